@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+project(scorch VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-missing-field-initializers -Wformat=2 -Wvla)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8)
+
+# Everything but the command line, which the unit tests link too.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+add_library(scorch_core STATIC ${core_sources})
+target_include_directories(scorch_core PUBLIC src)
+target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+add_executable(scorch ${cli_sources})
+target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(scorch PRIVATE scorch_core)

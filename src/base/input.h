@@ -1,0 +1,38 @@
+// A file or pipe to read, with compression, UTF-16 and byte order marks already undone.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "base/stream.h"
+
+enum { INPUT_HEAD_SIZE = 64 << 10 };
+
+// A zeroed input is safe to close.
+struct input {
+    const char *path; // borrowed; "-" is standard input
+    struct stream *stream;
+    struct str mapping; // of the whole file, once input_read_all has made one
+};
+
+// `progress`, which may be NULL, is told of the bytes read from the file.
+MUST_CHECK struct error *input_open(struct input *input, const char *path,
+                                    struct progress *progress);
+void input_close(struct input *input);
+
+// What to call the input at `path` in a message.
+const char *input_name(const char *path);
+
+// The first INPUT_HEAD_SIZE bytes, or all if there are fewer. Ask before reading; they are valid
+// until then.
+MUST_CHECK struct error *input_head(struct input *input, struct str *head);
+
+// Fills `into`, unless the input ends first.
+MUST_CHECK struct error *input_read(struct input *input, char *into, size_t size, size_t *got);
+
+// Instead of reading piece by piece: gives everything, valid until the input is closed.
+MUST_CHECK struct error *input_read_all(struct input *input, struct str *bytes);
+
+// Whether the end, once reached, came in the middle of compressed data or of a character.
+bool input_is_cut_short(const struct input *input);

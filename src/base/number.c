@@ -1,0 +1,113 @@
+#include "base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/compiler.h"
+
+enum { NS_PER_SECOND = 1000000000, LONGEST_REAL = 400 };
+
+static size_t skip_digits(struct str *rest)
+{
+    size_t count = 0;
+    while (count < rest->len && char_is_digit(rest->ptr[count]))
+        count++;
+    if (count)
+        *rest = str_skip(*rest, count);
+    return count;
+}
+
+static bool skip_one_of(struct str *rest, char first, char second)
+{
+    bool found = rest->len && (rest->ptr[0] == first || rest->ptr[0] == second);
+    if (found)
+        *rest = str_skip(*rest, 1);
+    return found;
+}
+
+bool number_parse_int(struct str text, int64_t *number)
+{
+    bool negative = str_starts_with(text, "-");
+    skip_one_of(&text, '-', '+');
+    int64_t sum = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        int digit = text.ptr[i] - '0';
+        if (!char_is_digit(text.ptr[i]) || __builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, negative ? -digit : digit, &sum))
+            return false;
+    }
+    *number = sum;
+    return text.len > 0;
+}
+
+bool number_parse_hex(struct str text, uint64_t *number)
+{
+    if (!text.len || text.len > 16)
+        return false;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (!char_is_hex(c))
+            return false;
+        sum = sum << 4 | (uint64_t)(char_is_digit(c) ? c - '0' : (c | 0x20) - 'a' + 10);
+    }
+    *number = sum;
+    return true;
+}
+
+bool number_parse_real(struct str text, double *number)
+{
+    // strtod alone would also take "inf", "nan" and hexadecimal.
+    struct str rest = text;
+    skip_one_of(&rest, '-', '+');
+    size_t digits = skip_digits(&rest);
+    if (skip_one_of(&rest, '.', '.'))
+        digits += skip_digits(&rest);
+    if (skip_one_of(&rest, 'e', 'E')) {
+        skip_one_of(&rest, '-', '+');
+        if (!skip_digits(&rest))
+            return false;
+    }
+    if (!digits || rest.len || text.len > LONGEST_REAL)
+        return false;
+
+    char copy[LONGEST_REAL + 1];
+    memcpy(copy, text.ptr, text.len);
+    copy[text.len] = '\0';
+    *number = strtod(copy, NULL);
+    return isfinite(*number);
+}
+
+bool number_parse_seconds(struct str text, int64_t *time_ns)
+{
+    struct str rest = text;
+    int64_t seconds;
+    if (!number_parse_int(str_first(text, skip_digits(&rest)), &seconds) ||
+        seconds >= INT64_MAX / NS_PER_SECOND || !skip_one_of(&rest, '.', ','))
+        return false;
+    struct str fraction = rest;
+    if (!skip_digits(&rest) || rest.len)
+        return false;
+    *time_ns = seconds;
+    for (size_t i = 0; i < 9; i++)
+        *time_ns = *time_ns * 10 + (i < fraction.len ? fraction.ptr[i] - '0' : 0);
+    return true;
+}
+
+bool number_parse_duration(struct str text, int64_t *duration_ns)
+{
+    static const struct {
+        const char *suffix;
+        double ns;
+    } units[] = {{"ns", 1},     {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6}, {"s", 1e9},
+                 {"min", 60e9}, {"m", 60e9}, {"h", 3600e9}, {"", 1e9}};
+    size_t unit = 0;
+    while (!str_ends_with(text, units[unit].suffix))
+        unit++;
+    double count;
+    if (!number_parse_real(str_drop_last(text, strlen(units[unit].suffix)), &count) || count < 0 ||
+        count * units[unit].ns >= 0x1p63)
+        return false;
+    *duration_ns = llround(count * units[unit].ns);
+    return true;
+}

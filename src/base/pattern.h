@@ -1,0 +1,17 @@
+// Regular expressions in Perl's syntax, matched anywhere in a text.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+// One thread at a time may match with a pattern.
+struct pattern;
+
+MUST_CHECK struct error *pattern_new(struct str source, struct pattern **pattern);
+
+// Fails if the pattern needs an unreasonable amount of work on this text.
+MUST_CHECK struct error *pattern_match(struct pattern *pattern, struct str text, bool *matches);
+
+void pattern_free(struct pattern *pattern);

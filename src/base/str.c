@@ -1,0 +1,60 @@
+#include "base/str.h"
+
+#include "base/compiler.h"
+
+int str_compare(struct str a, struct str b)
+{
+    size_t shared = MIN(a.len, b.len);
+    int order = shared ? memcmp(a.ptr, b.ptr, shared) : 0;
+    return order ? order : COMPARE(a.len, b.len);
+}
+
+const char *str_find(struct str text, const char *wanted)
+{
+    return text.len ? memmem(text.ptr, text.len, wanted, strlen(wanted)) : NULL;
+}
+
+const char *str_find_char(struct str text, char wanted)
+{
+    return text.len ? memchr(text.ptr, wanted, text.len) : NULL;
+}
+
+const char *str_find_last_char(struct str text, char wanted)
+{
+    return text.len ? memrchr(text.ptr, wanted, text.len) : NULL;
+}
+
+struct str str_take_until(struct str *rest, char separator)
+{
+    const char *found = str_find_char(*rest, separator);
+    struct str taken = found ? str_between(rest->ptr, found) : *rest;
+    if (rest->len)
+        *rest = str_skip(*rest, taken.len + (found != NULL));
+    return taken;
+}
+
+struct str str_take_word(struct str *rest)
+{
+    struct str text = str_trim_start(*rest);
+    size_t len = 0;
+    while (len < text.len && !char_is_space(text.ptr[len]))
+        len++;
+    *rest = len ? str_skip(text, len) : text;
+    return str_first(text, len);
+}
+
+struct str str_take_last_word(struct str *rest)
+{
+    struct str text = str_trim_end(*rest);
+    size_t start = text.len;
+    while (start && !char_is_space(text.ptr[start - 1]))
+        start--;
+    *rest = str_first(text, start);
+    return start ? str_skip(text, start) : text;
+}
+
+struct str str_base_name(struct str path)
+{
+    const char *slash = str_find_last_char(path, '/');
+    return slash ? str_between(slash + 1, str_end(path)) : path;
+}

@@ -1,0 +1,31 @@
+// UTF-8, for text that may not be valid. Names keep their bytes until they are shown.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/str.h"
+
+enum { UTF8_REPLACEMENT = 0xfffd };
+
+// Removes and returns the first character of `rest`, which must not be empty. A byte that starts
+// no valid character gives UTF8_REPLACEMENT.
+uint32_t utf8_take(struct str *rest);
+
+void utf8_add(struct buffer *buffer, uint32_t character);
+
+// Whether a terminal would act on the character instead of showing it.
+static inline bool utf8_is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character < 0xa0);
+}
+
+// Adds `text` as valid UTF-8, with control characters spelled like "\x1b".
+void utf8_add_printable(struct buffer *buffer, struct str text);
+
+// The number of characters.
+size_t utf8_length(struct str text);
+
+// The first `count` characters, or all if there are fewer.
+struct str utf8_first(struct str text, size_t count);
