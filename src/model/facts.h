@@ -1,0 +1,32 @@
+// What is known of a run as a whole: typed numbers, and text about the command and the machine.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/str.h"
+#include "base/vec.h"
+
+struct run;
+
+#define FACT_COMMAND "command"
+#define FACT_DURATION "duration"   // nanoseconds, where the input states how long it covers
+#define FACT_WALL_TIME "wall-time" // nanoseconds that a recorded command took
+#define FACT_SAMPLES_LOST "samples-lost"
+
+struct fact {
+    uint32_t key;
+    uint32_t text; // of a text fact
+    int64_t number;
+    uint32_t unit; // of a number
+    bool is_number;
+};
+
+typedef VEC(struct fact) fact_list;
+
+// These replace a fact with the same key.
+void run_set_text_fact(struct run *run, struct str key, struct str text);
+void run_set_number_fact(struct run *run, struct str key, int64_t number, struct str unit);
+
+// Returns NULL if there is none. The pointer lasts until a fact is next set.
+const struct fact *run_find_fact(const struct run *run, struct str key);

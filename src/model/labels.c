@@ -1,0 +1,96 @@
+#include "model/labels.h"
+
+#include "base/hash.h"
+#include "model/run.h"
+
+void label_tables_deinit(struct label_tables *tables)
+{
+    intern_deinit(&tables->sets);
+    VEC_FREE(&tables->keys);
+    index_deinit(&tables->key_index);
+    VEC_FREE(&tables->scratch);
+}
+
+static bool run_needs_key(const struct run *run, struct str key)
+{
+    // How a Java name is spelled depends on its thread's name.
+    if (run->needs.all_labels || str_is(key, LABEL_COMM))
+        return true;
+    for (size_t i = 0; i < run->needs.label_count; i++)
+        if (str_equal(run->needs.labels[i], key))
+            return true;
+    for (struct str roots = run_string(run, run->default_root); roots.len;)
+        if (str_equal(str_take_until(&roots, ','), key))
+            return true;
+    return false;
+}
+
+static const struct label_key *key_find(const struct label_tables *tables, uint32_t key,
+                                        struct index_probe *probe)
+{
+    *probe = index_probe(&tables->key_index, hash_integer(key));
+    for (uint32_t id; index_next(&tables->key_index, probe, &id);)
+        if (tables->keys.items[id].key == key)
+            return &tables->keys.items[id];
+    return NULL;
+}
+
+static const struct label_key *run_add_key(struct run *run, uint32_t key)
+{
+    struct label_tables *tables = &run->labels;
+    struct index_probe probe;
+    const struct label_key *known = key_find(tables, key, &probe);
+    if (known)
+        return known;
+    index_insert(&tables->key_index, &probe, tables->keys.len);
+    VEC_PUSH(&tables->keys, {key, run_needs_key(run, run_string(run, key))});
+    return &VEC_LAST(&tables->keys);
+}
+
+uint32_t run_add_labels(struct run *run, const struct label *labels, size_t count)
+{
+    __auto_type kept = &run->labels.scratch;
+    kept->len = 0;
+    VEC_RESERVE(kept, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!run_add_key(run, labels[i].key)->is_needed)
+            continue;
+        // An insertion sort: sets are small, and the values of a repeated key keep their order.
+        size_t at = kept->len++;
+        for (; at && kept->items[at - 1].key > labels[i].key; at--)
+            kept->items[at] = kept->items[at - 1];
+        kept->items[at] = labels[i];
+    }
+    return intern_add_array(&run->labels.sets, kept->items, kept->len, sizeof *kept->items);
+}
+
+struct label_set run_labels(const struct run *run, uint32_t set)
+{
+    struct str bytes = intern_get(&run->labels.sets, set);
+    if (!bytes.len)
+        return (struct label_set){0};
+    return (struct label_set){(const void *)bytes.ptr, bytes.len / sizeof(struct label)};
+}
+
+const struct label *run_find_label(const struct run *run, uint32_t set, struct str key)
+{
+    struct label_set labels = run_labels(run, set);
+    for (size_t i = 0; i < labels.len; i++)
+        if (str_equal(run_string(run, labels.items[i].key), key))
+            return &labels.items[i];
+    return NULL;
+}
+
+bool run_has_label_key(const struct run *run, struct str key)
+{
+    struct index_probe probe;
+    return key_find(&run->labels, intern_find(&run->strings, key), &probe) != NULL;
+}
+
+void label_print(const struct run *run, const struct label *label, struct buffer *buffer)
+{
+    if (label->is_number)
+        value_print(buffer, (union value){.whole = label->number}, false);
+    else
+        buffer_add(buffer, run_string(run, label->text));
+}

@@ -1,0 +1,102 @@
+#include "model/locations.h"
+
+#include "base/hash.h"
+#include "model/run.h"
+
+void location_tables_init(struct location_tables *tables)
+{
+    *tables = (struct location_tables){0};
+    VEC_PUSH(&tables->modules, {0});
+}
+
+void location_tables_deinit(struct location_tables *tables)
+{
+    VEC_FREE(&tables->modules);
+    index_deinit(&tables->module_index);
+    intern_deinit(&tables->frame_lists);
+    VEC_FREE(&tables->locations);
+    index_deinit(&tables->location_index);
+}
+
+uint32_t run_add_module(struct run *run, struct module module)
+{
+    struct location_tables *tables = &run->code;
+    if (!memcmp(&tables->modules.items[0], &module, sizeof module))
+        return 0;
+    struct index_probe probe =
+        index_probe(&tables->module_index, hash_bytes(&module, sizeof module));
+    for (uint32_t id; index_next(&tables->module_index, &probe, &id);)
+        if (!memcmp(&tables->modules.items[id], &module, sizeof module))
+            return id;
+    index_insert(&tables->module_index, &probe, tables->modules.len);
+    VEC_PUSH(&tables->modules, module);
+    return (uint32_t)tables->modules.len - 1;
+}
+
+uint32_t run_add_frames(struct run *run, const struct frame *frames, size_t count)
+{
+    return intern_add_array(&run->code.frame_lists, frames, count, sizeof *frames);
+}
+
+struct frame_list run_frames(const struct run *run, uint32_t frames)
+{
+    struct str bytes = intern_get(&run->code.frame_lists, frames);
+    if (!bytes.len)
+        return (struct frame_list){0};
+    return (struct frame_list){(const void *)bytes.ptr, bytes.len / sizeof(struct frame)};
+}
+
+static uint32_t location_intern(struct location_tables *tables, struct location wanted,
+                                bool any_frames)
+{
+    // Frames stay out of an address's hash, so that resolving it doesn't move it in the index.
+    uint64_t place = wanted.address == NO_ADDRESS ? wanted.frames : wanted.address;
+    struct index_probe probe =
+        index_probe(&tables->location_index, hash_integer(place ^ (uint64_t)wanted.module << 44));
+    for (uint32_t id; index_next(&tables->location_index, &probe, &id);) {
+        const struct location *known = &tables->locations.items[id];
+        if (known->module == wanted.module && known->address == wanted.address &&
+            (any_frames || known->frames == wanted.frames))
+            return id;
+    }
+    index_insert(&tables->location_index, &probe, tables->locations.len);
+    VEC_PUSH(&tables->locations, wanted);
+    return (uint32_t)tables->locations.len - 1;
+}
+
+uint32_t run_add_location(struct run *run, struct location location)
+{
+    return location_intern(&run->code, location, false);
+}
+
+uint32_t run_add_frame_location(struct run *run, struct frame frame)
+{
+    return run_add_location(run, (struct location){0, run_add_frames(run, &frame, 1), NO_ADDRESS});
+}
+
+uint32_t run_add_address(struct run *run, uint32_t module, uint64_t address)
+{
+    return location_intern(&run->code, (struct location){module, 0, address}, true);
+}
+
+static bool is_jit_map(struct str path)
+{
+    struct str name = str_base_name(path);
+    return str_starts_with(name, "perf-") && str_ends_with(name, ".map") &&
+           char_is_digit(name.ptr[strlen("perf-")]);
+}
+
+uint32_t module_path_flags(struct str path)
+{
+    // perf puts the kernel and its modules in brackets, but also these parts of a process.
+    static const char *const user_regions[] = {
+        "[unknown]", "[vdso",  "[vsyscall]", "[vectors]", "[sigpage]",
+        "[uprobes",  "[heap]", "[stack",     "[anon",     "[JIT]",
+    };
+    if (is_jit_map(path))
+        return FRAME_JIT;
+    for (size_t i = 0; i < COUNT_OF(user_regions); i++)
+        if (str_starts_with(path, user_regions[i]))
+            return 0;
+    return str_starts_with(path, "[") || str_ends_with(path, "vmlinux") ? FRAME_KERNEL : 0;
+}

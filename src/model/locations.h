@@ -1,0 +1,75 @@
+// Where in a program a sample was: modules, frames and the locations that join them.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/index.h"
+#include "base/intern.h"
+#include "base/vec.h"
+
+struct run;
+
+// Module 0 is the unknown one.
+struct module {
+    uint32_t path;
+    uint32_t build_id; // in lower-case hexadecimal
+};
+
+enum frame_flag {
+    FRAME_KERNEL = 1 << 0,
+    FRAME_INLINED = 1 << 1, // into the frame before it
+    FRAME_JIT = 1 << 2,
+    FRAME_GC = 1 << 3,
+    FRAME_DISPATCH = 1 << 4,
+    // The function is a linker's or JIT's symbol, which may carry an argument list and is spelled
+    // as stackcollapse-perf.pl spells it. Other names are shown as they are.
+    FRAME_SYMBOL = 1 << 5,
+};
+
+struct frame {
+    uint32_t function, file; // strings
+    uint32_t line;           // 0 if unknown
+    uint32_t flags;
+};
+
+#define NO_ADDRESS UINT64_MAX
+
+struct location {
+    uint32_t module;
+    uint32_t frames;  // a list of frames; 0, the empty one, until the address is resolved
+    uint64_t address; // within the module where that is known, or NO_ADDRESS
+};
+
+// Outermost first: each frame after the first was inlined into the one before it.
+struct frame_list {
+    const struct frame *items;
+    size_t len;
+};
+
+struct location_tables {
+    VEC(struct module) modules;
+    struct index module_index;
+    struct intern_table frame_lists;
+    VEC(struct location) locations;
+    struct index location_index;
+};
+
+void location_tables_init(struct location_tables *tables);
+void location_tables_deinit(struct location_tables *tables);
+
+// Each returns the id of an equal entry if there is one.
+uint32_t run_add_module(struct run *run, struct module module);
+uint32_t run_add_frames(struct run *run, const struct frame *frames, size_t count);
+uint32_t run_add_location(struct run *run, struct location location);
+
+// A location of one frame, with no module or address.
+uint32_t run_add_frame_location(struct run *run, struct frame frame);
+
+// The location at an address, whether or not it has been given its frames since it was added.
+uint32_t run_add_address(struct run *run, uint32_t module, uint64_t address);
+
+// The frames live as long as the run.
+struct frame_list run_frames(const struct run *run, uint32_t frames);
+
+// FRAME_KERNEL, FRAME_JIT or 0: what the name that perf gives a module says of its code.
+uint32_t module_path_flags(struct str path);

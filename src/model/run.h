@@ -1,0 +1,70 @@
+// A run: all that one recording or one input file holds.
+//
+// Text is held as ids into `strings`, where 0 is the empty text and stands for "unknown". The
+// tables are filled and read through locations.h, labels.h, samples.h and facts.h.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/index.h"
+#include "base/intern.h"
+#include "base/str.h"
+#include "base/vec.h"
+#include "model/facts.h"
+#include "model/labels.h"
+#include "model/locations.h"
+#include "model/samples.h"
+#include "model/stacks.h"
+
+// From the start of the run, with `to_ns` left out.
+struct time_range {
+    bool is_set;
+    int64_t from_ns, to_ns;
+};
+
+// What a command will look at. The run drops the rest as it is filled and sums samples that then
+// look alike, so that memory follows the number of distinct stacks and not the size of the input.
+struct run_needs {
+    bool events;    // each sample on its own, in order, with its time
+    bool addresses; // locations that differ only by address kept apart; readers may rely on this
+    bool all_labels;
+    const struct str *labels; // the keys to keep otherwise, beside `comm` and the default root
+    size_t label_count;
+    struct time_range time;
+};
+
+#define RUN_NEEDS_EVERYTHING \
+    ((struct run_needs){.events = true, .addresses = true, .all_labels = true})
+
+struct run {
+    struct run_needs needs;
+    const char *format;    // the id of the format that it was read from
+    bool is_complete;      // false if the input was cut short or damaged
+    uint32_t default_root; // the labels shown as root frames: keys joined by commas
+
+    struct intern_table strings;
+    struct location_tables code;
+    struct stack_table stacks; // of locations
+    struct label_tables labels;
+    struct sample_table samples;
+    fact_list facts;
+};
+
+// `needs->labels` is borrowed for as long as the run is being filled.
+void run_init(struct run *run, const struct run_needs *needs);
+void run_deinit(struct run *run);
+
+static inline uint32_t run_intern(struct run *run, struct str text)
+{
+    return intern_add(&run->strings, text);
+}
+
+// The text lives as long as the run, and is followed by a NUL.
+static inline struct str run_string(const struct run *run, uint32_t id)
+{
+    return intern_get(&run->strings, id);
+}
+
+// Whether every id in every table points at something. For tests and fuzzers.
+bool run_is_valid(const struct run *run);

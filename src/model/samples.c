@@ -1,0 +1,160 @@
+#include "model/samples.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "model/run.h"
+
+void sample_table_init(struct sample_table *table)
+{
+    *table = (struct sample_table){.start_ns = NO_TIME, .first_ns = NO_TIME, .last_ns = NO_TIME};
+}
+
+void sample_table_deinit(struct sample_table *table)
+{
+    VEC_FREE(&table->stacks);
+    VEC_FREE(&table->label_sets);
+    VEC_FREE(&table->times_ns);
+    index_deinit(&table->row_index);
+    VEC_EACH (metric, &table->metrics)
+        VEC_FREE(&metric->values);
+    VEC_FREE(&table->metrics);
+}
+
+uint32_t run_add_metric(struct run *run, struct str name, struct str unit)
+{
+    struct metric metric = {.name = run_intern(run, name), .counter = NO_ID};
+    metric.unit = run_intern(run, unit);
+    VEC_PUSH(&run->samples.metrics, metric);
+    return (uint32_t)run->samples.metrics.len - 1;
+}
+
+void run_make_metric_real(struct run *run, uint32_t metric)
+{
+    struct metric *column = &run->samples.metrics.items[metric];
+    if (column->is_real)
+        return;
+    column->is_real = true;
+    column->magnitude.real = (double)column->magnitude.whole;
+    VEC_EACH (value, &column->values)
+        value->real = (double)value->whole;
+}
+
+// Notes the time of an event, unless it is outside `range`.
+static bool samples_accept_time(struct sample_table *table, struct time_range range,
+                                int64_t time_ns)
+{
+    if (table->start_ns == NO_TIME)
+        table->start_ns = time_ns;
+    __int128_t offset_ns = (__int128_t)time_ns - table->start_ns;
+    if (range.is_set && (offset_ns < range.from_ns || offset_ns >= range.to_ns)) {
+        table->out_of_range++;
+        return false;
+    }
+    table->first_ns = table->event_count ? MIN(table->first_ns, time_ns) : time_ns;
+    table->last_ns = MAX(table->last_ns, time_ns);
+    table->event_count++;
+    return true;
+}
+
+uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
+{
+    struct sample_table *table = &run->samples;
+    if (time_ns == NO_TIME ? run->needs.time.is_set
+                           : !samples_accept_time(table, run->needs.time, time_ns))
+        return NO_ID;
+
+    if (run->needs.events) {
+        if (table->stacks.len >= NO_ID)
+            memory_exhausted();
+        VEC_PUSH(&table->times_ns, time_ns);
+    } else {
+        struct index_probe probe = index_probe(&table->row_index, hash_pair(stack, labels));
+        for (uint32_t row; index_next(&table->row_index, &probe, &row);)
+            if (table->stacks.items[row] == stack && table->label_sets.items[row] == labels)
+                return row;
+        index_insert(&table->row_index, &probe, table->stacks.len);
+    }
+    VEC_PUSH(&table->stacks, stack);
+    VEC_PUSH(&table->label_sets, labels);
+    return (uint32_t)table->stacks.len - 1;
+}
+
+static void metric_add(struct metric *metric, uint32_t row, union value amount)
+{
+    if (row == NO_ID || value_is_zero(amount, metric->is_real))
+        return;
+    if (row == metric->values.len)
+        VEC_PUSH(&metric->values, {0});
+    else if (row > metric->values.len)
+        VEC_RESIZE(&metric->values, (size_t)row + 1, 0);
+    value_add(&metric->values.items[row], amount, metric->is_real);
+    if (!value_add_magnitude(&metric->magnitude, amount, metric->is_real))
+        metric->has_overflowed = true;
+}
+
+void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount)
+{
+    struct metric *column = &run->samples.metrics.items[metric];
+    metric_add(column, row,
+               column->is_real ? (union value){.real = (double)amount}
+                               : (union value){.whole = amount});
+}
+
+void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount)
+{
+    run_make_metric_real(run, metric);
+    metric_add(&run->samples.metrics.items[metric], row, (union value){.real = amount});
+}
+
+struct error *run_check_sums(const struct run *run)
+{
+    VEC_EACH (metric, &run->samples.metrics)
+        if (metric->has_overflowed)
+            return error_new(ERROR_BAD_INPUT, "the values of '%s' add up to more than 64 bits hold",
+                             run_string(run, metric->name).ptr);
+    return NULL;
+}
+
+// perf puts modifiers after a colon ("cycles:u") and terms between slashes ("cycles/freq=99/u").
+static struct str event_without_modifiers(struct str name)
+{
+    const char *slash = str_find_char(name, '/');
+    if (slash) {
+        struct str rest = str_between(slash + 1, str_end(name));
+        struct str first_term = str_take_until(&rest, '/');
+        first_term = str_take_until(&first_term, ',');
+        bool is_under_pmu = first_term.len && !str_find_char(first_term, '=') &&
+                            (str_starts_with(name, "cpu/") || str_starts_with(name, "cpu_"));
+        if (is_under_pmu) // "cpu_core/cycles/"
+            name = first_term;
+        else if (!str_starts_with(name, "cpu/"))
+            name = str_between(name.ptr, slash);
+    }
+    const char *colon = str_find_last_char(name, ':');
+    if (!colon)
+        return name;
+    for (const char *at = colon + 1; at < str_end(name); at++)
+        if (!str_find_char(STR("ukhIGHpPSDWebR"), *at))
+            return name;
+    return str_between(name.ptr, colon);
+}
+
+struct str metric_common_name(struct str name)
+{
+    struct str event = event_without_modifiers(name);
+    return str_is(event, "cpu-clock") || str_is(event, "task-clock") ? STR("cpu") : event;
+}
+
+uint32_t run_find_metric(const struct run *run, struct str name)
+{
+    uint32_t found = NO_ID;
+    for (uint32_t id = 0; id < run->samples.metrics.len; id++) {
+        struct str own = run_string(run, run->samples.metrics.items[id].name);
+        if (str_equal(own, name))
+            return id;
+        if (found == NO_ID && (str_equal(event_without_modifiers(own), name) ||
+                               str_equal(metric_common_name(own), name)))
+            found = id;
+    }
+    return found;
+}

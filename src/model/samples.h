@@ -1,0 +1,75 @@
+// A run's samples, stored as columns: stack, label set, time, and a value for each metric.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/index.h"
+#include "base/str.h"
+#include "base/vec.h"
+#include "model/value.h"
+
+struct run;
+
+// Readers convert to these where they can. Any other unit is the input's own word.
+#define UNIT_COUNT "count"
+#define UNIT_NANOSECONDS "nanoseconds"
+#define UNIT_BYTES "bytes"
+
+#define METRIC_SAMPLES "samples"
+
+#define NO_TIME INT64_MIN
+
+struct metric {
+    uint32_t name, unit; // strings
+    uint32_t counter;    // the metric that counts this one's samples, or NO_ID
+    bool is_real;
+    bool has_overflowed;
+    union value magnitude;   // the sum of absolute values
+    VEC(union value) values; // by row; rows past its end are 0
+};
+
+struct sample_table {
+    id_list stacks, label_sets; // by row
+    VEC(int64_t) times_ns;      // by row, if the run keeps events; NO_TIME where there is none
+    struct index row_index;     // of rows by stack and label set, if it sums them
+    VEC(struct metric) metrics;
+    uint32_t default_metric;
+
+    int64_t start_ns;          // set by the reader, or else the time of the first event
+    int64_t first_ns, last_ns; // the earliest and latest event that was kept
+    uint64_t event_count;      // samples kept that had a time
+    uint64_t out_of_range;     // events that the time range left out
+};
+
+void sample_table_init(struct sample_table *table);
+void sample_table_deinit(struct sample_table *table);
+
+// Returns the new metric's id. A metric may be added after samples were.
+uint32_t run_add_metric(struct run *run, struct str name, struct str unit);
+
+// Turns a metric's values into real numbers.
+void run_make_metric_real(struct run *run, uint32_t metric);
+
+// Returns the row to which the sample's values are to be added, or NO_ID if its time is outside
+// the range that the run needs. `time_ns` may be NO_TIME.
+uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns);
+
+// These ignore a `row` of NO_ID. A real number makes its metric real.
+void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
+void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);
+
+// Fails if a metric's values add up to more than can be held. Otherwise no sum of them overflows.
+MUST_CHECK struct error *run_check_sums(const struct run *run);
+
+static inline union value metric_value(const struct metric *metric, size_t row)
+{
+    return row < metric->values.len ? metric->values.items[row] : (union value){0};
+}
+
+// Finds a metric by its exact name, or else the first that is also called `name`; NO_ID if none.
+uint32_t run_find_metric(const struct run *run, struct str name);
+
+// What a metric is also called: a perf event without its modifiers, and "cpu" for the clocks.
+struct str metric_common_name(struct str name);

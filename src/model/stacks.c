@@ -1,0 +1,68 @@
+#include "model/stacks.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+void stacks_init(struct stack_table *table)
+{
+    *table = (struct stack_table){0};
+    VEC_PUSH(&table->nodes, {EMPTY_STACK, NO_ID});
+}
+
+void stacks_deinit(struct stack_table *table)
+{
+    VEC_FREE(&table->nodes);
+    index_deinit(&table->branches);
+}
+
+static bool node_is(const struct stack_table *table, uint32_t id, uint32_t parent, uint32_t item)
+{
+    return table->nodes.items[id].parent == parent && table->nodes.items[id].item == item;
+}
+
+static uint32_t stacks_add_chain(struct stack_table *table, uint32_t parent, const uint32_t *items,
+                                 size_t count)
+{
+    if (table->nodes.len + count >= NO_ID)
+        memory_exhausted();
+    VEC_RESERVE(&table->nodes, count);
+    uint32_t first = (uint32_t)table->nodes.len;
+    struct stack_node *nodes = table->nodes.items + first;
+    for (uint32_t i = 0; i < count; i++) {
+        nodes[i] = (struct stack_node){parent, items[i]};
+        parent = first + i;
+    }
+    table->nodes.len += count;
+    return parent;
+}
+
+uint32_t stacks_extend(struct stack_table *table, uint32_t parent, const uint32_t *items,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (parent + 1 == table->nodes.len)
+            return stacks_add_chain(table, parent, items + i, count - i);
+        uint32_t child = parent + 1;
+        if (!node_is(table, child, parent, items[i])) {
+            struct index_probe probe = index_probe(&table->branches, hash_pair(parent, items[i]));
+            do {
+                if (!index_next(&table->branches, &probe, &child)) {
+                    index_insert(&table->branches, &probe, table->nodes.len);
+                    return stacks_add_chain(table, parent, items + i, count - i);
+                }
+            } while (!node_is(table, child, parent, items[i]));
+        }
+        parent = child;
+    }
+    return parent;
+}
+
+void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)
+{
+    const struct stack_node *nodes = table->nodes.items;
+    size_t start = items->len;
+    for (; stack != EMPTY_STACK; stack = nodes[stack].parent)
+        VEC_PUSH(items, nodes[stack].item);
+    if (items->len > start)
+        ids_reverse(items->items + start, items->len - start);
+}

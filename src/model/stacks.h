@@ -1,0 +1,39 @@
+// A prefix tree of (parent, item), so that a stack is one integer. In a run the items are
+// locations; in a vector's space they are names.
+//
+// Most of a new stack is a chain of new nodes. A child that was made right after its parent is
+// found by looking at the next node, so only branches enter the hash table: at most one for each
+// distinct stack, not one for each frame.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/index.h"
+#include "base/vec.h"
+
+enum { EMPTY_STACK = 0 };
+
+struct stack_node {
+    uint32_t parent; // always a lower id
+    uint32_t item;
+};
+
+struct stack_table {
+    VEC(struct stack_node) nodes; // by stack id; the first stands for the empty stack
+    struct index branches;
+};
+
+void stacks_init(struct stack_table *table);
+void stacks_deinit(struct stack_table *table);
+
+// Returns the stack that is `parent` with `items`, outermost first, on top of it.
+uint32_t stacks_extend(struct stack_table *table, uint32_t parent, const uint32_t *items,
+                       size_t count);
+
+static inline uint32_t stacks_push(struct stack_table *table, uint32_t parent, uint32_t item)
+{
+    return stacks_extend(table, parent, &item, 1);
+}
+
+// Appends the items of `stack` to `items`, outermost first.
+void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);
