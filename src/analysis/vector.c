@@ -1,0 +1,96 @@
+#include "analysis/vector.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "model/samples.h"
+
+void vector_deinit(struct vector *vector)
+{
+    free(vector->metric);
+    free(vector->unit);
+    VEC_FREE(&vector->entries);
+    index_deinit(&vector->index);
+    *vector = (struct vector){0};
+}
+
+void vector_describe(struct vector *vector, struct str metric, struct str unit)
+{
+    AUTO_FREE char *old_metric = vector->metric;
+    AUTO_FREE char *old_unit = vector->unit;
+    vector->metric = memory_printf("%.*s", STR_ARGS(metric));
+    vector->unit = memory_printf("%.*s", STR_ARGS(unit));
+}
+
+void vector_make_real(struct vector *vector)
+{
+    if (vector->is_real)
+        return;
+    vector->is_real = true;
+    vector->magnitude.real = (double)vector->magnitude.whole;
+    VEC_EACH (entry, &vector->entries)
+        entry->value.real = (double)entry->value.whole;
+}
+
+static struct vector_entry *vector_search(const struct vector *vector, uint32_t stack,
+                                          struct index_probe *probe)
+{
+    *probe = index_probe(&vector->index, hash_integer(stack));
+    for (uint32_t id; index_next(&vector->index, probe, &id);)
+        if (vector->entries.items[id].stack == stack)
+            return &vector->entries.items[id];
+    return NULL;
+}
+
+const struct vector_entry *vector_find(const struct vector *vector, uint32_t stack)
+{
+    struct index_probe probe;
+    return vector_search(vector, stack, &probe);
+}
+
+static void entry_add(struct vector_entry *sum, const struct vector_entry *entry, bool is_real)
+{
+    value_add(&sum->value, entry->value, is_real);
+    sum->count = (int64_t)((uint64_t)sum->count + (uint64_t)entry->count);
+}
+
+struct error *vector_add(struct vector *vector, struct vector_entry entry)
+{
+    if (!value_add_magnitude(&vector->magnitude, entry.value, vector->is_real))
+        return error_new(ERROR_BAD_INPUT, "the values add up to more than 64 bits hold");
+
+    struct vector_entry *known = NULL;
+    if (!vector->is_chart) {
+        struct index_probe probe;
+        known = vector_search(vector, entry.stack, &probe);
+        if (!known)
+            index_insert(&vector->index, &probe, vector->entries.len);
+    } else if (vector->entries.len && VEC_LAST(&vector->entries).stack == entry.stack) {
+        known = &VEC_LAST(&vector->entries);
+    }
+    if (known)
+        entry_add(known, &entry, vector->is_real);
+    else
+        VEC_PUSH(&vector->entries, entry);
+    return NULL;
+}
+
+struct vector_entry vector_total(const struct vector *vector)
+{
+    struct vector_entry total = {0};
+    VEC_EACH (entry, &vector->entries)
+        entry_add(&total, entry, vector->is_real);
+    return total;
+}
+
+bool vector_counts_samples(const struct vector *vector)
+{
+    if (strcmp(vector->unit, UNIT_COUNT) != 0)
+        return false;
+    if (!vector->has_counts)
+        return !strcmp(vector->metric, METRIC_SAMPLES) || !strcmp(vector->metric, "before") ||
+               !strcmp(vector->metric, "after");
+    VEC_EACH (entry, &vector->entries)
+        if (value_as_real(entry->value, vector->is_real) != (double)entry->count)
+            return false;
+    return true;
+}

@@ -1,0 +1,54 @@
+// The table of commands, and what each is given when it runs.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "base/warnings.h"
+#include "cli/options.h"
+
+enum exit_status { EXIT_DONE = 0, EXIT_GATE_TRIPPED = 1, EXIT_ERROR = 2 };
+
+// The options that every command takes.
+struct common_options {
+    const char *output; // NULL for standard output
+    unsigned threads;
+    bool is_strict, is_quiet;
+    bool wants_help, wants_version;
+};
+
+extern const struct option_group common_option_group;
+
+struct invocation {
+    struct common_options common;
+    struct arguments arguments;
+    struct warnings warnings; // not yet printed
+    int exit_status;          // if the command returns no error
+};
+
+struct command {
+    const char *name;
+    const char *summary;              // a few words, for the list of commands
+    const char *usage;                // what follows the name
+    const char *description;          // whole sentences, wrapped when printed
+    const char *examples;             // printed as they are
+    unsigned forms;                   // enum argument_form
+    size_t settings_size;             // of the struct that `options` fill and `run` gets
+    const struct option_use *options; // ends with an empty row
+    struct error *(*run)(void *settings, struct invocation *invocation);
+};
+
+// Ends with NULL.
+extern const struct command *const commands[];
+
+// Prints the warnings so far. Fails under --strict if one of them is of a loss.
+MUST_CHECK struct error *invocation_report(struct invocation *invocation);
+
+// Reports the warnings so far, and then opens -o's file or standard output. What must not be poured
+// into a terminal gives a `fallback` file, which is then used instead, with a note; else NULL.
+MUST_CHECK struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
+                                                struct output *output);
+
+// Whether text for this output should be coloured.
+bool output_has_colour(const struct output *output);

@@ -1,0 +1,35 @@
+// From the inputs on a command line to runs, and to the profile that is their sum.
+#pragma once
+
+#include "analysis/space.h"
+#include "analysis/vector.h"
+#include "cli/command.h"
+#include "cli/paths.h"
+#include "cli/view_options.h"
+#include "model/run.h"
+
+// Gets each run in the order of the inputs, one at a time, on any thread. The run is freed
+// afterwards. The caller puts the input's name before errors and warnings.
+typedef struct error *run_user(void *context, struct run *run, struct warnings *warnings);
+
+// Reads the inputs, several at once, showing progress. An input without samples is an error.
+MUST_CHECK struct error *load_runs(struct invocation *invocation,
+                                   const struct load_options *options,
+                                   const struct path_list *paths, const struct run_needs *needs,
+                                   run_user *use, void *context);
+
+struct profile {
+    struct space space;
+    struct vector vector;
+    // If every input is two-value folded text and no metric was chosen, `vector` is its second
+    // column and this its first, with the same entries in the same order.
+    bool has_before;
+    struct vector before;
+};
+
+// Sums the invocation's inputs as the options see them, into a zeroed profile. It is an error if
+// nothing is left.
+MUST_CHECK struct error *load_profile(struct invocation *invocation,
+                                      const struct load_options *options, struct profile *profile);
+
+void profile_deinit(struct profile *profile);

@@ -1,0 +1,72 @@
+// Option tables, which drive both parsing and help.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct option_spec;
+
+// Stores `text`, which is NULL for a flag and otherwise lasts as long as the process, in `field`.
+// An error says what is wrong with the text; the parser adds the option's name.
+typedef struct error *option_setter(const struct option_spec *spec, void *field, const char *text);
+
+struct option_spec {
+    const char *name;     // without dashes
+    const char *argument; // as help shows it; NULL for a flag
+    option_setter *set;
+    size_t offset; // of the field, in the group's struct
+    const char *help;
+    char letter;
+    const char *alias;
+    const char *const *words; // for option_set_word; ends with NULL
+};
+
+// Options that fill one struct, which starts as zeros.
+struct option_group {
+    const char *title;
+    const struct option_spec *options; // ends with an empty row
+    void (*init)(void *settings);      // sets the defaults; may be NULL
+    void (*deinit)(void *settings);    // may be NULL
+};
+
+// A group, and where its struct lies in a command's settings.
+struct option_use {
+    const struct option_group *group;
+    size_t offset;
+};
+
+option_setter option_set_flag;     // bool
+option_setter option_set_text;     // const char *
+option_setter option_set_count;    // unsigned, 0 or more
+option_setter option_set_positive; // unsigned, 1 or more
+option_setter option_set_real;     // double, above 0
+option_setter option_set_duration; // int64_t nanoseconds, above 0
+option_setter option_set_word;     // an enum: the place of the text among the spec's `words`
+
+typedef VEC(const char *) word_list;
+
+// What is left of a command line without its options. The words are borrowed.
+struct arguments {
+    word_list inputs;
+    bool has_versus;
+    word_list versus; // after --vs
+    char **program;   // after --, for a command that runs one; ends with NULL; else NULL
+};
+
+// A group together with the struct that it fills.
+struct option_target {
+    const struct option_group *group;
+    void *settings;
+};
+
+enum argument_form { TAKES_VERSUS = 1 << 0, TAKES_PROGRAM = 1 << 1 };
+
+// Parses `argv` from its second word on. Long options match whole, after one dash or two.
+MUST_CHECK struct error *options_parse(const struct option_target *targets, size_t target_count,
+                                       unsigned forms, int argc, char **argv,
+                                       struct arguments *arguments);
+
+void arguments_deinit(struct arguments *arguments);

@@ -1,0 +1,20 @@
+// Turns the inputs that a user names into the files to read.
+#pragma once
+
+#include "base/error.h"
+#include "base/warnings.h"
+#include "cli/options.h"
+#include "formats/format.h"
+
+// All zeros is empty.
+struct path_list {
+    VEC(char *) list; // "-" is standard input
+};
+
+// Adds each file, and for a folder the profiles in it, by name. With no words at all: standard
+// input if it is a pipe or a file, else profile.scorch, else perf.data. A `format` that isn't
+// NULL makes every file of a folder a profile.
+MUST_CHECK struct error *paths_expand(struct path_list *paths, const word_list *words,
+                                      const struct format *format, struct warnings *warnings);
+
+void paths_deinit(struct path_list *paths);

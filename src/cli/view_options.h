@@ -1,0 +1,25 @@
+// The options that say how inputs are read and what is seen of them.
+#pragma once
+
+#include "analysis/view.h"
+#include "cli/options.h"
+#include "formats/format.h"
+
+struct load_options {
+    const struct format *format; // NULL to find it from the content
+    const char *metric;          // NULL for each input's default
+    struct read_options read;    // its threads and progress are set while loading
+    struct view view;
+};
+
+// Each fills a struct load_options. A command that uses any also uses the first.
+extern const struct option_group select_option_group;   // inputs, and which samples
+extern const struct option_group frame_option_group;    // merging, spelling and order
+extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
+
+// The rows for all three, given the offset of a struct load_options.
+#define LOAD_OPTION_USES(offset)                                   \
+    {&select_option_group, offset}, {&frame_option_group, offset}, \
+    {                                                              \
+        &collapse_option_group, offset                             \
+    }

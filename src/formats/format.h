@@ -1,0 +1,41 @@
+// The table of profile formats, and reading an input in any of them.
+#pragma once
+
+#include "base/error.h"
+#include "base/input.h"
+#include "base/progress.h"
+#include "base/warnings.h"
+#include "model/run.h"
+
+// How to read. What to keep is in the run's `needs`.
+struct read_options {
+    unsigned threads;
+    const char *event_filter;  // the only perf event to keep, or NULL for all
+    struct progress *progress; // may be NULL
+};
+
+enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_CERTAIN };
+
+struct format {
+    const char *name;
+    const char *summary; // a few words, for help
+    // Sees at most the first INPUT_HEAD_SIZE bytes.
+    enum match (*sniff)(struct str head);
+    // Fills a new run. Errors and warnings name the place and the cause, but not the file.
+    struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
+                          struct warnings *warnings);
+    const char *if_empty; // what to try when an input holds no samples; may be NULL
+};
+
+// Ends with NULL.
+extern const struct format *const formats[];
+
+// These return NULL if there is none.
+const struct format *format_named(const char *name);
+const struct format *format_detect(struct str head);
+
+// Fills a new run from the file at `path`, or from standard input for "-". A `format` of NULL is
+// found from the content. Errors and warnings name the file. The run may have no samples.
+MUST_CHECK struct error *format_read_file(const char *path, const struct format *format,
+                                          const struct read_options *options, struct run *run,
+                                          struct warnings *warnings);

@@ -1,0 +1,22 @@
+// Values as people read them: "1,234", "2.31 s", "14.5 MiB".
+#pragma once
+
+#include "base/buffer.h"
+#include "model/value.h"
+
+// With commas between thousands, and at most three decimals.
+void amount_print_number(struct buffer *buffer, union value value, bool is_real);
+
+// Times and sizes get three significant digits and a fitting unit. A count is the number alone,
+// and any other unit follows its number.
+void amount_print(struct buffer *buffer, union value value, bool is_real, const char *unit);
+
+static inline void amount_print_whole(struct buffer *buffer, int64_t number, const char *unit)
+{
+    amount_print(buffer, (union value){.whole = number}, false, unit);
+}
+
+static inline void amount_print_real(struct buffer *buffer, double number, const char *unit)
+{
+    amount_print(buffer, (union value){.real = number}, true, unit);
+}
