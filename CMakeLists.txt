@@ -1,16 +1,27 @@
 cmake_minimum_required(VERSION 3.20)
 project(scorch VERSION 0.1.0 LANGUAGES C)
 
+option(SCORCH_SANITIZE "Build with ASan and UBSan, and build the unit tests" OFF)
+option(SCORCH_WERROR "Treat warnings as errors" OFF)
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
-endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-missing-field-initializers -Wformat=2 -Wvla)
+if(SCORCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(SCORCH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g -fno-omit-frame-pointer ${sanitizers})
+  add_link_options(${sanitizers})
+elseif(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -24,6 +35,14 @@ add_library(scorch_core STATIC ${core_sources})
 target_include_directories(scorch_core PUBLIC src)
 target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
-add_executable(scorch ${cli_sources})
-target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(scorch PRIVATE scorch_core)
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+  add_executable(scorch ${cli_sources})
+  target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(scorch PRIVATE scorch_core)
+  install(TARGETS scorch)
+endif()
+
+if(SCORCH_SANITIZE)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

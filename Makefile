@@ -1,0 +1,47 @@
+# The way in. CMake builds; tools/setup first installs what a target needs.
+# docs/contributing.md describes each target and variable.
+
+JOBS ?= $(shell nproc)
+PYTEST_FLAGS = -n $(JOBS) --dist loadfile
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all sanitized test test-unit test-cli test-sanitized test-browser lint format clean
+.NOTPARALLEL:
+
+all: configure
+	@cmake --build build --parallel $(JOBS)
+
+sanitized: setup-test
+	@cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
+	@cmake --build build/sanitized --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
+
+test: test-unit test-cli test-sanitized test-browser
+
+test-unit: setup-test
+	@$(MAKE) sanitized TARGET=unit_tests
+	ctest --test-dir build/sanitized --output-on-failure --no-tests=error --parallel $(JOBS) $(ARGS)
+
+test-cli: setup-test all
+	tools/python pytest $(PYTEST_FLAGS) $(ARGS)
+
+test-sanitized: sanitized
+	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli)
+
+test-browser: all
+	@tools/test-browser
+
+lint: setup-lint configure
+	@JOBS=$(JOBS) tools/lint $(FILES)
+
+format: setup-lint
+	@tools/lint --format $(FILES)
+
+clean:
+	rm -rf build
+
+.PHONY: configure
+configure: setup-build
+	@cmake -S . -B build $(CMAKE_FLAGS) >/dev/null
+
+setup-%:
+	@tools/setup build $*

@@ -1,0 +1,109 @@
+"""Fixtures for testing the real binary: build/scorch, or the one that SCORCH names."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# A sanitizer's usual status, 1, is also one of scorch's own.
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+}
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self):
+        return self.stdout.decode()
+
+    @property
+    def lines(self):
+        return self.text.splitlines()
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def stacks(self):
+        """Folded output as {"a;b": value}."""
+        pairs = (line.rsplit(" ", 1) for line in self.lines)
+        return {stack: json.loads(value) for stack, value in pairs}
+
+
+@dataclass
+class Scorch:
+    binary: Path
+    cwd: Path
+
+    def __call__(self, *args, stdin=None, status=0, env=None, timeout=120):
+        """Runs scorch and checks its exit status, unless `status` is None.
+
+        `stdin` is text or bytes, which arrive through a pipe, or an open file.
+        """
+        if isinstance(stdin, str):
+            stdin = stdin.encode()
+        source = {"input": stdin} if isinstance(stdin, bytes) else {"stdin": stdin}
+        done = subprocess.run(
+            [self.binary, *map(str, args)],
+            **(source if stdin is not None else {"stdin": subprocess.DEVNULL}),
+            capture_output=True,
+            cwd=self.cwd,
+            env={**os.environ, **SANITIZER_OPTIONS, **(env or {})},
+            timeout=timeout,
+        )
+        result = Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+        assert result.status >= 0 and result.status != 99, f"scorch crashed:\n{result.stderr}"
+        assert status in (None, result.status), f"exit status {result.status}:\n{result.stderr}"
+        return result
+
+    def json(self, command, *args, **options):
+        """What the command prints with --json."""
+        return self(command, "--json", *args, **options).json
+
+    def error(self, *args, **options):
+        """The standard error of a run that must fail with status 2 and no output."""
+        result = self(*args, status=2, **options)
+        assert result.stdout == b""
+        return result.stderr
+
+
+@pytest.fixture(scope="session")
+def scorch_binary():
+    return Path(os.environ.get("SCORCH", ROOT / "build/scorch")).resolve()
+
+
+@pytest.fixture
+def scorch(scorch_binary, tmp_path):
+    """Runs scorch in the test's `tmp_path`: `scorch("fold", stdin="a;b 1").stacks`."""
+    return Scorch(scorch_binary, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    """The folder of the project's own recordings."""
+    return ROOT / "tests/fixtures"
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes to a file under `tmp_path`, and returns its path."""
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file

@@ -1,0 +1,54 @@
+"""A folder of src/ includes only from itself and from the folders before it in LAYERS."""
+
+import posixpath
+import re
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[1] / "src"
+LAYERS = ["base", "model", "symbols", "perf", "formats", "analysis", "record", "render", "cli"]
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+
+
+def included_layer(source, path, name):
+    """The folder that an include reaches, searched for as the compiler does."""
+    beside = posixpath.normpath(f"{path.parent}/{name}")
+    found = beside if (source / beside).exists() else posixpath.normpath(name)
+    return found.split("/")[0]
+
+
+def violations(source):
+    paths = sorted(path.relative_to(source) for path in source.rglob("*.[ch]"))
+    assert paths, f"no sources in {source}"
+    for path in paths:
+        layer = path.parts[0]
+        if layer not in LAYERS:
+            yield f"{path} is in no known layer"
+            continue
+        later = LAYERS[LAYERS.index(layer) + 1 :]
+        for name in INCLUDE.findall((source / path).read_text(encoding="utf-8")):
+            if included_layer(source, path, name) in later:
+                yield f"{path} includes {name}"
+
+
+def test_includes_point_one_way():
+    assert list(violations(SOURCE)) == []
+
+
+@pytest.mark.parametrize(
+    "path, line, expected",
+    [
+        ("model/a.c", '#include "cli/b.h"', ["model/a.c includes cli/b.h"]),
+        ("model/a.h", "#  include <cli/b.h>", ["model/a.h includes cli/b.h"]),
+        ("base/a.c", '#include "../cli/b.h"', ["base/a.c includes ../cli/b.h"]),
+        ("formats/deep/a.c", '#include "cli/b.h"', ["formats/deep/a.c includes cli/b.h"]),
+        ("misc/a.c", "", ["misc/a.c is in no known layer"]),
+        ("cli/a.c", '#include "base/b.h"\n#include "b.h"\n#include <sys/mman.h>', []),
+    ],
+)
+def test_the_check_finds_what_it_should(tmp_path, path, line, expected):
+    for name, text in {"cli/b.h": "", path: line}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert list(violations(tmp_path)) == expected
