@@ -1,0 +1,56 @@
+// The palettes of flamegraph.pl, which give a name the colour that it has there, and palette.map.
+#pragma once
+
+#include "analysis/space.h"
+#include "analysis/tree.h"
+#include "base/error.h"
+#include "base/intern.h"
+#include "render/svg/colour.h"
+
+enum palette_kind {
+    PALETTE_HOT,
+    PALETTE_MEM,
+    PALETTE_IO,
+    PALETTE_WAKEUP,
+    PALETTE_CHAIN,
+    PALETTE_JAVA,
+    PALETTE_JS,
+    PALETTE_PERL,
+    PALETTE_RED,
+    PALETTE_GREEN,
+    PALETTE_BLUE,
+    PALETTE_AQUA,
+    PALETTE_YELLOW,
+    PALETTE_PURPLE,
+    PALETTE_ORANGE,
+};
+
+// By value, ending with NULL.
+extern const char *const palette_words[];
+
+// All zeros is the default.
+struct palette {
+    enum palette_kind kind;
+    bool by_spelling; // names that start and end alike look alike
+    bool is_random;   // unless `by_spelling`
+    uint64_t random_state;
+
+    bool remembers; // a name keeps the first colour that it gets, or the one that was read
+    struct intern_table names;
+    VEC(struct colour) colours; // by name, less one
+};
+
+void palette_deinit(struct palette *palette);
+
+struct colour palette_colour(struct palette *palette, const struct space *space,
+                             const struct tree *tree, uint32_t box);
+
+// The name of the background that suits the palette.
+const char *palette_background(const struct palette *palette);
+
+// The remembered colours, as lines of "name->rgb(1,2,3)".
+MUST_CHECK struct error *palette_read_map(struct palette *palette, struct str text);
+void palette_print_map(const struct palette *palette, struct buffer *buffer);
+
+// A name without the "_[k]", "_[j]", "_[i]" or "_[w]" that steers its colour.
+struct str name_without_mark(struct str name);

@@ -1,0 +1,48 @@
+// How an SVG looks and words its figures, and the room that this leaves for boxes.
+#pragma once
+
+#include <stdbool.h>
+
+#include "analysis/tree.h"
+#include "analysis/vector.h"
+#include "render/svg/colour.h"
+#include "render/svg/name_attributes.h"
+
+enum { SVG_MARGIN = 10 }; // pixels, left and right
+
+// It borrows its text, which may hold any bytes. Lengths are in pixels.
+struct svg_style {
+    const char *title, *subtitle, *notes; // each may be NULL
+    const char *encoding;                 // NULL for UTF-8; else one that holds ASCII unchanged
+    const char *background;               // one that svg_background knows; NULL for the page's
+    const char *font;
+    double font_size;
+    double font_width; // of an average character, as a share of `font_size`
+    unsigned width, row_height;
+    bool is_inverted; // the root is at the top
+
+    struct min_width {
+        double amount;
+        bool is_percent;
+    } min_width;
+
+    const char *name_type;  // starts the status line
+    const char *count_name; // NULL for the vector's own unit
+    double factor;          // multiplies the values that are shown
+
+    struct name_attributes attributes;
+};
+
+void svg_style_init(struct svg_style *style);
+void svg_style_deinit(struct svg_style *style);
+
+// The two ends of a background's gradient, by its name or from "#rrggbb".
+bool svg_background(const char *name, struct colour *top, struct colour *bottom);
+
+// For each of `graph_count` trees on one page, where `full_value` takes the whole width.
+struct tree_options svg_tree_options(const struct svg_style *style, enum sort_order sort,
+                                     double full_value, size_t graph_count);
+
+// A value in the vector's unit, or the style's: "1,234 samples", "2.31 s", "5,120 cycles".
+void svg_print_amount(struct buffer *buffer, const struct svg_style *style,
+                      const struct vector *vector, union value value, bool is_real);
