@@ -5,11 +5,14 @@ JOBS ?= $(shell nproc)
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all sanitized test test-unit test-cli test-sanitized test-browser lint format clean
+.PHONY: all demo sanitized test test-unit test-cli test-sanitized test-browser lint format clean
 .NOTPARALLEL:
 
 all: configure
 	@cmake --build build --parallel $(JOBS)
+
+demo: all
+	@examples/demo
 
 sanitized: setup-test
 	@cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
