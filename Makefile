@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo sanitized test test-unit test-cli test-sanitized test-browser lint format clean
+.PHONY: all demo sanitized test test-unit test-cli test-sanitized test-browser bench lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -32,6 +32,9 @@ test-sanitized: sanitized
 
 test-browser: all
 	@tools/test-browser
+
+bench: setup-bench all
+	@python3 -u -m bench $(if $(INPUTS),--inputs $(INPUTS)) $(ARGS)
 
 lint: setup-lint configure
 	@JOBS=$(JOBS) tools/lint $(FILES)

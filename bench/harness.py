@@ -1,0 +1,108 @@
+"""What a suite works with: races between commands, and targets for their ratios."""
+
+import filecmp
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bench import inputs
+from bench.process import Command, Cost, Word
+
+# A command is not run again once it has used this much CPU time in one race.
+CPU_SECONDS_EACH = 15
+
+Measure = Literal["cpu", "wall", "memory"]
+Verdict = Literal["met", "MISSED", "WRONG", "not measured"]
+
+
+def best(costs: Sequence[Cost]) -> Cost:
+    """Other work on the machine only ever adds to a cost."""
+    return Cost(*(min(column) for column in zip(*costs)))
+
+
+@dataclass
+class Race:
+    """The best cost of each command that could be run, by its name."""
+
+    costs: dict[str, Cost]
+    skipped: dict[str, list[str]]  # the programs that each of the others lacks
+
+    def ratio(self, measure: Measure, name: str, other: str) -> float | None:
+        """One command's cost over another's, or None if either was skipped."""
+        if name in self.skipped or other in self.skipped:
+            return None
+        return float(getattr(self.costs[name], measure) / getattr(self.costs[other], measure))
+
+    def table(self) -> str:
+        first = next(iter(self.costs.values()))
+        lines = [f"  {'':<24}" + "".join(f"{h:>9}{'':10}" for h in ("CPU s", "wall s", "peak MiB"))]
+        for name, cost in self.costs.items():
+            cells = (
+                f"{value:9.{decimals}f}{value / base:8.2f}x "
+                for value, base, decimals in zip(cost, first, (3, 3, 1))
+            )
+            lines.append(f"  {name:<24}" + "".join(cells))
+        for name, programs in self.skipped.items():
+            lines.append(f"  {name:<24}    not on PATH: {', '.join(programs)}")
+        return "\n".join(line.rstrip() for line in lines)
+
+
+@dataclass
+class Bench:
+    binary: Path
+    input_folder: Path
+    scratch: Path  # for a suite's own files; removed at the end
+    rounds: int
+    verdicts: list[Verdict] = field(default_factory=list)
+
+    def input(self, name: str) -> Path:
+        """One of the files that make-inputs writes, brought into the page cache."""
+        path = inputs.find(self.input_folder, name)
+        Command("cat", ["cat", path]).run()
+        return path
+
+    def scorch(self, *words: Word, name: str = "scorch", piped: Sequence[Path] = ()) -> Command:
+        return Command(name, [self.binary, *words], piped)
+
+    def race(self, title: str, *commands: Command) -> Race:
+        """Runs the commands in turns, and prints their best costs beside the first one's."""
+        print(f"\n{title}")
+        skipped = {c.name: missing for c in commands if (missing := c.missing_programs())}
+        runs: dict[str, list[Cost]] = {c.name: [] for c in commands if c.name not in skipped}
+        for _ in range(self.rounds):
+            for command in commands:
+                costs = runs.get(command.name)
+                if costs is not None and sum(cost.cpu for cost in costs) < CPU_SECONDS_EACH:
+                    costs.append(command.run())
+        race = Race({name: best(costs) for name, costs in runs.items()}, skipped)
+        print(race.table())
+        return race
+
+    def at_least(self, what: str, value: float | None, target: float) -> None:
+        self._judge(what, value, f"at least {target:.3g}", value is not None and value >= target)
+
+    def at_most(self, what: str, value: float | None, target: float) -> None:
+        self._judge(what, value, f"at most {target:.3g}", value is not None and value <= target)
+
+    def same_output(self, command: Command, other: Command) -> None:
+        """A race means nothing if the runners did different work."""
+        what = f"{command.name} and {other.name} print the same bytes"
+        if command.missing_programs() or other.missing_programs():
+            self._record("not measured", what)
+            return
+        outputs = self.scratch / "output", self.scratch / "other-output"
+        command.run(outputs[0])
+        other.run(outputs[1])
+        filecmp.clear_cache()
+        self._record("met" if filecmp.cmp(*outputs, shallow=False) else "WRONG", what)
+
+    def _judge(self, what: str, value: float | None, target: str, met: bool) -> None:
+        if value is None:
+            self._record("not measured", f"{what} (target: {target})")
+        else:
+            self._record("met" if met else "MISSED", f"{what}: {value:.3g} (target: {target})")
+
+    def _record(self, verdict: Verdict, text: str) -> None:
+        self.verdicts.append(verdict)
+        print(f"  {f'[{verdict}]':<8} {text}")

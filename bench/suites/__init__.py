@@ -1,0 +1,1 @@
+"""Each file here is one suite: a module with a function `run(bench: Bench)`."""

@@ -1,0 +1,80 @@
+"""Folding `perf script` text and drawing folded text, beside inferno and the Perl scripts."""
+
+import os
+import random
+from pathlib import Path
+
+from bench.harness import Bench, Race
+from bench.process import Command
+
+# Peak memory differs by a few pages between identical runs.
+SAME_MEMORY = 1.05
+
+
+def run(bench: Bench) -> None:
+    fold(bench, bench.input("repetitive.perf.txt"), speedup=15)
+    fold(bench, bench.input("diverse.perf.txt"), speedup=5)
+    folded = bench.input("big.folded")
+    flame(bench, folded)
+    flame(bench, shuffle(folded, bench.scratch / "shuffled.folded"))
+    two_threads(bench, bench.input("diverse.perf.txt"))
+    ten_copies(bench, bench.input("repetitive.perf.txt"))
+
+
+def fold(bench: Bench, path: Path, speedup: float) -> None:
+    scorch = bench.scorch("fold", "-j", "1", path)
+    inferno = Command("inferno", ["inferno-collapse-perf", "--nthreads", "1", path])
+    script = Command("stackcollapse-perf.pl", ["stackcollapse-perf.pl", path])
+    race = bench.race(f"fold {path.name}", scorch, count_lines(path), inferno, script)
+    judge_against_inferno(bench, race, speedup)
+    bench.same_output(scorch, inferno)
+
+
+def flame(bench: Bench, path: Path) -> None:
+    race = bench.race(
+        f"flame {path.name}",
+        bench.scorch("flame", "-j", "1", path),
+        count_lines(path),
+        # inferno's default leaves out only boxes under 0.01% of the width: about 0.1 pixels,
+        # which is the default of the other two.
+        Command("inferno", ["inferno-flamegraph", path]),
+        Command("flamegraph.pl", ["flamegraph.pl", path]),
+    )
+    judge_against_inferno(bench, race, speedup=5)
+
+
+def two_threads(bench: Bench, path: Path) -> None:
+    one = bench.scorch("fold", "-j", "1", path, name="one thread")
+    two = bench.scorch("fold", "-j", "2", path, name="two threads")
+    race = bench.race(f"fold {path.name} on two threads", one, two)
+    has_cores = len(os.sched_getaffinity(0)) >= 2
+    speedup = race.ratio("wall", one.name, two.name) if has_cores else None
+    bench.at_least("times as fast as one thread, by wall time", speedup, 1.4)
+    bench.same_output(one, two)
+
+
+def ten_copies(bench: Bench, path: Path) -> None:
+    one = bench.scorch("fold", name="one copy", piped=[path])
+    ten = bench.scorch("fold", name="ten copies", piped=[path] * 10)
+    race = bench.race(f"fold {path.name} through a pipe", one, ten)
+    bench.at_most("times one copy's memory", race.ratio("memory", ten.name, one.name), SAME_MEMORY)
+
+
+def judge_against_inferno(bench: Bench, race: Race, speedup: float) -> None:
+    print(f"  scorch takes {race.ratio('cpu', 'scorch', 'wc -l'):.1f} times the CPU time of wc -l")
+    bench.at_least("times as fast as inferno", race.ratio("cpu", "inferno", "scorch"), speedup)
+    bench.at_most("share of inferno's memory", race.ratio("memory", "scorch", "inferno"), 1 / 3)
+
+
+def count_lines(path: Path) -> Command:
+    return Command("wc -l", ["wc", "-l", path])
+
+
+def shuffle(source: Path, target: Path) -> Path:
+    with source.open("rb") as file:
+        lines = file.readlines()
+    random.Random(1).shuffle(lines)
+    with target.open("wb") as file:
+        file.writelines(lines)
+        os.fsync(file.fileno())  # or the kernel writes it out during the race
+    return target
