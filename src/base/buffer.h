@@ -35,6 +35,15 @@ static inline void buffer_add_char(struct buffer *buffer, char c)
     VEC_PUSH(buffer, c);
 }
 
+// As cursor_varint reads it.
+static inline void buffer_add_varint(struct buffer *buffer, uint64_t number)
+{
+    VEC_RESERVE(buffer, 10);
+    for (; number >= 0x80; number >>= 7)
+        buffer->items[buffer->len++] = (char)(number | 0x80);
+    buffer->items[buffer->len++] = (char)number;
+}
+
 // These two are valid until the buffer next grows.
 static inline struct str buffer_str(const struct buffer *buffer)
 {

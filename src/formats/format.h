@@ -1,8 +1,10 @@
 // The table of profile formats, and reading an input in any of them.
 #pragma once
 
+#include "base/compress.h"
 #include "base/error.h"
 #include "base/input.h"
+#include "base/output.h"
 #include "base/progress.h"
 #include "base/warnings.h"
 #include "model/run.h"
@@ -12,6 +14,15 @@ struct read_options {
     unsigned threads;
     const char *event_filter;  // the only perf event to keep, or NULL for all
     struct progress *progress; // may be NULL
+};
+
+// How pprof keeps single events: not at all, as a sample each, or in the breakdown extension.
+enum pprof_variant { VARIANT_PLAIN, VARIANT_LABEL, VARIANT_BREAKDOWN };
+
+struct write_options {
+    enum pprof_variant variant;
+    enum compression compression;
+    const char *kept_labels; // keys joined by commas that summing keeps, or "all"; may be NULL
 };
 
 enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_CERTAIN };
@@ -25,6 +36,9 @@ struct format {
     struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
                           struct warnings *warnings);
     const char *if_empty; // what to try when an input holds no samples; may be NULL
+    // Warns of whatever the format can't hold. May be NULL.
+    struct error *(*write)(const struct run *run, const struct write_options *options,
+                           struct output *output, struct warnings *warnings);
 };
 
 // Ends with NULL.

@@ -1,23 +1,28 @@
 #include "model/facts.h"
 
+#include "base/hash.h"
 #include "model/run.h"
 
-static struct fact *facts_find(const fact_list *facts, uint32_t key)
+static struct fact *facts_find(const struct run *run, uint32_t key, struct index_probe *probe)
 {
-    VEC_EACH (fact, facts)
-        if (fact->key == key)
-            return fact;
+    *probe = index_probe(&run->fact_index, hash_integer(key));
+    for (uint32_t id; index_next(&run->fact_index, probe, &id);)
+        if (run->facts.items[id].key == key)
+            return &run->facts.items[id];
     return NULL;
 }
 
 static void run_set_fact(struct run *run, struct str key, struct fact fact)
 {
     fact.key = run_intern(run, key);
-    struct fact *known = facts_find(&run->facts, fact.key);
-    if (known)
+    struct index_probe probe;
+    struct fact *known = facts_find(run, fact.key, &probe);
+    if (known) {
         *known = fact;
-    else
-        VEC_PUSH(&run->facts, fact);
+        return;
+    }
+    index_insert(&run->fact_index, &probe, run->facts.len);
+    VEC_PUSH(&run->facts, fact);
 }
 
 void run_set_text_fact(struct run *run, struct str key, struct str text)
@@ -33,5 +38,6 @@ void run_set_number_fact(struct run *run, struct str key, int64_t number, struct
 
 const struct fact *run_find_fact(const struct run *run, struct str key)
 {
-    return facts_find(&run->facts, intern_find(&run->strings, key));
+    struct index_probe probe;
+    return facts_find(run, intern_find(&run->strings, key), &probe);
 }

@@ -9,12 +9,24 @@
 
 struct run;
 
+// What a pprof file claims to have resolved in a module.
+enum module_flag {
+    MODULE_HAS_FUNCTIONS = 1 << 0,
+    MODULE_HAS_FILES = 1 << 1,
+    MODULE_HAS_LINES = 1 << 2,
+    MODULE_HAS_INLINING = 1 << 3,
+};
+
 // Module 0 is the unknown one.
 struct module {
     uint32_t path;
     uint32_t build_id; // in lower-case hexadecimal
+    // Where a pprof file says that it was mapped, else zeros. Addresses are offsets in the file.
+    uint64_t memory_start, memory_limit, file_offset;
+    uint64_t flags; // wide, because padding would be hashed with the rest
 };
 
+// These values are stored in .scorch files.
 enum frame_flag {
     FRAME_KERNEL = 1 << 0,
     FRAME_INLINED = 1 << 1, // into the frame before it
@@ -24,12 +36,15 @@ enum frame_flag {
     // The function is a linker's or JIT's symbol, which may carry an argument list and is spelled
     // as stackcollapse-perf.pl spells it. Other names are shown as they are.
     FRAME_SYMBOL = 1 << 5,
+    FRAME_FOLDED = 1 << 6, // one of several functions that the linker gave the same code
 };
 
 struct frame {
     uint32_t function, file; // strings
     uint32_t line;           // 0 if unknown
     uint32_t flags;
+    uint32_t system_name;        // a string: the function as the linker knows it
+    uint32_t start_line, column; // the function's first line, and a place in `line`; 0 if unknown
 };
 
 #define NO_ADDRESS UINT64_MAX

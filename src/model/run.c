@@ -16,6 +16,7 @@ void run_deinit(struct run *run)
     label_tables_deinit(&run->labels);
     sample_table_deinit(&run->samples);
     VEC_FREE(&run->facts);
+    index_deinit(&run->fact_index);
     *run = (struct run){0};
 }
 
@@ -33,7 +34,8 @@ static bool code_is_valid(const struct run *run)
     for (uint32_t list = 0; list < intern_count(&code->frame_lists); list++) {
         struct frame_list frames = run_frames(run, list);
         for (size_t i = 0; i < frames.len; i++)
-            valid &= are_strings(run, frames.items[i].function, frames.items[i].file);
+            valid &= are_strings(run, frames.items[i].function, frames.items[i].file) &&
+                     are_strings(run, frames.items[i].system_name, 0);
     }
     VEC_EACH (location, &code->locations)
         valid &= location->module < code->modules.len &&

@@ -49,6 +49,7 @@ struct run {
     struct label_tables labels;
     struct sample_table samples;
     fact_list facts;
+    struct index fact_index; // by key
 };
 
 // `needs->labels` is borrowed for as long as the run is being filled.

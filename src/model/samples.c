@@ -106,6 +106,36 @@ void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount)
     metric_add(&run->samples.metrics.items[metric], row, (union value){.real = amount});
 }
 
+void run_drop_samples(struct run *run)
+{
+    struct sample_table *table = &run->samples;
+    table->stacks.len = table->label_sets.len = table->times_ns.len = 0;
+    index_deinit(&table->row_index);
+    VEC_EACH (metric, &table->metrics)
+        metric->values.len = 0;
+}
+
+static int compare_row_times(const void *first, const void *second, void *times_ns)
+{
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    const int64_t *times = times_ns;
+    return times[a] != times[b] ? COMPARE(times[a], times[b]) : COMPARE(a, b);
+}
+
+void run_rows_by_time(const struct run *run, id_list *rows)
+{
+    const struct sample_table *table = &run->samples;
+    bool is_sorted = true;
+    VEC_RESIZE(rows, table->stacks.len, 0);
+    for (uint32_t row = 0; row < rows->len; row++) {
+        rows->items[row] = row;
+        is_sorted &= !row || samples_time(table, row - 1) <= samples_time(table, row);
+    }
+    if (!is_sorted)
+        qsort_r(rows->items, rows->len, sizeof *rows->items, compare_row_times,
+                table->times_ns.items);
+}
+
 struct error *run_check_sums(const struct run *run)
 {
     VEC_EACH (metric, &run->samples.metrics)

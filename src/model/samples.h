@@ -60,6 +60,18 @@ uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);
 
+// Forgets the rows, once they are stored elsewhere. The metrics and all other tables stay.
+void run_drop_samples(struct run *run);
+
+// Fills `rows` with every row, in order of time. Those without a time come first, and ties keep
+// their order.
+void run_rows_by_time(const struct run *run, id_list *rows);
+
+static inline int64_t samples_time(const struct sample_table *table, size_t row)
+{
+    return table->times_ns.len ? table->times_ns.items[row] : NO_TIME;
+}
+
 // Fails if a metric's values add up to more than can be held. Otherwise no sum of them overflows.
 MUST_CHECK struct error *run_check_sums(const struct run *run);
 
