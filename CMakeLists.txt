@@ -35,6 +35,10 @@ add_library(scorch_core STATIC ${core_sources})
 target_include_directories(scorch_core PUBLIC src)
 target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
+include(cmake/embed.cmake)
+embed_text(scorch_core svg_script ${PROJECT_SOURCE_DIR}/src/render/svg/script.js)
+embed_text(scorch_core svg_stylesheet ${PROJECT_SOURCE_DIR}/src/render/svg/page.css)
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
   add_executable(scorch ${cli_sources})
   target_compile_definitions(scorch PRIVATE SCORCH_VERSION="${PROJECT_VERSION}")

@@ -37,7 +37,7 @@ struct palette {
 
     bool remembers; // a name keeps the first colour that it gets, or the one that was read
     struct intern_table names;
-    VEC(struct colour) colours; // by name, less one
+    VEC(struct colour) colours; // by name
 };
 
 void palette_deinit(struct palette *palette);

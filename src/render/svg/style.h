@@ -8,7 +8,8 @@
 #include "render/svg/colour.h"
 #include "render/svg/name_attributes.h"
 
-enum { SVG_MARGIN = 10 }; // pixels, left and right
+// In pixels: at each side of the picture, and between the edge of a box and its label.
+enum { SVG_MARGIN = 10, SVG_LABEL_INSET = 3 };
 
 // It borrows its text, which may hold any bytes. Lengths are in pixels.
 struct svg_style {
@@ -43,6 +44,17 @@ bool svg_background(const char *name, struct colour *top, struct colour *bottom)
 struct tree_options svg_tree_options(const struct svg_style *style, enum sort_order sort,
                                      double full_value, size_t graph_count);
 
-// A value in the vector's unit, or the style's: "1,234 samples", "2.31 s", "5,120 cycles".
-void svg_print_amount(struct buffer *buffer, const struct svg_style *style,
-                      const struct vector *vector, union value value, bool is_real);
+// How a vector's values are worded. It borrows from the style and the vector.
+struct svg_units {
+    const char *unit;
+    const char *word; // follows the plain number; NULL to scale it to `unit`
+    double factor;
+    bool is_samples; // a value is just its number of samples
+};
+
+void svg_units_init(struct svg_units *units, const struct svg_style *style,
+                    const struct vector *vector);
+
+// Adds text such as "1,234 samples", "2.31 s" or "5,120 cycles".
+void svg_print_amount(struct buffer *buffer, const struct svg_units *units, union value value,
+                      bool is_real);

@@ -1,0 +1,11 @@
+// The words under a flame graph: how to read it, how frames were merged, and what isn't drawn.
+#pragma once
+
+#include "base/buffer.h"
+#include "render/svg/page.h"
+
+// Adds plain text, with a line for each paragraph.
+void captions_print(struct buffer *text, const struct svg_page *page);
+
+// The title of a page that was given none.
+const char *captions_default_title(const struct svg_page *page);

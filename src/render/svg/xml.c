@@ -1,0 +1,103 @@
+#include "render/svg/xml.h"
+
+#include "base/utf8.h"
+#include "model/value.h"
+
+static bool is_plain(char c, bool in_attribute)
+{
+    return c >= ' ' && c <= '~' && c != '&' && c != '<' && c != '>' && !(c == '"' && in_attribute);
+}
+
+static void add_special(struct buffer *buffer, uint32_t character)
+{
+    if (character == '&')
+        buffer_add_text(buffer, "&amp;");
+    else if (character == '<')
+        buffer_add_text(buffer, "&lt;");
+    else if (character == '>')
+        buffer_add_text(buffer, "&gt;");
+    else if (character == '"')
+        buffer_add_text(buffer, "&quot;");
+    else if (utf8_is_control(character))
+        buffer_printf(buffer, "\\x%02x", character);
+    else
+        utf8_add(buffer, character == 0xfffe || character == 0xffff ? UTF8_REPLACEMENT : character);
+}
+
+static void add_escaped(struct buffer *buffer, struct str text, bool in_attribute)
+{
+    while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && is_plain(text.ptr[plain], in_attribute))
+            plain++;
+        buffer_add(buffer, str_first(text, plain));
+        text = str_skip(text, plain);
+        if (text.len)
+            add_special(buffer, utf8_take(&text));
+    }
+}
+
+void xml_add_text(struct buffer *buffer, struct str text)
+{
+    add_escaped(buffer, text, false);
+}
+
+void xml_add_lines(struct buffer *buffer, struct str text)
+{
+    while (text.len) {
+        xml_add_text(buffer, str_take_until(&text, '\n'));
+        if (text.len)
+            buffer_add_char(buffer, '\n');
+    }
+}
+
+static void attribute_open(struct buffer *buffer, struct str key)
+{
+    buffer_add_char(buffer, ' ');
+    buffer_add(buffer, key);
+    buffer_add_text(buffer, "=\"");
+}
+
+void xml_add_attribute(struct buffer *buffer, struct str key, struct str value)
+{
+    attribute_open(buffer, key);
+    add_escaped(buffer, value, true);
+    buffer_add_char(buffer, '"');
+}
+
+void xml_add_hundredths(struct buffer *buffer, const char *key, long hundredths)
+{
+    attribute_open(buffer, str_of(key));
+    if (hundredths < 0)
+        buffer_add_char(buffer, '-');
+    value_print(buffer, (union value){.whole = labs(hundredths) / 100}, false);
+    long fraction = labs(hundredths) % 100;
+    if (fraction) {
+        char digits[] = {'.', (char)('0' + fraction / 10), (char)('0' + fraction % 10)};
+        buffer_add_bytes(buffer, digits, fraction % 10 ? 3 : 2);
+    }
+    buffer_add_char(buffer, '"');
+}
+
+void xml_add_comment(struct buffer *buffer, struct str text)
+{
+    buffer_add_text(buffer, "<!-- ");
+    for (const char *dashes; (dashes = str_find(text, "--"));) {
+        xml_add_lines(buffer, str_between(text.ptr, dashes + 1));
+        buffer_add_char(buffer, ' ');
+        text = str_between(dashes + 1, str_end(text));
+    }
+    xml_add_lines(buffer, text);
+    buffer_add_text(buffer, " -->\n");
+}
+
+void xml_add_as_ascii(struct buffer *buffer, struct str markup)
+{
+    while (markup.len) {
+        uint32_t character = utf8_take(&markup);
+        if (character < 0x80)
+            buffer_add_char(buffer, (char)character);
+        else
+            buffer_printf(buffer, "&#x%x;", character);
+    }
+}
