@@ -54,6 +54,11 @@ struct error *pattern_match(struct pattern *pattern, struct str text, bool *matc
     return NULL;
 }
 
+const char *pattern_source(const struct pattern *pattern)
+{
+    return pattern->source;
+}
+
 void pattern_free(struct pattern *pattern)
 {
     if (!pattern)

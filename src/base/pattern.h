@@ -14,4 +14,5 @@ MUST_CHECK struct error *pattern_new(struct str source, struct pattern **pattern
 // Fails if the pattern needs an unreasonable amount of work on this text.
 MUST_CHECK struct error *pattern_match(struct pattern *pattern, struct str text, bool *matches);
 
+const char *pattern_source(const struct pattern *pattern);
 void pattern_free(struct pattern *pattern);

@@ -13,7 +13,8 @@ void warnings_add(struct warnings *warnings, enum warning_kind kind, const char 
 void warnings_move(struct warnings *warnings, const char *where, struct warnings *from)
 {
     VEC_EACH (warning, &from->list)
-        warnings_add(warnings, warning->kind, "%s: %s", where, warning->message);
+        warnings_add(warnings, warning->kind, "%s%s%s", where ? where : "", where ? ": " : "",
+                     warning->message);
     warnings_deinit(from);
 }
 

@@ -22,7 +22,7 @@ struct warnings {
 void warnings_add(struct warnings *warnings, enum warning_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
 
-// Empties `from` into `warnings`, putting "where: " before each message.
+// Empties `from` into `warnings`, putting "where: " before each message unless it is NULL.
 void warnings_move(struct warnings *warnings, const char *where, struct warnings *from);
 
 void warnings_deinit(struct warnings *warnings);

@@ -1,0 +1,35 @@
+// The inner loops of reading text, in the widest SIMD that the processor has.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/str.h"
+#include "base/text_cache.h"
+#include "base/vec.h"
+
+// A line of a file, or a name of a folded stack. The next starts after one separator.
+struct piece {
+    uint32_t len;
+    uint32_t id; // what the cache held for its text, or NO_ID
+};
+
+typedef VEC(struct piece) piece_list;
+
+struct scanner {
+    struct text_hash (*hash)(struct str text);
+
+    // Returns the first of two line feeds in a row, or NULL.
+    const char *(*find_blank_line)(struct str text);
+
+    // Appends the pieces between separators: one more than there are separators.
+    void (*split)(struct str text, char separator, const struct text_cache *cache,
+                  piece_list *pieces);
+};
+
+// All scanners give the same results.
+const struct scanner *scanner_fastest(void);
+
+extern const struct scanner scanner_portable;
+#ifdef __x86_64__
+extern const struct scanner scanner_avx2;
+#endif
