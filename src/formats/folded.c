@@ -1,0 +1,285 @@
+// Folded text: a line for each stack, as "root;...;leaf value", or with two values, before and
+// after.
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/scan.h"
+#include "formats/format.h"
+#include "formats/text.h"
+
+struct count {
+    union value value;
+    bool is_real;
+};
+
+enum line_kind { LINE_STACK, LINE_IGNORED, LINE_WITHOUT_COUNT, LINE_WITH_HUGE_COUNT };
+
+struct line {
+    enum line_kind kind;
+    struct str text; // of a stack, without its count; else the whole line
+    struct count count;
+    size_t name_count;
+};
+
+struct worker {
+    struct text_cache locations; // by name
+    VEC(struct line) lines;
+    piece_list names;
+};
+
+// A line that ends in two numbers. The first is a value if every line is like that, and otherwise
+// the end of a name ("shard 7 300"), so it waits until that is known.
+struct undecided_line {
+    uint32_t callers; // a stack
+    struct str leaf;  // with the first number
+    struct count last;
+};
+
+struct reader {
+    struct run *run;
+    uint64_t line_number, stack_lines, negative_lines, first_negative_line;
+    struct skipped_lines skipped;
+    id_list locations;
+
+    uint64_t first_single_line; // with one value; 0 until there is one
+    uint64_t double_lines;
+    VEC(struct undecided_line) undecided;
+    struct arena undecided_text;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+    skipped_lines_deinit(&reader->skipped);
+    VEC_FREE(&reader->locations);
+    VEC_FREE(&reader->undecided);
+    arena_deinit(&reader->undecided_text);
+}
+
+static void worker_deinit(void *state)
+{
+    struct worker *worker = state;
+    text_cache_deinit(&worker->locations);
+    VEC_FREE(&worker->lines);
+    VEC_FREE(&worker->names);
+}
+
+// Removes the number that ends `text`, and the padding before it.
+static enum line_kind take_count(struct str *text, struct count *count)
+{
+    struct str rest = *text;
+    struct str word = str_take_last_word(&rest);
+    *count = (struct count){0};
+    if (!rest.len)
+        return LINE_WITHOUT_COUNT;
+    if (!number_parse_int(word, &count->value.whole)) {
+        double real;
+        if (!number_parse_real(word, &real))
+            return LINE_WITHOUT_COUNT;
+        if (fabs(real) >= 0x1p63)
+            return LINE_WITH_HUGE_COUNT;
+        count->is_real = real != floor(real);
+        count->value =
+            count->is_real ? (union value){.real = real} : (union value){.whole = (int64_t)real};
+    }
+    *text = str_trim(rest);
+    return LINE_STACK;
+}
+
+// Austin's "# duration: 3400" would pass for a stack.
+static bool is_comment(struct str text)
+{
+    return str_starts_with(text, "# ") || (str_starts_with(text, "#") && !str_find_char(text, ';'));
+}
+
+static struct line line_parse(struct str text)
+{
+    struct line line = {.kind = LINE_IGNORED, .text = str_trim_end(text)};
+    if (line.text.len && !is_comment(str_trim_start(line.text)))
+        line.kind = take_count(&line.text, &line.count);
+    return line;
+}
+
+static void folded_scan(void *state, struct str chunk)
+{
+    struct worker *worker = state;
+    const struct scanner *scanner = scanner_fastest();
+    worker->lines.len = worker->names.len = 0;
+    while (chunk.len) {
+        struct line line = line_parse(str_take_until(&chunk, '\n'));
+        size_t names_before = worker->names.len;
+        if (line.kind == LINE_STACK && line.text.len)
+            scanner->split(line.text, ';', &worker->locations, &worker->names);
+        line.name_count = worker->names.len - names_before;
+        VEC_PUSH(&worker->lines, line);
+    }
+}
+
+static uint32_t location_of(struct run *run, struct str name)
+{
+    struct frame frame = {.function = run_intern(run, name)};
+    if (str_ends_with(name, "_[k]"))
+        frame.flags = FRAME_KERNEL;
+    else if (str_ends_with(name, "_[j]"))
+        frame.flags = FRAME_JIT;
+    else if (str_ends_with(name, "_[i]"))
+        frame.flags = FRAME_INLINED;
+    return run_add_frame_location(run, frame);
+}
+
+static uint32_t stack_of(struct reader *reader, struct worker *worker, const char *text,
+                         const struct piece *names, size_t count)
+{
+    reader->locations.len = 0;
+    VEC_RESERVE(&reader->locations, count);
+    uint32_t *locations = reader->locations.items;
+    for (size_t i = 0; i < count; text += names[i++].len + 1) {
+        locations[i] = names[i].id;
+        if (UNLIKELY(locations[i] == NO_ID)) {
+            struct str name = {text, names[i].len};
+            locations[i] = location_of(reader->run, name);
+            text_cache_put(&worker->locations, (struct text_cache_entry){
+                                                   scanner_fastest()->hash(name), locations[i], 1});
+        }
+    }
+    return stacks_extend(&reader->run->stacks, EMPTY_STACK, locations, count);
+}
+
+static void add_count(struct run *run, uint32_t row, uint32_t metric, struct count count)
+{
+    if (count.is_real)
+        run_add_real(run, row, metric, count.value.real);
+    else
+        run_add_whole(run, row, metric, count.value.whole);
+}
+
+// Settles the number of values a line, and adds the lines that waited for that.
+static void reader_decide(struct reader *reader, bool has_two_values)
+{
+    struct run *run = reader->run;
+    uint32_t before = has_two_values ? run_add_metric(run, STR("before"), STR(UNIT_COUNT)) : NO_ID;
+    run->samples.default_metric =
+        run_add_metric(run, has_two_values ? STR("after") : STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+
+    VEC_EACH (line, &reader->undecided) {
+        struct count first = {0};
+        if (has_two_values)
+            take_count(&line->leaf, &first);
+        uint32_t stack = stacks_push(&run->stacks, line->callers, location_of(run, line->leaf));
+        uint32_t row = run_add_sample(run, stack, NO_LABELS, NO_TIME);
+        if (has_two_values)
+            add_count(run, row, before, first);
+        add_count(run, row, run->samples.default_metric, line->last);
+    }
+    VEC_FREE(&reader->undecided);
+    arena_deinit(&reader->undecided_text);
+}
+
+static void reader_add_stack(struct reader *reader, struct worker *worker, const struct line *line,
+                             const struct piece *names)
+{
+    reader->stack_lines++;
+    if (value_as_real(line->count.value, line->count.is_real) < 0 && !reader->negative_lines++)
+        reader->first_negative_line = reader->line_number;
+
+    size_t count = line->name_count;
+    struct str leaf = str_skip(line->text, line->text.len - (count ? names[count - 1].len : 0));
+    struct str shortened = leaf;
+    struct count first;
+    bool ends_in_two = leaf.len && char_is_digit(leaf.ptr[leaf.len - 1]) &&
+                       take_count(&shortened, &first) == LINE_STACK;
+    reader->double_lines += ends_in_two;
+    if (!reader->first_single_line) {
+        if (ends_in_two) {
+            uint32_t callers = stack_of(reader, worker, line->text.ptr, names, count - 1);
+            VEC_PUSH(&reader->undecided,
+                     {callers, arena_copy(&reader->undecided_text, leaf), line->count});
+            return;
+        }
+        reader->first_single_line = reader->line_number;
+        reader_decide(reader, false);
+    }
+    uint32_t stack = stack_of(reader, worker, line->text.ptr, names, count);
+    add_count(reader->run, run_add_sample(reader->run, stack, NO_LABELS, NO_TIME), 0, line->count);
+}
+
+static struct error *folded_parse(void *context, void *state, struct str chunk)
+{
+    struct reader *reader = context;
+    struct worker *worker = state;
+    VEC_RESERVE(&worker->names, 0);
+    const struct piece *names = worker->names.items;
+    VEC_EACH (line, &worker->lines) {
+        reader->line_number++;
+        if (line->kind == LINE_STACK)
+            reader_add_stack(reader, worker, line, names);
+        else if (line->kind == LINE_WITHOUT_COUNT)
+            skipped_lines_add(&reader->skipped, reader->line_number, line->text,
+                              "no count at the end of the line");
+        else if (line->kind == LINE_WITH_HUGE_COUNT)
+            return error_new(ERROR_BAD_INPUT, "line %" PRIu64 ": the count doesn't fit in 64 bits",
+                             reader->line_number);
+        names += line->name_count;
+    }
+    return NULL;
+}
+
+static void reader_note_oddities(const struct reader *reader, struct warnings *warnings)
+{
+    if (reader->negative_lines)
+        warnings_add(warnings, WARNING_NOTE,
+                     "%" PRIu64 " negative count%s, first at line %" PRIu64
+                     ", taken off the totals",
+                     reader->negative_lines, number_plural(reader->negative_lines),
+                     reader->first_negative_line);
+    if (reader->first_single_line && reader->double_lines * 4 > reader->stack_lines * 3)
+        warnings_add(warnings, WARNING_NOTE,
+                     "most lines end in two numbers, but line %" PRIu64
+                     " has one, so the first number was read as part of a name",
+                     reader->first_single_line);
+}
+
+static struct error *folded_read(struct input *input, const struct read_options *options,
+                                 struct run *run, struct warnings *warnings)
+{
+    CLEANUP(reader_deinit) struct reader reader = {.run = run};
+    struct text_parser parser = {&reader, sizeof(struct worker), folded_scan, folded_parse,
+                                 worker_deinit};
+    TRY(text_parse(input, options->threads, &parser, NULL));
+    if (!reader.first_single_line)
+        reader_decide(&reader, reader.stack_lines > 0);
+    reader_note_oddities(&reader, warnings);
+    return skipped_lines_report(&reader.skipped, reader.stack_lines > 0, warnings);
+}
+
+static enum match folded_sniff(struct str head)
+{
+    bool is_cut = head.len == INPUT_HEAD_SIZE;
+    char line_end = str_find_char(head, '\n') ? '\n' : '\r';
+    size_t lines = 0;
+    size_t counted = 0;
+    size_t joined = 0;
+    while (head.len) {
+        struct line line = line_parse(str_take_until(&head, line_end));
+        if (line.kind == LINE_IGNORED)
+            continue;
+        bool is_text = !str_find_char(line.text, '\0');
+        bool has_frames = is_text && str_find_char(line.text, ';');
+        // The count of a very deep stack lies beyond the head.
+        bool has_count = line.kind != LINE_WITHOUT_COUNT || (is_cut && !head.len && has_frames);
+        lines++;
+        counted += has_count && is_text;
+        joined += has_count && has_frames;
+    }
+    // Prose and logs have lines that end in a number too, but seldom most of them.
+    return counted && (counted * 2 >= lines || joined * 8 >= lines) ? MATCH_PLAUSIBLE : MATCH_NONE;
+}
+
+const struct format format_folded = {
+    .name = "folded",
+    .summary = "folded stacks, with one or two values a line",
+    .sniff = folded_sniff,
+    .read = folded_read,
+    .if_empty = "folded text needs lines such as 'main;work 12'",
+};

@@ -1,0 +1,113 @@
+#include "formats/format.h"
+
+#include "base/memory.h"
+#include "formats/text.h"
+
+extern const struct format format_perf_script, format_folded;
+
+// Ties go to the earlier row, so the loosest formats come last.
+const struct format *const formats[] = {
+    &format_perf_script,
+    &format_folded,
+    NULL,
+};
+
+const struct format *format_named(const char *name)
+{
+    for (const struct format *const *format = formats; *format; format++)
+        if (!strcmp((*format)->name, name))
+            return *format;
+    return NULL;
+}
+
+const struct format *format_detect(struct str head)
+{
+    const struct format *best = NULL;
+    enum match best_match = MATCH_NONE;
+    for (const struct format *const *format = formats; *format && best_match < MATCH_CERTAIN;
+         format++) {
+        enum match match = (*format)->sniff(head);
+        if (match > best_match) {
+            best = *format;
+            best_match = match;
+        }
+    }
+    return best;
+}
+
+static const char *what_else_it_is(struct str head)
+{
+    static const struct {
+        size_t offset;
+        const char *magic, *hint;
+    } kinds[] = {
+        {0, "\177ELF", "it is a program or library; record it running first"},
+        {0, "<?xml", "it is XML, such as a finished SVG; give the profile that it was drawn from"},
+        {0, "<svg", "it is an SVG picture; give the profile that it was drawn from"},
+        {0, "PK\3\4", "it is a zip archive; unpack it first"},
+        {0, "\3757zXZ", "it is compressed with xz; pipe it through xzcat"},
+        {0, "BZh", "it is compressed with bzip2; pipe it through bzcat"},
+        {257, "ustar", "it is a tar archive; unpack it first"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (head.len > kinds[i].offset &&
+            str_starts_with(str_skip(head, kinds[i].offset), kinds[i].magic))
+            return kinds[i].hint;
+    return NULL;
+}
+
+static struct error *unknown_format_error(struct str head)
+{
+    const char *hint = what_else_it_is(head);
+    if (hint)
+        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows: %s", hint);
+    if (str_find_char(head, '\0'))
+        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows; 'scorch --help' "
+                                          "lists the formats");
+    for (size_t number = 1; head.len; number++) {
+        struct str line = str_trim(str_take_until(&head, '\n'));
+        if (!line.len || line.ptr[0] == '#')
+            continue;
+        AUTO_FREE char *excerpt = text_excerpt(line);
+        return error_new(ERROR_BAD_INPUT,
+                         "line %zu: not a profile that scorch knows: %s; 'scorch --help' lists "
+                         "the formats",
+                         number, excerpt);
+    }
+    return error_new(ERROR_BAD_INPUT,
+                     "no samples: the input is empty; check that the command that made it "
+                     "succeeded, and that the program ran long enough to be sampled");
+}
+
+static struct error *format_read(const char *path, const struct format *format,
+                                 const struct read_options *options, struct run *run,
+                                 struct warnings *warnings)
+{
+    CLEANUP(input_close) struct input input = {0};
+    TRY(input_open(&input, path, options->progress));
+    struct str head;
+    TRY(input_head(&input, &head));
+    if (input_is_cut_short(&input) && !head.len)
+        return error_new(ERROR_BAD_INPUT, "the compressed data is cut short before its first byte");
+    if (!format && !(format = format_detect(head)))
+        return unknown_format_error(head);
+
+    run->format = format->name;
+    TRY(format->read(&input, options, run, warnings));
+    if (input_is_cut_short(&input)) {
+        run->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "the file is cut short; only the samples before the cut were read");
+    }
+    return run_check_sums(run);
+}
+
+struct error *format_read_file(const char *path, const struct format *format,
+                               const struct read_options *options, struct run *run,
+                               struct warnings *warnings)
+{
+    struct warnings own = {0};
+    struct error *err = format_read(path, format, options, run, &own);
+    warnings_move(warnings, input_name(path), &own);
+    return error_at(input_name(path), err);
+}

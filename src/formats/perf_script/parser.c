@@ -1,0 +1,299 @@
+#include "formats/perf_script/parser.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/scan.h"
+#include "formats/perf_script/frame.h"
+#include "formats/perf_script/header.h"
+
+void parser_init(struct parser *parser, struct run *run, const char *event_filter)
+{
+    *parser = (struct parser){.run = run, .events = {.run = run, .filter = event_filter}};
+    parser->layout.fields = ALL_FIELDS;
+    parser->comm_key = run_intern(run, STR(LABEL_COMM));
+    parser->pid_key = run_intern(run, STR(LABEL_PID));
+    parser->tid_key = run_intern(run, STR(LABEL_TID));
+    parser->cpu_key = run_intern(run, STR(LABEL_CPU));
+    run->default_root = parser->comm_key;
+}
+
+void parser_deinit(struct parser *parser)
+{
+    event_metrics_deinit(&parser->events);
+    VEC_FREE(&parser->sample.locations);
+    skipped_lines_deinit(&parser->skipped);
+}
+
+uint32_t parser_gather_callers(struct parser *parser, size_t first)
+{
+    struct open_sample *sample = &parser->sample;
+    size_t count = sample->locations.len - first;
+    if (count) {
+        ids_reverse(sample->locations.items + first, count);
+        sample->callers = stacks_extend(&parser->run->stacks, sample->callers,
+                                        sample->locations.items + first, count);
+        sample->locations.len = first;
+    }
+    return sample->callers;
+}
+
+static void close_sample(struct parser *parser)
+{
+    struct open_sample *sample = &parser->sample;
+    if (!sample->is_open)
+        return;
+    uint32_t stack = parser_gather_callers(parser, 0);
+    parser->sample_count++;
+    parser->samples_without_call_graph += sample->frame_is_from_header || stack == EMPTY_STACK;
+    event_metrics_add_sample(&parser->events, sample->event, stack, sample->labels, sample->time_ns,
+                             sample->period);
+    sample->is_open = false;
+}
+
+static uint32_t location_of(struct parser *parser, struct str text, const struct frame_line *line,
+                            struct text_cache *locations)
+{
+    struct run *run = parser->run;
+    struct frame frame = {
+        .function = run_intern(run, line->symbol),
+        .flags =
+            FRAME_SYMBOL | module_path_flags(line->module) | (line->is_inlined ? FRAME_INLINED : 0),
+    };
+    struct location location = {.address = run->needs.addresses ? line->address : NO_ADDRESS};
+    location.module = run_add_module(run, (struct module){.path = run_intern(run, line->module)});
+    location.frames = run_add_frames(run, &frame, 1);
+    uint32_t id = run_add_location(run, location);
+    text_cache_put(locations, (struct text_cache_entry){scanner_fastest()->hash(text), id, 1});
+    return id;
+}
+
+static uint32_t labels_of(struct parser *parser, const struct header *header)
+{
+    struct label labels[4];
+    size_t count = 0;
+    if (header->fields & FIELD_COMM)
+        labels[count++] = label_of_text(parser->comm_key, run_intern(parser->run, header->comm));
+    if (header->fields & FIELD_PID)
+        labels[count++] = label_of_number(parser->pid_key, header->pid);
+    if (header->fields & FIELD_TID)
+        labels[count++] = label_of_number(parser->tid_key, header->tid);
+    if (header->fields & FIELD_CPU)
+        labels[count++] = label_of_number(parser->cpu_key, header->cpu);
+    return run_add_labels(parser->run, labels, count);
+}
+
+static void open_sample(struct parser *parser, const struct header *header)
+{
+    close_sample(parser);
+    bool has_period = header->fields & FIELD_PERIOD;
+    struct open_sample *sample = &parser->sample;
+    sample->is_open = true;
+    sample->frame_is_from_header = false;
+    sample->event = event_metrics_get(&parser->events, header->event, has_period);
+    sample->labels = labels_of(parser, header);
+    sample->time_ns = header->fields & FIELD_TIME ? header->time_ns : NO_TIME;
+    sample->period = has_period ? header->period : 1;
+    sample->callers = EMPTY_STACK;
+}
+
+static void add_header_frame(struct parser *parser, const struct header *header,
+                             struct text_cache *locations)
+{
+    struct str text = header_find_frame(header);
+    if (!text.len)
+        return;
+    text = frame_line_without_details(text);
+    const struct text_cache_entry *known =
+        text_cache_find(locations, scanner_fastest()->hash(text));
+    struct frame_line frame;
+    if (!known && !frame_line_parse(text, &frame))
+        return;
+    parser_add_frame(parser, known ? known->id : location_of(parser, text, &frame, locations));
+    parser->sample.frame_is_from_header = true;
+}
+
+// The lines that --show-task-events and its like add are no samples.
+static bool add_side_record(struct parser *parser, struct str line, const struct header *header)
+{
+    struct str text = header->event.len ? header->event : str_trim_start(header->rest);
+    if (!(header->fields & FIELD_TIME)) {
+        const char *start = str_find(line, "PERF_RECORD_");
+        text = start ? str_between(start, str_end(line)) : STR("");
+    }
+    if (!str_starts_with(text, "PERF_RECORD_"))
+        return false;
+    close_sample(parser);
+    int64_t lost;
+    if (str_starts_with(text, "PERF_RECORD_LOST") &&
+        number_parse_int(str_take_last_word(&line), &lost) && lost > 0 && lost <= UINT32_MAX)
+        parser->samples_lost += (uint64_t)lost;
+    return true;
+}
+
+// `perf script --header` prints lines such as "# os release : 6.1.0".
+static void add_comment(struct parser *parser, struct str line)
+{
+    static const struct {
+        const char *field, *fact;
+    } facts[] = {
+        {"cmdline", FACT_COMMAND}, {"captured on", "date"},  {"hostname", "host"},
+        {"os release", "kernel"},  {"arch", "architecture"}, {"cpudesc", "processor"},
+    };
+    struct str text = str_skip(line, 1);
+    struct str field = str_trim(str_take_until(&text, ':'));
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        if (str_is(field, facts[i].field))
+            run_set_text_fact(parser->run, str_of(facts[i].fact), str_trim(text));
+}
+
+static void set_leaf_source(struct parser *parser, const struct source_line *source)
+{
+    struct run *run = parser->run;
+    uint32_t *id = &VEC_LAST(&parser->sample.locations);
+    struct location location = run->code.locations.items[*id];
+    struct frame frame = run_frames(run, location.frames).items[0];
+    frame.file = run_intern(run, source->file);
+    frame.line = source->line;
+    frame.flags |= source->is_inlined ? FRAME_INLINED : 0;
+    location.frames = run_add_frames(run, &frame, 1);
+    *id = run_add_location(run, location);
+}
+
+// Whether a header that could also be some other line has the fields of this file's headers.
+static bool fits_layout(const struct layout *layout, const struct header *header)
+{
+    enum { LONGEST_COMM = 15 }; // the kernel's limit
+    if (header->fields & FIELD_TIME)
+        return true;
+    if (header_is_unmistakable(header))
+        return (header->fields & FIELD_COMM) == (layout->fields & FIELD_COMM) &&
+               (header->fields & FIELD_TID) == (layout->fields & FIELD_TID);
+    if (header->fields != layout->fields || header->comm.len > LONGEST_COMM)
+        return false;
+    if (layout->has_call_graphs)
+        return header->fields > FIELD_COMM ||
+               (header->fields && header->comm.ptr[header->comm.len] == ' ');
+    return header->rest.len > 0;
+}
+
+// Pasted text may have lost its tabs.
+static bool is_frame_without_tab(const struct parser *parser, const struct frame_line *frame)
+{
+    return parser->sample.is_open && parser->layout.has_call_graphs &&
+           (frame->has_module_field || (frame->symbol.len && !parser->layout.frames_have_tabs));
+}
+
+static void add_frame_line(struct parser *parser, struct str text, const struct frame_line *frame,
+                           struct text_cache *locations)
+{
+    if (!parser->sample.is_open && !parser->layout.fields) // -F ip,sym prints an empty header
+        open_sample(parser, &(struct header){.event = STR("")});
+    if (!parser->sample.is_open) {
+        skipped_lines_add(&parser->skipped, parser->line_number, text,
+                          "a frame without a sample's first line before it");
+        return;
+    }
+    if (!frame->has_module_field)
+        parser->line_of_last_bare_frame = parser->line_number;
+    parser_add_frame(parser, location_of(parser, text, frame, locations));
+}
+
+static void add_header(struct parser *parser, struct str line, const struct header *header,
+                       struct text_cache *locations)
+{
+    open_sample(parser, header);
+    // perf pads the thread's name unless a call graph follows; then the rest is a payload.
+    if (header->rest.len && (line.ptr[0] == ' ' || !parser->layout.has_call_graphs))
+        add_header_frame(parser, header, locations);
+}
+
+// Returns whether the line belongs to the stack of the open sample.
+static bool add_untabbed_line(struct parser *parser, struct str text, struct str line,
+                              struct text_cache *locations)
+{
+    struct open_sample *sample = &parser->sample;
+    struct header header = header_parse(line, parser->layout.fields);
+    if (add_side_record(parser, line, &header))
+        return false;
+    bool is_comment = line.ptr[0] == '#' && (line.len == 1 || line.ptr[1] == ' ');
+    bool fits = !is_comment && fits_layout(&parser->layout, &header);
+    if (fits && header_is_unmistakable(&header)) {
+        add_header(parser, line, &header, locations);
+        return false;
+    }
+
+    struct frame_line frame;
+    struct source_line source;
+    if (frame_line_parse(line, &frame) && is_frame_without_tab(parser, &frame)) {
+        add_frame_line(parser, text, &frame, locations);
+        return true;
+    }
+    if (sample->is_open && sample->locations.len && !header_find_frame(&header).len &&
+        source_line_parse(line, &source)) {
+        set_leaf_source(parser, &source);
+        return true;
+    }
+    // Registers, instruction bytes or source code may follow a stack.
+    bool is_detail = sample->is_open && (line.ptr[0] == ' ' || line.ptr[0] == '|') &&
+                     (parser->layout.has_call_graphs || line.ptr[0] == '|');
+    if (fits)
+        add_header(parser, line, &header, locations);
+    else if (line.ptr[0] == '#')
+        add_comment(parser, line);
+    else if (!is_detail)
+        skipped_lines_add(&parser->skipped, parser->line_number, line,
+                          "neither a sample's first line nor a frame");
+    return false;
+}
+
+void parser_add_line(struct parser *parser, struct str text, struct text_cache *locations)
+{
+    parser->line_number++;
+    struct str line = str_trim_end(text);
+    struct frame_line frame;
+    bool is_part_of_stack = false;
+    if (!line.len) {
+        if (!str_is(text, "  ")) // an empty source line
+            close_sample(parser);
+    } else if (line.ptr[0] != '\t') {
+        is_part_of_stack = add_untabbed_line(parser, text, line, locations);
+    } else if ((is_part_of_stack = frame_line_parse(line, &frame))) {
+        add_frame_line(parser, text, &frame, locations);
+    } else {
+        skipped_lines_add(&parser->skipped, parser->line_number, line,
+                          "a frame that doesn't start with an address");
+    }
+    parser->other_lines += !is_part_of_stack;
+}
+
+struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_mid_line,
+                            struct warnings *warnings)
+{
+    struct run *run = parser->run;
+    // A stack that was cut has lost its outer frames, and would pass for a root.
+    if (!is_cut_short && ends_mid_line && parser->layout.frames_have_modules &&
+        parser->line_of_last_bare_frame == parser->line_number) {
+        run->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "line %" PRIu64
+                     ": the text ends in the middle of a frame; left out its sample",
+                     parser->line_number);
+    } else if (!is_cut_short || parser->sample.frame_is_from_header) {
+        close_sample(parser);
+    }
+
+    if (parser->samples_lost) {
+        run_set_number_fact(run, STR(FACT_SAMPLES_LOST), (int64_t)parser->samples_lost,
+                            STR(UNIT_COUNT));
+        warnings_add(warnings, WARNING_LOSS,
+                     "perf lost %" PRIu64 " sample%s; record with a lower -F or a larger -m",
+                     parser->samples_lost, number_plural(parser->samples_lost));
+    }
+    if (parser->sample_count && parser->samples_without_call_graph == parser->sample_count)
+        warnings_add(warnings, WARNING_NOTE,
+                     "no sample has a call graph, so callers are unknown; record with "
+                     "'perf record -g' or '--call-graph dwarf'");
+    TRY(event_metrics_check(&parser->events));
+    return skipped_lines_report(&parser->skipped, parser->sample_count > 0, warnings);
+}

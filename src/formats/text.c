@@ -1,0 +1,154 @@
+#include "formats/text.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/pipeline.h"
+#include "base/utf8.h"
+
+enum {
+    CHUNK_SIZE = 256 << 10, // small enough to stay in a core's own cache while it is scanned
+    LONGEST_LINE_MIB = 256,
+    MOST_THREADS = 8, // more would only wait for the stages that run in order
+    CACHE_LINE = 64,
+    EXCERPT_LENGTH = 60,
+};
+
+struct text_job {
+    struct buffer chunk;
+    void *worker;
+};
+
+struct text_reading {
+    struct input *input;
+    const struct text_parser *parser;
+    struct text_job jobs[MOST_THREADS];
+    struct buffer rest; // what followed the last chunk's final line feed
+    uint64_t offset;
+    bool ends_lines_with_cr, ends_mid_line;
+};
+
+// Returns through `got` how many bytes were added.
+static struct error *chunk_extend(struct text_reading *reading, struct buffer *chunk, size_t *got)
+{
+    size_t start = chunk->len;
+    if (start > (size_t)LONGEST_LINE_MIB << 20)
+        return error_new(ERROR_BAD_INPUT, "byte %" PRIu64 ": a line is longer than %d MiB",
+                         reading->offset - start, LONGEST_LINE_MIB);
+    VEC_RESERVE(chunk, CHUNK_SIZE);
+    TRY(input_read(reading->input, chunk->items + start, CHUNK_SIZE, got));
+    chunk->len += *got;
+    if (!reading->offset)
+        reading->ends_lines_with_cr =
+            !str_find_char(buffer_str(chunk), '\n') && str_find_char(buffer_str(chunk), '\r');
+    if (reading->ends_lines_with_cr)
+        buffer_replace(chunk, start, '\r', '\n');
+    reading->offset += *got;
+    return NULL;
+}
+
+static struct error *text_take(void *context, struct pipeline_job job, bool *taken)
+{
+    struct text_reading *reading = context;
+    struct buffer *chunk = &reading->jobs[job.worker].chunk;
+    chunk->len = 0;
+    buffer_add(chunk, buffer_str(&reading->rest));
+    reading->rest.len = 0;
+
+    size_t got;
+    do {
+        TRY(chunk_extend(reading, chunk, &got));
+        struct str added = str_skip(buffer_str(chunk), chunk->len - got);
+        const char *last_end = str_find_last_char(added, '\n');
+        if (last_end) {
+            buffer_add(&reading->rest, str_between(last_end + 1, str_end(added)));
+            chunk->len -= reading->rest.len;
+            *taken = true;
+            return NULL;
+        }
+    } while (got);
+
+    reading->ends_mid_line |= chunk->len > 0;
+    *taken = chunk->len && !input_is_cut_short(reading->input);
+    buffer_add_char(chunk, '\n');
+    return NULL;
+}
+
+static struct error *text_work(void *context, struct pipeline_job job)
+{
+    struct text_reading *reading = context;
+    struct text_job *own = &reading->jobs[job.worker];
+    if (!own->worker) // with a margin, so that no two workers write to one cache line
+        own->worker = memory_new(1, reading->parser->worker_size + CACHE_LINE);
+    if (reading->parser->scan)
+        reading->parser->scan(own->worker, buffer_str(&own->chunk));
+    return NULL;
+}
+
+static struct error *text_commit(void *context, struct pipeline_job job)
+{
+    struct text_reading *reading = context;
+    struct text_job *own = &reading->jobs[job.worker];
+    return reading->parser->parse(reading->parser->context, own->worker, buffer_str(&own->chunk));
+}
+
+struct error *text_parse(struct input *input, unsigned threads, const struct text_parser *parser,
+                         bool *ends_mid_line)
+{
+    struct text_reading reading = {.input = input, .parser = parser};
+    struct pipeline pipeline = {
+        .context = &reading, .take = text_take, .work = text_work, .commit = text_commit};
+    struct error *err = pipeline_run(&pipeline, MIN(threads, (unsigned)MOST_THREADS));
+
+    for (struct text_job *job = reading.jobs; job < reading.jobs + MOST_THREADS; job++) {
+        if (job->worker && parser->worker_deinit)
+            parser->worker_deinit(job->worker);
+        free(job->worker);
+        buffer_deinit(&job->chunk);
+    }
+    buffer_deinit(&reading.rest);
+    if (ends_mid_line)
+        *ends_mid_line = reading.ends_mid_line;
+    return err;
+}
+
+char *text_excerpt(struct str line)
+{
+    line = str_trim(line);
+    struct str start = utf8_first(line, EXCERPT_LENGTH);
+    CLEANUP(buffer_deinit) struct buffer shown = {0};
+    utf8_add_printable(&shown, start);
+    return memory_printf("\"%s%s\"", buffer_c_str(&shown), start.len < line.len ? "..." : "");
+}
+
+void skipped_lines_add(struct skipped_lines *skipped, uint64_t line_number, struct str line,
+                       const char *cause)
+{
+    if (skipped->count++)
+        return;
+    AUTO_FREE char *excerpt = text_excerpt(line);
+    skipped->first = memory_printf("line %" PRIu64 ": %s: %s", line_number, cause, excerpt);
+}
+
+struct error *skipped_lines_report(const struct skipped_lines *skipped, bool read_any_sample,
+                                   struct warnings *warnings)
+{
+    if (!skipped->count)
+        return NULL;
+    if (!read_any_sample)
+        return error_new(ERROR_BAD_INPUT,
+                         "%s, and no other line holds a sample; check that it is a profile, "
+                         "or name its format with --format",
+                         skipped->first);
+    warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " line%s%s %s", skipped->count,
+                 number_plural(skipped->count), skipped->count > 1 ? ", first at" : ", at",
+                 skipped->first);
+    return NULL;
+}
+
+void skipped_lines_deinit(struct skipped_lines *skipped)
+{
+    free(skipped->first);
+    *skipped = (struct skipped_lines){0};
+}

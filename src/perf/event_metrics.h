@@ -1,0 +1,38 @@
+// How perf's events become a run's metrics.
+//
+// Each event is a metric of its own name, which sums its periods. Different events are never added
+// together, so `samples` counts the samples of the first event only, and `EVENT:samples` those of
+// each other. The first event is the default metric.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/run.h"
+
+struct event_columns {
+    uint32_t name;          // a string
+    uint32_t weight, count; // metrics; both NO_ID for an event that the filter drops
+};
+
+// Set `run` and `filter`; the rest starts as zeros.
+struct event_metrics {
+    struct run *run;
+    const char *filter; // the only event to keep, or NULL
+    VEC(struct event_columns) events;
+    struct index index;
+};
+
+// Adds the event's metrics when it is first met. `name` is empty where the input doesn't give it.
+struct event_columns event_metrics_get(struct event_metrics *metrics, struct str name,
+                                       bool has_period);
+
+// Adds one sample. A `period` of 0 weighs 1, as in stackcollapse-perf.pl.
+void event_metrics_add_sample(struct event_metrics *metrics, struct event_columns event,
+                              uint32_t stack, uint32_t labels, int64_t time_ns, int64_t period);
+
+// Fails, naming the events that there are, if the filter dropped them all.
+MUST_CHECK struct error *event_metrics_check(const struct event_metrics *metrics);
+
+void event_metrics_deinit(struct event_metrics *metrics);
