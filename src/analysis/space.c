@@ -12,6 +12,8 @@ void space_deinit(struct space *space)
     intern_deinit(&space->names);
     VEC_FREE(&space->origins);
     intern_deinit(&space->files);
+    intern_deinit(&space->lineless_spellings);
+    VEC_FREE(&space->name_of_lineless_spelling);
     stacks_deinit(&space->stacks);
 }
 

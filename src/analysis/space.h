@@ -20,6 +20,10 @@ struct space {
     struct intern_table names;       // as they are shown
     VEC(struct name_origin) origins; // by name
     struct intern_table files;
+    // Full names give a function's first line. Merging by function must not depend on that line,
+    // so they are found by their spelling without it.
+    struct intern_table lineless_spellings;
+    id_list name_of_lineless_spelling;
     struct stack_table stacks; // of names
 };
 
@@ -46,3 +50,6 @@ int space_compare_names(const struct space *space, uint32_t a, uint32_t b);
 
 // The order of --sort line: by file and line, with unknown places last, then by name.
 int space_compare_places(const struct space *space, uint32_t a, uint32_t b);
+
+// The name of a stack that has no frames and no root, so that it is still seen and counted.
+#define NAME_OF_EMPTY_STACK "[no frames]"

@@ -22,11 +22,14 @@ typedef VEC(struct pattern *) pattern_list;
 struct label_filter {
     struct str key;
     struct pattern *pattern;
+    bool is_number; // the pattern is just digits, which match that number and not all that hold it
+    int64_t number;
 };
 
 // All zeros is the default view. It owns its patterns, and borrows its text.
 struct view {
-    // Which samples are kept. Patterns see the names as they are spelled, root frames included.
+    // Which samples are kept. Patterns see a frame's spelling and its function, and root frames
+    // too.
     struct time_range time;
     VEC(struct label_filter) labels; // each must match
     pattern_list focus;              // each must match a frame
@@ -57,6 +60,8 @@ struct view {
 
 void view_deinit(struct view *view);
 
-// What a run must keep for this view. The result borrows from `keys`, which it fills.
 typedef VEC(struct str) str_list;
+void str_list_deinit(str_list *list);
+
+// What a run must keep for this view. The result borrows from `keys`, which it fills.
 struct run_needs view_needs(const struct view *view, str_list *keys);

@@ -1,0 +1,221 @@
+#include "analysis/project.h"
+
+#include "analysis/select.h"
+#include "base/hash.h"
+
+struct projector {
+    struct selector selector;
+    id_list path;
+    // Events repeat their stacks and labels, so each pair is worked out once.
+    VEC(struct projected_row) distinct;
+    struct index distinct_index;
+};
+
+static void projector_deinit(struct projector *projector)
+{
+    selector_deinit(&projector->selector);
+    VEC_FREE(&projector->path);
+    VEC_FREE(&projector->distinct);
+    index_deinit(&projector->distinct_index);
+}
+
+// Leaves the stack NO_ID if the row is dropped.
+static struct error *project_row(struct projector *projector, struct projected_row *result)
+{
+    struct speller *speller = &projector->selector.speller;
+    id_list *path = &projector->path;
+    bool is_kept;
+    TRY(selector_path(&projector->selector, result->row, &is_kept, path));
+    if (!is_kept)
+        return NULL;
+
+    const struct spelled_frame *frames = speller->frames.items;
+    while (result->root_depth < path->len &&
+           frames[path->items[result->root_depth]].location == NO_ID)
+        result->root_depth++;
+    VEC_EACH (item, path)
+        *item = frames[*item].name;
+    if (!path->len)
+        VEC_PUSH(path, space_add_name(speller->space, STR(NAME_OF_EMPTY_STACK)));
+    if (speller->view->reverse) {
+        ids_reverse(path->items, path->len);
+        result->root_depth = 0;
+    }
+    result->stack = stacks_extend(&speller->space->stacks, EMPTY_STACK, path->items, path->len);
+    return NULL;
+}
+
+static struct error *project_event(struct projector *projector, struct projected_row *result)
+{
+    const struct sample_table *samples = &projector->selector.speller.run->samples;
+    uint32_t stack = samples->stacks.items[result->row];
+    uint32_t labels = samples->label_sets.items[result->row];
+    struct index_probe probe = index_probe(&projector->distinct_index, hash_pair(stack, labels));
+    for (uint32_t id; index_next(&projector->distinct_index, &probe, &id);) {
+        const struct projected_row *known = &projector->distinct.items[id];
+        if (samples->stacks.items[known->row] == stack &&
+            samples->label_sets.items[known->row] == labels) {
+            *result = (struct projected_row){result->row, known->stack, known->root_depth};
+            return NULL;
+        }
+    }
+    TRY(project_row(projector, result));
+    index_insert(&projector->distinct_index, &probe, projector->distinct.len);
+    VEC_PUSH(&projector->distinct, *result);
+    return NULL;
+}
+
+static int compare_times(const void *a, const void *b, void *context)
+{
+    const int64_t *times_ns = context;
+    uint32_t first = ((const struct projected_row *)a)->row;
+    uint32_t second = ((const struct projected_row *)b)->row;
+    return times_ns[first] != times_ns[second] ? COMPARE(times_ns[first], times_ns[second])
+                                               : COMPARE(first, second);
+}
+
+static void note_what_is_missing(const struct speller *speller, struct warnings *warnings)
+{
+    static const char *const details[] = {[BY_LINE] = "line numbers",
+                                          [BY_FILE] = "source files",
+                                          [BY_MODULE] = "modules",
+                                          [BY_ADDRESS] = "addresses"};
+    const struct view *view = speller->view;
+    bool is_perf_text = !strcmp(speller->run->format, "perf-script");
+    if (view->by != BY_FUNCTION && !speller->found_detail)
+        warnings_add(warnings, WARNING_NOTE, "there are no %s for --by %s to go by%s",
+                     details[view->by], merge_by_words[view->by],
+                     is_perf_text && view->by <= BY_FILE ? "; 'perf script -F +srcline' adds them"
+                                                         : "");
+    for (struct str keys = str_of(view->root ? view->root : ""); keys.len;) {
+        struct str key = str_take_until(&keys, ',');
+        if (!str_is(key, "none") && !run_has_label_key(speller->run, key))
+            warnings_add(warnings, WARNING_NOTE,
+                         "there is no label '%.*s' for --root; 'scorch info' lists the labels",
+                         STR_ARGS(key));
+    }
+}
+
+struct error *project_run(const struct run *run, const struct view *view, struct space *space,
+                          struct warnings *warnings, struct projection *projection)
+{
+    CLEANUP(projector_deinit) struct projector projector = {0};
+    selector_init(&projector.selector, run, view, space);
+    const struct sample_table *samples = &run->samples;
+    bool is_in_order = true;
+    for (uint32_t row = 0; row < samples->stacks.len; row++) {
+        struct projected_row result = {.row = row, .stack = NO_ID};
+        TRY(run->needs.events ? project_event(&projector, &result)
+                              : project_row(&projector, &result));
+        if (result.stack != NO_ID)
+            VEC_PUSH(&projection->rows, result);
+        if (run->needs.events && row)
+            is_in_order &= samples->times_ns.items[row - 1] <= samples->times_ns.items[row];
+    }
+    if (!projection->rows.len)
+        return NULL;
+    if (!is_in_order)
+        qsort_r(projection->rows.items, projection->rows.len, sizeof *projection->rows.items,
+                compare_times, samples->times_ns.items);
+    note_what_is_missing(&projector.selector.speller, warnings);
+    return NULL;
+}
+
+void projection_deinit(struct projection *projection)
+{
+    VEC_FREE(&projection->rows);
+}
+
+static bool metric_counts_samples(const struct run *run, const struct metric *metric)
+{
+    struct str name = run_string(run, metric->name);
+    if (metric->counter == NO_ID)
+        return str_is(name, METRIC_SAMPLES) || str_is(name, "before") || str_is(name, "after");
+    const struct metric *counter = &run->samples.metrics.items[metric->counter];
+    return !metric->is_real && metric->magnitude.whole == counter->magnitude.whole;
+}
+
+// Any time can be added to any time, but cycles can't be added to cache misses.
+static bool metric_is_like(const struct run *run, uint32_t id, const struct vector *like)
+{
+    const struct metric *metric = &run->samples.metrics.items[id];
+    if (!str_is(run_string(run, metric->unit), like->unit))
+        return false;
+    struct str name = metric_common_name(run_string(run, metric->name));
+    if (strcmp(like->unit, UNIT_COUNT) != 0 ||
+        str_equal(name, metric_common_name(str_of(like->metric))))
+        return true;
+    bool are_both_events = metric->counter != NO_ID && metric->counter != id && like->has_counts &&
+                           strcmp(like->metric, METRIC_SAMPLES) != 0;
+    return !are_both_events && metric_counts_samples(run, metric) && vector_counts_samples(like);
+}
+
+static struct error *unknown_metric_error(const struct run *run, const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    VEC_EACH (metric, &run->samples.metrics)
+        buffer_printf(&names, "%s%s", names.len ? ", " : "", run_string(run, metric->name).ptr);
+    return error_new(ERROR_USAGE, "no metric is called '%s'; the input has %s", name,
+                     buffer_c_str(&names));
+}
+
+struct error *run_choose_metric(const struct run *run, const char *name, const struct vector *like,
+                                uint32_t *metric)
+{
+    if (!run->samples.metrics.len)
+        return error_new(ERROR_BAD_INPUT, "no samples");
+    *metric = name ? run_find_metric(run, str_of(name)) : run->samples.default_metric;
+    if (*metric == NO_ID)
+        return unknown_metric_error(run, name);
+    if (!like || !like->metric)
+        return NULL;
+
+    // Two recordings of the same events may have met them in different orders.
+    uint32_t namesake = run_find_metric(run, str_of(like->metric));
+    if (!name && namesake != NO_ID && strcmp(like->metric, METRIC_SAMPLES) != 0 &&
+        metric_is_like(run, namesake, like))
+        *metric = namesake;
+    if (metric_is_like(run, *metric, like))
+        return NULL;
+    const struct metric *own = &run->samples.metrics.items[*metric];
+    return error_new(ERROR_BAD_INPUT,
+                     "its metric %s (%s) doesn't go with %s (%s) of the inputs before it; choose "
+                     "one that all have with --metric",
+                     run_string(run, own->name).ptr, run_string(run, own->unit).ptr, like->metric,
+                     like->unit);
+}
+
+static bool is_zero_at(const struct run *run, uint32_t metric, uint32_t row)
+{
+    if (metric == NO_ID)
+        return true;
+    const struct metric *column = &run->samples.metrics.items[metric];
+    return value_is_zero(metric_value(column, row), column->is_real);
+}
+
+struct error *projection_add_to(const struct projection *projection, const struct run *run,
+                                uint32_t metric, uint32_t partner, struct vector *vector)
+{
+    const struct metric *column = &run->samples.metrics.items[metric];
+    const struct metric *counter =
+        column->counter == NO_ID ? NULL : &run->samples.metrics.items[column->counter];
+    if (counter && counter->is_real)
+        counter = NULL;
+    vector->has_counts = counter && (vector->has_counts || !vector->metric);
+    if (!vector->metric)
+        vector_describe(vector, run_string(run, column->name), run_string(run, column->unit));
+    if (column->is_real)
+        vector_make_real(vector);
+
+    VEC_EACH (row, &projection->rows) {
+        if (is_zero_at(run, metric, row->row) && is_zero_at(run, partner, row->row))
+            continue;
+        struct vector_entry entry = {row->stack, row->root_depth, metric_value(column, row->row)};
+        if (vector->is_real)
+            entry.value.real = value_as_real(entry.value, column->is_real);
+        if (counter)
+            entry.count = metric_value(counter, row->row).whole;
+        TRY(vector_add(vector, entry));
+    }
+    return NULL;
+}

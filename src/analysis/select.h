@@ -1,0 +1,39 @@
+// Decides which samples a view keeps, and which of their frames. (The run itself has already left
+// out what is outside the time range.)
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "analysis/name_matcher.h"
+#include "analysis/spelling.h"
+#include "base/error.h"
+
+// What follows from a label set.
+struct label_verdict {
+    struct spelled_range roots;
+    bool is_known, is_kept, is_java;
+};
+
+typedef VEC(struct name_matcher) matcher_list;
+
+struct selector {
+    struct speller speller;
+    VEC(struct label_verdict) by_label_set;
+    matcher_list focus, ignore, show_from, hide;
+    id_list locations;
+    struct buffer text;
+};
+
+// Borrows all three. Names go into `space`.
+void selector_init(struct selector *selector, const struct run *run, const struct view *view,
+                   struct space *space);
+void selector_deinit(struct selector *selector);
+
+// Sets `path` to what is left of the row's stack, as indexes into the speller's `frames`: root
+// labels, then code, outermost first. It is left unreversed.
+MUST_CHECK struct error *selector_path(struct selector *selector, size_t row, bool *is_kept,
+                                       id_list *path);
+
+// Whether the view can drop a sample for something other than its time.
+bool view_drops_samples(const struct view *view);
