@@ -45,6 +45,7 @@ option_setter option_set_positive; // unsigned, 1 or more
 option_setter option_set_real;     // double, above 0
 option_setter option_set_duration; // int64_t nanoseconds, above 0
 option_setter option_set_word;     // an enum: the place of the text among the spec's `words`
+option_setter option_set_pattern;  // struct pattern *, which the group must free
 
 typedef VEC(const char *) word_list;
 

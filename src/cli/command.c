@@ -1,0 +1,62 @@
+#include "cli/command.h"
+
+#include <unistd.h>
+
+#include "base/pipeline.h"
+#include "cli/diagnostics.h"
+
+extern const struct command command_flame, command_fold, command_top, command_info;
+
+const struct command *const commands[] = {
+    &command_flame, &command_fold, &command_top, &command_info, NULL,
+};
+
+static void common_options_init(void *settings)
+{
+    ((struct common_options *)settings)->threads = pipeline_available_threads();
+}
+
+#define FIELD(name) offsetof(struct common_options, name)
+
+static const struct option_spec common_options[] = {
+    {"output", "FILE", option_set_text, FIELD(output),
+     "write to FILE, which is replaced only on success", .letter = 'o'},
+    {"jobs", "N", option_set_positive, FIELD(threads), "use N threads (default: one for each core)",
+     .letter = 'j'},
+    {"strict", NULL, option_set_flag, FIELD(is_strict),
+     "fail if anything was skipped, lost or cut short"},
+    {"quiet", NULL, option_set_flag, FIELD(is_quiet), "print no notes or progress", .letter = 'q'},
+    {"help", NULL, option_set_flag, FIELD(wants_help), "print this help", .letter = 'h'},
+    {"version", NULL, option_set_flag, FIELD(wants_version), "print the version"},
+    {0},
+};
+
+const struct option_group common_option_group = {"For every command", common_options,
+                                                 common_options_init};
+
+struct error *invocation_report(struct invocation *invocation)
+{
+    VEC_EACH (warning, &invocation->warnings.list)
+        if (invocation->common.is_strict && warning->kind == WARNING_LOSS)
+            return error_new(ERROR_BAD_INPUT, "%s (an error under --strict)", warning->message);
+    diagnostics_print_warnings(&invocation->warnings, invocation->common.is_quiet);
+    warnings_deinit(&invocation->warnings);
+    return NULL;
+}
+
+struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
+                                     struct output *output)
+{
+    TRY(invocation_report(invocation));
+    const char *path = invocation->common.output;
+    if (fallback && (!path || !strcmp(path, "-")) && isatty(STDOUT_FILENO)) {
+        path = fallback;
+        warnings_add(&invocation->warnings, WARNING_NOTE, "wrote %s", path);
+    }
+    return output_open(output, path);
+}
+
+bool output_has_colour(const struct output *output)
+{
+    return output->is_terminal && terminal_wants_colour();
+}

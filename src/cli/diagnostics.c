@@ -1,0 +1,51 @@
+#include "cli/diagnostics.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "render/table.h"
+
+enum { MOST_OF_A_KIND = 10 };
+
+bool terminal_wants_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+static void print_line(const char *kind, enum text_style style, const char *message)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    buffer_add_text(&line, "scorch: ");
+    styled_print(&line, str_of(kind), style, isatty(STDERR_FILENO) && terminal_wants_colour());
+    buffer_add_text(&line, ": ");
+    styled_print(&line, str_of(message), STYLE_PLAIN, false);
+    buffer_add_char(&line, '\n');
+    (void)fputs(buffer_c_str(&line), stderr);
+}
+
+void diagnostics_print_error(const struct error *err)
+{
+    print_line("error", STYLE_BAD, err->message);
+}
+
+static void print_kind(const struct warnings *warnings, enum warning_kind kind, const char *word)
+{
+    size_t count = 0;
+    VEC_EACH (warning, &warnings->list)
+        if (warning->kind == kind && count++ < MOST_OF_A_KIND)
+            print_line(word, STYLE_BOLD, warning->message);
+    if (count > MOST_OF_A_KIND) {
+        AUTO_FREE char *more = memory_printf("and %zu more", count - MOST_OF_A_KIND);
+        print_line(word, STYLE_BOLD, more);
+    }
+}
+
+void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet)
+{
+    print_kind(warnings, WARNING_LOSS, "warning");
+    if (!is_quiet)
+        print_kind(warnings, WARNING_NOTE, "note");
+}

@@ -1,0 +1,16 @@
+// Everything that goes to standard error. Control characters in a message are spelled out.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/warnings.h"
+
+void diagnostics_print_error(const struct error *err);
+
+// Prints the warnings, and the notes unless `is_quiet`. Of very many, only the first are spelled
+// out.
+void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet);
+
+// Whether a terminal's text should be coloured, going by NO_COLOR and TERM.
+bool terminal_wants_colour(void);

@@ -1,0 +1,37 @@
+// scorch fold: prints folded stacks.
+
+#include "cli/load.h"
+#include "render/folded.h"
+
+static struct error *fold_run(void *settings, struct invocation *invocation)
+{
+    struct load_options *options = settings;
+    options->view.for_joining = true;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    TRY(load_profile(invocation, options, &profile));
+    if (profile.has_before)
+        warnings_add(&invocation->warnings, WARNING_NOTE,
+                     "the input has two values a line; printing the second (--metric before gives "
+                     "the first)");
+
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    struct folded_options folded = {options->view.sort, invocation->common.threads};
+    folded_write(&profile.space, &profile.vector, &folded, &output);
+    return output_commit(&output);
+}
+
+const struct command command_fold = {
+    .name = "fold",
+    .summary = "print folded stacks",
+    .usage = "[OPTION...] [FILE...]",
+    .description = "Prints a line for each distinct stack: its frames from the root to the leaf, "
+                   "joined by ';', and then its value. Several inputs are summed. For perf text "
+                   "this replaces stackcollapse-perf.pl, and takes the same options.",
+    .examples = "perf script | scorch fold > out.folded\n"
+                "scorch fold --all --tid perf.txt.gz\n"
+                "scorch fold --metric samples --sort value perf.txt | head\n",
+    .settings_size = sizeof(struct load_options),
+    .options = (const struct option_use[]){LOAD_OPTION_USES(0), {0}},
+    .run = fold_run,
+};

@@ -1,0 +1,77 @@
+#include "cli/help.h"
+
+#include "formats/format.h"
+
+enum { WIDTH = 80, OPTION_COLUMN = 26, LIST_COLUMN = 19 };
+
+// Adds `words` from `column` on, wrapped, after whatever the current line already holds.
+static void print_wrapped(struct buffer *text, size_t column, const char *words)
+{
+    const char *line_end = str_find_last_char(buffer_str(text), '\n');
+    size_t used = line_end ? (size_t)(str_end(buffer_str(text)) - line_end) - 1 : text->len;
+    bool starts_line = true;
+    struct str rest = str_of(words);
+    for (struct str word; (word = str_take_word(&rest)).len; starts_line = false) {
+        if (starts_line ? used && used + 2 > column : used + 1 + word.len > WIDTH) {
+            buffer_add_char(text, '\n');
+            used = 0;
+            starts_line = true;
+        }
+        size_t gap = starts_line ? column - used : 1;
+        buffer_add_repeated(text, ' ', gap);
+        buffer_add(text, word);
+        used += gap + word.len;
+    }
+    buffer_add_char(text, '\n');
+}
+
+static void print_group(struct buffer *text, const struct option_group *group)
+{
+    buffer_printf(text, "\n%s:\n", group->title);
+    for (const struct option_spec *spec = group->options; spec->name; spec++) {
+        buffer_add_text(text, "  ");
+        if (spec->letter)
+            buffer_printf(text, "-%c, ", spec->letter);
+        buffer_printf(text, "--%s", spec->name);
+        if (spec->alias)
+            buffer_printf(text, ", --%s", spec->alias);
+        if (spec->argument)
+            buffer_printf(text, " %s", spec->argument);
+        print_wrapped(text, OPTION_COLUMN, spec->help);
+    }
+}
+
+void help_print_command(struct buffer *text, const struct command *command)
+{
+    buffer_printf(text, "Usage: scorch %s %s\n\n", command->name, command->usage);
+    print_wrapped(text, 0, command->description);
+    buffer_add_text(text, "\nExamples:\n");
+    for (struct str rest = str_of(command->examples); rest.len;) {
+        struct str line = str_trim_start(str_take_until(&rest, '\n'));
+        buffer_printf(text, "  %.*s\n", STR_ARGS(line));
+    }
+    for (const struct option_use *use = command->options; use->group; use++)
+        print_group(text, use->group);
+    print_group(text, &common_option_group);
+}
+
+void help_print_overview(struct buffer *text)
+{
+    buffer_add_text(text, "Usage: scorch COMMAND [OPTION...] [FILE...]\n\n"
+                          "Draws flame graphs from profiles, and shows where the time goes.\n\n"
+                          "Commands:\n");
+    for (const struct command *const *command = commands; *command; command++) {
+        buffer_printf(text, "  %s", (*command)->name);
+        print_wrapped(text, LIST_COLUMN, (*command)->summary);
+    }
+    buffer_add_text(text, "\nExamples:\n"
+                          "  perf record -g ./program\n"
+                          "  perf script | scorch flame > flame.svg\n"
+                          "  perf script | scorch top\n"
+                          "\nFormats, found from the content, plain or under gzip or zstd:\n");
+    for (const struct format *const *format = formats; *format; format++) {
+        buffer_printf(text, "  %s", (*format)->name);
+        print_wrapped(text, LIST_COLUMN, (*format)->summary);
+    }
+    buffer_add_text(text, "\n'scorch COMMAND --help' gives a command's options and examples.\n");
+}

@@ -1,0 +1,8 @@
+// Help, made from the tables of commands, options and formats.
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/command.h"
+
+void help_print_overview(struct buffer *text);
+void help_print_command(struct buffer *text, const struct command *command);

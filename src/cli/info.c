@@ -1,0 +1,177 @@
+// scorch info: says what the inputs are and hold.
+
+#include "analysis/inventory.h"
+#include "analysis/select.h"
+#include "cli/load.h"
+#include "render/amount.h"
+#include "render/json.h"
+#include "render/table.h"
+
+struct info_settings {
+    struct load_options load;
+    bool wants_json;
+};
+
+struct survey {
+    const struct load_options *options;
+    struct inventory inventory;
+    struct space space;
+    struct vector vector; // of the default metric
+};
+
+static void survey_deinit(struct survey *survey)
+{
+    inventory_deinit(&survey->inventory);
+    space_deinit(&survey->space);
+    vector_deinit(&survey->vector);
+}
+
+static struct error *survey_add(void *context, struct run *run, struct warnings *warnings)
+{
+    struct survey *survey = context;
+    uint32_t metric;
+    TRY(run_choose_metric(run, survey->options->metric, &survey->vector, &metric));
+    CLEANUP(projection_deinit) struct projection projection = {0};
+    TRY(project_run(run, &survey->options->view, &survey->space, warnings, &projection));
+    TRY(projection_add_to(&projection, run, metric, NO_ID, &survey->vector));
+    return inventory_add(&survey->inventory, run, &projection);
+}
+
+static struct str text_of(const struct survey *survey, uint32_t id)
+{
+    return intern_get(&survey->inventory.strings, id);
+}
+
+static void write_json(const struct survey *survey, struct output *output)
+{
+    const struct inventory *inventory = &survey->inventory;
+    struct json_writer json = {&output->buffer};
+    json_begin_object(&json, NULL);
+    json_put_text(&json, "format", inventory->format);
+    json_put_bool(&json, "complete", !inventory->is_incomplete);
+    json_put_text(&json, "default_metric", survey->vector.metric);
+    json_begin_array(&json, "metrics");
+    VEC_EACH (metric, &inventory->metrics) {
+        json_begin_object(&json, NULL);
+        json_put_str(&json, "name", text_of(survey, metric->name));
+        json_put_str(&json, "unit", text_of(survey, metric->unit));
+        json_put_value(&json, "total", metric->total, metric->is_real);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_put_whole(&json, "stacks", (int64_t)survey->vector.entries.len);
+    json_put_whole(&json, "events", (int64_t)inventory->event_count);
+    json_put_whole(&json, "duration_ns", inventory->duration_ns);
+    json_begin_array(&json, "labels");
+    VEC_EACH (key, &inventory->label_keys)
+        json_put_str(&json, NULL, text_of(survey, *key));
+    json_end_array(&json);
+    json_put_whole(&json, "inputs", (int64_t)inventory->run_count);
+    json_begin_object(&json, "facts");
+    VEC_EACH (fact, &inventory->facts) {
+        if (fact->is_number)
+            json_put_whole(&json, text_of(survey, fact->key).ptr, fact->number);
+        else
+            json_put_str(&json, text_of(survey, fact->key).ptr, text_of(survey, fact->text));
+    }
+    json_end_object(&json);
+    json_end_object(&json);
+}
+
+// Returns the buffer for the row's value.
+static struct buffer *add_row(struct table *table, const char *heading)
+{
+    buffer_add_text(table_cell(table, STYLE_BOLD), heading);
+    return table_cell(table, STYLE_PLAIN);
+}
+
+static void add_metric_rows(const struct survey *survey, struct table *table)
+{
+    VEC_EACH (metric, &survey->inventory.metrics) {
+        struct str name = text_of(survey, metric->name);
+        struct buffer *cell =
+            add_row(table, metric == survey->inventory.metrics.items ? "metrics" : "");
+        buffer_printf(cell, "%s: ", name.ptr);
+        amount_print(cell, metric->total, metric->is_real, text_of(survey, metric->unit).ptr);
+        if (survey->inventory.metrics.len > 1 && str_is(name, survey->vector.metric))
+            buffer_add_text(cell, " (default)");
+    }
+}
+
+static void write_text(const struct survey *survey, struct output *output)
+{
+    const struct inventory *inventory = &survey->inventory;
+    CLEANUP(table_deinit) struct table table = {"ll", output_has_colour(output)};
+    if (inventory->run_count > 1)
+        buffer_printf(add_row(&table, "inputs"), "%zu, summed", inventory->run_count);
+    buffer_printf(add_row(&table, "format"), "%s%s", inventory->format,
+                  inventory->is_incomplete ? " (incomplete)" : "");
+    add_metric_rows(survey, &table);
+    amount_print_whole(add_row(&table, "stacks"), (int64_t)survey->vector.entries.len, UNIT_COUNT);
+
+    struct buffer *cell = add_row(&table, "events");
+    amount_print_whole(cell, (int64_t)inventory->event_count, UNIT_COUNT);
+    buffer_add_text(cell, " with a time");
+    if (inventory->duration_ns)
+        amount_print_whole(add_row(&table, "duration"), inventory->duration_ns, UNIT_NANOSECONDS);
+
+    cell = add_row(&table, "labels");
+    buffer_add_text(cell, inventory->label_keys.len ? "" : "none");
+    VEC_EACH (key, &inventory->label_keys)
+        buffer_printf(cell, "%s%s", key == inventory->label_keys.items ? "" : ", ",
+                      text_of(survey, *key).ptr);
+
+    VEC_EACH (fact, &inventory->facts) {
+        if (str_is(text_of(survey, fact->key), FACT_DURATION))
+            continue;
+        cell = add_row(&table, text_of(survey, fact->key).ptr);
+        if (fact->is_number)
+            amount_print_whole(cell, fact->number, text_of(survey, fact->unit).ptr);
+        else
+            buffer_add(cell, text_of(survey, fact->text));
+    }
+    table_write(&table, output);
+}
+
+static struct error *info_run(void *settings, struct invocation *invocation)
+{
+    const struct info_settings *info = settings;
+    CLEANUP(paths_deinit) struct path_list paths = {0};
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, info->load.format,
+                     &invocation->warnings));
+    CLEANUP(str_list_deinit) str_list keys = {0};
+    struct run_needs needs = view_needs(&info->load.view, &keys);
+    needs.events = view_drops_samples(&info->load.view); // to count those that are left
+
+    CLEANUP(survey_deinit) struct survey survey = {.options = &info->load};
+    space_init(&survey.space);
+    TRY(load_runs(invocation, &info->load, &paths, &needs, survey_add, &survey));
+
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    (info->wants_json ? write_json : write_text)(&survey, &output);
+    return output_commit(&output);
+}
+
+#define FIELD(name) offsetof(struct info_settings, name)
+
+static const struct option_spec info_options[] = {
+    {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
+    {0},
+};
+
+static const struct option_group info_group = {"Options", info_options};
+
+const struct command command_info = {
+    .name = "info",
+    .summary = "say what a file is and holds",
+    .usage = "[OPTION...] [FILE...]",
+    .description = "Prints the input's format, its metrics with their totals, how many distinct "
+                   "stacks and timed events it has, its labels, and what it says of the command "
+                   "and the machine. Several inputs are summed.",
+    .examples = "scorch info perf.txt\n"
+                "scorch info --json --time :1s perf.txt.zst\n",
+    .settings_size = sizeof(struct info_settings),
+    .options = (const struct option_use[]){{&info_group, 0}, LOAD_OPTION_USES(FIELD(load)), {0}},
+    .run = info_run,
+};

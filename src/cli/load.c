@@ -1,0 +1,189 @@
+#include "cli/load.h"
+
+#include <sys/stat.h>
+
+#include "analysis/project.h"
+#include "base/memory.h"
+#include "base/pipeline.h"
+#include "cli/progress_meter.h"
+
+struct slot {
+    struct run run;
+    struct warnings warnings;
+};
+
+struct loading {
+    struct invocation *invocation;
+    const struct load_options *options;
+    struct read_options read;
+    const struct path_list *paths;
+    const struct run_needs *needs;
+    run_user *use;
+    void *context;
+    struct slot *slots; // by worker
+};
+
+static struct error *check_has_samples(const struct run *run)
+{
+    const struct sample_table *samples = &run->samples;
+    if (samples->stacks.len || samples->out_of_range)
+        return NULL;
+    if (run->needs.time.is_set)
+        return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
+    const char *advice = format_named(run->format)->if_empty;
+    return error_new(ERROR_BAD_INPUT, "no samples%s%s", advice ? "; " : "", advice ? advice : "");
+}
+
+static struct error *read_input(void *context, struct pipeline_job job)
+{
+    struct loading *loading = context;
+    struct slot *slot = &loading->slots[job.worker];
+    const char *path = loading->paths->list.items[job.number];
+    run_init(&slot->run, loading->needs);
+    TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
+                         &slot->warnings));
+    return error_at(input_name(path), check_has_samples(&slot->run));
+}
+
+static struct error *use_input(void *context, struct pipeline_job job)
+{
+    struct loading *loading = context;
+    struct slot *slot = &loading->slots[job.worker];
+    struct warnings *warnings = &loading->invocation->warnings;
+    const char *name = input_name(loading->paths->list.items[job.number]);
+    warnings_move(warnings, NULL, &slot->warnings);
+    struct error *err = loading->use(loading->context, &slot->run, &slot->warnings);
+    warnings_move(warnings, name, &slot->warnings);
+    run_deinit(&slot->run);
+    return error_at(name, err);
+}
+
+static uint64_t total_size(const struct path_list *paths)
+{
+    uint64_t total = 0;
+    VEC_EACH (path, &paths->list) {
+        struct stat status;
+        if (stat(*path, &status) < 0 || !S_ISREG(status.st_mode))
+            return 0;
+        total += (uint64_t)status.st_size;
+    }
+    return total;
+}
+
+struct error *load_runs(struct invocation *invocation, const struct load_options *options,
+                        const struct path_list *paths, const struct run_needs *needs, run_user *use,
+                        void *context)
+{
+    CLEANUP(progress_meter_stop) struct progress_meter meter = {0};
+    meter.progress.total_bytes = total_size(paths);
+    if (!invocation->common.is_quiet)
+        progress_meter_start(&meter);
+
+    unsigned threads = invocation->common.threads;
+    unsigned at_once = (unsigned)MAX(MIN(paths->list.len, (size_t)threads), (size_t)1);
+    AUTO_FREE struct slot *slots = NEW(struct slot, at_once);
+    struct loading loading = {invocation, options, options->read, paths,
+                              needs,      use,     context,       slots};
+    loading.read.threads = threads / at_once;
+    loading.read.progress = &meter.progress;
+    struct pipeline pipeline = {
+        .context = &loading, .job_count = paths->list.len, .work = read_input, .commit = use_input};
+    struct error *err = pipeline_run(&pipeline, at_once);
+    for (unsigned i = 0; i < at_once; i++) {
+        run_deinit(&slots[i].run);
+        warnings_deinit(&slots[i].warnings);
+    }
+    return err;
+}
+
+struct summing {
+    const struct load_options *options;
+    struct profile *profile;
+    size_t run_count;
+    char *why_empty; // of the first run that added nothing
+};
+
+static void note_other_events(const struct run *run, uint32_t chosen, struct warnings *warnings)
+{
+    const struct metric *metrics = run->samples.metrics.items;
+    CLEANUP(buffer_deinit) struct buffer others = {0};
+    for (uint32_t id = 0; id < run->samples.metrics.len; id++) {
+        uint32_t counter = metrics[id].counter;
+        if (counter != NO_ID && counter != id && counter != metrics[chosen].counter)
+            buffer_printf(&others, "%s%s", others.len ? ", " : "",
+                          run_string(run, metrics[id].name).ptr);
+    }
+    if (others.len)
+        warnings_add(warnings, WARNING_NOTE,
+                     "using the event %s and leaving out %s; --metric chooses another",
+                     run_string(run, metrics[chosen].name).ptr, buffer_c_str(&others));
+}
+
+static char *explain_emptiness(const struct run *run, const struct view *view,
+                               const struct projection *projection, uint32_t metric)
+{
+    if (projection->rows.len)
+        return memory_printf("every value of %s is zero%s",
+                             run_string(run, run->samples.metrics.items[metric].name).ptr,
+                             run->samples.metrics.len > 1 ? "; try another --metric" : "");
+    if (!run->samples.stacks.len)
+        return memory_printf("none is in the range of --time, which counts from the start of the "
+                             "run; 'scorch info' gives its length");
+    VEC_EACH (filter, &view->labels)
+        if (!run_has_label_key(run, filter->key))
+            return memory_printf("there is no label '%.*s'; 'scorch info' lists the labels",
+                                 STR_ARGS(filter->key));
+    return memory_printf("none passes the filters; loosen --focus, --ignore, --show-from or "
+                         "--label ('scorch top' lists the names)");
+}
+
+static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
+{
+    struct summing *summing = context;
+    const struct load_options *options = summing->options;
+    struct profile *profile = summing->profile;
+    uint32_t metric;
+    TRY(run_choose_metric(run, options->metric, &profile->vector, &metric));
+    if (!options->metric)
+        note_other_events(run, metric, warnings);
+
+    CLEANUP(projection_deinit) struct projection projection = {0};
+    TRY(project_run(run, &options->view, &profile->space, warnings, &projection));
+    uint32_t before = options->metric ? NO_ID : run_find_metric(run, STR("before"));
+    profile->has_before = before != NO_ID && (profile->has_before || !summing->run_count);
+    summing->run_count++;
+    if (profile->has_before)
+        TRY(projection_add_to(&projection, run, before, metric, &profile->before));
+    TRY(projection_add_to(&projection, run, metric, before, &profile->vector));
+    if (!profile->vector.entries.len && !summing->why_empty)
+        summing->why_empty = explain_emptiness(run, &options->view, &projection, metric);
+    return NULL;
+}
+
+struct error *load_profile(struct invocation *invocation, const struct load_options *options,
+                           struct profile *profile)
+{
+    CLEANUP(paths_deinit) struct path_list paths = {0};
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, options->format,
+                     &invocation->warnings));
+    CLEANUP(str_list_deinit) str_list keys = {0};
+    struct run_needs needs = view_needs(&options->view, &keys);
+
+    space_init(&profile->space);
+    profile->vector.is_chart = profile->before.is_chart = options->view.is_chart;
+    struct summing summing = {options, profile};
+    struct error *err = load_runs(invocation, options, &paths, &needs, add_run, &summing);
+    AUTO_FREE char *why_empty = summing.why_empty;
+    if (!err && !profile->vector.entries.len)
+        return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s",
+                         input_name(paths.list.items[0]), paths.list.len > 1 ? " and the rest" : "",
+                         why_empty);
+    return err;
+}
+
+void profile_deinit(struct profile *profile)
+{
+    space_deinit(&profile->space);
+    vector_deinit(&profile->vector);
+    vector_deinit(&profile->before);
+}

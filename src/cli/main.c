@@ -1,0 +1,126 @@
+// Finds the command, parses its options, runs it and chooses the exit status.
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/diagnostics.h"
+#include "cli/help.h"
+#include "cli/spelling_hint.h"
+
+static void exit_without_memory(void)
+{
+    (void)fputs("scorch: error: out of memory\n", stderr);
+    _exit(EXIT_ERROR);
+}
+
+// Prints the command's help, or for NULL the overview.
+static struct error *print_help(const struct command *command)
+{
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(output_open(&output, NULL));
+    if (command)
+        help_print_command(&output.buffer, command);
+    else
+        help_print_overview(&output.buffer);
+    return output_commit(&output);
+}
+
+static struct error *print_version(void)
+{
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(output_open(&output, NULL));
+    buffer_add_text(&output.buffer, "scorch " SCORCH_VERSION "\n");
+    return output_commit(&output);
+}
+
+static struct error *find_command(const char *name, const struct command **found)
+{
+    struct spelling_hint hint = {.word = str_of(name)};
+    for (const struct command *const *command = commands; *command; command++) {
+        *found = *command;
+        if (!strcmp((*command)->name, name))
+            return NULL;
+        spelling_hint_offer(&hint, (*command)->name);
+    }
+    if (access(name, F_OK) == 0)
+        return error_new(ERROR_USAGE, "a command must come first, as in 'scorch flame %s'", name);
+    if (hint.nearest)
+        return error_new(ERROR_USAGE, "unknown command '%s'; did you mean '%s'?", name,
+                         hint.nearest);
+    return error_new(ERROR_USAGE, "unknown command '%s'; 'scorch --help' lists the commands", name);
+}
+
+typedef VEC(struct option_target) target_list;
+
+static void targets_deinit(target_list *targets)
+{
+    VEC_EACH (target, targets)
+        if (target->group->deinit)
+            target->group->deinit(target->settings);
+    VEC_FREE(targets);
+}
+
+static struct error *run_command(const struct command *command, int argc, char **argv,
+                                 struct invocation *invocation)
+{
+    AUTO_FREE char *settings = memory_new(1, command->settings_size);
+    CLEANUP(targets_deinit) target_list targets = {0};
+    for (const struct option_use *use = command->options; use->group; use++)
+        VEC_PUSH(&targets, {use->group, settings + use->offset});
+    VEC_PUSH(&targets, {&common_option_group, &invocation->common});
+    VEC_EACH (target, &targets)
+        if (target->group->init)
+            target->group->init(target->settings);
+
+    TRY(options_parse(targets.items, targets.len, command->forms, argc, argv,
+                      &invocation->arguments));
+    if (invocation->common.wants_help)
+        return print_help(command);
+    if (invocation->common.wants_version)
+        return print_version();
+    TRY(command->run(settings, invocation));
+    return invocation_report(invocation);
+}
+
+static struct error *dispatch(int argc, char **argv, struct invocation *invocation)
+{
+    if (argc < 2)
+        return error_new(ERROR_USAGE, "no command given; try 'perf script | scorch flame > "
+                                      "flame.svg', or 'scorch --help'");
+    if (!strcmp(argv[1], "--version"))
+        return print_version();
+    const struct command *command = NULL;
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        if (argc > 2)
+            TRY(find_command(argv[2], &command));
+        return print_help(command);
+    }
+    TRY(find_command(argv[1], &command));
+    return run_command(command, argc - 1, argv + 1, invocation);
+}
+
+static void do_nothing(int signal_number)
+{
+}
+
+int main(int argc, char **argv)
+{
+    memory_on_exhaustion(exit_without_memory);
+    // A write past the file size limit then fails like any other. Unlike SIG_IGN, a handler is not
+    // inherited by programs that scorch starts.
+    (void)signal(SIGXFSZ, do_nothing);
+
+    struct invocation invocation = {0};
+    struct error *err = dispatch(argc, argv, &invocation);
+    if (err) {
+        diagnostics_print_error(err);
+        invocation.exit_status = EXIT_ERROR;
+    }
+    error_free(err);
+    arguments_deinit(&invocation.arguments);
+    warnings_deinit(&invocation.warnings);
+    return invocation.exit_status;
+}

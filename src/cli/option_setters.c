@@ -1,0 +1,75 @@
+// The kinds of value that options have.
+
+#include <limits.h>
+
+#include "base/buffer.h"
+#include "base/number.h"
+#include "base/pattern.h"
+#include "cli/options.h"
+
+struct error *option_set_flag(const struct option_spec *spec, void *field, const char *text)
+{
+    *(bool *)field = true;
+    return NULL;
+}
+
+struct error *option_set_text(const struct option_spec *spec, void *field, const char *text)
+{
+    *(const char **)field = text;
+    return NULL;
+}
+
+static struct error *set_unsigned(unsigned *field, const char *text, int least)
+{
+    int64_t number;
+    if (!number_parse_int(str_of(text), &number) || number < least || number > INT_MAX)
+        return error_new(ERROR_USAGE, "'%s' is not a whole number from %d to %d", text, least,
+                         INT_MAX);
+    *field = (unsigned)number;
+    return NULL;
+}
+
+struct error *option_set_count(const struct option_spec *spec, void *field, const char *text)
+{
+    return set_unsigned(field, text, 0);
+}
+
+struct error *option_set_positive(const struct option_spec *spec, void *field, const char *text)
+{
+    return set_unsigned(field, text, 1);
+}
+
+struct error *option_set_real(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_real(str_of(text), field) || *(double *)field <= 0)
+        return error_new(ERROR_USAGE, "'%s' is not a number above 0", text);
+    return NULL;
+}
+
+struct error *option_set_duration(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_duration(str_of(text), field) || *(int64_t *)field <= 0)
+        return error_new(ERROR_USAGE, "'%s' is not a length of time such as 1.5s or 200ms", text);
+    return NULL;
+}
+
+struct error *option_set_word(const struct option_spec *spec, void *field, const char *text)
+{
+    CLEANUP(buffer_deinit) struct buffer choices = {0};
+    for (unsigned i = 0; spec->words[i]; i++) {
+        if (!strcmp(spec->words[i], text)) {
+            *(unsigned *)field = i;
+            return NULL;
+        }
+        buffer_printf(&choices, "%s%s", i ? ", " : "", spec->words[i]);
+    }
+    return error_new(ERROR_USAGE, "'%s' is not one of %s", text, buffer_c_str(&choices));
+}
+
+struct error *option_set_pattern(const struct option_spec *spec, void *field, const char *text)
+{
+    struct pattern **pattern = field;
+    pattern_free(*pattern);
+    *pattern = NULL;
+    return pattern_new(str_of(text), pattern);
+}

@@ -1,0 +1,102 @@
+#include "cli/paths.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+
+// A file that can't be read counts as a profile, so that reading it gives the error.
+static bool looks_like_profile(const char *path)
+{
+    CLEANUP(input_close) struct input input = {0};
+    struct str head;
+    struct error *err = input_open(&input, path, NULL);
+    if (!err)
+        err = input_head(&input, &head);
+    bool is_profile = err || !head.len || format_detect(head);
+    error_free(err);
+    return is_profile;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static struct error *paths_add_folder(struct path_list *paths, const char *folder,
+                                      const struct format *format, struct warnings *warnings)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0)
+        return error_from_errno("%s: can't list", folder);
+
+    size_t paths_before = paths->list.len;
+    size_t others = 0;
+    AUTO_FREE char *first_other = NULL;
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE struct dirent *entry = entries[i];
+        char *path = memory_printf("%s%s%s", folder, str_ends_with(str_of(folder), "/") ? "" : "/",
+                                   entry->d_name);
+        struct stat status;
+        bool is_file = stat(path, &status) < 0 || S_ISREG(status.st_mode);
+        if (is_file && (format || looks_like_profile(path))) {
+            VEC_PUSH(&paths->list, path);
+            continue;
+        }
+        if (is_file && !others++)
+            first_other = memory_printf("%s", entry->d_name);
+        free(path);
+    }
+    if (paths->list.len == paths_before)
+        return error_new(ERROR_BAD_INPUT, "%s: the folder holds no profiles", folder);
+    if (others)
+        warnings_add(warnings, WARNING_LOSS,
+                     "%s: skipped %zu file%s in no known format, such as %s", folder, others,
+                     number_plural(others), first_other);
+    return NULL;
+}
+
+static const char *default_path(void)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) == 0 &&
+        (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode)))
+        return "-";
+    if (access("profile.scorch", F_OK) == 0)
+        return "profile.scorch";
+    return access("perf.data", F_OK) == 0 ? "perf.data" : NULL;
+}
+
+struct error *paths_expand(struct path_list *paths, const word_list *words,
+                           const struct format *format, struct warnings *warnings)
+{
+    if (!words->len) {
+        const char *path = default_path();
+        if (!path)
+            return error_new(ERROR_USAGE, "no input: name a file or pipe one in; there is no "
+                                          "profile.scorch or perf.data here");
+        VEC_PUSH(&paths->list, memory_printf("%s", path));
+    }
+    size_t standard_inputs = 0;
+    VEC_EACH (word, words) {
+        struct stat status;
+        bool is_standard_input = !strcmp(*word, "-");
+        if (is_standard_input && standard_inputs++)
+            return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
+        if (!is_standard_input && stat(*word, &status) == 0 && S_ISDIR(status.st_mode))
+            TRY(paths_add_folder(paths, *word, format, warnings));
+        else
+            VEC_PUSH(&paths->list, memory_printf("%s", *word));
+    }
+    return NULL;
+}
+
+void paths_deinit(struct path_list *paths)
+{
+    VEC_EACH (path, &paths->list)
+        free(*path);
+    VEC_FREE(&paths->list);
+}
