@@ -156,7 +156,8 @@ def test_periods_are_not_called_samples(flame, event, args, figures):
 
 
 def test_values_are_exact(flame):
-    assert "9,007,199,254,740,993 samples" in flame(stdin="m;a 9007199254740993\n")["a"].title
+    picture = flame("--format", "folded", stdin="a 9007199254740993\n")
+    assert "9,007,199,254,740,993 samples" in picture["a"].title
     assert flame(stdin="a 0.1\nb 0.2\nc 0.7\n")["b"].title == "b (0.2 samples, 20.00%)"
     assert flame("--factor", 2, "--countname", "µs")["lex"].title == "lex (600 µs, 25.42%)"
 
