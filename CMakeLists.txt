@@ -25,7 +25,10 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw liblzma)
+# These two come without a pkg-config file on some systems.
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but the command line, which the unit tests link too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
@@ -33,7 +36,8 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
 add_library(scorch_core STATIC ${core_sources})
 target_include_directories(scorch_core PUBLIC src)
-target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
+                                         Threads::Threads m)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(src/base/scan_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
 endif()

@@ -35,6 +35,8 @@ struct run_needs view_needs(const struct view *view, str_list *keys)
     return (struct run_needs){
         .events = view->is_chart || view->sort == SORT_TIME,
         .addresses = view->by == BY_ADDRESS || view->unknown_addresses,
+        .lines = view->by == BY_LINE || view->by == BY_FILE || view->names == NAMES_FULL ||
+                 view->source_lines || view->sort == SORT_LINE,
         .labels = keys->items,
         .label_count = keys->len,
         .time = view->time,

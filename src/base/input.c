@@ -134,6 +134,15 @@ struct error *input_read_all(struct input *input, struct str *bytes)
     }
 }
 
+void input_release(struct input *input, struct str bytes)
+{
+    if (!input->mapping.len)
+        return;
+    // Whole pages go, and come back from the file if they are touched again.
+    size_t into_page = (size_t)(bytes.ptr - input->mapping.ptr) % (size_t)getpagesize();
+    madvise((void *)(bytes.ptr - into_page), bytes.len + into_page, MADV_DONTNEED);
+}
+
 bool input_is_cut_short(const struct input *input)
 {
     for (const struct stream *stream = input->stream; stream; stream = stream->source)

@@ -34,5 +34,8 @@ MUST_CHECK struct error *input_read(struct input *input, char *into, size_t size
 // Instead of reading piece by piece: gives everything, valid until the input is closed.
 MUST_CHECK struct error *input_read_all(struct input *input, struct str *bytes);
 
+// Says that a part of what input_read_all gave is done with, so that it need not stay in memory.
+void input_release(struct input *input, struct str bytes);
+
 // Whether the end, once reached, came in the middle of compressed data or of a character.
 bool input_is_cut_short(const struct input *input);

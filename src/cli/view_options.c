@@ -1,5 +1,7 @@
 #include "cli/view_options.h"
 
+#include <sys/stat.h>
+
 #include "base/number.h"
 
 #define FIELD(name) offsetof(struct load_options, name)
@@ -63,9 +65,27 @@ static struct error *set_all_marks(const struct option_spec *spec, void *field, 
     return NULL;
 }
 
+static struct error *set_folder(const struct option_spec *spec, void *field, const char *text)
+{
+    struct stat status;
+    if (stat(text, &status) < 0 || !S_ISDIR(status.st_mode))
+        return error_new(ERROR_USAGE, "'%s' is not a folder", text);
+    return option_set_text(spec, field, text);
+}
+
+static struct error *add_debug_dir(const struct option_spec *spec, void *field, const char *text)
+{
+    const char *folder = NULL;
+    TRY(set_folder(spec, &folder, text));
+    VEC_PUSH(&((struct symbol_options *)field)->debug_dirs, folder);
+    return NULL;
+}
+
 static void load_options_deinit(void *settings)
 {
-    view_deinit(&((struct load_options *)settings)->view);
+    struct load_options *options = settings;
+    view_deinit(&options->view);
+    VEC_FREE(&options->read.symbols.debug_dirs);
 }
 
 static const struct option_spec select_options[] = {
@@ -121,7 +141,18 @@ static const struct option_spec collapse_options[] = {
     {0},
 };
 
+static const struct option_spec symbol_options[] = {
+    {"symfs", "DIR", set_folder, FIELD(read.symbols.symfs),
+     "look for recorded binaries under DIR, as if it were the root"},
+    {"debug-dir", "DIR", add_debug_dir, FIELD(read.symbols),
+     "look for debug files in DIR too, by build id or by name"},
+    {"no-inline", NULL, option_set_flag, FIELD(read.symbols.omits_inlined),
+     "don't look up the functions that were inlined"},
+    {0},
+};
+
 const struct option_group select_option_group = {"Choosing samples (RE is a Perl-style pattern)",
                                                  select_options, NULL, load_options_deinit};
 const struct option_group frame_option_group = {"Merging and naming frames", frame_options};
 const struct option_group collapse_option_group = {"As in stackcollapse-perf.pl", collapse_options};
+const struct option_group symbol_option_group = {"Finding names", symbol_options};

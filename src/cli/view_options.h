@@ -17,10 +17,11 @@ struct load_options {
 extern const struct option_group select_option_group;   // inputs, and which samples
 extern const struct option_group frame_option_group;    // merging, spelling and order
 extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
+extern const struct option_group symbol_option_group;   // where binaries and debug files are
 
-// The rows for all three, given the offset of a struct load_options.
-#define LOAD_OPTION_USES(offset)                                   \
-    {&select_option_group, offset}, {&frame_option_group, offset}, \
-    {                                                              \
-        &collapse_option_group, offset                             \
+// The rows for all of them, given the offset of a struct load_options.
+#define LOAD_OPTION_USES(offset)                                                                   \
+    {&select_option_group, offset}, {&frame_option_group, offset}, {&symbol_option_group, offset}, \
+    {                                                                                              \
+        &collapse_option_group, offset                                                             \
     }

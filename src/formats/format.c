@@ -3,10 +3,11 @@
 #include "base/memory.h"
 #include "formats/text.h"
 
-extern const struct format format_perf_script, format_folded;
+extern const struct format format_perf_data, format_perf_script, format_folded;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
+    &format_perf_data,
     &format_perf_script,
     &format_folded,
     NULL,

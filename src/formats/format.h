@@ -8,12 +8,14 @@
 #include "base/progress.h"
 #include "base/warnings.h"
 #include "model/run.h"
+#include "symbols/options.h"
 
 // How to read. What to keep is in the run's `needs`.
 struct read_options {
     unsigned threads;
     const char *event_filter;  // the only perf event to keep, or NULL for all
     struct progress *progress; // may be NULL
+    struct symbol_options symbols;
 };
 
 // How pprof keeps single events: not at all, as a sample each, or in the breakdown extension.

@@ -13,6 +13,7 @@ void location_tables_deinit(struct location_tables *tables)
 {
     VEC_FREE(&tables->modules);
     index_deinit(&tables->module_index);
+    VEC_FREE(&tables->module_faults);
     intern_deinit(&tables->frame_lists);
     VEC_FREE(&tables->locations);
     index_deinit(&tables->location_index);
@@ -77,6 +78,18 @@ uint32_t run_add_frame_location(struct run *run, struct frame frame)
 uint32_t run_add_address(struct run *run, uint32_t module, uint64_t address)
 {
     return location_intern(&run->code, (struct location){module, 0, address}, true);
+}
+
+void run_set_module_fault(struct run *run, uint32_t module, enum module_fault fault)
+{
+    VEC_RESIZE(&run->code.module_faults, run->code.modules.len, MODULE_SOUND);
+    run->code.module_faults.items[module] = (uint8_t)fault;
+}
+
+enum module_fault run_module_fault(const struct run *run, uint32_t module)
+{
+    return module < run->code.module_faults.len ? run->code.module_faults.items[module]
+                                                : MODULE_SOUND;
 }
 
 static bool is_jit_map(struct str path)

@@ -26,6 +26,13 @@ struct module {
     uint64_t flags; // wide, because padding would be hashed with the rest
 };
 
+// Why some of a module's addresses got no names when they were looked up.
+enum module_fault { MODULE_SOUND, MODULE_MISSING, MODULE_REBUILT, MODULE_LACKS_NAMES };
+
+// The outermost frame of a stack that couldn't be finished: for lack of room, or of a way on.
+#define MARK_TRUNCATED "[truncated]"
+#define MARK_BROKEN "[broken]"
+
 // These values are stored in .scorch files.
 enum frame_flag {
     FRAME_KERNEL = 1 << 0,
@@ -64,6 +71,7 @@ struct frame_list {
 struct location_tables {
     VEC(struct module) modules;
     struct index module_index;
+    VEC(uint8_t) module_faults; // by module; those past its end are sound
     struct intern_table frame_lists;
     VEC(struct location) locations;
     struct index location_index;
@@ -85,6 +93,9 @@ uint32_t run_add_address(struct run *run, uint32_t module, uint64_t address);
 
 // The frames live as long as the run.
 struct frame_list run_frames(const struct run *run, uint32_t frames);
+
+void run_set_module_fault(struct run *run, uint32_t module, enum module_fault fault);
+enum module_fault run_module_fault(const struct run *run, uint32_t module);
 
 // FRAME_KERNEL, FRAME_JIT or 0: what the name that perf gives a module says of its code.
 uint32_t module_path_flags(struct str path);

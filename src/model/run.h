@@ -28,6 +28,7 @@ struct time_range {
 struct run_needs {
     bool events;    // each sample on its own, in order, with its time
     bool addresses; // locations that differ only by address kept apart; readers may rely on this
+    bool lines;     // files and lines, where they would have to be looked up
     bool all_labels;
     const struct str *labels; // the keys to keep otherwise, beside `comm` and the default root
     size_t label_count;
@@ -35,7 +36,7 @@ struct run_needs {
 };
 
 #define RUN_NEEDS_EVERYTHING \
-    ((struct run_needs){.events = true, .addresses = true, .all_labels = true})
+    ((struct run_needs){.events = true, .addresses = true, .lines = true, .all_labels = true})
 
 struct run {
     struct run_needs needs;

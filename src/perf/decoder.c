@@ -1,0 +1,331 @@
+#include "perf/decoder.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "perf/queue.h"
+#include "perf/tally.h"
+#include "perf/walker.h"
+#include "symbols/resolver.h"
+
+// These are newer than some systems' headers.
+enum { MISC_DROPPED_BY_FILTER = 1 << 15, KSYMBOL_UNREGISTERED = 1 };
+
+// Records that were copied in one round. The blocks never move, and are used again.
+struct record_copies {
+    VEC(struct buffer) blocks;
+    size_t current;
+};
+
+enum { COPY_BLOCK_SIZE = 1 << 20 };
+
+struct decoder {
+    struct run *run;
+    struct decoder_options options;
+    struct event_table events;
+    struct record_queue queue;
+    struct record_copies copies[2]; // of this round and the one before, in turn
+    size_t round;
+
+    struct task_table tasks;
+    struct catalog catalog;
+    struct file_table files;
+    struct stack_walker walker;
+    struct resolver resolver;
+    struct tally tally;
+
+    // perf ends a file with each event's own count of the losses that were reported on the way.
+    uint64_t lost_from_buffers, lost_by_events;
+    uint64_t throttled, damaged;
+};
+
+struct decoder *decoder_new(struct run *run, const struct decoder_options *options)
+{
+    struct decoder *decoder = NEW(struct decoder, 1);
+    decoder->run = run;
+    decoder->options = *options;
+    catalog_init(&decoder->catalog, run, options->symbols);
+    decoder->files = (struct file_table){&decoder->catalog, options->is_live};
+    decoder->resolver.catalog = &decoder->catalog;
+    walker_init(&decoder->walker, &decoder->files, &decoder->tasks);
+    tally_init(&decoder->tally, run, &decoder->events, options->event_filter);
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    for (size_t i = 0; i < COUNT_OF(decoder->copies); i++) {
+        VEC_EACH (block, &decoder->copies[i].blocks)
+            buffer_deinit(block);
+        VEC_FREE(&decoder->copies[i].blocks);
+    }
+    tally_deinit(&decoder->tally);
+    resolver_deinit(&decoder->resolver);
+    walker_deinit(&decoder->walker);
+    files_deinit(&decoder->files);
+    catalog_deinit(&decoder->catalog);
+    tasks_deinit(&decoder->tasks);
+    queue_deinit(&decoder->queue);
+    events_deinit(&decoder->events);
+    free(decoder);
+}
+
+struct event_table *decoder_events(struct decoder *decoder)
+{
+    return &decoder->events;
+}
+
+void decoder_set_architecture(struct decoder *decoder, enum architecture architecture)
+{
+    decoder->walker.architecture = architecture;
+}
+
+void decoder_set_kernel_release(struct decoder *decoder, struct str release)
+{
+    struct intern_table *texts = &decoder->files.texts;
+    decoder->catalog.kernel_identity.release = intern_get(texts, intern_add(texts, release));
+}
+
+void decoder_set_build_id(struct decoder *decoder, struct str path, struct str build_id)
+{
+    files_set_build_id(&decoder->files, path, build_id);
+}
+
+void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name)
+{
+    task_rename(tasks_get(&decoder->tasks, tid), run_intern(decoder->run, name));
+}
+
+void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping)
+{
+    if (mapping->is_guest)
+        return;
+    struct task_table *tasks = &decoder->tasks;
+    struct mapping range = {mapping->start, mapping->start + MIN(mapping->size, ~mapping->start),
+                            mapping->offset,
+                            mapping->is_code ? files_add(&decoder->files, mapping) : NO_ID};
+    space_map(tasks, mapping->is_kernel ? &tasks->kernel : &tasks_get(tasks, mapping->pid)->space,
+              range);
+}
+
+static bool decode_sample(struct decoder *decoder, struct record record)
+{
+    struct perf_sample sample;
+    if (!record_read_sample(&decoder->events, record, &sample))
+        return false;
+    struct task *thread = tasks_get(&decoder->tasks, sample.origin.tid);
+    struct address_space *space = &tasks_get(&decoder->tasks, sample.origin.pid)->space;
+    if (space->has_stale && sample.mode == PERF_RECORD_MISC_USER)
+        space_drop_stale(&decoder->tasks, space);
+
+    const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
+    uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
+    uint32_t labels = tally_labels(&decoder->tally, thread, &sample.origin);
+    const struct decoder_observer *observer = &decoder->options.observer;
+    if (!observer->on_sample || !observer->on_sample(observer->context, &sample, stack, labels))
+        tally_add(&decoder->tally, &sample, stack, labels);
+    return true;
+}
+
+// `ids` is the thread's pid and tid, where the record names one other than its maker.
+static void report_thread(struct decoder *decoder, struct record record, enum thread_change change,
+                          const uint32_t *ids)
+{
+    const struct decoder_observer *observer = &decoder->options.observer;
+    struct record_origin origin;
+    if (!observer->on_thread || !record_read_origin(&decoder->events, record, &origin))
+        return;
+    if (ids) {
+        origin.pid = ids[0];
+        origin.tid = ids[1];
+    }
+    uint32_t labels =
+        tally_labels(&decoder->tally, tasks_get(&decoder->tasks, origin.tid), &origin);
+    observer->on_thread(observer->context, change, &origin, labels);
+}
+
+static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
+{
+    struct cursor in = record.body;
+    uint32_t pid = cursor_u32le(&in), parent_pid = cursor_u32le(&in);
+    uint32_t tid = cursor_u32le(&in), parent_tid = cursor_u32le(&in);
+    if (in.failed)
+        return false;
+    struct task_table *tasks = &decoder->tasks;
+    if (record.type == PERF_RECORD_FORK) {
+        task_rename(tasks_get(tasks, tid), tasks_get(tasks, parent_tid)->name);
+        // perf makes up a fork for each process that it finds running, and lists its mappings.
+        bool is_made_up = record.misc & PERF_RECORD_MISC_FORK_EXEC;
+        if (pid == tid && pid != parent_pid)
+            space_inherit(&tasks_get(tasks, pid)->space,
+                          is_made_up ? NULL : &tasks_get(tasks, parent_pid)->space);
+    }
+    report_thread(decoder, record, record.type == PERF_RECORD_FORK ? THREAD_STARTED : THREAD_EXITED,
+                  (uint32_t[]){pid, tid});
+    return true;
+}
+
+static bool decode_comm(struct decoder *decoder, struct record record)
+{
+    uint32_t pid = cursor_u32le(&record.body), tid = cursor_u32le(&record.body);
+    struct str name = record_take_text(&record.body);
+    if (record.body.failed)
+        return false;
+    decoder_add_thread(decoder, tid, name);
+    if (record.misc & PERF_RECORD_MISC_COMM_EXEC)
+        space_exec(&tasks_get(&decoder->tasks, pid)->space);
+    return true;
+}
+
+static bool decode_mmap(struct decoder *decoder, struct record record)
+{
+    struct mmap_record mapping;
+    if (!record_read_mmap(record, &mapping))
+        return false;
+    decoder_add_mapping(decoder, &mapping);
+    return true;
+}
+
+static bool decode_kernel_symbol(struct decoder *decoder, struct cursor in)
+{
+    struct mapping range = {.start = cursor_u64le(&in), .file = NO_ID};
+    range.end = range.start + cursor_u32le(&in);
+    uint32_t flags = cursor_u32le(&in) >> 16;
+    struct str name = record_take_text(&in);
+    if (in.failed)
+        return false;
+    if (!(flags & KSYMBOL_UNREGISTERED))
+        range.file = files_add_kernel(&decoder->files, FILE_KERNEL_FUNCTION, name);
+    space_map(&decoder->tasks, &decoder->tasks.kernel, range);
+    return true;
+}
+
+static enum thread_change switch_kind(struct record record)
+{
+    if (!(record.misc & PERF_RECORD_MISC_SWITCH_OUT))
+        return THREAD_SWITCHED_IN;
+    return record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
+}
+
+static bool decode_loss(struct cursor *in, uint64_t *total)
+{
+    uint64_t count = cursor_u64le(in);
+    *total += MIN(count, (uint64_t)INT64_MAX - *total);
+    return !in->failed;
+}
+
+// Returns false if the record is damaged. Kinds that say nothing of samples are passed over.
+static bool decode(struct decoder *decoder, struct record record)
+{
+    switch (record.type) {
+    case PERF_RECORD_SAMPLE:
+        return decode_sample(decoder, record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return decode_mmap(decoder, record);
+    case PERF_RECORD_COMM:
+        return decode_comm(decoder, record);
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        return decode_fork_or_exit(decoder, record);
+    case PERF_RECORD_KSYMBOL:
+        return decode_kernel_symbol(decoder, record.body);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        report_thread(decoder, record, switch_kind(record), NULL);
+        return true;
+    case PERF_RECORD_LOST:
+        cursor_u64le(&record.body); // the event's id
+        return decode_loss(&record.body, &decoder->lost_from_buffers);
+    case PERF_RECORD_LOST_SAMPLES:
+        return (record.misc & MISC_DROPPED_BY_FILTER) ||
+               decode_loss(&record.body, &decoder->lost_by_events);
+    case PERF_RECORD_THROTTLE:
+        decoder->throttled++;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static void decode_queued(void *context, const char *bytes)
+{
+    struct decoder *decoder = context;
+    decoder->damaged += !decode(decoder, record_at(bytes));
+}
+
+static const char *copy_record(struct record_copies *copies, struct str bytes)
+{
+    if (copies->current < copies->blocks.len &&
+        copies->blocks.items[copies->current].len + bytes.len > COPY_BLOCK_SIZE)
+        copies->current++;
+    if (copies->current == copies->blocks.len) {
+        VEC_PUSH(&copies->blocks, {0});
+        VEC_RESERVE(&VEC_LAST(&copies->blocks), COPY_BLOCK_SIZE);
+    }
+    struct buffer *block = &copies->blocks.items[copies->current];
+    buffer_add(block, bytes);
+    return block->items + block->len - bytes.len;
+}
+
+// A short-lived process would be gone by the time that its mapping's turn came.
+static void open_mapped_file(struct decoder *decoder, struct record record)
+{
+    struct mmap_record mapping;
+    if (record.type == PERF_RECORD_MMAP2 && record_read_mmap(record, &mapping) && mapping.is_code)
+        files_add(&decoder->files, &mapping);
+}
+
+void decoder_add_record(struct decoder *decoder, struct str bytes, bool is_lasting)
+{
+    struct record record = record_at(bytes.ptr);
+    struct record_origin origin;
+    if (!record_read_origin(&decoder->events, record, &origin)) {
+        decoder->damaged++;
+        return;
+    }
+    if (decoder->options.is_live)
+        open_mapped_file(decoder, record);
+    // Records without a time can only be taken as they come.
+    if (!origin.time_ns || origin.time_ns == UINT64_MAX)
+        decode_queued(decoder, bytes.ptr);
+    else
+        queue_add(&decoder->queue, origin.time_ns,
+                  is_lasting ? bytes.ptr
+                             : copy_record(&decoder->copies[decoder->round % 2], bytes));
+}
+
+void decoder_end_round(struct decoder *decoder)
+{
+    queue_end_round(&decoder->queue, decode_queued, decoder);
+    struct record_copies *copies = &decoder->copies[++decoder->round % 2];
+    VEC_EACH (block, &copies->blocks)
+        block->len = 0;
+    copies->current = 0;
+}
+
+void decoder_resolve(struct decoder *decoder, id_list *resolved)
+{
+    resolver_run(&decoder->resolver, resolved);
+    uint64_t lost = MAX(decoder->lost_from_buffers, decoder->lost_by_events);
+    run_set_number_fact(decoder->run, STR(FACT_SAMPLES_LOST), (int64_t)lost, STR(UNIT_COUNT));
+    if (decoder->throttled)
+        run_set_number_fact(decoder->run, STR(FACT_THROTTLED), (int64_t)decoder->throttled,
+                            STR(UNIT_COUNT));
+}
+
+struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct warnings *warnings)
+{
+    decoder_end_round(decoder);
+    decoder_end_round(decoder);
+    decoder_resolve(decoder, resolved);
+    if (decoder->damaged) {
+        decoder->run->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " damaged record%s",
+                     decoder->damaged, number_plural(decoder->damaged));
+    }
+    return event_metrics_check(&decoder->tally.metrics);
+}

@@ -1,0 +1,73 @@
+// Turns the kernel's perf records into a run's samples, whether they come from a file or from live
+// ring buffers. Describe the events, add the records round by round, and finish.
+//
+// One thread at a time may use a decoder and its run. A recorder drains its buffers on another
+// thread, and passes the bytes on.
+#pragma once
+
+#include "base/warnings.h"
+#include "model/run.h"
+#include "perf/events.h"
+#include "perf/records.h"
+#include "symbols/options.h"
+#include "symbols/unwind_rule.h"
+
+enum thread_change {
+    THREAD_STARTED,
+    THREAD_SWITCHED_IN,
+    THREAD_BLOCKED,   // switched out, to wait for something
+    THREAD_PREEMPTED, // switched out, though it could still run
+    THREAD_EXITED,
+};
+
+// For measuring more than samples, such as waiting. Called in order of time; each may be NULL.
+struct decoder_observer {
+    void *context;
+    // Returns true to take the sample for itself, which keeps it out of the run's metrics.
+    bool (*on_sample)(void *context, const struct perf_sample *sample, uint32_t stack,
+                      uint32_t labels);
+    void (*on_thread)(void *context, enum thread_change change, const struct record_origin *origin,
+                      uint32_t labels);
+};
+
+// What it points to is borrowed.
+struct decoder_options {
+    const struct symbol_options *symbols;
+    const char *event_filter; // the only event to keep, or NULL for all
+    // The processes are running here, so each binary is opened as soon as its mapping is added.
+    bool is_live;
+    struct decoder_observer observer;
+};
+
+struct decoder;
+
+// Borrows `run`, which is new.
+struct decoder *decoder_new(struct run *run, const struct decoder_options *options);
+void decoder_free(struct decoder *decoder);
+
+// To be filled before the events' records are added.
+struct event_table *decoder_events(struct decoder *decoder);
+
+// What a file says of the machine that it is from. `build_id` is bytes.
+void decoder_set_architecture(struct decoder *decoder, enum architecture architecture);
+void decoder_set_kernel_release(struct decoder *decoder, struct str release);
+void decoder_set_build_id(struct decoder *decoder, struct str path, struct str build_id);
+
+// Adds one whole record. Unless `is_lasting` says that its bytes stay until the round after this
+// one has ended, they are copied.
+void decoder_add_record(struct decoder *decoder, struct str bytes, bool is_lasting);
+
+// Says that every CPU's buffer has been read once more, and decodes the records that are now
+// known to be in order.
+void decoder_end_round(struct decoder *decoder);
+
+// For a process that ran before the recording began, as /proc describes it.
+void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name);
+void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping);
+
+// Names the locations met so far and brings the run's facts up to date; see resolver_run.
+void decoder_resolve(struct decoder *decoder, id_list *resolved);
+
+// Decodes the records that are still waiting, and resolves. Fails if the filter left no event.
+MUST_CHECK struct error *decoder_finish(struct decoder *decoder, id_list *resolved,
+                                        struct warnings *warnings);

@@ -1,0 +1,218 @@
+#include "perf/records.h"
+
+#include <sys/mman.h>
+
+enum {
+    WORD = sizeof(uint64_t),
+    LONGEST_BUILD_ID = 20,
+    // These are newer than some systems' headers.
+    FORMAT_LOST = 1 << 4,
+    BRANCH_HW_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+    MISC_MMAP_BUILD_ID = 1 << 14,
+    // The fields that end every other record, and those that start a sample, up to its CPU.
+    TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+};
+
+static uint64_t take_if(struct cursor *in, uint64_t is_present)
+{
+    return is_present ? cursor_u64le(in) : 0;
+}
+
+static struct str take_array(struct cursor *in, uint64_t count, uint64_t item_size)
+{
+    return cursor_str(in, count <= UINT16_MAX ? count * item_size : UINT64_MAX);
+}
+
+static uint64_t count_bits(uint64_t bits)
+{
+    uint64_t count = 0;
+    for (; bits; bits &= bits - 1)
+        count++;
+    return count;
+}
+
+// Reads the fields that samples and trailers share. Only a sample's `type` has an address.
+static void take_origin(struct cursor *in, uint64_t type, struct record_origin *origin)
+{
+    origin->pid = origin->tid = origin->cpu = NO_ID;
+    if (type & PERF_SAMPLE_TID) {
+        origin->pid = cursor_u32le(in);
+        origin->tid = cursor_u32le(in);
+    }
+    origin->time_ns = take_if(in, type & PERF_SAMPLE_TIME);
+    take_if(in, type & PERF_SAMPLE_ADDR);
+    origin->id = take_if(in, type & PERF_SAMPLE_ID);
+    take_if(in, type & PERF_SAMPLE_STREAM_ID);
+    if (type & PERF_SAMPLE_CPU)
+        origin->cpu = (uint32_t)cursor_u64le(in);
+}
+
+// Returns the id and the instruction's address in `origin->id` and `ip`.
+static void take_sample_head(struct cursor *in, uint64_t type, struct record_origin *origin,
+                             uint64_t *ip)
+{
+    uint64_t identifier = take_if(in, type & PERF_SAMPLE_IDENTIFIER);
+    *ip = take_if(in, type & PERF_SAMPLE_IP);
+    take_origin(in, type, origin);
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        origin->id = identifier;
+}
+
+static bool read_origin_as(const struct perf_event_attr *attr, struct record record,
+                           struct record_origin *origin)
+{
+    struct cursor *in = &record.body;
+    uint64_t ip;
+    if (record.type == PERF_RECORD_SAMPLE) {
+        take_sample_head(in, attr->sample_type, origin, &ip);
+        return !in->failed;
+    }
+    uint64_t type = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
+    cursor_take(in, cursor_left(in) - count_bits(type) * WORD);
+    take_origin(in, type, origin);
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        origin->id = cursor_u64le(in);
+    return !in->failed;
+}
+
+// perf sees to it that the id is at the same place in the records of all events.
+static uint32_t find_event(const struct event_table *events, struct record record)
+{
+    if (events->list.len < 2)
+        return events->list.len ? 0 : NO_ID;
+    const struct perf_event_attr *first = &events->list.items[0].attr;
+    struct record_origin origin = {0};
+    if (first->sample_type & PERF_SAMPLE_IDENTIFIER) {
+        if (record.type != PERF_RECORD_SAMPLE)
+            cursor_take(&record.body, cursor_left(&record.body) - WORD);
+        if (record.type == PERF_RECORD_SAMPLE || first->sample_id_all)
+            origin.id = cursor_u64le(&record.body);
+    } else if (!read_origin_as(first, record, &origin)) {
+        return NO_ID;
+    }
+    // The records that perf makes up have no id.
+    uint32_t event = origin.id ? events_find(events, origin.id) : 0;
+    return event == NO_ID && record.type != PERF_RECORD_SAMPLE ? 0 : event;
+}
+
+bool record_read_origin(const struct event_table *events, struct record record,
+                        struct record_origin *origin)
+{
+    origin->event = find_event(events, record);
+    return origin->event != NO_ID &&
+           read_origin_as(&events->list.items[origin->event].attr, record, origin);
+}
+
+static uint64_t counter_times(uint64_t format)
+{
+    return count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+// A group's times come once, before its counters; a lone counter's come after its value.
+static struct str take_counters(struct cursor *in, uint64_t format)
+{
+    uint64_t words = 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST));
+    if (!(format & PERF_FORMAT_GROUP))
+        return take_array(in, words + counter_times(format), WORD);
+    uint64_t count = cursor_u64le(in);
+    take_array(in, counter_times(format), WORD);
+    return take_array(in, count, words * WORD);
+}
+
+bool sample_next_counter(const struct perf_event_attr *attr, struct str *counters, uint64_t *id,
+                         uint64_t *total)
+{
+    struct cursor in = cursor_of(*counters);
+    *total = cursor_u64le(&in);
+    if (!(attr->read_format & PERF_FORMAT_GROUP))
+        take_array(&in, counter_times(attr->read_format), WORD);
+    *id = take_if(&in, attr->read_format & PERF_FORMAT_ID);
+    take_if(&in, attr->read_format & FORMAT_LOST);
+    *counters = str_skip(*counters, cursor_offset(&in));
+    return !in.failed;
+}
+
+static struct str take_branch_calls(struct cursor *in, uint64_t type)
+{
+    uint64_t count = cursor_u64le(in);
+    take_if(in, type & BRANCH_HW_INDEX);
+    struct str branches = take_array(in, count, sizeof(struct perf_branch_entry));
+    if (type & BRANCH_COUNTERS)
+        take_array(in, count, WORD);
+    return type & PERF_SAMPLE_BRANCH_CALL_STACK ? branches : STR("");
+}
+
+static void take_stack(struct cursor *in, struct perf_sample *sample)
+{
+    struct str copy = cursor_str(in, cursor_u64le(in));
+    uint64_t used = take_if(in, copy.len);
+    sample->stack = str_first(copy, MIN(used, copy.len));
+    sample->is_stack_copy_full = copy.len && used >= copy.len;
+}
+
+bool record_read_sample(const struct event_table *events, struct record record,
+                        struct perf_sample *sample)
+{
+    *sample = (struct perf_sample){.origin.event = find_event(events, record),
+                                   .mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK};
+    if (sample->origin.event == NO_ID)
+        return false;
+    const struct perf_event_attr *attr = &events->list.items[sample->origin.event].attr;
+    uint64_t type = attr->sample_type;
+    struct cursor *in = &record.body;
+    take_sample_head(in, type, &sample->origin, &sample->ip);
+    if (type & PERF_SAMPLE_PERIOD)
+        sample->period = cursor_u64le(in);
+    else
+        sample->period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+    if (type & PERF_SAMPLE_READ)
+        sample->counters = take_counters(in, attr->read_format);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        sample->chain = take_array(in, cursor_u64le(in), WORD);
+    if (type & PERF_SAMPLE_RAW)
+        sample->raw = cursor_str(in, cursor_u32le(in));
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        sample->branch_calls = take_branch_calls(in, attr->branch_sample_type);
+    if ((sample->register_abi = take_if(in, type & PERF_SAMPLE_REGS_USER)))
+        sample->registers = take_array(in, count_bits(attr->sample_regs_user), WORD);
+    if (type & PERF_SAMPLE_STACK_USER)
+        take_stack(in, sample);
+    return !in->failed;
+}
+
+struct str record_take_text(struct cursor *body)
+{
+    struct str rest = cursor_str(body, cursor_left(body));
+    return str_take_until(&rest, '\0');
+}
+
+bool record_read_mmap(struct record record, struct mmap_record *mmap)
+{
+    struct cursor *in = &record.body;
+    unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    *mmap = (struct mmap_record){.pid = (uint32_t)cursor_u64le(in),
+                                 .is_code = !(record.misc & PERF_RECORD_MISC_MMAP_DATA),
+                                 .is_kernel = mode == PERF_RECORD_MISC_KERNEL,
+                                 .is_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+                                             mode == PERF_RECORD_MISC_GUEST_USER};
+    mmap->start = cursor_u64le(in);
+    mmap->size = cursor_u64le(in);
+    mmap->offset = cursor_u64le(in);
+    if (record.type == PERF_RECORD_MMAP2) {
+        if (record.misc & MISC_MMAP_BUILD_ID) {
+            size_t size = (uint8_t)cursor_u32le(in);
+            struct str room = cursor_str(in, LONGEST_BUILD_ID);
+            mmap->build_id = str_first(room, MIN(size, room.len));
+        } else {
+            mmap->device = cursor_u64le(in);
+            mmap->inode = cursor_u64le(in);
+            mmap->generation = cursor_u64le(in);
+        }
+        uint32_t protection = (uint32_t)cursor_u64le(in);
+        mmap->is_code = mmap->is_kernel || (protection & PROT_EXEC);
+    }
+    mmap->path = record_take_text(in);
+    return !in->failed;
+}

@@ -1,0 +1,88 @@
+// The kernel's records, taken apart as perf_event_open(2) lays them out. Results borrow from the
+// record, which need not be aligned.
+#pragma once
+
+#include "base/cursor.h"
+#include "perf/events.h"
+
+enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header) };
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    struct cursor body;
+};
+
+// `bytes` starts with a whole record, whose size is at least that of its header.
+static inline struct record record_at(const char *bytes)
+{
+    struct perf_event_header header;
+    memcpy(&header, bytes, sizeof header);
+    return (struct record){
+        header.type, header.misc,
+        cursor_of((struct str){bytes + sizeof header, header.size - sizeof header})};
+}
+
+// The size that the record at the start of `bytes` claims; a header's if even that is cut short.
+static inline size_t record_size(struct str bytes)
+{
+    struct perf_event_header header = {.size = sizeof header};
+    if (bytes.len >= sizeof header)
+        memcpy(&header, bytes.ptr, sizeof header);
+    return header.size;
+}
+
+// Who made a record, and when. What the recording leaves out is 0, or NO_ID for the ids.
+struct record_origin {
+    uint32_t event;
+    uint32_t pid, tid, cpu;
+    uint64_t time_ns;
+    uint64_t id;
+};
+
+// Works on every kind of record. Returns false if it is damaged or of no known event.
+bool record_read_origin(const struct event_table *events, struct record record,
+                        struct record_origin *origin);
+
+struct perf_sample {
+    struct record_origin origin;
+    uint16_t mode; // PERF_RECORD_MISC_USER, PERF_RECORD_MISC_KERNEL...
+    uint64_t ip, period;
+    struct str counters;     // for sample_next_counter
+    struct str chain;        // addresses, innermost first, with PERF_CONTEXT_* marks among them
+    struct str branch_calls; // struct perf_branch_entry, if the CPU kept a call stack
+    struct str raw;          // a tracepoint's fields
+    uint64_t register_abi;   // PERF_SAMPLE_REGS_ABI_*
+    struct str registers;    // those in the event's sample_regs_user
+    struct str stack;        // what was copied of the user stack
+    bool is_stack_copy_full; // there may have been more
+};
+
+bool record_read_sample(const struct event_table *events, struct record record,
+                        struct perf_sample *sample);
+
+// Takes the next of the running totals that a sample gives for the events of its group.
+bool sample_next_counter(const struct perf_event_attr *attr, struct str *counters, uint64_t *id,
+                         uint64_t *total);
+
+struct mmap_record {
+    uint32_t pid;
+    uint64_t start, size, offset;
+    uint64_t device, inode, generation; // 0 if unknown
+    struct str build_id;                // bytes, in place of those three
+    struct str path;
+    bool is_code, is_kernel, is_guest;
+};
+
+// For PERF_RECORD_MMAP and PERF_RECORD_MMAP2.
+bool record_read_mmap(struct record record, struct mmap_record *mmap);
+
+// Takes the rest of `body`, and returns the text up to its first NUL.
+struct str record_take_text(struct cursor *body);
+
+static inline uint64_t word_at(struct str words, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, words.ptr + index * sizeof word, sizeof word);
+    return word;
+}

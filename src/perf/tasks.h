@@ -1,0 +1,59 @@
+// The recorded threads and processes as they are at one moment: their names and what they map.
+#pragma once
+
+#include "base/index.h"
+#include "base/vec.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t offset; // of `start`, in the file
+    uint32_t file;
+    bool is_stale; // from before an exec
+};
+
+struct address_space {
+    VEC(struct mapping) mappings; // ascending, and none overlaps
+    uint32_t version; // spaces with the same version have the same mappings; 0 if there are none
+    bool has_stale;
+};
+
+struct task {
+    uint32_t tid;
+    uint32_t name;                   // a string of the run; 0 if unknown
+    uint32_t labels;                 // the set that was last made for it, or NO_ID
+    uint32_t labels_cpu, labels_pid; // what that set says
+    struct address_space space;      // of the process whose pid is `tid`
+};
+
+// All zeros is empty.
+struct task_table {
+    VEC(struct task *) list;
+    struct index index;
+    struct address_space kernel;
+    uint32_t last_version;
+};
+
+// Adds the task if it is new. It stays where it is, also after it has exited: samples may follow.
+struct task *tasks_get(struct task_table *tasks, uint32_t tid);
+
+static inline void task_rename(struct task *task, uint32_t name)
+{
+    task->name = name;
+    task->labels = NO_ID;
+}
+
+// Gives a new process, whose pid may have been used before, a copy of `parent`, or none for NULL.
+void space_inherit(struct address_space *space, const struct address_space *parent);
+
+// Replaces whatever was mapped in the same range. A `file` of NO_ID leaves the range empty.
+void space_map(struct task_table *tasks, struct address_space *space, struct mapping mapping);
+
+// Samples taken inside exec still show the old program, so its mappings are only marked, and are
+// dropped once the new one runs.
+void space_exec(struct address_space *space);
+void space_drop_stale(struct task_table *tasks, struct address_space *space);
+
+// Returns NULL if nothing is mapped at `address`.
+const struct mapping *space_find(const struct address_space *space, uint64_t address);
+
+void tasks_deinit(struct task_table *tasks);

@@ -1,0 +1,217 @@
+#include "symbols/binary.h"
+
+#include "base/memory.h"
+#include "base/sort.h"
+#include "symbols/search.h"
+#include "symbols/stubs.h"
+#include "symbols/symbol_table.h"
+
+enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
+
+struct binary {
+    const struct symbol_options *options;
+    char *path, *root;
+    bool with_lines;
+    struct elf_file *file;
+    range_list segments; // by offset; each value is the segment's address
+    struct stub_table stubs;
+
+    bool has_debug_file, has_symbols, has_debug_info, has_unwind_table; // each was looked for
+    struct elf_file *debug_file, *embedded_file, *supplement;
+    struct symbol_table symbols;
+    struct debug_info *debug_info;
+    Dwarf_CFI *unwind_table;
+    struct arena rules;
+};
+
+static void binary_read_segments(struct binary *binary)
+{
+    GElf_Phdr segment;
+    uint64_t end = 0;
+    bool is_hollow = false;
+    for (int i = 0; gelf_getphdr(binary->file->elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        // A debug file that stands in for its binary has no code, and has lost the offsets. A
+        // linker puts each segment at the first offset that is aligned like its address.
+        is_hollow |= !(segment.p_flags & PF_W) && segment.p_filesz < segment.p_memsz;
+        if (is_hollow && segment.p_align) {
+            segment.p_offset = end + (segment.p_vaddr - end) % segment.p_align;
+            segment.p_filesz = segment.p_memsz;
+        }
+        end = segment.p_offset + segment.p_filesz;
+        VEC_PUSH(&binary->segments, {segment.p_offset, end, segment.p_vaddr});
+    }
+    VEC_SORT_BY_KEY(&binary->segments);
+}
+
+struct binary *binary_new(struct elf_file *file, struct str path, const char *root,
+                          const struct symbol_options *options, bool with_lines)
+{
+    struct binary *binary = NEW(struct binary, 1);
+    *binary = (struct binary){.options = options,
+                              .path = memory_printf("%.*s", STR_ARGS(path)),
+                              .root = root ? memory_printf("%s", root) : NULL,
+                              .with_lines = with_lines,
+                              .file = file};
+    binary_read_segments(binary);
+    stubs_init(&binary->stubs, file);
+    return binary;
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    arena_deinit(&binary->rules);
+    if (binary->unwind_table)
+        dwarf_cfi_end(binary->unwind_table);
+    debug_info_free(binary->debug_info);
+    symbol_table_deinit(&binary->symbols);
+    stubs_deinit(&binary->stubs);
+    VEC_FREE(&binary->segments);
+    elf_file_free(binary->supplement);
+    elf_file_free(binary->embedded_file);
+    elf_file_free(binary->debug_file);
+    elf_file_free(binary->file);
+    free(binary->path);
+    free(binary->root);
+    free(binary);
+}
+
+const struct elf_file *binary_file(const struct binary *binary)
+{
+    return binary->file;
+}
+
+static bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    const struct range *segment = ranges_find(&binary->segments, offset);
+    if (segment)
+        *address = offset - segment->start + segment->value;
+    return segment != NULL;
+}
+
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    VEC_EACH (segment, &binary->segments) {
+        *offset = address - segment->value + segment->start;
+        if (range_holds(segment, *offset))
+            return true;
+    }
+    return false;
+}
+
+// The separate debug file if one is needed and found, and otherwise the binary's own.
+static struct elf_file *binary_debug_file(struct binary *binary)
+{
+    GElf_Shdr header;
+    if (!binary->has_debug_file && !elf_file_section(binary->file, ".debug_info", &header))
+        binary->debug_file =
+            search_debug_file(binary->options, binary->root, str_of(binary->path), binary->file);
+    binary->has_debug_file = true;
+    return binary->debug_file ? binary->debug_file : binary->file;
+}
+
+static struct symbol_table *binary_symbols(struct binary *binary)
+{
+    struct symbol_table *symbols = &binary->symbols;
+    if (binary->has_symbols)
+        return symbols;
+    binary->has_symbols = true;
+    if (!symbol_table_add_elf(symbols, binary->file, SHT_SYMTAB) &&
+        !symbol_table_add_elf(symbols, binary_debug_file(binary), SHT_SYMTAB) &&
+        (binary->embedded_file = elf_file_open_embedded(binary->file)))
+        symbol_table_add_elf(symbols, binary->embedded_file, SHT_SYMTAB);
+    symbol_table_add_elf(symbols, binary->file, SHT_DYNSYM);
+    symbol_table_sort(symbols);
+    return symbols;
+}
+
+static struct debug_info *binary_debug_info(struct binary *binary)
+{
+    if (binary->has_debug_info)
+        return binary->debug_info;
+    binary->has_debug_info = true;
+    struct elf_file *file = binary_debug_file(binary);
+    if (elf_file_has_dwarf(file)) {
+        binary->supplement = search_supplement(binary->options, file);
+        binary->debug_info = debug_info_new(file, binary->supplement, binary->with_lines);
+    }
+    return binary->debug_info;
+}
+
+const char *binary_symbol(struct binary *binary, uint64_t offset)
+{
+    uint64_t address;
+    return binary_address_of(binary, offset, &address)
+               ? symbol_table_find(binary_symbols(binary), address)
+               : NULL;
+}
+
+void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames)
+{
+    frames->len = 0;
+    uint64_t address;
+    if (!binary_address_of(binary, offset, &address))
+        return;
+    struct symbol_table *symbols = binary_symbols(binary);
+    const char *target = stubs_find_target(&binary->stubs, binary->file, symbols, address);
+    if (target) {
+        VEC_PUSH(frames, {.function = target, .is_stub = true});
+        return;
+    }
+    VEC_PUSH(frames, {.function = symbol_table_find(symbols, address)});
+    bool omits_inlined = binary->options->omits_inlined;
+    if ((binary->with_lines || !omits_inlined) && binary_debug_info(binary))
+        debug_info_expand(binary->debug_info, address, frames);
+    if (!frames->items[0].function)
+        frames->len = 0;
+    else if (omits_inlined)
+        frames->len = 1;
+}
+
+static enum architecture architecture_of(const struct elf_file *file)
+{
+    if (file->header.e_machine == EM_X86_64)
+        return ARCH_X86_64;
+    return file->header.e_machine == EM_AARCH64 ? ARCH_AARCH64 : ARCH_OTHER;
+}
+
+static bool has_debug_frame(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".debug_frame", &header) ||
+           elf_file_section(file, ".zdebug_frame", &header);
+}
+
+const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t offset)
+{
+    enum architecture architecture = architecture_of(binary->file);
+    uint64_t address;
+    if (architecture == ARCH_OTHER || !binary_address_of(binary, offset, &address))
+        return NULL;
+    if (!binary->has_unwind_table)
+        binary->unwind_table = dwarf_getcfi_elf(binary->file->elf);
+    binary->has_unwind_table = true;
+
+    const struct unwind_rule *rule =
+        unwind_rule_read(binary->unwind_table, architecture, address, &binary->rules);
+    if (rule)
+        return rule;
+    // Only GNU ld describes its stubs, and only on x86.
+    int pushed_bytes = stubs_pushed_bytes(&binary->stubs, binary->file, address);
+    if (pushed_bytes >= 0)
+        return unwind_rule_of_entry(architecture, pushed_bytes, &binary->rules);
+    if (!has_debug_frame(binary_debug_file(binary)) || !binary_debug_info(binary))
+        return NULL;
+    return unwind_rule_read(debug_info_unwind_rules(binary->debug_info), architecture, address,
+                            &binary->rules);
+}
+
+bool binary_is_entry(const struct binary *binary, uint64_t offset)
+{
+    uint64_t address, entry = binary->file->header.e_entry;
+    return entry && binary_address_of(binary, offset, &address) &&
+           address - entry < ENTRY_CODE_SIZE;
+}

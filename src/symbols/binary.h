@@ -1,0 +1,32 @@
+// A program or library together with its debug files. Each part is read when it is first needed.
+// Places in it are offsets in its file, as the kernel reports mappings. One thread at a time.
+#pragma once
+
+#include "symbols/debug_info.h"
+#include "symbols/options.h"
+#include "symbols/unwind_rule.h"
+
+struct binary;
+
+// Takes over `file`, which was recorded as `path`. Debug files are also looked for under `root`,
+// unless it is NULL. Borrows `options`.
+struct binary *binary_new(struct elf_file *file, struct str path, const char *root,
+                          const struct symbol_options *options, bool with_lines);
+void binary_free(struct binary *binary);
+
+const struct elf_file *binary_file(const struct binary *binary);
+
+// Converts the address that the linker gave a byte. Returns false if no segment holds it.
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
+
+// The symbol of the function at `offset`, or NULL.
+const char *binary_symbol(struct binary *binary, uint64_t offset);
+
+// Sets `frames` to the function at `offset` and those inlined there; empty if nothing is known.
+void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames);
+
+// Returns NULL if there is none. The rule lives as long as the binary. Callers cache it.
+const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t offset);
+
+// Whether `offset` is in the first few instructions that the kernel runs.
+bool binary_is_entry(const struct binary *binary, uint64_t offset);

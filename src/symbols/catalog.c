@@ -1,0 +1,176 @@
+#include "symbols/catalog.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "symbols/lines.h"
+#include "symbols/search.h"
+
+void catalog_init(struct catalog *catalog, struct run *run, const struct symbol_options *options)
+{
+    *catalog = (struct catalog){.run = run, .options = options};
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+    VEC_EACH (entry, &catalog->entries) {
+        binary_free(entry->binary);
+        jit_map_free(entry->jit_map);
+        free(entry->live_path);
+    }
+    VEC_FREE(&catalog->entries);
+    kernel_symbols_deinit(&catalog->kernel);
+}
+
+static struct catalog_entry *catalog_entry(struct catalog *catalog, uint32_t module)
+{
+    if (module >= catalog->entries.len)
+        VEC_RESIZE(&catalog->entries, (size_t)module + 1, 0);
+    return &catalog->entries.items[module];
+}
+
+static struct str module_path(const struct catalog *catalog, uint32_t module)
+{
+    return run_string(catalog->run, catalog->run->code.modules.items[module].path);
+}
+
+static void catalog_adopt(struct catalog *catalog, uint32_t module, struct elf_file *file,
+                          const char *root)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    entry->was_searched = true;
+    entry->binary = binary_new(file, module_path(catalog, module), root, catalog->options,
+                               catalog->run->needs.lines);
+}
+
+struct binary *catalog_binary(struct catalog *catalog, uint32_t module)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    if (entry->was_searched)
+        return entry->binary;
+    entry->was_searched = true;
+    struct str path = module_path(catalog, module);
+    struct str build_id =
+        run_string(catalog->run, catalog->run->code.modules.items[module].build_id);
+    if (!path.len || module_path_flags(path))
+        return NULL;
+    bool saw_other_build;
+    struct elf_file *file = search_binary(catalog->options, path, build_id, &saw_other_build);
+    if (file)
+        catalog_adopt(catalog, module, file, catalog->options->symfs);
+    else
+        entry->fault = saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
+    return entry->binary;
+}
+
+static void open_jit_map(struct catalog_entry *entry, const char *path)
+{
+    struct stat status;
+    int fd = path && !entry->jit_map ? open_regular_file(path, &status) : -1;
+    if (fd >= 0)
+        entry->jit_map = jit_map_new(fd);
+}
+
+struct jit_map *catalog_jit_map(struct catalog *catalog, uint32_t module)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    const char *path = module_path(catalog, module).ptr, *symfs = catalog->options->symfs;
+    AUTO_FREE char *copy = symfs ? memory_printf("%s/%s", symfs, path) : NULL;
+    open_jit_map(entry, entry->live_path);
+    open_jit_map(entry, copy);
+    open_jit_map(entry, path);
+    entry->fault = entry->jit_map ? MODULE_SOUND : MODULE_MISSING;
+    return entry->jit_map;
+}
+
+struct kernel_symbols *catalog_kernel(struct catalog *catalog)
+{
+    if (!catalog->has_kernel)
+        kernel_symbols_load(&catalog->kernel, &catalog->kernel_identity, catalog->options);
+    catalog->has_kernel = true;
+    return &catalog->kernel;
+}
+
+enum module_fault catalog_fault(struct catalog *catalog, uint32_t module)
+{
+    return catalog_entry(catalog, module)->fault;
+}
+
+static struct elf_file *open_if_mapped(const char *path, const struct live_file *wanted,
+                                       bool checks_inode)
+{
+    struct elf_file *file = elf_file_open(path);
+    if (!file)
+        return NULL;
+    if (wanted->build_id.len
+            ? build_id_matches(wanted->build_id, buffer_str(&file->build_id))
+            : !checks_inode || !wanted->inode || wanted->inode == file->status.st_ino)
+        return file;
+    elf_file_free(file);
+    return NULL;
+}
+
+static struct elf_file *open_live_file(const struct live_file *wanted, const char *root)
+{
+    AUTO_FREE char *inside = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
+    // These two reach a file that was deleted; the first needs privilege.
+    AUTO_FREE char *mapped = memory_printf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+                                           wanted->pid, wanted->start, wanted->end);
+    AUTO_FREE char *program = memory_printf("/proc/%" PRIu32 "/exe", wanted->pid);
+    const char *paths[] = {inside, inside + strlen(root), mapped, program};
+    bool can_tell = wanted->build_id.len || wanted->inode;
+    struct elf_file *file = NULL;
+    for (size_t i = 0; i < COUNT_OF(paths) && !file; i++)
+        if (can_tell || paths[i] != program)
+            file = open_if_mapped(paths[i], wanted, true);
+    // On overlayfs and btrfs, stat and the kernel's record may disagree about an inode's number.
+    return file ? file : open_if_mapped(inside, wanted, false);
+}
+
+uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
+{
+    AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
+    struct elf_file *file = open_live_file(wanted, root);
+    struct module identity = {.path = run_intern(catalog->run, wanted->path)};
+    identity.build_id =
+        run_intern(catalog->run, file ? buffer_str(&file->build_id) : wanted->build_id);
+    uint32_t module = run_add_module(catalog->run, identity);
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    if (file && !entry->binary) {
+        catalog_adopt(catalog, module, file, root);
+        return module;
+    }
+    elf_file_free(file);
+    if (!entry->binary && !identity.build_id) { // a later search could find another build
+        entry->was_searched = true;
+        entry->fault = MODULE_MISSING;
+    }
+    return module;
+}
+
+// The process's id in its own namespace is the last on the "NSpid:" line of its status.
+static int64_t innermost_pid(uint32_t pid)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", pid);
+    struct stat status;
+    CLEANUP(line_reader_deinit) struct line_reader reader = {open_regular_file(path, &status)};
+    if (reader.fd < 0)
+        return pid;
+    int64_t inner = 0;
+    for (struct str line; !inner && line_reader_next(&reader, &line);)
+        if (str_starts_with(line, "NSpid:") && !number_parse_int(str_take_last_word(&line), &inner))
+            break;
+    close(reader.fd);
+    return inner ? inner : pid;
+}
+
+void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    if (!entry->live_path)
+        entry->live_path = memory_printf("/proc/%" PRIu32 "/root/tmp/perf-%" PRId64 ".map", pid,
+                                         innermost_pid(pid));
+    open_jit_map(entry, entry->live_path);
+}

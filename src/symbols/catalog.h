@@ -1,0 +1,53 @@
+// The files behind a run's modules, each opened once. One thread at a time.
+#pragma once
+
+#include "model/run.h"
+#include "symbols/binary.h"
+#include "symbols/jit_map.h"
+#include "symbols/kernel.h"
+
+#define MODULE_KERNEL "[kernel.kallsyms]"
+
+struct catalog_entry {
+    struct binary *binary;
+    struct jit_map *jit_map;
+    char *live_path; // of a running process's JIT map, while that is yet to be written
+    bool was_searched;
+    enum module_fault fault; // why there is no file
+};
+
+struct catalog {
+    struct run *run;
+    const struct symbol_options *options;
+    struct kernel_identity kernel_identity; // set it before the first kernel address is resolved
+    VEC(struct catalog_entry) entries;      // by module
+    bool has_kernel;
+    struct kernel_symbols kernel;
+};
+
+// Borrows both.
+void catalog_init(struct catalog *catalog, struct run *run, const struct symbol_options *options);
+void catalog_deinit(struct catalog *catalog);
+
+// These search for the module's file on first use, and return NULL if there is none.
+struct binary *catalog_binary(struct catalog *catalog, uint32_t module);
+struct jit_map *catalog_jit_map(struct catalog *catalog, uint32_t module);
+
+struct kernel_symbols *catalog_kernel(struct catalog *catalog);
+
+// Why the last search for a module's file found nothing.
+enum module_fault catalog_fault(struct catalog *catalog, uint32_t module);
+
+// A file that a running process has mapped.
+struct live_file {
+    uint32_t pid;
+    struct str path;     // as the process sees it
+    struct str build_id; // if the kernel gave one
+    uint64_t inode;      // otherwise, or 0
+    uint64_t start, end;
+};
+
+// These open a file now, through the process's own root, since by the time that names are wanted
+// the process may be gone and the file rebuilt. The first returns the file's module.
+uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *file);
+void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);

@@ -1,0 +1,22 @@
+// The names that a JIT compiler gives its code in /tmp/perf-PID.map, as perf's jit-interface.txt
+// describes: lines of "START SIZE NAME", to which a running program keeps adding.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// An address, and the name that is found for it.
+struct jit_query {
+    uint64_t address;
+    const char *name;
+};
+
+struct jit_map;
+
+// Takes over `fd`.
+struct jit_map *jit_map_new(int fd);
+void jit_map_free(struct jit_map *map);
+
+// Reads what has been added to the file, and answers `queries`, which ascend. Where code has been
+// replaced the last name wins, as the file has no times. Names live as long as the map.
+void jit_map_find(struct jit_map *map, struct jit_query *queries, size_t count);

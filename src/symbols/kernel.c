@@ -1,0 +1,133 @@
+#include "symbols/kernel.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "symbols/lines.h"
+#include "symbols/search.h"
+
+enum { LARGEST_FUNCTION = 1 << 20, NOTES_SIZE = 4096 };
+
+static uint64_t padded(uint32_t size)
+{
+    return ((uint64_t)size + 3) & ~(uint64_t)3;
+}
+
+static void read_running_build_id(struct buffer *build_id)
+{
+    char bytes[NOTES_SIZE];
+    struct stat status;
+    int fd = open_regular_file("/sys/kernel/notes", &status);
+    if (fd < 0)
+        return;
+    ssize_t size = read(fd, bytes, sizeof bytes);
+    close(fd);
+    struct cursor notes = cursor_of((struct str){bytes, size > 0 ? (size_t)size : 0});
+    while (cursor_left(&notes) && !build_id->len) {
+        uint32_t name_size = cursor_u32le(&notes), value_size = cursor_u32le(&notes);
+        uint32_t type = cursor_u32le(&notes);
+        struct str name = cursor_str(&notes, padded(name_size));
+        struct str value = cursor_str(&notes, padded(value_size));
+        if (!notes.failed && type == NT_GNU_BUILD_ID && str_equal(name, STR("GNU\0")))
+            build_id_print(build_id, str_first(value, value_size));
+    }
+}
+
+static bool is_running(const struct kernel_identity *identity, const struct symbol_options *options)
+{
+    CLEANUP(buffer_deinit) struct buffer running = {0};
+    read_running_build_id(&running);
+    if (identity->build_id.len && running.len)
+        return build_id_matches(identity->build_id, buffer_str(&running));
+    struct utsname system;
+    if (identity->release.len)
+        return uname(&system) == 0 && str_is(identity->release, system.release);
+    return !options->symfs;
+}
+
+// A line is "ADDRESS TYPE NAME", and perhaps "\t[MODULE]". Those who may not know see address 0.
+static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel_identity *identity,
+                              struct str line)
+{
+    uint64_t address;
+    if (!number_parse_hex(str_take_until(&line, ' '), &address) || !address || line.len < 3)
+        return;
+    char type = (char)(line.ptr[0] | 0x20);
+    line = str_skip(line, 2);
+    struct str name = str_take_until(&line, '\t');
+    if (identity->anchor_address && str_equal(name, identity->anchor))
+        kernel->shift = address - identity->anchor_address;
+    if ((type != 't' && type != 'w') || str_starts_with(name, "$"))
+        return;
+    // perf takes the last of several names for one address.
+    struct symbol_table *table = &kernel->table;
+    struct symbol symbol = {.name = arena_copy(&table->names, name).ptr};
+    if (table->ranges.len && VEC_LAST(&table->ranges).start == address)
+        VEC_LAST(&table->symbols) = symbol;
+    else
+        symbol_table_add(table, address, address + MIN(~address, (uint64_t)LARGEST_FUNCTION),
+                         symbol);
+}
+
+static bool read_list(struct kernel_symbols *kernel, const struct kernel_identity *identity,
+                      const char *path)
+{
+    struct stat status;
+    CLEANUP(line_reader_deinit)
+    struct line_reader reader = {.fd = path ? open_regular_file(path, &status) : -1};
+    if (reader.fd < 0)
+        return false;
+    for (struct str line; line_reader_next(&reader, &line);)
+        add_listed_symbol(kernel, identity, line);
+    close(reader.fd);
+    return kernel->table.symbols.len > 0;
+}
+
+static bool read_image(struct kernel_symbols *kernel, const struct kernel_identity *identity,
+                       const struct symbol_options *options)
+{
+    bool saw_other_build;
+    AUTO_FREE char *path =
+        memory_printf("/lib/modules/%.*s/build/vmlinux", STR_ARGS(identity->release));
+    if (!identity->build_id.len ||
+        !(kernel->image =
+              search_binary(options, str_of(path), identity->build_id, &saw_other_build)))
+        return false;
+    struct symbol_table *table = &kernel->table;
+    symbol_table_add_elf(table, kernel->image, SHT_SYMTAB);
+    VEC_EACH (range, &table->ranges)
+        if (identity->anchor_address &&
+            str_is(identity->anchor, table->symbols.items[range->value].name))
+            kernel->shift = range->start - identity->anchor_address;
+    return table->symbols.len > 0;
+}
+
+void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_identity *identity,
+                         const struct symbol_options *options)
+{
+    AUTO_FREE char *cached = search_perf_cache_path(identity->build_id, "kallsyms");
+    AUTO_FREE char *copied =
+        options->symfs ? memory_printf("%s/proc/kallsyms", options->symfs) : NULL;
+    kernel->saw_other_build = !is_running(identity, options);
+    bool is_found = (!kernel->saw_other_build && read_list(kernel, identity, "/proc/kallsyms")) ||
+                    read_list(kernel, identity, cached) || read_image(kernel, identity, options) ||
+                    read_list(kernel, identity, copied);
+    if (is_found)
+        symbol_table_sort(&kernel->table);
+}
+
+const char *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, bool is_core)
+{
+    if (!is_core && (kernel->shift || kernel->image))
+        return NULL;
+    return symbol_table_find(&kernel->table, address + kernel->shift);
+}
+
+void kernel_symbols_deinit(struct kernel_symbols *kernel)
+{
+    symbol_table_deinit(&kernel->table);
+    elf_file_free(kernel->image);
+}

@@ -1,0 +1,29 @@
+// The names of the recorded kernel's functions.
+#pragma once
+
+#include "symbols/options.h"
+#include "symbols/symbol_table.h"
+
+// What a recording says of its kernel. The text is borrowed, and any part may be empty or 0.
+struct kernel_identity {
+    struct str build_id, release;
+    struct str anchor; // a symbol, such as "_text"
+    uint64_t anchor_address;
+};
+
+// All zeros is empty.
+struct kernel_symbols {
+    struct symbol_table table;
+    struct elf_file *image; // vmlinux, if the names come from that
+    uint64_t shift;         // the table's addresses minus the recording's: each boot moves them
+    bool saw_other_build;
+};
+
+// Reads the running kernel's list if it is the recorded one, and else a saved list or vmlinux.
+void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_identity *identity,
+                         const struct symbol_options *options);
+
+// Returns NULL if unknown. `is_core` is false for loadable modules, which move on their own.
+const char *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, bool is_core);
+
+void kernel_symbols_deinit(struct kernel_symbols *kernel);

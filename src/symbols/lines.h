@@ -1,0 +1,16 @@
+// Reads a text file of symbols line by line, also while it is still being written.
+#pragma once
+
+#include "base/buffer.h"
+
+// Set `fd`, which is borrowed, and zero the rest.
+struct line_reader {
+    int fd;
+    struct buffer text;
+    size_t at;
+};
+
+// Gives the next line that has been ended, without its newline. It is valid until the next call.
+bool line_reader_next(struct line_reader *reader, struct str *line);
+
+void line_reader_deinit(struct line_reader *reader);

@@ -1,0 +1,26 @@
+// Finds which of many address ranges holds an address.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct range {
+    uint64_t start, end;
+    uint64_t value; // the owner's, such as an index into its own array
+};
+
+// Sort it with VEC_SORT_BY_KEY before looking anything up.
+typedef VEC(struct range) range_list;
+
+static inline bool range_holds(const struct range *range, uint64_t address)
+{
+    return range->start <= address && address < range->end;
+}
+
+// The number of ranges that start at or before `address`.
+size_t ranges_count_up_to(const range_list *ranges, uint64_t address);
+
+// Of the ranges that hold `address`, returns the one that starts last, or NULL.
+struct range *ranges_find(const range_list *ranges, uint64_t address);

@@ -1,0 +1,213 @@
+#include "symbols/resolver.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/sort.h"
+#include "symbols/demangle.h"
+
+// The run's string for a name or path in a binary, which is known by where it lies in memory.
+struct spelling {
+    const char *raw;
+    uint32_t string;
+};
+
+struct request {
+    uint64_t key;
+    uint32_t location;
+};
+
+typedef VEC(struct request) request_list;
+
+void resolver_deinit(struct resolver *resolver)
+{
+    VEC_FREE(&resolver->waiting);
+    index_deinit(&resolver->spelling_index);
+    VEC_FREE(&resolver->spellings);
+    VEC_FREE(&resolver->found);
+    VEC_FREE(&resolver->frames);
+    buffer_deinit(&resolver->text);
+}
+
+// Returns where the string's id is kept, which holds NO_ID if `raw` is new.
+static uint32_t *spelling_of(struct resolver *resolver, const char *raw)
+{
+    struct index_probe probe = index_probe(&resolver->spelling_index, hash_integer((uintptr_t)raw));
+    for (uint32_t id; index_next(&resolver->spelling_index, &probe, &id);)
+        if (resolver->spellings.items[id].raw == raw)
+            return &resolver->spellings.items[id].string;
+    index_insert(&resolver->spelling_index, &probe, resolver->spellings.len);
+    VEC_PUSH(&resolver->spellings, {raw, NO_ID});
+    return &VEC_LAST(&resolver->spellings).string;
+}
+
+static uint32_t function_string(struct resolver *resolver, const struct code_frame *frame)
+{
+    struct run *run = resolver->catalog->run;
+    if (frame->is_stub) {
+        struct str target = demangle(frame->function, false, &resolver->text);
+        target = str_take_until(&target, '@'); // without its version
+        AUTO_FREE char *name = memory_printf("%.*s@plt", STR_ARGS(target));
+        return run_intern(run, str_of(name));
+    }
+    uint32_t *string = spelling_of(resolver, frame->function);
+    if (*string == NO_ID)
+        *string = run_intern(run, demangle(frame->function, true, &resolver->text));
+    return *string;
+}
+
+// Adds a path without its "." parts, so that one file has one name.
+static void path_add(struct buffer *path, struct str parts)
+{
+    bool is_absolute = str_starts_with(parts, "/");
+    while (parts.len) {
+        struct str part = str_take_until(&parts, '/');
+        if (!part.len || str_is(part, "."))
+            continue;
+        if (path->len || is_absolute)
+            buffer_add_char(path, '/');
+        buffer_add(path, part);
+    }
+}
+
+static uint32_t file_string(struct resolver *resolver, const struct code_frame *frame)
+{
+    if (!frame->file)
+        return 0;
+    uint32_t *string = spelling_of(resolver, frame->file);
+    if (*string == NO_ID) {
+        resolver->text.len = 0;
+        path_add(&resolver->text, str_of(frame->folder ? frame->folder : ""));
+        path_add(&resolver->text, str_of(frame->file));
+        *string = run_intern(resolver->catalog->run, buffer_str(&resolver->text));
+    }
+    return *string;
+}
+
+uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, uint64_t offset)
+{
+    binary_frames(binary, offset, &resolver->found);
+    resolver->frames.len = 0;
+    VEC_EACH (found, &resolver->found) {
+        struct frame frame = {.function = function_string(resolver, found), .line = found->line};
+        frame.file = file_string(resolver, found);
+        frame.flags = FRAME_SYMBOL | (resolver->frames.len ? FRAME_INLINED : 0);
+        VEC_PUSH(&resolver->frames, frame);
+    }
+    return run_add_frames(resolver->catalog->run, resolver->frames.items, resolver->frames.len);
+}
+
+static uint32_t frames_of_symbol(struct run *run, const char *name, uint32_t flags)
+{
+    if (!name)
+        return 0;
+    struct frame frame = {.function = run_intern(run, str_of(name)), .flags = FRAME_SYMBOL | flags};
+    return run_add_frames(run, &frame, 1);
+}
+
+// One module's locations, in the order of their addresses.
+struct batch {
+    uint32_t module;
+    const struct request *requests;
+    size_t count;
+};
+
+static struct location *batch_location(struct run *run, struct batch batch, size_t i)
+{
+    return &run->code.locations.items[batch.requests[i].location];
+}
+
+static enum module_fault resolve_binary(struct resolver *resolver, struct batch batch)
+{
+    struct binary *binary = catalog_binary(resolver->catalog, batch.module);
+    if (!binary)
+        return catalog_fault(resolver->catalog, batch.module);
+    if (elf_file_was_overwritten(binary_file(binary)))
+        return MODULE_REBUILT;
+    for (size_t i = 0; i < batch.count; i++) {
+        struct location *location = batch_location(resolver->catalog->run, batch, i);
+        location->frames = resolver_frames_at(resolver, binary, location->address);
+    }
+    return MODULE_LACKS_NAMES;
+}
+
+static enum module_fault resolve_kernel(struct resolver *resolver, struct batch batch, bool is_core)
+{
+    struct run *run = resolver->catalog->run;
+    struct kernel_symbols *kernel = catalog_kernel(resolver->catalog);
+    for (size_t i = 0; i < batch.count; i++) {
+        struct location *location = batch_location(run, batch, i);
+        const char *name = kernel_symbols_find(kernel, location->address, is_core);
+        location->frames = frames_of_symbol(run, name, FRAME_KERNEL);
+    }
+    if (kernel->table.symbols.len)
+        return MODULE_LACKS_NAMES;
+    return kernel->saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
+}
+
+static enum module_fault resolve_jit(struct resolver *resolver, struct batch batch)
+{
+    struct run *run = resolver->catalog->run;
+    struct jit_map *map = catalog_jit_map(resolver->catalog, batch.module);
+    AUTO_FREE struct jit_query *queries = NEW(struct jit_query, batch.count);
+    for (size_t i = 0; i < batch.count; i++)
+        queries[i].address = batch_location(run, batch, i)->address;
+    if (map)
+        jit_map_find(map, queries, batch.count);
+    for (size_t i = 0; i < batch.count; i++) {
+        batch_location(run, batch, i)->frames = frames_of_symbol(run, queries[i].name, FRAME_JIT);
+        if (!queries[i].name)
+            VEC_PUSH(&resolver->waiting, batch.requests[i].location);
+    }
+    return map ? MODULE_LACKS_NAMES : MODULE_MISSING;
+}
+
+static void resolve_batch(struct resolver *resolver, struct batch batch, id_list *resolved)
+{
+    struct run *run = resolver->catalog->run;
+    struct str path = run_string(run, run->code.modules.items[batch.module].path);
+    uint32_t flags = module_path_flags(path);
+    enum module_fault fault;
+    if (flags & FRAME_KERNEL)
+        fault = resolve_kernel(resolver, batch, str_is(path, MODULE_KERNEL));
+    else
+        fault = flags & FRAME_JIT ? resolve_jit(resolver, batch) : resolve_binary(resolver, batch);
+    for (size_t i = 0; i < batch.count; i++)
+        if (!batch_location(run, batch, i)->frames)
+            run_set_module_fault(run, batch.module, fault);
+        else if (resolved)
+            VEC_PUSH(resolved, batch.requests[i].location);
+}
+
+// Takes the locations that are due, by module and then by address.
+static request_list take_requests(struct resolver *resolver)
+{
+    const __auto_type locations = &resolver->catalog->run->code.locations;
+    for (; resolver->next_location < locations->len; resolver->next_location++)
+        VEC_PUSH(&resolver->waiting, (uint32_t)resolver->next_location);
+    request_list requests = {0};
+    VEC_EACH (id, &resolver->waiting) {
+        const struct location *location = &locations->items[*id];
+        if (location->module && !location->frames && location->address != NO_ADDRESS)
+            VEC_PUSH(&requests, {location->address, *id});
+    }
+    resolver->waiting.len = 0;
+    VEC_SORT_BY_KEY(&requests);
+    VEC_EACH (request, &requests)
+        request->key = locations->items[request->location].module;
+    VEC_SORT_BY_KEY(&requests);
+    return requests;
+}
+
+void resolver_run(struct resolver *resolver, id_list *resolved)
+{
+    request_list requests = take_requests(resolver);
+    for (size_t first = 0, end = 0; first < requests.len; first = end) {
+        uint64_t module = requests.items[first].key;
+        while (end < requests.len && requests.items[end].key == module)
+            end++;
+        resolve_batch(resolver,
+                      (struct batch){(uint32_t)module, requests.items + first, end - first},
+                      resolved);
+    }
+    VEC_FREE(&requests);
+}

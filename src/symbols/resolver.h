@@ -1,0 +1,29 @@
+// Gives frames to a run's locations that have only a module and an address.
+//
+// In a binary that address is an offset in the file; in the kernel and in JIT code it is the
+// address in memory. A caller's lies within its call instruction.
+#pragma once
+
+#include "symbols/catalog.h"
+
+// Zero it and set `catalog`, which is borrowed.
+struct resolver {
+    struct catalog *catalog;
+    size_t next_location;
+    id_list waiting; // in JIT code whose name may yet be written
+
+    struct index spelling_index;
+    VEC(struct spelling) spellings;
+    code_frame_list found;
+    VEC(struct frame) frames;
+    struct buffer text;
+};
+
+// Resolves the locations that were added since the last call, and notes in the run why a module's
+// have no names. Appends the ids of those that got frames to `resolved`, unless that is NULL.
+void resolver_run(struct resolver *resolver, id_list *resolved);
+
+// The list of frames at `offset` in `binary`; 0 if nothing is known.
+uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, uint64_t offset);
+
+void resolver_deinit(struct resolver *resolver);
