@@ -1,12 +1,14 @@
-// One depth-first walk opens and closes a span for each node of the tree. A span's total is known
-// when it closes, and only then, if it is large enough, does it cost a box and a sort.
+// One depth-first walk opens and closes spans of the tree. A span's total is known when it closes,
+// and only then, if it is large enough, does it cost boxes and a sort.
 #include "analysis/tree.h"
 
+#include "analysis/segments.h"
 #include "base/memory.h"
 
-// A box that is still being summed.
+// A segment, or in a chart a single node, that is still being summed.
 struct span {
-    uint32_t stack, name;
+    uint32_t first, last;
+    uint32_t depth; // of `last`, to which the sums belong
     uint32_t first_entry, last_entry;
     uint32_t orphans_from, pending_from; // the lengths of those lists when it opened
     union value total, self, undrawn;
@@ -26,8 +28,8 @@ struct builder {
     const struct vector *vector;
     const struct tree_options *options;
 
-    VEC(struct span) path; // the open spans, by depth
-    id_list recursions;    // by name: how many open spans have it
+    VEC(struct span) path; // the open spans, from the root's on
+    id_list recursions;    // by name: how many nodes of the open spans have it
     double elapsed;        // the sum of the entries so far
     VEC(struct draft) drafts;
     id_list orphans;                 // drafts whose parent is still open
@@ -43,31 +45,39 @@ static void builder_deinit(struct builder *builder)
     VEC_FREE(&builder->pending);
 }
 
-static inline void span_open(struct builder *builder, uint32_t stack)
+static void span_open(struct builder *builder, uint32_t first, uint32_t last)
 {
-    uint32_t name = stack == EMPTY_STACK ? 0 : builder->space->stacks.nodes.items[stack].item;
-    builder->recursions.items[name] += stack != EMPTY_STACK;
-    VEC_RESERVE(&builder->path, 1);
-    builder->path.items[builder->path.len++] = (struct span){
-        .stack = stack,
-        .name = name,
-        .first_entry = NO_ID,
-        .orphans_from = (uint32_t)builder->orphans.len,
-        .pending_from = (uint32_t)builder->pending.len,
-    };
+    const struct stack_node *nodes = builder->space->stacks.nodes.items;
+    uint32_t *recursions = builder->recursions.items;
+    for (size_t stack = first; stack <= last; stack++)
+        recursions[nodes[stack].item]++;
+    VEC_PUSH(&builder->path, {
+                                 .first = first,
+                                 .last = last,
+                                 .depth = VEC_LAST(&builder->path).depth + (last - first + 1),
+                                 .first_entry = NO_ID,
+                                 .orphans_from = (uint32_t)builder->orphans.len,
+                                 .pending_from = (uint32_t)builder->pending.len,
+                             });
 }
 
 static void span_add_entry(struct builder *builder, uint32_t id)
 {
     const struct vector_entry *entry = &builder->vector->entries.items[id];
     bool is_real = builder->tree->is_real;
+    double value = value_as_real(entry->value, is_real);
+    if (value < 0) {
+        builder->tree->negative.count++;
+        builder->tree->negative.value += value;
+        return;
+    }
     struct span *span = &VEC_LAST(&builder->path);
     value_add(&span->total, entry->value, is_real);
     value_add(&span->self, entry->value, is_real);
     span->count = (int64_t)((uint64_t)span->count + (uint64_t)entry->count);
     span->first_entry = MIN(span->first_entry, id);
     span->last_entry = MAX(span->last_entry, id);
-    builder->elapsed += value_as_real(entry->value, is_real);
+    builder->elapsed += value;
 }
 
 static int compare_siblings(const void *first, const void *second, void *context)
@@ -109,12 +119,47 @@ static void draft_adopt(struct builder *builder, size_t from)
     VEC_PUSH(orphans, id);
 }
 
-static void span_draw(struct builder *builder, const struct span *span, uint32_t depth)
+static int compare_pending(const void *first, const void *second, void *context)
+{
+    const struct builder *builder = context;
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    int order = space_compare_names(builder->space, builder->pending.items[a].name,
+                                    builder->pending.items[b].name);
+    return order ? order : COMPARE(a, b);
+}
+
+// Adds the roots of the subtrees that fill the pending boxes from `from` up to `to`.
+static void pending_add_roots(struct builder *builder, size_t from, size_t to, id_list *roots)
+{
+    size_t start = roots->len;
+    for (; to > from; to -= builder->pending.items[to - 1].size)
+        VEC_PUSH(roots, (uint32_t)to - 1);
+    if (roots->len - start > 1)
+        qsort_r(roots->items + start, roots->len - start, sizeof *roots->items, compare_pending,
+                builder);
+}
+
+// Moves the pending boxes from `from` on to the tree, in an order that doesn't show the input's.
+static void pending_move(struct builder *builder, size_t from)
+{
+    CLEANUP(id_list_deinit) id_list roots = {0};
+    pending_add_roots(builder, from, builder->pending.len, &roots);
+    while (roots.len) {
+        uint32_t id = roots.items[--roots.len];
+        VEC_PUSH(&builder->tree->undrawn, builder->pending.items[id]);
+        pending_add_roots(builder, id + 1 - builder->pending.items[id].size, id, &roots);
+    }
+    builder->pending.len = from;
+}
+
+// Makes a draft of the span's last node.
+static void span_draw(struct builder *builder, const struct span *span, uint32_t name)
 {
     struct tree *tree = builder->tree;
+    uint32_t depth = span->depth;
     struct box box = {
-        .name = span->name,
-        .stack = span->stack,
+        .name = name,
+        .stack = span->last,
         .parent = NO_ID,
         .depth = depth,
         .total = span->total,
@@ -124,11 +169,11 @@ static void span_draw(struct builder *builder, const struct span *span, uint32_t
         .first_entry = span->first_entry,
         .last_entry = span->last_entry,
         .first_undrawn = (uint32_t)tree->undrawn.len,
+        .undrawn_count = (uint32_t)builder->pending.len - span->pending_from,
     };
     if (tree->is_chart && depth)
         box.start = fmax(0, builder->elapsed - value_as_real(span->total, tree->is_real));
-    for (; builder->pending.len > span->pending_from; box.undrawn_count++)
-        VEC_PUSH(&tree->undrawn, builder->pending.items[--builder->pending.len]);
+    pending_move(builder, span->pending_from);
 
     tree->depth = MAX(tree->depth, depth);
     tree->narrow.value += value_as_real(span->undrawn, tree->is_real);
@@ -136,10 +181,16 @@ static void span_draw(struct builder *builder, const struct span *span, uint32_t
     draft_adopt(builder, span->orphans_from);
 }
 
-static inline void span_omit(struct builder *builder, struct undrawn_box box)
+static void span_omit(struct builder *builder, const struct span *span, uint32_t name)
 {
     struct tree *tree = builder->tree;
-    if (LIKELY(box.total < builder->options->min_value)) {
+    struct undrawn_box box = {
+        .name = name,
+        .depth = span->depth,
+        .size = (uint32_t)builder->pending.len - span->pending_from + 1,
+        .total = value_as_real(span->total, tree->is_real),
+    };
+    if (box.total < builder->options->min_value) {
         tree->narrow.count++;
     } else {
         tree->deep.count++;
@@ -153,138 +204,106 @@ static inline void span_omit(struct builder *builder, struct undrawn_box box)
     tree->lists_undrawn = tree->narrow.count + tree->deep.count <= builder->options->max_undrawn;
 }
 
-// Closes the innermost span, which must not be the root.
-static inline void span_close(struct builder *builder)
+// Takes the span's last node off it, as a drawn or an undrawn box.
+static void span_shorten(struct builder *builder, struct span *span, double total)
+{
+    uint32_t name = builder->space->stacks.nodes.items[span->last].item;
+    bool is_drawn =
+        total >= builder->options->min_value && span->depth <= builder->options->max_depth;
+    struct name_share *share = &builder->tree->shares.items[name];
+    if (--builder->recursions.items[name] == 0)
+        *(is_drawn ? &share->drawn : &share->undrawn) += total;
+
+    if (is_drawn)
+        span_draw(builder, span, name);
+    else
+        span_omit(builder, span, name);
+    span->self = (union value){0};
+    span->undrawn = is_drawn ? (union value){0} : span->total;
+    span->last--;
+    span->depth--;
+}
+
+// Counts a whole span as too narrow. Nearly every node of a large profile ends here.
+static void span_discard(struct builder *builder, struct span *span, double total)
+{
+    const struct stack_node *nodes = builder->space->stacks.nodes.items;
+    uint32_t *recursions = builder->recursions.items;
+    struct name_share *shares = builder->tree->shares.items;
+    const double gains[] = {0, total}; // a branch here would often be mispredicted
+    for (size_t stack = span->first; stack <= span->last; stack++) {
+        uint32_t name = nodes[stack].item;
+        shares[name].undrawn += gains[--recursions[name] == 0];
+    }
+    if (total > 0)
+        builder->tree->narrow.count += span->last - span->first + 1;
+    span->undrawn = span->total;
+}
+
+// Closes the innermost span, which must not be the root's.
+static void span_close(struct builder *builder)
 {
     struct tree *tree = builder->tree;
-    uint32_t depth = (uint32_t)--builder->path.len;
-    struct span *span = &builder->path.items[depth];
-    struct span *parent = span - 1;
-    bool is_outermost = --builder->recursions.items[span->name] == 0;
+    struct span *span = &builder->path.items[--builder->path.len];
+    double total = value_as_real(span->total, tree->is_real);
+    if (total == 0 || (total < builder->options->min_value && !tree->lists_undrawn))
+        span_discard(builder, span, total);
+    else
+        while (span->last >= span->first)
+            span_shorten(builder, span, total);
 
+    struct span *parent = span - 1;
     value_add(&parent->total, span->total, tree->is_real);
+    value_add(&parent->undrawn, span->undrawn, tree->is_real);
     parent->count = (int64_t)((uint64_t)parent->count + (uint64_t)span->count);
     parent->first_entry = MIN(parent->first_entry, span->first_entry);
     parent->last_entry = MAX(parent->last_entry, span->last_entry);
-
-    double total = value_as_real(span->total, tree->is_real);
-    if (total == 0)
-        return;
-    bool is_drawn = total >= builder->options->min_value && depth <= builder->options->max_depth;
-    if (is_outermost) {
-        tree->shares.items[span->name].total += total;
-        tree->shares.items[span->name].undrawn += is_drawn ? 0 : total;
-    }
-    if (is_drawn) {
-        span_draw(builder, span, depth);
-    } else {
-        value_add(&parent->undrawn, span->total, tree->is_real);
-        span_omit(builder, (struct undrawn_box){span->name, depth, total});
-    }
 }
 
-// Whether the entry can be drawn. Counts it if not.
-static bool entry_accept(struct tree *tree, const struct vector_entry *entry)
-{
-    double value = value_as_real(entry->value, tree->is_real);
-    if (value >= 0)
-        return true;
-    tree->negative.count++;
-    tree->negative.value += value;
-    return false;
-}
-
-// Most nodes of a stack table are followed by their only child. Whatever else hangs from a node is
-// in a list of these.
-struct link {
-    uint32_t next;  // 0 ends the list
-    uint32_t child; // EMPTY_STACK if this is the node's entry
-    uint32_t entry;
-};
-
-struct links {
-    uint32_t *first; // by stack
-    VEC(struct link) list;
-};
-
-static void links_deinit(struct links *links)
-{
-    free(links->first);
-    VEC_FREE(&links->list);
-}
-
-static void links_add(struct links *links, uint32_t stack, struct link link)
-{
-    link.next = links->first[stack];
-    links->first[stack] = (uint32_t)links->list.len;
-    VEC_PUSH(&links->list, link);
-}
-
-static void links_init(struct links *links, struct builder *builder)
-{
-    const struct stack_table *stacks = &builder->space->stacks;
-    links->first = NEW(uint32_t, stacks->nodes.len);
-    VEC_PUSH(&links->list, {0});
-    for (uint32_t id = 1; id < stacks->nodes.len; id++)
-        if (stacks->nodes.items[id].parent != id - 1)
-            links_add(links, stacks->nodes.items[id].parent, (struct link){.child = id});
-    for (uint32_t id = 0; id < builder->vector->entries.len; id++) {
-        const struct vector_entry *entry = &builder->vector->entries.items[id];
-        if (entry_accept(builder->tree, entry))
-            links_add(links, entry->stack, (struct link){.entry = id});
-    }
-}
-
-static void span_open_chain(struct builder *builder, uint32_t stack)
-{
-    const struct stack_table *stacks = &builder->space->stacks;
-    do
-        span_open(builder, stack++);
-    while (stack < stacks->nodes.len && stacks->nodes.items[stack].parent == stack - 1);
-}
-
-// Both walks leave only the root open.
+// Both walks start and end with only the root open.
 static void walk_merged(struct builder *builder)
 {
-    CLEANUP(links_deinit) struct links links = {0};
-    links_init(&links, builder);
-    span_open_chain(builder, EMPTY_STACK);
-    for (;;) {
-        uint32_t *first = &links.first[VEC_LAST(&builder->path).stack];
-        if (*first) {
-            struct link link = links.list.items[*first];
-            *first = link.next;
-            if (link.child)
-                span_open_chain(builder, link.child);
-            else
-                span_add_entry(builder, link.entry);
-        } else if (builder->path.len > 1) {
+    const struct stack_table *stacks = &builder->space->stacks;
+    AUTO_FREE struct segment *segments = segments_new(stacks, builder->vector);
+    CLEANUP(id_list_deinit) id_list siblings = {0}; // of the open segments
+    for (uint32_t id = segments[0].child; id || siblings.len;) {
+        if (!id) {
             span_close(builder);
-        } else {
-            return;
+            id = siblings.items[--siblings.len];
+            continue;
         }
+        const struct segment *segment = &segments[id];
+        // Unless the input was sorted, the walk jumps about in memory.
+        __builtin_prefetch(&segments[segment->child]);
+        __builtin_prefetch(&segments[segment->sibling]);
+        if (segment->entry != NO_ID)
+            __builtin_prefetch(&builder->vector->entries.items[segment->entry]);
+
+        span_open(builder, segment->first, segment->last);
+        if (segment->entry != NO_ID)
+            span_add_entry(builder, segment->entry);
+        __builtin_prefetch(&stacks->nodes.items[segments[segment->sibling].first]);
+        VEC_PUSH(&siblings, segment->sibling);
+        id = segment->child;
     }
 }
 
 static void walk_chart(struct builder *builder)
 {
     CLEANUP(id_list_deinit) id_list opening = {0};
-    span_open(builder, EMPTY_STACK);
     for (uint32_t id = 0; id < builder->vector->entries.len; id++) {
         const struct vector_entry *entry = &builder->vector->entries.items[id];
-        if (!entry_accept(builder->tree, entry))
-            continue;
         // Of two different stacks, the one with the higher id is not the other's ancestor.
-        for (uint32_t stack = entry->stack; stack != VEC_LAST(&builder->path).stack;) {
-            if (stack < VEC_LAST(&builder->path).stack) {
+        for (uint32_t stack = entry->stack; stack != VEC_LAST(&builder->path).last;) {
+            if (stack < VEC_LAST(&builder->path).last) {
                 span_close(builder);
             } else {
                 VEC_PUSH(&opening, stack);
                 stack = builder->space->stacks.nodes.items[stack].parent;
             }
         }
-        while (opening.len)
-            span_open(builder, opening.items[--opening.len]);
+        for (; opening.len; opening.len--)
+            span_open(builder, VEC_LAST(&opening), VEC_LAST(&opening));
         span_add_entry(builder, id);
     }
     while (builder->path.len > 1)
@@ -316,6 +335,7 @@ void tree_build(struct tree *tree, const struct space *space, const struct vecto
     VEC_RESIZE(&tree->shares, space_name_count(space), 0);
     CLEANUP(builder_deinit) struct builder builder = {tree, space, vector, options};
     VEC_RESIZE(&builder.recursions, space_name_count(space), 0);
+    VEC_PUSH(&builder.path, {.first_entry = NO_ID});
 
     if (tree->is_chart)
         walk_chart(&builder);
@@ -324,6 +344,11 @@ void tree_build(struct tree *tree, const struct space *space, const struct vecto
     span_draw(&builder, &builder.path.items[0], 0);
     drafts_place(&builder);
 
+    if (!tree->lists_undrawn) {
+        VEC_FREE(&tree->undrawn);
+        VEC_EACH (box, &tree->boxes)
+            box->undrawn_count = 0;
+    }
     tree->narrow.value = fmax(0, tree->narrow.value - tree->deep.value);
     tree->full_depth = MAX(tree->full_depth, tree->depth);
 }
@@ -333,51 +358,4 @@ void tree_deinit(struct tree *tree)
     VEC_FREE(&tree->boxes);
     VEC_FREE(&tree->undrawn);
     VEC_FREE(&tree->shares);
-}
-
-static void sum_add(struct box_sum *sum, const struct box *box, const struct vector *vector,
-                    const struct vector_entry *entry)
-{
-    double value = value_as_real(entry->value, vector->is_real);
-    sum->total += value;
-    if (entry->stack == box->stack)
-        sum->self += value;
-}
-
-static void sum_chart(const struct tree *tree, const struct vector *vector, struct box_sum *sums)
-{
-    for (size_t id = 0; id < tree->boxes.len; id++) {
-        const struct box *box = &tree->boxes.items[id];
-        for (uint32_t entry = box->first_entry; entry <= box->last_entry; entry++)
-            sum_add(&sums[id], box, vector, &vector->entries.items[entry]);
-    }
-}
-
-static void sum_merged(const struct tree *tree, const struct stack_table *stacks,
-                       const struct vector *vector, struct box_sum *sums)
-{
-    AUTO_FREE uint32_t *nearest_box = NEW(uint32_t, stacks->nodes.len);
-    for (uint32_t id = 1; id < tree->boxes.len; id++)
-        nearest_box[tree->boxes.items[id].stack] = id;
-    for (size_t stack = 1; stack < stacks->nodes.len; stack++)
-        if (!nearest_box[stack])
-            nearest_box[stack] = nearest_box[stacks->nodes.items[stack].parent];
-
-    VEC_EACH (entry, &vector->entries) {
-        uint32_t id = nearest_box[entry->stack];
-        sum_add(&sums[id], &tree->boxes.items[id], vector, entry);
-    }
-    for (size_t id = tree->boxes.len - 1; id > 0; id--)
-        sums[tree->boxes.items[id].parent].total += sums[id].total;
-}
-
-struct box_sum *tree_sum(const struct tree *tree, const struct space *space,
-                         const struct vector *vector)
-{
-    struct box_sum *sums = NEW(struct box_sum, tree->boxes.len);
-    if (tree->is_chart)
-        sum_chart(tree, vector, sums);
-    else
-        sum_merged(tree, &space->stacks, vector, sums);
-    return sums;
 }

@@ -27,18 +27,18 @@ struct box {
     int64_t count;           // of samples, with its callees
 
     uint32_t first_entry, last_entry;      // the vector's first and last that pass through it
-    uint32_t first_undrawn, undrawn_count; // its part of the tree's `undrawn`, if that is listed
+    uint32_t first_undrawn, undrawn_count; // its part of the tree's `undrawn`
 };
 
 struct undrawn_box {
     uint32_t name, depth;
+    uint32_t size; // the number of boxes in its subtree
     double total;
 };
 
-// Of the stacks that hold a name, each counted once however often the name recurs.
+// The value of the stacks that hold a name, each counted once however often the name recurs.
 struct name_share {
-    double total;
-    double undrawn; // the part where no drawn box has the name
+    double drawn, undrawn; // by whether a box with the name is drawn for the stack
 };
 
 // Boxes or stacks that were left out for one reason.
@@ -58,7 +58,7 @@ struct tree {
     uint32_t full_depth;          // that `depth` would be without a limit
 
     bool lists_undrawn;
-    VEC(struct undrawn_box) undrawn; // each before its callees
+    VEC(struct undrawn_box) undrawn; // each before its callees; empty unless listed
     VEC(struct name_share) shares;   // by name
 };
 

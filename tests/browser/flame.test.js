@@ -79,6 +79,12 @@ test("hovering fills the status line", async () => {
   assert.equal(await page.textContent("#details"), " ");
 });
 
+test("the status line tells undrawn callees from a box's own work", async () => {
+  const page = await flame(PROFILE, "--minwidth", "15%");
+  await box(page, "parse").hover();
+  assert.match(await page.textContent("#details"), /50.00%\); 40% of it in undrawn callees$/);
+});
+
 test("the figures of a very long name stay in view", async () => {
   const page = await flame(`${"x".repeat(500)} 100\n`);
   await box(page, "x+").hover();

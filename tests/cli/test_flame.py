@@ -98,6 +98,12 @@ def test_the_bytes_do_not_depend_on_the_run_or_the_threads(flame):
     assert flame("--random", "--hash").source == flame("--hash").source
 
 
+def test_the_bytes_do_not_depend_on_the_order_of_lines(flame):
+    lines = [f"main;a{i % 7};b{i % 11};c{i % 13} {1 + i % 3}\n" for i in range(500)]
+    pictures = [flame("--minwidth", "5%", stdin="".join(order)) for order in (lines, lines[::-1])]
+    assert pictures[0].source == pictures[1].source
+
+
 def test_a_name_that_sorts_between_two_stacks_does_not_split_a_box(flame):
     assert flame(stdin="a 100\na.x 100\na;c 100\n").names == ["a", "c", "a.x"]
 

@@ -152,7 +152,17 @@ static void check_box(const struct fixture *fixture, uint32_t id, struct box_sum
         assert_true(undrawn->depth <= (i ? undrawn[-1].depth : box->depth) + 1);
         listed += undrawn->depth == box->depth + 1 ? undrawn->total : 0;
     }
-    assert_true(listed == (double)box->undrawn.whole);
+    assert_true(!tree->lists_undrawn || listed == (double)box->undrawn.whole);
+}
+
+static void check_omissions(const struct fixture *fixture)
+{
+    const struct tree *tree = &fixture->tree;
+    CLEANUP(tree_deinit) struct tree whole = {0};
+    tree_build(&whole, &fixture->space, &fixture->vector, &EVERYTHING);
+    size_t omitted = whole.boxes.len - tree->boxes.len;
+    assert_int_equal(tree->narrow.count + tree->deep.count, omitted);
+    assert_true(!tree->lists_undrawn || tree->undrawn.len == omitted);
 }
 
 static void add_random_stack(struct fixture *fixture, uint64_t *seed)
@@ -176,18 +186,20 @@ static void random_trees_agree_with_plain_sums(void **state)
             .sort = (enum sort_order)next_random(&seed, 4),
             .min_value = (double)next_random(&seed, 25),
             .max_depth = (uint32_t)next_random(&seed, 9),
-            .max_undrawn = SIZE_MAX,
+            .max_undrawn = round % 4 < 2 ? SIZE_MAX : 3,
         };
         struct tree *tree = &fixture.tree;
         tree_build(tree, &fixture.space, &fixture.vector, &options);
 
         assert_int_equal(tree->boxes.items[0].count, vector_total(&fixture.vector).count);
-        assert_int_equal(tree->undrawn.len, tree->narrow.count + tree->deep.count);
+        check_omissions(&fixture);
         AUTO_FREE struct box_sum *sums = tree_sum(tree, &fixture.space, &fixture.vector);
         for (uint32_t id = 0; id < tree->boxes.len; id++)
             check_box(&fixture, id, sums[id]);
-        for (uint32_t name = 1; name < tree->shares.len; name++)
-            assert_true(tree->shares.items[name].total == sum_slowly(&fixture, NO_ID, name));
+        for (uint32_t name = 1; name < tree->shares.len; name++) {
+            struct name_share share = tree->shares.items[name];
+            assert_true(share.drawn + share.undrawn == sum_slowly(&fixture, NO_ID, name));
+        }
     }
 }
 

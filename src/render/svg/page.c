@@ -215,9 +215,10 @@ static void write_legend(struct writer *writer, double baseline)
     double gap = columns_width(writer, 1), percent = 100 * COLOUR_FULL_CHANGE;
     AUTO_FREE char *blue = memory_printf("%s by %g%% of the total", legend->blue, percent);
     AUTO_FREE char *red = memory_printf("%s by %g%% of the total", legend->red, percent);
-    double left = SVG_MARGIN + columns_width(writer, utf8_length(str_of(blue))) * CAPTION_SIZE;
+    double blue_width =
+        columns_width(writer, utf8_length(str_of(blue))) * CAPTION_SIZE * PROSE_WIDTH;
     write_text(writer, "", SVG_MARGIN, baseline, str_of(blue));
-    double right = write_legend_scale(writer, left, baseline);
+    double right = write_legend_scale(writer, SVG_MARGIN + blue_width, baseline);
     write_text(writer, "", right + gap, baseline, str_of(red));
 }
 

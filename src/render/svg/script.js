@@ -128,6 +128,15 @@ function nameOf(box) {
 }
 
 /**
+ * Undrawn callees leave the same gap above a box as its own work does.
+ * @param {Box} box
+ */
+function undrawnNote(box) {
+  const percent = Math.round((100 * box.undrawn) / box.total);
+  return percent ? `; ${percent}% of it in undrawn callees` : "";
+}
+
+/**
  * The tooltip on one line. A long name gives way, so that the figures after it stay in view.
  * @param {Box} box
  */
@@ -135,7 +144,7 @@ function detailsOf(box) {
   const tooltip = (box.element.firstElementChild?.textContent ?? "").replaceAll("\n", "; ");
   const name = nameOf(box);
   if (!tooltip.startsWith(name)) return tooltip;
-  const figures = tooltip.slice(name.length);
+  const figures = tooltip.slice(name.length) + undrawnNote(box);
   const taken = page.nameType + figures + part("matched").textContent;
   const room = Math.max(page.width - taken.length * page.columnWidth, page.width / 4);
   return fitLabel(name, room) + figures;

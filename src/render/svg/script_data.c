@@ -38,6 +38,7 @@ static struct name_share tree_share(const struct tree *tree, uint32_t name)
 
 struct candidate {
     uint32_t name;
+    struct str text;
     double undrawn;
 };
 
@@ -45,7 +46,7 @@ static int compare_candidates(const void *first, const void *second)
 {
     const struct candidate *a = first, *b = second;
     int order = COMPARE(b->undrawn, a->undrawn);
-    return order ? order : COMPARE(a->name, b->name);
+    return order ? order : str_compare(a->text, b->text);
 }
 
 // The heaviest come first, in case the budget runs out.
@@ -57,14 +58,14 @@ static void name_list_add_undrawn(struct name_list *list, const struct svg_page 
         for (size_t i = 0; i < page->graph_count; i++)
             undrawn += tree_share(page->graphs[i].tree, name).undrawn;
         if (undrawn > 0 && list->places.items[name] == NO_ID)
-            VEC_PUSH(&candidates, {name, undrawn});
+            VEC_PUSH(&candidates, {name, space_name(page->space, name), undrawn});
     }
     if (candidates.len)
         qsort(candidates.items, candidates.len, sizeof *candidates.items, compare_candidates);
 
     size_t left = UNDRAWN_NAMES_BUDGET;
     VEC_EACH (candidate, &candidates) {
-        size_t size = space_name(page->space, candidate->name).len + NAME_OVERHEAD;
+        size_t size = candidate->text.len + NAME_OVERHEAD;
         if (size <= left) {
             name_list_add(list, candidate->name);
             left -= size;
@@ -144,8 +145,9 @@ static void put_shares(struct json_writer *json, const struct tree *tree,
 {
     json_begin_array(json, "shares");
     VEC_EACH (name, &list->names) {
-        put_number(json, tree_share(tree, *name).total);
-        put_number(json, tree_share(tree, *name).undrawn);
+        struct name_share share = tree_share(tree, *name);
+        put_number(json, share.drawn + share.undrawn);
+        put_number(json, share.undrawn);
     }
     json_end_array(json);
 }
