@@ -14,13 +14,12 @@ all: configure
 demo: all
 	@examples/demo
 
-sanitized: setup-test
-	@cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
+sanitized: configure-sanitized
 	@cmake --build build/sanitized --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
 
 test: test-unit test-cli test-sanitized test-browser
 
-test-unit: setup-test
+test-unit:
 	@$(MAKE) sanitized TARGET=unit_tests
 	ctest --test-dir build/sanitized --output-on-failure --no-tests=error --parallel $(JOBS) $(ARGS)
 
@@ -36,7 +35,7 @@ test-browser: all
 bench: setup-bench all
 	@python3 -u -m bench $(if $(INPUTS),--inputs $(INPUTS)) $(ARGS)
 
-lint: setup-lint configure
+lint: setup-lint configure-sanitized
 	@JOBS=$(JOBS) tools/lint $(FILES)
 
 format: setup-lint
@@ -45,9 +44,12 @@ format: setup-lint
 clean:
 	rm -rf build
 
-.PHONY: configure
+.PHONY: configure configure-sanitized
 configure: setup-build
 	@cmake -S . -B build $(CMAKE_FLAGS) >/dev/null
+
+configure-sanitized: setup-test
+	@cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
 
 setup-%:
 	@tools/setup build $*

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-struct error *error_new(enum error_kind kind, const char *format, ...)
+struct error *(error_new)(enum error_kind kind, const char *format, ...)
 {
     struct error *err = NEW(struct error, 1);
     va_list arguments;
@@ -18,7 +18,7 @@ struct error *error_new(enum error_kind kind, const char *format, ...)
     return err;
 }
 
-struct error *error_from_errno(const char *format, ...)
+struct error *(error_from_errno)(const char *format, ...)
 {
     int code = errno;
     va_list arguments;

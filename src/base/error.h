@@ -19,6 +19,13 @@ MUST_CHECK __attribute__((returns_nonnull)) struct error *error_new(enum error_k
 MUST_CHECK __attribute__((returns_nonnull)) struct error *error_from_errno(const char *format, ...)
     PRINTF_LIKE(1);
 
+// clang 14's analyzer ignores returns_nonnull, and would follow each failure as a success too.
+#ifdef __clang_analyzer__
+#define NEVER_NULL(call) ((call) ?: (__builtin_unreachable(), (struct error *)0))
+#define error_new(...) NEVER_NULL(error_new(__VA_ARGS__))
+#define error_from_errno(...) NEVER_NULL(error_from_errno(__VA_ARGS__))
+#endif
+
 // Puts "where: " before the message and returns `err`. NULL stays NULL, so it can wrap any call.
 MUST_CHECK struct error *error_at(const char *where, struct error *err);
 

@@ -38,7 +38,7 @@ void parser_init(struct parser *parser, struct run *run, const char *event_filte
 void parser_deinit(struct parser *parser);
 
 // Takes the next line. Frames are looked up in `locations`, and added to it.
-void parser_add_line(struct parser *parser, struct str line, struct text_cache *locations);
+void parser_add_line(struct parser *parser, struct str text, struct text_cache *locations);
 
 // Stands for the next line, if that is known to be the frame at `location`. A sample must be open.
 static inline void parser_add_frame(struct parser *parser, uint32_t location)
