@@ -1,11 +1,14 @@
 #include "analysis/project.h"
 
 #include "analysis/select.h"
+#include "analysis/stack_map.h"
 #include "base/hash.h"
 
 struct projector {
     struct selector selector;
     id_list path;
+    struct stack_map whole_stacks;
+    VEC(uint8_t) tags; // by label set, for that map; 0 where it doesn't apply
     // Events repeat their stacks and labels, so each pair is worked out once.
     VEC(struct projected_row) distinct;
     struct index distinct_index;
@@ -15,12 +18,14 @@ static void projector_deinit(struct projector *projector)
 {
     selector_deinit(&projector->selector);
     VEC_FREE(&projector->path);
+    stack_map_deinit(&projector->whole_stacks);
+    VEC_FREE(&projector->tags);
     VEC_FREE(&projector->distinct);
     index_deinit(&projector->distinct_index);
 }
 
 // Leaves the stack NO_ID if the row is dropped.
-static struct error *project_row(struct projector *projector, struct projected_row *result)
+static struct error *project_frames(struct projector *projector, struct projected_row *result)
 {
     struct speller *speller = &projector->selector.speller;
     id_list *path = &projector->path;
@@ -59,9 +64,47 @@ static struct error *project_event(struct projector *projector, struct projected
             return NULL;
         }
     }
-    TRY(project_row(projector, result));
+    TRY(project_frames(projector, result));
     index_insert(&projector->distinct_index, &probe, projector->distinct.len);
     VEC_PUSH(&projector->distinct, *result);
+    return NULL;
+}
+
+static struct error *projector_tag_label_sets(struct projector *projector)
+{
+    struct selector *selector = &projector->selector;
+    struct speller *speller = &selector->speller;
+    VEC_RESIZE(&projector->tags, selector->by_label_set.len, 0);
+    if (!view_keeps_stacks_whole(speller->view))
+        return NULL;
+    VEC_EACH (set, &speller->run->samples.label_sets) {
+        if (selector->by_label_set.items[*set].is_known)
+            continue;
+        const struct label_verdict *labels;
+        TRY(selector_labels(selector, *set, &labels));
+        if (!labels->is_kept)
+            continue;
+        uint32_t root = EMPTY_STACK;
+        for (uint32_t i = 0; i < labels->roots.count; i++)
+            root = stacks_push(&speller->space->stacks, root,
+                               speller->frames.items[labels->roots.first + i].name);
+        projector->tags.items[*set] =
+            stack_map_tag(&projector->whole_stacks, root, labels->is_java);
+    }
+    return NULL;
+}
+
+static struct error *project_row(struct projector *projector, struct projected_row *result)
+{
+    struct selector *selector = &projector->selector;
+    const struct run *run = selector->speller.run;
+    uint32_t stack = run->samples.stacks.items[result->row];
+    uint32_t labels = run->samples.label_sets.items[result->row];
+    uint8_t tag = projector->tags.items[labels];
+    if (!tag || stack == EMPTY_STACK)
+        return (run->needs.events ? project_event : project_frames)(projector, result);
+    result->stack = stack_map_get(&projector->whole_stacks, &selector->speller, tag, stack);
+    result->root_depth = selector->by_label_set.items[labels].roots.count;
     return NULL;
 }
 
@@ -101,12 +144,12 @@ struct error *project_run(const struct run *run, const struct view *view, struct
 {
     CLEANUP(projector_deinit) struct projector projector = {0};
     selector_init(&projector.selector, run, view, space);
+    TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;
     bool is_in_order = true;
     for (uint32_t row = 0; row < samples->stacks.len; row++) {
         struct projected_row result = {.row = row, .stack = NO_ID};
-        TRY(run->needs.events ? project_event(&projector, &result)
-                              : project_row(&projector, &result));
+        TRY(project_row(&projector, &result));
         if (result.stack != NO_ID)
             VEC_PUSH(&projection->rows, result);
         if (run->needs.events && row)

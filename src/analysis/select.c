@@ -43,6 +43,17 @@ bool view_drops_samples(const struct view *view)
     return view->labels.len || view->focus.len || view->ignore.len || view->show_from.len;
 }
 
+static bool drops_frames(const struct view *view)
+{
+    return view->hide.len || view->fold_recursion || view->by == BY_MODULE;
+}
+
+bool view_keeps_stacks_whole(const struct view *view)
+{
+    return !view->focus.len && !view->ignore.len && !view->show_from.len && !view->reverse &&
+           !drops_frames(view);
+}
+
 static struct error *label_matches(struct selector *selector, const struct label_filter *filter,
                                    const struct label *label, bool *matches)
 {
@@ -158,13 +169,20 @@ static inline void path_add(id_list *path, struct spelled_range range)
         VEC_PUSH(path, range.first + i);
 }
 
+struct error *selector_labels(struct selector *selector, uint32_t set,
+                              const struct label_verdict **verdict)
+{
+    struct label_verdict *known = &selector->by_label_set.items[set];
+    *verdict = known;
+    return known->is_known ? NULL : judge_labels(selector, set, known);
+}
+
 struct error *selector_path(struct selector *selector, size_t row, bool *is_kept, id_list *path)
 {
     struct speller *speller = &selector->speller;
     const struct sample_table *samples = &speller->run->samples;
-    struct label_verdict *labels = &selector->by_label_set.items[samples->label_sets.items[row]];
-    if (!labels->is_known)
-        TRY(judge_labels(selector, samples->label_sets.items[row], labels));
+    const struct label_verdict *labels;
+    TRY(selector_labels(selector, samples->label_sets.items[row], &labels));
     *is_kept = labels->is_kept;
     if (!*is_kept)
         return NULL;
@@ -176,8 +194,5 @@ struct error *selector_path(struct selector *selector, size_t row, bool *is_kept
         path_add(path, speller_location(speller, *location, labels->is_java));
 
     TRY(path_is_kept(selector, path, is_kept));
-    const struct view *view = speller->view;
-    if (*is_kept && (view->hide.len || view->fold_recursion || view->by == BY_MODULE))
-        return path_drop_frames(selector, path);
-    return NULL;
+    return *is_kept && drops_frames(speller->view) ? path_drop_frames(selector, path) : NULL;
 }

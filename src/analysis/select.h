@@ -30,6 +30,9 @@ void selector_init(struct selector *selector, const struct run *run, const struc
                    struct space *space);
 void selector_deinit(struct selector *selector);
 
+MUST_CHECK struct error *selector_labels(struct selector *selector, uint32_t set,
+                                         const struct label_verdict **verdict);
+
 // Sets `path` to what is left of the row's stack, as indexes into the speller's `frames`: root
 // labels, then code, outermost first. It is left unreversed.
 MUST_CHECK struct error *selector_path(struct selector *selector, size_t row, bool *is_kept,
@@ -37,3 +40,6 @@ MUST_CHECK struct error *selector_path(struct selector *selector, size_t row, bo
 
 // Whether the view can drop a sample for something other than its time.
 bool view_drops_samples(const struct view *view);
+
+// Whether every sample that passes the label filters keeps all its frames, in their order.
+bool view_keeps_stacks_whole(const struct view *view);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // From this size on, page faults cost more than filling the pages does.
-enum { HUGE_PAGES_FROM = 4 << 20 };
+enum { HUGE_PAGES_FROM = 4 << 20, HUGE_PAGE = 2 << 20, MALLOC_OVERHEAD = 32 };
 
 static void (*exhaustion_handler)(void) = abort;
 
@@ -28,6 +28,9 @@ static size_t size_of_array(size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         memory_exhausted();
+    // The kernel aligns a mapping to huge pages only if its size is a multiple of them.
+    if (bytes >= HUGE_PAGES_FROM && bytes < PTRDIFF_MAX)
+        return ((bytes + MALLOC_OVERHEAD - 1) | (HUGE_PAGE - 1)) + 1 - MALLOC_OVERHEAD;
     return bytes ? bytes : 1;
 }
 

@@ -1,6 +1,6 @@
 #include "base/scan.h"
 
-#include "base/scan_piece.h"
+#include "base/scan_hash.h"
 
 // These rest on memchr, for which the C library chooses the SIMD.
 
@@ -17,11 +17,14 @@ static const char *find_blank_line(struct str text)
 static void split(struct str text, char separator, const struct text_cache *cache,
                   piece_list *pieces)
 {
-    for (const char *end; (end = str_find_char(text, separator));) {
-        scan_add_piece(str_between(text.ptr, end), cache, pieces);
-        text = str_between(end + 1, str_end(text));
+    for (;;) {
+        const char *end = str_find_char(text, separator);
+        struct str piece = end ? str_between(text.ptr, end) : text;
+        VEC_PUSH(pieces, {(uint32_t)piece.len, text_cache_id(cache, scan_hash(piece))});
+        if (!end)
+            return;
+        text = str_skip(text, piece.len + 1);
     }
-    scan_add_piece(text, cache, pieces);
 }
 
 const struct scanner scanner_portable = {scan_hash, find_blank_line, split};

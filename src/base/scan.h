@@ -21,7 +21,8 @@ struct scanner {
     // Returns the first of two line feeds in a row, or NULL.
     const char *(*find_blank_line)(struct str text);
 
-    // Appends the pieces between separators: one more than there are separators.
+    // Appends the pieces between separators: one more than there are separators. The text is
+    // shorter than 4 GiB.
     void (*split)(struct str text, char separator, const struct text_cache *cache,
                   piece_list *pieces);
 };

@@ -4,9 +4,9 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#include "base/scan_piece.h"
+#include "base/scan_hash.h"
 
-enum { BLOCK = 64, HALF = BLOCK / 2, WINDOW = 4096 };
+enum { BLOCK = 64, HALF = BLOCK / 2, BATCH = 64 };
 
 static inline __m256i equal_bytes(const char *bytes, char wanted)
 {
@@ -34,45 +34,60 @@ static const char *find_blank_line(struct str text)
     return scanner_portable.find_blank_line(text);
 }
 
-// Returns how many there are. `offsets` needs room for three more than the text has bytes.
-static size_t find_separators(struct str text, char separator, uint16_t *offsets)
+// A bit for each separator among the block's bytes from `at` on. The text is at least a block long.
+static inline uint64_t separator_bits(struct str text, size_t at, char separator)
+{
+    size_t start = MIN(at, text.len - BLOCK);
+    const char *bytes = text.ptr + start;
+    return bits_of(equal_bytes(bytes, separator), equal_bytes(bytes + HALF, separator)) >>
+           (at - start);
+}
+
+// Notes the separators from `*at` on, until it has a batch or the text ends. Returns how many.
+static size_t find_separators(struct str text, char separator, size_t *at, uint32_t *offsets)
 {
     size_t count = 0;
-    size_t at = 0;
-    for (; at + BLOCK <= text.len; at += BLOCK) {
-        uint64_t bits = bits_of(equal_bytes(text.ptr + at, separator),
-                                equal_bytes(text.ptr + at + HALF, separator));
-        uint16_t *next = offsets + count;
+    for (; *at < text.len && count < BATCH; *at += BLOCK) {
+        uint64_t bits = separator_bits(text, *at, separator);
+        uint32_t *next = offsets + count;
         count += (size_t)_mm_popcnt_u64(bits);
         // Storing four, used or not, costs less than a branch that can't be predicted.
         do {
 #pragma GCC unroll 4
             for (int i = 0; i < 4; i++, bits = _blsr_u64(bits))
-                *next++ = (uint16_t)(at + _tzcnt_u64(bits));
+                *next++ = (uint32_t)(*at + _tzcnt_u64(bits));
         } while (UNLIKELY(bits));
-    }
-    for (; at < text.len; at++) {
-        offsets[count] = (uint16_t)at;
-        count += text.ptr[at] == separator;
     }
     return count;
 }
 
-static void split(struct str text, char separator, const struct text_cache *cache,
-                  piece_list *pieces)
+// A batch is hashed before any of it is looked up, so that its cache misses overlap.
+__attribute__((flatten)) static void split(struct str text, char separator,
+                                           const struct text_cache *cache, piece_list *pieces)
 {
-    const char *start = text.ptr;
-    while (text.len) {
-        struct str window = str_first(text, MIN(text.len, (size_t)WINDOW));
-        uint16_t offsets[WINDOW + 3];
-        size_t count = find_separators(window, separator, offsets);
-        for (size_t i = 0; i < count; i++) {
-            scan_add_piece(str_between(start, window.ptr + offsets[i]), cache, pieces);
-            start = window.ptr + offsets[i] + 1;
-        }
-        text = str_skip(text, window.len);
+    if (text.len < BLOCK) {
+        scanner_portable.split(text, separator, cache, pieces);
+        return;
     }
-    scan_add_piece(str_between(start, text.ptr), cache, pieces);
+    uint32_t start = 0;
+    for (size_t at = 0; at < text.len;) {
+        uint32_t ends[BATCH + BLOCK + 1];
+        size_t count = find_separators(text, separator, &at, ends);
+        if (at >= text.len)
+            ends[count++] = (uint32_t)text.len;
+
+        VEC_RESERVE(pieces, count);
+        struct piece *batch = pieces->items + pieces->len;
+        pieces->len += count;
+        struct text_hash hashes[COUNT_OF(ends)];
+        for (size_t i = 0; i < count; start = ends[i++] + 1) {
+            batch[i].len = ends[i] - start;
+            hashes[i] = scan_hash((struct str){text.ptr + start, batch[i].len});
+            text_cache_prefetch(cache, hashes[i]);
+        }
+        for (size_t i = 0; i < count; i++)
+            batch[i].id = text_cache_id(cache, hashes[i]);
+    }
 }
 
 const struct scanner scanner_avx2 = {scan_hash, find_blank_line, split};

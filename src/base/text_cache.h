@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/vec.h"
+
 struct text_hash {
     uint64_t low, high;
 };
@@ -34,12 +36,24 @@ static inline struct text_cache_entry *text_cache_slot(const struct text_cache *
     }
 }
 
+static inline void text_cache_prefetch(const struct text_cache *cache, struct text_hash hash)
+{
+    if (cache->slots)
+        __builtin_prefetch(&cache->slots[hash.high & cache->mask]);
+}
+
 // Returns NULL for a text that isn't there. The pointer lasts until the next text_cache_put.
 static inline const struct text_cache_entry *text_cache_find(const struct text_cache *cache,
                                                              struct text_hash hash)
 {
     const struct text_cache_entry *slot = cache->slots ? text_cache_slot(cache, hash) : NULL;
     return slot && slot->line_count ? slot : NULL;
+}
+
+static inline uint32_t text_cache_id(const struct text_cache *cache, struct text_hash hash)
+{
+    const struct text_cache_entry *entry = text_cache_find(cache, hash);
+    return entry ? entry->id : NO_ID;
 }
 
 void text_cache_put(struct text_cache *cache, struct text_cache_entry entry);

@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 
 enum {
-    CHUNK_SIZE = 256 << 10, // small enough to stay in a core's own cache while it is scanned
+    CHUNK_SIZE = 128 << 10, // small enough to stay in a core's own cache while it is scanned
     LONGEST_LINE_MIB = 256,
     MOST_THREADS = 8, // more would only wait for the stages that run in order
     CACHE_LINE = 64,

@@ -60,9 +60,10 @@ uint32_t stacks_extend(struct stack_table *table, uint32_t parent, const uint32_
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)
 {
     const struct stack_node *nodes = table->nodes.items;
-    size_t start = items->len;
+    id_list list = *items; // a copy can stay in registers
     for (; stack != EMPTY_STACK; stack = nodes[stack].parent)
-        VEC_PUSH(items, nodes[stack].item);
-    if (items->len > start)
-        ids_reverse(items->items + start, items->len - start);
+        VEC_PUSH(&list, nodes[stack].item);
+    if (list.len > items->len)
+        ids_reverse(list.items + items->len, list.len - items->len);
+    *items = list;
 }

@@ -89,24 +89,24 @@ static void skip_misc(struct str *before)
         *before = rest;
 }
 
-static void parse_thread(struct str before, unsigned expected, struct header *header)
+void header_parse_thread(struct str thread, unsigned expected, struct header *header)
 {
-    skip_time_of_day(&before);
-    skip_misc(&before);
+    skip_time_of_day(&thread);
+    skip_misc(&thread);
 
-    struct str rest = before;
+    struct str rest = thread;
     struct word word = word_take_last(&rest);
     if (parse_cpu(word.text, &header->cpu)) {
         header->fields |= FIELD_CPU;
-        before = rest;
+        thread = rest;
         word = word_take_last(&rest);
     }
     unsigned ids = parse_ids(word.text, header);
     if (ids && ((expected & FIELD_TID) || word.width >= TID_WIDTH)) {
         header->fields |= ids;
-        before = rest;
+        thread = rest;
     }
-    header->comm = str_trim(before);
+    header->comm = str_trim(thread);
     header->fields |= header->comm.len ? FIELD_COMM : 0;
 }
 
@@ -126,7 +126,7 @@ static void parse_thread_and_period(struct str before, unsigned expected, struct
             before = str_between(before.ptr, word.text.ptr);
         }
     }
-    parse_thread(before, expected, header);
+    header_parse_thread(before, expected, header);
 }
 
 static bool ends_in_colon(struct str text)
@@ -175,13 +175,14 @@ static struct str take_colon_word(struct str line, struct str *rest)
     return STR("");
 }
 
-static bool parse_from_time(struct str line, unsigned expected, struct header *header)
+bool header_parse_from_time(struct str line, struct header *header, struct str *thread)
 {
+    *header = (struct header){0};
     struct str rest = line;
     for (struct str word; (word = take_colon_word(line, &rest)).len;) {
         if (number_parse_seconds(str_drop_last(word, 1), &header->time_ns)) {
             header->fields = FIELD_TIME;
-            parse_thread(str_between(line.ptr, word.ptr), expected, header);
+            *thread = str_between(line.ptr, word.ptr);
             parse_after_time(rest, header);
             return true;
         }
@@ -213,9 +214,13 @@ static bool is_address(struct word word)
 
 struct header header_parse(struct str line, unsigned expected)
 {
-    struct header header = {0};
-    if (parse_from_time(line, expected, &header) ||
-        ((expected & FIELD_EVENT) && parse_from_event(line, expected, &header)))
+    struct header header;
+    struct str thread;
+    if (header_parse_from_time(line, &header, &thread)) {
+        header_parse_thread(thread, expected, &header);
+        return header;
+    }
+    if ((expected & FIELD_EVENT) && parse_from_event(line, expected, &header))
         return header;
 
     header.rest = line;

@@ -35,6 +35,10 @@ struct header {
 // thought to have, which settles what is ambiguous.
 struct header header_parse(struct str line, unsigned expected);
 
+// The same in two steps, for a line that has a time. `thread` is all that comes before it.
+bool header_parse_from_time(struct str line, struct header *header, struct str *thread);
+void header_parse_thread(struct str thread, unsigned expected, struct header *header);
+
 // Whether it has fields that no other kind of line would have by chance.
 bool header_is_unmistakable(const struct header *header);
 

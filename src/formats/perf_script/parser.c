@@ -21,6 +21,7 @@ void parser_init(struct parser *parser, struct run *run, const char *event_filte
 void parser_deinit(struct parser *parser)
 {
     event_metrics_deinit(&parser->events);
+    text_cache_deinit(&parser->labels_by_thread);
     VEC_FREE(&parser->sample.locations);
     skipped_lines_deinit(&parser->skipped);
 }
@@ -83,7 +84,7 @@ static uint32_t labels_of(struct parser *parser, const struct header *header)
     return run_add_labels(parser->run, labels, count);
 }
 
-static void open_sample(struct parser *parser, const struct header *header)
+static void open_sample(struct parser *parser, const struct header *header, uint32_t labels)
 {
     close_sample(parser);
     bool has_period = header->fields & FIELD_PERIOD;
@@ -91,7 +92,7 @@ static void open_sample(struct parser *parser, const struct header *header)
     sample->is_open = true;
     sample->frame_is_from_header = false;
     sample->event = event_metrics_get(&parser->events, header->event, has_period);
-    sample->labels = labels_of(parser, header);
+    sample->labels = labels;
     sample->time_ns = header->fields & FIELD_TIME ? header->time_ns : NO_TIME;
     sample->period = has_period ? header->period : 1;
     sample->callers = EMPTY_STACK;
@@ -104,12 +105,14 @@ static void add_header_frame(struct parser *parser, const struct header *header,
     if (!text.len)
         return;
     text = frame_line_without_details(text);
-    const struct text_cache_entry *known =
-        text_cache_find(locations, scanner_fastest()->hash(text));
-    struct frame_line frame;
-    if (!known && !frame_line_parse(text, &frame))
-        return;
-    parser_add_frame(parser, known ? known->id : location_of(parser, text, &frame, locations));
+    uint32_t location = text_cache_id(locations, scanner_fastest()->hash(text));
+    if (location == NO_ID) {
+        struct frame_line frame;
+        if (!frame_line_parse(text, &frame))
+            return;
+        location = location_of(parser, text, &frame, locations);
+    }
+    parser_add_frame(parser, location);
     parser->sample.frame_is_from_header = true;
 }
 
@@ -164,8 +167,6 @@ static void set_leaf_source(struct parser *parser, const struct source_line *sou
 static bool fits_layout(const struct layout *layout, const struct header *header)
 {
     enum { LONGEST_COMM = 15 }; // the kernel's limit
-    if (header->fields & FIELD_TIME)
-        return true;
     if (header_is_unmistakable(header))
         return (header->fields & FIELD_COMM) == (layout->fields & FIELD_COMM) &&
                (header->fields & FIELD_TID) == (layout->fields & FIELD_TID);
@@ -188,7 +189,7 @@ static void add_frame_line(struct parser *parser, struct str text, const struct 
                            struct text_cache *locations)
 {
     if (!parser->sample.is_open && !parser->layout.fields) // -F ip,sym prints an empty header
-        open_sample(parser, &(struct header){.event = STR("")});
+        open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
     if (!parser->sample.is_open) {
         skipped_lines_add(&parser->skipped, parser->line_number, text,
                           "a frame without a sample's first line before it");
@@ -200,17 +201,37 @@ static void add_frame_line(struct parser *parser, struct str text, const struct 
 }
 
 static void add_header(struct parser *parser, struct str line, const struct header *header,
-                       struct text_cache *locations)
+                       uint32_t labels, struct text_cache *locations)
 {
-    open_sample(parser, header);
+    open_sample(parser, header, labels);
     // perf pads the thread's name unless a call graph follows; then the rest is a payload.
     if (header->rest.len && (line.ptr[0] == ' ' || !parser->layout.has_call_graphs))
         add_header_frame(parser, header, locations);
 }
 
+// Returns whether the line has a time. The same few threads recur, so each is parsed once.
+static bool add_timed_line(struct parser *parser, struct str line, struct text_cache *locations)
+{
+    struct header header;
+    struct str thread;
+    if (!header_parse_from_time(line, &header, &thread) || str_starts_with(line, "# "))
+        return false;
+    if (add_side_record(parser, line, &header))
+        return true;
+    struct text_hash hash = scanner_fastest()->hash(thread);
+    uint32_t labels = text_cache_id(&parser->labels_by_thread, hash);
+    if (labels == NO_ID) {
+        header_parse_thread(thread, parser->layout.fields, &header);
+        labels = labels_of(parser, &header);
+        text_cache_put(&parser->labels_by_thread, (struct text_cache_entry){hash, labels, 1});
+    }
+    add_header(parser, line, &header, labels, locations);
+    return true;
+}
+
 // Returns whether the line belongs to the stack of the open sample.
-static bool add_untabbed_line(struct parser *parser, struct str text, struct str line,
-                              struct text_cache *locations)
+static bool add_untimed_line(struct parser *parser, struct str text, struct str line,
+                             struct text_cache *locations)
 {
     struct open_sample *sample = &parser->sample;
     struct header header = header_parse(line, parser->layout.fields);
@@ -219,7 +240,7 @@ static bool add_untabbed_line(struct parser *parser, struct str text, struct str
     bool is_comment = line.ptr[0] == '#' && (line.len == 1 || line.ptr[1] == ' ');
     bool fits = !is_comment && fits_layout(&parser->layout, &header);
     if (fits && header_is_unmistakable(&header)) {
-        add_header(parser, line, &header, locations);
+        add_header(parser, line, &header, labels_of(parser, &header), locations);
         return false;
     }
 
@@ -238,7 +259,7 @@ static bool add_untabbed_line(struct parser *parser, struct str text, struct str
     bool is_detail = sample->is_open && (line.ptr[0] == ' ' || line.ptr[0] == '|') &&
                      (parser->layout.has_call_graphs || line.ptr[0] == '|');
     if (fits)
-        add_header(parser, line, &header, locations);
+        add_header(parser, line, &header, labels_of(parser, &header), locations);
     else if (line.ptr[0] == '#')
         add_comment(parser, line);
     else if (!is_detail)
@@ -257,7 +278,8 @@ void parser_add_line(struct parser *parser, struct str text, struct text_cache *
         if (!str_is(text, "  ")) // an empty source line
             close_sample(parser);
     } else if (line.ptr[0] != '\t') {
-        is_part_of_stack = add_untabbed_line(parser, text, line, locations);
+        is_part_of_stack = !add_timed_line(parser, line, locations) &&
+                           add_untimed_line(parser, text, line, locations);
     } else if ((is_part_of_stack = frame_line_parse(line, &frame))) {
         add_frame_line(parser, text, &frame, locations);
     } else {

@@ -26,6 +26,7 @@ struct parser {
     struct layout layout;
     struct open_sample sample;
     uint32_t comm_key, pid_key, tid_key, cpu_key;
+    struct text_cache labels_by_thread; // by the text before a header's time
 
     uint64_t line_number;
     uint64_t other_lines; // that were neither a frame nor its source line

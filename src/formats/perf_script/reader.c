@@ -50,11 +50,8 @@ static size_t worker_split(struct worker *worker, const struct scanner *scanner,
     return worker->lines.len - before;
 }
 
-static void perf_script_scan(void *state, struct str chunk)
+static void find_paragraphs(struct worker *worker, const struct scanner *scanner, struct str chunk)
 {
-    struct worker *worker = state;
-    const struct scanner *scanner = scanner_fastest();
-    worker->paragraphs.len = worker->lines.len = 0;
     while (chunk.len) {
         const char *blank = scanner->find_blank_line(chunk);
         struct paragraph paragraph = {.known.id = NO_ID, .ends_in_blank_line = blank != NULL};
@@ -62,18 +59,30 @@ static void perf_script_scan(void *state, struct str chunk)
         chunk = str_skip(chunk, paragraph.top.len + (blank ? 2 : 1));
         if (blank)
             paragraph_divide(&paragraph);
-
-        paragraph.top_lines = worker_split(worker, scanner, paragraph.top);
         if (paragraph.callers.len) {
             paragraph.known.hash = scanner->hash(paragraph.callers);
-            const struct text_cache_entry *known =
-                text_cache_find(&worker->stacks, paragraph.known.hash);
-            if (known)
-                paragraph.known = *known;
-            else
-                paragraph.caller_lines = worker_split(worker, scanner, paragraph.callers);
+            text_cache_prefetch(&worker->stacks, paragraph.known.hash);
         }
         VEC_PUSH(&worker->paragraphs, paragraph);
+    }
+}
+
+static void perf_script_scan(void *state, struct str chunk)
+{
+    struct worker *worker = state;
+    const struct scanner *scanner = scanner_fastest();
+    worker->paragraphs.len = worker->lines.len = 0;
+    find_paragraphs(worker, scanner, chunk);
+    VEC_EACH (paragraph, &worker->paragraphs) {
+        paragraph->top_lines = worker_split(worker, scanner, paragraph->top);
+        if (!paragraph->callers.len)
+            continue;
+        const struct text_cache_entry *known =
+            text_cache_find(&worker->stacks, paragraph->known.hash);
+        if (known)
+            paragraph->known = *known;
+        else
+            paragraph->caller_lines = worker_split(worker, scanner, paragraph->callers);
     }
 }
 

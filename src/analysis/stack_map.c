@@ -1,0 +1,66 @@
+#include "analysis/stack_map.h"
+
+#include "base/memory.h"
+
+uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java)
+{
+    size_t place = 0;
+    while (place < map->root_count &&
+           (map->roots[place].stack != root || map->roots[place].is_java != is_java))
+        place++;
+    if (place == STACK_MAP_MOST_ROOTS)
+        return 0;
+    map->roots[place].stack = root;
+    map->roots[place].is_java = is_java;
+    map->root_count = MAX(map->root_count, place + 1);
+    return (uint8_t)(place + 1);
+}
+
+uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack)
+{
+    const struct stack_table *from = &speller->run->stacks;
+    struct stack_table *to = &speller->space->stacks;
+    if (!map->tags) {
+        map->stacks = NEW(uint32_t, from->nodes.len);
+        map->tags = NEW(uint8_t, from->nodes.len);
+    }
+    bool is_java = map->roots[tag - 1].is_java;
+    map->stacks[EMPTY_STACK] = map->roots[tag - 1].stack;
+    map->tags[EMPTY_STACK] = tag;
+
+    // Both lists run from the leaf inwards. `unknown` has an entry for each name: the run's stack
+    // that ends with it, or NO_ID for a name that another of its location follows.
+    id_list unknown = map->unknown;
+    id_list names = map->names;
+    unknown.len = names.len = 0;
+    for (; map->tags[stack] != tag; stack = from->nodes.items[stack].parent) {
+        struct spelled_range range =
+            speller_location(speller, from->nodes.items[stack].item, is_java);
+        for (uint32_t i = range.count; i--;) {
+            VEC_PUSH(&unknown, i + 1 == range.count ? stack : NO_ID);
+            VEC_PUSH(&names, speller->frames.items[range.first + i].name);
+        }
+    }
+    map->unknown = unknown;
+    map->names = names;
+
+    ids_reverse(names.items, names.len);
+    uint32_t result = stacks_extend(to, map->stacks[stack], names.items, names.len);
+    uint32_t prefix = result;
+    VEC_EACH (source, &unknown) {
+        if (*source != NO_ID) {
+            map->stacks[*source] = prefix;
+            map->tags[*source] = tag;
+        }
+        prefix = to->nodes.items[prefix].parent;
+    }
+    return result;
+}
+
+void stack_map_deinit(struct stack_map *map)
+{
+    free(map->stacks);
+    free(map->tags);
+    VEC_FREE(&map->unknown);
+    VEC_FREE(&map->names);
+}

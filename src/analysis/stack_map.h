@@ -1,0 +1,34 @@
+// Maps a run's stacks to a space's when every frame is kept in its place.
+//
+// Stacks share most of their frames. The map remembers the result for each prefix, so a stack
+// costs only the frames that no earlier one had.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "analysis/spelling.h"
+
+// Samples under different root frames can't share results, so each is tagged with its roots.
+enum { STACK_MAP_MOST_ROOTS = UINT8_MAX };
+
+// All zeros is empty.
+struct stack_map {
+    uint32_t *stacks; // by the run's stack
+    uint8_t *tags;    // likewise: one more than the place in `roots`, or 0 where nothing is known
+    struct {
+        uint32_t stack;
+        bool is_java;
+    } roots[STACK_MAP_MOST_ROOTS];
+    size_t root_count;
+    id_list unknown, names;
+};
+
+// Returns the tag for samples whose root frames make up the space's stack `root`, or 0 if there
+// have been too many others.
+uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java);
+
+// Returns the tag's root stack with the names of the run's `stack` on top of it.
+uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack);
+
+void stack_map_deinit(struct stack_map *map);
