@@ -10,10 +10,11 @@
 
 // What was known of the first frame that got a name.
 struct name_origin {
-    uint32_t function; // a name too: this one without its file and line, or else itself
-    uint32_t file;     // in the space's `files`; 0 if unknown
-    uint32_t line;     // the lowest seen under this name; 0 if unknown
-    uint32_t flags;    // enum frame_flag
+    uint32_t function;   // a name too: this one without its file and line, or else itself
+    uint32_t file;       // in the space's `files`; 0 if unknown
+    uint32_t line;       // the lowest seen under this name; 0 if unknown
+    uint32_t flags;      // enum frame_flag
+    uint32_t start_line; // of its function; 0 if unknown
 };
 
 struct space {

@@ -7,7 +7,7 @@
 // All that is known of a frame that is being spelled.
 struct frame_facts {
     struct str function, file, module;
-    uint32_t line, flags;
+    uint32_t line, start_line, flags;
     uint64_t address;
     bool is_java;
     bool follows_arrow;
@@ -103,8 +103,9 @@ static void add_source(struct speller *speller, const struct frame_facts *frame,
 // As stackcollapse-perf.pl's --srcline: perf's own text, less the address in brackets.
 static void add_script_source(struct speller *speller, const struct frame_facts *frame)
 {
-    if (frame->file.len)
-        buffer_printf(&speller->text, ":%.*s", STR_ARGS(frame->file));
+    struct str file = speller->view->source_base_names ? str_base_name(frame->file) : frame->file;
+    if (file.len)
+        buffer_printf(&speller->text, ":%.*s", STR_ARGS(file));
     if (has_source(frame) || str_is(frame->file, "??"))
         buffer_printf(&speller->text, ":%" PRIu32, frame->line);
 }
@@ -205,8 +206,10 @@ static void note_origin(struct space *space, uint32_t name, const struct frame_f
     if (!has_source(frame))
         return;
     uint32_t file = intern_add(&space->files, frame->file);
-    if (!origin->file)
+    if (!origin->file) {
         origin->file = file;
+        origin->start_line = frame->start_line;
+    }
     if (origin->file == file && frame->line && (!origin->line || frame->line < origin->line))
         origin->line = frame->line;
 }
@@ -249,6 +252,7 @@ struct spelled_range speller_spell_location(struct speller *speller, uint32_t lo
             .file = run_string(run, frame->file),
             .module = module,
             .line = frame->line,
+            .start_line = frame->start_line,
             .flags = frame->flags,
             .address = where->address,
             .is_java = is_java,

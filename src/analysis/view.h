@@ -52,6 +52,7 @@ struct view {
     bool mark_kernel, mark_jit;
     bool unknown_addresses;
     bool source_lines;
+    bool source_base_names; // of those lines
 
     // How stacks are ordered.
     enum sort_order sort;

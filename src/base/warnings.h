@@ -5,8 +5,9 @@
 #include "base/vec.h"
 
 enum warning_kind {
-    WARNING_LOSS, // something was skipped, lost or cut short: an error under --strict
-    WARNING_NOTE, // a choice was made for the user, or the result needs care
+    WARNING_LOSS,  // something was skipped, lost or cut short: an error under --strict
+    WARNING_DOUBT, // all was read, but the result may mislead
+    WARNING_NOTE,  // a choice was made for the user, or the result needs care
 };
 
 struct warning {

@@ -5,10 +5,11 @@
 #include "base/pipeline.h"
 #include "cli/diagnostics.h"
 
-extern const struct command command_flame, command_fold, command_top, command_info;
+extern const struct command command_flame, command_fold, command_top, command_annotate,
+    command_info;
 
 const struct command *const commands[] = {
-    &command_flame, &command_fold, &command_top, &command_info, NULL,
+    &command_flame, &command_fold, &command_top, &command_annotate, &command_info, NULL,
 };
 
 static void common_options_init(void *settings)

@@ -46,6 +46,7 @@ static void print_kind(const struct warnings *warnings, enum warning_kind kind, 
 void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet)
 {
     print_kind(warnings, WARNING_LOSS, "warning");
+    print_kind(warnings, WARNING_DOUBT, "warning");
     if (!is_quiet)
         print_kind(warnings, WARNING_NOTE, "note");
 }

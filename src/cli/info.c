@@ -4,6 +4,7 @@
 #include "analysis/select.h"
 #include "cli/load.h"
 #include "render/amount.h"
+#include "render/health_report.h"
 #include "render/json.h"
 #include "render/table.h"
 
@@ -15,6 +16,8 @@ struct info_settings {
 struct survey {
     const struct load_options *options;
     struct inventory inventory;
+    struct health health;
+    bool is_sampled; // by the kernel, so that it is worth saying that all is well
     struct space space;
     struct vector vector; // of the default metric
 };
@@ -22,6 +25,7 @@ struct survey {
 static void survey_deinit(struct survey *survey)
 {
     inventory_deinit(&survey->inventory);
+    health_deinit(&survey->health);
     space_deinit(&survey->space);
     vector_deinit(&survey->vector);
 }
@@ -34,6 +38,8 @@ static struct error *survey_add(void *context, struct run *run, struct warnings 
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &survey->options->view, &survey->space, warnings, &projection));
     TRY(projection_add_to(&projection, run, metric, NO_ID, &survey->vector));
+    health_add(&survey->health, run);
+    survey->is_sampled |= run_find_fact(run, STR(FACT_SAMPLES_LOST)) != NULL;
     return inventory_add(&survey->inventory, run, &projection);
 }
 
@@ -67,6 +73,7 @@ static void write_json(const struct survey *survey, struct output *output)
         json_put_str(&json, NULL, text_of(survey, *key));
     json_end_array(&json);
     json_put_whole(&json, "inputs", (int64_t)inventory->run_count);
+    health_put_json(&survey->health, "health", &json);
     json_begin_object(&json, "facts");
     VEC_EACH (fact, &inventory->facts) {
         if (fact->is_number)
@@ -130,12 +137,15 @@ static void write_text(const struct survey *survey, struct output *output)
         else
             buffer_add(cell, text_of(survey, fact->text));
     }
+    if (survey->health.faults.len || survey->is_sampled)
+        health_add_rows(&survey->health, &table);
     table_write(&table, output);
 }
 
 static struct error *info_run(void *settings, struct invocation *invocation)
 {
-    const struct info_settings *info = settings;
+    struct info_settings *info = settings;
+    info->load.shows_health = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, info->load.format,
                      &invocation->warnings));
@@ -146,6 +156,7 @@ static struct error *info_run(void *settings, struct invocation *invocation)
     CLEANUP(survey_deinit) struct survey survey = {.options = &info->load};
     space_init(&survey.space);
     TRY(load_runs(invocation, &info->load, &paths, &needs, survey_add, &survey));
+    health_sort(&survey.health);
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analysis/health.h"
 #include "analysis/project.h"
 #include "base/memory.h"
 #include "base/pipeline.h"
@@ -21,6 +22,7 @@ struct loading {
     run_user *use;
     void *context;
     struct slot *slots; // by worker
+    struct health health;
 };
 
 static struct error *check_has_samples(const struct run *run)
@@ -52,10 +54,24 @@ static struct error *use_input(void *context, struct pipeline_job job)
     struct warnings *warnings = &loading->invocation->warnings;
     const char *name = input_name(loading->paths->list.items[job.number]);
     warnings_move(warnings, NULL, &slot->warnings);
+    // Text was named by another tool, and its reader tells of what that lost.
+    if (!loading->options->shows_health && strcmp(slot->run.format, "perf-script") != 0)
+        health_add(&loading->health, &slot->run);
     struct error *err = loading->use(loading->context, &slot->run, &slot->warnings);
     warnings_move(warnings, name, &slot->warnings);
     run_deinit(&slot->run);
     return error_at(name, err);
+}
+
+static void warn_of_health(struct loading *loading)
+{
+    struct warnings own = {0};
+    health_sort(&loading->health);
+    health_warn(&loading->health, &own);
+    health_deinit(&loading->health);
+    const struct path_list *paths = loading->paths;
+    warnings_move(&loading->invocation->warnings,
+                  paths->list.len == 1 ? input_name(paths->list.items[0]) : NULL, &own);
 }
 
 static uint64_t total_size(const struct path_list *paths)
@@ -89,6 +105,7 @@ struct error *load_runs(struct invocation *invocation, const struct load_options
     struct pipeline pipeline = {
         .context = &loading, .job_count = paths->list.len, .work = read_input, .commit = use_input};
     struct error *err = pipeline_run(&pipeline, at_once);
+    warn_of_health(&loading);
     for (unsigned i = 0; i < at_once; i++) {
         run_deinit(&slots[i].run);
         warnings_deinit(&slots[i].warnings);

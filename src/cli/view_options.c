@@ -81,11 +81,29 @@ static struct error *add_debug_dir(const struct option_spec *spec, void *field, 
     return NULL;
 }
 
+static struct error *add_source_move(const struct option_spec *spec, void *field, const char *text)
+{
+    struct source_move move = {.to = str_of(text)};
+    move.from = str_take_until(&move.to, '=');
+    if (!strchr(text, '='))
+        return error_new(ERROR_USAGE, "'%s' is not OLD=NEW, such as /build/app=.", text);
+    VEC_PUSH(&((struct symbol_options *)field)->source_moves, move);
+    return NULL;
+}
+
+static struct error *set_context(const struct option_spec *spec, void *field, const char *text)
+{
+    struct view *view = field;
+    view->source_lines = view->source_base_names = true;
+    return NULL;
+}
+
 static void load_options_deinit(void *settings)
 {
     struct load_options *options = settings;
     view_deinit(&options->view);
     VEC_FREE(&options->read.symbols.debug_dirs);
+    VEC_FREE(&options->read.symbols.source_moves);
 }
 
 static const struct option_spec select_options[] = {
@@ -136,6 +154,9 @@ static const struct option_spec collapse_options[] = {
     {"all", NULL, set_all_marks, FIELD(view), "both --kernel and --jit"},
     {"addrs", NULL, option_set_flag, FIELD(view.unknown_addresses),
      "add the address where the symbol is unknown"},
+    {"inline", NULL, option_set_flag, FIELD(read.expands_inlined),
+     "add inlined functions to perf text, from the binaries"},
+    {"context", NULL, set_context, FIELD(view), "with --inline, add :file:line to names"},
     {"srcline", NULL, option_set_flag, FIELD(view.source_lines),
      "add :file:line to names, as from 'perf script -F +srcline'"},
     {0},
@@ -146,6 +167,8 @@ static const struct option_spec symbol_options[] = {
      "look for recorded binaries under DIR, as if it were the root"},
     {"debug-dir", "DIR", add_debug_dir, FIELD(read.symbols),
      "look for debug files in DIR too, by build id or by name"},
+    {"source-map", "OLD=NEW", add_source_move, FIELD(read.symbols),
+     "read the sources that were in the folder OLD from NEW"},
     {"no-inline", NULL, option_set_flag, FIELD(read.symbols.omits_inlined),
      "don't look up the functions that were inlined"},
     {0},

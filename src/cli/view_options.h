@@ -10,7 +10,8 @@ struct load_options {
     const char *metric;          // NULL for each input's default
     struct read_options read;    // its threads and progress are set while loading
     struct view view;
-    bool has_sort; // whether --sort was given
+    bool shows_health; // the command does, so that no warning need
+    bool has_sort;     // whether --sort was given
 };
 
 // Each fills a struct load_options. A command that uses any also uses the first.

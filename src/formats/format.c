@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/text.h"
+#include "symbols/resolver.h"
 
 extern const struct format format_perf_data, format_perf_script, format_folded;
 
@@ -95,6 +96,8 @@ static struct error *format_read(const char *path, const struct format *format,
 
     run->format = format->name;
     TRY(format->read(&input, options, run, warnings));
+    if (format != &format_perf_data) // which has looked in more places
+        resolve_stored_run(run, &options->symbols);
     if (input_is_cut_short(&input)) {
         run->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,

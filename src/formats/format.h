@@ -16,6 +16,7 @@ struct read_options {
     const char *event_filter;  // the only perf event to keep, or NULL for all
     struct progress *progress; // may be NULL
     struct symbol_options symbols;
+    bool expands_inlined; // in perf text, from the binaries
 };
 
 // How pprof keeps single events: not at all, as a sample each, or in the breakdown extension.

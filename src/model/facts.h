@@ -14,9 +14,12 @@ struct run;
 #define FACT_WALL_TIME "wall-time" // nanoseconds that a recorded command took
 #define FACT_SAMPLES_LOST "samples-lost"
 #define FACT_THROTTLED "times-throttled" // by the kernel, for sampling too often
-#define FACT_PERIOD "period"             // between samples, in the unit of what is sampled
-#define FACT_PERIOD_TYPE "period-type"   // what is sampled, such as "cpu"
-#define FACT_COMMENTS "comments"         // one a line
+#define FACT_CALL_GRAPH "call-graph"     // how stacks were found: one of the next two
+#define CALL_GRAPH_DWARF "dwarf"
+#define CALL_GRAPH_FRAME_POINTERS "fp"
+#define FACT_PERIOD "period"           // between samples, in the unit of what is sampled
+#define FACT_PERIOD_TYPE "period-type" // what is sampled, such as "cpu"
+#define FACT_COMMENTS "comments"       // one a line
 
 struct fact {
     uint32_t key;

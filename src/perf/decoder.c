@@ -307,11 +307,23 @@ void decoder_end_round(struct decoder *decoder)
     copies->current = 0;
 }
 
+static void note_call_graph(struct decoder *decoder)
+{
+    uint64_t fields = 0;
+    VEC_EACH (event, &decoder->events.list)
+        fields |= event->attr.sample_type;
+    if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN))
+        run_set_text_fact(decoder->run, STR(FACT_CALL_GRAPH),
+                          fields & PERF_SAMPLE_STACK_USER ? STR(CALL_GRAPH_DWARF)
+                                                          : STR(CALL_GRAPH_FRAME_POINTERS));
+}
+
 void decoder_resolve(struct decoder *decoder, id_list *resolved)
 {
     resolver_run(&decoder->resolver, resolved);
     uint64_t lost = MAX(decoder->lost_from_buffers, decoder->lost_by_events);
     run_set_number_fact(decoder->run, STR(FACT_SAMPLES_LOST), (int64_t)lost, STR(UNIT_COUNT));
+    note_call_graph(decoder);
     if (decoder->throttled)
         run_set_number_fact(decoder->run, STR(FACT_THROTTLED), (int64_t)decoder->throttled,
                             STR(UNIT_COUNT));

@@ -6,6 +6,7 @@
 #include "symbols/stubs.h"
 #include "symbols/symbol_table.h"
 
+enum { SMALLEST_PAGE = 4096 };
 enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
 
 struct binary {
@@ -147,6 +148,17 @@ const char *binary_symbol(struct binary *binary, uint64_t offset)
     return binary_address_of(binary, offset, &address)
                ? symbol_table_find(binary_symbols(binary), address)
                : NULL;
+}
+
+bool binary_next_like(struct binary *binary, uint64_t address, size_t *position, uint64_t *offset)
+{
+    const range_list *functions = &binary_symbols(binary)->ranges;
+    while (*position < functions->len) {
+        uint64_t start = functions->items[(*position)++].start;
+        if ((start - address) % SMALLEST_PAGE == 0 && binary_offset_of(binary, start, offset))
+            return true;
+    }
+    return false;
 }
 
 void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames)

@@ -22,6 +22,10 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 // The symbol of the function at `offset`, or NULL.
 const char *binary_symbol(struct binary *binary, uint64_t offset);
 
+// Gives the offset of each function in turn that starts at the same place in its page as
+// `address`, and so may have been loaded there. `*position` starts at 0.
+bool binary_next_like(struct binary *binary, uint64_t address, size_t *position, uint64_t *offset);
+
 // Sets `frames` to the function at `offset` and those inlined there; empty if nothing is known.
 void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames);
 

@@ -54,7 +54,10 @@ struct binary *catalog_binary(struct catalog *catalog, uint32_t module)
     struct str path = module_path(catalog, module);
     struct str build_id =
         run_string(catalog->run, catalog->run->code.modules.items[module].build_id);
-    if (!path.len || module_path_flags(path))
+    if ((!path.len && !build_id.len) || module_path_flags(path))
+        return NULL;
+    if (str_starts_with(path, "[") && !build_id.len &&
+        (catalog->is_foreign || !kernel_is_running(&catalog->kernel_identity, catalog->options)))
         return NULL;
     bool saw_other_build;
     struct elf_file *file = search_binary(catalog->options, path, build_id, &saw_other_build);

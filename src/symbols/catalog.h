@@ -21,6 +21,9 @@ struct catalog {
     const struct symbol_options *options;
     struct kernel_identity kernel_identity; // set it before the first kernel address is resolved
     VEC(struct catalog_entry) entries;      // by module
+    // The run wasn't just decoded from perf's records, so nothing says that this machine's
+    // kernel, vDSO or JIT maps are the recorded ones.
+    bool is_foreign;
     bool has_kernel;
     struct kernel_symbols kernel;
 };

@@ -246,6 +246,12 @@ static const char *function_name(Dwarf_Die *die)
     return name;
 }
 
+static uint32_t start_line(const struct debug_info *info, Dwarf_Die *function)
+{
+    int line;
+    return info->with_lines && !dwarf_decl_line(function, &line) ? (uint32_t)line : 0;
+}
+
 static void frame_set_source(struct code_frame *frame, Dwarf_Die *unit, const char *file,
                              uint64_t line)
 {
@@ -286,7 +292,7 @@ static void add_inlined_calls(struct debug_info *info, Dwarf_Die *unit, Dwarf_Di
             continue;
         if (info->with_lines)
             frame_set_call_site(&VEC_LAST(frames), unit, call);
-        VEC_PUSH(frames, {.function = name});
+        VEC_PUSH(frames, {.function = name, .start_line = start_line(info, call)});
     }
 }
 
@@ -302,6 +308,7 @@ void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_lis
     if (function) {
         if (!VEC_LAST(frames).function)
             VEC_LAST(frames).function = function_name(function);
+        VEC_LAST(frames).start_line = start_line(info, function);
         add_inlined_calls(info, unit, function, address, frames);
     }
     int line;

@@ -10,7 +10,7 @@
 struct code_frame {
     const char *function;      // perhaps mangled
     const char *folder, *file; // `folder` is set if `file` is relative to it
-    uint32_t line;
+    uint32_t line, start_line;
     bool is_stub; // of the function, in the PLT
 };
 

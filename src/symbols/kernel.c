@@ -36,7 +36,7 @@ static void read_running_build_id(struct buffer *build_id)
     }
 }
 
-static bool is_running(const struct kernel_identity *identity, const struct symbol_options *options)
+bool kernel_is_running(const struct kernel_identity *identity, const struct symbol_options *options)
 {
     CLEANUP(buffer_deinit) struct buffer running = {0};
     read_running_build_id(&running);
@@ -111,7 +111,7 @@ void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_iden
     AUTO_FREE char *cached = search_perf_cache_path(identity->build_id, "kallsyms");
     AUTO_FREE char *copied =
         options->symfs ? memory_printf("%s/proc/kallsyms", options->symfs) : NULL;
-    kernel->saw_other_build = !is_running(identity, options);
+    kernel->saw_other_build = !kernel_is_running(identity, options);
     bool is_found = (!kernel->saw_other_build && read_list(kernel, identity, "/proc/kallsyms")) ||
                     read_list(kernel, identity, cached) || read_image(kernel, identity, options) ||
                     read_list(kernel, identity, copied);

@@ -11,6 +11,10 @@ struct kernel_identity {
     uint64_t anchor_address;
 };
 
+// Without anything to go by, it is taken to be unless there is a --symfs.
+bool kernel_is_running(const struct kernel_identity *identity,
+                       const struct symbol_options *options);
+
 // All zeros is empty.
 struct kernel_symbols {
     struct symbol_table table;

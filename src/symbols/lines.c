@@ -4,7 +4,7 @@
 
 enum { READ_SIZE = 64 << 10, LONGEST_LINE = 1 << 20 };
 
-static struct str line_reader_rest(const struct line_reader *reader)
+struct str line_reader_rest(const struct line_reader *reader)
 {
     return str_skip(buffer_str(&reader->text), reader->at);
 }

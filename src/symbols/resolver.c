@@ -89,6 +89,7 @@ uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, ui
     resolver->frames.len = 0;
     VEC_EACH (found, &resolver->found) {
         struct frame frame = {.function = function_string(resolver, found), .line = found->line};
+        frame.start_line = found->start_line;
         frame.file = file_string(resolver, found);
         frame.flags = FRAME_SYMBOL | (resolver->frames.len ? FRAME_INLINED : 0);
         VEC_PUSH(&resolver->frames, frame);
@@ -166,6 +167,8 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
     struct run *run = resolver->catalog->run;
     struct str path = run_string(run, run->code.modules.items[batch.module].path);
     uint32_t flags = module_path_flags(path);
+    if (flags && resolver->catalog->is_foreign)
+        return;
     enum module_fault fault;
     if (flags & FRAME_KERNEL)
         fault = resolve_kernel(resolver, batch, str_is(path, MODULE_KERNEL));
@@ -210,4 +213,13 @@ void resolver_run(struct resolver *resolver, id_list *resolved)
                       resolved);
     }
     VEC_FREE(&requests);
+}
+
+void resolve_stored_run(struct run *run, const struct symbol_options *options)
+{
+    CLEANUP(catalog_deinit) struct catalog catalog = {0};
+    catalog_init(&catalog, run, options);
+    catalog.is_foreign = true;
+    CLEANUP(resolver_deinit) struct resolver resolver = {&catalog};
+    resolver_run(&resolver, NULL);
 }

@@ -27,3 +27,6 @@ void resolver_run(struct resolver *resolver, id_list *resolved);
 uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, uint64_t offset);
 
 void resolver_deinit(struct resolver *resolver);
+
+// Resolves what it can of a run that was stored without names, from binaries alone.
+void resolve_stored_run(struct run *run, const struct symbol_options *options);

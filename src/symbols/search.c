@@ -124,8 +124,7 @@ struct elf_file *search_binary(const struct symbol_options *options, struct str 
 {
     struct search search = {.options = options, .build_id = build_id};
     if (str_is(path, "[vdso]")) {
-        if (build_id.len || !options->symfs)
-            search_offer(&search, own_vdso());
+        search_offer(&search, own_vdso());
         search_perf_cache(&search, "vdso");
     } else {
         if (str_ends_with(path, " (deleted)") && build_id.len)

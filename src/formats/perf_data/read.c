@@ -221,14 +221,6 @@ static struct error *check_magic(struct str magic)
                      magic.ptr[0] == '2' ? "a big-endian machine" : "before Linux 3.4");
 }
 
-static bool lacks_call_graphs(const struct event_table *events)
-{
-    VEC_EACH (event, &events->list)
-        if (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
-            return false;
-    return events->list.len > 0;
-}
-
 static struct error *perf_data_read(struct input *input, const struct read_options *options,
                                     struct run *run, struct warnings *warnings)
 {
@@ -247,11 +239,12 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
     } else {
         TRY(read_file_form(&reader));
     }
-    if (lacks_call_graphs(decoder_events(reader.header.decoder)))
+    TRY(decoder_finish(reader.header.decoder, NULL, warnings));
+    if (run->samples.stacks.len && !run_find_fact(run, STR(FACT_CALL_GRAPH)))
         warnings_add(warnings, WARNING_NOTE,
                      "no sample has a call graph, so callers are unknown; record with "
                      "'perf record -g' or '--call-graph dwarf'");
-    return decoder_finish(reader.header.decoder, NULL, warnings);
+    return NULL;
 }
 
 const struct format format_perf_data = {

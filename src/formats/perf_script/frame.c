@@ -61,7 +61,11 @@ bool frame_line_parse(struct str line, struct frame_line *frame)
         line = str_between(line.ptr, module);
     }
     frame->has_module_field |= frame->is_inlined;
-    frame->symbol = without_offset(str_trim(line));
+    line = str_trim(line);
+    frame->symbol = without_offset(line);
+    struct str offset = str_skip(line, MIN(frame->symbol.len + strlen("+0x"), line.len));
+    if (!number_parse_hex(offset, &frame->symbol_offset))
+        frame->symbol_offset = UINT64_MAX;
     if (str_is(frame->symbol, "[unknown]"))
         frame->symbol.len = 0;
     if (str_is(frame->module, "[unknown]"))

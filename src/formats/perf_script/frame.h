@@ -14,6 +14,7 @@
 struct frame_line {
     uint64_t address;
     struct str symbol, module; // empty where unknown
+    uint64_t symbol_offset;    // UINT64_MAX if there is none
     bool has_module_field;     // known or not, or "(inlined)"
     bool is_inlined;
 };

@@ -63,7 +63,10 @@ static uint32_t location_of(struct parser *parser, struct str text, const struct
     };
     struct location location = {.address = run->needs.addresses ? line->address : NO_ADDRESS};
     location.module = run_add_module(run, (struct module){.path = run_intern(run, line->module)});
-    location.frames = run_add_frames(run, &frame, 1);
+    struct printed_frame printed = {location.module, line->address, line->symbol,
+                                    line->symbol_offset, line->is_inlined};
+    if (!parser->inliner || !(location.frames = inliner_expand(parser->inliner, &printed)))
+        location.frames = run_add_frames(run, &frame, 1);
     uint32_t id = run_add_location(run, location);
     text_cache_put(locations, (struct text_cache_entry){scanner_fastest()->hash(text), id, 1});
     return id;
@@ -155,6 +158,8 @@ static void set_leaf_source(struct parser *parser, const struct source_line *sou
     struct run *run = parser->run;
     uint32_t *id = &VEC_LAST(&parser->sample.locations);
     struct location location = run->code.locations.items[*id];
+    if (run_frames(run, location.frames).len > 1) // the inliner has given each frame its source
+        return;
     struct frame frame = run_frames(run, location.frames).items[0];
     frame.file = run_intern(run, source->file);
     frame.line = source->line;

@@ -9,6 +9,7 @@
 #include "formats/perf_script/layout.h"
 #include "formats/text.h"
 #include "perf/event_metrics.h"
+#include "symbols/inliner.h"
 
 struct open_sample {
     bool is_open;
@@ -23,6 +24,7 @@ struct open_sample {
 struct parser {
     struct run *run;
     struct event_metrics events;
+    struct inliner *inliner; // borrowed; NULL unless inlined functions are to be looked up
     struct layout layout;
     struct open_sample sample;
     uint32_t comm_key, pid_key, tid_key, cpu_key;

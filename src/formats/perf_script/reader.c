@@ -147,6 +147,9 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
 {
     CLEANUP(parser_deinit) struct parser parser = {0};
     parser_init(&parser, run, options->event_filter);
+    CLEANUP(inliner_deinit) struct inliner inliner = {0};
+    inliner_init(&inliner, run, &options->symbols);
+    parser.inliner = options->expands_inlined ? &inliner : NULL;
     struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
                                worker_deinit};
     bool ends_mid_line;

@@ -1,0 +1,275 @@
+#include "analysis/health.h"
+
+#include "base/memory.h"
+
+// Nearly every recording has a few samples without names or callers.
+static const double share_that_matters = 0.05;
+
+enum { MODULES_IN_WARNING = 3 };
+
+const char *const ailment_keys[] = {"lost", "unnamed", "broken"};
+const char *const ailment_phrases[] = {"were lost", "have no names", "have broken stacks"};
+
+static struct str module_path(const struct run *run, uint32_t module)
+{
+    return run_string(run, run->code.modules.items[module].path);
+}
+
+static const char *remedy_for_names(const struct run *run, uint32_t module)
+{
+    enum module_fault fault = run_module_fault(run, module);
+    uint32_t flags = module_path_flags(module_path(run, module));
+    if (!module_path(run, module).len)
+        return "the recording doesn't say what was mapped there";
+    if (flags & FRAME_JIT)
+        return "have the JIT write this map, as with node --perf-basic-prof, python -X perf or "
+               "java -XX:+DumpPerfMapAtExit";
+    if (flags & FRAME_KERNEL)
+        return fault == MODULE_REBUILT ? "another kernel was recorded; give --symfs a folder with "
+                                         "its proc/kallsyms, or --debug-dir one with its vmlinux"
+                                       : "read the recording as root, who may see /proc/kallsyms";
+    if (fault == MODULE_MISSING)
+        return "the file is missing; say where it is with --symfs";
+    if (fault == MODULE_REBUILT)
+        return "the file's build id differs from the recording's; record again, or say where the "
+               "recorded build is with --symfs";
+    return fault == MODULE_LACKS_NAMES
+               ? "install its debug symbols, or say where they are with --debug-dir"
+               : "install its debug symbols, and make the profile again";
+}
+
+static bool is_unusable(const struct run *run, uint32_t module)
+{
+    enum module_fault fault = run_module_fault(run, module);
+    return fault == MODULE_MISSING || fault == MODULE_REBUILT;
+}
+
+static const char *remedy_for_stacks(const struct run *run, uint32_t module, bool is_truncated)
+{
+    const struct fact *method = run_find_fact(run, STR(FACT_CALL_GRAPH));
+    bool was_unwound = method && str_is(run_string(run, method->text), CALL_GRAPH_DWARF);
+    if (is_truncated)
+        return was_unwound ? "copy more of each stack, with --call-graph dwarf,65528"
+                           : "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024";
+    if (is_unusable(run, module) && !module_path_flags(module_path(run, module)))
+        return remedy_for_names(run, module);
+    return was_unwound ? "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"
+                       : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
+}
+
+static void health_count(struct health *health, enum ailment ailment, struct str module,
+                         const char *remedy, double samples)
+{
+    uint32_t path = intern_add(&health->strings, module);
+    uint64_t key[] = {ailment, path, (uintptr_t)remedy};
+    size_t at = intern_add_array(&health->keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (at == health->faults.len)
+        VEC_PUSH(&health->faults, {ailment, path, remedy});
+    health->faults.items[at].samples += samples;
+}
+
+// Samples of every event; in a profile that doesn't count them, the default metric.
+static double samples_in_row(const struct sample_table *table, size_t row)
+{
+    const struct metric *metrics = table->metrics.items;
+    const struct metric *usual = &metrics[table->default_metric];
+    if (usual->counter == NO_ID)
+        return fabs(value_as_real(metric_value(usual, row), usual->is_real));
+    double count = 0;
+    for (uint32_t id = 0; id < table->metrics.len; id++)
+        if (metrics[id].counter == id)
+            count += fabs(value_as_real(metric_value(&metrics[id], row), metrics[id].is_real));
+    return count;
+}
+
+static const struct location *top_of(const struct run *run, uint32_t stack)
+{
+    return &run->code.locations.items[run->stacks.nodes.items[stack].item];
+}
+
+static bool is_unnamed(const struct run *run, const struct location *location)
+{
+    struct frame_list frames = run_frames(run, location->frames);
+    return !frames.len || (!frames.items[0].function && (frames.items[0].flags & FRAME_SYMBOL));
+}
+
+static uint32_t function_on_top(const struct run *run, uint32_t stack)
+{
+    struct frame_list frames = run_frames(run, top_of(run, stack)->frames);
+    return frames.len ? frames.items[0].function : 0;
+}
+
+// For each stack, the innermost part of it that ends in a binary that couldn't be used, or the
+// empty one. NULL if there is no such binary.
+static uint32_t *find_unusable_parts(const struct run *run)
+{
+    bool has_any = false;
+    for (uint32_t module = 0; module < run->code.modules.len; module++)
+        has_any |= is_unusable(run, module);
+    if (!has_any)
+        return NULL;
+    uint32_t *parts = NEW(uint32_t, run->stacks.nodes.len);
+    for (uint32_t stack = 1; stack < run->stacks.nodes.len; stack++) {
+        const struct location *top = top_of(run, stack);
+        bool is_at_fault = !top->frames && is_unusable(run, top->module);
+        parts[stack] = is_at_fault ? stack : parts[run->stacks.nodes.items[stack].parent];
+    }
+    return parts;
+}
+
+// For each stack under a mark, the part up to its first frame in a known module, where the walk
+// ended; for others the empty one. NULL if no stack has a mark.
+static uint32_t *find_broken_parts(const struct run *run)
+{
+    uint32_t broken = intern_find(&run->strings, STR(MARK_BROKEN));
+    uint32_t truncated = intern_find(&run->strings, STR(MARK_TRUNCATED));
+    if (broken == NO_ID && truncated == NO_ID)
+        return NULL;
+    uint32_t *parts = NEW(uint32_t, run->stacks.nodes.len);
+    for (uint32_t stack = 1; stack < run->stacks.nodes.len; stack++) {
+        uint32_t parent = run->stacks.nodes.items[stack].parent, part = parts[parent];
+        if (parent == EMPTY_STACK) {
+            uint32_t function = function_on_top(run, stack);
+            parts[stack] = function == broken || function == truncated ? stack : EMPTY_STACK;
+        } else if (part != EMPTY_STACK) {
+            parts[stack] = top_of(run, part)->module || !top_of(run, stack)->module ? part : stack;
+        }
+    }
+    return parts;
+}
+
+static void count_unnamed(struct health *health, const struct run *run, uint32_t module,
+                          double samples)
+{
+    health_count(health, AILMENT_UNNAMED, module_path(run, module), remedy_for_names(run, module),
+                 samples);
+}
+
+static void count_broken(struct health *health, const struct run *run, uint32_t part,
+                         double samples)
+{
+    uint32_t module = top_of(run, part)->module;
+    while (run->stacks.nodes.items[part].parent != EMPTY_STACK)
+        part = run->stacks.nodes.items[part].parent;
+    bool is_truncated = str_is(run_string(run, function_on_top(run, part)), MARK_TRUNCATED);
+    health_count(health, AILMENT_BROKEN, is_truncated ? STR("") : module_path(run, module),
+                 remedy_for_stacks(run, module, is_truncated), samples);
+}
+
+void health_add(struct health *health, const struct run *run)
+{
+    const struct sample_table *table = &run->samples;
+    AUTO_FREE uint32_t *unusable = find_unusable_parts(run);
+    AUTO_FREE uint32_t *broken = find_broken_parts(run);
+    double kept = 0;
+    for (size_t row = 0; row < table->stacks.len && table->metrics.len; row++) {
+        double samples = samples_in_row(table, row);
+        uint32_t stack = table->stacks.items[row];
+        kept += samples;
+        if (stack == EMPTY_STACK || samples == 0)
+            continue;
+        uint32_t nameless = is_unnamed(run, top_of(run, stack)) ? stack
+                            : unusable                          ? unusable[stack]
+                                                                : EMPTY_STACK;
+        if (nameless != EMPTY_STACK)
+            count_unnamed(health, run, top_of(run, nameless)->module, samples);
+        if (broken && broken[stack] != EMPTY_STACK)
+            count_broken(health, run, broken[stack], samples);
+    }
+    health->samples += kept;
+
+    // Losses have no times, so a range of the run is given its share of them.
+    const struct fact *lost = run_find_fact(run, STR(FACT_SAMPLES_LOST));
+    if (lost && lost->number > 0 && kept > 0)
+        health_count(health, AILMENT_LOST, STR(""),
+                     "record with a lower -F, or larger buffers (perf record -m)",
+                     (double)lost->number * kept / (kept + (double)table->out_of_range));
+}
+
+static int compare_faults(const void *first, const void *second)
+{
+    const struct health_fault *a = first, *b = second;
+    if (a->ailment != b->ailment)
+        return COMPARE(a->ailment, b->ailment);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+                                    : COMPARE(a->module, b->module);
+}
+
+void health_sort(struct health *health)
+{
+    if (health->faults.len)
+        qsort(health->faults.items, health->faults.len, sizeof *health->faults.items,
+              compare_faults);
+}
+
+static double samples_with(const struct health *health, enum ailment ailment)
+{
+    double samples = 0;
+    VEC_EACH (fault, &health->faults)
+        samples += fault->ailment == ailment ? fault->samples : 0;
+    return samples;
+}
+
+double health_share(const struct health *health, enum ailment ailment)
+{
+    double samples = samples_with(health, ailment);
+    return samples > 0 ? samples / (health->samples + (ailment == AILMENT_LOST ? samples : 0)) : 0;
+}
+
+double health_fault_share(const struct health *health, const struct health_fault *fault)
+{
+    return fault->ailment == AILMENT_LOST ? health_share(health, AILMENT_LOST)
+                                          : fault->samples / health->samples;
+}
+
+void health_print_share(struct buffer *text, double share)
+{
+    if (share > 0 && share < 0.001)
+        buffer_add_text(text, "under 0.1%");
+    else
+        buffer_printf(text, "%.*f%%", share > 0 && share < 0.0995, 100 * share);
+}
+
+// Names the worst module and those that the same remedy would cure, and then the remedy.
+static void print_worst_faults(const struct health *health, enum ailment ailment,
+                               struct buffer *text)
+{
+    const char *remedy = NULL;
+    unsigned named = 0;
+    VEC_EACH (fault, &health->faults) {
+        if (fault->ailment != ailment || (remedy && fault->remedy != remedy))
+            continue;
+        bool is_minor = remedy && health_fault_share(health, fault) < share_that_matters / 5;
+        remedy = fault->remedy;
+        if (fault->module && !is_minor && named < MODULES_IN_WARNING)
+            buffer_printf(text, "%s%s", named++ ? ", " : ", in ",
+                          intern_get(&health->strings, fault->module).ptr);
+    }
+    buffer_printf(text, " (%s)", remedy);
+}
+
+void health_warn(const struct health *health, struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (enum ailment ailment = 0; ailment < AILMENT_COUNT; ailment++) {
+        double share = health_share(health, ailment);
+        if (ailment == AILMENT_LOST ? share == 0 : share < share_that_matters)
+            continue;
+        bool is_first = !text.len;
+        buffer_add_text(&text, is_first ? "" : "; ");
+        health_print_share(&text, share);
+        buffer_printf(&text, "%s %s", is_first ? " of samples" : "", ailment_phrases[ailment]);
+        print_worst_faults(health, ailment, &text);
+    }
+    if (text.len)
+        warnings_add(warnings,
+                     health_share(health, AILMENT_LOST) > 0 ? WARNING_LOSS : WARNING_DOUBT, "%s",
+                     buffer_c_str(&text));
+}
+
+void health_deinit(struct health *health)
+{
+    VEC_FREE(&health->faults);
+    intern_deinit(&health->strings);
+    intern_deinit(&health->keys);
+}

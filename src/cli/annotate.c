@@ -1,0 +1,167 @@
+// scorch annotate: shows functions' source with the cost of each line.
+
+#include "base/number.h"
+#include "cli/load.h"
+#include "render/listing.h"
+
+enum { DEFAULT_LIMIT = 20 };
+
+struct annotate_settings {
+    struct load_options load;
+    struct pattern *pattern;
+    unsigned limit;
+    bool wants_json;
+};
+
+typedef VEC(struct source_file) source_list;
+
+static void sources_deinit(source_list *sources)
+{
+    VEC_EACH (source, sources)
+        source_file_deinit(source);
+    VEC_FREE(sources);
+}
+
+static struct error *take_pattern(struct annotate_settings *annotate, word_list *words)
+{
+    if (!words->len)
+        return error_new(ERROR_USAGE, "say which functions to annotate, such as "
+                                      "'scorch annotate ^main$ perf.data'");
+    TRY(pattern_new(str_of(words->items[0]), &annotate->pattern));
+    memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
+    return NULL;
+}
+
+static struct error *check_annotation(const struct annotation *annotation, struct pattern *pattern)
+{
+    if (!annotation->functions.len)
+        return error_new(ERROR_USAGE, "no function matches '%s'; 'scorch top' lists the names",
+                         pattern_source(pattern));
+    VEC_EACH (function, &annotation->functions)
+        if (VEC_LAST(&function->lines).line)
+            return NULL;
+    return error_new(ERROR_BAD_INPUT,
+                     "there are no line numbers for '%s'; build with -g, say where the debug files "
+                     "are with --debug-dir, or use 'perf script -F +srcline'",
+                     pattern_source(pattern));
+}
+
+// Reads each file once. `sources` is by file.
+static void read_sources(const struct space *space, const struct annotation *annotation,
+                         size_t count, const struct symbol_options *options, source_list *sources,
+                         struct warnings *warnings)
+{
+    VEC_RESIZE(sources, intern_count(&space->files), 0);
+    CLEANUP(id_list_deinit) id_list was_tried = {0};
+    VEC_RESIZE(&was_tried, sources->len, 0);
+    for (size_t i = 0; i < count; i++) {
+        const struct annotated_function *function = &annotation->functions.items[i];
+        if (!function->file || was_tried.items[function->file]++)
+            continue;
+        struct str path = intern_get(&space->files, function->file);
+        struct source_file *source = &sources->items[function->file];
+        if (!source_file_read(source, path, options))
+            warnings_add(warnings, WARNING_NOTE,
+                         "can't find %s; say where it is with --source-map OLD=NEW", path.ptr);
+        else if (VEC_LAST(&function->lines).line > source->lines.len)
+            warnings_add(warnings, WARNING_NOTE,
+                         "%s has too few lines to be the file that was profiled", path.ptr);
+    }
+}
+
+static void write_listings(const struct profile *profile, const struct annotation *annotation,
+                           size_t count, const source_list *sources, bool wants_json,
+                           struct output *output)
+{
+    const struct vector *vector = &profile->vector;
+    struct json_writer json = {&output->buffer};
+    if (wants_json) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "metric", vector->metric);
+        json_put_text(&json, "unit", vector->unit);
+        json_put_value(&json, "total", vector_total(vector).value, vector->is_real);
+        json_begin_array(&json, "functions");
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct annotated_function *function = &annotation->functions.items[i];
+        struct source_listing listing = {&profile->space, vector, function,
+                                         &sources->items[function->file]};
+        if (wants_json) {
+            listing_put_json(&listing, &json);
+        } else {
+            buffer_add_text(&output->buffer, i ? "\n" : "");
+            listing_write(&listing, output_has_colour(output), output);
+        }
+        output_drain(output);
+    }
+    size_t left = annotation->functions.len - count;
+    if (wants_json) {
+        json_end_array(&json);
+        json_end_object(&json);
+    } else if (left) {
+        buffer_printf(&output->buffer, "\n... and %zu more function%s; --limit 0 shows all\n", left,
+                      number_plural(left));
+    }
+}
+
+static struct error *annotate_run(void *settings, struct invocation *invocation)
+{
+    struct annotate_settings *annotate = settings;
+    TRY(take_pattern(annotate, &invocation->arguments.inputs));
+    annotate->load.view.by = BY_LINE;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    TRY(load_profile(invocation, &annotate->load, &profile));
+    CLEANUP(annotation_deinit) struct annotation annotation = {0};
+    TRY(annotate_functions(&profile.space, &profile.vector, annotate->pattern, &annotation));
+    TRY(check_annotation(&annotation, annotate->pattern));
+
+    size_t count = annotation.functions.len;
+    if (annotate->limit)
+        count = MIN(count, (size_t)annotate->limit);
+    CLEANUP(sources_deinit) source_list sources = {0};
+    read_sources(&profile.space, &annotation, count, &annotate->load.read.symbols, &sources,
+                 &invocation->warnings);
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    write_listings(&profile, &annotation, count, &sources, annotate->wants_json, &output);
+    return output_commit(&output);
+}
+
+static void annotate_init(void *settings)
+{
+    ((struct annotate_settings *)settings)->limit = DEFAULT_LIMIT;
+}
+
+static void annotate_deinit(void *settings)
+{
+    pattern_free(((struct annotate_settings *)settings)->pattern);
+}
+
+#define FIELD(name) offsetof(struct annotate_settings, name)
+
+static const struct option_spec annotate_options[] = {
+    {"limit", "N", option_set_count, FIELD(limit),
+     "show the N heaviest functions (default 20), or all for 0", .letter = 'n'},
+    {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
+    {0},
+};
+
+static const struct option_group annotate_group = {"Options", annotate_options, annotate_init,
+                                                   annotate_deinit};
+
+const struct command command_annotate = {
+    .name = "annotate",
+    .summary = "show functions' source with the cost of each line",
+    .usage = "[OPTION...] RE [FILE...]",
+    .description = "Prints the source of each function whose name matches RE, heaviest first. "
+                   "Beside a line stands what it costs itself (self), and together with all that "
+                   "it calls, inlined or not (total).",
+    .examples = "scorch annotate '^parse$' perf.data\n"
+                "scorch annotate --source-map /build/app=. Parser:: cpu.pprof\n",
+    .settings_size = sizeof(struct annotate_settings),
+    .options = (const struct option_use[]){{&annotate_group, 0},
+                                           {&select_option_group, FIELD(load)},
+                                           {&symbol_option_group, FIELD(load)},
+                                           {0}},
+    .run = annotate_run,
+};

@@ -1,0 +1,17 @@
+// Finds and reads the source file that a profile names.
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/options.h"
+
+// All zeros is empty.
+struct source_file {
+    VEC(struct str) lines; // line 1 first, without their ends
+    struct arena text;
+};
+
+// Returns false if the file is nowhere to be found.
+bool source_file_read(struct source_file *source, struct str path,
+                      const struct symbol_options *options);
+
+void source_file_deinit(struct source_file *source);
