@@ -120,8 +120,9 @@ struct summing {
     char *why_empty; // of the first run that added nothing
 };
 
-static void note_other_events(const struct run *run, uint32_t chosen, struct warnings *warnings)
+static void note_other_events(const struct run *run, struct warnings *warnings)
 {
+    uint32_t chosen = run->samples.default_metric;
     const struct metric *metrics = run->samples.metrics.items;
     CLEANUP(buffer_deinit) struct buffer others = {0};
     for (uint32_t id = 0; id < run->samples.metrics.len; id++) {
@@ -161,8 +162,9 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct profile *profile = summing->profile;
     uint32_t metric;
     TRY(run_choose_metric(run, options->metric, &profile->vector, &metric));
-    if (!options->metric)
-        note_other_events(run, metric, warnings);
+    if (options->metric ? !strcmp(options->metric, METRIC_SAMPLES)
+                        : metric == run->samples.default_metric)
+        note_other_events(run, warnings);
 
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &options->view, &profile->space, warnings, &projection));

@@ -84,6 +84,8 @@ static enum line_kind take_count(struct str *text, struct count *count)
             count->is_real ? (union value){.real = real} : (union value){.whole = (int64_t)real};
     }
     *text = str_trim(rest);
+    if (str_ends_with(*text, ";")) // then the last name is all spaces, and not padding
+        *text = str_trim_start(str_drop_last(rest, 1));
     return LINE_STACK;
 }
 

@@ -110,7 +110,8 @@ bool source_line_parse(struct str line, struct source_line *source)
     if (str_ends_with(line, "]")) { // "libc.so.6[27305]"
         const char *bracket = str_find_char(line, '[');
         source->file = bracket ? str_between(line.ptr, bracket) : line;
-        return bracket != NULL;
+        const char *last_bracket = str_find_last_char(line, '[');
+        return last_bracket && last_bracket > line.ptr && last_bracket[-1] != ' ';
     }
     const char *colon = str_find_last_char(line, ':');
     if (!colon || str_starts_with(line, "ABI:"))

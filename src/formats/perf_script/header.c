@@ -96,7 +96,8 @@ void header_parse_thread(struct str thread, unsigned expected, struct header *he
 
     struct str rest = thread;
     struct word word = word_take_last(&rest);
-    if (parse_cpu(word.text, &header->cpu)) {
+    bool may_be_cpu = (expected & FIELD_CPU) || ((expected & FIELD_TID) && ends_in_id_or_cpu(rest));
+    if (may_be_cpu && parse_cpu(word.text, &header->cpu)) {
         header->fields |= FIELD_CPU;
         thread = rest;
         word = word_take_last(&rest);
@@ -190,7 +191,14 @@ bool header_parse_from_time(struct str line, struct header *header, struct str *
     return false;
 }
 
-// A word of the thread's name may end in a colon too, so one that follows numbers is preferred.
+static bool is_address(struct word word)
+{
+    uint64_t unused;
+    return word.width >= ADDRESS_WIDTH && number_parse_hex(word.text, &unused);
+}
+
+// A word of the thread's name may end in a colon too ("tmux: server"), so one that follows numbers
+// is preferred, and then one that no text follows.
 static bool parse_from_event(struct str line, unsigned expected, struct header *header)
 {
     struct str rest = line;
@@ -198,18 +206,16 @@ static bool parse_from_event(struct str line, unsigned expected, struct header *
         struct header candidate = {0};
         parse_thread_and_period(str_between(line.ptr, word.ptr), expected, &candidate);
         set_event(&candidate, word, rest);
-        if (!header->fields || header_is_unmistakable(&candidate))
+        struct str after = rest;
+        struct word next = word_take_first(&after);
+        bool ends_fields =
+            candidate.comm.len <= LONGEST_COMM && (!next.text.len || is_address(next));
+        if (!header->fields || ends_fields || header_is_unmistakable(&candidate))
             *header = candidate;
         if (header_is_unmistakable(header))
             break;
     }
     return header->fields != 0;
-}
-
-static bool is_address(struct word word)
-{
-    uint64_t unused;
-    return word.width >= ADDRESS_WIDTH && number_parse_hex(word.text, &unused);
 }
 
 struct header header_parse(struct str line, unsigned expected)

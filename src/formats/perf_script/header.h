@@ -24,6 +24,8 @@ enum header_field {
     ALL_FIELDS = (1 << 7) - 1,
 };
 
+enum { LONGEST_COMM = 15 }; // the kernel's limit
+
 struct header {
     unsigned fields;
     struct str comm, event;

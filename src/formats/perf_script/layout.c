@@ -1,5 +1,6 @@
 #include "formats/perf_script/layout.h"
 
+#include "base/number.h"
 #include "formats/perf_script/frame.h"
 #include "formats/perf_script/header.h"
 
@@ -24,15 +25,18 @@ static unsigned tally_fields(const struct tally *tally)
     for (unsigned fields = 1; fields <= ALL_FIELDS; fields++)
         if (tally->by_fields[fields] >= tally->by_fields[commonest])
             commonest = fields;
-    // If some lines have no id, the others have a number at the end of the thread's name.
-    unsigned without_ids = commonest & ~(unsigned)(FIELD_PID | FIELD_TID);
-    return tally->by_fields[without_ids] ? without_ids : commonest;
+    // If some lines lack an id or a CPU, what looks like one in the others ends a thread's name.
+    static const unsigned mimicked[] = {FIELD_PID | FIELD_TID, FIELD_CPU};
+    for (size_t i = 0; i < COUNT_OF(mimicked); i++)
+        if ((commonest & ~mimicked[i]) && tally->by_fields[commonest & ~mimicked[i]])
+            commonest &= ~mimicked[i];
+    return commonest;
 }
 
-static bool starts_sample(struct str line)
+static bool starts_sample(struct str line, bool with_frame)
 {
     struct header header = header_parse(line, ALL_FIELDS);
-    return header_is_unmistakable(&header);
+    return header_is_unmistakable(&header) && (with_frame || !header_find_frame(&header).len);
 }
 
 // Pasted text may have lost its tabs. A frame is then known by what comes before it.
@@ -42,14 +46,23 @@ static bool is_frame(struct str line, struct str previous, bool is_in_stack,
     if (!frame_line_parse(line, frame))
         return false;
     bool has_name = frame->has_module_field || (line.ptr[0] == ' ' && frame->symbol.len);
-    return line.ptr[0] == '\t' ||
-           (has_name && (is_in_stack || starts_sample(previous)) && !starts_sample(line));
+    return line.ptr[0] == '\t' || (has_name && (is_in_stack || starts_sample(previous, false)) &&
+                                   !starts_sample(line, true));
 }
 
 struct survey {
     struct tally with_stacks, on_one_line;
     size_t other_lines, frames, frames_with_tabs, frames_with_modules;
 };
+
+// A padded count can pass for an address, and part of a name for an event.
+static bool looks_folded(struct str line, const struct header *header)
+{
+    struct str rest = line;
+    double count;
+    return number_parse_real(str_take_last_word(&rest), &count) &&
+           (str_find_char(line, ';') || !(line.ptr[0] == ' ' || (header->fields & FIELD_TIME)));
+}
 
 static void survey_add_header(struct survey *survey, struct str line, bool frame_follows)
 {
@@ -59,7 +72,8 @@ static void survey_add_header(struct survey *survey, struct str line, bool frame
         return;
     if (frame_follows)
         tally_add(&survey->with_stacks, &header);
-    else if (header_is_unmistakable(&header) || header_find_frame(&header).len)
+    else if ((header_is_unmistakable(&header) || header_find_frame(&header).len) &&
+             !looks_folded(line, &header))
         tally_add(&survey->on_one_line, &header);
     else
         survey->other_lines += line.len > 0;

@@ -171,7 +171,6 @@ static void set_leaf_source(struct parser *parser, const struct source_line *sou
 // Whether a header that could also be some other line has the fields of this file's headers.
 static bool fits_layout(const struct layout *layout, const struct header *header)
 {
-    enum { LONGEST_COMM = 15 }; // the kernel's limit
     if (header_is_unmistakable(header))
         return (header->fields & FIELD_COMM) == (layout->fields & FIELD_COMM) &&
                (header->fields & FIELD_TID) == (layout->fields & FIELD_TID);
@@ -261,8 +260,9 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
         return true;
     }
     // Registers, instruction bytes or source code may follow a stack.
-    bool is_detail = sample->is_open && (line.ptr[0] == ' ' || line.ptr[0] == '|') &&
-                     (parser->layout.has_call_graphs || line.ptr[0] == '|');
+    bool is_detail = sample->is_open &&
+                     (line.ptr[0] == '|' || (line.ptr[0] == ' ' && parser->layout.has_call_graphs &&
+                                             !frame.has_module_field));
     if (fits)
         add_header(parser, line, &header, labels_of(parser, &header), locations);
     else if (line.ptr[0] == '#')

@@ -1,0 +1,104 @@
+"""Reading and writing folded text."""
+
+import random
+from collections import Counter
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "text, folded",
+    [
+        ("b 1\na;c 2\na.x 3\na 4\nb 5", "a 4\na.x 3\na;c 2\nb 6\n"),
+        ("a    60\na\t15  \r\n\n  a;b 1\n", "a 75\na;b 1\n"),
+        ("a 90071992547409931\na 2\n", "a 90071992547409933\n"),
+        ("a 0.1\na 0.2\nb 2.50\nc 1e3\nd 1e-7\n", "a 0.3\nb 2.5\nc 1000\nd 0.0000001\n"),
+        ("shard 7 300\nshard 9 100\nmerge 20\n", "merge 20\nshard 7 300\nshard 9 100\n"),
+        ('f(int) "x";a->b;;<T>_[k] 1\n', 'f(int) "x";a->b;;<T>_[k] 1\n'),
+        ("# duration: 3400\n#0;a 1\n", "#0;a 1\n"),
+        ("m;a 9007199254740993\n", "m;a 9007199254740993\n"),
+        (f"main{5:30}\n", "main 5\n"),
+        ("thread 1 main: a;b 5\n", "thread 1 main: a;b 5\n"),
+        ("a;  1\n", "a;  1\n"),
+        ("a 0\nb 1\n", "b 1\n"),
+        (" 3\na 1\n", "[no frames] 3\na 1\n"),
+    ],
+)
+def test_stacks_are_merged_and_sorted_with_names_untouched(scorch, text, folded):
+    result = scorch("fold", stdin=text)
+    assert (result.text, result.stderr) == (folded, "")
+
+
+def test_invalid_utf8_passes_through_and_stays_apart(scorch):
+    text = b"caf\xe8 2\ncaf\xe9 1\n"
+    assert scorch("fold", stdin=text).stdout == text
+    assert scorch.json("top", stdin=text)["rows"][0]["name"] == "caf\ufffd"
+
+
+def test_utf16_beyond_one_buffer_with_surrogate_pairs(scorch):
+    text = "a;größe😀 1\n" * 30_000
+    assert scorch("fold", stdin=text.encode("utf-16")).text == "a;größe😀 30000\n"
+
+
+def test_two_values_are_before_and_after(scorch):
+    text = "a;shard 7 3 5\na;b 1.5 0\n"
+    info = scorch.json("info", stdin=text)
+    assert info["default_metric"] == "after"
+    assert {m["name"]: m["total"] for m in info["metrics"]} == {"before": 4.5, "after": 5}
+    assert scorch("fold", stdin=text).stacks == {"a;shard 7": 5}
+    assert scorch("fold", "--metric", "before", stdin=text).stacks == {"a;shard 7": 3, "a;b": 1.5}
+
+
+def test_a_late_single_value_settles_the_whole_file(scorch):
+    result = scorch("fold", stdin="a;shard 7 2\n" * 50_000 + "a;b 1\n")
+    assert result.stacks == {"a;b": 1, "a;shard 7": 100_000}
+    assert "line 50001 has one" in result.stderr
+
+
+def test_lines_without_a_count_are_counted(scorch, write):
+    write("in.folded", "a 1\nno count here\nb 12V.43\nb 2\nc nan\na 1\n")
+    result = scorch("fold", "in.folded")
+    assert result.stacks == {"a": 2, "b": 2}
+    assert "in.folded: skipped 3 lines, first at line 2: no count" in result.stderr
+    assert "in.folded" in scorch.error("fold", "--strict", "in.folded")
+
+
+def test_negative_counts_are_reported(scorch):
+    result = scorch("fold", stdin="a 5\nb -2\n")
+    assert result.stacks == {"a": 5, "b": -2}
+    assert "1 negative count, first at line 2" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("a 1\nb 99999999999999999999\n", "line 2: the count doesn't fit"),
+        ("a 9223372036854775807\nb 1\n", "add up to more than 64 bits"),
+        ("a 0\n", "every value of samples is zero"),
+        ("a;b\n", "line 1: no count at the end of the line"),
+    ],
+)
+def test_bad_input_is_an_error(scorch, text, cause):
+    assert cause in scorch.error("fold", "--format", "folded", stdin=text)
+
+
+def test_order_is_bytewise_for_any_names(scorch):
+    rng = random.Random(3)
+    names = ["a", "a b", "a.x", "a:", "a<", "ab", "é", "B"]
+    stacks = Counter(";".join(rng.choices(names, k=rng.randint(1, 5))) for _ in range(5000))
+    lines = [f"{stack} {count}\n" for stack, count in stacks.items()]
+    in_order = sorted(lines, key=lambda line: line.rsplit(" ", 1)[0].encode())
+    assert scorch("fold", stdin="".join(lines)).text == "".join(in_order)
+
+
+def test_a_million_distinct_stacks(scorch, write):
+    text = "".join(f"m;a{i // 1000:03};b{i % 1000:03} 1\n" for i in range(1_000_000))
+    file = write("million.folded", text)
+    assert scorch("fold", file).text == text
+    assert scorch.json("top", file)["total"] == 1_000_000
+
+
+def test_a_stack_100000_deep(scorch):
+    text = ";".join(f"f{depth}" for depth in range(100_000)) + " 3\n"
+    assert scorch("fold", stdin=text).text == text
+    assert scorch.json("top", stdin=text)["rows"][0] == {"name": "f99999", "self": 3, "total": 3}

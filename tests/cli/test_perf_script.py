@@ -1,0 +1,288 @@
+"""Reading `perf script` text: real recordings in every form, and text that trips other tools."""
+
+import gzip
+import random
+from collections import Counter
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def forms(fixtures):
+    return fixtures / "perf-script"
+
+
+@pytest.fixture(scope="module")
+def perf_report(forms):
+    """The main recording's samples by stack, as perf itself counts them."""
+    lines = (forms / "default.folded").read_text().splitlines()
+    pairs = (line.rsplit(" ", 1) for line in lines)
+    return {stack.replace(" ", "_"): int(count) for stack, count in pairs}
+
+
+@pytest.fixture(scope="module")
+def recording(forms):
+    return gzip.decompress((forms / "default.txt.gz").read_bytes()).decode()
+
+
+def regrouped(stacks, keep):
+    sums = Counter()
+    for stack, count in stacks.items():
+        sums[";".join(keep(stack.split(";")))] += count
+    return sums
+
+
+def sample(*frames, header="app    10     1.000000:          1 cycles: "):
+    return header + "\n" + "".join(f"\t            1a2b {frame}\n" for frame in frames) + "\n"
+
+
+@pytest.mark.parametrize(
+    "form",
+    "addr default header iregs many-fields misc mmap-events no-cpu no-dso no-event no-period "
+    "no-symoff no-tid no-time ns only-comm pid-tid-cpu srcline task-events tod".split(),
+)
+def test_every_field_set_agrees_with_perf_report(scorch, forms, perf_report, form):
+    result = scorch("fold", "--metric", "samples", forms / f"{form}.txt.gz")
+    assert (result.stacks, result.stderr) == (perf_report, "")
+
+
+@pytest.mark.parametrize("form", ["no-comm", "only-stacks"])
+def test_without_thread_names_there_is_no_root(scorch, forms, perf_report, form):
+    stacks = scorch("fold", "--strict", "--metric", "samples", forms / f"{form}.txt.gz").stacks
+    assert stacks == regrouped(perf_report, lambda frames: frames[1:])
+
+
+def test_without_call_graphs_each_sample_is_its_leaf(scorch, forms, perf_report):
+    result = scorch("fold", "--metric", "samples", forms / "hidden-call-graph.txt.gz")
+    assert result.stacks == regrouped(perf_report, lambda frames: [frames[0], frames[-1]])
+    assert "perf record -g" in result.stderr
+
+
+def test_source_lines_follow_one_line_samples(scorch, forms):
+    with_lines = scorch("fold", "--strict", "--by", "line", forms / "no-call-graph-srcline.txt.gz")
+    assert all("(server.c:" in stack for stack in with_lines.stacks)
+    plain = scorch("fold", forms / "no-call-graph.txt.gz").stacks
+    assert regrouped(with_lines.stacks, lambda f: [f[0], f[1].split(" (")[0]]) == plain
+
+
+def test_inlined_frames_are_kept_with_and_without_source_lines(scorch, forms):
+    stacks = scorch("fold", forms / "dwarf.txt.gz").stacks
+    assert all(stack.endswith(";work") for stack in stacks)
+    assert scorch("fold", forms / "dwarf-srcline.txt.gz").stacks == stacks
+    outer = scorch("fold", "--hide", "^work$", "--show-from", "run_job", forms / "dwarf.txt.gz")
+    assert (
+        outer.text
+        == scorch("fold", "--show-from", "run_job", forms / "dwarf-no-inline.txt.gz").text
+    )
+
+
+def test_each_event_is_a_metric_and_fold_keeps_the_first(scorch, forms):
+    file = forms / "two-events.txt.gz"
+    periods, counts = Counter(), Counter()
+    for line in gzip.decompress(file.read_bytes()).decode().splitlines():
+        if line.endswith(":u: "):
+            *_, period, event = line.split()
+            periods[event[:-1]] += int(period)
+            counts[event[:-1]] += 1
+    first, second = periods
+
+    metrics = {metric["name"]: metric for metric in scorch.json("info", file)["metrics"]}
+    assert {name: metric["total"] for name, metric in metrics.items()} == {
+        **periods,
+        "samples": counts[first],
+        f"{second}:samples": counts[second],
+    }
+    assert metrics["cpu-clock:u"]["unit"] == "nanoseconds"
+    assert metrics["page-faults:u"]["unit"] == "count"
+
+    result = scorch("fold", "--strict", file)
+    assert sum(result.stacks.values()) == periods[first]
+    assert f"using the event {first} and leaving out {second}" in result.stderr
+    filtered = scorch("fold", f"--event-filter={second}", file)
+    assert (sum(filtered.stacks.values()), filtered.stderr) == (periods[second], "")
+    for name in ("cpu", "cpu-clock", "cpu-clock:u"):
+        assert scorch.json("top", "--metric", name, file)["total"] == periods["cpu-clock:u"]
+    assert f"{first}, {second}" in scorch.error("fold", "--event-filter=cycles", file)
+
+
+THREADS = ["q", "worker 0", "till 2", "dd", "[IO 3]", "pump [001]", "a:b: c", "(sd-pam)", "#7 io"]
+
+
+def perf_text(rng, fields, with_call_graphs):
+    """Text as perf's format strings print it, and the stacks that it holds."""
+    lines, stacks = [], Counter()
+    for number in range(60):
+        comm = THREADS[number % len(THREADS)]
+        period = rng.choice([1, 250000, 12345678901])
+        names = rng.choices(["add", "feed", "main", "f<1>::g"], k=rng.randint(1, 4))
+        frames = [f"{rng.choice([0x401234, 0xFFFFFFFF81000ABC]):16x} {name}" for name in names]
+        frames = [
+            f"{frame} (/opt/My App (x86)/app)" if "dso" in fields else frame for frame in frames
+        ]
+        parts = {
+            "comm": f"{comm} " if with_call_graphs else f"{comm:>16} ",
+            "tid": f"{77:5}/{rng.choice([-1, 77, 123456]):<5} " if "pid" in fields else f"{77:5} ",
+            "cpu": f"[{number % 4:03}] ",
+            "time": f"{number * 5000:5}.{number:06}: ",
+            "period": f"{period:10} ",
+            "event": "cycles:u: ",
+        }
+        header = "".join(text for field, text in parts.items() if field in fields)
+        if with_call_graphs:
+            lines += [header, *(f"\t{frame}" for frame in frames), ""]
+        else:
+            lines.append(f"{header} {frames[0]}")
+        root = [comm.replace(" ", "_")] if "comm" in fields else []
+        path = names[::-1] if with_call_graphs else names[:1]
+        stacks[";".join(root + path)] += period if "period" in fields else 1
+    return "\n".join(lines) + "\n", stacks
+
+
+@pytest.mark.parametrize("with_call_graphs", [True, False])
+def test_any_choice_of_fields_with_awkward_thread_names(scorch, with_call_graphs):
+    rng = random.Random(1)
+    names = ["comm", "tid", "cpu", "time", "period", "event"]
+    for mask in range(2 ** len(names)):
+        fields = {name for bit, name in enumerate(names) if mask >> bit & 1}
+        fields |= {extra for extra in ("pid", "dso") if rng.random() < 0.5}
+        text, stacks = perf_text(rng, fields, with_call_graphs)
+        assert scorch("fold", "--strict", stdin=text).stacks == stacks, sorted(fields)
+
+
+@pytest.mark.parametrize(
+    "frame, options, name",
+    [
+        ("f(int) const+0x1f (/bin/app)", [], "f"),
+        ("f(int) const+0x1f (/bin/app)", ["--names", "full"], "f(int) const [app]"),
+        ("f+0x1f (/bin/app+0x1a2b)", ["--by", "module"], "app"),
+        ("f (/bin/app (deleted))", ["--by", "module"], "app"),
+        ("f (/odd) place/app)", ["--by", "module"], "app"),
+        ("f (/bin/app)", ["--by", "address"], "f [app] 0x1a2b"),
+        ("<[u8; 4]>::f (/bin/app)", [], "<[u8: 4]>::f"),
+        ("RegExp:[\"'] (/tmp/perf-1.map)", ["--jit"], "RegExp:[]_[j]"),
+        ("a->b (/tmp/perf-1.map)", ["--all"], "a_[j];b_[i]"),
+        ("[unknown] (/lib/libz.so.1)", [], "[libz.so.1]"),
+        (" (/lib/libz.so.1)", ["--addrs"], "[libz.so.1 <1a2b>]"),
+        ("[unknown] ([unknown])", ["--addrs", "--kernel"], "[unknown <1a2b>]"),
+        ("f ([kernel.kallsyms])", ["--kernel"], "f_[k]"),
+        ("f (/boot/vmlinux)", ["--all"], "f_[k]"),
+        ("f ([vdso])", ["--kernel"], "f"),
+        ("f (/bin/app)\n  a.c:7 (discriminator 2)", ["--by", "line"], "f (a.c:7)"),
+        ("f (/bin/app)\n  a.c:7", ["--srcline"], "f:a.c:7"),
+        ("f (/lib/libc.so.6)\n  libc.so.6[1a2b]", ["--srcline"], "f:libc.so.6"),
+        ("f (/bin/app)\n  ??:0", ["--by", "line"], "f"),
+        ("f+0x1\n  a.h:3 (inlined)", ["--by", "file"], "a.h"),
+    ],
+)
+def test_frame_spelling(scorch, frame, options, name):
+    assert scorch("fold", "--strict", *options, stdin=sample(frame)).stacks == {f"app;{name}": 1}
+
+
+def test_java_classes_lose_their_mark_only_in_java_threads(scorch):
+    frame = "Lshop/Cart;.add(I)V (/tmp/perf-1.map)"
+    text = sample(frame) + sample(frame, header="java 11 1.000001: 1 cycles: ")
+    assert scorch("fold", stdin=text).stacks == {"app;Lshop/Cart:.add": 1, "java;shop/Cart:.add": 1}
+
+
+@pytest.mark.parametrize(
+    "ids, option, root",
+    [("3/4", "--pid", "app-3"), ("3/4", "--tid", "app-3/4"), ("4", "--tid", "app-?/4")],
+)
+def test_ids_in_the_root(scorch, ids, option, root):
+    text = sample("f (/a)", header=f"app {ids} 1.000000: cycles: ")
+    assert scorch("fold", option, stdin=text).stacks == {f"{root};f": 1}
+
+
+def test_a_payload_is_no_frame_and_tracepoints_stay_apart(scorch):
+    switch = "app 10 [000] 1.000000: sched:sched_switch: prev_comm=a 1.5: b ==> next_pid=0"
+    wakeup = "app 10 [000] 1.000001: sched:sched_wakeup: (41d2a0)"
+    text = sample("f (/a)", header=switch) + sample("g (/a)", header=wakeup) + sample(header=switch)
+    assert scorch("fold", stdin=text).stacks == {"app": 1, "app;f": 1}
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "  \n").encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.expandtabs().encode(),
+        lambda text: "\n".join(" ".join(line.split()) for line in text.split("\n")).encode(),
+        lambda text: text.replace("\n\n", "\n").encode(),
+        lambda text: ("\n\n" + text.replace("\n\n", "\n\n\n")).encode(),
+        lambda text: text.rstrip().encode(),
+    ],
+)
+def test_text_as_people_save_it(scorch, recording, perf_report, resave):
+    result = scorch("fold", "--strict", "--metric", "samples", stdin=resave(recording))
+    assert result.stacks == perf_report
+
+
+def test_a_decimal_comma_in_times(scorch):
+    text = "".join(sample("f (/a)", header=f"app 1 {time}: cycles: ") for time in ("1,5", "2,25"))
+    assert scorch.json("info", stdin=text)["duration_ns"] == 750_000_000
+
+
+def test_stray_lines_are_counted_even_inside_stacks_seen_before(scorch):
+    good = sample("f (/a)", "g (/a)", "main (/a)")
+    damaged = good.replace("\t            1a2b main", "Failed to open /b\n\t            1a2b main")
+    result = scorch("fold", stdin=good * 3000 + damaged * 3000 + "\tnot a frame\n")
+    assert result.stacks == {"app;main;g;f": 6000}
+    assert "skipped 3001 lines, first at line 15004" in result.stderr
+    assert '"Failed to open /b"' in result.stderr
+
+
+def test_frames_cut_off_from_their_header_are_skipped(scorch):
+    text = sample("f (/a)", "g (/a)", "main (/a)")
+    result = scorch("fold", stdin=text.split("\n", 1)[1] + text)
+    assert result.stacks == {"app;main;g;f": 1}
+    assert "skipped 3 lines, first at line 1" in result.stderr
+
+
+def test_a_stack_cut_in_a_frame_is_left_out(scorch):
+    text = sample("f (/a)", "main (/a)")
+    result = scorch("info", "--json", stdin=text + text[:-8])
+    assert (result.json["complete"], result.json["events"]) == (False, 1)
+    assert "line 7: the text ends in the middle of a frame" in result.stderr
+
+
+def test_lost_samples_are_reported(scorch):
+    text = sample("f (/a)") + "app    10     1.000001: PERF_RECORD_LOST lost 42\n"
+    assert "perf lost 42 samples" in scorch("fold", stdin=text).stderr
+    scorch.error("fold", "--strict", stdin=text)
+
+
+def test_a_header_without_samples_says_what_to_try(scorch):
+    error = scorch.error("fold", stdin="# ========\n# hostname : box\n# ========\n#\n")
+    assert "no samples" in error and "perf record" in error
+
+
+def test_any_cut_gives_a_result_or_one_error(scorch, recording):
+    for length in range(0, 700, 13):
+        result = scorch("fold", stdin=recording[:length], status=None)
+        assert result.stdout or (result.status, result.stderr.count("\n")) == (2, 1)
+
+
+def test_many_distinct_stacks_on_any_number_of_threads(scorch, write):
+    """More distinct lines and stacks than the caches hold."""
+    rng = random.Random(2)
+    stacks, samples = Counter(), []
+    for _ in range(90_000):
+        names = [f"f{rng.randrange(limit)}" for limit in (100_000, 100_000, 30, 2)]
+        thread = f"t{rng.randrange(300)}"
+        header = f"{thread} 1 1.000000: cycles: "
+        samples.append(sample(*(f"{name} (/a)" for name in names), header=header))
+        stacks[";".join([thread, *names[::-1]])] += 2
+    file = write("big.txt", "".join(samples) * 2)
+    expected = "".join(f"{stack} {count}\n" for stack, count in sorted(stacks.items()))
+    assert scorch("fold", "-j1", file).text == expected
+    assert scorch("fold", "-j5", stdin=file.read_bytes()).text == expected
+
+
+def test_a_stack_100000_deep(scorch):
+    names = [f"f{depth % 7}" for depth in range(100_000)]
+    text = sample(*(f"{name} (/a)" for name in names)) * 2
+    assert scorch("fold", stdin=text).stacks == {";".join(["app", *names[::-1]]): 2}

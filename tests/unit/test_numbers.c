@@ -1,0 +1,64 @@
+#include "unit.h"
+
+#include "base/number.h"
+#include "model/samples.h"
+#include "render/amount.h"
+
+static void whole_numbers_are_exact_or_refused(void **state)
+{
+    int64_t number;
+    assert_true(number_parse_int(STR("9223372036854775807"), &number) && number == INT64_MAX);
+    assert_true(number_parse_int(STR("-9223372036854775808"), &number) && number == INT64_MIN);
+    static const char *const bad[] = {"", "-", "9223372036854775808", "1 ", "1.0", "0x1"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(number_parse_int(str_of(bad[i]), &number));
+}
+
+static void reals_are_plain_decimals(void **state)
+{
+    double number;
+    assert_true(number_parse_real(STR("-.5e1"), &number) && number == -5);
+    static const char *const bad[] = {"", ".", "e5", "1e", "1e999", "inf", "nan", "0x10", "1,5"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(number_parse_real(str_of(bad[i]), &number));
+}
+
+static void times_keep_every_nanosecond(void **state)
+{
+    int64_t ns;
+    assert_true(number_parse_seconds(STR("1700000000.000000001"), &ns));
+    assert_int_equal(ns, 1700000000000000001);
+    assert_false(number_parse_seconds(STR("99999999999.0"), &ns));
+    assert_true(number_parse_duration(STR("1.5ms"), &ns) && ns == 1500000);
+    assert_true(number_parse_duration(STR("2m"), &ns) && ns == 120000000000);
+    assert_false(number_parse_duration(STR("-1s"), &ns) || number_parse_duration(STR("1x"), &ns));
+}
+
+static void amounts_read_well(void **state)
+{
+    static const struct {
+        double number;
+        const char *unit, *text;
+    } cases[] = {
+        {-1234567, UNIT_COUNT, "-1,234,567"},    {-123.45678, UNIT_COUNT, "-123.457"},
+        {12, UNIT_NANOSECONDS, "12 ns"},         {999900, UNIT_NANOSECONDS, "1.00 ms"},
+        {12345e9, UNIT_NANOSECONDS, "12,345 s"}, {1536, UNIT_BYTES, "1.50 KiB"},
+        {1000, "objects", "1,000 objects"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        amount_print_real(&text, cases[i].number, cases[i].unit);
+        assert_string_equal(buffer_c_str(&text), cases[i].text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(whole_numbers_are_exact_or_refused),
+        cmocka_unit_test(reals_are_plain_decimals),
+        cmocka_unit_test(times_keep_every_nanosecond),
+        cmocka_unit_test(amounts_read_well),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
