@@ -54,6 +54,7 @@ void *vec_resize(void *items, size_t *len, size_t *cap, size_t needed, size_t it
 #define NO_ID UINT32_MAX
 
 typedef VEC(uint32_t) id_list;
+typedef VEC(uint64_t) number_list;
 
 void id_list_deinit(id_list *ids);
 void ids_reverse(uint32_t *ids, size_t count);

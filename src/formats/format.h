@@ -42,6 +42,7 @@ struct format {
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct run *run, const struct write_options *options,
                            struct output *output, struct warnings *warnings);
+    const char *endings; // of the names of outputs in this format, joined by spaces; may be NULL
 };
 
 // Ends with NULL.

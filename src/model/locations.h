@@ -26,7 +26,7 @@ struct module {
     uint64_t flags; // wide, because padding would be hashed with the rest
 };
 
-// Why some of a module's addresses got no names when they were looked up.
+// Why some of a module's addresses got no names when they were looked up. Stored in .scorch.
 enum module_fault { MODULE_SOUND, MODULE_MISSING, MODULE_REBUILT, MODULE_LACKS_NAMES };
 
 // The outermost frame of a stack that couldn't be finished: for lack of room, or of a way on.

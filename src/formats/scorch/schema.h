@@ -1,0 +1,85 @@
+// The tables of a .scorch file, and the tags of the columns in each type of chunk. These numbers
+// are stored in files: add only at the end of a list.
+#pragma once
+
+// Those that other entries refer to by id. In each, entry 0 is the empty one and is not stored.
+enum scorch_table {
+    TABLE_STRINGS,
+    TABLE_MODULES,
+    TABLE_FUNCTIONS,
+    TABLE_LOCATIONS,
+    TABLE_NODES,
+    TABLE_STACKS,
+    TABLE_LABEL_SETS,
+    TABLE_COUNT,
+};
+
+enum tables_column {
+    COLUMN_FIRST_IDS = 1, // by table
+    COLUMN_STRING_SIZE,
+    COLUMN_STRING_TEXT,
+    COLUMN_STRING_HEX,
+
+    COLUMN_MODULE_PATH,
+    COLUMN_MODULE_BUILD_ID,
+    COLUMN_MODULE_START,
+    COLUMN_MODULE_LIMIT,
+    COLUMN_MODULE_OFFSET,
+    COLUMN_MODULE_FLAGS,
+    COLUMN_FAULT_MODULE,
+    COLUMN_FAULT_KIND,
+
+    COLUMN_FUNCTION_NAME,
+    COLUMN_FUNCTION_SYSTEM_NAME,
+    COLUMN_FUNCTION_FILE,
+    COLUMN_FUNCTION_START_LINE,
+
+    COLUMN_LOCATION_MODULE,
+    COLUMN_LOCATION_ADDRESS,
+    COLUMN_LOCATION_FRAMES,
+    COLUMN_SYMBOL_LOCATION,
+    COLUMN_SYMBOL_FRAMES,
+
+    COLUMN_FRAME_FUNCTION,
+    COLUMN_FRAME_LINE,
+    COLUMN_FRAME_COLUMN,
+    COLUMN_FRAME_FLAGS,
+
+    COLUMN_STACK_PARENT,
+    COLUMN_STACK_NODES,
+    COLUMN_NODE_CHOICE,
+    COLUMN_NODE_LOCATION,
+
+    COLUMN_SET_LABELS,
+    COLUMN_LABEL_KEY, // and the columns of a pair
+    COLUMN_FACT_KEY = COLUMN_LABEL_KEY + 5,
+
+    COLUMN_METRIC_NAME = COLUMN_FACT_KEY + 5,
+    COLUMN_METRIC_UNIT,
+    COLUMN_METRIC_COUNTER,
+    COLUMN_METRIC_IS_REAL,
+
+    COLUMN_RUN_START,
+    COLUMN_RUN_DEFAULT_METRIC,
+    COLUMN_RUN_DEFAULT_ROOT,
+    COLUMN_RUN_IS_INCOMPLETE,
+
+    TABLES_COLUMN_COUNT,
+};
+
+// Labels and facts are both pairs of a key and a value. These are added to the tag of the key.
+enum pair_column { PAIR_KEY, PAIR_IS_NUMBER, PAIR_TEXT, PAIR_NUMBER, PAIR_UNIT };
+
+enum samples_column {
+    COLUMN_SAMPLE_STACK = 1,
+    COLUMN_SAMPLE_LABELS,
+    COLUMN_SAMPLE_TIME,
+    COLUMN_SAMPLE_VALUE, // once for each metric
+};
+
+enum index_column {
+    COLUMN_INDEX_OFFSET = 1,
+    COLUMN_INDEX_TYPE,
+    COLUMN_INDEX_FIRST_TIME,
+    COLUMN_INDEX_LAST_TIME,
+};

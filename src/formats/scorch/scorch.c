@@ -1,0 +1,287 @@
+// Reads .scorch chunk by chunk, in the memory of one chunk, and passes over what is damaged.
+#include <zstd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "formats/format.h"
+#include "formats/scorch/chunk.h"
+#include "formats/scorch/table_reader.h"
+#include "formats/scorch/writer.h"
+
+struct scorch_reader {
+    struct stream *stream;
+    struct run *run;
+    struct table_reader tables;
+    uint64_t offset;
+    uint64_t first_damage; // where, if the tables count lost bytes
+    uint64_t unknown_chunks;
+    bool has_ended; // the end marker was met
+    bool has_moved; // and was not where it was written
+
+    ZSTD_DCtx *zstd;
+    struct buffer plain;
+    VEC(struct column) values; // by metric
+};
+
+static void scorch_reader_deinit(struct scorch_reader *reader)
+{
+    table_reader_deinit(&reader->tables);
+    ZSTD_freeDCtx(reader->zstd);
+    buffer_deinit(&reader->plain);
+    VEC_FREE(&reader->values);
+}
+
+static void advance(struct scorch_reader *reader, size_t size)
+{
+    stream_skip(reader->stream, size);
+    reader->offset += size;
+}
+
+static void pass_damage(struct scorch_reader *reader, size_t size)
+{
+    if (!reader->tables.lost_bytes)
+        reader->first_damage = reader->offset;
+    table_reader_note_loss(&reader->tables, size);
+    advance(reader, size);
+}
+
+// Passes the first byte, and then up to where a chunk might start.
+static struct error *pass_to_next_marker(struct scorch_reader *reader)
+{
+    struct str ahead;
+    TRY(stream_peek_some(reader->stream, &ahead));
+    const char *marker = str_find_char(str_skip(ahead, 1), CHUNK_MARKER[0]);
+    pass_damage(reader, marker ? (size_t)(marker - ahead.ptr) : ahead.len);
+    return NULL;
+}
+
+static struct error *unpack(struct scorch_reader *reader, const struct chunk *chunk,
+                            struct str *payload)
+{
+    if (!(chunk->flags & CHUNK_ZSTD))
+        return NULL;
+    if (!reader->zstd)
+        reader->zstd = ZSTD_createDCtx();
+    if (!reader->zstd)
+        memory_exhausted();
+    VEC_RESERVE(&reader->plain, chunk->plain_size);
+    size_t size = ZSTD_decompressDCtx(reader->zstd, reader->plain.items, chunk->plain_size,
+                                      payload->ptr, payload->len);
+    if (size != chunk->plain_size)
+        return error_new(ERROR_BAD_INPUT, "bad zstd data (%s)",
+                         ZSTD_isError(size) ? ZSTD_getErrorName(size) : "too short");
+    *payload = (struct str){reader->plain.items, size};
+    return NULL;
+}
+
+static void read_values(struct scorch_reader *reader, uint32_t row)
+{
+    struct run *run = reader->run;
+    for (uint32_t metric = 0; metric < reader->values.len; metric++) {
+        union value value = {.whole = (int64_t)column_next(&reader->values.items[metric])};
+        if (run->samples.metrics.items[metric].is_real)
+            run_add_real(run, row, metric, value.real);
+        else
+            run_add_whole(run, row, metric, value.whole);
+    }
+}
+
+static struct error *read_samples(struct scorch_reader *reader, size_t rows, struct str payload)
+{
+    struct column columns[COLUMN_SAMPLE_VALUE] = {0};
+    struct cursor in = cursor_of(payload);
+    reader->values.len = 0;
+    while (cursor_left(&in)) {
+        uint64_t tag;
+        struct str bytes = payload_take(&in, &tag);
+        if (!tag || tag > COLUMN_SAMPLE_VALUE)
+            continue;
+        struct column column = column_of(bytes);
+        if (column.failed || column.len != rows)
+            return error_new(ERROR_BAD_INPUT, "column %ju is malformed or has not %zu rows",
+                             (uintmax_t)tag, rows);
+        if (tag != COLUMN_SAMPLE_VALUE)
+            columns[tag] = column;
+        else if (reader->values.len < reader->run->samples.metrics.len)
+            VEC_PUSH(&reader->values, column);
+        else if (!reader->tables.lost_bytes)
+            return error_new(ERROR_BAD_INPUT, "metric %zu is not defined", reader->values.len);
+    }
+    if (in.failed || columns[COLUMN_SAMPLE_STACK].len != rows)
+        return error_new(ERROR_BAD_INPUT, "a column is cut short");
+
+    struct table_reader *tables = &reader->tables;
+    struct column *times = &columns[COLUMN_SAMPLE_TIME];
+    for (size_t i = 0; reader->values.len && i < rows; i++) {
+        uint32_t stack =
+            table_reader_look_up(tables, TABLE_STACKS, column_next(&columns[COLUMN_SAMPLE_STACK]));
+        uint32_t labels = table_reader_look_up(tables, TABLE_LABEL_SETS,
+                                               column_next(&columns[COLUMN_SAMPLE_LABELS]));
+        int64_t time_ns = times->len ? (int64_t)column_next(times) : NO_TIME;
+        read_values(reader, run_add_sample(reader->run, stack, labels, time_ns));
+    }
+    return table_reader_check(tables);
+}
+
+static bool is_out_of_range(const struct run *run, const struct chunk *chunk)
+{
+    struct time_range range = run->needs.time;
+    __int128_t start_ns = run->samples.start_ns;
+    return range.is_set && start_ns != NO_TIME && chunk->first_ns != NO_TIME &&
+           (chunk->last_ns - start_ns < range.from_ns || chunk->first_ns - start_ns >= range.to_ns);
+}
+
+static void read_end(struct scorch_reader *reader, struct str payload)
+{
+    struct cursor in = cursor_of(payload);
+    cursor_u64le(&in); // the index serves readers that seek
+    reader->has_moved = cursor_u64le(&in) != reader->offset;
+    reader->has_ended = true;
+}
+
+static bool is_known(const struct chunk *chunk)
+{
+    return chunk->type >= CHUNK_TABLES && chunk->type <= CHUNK_END &&
+           !(chunk->flags & ~(CHUNK_REQUIRED | CHUNK_ZSTD));
+}
+
+static struct error *read_chunk(struct scorch_reader *reader, const struct chunk *chunk,
+                                struct str payload)
+{
+    if (!is_known(chunk)) {
+        reader->unknown_chunks++;
+        return chunk->flags & CHUNK_REQUIRED
+                   ? error_new(ERROR_BAD_INPUT, "its type, %u with flags %u, needs a newer scorch",
+                               chunk->type, chunk->flags)
+                   : NULL;
+    }
+    if (chunk->type == CHUNK_INDEX)
+        return NULL;
+    if (chunk->type == CHUNK_SAMPLES && is_out_of_range(reader->run, chunk)) {
+        reader->run->samples.out_of_range += chunk->rows;
+        return NULL;
+    }
+    TRY(unpack(reader, chunk, &payload));
+    if (chunk->type == CHUNK_TABLES)
+        return table_reader_add(&reader->tables, payload);
+    if (chunk->type == CHUNK_SAMPLES)
+        return read_samples(reader, chunk->rows, payload);
+    read_end(reader, payload);
+    return NULL;
+}
+
+static struct error *error_in_chunk(uint64_t offset, struct error *err)
+{
+    if (!err)
+        return NULL;
+    AUTO_FREE char *where = memory_printf("chunk at byte %ju", (uintmax_t)offset);
+    return error_at(where, err);
+}
+
+// Stops at the end marker, or where the file is cut.
+static struct error *read_chunks(struct scorch_reader *reader)
+{
+    while (!reader->has_ended) {
+        struct str bytes;
+        struct chunk chunk;
+        TRY(stream_peek(reader->stream, CHUNK_HEADER_SIZE, &bytes));
+        if (bytes.len < CHUNK_HEADER_SIZE)
+            break;
+        if (!chunk_parse_header(bytes, &chunk)) {
+            TRY(pass_to_next_marker(reader));
+            continue;
+        }
+        size_t size = (size_t)CHUNK_HEADER_SIZE + chunk.stored_size;
+        TRY(stream_peek(reader->stream, size, &bytes));
+        if (bytes.len < size)
+            break;
+        struct str payload = str_skip(bytes, CHUNK_HEADER_SIZE);
+        if (!chunk_is_intact(&chunk, payload)) {
+            // Bytes may be missing, so the next chunk can start before this one should end.
+            pass_damage(reader, CHUNK_HEADER_SIZE);
+            continue;
+        }
+        TRY(error_in_chunk(reader->offset, read_chunk(reader, &chunk, payload)));
+        advance(reader, size);
+    }
+    return NULL;
+}
+
+static struct error *read_file_header(struct scorch_reader *reader)
+{
+    struct str bytes;
+    TRY(stream_peek(reader->stream, SCORCH_HEADER_SIZE, &bytes));
+    if (!str_starts_with(bytes, SCORCH_MAGIC))
+        return error_new(ERROR_BAD_INPUT, "byte 0: this is not how a .scorch file starts");
+    struct cursor in = cursor_of(bytes);
+    cursor_take(&in, strlen(SCORCH_MAGIC));
+    uint32_t version = cursor_u32le(&in);
+    TRY(cursor_check(&in, "the header"));
+    if (version != SCORCH_FORMAT_VERSION)
+        return error_new(ERROR_BAD_INPUT,
+                         "byte 8: this is version %u of .scorch, and only version %d can be read; "
+                         "use a newer scorch",
+                         version, SCORCH_FORMAT_VERSION);
+    advance(reader, SCORCH_HEADER_SIZE);
+    return NULL;
+}
+
+static void report(struct scorch_reader *reader, bool has_more, struct warnings *warnings)
+{
+    size_t earlier = warnings->list.len;
+    uint64_t lost = reader->tables.lost_bytes;
+    if (lost)
+        warnings_add(warnings, WARNING_LOSS,
+                     "byte %ju: the file is damaged; skipped %ju byte%s and read the whole chunks",
+                     (uintmax_t)reader->first_damage, (uintmax_t)lost, number_plural(lost));
+    else if (reader->has_moved)
+        warnings_add(warnings, WARNING_LOSS, "the file is damaged: chunks are missing or repeated");
+    if (!reader->has_ended)
+        warnings_add(warnings, WARNING_LOSS,
+                     "byte %ju: the file is cut short; read the whole chunks before this",
+                     (uintmax_t)reader->offset);
+    else if (has_more)
+        warnings_add(warnings, WARNING_LOSS,
+                     "byte %ju: ignored what follows the end marker; scorch convert joins files",
+                     (uintmax_t)reader->offset);
+    if (reader->tables.was_incomplete)
+        warnings_add(warnings, WARNING_LOSS, "this was written from an incomplete profile");
+    reader->run->is_complete = warnings->list.len == earlier;
+
+    if (reader->unknown_chunks)
+        warnings_add(warnings, WARNING_NOTE, "skipped %ju chunk%s that only a newer scorch reads",
+                     (uintmax_t)reader->unknown_chunks, number_plural(reader->unknown_chunks));
+}
+
+static struct error *scorch_read(struct input *input, const struct read_options *options,
+                                 struct run *run, struct warnings *warnings)
+{
+    CLEANUP(scorch_reader_deinit) struct scorch_reader reader = {input->stream, run};
+    table_reader_init(&reader.tables, run);
+    TRY(read_file_header(&reader));
+    TRY(read_chunks(&reader));
+    struct str rest;
+    TRY(stream_peek(reader.stream, 1, &rest));
+    report(&reader, rest.len, warnings);
+    return NULL;
+}
+
+static enum match scorch_sniff(struct str head)
+{
+    return str_starts_with(head, SCORCH_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
+}
+
+static struct error *scorch_write(const struct run *run, const struct write_options *options,
+                                  struct output *output, struct warnings *warnings)
+{
+    return scorch_encode(run, &output->buffer);
+}
+
+const struct format format_scorch = {
+    .name = "scorch",
+    .summary = "scorch's own files",
+    .sniff = scorch_sniff,
+    .read = scorch_read,
+    .write = scorch_write,
+    .endings = ".scorch",
+};

@@ -1,0 +1,332 @@
+#include "formats/scorch/table_reader.h"
+
+// More than packing achieves. It bounds the memory that a gap in the ids can ask for.
+enum { MOST_ENTRIES_PER_BYTE = 1024 };
+
+static const char *const table_names[TABLE_COUNT] = {
+    "string", "module", "function", "location", "node", "stack", "label set",
+};
+
+void table_reader_init(struct table_reader *reader, struct run *run)
+{
+    *reader = (struct table_reader){.run = run};
+    reader->stand_ins[TABLE_FUNCTIONS] = run_add_frames(run, &(struct frame){0}, 1);
+    reader->stand_ins[TABLE_LOCATIONS] =
+        run_add_location(run, (struct location){.address = NO_ADDRESS});
+    for (unsigned table = 0; table < TABLE_COUNT; table++)
+        VEC_PUSH(&reader->run_ids[table], reader->stand_ins[table]);
+}
+
+void table_reader_deinit(struct table_reader *reader)
+{
+    for (unsigned table = 0; table < TABLE_COUNT; table++)
+        VEC_FREE(&reader->run_ids[table]);
+    error_free(reader->fault);
+    callees_deinit(&reader->callees);
+    buffer_deinit(&reader->digits);
+    VEC_FREE(&reader->frames);
+    VEC_FREE(&reader->labels);
+}
+
+void table_reader_note_loss(struct table_reader *reader, uint64_t bytes)
+{
+    struct run *run = reader->run;
+    struct frame lost = {.function = run_intern(run, STR("[lost]"))};
+    uint32_t *stand_ins = reader->stand_ins;
+    stand_ins[TABLE_FUNCTIONS] = run_add_frames(run, &lost, 1);
+    stand_ins[TABLE_LOCATIONS] = run_add_frame_location(run, lost);
+    stand_ins[TABLE_NODES] = stacks_push(&run->stacks, EMPTY_STACK, stand_ins[TABLE_LOCATIONS]);
+    stand_ins[TABLE_STACKS] = stand_ins[TABLE_NODES];
+    reader->lost_bytes += bytes;
+}
+
+uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table table, uint64_t id)
+{
+    if (LIKELY(id < reader->run_ids[table].len))
+        return reader->run_ids[table].items[id];
+    if (!reader->lost_bytes && !reader->fault)
+        reader->fault =
+            error_new(ERROR_BAD_INPUT, "%s %ju is not defined", table_names[table], (uintmax_t)id);
+    return reader->stand_ins[table];
+}
+
+struct error *table_reader_check(struct table_reader *reader)
+{
+    struct error *fault = reader->fault;
+    reader->fault = NULL;
+    return fault;
+}
+
+static bool has_more(const struct table_reader *reader, unsigned tag)
+{
+    return column_left(&reader->columns[tag]);
+}
+
+static uint64_t take(struct table_reader *reader, unsigned tag)
+{
+    return column_next(&reader->columns[tag]);
+}
+
+static uint32_t take_id(struct table_reader *reader, unsigned tag, enum scorch_table table)
+{
+    return table_reader_look_up(reader, table, take(reader, tag));
+}
+
+static uint32_t take_string(struct table_reader *reader, unsigned tag)
+{
+    return take_id(reader, tag, TABLE_STRINGS);
+}
+
+// A number of entries that are to be taken from the column `from`, which must have them.
+static size_t take_count(struct table_reader *reader, unsigned tag, unsigned from)
+{
+    uint64_t count = take(reader, tag);
+    if (count <= column_left(&reader->columns[from]))
+        return count;
+    reader->columns[from].failed = true;
+    return 0;
+}
+
+static struct error *find_columns(struct table_reader *reader, struct str payload)
+{
+    memset(reader->columns, 0, sizeof reader->columns);
+    reader->text = reader->hex = cursor_of(STR(""));
+    struct cursor in = cursor_of(payload);
+    while (cursor_left(&in)) {
+        uint64_t tag;
+        struct str bytes = payload_take(&in, &tag);
+        if (tag == COLUMN_STRING_TEXT)
+            reader->text = cursor_of(bytes);
+        else if (tag == COLUMN_STRING_HEX)
+            reader->hex = cursor_of(bytes);
+        else if (tag && tag < TABLES_COLUMN_COUNT)
+            reader->columns[tag] = column_of(bytes);
+    }
+    return in.failed ? error_new(ERROR_BAD_INPUT, "a column is cut short") : NULL;
+}
+
+static struct error *fill_gaps(struct table_reader *reader)
+{
+    for (unsigned table = 0; table < TABLE_COUNT; table++) {
+        id_list *ids = &reader->run_ids[table];
+        uint64_t first = take(reader, COLUMN_FIRST_IDS);
+        if (first < ids->len || first - ids->len > reader->lost_bytes * MOST_ENTRIES_PER_BYTE)
+            return error_new(ERROR_BAD_INPUT, "%s %ju comes where %zu should", table_names[table],
+                             (uintmax_t)first, ids->len);
+        while (ids->len < first)
+            VEC_PUSH(ids, reader->stand_ins[table]);
+    }
+    return NULL;
+}
+
+static struct str spell_hex(struct buffer *digits, struct str bytes)
+{
+    digits->len = 0;
+    for (size_t i = 0; i < bytes.len; i++) {
+        buffer_add_char(digits, "0123456789abcdef"[(uint8_t)bytes.ptr[i] >> 4]);
+        buffer_add_char(digits, "0123456789abcdef"[bytes.ptr[i] & 0xf]);
+    }
+    return buffer_str(digits);
+}
+
+static void read_strings(struct table_reader *reader)
+{
+    while (has_more(reader, COLUMN_STRING_SIZE)) {
+        uint64_t size = take(reader, COLUMN_STRING_SIZE);
+        struct str text = size & 1 ? spell_hex(&reader->digits, cursor_str(&reader->hex, size >> 1))
+                                   : cursor_str(&reader->text, size >> 1);
+        VEC_PUSH(&reader->run_ids[TABLE_STRINGS], run_intern(reader->run, text));
+    }
+    reader->columns[COLUMN_STRING_TEXT].failed = reader->text.failed;
+    reader->columns[COLUMN_STRING_HEX].failed = reader->hex.failed;
+}
+
+static void read_modules(struct table_reader *reader)
+{
+    while (has_more(reader, COLUMN_MODULE_PATH)) {
+        struct module module = {
+            .path = take_string(reader, COLUMN_MODULE_PATH),
+            .build_id = take_string(reader, COLUMN_MODULE_BUILD_ID),
+            .memory_start = take(reader, COLUMN_MODULE_START),
+            .memory_limit = take(reader, COLUMN_MODULE_LIMIT),
+            .file_offset = take(reader, COLUMN_MODULE_OFFSET),
+            .flags = take(reader, COLUMN_MODULE_FLAGS),
+        };
+        VEC_PUSH(&reader->run_ids[TABLE_MODULES], run_add_module(reader->run, module));
+    }
+    while (has_more(reader, COLUMN_FAULT_MODULE)) {
+        uint32_t module = take_id(reader, COLUMN_FAULT_MODULE, TABLE_MODULES);
+        uint64_t fault = take(reader, COLUMN_FAULT_KIND);
+        if (module && fault <= MODULE_LACKS_NAMES)
+            run_set_module_fault(reader->run, module, (enum module_fault)fault);
+    }
+}
+
+static void read_functions(struct table_reader *reader)
+{
+    while (has_more(reader, COLUMN_FUNCTION_NAME)) {
+        struct frame frame = {
+            .function = take_string(reader, COLUMN_FUNCTION_NAME),
+            .system_name = take_string(reader, COLUMN_FUNCTION_SYSTEM_NAME),
+            .file = take_string(reader, COLUMN_FUNCTION_FILE),
+            .start_line = (uint32_t)take(reader, COLUMN_FUNCTION_START_LINE),
+        };
+        VEC_PUSH(&reader->run_ids[TABLE_FUNCTIONS], run_add_frames(reader->run, &frame, 1));
+    }
+}
+
+static uint32_t take_frames(struct table_reader *reader, unsigned count_tag)
+{
+    reader->frames.len = 0;
+    for (size_t left = take_count(reader, count_tag, COLUMN_FRAME_FUNCTION); left; left--) {
+        uint32_t function = take_id(reader, COLUMN_FRAME_FUNCTION, TABLE_FUNCTIONS);
+        struct frame frame = run_frames(reader->run, function).items[0];
+        frame.line = frame.start_line + (uint32_t)take(reader, COLUMN_FRAME_LINE);
+        frame.column = (uint32_t)take(reader, COLUMN_FRAME_COLUMN);
+        frame.flags = (uint32_t)take(reader, COLUMN_FRAME_FLAGS);
+        VEC_PUSH(&reader->frames, frame);
+    }
+    return run_add_frames(reader->run, reader->frames.items, reader->frames.len);
+}
+
+static void read_locations(struct table_reader *reader)
+{
+    struct run *run = reader->run;
+    while (has_more(reader, COLUMN_LOCATION_MODULE)) {
+        struct location location = {
+            .module = take_id(reader, COLUMN_LOCATION_MODULE, TABLE_MODULES),
+            .frames = take_frames(reader, COLUMN_LOCATION_FRAMES),
+            .address = take(reader, COLUMN_LOCATION_ADDRESS),
+        };
+        if (location.frames && !run->needs.addresses)
+            location.address = NO_ADDRESS;
+        VEC_PUSH(&reader->run_ids[TABLE_LOCATIONS], run_add_location(run, location));
+    }
+    while (has_more(reader, COLUMN_SYMBOL_LOCATION)) {
+        uint32_t id = take_id(reader, COLUMN_SYMBOL_LOCATION, TABLE_LOCATIONS);
+        uint32_t frames = take_frames(reader, COLUMN_SYMBOL_FRAMES);
+        struct location *location = &run->code.locations.items[id];
+        if (!location->frames && location->address != NO_ADDRESS)
+            location->frames = frames;
+    }
+}
+
+static uint32_t take_node_location(struct table_reader *reader)
+{
+    uint32_t location = 0;
+    uint64_t choice = take(reader, COLUMN_NODE_CHOICE);
+    if (choice == NEW_CALLEE) {
+        uint64_t id = take(reader, COLUMN_NODE_LOCATION);
+        location = (uint32_t)MIN(id, (uint64_t)NO_ID);
+        callees_add(&reader->callees, location);
+    } else if (!callees_follow(&reader->callees, choice, &location)) {
+        reader->columns[COLUMN_NODE_CHOICE].failed = true;
+    }
+    return table_reader_look_up(reader, TABLE_LOCATIONS, location);
+}
+
+static void read_stacks(struct table_reader *reader)
+{
+    callees_deinit(&reader->callees);
+    while (has_more(reader, COLUMN_STACK_PARENT)) {
+        uint32_t stack = take_id(reader, COLUMN_STACK_PARENT, TABLE_NODES);
+        callees_start_chain(&reader->callees);
+        for (size_t left = take_count(reader, COLUMN_STACK_NODES, COLUMN_NODE_CHOICE); left;
+             left--) {
+            stack = stacks_push(&reader->run->stacks, stack, take_node_location(reader));
+            VEC_PUSH(&reader->run_ids[TABLE_NODES], stack);
+        }
+        VEC_PUSH(&reader->run_ids[TABLE_STACKS], stack);
+    }
+}
+
+static struct label take_pair(struct table_reader *reader, unsigned key_tag)
+{
+    return (struct label){
+        .key = take_string(reader, key_tag + PAIR_KEY),
+        .is_number = take(reader, key_tag + PAIR_IS_NUMBER) != 0,
+        .text = take_string(reader, key_tag + PAIR_TEXT),
+        .number = (int64_t)take(reader, key_tag + PAIR_NUMBER),
+        .unit = take_string(reader, key_tag + PAIR_UNIT),
+    };
+}
+
+static void read_label_sets(struct table_reader *reader)
+{
+    while (has_more(reader, COLUMN_SET_LABELS)) {
+        reader->labels.len = 0;
+        for (size_t left = take_count(reader, COLUMN_SET_LABELS, COLUMN_LABEL_KEY); left; left--)
+            VEC_PUSH(&reader->labels, take_pair(reader, COLUMN_LABEL_KEY));
+        VEC_PUSH(&reader->run_ids[TABLE_LABEL_SETS],
+                 run_add_labels(reader->run, reader->labels.items, reader->labels.len));
+    }
+}
+
+static void read_facts(struct table_reader *reader)
+{
+    struct run *run = reader->run;
+    while (has_more(reader, COLUMN_FACT_KEY)) {
+        struct label fact = take_pair(reader, COLUMN_FACT_KEY);
+        struct str key = run_string(run, fact.key);
+        if (fact.is_number)
+            run_set_number_fact(run, key, fact.number, run_string(run, fact.unit));
+        else
+            run_set_text_fact(run, key, run_string(run, fact.text));
+    }
+}
+
+static struct error *read_metric(struct table_reader *reader, uint32_t id, size_t count)
+{
+    struct run *run = reader->run;
+    uint32_t name = take_string(reader, COLUMN_METRIC_NAME);
+    uint32_t unit = take_string(reader, COLUMN_METRIC_UNIT);
+    uint64_t counter = take(reader, COLUMN_METRIC_COUNTER);
+    bool is_real = take(reader, COLUMN_METRIC_IS_REAL);
+    if (id == run->samples.metrics.len)
+        run_add_metric(run, run_string(run, name), run_string(run, unit));
+    struct metric *metric = &run->samples.metrics.items[id];
+    if (metric->is_real && !is_real)
+        return error_new(ERROR_BAD_INPUT, "metric %u turns from real numbers to whole ones", id);
+    if (is_real)
+        run_make_metric_real(run, id);
+    metric->name = name;
+    metric->unit = unit;
+    metric->counter = counter && counter <= count ? (uint32_t)counter - 1 : NO_ID;
+    return NULL;
+}
+
+static struct error *read_settings(struct table_reader *reader)
+{
+    if (!has_more(reader, COLUMN_RUN_START))
+        return NULL;
+    struct run *run = reader->run;
+    size_t count = column_left(&reader->columns[COLUMN_METRIC_NAME]);
+    for (uint32_t id = 0; id < count; id++)
+        TRY(read_metric(reader, id, count));
+    uint64_t default_metric = take(reader, COLUMN_RUN_DEFAULT_METRIC);
+    if (default_metric && default_metric >= count)
+        return error_new(ERROR_BAD_INPUT, "metric %ju is not defined", (uintmax_t)default_metric);
+    run->samples.default_metric = (uint32_t)default_metric;
+    run->samples.start_ns = (int64_t)take(reader, COLUMN_RUN_START);
+    run->default_root = take_string(reader, COLUMN_RUN_DEFAULT_ROOT);
+    reader->was_incomplete = take(reader, COLUMN_RUN_IS_INCOMPLETE);
+    return NULL;
+}
+
+struct error *table_reader_add(struct table_reader *reader, struct str payload)
+{
+    TRY(find_columns(reader, payload));
+    TRY(fill_gaps(reader));
+    read_strings(reader);
+    TRY(read_settings(reader)); // before labels: the default root decides which are needed
+    read_modules(reader);
+    read_functions(reader);
+    read_locations(reader);
+    read_stacks(reader);
+    read_label_sets(reader);
+    read_facts(reader);
+    for (unsigned tag = 0; tag < TABLES_COLUMN_COUNT; tag++)
+        if (reader->columns[tag].failed)
+            return error_new(ERROR_BAD_INPUT, "column %u is malformed or too short", tag);
+    return table_reader_check(reader);
+}

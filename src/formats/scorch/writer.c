@@ -1,0 +1,227 @@
+#include "formats/scorch/writer.h"
+
+#include <zstd.h>
+
+#include "base/memory.h"
+#include "formats/scorch/chunk.h"
+#include "formats/scorch/table_writer.h"
+
+enum {
+    QUICK_LEVEL = 3,
+    SMALL_LEVEL = 9,
+    // Chunks start small, so that a cut file still gives something, and grow, so that they pack
+    // well.
+    FIRST_CHUNK_ROWS = 2048,
+    CHUNK_GROWTH = 4,
+    MOST_CHUNK_ROWS = 32768,
+    SMALLEST_BLOCK = 256, // below this, statistics of its own cost a zstd block more than they save
+};
+
+struct scorch_writer {
+    ZSTD_CCtx *zstd;
+    struct table_writer tables;
+    uint64_t size; // of the file so far
+    size_t chunk_rows;
+    number_list offsets, types, first_times, last_times; // the index
+
+    // Scratch.
+    struct payload payload;
+    struct buffer packed;
+    number_list stacks, numbers;
+};
+
+struct scorch_writer *scorch_writer_new(enum scorch_effort effort)
+{
+    struct scorch_writer *writer = NEW(struct scorch_writer, 1);
+    writer->chunk_rows = FIRST_CHUNK_ROWS;
+    writer->zstd = ZSTD_createCCtx();
+    if (!writer->zstd)
+        memory_exhausted();
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+                           effort == SCORCH_QUICK ? QUICK_LEVEL : SMALL_LEVEL);
+    return writer;
+}
+
+void scorch_writer_free(struct scorch_writer *writer)
+{
+    if (!writer)
+        return;
+    ZSTD_freeCCtx(writer->zstd);
+    table_writer_deinit(&writer->tables);
+    VEC_FREE(&writer->offsets);
+    VEC_FREE(&writer->types);
+    VEC_FREE(&writer->first_times);
+    VEC_FREE(&writer->last_times);
+    payload_deinit(&writer->payload);
+    buffer_deinit(&writer->packed);
+    VEC_FREE(&writer->stacks);
+    VEC_FREE(&writer->numbers);
+    free(writer);
+}
+
+static void pack_part(struct scorch_writer *writer, struct str part, ZSTD_EndDirective directive)
+{
+    struct buffer *packed = &writer->packed;
+    ZSTD_inBuffer in = {part.ptr, part.len, 0};
+    for (size_t left = 1; left;) {
+        VEC_RESERVE(packed, ZSTD_CStreamOutSize());
+        ZSTD_outBuffer out = {packed->items, packed->cap, packed->len};
+        left = ZSTD_compressStream2(writer->zstd, &out, &in, directive);
+        if (ZSTD_isError(left)) // only allocation can fail
+            memory_exhausted();
+        packed->len = out.pos;
+    }
+}
+
+// One zstd frame, with a block, and so a Huffman table, for each plane that is worth one.
+static struct str pack_payload(struct scorch_writer *writer)
+{
+    struct str plain = buffer_str(&writer->payload.bytes);
+    writer->packed.len = 0;
+    ZSTD_CCtx_setPledgedSrcSize(writer->zstd, plain.len);
+    size_t start = 0;
+    VEC_EACH (seam, &writer->payload.seams) {
+        if (*seam - start < SMALLEST_BLOCK || *seam == plain.len)
+            continue;
+        pack_part(writer, str_between(plain.ptr + start, plain.ptr + *seam), ZSTD_e_flush);
+        start = *seam;
+    }
+    pack_part(writer, str_skip(plain, start), ZSTD_e_end);
+    return buffer_str(&writer->packed);
+}
+
+static void add_file_header_once(struct scorch_writer *writer, struct buffer *out)
+{
+    if (writer->size)
+        return;
+    buffer_add(out, STR(SCORCH_MAGIC));
+    chunk_add_little_endian(out, SCORCH_FORMAT_VERSION, 4);
+    writer->size = SCORCH_HEADER_SIZE;
+}
+
+static struct chunk chunk_without_time(enum chunk_type type, uint16_t flags)
+{
+    return (struct chunk){.type = type, .flags = flags, .first_ns = NO_TIME, .last_ns = NO_TIME};
+}
+
+// Adds the payload that has been built, and empties it.
+static struct error *add_chunk(struct scorch_writer *writer, struct chunk chunk, struct buffer *out)
+{
+    struct str stored = buffer_str(&writer->payload.bytes);
+    if (stored.len > LARGEST_CHUNK)
+        return error_new(ERROR_BAD_INPUT, "one batch of samples needs more than the 1 GiB of names "
+                                          "and stacks that .scorch allows");
+    chunk.plain_size = (uint32_t)stored.len;
+    struct str packed = chunk.type == CHUNK_END ? stored : pack_payload(writer);
+    if (packed.len < stored.len) {
+        stored = packed;
+        chunk.flags |= CHUNK_ZSTD;
+    }
+    chunk_add(out, chunk, stored);
+
+    VEC_PUSH(&writer->offsets, writer->size);
+    VEC_PUSH(&writer->types, chunk.type);
+    VEC_PUSH(&writer->first_times, (uint64_t)chunk.first_ns);
+    VEC_PUSH(&writer->last_times, (uint64_t)chunk.last_ns);
+    writer->size += CHUNK_HEADER_SIZE + stored.len;
+    writer->payload.bytes.len = writer->payload.seams.len = 0;
+    return NULL;
+}
+
+static struct error *add_tables(struct scorch_writer *writer, const struct run *run,
+                                struct buffer *out)
+{
+    if (!table_writer_flush(&writer->tables, run, &writer->payload))
+        return NULL;
+    return add_chunk(writer, chunk_without_time(CHUNK_TABLES, CHUNK_REQUIRED), out);
+}
+
+// Takes as many of the rows as belong in one chunk, leaving their ids in `stacks` and `numbers`.
+static size_t claim_rows(struct scorch_writer *writer, const struct run *run, const uint32_t *rows,
+                         size_t count)
+{
+    const struct sample_table *samples = &run->samples;
+    struct table_writer *tables = &writer->tables;
+    bool has_times = samples_time(samples, rows[0]) != NO_TIME;
+    writer->stacks.len = writer->numbers.len = 0;
+    for (size_t i = 0; i < MIN(count, writer->chunk_rows); i++) {
+        if (has_times != (samples_time(samples, rows[i]) != NO_TIME) ||
+            table_writer_is_full(tables))
+            break;
+        VEC_PUSH(&writer->stacks, table_writer_stack(tables, run, samples->stacks.items[rows[i]]));
+        VEC_PUSH(&writer->numbers,
+                 table_writer_labels(tables, run, samples->label_sets.items[rows[i]]));
+    }
+    writer->chunk_rows = MIN(writer->chunk_rows * CHUNK_GROWTH, (size_t)MOST_CHUNK_ROWS);
+    return writer->stacks.len;
+}
+
+static struct error *add_samples(struct scorch_writer *writer, const struct sample_table *samples,
+                                 const uint32_t *rows, struct buffer *out)
+{
+    number_list *numbers = &writer->numbers;
+    struct chunk chunk = {
+        .type = CHUNK_SAMPLES,
+        .flags = CHUNK_REQUIRED,
+        .rows = (uint32_t)numbers->len,
+        .first_ns = samples_time(samples, rows[0]),
+        .last_ns = samples_time(samples, rows[numbers->len - 1]),
+    };
+    payload_add_numbers(&writer->payload, COLUMN_SAMPLE_STACK, &writer->stacks);
+    payload_add_numbers(&writer->payload, COLUMN_SAMPLE_LABELS, numbers);
+    if (chunk.first_ns != NO_TIME) {
+        for (size_t i = 0; i < numbers->len; i++)
+            numbers->items[i] = (uint64_t)samples_time(samples, rows[i]);
+        payload_add_numbers(&writer->payload, COLUMN_SAMPLE_TIME, numbers);
+    }
+    VEC_EACH (metric, &samples->metrics) {
+        for (size_t i = 0; i < numbers->len; i++)
+            numbers->items[i] = (uint64_t)metric_value(metric, rows[i]).whole; // or a real's bits
+        payload_add_numbers(&writer->payload, COLUMN_SAMPLE_VALUE, numbers);
+    }
+    return add_chunk(writer, chunk, out);
+}
+
+struct error *scorch_writer_add(struct scorch_writer *writer, const struct run *run,
+                                struct buffer *out)
+{
+    add_file_header_once(writer, out);
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    run_rows_by_time(run, &rows);
+    if (!rows.len)
+        return add_tables(writer, run, out);
+    for (size_t done = 0, count; done < rows.len; done += count) {
+        count = claim_rows(writer, run, rows.items + done, rows.len - done);
+        TRY(add_tables(writer, run, out));
+        TRY(add_samples(writer, &run->samples, rows.items + done, out));
+    }
+    return NULL;
+}
+
+struct error *scorch_writer_end(struct scorch_writer *writer, struct buffer *out)
+{
+    add_file_header_once(writer, out);
+    struct payload *payload = &writer->payload;
+    if (writer->offsets.len) {
+        payload_add_numbers(payload, COLUMN_INDEX_OFFSET, &writer->offsets);
+        payload_add_numbers(payload, COLUMN_INDEX_TYPE, &writer->types);
+        payload_add_numbers(payload, COLUMN_INDEX_FIRST_TIME, &writer->first_times);
+        payload_add_numbers(payload, COLUMN_INDEX_LAST_TIME, &writer->last_times);
+    }
+    uint64_t index_offset = writer->size;
+    TRY(add_chunk(writer, chunk_without_time(CHUNK_INDEX, 0), out));
+
+    chunk_add_little_endian(&payload->bytes, index_offset, 8);
+    chunk_add_little_endian(&payload->bytes, writer->size, 8);
+    return add_chunk(writer, chunk_without_time(CHUNK_END, CHUNK_REQUIRED), out);
+}
+
+struct error *scorch_encode(const struct run *run, struct buffer *out)
+{
+    struct scorch_writer *writer = scorch_writer_new(SCORCH_SMALL);
+    struct error *err = scorch_writer_add(writer, run, out);
+    if (!err)
+        err = scorch_writer_end(writer, out);
+    scorch_writer_free(writer);
+    return err;
+}
