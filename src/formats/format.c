@@ -4,14 +4,14 @@
 #include "formats/text.h"
 #include "symbols/resolver.h"
 
-extern const struct format format_perf_data, format_perf_script, format_folded;
+extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
+    format_pprof, format_pprof_breakdown, format_perf_script, format_folded;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
-    &format_perf_data,
-    &format_perf_script,
-    &format_folded,
-    NULL,
+    &format_scorch,      &format_perf_data, &format_austin_mojo,
+    &format_austin,      &format_pprof,     &format_pprof_breakdown,
+    &format_perf_script, &format_folded,    NULL,
 };
 
 const struct format *format_named(const char *name)

@@ -1,0 +1,296 @@
+// Austin's binary format: "MOJ", a version, and events of a type byte and their fields. Its
+// writer, src/mojo.h in Austin, is the specification.
+#include "base/cursor.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "formats/austin/samples.h"
+#include "formats/format.h"
+
+#define MOJO_MAGIC "MOJ"
+
+enum { NEWEST_VERSION = 4, UNKNOWN_SCOPE_KEY = 1 };
+
+enum mojo_event {
+    MOJO_METADATA = 1,
+    MOJO_STACK,
+    MOJO_FRAME,
+    MOJO_FRAME_INVALID,
+    MOJO_FRAME_REF,
+    MOJO_FRAME_KERNEL,
+    MOJO_GC,
+    MOJO_IDLE,
+    MOJO_METRIC_TIME,
+    MOJO_METRIC_MEMORY,
+    MOJO_STRING,
+    MOJO_STRING_REF,
+};
+
+// Each process has keys of its own, and gives one a new meaning when its cache has dropped it.
+struct definition {
+    int64_t pid, key;
+    uint32_t id;
+};
+
+struct definitions {
+    VEC(struct definition) list;
+    struct index index;
+};
+
+struct mojo_reader {
+    struct austin_reader austin;
+    struct cursor in;
+    int64_t version;
+    struct definitions strings, frames;
+    uint64_t undefined_keys, bad_samples;
+
+    // Of the sample being read.
+    bool is_open, has_time, has_memory;
+    int64_t pid;
+    struct austin_sample sample;
+    id_list locations;
+};
+
+static void mojo_reader_deinit(struct mojo_reader *reader)
+{
+    austin_reader_deinit(&reader->austin);
+    VEC_FREE(&reader->strings.list);
+    index_deinit(&reader->strings.index);
+    VEC_FREE(&reader->frames.list);
+    index_deinit(&reader->frames.index);
+    VEC_FREE(&reader->locations);
+}
+
+// The id is NO_ID until it is set. Valid until the next call.
+static uint32_t *meaning_of(struct definitions *definitions, int64_t pid, int64_t key)
+{
+    struct index_probe probe =
+        index_probe(&definitions->index, hash_integer((uint64_t)key ^ (uint64_t)pid << 40));
+    for (uint32_t place; index_next(&definitions->index, &probe, &place);) {
+        struct definition *known = &definitions->list.items[place];
+        if (known->key == key && known->pid == pid)
+            return &known->id;
+    }
+    index_insert(&definitions->index, &probe, definitions->list.len);
+    VEC_PUSH(&definitions->list, {pid, key, NO_ID});
+    return &VEC_LAST(&definitions->list).id;
+}
+
+// The first byte has six bits and the sign; the rest is a varint.
+static int64_t take_integer(struct cursor *in)
+{
+    uint8_t first = cursor_u8(in);
+    uint64_t magnitude = first & 0x3fU;
+    if (first & 0x80)
+        magnitude |= cursor_varint(in) << 6;
+    return (int64_t)(first & 0x40 ? -magnitude : magnitude);
+}
+
+static uint32_t take_small_integer(struct cursor *in)
+{
+    int64_t number = take_integer(in);
+    return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
+}
+
+static struct str take_text(struct cursor *in)
+{
+    struct str rest = {(const char *)in->at, cursor_left(in)};
+    struct str text = cursor_str(in, str_take_until(&rest, '\0').len);
+    cursor_u8(in);
+    return text;
+}
+
+static uint32_t take_string_by_key(struct mojo_reader *reader)
+{
+    int64_t key = take_integer(&reader->in);
+    uint32_t string = *meaning_of(&reader->strings, reader->pid, key);
+    if (string != NO_ID)
+        return string;
+    reader->undefined_keys += key > UNKNOWN_SCOPE_KEY;
+    return run_intern(reader->austin.run, STR("<unknown>"));
+}
+
+static void read_frame(struct mojo_reader *reader)
+{
+    int64_t key = take_integer(&reader->in);
+    struct frame frame = {0};
+    frame.file = take_string_by_key(reader);
+    frame.function = take_string_by_key(reader);
+    frame.line = take_small_integer(&reader->in);
+    if (reader->version >= 2) {
+        take_integer(&reader->in); // the last line
+        frame.column = take_small_integer(&reader->in);
+        take_integer(&reader->in); // the last column
+    }
+    *meaning_of(&reader->frames, reader->pid, key) =
+        run_add_frame_location(reader->austin.run, frame);
+}
+
+static uint32_t take_frame_by_key(struct mojo_reader *reader)
+{
+    uint32_t location = *meaning_of(&reader->frames, reader->pid, take_integer(&reader->in));
+    if (location != NO_ID)
+        return location;
+    reader->undefined_keys += !reader->in.failed;
+    return austin_add_invalid_frame(reader->austin.run);
+}
+
+static bool sample_is_whole(const struct mojo_reader *reader)
+{
+    enum austin_mode mode = reader->austin.mode;
+    return (reader->has_time || mode == AUSTIN_MEMORY) &&
+           (reader->has_memory || mode == AUSTIN_WALL || mode == AUSTIN_CPU);
+}
+
+static void close_sample(struct mojo_reader *reader)
+{
+    if (!reader->is_open)
+        return;
+    reader->is_open = false;
+    reader->sample.stack = stacks_extend(&reader->austin.run->stacks, EMPTY_STACK,
+                                         reader->locations.items, reader->locations.len);
+    reader->bad_samples +=
+        !sample_is_whole(reader) || !austin_add_sample(&reader->austin, &reader->sample);
+}
+
+static void open_sample(struct mojo_reader *reader)
+{
+    close_sample(reader);
+    reader->pid = take_integer(&reader->in);
+    int64_t interpreter = reader->version >= 3 ? take_integer(&reader->in) : 0;
+    struct str thread = take_text(&reader->in);
+    if (reader->in.failed)
+        return;
+    reader->sample = (struct austin_sample){
+        .thread = austin_add_thread(&reader->austin, reader->pid, interpreter, thread, true)};
+    reader->is_open = true;
+    reader->has_time = reader->has_memory = false;
+    reader->locations.len = 0;
+}
+
+static struct error *read_event(struct mojo_reader *reader)
+{
+    struct cursor *in = &reader->in;
+    struct run *run = reader->austin.run;
+    uint8_t event = cursor_u8(in);
+    switch (event) {
+    case MOJO_METADATA: {
+        struct str key = take_text(in), value = take_text(in);
+        return in->failed ? NULL : austin_add_metadata(&reader->austin, key, value);
+    }
+    case MOJO_STACK:
+        open_sample(reader);
+        break;
+    case MOJO_FRAME:
+        read_frame(reader);
+        break;
+    case MOJO_FRAME_INVALID:
+        VEC_PUSH(&reader->locations, austin_add_invalid_frame(run));
+        break;
+    case MOJO_FRAME_REF:
+        VEC_PUSH(&reader->locations, take_frame_by_key(reader));
+        break;
+    case MOJO_FRAME_KERNEL: {
+        struct frame frame = {.function = run_intern(run, take_text(in)), .flags = FRAME_KERNEL};
+        VEC_PUSH(&reader->locations, run_add_frame_location(run, frame));
+        break;
+    }
+    case MOJO_GC:
+        VEC_PUSH(&reader->locations, austin_add_gc_frame(run));
+        break;
+    case MOJO_IDLE:
+        reader->sample.is_idle = true;
+        break;
+    case MOJO_METRIC_TIME:
+        reader->sample.time_us = take_integer(in);
+        reader->has_time = !in->failed;
+        break;
+    case MOJO_METRIC_MEMORY:
+        reader->sample.memory_bytes = take_integer(in);
+        reader->has_memory = !in->failed;
+        break;
+    case MOJO_STRING: {
+        int64_t key = take_integer(in);
+        *meaning_of(&reader->strings, reader->pid, key) = run_intern(run, take_text(in));
+        break;
+    }
+    case MOJO_STRING_REF:
+        take_integer(in);
+        break;
+    default:
+        return error_new(ERROR_BAD_INPUT, "MOJO event %u is not one that scorch knows%s", event,
+                         reader->version >= 4 ? "; mojo2austin turns the file into text" : "");
+    }
+    return NULL;
+}
+
+static struct error *read_header(struct mojo_reader *reader)
+{
+    if (!str_is(cursor_str(&reader->in, strlen(MOJO_MAGIC)), MOJO_MAGIC))
+        return error_new(ERROR_BAD_INPUT, "byte 0: this is not how a MOJO file starts");
+    reader->version = take_integer(&reader->in);
+    TRY(cursor_check(&reader->in, "the header"));
+    if (reader->version < 1 || reader->version > NEWEST_VERSION)
+        return error_new(ERROR_BAD_INPUT,
+                         "byte 3: this is version %jd of MOJO, and only 1 to %d can be read; "
+                         "mojo2austin turns it into text",
+                         (intmax_t)reader->version, NEWEST_VERSION);
+    return NULL;
+}
+
+static void finish(struct mojo_reader *reader, struct warnings *warnings)
+{
+    bool ends_mid_sample = reader->is_open && !sample_is_whole(reader);
+    if (!ends_mid_sample)
+        close_sample(reader);
+    if (ends_mid_sample || reader->in.failed) {
+        reader->austin.run->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "byte %zu: the file is cut short or damaged; read the samples before this",
+                     cursor_offset(&reader->in));
+    }
+    if (reader->bad_samples)
+        warnings_add(warnings, WARNING_LOSS, "skipped %ju sample%s with a missing or absurd value",
+                     (uintmax_t)reader->bad_samples, number_plural(reader->bad_samples));
+    if (reader->undefined_keys)
+        warnings_add(warnings, WARNING_LOSS,
+                     "%ju reference%s to frames or names that the file doesn't define",
+                     (uintmax_t)reader->undefined_keys, number_plural(reader->undefined_keys));
+    austin_finish(&reader->austin, warnings);
+}
+
+static struct error *mojo_read(struct input *input, const struct read_options *options,
+                               struct run *run, struct warnings *warnings)
+{
+    struct str bytes;
+    TRY(input_read_all(input, &bytes));
+    CLEANUP(mojo_reader_deinit) struct mojo_reader reader = {.in = cursor_of(bytes)};
+    austin_reader_init(&reader.austin, run);
+    TRY(read_header(&reader));
+    while (cursor_left(&reader.in)) {
+        size_t offset = cursor_offset(&reader.in);
+        struct error *err = read_event(&reader);
+        if (err) {
+            AUTO_FREE char *where = memory_printf("byte %zu", offset);
+            return error_at(where, err);
+        }
+    }
+    finish(&reader, warnings);
+    return NULL;
+}
+
+// The version is a small number, where text would go on with a letter.
+static enum match mojo_sniff(struct str head)
+{
+    size_t size = strlen(MOJO_MAGIC);
+    bool has_version = head.len > size && head.ptr[size] > 0 && head.ptr[size] < ' ';
+    return str_starts_with(head, MOJO_MAGIC) && has_version ? MATCH_CERTAIN : MATCH_NONE;
+}
+
+const struct format format_austin_mojo = {
+    .name = "austin-mojo",
+    .summary = "Austin's binary MOJO",
+    .sniff = mojo_sniff,
+    .read = mojo_read,
+    .if_empty = AUSTIN_IF_EMPTY,
+};

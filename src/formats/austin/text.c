@@ -1,0 +1,218 @@
+// Austin's text: "# key: value" lines, and a line for each sample:
+// "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
+#include "formats/text.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/scan.h"
+#include "formats/austin/samples.h"
+#include "formats/format.h"
+
+struct text_reader {
+    struct austin_reader austin;
+    uint64_t line_number;
+    bool has_mode;
+    struct skipped_lines skipped;
+    struct text_cache known_frames;
+    piece_list pieces;
+    id_list locations;
+};
+
+static void text_reader_deinit(struct text_reader *reader)
+{
+    austin_reader_deinit(&reader->austin);
+    skipped_lines_deinit(&reader->skipped);
+    text_cache_deinit(&reader->known_frames);
+    VEC_FREE(&reader->pieces);
+    VEC_FREE(&reader->locations);
+}
+
+struct sample_line {
+    int64_t pid, interpreter;
+    struct str thread, frames;
+    int64_t values[3];
+    size_t value_count;
+};
+
+static bool sample_line_parse(struct str text, struct sample_line *line)
+{
+    *line = (struct sample_line){0};
+    struct str values = str_take_last_word(&text);
+    while (values.len && line->value_count < COUNT_OF(line->values))
+        if (!number_parse_int(str_take_until(&values, ','), &line->values[line->value_count++]))
+            return false;
+    text = str_trim_end(text);
+    struct str process = str_take_until(&text, ';'), thread = str_take_until(&text, ';');
+    if (values.len || line->value_count % 2 == 0 || !str_starts_with(process, "P") ||
+        !str_starts_with(thread, "T") || !number_parse_int(str_skip(process, 1), &line->pid))
+        return false;
+    line->frames = text;
+    line->thread = thread = str_skip(thread, 1);
+    // The interpreter came with Austin 3.6.
+    if (str_find_char(thread, ':') &&
+        number_parse_int(str_take_until(&thread, ':'), &line->interpreter))
+        line->thread = thread;
+    return true;
+}
+
+// A path may hold a colon ("C:\"), and a native function's name pairs of them.
+static const char *find_last_single_colon(struct str text)
+{
+    for (size_t i = text.len; i--;) {
+        if (text.ptr[i] != ':')
+            continue;
+        if (!i || text.ptr[i - 1] != ':')
+            return text.ptr + i;
+        i--;
+    }
+    return NULL;
+}
+
+static uint32_t location_of(struct run *run, struct str text)
+{
+    if (str_is(text, ":GC:"))
+        return austin_add_gc_frame(run);
+    if (str_is(text, ":INVALID:"))
+        return austin_add_invalid_frame(run);
+
+    struct frame frame = {0};
+    int64_t line;
+    const char *colon = str_find_last_char(text, ':');
+    if (colon && number_parse_int(str_between(colon + 1, str_end(text)), &line)) {
+        frame.line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+        text = str_between(text.ptr, colon);
+    }
+    colon = find_last_single_colon(text);
+    if (colon) {
+        struct str file = str_between(text.ptr, colon);
+        if (str_is(file, "kernel"))
+            frame.flags = FRAME_KERNEL;
+        else
+            frame.file = run_intern(run, file);
+        text = str_between(colon + 1, str_end(text));
+    }
+    frame.function = run_intern(run, text);
+    return run_add_frame_location(run, frame);
+}
+
+// With --alt-format, older versions wrote the line as a frame of its own: "file:function;L12".
+static bool add_line_to_last_frame(struct text_reader *reader, struct str text)
+{
+    int64_t line;
+    if (!reader->locations.len || !str_starts_with(text, "L") ||
+        !number_parse_int(str_skip(text, 1), &line) || line < 0 || line > UINT32_MAX)
+        return false;
+    struct run *run = reader->austin.run;
+    uint32_t *last = &VEC_LAST(&reader->locations);
+    struct frame frame = run_frames(run, run->code.locations.items[*last].frames).items[0];
+    frame.line = (uint32_t)line;
+    *last = run_add_frame_location(run, frame);
+    return true;
+}
+
+static uint32_t stack_of(struct text_reader *reader, struct str frames)
+{
+    const struct scanner *scanner = scanner_fastest();
+    struct run *run = reader->austin.run;
+    reader->pieces.len = reader->locations.len = 0;
+    if (frames.len)
+        scanner->split(frames, ';', &reader->known_frames, &reader->pieces);
+    const char *start = frames.ptr;
+    VEC_EACH (piece, &reader->pieces) {
+        struct str text = {start, piece->len};
+        start += piece->len + 1;
+        if (UNLIKELY(piece->id == NO_ID)) {
+            if (add_line_to_last_frame(reader, text))
+                continue;
+            piece->id = location_of(run, text);
+            text_cache_put(&reader->known_frames,
+                           (struct text_cache_entry){scanner->hash(text), piece->id, 1});
+        }
+        VEC_PUSH(&reader->locations, piece->id);
+    }
+    return stacks_extend(&run->stacks, EMPTY_STACK, reader->locations.items, reader->locations.len);
+}
+
+// Returns NULL, or what is wrong with the line.
+static const char *read_sample(struct text_reader *reader, struct str text)
+{
+    struct austin_reader *austin = &reader->austin;
+    struct sample_line line;
+    if (!sample_line_parse(text, &line))
+        return "not a sample of Austin's";
+    if (!reader->has_mode)
+        austin->mode = line.value_count == 1 ? AUSTIN_WALL : AUSTIN_FULL;
+    reader->has_mode = true;
+    if ((line.value_count > 1) != (austin->mode == AUSTIN_FULL))
+        return "the number of values doesn't go with the mode";
+    bool is_memory = austin->mode == AUSTIN_MEMORY;
+    struct austin_sample sample = {
+        .thread = austin_add_thread(austin, line.pid, line.interpreter, line.thread, false),
+        .stack = stack_of(reader, line.frames),
+        .time_us = is_memory ? 0 : line.values[0],
+        .memory_bytes = line.values[is_memory ? 0 : 2],
+        .is_idle = line.values[1] != 0,
+    };
+    return austin_add_sample(austin, &sample) ? NULL : "a value is out of range";
+}
+
+static struct error *read_metadata(struct text_reader *reader, struct str text)
+{
+    if (!str_find_char(text, ':'))
+        return NULL;
+    struct str key = str_trim(str_take_until(&text, ':'));
+    reader->has_mode |= str_is(key, "mode");
+    AUTO_FREE char *where = memory_printf("line %ju", (uintmax_t)reader->line_number);
+    return error_at(where, austin_add_metadata(&reader->austin, key, str_trim(text)));
+}
+
+static struct error *parse_lines(void *context, void *worker, struct str chunk)
+{
+    struct text_reader *reader = context;
+    while (chunk.len) {
+        struct str line = str_trim(str_take_until(&chunk, '\n'));
+        reader->line_number++;
+        if (str_starts_with(line, "#")) {
+            TRY(read_metadata(reader, str_skip(line, 1)));
+            continue;
+        }
+        const char *fault = line.len ? read_sample(reader, line) : NULL;
+        if (fault)
+            skipped_lines_add(&reader->skipped, reader->line_number, line, fault);
+    }
+    return NULL;
+}
+
+static struct error *austin_read(struct input *input, const struct read_options *options,
+                                 struct run *run, struct warnings *warnings)
+{
+    CLEANUP(text_reader_deinit) struct text_reader reader = {0};
+    austin_reader_init(&reader.austin, run);
+    struct text_parser parser = {.context = &reader, .parse = parse_lines};
+    TRY(text_parse(input, options->threads, &parser, NULL));
+    austin_finish(&reader.austin, warnings);
+    return skipped_lines_report(&reader.skipped, reader.austin.sample_count, warnings);
+}
+
+// Without its header, a file with one value a line is folded text, of an unknown unit.
+static enum match austin_sniff(struct str head)
+{
+    char line_end = str_find_char(head, '\n') ? '\n' : '\r';
+    enum match match = MATCH_NONE;
+    while (head.len) {
+        struct str text = str_trim(str_take_until(&head, line_end));
+        struct sample_line line;
+        if (str_starts_with(text, "# austin: "))
+            return MATCH_CERTAIN;
+        if (str_starts_with(text, "P") && sample_line_parse(text, &line) && line.value_count > 1)
+            match = MATCH_PLAUSIBLE;
+    }
+    return match;
+}
+
+const struct format format_austin = {
+    .name = "austin",
+    .summary = "the text of Austin, the Python profiler",
+    .sniff = austin_sniff,
+    .read = austin_read,
+    .if_empty = AUSTIN_IF_EMPTY,
+};

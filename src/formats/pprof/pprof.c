@@ -1,0 +1,86 @@
+// The rows of pprof in the table of formats, and how its files are told from others.
+#include "formats/format.h"
+#include "formats/pprof/reader.h"
+#include "formats/pprof/write.h"
+
+static bool is_message_field(uint64_t number)
+{
+    return number <= PROFILE_FUNCTION || number == PROFILE_PERIOD_TYPE ||
+           number == PROFILE_LABEL_SET;
+}
+
+// The messages of profile.proto have few fields, and none of a fixed size.
+static bool looks_like_message(struct cursor in)
+{
+    for (struct proto_field field; proto_next(&in, &field);)
+        if (field.number >= PROFILE_FIELD_COUNT ||
+            (field.wire != WIRE_VARINT && field.wire != WIRE_BYTES))
+            return false;
+    return !in.failed;
+}
+
+// protobuf has no magic number, so this counts the well-formed fields at the start.
+static enum match pprof_sniff(struct str head)
+{
+    enum { ENOUGH = 8 };
+    struct cursor in = cursor_of(head);
+    unsigned signs = 0;
+    for (struct proto_field field; signs < ENOUGH && proto_next(&in, &field);) {
+        bool has_bytes = cursor_left(&field.bytes);
+        if (field.number == PROFILE_STRING || is_message_field(field.number)) {
+            bool is_string = field.number == PROFILE_STRING;
+            if (field.wire != WIRE_BYTES || (!is_string && !looks_like_message(field.bytes)))
+                break;
+            // The first sign must hold a byte that text doesn't: the length of the empty string, or
+            // the key of a first field that is a number.
+            signs += signs || (is_string ? !has_bytes : has_bytes && field.bytes.at[0] == '\b');
+        } else if (field.number >= PROFILE_FIELD_COUNT && !signs) {
+            break;
+        }
+    }
+    if (signs == ENOUGH)
+        return MATCH_CERTAIN;
+    return signs ? MATCH_PLAUSIBLE : MATCH_NONE;
+}
+
+static enum match sniff_nothing(struct str head)
+{
+    return MATCH_NONE;
+}
+
+static struct error *pprof_read(struct input *input, const struct read_options *options,
+                                struct run *run, struct warnings *warnings)
+{
+    struct str bytes;
+    TRY(input_read_all(input, &bytes));
+    CLEANUP(pprof_reader_deinit) struct pprof_reader reader = {run, warnings, cursor_of(bytes)};
+    TRY(pprof_read_tables(&reader));
+    return pprof_read_samples(&reader);
+}
+
+static struct error *pprof_write(const struct run *run, const struct write_options *options,
+                                 struct output *output, struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer plain = {0};
+    TRY(pprof_encode(run, options, &plain, warnings));
+    compress_add(&output->buffer, buffer_str(&plain), options->compression);
+    return NULL;
+}
+
+const struct format format_pprof = {
+    .name = "pprof",
+    .summary = "Go's pprof and others that write profile.proto",
+    .sniff = pprof_sniff,
+    .read = pprof_read,
+    .write = pprof_write,
+    .endings = ".pprof .pb.gz .pprof.gz",
+};
+
+// Only its samples tell it from plain pprof, so that row finds it, and the reader renames the run.
+const struct format format_pprof_breakdown = {
+    .name = "pprof-breakdown",
+    .summary = "pprof with the breakdown extension, which keeps single events",
+    .sniff = sniff_nothing,
+    .read = pprof_read,
+    .write = pprof_write,
+};

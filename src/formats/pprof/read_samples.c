@@ -1,0 +1,304 @@
+// Reads the samples of a pprof file, and the events that time labels or breakdowns make of them.
+#include "base/number.h"
+#include "formats/pprof/reader.h"
+#include "formats/pprof/shares.h"
+
+struct breakdown {
+    number_list ticks, values, label_sets;
+};
+
+struct sample_reader {
+    struct pprof_reader *file;
+    struct run *run;
+    uint32_t time_key;
+    uint64_t uneven_samples; // whose events don't add up to them
+
+    // Of the sample being read.
+    number_list location_ids, values;
+    label_list labels;
+    VEC(struct breakdown) breakdowns; // a place for each metric
+    size_t breakdown_count;
+    uint32_t stack;
+    id_list first_rows, other_rows; // for the events of the first breakdown, and of another
+
+    // Scratch.
+    id_list locations;
+    label_list event_labels;
+    id_list overridden; // by key: the last `override_mark` that had it
+    uint32_t override_mark;
+};
+
+static void sample_reader_deinit(struct sample_reader *reader)
+{
+    VEC_FREE(&reader->location_ids);
+    VEC_FREE(&reader->values);
+    VEC_FREE(&reader->labels);
+    VEC_EACH (breakdown, &reader->breakdowns) {
+        VEC_FREE(&breakdown->ticks);
+        VEC_FREE(&breakdown->values);
+        VEC_FREE(&breakdown->label_sets);
+    }
+    VEC_FREE(&reader->breakdowns);
+    VEC_FREE(&reader->first_rows);
+    VEC_FREE(&reader->other_rows);
+    VEC_FREE(&reader->locations);
+    VEC_FREE(&reader->event_labels);
+    VEC_FREE(&reader->overridden);
+}
+
+static struct error *parse_breakdown(struct sample_reader *reader, struct cursor in)
+{
+    if (reader->breakdown_count == reader->breakdowns.len)
+        return pprof_error(reader->file, "a sample has more breakdowns than the %zu sample type%s",
+                           reader->breakdowns.len, number_plural(reader->breakdowns.len));
+    struct breakdown *breakdown = &reader->breakdowns.items[reader->breakdown_count++];
+    breakdown->ticks.len = breakdown->values.len = breakdown->label_sets.len = 0;
+    for (struct proto_field field; proto_next(&in, &field);) {
+        if (field.number == BREAKDOWN_TICKS)
+            proto_append_numbers(&in, &field, &breakdown->ticks);
+        else if (field.number == BREAKDOWN_VALUE)
+            proto_append_numbers(&in, &field, &breakdown->values);
+        else if (field.number == BREAKDOWN_LABEL_SET)
+            proto_append_numbers(&in, &field, &breakdown->label_sets);
+    }
+    TRY(proto_check(&in, "a breakdown"));
+    size_t ticks = breakdown->ticks.len, values = breakdown->values.len;
+    size_t label_sets = breakdown->label_sets.len;
+    if ((values && values != ticks) || (label_sets && label_sets != ticks))
+        return pprof_error(reader->file,
+                           "a breakdown has %zu ticks, but %zu values and %zu label set ids", ticks,
+                           values, label_sets);
+    return NULL;
+}
+
+static struct error *parse_sample(struct sample_reader *reader, struct cursor in)
+{
+    reader->location_ids.len = reader->values.len = reader->labels.len = 0;
+    reader->breakdown_count = 0;
+    for (struct proto_field field; proto_next(&in, &field);) {
+        if (field.number == SAMPLE_LOCATION)
+            proto_append_numbers(&in, &field, &reader->location_ids);
+        else if (field.number == SAMPLE_VALUE)
+            proto_append_numbers(&in, &field, &reader->values);
+        else if (field.number == SAMPLE_LABEL)
+            TRY(pprof_read_label(reader->file, proto_bytes(&in, &field), &reader->labels));
+        else if (field.number == SAMPLE_BREAKDOWN)
+            TRY(parse_breakdown(reader, proto_bytes(&in, &field)));
+    }
+    TRY(proto_check(&in, "a sample"));
+    size_t types = reader->file->scales.len;
+    if (!types || reader->values.len != types)
+        return pprof_error(reader->file, "a sample has %zu value%s for %zu sample type%s",
+                           reader->values.len, number_plural(reader->values.len), types,
+                           number_plural(types));
+    return NULL;
+}
+
+static struct error *add_stack(struct sample_reader *reader)
+{
+    const struct pprof_reader *file = reader->file;
+    size_t count = reader->location_ids.len, kept = count;
+    reader->locations.len = 0;
+    VEC_RESERVE(&reader->locations, count);
+    uint32_t *locations = reader->locations.items;
+    // Like pprof, this spares what drop_frames matches at the root, or nothing would be left.
+    bool can_cut = false;
+    for (size_t depth = 0; depth < count; depth++) {
+        uint32_t place;
+        TRY(pprof_find_id(file, &file->location_ids, reader->location_ids.items[count - 1 - depth],
+                          &place));
+        struct pprof_location location = file->locations.items[place];
+        locations[depth] = location.id;
+        if (LIKELY(location.cut == CUT_NOTHING))
+            can_cut = true;
+        else if (can_cut)
+            kept = MIN(kept, depth + (location.cut == CUT_AFTER));
+    }
+    reader->stack = stacks_extend(&reader->run->stacks, EMPTY_STACK, locations, kept);
+    return NULL;
+}
+
+static struct error *add_value(struct sample_reader *reader, uint32_t row, uint32_t metric,
+                               int64_t value)
+{
+    if (__builtin_mul_overflow(value, reader->file->scales.items[metric], &value))
+        return pprof_error(reader->file, "a value needs more than 64 bits");
+    run_add_whole(reader->run, row, metric, value);
+    return NULL;
+}
+
+static struct error *add_event(struct sample_reader *reader, uint32_t labels, int64_t ticks,
+                               int64_t tick_ns, uint32_t *row)
+{
+    const struct pprof_reader *file = reader->file;
+    if (!tick_ns)
+        return error_new(
+            ERROR_BAD_INPUT, "header: the tick unit '%.*s' is not a unit of time",
+            STR_ARGS(file->strings.items[file->header[PROFILE_DOC_URL_OR_TICK_UNIT]].text));
+    int64_t start_ns = (int64_t)file->header[PROFILE_TIME], time_ns;
+    if (__builtin_mul_overflow(ticks, tick_ns, &time_ns) ||
+        __builtin_add_overflow(time_ns, start_ns, &time_ns) || time_ns == NO_TIME)
+        return pprof_error(file, "the time %jd is out of range", (intmax_t)ticks);
+    reader->run->samples.start_ns = start_ns;
+    *row = run_add_sample(reader->run, reader->stack, labels, time_ns);
+    return NULL;
+}
+
+static uint32_t add_sample_labels(struct sample_reader *reader)
+{
+    return reader->labels.len
+               ? run_add_labels(reader->run, reader->labels.items, reader->labels.len)
+               : NO_LABELS;
+}
+
+// Removes the last label that gives a time, if there is one, and gives its unit in nanoseconds.
+static int64_t take_time_label(struct sample_reader *reader, int64_t *ticks)
+{
+    label_list *labels = &reader->labels;
+    for (size_t i = labels->len; i--;) {
+        struct label *label = &labels->items[i];
+        if (label->key != reader->time_key || !label->is_number)
+            continue;
+        int64_t tick_ns = label->unit ? pprof_unit_ns(run_string(reader->run, label->unit))
+                                      : MAX(reader->file->tick_ns, 1);
+        if (!tick_ns)
+            continue;
+        *ticks = label->number;
+        memmove(label, label + 1, (--labels->len - i) * sizeof *label);
+        return tick_ns;
+    }
+    return 0;
+}
+
+static struct error *add_whole_sample(struct sample_reader *reader)
+{
+    int64_t ticks = 0, tick_ns = take_time_label(reader, &ticks);
+    uint32_t labels = add_sample_labels(reader), row = NO_ID;
+    if (tick_ns)
+        TRY(add_event(reader, labels, ticks, tick_ns, &row));
+    else
+        row = run_add_sample(reader->run, reader->stack, labels, NO_TIME);
+    for (uint32_t metric = 0; metric < reader->values.len; metric++)
+        TRY(add_value(reader, row, metric, (int64_t)reader->values.items[metric]));
+    return NULL;
+}
+
+// The labels of a set, and those of the sample whose keys it doesn't have.
+static uint32_t add_overridden_labels(struct sample_reader *reader,
+                                      const struct pprof_label_set *set)
+{
+    uint32_t mark = ++reader->override_mark;
+    VEC_RESIZE(&reader->overridden, intern_count(&reader->run->strings), 0);
+    reader->event_labels.len = 0;
+    for (size_t i = set->start; i < set->end; i++) {
+        struct label label = reader->file->set_labels.items[i];
+        reader->overridden.items[label.key] = mark;
+        VEC_PUSH(&reader->event_labels, label);
+    }
+    VEC_EACH (label, &reader->labels)
+        if (reader->overridden.items[label->key] != mark)
+            VEC_PUSH(&reader->event_labels, *label);
+    return run_add_labels(reader->run, reader->event_labels.items, reader->event_labels.len);
+}
+
+static struct error *add_event_labels(struct sample_reader *reader, uint64_t id, uint32_t *labels)
+{
+    uint32_t place;
+    TRY(pprof_find_id(reader->file, &reader->file->label_set_ids, id, &place));
+    struct pprof_label_set *set = &reader->file->label_sets.items[place];
+    if (!reader->labels.len && set->id == NO_ID)
+        set->id = add_overridden_labels(reader, set);
+    *labels = reader->labels.len ? add_overridden_labels(reader, set) : set->id;
+    return NULL;
+}
+
+static uint64_t label_set_at(const struct breakdown *breakdown, size_t event)
+{
+    return breakdown->label_sets.len ? breakdown->label_sets.items[event] : 0;
+}
+
+static struct error *add_events(struct sample_reader *reader, const struct breakdown *breakdown,
+                                id_list *rows)
+{
+    uint32_t own_labels = add_sample_labels(reader);
+    VEC_RESIZE(rows, breakdown->ticks.len, 0);
+    for (size_t i = 0; i < rows->len; i++) {
+        uint32_t labels = own_labels;
+        if (label_set_at(breakdown, i))
+            TRY(add_event_labels(reader, label_set_at(breakdown, i), &labels));
+        TRY(add_event(reader, labels, (int64_t)breakdown->ticks.items[i], reader->file->tick_ns,
+                      &rows->items[i]));
+    }
+    return NULL;
+}
+
+static bool are_same_events(const struct breakdown *a, const struct breakdown *b)
+{
+    for (size_t i = 0; a->ticks.len == b->ticks.len && i < a->ticks.len; i++)
+        if (a->ticks.items[i] != b->ticks.items[i] || label_set_at(a, i) != label_set_at(b, i))
+            return false;
+    return a->ticks.len == b->ticks.len;
+}
+
+// `values` may be empty. What they leave of the sample's value stays in it, without a time.
+static struct error *add_event_values(struct sample_reader *reader, uint32_t metric,
+                                      const id_list *rows, const number_list *values)
+{
+    int64_t total = (int64_t)reader->values.items[metric], rest = total;
+    for (size_t i = 0; i < rows->len; i++) {
+        int64_t value = values->len ? (int64_t)values->items[i] : equal_share(total, rows->len, i);
+        rest = (int64_t)((uint64_t)rest - (uint64_t)value);
+        TRY(add_value(reader, rows->items[i], metric, value));
+    }
+    if (!rest)
+        return NULL;
+    reader->uneven_samples++;
+    uint32_t row = run_add_sample(reader->run, reader->stack, add_sample_labels(reader), NO_TIME);
+    return add_value(reader, row, metric, rest);
+}
+
+static struct error *add_broken_down(struct sample_reader *reader, const struct breakdown *first)
+{
+    reader->run->format = "pprof-breakdown";
+    TRY(add_events(reader, first, &reader->first_rows));
+    for (uint32_t metric = 0; metric < reader->values.len; metric++) {
+        const struct breakdown *own = &reader->breakdowns.items[metric];
+        if (metric >= reader->breakdown_count || !own->ticks.len) {
+            TRY(add_event_values(reader, metric, &reader->first_rows, &(number_list){0}));
+        } else if (own == first || are_same_events(own, first)) {
+            TRY(add_event_values(reader, metric, &reader->first_rows, &own->values));
+        } else {
+            TRY(add_events(reader, own, &reader->other_rows));
+            TRY(add_event_values(reader, metric, &reader->other_rows, &own->values));
+        }
+    }
+    return NULL;
+}
+
+static struct error *read_sample(struct sample_reader *reader, struct cursor in)
+{
+    reader->file->place = cursor_offset(&in);
+    TRY(parse_sample(reader, in));
+    TRY(add_stack(reader));
+    for (size_t i = 0; i < reader->breakdown_count; i++)
+        if (reader->breakdowns.items[i].ticks.len)
+            return add_broken_down(reader, &reader->breakdowns.items[i]);
+    return add_whole_sample(reader);
+}
+
+struct error *pprof_read_samples(struct pprof_reader *file)
+{
+    CLEANUP(sample_reader_deinit) struct sample_reader reader = {file, file->run};
+    reader.time_key = run_intern(file->run, STR(TIME_LABEL));
+    VEC_RESIZE(&reader.breakdowns, file->scales.len, 0);
+    struct cursor in = file->file;
+    for (struct proto_field field; proto_next(&in, &field);)
+        if (field.number == PROFILE_SAMPLE)
+            TRY(read_sample(&reader, field.bytes));
+    if (reader.uneven_samples)
+        warnings_add(file->warnings, WARNING_LOSS,
+                     "the events don't add up to their sample in %ju breakdown%s; "
+                     "the difference is kept without a time",
+                     (uintmax_t)reader.uneven_samples, number_plural(reader.uneven_samples));
+    return NULL;
+}

@@ -1,0 +1,101 @@
+// What the parts of the pprof reader share. Fields may come in any order, so a file is walked once
+// to find its tables, which are then read, and once more for its samples.
+#pragma once
+
+#include "base/warnings.h"
+#include "formats/pprof/proto.h"
+#include "formats/pprof/schema.h"
+#include "model/run.h"
+
+// The ids of one table, which are any numbers but 0, in the order of its entries.
+struct pprof_ids {
+    const char *noun;
+    number_list list;
+    struct index index; // of those that aren't their place plus one, as most writers make them
+};
+
+// What drop_frames does to a stack that reaches a location.
+enum pprof_cut { CUT_NOTHING, CUT_AFTER, CUT_BEFORE };
+
+struct pprof_location {
+    uint32_t id; // the run's
+    enum pprof_cut cut;
+};
+
+struct pprof_function {
+    struct frame frame;
+    bool is_dropped;
+};
+
+struct pprof_string {
+    struct str text;
+    uint32_t id; // the run's; 0 until it is first used
+};
+
+// Where a set's labels are in the reader's `set_labels`.
+struct pprof_label_set {
+    size_t start, end;
+    uint32_t id; // the run's, for these labels alone; NO_ID until it is first used
+};
+
+typedef VEC(struct label) label_list;
+
+struct pprof_reader {
+    struct run *run;
+    struct warnings *warnings;
+    struct cursor file;
+    size_t place; // the byte at which the message being read starts, for errors
+
+    VEC(struct cursor) messages[PROFILE_FIELD_COUNT]; // by field; not the samples or strings
+    uint64_t header[PROFILE_FIELD_COUNT];             // the single numbers
+    number_list comments;
+
+    VEC(struct pprof_string) strings;
+    VEC(int64_t) scales; // by metric: what turns a value into the run's unit
+    int64_t tick_ns;     // 0 if field 15 is neither a unit of time nor a URL
+    struct pprof_ids mapping_ids, function_ids, location_ids, label_set_ids;
+    id_list modules;
+    VEC(struct pprof_function) functions;
+    VEC(struct pprof_location) locations;
+    VEC(struct pprof_label_set) label_sets;
+    label_list set_labels;
+    VEC(struct frame) frames; // scratch
+};
+
+void pprof_reader_deinit(struct pprof_reader *reader);
+
+// These two are the first walk and the second.
+MUST_CHECK struct error *pprof_read_tables(struct pprof_reader *reader);
+MUST_CHECK struct error *pprof_read_samples(struct pprof_reader *reader);
+
+// The metrics, the start and the facts. Needs only the strings.
+MUST_CHECK struct error *pprof_read_header(struct pprof_reader *reader);
+
+// An error in the message being read.
+MUST_CHECK struct error *pprof_error(const struct pprof_reader *reader, const char *format, ...)
+    PRINTF_LIKE(2);
+
+// Gives the run's id of one of the file's strings.
+MUST_CHECK struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t *id);
+
+MUST_CHECK struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in,
+                                          label_list *labels);
+
+MUST_CHECK struct error *pprof_add_id(struct pprof_reader *reader, struct pprof_ids *ids,
+                                      uint64_t id);
+MUST_CHECK struct error *pprof_search_id(const struct pprof_reader *reader,
+                                         const struct pprof_ids *ids, uint64_t id, uint32_t *place);
+
+// Gives the place of an entry in its table.
+MUST_CHECK static inline struct error *pprof_find_id(const struct pprof_reader *reader,
+                                                     const struct pprof_ids *ids, uint64_t id,
+                                                     uint32_t *place)
+{
+    *place = (uint32_t)(id - 1);
+    if (LIKELY(id - 1 < ids->list.len && ids->list.items[id - 1] == id))
+        return NULL;
+    return pprof_search_id(reader, ids, id, place);
+}
+
+// How many nanoseconds a unit is, or 0 if it is not a unit of time.
+int64_t pprof_unit_ns(struct str unit);

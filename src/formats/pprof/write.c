@@ -1,0 +1,322 @@
+#include "formats/pprof/write.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "formats/pprof/shares.h"
+#include "formats/pprof/write_tables.h"
+
+const char *const pprof_variant_words[] = {"plain", "label", "breakdown", NULL};
+
+// Entries that agree in all but `order` make one sample.
+struct entry {
+    uint32_t stack;
+    uint32_t labels; // in `sample_labels`
+    bool is_event;   // its time will be written
+    uint32_t order;  // its place in `rows`
+};
+
+// The two halves of a label set of the run, as ids of their encoded fields.
+struct split_labels {
+    bool is_known;
+    uint32_t of_sample, of_event;
+};
+
+struct pprof_writer {
+    const struct run *run;
+    const struct write_options *options;
+    struct buffer *out;
+    struct pprof_tables tables;
+    id_list rows; // by time
+    VEC(struct entry) entries;
+    struct intern_table sample_labels, event_labels; // the latter's ids are the label sets'
+    VEC(struct split_labels) splits[2];              // by whether events are summed, then by set
+    struct intern_table event_keys;
+
+    // Scratch.
+    struct buffer of_sample, of_event;
+    number_list numbers, totals, ticks, label_sets;
+};
+
+static void pprof_writer_deinit(struct pprof_writer *writer)
+{
+    pprof_tables_deinit(&writer->tables);
+    VEC_FREE(&writer->rows);
+    VEC_FREE(&writer->entries);
+    intern_deinit(&writer->sample_labels);
+    intern_deinit(&writer->event_labels);
+    VEC_FREE(&writer->splits[false]);
+    VEC_FREE(&writer->splits[true]);
+    intern_deinit(&writer->event_keys);
+    buffer_deinit(&writer->of_sample);
+    buffer_deinit(&writer->of_event);
+    VEC_FREE(&writer->numbers);
+    VEC_FREE(&writer->totals);
+    VEC_FREE(&writer->ticks);
+    VEC_FREE(&writer->label_sets);
+}
+
+static bool list_has(struct str list, struct str key)
+{
+    while (list.len)
+        if (str_equal(str_take_until(&list, ','), key))
+            return true;
+    return false;
+}
+
+// A label such as a trace id is nearly unique to its event, and keeping it would sum nothing.
+static bool survives_summing(const struct pprof_writer *writer, struct str key)
+{
+    struct str kept = str_of(writer->options->kept_labels ? writer->options->kept_labels : "");
+    return list_has(STR(LABEL_COMM "," LABEL_PID "," LABEL_TID "," LABEL_CPU "," LABEL_STATE),
+                    key) ||
+           list_has(run_string(writer->run, writer->run->default_root), key) ||
+           list_has(kept, key) || str_is(kept, "all");
+}
+
+static struct split_labels split_labels(struct pprof_writer *writer, uint32_t set, bool is_summed)
+{
+    struct split_labels *split = &writer->splits[is_summed].items[set];
+    if (split->is_known)
+        return *split;
+    writer->of_sample.len = writer->of_event.len = 0;
+    struct label_set labels = run_labels(writer->run, set);
+    for (size_t i = 0; i < labels.len; i++) {
+        const struct label *label = &labels.items[i];
+        struct str key = run_string(writer->run, label->key);
+        if (!is_summed || survives_summing(writer, key))
+            pprof_tables_put_label(&writer->tables, &writer->of_sample, SAMPLE_LABEL, label);
+        else if (writer->options->variant == VARIANT_BREAKDOWN)
+            pprof_tables_put_label(&writer->tables, &writer->of_event, LABEL_SET_LABEL, label);
+        else
+            intern_add(&writer->event_keys, key);
+    }
+    split->is_known = true;
+    split->of_sample = intern_add(&writer->sample_labels, buffer_str(&writer->of_sample));
+    split->of_event = intern_add(&writer->event_labels, buffer_str(&writer->of_event));
+    return *split;
+}
+
+static int compare_samples(const struct entry *a, const struct entry *b)
+{
+    if (a->stack != b->stack)
+        return COMPARE(a->stack, b->stack);
+    return a->labels != b->labels ? COMPARE(a->labels, b->labels)
+                                  : COMPARE(a->is_event, b->is_event);
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    int order = compare_samples(a, b);
+    return order ? order : COMPARE(a->order, b->order);
+}
+
+static void list_entries(struct pprof_writer *writer)
+{
+    const struct run *run = writer->run;
+    enum pprof_variant variant = writer->options->variant;
+    VEC_RESIZE(&writer->splits[false], intern_count(&run->labels.sets), 0);
+    VEC_RESIZE(&writer->splits[true], intern_count(&run->labels.sets), 0);
+    run_rows_by_time(run, &writer->rows);
+    for (uint32_t order = 0; order < writer->rows.len; order++) {
+        uint32_t row = writer->rows.items[order];
+        bool has_time = samples_time(&run->samples, row) != NO_TIME;
+        struct split_labels labels = split_labels(writer, run->samples.label_sets.items[row],
+                                                  has_time && variant != VARIANT_LABEL);
+        VEC_PUSH(&writer->entries, {run->samples.stacks.items[row], labels.of_sample,
+                                    has_time && variant != VARIANT_PLAIN, order});
+    }
+    if (writer->entries.len)
+        qsort(writer->entries.items, writer->entries.len, sizeof(struct entry), compare_entries);
+}
+
+// How many entries, from this one on, make one sample.
+static size_t sample_size(const struct pprof_writer *writer, size_t first)
+{
+    const struct entry *entries = writer->entries.items;
+    size_t end = first + 1;
+    if (!entries[first].is_event || writer->options->variant == VARIANT_BREAKDOWN)
+        while (end < writer->entries.len && !compare_samples(&entries[first], &entries[end]))
+            end++;
+    return end - first;
+}
+
+static void number_locations(struct pprof_writer *writer)
+{
+    number_list uses = {0};
+    VEC_RESIZE(&uses, writer->run->stacks.nodes.len, 0);
+    for (size_t i = 0; i < writer->entries.len; i += sample_size(writer, i))
+        uses.items[writer->entries.items[i].stack]++;
+    pprof_tables_number_locations(&writer->tables, &uses);
+    VEC_FREE(&uses);
+}
+
+static uint32_t row_of(const struct pprof_writer *writer, const struct entry *entry)
+{
+    return writer->rows.items[entry->order];
+}
+
+static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
+                           const struct entry *entry)
+{
+    const struct metric *column = &writer->run->samples.metrics.items[metric];
+    union value value = metric_value(column, row_of(writer, entry));
+    return column->is_real ? llround(value.real) : value.whole;
+}
+
+static uint64_t ticks_of(const struct pprof_writer *writer, const struct entry *entry)
+{
+    const struct sample_table *samples = &writer->run->samples;
+    return (uint64_t)(samples_time(samples, row_of(writer, entry)) - samples->start_ns);
+}
+
+// Fills `numbers` with the events' values, or empties it if they are equal shares.
+static void list_uneven_values(struct pprof_writer *writer, size_t metric,
+                               const struct entry *events, size_t count)
+{
+    bool are_shares = true;
+    writer->numbers.len = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = whole_value(writer, metric, &events[i]);
+        are_shares &= value == equal_share((int64_t)writer->totals.items[metric], count, i);
+        VEC_PUSH(&writer->numbers, (uint64_t)value);
+    }
+    if (are_shares)
+        writer->numbers.len = 0;
+}
+
+static void put_breakdowns(struct pprof_writer *writer, const struct entry *events, size_t count)
+{
+    uint32_t any_label_set = 0;
+    writer->ticks.len = writer->label_sets.len = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t set = writer->run->samples.label_sets.items[row_of(writer, &events[i])];
+        uint32_t label_set = split_labels(writer, set, true).of_event;
+        any_label_set |= label_set;
+        VEC_PUSH(&writer->ticks, ticks_of(writer, &events[i]));
+        VEC_PUSH(&writer->label_sets, label_set);
+    }
+    size_t needed = writer->totals.len; // trailing metrics with equal shares need none
+    for (; needed > 1; needed--) {
+        list_uneven_values(writer, needed - 1, events, count);
+        if (writer->numbers.len)
+            break;
+    }
+    for (size_t metric = 0; metric < needed; metric++) {
+        list_uneven_values(writer, metric, events, count);
+        size_t start = proto_begin(writer->out, SAMPLE_BREAKDOWN);
+        proto_put_numbers(writer->out, BREAKDOWN_TICKS, &writer->ticks);
+        proto_put_numbers(writer->out, BREAKDOWN_VALUE, &writer->numbers);
+        if (any_label_set)
+            proto_put_numbers(writer->out, BREAKDOWN_LABEL_SET, &writer->label_sets);
+        proto_end(writer->out, start);
+    }
+}
+
+static void put_time_label(struct pprof_writer *writer, const struct entry *event)
+{
+    uint64_t values[LABEL_FIELD_COUNT] = {[LABEL_NUMBER] = ticks_of(writer, event)};
+    values[LABEL_KEY] = pprof_tables_text(&writer->tables, STR(TIME_LABEL));
+    // The proposal gives this label no unit. But pprof ignores a label with neither value nor unit.
+    if (!values[LABEL_NUMBER])
+        values[LABEL_UNIT] = pprof_tables_text(&writer->tables, STR(UNIT_NANOSECONDS));
+    proto_put_flat(writer->out, SAMPLE_LABEL, values, LABEL_FIELD_COUNT);
+}
+
+static void put_sample(struct pprof_writer *writer, const struct entry *entries, size_t count)
+{
+    const struct stack_node *nodes = writer->run->stacks.nodes.items;
+    writer->numbers.len = writer->totals.len = 0;
+    for (uint32_t stack = entries->stack; stack != EMPTY_STACK; stack = nodes[stack].parent)
+        VEC_PUSH(&writer->numbers, writer->tables.location_ids.items[nodes[stack].item]);
+    VEC_RESIZE(&writer->totals, writer->run->samples.metrics.len, 0);
+    for (size_t metric = 0; metric < writer->totals.len; metric++)
+        for (size_t i = 0; i < count; i++)
+            writer->totals.items[metric] += (uint64_t)whole_value(writer, metric, &entries[i]);
+
+    size_t start = proto_begin(writer->out, PROFILE_SAMPLE);
+    proto_put_numbers(writer->out, SAMPLE_LOCATION, &writer->numbers);
+    proto_put_numbers(writer->out, SAMPLE_VALUE, &writer->totals);
+    buffer_add(writer->out, intern_get(&writer->sample_labels, entries->labels));
+    if (entries->is_event && writer->options->variant == VARIANT_LABEL)
+        put_time_label(writer, entries);
+    else if (entries->is_event)
+        put_breakdowns(writer, entries, count);
+    proto_end(writer->out, start);
+}
+
+static void put_label_sets(struct pprof_writer *writer)
+{
+    for (uint32_t id = 1; id < intern_count(&writer->event_labels); id++) {
+        size_t start = proto_begin(writer->out, PROFILE_LABEL_SET);
+        proto_put_number(writer->out, LABEL_SET_ID, id);
+        buffer_add(writer->out, intern_get(&writer->event_labels, id));
+        proto_end(writer->out, start);
+    }
+}
+
+// Real values are rounded, and times become distances from the start: both must fit 64 bits.
+static struct error *check_numbers(const struct run *run, struct warnings *warnings)
+{
+    const struct sample_table *samples = &run->samples;
+    int64_t span_ns;
+    if (samples->event_count &&
+        (__builtin_sub_overflow(samples->first_ns, samples->start_ns, &span_ns) ||
+         __builtin_sub_overflow(samples->last_ns, samples->start_ns, &span_ns)))
+        return error_new(ERROR_BAD_INPUT, "the events are too far apart in time for pprof");
+    VEC_EACH (metric, &samples->metrics) {
+        if (!metric->is_real)
+            continue;
+        const char *name = run_string(run, metric->name).ptr;
+        if (metric->magnitude.real >= 0x1p62)
+            return error_new(ERROR_BAD_INPUT, "the values of '%s' are too large for pprof", name);
+        size_t rounded = 0;
+        VEC_EACH (value, &metric->values)
+            rounded += value->real != round(value->real);
+        if (rounded)
+            warnings_add(warnings, WARNING_LOSS,
+                         "pprof holds only whole numbers: rounded %zu value%s of '%s'", rounded,
+                         number_plural(rounded), name);
+    }
+    return NULL;
+}
+
+static void warn_of_summing(const struct pprof_writer *writer, struct warnings *warnings)
+{
+    uint64_t events = writer->run->samples.event_count;
+    if (events && writer->options->variant == VARIANT_PLAIN)
+        warnings_add(warnings, WARNING_NOTE,
+                     "plain pprof leaves out the times of %ju event%s; "
+                     "--variant label or breakdown keeps them",
+                     (uintmax_t)events, number_plural(events));
+    CLEANUP(buffer_deinit) struct buffer keys = {0};
+    VEC_EACH (key, &writer->event_keys.list)
+        buffer_printf(&keys, "%s%s", keys.len ? "," : "", key->ptr);
+    if (keys.len)
+        warnings_add(warnings, WARNING_NOTE,
+                     "summing the events leaves out labels; --keep-labels %s keeps them",
+                     buffer_c_str(&keys));
+}
+
+struct error *pprof_encode(const struct run *run, const struct write_options *options,
+                           struct buffer *out, struct warnings *warnings)
+{
+    TRY(check_numbers(run, warnings));
+    CLEANUP(pprof_writer_deinit) struct pprof_writer writer = {run, options, out, {run}};
+    bool has_events = run->samples.event_count;
+    pprof_tables_put_header(&writer.tables, has_events && options->variant == VARIANT_BREAKDOWN,
+                            out, warnings);
+    if (has_events && options->variant == VARIANT_LABEL) // early, for a short index
+        pprof_tables_text(&writer.tables, STR(TIME_LABEL));
+    list_entries(&writer);
+    number_locations(&writer);
+    for (size_t i = 0, count; i < writer.entries.len; i += count) {
+        count = sample_size(&writer, i);
+        put_sample(&writer, &writer.entries.items[i], count);
+    }
+    put_label_sets(&writer);
+    pprof_tables_put(&writer.tables, out, warnings);
+    warn_of_summing(&writer, warnings);
+    return NULL;
+}
