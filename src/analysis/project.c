@@ -117,6 +117,17 @@ static int compare_times(const void *a, const void *b, void *context)
                                                : COMPARE(first, second);
 }
 
+void note_missing_roots(const struct run *run, const struct view *view, struct warnings *warnings)
+{
+    for (struct str keys = str_of(view->root ? view->root : ""); keys.len;) {
+        struct str key = str_take_until(&keys, ',');
+        if (!str_is(key, "none") && !run_has_label_key(run, key))
+            warnings_add(warnings, WARNING_NOTE,
+                         "there is no label '%.*s' for --root; 'scorch info' lists the labels",
+                         STR_ARGS(key));
+    }
+}
+
 static void note_what_is_missing(const struct speller *speller, struct warnings *warnings)
 {
     static const char *const details[] = {[BY_LINE] = "line numbers",
@@ -130,13 +141,7 @@ static void note_what_is_missing(const struct speller *speller, struct warnings 
                      details[view->by], merge_by_words[view->by],
                      is_perf_text && view->by <= BY_FILE ? "; 'perf script -F +srcline' adds them"
                                                          : "");
-    for (struct str keys = str_of(view->root ? view->root : ""); keys.len;) {
-        struct str key = str_take_until(&keys, ',');
-        if (!str_is(key, "none") && !run_has_label_key(speller->run, key))
-            warnings_add(warnings, WARNING_NOTE,
-                         "there is no label '%.*s' for --root; 'scorch info' lists the labels",
-                         STR_ARGS(key));
-    }
+    note_missing_roots(speller->run, view, warnings);
 }
 
 struct error *project_run(const struct run *run, const struct view *view, struct space *space,

@@ -27,6 +27,9 @@ MUST_CHECK struct error *project_run(const struct run *run, const struct view *v
 
 void projection_deinit(struct projection *projection);
 
+// Notes each key of the view's root that the run has no label for. project_run does this itself.
+void note_missing_roots(const struct run *run, const struct view *view, struct warnings *warnings);
+
 // Chooses the metric called `name`, or for NULL the run's default. If `like` already describes a
 // metric, from an earlier run, the choice must measure the same thing.
 MUST_CHECK struct error *run_choose_metric(const struct run *run, const char *name,

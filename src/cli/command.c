@@ -6,10 +6,11 @@
 #include "cli/diagnostics.h"
 
 extern const struct command command_flame, command_fold, command_top, command_annotate,
-    command_info;
+    command_info, command_convert, command_sizes;
 
 const struct command *const commands[] = {
-    &command_flame, &command_fold, &command_top, &command_annotate, &command_info, NULL,
+    &command_flame, &command_fold,    &command_top,   &command_annotate,
+    &command_info,  &command_convert, &command_sizes, NULL,
 };
 
 static void common_options_init(void *settings)

@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 
+#include "analysis/extract.h"
 #include "analysis/health.h"
 #include "analysis/project.h"
+#include "analysis/select.h"
 #include "base/memory.h"
 #include "base/pipeline.h"
 #include "cli/progress_meter.h"
@@ -137,12 +139,12 @@ static void note_other_events(const struct run *run, struct warnings *warnings)
                      run_string(run, metrics[chosen].name).ptr, buffer_c_str(&others));
 }
 
-static char *explain_emptiness(const struct run *run, const struct view *view,
-                               const struct projection *projection, uint32_t metric)
+// `zero_metric` is NO_ID unless the view kept samples, all of which have 0 for it.
+static char *explain_emptiness(const struct run *run, const struct view *view, uint32_t zero_metric)
 {
-    if (projection->rows.len)
+    if (zero_metric != NO_ID)
         return memory_printf("every value of %s is zero%s",
-                             run_string(run, run->samples.metrics.items[metric].name).ptr,
+                             run_string(run, run->samples.metrics.items[zero_metric].name).ptr,
                              run->samples.metrics.len > 1 ? "; try another --metric" : "");
     if (!run->samples.stacks.len)
         return memory_printf("none is in the range of --time, which counts from the start of the "
@@ -153,6 +155,13 @@ static char *explain_emptiness(const struct run *run, const struct view *view,
                                  STR_ARGS(filter->key));
     return memory_printf("none passes the filters; loosen --focus, --ignore, --show-from or "
                          "--label ('scorch top' lists the names)");
+}
+
+static struct error *nothing_left_error(const struct path_list *paths, const char *why)
+{
+    return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s",
+                     input_name(paths->list.items[0]), paths->list.len > 1 ? " and the rest" : "",
+                     why);
 }
 
 static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
@@ -166,6 +175,9 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
                         : metric == run->samples.default_metric)
         note_other_events(run, warnings);
 
+    if (options->inspect_first && !summing->run_count)
+        options->inspect_first(run, options, metric, warnings);
+
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &options->view, &profile->space, warnings, &projection));
     uint32_t before = options->metric ? NO_ID : run_find_metric(run, STR("before"));
@@ -175,7 +187,8 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
         TRY(projection_add_to(&projection, run, before, metric, &profile->before));
     TRY(projection_add_to(&projection, run, metric, before, &profile->vector));
     if (!profile->vector.entries.len && !summing->why_empty)
-        summing->why_empty = explain_emptiness(run, &options->view, &projection, metric);
+        summing->why_empty =
+            explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
     return NULL;
 }
 
@@ -194,9 +207,7 @@ struct error *load_profile(struct invocation *invocation, const struct load_opti
     struct error *err = load_runs(invocation, options, &paths, &needs, add_run, &summing);
     AUTO_FREE char *why_empty = summing.why_empty;
     if (!err && !profile->vector.entries.len)
-        return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s",
-                         input_name(paths.list.items[0]), paths.list.len > 1 ? " and the rest" : "",
-                         why_empty);
+        return nothing_left_error(&paths, why_empty);
     return err;
 }
 
@@ -205,4 +216,47 @@ void profile_deinit(struct profile *profile)
     space_deinit(&profile->space);
     vector_deinit(&profile->vector);
     vector_deinit(&profile->before);
+}
+
+struct merging {
+    struct extraction extraction;
+    struct merger *merger;
+    char *why_empty; // of the first run that added nothing
+};
+
+static struct error *merge_run(void *context, struct run *run, struct warnings *warnings)
+{
+    struct merging *merging = context;
+    const struct extraction *extraction = &merging->extraction;
+    struct run *result = &merging->merger->run;
+    if (!merging->merger->sums && !extraction_changes_runs(extraction)) { // the only input, whole
+        struct run empty = *result;
+        *result = *run;
+        *run = empty;
+        return NULL;
+    }
+    TRY(extract_run(run, extraction, merging->merger, warnings));
+    if (!result->samples.stacks.len && !merging->why_empty) {
+        bool is_zero = run->samples.stacks.len && !view_drops_samples(extraction->view);
+        merging->why_empty = explain_emptiness(
+            run, extraction->view,
+            is_zero && extraction->metric ? run_find_metric(run, str_of(extraction->metric))
+                                          : NO_ID);
+    }
+    return NULL;
+}
+
+struct error *load_merged(struct invocation *invocation, const struct load_options *options,
+                          const struct path_list *paths, bool roots_as_frames,
+                          struct merger *merger)
+{
+    merger_init(merger, paths->list.len > 1);
+    struct run_needs needs = RUN_NEEDS_EVERYTHING;
+    needs.time = options->view.time;
+    struct merging merging = {{&options->view, options->metric, roots_as_frames}, merger};
+    struct error *err = load_runs(invocation, options, paths, &needs, merge_run, &merging);
+    AUTO_FREE char *why_empty = merging.why_empty;
+    if (!err && !merger->run.samples.stacks.len)
+        return nothing_left_error(paths, why_empty);
+    return err;
 }

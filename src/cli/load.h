@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/paths.h"
 #include "cli/view_options.h"
+#include "model/merge.h"
 #include "model/run.h"
 
 // Gets each run in the order of the inputs, one at a time, on any thread. The run is freed
@@ -33,3 +34,10 @@ MUST_CHECK struct error *load_profile(struct invocation *invocation,
                                       const struct load_options *options, struct profile *profile);
 
 void profile_deinit(struct profile *profile);
+
+// Merges what the options keep of the inputs, with all its detail, into a zeroed merger's run. It
+// is an error if nothing is left. For `roots_as_frames`, see struct extraction.
+MUST_CHECK struct error *load_merged(struct invocation *invocation,
+                                     const struct load_options *options,
+                                     const struct path_list *paths, bool roots_as_frames,
+                                     struct merger *merger);

@@ -12,6 +12,9 @@ struct load_options {
     struct view view;
     bool shows_health; // the command does, so that no warning need
     bool has_sort;     // whether --sort was given
+    // Lets a command add notes on the first run that load_profile reads. May be NULL.
+    void (*inspect_first)(const struct run *run, const struct load_options *options,
+                          uint32_t metric, struct warnings *warnings);
 };
 
 // Each fills a struct load_options. A command that uses any also uses the first.

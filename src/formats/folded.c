@@ -283,5 +283,6 @@ const struct format format_folded = {
     .summary = "folded stacks, with one or two values a line",
     .sniff = folded_sniff,
     .read = folded_read,
+    .endings = ".folded",
     .if_empty = "folded text needs lines such as 'main;work 12'",
 };

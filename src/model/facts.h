@@ -20,9 +20,6 @@ struct run;
 #define FACT_PERIOD "period"           // between samples, in the unit of what is sampled
 #define FACT_PERIOD_TYPE "period-type" // what is sampled, such as "cpu"
 #define FACT_COMMENTS "comments"       // one a line
-#define FACT_PERIOD "period"             // between samples, in the unit of what is sampled
-#define FACT_PERIOD_TYPE "period-type"   // what is sampled, such as "cpu"
-#define FACT_COMMENTS "comments"         // one a line
 // pprof's patterns for frames that are left out. Its reader has applied them.
 #define FACT_DROP_FRAMES "drop-frames"
 #define FACT_KEEP_FRAMES "keep-frames"

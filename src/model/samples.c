@@ -56,27 +56,36 @@ static bool samples_accept_time(struct sample_table *table, struct time_range ra
     return true;
 }
 
-uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
+static uint32_t run_add_row(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
 {
     struct sample_table *table = &run->samples;
-    if (time_ns == NO_TIME ? run->needs.time.is_set
-                           : !samples_accept_time(table, run->needs.time, time_ns))
-        return NO_ID;
-
-    if (run->needs.events) {
-        if (table->stacks.len >= NO_ID)
-            memory_exhausted();
+    if (table->stacks.len >= NO_ID)
+        memory_exhausted();
+    if (run->needs.events)
         VEC_PUSH(&table->times_ns, time_ns);
-    } else {
-        struct index_probe probe = index_probe(&table->row_index, hash_pair(stack, labels));
-        for (uint32_t row; index_next(&table->row_index, &probe, &row);)
-            if (table->stacks.items[row] == stack && table->label_sets.items[row] == labels)
-                return row;
-        index_insert(&table->row_index, &probe, table->stacks.len);
-    }
     VEC_PUSH(&table->stacks, stack);
     VEC_PUSH(&table->label_sets, labels);
     return (uint32_t)table->stacks.len - 1;
+}
+
+uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels)
+{
+    struct sample_table *table = &run->samples;
+    struct index_probe probe = index_probe(&table->row_index, hash_pair(stack, labels));
+    for (uint32_t row; index_next(&table->row_index, &probe, &row);)
+        if (table->stacks.items[row] == stack && table->label_sets.items[row] == labels)
+            return row;
+    index_insert(&table->row_index, &probe, table->stacks.len);
+    return run_add_row(run, stack, labels, NO_TIME);
+}
+
+uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
+{
+    if (time_ns == NO_TIME ? run->needs.time.is_set
+                           : !samples_accept_time(&run->samples, run->needs.time, time_ns))
+        return NO_ID;
+    return run->needs.events ? run_add_row(run, stack, labels, time_ns)
+                             : run_add_summed_sample(run, stack, labels);
 }
 
 static void metric_add(struct metric *metric, uint32_t row, union value amount)

@@ -56,6 +56,10 @@ void run_make_metric_real(struct run *run, uint32_t metric);
 // the range that the run needs. `time_ns` may be NO_TIME.
 uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns);
 
+// For a sample without a time whose place in the order doesn't matter: it shares its row with like
+// ones even if the run keeps events.
+uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels);
+
 // These ignore a `row` of NO_ID. A real number makes its metric real.
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);

@@ -1,0 +1,124 @@
+#include "analysis/extract.h"
+
+#include "analysis/project.h"
+#include "analysis/select.h"
+
+struct extractor {
+    struct space space;
+    struct selector selector;
+    struct merger *merger;
+    id_list path, depths, locations;
+};
+
+static void extractor_deinit(struct extractor *extractor)
+{
+    selector_deinit(&extractor->selector);
+    space_deinit(&extractor->space);
+    VEC_FREE(&extractor->path);
+    VEC_FREE(&extractor->depths);
+    VEC_FREE(&extractor->locations);
+}
+
+static bool adds_root_frames(const struct extraction *extraction)
+{
+    return extraction->roots_as_frames && extraction->view->root;
+}
+
+static bool changes_stacks(const struct extraction *extraction)
+{
+    const struct view *view = extraction->view;
+    return view->hide.len || view->show_from.len || view->fold_recursion ||
+           adds_root_frames(extraction);
+}
+
+bool extraction_changes_runs(const struct extraction *extraction)
+{
+    const struct view *view = extraction->view;
+    return changes_stacks(extraction) || view_drops_samples(view) || view->time.is_set ||
+           view->root || extraction->metric;
+}
+
+// Takes from the path, at `*at`, what is left of the frames of one location.
+static uint32_t take_location(struct extractor *extractor, size_t *at)
+{
+    const struct speller *speller = &extractor->selector.speller;
+    const uint32_t *path = extractor->path.items;
+    uint32_t location = speller->frames.items[path[*at]].location;
+    id_list *depths = &extractor->depths;
+    depths->len = 0;
+    do {
+        uint32_t depth = speller->frames.items[path[*at]].depth;
+        if (!depths->len || VEC_LAST(depths) != depth)
+            VEC_PUSH(depths, depth);
+    } while (++*at < extractor->path.len && path[*at] > path[*at - 1] &&
+             speller->frames.items[path[*at]].location == location);
+
+    const struct run *run = speller->run;
+    if (depths->len < run_frames(run, run->code.locations.items[location].frames).len)
+        return merger_part_of_location(extractor->merger, location, depths);
+    return merger_location(extractor->merger, location);
+}
+
+static uint32_t stack_of_path(struct extractor *extractor, bool with_roots)
+{
+    struct run *result = &extractor->merger->run;
+    extractor->locations.len = 0;
+    for (size_t at = 0; at < extractor->path.len;) {
+        const struct spelled_frame *frame =
+            &extractor->selector.speller.frames.items[extractor->path.items[at]];
+        if (frame->location != NO_ID) {
+            VEC_PUSH(&extractor->locations, take_location(extractor, &at));
+            continue;
+        }
+        at++;
+        if (!with_roots)
+            continue;
+        uint32_t name = run_intern(result, space_name(&extractor->space, frame->name));
+        VEC_PUSH(&extractor->locations,
+                 run_add_frame_location(result, (struct frame){.function = name}));
+    }
+    return stacks_extend(&result->stacks, EMPTY_STACK, extractor->locations.items,
+                         extractor->locations.len);
+}
+
+static void set_default_root(struct run *result, const struct extraction *extraction)
+{
+    const struct view *view = extraction->view;
+    if (adds_root_frames(extraction) || view->show_from.len ||
+        (view->root && !strcmp(view->root, "none")))
+        result->default_root = 0;
+    else if (view->root)
+        result->default_root = run_intern(result, str_of(view->root));
+}
+
+static bool has_value(const struct run *run, uint32_t metric, size_t row)
+{
+    const struct metric *column = &run->samples.metrics.items[metric];
+    return !value_is_zero(metric_value(column, row), column->is_real);
+}
+
+struct error *extract_run(const struct run *run, const struct extraction *extraction,
+                          struct merger *merger, struct warnings *warnings)
+{
+    uint32_t metric;
+    TRY(run_choose_metric(run, extraction->metric, NULL, &metric));
+    TRY(merger_begin(merger, run, extraction->metric ? metric : NO_ID, warnings));
+    set_default_root(&merger->run, extraction);
+    note_missing_roots(run, extraction->view, warnings);
+
+    CLEANUP(extractor_deinit) struct extractor extractor = {.merger = merger};
+    space_init(&extractor.space);
+    selector_init(&extractor.selector, run, extraction->view, &extractor.space);
+    bool rebuilds = changes_stacks(extraction);
+    bool selects = rebuilds || view_drops_samples(extraction->view);
+    for (size_t row = 0; row < run->samples.stacks.len; row++) {
+        bool is_kept = !extraction->metric || has_value(run, metric, row);
+        if (is_kept && selects)
+            TRY(selector_path(&extractor.selector, row, &is_kept, &extractor.path));
+        if (is_kept)
+            merger_add_row(merger, row,
+                           rebuilds ? stack_of_path(&extractor, adds_root_frames(extraction))
+                                    : merger_stack(merger, run->samples.stacks.items[row]));
+    }
+    return run_check_sums(&merger->run);
+}

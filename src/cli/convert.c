@@ -1,0 +1,121 @@
+// scorch convert: merges and filters profiles, and writes them in another format.
+
+#include "cli/load.h"
+#include "cli/target.h"
+#include "render/folded.h"
+
+struct convert_settings {
+    struct load_options load;
+    struct target target;
+};
+
+static bool is_root(const struct run *run, const struct view *view, struct str key)
+{
+    struct str roots = view->root ? str_of(view->root) : run_string(run, run->default_root);
+    while (roots.len)
+        if (str_equal(str_take_until(&roots, ','), key))
+            return true;
+    return false;
+}
+
+static void add_item(struct buffer *list, const char *kind, const char *name)
+{
+    buffer_printf(list, "%s%s%s", list->len ? ", " : "", kind, name);
+}
+
+static void note_what_folding_loses(const struct run *run, const struct load_options *options,
+                                    uint32_t metric, struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer lost = {0};
+    if (run->samples.event_count)
+        add_item(&lost, "times", "");
+    bool keeps_both = !options->metric && run_find_metric(run, STR("before")) != NO_ID;
+    for (uint32_t id = 0; id < run->samples.metrics.len; id++)
+        if (id != metric && !keeps_both && !options->metric)
+            add_item(&lost, "metric ", run_string(run, run->samples.metrics.items[id].name).ptr);
+    VEC_EACH (label, &run->labels.keys)
+        if (!is_root(run, &options->view, run_string(run, label->key)))
+            add_item(&lost, "label ", run_string(run, label->key).ptr);
+    if (lost.len)
+        warnings_add(warnings, WARNING_NOTE, "folded text leaves out: %s", buffer_c_str(&lost));
+}
+
+static struct error *convert_to_folded(struct load_options *options, struct invocation *invocation)
+{
+    options->view.for_joining = true;
+    options->inspect_first = note_what_folding_loses;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    TRY(load_profile(invocation, options, &profile));
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    struct folded_options folded = {options->view.sort, invocation->common.threads,
+                                    profile.has_before ? &profile.before : NULL};
+    folded_write(&profile.space, &profile.vector, &folded, &output);
+    return output_commit(&output);
+}
+
+// The other formats keep frames as they are, and leave their spelling to whoever reads them.
+static const char *spelling_option(const struct view *view)
+{
+    const struct {
+        bool is_given;
+        const char *name;
+    } options[] = {
+        {view->by != BY_FUNCTION, "by"},
+        {view->names != NAMES_SHORT, "names"},
+        {view->merge_threads, "merge-threads"},
+        {view->reverse, "reverse"},
+        {view->with_pid, "pid"},
+        {view->with_tid, "tid"},
+        {view->mark_kernel, "kernel"},
+        {view->mark_jit, "jit"},
+        {view->unknown_addresses, "addrs"},
+        {view->source_lines, "srcline"},
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i].is_given)
+            return options[i].name;
+    return NULL;
+}
+
+static struct error *convert_run(void *context, struct invocation *invocation)
+{
+    struct convert_settings *settings = context;
+    struct target *target = &settings->target;
+    TRY(target_choose(target, invocation->common.output));
+    if (target_is_folded(target))
+        return convert_to_folded(&settings->load, invocation);
+    const char *option = spelling_option(&settings->load.view);
+    if (option)
+        return error_new(ERROR_USAGE,
+                         "--%s is for folded text; give it to the command that reads the %s file",
+                         option, target->format->name);
+
+    CLEANUP(paths_deinit) struct path_list paths = {0};
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
+                     &invocation->warnings));
+    CLEANUP(merger_deinit) struct merger merger = {0};
+    bool holds_default_root = !strcmp(target->format->name, "scorch");
+    TRY(load_merged(invocation, &settings->load, &paths, !holds_default_root, &merger));
+    return target_write(target, &merger.run, invocation);
+}
+
+const struct command command_convert = {
+    .name = "convert",
+    .summary = "merge and filter profiles, and write another format",
+    .usage = "[OPTION...] [FILE...] -o OUT",
+    .description = "Merges the inputs, keeps what the options choose, and writes the format that "
+                   "OUT's name ends in: .scorch, .pprof, .pb.gz or .folded. .scorch keeps "
+                   "everything, in the least space; what another format can't hold is named in a "
+                   "note. If anything fails, an existing OUT stays as it was.",
+    .examples = "scorch convert perf.txt -o run.scorch\n"
+                "scorch convert profiles/ -o merged.pb.gz\n"
+                "scorch convert run.scorch --time 2s:3s --variant label -o slow.pprof\n",
+    .settings_size = sizeof(struct convert_settings),
+    .options =
+        (const struct option_use[]){
+            {&target_option_group, offsetof(struct convert_settings, target)},
+            LOAD_OPTION_USES(offsetof(struct convert_settings, load)),
+            {0}},
+    .run = convert_run,
+};

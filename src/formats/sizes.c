@@ -1,0 +1,39 @@
+#include "formats/sizes.h"
+
+#include "base/pipeline.h"
+#include "formats/pprof/write.h"
+#include "formats/scorch/writer.h"
+
+struct measuring {
+    const struct run *run;
+    struct storage_sizes *sizes;
+};
+
+// A job for each variant of pprof, and the last for .scorch.
+static struct error *measure(void *context, struct pipeline_job job)
+{
+    const struct measuring *measuring = context;
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    if (job.number == VARIANT_COUNT) {
+        TRY(scorch_encode(measuring->run, &bytes));
+        measuring->sizes->scorch = bytes.len;
+        return NULL;
+    }
+    CLEANUP(warnings_deinit) struct warnings unheard = {0};
+    struct write_options options = {.variant = (enum pprof_variant)job.number};
+    TRY(pprof_encode(measuring->run, &options, &bytes, &unheard));
+    for (unsigned compression = 0; compression < COMPRESSION_COUNT; compression++) {
+        CLEANUP(buffer_deinit) struct buffer packed = {0};
+        compress_add(&packed, buffer_str(&bytes), (enum compression)compression);
+        measuring->sizes->pprof[job.number][compression] = packed.len;
+    }
+    return NULL;
+}
+
+struct error *storage_sizes_measure(const struct run *run, unsigned threads,
+                                    struct storage_sizes *sizes)
+{
+    struct measuring measuring = {run, sizes};
+    struct pipeline jobs = {.context = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
+    return pipeline_run(&jobs, threads);
+}

@@ -1,0 +1,15 @@
+// Measures what each way of storing a run costs, by writing it.
+#pragma once
+
+#include "formats/format.h"
+
+enum { VARIANT_COUNT = VARIANT_BREAKDOWN + 1, COMPRESSION_COUNT = COMPRESS_NONE + 1 };
+
+// In bytes.
+struct storage_sizes {
+    size_t pprof[VARIANT_COUNT][COMPRESSION_COUNT];
+    size_t scorch;
+};
+
+MUST_CHECK struct error *storage_sizes_measure(const struct run *run, unsigned threads,
+                                               struct storage_sizes *sizes);

@@ -1,0 +1,99 @@
+// Events keep their time, values, stack and labels through any chain of formats that have events.
+#include "runs.h"
+
+#include "model/merge.h"
+
+enum { SEEDS = 150, LONGEST_CHAIN = 5 };
+
+static struct buffer store(const struct run *run, uint64_t *seed)
+{
+    static const struct {
+        const char *format;
+        enum pprof_variant variant;
+    } ways[] = {{"scorch"}, {"pprof", VARIANT_LABEL}, {"pprof", VARIANT_BREAKDOWN}};
+    size_t way = random_below(seed, COUNT_OF(ways));
+    struct write_options options = {ways[way].variant, (enum compression)random_below(seed, 3)};
+    CLEANUP(warnings_deinit) struct warnings warnings = {0};
+    struct output output = {0};
+    assert_no_error(format_named(ways[way].format)->write(run, &options, &output, &warnings));
+    VEC_EACH (warning, &warnings.list)
+        fail_msg("%s", warning->message);
+    return output.buffer;
+}
+
+static void test_chains_keep_every_event(void **state)
+{
+    for (uint64_t number = 0; number < SEEDS; number++) {
+        uint64_t seed = number << 32;
+        CLEANUP(run_deinit) struct run run;
+        init_random_run(&run, &seed, number % 50 ? 1 + random_below(&seed, 200) : 2500);
+        uint64_t digest = digest_samples(&run);
+        struct sample_table before = run.samples;
+        for (uint64_t steps = 1 + random_below(&seed, LONGEST_CHAIN); steps; steps--) {
+            CLEANUP(buffer_deinit) struct buffer bytes = store(&run, &seed);
+            CLEANUP(warnings_deinit) struct warnings warnings = {0};
+            run_deinit(&run);
+            assert_no_error(read_bytes(buffer_str(&bytes), &RUN_NEEDS_EVERYTHING, &run, &warnings));
+            assert_int_equal(warnings.list.len, 0);
+            assert_int_equal(run.samples.stacks.len, before.stacks.len);
+            assert_int_equal(run.samples.start_ns, before.start_ns);
+            assert_int_equal(run.samples.default_metric, before.default_metric);
+            if (digest_samples(&run) != digest)
+                fail_msg("seed %" PRIu64 " changed through %s", number, run.format);
+        }
+    }
+}
+
+static void test_merging_keeps_the_events_of_all(void **state)
+{
+    for (uint64_t number = 0; number < SEEDS / 5; number++) {
+        uint64_t seed = number << 32, digest = 0;
+        CLEANUP(merger_deinit) struct merger merger;
+        CLEANUP(warnings_deinit) struct warnings warnings = {0};
+        merger_init(&merger, true);
+        for (int i = 0; i < 3; i++) {
+            CLEANUP(run_deinit) struct run run;
+            init_random_run(&run, &seed, 50);
+            run.samples.default_metric = 0;
+            VEC_EACH (module, &run.code.modules) // or merging may move it
+                module->memory_start = module->memory_limit = 0;
+            digest += digest_samples(&run);
+            assert_no_error(merger_begin(&merger, &run, NO_ID, &warnings));
+            for (size_t row = 0; row < run.samples.stacks.len; row++)
+                merger_add_row(&merger, row, merger_stack(&merger, run.samples.stacks.items[row]));
+        }
+        assert_true(run_is_valid(&merger.run));
+        assert_int_equal(digest_samples(&merger.run), digest);
+    }
+}
+
+static void test_changed_pprof_gives_a_valid_run_or_an_error(void **state)
+{
+    size_t errors = 0;
+    for (uint64_t number = 0; number < 2000; number++) {
+        uint64_t seed = number << 32;
+        CLEANUP(run_deinit) struct run run;
+        CLEANUP(warnings_deinit) struct warnings warnings = {0};
+        CLEANUP(output_discard) struct output output = {0};
+        init_random_run(&run, &seed, 8);
+        struct write_options options = {(enum pprof_variant)(number % 3), COMPRESS_NONE};
+        assert_no_error(format_named("pprof")->write(&run, &options, &output, &warnings));
+        output.buffer.items[random_below(&seed, output.buffer.len)] = (char)random_number(&seed, 8);
+        run_deinit(&run);
+        struct error *err =
+            read_bytes(buffer_str(&output.buffer), &RUN_NEEDS_EVERYTHING, &run, &warnings);
+        errors += err != NULL;
+        error_free(err);
+    }
+    assert_in_range(errors, 200, 1800);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_chains_keep_every_event),
+        cmocka_unit_test(test_merging_keeps_the_events_of_all),
+        cmocka_unit_test(test_changed_pprof_gives_a_valid_run_or_an_error),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
