@@ -1,7 +1,6 @@
 """What a suite works with: races between commands, and targets for their ratios."""
 
-import filecmp
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -85,17 +84,24 @@ class Bench:
     def at_most(self, what: str, value: float | None, target: float) -> None:
         self._judge(what, value, f"at most {target:.3g}", value is not None and value <= target)
 
-    def same_output(self, command: Command, other: Command) -> None:
-        """A race means nothing if the runners did different work."""
-        what = f"{command.name} and {other.name} print the same bytes"
+    def same_output(
+        self, command: Command, other: Command, essence: Callable[[bytes], object] = bytes
+    ) -> None:
+        """A race means nothing if the runners did different work.
+
+        `essence` picks what must agree, where that is less than every byte.
+        """
+        what = f"{command.name} and {other.name} print the same"
         if command.missing_programs() or other.missing_programs():
             self._record("not measured", what)
-            return
-        outputs = self.scratch / "output", self.scratch / "other-output"
-        command.run(outputs[0])
-        other.run(outputs[1])
-        filecmp.clear_cache()
-        self._record("met" if filecmp.cmp(*outputs, shallow=False) else "WRONG", what)
+        else:
+            same = essence(self._output(command)) == essence(self._output(other))
+            self._record("met" if same else "WRONG", what)
+
+    def _output(self, command: Command) -> bytes:
+        path = self.scratch / "output"
+        command.run(path)
+        return path.read_bytes()
 
     def _judge(self, what: str, value: float | None, target: str, met: bool) -> None:
         if value is None:

@@ -27,7 +27,7 @@ def fold(bench: Bench, path: Path, speedup: float) -> None:
     script = Command("stackcollapse-perf.pl", ["stackcollapse-perf.pl", path])
     race = bench.race(f"fold {path.name}", scorch, count_lines(path), inferno, script)
     judge_against_inferno(bench, race, speedup)
-    bench.same_output(scorch, inferno)
+    bench.same_output(scorch, inferno, essence=stacks_as_inferno_spells_them)
 
 
 def flame(bench: Bench, path: Path) -> None:
@@ -64,6 +64,11 @@ def judge_against_inferno(bench: Bench, race: Race, speedup: float) -> None:
     print(f"  scorch takes {race.ratio('cpu', 'scorch', 'wc -l'):.1f} times the CPU time of wc -l")
     bench.at_least("times as fast as inferno", race.ratio("cpu", "inferno", "scorch"), speedup)
     bench.at_most("share of inferno's memory", race.ratio("memory", "scorch", "inferno"), 1 / 3)
+
+
+def stacks_as_inferno_spells_them(folded: bytes) -> list[bytes]:
+    """inferno, like the script, takes the brackets of `operator()` for an argument list."""
+    return sorted(folded.replace(b"operator()", b"operator").splitlines())
 
 
 def count_lines(path: Path) -> Command:
