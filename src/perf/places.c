@@ -78,12 +78,23 @@ static struct binary *binary_at(struct place_table *places, uint32_t location, u
     return catalog_binary(catalog, place->module);
 }
 
+static bool is_trampoline(struct catalog *catalog, uint32_t location)
+{
+    const struct run *run = catalog->run;
+    uint32_t module = run->code.locations.items[location].module;
+    if (!(module_path_flags(run_string(run, run->code.modules.items[module].path)) & FRAME_JIT))
+        return false;
+    struct jit_map *map = catalog_jit_map(catalog, module);
+    return map && jit_map_is_pythons(map);
+}
+
 const struct unwind_rule *places_read_rule(struct place_table *places, uint32_t location)
 {
     uint64_t offset;
     struct binary *binary = binary_at(places, location, &offset);
     struct place_facts *facts = &places->facts.items[location];
     facts->has_rule = true;
+    facts->is_trampoline = !binary && is_trampoline(places->files->catalog, location);
     return facts->rule = binary ? binary_unwind_rule(binary, offset) : NULL;
 }
 

@@ -17,9 +17,10 @@ enum start_verdict { START_UNASKED, START_NO, START_PERHAPS, START_YES };
 
 struct place_facts {
     const struct unwind_rule *rule;
-    bool has_rule;   // it was looked for
-    bool is_runtime; // as for its file
-    uint8_t start;   // enum start_verdict
+    bool has_rule;      // it was looked for
+    bool is_runtime;    // as for its file
+    bool is_trampoline; // of Python; known once `has_rule` is set
+    uint8_t start;      // enum start_verdict
 };
 
 struct place_table {

@@ -180,6 +180,8 @@ static enum ending add_unwound(struct walk *walk)
         if (!rule && places_start_verdict(&walker->places, location) == START_YES &&
             walker->locations.len > walk->kernel_frames + 1)
             return ENDS_WHOLE;
+        if (!rule && walker->places.facts.items[location].is_trampoline)
+            rule = unwind_rule_of_trampoline(&unwinder);
         enum unwind_step step = unwind_step(&unwinder, rule);
         if (step == UNWIND_FINISHED)
             return ENDS_WHOLE;

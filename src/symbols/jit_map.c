@@ -52,6 +52,13 @@ static void jit_map_add_line(struct jit_map *map, struct str line)
     VEC_PUSH(&map->symbols, symbol);
 }
 
+bool jit_map_is_pythons(struct jit_map *map)
+{
+    for (struct str line; !map->symbols.len && line_reader_next(&map->reader, &line);)
+        jit_map_add_line(map, line);
+    return map->symbols.len && str_starts_with(str_of(map->symbols.items[0].name), "py::");
+}
+
 static size_t first_query_from(const struct jit_query *queries, size_t count, uint64_t address)
 {
     size_t low = 0;

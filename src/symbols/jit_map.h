@@ -2,6 +2,7 @@
 // describes: lines of "START SIZE NAME", to which a running program keeps adding.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,9 @@ struct jit_map;
 // Takes over `fd`.
 struct jit_map *jit_map_new(int fd);
 void jit_map_free(struct jit_map *map);
+
+// Whether the code is Python's trampolines, which only call the interpreter.
+bool jit_map_is_pythons(struct jit_map *map);
 
 // Reads what has been added to the file, and answers `queries`, which ascend. Where code has been
 // replaced the last name wins, as the file has no times. Names live as long as the map.

@@ -187,6 +187,18 @@ static bool step_by_frame_pointer(struct unwinder *unwinder)
     return true;
 }
 
+// On x86, Python 3.12's is `sub $8, %rsp; call *%rcx; add $8, %rsp; ret`.
+const struct unwind_rule *unwind_rule_of_trampoline(const struct unwinder *unwinder)
+{
+    static const struct unwind_rule rule = {
+        .base = {RECIPE_REGISTER, .source = X86_STACK_POINTER, .offset = WORD + WORD},
+        .return_address = {RECIPE_SAVED, .offset = -WORD},
+    };
+    const uint64_t *registers = unwinder->registers;
+    bool has_frame = registers[X86_FRAME_POINTER] == registers[X86_STACK_POINTER];
+    return unwinder->architecture == ARCH_X86_64 && !has_frame ? &rule : NULL;
+}
+
 // The kernel saves the interrupted x29 and x30 twice: with all the registers, and in a frame
 // record above them. That tells its frame from any other, even where the vDSO isn't at hand.
 bool unwind_is_at_arm_signal(const struct unwinder *unwinder)

@@ -20,6 +20,9 @@ enum unwind_step { UNWIND_MOVED, UNWIND_FINISHED, UNWIND_FAILED };
 // Moves to the caller. Where there is no rule, it follows the frame pointer.
 enum unwind_step unwind_step(struct unwinder *unwinder, const struct unwind_rule *rule);
 
+// The rule for a frame in one of Python's trampolines, or NULL if it keeps a frame pointer.
+const struct unwind_rule *unwind_rule_of_trampoline(const struct unwinder *unwinder);
+
 // Whether the frame is the kernel's return from a signal handler on AArch64, which has no rule.
 bool unwind_is_at_arm_signal(const struct unwinder *unwinder);
 

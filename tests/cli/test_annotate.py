@@ -1,0 +1,105 @@
+"""scorch annotate, on perf text with source lines and on a real binary."""
+
+import re
+
+import pytest
+
+import native
+from perf_file import CALLCHAIN, USUAL, PerfFile
+
+SOURCE = """int leaf(void)
+{
+\treturn 1; /* \x1b[31m */
+}
+
+int walk(int depth)
+{
+    int sum = leaf();
+    sum += walk(depth - 1);
+    return sum;
+}
+"""
+
+
+def perf_text(*samples, path="/build/src/app.c"):
+    """Each sample is a weight, and then (function, line) from the leaf outwards."""
+    return "".join(
+        f"app 1 1.0: {weight} cycles:\n"
+        + "".join(f"\t1000 {name}+0x1 (/app)\n  {path}:{line}\n" for name, line in frames)
+        + "\n"
+        for weight, *frames in samples
+    )
+
+
+PROFILE = perf_text(
+    (5, ("leaf", 3), ("walk", 8), ("walk", 9), ("walk", 9)),
+    (2, ("walk", 9), ("walk", 9)),
+    (1, ("walk", 10)),
+)
+
+
+@pytest.fixture
+def moved(write):
+    write("checkout/src/app.c", SOURCE)
+    return ["--source-map", "/build=checkout"]
+
+
+def test_recursion_counts_once(scorch, moved):
+    result = scorch.json("annotate", "^walk$", *moved, stdin=PROFILE)
+    (walk,) = result["functions"]
+    assert (result["total"], walk["self"], walk["total"]) == (8, 3, 8)
+    assert walk["lines"] == [
+        {"line": 8, "self": 0, "total": 5, "text": "    int sum = leaf();"},
+        {"line": 9, "self": 2, "total": 7, "text": "    sum += walk(depth - 1);"},
+        {"line": 10, "self": 1, "total": 1, "text": "    return sum;"},
+    ]
+
+
+def test_listing_is_heaviest_first_and_harmless(scorch, moved):
+    text = scorch("annotate", "walk|leaf", *moved, stdin=PROFILE).text
+    assert text.startswith("walk in /build/src/app.c: self 3 (37.5%), total 8 (100.0%)\n")
+    assert re.search(r"\n +2 +7 +9      sum \+= walk", text)
+    assert re.search(r"\n +5 +5 +3          return 1; /\* \\x1b\[31m", text)
+    assert "1 more function" in scorch("annotate", "-n1", ".", *moved, stdin=PROFILE).text
+
+
+def test_filters_apply_and_inputs_are_summed(scorch, write):
+    path = write("perf.txt", PROFILE)
+    (walk,) = scorch.json("annotate", "walk", "--ignore", "leaf", path, path)["functions"]
+    assert [(row["line"], row["total"]) for row in walk["lines"]] == [(9, 4), (10, 2)]
+
+
+@pytest.mark.parametrize("options", [[], ["--source-map", "/bui=checkout"]])
+def test_costs_are_shown_without_the_source(scorch, moved, options):
+    result = scorch("annotate", "walk", *options, stdin=PROFILE)
+    assert re.search(r"\n +2 +7 +9\s*\n", result.text)
+    assert "can't find /build/src/app.c" in result.stderr and "--source-map" in result.stderr
+
+
+def test_relative_paths_and_a_changed_file(scorch, moved):
+    text = perf_text((1, ("walk", 9)), (1, ("walk", 99)), path="app.c")
+    result = scorch("annotate", "walk", "--source-map", "=checkout/src", stdin=text)
+    assert "sum += walk" in result.text and "too few lines" in result.stderr
+
+
+def test_errors_say_what_to_do(scorch):
+    assert "which functions" in scorch.error("annotate")
+    assert "no function matches 'run'" in scorch.error("annotate", "run", stdin=PROFILE)
+    assert "no line numbers" in scorch.error("annotate", "b", stdin="a;b 1\n")
+    assert "OLD=NEW" in scorch.error("annotate", "b", "--source-map", "x")
+
+
+def test_a_binarys_function_is_shown_whole(scorch, tmp_path):
+    recording = PerfFile(USUAL & ~CALLCHAIN)
+    start, size = recording.map_program(native.build(tmp_path / "x", "known.c"))["holds_inlined"]
+    for address in range(start, start + size):
+        recording.sample(address)
+    header, _, *rows = scorch("annotate", "^outer$", stdin=recording.file_form()).lines
+    assert header.startswith(f"outer in {native.PROGRAMS / 'known.c'}: self 0 ")
+    assert [row.split("  ")[-1] for row in rows] == [
+        "INLINE void outer(void)",
+        "{",
+        "inner();",
+        "}",
+    ]
+    assert [len(re.findall(r"\d+ ns", row)) for row in rows] == [0, 0, 1, 0]

@@ -1,0 +1,242 @@
+"""The perf.data container and the order of its records, in files written by the tests."""
+
+import os
+import random
+import struct
+
+import pytest
+
+import native
+import perf_file
+from perf_file import USUAL, PerfFile, padded, record, words
+
+KERNEL_TEXT = 0xFFFFFFFF81000000
+
+
+@pytest.fixture
+def fold(scorch, write):
+    """Folds a recording, whose JIT code is named a, b, c... at 0x1000, 0x2000, 0x3000..."""
+    names = "".join(f"{i + 1:x}000 1000 {name}\n" for i, name in enumerate("abcdefgh"))
+    root = write("root/tmp/perf-1.map", names).parents[1]
+
+    def run(data, *options, **keywords):
+        data = data.file_form() if isinstance(data, PerfFile) else data
+        hide = ["--hide", r"^\[broken\]$"]
+        return scorch("fold", "--symfs", root, *hide, *options, stdin=data, **keywords)
+
+    return run
+
+
+def start(*arguments, **keywords):
+    recording = PerfFile(*arguments, **keywords)
+    recording.comm("app")
+    recording.mmap("//anon", 0x1000, 0x8000)
+    return recording
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_sample_layout_in_both_forms(fold, seed):
+    optional = "ADDR ID CPU STREAM_ID RAW BRANCHES REGS STACK IDENTIFIER".split()
+    chosen = random.Random(seed).sample(optional, seed + 2)
+    fields = (USUAL & ~(perf_file.TIME * (seed % 2))) | sum(getattr(perf_file, f) for f in chosen)
+    recording = start(fields)
+    recording.sample(0x2010, 0x1010, period=5)
+    recording.sample(0x3010, 0x1010, period=7)
+    for data in (recording.file_form(), recording.pipe_form()):
+        assert fold(data, "--strict").stacks == {"app;a;b": 5, "app;a;c": 7}
+
+
+def test_records_are_ordered_across_cpus_and_rounds(fold):
+    recording = start()
+    recording.sample(0x1000, time=20_000)
+    recording.sample(0x1000, time=40_000)
+    recording.end_round()
+    recording.mmap("/lib/late.so", 0x1000, 0x1000, time=30_000)
+    recording.comm("renamed", time=35_000)
+    recording.sample(0x2000, time=10_000)
+    recording.end_round()
+    for data in (recording.file_form(), recording.pipe_form()):
+        assert fold(data, "--flamechart").lines == ["app;b 1", "app;a 1", "renamed;[late.so] 1"]
+
+
+def test_a_mapping_replaces_only_what_it_covers(fold):
+    recording = PerfFile()
+    recording.mmap("/old.so", 0x10000, 0x4000, offset=0x500000)
+    recording.mmap("/new.so", 0x11000, 0x1000)
+    recording.mmap("/data", 0x12000, 0x1000, protection=3)
+    for address in range(0x10008, 0x15000, 0x1000):
+        recording.sample(address)
+    assert set(fold(recording, "--addrs", "--root", "none").stacks) == {
+        "[old.so <500008>]",
+        "[new.so <8>]",
+        "[unknown <12008>]",
+        "[old.so <503008>]",
+        "[unknown <14008>]",
+    }
+
+
+def test_fork_exec_and_a_reused_pid(fold):
+    recording = start()
+    recording.fork(1, 1, tid=5)
+    recording.sample(0x1000, tid=5)
+    recording.fork(2, 1)
+    recording.sample(0x2000, pid=2)
+    recording.comm("other", pid=2, is_exec=True)
+    recording.mmap("/bin/other", 0x20000, 0x1000, pid=2)
+    recording.sample(0x20000, 0x3000, pid=2)
+    recording.sample(0x4000)
+    recording.fork(2, 1)
+    recording.sample(0x5000, 0x20001, pid=2)
+    recording.sample(0x1000, pid=9)
+    assert fold(recording, "--tid").stacks == {
+        "app-1/5;a": 1,
+        "app-2/2;b": 1,
+        "other-2/2;[unknown];[other]": 1,
+        "app-1/1;d": 1,
+        "app-2/2;[unknown];e": 1,
+        ":9-9/9;[unknown]": 1,
+    }
+
+
+def test_calls_that_the_cpu_kept(fold):
+    recording = start(USUAL | perf_file.BRANCHES, branches=1 << 11)
+    recording.sample(0x3000, 0x7000, calls=[0x2000, 0x1000])
+    assert fold(recording).stacks == {"app;a;b;c": 1}
+
+
+def test_a_chain_at_the_kernels_limit_is_marked(fold):
+    recording = start()
+    recording.sample(*[0x1000] * 127)
+    result = fold(recording, "--fold-recursion")
+    assert result.stacks == {"app;[truncated];a": 1}
+    assert "perf_event_max_stack" in result.stderr
+
+
+def test_kernel_names_from_a_list_of_another_boot(fold, write):
+    moved = KERNEL_TEXT + 0x200000
+    rows = [(0, "T _text"), (0x100, "t old_alias"), (0x100, "T read"), (0x200, "T write")]
+    write("root/proc/kallsyms", "".join(f"{moved + at:x} {rest}\n" for at, rest in rows))
+    recording = start()
+    recording.map_kernel(KERNEL_TEXT, 0x1000)
+    recording.build_ids["[kernel.kallsyms]"] = "ab" * 20
+    program = struct.pack("<QIHH", KERNEL_TEXT + 0x9000, 0x100, 1, 0) + padded("bpf_prog_filter")
+    recording.add(17, program, perf_file.KERNEL)
+    recording.sample(0x1000, kernel=[KERNEL_TEXT + 0x9010, KERNEL_TEXT + 0x1FF])
+    assert fold(recording, "--kernel").stacks == {"app;a;read_[k];bpf_prog_filter_[k]": 1}
+
+
+def test_the_running_kernel_does_not_name_another(scorch):
+    recording = PerfFile()
+    recording.map_kernel(KERNEL_TEXT, 0x1000000)
+    recording.build_ids["[kernel.kallsyms]"] = "ab" * 20
+    recording.sample(kernel=[KERNEL_TEXT + 0x12345])
+    result = scorch("fold", "--root", "none", stdin=recording.file_form())
+    assert result.stacks == {"[[kernel.kallsyms]]": 1}
+    assert "another kernel" in result.stderr
+
+
+def test_jit_maps_of_node_java_and_python(fold, write):
+    lines = [
+        "1000 100 JS:~stale /app.js:1:1",
+        "1000 80 JS:*fresh /app.js:1:1",
+        "0x0000000000002000 0x0000000000000040 long Busy.spin(int, long)",
+        "not a symbol",
+        "3000 b py::<module>:/my app.py",
+    ]
+    write("root/tmp/perf-1.map", "\n".join(lines) + "\n")
+    recording = start()
+    recording.sample(0x1010, 0x2010, 0x3006, 0x300B)
+    assert list(fold(recording, "--jit").stacks) == [
+        "app;[perf-1.map]_[j];py::<module>:/my app.py_[j];long Busy.spin_[j];"
+        "JS:*fresh /app.js:1:1_[j]"
+    ]
+
+
+def test_losses_count_once_and_are_always_told(scorch, fold):
+    recording = start()
+    for _ in range(30):
+        recording.sample(0x1000)
+    recording.add(2, words(7, 4))
+    recording.add(2, words(7, 6))
+    recording.add(13, words(10))
+    recording.add(5, words(0, 7, 7))
+    assert "25% of samples were lost" in fold(recording).stderr
+    assert "were lost" in fold(recording, "--strict", status=2).stderr
+    info = scorch.json("info", stdin=recording.file_form())
+    assert info["health"]["lost"] == 0.25
+    assert (info["facts"]["samples-lost"], info["facts"]["times-throttled"]) == (10, 1)
+
+
+def test_health_names_each_module_and_its_remedy(scorch):
+    recording = start()
+    recording.mmap("/nowhere/lib.so", 0x10000, 0x1000)
+    for address in (0x1000, 0x10000, 0x10000, 0x10000):
+        recording.sample(address)
+    data = recording.file_form()
+    health = scorch.json("info", stdin=data)["health"]
+    faults = [fault for fault in health["faults"] if fault["kind"] == "unnamed"]
+    assert [(f["module"], f["share"]) for f in faults] == [
+        ("/nowhere/lib.so", 0.75),
+        ("/tmp/perf-1.map", 0.25),
+    ]
+    assert "--symfs" in faults[0]["remedy"] and "--perf-basic-prof" in faults[1]["remedy"]
+    info = scorch("info", stdin=data)
+    assert "75% in /nowhere/lib.so" in info.text and info.stderr == ""
+    (warning,) = scorch("top", stdin=data).stderr.splitlines()
+    assert "100% of samples have no names, in /nowhere/lib.so" in warning
+
+
+@pytest.mark.parametrize("form", ["file_form", "pipe_form"])
+def test_a_cut_file_gives_its_whole_samples(fold, form):
+    recording = start()
+    for _ in range(5):
+        recording.sample(0x2000, 0x1000)
+    data, size = getattr(recording, form)(), len(recording.records[-1])
+    first = data.index(recording.records[2])
+    for count in range(1, 5):
+        result = fold(data[: first + count * size + 11 * count])
+        assert result.stacks == {"app;a;b": count}
+        assert "cut short" in result.stderr
+    for length in range(8, first, 29):
+        assert fold(data[:length], status=2).stderr.count("error:") == 1
+
+
+def test_damaged_records_are_told_of(fold):
+    recording = start()
+    recording.sample(0x1000)
+    recording.records.append(record(9, words(0x1000, 1, 9000, 1, 2**61), perf_file.USER))
+    recording.sample(0x2000)
+    recording.records.append(struct.pack("<IHH", 9, 0, 0))
+    recording.sample(0x3000)
+    result = fold(recording)
+    assert result.stacks == {"app;a": 1, "app;b": 1}
+    assert "skipped 1 damaged record" in result.stderr and "size is damaged" in result.stderr
+
+
+@pytest.mark.parametrize("is_sized", [False, True])
+def test_compressed_records_may_split_anywhere(fold, is_sized):
+    recording = start()
+    for i in range(100):
+        recording.sample(0x1000 * (i % 2 + 1))
+    packed = native.run("zstd", input=b"".join(recording.records)).stdout
+    pieces = [packed[at : at + 50] for at in range(0, len(packed), 50)]
+    recording.records = [
+        record(83, words(len(piece)) + piece.ljust(56, b"\0")) if is_sized else record(81, piece)
+        for piece in pieces
+    ]
+    assert fold(recording, "--strict").stacks == {"app;a": 50, "app;b": 50}
+
+
+def test_what_is_not_supported_is_named(scorch):
+    recording = start()
+    recording.records.append(record(70, words(1)))
+    assert "Intel PT" in scorch.error("fold", stdin=recording.file_form())
+    assert "big-endian" in scorch.error("fold", stdin=b"2ELIFREP" + bytes(200))
+
+
+def test_a_mapped_pipe_is_not_opened(fold, tmp_path):
+    os.mkfifo(tmp_path / "root/pipe")
+    recording = start()
+    recording.mmap("/pipe", 0x10000, 0x1000)
+    recording.sample(0x10000)
+    assert fold(recording, timeout=20).stacks == {"app;[pipe]": 1}

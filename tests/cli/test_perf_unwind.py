@@ -1,0 +1,102 @@
+"""Unwinds real stacks that a program copies from itself, on x86-64 and on AArch64."""
+
+import os
+import re
+import struct
+
+import pytest
+
+import native
+from native import share
+from perf_file import REGS, STACK, USUAL, PerfFile
+
+ARM_ROOT = "/usr/aarch64-linux-gnu"
+WHOLE = r"^;snap;_start;([^;]+;){1,3}main;(interrupted;([^;]+;)+on_signal;)?work;"
+
+
+def take_snapshots(tmp_path, arch, *flags):
+    """Returns a recording with the program's mappings, and its (registers, stack) pairs."""
+    is_emulated = arch != os.uname().machine
+    if is_emulated and arch != "aarch64":
+        pytest.skip(f"NOT TESTED: needs an {arch} machine")
+    compiler = "aarch64-linux-gnu-gcc" if is_emulated else "cc"
+    binary = native.build(tmp_path / "snap", "snapshots.c", *flags, compiler=compiler)
+    done = native.run(*(["qemu-aarch64", "-L", ARM_ROOT] if is_emulated else []), binary)
+
+    recording = PerfFile(USUAL | REGS | STACK, arch)
+    recording.comm("snap")
+    pattern = r"(\w+)-(\w+) ..x. (\w+) \S+ \d+ +(\S+)"
+    for start, end, offset, path in re.findall(pattern, done.stderr.decode()):
+        recording.mmap(path, int(start, 16), int(end, 16) - int(start, 16), int(offset, 16))
+    snapshots, data, at = [], done.stdout, 0
+    while at < len(data):
+        *registers, size = struct.unpack_from("<34Q", data, at)
+        at += 34 * 8 + size
+        snapshots.append((registers[: recording.registers.bit_count()], data[at - size : at]))
+    return recording, snapshots
+
+
+def unwind(scorch, recording, snapshots, limit=None):
+    for registers, stack in snapshots:
+        recording.sample(registers=registers, stack=stack[:limit], is_full=bool(limit))
+    return scorch("fold", "--no-inline", stdin=recording.file_form()).stacks
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-Wl,-z,lazy",
+        "-fno-omit-frame-pointer -fcf-protection -Wl,-z,now,-z,ibtplt",
+        "-no-pie -Wl,--no-ld-generated-unwind-info",
+        "-fno-asynchronous-unwind-tables",  # leaves the rules in .debug_frame
+    ],
+)
+def test_every_instruction_on_x86(scorch, tmp_path, flags):
+    stacks = unwind(scorch, *take_snapshots(tmp_path, "x86_64", *flags.split()))
+    assert [stack for stack in stacks if not re.search(WHOLE, f";{stack};")] == []
+    for place in ("compare;strtol@plt;$", "work;.*qsort.*;compare;$", r"work;(__vdso_)?time;$"):
+        assert share(stacks, f";main;(work;.*)?{place}") > 0
+        assert share(stacks, f";on_signal;(work;.*)?{place}") > 0
+
+
+@pytest.mark.parametrize("flags", ["", "-fomit-frame-pointer", "-mbranch-protection=standard"])
+def test_aarch64(scorch, tmp_path, flags):
+    stacks = unwind(scorch, *take_snapshots(tmp_path, "aarch64", *flags.split()))
+    assert [stack for stack in stacks if not re.search(WHOLE, f";{stack};")] == []
+    assert share(stacks, ";main;work;.*qsort.*;compare;") > 0.1
+    assert share(stacks, ";interrupted;.*raise;.*;on_signal;work;.*qsort.*;compare;") > 0.1
+
+
+def test_aarch64_stubs_and_leaves(scorch, tmp_path):
+    """A timer seldom hits a stub, so one is put on top of a stack that is about to enter it."""
+    recording, snapshots = take_snapshots(tmp_path, "aarch64", "-no-pie")
+    tool = "objdump" if os.uname().machine == "aarch64" else "aarch64-linux-gnu-objdump"
+    listing = native.run(tool, "-d", tmp_path / "snap").stdout.decode()
+    stub = int(re.search(r"(\w+) <strtol@plt>:", listing)[1], 16)
+    returns = [int(at, 16) + 4 for at in re.findall(r"(\w+):.*\tbl\t\w+ <strtol@plt>", listing)]
+    registers, stack = next(
+        (registers, stack)
+        for registers, stack in snapshots
+        if registers[30] in returns and registers[32] in returns
+    )
+    moved = [([*registers[:32], stub + step], stack) for step in (0, 4, 8, 12)]
+    stacks = unwind(scorch, recording, moved)
+    assert share(stacks, WHOLE + ".*;compare;strtol@plt;$") == 1
+
+    # With frame pointers, only the link register names a leaf's caller.
+    chained = PerfFile(USUAL | REGS, "aarch64", registers=1 << 30)
+    chained.records = [record for record in recording.records if record[0] != 9]
+    main = native.symbols_of(tmp_path / "snap")["main"][0]
+    chained.sample(stub, main + 8, registers=[returns[0]], time=10**9)
+    assert scorch("fold", stdin=chained.file_form()).stacks == {"snap;main;compare;strtol@plt": 1}
+
+
+def test_a_copy_that_runs_out_is_marked(scorch, tmp_path):
+    stacks = unwind(scorch, *take_snapshots(tmp_path, os.uname().machine), limit=64)
+    assert share(stacks, r"^;snap;\[truncated\];") == 1
+
+
+def test_a_scrambled_stack_is_marked(scorch, tmp_path):
+    recording, snapshots = take_snapshots(tmp_path, os.uname().machine)
+    scrambled = [(registers, b"\x11" * 65000) for registers, _ in snapshots[::50]]
+    assert share(unwind(scorch, recording, scrambled), r"^;snap;\[(broken|truncated)\];") == 1
