@@ -9,6 +9,18 @@ int str_compare(struct str a, struct str b)
     return order ? order : COMPARE(a.len, b.len);
 }
 
+size_t str_common_prefix(struct str a, struct str b)
+{
+    enum { STEP = 16 }; // a comparison of fixed size is done in place, a word at a time
+    size_t most = MIN(a.len, b.len);
+    size_t same = 0;
+    while (same + STEP <= most && !memcmp(a.ptr + same, b.ptr + same, STEP))
+        same += STEP;
+    while (same < most && a.ptr[same] == b.ptr[same])
+        same++;
+    return same;
+}
+
 const char *str_find(struct str text, const char *wanted)
 {
     return text.len ? memmem(text.ptr, text.len, wanted, strlen(wanted)) : NULL;

@@ -111,6 +111,9 @@ static inline struct str str_trim(struct str text)
 // Bytewise order.
 int str_compare(struct str a, struct str b);
 
+// How many bytes the two start with alike.
+size_t str_common_prefix(struct str a, struct str b);
+
 // These return NULL where there is no match.
 const char *str_find(struct str text, const char *wanted);
 const char *str_find_char(struct str text, char wanted);

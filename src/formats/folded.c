@@ -21,12 +21,15 @@ struct line {
     struct str text; // of a stack, without its count; else the whole line
     struct count count;
     size_t name_count;
+    // Sorted text repeats the start of the stack before. Those names aren't looked at again.
+    size_t shared_names, shared_len;
 };
 
 struct worker {
     struct text_cache locations; // by name
     VEC(struct line) lines;
-    piece_list names;
+    piece_list names; // of each stack, less the shared ones
+    id_list name_ends; // in the stack that was scanned last
 };
 
 // A line that ends in two numbers. The first is a value if every line is like that, and otherwise
@@ -42,6 +45,8 @@ struct reader {
     uint64_t line_number, stack_lines, negative_lines, first_negative_line;
     struct skipped_lines skipped;
     id_list locations;
+    uint32_t last_stack;
+    size_t last_depth;
 
     uint64_t first_single_line; // with one value; 0 until there is one
     uint64_t double_lines;
@@ -63,6 +68,7 @@ static void worker_deinit(void *state)
     text_cache_deinit(&worker->locations);
     VEC_FREE(&worker->lines);
     VEC_FREE(&worker->names);
+    VEC_FREE(&worker->name_ends);
 }
 
 // Removes the number that ends `text`, and the padding before it.
@@ -103,17 +109,38 @@ static struct line line_parse(struct str text)
     return line;
 }
 
+// Leaves the last name of each unshared, since that may hold a value.
+static void scan_stack(struct worker *worker, struct str previous, struct line *line)
+{
+    id_list *ends = &worker->name_ends;
+    size_t same = str_common_prefix(previous, line->text);
+    while (ends->len && VEC_LAST(ends) >= same)
+        ends->len--;
+    line->shared_names = ends->len;
+    line->shared_len = ends->len ? VEC_LAST(ends) + 1 : 0;
+
+    size_t first = worker->names.len;
+    scanner_fastest()->split(str_skip(line->text, line->shared_len), ';', &worker->locations,
+                             &worker->names);
+    line->name_count = worker->names.len - first;
+    VEC_RESERVE(ends, line->name_count);
+    uint32_t end = (uint32_t)line->shared_len - 1;
+    for (size_t i = 0; i < line->name_count; i++)
+        ends->items[ends->len + i] = end += worker->names.items[first + i].len + 1;
+    ends->len += line->name_count;
+}
+
 static void folded_scan(void *state, struct str chunk)
 {
     struct worker *worker = state;
-    const struct scanner *scanner = scanner_fastest();
     worker->lines.len = worker->names.len = 0;
-    while (chunk.len) {
+    for (struct str previous = STR(""); chunk.len;) {
         struct line line = line_parse(str_take_until(&chunk, '\n'));
-        size_t names_before = worker->names.len;
-        if (line.kind == LINE_STACK && line.text.len)
-            scanner->split(line.text, ';', &worker->locations, &worker->names);
-        line.name_count = worker->names.len - names_before;
+        if (line.kind == LINE_STACK) {
+            if (line.text.len)
+                scan_stack(worker, previous, &line);
+            previous = line.text;
+        }
         VEC_PUSH(&worker->lines, line);
     }
 }
@@ -130,9 +157,17 @@ static uint32_t location_of(struct run *run, struct str name)
     return run_add_frame_location(run, frame);
 }
 
-static uint32_t stack_of(struct reader *reader, struct worker *worker, const char *text,
+// Returns the stack of the shared names and the first `count` others.
+static uint32_t stack_of(struct reader *reader, struct worker *worker, const struct line *line,
                          const struct piece *names, size_t count)
 {
+    struct stack_table *stacks = &reader->run->stacks;
+    if (!line->shared_names)
+        reader->last_stack = EMPTY_STACK;
+    for (; reader->last_stack && reader->last_depth > line->shared_names; reader->last_depth--)
+        reader->last_stack = stacks->nodes.items[reader->last_stack].parent;
+
+    const char *text = line->text.ptr + line->shared_len;
     reader->locations.len = 0;
     VEC_RESERVE(&reader->locations, count);
     uint32_t *locations = reader->locations.items;
@@ -145,7 +180,9 @@ static uint32_t stack_of(struct reader *reader, struct worker *worker, const cha
                                                    scanner_fastest()->hash(name), locations[i], 1});
         }
     }
-    return stacks_extend(&reader->run->stacks, EMPTY_STACK, locations, count);
+    reader->last_depth = line->shared_names + count;
+    reader->last_stack = stacks_extend(stacks, reader->last_stack, locations, count);
+    return reader->last_stack;
 }
 
 static void add_count(struct run *run, uint32_t row, uint32_t metric, struct count count)
@@ -194,7 +231,7 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
     reader->double_lines += ends_in_two;
     if (!reader->first_single_line) {
         if (ends_in_two) {
-            uint32_t callers = stack_of(reader, worker, line->text.ptr, names, count - 1);
+            uint32_t callers = stack_of(reader, worker, line, names, count - 1);
             VEC_PUSH(&reader->undecided,
                      {callers, arena_copy(&reader->undecided_text, leaf), line->count});
             return;
@@ -202,7 +239,7 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
         reader->first_single_line = reader->line_number;
         reader_decide(reader, false);
     }
-    uint32_t stack = stack_of(reader, worker, line->text.ptr, names, count);
+    uint32_t stack = stack_of(reader, worker, line, names, count);
     add_count(reader->run, run_add_sample(reader->run, stack, NO_LABELS, NO_TIME), 0, line->count);
 }
 
