@@ -255,7 +255,10 @@ struct error *projection_add_to(const struct projection *projection, const struc
     if (column->is_real)
         vector_make_real(vector);
 
+    enum { LOOK_AHEAD = 8 };
     VEC_EACH (row, &projection->rows) {
+        if (&VEC_LAST(&projection->rows) - row >= LOOK_AHEAD)
+            vector_expect(vector, row[LOOK_AHEAD].stack);
         if (is_zero_at(run, metric, row->row) && is_zero_at(run, partner, row->row))
             continue;
         struct vector_entry entry = {row->stack, row->root_depth, metric_value(column, row->row)};

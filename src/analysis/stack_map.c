@@ -16,10 +16,34 @@ uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java)
     return (uint8_t)(place + 1);
 }
 
+// Where no root is added and no two locations merge, as in folded text, the tree keeps its shape.
+static bool copy_if_same_shape(const struct stack_map *map, struct speller *speller)
+{
+    const struct run *run = speller->run;
+    struct stack_table *to = &speller->space->stacks;
+    if (to->nodes.len > 1 || map->root_count > 1)
+        return false;
+    AUTO_FREE uint32_t *names = NEW(uint32_t, run->code.locations.len);
+    CLEANUP(id_list_deinit) id_list uses = {0};
+    for (uint32_t location = 0; location < run->code.locations.len; location++) {
+        struct spelled_range range = speller_location(speller, location, map->roots[0].is_java);
+        names[location] = speller->frames.items[range.first].name;
+        VEC_RESIZE(&uses, space_name_count(speller->space), 0);
+        if (range.count > 1 || uses.items[names[location]]++)
+            return false;
+    }
+    stacks_copy_renamed(to, &run->stacks, names);
+    return true;
+}
+
 uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack)
 {
     const struct stack_table *from = &speller->run->stacks;
     struct stack_table *to = &speller->space->stacks;
+    if (!map->tags && !map->is_identity)
+        map->is_identity = copy_if_same_shape(map, speller);
+    if (map->is_identity)
+        return stack;
     if (!map->tags) {
         map->stacks = NEW(uint32_t, from->nodes.len);
         map->tags = NEW(uint8_t, from->nodes.len);

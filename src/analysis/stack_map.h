@@ -14,6 +14,7 @@ enum { STACK_MAP_MOST_ROOTS = UINT8_MAX };
 
 // All zeros is empty.
 struct stack_map {
+    bool is_identity; // the space holds a copy of the run's stacks
     uint32_t *stacks; // by the run's stack
     uint8_t *tags;    // likewise: one more than the place in `roots`, or 0 where nothing is known
     struct {
@@ -28,7 +29,8 @@ struct stack_map {
 // have been too many others.
 uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java);
 
-// Returns the tag's root stack with the names of the run's `stack` on top of it.
+// Returns the tag's root stack with the names of the run's `stack` on top of it. Get all tags
+// first.
 uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack);
 
 void stack_map_deinit(struct stack_map *map);

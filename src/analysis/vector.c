@@ -41,6 +41,11 @@ static struct vector_entry *vector_search(const struct vector *vector, uint32_t 
     return NULL;
 }
 
+void vector_expect(const struct vector *vector, uint32_t stack)
+{
+    index_prefetch(&vector->index, hash_integer(stack));
+}
+
 const struct vector_entry *vector_find(const struct vector *vector, uint32_t stack)
 {
     struct index_probe probe;

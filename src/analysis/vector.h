@@ -39,6 +39,9 @@ void vector_make_real(struct vector *vector);
 // Adds to the entry of the same stack. The value must be of the vector's kind, whole or real.
 MUST_CHECK struct error *vector_add(struct vector *vector, struct vector_entry entry);
 
+// Says that `stack` will be added soon, so that the wait for memory can overlap other work.
+void vector_expect(const struct vector *vector, uint32_t stack);
+
 // Returns NULL for a stack that isn't there. The pointer lasts until the next addition.
 const struct vector_entry *vector_find(const struct vector *vector, uint32_t stack);
 

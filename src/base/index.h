@@ -31,6 +31,12 @@ static inline struct index_probe index_probe(const struct index *index, uint64_t
     return (struct index_probe){(uint32_t)hash, (uint32_t)hash & index->mask};
 }
 
+static inline void index_prefetch(const struct index *index, uint64_t hash)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[hash & index->mask]);
+}
+
 // Gives the next id that was stored with the probe's hash.
 static inline bool index_next(const struct index *index, struct index_probe *probe, uint32_t *id)
 {

@@ -28,7 +28,7 @@ struct line {
 struct worker {
     struct text_cache locations; // by name
     VEC(struct line) lines;
-    piece_list names; // of each stack, less the shared ones
+    piece_list names;  // of each stack, less the shared ones
     id_list name_ends; // in the stack that was scanned last
 };
 

@@ -36,9 +36,36 @@ static uint32_t stacks_add_chain(struct stack_table *table, uint32_t parent, con
     return parent;
 }
 
+void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
+                         const uint32_t *items)
+{
+    VEC_RESERVE(&table->nodes, from->nodes.len);
+    const struct stack_node *source = from->nodes.items;
+    struct stack_node *nodes = table->nodes.items;
+    for (size_t id = 1; id < from->nodes.len; id++)
+        nodes[id] = (struct stack_node){source[id].parent, items[source[id].item]};
+    table->nodes.len = from->nodes.len;
+    table->is_unindexed = true;
+}
+
+static void stacks_index_branches(struct stack_table *table)
+{
+    for (size_t id = 1; id < table->nodes.len; id++) {
+        struct stack_node node = table->nodes.items[id];
+        if (node.parent + 1 != id) {
+            struct index_probe probe =
+                index_probe(&table->branches, hash_pair(node.parent, node.item));
+            index_insert(&table->branches, &probe, id);
+        }
+    }
+    table->is_unindexed = false;
+}
+
 uint32_t stacks_extend(struct stack_table *table, uint32_t parent, const uint32_t *items,
                        size_t count)
 {
+    if (UNLIKELY(table->is_unindexed))
+        stacks_index_branches(table);
     for (size_t i = 0; i < count; i++) {
         if (parent + 1 == table->nodes.len)
             return stacks_add_chain(table, parent, items + i, count - i);

@@ -21,6 +21,7 @@ struct stack_node {
 struct stack_table {
     VEC(struct stack_node) nodes; // by stack id; the first stands for the empty stack
     struct index branches;
+    bool is_unindexed; // a copy gets its `branches` only if it is extended
 };
 
 void stacks_init(struct stack_table *table);
@@ -34,6 +35,11 @@ static inline uint32_t stacks_push(struct stack_table *table, uint32_t parent, u
 {
     return stacks_extend(table, parent, &item, 1);
 }
+
+// Makes `table`, which holds only the empty stack, a copy of `from` in which each item is replaced
+// by `items[item]`. No two of those may be equal. Stacks keep their ids.
+void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
+                         const uint32_t *items);
 
 // Appends the items of `stack` to `items`, outermost first.
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);

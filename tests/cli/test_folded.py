@@ -82,13 +82,17 @@ def test_bad_input_is_an_error(scorch, text, cause):
     assert cause in scorch.error("fold", "--format", "folded", stdin=text)
 
 
-def test_order_is_bytewise_for_any_names(scorch):
+def test_order_is_bytewise_for_any_names(scorch, write):
     rng = random.Random(3)
     names = ["a", "a b", "a.x", "a:", "a<", "ab", "é", "B"]
     stacks = Counter(";".join(rng.choices(names, k=rng.randint(1, 5))) for _ in range(5000))
     lines = [f"{stack} {count}\n" for stack, count in stacks.items()]
     in_order = sorted(lines, key=lambda line: line.rsplit(" ", 1)[0].encode())
     assert scorch("fold", stdin="".join(lines)).text == "".join(in_order)
+    assert scorch("fold", stdin="".join(in_order)).text == "".join(in_order)
+    halves = [write("first", "".join(lines[::2])), write("all", "".join(lines))]
+    stacks.update(dict(list(stacks.items())[::2]))
+    assert scorch("fold", *halves).stacks == stacks
 
 
 def test_a_million_distinct_stacks(scorch, write):
