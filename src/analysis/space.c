@@ -25,6 +25,16 @@ uint32_t space_add_name(struct space *space, struct str text)
     return name;
 }
 
+void space_print_stack(const struct space *space, uint32_t stack, struct buffer *buffer)
+{
+    CLEANUP(id_list_deinit) id_list names = {0};
+    stacks_append_items(&space->stacks, stack, &names);
+    for (size_t i = 0; i < names.len; i++) {
+        buffer_add_text(buffer, i ? ";" : "");
+        buffer_add(buffer, space_name(space, names.items[i]));
+    }
+}
+
 static int compare_text(const struct intern_table *table, uint32_t a, uint32_t b)
 {
     return a == b ? 0 : str_compare(intern_get(table, a), intern_get(table, b));

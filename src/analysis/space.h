@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/intern.h"
 #include "base/vec.h"
 #include "model/stacks.h"
@@ -45,6 +46,9 @@ static inline size_t space_name_count(const struct space *space)
 {
     return intern_count(&space->names);
 }
+
+// Adds the stack's names, outermost first, joined by ';'.
+void space_print_stack(const struct space *space, uint32_t stack, struct buffer *buffer);
 
 // The order of --sort name: by function, so that its lines stay side by side, then by place.
 int space_compare_names(const struct space *space, uint32_t a, uint32_t b);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/stable_name.h"
 #include "analysis/symbol_name.h"
 
 // All that is known of a frame that is being spelled.
@@ -23,6 +24,8 @@ void speller_deinit(struct speller *speller)
 
 static uint32_t speller_add_name(struct speller *speller)
 {
+    if (speller->view->noise)
+        name_stabilize(&speller->text, speller->view->noise);
     if (speller->view->for_joining) {
         buffer_replace(&speller->text, 0, ';', ':');
         buffer_replace(&speller->text, 0, '\n', ' ');

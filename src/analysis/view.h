@@ -45,6 +45,7 @@ struct view {
     // How a frame is spelled. Frames that are spelled alike are the same frame.
     enum merge_by by;
     enum name_style names;
+    unsigned noise;   // enum name_noise: what is taken out of names, so that two builds line up
     bool for_joining; // a ';' in a name becomes ':', and a line break a space
 
     // The options of stackcollapse-perf.pl.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "render/table.h"
 
 enum { MOST_OF_A_KIND = 10 };
@@ -41,6 +42,18 @@ static void print_kind(const struct warnings *warnings, enum warning_kind kind, 
         AUTO_FREE char *more = memory_printf("and %zu more", count - MOST_OF_A_KIND);
         print_line(word, STYLE_BOLD, more);
     }
+}
+
+void diagnostics_point_at(struct str text, size_t offset)
+{
+    CLEANUP(buffer_deinit) struct buffer lines = {0};
+    buffer_add_text(&lines, "    ");
+    utf8_add_printable(&lines, str_first(text, offset));
+    size_t column = utf8_length(buffer_str(&lines));
+    utf8_add_printable(&lines, str_skip(text, offset));
+    buffer_add_char(&lines, '\n');
+    buffer_add_repeated(&lines, ' ', column);
+    (void)fprintf(stderr, "%s^\n", buffer_c_str(&lines));
 }
 
 void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet)

@@ -4,9 +4,13 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/str.h"
 #include "base/warnings.h"
 
 void diagnostics_print_error(const struct error *err);
+
+// Follows an error with the text that it is about, and a caret under the byte at `offset`.
+void diagnostics_point_at(struct str text, size_t offset);
 
 // Prints the warnings, and the notes unless `is_quiet`. Of very many, only the first are spelled
 // out.

@@ -27,8 +27,10 @@ struct loading {
     struct health health;
 };
 
-static struct error *check_has_samples(const struct run *run)
+static struct error *check_has_samples(const struct run *run, const struct load_options *options)
 {
+    if (options->accepts_wall_time_alone && run_find_fact(run, STR(FACT_WALL_TIME)))
+        return NULL;
     const struct sample_table *samples = &run->samples;
     if (samples->stacks.len || samples->out_of_range)
         return NULL;
@@ -46,7 +48,7 @@ static struct error *read_input(void *context, struct pipeline_job job)
     run_init(&slot->run, loading->needs);
     TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
                          &slot->warnings));
-    return error_at(input_name(path), check_has_samples(&slot->run));
+    return error_at(input_name(path), check_has_samples(&slot->run, loading->options));
 }
 
 static struct error *use_input(void *context, struct pipeline_job job)
@@ -122,9 +124,12 @@ struct summing {
     char *why_empty; // of the first run that added nothing
 };
 
-static void note_other_events(const struct run *run, struct warnings *warnings)
+static void note_other_events(const struct run *run, const char *asked, uint32_t metric,
+                              struct warnings *warnings)
 {
     uint32_t chosen = run->samples.default_metric;
+    if (asked ? strcmp(asked, METRIC_SAMPLES) != 0 : metric != chosen)
+        return;
     const struct metric *metrics = run->samples.metrics.items;
     CLEANUP(buffer_deinit) struct buffer others = {0};
     for (uint32_t id = 0; id < run->samples.metrics.len; id++) {
@@ -164,6 +169,40 @@ static struct error *nothing_left_error(const struct path_list *paths, const cha
                      why);
 }
 
+struct error *vector_loader_take(struct vector_loader *loader, const struct run *run,
+                                 struct warnings *warnings)
+{
+    const struct load_options *options = loader->options;
+    if (loader->model.metric || !loader->vector.entries.len)
+        vector_deinit(&loader->vector);
+    else
+        loader->model = loader->vector;
+    loader->vector = (struct vector){0};
+    if (!run->samples.stacks.len && !run->samples.out_of_range)
+        return NULL;
+
+    uint32_t metric;
+    TRY(run_choose_metric(run, options->metric, &loader->model, &metric));
+    if (!loader->model.metric)
+        note_other_events(run, options->metric, metric, warnings);
+    CLEANUP(projection_deinit) struct projection projection = {0};
+    TRY(project_run(run, &options->view, loader->space, warnings, &projection));
+    TRY(projection_add_to(&projection, run, metric, NO_ID, &loader->vector));
+    if (!loader->vector.entries.len) {
+        free(loader->why_empty);
+        loader->why_empty =
+            explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
+    }
+    return NULL;
+}
+
+void vector_loader_deinit(struct vector_loader *loader)
+{
+    vector_deinit(&loader->vector);
+    vector_deinit(&loader->model);
+    free(loader->why_empty);
+}
+
 static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
 {
     struct summing *summing = context;
@@ -171,9 +210,7 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct profile *profile = summing->profile;
     uint32_t metric;
     TRY(run_choose_metric(run, options->metric, &profile->vector, &metric));
-    if (options->metric ? !strcmp(options->metric, METRIC_SAMPLES)
-                        : metric == run->samples.default_metric)
-        note_other_events(run, warnings);
+    note_other_events(run, options->metric, metric, warnings);
 
     if (options->inspect_first && !summing->run_count)
         options->inspect_first(run, options, metric, warnings);

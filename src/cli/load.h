@@ -19,6 +19,20 @@ MUST_CHECK struct error *load_runs(struct invocation *invocation,
                                    const struct path_list *paths, const struct run_needs *needs,
                                    run_user *use, void *context);
 
+// Turns runs into vectors of one space and unit, one each. Set the first two; the rest starts as
+// zeros.
+struct vector_loader {
+    const struct load_options *options;
+    struct space *space;
+    struct vector vector; // of the latest run
+    char *why_empty;      // if that has no entries
+    struct vector model;  // of the first run that had any, which later ones must be like
+};
+
+MUST_CHECK struct error *vector_loader_take(struct vector_loader *loader, const struct run *run,
+                                            struct warnings *warnings);
+void vector_loader_deinit(struct vector_loader *loader);
+
 struct profile {
     struct space space;
     struct vector vector;

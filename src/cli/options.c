@@ -145,7 +145,13 @@ struct error *options_parse(const struct option_target *targets, size_t target_c
     while (optind < argc && strcmp(argv[optind], "--") != 0) {
         int place = optind;
         char *word = argv[place];
-        TRY(vet_word(&tables, &argv[place], argv[0]));
+        struct error *unknown = vet_word(&tables, &argv[place], argv[0]);
+        if (unknown && (forms & TAKES_EXPRESSION) && !arguments->inputs.len && word[1] != '-') {
+            error_free(unknown);
+            arguments_add(arguments, argv[optind++]);
+            continue;
+        }
+        TRY(unknown);
         int code = getopt_long(argc, argv, letters, tables.long_options.items, NULL);
         // A value after '=' must outlive the respelled word that it is in.
         const char *value = optarg;

@@ -63,7 +63,11 @@ struct option_target {
     void *settings;
 };
 
-enum argument_form { TAKES_VERSUS = 1 << 0, TAKES_PROGRAM = 1 << 1 };
+enum argument_form {
+    TAKES_VERSUS = 1 << 0,
+    TAKES_PROGRAM = 1 << 1,
+    TAKES_EXPRESSION = 1 << 2, // as its first word, which may start with a minus
+};
 
 // Parses `argv` from its second word on. Long options match whole, after one dash or two.
 MUST_CHECK struct error *options_parse(const struct option_target *targets, size_t target_count,

@@ -10,8 +10,9 @@ struct load_options {
     const char *metric;          // NULL for each input's default
     struct read_options read;    // its threads and progress are set while loading
     struct view view;
-    bool shows_health; // the command does, so that no warning need
-    bool has_sort;     // whether --sort was given
+    bool shows_health;            // the command does, so that no warning need
+    bool accepts_wall_time_alone; // a run that states its wall time needs no samples
+    bool has_sort;                // whether --sort was given
     // Lets a command add notes on the first run that load_profile reads. May be NULL.
     void (*inspect_first)(const struct run *run, const struct load_options *options,
                           uint32_t metric, struct warnings *warnings);

@@ -53,3 +53,29 @@ void amount_print(struct buffer *buffer, union value value, bool is_real, const 
             buffer_printf(buffer, " %s", unit);
     }
 }
+
+void amount_print_percent(struct buffer *buffer, double share)
+{
+    double percent = 100 * share, size = fabs(percent);
+    if (size < 0.005)
+        buffer_add_char(buffer, '0');
+    else if (size >= 99.95 && isfinite(size))
+        amount_print_number(buffer, (union value){.real = round(percent)}, true);
+    else
+        buffer_printf(buffer, "%.*f", size < 0.095 ? 2 : 1, percent);
+    buffer_add_char(buffer, '%');
+}
+
+void amount_print_change(struct buffer *buffer, double share)
+{
+    buffer_add_text(buffer, 100 * share >= 0.005 ? "+" : "");
+    amount_print_percent(buffer, share);
+}
+
+void amount_print_growth(struct buffer *buffer, double before, double after)
+{
+    if ((before == 0) != (after == 0))
+        buffer_add_text(buffer, before == 0 ? "new" : "gone");
+    else
+        amount_print_change(buffer, before == 0 ? 0 : (after - before) / before);
+}

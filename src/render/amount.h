@@ -20,3 +20,12 @@ static inline void amount_print_real(struct buffer *buffer, double number, const
 {
     amount_print(buffer, (union value){.real = number}, true, unit);
 }
+
+// A share as "4.1%": with one decimal, but none from 100% and two below 0.1%.
+void amount_print_percent(struct buffer *buffer, double share);
+
+// The same with its sign: "+4.1%".
+void amount_print_change(struct buffer *buffer, double share);
+
+// The change as a share of `before`, or else "new" or "gone".
+void amount_print_growth(struct buffer *buffer, double before, double after);

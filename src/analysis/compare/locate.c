@@ -1,0 +1,183 @@
+#include "analysis/compare/locate.h"
+
+#include "analysis/compare/adjust.h"
+#include "analysis/compare/causes.h"
+#include "analysis/compare/distribution.h"
+#include "analysis/compare/moves.h"
+#include "analysis/compare/run_speed.h"
+#include "base/memory.h"
+
+// A larger gap between the sides' log speeds may be the change itself.
+static const double LARGEST_SPEED_GAP = 0.1;
+
+enum { MOST_ROUNDS = 8, MOST_UNTESTED = 10 };
+
+// The difference between the sides' log speeds, or 0 if that is within chance.
+static double speed_gap(struct design design, const double *speeds, double alpha)
+{
+    AUTO_FREE double *logs = NEW(double, design.runs);
+    for (size_t run = 0; run < design.runs; run++)
+        logs[run] = log(speeds[run]);
+    bool is_clear = student_tails(series_t(design, logs, 1e-12), design_df(design)) <= alpha;
+    return is_clear ? series_delta(design, logs) : 0;
+}
+
+static bool any_at_most(const double *numbers, size_t count, double limit)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] <= limit)
+            return true;
+    return false;
+}
+
+// Tests the features with each run's speed divided out, and leaves it so in them and in `counts`.
+// Returns false, having changed neither, if that can't be done or would hide the change.
+static bool test_at_even_speed(struct counts *counts, struct features *features,
+                               struct verdict *verdict, double *p)
+{
+    struct design design = counts->design;
+    AUTO_FREE double *speeds = NEW(double, design.runs);
+    if (!run_speeds_estimate(features, speeds))
+        return false;
+    size_t size = features->tested * design.runs;
+    AUTO_FREE double *corrected = NEW(double, size);
+    for (size_t i = 0; i < size; i++)
+        corrected[i] = features->series[i] / speeds[i % design.runs];
+    adjusted_p_values(design, verdict->alpha, corrected, features->tested, p);
+
+    // Among shares, though, one rise does lower all the others, and that is best divided out.
+    double gap = verdict->is_normalized ? 0 : speed_gap(design, speeds, verdict->alpha);
+    if (fabs(gap) > LARGEST_SPEED_GAP && any_at_most(p, features->tested, verdict->alpha / 2))
+        return false;
+    // If part of a real change was taken for speed, untouched code seems to have gone the other
+    // way.
+    for (size_t i = 0; i < features->tested; i++)
+        if (gap * series_delta(design, corrected + i * design.runs) < 0 &&
+            fabs(series_count_t(design, features_series(features, i))) < CLEAR_T)
+            p[i] = 1;
+    memcpy(features->series, corrected, size * sizeof *corrected);
+    counts_set_speeds(counts, speeds);
+    verdict->speed_ratio =
+        series_side_mean(design, speeds, SIDE_NEW) / series_side_mean(design, speeds, SIDE_BASE);
+    return true;
+}
+
+// Fills `p` as causes_find wants it.
+static void test_features(struct counts *counts, struct features *features, struct verdict *verdict,
+                          double *p)
+{
+    struct design design = counts->design;
+    AUTO_FREE double *raw_deltas = NEW(double, features->tested);
+    for (size_t i = 0; i < features->tested; i++)
+        raw_deltas[i] = series_delta(design, features_series(features, i));
+    verdict->speed_ratio = 0;
+    if (!test_at_even_speed(counts, features, verdict, p))
+        adjusted_p_values(design, verdict->alpha, features->series, features->tested, p);
+
+    for (size_t i = 0; i < features->tested; i++) {
+        double delta = series_delta(design, features_series(features, i));
+        if (p[i] > verdict->alpha / 2 || delta * raw_deltas[i] <= 0 ||
+            fmin(fabs(delta), fabs(raw_deltas[i])) < counts->least_change)
+            p[i] = NAN;
+    }
+}
+
+static void measure_blind_spots(const struct counts *counts, const struct features *features,
+                                struct verdict *verdict)
+{
+    AUTO_FREE double *sizes = NEW(double, features->tested);
+    double errors = detectable_errors(counts->design, verdict->alpha, MAX(features->tested, 1));
+    size_t count = 0;
+    for (size_t i = 0; i < features->tested; i++)
+        if (features->list.items[i].kind == FEATURE_SELF)
+            sizes[count++] = errors * series_standard_error(counts->design, verdict->alpha,
+                                                            features_series(features, i));
+    numbers_sort(sizes, count);
+    double least = counts->least_change, weight = counts->sample_weight;
+    verdict->typical_blind_spot = weight * fmax(count ? sizes[count / 2] : 0, least);
+    verdict->worst_blind_spot = weight * fmax(count ? sizes[count - 1] : 0, least);
+}
+
+static void find_causes(struct counts *counts, struct verdict *verdict, id_list *cause_of_slot)
+{
+    counts_set_speeds(counts, NULL);
+    CLEANUP(features_deinit) struct features features = {0};
+    features_init(&features, counts);
+    AUTO_FREE double *p = NEW(double, features.tested);
+    test_features(counts, &features, verdict, p);
+    verdict->features_tested = features.tested;
+    measure_blind_spots(counts, &features, verdict);
+
+    verdict->changes.len = 0;
+    VEC_RESIZE(cause_of_slot, counts->slots.len, 0xff);
+    causes_find(counts, &features, p, &verdict->total, &verdict->changes, cause_of_slot->items);
+}
+
+static bool absorb_moves(struct counts *counts, struct verdict *verdict)
+{
+    bool has_moved = false;
+    VEC_EACH (cause, &verdict->changes)
+        has_moved |= moves_absorb(counts, cause, &verdict->moves);
+    return has_moved;
+}
+
+static int by_falling_amount(const void *a, const void *b)
+{
+    const struct move *first = a, *second = b;
+    int order = COMPARE(second->amount, first->amount);
+    return order ? order
+                 : COMPARE((uint64_t)first->from << 32 | first->to,
+                           (uint64_t)second->from << 32 | second->to);
+}
+
+void locate_changes(struct counts *counts, struct verdict *verdict)
+{
+    verdict->is_approximate = !design_can_permute(counts->design, verdict->alpha);
+    CLEANUP(id_list_deinit) id_list cause_of_slot = {0};
+    find_causes(counts, verdict, &cause_of_slot);
+    for (int round = 1; round < MOST_ROUNDS && absorb_moves(counts, verdict); round++)
+        find_causes(counts, verdict, &cause_of_slot);
+
+    VEC_EACH (change, &verdict->changes)
+        estimate_scale(&change->estimate, counts->sample_weight);
+    VEC_EACH (move, &verdict->moves)
+        move->amount *= counts->sample_weight;
+    if (verdict->moves.len)
+        qsort(verdict->moves.items, verdict->moves.len, sizeof(struct move), by_falling_amount);
+    for (size_t column = 0; column < counts->slot_of_column.len; column++) {
+        uint32_t slot = counts->slot_of_column.items[column];
+        if (slot != NO_ID)
+            verdict->change_of_column.items[column] = cause_of_slot.items[slot];
+    }
+}
+
+void locate_differences(const struct counts *counts, struct verdict *verdict)
+{
+    const struct space *space = &counts->set->space;
+    struct own_value {
+        struct slot sum;
+        const struct slot *most_risen, *most_fallen;
+    };
+    AUTO_FREE struct own_value *values = NEW(struct own_value, space_name_count(space));
+    VEC_EACH (slot, &counts->slots) {
+        struct own_value *value = &values[stack_leaf_function(space, slot->stack)];
+        value->sum.means[SIDE_BASE] += slot->means[SIDE_BASE];
+        value->sum.means[SIDE_NEW] += slot->means[SIDE_NEW];
+        if (!value->most_risen || slot_delta(slot) > slot_delta(value->most_risen))
+            value->most_risen = slot;
+        if (!value->most_fallen || slot_delta(slot) < slot_delta(value->most_fallen))
+            value->most_fallen = slot;
+    }
+    for (uint32_t name = 0; name < space_name_count(space); name++) {
+        const struct own_value *value = &values[name];
+        const double *means = value->sum.means;
+        struct estimate estimate = estimate_untested(means[SIDE_BASE], means[SIDE_NEW]);
+        if (!value->most_risen || fabs(estimate.delta) <= 1e-9 * estimate.before)
+            continue;
+        estimate_scale(&estimate, counts->sample_weight);
+        const struct slot *via = estimate.delta > 0 ? value->most_risen : value->most_fallen;
+        VEC_PUSH(&verdict->untested, {FEATURE_SELF, name, via->stack, .estimate = estimate});
+    }
+    changes_rank(&verdict->untested, NULL);
+    verdict->untested.len = MIN(verdict->untested.len, MOST_UNTESTED);
+}

@@ -1,0 +1,179 @@
+// scorch calc: evaluates flame graph algebra.
+
+#include <glob.h>
+#include <unistd.h>
+
+#include "analysis/algebra.h"
+#include "analysis/expression.h"
+#include "base/memory.h"
+#include "cli/diagnostics.h"
+#include "cli/load.h"
+#include "render/folded.h"
+
+struct calculation {
+    struct space space;
+    struct vector_loader loader;
+    VEC(struct binding) bindings;
+    VEC(struct path_list) paths; // by binding
+    struct binding *filling;
+};
+
+static void calculation_deinit(struct calculation *calculation)
+{
+    space_deinit(&calculation->space);
+    vector_loader_deinit(&calculation->loader);
+    VEC_EACH (binding, &calculation->bindings)
+        vector_deinit(&binding->sum);
+    VEC_EACH (paths, &calculation->paths)
+        paths_deinit(paths);
+    VEC_FREE(&calculation->bindings);
+    VEC_FREE(&calculation->paths);
+}
+
+// No shell expands the pattern in NAME=runs/*.folded.
+static struct error *add_files(struct path_list *paths, const char *word,
+                               const struct format *format, struct warnings *warnings)
+{
+    if (access(word, F_OK) == 0 || !strpbrk(word, "*?[~"))
+        return paths_expand(paths, &(word_list){&word, 1}, format, warnings);
+    CLEANUP(globfree) glob_t matches = {0};
+    if (glob(word, GLOB_TILDE, NULL, &matches) != 0)
+        return error_new(ERROR_BAD_INPUT, "%s: no file matches", word);
+    return paths_expand(paths, &(word_list){(const char **)matches.gl_pathv, matches.gl_pathc},
+                        format, warnings);
+}
+
+static size_t find_or_add_binding(struct calculation *calculation, struct str name)
+{
+    for (size_t i = 0; i < calculation->bindings.len; i++)
+        if (str_equal(calculation->bindings.items[i].name, name))
+            return i;
+    VEC_PUSH(&calculation->bindings, {name});
+    VEC_PUSH(&calculation->paths, {0});
+    return calculation->bindings.len - 1;
+}
+
+// A word without a name adds its files to the name before it.
+static struct error *bind_names(struct calculation *calculation, struct invocation *invocation)
+{
+    const word_list *words = &invocation->arguments.inputs;
+    size_t binding = 0;
+    for (size_t i = 1; i < words->len; i++) {
+        const char *word = words->items[i], *equals = strchr(word, '=');
+        if (equals && expression_allows_name(str_between(word, equals))) {
+            if (!equals[1])
+                return error_new(ERROR_USAGE, "'%s' names no file", word);
+            binding = find_or_add_binding(calculation, str_between(word, equals));
+            word = equals + 1;
+        } else if (!calculation->bindings.len) {
+            return error_new(ERROR_USAGE, "%s needs a name for the expression to use, as in A=%s",
+                             word, word);
+        }
+        struct path_list *paths = &calculation->paths.items[binding];
+        TRY(add_files(paths, word, calculation->loader.options->format, &invocation->warnings));
+        calculation->bindings.items[binding].runs = paths->list.len;
+    }
+    return NULL;
+}
+
+static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
+{
+    struct calculation *calculation = context;
+    TRY(vector_loader_take(&calculation->loader, run, warnings));
+    return vector_plus(&calculation->filling->sum, &calculation->loader.vector);
+}
+
+static struct error *load_bindings(struct calculation *calculation, struct invocation *invocation)
+{
+    const struct load_options *options = calculation->loader.options;
+    CLEANUP(str_list_deinit) str_list keys = {0};
+    struct run_needs needs = view_needs(&options->view, &keys);
+    for (size_t i = 0; i < calculation->bindings.len; i++) {
+        calculation->filling = &calculation->bindings.items[i];
+        if (calculation->filling->is_used)
+            TRY(load_runs(invocation, options, &calculation->paths.items[i], &needs, add_run,
+                          calculation));
+        else
+            warnings_add(&invocation->warnings, WARNING_NOTE, "the expression doesn't use '%.*s'",
+                         STR_ARGS(calculation->filling->name));
+    }
+    return NULL;
+}
+
+static struct error *write_result(const struct calculation *calculation,
+                                  const struct operand *result, struct invocation *invocation)
+{
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    if (result->is_profile) {
+        struct folded_options folded = {calculation->loader.options->view.sort,
+                                        invocation->common.threads};
+        folded_write(&calculation->space, &result->profile, &folded, &output);
+    } else {
+        union value value;
+        bool is_real = !number_is_whole(result->number, &value.whole);
+        if (is_real)
+            value.real = (double)result->number;
+        value_print(&output.buffer, value, is_real);
+        buffer_add_char(&output.buffer, '\n');
+    }
+    return output_commit(&output);
+}
+
+static struct error *point_at_mistake(const struct expression *expression, struct error *err,
+                                      struct invocation *invocation)
+{
+    diagnostics_print_error(err);
+    diagnostics_point_at(expression->text, expression->fault);
+    error_free(err);
+    warnings_deinit(&invocation->warnings);
+    invocation->exit_status = EXIT_ERROR;
+    return NULL;
+}
+
+static struct error *calc_run(void *settings, struct invocation *invocation)
+{
+    struct load_options *options = settings;
+    const word_list *words = &invocation->arguments.inputs;
+    if (!words->len)
+        return error_new(ERROR_USAGE, "no expression; try scorch calc 'B - A' A=FILE B=FILE");
+    if (options->view.is_chart)
+        return error_new(ERROR_USAGE, "a flame chart follows one run's clock, and has no algebra");
+    options->view.for_joining = true;
+
+    CLEANUP(calculation_deinit) struct calculation calculation = {0};
+    space_init(&calculation.space);
+    calculation.loader = (struct vector_loader){options, &calculation.space};
+    TRY(bind_names(&calculation, invocation));
+    struct expression expression = {str_of(words->items[0]), calculation.bindings.items,
+                                    calculation.bindings.len};
+    bool gives_profile;
+    CLEANUP(operand_deinit) struct operand result = {0};
+    struct error *err = expression_check(&expression, &gives_profile);
+    if (!err) {
+        TRY(load_bindings(&calculation, invocation));
+        err = expression_evaluate(&expression, &result);
+    }
+    if (err)
+        return point_at_mistake(&expression, err, invocation);
+    return write_result(&calculation, &result, invocation);
+}
+
+const struct command command_calc = {
+    .name = "calc",
+    .summary = "add, subtract, scale and measure profiles",
+    .usage = "[OPTION...] EXPRESSION NAME=FILES...",
+    .description =
+        "Treats profiles as vectors, with a value for each stack. A NAME stands for a file, a "
+        "folder or a pattern; one of several runs must be reduced with sum(NAME) or mean(NAME). "
+        "Expressions have +, -, parentheses, * and / by a number, pos(x) and neg(x) for the parts "
+        "above and below zero, and the numbers norm(x), distance(x, y) and similarity(x, y). A "
+        "profile prints as folded text, or goes to -o in the format that the name gives.",
+    .examples = "scorch calc 'mean(B) - mean(A)' A=before/ B=after/\n"
+                "scorch calc 'pos(B - A)' A=old.folded B=new.folded | scorch flame > grew.svg\n"
+                "scorch calc 'similarity(A, B)' A=monday.pprof B=friday.pprof\n",
+    .forms = TAKES_EXPRESSION,
+    .settings_size = sizeof(struct load_options),
+    .options = (const struct option_use[]){LOAD_OPTION_USES(0), {0}},
+    .run = calc_run,
+};

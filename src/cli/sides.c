@@ -1,0 +1,133 @@
+#include "cli/sides.h"
+
+#include "analysis/compare/line_up.h"
+#include "analysis/stable_name.h"
+
+#define FIELD(name) offsetof(struct naming_options, name)
+
+static const struct option_spec naming_options[] = {
+    {"exact-names", NULL, option_set_flag, FIELD(is_exact),
+     "keep clone suffixes, hashes, addresses and thread numbers in names"},
+    {"strip-hex", NULL, option_set_flag, FIELD(strips_hex),
+     "replace every hexadecimal number in a name with 0x...", .letter = 's'},
+    {0},
+};
+
+const struct option_group naming_option_group = {"Lining up two builds", naming_options};
+
+struct error *sides_find(struct sides *sides, struct invocation *invocation,
+                         const struct load_options *options)
+{
+    const struct arguments *arguments = &invocation->arguments;
+    word_list words[] = {arguments->inputs, arguments->versus};
+    if (!arguments->has_versus) {
+        if (arguments->inputs.len == 1)
+            return error_new(ERROR_USAGE, "nothing to compare %s with; add --vs and the new runs",
+                             input_name(arguments->inputs.items[0]));
+        if (arguments->inputs.len != SIDE_COUNT)
+            return error_new(ERROR_USAGE, "two sides are needed, as in BASE... --vs NEW...");
+        words[SIDE_BASE] = (word_list){arguments->inputs.items, 1};
+        words[SIDE_NEW] = (word_list){arguments->inputs.items + 1, 1};
+    }
+    if (!words[SIDE_BASE].len || !words[SIDE_NEW].len)
+        return error_new(ERROR_USAGE, "the %s side is missing: name its files or folder %s --vs",
+                         words[SIDE_BASE].len ? "new" : "base",
+                         words[SIDE_BASE].len ? "after" : "before");
+
+    size_t reading_input = 0;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        TRY(paths_expand(&sides->paths[side], &words[side], options->format,
+                         &invocation->warnings));
+        VEC_EACH (path, &sides->paths[side].list)
+            reading_input += !strcmp(*path, "-");
+    }
+    if (reading_input > 1)
+        return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
+    return NULL;
+}
+
+void sides_deinit(struct sides *sides)
+{
+    paths_deinit(&sides->paths[SIDE_BASE]);
+    paths_deinit(&sides->paths[SIDE_NEW]);
+}
+
+struct filling {
+    struct vector_loader loader;
+    struct run_set *set;
+    enum side side;
+    enum empty_runs allowed;
+    bool has_noted_metric;
+};
+
+static void filling_deinit(struct filling *filling)
+{
+    vector_loader_deinit(&filling->loader);
+}
+
+// Wall time and CPU time have one unit, but a difference between them says nothing.
+static void note_other_metric(struct filling *filling, struct warnings *warnings)
+{
+    const struct vector *vector = &filling->loader.vector;
+    const char *usual = filling->set->metric;
+    if (filling->has_noted_metric || !vector->entries.len || !strcmp(vector->unit, UNIT_COUNT) ||
+        str_equal(metric_common_name(str_of(vector->metric)), metric_common_name(str_of(usual))))
+        return;
+    filling->has_noted_metric = true;
+    warnings_add(warnings, WARNING_NOTE, "measures %s, where the runs before it measure %s",
+                 vector->metric, usual);
+}
+
+static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
+{
+    struct filling *filling = context;
+    struct vector_loader *loader = &filling->loader;
+    struct run_summary summary = run_summarize(run);
+    TRY(vector_loader_take(loader, run, warnings));
+    if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED &&
+        summary.resources[RESOURCE_WALL] == 0)
+        return error_new(ERROR_BAD_INPUT, "no samples are left: %s",
+                         loader->why_empty ? loader->why_empty : "there are none");
+    TRY(run_set_add(filling->set, filling->side, &loader->vector, summary));
+    note_other_metric(filling, warnings);
+    return NULL;
+}
+
+static void view_line_up(struct view *view, const struct naming_options *naming)
+{
+    view->noise = naming->strips_hex ? NOISE_OF_HEX : 0;
+    if (naming->is_exact)
+        return;
+    view->merge_threads = true;
+    if (view->by != BY_ADDRESS && !view->unknown_addresses)
+        view->noise |= NOISE_OF_BUILDS;
+    if (view->by == BY_FUNCTION && !view->source_lines)
+        view->noise |= NOISE_OF_LINES;
+}
+
+struct error *sides_load(const struct sides *sides, struct invocation *invocation,
+                         const struct load_options *options, const struct naming_options *naming,
+                         enum empty_runs allowed, struct run_set *set)
+{
+    if (options->view.is_chart)
+        return error_new(ERROR_USAGE,
+                         "a flame chart follows one run's clock, so it can't show two");
+    struct load_options lined_up = *options; // borrows the view's patterns
+    view_line_up(&lined_up.view, naming);
+    lined_up.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
+    CLEANUP(str_list_deinit) str_list keys = {0};
+    struct run_needs needs = view_needs(&lined_up.view, &keys);
+
+    CLEANUP(filling_deinit)
+    struct filling filling = {{&lined_up, &set->space}, set, .allowed = allowed};
+    for (filling.side = SIDE_BASE; filling.side < SIDE_COUNT; filling.side++)
+        TRY(load_runs(invocation, &lined_up, &sides->paths[filling.side], &needs, add_run,
+                      &filling));
+    if (!set->columns.len && allowed == EMPTY_RUNS_IF_FILTERED)
+        return error_new(ERROR_BAD_INPUT, "%s and the rest: no samples are left: %s",
+                         input_name(sides->paths[SIDE_BASE].list.items[0]),
+                         filling.loader.why_empty ? filling.loader.why_empty : "all values cancel");
+    if (!naming->is_exact && !options->view.reverse)
+        run_set_line_up(set, &invocation->warnings);
+    return NULL;
+}

@@ -1,0 +1,251 @@
+#include "render/svg/diff_graph.h"
+
+#include "analysis/algebra.h"
+#include "base/memory.h"
+#include "render/amount.h"
+#include "render/verdict/prose.h"
+
+// A significant change is coloured at least as if it had this share, so that it can't be
+// overlooked.
+static const double FAINTEST_FINDING = 0.04;
+
+enum { GREW, SHRANK };
+
+static struct error *widths_of_both(const struct diff_graph *graph, struct vector *widths)
+{
+    vector_make_real(widths);
+    TRY(vector_plus(widths, graph->before));
+    TRY(vector_plus(widths, graph->after));
+    return vector_scale(widths, 1, 2);
+}
+
+static struct error *widths_of_part(const struct diff_graph *graph, enum vector_part part,
+                                    struct vector *widths)
+{
+    vector_make_real(widths);
+    TRY(vector_plus(widths, graph->is_negated ? graph->before : graph->after));
+    TRY(vector_minus(widths, graph->is_negated ? graph->after : graph->before));
+    vector_keep_part(widths, part);
+    return NULL;
+}
+
+struct error *diff_graph_lay_out(const struct diff_graph *graph, struct diff_layout *layout,
+                                 struct warnings *warnings)
+{
+    CLEANUP(vector_deinit) struct vector first = {0};
+    CLEANUP(vector_deinit) struct vector second = {0};
+    if (graph->is_split) {
+        TRY(widths_of_part(graph, PART_POSITIVE, &first));
+        TRY(widths_of_part(graph, PART_NEGATIVE, &second));
+    } else {
+        TRY(widths_of_both(graph, &first));
+    }
+    double widest = (double)fmaxl(vector_norm(&first), vector_norm(&second));
+    layout->full_value = fmax(widest > 0 ? widest : 1, graph->least_full_value);
+    layout->tree_count = graph->is_split ? 2 : 1;
+    struct tree_options limits =
+        svg_tree_options(graph->style, graph->view->sort, layout->full_value, layout->tree_count);
+    for (size_t i = 0; i < layout->tree_count; i++) {
+        tree_build(&layout->trees[i], graph->space, i ? &second : &first, &limits);
+        svg_warn_of_omissions(&layout->trees[i], warnings);
+    }
+    return NULL;
+}
+
+void diff_layout_deinit(struct diff_layout *layout)
+{
+    tree_deinit(&layout->trees[0]);
+    tree_deinit(&layout->trees[1]);
+}
+
+struct painter {
+    const struct diff_graph *graph;
+    const struct tree *tree;
+    struct svg_units units;
+    double total;                   // that changes are a share of
+    struct box_sum *before, *after; // by box
+    double part_sign;               // in a split graph: 1 for what grew, -1 for what shrank
+    uint32_t *change_of_stack;      // with a verdict: a place in its changes, plus one
+    struct buffer heading;
+};
+
+static void painter_deinit(struct painter *painter)
+{
+    free(painter->before);
+    free(painter->after);
+    free(painter->change_of_stack);
+    buffer_deinit(&painter->heading);
+}
+
+static void add_amount(struct buffer *text, const struct painter *painter, double amount)
+{
+    // Means have more decimals than anyone can use.
+    amount = fabs(amount) >= 1000 ? round(amount) : amount;
+    svg_print_amount(text, &painter->units, (union value){.real = amount}, true);
+}
+
+// Adds "120 samples → 150 samples: +30 samples, +25.0%, +3.0% of the total". Returns that share.
+static double add_change(struct buffer *text, const struct painter *painter, double before,
+                         double after)
+{
+    double from = painter->graph->is_negated ? after : before;
+    double to = painter->graph->is_negated ? before : after;
+    double delta = fabs(to - from) > 1e-12 * from ? to - from : 0;
+    add_amount(text, painter, from);
+    buffer_add_text(text, " → ");
+    add_amount(text, painter, to);
+    if (delta == 0) {
+        buffer_add_text(text, ": no change");
+        return 0;
+    }
+    buffer_add_text(text, delta > 0 ? ": +" : ": ");
+    add_amount(text, painter, delta);
+    buffer_add_text(text, ", ");
+    amount_print_growth(text, from, to);
+    buffer_add_text(text, ", ");
+    amount_print_change(text, delta / painter->total);
+    buffer_add_text(text, " of the total");
+    return delta / painter->total;
+}
+
+// `own_share` and `share` are the box's change without and with its callees.
+static struct colour paint_finding(const struct painter *painter, const struct box *box,
+                                   double own_share, double share, struct buffer *tooltip)
+{
+    const struct verdict *verdict = painter->graph->verdict;
+    uint32_t place = painter->change_of_stack[box->stack];
+    const struct change *change = place ? &verdict->changes.items[place - 1] : NULL;
+    double sign = painter->graph->is_negated ? -1 : 1;
+    if (!change ||
+        (change->kind == FEATURE_INCLUSIVE ? share : own_share) * sign * change->estimate.delta <=
+            0) {
+        buffer_add_text(tooltip, verdict->has_too_few_runs ? "\nuntested"
+                                                           : "\nno significant change starts here");
+        return colour_of_change(0);
+    }
+    struct prose prose = {verdict, tooltip};
+    buffer_add_text(tooltip, "\nsignificant: ");
+    prose_function(&prose, change->function);
+    buffer_add_text(tooltip, ", ");
+    prose_scope(&prose, change);
+    buffer_add_text(tooltip, ": ");
+    prose_sized_change(&prose, &change->estimate);
+    double size = fmax(fabs(change->estimate.delta) / verdict->total.before, FAINTEST_FINDING);
+    return colour_of_change(copysign(size, sign * change->estimate.delta));
+}
+
+static struct colour paint(void *context, uint32_t id, struct buffer *tooltip)
+{
+    const struct painter *painter = context;
+    const struct box *box = &painter->tree->boxes.items[id];
+    struct box_sum before = painter->before[id], after = painter->after[id];
+    buffer_add_char(tooltip, '(');
+    if (painter->part_sign != 0) {
+        add_amount(tooltip, painter, box->total.real);
+        buffer_printf(tooltip, " %s)\nwith callees: ", painter->part_sign > 0 ? "gained" : "lost");
+    }
+    double share = add_change(tooltip, painter, before.total, after.total);
+    buffer_add_text(tooltip, painter->part_sign != 0 ? "\nitself: " : ")\nitself: ");
+    double own_share = add_change(tooltip, painter, before.self, after.self);
+    if (painter->graph->verdict)
+        return paint_finding(painter, box, own_share, share, tooltip);
+    if (painter->part_sign != 0)
+        share = painter->part_sign * box->total.real / painter->total;
+    return colour_of_change(share);
+}
+
+// Marks the frames of a stack that show a change: from its function's up, or else the leaf.
+static void mark_frames(const struct space *space, uint32_t stack, const struct change *change,
+                        uint32_t mark, uint32_t *marks)
+{
+    const struct stack_node *nodes = space->stacks.nodes.items;
+    uint32_t outermost = stack;
+    for (uint32_t at = stack; change->kind == FEATURE_INCLUSIVE && at; at = nodes[at].parent)
+        if (stack_leaf_function(space, at) == change->function)
+            outermost = at;
+    marks[stack] = mark;
+    for (uint32_t at = stack; at != outermost;) {
+        at = nodes[at].parent;
+        marks[at] = marks[at] ? marks[at] : mark;
+    }
+}
+
+static uint32_t *mark_findings(const struct verdict *verdict)
+{
+    const struct run_set *set = verdict->set;
+    uint32_t *marks = NEW(uint32_t, set->space.stacks.nodes.len);
+    for (size_t column = 0; column < set->columns.len; column++) {
+        uint32_t place = verdict->change_of_column.items[column];
+        if (place != NO_ID)
+            mark_frames(&set->space, set->columns.items[column].stack,
+                        &verdict->changes.items[place], place + 1, marks);
+    }
+    return marks;
+}
+
+static struct svg_graph painter_start(struct painter *painter, const struct diff_graph *graph,
+                                      const struct diff_layout *layout, size_t which)
+{
+    const struct tree *tree = &layout->trees[which];
+    double before = (double)vector_norm(graph->is_negated ? graph->after : graph->before);
+    *painter = (struct painter){
+        .graph = graph,
+        .tree = tree,
+        .total = before > 0 ? before : layout->full_value,
+        .before = tree_sum(tree, graph->space, graph->before),
+        .after = tree_sum(tree, graph->space, graph->after),
+        .change_of_stack = graph->verdict ? mark_findings(graph->verdict) : NULL,
+    };
+    svg_units_init(&painter->units, graph->style, graph->after);
+    if (!graph->is_split)
+        return (struct svg_graph){tree, NULL, paint, painter};
+    painter->part_sign = which == GREW ? 1 : -1;
+    buffer_add_text(&painter->heading, which == GREW ? "Grew by " : "Shrank by ");
+    add_amount(&painter->heading, painter, tree_total(tree));
+    return (struct svg_graph){tree, buffer_c_str(&painter->heading), paint, painter};
+}
+
+static void explain(const struct diff_graph *graph, struct svg_page *page)
+{
+    page->title = "Differential Flame Graph";
+    page->legend = (struct svg_legend){.blue = "less", .red = "more"};
+    page->width_meaning =
+        graph->is_split
+            ? "Width is how much a stack grew (first graph) or shrank (second), on one scale."
+            : "Width is the mean of before and after, so new and vanished code both show.";
+    if (graph->verdict) {
+        page->colour_meaning = "Only significant changes have colour: red grew and blue shrank.";
+        return;
+    }
+    page->colour_meaning =
+        "Red grew and blue shrank, callees included, by a share of the whole profile.";
+    page->remark = "Nothing here is tested, so any change may be noise. Given several runs a side, "
+                   "scorch compare says which changes are real.";
+}
+
+void diff_graph_write(const struct diff_graph *graph, const struct diff_layout *layout,
+                      struct output *output)
+{
+    CLEANUP(painter_deinit) struct painter first = {0};
+    CLEANUP(painter_deinit) struct painter second = {0};
+    struct svg_graph drawings[COUNT_OF(layout->trees)];
+    for (size_t i = 0; i < layout->tree_count; i++)
+        drawings[i] = painter_start(i ? &second : &first, graph, layout, i);
+
+    struct svg_style style = *graph->style;
+    CLEANUP(buffer_deinit) struct buffer headline = {0};
+    if (graph->verdict && !style.subtitle) {
+        prose_headline(&(struct prose){graph->verdict, &headline});
+        style.subtitle = buffer_c_str(&headline);
+    }
+    struct svg_page page = {
+        .style = &style,
+        .space = graph->space,
+        .view = graph->view,
+        .graphs = drawings,
+        .graph_count = layout->tree_count,
+        .full_value = layout->full_value,
+    };
+    explain(graph, &page);
+    svg_write(&page, output);
+}

@@ -1,0 +1,33 @@
+// Differential flame graphs: two profiles of one space, drawn so that neither hides the other.
+#pragma once
+
+#include "analysis/compare/verdict.h"
+#include "render/svg/page.h"
+
+// All is borrowed.
+struct diff_graph {
+    const struct svg_style *style;
+    const struct space *space;
+    const struct view *view;
+    const struct vector *before, *after; // with the same entries in the same order
+    double least_full_value;             // that takes the whole width; may be 0
+    bool is_split;                       // what grew and what shrank, as two graphs
+    bool is_negated;                     // changes get the opposite sign and colour
+
+    // If not NULL, only its changes get colour. The vectors' entries are its set's columns.
+    const struct verdict *verdict;
+};
+
+// A graph that is laid out and ready to write. All zeros is safe to deinit.
+struct diff_layout {
+    struct tree trees[2];
+    size_t tree_count;
+    double full_value;
+};
+
+MUST_CHECK struct error *diff_graph_lay_out(const struct diff_graph *graph,
+                                            struct diff_layout *layout, struct warnings *warnings);
+void diff_layout_deinit(struct diff_layout *layout);
+
+void diff_graph_write(const struct diff_graph *graph, const struct diff_layout *layout,
+                      struct output *output);

@@ -1,0 +1,178 @@
+// The parts that a verdict's sentences are made of.
+#include "render/verdict/prose.h"
+
+#include "base/utf8.h"
+#include "model/samples.h"
+#include "render/amount.h"
+
+enum { PATH_FRAMES = 6, LONGEST_CALLER = 60, MOST_MOVES = 10 };
+
+static size_t longest_run_of(struct str text, char wanted)
+{
+    size_t longest = 0, run = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        run = text.ptr[i] == wanted ? run + 1 : 0;
+        longest = MAX(longest, run);
+    }
+    return longest;
+}
+
+// Nothing is markup inside a code span, but a bar still ends a table's cell.
+static void add_code_span(struct buffer *out, struct str text)
+{
+    size_t fence = longest_run_of(text, '`') + 1;
+    const char *padding = fence > 1 || !text.len ? " " : "";
+    buffer_add_repeated(out, '`', fence);
+    buffer_add_text(out, padding);
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.ptr[i] == '|')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, text.ptr[i]);
+    }
+    buffer_add_text(out, padding);
+    buffer_add_repeated(out, '`', fence);
+}
+
+void prose_quote(const struct prose *prose, struct str text)
+{
+    CLEANUP(buffer_deinit) struct buffer printable = {0};
+    utf8_add_printable(prose->is_markdown ? &printable : prose->out, text);
+    if (prose->is_markdown)
+        add_code_span(prose->out, buffer_str(&printable));
+}
+
+void prose_function(const struct prose *prose, uint32_t name)
+{
+    prose_quote(prose, space_name(&prose->verdict->set->space, name));
+}
+
+void prose_call_path(const struct prose *prose, const struct change *change)
+{
+    const struct space *space = &prose->verdict->set->space;
+    CLEANUP(id_list_deinit) id_list names = {0};
+    stacks_append_items(&space->stacks, change->via, &names);
+    for (size_t i = 0; change->kind == FEATURE_INCLUSIVE && i < names.len; i++)
+        if (space->origins.items[names.items[i]].function == change->function)
+            names.len = i + 1;
+
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    size_t first = names.len > PATH_FRAMES + 1 ? names.len - PATH_FRAMES : 0;
+    buffer_add_text(&path, first ? "… > " : "");
+    for (size_t i = first; i < names.len; i++) {
+        struct str name = space_name(space, names.items[i]);
+        struct str shown = utf8_first(name, LONGEST_CALLER);
+        buffer_add(&path, shown);
+        buffer_printf(&path, "%s%s", shown.len < name.len ? "…" : "",
+                      i + 1 < names.len ? " > " : "");
+    }
+    prose_quote(prose, buffer_str(&path));
+}
+
+void prose_scope(const struct prose *prose, const struct change *change)
+{
+    static const char *const scopes[] = {[FEATURE_SELF] = "its own code",
+                                         [FEATURE_INCLUSIVE] = "with what it calls",
+                                         [FEATURE_STACK] = "on one call path"};
+    buffer_printf(prose->out, "%s%s", scopes[change->kind],
+                  change->is_remainder ? ", apart from the other changes" : "");
+}
+
+// Means of counts have more digits than anyone can use.
+static double rounded(double amount)
+{
+    if (amount == 0 || fabs(amount) >= 100)
+        return round(amount);
+    double scale = pow(10, 2 - floor(log10(fabs(amount))));
+    return isfinite(scale) ? round(amount * scale) / scale : amount;
+}
+
+void prose_amount(const struct prose *prose, double amount)
+{
+    const char *unit = prose->verdict->set->unit;
+    bool is_scaled = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, UNIT_BYTES);
+    amount_print_real(prose->out, rounded(amount), is_scaled ? unit : UNIT_COUNT);
+    if (!is_scaled && unit[0] && strcmp(unit, UNIT_COUNT) != 0) {
+        buffer_add_char(prose->out, ' ');
+        prose_quote(prose, str_of(unit));
+    }
+}
+
+void prose_signed_amount(const struct prose *prose, double amount)
+{
+    buffer_add_text(prose->out, amount > 0 ? "+" : "");
+    prose_amount(prose, amount);
+}
+
+void prose_share(const struct prose *prose, double amount)
+{
+    amount_print_change(prose->out, amount / prose->verdict->total.before);
+}
+
+void prose_interval(const struct prose *prose, const struct estimate *estimate)
+{
+    prose_share(prose, estimate->low);
+    buffer_add_text(prose->out, " to ");
+    prose_share(prose, estimate->high);
+}
+
+void prose_sized_change(const struct prose *prose, const struct estimate *estimate)
+{
+    prose_share(prose, estimate->delta);
+    buffer_add_text(prose->out, " of the total");
+    if (!estimate->is_significant)
+        return;
+    buffer_printf(prose->out, " (%g%%: ", prose_confidence(prose));
+    prose_interval(prose, estimate);
+    buffer_add_text(prose->out,
+                    verdict_counts(prose->verdict, estimate) ? ")" : "), could be drift");
+}
+
+void prose_before_and_after(const struct prose *prose, const struct estimate *estimate)
+{
+    prose_amount(prose, estimate->before);
+    buffer_add_text(prose->out, " → ");
+    prose_amount(prose, estimate->after);
+    buffer_add_text(prose->out, " (");
+    amount_print_growth(prose->out, estimate->before, estimate->after);
+    buffer_add_char(prose->out, ')');
+}
+
+double prose_confidence(const struct prose *prose)
+{
+    return prose->verdict->method == METHOD_HOTELLING ? 100 * (1 - prose->verdict->alpha) : 95;
+}
+
+const char *prose_list_heading(const struct prose *prose, const change_list **list)
+{
+    const struct verdict *verdict = prose->verdict;
+    *list = verdict->changes.len ? &verdict->changes : &verdict->untested;
+    if (!(*list)->len)
+        return NULL;
+    return verdict->changes.len ? "Where it changed"
+                                : "The largest differences, untested: any of them may be noise";
+}
+
+void prose_left_out(const struct prose *prose, const change_list *list)
+{
+    if (list->len > MOST_LISTED)
+        buffer_printf(prose->out, "There are %zu more, all smaller; --json lists them.\n\n",
+                      list->len - MOST_LISTED);
+}
+
+void prose_moves(const struct prose *prose, const char *prefix)
+{
+    const move_list *moves = &prose->verdict->moves;
+    VEC_EACH (move, moves) {
+        if (move == moves->items + MOST_MOVES) {
+            buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MOST_MOVES);
+            break;
+        }
+        buffer_add_text(prose->out, prefix);
+        prose_amount(prose, move->amount);
+        buffer_add_text(prose->out, " from ");
+        prose_function(prose, move->from);
+        buffer_add_text(prose->out, " to ");
+        prose_function(prose, move->to);
+        buffer_add_char(prose->out, '\n');
+    }
+}

@@ -1,0 +1,59 @@
+// A verdict in sentences, for a terminal or in Markdown.
+#pragma once
+
+#include "analysis/compare/verdict.h"
+#include "base/buffer.h"
+
+struct prose {
+    const struct verdict *verdict;
+    struct buffer *out;
+    bool is_markdown;
+};
+
+// The program's own text, such as a name: it stays text whatever it holds.
+void prose_quote(const struct prose *prose, struct str text);
+void prose_function(const struct prose *prose, uint32_t name);
+
+// The innermost frames of the way to the change's function.
+void prose_call_path(const struct prose *prose, const struct change *change);
+
+// "its own code", "with all that it calls" and so on.
+void prose_scope(const struct prose *prose, const struct change *change);
+
+// In the verdict's unit. With a sign, a value that shows as zero has none.
+void prose_amount(const struct prose *prose, double amount);
+void prose_signed_amount(const struct prose *prose, double amount);
+
+// A share of the base total: "+3.1%".
+void prose_share(const struct prose *prose, double amount);
+
+// "+3.1% to +3.9%", of the base total.
+void prose_interval(const struct prose *prose, const struct estimate *estimate);
+
+// "+3.5% of the total (95%: +3.1% to +3.9%)", and whether that could be drift.
+void prose_sized_change(const struct prose *prose, const struct estimate *estimate);
+
+// "117 ms → 153 ms (+30%)", or "(new)" or "(gone)".
+void prose_before_and_after(const struct prose *prose, const struct estimate *estimate);
+
+// The level of the changes' intervals, in percent.
+double prose_confidence(const struct prose *prose);
+
+// The one sentence that says it all, with no line end.
+void prose_headline(const struct prose *prose);
+
+#define MOVES_HEADING "Moved between a function and its caller, as by inlining; not a change"
+
+// These add whole lines, each after `prefix`.
+void prose_totals(const struct prose *prose, const char *prefix);
+void prose_moves(const struct prose *prose, const char *prefix);
+
+// What else the reader must know. Each is one line, followed by an empty one.
+void prose_remarks(const struct prose *prose);
+
+// What stands above the list of changes, or of untested differences; NULL if there is no list.
+const char *prose_list_heading(const struct prose *prose, const change_list **list);
+
+// A report lists no more changes than this, and says how many it left out.
+enum { MOST_LISTED = 20 };
+void prose_left_out(const struct prose *prose, const change_list *list);

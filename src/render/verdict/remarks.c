@@ -1,0 +1,184 @@
+// A verdict's totals, and what a reader needs beside them to judge it.
+#include "render/verdict/prose.h"
+
+#include "model/samples.h"
+#include "render/amount.h"
+
+// Below these shares, neither is worth a sentence.
+static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
+
+// The tests share alpha, so a 95% interval can leave out zero and still not be enough.
+static const char *significance_words(const struct estimate *estimate)
+{
+    if (estimate->is_significant)
+        return "";
+    if (estimate->low <= 0 && estimate->high >= 0)
+        return ", within noise";
+    return fabs(estimate->delta) < LEAST_SHARE * estimate->before ? ", too small to count"
+                                                                  : ", borderline";
+}
+
+static void add_test_result(const struct prose *prose, const struct estimate *estimate)
+{
+    if (!isnan(estimate->low)) {
+        buffer_add_text(prose->out, ", 95%: ");
+        amount_print_change(prose->out, estimate->low / estimate->before);
+        buffer_add_text(prose->out, " to ");
+        amount_print_change(prose->out, estimate->high / estimate->before);
+        buffer_add_text(prose->out, significance_words(estimate));
+    }
+    buffer_add_char(prose->out, '\n');
+}
+
+static void add_resource(const struct prose *prose, enum resource resource, const char *prefix)
+{
+    static const char *const names[] = {"wall time", "CPU time", "peak memory"};
+    const char *unit = resource == RESOURCE_PEAK_MEMORY ? UNIT_BYTES : UNIT_NANOSECONDS;
+    const struct estimate *estimate = &prose->verdict->resources[resource];
+    buffer_printf(prose->out, "%s%s: ", prefix, names[resource]);
+    amount_print_real(prose->out, estimate->before, unit);
+    buffer_add_text(prose->out, " → ");
+    amount_print_real(prose->out, estimate->after, unit);
+    buffer_add_text(prose->out, " (");
+    amount_print_growth(prose->out, estimate->before, estimate->after);
+    buffer_add_char(prose->out, ')');
+    add_test_result(prose, estimate);
+}
+
+void prose_totals(const struct prose *prose, const char *prefix)
+{
+    const struct verdict *verdict = prose->verdict;
+    struct design design = verdict->set->design;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (verdict->has_resource[resource])
+            add_resource(prose, resource, prefix);
+    if (!verdict->lacks_samples) {
+        buffer_printf(prose->out, "%stotal ", prefix);
+        prose_quote(prose, str_of(verdict->set->metric));
+        if (verdict->is_normalized) {
+            buffer_add_text(prose->out, ": every run is scaled to ");
+            prose_amount(prose, verdict->total.before);
+        } else {
+            buffer_add_text(prose->out, ": ");
+            prose_before_and_after(prose, &verdict->total);
+        }
+        add_test_result(prose, &verdict->total);
+    }
+    buffer_printf(prose->out, "%sruns: %zu base, %zu new%s\n", prefix, design.base_runs,
+                  design_side_runs(design, SIDE_NEW),
+                  design.runs > SIDE_COUNT ? "; amounts are means per run" : "");
+    const struct hotelling_test *test = &verdict->hotelling;
+    if (test->stacks)
+        buffer_printf(prose->out, "%sHotelling's T² = %.6g, F(%zu, %zu) = %.6g, p %s %.2g\n",
+                      prefix, test->t_squared, test->stacks, test->df, test->f,
+                      test->p < 1e-300 ? "<" : "=", fmax(test->p, 1e-300));
+}
+
+static void remark(const struct prose *prose, const char *text)
+{
+    buffer_printf(prose->out, "%s\n\n", text);
+}
+
+static void remark_on_blind_spots(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *whole =
+        verdict->lacks_samples ? &verdict->resources[RESOURCE_WALL] : &verdict->total;
+    struct buffer *out = prose->out;
+    if (!isnan(whole->low)) {
+        buffer_add_text(out, "An overall change of up to ");
+        amount_print_percent(out,
+                             fmax(fmax(-whole->low, whole->high) / whole->before, LEAST_SHARE));
+        buffer_add_text(out, " could have been missed. ");
+    }
+    if (verdict->features_tested) {
+        double typical = verdict->typical_blind_spot / verdict->total.before;
+        double worst = verdict->worst_blind_spot / verdict->total.before;
+        buffer_add_text(out, "A change in one function could have been missed if it is under ");
+        amount_print_percent(out, typical);
+        buffer_add_text(out, " of the total");
+        if (worst > 1.2 * typical) {
+            buffer_add_text(out, ", or ");
+            amount_print_percent(out, worst);
+            buffer_add_text(out, " for the noisiest function");
+        }
+        buffer_add_text(out, ". ");
+    }
+    remark(prose, "More runs would narrow this.");
+}
+
+// Tells of a change in the total that the listed causes don't account for.
+static void remark_on_spread(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *total = &verdict->total;
+    if (verdict->method != METHOD_AUTO || !verdict_counts(verdict, total))
+        return;
+    bool is_size = !strcmp(verdict->set->unit, UNIT_BYTES), rose = total->delta > 0;
+    if (!verdict->changes.len) {
+        buffer_printf(prose->out, "No function stands out: everything is %s%s.\n\n",
+                      is_size ? (rose ? "larger" : "smaller") : (rose ? "slower" : "faster"),
+                      verdict->is_approximate ? ", or more runs are needed to see where" : "");
+        return;
+    }
+    double explained = 0;
+    VEC_EACH (change, &verdict->changes)
+        explained += change->estimate.delta;
+    if ((explained < total->low || explained > total->high) &&
+        fabs(total->delta - explained) >= fabs(total->delta) / 4) {
+        buffer_add_text(prose->out, "The remaining ");
+        prose_share(prose, total->delta - explained);
+        remark(prose, " is spread over the rest of the program.");
+    }
+}
+
+static void remark_on_waiting(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *cpu = &verdict->resources[RESOURCE_CPU];
+    if (wall->is_significant && verdict->has_resource[RESOURCE_CPU] &&
+        cpu->delta / wall->delta < (cpu->is_significant ? 0.1 : 0.5) &&
+        fabs(cpu->delta) < fabs(wall->delta) / 2)
+        remark(prose, "Wall time changed and CPU time did not, so the change is in waiting.");
+}
+
+static void remark_on_machine(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    if (verdict->changes.len && verdict->speed_ratio > 0 && !verdict->is_normalized &&
+        fabs(verdict->speed_ratio - 1) >= NOTABLE_SPEED_GAP) {
+        buffer_add_text(prose->out, "Most functions changed together, by ");
+        amount_print_change(prose->out, verdict->speed_ratio - 1);
+        remark(prose,
+               ", as when the machine's speed varies. The changes above are on top of that.");
+    }
+    const double *shares = verdict->interrupt_shares;
+    if (fmax(shares[SIDE_BASE], shares[SIDE_NEW]) >= NOTABLE_INTERRUPTS) {
+        buffer_add_text(prose->out, "Interrupts are left out: ");
+        amount_print_percent(prose->out, shares[SIDE_BASE]);
+        buffer_add_text(prose->out, " of base and ");
+        amount_print_percent(prose->out, shares[SIDE_NEW]);
+        remark(prose, " of new.");
+    }
+}
+
+void prose_remarks(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    if (verdict->lacks_samples)
+        remark(prose, "Some runs have no samples, so only wall time was compared.");
+    if (verdict->has_too_few_runs)
+        return;
+    if (verdict->outcome == OUTCOME_UNCHANGED)
+        remark_on_blind_spots(prose);
+    remark_on_spread(prose);
+    remark_on_waiting(prose);
+    remark_on_machine(prose);
+    if (verdict->is_approximate)
+        remark(prose, "With so few runs the test is approximate, and misses small changes.");
+    if (!verdict->is_interleaved && verdict->outcome != OUTCOME_UNCHANGED)
+        remark(prose, "A machine's speed drifts, and that passes for a change if one side was "
+                      "recorded after the other. Record the sides in turns, and say so with "
+                      "--interleaved.");
+}

@@ -1,0 +1,12 @@
+// A verdict for people, for pull requests and for scripts.
+#pragma once
+
+#include "analysis/compare/verdict.h"
+#include "base/buffer.h"
+#include "render/json.h"
+
+void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out);
+void verdict_print_markdown(const struct verdict *verdict, struct buffer *out);
+
+// Puts the verdict's keys into an object that the caller has begun.
+void verdict_put_json(const struct verdict *verdict, struct json_writer *json);

@@ -1,0 +1,276 @@
+"""What `scorch compare` concludes."""
+
+import itertools
+import math
+import random
+import statistics
+
+import pytest
+
+from runs import PROGRAM, sampled, scaled, write_runs
+
+THREE = {"main;a": 300, "main;b": 300, "main;c": 300}
+
+
+@pytest.fixture
+def compare_runs(scorch, tmp_path):
+    numbers = itertools.count()
+
+    def run(base, new, *options):
+        folders = [write_runs(tmp_path / str(next(numbers)), runs) for runs in (base, new)]
+        return scorch.json("compare", *options, folders[0], "--vs", folders[1])
+
+    return run
+
+
+@pytest.fixture
+def compare(compare_runs):
+    def run(base, new, *options, runs=5, seed=1, jitter=0.01):
+        rng = random.Random(seed)
+        sides = [[sampled(side, rng, jitter) for _ in range(runs)] for side in (base, new)]
+        return compare_runs(*sides, "--interleaved", *options)
+
+    return run
+
+
+def causes(verdict):
+    return {("+" if c["delta"] > 0 else "-") + c["name"] for c in verdict["changes"]}
+
+
+def moves(verdict):
+    return {(move["from"], move["to"]) for move in verdict["moved"]}
+
+
+@pytest.mark.parametrize("runs", [3, 5, 12])
+@pytest.mark.parametrize(
+    "base, factors, outcome, expected",
+    [
+        (PROGRAM, {}, "unchanged", set()),
+        (PROGRAM, {"render7": 2}, "slower", {"+render7"}),
+        (PROGRAM, {"render": 5}, "slower", {"+render"}),
+        (PROGRAM, {"render": 0.3}, "faster", {"-render"}),
+        (PROGRAM, {"render": 2, "save": 2}, "slower", {"+render", "+save"}),
+        (PROGRAM, {"main": 1.3}, "slower", set()),
+        (PROGRAM, {"main": 1.2, "save7": 3}, "slower", {"+save7"}),
+        (THREE, {"a": 1.5}, "slower", {"+a"}),
+        (THREE, {"a": 2, "b": 2}, "slower", {"+a", "+b"}),
+        (THREE, {"a": 1.5, "b": 0.5}, "mixed", {"+a", "-b"}),
+        ({"main;a": 3, "main;b": 5, "main;c": 2}, {"a": 10}, "slower", {"+a"}),
+    ],
+)
+def test_names_what_changed_and_nothing_else(compare, base, factors, outcome, expected, runs):
+    verdict = compare(base, scaled(base, **factors), runs=runs)
+    assert (verdict["verdict"], causes(verdict)) == (outcome, expected)
+
+
+def test_a_cause_has_its_size_interval_and_path(compare):
+    verdict = compare(PROGRAM, scaled(PROGRAM, render7=2, parse7=1.6), runs=12)
+    first, second = verdict["changes"]
+    assert (first["kind"], first["via"]) == ("self", "main;render;render7")
+    assert first["ci"][0] < 149 < first["ci"][1] < 170
+    assert first["new"] - first["base"] == pytest.approx(first["delta"])
+    assert first["p"] <= 0.025
+    assert second["name"] == "parse7"
+    assert verdict["runs"] == {"base": 12, "new": 12}
+
+
+def test_unrelated_programs_are_told_by_their_parts(compare):
+    other = {f"main;{part};{part}{i}": 200 + i for part in "xy" for i in range(8)}
+    verdict = compare(PROGRAM, other)
+    assert causes(verdict) == {"-parse", "-render", "-save", "+x", "+y"}
+    assert (verdict["verdict"], verdict["moved"]) == ("slower", [])
+
+
+def test_callees_that_changed_alike_are_merged_into_their_caller(compare_runs):
+    # The subtree's steady leaf is more significant than the subtree, whose other leaves are noisy.
+    rng = random.Random(6)
+
+    def run(factor):
+        counts = sampled(scaled({**PROGRAM, "main;save;steady": 1000}, save=factor), rng)
+        load = rng.uniform(0.85, 1.15)
+        return {s: round(v * load) if ";save;save" in s else v for s, v in counts.items()}
+
+    verdict = compare_runs([run(1) for _ in range(8)], [run(3) for _ in range(8)])
+    assert [(c["kind"], c["name"]) for c in verdict["changes"]] == [("inclusive", "save")]
+
+
+def test_a_function_with_many_callers_is_one_cause(compare):
+    base = {**PROGRAM, **{f"{stack};hash": 4 for stack in PROGRAM}}
+    assert causes(compare(base, scaled(base, hash=2))) == {"+hash"}
+
+
+def test_a_shaky_machine_hides_nothing(compare):
+    verdict = compare(PROGRAM, scaled(PROGRAM, render7=1.5), runs=10, jitter=0.15)
+    assert causes(verdict) == {"+render7"}
+    assert verdict["details"]["speed_ratio"] is not None
+
+
+def test_false_alarms_are_rare(compare):
+    verdicts = [compare(PROGRAM, PROGRAM, seed=seed)["verdict"] for seed in range(100)]
+    assert verdicts.count("unchanged") >= 92
+
+
+@pytest.mark.parametrize("runs", [3, 5, 20])
+def test_runs_without_any_noise(compare_runs, runs):
+    base = {"main;a": 100, "main;b": 200, "main;c": 300}
+    assert compare_runs([base] * runs, [base] * runs)["verdict"] == "unchanged"
+    verdict = compare_runs([base] * runs, [{**base, "main;a": 200}] * runs)
+    assert (verdict["verdict"], causes(verdict)) == ("slower", {"+a"})
+
+
+@pytest.mark.parametrize("weight", [1, 1001001, 0.001])
+def test_the_weight_of_a_sample_changes_nothing(compare_runs, weight):
+    rng = random.Random(3)
+    sides = [
+        [{s: v * weight for s, v in sampled(side, rng).items()} for _ in range(3)]
+        for side in (THREE, scaled(THREE, b=1.5))
+    ]
+    (change,) = compare_runs(*sides)["changes"]
+    assert (change["name"], change["delta"]) == ("b", pytest.approx(150 * weight, rel=0.25))
+
+
+def test_sides_of_unequal_size(compare_runs):
+    rng = random.Random(4)
+    base = [sampled(PROGRAM, rng) for _ in range(15)]
+    assert causes(compare_runs(base, [sampled(scaled(PROGRAM, save7=3), rng)])) == {"+save7"}
+
+
+def test_five_hundred_runs_a_side(compare):
+    assert causes(compare(PROGRAM, scaled(PROGRAM, save7=1.15), runs=500)) == {"+save7"}
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_too_few_runs_are_not_tested(compare, runs):
+    verdict = compare(THREE, scaled(THREE, c=5), runs=runs)
+    assert (verdict["verdict"], verdict["changes"]) == ("inconclusive", [])
+    assert (verdict["untested"][0]["name"], verdict["untested"][0]["p"]) == ("c", None)
+
+
+def test_a_change_within_drift_needs_interleaving(compare_runs):
+    base = [{"main": 10000 + 100 * (run % 10)} for run in range(30)]
+    new = [{"main": run["main"] + 400} for run in base]
+    assert compare_runs(base, new)["verdict"] == "inconclusive"
+    assert compare_runs(base, new, "--interleaved")["verdict"] == "slower"
+
+
+def test_normalize_compares_shares(compare):
+    assert compare(PROGRAM, scaled(PROGRAM, main=2), "--normalize")["verdict"] == "unchanged"
+    same_length = scaled(PROGRAM, save7=3, main=0.88)
+    assert causes(compare(PROGRAM, same_length, "--normalize")) == {"+save7"}
+
+
+def test_interrupts_are_set_aside(compare):
+    verdict = compare(
+        PROGRAM, {**PROGRAM, "main;asm_sysvec_apic_timer_interrupt;tick": 500}, runs=10
+    )
+    assert verdict["verdict"] == "unchanged"
+    assert verdict["details"]["interrupt_share"]["new"] == pytest.approx(0.19, abs=0.02)
+
+
+INLINING = [
+    ({"main;a": 100, "main;a;b": 200}, {"main;a": 300}, {("b", "a")}),
+    ({"main;a": 200, "main;a;b": 300}, {"main;a": 350, "main;a;b": 150}, {("b", "a")}),
+    ({"main;a;b": 100, "main;a;b;c": 200}, {"main;a": 100, "main;a;c": 200}, {("b", "a")}),
+    ({"main;a;b": 100, "main;a;b;c": 200}, {"main;a": 300}, {("b", "a"), ("c", "a")}),
+    ({"main;a;b": 200, "main;z;b": 500}, {"main;a": 200, "main;z;b": 500}, {("b", "a")}),
+    ({"main;a;b": 200, "main;z;b": 100}, {"main;a": 200, "main;z": 100}, {("b", "a"), ("b", "z")}),
+]
+
+
+@pytest.mark.parametrize("before, after, expected", INLINING)
+def test_inlining_only_moves_time(compare, before, after, expected):
+    verdict = compare({**PROGRAM, **before}, {**PROGRAM, **after}, "--fail-above", "0")
+    assert (verdict["verdict"], verdict["changes"], moves(verdict)) == ("unchanged", [], expected)
+    verdict = compare({**PROGRAM, **after}, {**PROGRAM, **before}, "--fail-above", "0")
+    assert (verdict["changes"], moves(verdict)) == ([], {(b, a) for a, b in expected})
+
+
+def test_a_slowdown_shows_beside_moved_time(compare):
+    verdict = compare({**PROGRAM, "main;a": 100, "main;a;b": 200}, {**PROGRAM, "main;a": 600})
+    assert (causes(verdict), moves(verdict)) == ({"+a"}, {("b", "a")})
+    assert verdict["changes"][0]["delta"] == pytest.approx(300, rel=0.15)
+    assert verdict["moved"][0]["delta"] == pytest.approx(200, rel=0.15)
+
+
+def test_a_new_callee_is_not_moved_time(compare):
+    verdict = compare({**PROGRAM, "main;a": 300}, {**PROGRAM, "main;a": 300, "main;a;b": 100})
+    assert (causes(verdict), verdict["moved"]) == ({"+b"}, [])
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("main;f.isra.0", "main;f.constprop.1"),
+        ("main;f.llvm.123", "main;f.cold"),
+        ("main;f;f.part.0", "main;f"),
+        ("main;app::f::h0123456789abcdef", "main;app::f::hfedcba9876543210"),
+        ("main;A$$Lambda$14/0x0000000800c03000.run", "main;A$$Lambda$9/0x0000000800c01234.run"),
+        ("main;f (app.py:10)", "main;f (app.py:12)"),
+        ("worker-3;f", "worker-12;f"),
+        ("pool1;f", "pool2;f"),
+    ],
+)
+def test_two_builds_line_up(compare, before, after):
+    sides = {**PROGRAM, before: 500}, {**PROGRAM, after: 500}
+    verdict = compare(*sides)
+    assert (verdict["verdict"], verdict["changes"], verdict["moved"]) == ("unchanged", [], [])
+    if before.count(";") == after.count(";"):
+        assert compare(*sides, "--exact-names")["verdict"] == "mixed"
+
+
+def test_the_programs_own_name_is_no_difference(compare):
+    base, new = ({f"{name};{s}": v for s, v in PROGRAM.items()} for name in ("old", "new"))
+    verdict = compare({**base, "old;[old]": 300}, {**scaled(new, save7=2), "new;[new]": 300})
+    assert [c["via"] for c in verdict["changes"]] == ["old → new;main;save;save7"]
+
+
+def test_runs_may_be_in_different_formats(scorch, fixtures, tmp_path):
+    recording = fixtures / "perf-script/default.txt.gz"
+    scorch("fold", "--metric", "samples", recording, "-o", "same.folded")
+    verdict = scorch.json(
+        "compare", "--metric", "samples", *[recording] * 3, "--vs", *["same.folded"] * 3
+    )
+    assert (verdict["verdict"], verdict["total"]["delta"]) == ("unchanged", 0)
+
+
+def test_hotelling_agrees_with_the_closed_form_for_two_stacks(compare_runs):
+    rng = random.Random(5)
+    sides = [[sampled({"a": a, "b": 900}, rng, 0.05) for _ in range(9)] for a in (900, 1200)]
+    columns = [{stack: [run[stack] for run in side] for stack in "ab"} for side in sides]
+    da, db = (statistics.mean(columns[1][s]) - statistics.mean(columns[0][s]) for s in "ab")
+    saa, sab, sbb = (
+        statistics.mean(statistics.covariance(side[x], side[y]) for side in columns)
+        for x, y in ("aa", "ab", "bb")
+    )
+    t2 = 4.5 * (sbb * da * da - 2 * sab * da * db + saa * db * db) / (saa * sbb - sab * sab)
+    f = t2 * 15 / (2 * 16)
+
+    extras = {"constant": 7}
+    base = [{**run, **extras, **({"rare": 9} if i < 4 else {})} for i, run in enumerate(sides[0])]
+    verdict = compare_runs(base, [{**run, **extras} for run in sides[1]], "--method", "hotelling")
+    assert verdict["hotelling"] == {
+        "t2": pytest.approx(t2, rel=1e-10),
+        "f": pytest.approx(f, rel=1e-10),
+        "df": [2, 15],
+        "p": pytest.approx((1 + 2 * f / 15) ** -7.5, rel=1e-9, abs=0),
+    }
+    (change,) = verdict["changes"]
+    critical = 7.5 * (0.05 ** (-1 / 7.5) - 1)
+    margin = math.sqrt(saa * critical * 2 * 16 / (15 * 4.5))
+    assert (change["kind"], change["name"]) == ("stack", "a")
+    assert change["ci"] == pytest.approx([da - margin, da + margin])
+
+
+@pytest.mark.parametrize(
+    "run, message",
+    [
+        (lambda i, side: {"a": 1}, "no stack both varies"),
+        (lambda i, side: {f"s{k}": 1 + i * k for k in range(1, 21)}, "20 stacks need at least 22"),
+        (lambda i, side: {"a": 1 + i, "x;y": 5 + side}, "x;y doesn't vary"),
+        (lambda i, side: {"a": 1 + i, "x;y": 2 + 2 * i}, "x;y varies only in step"),
+    ],
+)
+def test_hotelling_refuses_what_it_cannot_test(scorch, tmp_path, run, message):
+    for side, name in enumerate("AB"):
+        write_runs(tmp_path / name, [run(i, side) for i in range(5)])
+    assert message in scorch.error("compare", "--method", "hotelling", "A", "--vs", "B")

@@ -1,0 +1,136 @@
+"""How `scorch compare` reports: words, Markdown, the picture, the gate and errors."""
+
+import random
+import re
+
+import pytest
+
+from runs import PROGRAM, boxes, sampled, scaled, write_runs
+
+
+@pytest.fixture
+def sides(tmp_path):
+    def write(new, runs=5, base=PROGRAM):
+        rng = random.Random(1)
+        for name, side in (("base", base), ("new", new)):
+            write_runs(tmp_path / name, [sampled(side, rng) for _ in range(runs)])
+        return "base", "--vs", "new"
+
+    return write
+
+
+def test_opens_with_one_sentence_and_then_the_causes(scorch, sides):
+    lines = scorch("compare", "--interleaved", *sides(scaled(PROGRAM, save7=3))).lines
+    size, low, high = map(
+        float, re.fullmatch(r"new is (.+)% slower \(95%: (.+)% to (.+)%\)", lines[0]).groups()
+    )
+    assert low < 100 * 298 / 2148 < high and low < size < high
+    assert re.match(r"  1\. save7: \+1\d\.\d% of the total \(95%: \+.*% to \+.*%\)$", lines[3])
+    assert lines[5].strip() == "via main > save > save7"
+    assert "drift" not in "".join(lines)
+
+
+def test_warns_of_drift_unless_interleaved(scorch, sides):
+    assert "--interleaved" in scorch("compare", *sides(scaled(PROGRAM, save7=3))).text
+
+
+def test_says_what_could_have_been_missed(scorch, sides):
+    text = " ".join(scorch("compare", *sides(PROGRAM)).text.split())
+    assert text.startswith("no change found")
+    assert re.search(r"change of up to \d\.\d% could have been missed", text)
+    assert re.search(r"one function could have been missed if it is under \d\.\d%", text)
+
+
+def test_says_when_everything_is_slower(scorch, sides):
+    assert "everything is slower" in scorch("compare", *sides(scaled(PROGRAM, main=1.3))).text
+
+
+def test_one_run_a_side_lists_untested_differences(scorch, sides):
+    sides(scaled(PROGRAM, save7=3), runs=1)
+    lines = scorch("compare", "base/0.folded", "new/0.folded").lines
+    assert lines[0].startswith("too few runs") and "needs 3 a side" in lines[0]
+    assert "untested" in lines[2] and "save7" in lines[3]
+
+
+def test_names_stay_text(scorch, sides):
+    name = "a|b `c` <img>\x1b[2J"
+    inputs = sides({**PROGRAM, f"main;{name}": 500})
+    assert "a|b `c` <img>\\x1b[2J: +" in scorch("compare", *inputs).text
+    assert scorch.json("compare", *inputs)["changes"][0]["name"] == name
+    markdown = scorch("compare", "--markdown", *inputs).lines
+    assert markdown[0].startswith("### new is ")
+    heading, _, row, *_ = (line for line in markdown if line.startswith("|"))
+    assert row.startswith("| `` a\\|b `c` <img>\\x1b[2J ``, its own code | +2")
+    assert len(re.findall(r"(?<!\\)\|", row)) == heading.count("|")
+
+
+def test_only_significant_changes_have_colour(scorch, sides, tmp_path):
+    inputs = sides(scaled(PROGRAM, save7=3, parse=0.3))
+    assert scorch("compare", *inputs, "-o", "out.svg").text.startswith("new is")
+    drawn = {box.name: box for box in boxes((tmp_path / "out.svg").read_bytes())}
+    coloured = {name: box.redness > 0 for name, box in drawn.items() if box.redness}
+    assert coloured == {"save7": True, "parse": False, **{f"parse{i}": False for i in range(8)}}
+    assert "significant: save7" in drawn["save7"].tooltip
+
+
+@pytest.mark.parametrize(
+    "factors, limit, status",
+    [
+        ({"save7": 3}, "5", 1),
+        ({"save7": 3}, "20%", 0),
+        ({"main": 1.3}, "20", 1),
+        ({"save7": 0.2}, "0", 0),
+        ({"save7": 3, "parse": 0.3}, "10", 1),  # one function counts, even if the total fell
+        ({}, "0", 0),
+    ],
+)
+def test_gate(scorch, sides, factors, limit, status):
+    inputs = sides(scaled(PROGRAM, **factors))
+    assert scorch("compare", "--fail-above", limit, *inputs, status=status).text
+
+
+def test_gate_needs_enough_runs(scorch, sides):
+    result = scorch("compare", "--fail-above", "5", *sides(PROGRAM, runs=2), status=2)
+    assert "too few runs" in result.stderr
+
+
+def test_threads_change_nothing(scorch, sides):
+    inputs = sides(scaled(PROGRAM, save7=1.5), runs=12)
+    assert scorch.json("compare", "-j1", *inputs) == scorch.json("compare", "-j4", *inputs)
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [("", "no samples"), ("main 0\n", "no samples"), ("main 5\nmain;a -1\n", "negative")],
+)
+def test_a_bad_run_is_named(scorch, sides, write, content, message):
+    inputs = sides(PROGRAM)
+    write("new/bad.folded", content)
+    assert re.search(f"new/bad.folded: .*{message}", scorch.error("compare", *inputs))
+
+
+def test_mixed_units_name_the_file(scorch, sides, fixtures):
+    error = scorch.error("compare", *sides(PROGRAM), fixtures / "perf-script/default.txt.gz")
+    assert "default.txt.gz" in error and "nanoseconds" in error
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("base", "nothing to compare base with"),
+        ("base --vs", "the new side is missing"),
+        ("--vs new", "the base side is missing"),
+        ("base new base", "two sides"),
+        ("base --vs absent", "absent"),
+        ("- --vs -", "only once"),
+        ("base new --focus nothing", "base/0.folded: no samples are left"),
+        ("base new -o out.html", "can't be written as HTML"),
+        ("base new --json --markdown", "choose one"),
+        ("base new --alpha 1", "--alpha"),
+        ("base new --fail-above much", "not a percentage"),
+        ("base new --reverse", "--reverse"),
+    ],
+)
+def test_usage_errors(scorch, sides, words, message):
+    sides(PROGRAM, runs=3)
+    assert message in scorch.error("compare", *words.split())

@@ -1,0 +1,136 @@
+#include <math.h>
+
+#include "analysis/compare/adjust.h"
+#include "analysis/compare/compare.h"
+#include "analysis/compare/distribution.h"
+#include "base/hash.h"
+#include "model/samples.h"
+#include "unit.h"
+
+static void assert_close(double value, double expected, double tolerance)
+{
+    if (!(fabs(value - expected) <= tolerance * fabs(expected)))
+        fail_msg("%.17g is not %.17g", value, expected);
+}
+
+// The expected values are SciPy's.
+static void tails_are_accurate_however_small(void **state)
+{
+    assert_close(f_tail(552.4893666001232, 29, 70), 7.625198026429332e-72, 1e-11);
+    assert_close(f_tail(1, 1, 1), 0.5, 1e-13);
+    assert_close(f_tail(0.01, 5, 3), 0.9999303137450968, 1e-13);
+    assert_close(f_tail(3.5, 2, 10), 0.07042962777237427, 1e-13);
+    assert_close(f_tail(1.2, 400, 500), 0.026837041315723516, 1e-11);
+    assert_close(f_tail(1e6, 3, 4), 3.333322962986296e-12, 1e-12);
+    assert_close(f_tail(1.0001, 1000, 1e6), 0.4931703453090506, 1e-8);
+    assert_true(f_tail(0, 3, 4) == 1 && f_tail(INFINITY, 3, 4) == 0);
+
+    assert_close(student_critical(0.05, 1), 12.706204736174705, 1e-12);
+    assert_close(student_critical(0.05, 8), 2.3060041352041662, 1e-12);
+    assert_close(student_critical(0.0001, 18), 4.965706285291543, 1e-12);
+    assert_close(student_critical(1e-10, 998), 6.536962140714679, 1e-11);
+}
+
+enum { RUNS = 10, SERIES = 19, WAYS = 252 };
+static const struct design five_a_side = {5, RUNS};
+
+static double size_when_dealt(const double *series, unsigned base_runs)
+{
+    double dealt[RUNS];
+    size_t next[] = {5, 0};
+    for (unsigned run = 0; run < RUNS; run++)
+        dealt[next[base_runs >> run & 1]++] = series[run];
+    return fabs(series_count_t(five_a_side, dealt));
+}
+
+// The share of labellings in which a series no stronger than `size` reaches it.
+static double p_by_definition(double series[SERIES][RUNS], double size)
+{
+    unsigned reached = 0;
+    for (unsigned base_runs = 0; base_runs < 1U << RUNS; base_runs++) {
+        bool reaches = false;
+        for (size_t i = 0; i < SERIES && __builtin_popcount(base_runs) == 5; i++)
+            reaches |= size_when_dealt(series[i], 0x1f) <= size &&
+                       size_when_dealt(series[i], base_runs) >= size - 1e-9;
+        reached += reaches;
+    }
+    return (double)reached / WAYS;
+}
+
+static void adjusted_p_values_follow_their_definition(void **state)
+{
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        double series[SERIES][RUNS], p[SERIES], own[SERIES], sizes[SERIES];
+        for (size_t i = 0; i < SERIES; i++)
+            for (size_t run = 0; run < RUNS; run++)
+                series[i][run] = (double)(100 + hash_integer(seed << 16 | i << 8 | run) % 60 +
+                                          (run >= 5 ? 4 * i : 0));
+        adjusted_p_values(five_a_side, 0.05, series[0], SERIES, p);
+        for (size_t i = 0; i < SERIES; i++) {
+            sizes[i] = size_when_dealt(series[i], 0x1f);
+            own[i] = p_by_definition(series, sizes[i]);
+        }
+        for (size_t i = 0; i < SERIES; i++) {
+            double highest = 0;
+            for (size_t j = 0; j < SERIES; j++)
+                highest = sizes[j] >= sizes[i] ? fmax(highest, own[j]) : highest;
+            assert_close(p[i], highest, 1e-12);
+        }
+    }
+}
+
+// Runs of one function that took these milliseconds, by side, give or take a percent.
+static struct verdict compare_timed(struct run_set *set, const double wall[2], const double cpu[2])
+{
+    run_set_init(set);
+    uint32_t name = space_add_name(&set->space, STR("main"));
+    uint32_t stack = stacks_push(&set->space.stacks, EMPTY_STACK, name);
+    for (size_t run = 0; run < RUNS; run++) {
+        enum side side = design_side(five_a_side, run);
+        double ns = 1e6 + 5e3 * (double)(run % 5);
+        CLEANUP(vector_deinit) struct vector vector = {0};
+        vector_describe(&vector, STR("cpu"), STR(UNIT_NANOSECONDS));
+        assert_null(vector_add(
+            &vector, (struct vector_entry){stack, .value.whole = llround(cpu[side] * ns)}));
+        struct run_summary summary = {{wall[side] * ns, cpu[side] * ns}, .is_interleaved = true};
+        assert_null(run_set_add(set, side, &vector, summary));
+    }
+    struct verdict verdict = {0};
+    assert_null(compare_runs(set, &(struct compare_options){.alpha = 0.05}, &verdict));
+    return verdict;
+}
+
+static void wall_time_is_tested_beside_the_total(void **state)
+{
+    static const struct {
+        double wall[2], cpu[2];
+        enum outcome outcome;
+        double slowdown;
+    } cases[] = {
+        {{900, 900}, {500, 500}, OUTCOME_UNCHANGED, 0},
+        {{900, 990}, {500, 500}, OUTCOME_SLOWER, 0.1},
+        {{900, 900}, {500, 600}, OUTCOME_SLOWER, 0.2},
+        {{900, 600}, {500, 600}, OUTCOME_MIXED, 0.2},
+        {{900, 800}, {500, 400}, OUTCOME_FASTER, 0},
+        {{100, 150}, {0, 0}, OUTCOME_SLOWER, 0.5},
+        {{100, 100}, {0, 3}, OUTCOME_UNCHANGED, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        CLEANUP(run_set_deinit) struct run_set set = {0};
+        CLEANUP(verdict_deinit)
+        struct verdict verdict = compare_timed(&set, cases[i].wall, cases[i].cpu);
+        assert_int_equal(verdict.outcome, cases[i].outcome);
+        assert_close(verdict_worst_slowdown(&verdict), cases[i].slowdown, 1e-6);
+        assert_true(verdict.is_interleaved);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tails_are_accurate_however_small),
+        cmocka_unit_test(adjusted_p_values_follow_their_definition),
+        cmocka_unit_test(wall_time_is_tested_beside_the_total),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
