@@ -8,7 +8,12 @@
 #include "base/warnings.h"
 #include "cli/options.h"
 
-enum exit_status { EXIT_DONE = 0, EXIT_GATE_TRIPPED = 1, EXIT_ERROR = 2 };
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_GATE_TRIPPED = 1,
+    EXIT_ERROR = 2,
+    EXIT_RECORDING_FAILED = 125, // any lower one could be the recorded command's
+};
 
 // The options that every command takes.
 struct common_options {
@@ -25,6 +30,7 @@ struct invocation {
     struct arguments arguments;
     struct warnings warnings; // not yet printed
     int exit_status;          // if the command returns no error
+    int error_status;         // if it does, and this isn't 0; else EXIT_ERROR
 };
 
 struct command {
@@ -34,6 +40,7 @@ struct command {
     const char *description;          // whole sentences, wrapped when printed
     const char *examples;             // printed as they are
     unsigned forms;                   // enum argument_form
+    int error_status;                 // what the invocation's starts as
     size_t settings_size;             // of the struct that `options` fill and `run` gets
     const struct option_use *options; // ends with an empty row
     struct error *(*run)(void *settings, struct invocation *invocation);

@@ -1,6 +1,6 @@
 // scorch flame: draws a flame graph.
 #include "cli/command.h"
-#include "cli/load.h"
+#include "cli/recording.h"
 #include "cli/svg_options.h"
 #include "model/samples.h"
 #include "render/svg/profile_graph.h"
@@ -11,6 +11,7 @@ enum { FEW_SAMPLES = 100 };
 struct flame_settings {
     struct load_options load;
     struct svg_options svg;
+    struct record_options record;
 };
 
 static double sum_of_positive(const struct vector *vector)
@@ -81,7 +82,7 @@ static struct error *run_flame(void *untyped, struct invocation *invocation)
     struct flame_settings *settings = untyped;
     TRY(svg_options_load_palette(&settings->svg));
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(load_profile(invocation, &settings->load, &profile));
+    TRY(load_or_record_profile(invocation, &settings->load, &settings->record, &profile));
     TRY(draw(settings, &profile, invocation));
     return svg_options_save_palette(&settings->svg);
 }
@@ -89,20 +90,23 @@ static struct error *run_flame(void *untyped, struct invocation *invocation)
 static const struct option_use flame_options[] = {
     LOAD_OPTION_USES(offsetof(struct flame_settings, load)),
     {&svg_option_group, offsetof(struct flame_settings, svg)},
+    {&record_option_group, offsetof(struct flame_settings, record)},
     {0},
 };
 
 const struct command command_flame = {
     .name = "flame",
     .summary = "draw a flame graph",
-    .usage = "[OPTIONS] [FILE...]",
+    .usage = "[OPTIONS] [FILE... | -- COMMAND]",
     .description = "Draws the sum of the inputs as an interactive SVG. It takes the options of "
                    "stackcollapse-perf.pl and flamegraph.pl, and replaces both. Folded text with "
                    "two values a line gives a differential graph. On a terminal, the picture goes "
                    "to flame.svg.",
     .examples = "  perf script | scorch flame > out.svg\n"
+                "  scorch flame -o server.svg -- ./server --requests 1000\n"
                 "  scorch flame --by line --focus parse out.perf -o parse.svg\n"
                 "  scorch flame --reverse --inverted --sort value out.folded -o callers.svg\n",
+    .forms = TAKES_PROGRAM,
     .settings_size = sizeof(struct flame_settings),
     .options = flame_options,
     .run = run_flame,

@@ -48,7 +48,8 @@ static struct error *read_input(void *context, struct pipeline_job job)
     run_init(&slot->run, loading->needs);
     TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
                          &slot->warnings));
-    return error_at(input_name(path), check_has_samples(&slot->run, loading->options));
+    return error_at(paths_name(loading->paths, job.number),
+                    check_has_samples(&slot->run, loading->options));
 }
 
 static struct error *use_input(void *context, struct pipeline_job job)
@@ -56,7 +57,7 @@ static struct error *use_input(void *context, struct pipeline_job job)
     struct loading *loading = context;
     struct slot *slot = &loading->slots[job.worker];
     struct warnings *warnings = &loading->invocation->warnings;
-    const char *name = input_name(loading->paths->list.items[job.number]);
+    const char *name = paths_name(loading->paths, job.number);
     warnings_move(warnings, NULL, &slot->warnings);
     // Text was named by another tool, and its reader tells of what that lost.
     if (!loading->options->shows_health && strcmp(slot->run.format, "perf-script") != 0)
@@ -75,7 +76,7 @@ static void warn_of_health(struct loading *loading)
     health_deinit(&loading->health);
     const struct path_list *paths = loading->paths;
     warnings_move(&loading->invocation->warnings,
-                  paths->list.len == 1 ? input_name(paths->list.items[0]) : NULL, &own);
+                  paths->list.len == 1 ? paths_name(paths, 0) : NULL, &own);
 }
 
 static uint64_t total_size(const struct path_list *paths)
@@ -131,6 +132,8 @@ static void note_other_events(const struct run *run, const char *asked, uint32_t
     if (asked ? strcmp(asked, METRIC_SAMPLES) != 0 : metric != chosen)
         return;
     const struct metric *metrics = run->samples.metrics.items;
+    if (metrics[chosen].counter == NO_ID) // it is no event, but a sum such as wall time
+        return;
     CLEANUP(buffer_deinit) struct buffer others = {0};
     for (uint32_t id = 0; id < run->samples.metrics.len; id++) {
         uint32_t counter = metrics[id].counter;
@@ -164,9 +167,8 @@ static char *explain_emptiness(const struct run *run, const struct view *view, u
 
 static struct error *nothing_left_error(const struct path_list *paths, const char *why)
 {
-    return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s",
-                     input_name(paths->list.items[0]), paths->list.len > 1 ? " and the rest" : "",
-                     why);
+    return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s", paths_name(paths, 0),
+                     paths->list.len > 1 ? " and the rest" : "", why);
 }
 
 struct error *vector_loader_take(struct vector_loader *loader, const struct run *run,
@@ -229,23 +231,29 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     return NULL;
 }
 
-struct error *load_profile(struct invocation *invocation, const struct load_options *options,
-                           struct profile *profile)
+struct error *load_profile_from(struct invocation *invocation, const struct load_options *options,
+                                const struct path_list *paths, struct profile *profile)
 {
-    CLEANUP(paths_deinit) struct path_list paths = {0};
-    TRY(paths_expand(&paths, &invocation->arguments.inputs, options->format,
-                     &invocation->warnings));
     CLEANUP(str_list_deinit) str_list keys = {0};
     struct run_needs needs = view_needs(&options->view, &keys);
 
     space_init(&profile->space);
     profile->vector.is_chart = profile->before.is_chart = options->view.is_chart;
     struct summing summing = {options, profile};
-    struct error *err = load_runs(invocation, options, &paths, &needs, add_run, &summing);
+    struct error *err = load_runs(invocation, options, paths, &needs, add_run, &summing);
     AUTO_FREE char *why_empty = summing.why_empty;
     if (!err && !profile->vector.entries.len)
-        return nothing_left_error(&paths, why_empty);
+        return nothing_left_error(paths, why_empty);
     return err;
+}
+
+struct error *load_profile(struct invocation *invocation, const struct load_options *options,
+                           struct profile *profile)
+{
+    CLEANUP(paths_deinit) struct path_list paths = {0};
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, options->format,
+                     &invocation->warnings));
+    return load_profile_from(invocation, options, &paths, profile);
 }
 
 void profile_deinit(struct profile *profile)

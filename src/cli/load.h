@@ -46,6 +46,9 @@ struct profile {
 // nothing is left.
 MUST_CHECK struct error *load_profile(struct invocation *invocation,
                                       const struct load_options *options, struct profile *profile);
+MUST_CHECK struct error *load_profile_from(struct invocation *invocation,
+                                           const struct load_options *options,
+                                           const struct path_list *paths, struct profile *profile);
 
 void profile_deinit(struct profile *profile);
 

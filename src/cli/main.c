@@ -66,6 +66,7 @@ static void targets_deinit(target_list *targets)
 static struct error *run_command(const struct command *command, int argc, char **argv,
                                  struct invocation *invocation)
 {
+    invocation->error_status = command->error_status;
     AUTO_FREE char *settings = memory_new(1, command->settings_size);
     CLEANUP(targets_deinit) target_list targets = {0};
     for (const struct option_use *use = command->options; use->group; use++)
@@ -117,7 +118,7 @@ int main(int argc, char **argv)
     struct error *err = dispatch(argc, argv, &invocation);
     if (err) {
         diagnostics_print_error(err);
-        invocation.exit_status = EXIT_ERROR;
+        invocation.exit_status = invocation.error_status ? invocation.error_status : EXIT_ERROR;
     }
     error_free(err);
     arguments_deinit(&invocation.arguments);

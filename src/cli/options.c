@@ -159,6 +159,10 @@ struct error *options_parse(const struct option_target *targets, size_t target_c
             value = strchr(word, '=') + 1;
         argv[place] = word;
 
+        if (code == PLAIN_WORD && (forms & TAKES_ONLY_PROGRAM)) {
+            arguments->program = argv + place;
+            return NULL;
+        }
         if (code == PLAIN_WORD)
             arguments_add(arguments, word);
         else if (code == VERSUS && arguments->has_versus)

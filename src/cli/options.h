@@ -66,7 +66,8 @@ struct option_target {
 enum argument_form {
     TAKES_VERSUS = 1 << 0,
     TAKES_PROGRAM = 1 << 1,
-    TAKES_EXPRESSION = 1 << 2, // as its first word, which may start with a minus
+    TAKES_EXPRESSION = 1 << 2,   // as its first word, which may start with a minus
+    TAKES_ONLY_PROGRAM = 1 << 3, // which may then also start without "--"
 };
 
 // Parses `argv` from its second word on. Long options match whole, after one dash or two.

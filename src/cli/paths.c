@@ -94,6 +94,11 @@ struct error *paths_expand(struct path_list *paths, const word_list *words,
     return NULL;
 }
 
+const char *paths_name(const struct path_list *paths, size_t number)
+{
+    return paths->shown_as ? paths->shown_as : input_name(paths->list.items[number]);
+}
+
 void paths_deinit(struct path_list *paths)
 {
     VEC_EACH (path, &paths->list)

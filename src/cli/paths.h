@@ -8,7 +8,8 @@
 
 // All zeros is empty.
 struct path_list {
-    VEC(char *) list; // "-" is standard input
+    VEC(char *) list;     // "-" is standard input
+    const char *shown_as; // in messages, for a lone file whose path means nothing; or NULL
 };
 
 // Adds each file, and for a folder the profiles in it, by name. With no words at all: standard
@@ -16,5 +17,8 @@ struct path_list {
 // NULL makes every file of a folder a profile.
 MUST_CHECK struct error *paths_expand(struct path_list *paths, const word_list *words,
                                       const struct format *format, struct warnings *warnings);
+
+// What to call one of them in a message.
+const char *paths_name(const struct path_list *paths, size_t number);
 
 void paths_deinit(struct path_list *paths);

@@ -1,6 +1,6 @@
 // scorch top: lists the heaviest functions, or the callers and callees of some.
 
-#include "cli/load.h"
+#include "cli/recording.h"
 #include "render/ranking_table.h"
 #include "render/table.h"
 
@@ -8,6 +8,7 @@ enum { DEFAULT_LIMIT = 20 };
 
 struct top_settings {
     struct load_options load;
+    struct record_options record;
     unsigned limit;
     bool wants_json;
     struct pattern *neighbours_of[2]; // by enum neighbour
@@ -114,7 +115,7 @@ static struct error *top_run(void *settings, struct invocation *invocation)
 {
     const struct top_settings *top = settings;
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(load_profile(invocation, &top->load, &profile));
+    TRY(load_or_record_profile(invocation, &top->load, &top->record, &profile));
     CLEANUP(listings_deinit) listing_list listings = {0};
     TRY(make_listings(top, &profile, &listings));
 
@@ -155,15 +156,20 @@ static const struct option_group top_group = {"Options", top_options, top_init, 
 const struct command command_top = {
     .name = "top",
     .summary = "list the heaviest functions, or their callers and callees",
-    .usage = "[OPTION...] [FILE...]",
+    .usage = "[OPTION...] [FILE... | -- COMMAND]",
     .description =
         "Lists functions by what they cost themselves (self), with what they cost together with "
         "all that they call (total). For a caller or callee, total is what passes through that "
         "call, and self the part of it spent in the called function itself.",
     .examples = "perf script | scorch top\n"
+                "scorch top -- ./server --requests 1000\n"
                 "scorch top --callers '^malloc$' perf.txt\n"
                 "scorch top --by module --json --limit 0 perf.txt\n",
+    .forms = TAKES_PROGRAM,
     .settings_size = sizeof(struct top_settings),
-    .options = (const struct option_use[]){{&top_group, 0}, LOAD_OPTION_USES(FIELD(load)), {0}},
+    .options = (const struct option_use[]){{&top_group, 0},
+                                           LOAD_OPTION_USES(FIELD(load)),
+                                           {&record_option_group, FIELD(record)},
+                                           {0}},
     .run = top_run,
 };

@@ -73,7 +73,7 @@ static struct error *set_folder(const struct option_spec *spec, void *field, con
     return option_set_text(spec, field, text);
 }
 
-static struct error *add_debug_dir(const struct option_spec *spec, void *field, const char *text)
+struct error *option_add_debug_dir(const struct option_spec *spec, void *field, const char *text)
 {
     const char *folder = NULL;
     TRY(set_folder(spec, &folder, text));
@@ -165,7 +165,7 @@ static const struct option_spec collapse_options[] = {
 static const struct option_spec symbol_options[] = {
     {"symfs", "DIR", set_folder, FIELD(read.symbols.symfs),
      "look for recorded binaries under DIR, as if it were the root"},
-    {"debug-dir", "DIR", add_debug_dir, FIELD(read.symbols),
+    {"debug-dir", "DIR", option_add_debug_dir, FIELD(read.symbols),
      "look for debug files in DIR too, by build id or by name"},
     {"source-map", "OLD=NEW", add_source_move, FIELD(read.symbols),
      "read the sources that were in the folder OLD from NEW"},

@@ -14,6 +14,7 @@ struct run;
 #define FACT_WALL_TIME "wall-time"     // nanoseconds that a recorded command took
 #define FACT_CPU_TIME "cpu-time"       // nanoseconds that it ran, in user space and the kernel
 #define FACT_PEAK_MEMORY "peak-memory" // bytes that it held at most
+#define FACT_EXIT_STATUS "exit-status" // as a shell gives it
 #define FACT_INTERLEAVED "interleaved" // 1 if it was recorded in turns with another command
 #define FACT_SAMPLES_LOST "samples-lost"
 #define FACT_THROTTLED "times-throttled" // by the kernel, for sampling too often

@@ -1,0 +1,124 @@
+// scorch record: samples a command, running processes or the machine into a .scorch file.
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "cli/recording.h"
+#include "record/recording_file.h"
+#include "render/amount.h"
+
+#define DEFAULT_PATH "profile.scorch"
+
+struct record_settings {
+    struct record_options options;
+    struct record_target target;
+    struct symbol_options symbols;
+};
+
+static struct error *check_target(const struct record_target *target, char *const *program)
+{
+    if (target->pids.len && target->is_machine)
+        return error_new(ERROR_USAGE, "give either -p or -a, not both");
+    if (program ? !program[0] : target_is_command(target))
+        return error_new(ERROR_USAGE, "nothing to record: give a command after '--', -p PID or -a");
+    return NULL;
+}
+
+static void note_result(const struct record_request *request, const struct record_outcome *outcome,
+                        struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    amount_print_whole(&text, (int64_t)outcome->samples, UNIT_COUNT);
+    buffer_printf(&text, " sample%s in ", number_plural(outcome->samples));
+    amount_print_whole(&text, outcome->duration_ns, UNIT_NANOSECONDS);
+    buffer_add_text(&text, ", ");
+    amount_print_whole(&text, (int64_t)outcome->file_size, UNIT_BYTES);
+    if (!outcome->samples && !request->options->records_waiting)
+        buffer_add_text(&text, "; to see a program wait, add --wall");
+    warnings_add(warnings, WARNING_NOTE, "wrote %s: %s",
+                 path_is_standard_output(request->path) ? "the recording" : request->path,
+                 buffer_c_str(&text));
+}
+
+static struct error *record_run(void *untyped, struct invocation *invocation)
+{
+    const struct record_settings *settings = untyped;
+    struct record_request request = {
+        .options = &settings->options,
+        .target = settings->target,
+        .program = invocation->arguments.program,
+        .path = invocation->common.output ? invocation->common.output : DEFAULT_PATH,
+        .symbols = settings->symbols,
+        .announce = recording_announce,
+        .context = invocation,
+    };
+    TRY(check_target(&request.target, request.program));
+    if (path_is_standard_output(request.path))
+        request.streams.output = STDERR_FILENO;
+
+    CLEANUP(interrupts_close) struct interrupts interrupts = {0};
+    TRY(interrupts_open(&interrupts));
+    struct record_outcome outcome;
+    struct error *err = recorder_run(&request, &interrupts, &outcome, &invocation->warnings);
+    if (outcome.could_not_start)
+        invocation->error_status = outcome.command.status;
+    TRY(err);
+    note_result(&request, &outcome, &invocation->warnings);
+    invocation->exit_status = outcome.command.status;
+    return NULL;
+}
+
+static struct error *add_pids(const struct option_spec *spec, void *field, const char *text)
+{
+    struct str rest = str_of(text);
+    do {
+        int64_t pid;
+        if (!number_parse_int(str_take_until(&rest, ','), &pid) || pid < 1 || pid > INT32_MAX)
+            return error_new(ERROR_USAGE, "'%s' is not a list of process ids, such as 4101,4177",
+                             text);
+        VEC_PUSH((id_list *)field, (uint32_t)pid);
+    } while (rest.len);
+    return NULL;
+}
+
+static void record_deinit(void *untyped)
+{
+    struct record_settings *settings = untyped;
+    VEC_FREE(&settings->target.pids);
+    VEC_FREE(&settings->symbols.debug_dirs);
+}
+
+#define FIELD(name) offsetof(struct record_settings, name)
+
+static const struct option_spec own_options[] = {
+    {"pid", "PID,...", add_pids, FIELD(target.pids),
+     "record these running processes, and what they start from now on", .letter = 'p'},
+    {"all-cpus", NULL, option_set_flag, FIELD(target.is_machine), "record the whole machine",
+     .letter = 'a'},
+    {"debug-dir", "DIR", option_add_debug_dir, FIELD(symbols),
+     "look for debug files in DIR too, by build id or by name"},
+    {0},
+};
+
+static const struct option_group own_group = {"Options", own_options, NULL, record_deinit};
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "record a command, running processes or the machine",
+    .usage = "[OPTION...] -- COMMAND [ARGUMENT...]",
+    .description =
+        "Samples the stacks of a command, with all its threads and children, into " DEFAULT_PATH
+        " or the file that -o names. That is written as the command runs, holds every name, and "
+        "an earlier one is kept as FILE.old. With -p or -a, a command only says how long to "
+        "record. The exit status is the command's, or 125 if recording fails.",
+    .examples = "scorch record -- ./server --port 8080\n"
+                "scorch record --wall -p 4101 --duration 10s -o stall.scorch\n"
+                "scorch record -e page-faults -- make -j8\n",
+    .forms = TAKES_PROGRAM | TAKES_ONLY_PROGRAM,
+    .error_status = EXIT_RECORDING_FAILED,
+    .settings_size = sizeof(struct record_settings),
+    .options =
+        (const struct option_use[]){{&own_group, 0}, {&record_option_group, FIELD(options)}, {0}},
+    .run = record_run,
+};

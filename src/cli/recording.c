@@ -1,0 +1,138 @@
+#include "cli/recording.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "cli/diagnostics.h"
+
+#define FIELD(name) offsetof(struct record_options, name)
+
+static struct error *add_events(const struct option_spec *spec, void *field, const char *text)
+{
+    return events_parse(str_of(text), field);
+}
+
+static struct error *set_frequency(const struct option_spec *spec, void *field, const char *text)
+{
+    if (strcmp(text, "max") != 0)
+        return option_set_positive(spec, field, text);
+    *(unsigned *)field = INT32_MAX;
+    return NULL;
+}
+
+static struct error *set_nothing(const struct option_spec *spec, void *field, const char *text)
+{
+    return NULL;
+}
+
+static struct error *set_call_graph(const struct option_spec *spec, void *field, const char *text)
+{
+    struct record_options *options = field;
+    struct str size_text = str_of(text);
+    AUTO_FREE char *method = memory_printf("%.*s", (int)strcspn(text, ","), text);
+    str_take_until(&size_text, ',');
+    TRY(option_set_word(spec, &options->stack_method, method));
+    int64_t size = 0;
+    if (strchr(text, ',') &&
+        (options->stack_method != STACKS_DWARF || !number_parse_int(size_text, &size) || size < 1 ||
+         size > LARGEST_STACK_COPY))
+        return error_new(ERROR_USAGE, "'%s' is not dwarf,SIZE with a size from 1 to %d bytes", text,
+                         LARGEST_STACK_COPY);
+    options->stack_copy_size = ((unsigned)size + 7) / 8 * 8;
+    return NULL;
+}
+
+static void record_options_deinit(void *settings)
+{
+    VEC_FREE(&((struct record_options *)settings)->events);
+}
+
+static const struct option_spec record_options[] = {
+    {"freq", "HZ", set_frequency, FIELD(frequency),
+     "take HZ samples a second on each busy CPU (default 999), or max", .letter = 'F'},
+    {"event", "EVENT,...", add_events, FIELD(events),
+     "sample these instead of CPU time, such as page-faults or cycles:u", .letter = 'e'},
+    {"call-graph", "METHOD", set_call_graph, 0,
+     "how to find callers: auto (default), fp for frame pointers alone, or dwarf[,SIZE] to unwind "
+     "SIZE bytes of stack",
+     .words = (const char *const[]){"auto", "fp", "dwarf", NULL}},
+    {"stacks", NULL, set_nothing, 0, "record whole stacks, as is done anyway", .letter = 'g'},
+    {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
+    {"duration", "T", option_set_duration, FIELD(duration_ns),
+     "stop after T, such as 10s, and end the command"},
+    {0},
+};
+
+const struct option_group record_option_group = {"Recording", record_options, NULL,
+                                                 record_options_deinit};
+
+void recording_announce(void *invocation, const char *news)
+{
+    CLEANUP(warnings_deinit) struct warnings notes = {0};
+    warnings_add(&notes, WARNING_NOTE, "%s", news);
+    diagnostics_print_warnings(&notes, ((struct invocation *)invocation)->common.is_quiet);
+}
+
+static struct error *record_command(struct invocation *invocation, const struct load_options *load,
+                                    const struct record_options *options, const char *path)
+{
+    struct record_request request = {
+        .options = options,
+        .program = invocation->arguments.program,
+        .streams.output = STDERR_FILENO,
+        .path = path,
+        .symbols = load->read.symbols,
+    };
+    CLEANUP(interrupts_close) struct interrupts interrupts = {0};
+    TRY(interrupts_open(&interrupts));
+    struct record_outcome outcome;
+    TRY(recorder_run(&request, &interrupts, &outcome, &invocation->warnings));
+
+    const char *name = request.program[0];
+    int status = outcome.was_interrupted ? 0 : outcome.command.status;
+    if (!outcome.samples && !options->records_waiting)
+        return status ? error_new(ERROR_BAD_INPUT,
+                                  "%s: ended with status %d before a sample was "
+                                  "taken",
+                                  name, status)
+                      : error_new(ERROR_BAD_INPUT,
+                                  "%s: ran too little for a sample; give it more "
+                                  "work, raise -F, or add --wall to see it wait",
+                                  name);
+    if (status)
+        warnings_add(&invocation->warnings, WARNING_DOUBT, "%s: ended with status %d", name,
+                     status);
+    return NULL;
+}
+
+static bool has_defaults(const struct record_options *options)
+{
+    return !options->frequency && !options->events.len && !options->stack_method &&
+           !options->records_waiting && !options->duration_ns;
+}
+
+struct error *load_or_record_profile(struct invocation *invocation, const struct load_options *load,
+                                     const struct record_options *record, struct profile *profile)
+{
+    char **program = invocation->arguments.program;
+    if (!program && !has_defaults(record))
+        return error_new(ERROR_USAGE, "options for recording need a command after '--'");
+    if (!program)
+        return load_profile(invocation, load, profile);
+    if (!program[0] || invocation->arguments.inputs.len)
+        return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
+
+    // A file in memory leaves nothing behind, however the process ends.
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("can't make room for the recording");
+    CLEANUP(paths_deinit) struct path_list paths = {.shown_as = program[0]};
+    VEC_PUSH(&paths.list, memory_printf("/proc/self/fd/%d", fd));
+    struct error *err = record_command(invocation, load, record, paths.list.items[0]);
+    if (!err)
+        err = load_profile_from(invocation, load, &paths, profile);
+    close(fd);
+    return err;
+}

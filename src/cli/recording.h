@@ -1,0 +1,17 @@
+// What the commands that record share: their options, and profiles made on the spot.
+#pragma once
+
+#include "cli/load.h"
+#include "record/recorder.h"
+
+// -F, -e, -g, --call-graph, --wall and --duration. It fills a struct record_options.
+extern const struct option_group record_option_group;
+
+// A request's `announce`, whose context is the invocation.
+void recording_announce(void *invocation, const char *news);
+
+// Like load_profile, but if the invocation has a command after "--", records that first.
+MUST_CHECK struct error *load_or_record_profile(struct invocation *invocation,
+                                                const struct load_options *load,
+                                                const struct record_options *record,
+                                                struct profile *profile);

@@ -1,0 +1,37 @@
+// Chooses the kernel's events for what the user asked and the machine allows.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/warnings.h"
+#include "record/options.h"
+
+enum event_role {
+    ROLE_TASKS,    // mappings, names, forks and exits; the first event, and has rings of its own
+    ROLE_MEASURE,  // a metric; with waiting, the first is CPU time and also reports switches
+    ROLE_SWITCHES, // a stack whenever a thread leaves its CPU
+};
+
+struct planned_event {
+    enum event_role role;
+    struct str name;
+    struct perf_event_attr attr;
+};
+
+// All zeros is empty.
+struct sampling_plan {
+    VEC(struct planned_event) events;
+    unsigned frequency;
+    bool sees_kernel, has_switch_stacks;
+    bool counts_losses;
+    bool chooses_stack_size;
+};
+
+// Warns of what it does without.
+MUST_CHECK struct error *plan_init(struct sampling_plan *plan, const struct record_options *options,
+                                   const struct record_target *target, struct warnings *warnings);
+void plan_deinit(struct sampling_plan *plan);
+
+// The size of each CPU's ring for samples that would suit it, and what to do about the real one.
+size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count);
+void plan_fit_stacks(struct sampling_plan *plan, size_t ring_size);

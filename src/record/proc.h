@@ -1,0 +1,34 @@
+// What /proc and /sys say of processes and CPUs. Anything there may vanish at any moment, so
+// what can't be read is simply not listed.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vec.h"
+#include "perf/records.h"
+
+// Replaces `text` with the whole file.
+bool proc_read(const char *path, struct buffer *text);
+bool proc_read_number(const char *path, int64_t *number);
+
+// These add to the list. Processes and threads ascend.
+void proc_list_cpus(id_list *cpus);
+void proc_list_processes(id_list *pids);
+void proc_list_threads(uint32_t pid, id_list *tids);
+
+// `pid`, and then the processes that descend from it.
+void proc_list_family(uint32_t pid, id_list *pids);
+
+// The process that a thread belongs to, or NO_ID if there is no such thread.
+uint32_t proc_process_of(uint32_t tid);
+
+struct thread_status {
+    struct str name; // borrowed from `text`
+    char state;      // 'R' if it can run, 'Z' or 'X' if it has ended
+    uint32_t parent;
+};
+
+bool proc_read_thread(uint32_t pid, uint32_t tid, struct buffer *text,
+                      struct thread_status *status);
+
+// Parses a line of /proc/PID/maps, but for the pid. The path is borrowed from it.
+bool proc_parse_mapping(struct str line, struct mmap_record *mapping);

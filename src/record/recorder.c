@@ -1,0 +1,253 @@
+#include "record/recorder.h"
+
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "record/abilities.h"
+#include "record/clock.h"
+#include "record/recording_file.h"
+#include "record/stack_source.h"
+
+#define NEVER INT64_MAX
+#define SAVE_INTERVAL_NS SECOND_NS
+#define GRACE_NS (5 * SECOND_NS)        // for a command to end once it has been asked to
+#define DOUBLE_PRESS_NS (2 * SECOND_NS) // between two Ctrl-Cs that mean "really"
+
+// What the loop does at set times, between decoding samples and passing on signals.
+enum alarm { ALARM_SAVE, ALARM_DURATION, ALARM_KILL, ALARM_COUNT };
+
+struct recorder {
+    const struct record_request *request;
+    struct interrupts *interrupts;
+    struct record_outcome *outcome;
+    struct warnings *warnings;
+
+    struct child child;
+    struct run run;
+    struct recording_file file;
+    struct stack_source *stacks; // NULL while nothing is being recorded
+    struct error *failure;       // that ended the recording before the command
+
+    int64_t alarms_ns[ALARM_COUNT];
+    int64_t last_press_ns;
+};
+
+static void announce(const struct recorder *recorder, const char *news)
+{
+    if (recorder->request->announce)
+        recorder->request->announce(recorder->request->context, news);
+}
+
+static void note_command(struct run *run, char *const *program)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    for (char *const *word = program; *word; word++)
+        buffer_printf(&line, "%s%s", word == program ? "" : " ", *word);
+    run_set_text_fact(run, STR(FACT_COMMAND), buffer_str(&line));
+}
+
+// The file is opened last, so that an earlier one stays if there is to be no recording.
+static struct error *begin_recording(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->request;
+    struct run *run = &recorder->run;
+    if (target_is_command(&request->target))
+        note_command(run, request->program);
+    if (request->is_interleaved)
+        run_set_number_fact(run, STR(FACT_INTERLEAVED), 1, STR(UNIT_COUNT));
+    struct stack_request stacks = {request->options, &request->target, &request->symbols,
+                                   (uint32_t)recorder->child.pid};
+    TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
+    TRY(recording_file_open(&recorder->file, request->path));
+    run->samples.start_ns = clock_now_ns();
+    TRY(recording_file_add(&recorder->file, run));
+    stack_source_start(recorder->stacks);
+    recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS;
+    return NULL;
+}
+
+static void note_resources(struct run *run, const struct child_ending *ending)
+{
+    run_set_number_fact(run, STR(FACT_EXIT_STATUS), ending->status, STR(UNIT_COUNT));
+    run_set_number_fact(run, STR(FACT_WALL_TIME), ending->wall_ns, STR(UNIT_NANOSECONDS));
+    run_set_number_fact(run, STR(FACT_CPU_TIME), ending->cpu_ns, STR(UNIT_NANOSECONDS));
+    run_set_number_fact(run, STR(FACT_PEAK_MEMORY), ending->peak_bytes, STR(UNIT_BYTES));
+}
+
+static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary)
+{
+    if (summary.lost)
+        warnings_add(recorder->warnings, WARNING_LOSS,
+                     "lost %" PRIu64 " sample%s that came too fast; lower -F, or copy less of "
+                     "each stack with --call-graph dwarf,8192",
+                     summary.lost, number_plural(summary.lost));
+    if (summary.misses_kernel) {
+        AUTO_FREE char *remedy = ability_remedy(CAN_SAMPLE_KERNEL, ability_try(CAN_SAMPLE_KERNEL));
+        warnings_add(recorder->warnings, WARNING_NOTE,
+                     "time in the kernel is left out; to include it: %s", remedy);
+    }
+}
+
+static struct error *write_ending(struct recorder *recorder)
+{
+    struct run *run = &recorder->run;
+    struct record_outcome *outcome = recorder->outcome;
+    bool has_command_ended = recorder->request->program && !recorder->child.pid;
+    outcome->duration_ns =
+        (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - run->samples.start_ns;
+    run_set_number_fact(run, STR(FACT_DURATION), outcome->duration_ns, STR(UNIT_NANOSECONDS));
+    if (has_command_ended && target_is_command(&recorder->request->target))
+        note_resources(run, &recorder->child.ending);
+
+    TRY(stack_source_finish(recorder->stacks, recorder->warnings));
+    struct stack_summary summary = stack_source_summary(recorder->stacks);
+    outcome->samples = summary.samples;
+    warn_of_gaps(recorder, summary);
+    TRY(recording_file_add(&recorder->file, run));
+    TRY(recording_file_end(&recorder->file));
+    outcome->file_size = recorder->file.size;
+    return NULL;
+}
+
+static void drop_recording(struct recorder *recorder)
+{
+    stack_source_free(recorder->stacks);
+    recorder->stacks = NULL;
+    recorder->alarms_ns[ALARM_SAVE] = NEVER;
+}
+
+static void end_recording(struct recorder *recorder)
+{
+    if (recorder->stacks)
+        recorder->failure = write_ending(recorder);
+    drop_recording(recorder);
+}
+
+static void save(struct recorder *recorder)
+{
+    recorder->alarms_ns[ALARM_SAVE] = clock_now_ns() + SAVE_INTERVAL_NS;
+    stack_source_flush(recorder->stacks);
+    recorder->failure = recording_file_add(&recorder->file, &recorder->run);
+    if (!recorder->failure)
+        return;
+    drop_recording(recorder);
+    if (recorder->child.pid)
+        announce(recorder, "the recording has stopped, as its file can't be written; the command "
+                           "runs on");
+}
+
+static void run_out_of_time(struct recorder *recorder)
+{
+    recorder->outcome->ran_out_of_time = true;
+    end_recording(recorder);
+    child_signal(&recorder->child, SIGTERM);
+    recorder->alarms_ns[ALARM_KILL] = clock_now_ns() + GRACE_NS;
+}
+
+static void kill_command(struct recorder *recorder)
+{
+    child_signal(&recorder->child, SIGKILL);
+}
+
+// Returns how many milliseconds there are until the next one, or -1.
+static int ring_alarms(struct recorder *recorder)
+{
+    static void (*const actions[ALARM_COUNT])(struct recorder *) = {
+        [ALARM_SAVE] = save, [ALARM_DURATION] = run_out_of_time, [ALARM_KILL] = kill_command};
+    int64_t next_ns = NEVER;
+    for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++) {
+        if (recorder->alarms_ns[alarm] <= clock_now_ns()) {
+            recorder->alarms_ns[alarm] = NEVER;
+            actions[alarm](recorder);
+            return 0;
+        }
+        next_ns = MIN(next_ns, recorder->alarms_ns[alarm]);
+    }
+    int64_t left_ms = (next_ns - clock_now_ns()) / MILLISECOND_NS + 1;
+    return (int)MIN(MAX(left_ms, 0), INT32_MAX);
+}
+
+// Ctrl-C is the command's to answer, and it is recorded until it ends.
+static void pass_on(struct recorder *recorder, struct interrupt interrupt)
+{
+    recorder->outcome->was_interrupted = true;
+    if (!recorder->child.pid) {
+        end_recording(recorder);
+    } else if (interrupt.is_from_terminal) {
+        if (recorder->last_press_ns && clock_now_ns() - recorder->last_press_ns < DOUBLE_PRESS_NS)
+            child_signal(&recorder->child, SIGTERM);
+        recorder->last_press_ns = clock_now_ns();
+    } else {
+        // A script's background jobs ignore SIGINT, and the command has inherited that.
+        child_signal(&recorder->child,
+                     signal_is_ignored(interrupt.signal) ? SIGTERM : interrupt.signal);
+    }
+}
+
+static void wait_and_react(struct recorder *recorder)
+{
+    enum { SIGNALS, COMMAND, STACKS };
+    int timeout_ms = ring_alarms(recorder);
+    struct pollfd fds[] = {
+        [SIGNALS] = {recorder->interrupts->fd, POLLIN},
+        [COMMAND] = {recorder->child.pid ? recorder->child.ended_fd : -1, POLLIN},
+        [STACKS] = {recorder->stacks ? stack_source_fd(recorder->stacks) : -1, POLLIN},
+    };
+    if (poll(fds, COUNT_OF(fds), timeout_ms) <= 0)
+        return;
+    if (fds[STACKS].revents)
+        stack_source_decode(recorder->stacks);
+    if (fds[COMMAND].revents)
+        child_reap(&recorder->child);
+    if (fds[COMMAND].revents || (!recorder->request->program && recorder->stacks &&
+                                 stack_source_has_ended(recorder->stacks)))
+        end_recording(recorder);
+    for (struct interrupt interrupt;
+         fds[SIGNALS].revents && interrupts_take(recorder->interrupts, &interrupt);)
+        pass_on(recorder, interrupt);
+}
+
+static struct error *record(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->request;
+    if (request->program)
+        TRY(child_hold(&recorder->child, request->program, request->streams,
+                       &recorder->interrupts->old_mask));
+    if (request->path)
+        TRY(begin_recording(recorder));
+    int64_t duration_ns = request->options->duration_ns, now_ns = clock_now_ns();
+    if (duration_ns)
+        recorder->alarms_ns[ALARM_DURATION] = now_ns + MIN(duration_ns, NEVER - now_ns);
+    if (request->program)
+        TRY(child_release(&recorder->child));
+    else if (!duration_ns)
+        announce(recorder, "recording until Ctrl-C");
+    while (recorder->child.pid || recorder->stacks)
+        wait_and_react(recorder);
+    return recorder->failure;
+}
+
+struct error *recorder_run(const struct record_request *request, struct interrupts *interrupts,
+                           struct record_outcome *outcome, struct warnings *warnings)
+{
+    *outcome = (struct record_outcome){0};
+    struct recorder recorder = {request, interrupts, outcome, warnings};
+    for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++)
+        recorder.alarms_ns[alarm] = NEVER;
+    run_init(&recorder.run, &RUN_NEEDS_EVERYTHING);
+
+    struct error *err = record(&recorder);
+    outcome->command = recorder.child.ending;
+    outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
+    outcome->was_interrupted |= interrupts_have_come(interrupts);
+    if (outcome->ran_out_of_time)
+        outcome->command.status = 0;
+
+    drop_recording(&recorder);
+    recording_file_deinit(&recorder.file);
+    child_deinit(&recorder.child);
+    run_deinit(&recorder.run);
+    return err;
+}

@@ -1,0 +1,86 @@
+#include "record/recording_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { NEW_FILE_MODE = 0666 };
+
+bool path_is_standard_output(const char *path)
+{
+    return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+}
+
+static struct error *keep_earlier_file(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return NULL;
+    AUTO_FREE char *target = realpath(path, NULL); // so that a symbolic link stays one
+    AUTO_FREE char *old = memory_printf("%s.old", target ? target : path);
+    if (rename(target ? target : path, old) < 0)
+        return error_from_errno("%s: can't keep the earlier file as %s", path, old);
+    return NULL;
+}
+
+struct error *recording_file_open(struct recording_file *file, const char *path)
+{
+    bool is_standard = path_is_standard_output(path);
+    *file = (struct recording_file){.name = is_standard ? "standard output" : path};
+    if (!is_standard)
+        TRY(keep_earlier_file(path));
+    file->fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                           : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, NEW_FILE_MODE);
+    if (file->fd < 0)
+        return error_from_errno("%s: can't write", file->name);
+    file->writer = scorch_writer_new(SCORCH_QUICK);
+    if (isatty(file->fd))
+        return error_new(ERROR_USAGE, "%s is a terminal, and a recording is not text", file->name);
+    return NULL;
+}
+
+static struct error *write_bytes(struct recording_file *file)
+{
+    for (struct str rest = buffer_str(&file->bytes); rest.len;) {
+        ssize_t count = write(file->fd, rest.ptr, rest.len);
+        if (count >= 0)
+            rest = str_skip(rest, (size_t)count);
+        else if (errno == EAGAIN) // an inherited pipe may be non-blocking
+            poll(&(struct pollfd){.fd = file->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return error_from_errno("%s: can't write", file->name);
+    }
+    file->size += file->bytes.len;
+    file->bytes.len = 0;
+    return NULL;
+}
+
+struct error *recording_file_add(struct recording_file *file, struct run *run)
+{
+    TRY(error_at(file->name, scorch_writer_add(file->writer, run, &file->bytes)));
+    run_drop_samples(run);
+    return write_bytes(file);
+}
+
+struct error *recording_file_end(struct recording_file *file)
+{
+    TRY(error_at(file->name, scorch_writer_end(file->writer, &file->bytes)));
+    TRY(write_bytes(file));
+    int fd = file->fd;
+    file->fd = -1;
+    return close(fd) < 0 ? error_from_errno("%s: can't write", file->name) : NULL;
+}
+
+void recording_file_deinit(struct recording_file *file)
+{
+    if (file->writer && file->fd >= 0)
+        close(file->fd);
+    scorch_writer_free(file->writer);
+    buffer_deinit(&file->bytes);
+    *file = (struct recording_file){0};
+}

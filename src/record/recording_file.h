@@ -1,0 +1,26 @@
+// A .scorch file that grows in place, so that what has been written outlasts the recorder.
+#pragma once
+
+#include "formats/scorch/writer.h"
+
+// A zeroed file is safe to deinit.
+struct recording_file {
+    const char *name; // for messages
+    int fd;
+    struct scorch_writer *writer;
+    struct buffer bytes;
+    uint64_t size;
+};
+
+// Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.
+MUST_CHECK struct error *recording_file_open(struct recording_file *file, const char *path);
+
+// Appends what is new in `run`, and drops its samples.
+MUST_CHECK struct error *recording_file_add(struct recording_file *file, struct run *run);
+
+// Marks the file as whole, and closes it.
+MUST_CHECK struct error *recording_file_end(struct recording_file *file);
+
+void recording_file_deinit(struct recording_file *file);
+
+bool path_is_standard_output(const char *path);
