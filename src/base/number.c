@@ -45,12 +45,15 @@ bool number_parse_hex(struct str text, uint64_t *number)
     if (!text.len || text.len > 16)
         return false;
     uint64_t sum = 0;
+    // No branch asks whether a character is a letter, since that can't be predicted.
+    unsigned are_hex = 1;
     for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        if (!char_is_hex(c))
-            return false;
-        sum = sum << 4 | (uint64_t)(char_is_digit(c) ? c - '0' : (c | 0x20) - 'a' + 10);
+        unsigned c = (unsigned char)text.ptr[i];
+        are_hex &= (unsigned)(c - '0' < 10) | (unsigned)((c | 0x20) - 'a' < 6);
+        sum = sum << 4 | ((c & 0xf) + 9 * (c >> 6));
     }
+    if (!are_hex)
+        return false;
     *number = sum;
     return true;
 }

@@ -19,8 +19,8 @@ static void print_whole(struct buffer *buffer, int64_t number)
 // Without an exponent, which flamegraph.pl can't read.
 static void print_real(struct buffer *buffer, double number)
 {
-    if (number == 0) {
-        buffer_add_char(buffer, '0');
+    if (fabs(number) < 1e15 && number == (double)(int64_t)number) {
+        print_whole(buffer, (int64_t)number);
         return;
     }
     int decimals = DBL_DIG - 1 - (int)floor(log10(fabs(number)));

@@ -147,6 +147,8 @@ static enum palette_kind box_hue(enum palette_kind kind, const struct space *spa
 static struct dials dials_from_sum(struct str name)
 {
     uint32_t sum = 0;
+    for (; name.len && (unsigned char)name.ptr[0] < 0x80; name = str_skip(name, 1))
+        sum += (unsigned char)name.ptr[0];
     while (name.len)
         sum += utf8_take(&name);
     unsigned short state[] = {0x330e, (unsigned short)sum, (unsigned short)(sum >> 16)};

@@ -8,6 +8,9 @@ struct painter {
     const struct profile_graph *graph;
     struct svg_units units;
     struct box_sum *before; // by box
+    // Most boxes are as wide as the one before, and printing figures is most of a box's cost.
+    const struct box *last_box;
+    struct buffer last_figures;
 };
 
 static double percent_of(const struct profile_graph *graph, double value)
@@ -15,8 +18,7 @@ static double percent_of(const struct profile_graph *graph, double value)
     return 100 * (value / graph->full_value);
 }
 
-// Adds "(1,234 samples, 5.67%" or "(1.23 s, 1,234 samples, 5.67%", for the caller to close.
-static void open_figures(struct buffer *tooltip, const struct painter *painter, uint32_t id)
+static void print_figures(struct buffer *tooltip, const struct painter *painter, uint32_t id)
 {
     const struct profile_graph *graph = painter->graph;
     const struct box *box = &graph->tree->boxes.items[id];
@@ -35,9 +37,26 @@ static void open_figures(struct buffer *tooltip, const struct painter *painter, 
         buffer_printf(tooltip, ", %.2f%%", percent_of(graph, total));
 }
 
+// Adds "(1,234 samples, 5.67%" or "(1.23 s, 1,234 samples, 5.67%", for the caller to close.
+static void open_figures(struct buffer *tooltip, struct painter *painter, uint32_t id)
+{
+    const struct box *box = &painter->graph->tree->boxes.items[id], *last = painter->last_box;
+    if (!id || !last || last->total.whole != box->total.whole || last->count != box->count) {
+        painter->last_figures.len = 0;
+        print_figures(&painter->last_figures, painter, id);
+        painter->last_box = id ? box : NULL;
+    }
+    buffer_add(tooltip, buffer_str(&painter->last_figures));
+}
+
+static void painter_deinit(struct painter *painter)
+{
+    buffer_deinit(&painter->last_figures);
+}
+
 static struct colour paint_plain(void *context, uint32_t id, struct buffer *tooltip)
 {
-    const struct painter *painter = context;
+    struct painter *painter = context;
     const struct profile_graph *graph = painter->graph;
     open_figures(tooltip, painter, id);
     buffer_add_char(tooltip, ')');
@@ -56,7 +75,7 @@ static double print_change(struct buffer *tooltip, const struct profile_graph *g
 
 static struct colour paint_change(void *context, uint32_t id, struct buffer *tooltip)
 {
-    const struct painter *painter = context;
+    struct painter *painter = context;
     const struct profile_graph *graph = painter->graph;
     const struct box *box = &graph->tree->boxes.items[id];
     struct box_sum other = painter->before[id];
@@ -108,7 +127,7 @@ static void write_differential(struct svg_page page, struct painter *painter, st
 
 void profile_graph_write(const struct profile_graph *graph, struct output *output)
 {
-    struct painter painter = {.graph = graph};
+    CLEANUP(painter_deinit) struct painter painter = {.graph = graph};
     svg_units_init(&painter.units, graph->style, graph->vector);
     struct svg_graph drawing = {
         .tree = graph->tree,

@@ -1,7 +1,6 @@
 #include "render/svg/xml.h"
 
 #include "base/utf8.h"
-#include "model/value.h"
 
 static bool is_plain(char c, bool in_attribute)
 {
@@ -65,18 +64,30 @@ void xml_add_attribute(struct buffer *buffer, struct str key, struct str value)
     buffer_add_char(buffer, '"');
 }
 
+// A picture is mostly these, so each is built backwards in one piece.
 void xml_add_hundredths(struct buffer *buffer, const char *key, long hundredths)
 {
-    attribute_open(buffer, str_of(key));
-    if (hundredths < 0)
-        buffer_add_char(buffer, '-');
-    value_print(buffer, (union value){.whole = labs(hundredths) / 100}, false);
-    long fraction = labs(hundredths) % 100;
-    if (fraction) {
-        char digits[] = {'.', (char)('0' + fraction / 10), (char)('0' + fraction % 10)};
-        buffer_add_bytes(buffer, digits, fraction % 10 ? 3 : 2);
+    char text[32], *end = text + sizeof text, *at = end;
+    unsigned long rest = hundredths < 0 ? -(unsigned long)hundredths : (unsigned long)hundredths;
+    *--at = '"';
+    if (rest % 10)
+        *--at = (char)('0' + rest % 10);
+    if (rest % 100) {
+        *--at = (char)('0' + rest / 10 % 10);
+        *--at = '.';
     }
-    buffer_add_char(buffer, '"');
+    rest /= 100;
+    do {
+        *--at = (char)('0' + rest % 10);
+    } while (rest /= 10);
+    if (hundredths < 0)
+        *--at = '-';
+    *--at = '"';
+    *--at = '=';
+    buffer_add_char(buffer, ' ');
+    while (*key)
+        buffer_add_char(buffer, *key++);
+    buffer_add(buffer, str_between(at, end));
 }
 
 void xml_add_comment(struct buffer *buffer, struct str text)
