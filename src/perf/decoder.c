@@ -307,6 +307,12 @@ void decoder_end_round(struct decoder *decoder)
     copies->current = 0;
 }
 
+void decoder_flush(struct decoder *decoder)
+{
+    decoder_end_round(decoder);
+    decoder_end_round(decoder);
+}
+
 static void note_call_graph(struct decoder *decoder)
 {
     uint64_t fields = 0;
@@ -331,8 +337,8 @@ void decoder_resolve(struct decoder *decoder, id_list *resolved)
 
 struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct warnings *warnings)
 {
-    decoder_end_round(decoder);
-    decoder_end_round(decoder);
+    decoder_flush(decoder);
+    decoder->resolver.is_last_run = true;
     decoder_resolve(decoder, resolved);
     if (decoder->damaged) {
         decoder->run->is_complete = false;

@@ -61,6 +61,9 @@ void decoder_add_record(struct decoder *decoder, struct str bytes, bool is_lasti
 // known to be in order.
 void decoder_end_round(struct decoder *decoder);
 
+// Decodes all the records that are waiting, when no earlier one can still come.
+void decoder_flush(struct decoder *decoder);
+
 // For a process that ran before the recording began, as /proc describes it.
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name);
 void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping);
@@ -68,6 +71,6 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
 // Names the locations met so far and brings the run's facts up to date; see resolver_run.
 void decoder_resolve(struct decoder *decoder, id_list *resolved);
 
-// Decodes the records that are still waiting, and resolves. Fails if the filter left no event.
+// Flushes and resolves for the last time. Fails if the filter left no event.
 MUST_CHECK struct error *decoder_finish(struct decoder *decoder, id_list *resolved,
                                         struct warnings *warnings);

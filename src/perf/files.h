@@ -35,7 +35,7 @@ uint32_t files_add_kernel(struct file_table *files, enum file_kind kind, struct 
 // For mappings that don't carry their own. `build_id` is bytes.
 void files_set_build_id(struct file_table *files, struct str path, struct str build_id);
 
-uint32_t files_module(struct file_table *files, uint32_t file);
+uint32_t files_module(struct file_table *files, uint32_t number);
 
 static inline struct str files_path(const struct file_table *files, uint32_t file)
 {

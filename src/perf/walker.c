@@ -6,6 +6,7 @@
 enum {
     WORD = sizeof(uint64_t),
     CHAIN_CACHE_SIZE = 1 << 16,
+    CONTEXT_USER_DEFERRED = -640, // newer than some systems' headers
     MOST_FRAMES = 1 << 16,
     START_DISTANCE = 3, // beyond a thread's start, frame pointers may lead to a few stray frames
     // The kernel's own numbers, in asm/perf_regs.h.
@@ -37,6 +38,7 @@ struct walk {
     const struct perf_sample *sample;
     const struct address_space *space;
     size_t kernel_frames;
+    bool is_deferred; // the chain's user part is in a later record
 };
 
 static uint32_t user_location(struct walk *walk, uint64_t address, bool is_after_call)
@@ -72,8 +74,9 @@ static struct str add_kernel_chain(struct walk *walk)
             context = address;
         else if (context == (uint64_t)PERF_CONTEXT_USER)
             break;
-        else if (context >= (uint64_t)PERF_CONTEXT_KERNEL ||
-                 context <= (uint64_t)PERF_CONTEXT_GUEST)
+        else if (context == (uint64_t)CONTEXT_USER_DEFERRED)
+            walk->is_deferred = true;
+        else
             add_outside_process(walk, address, context == (uint64_t)PERF_CONTEXT_KERNEL);
     }
     return chain;
@@ -185,7 +188,10 @@ static enum ending add_unwound(struct walk *walk)
         enum unwind_step step = unwind_step(&unwinder, rule);
         if (step == UNWIND_FINISHED)
             return ENDS_WHOLE;
-        if (step == UNWIND_FAILED && unwinder.ran_off_copy && walk->sample->is_stack_copy_full)
+        // The kernel also stops copying at a page that was never touched. Without a rule, though,
+        // an address beyond a short copy is more likely a wrong guess.
+        if (step == UNWIND_FAILED && unwinder.ran_off_copy &&
+            (rule || walk->sample->is_stack_copy_full))
             return ENDS_TRUNCATED;
         if (step == UNWIND_FAILED)
             break;
@@ -203,7 +209,7 @@ static uint32_t walk_to_stack(struct walk *walk)
     id_list *locations = &walker->locations;
     locations->len = 0;
     struct str user_chain = add_kernel_chain(walk);
-    enum ending ending = ENDS_WHOLE;
+    enum ending ending = walk->is_deferred ? ENDS_BROKEN : ENDS_WHOLE;
     if (user_chain.len)
         ending = add_user_chain(walk, user_chain);
     else if (sample->registers.len && (walk->attr->sample_type & PERF_SAMPLE_STACK_USER))

@@ -96,6 +96,13 @@ struct kernel_symbols *catalog_kernel(struct catalog *catalog)
     return &catalog->kernel;
 }
 
+void catalog_close(struct catalog *catalog, uint32_t module)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    binary_free(entry->binary);
+    entry->binary = NULL;
+}
+
 enum module_fault catalog_fault(struct catalog *catalog, uint32_t module)
 {
     return catalog_entry(catalog, module)->fault;
@@ -132,6 +139,20 @@ static struct elf_file *open_live_file(const struct live_file *wanted, const cha
     return file ? file : open_if_mapped(inside, wanted, false);
 }
 
+// `cp` over a mapped file would take its pages away. Package managers rename instead.
+static struct elf_file *keep_safe(struct elf_file *file, struct str path)
+{
+    enum { LARGEST_COPY = 64 << 20 };
+    if (file->size > LARGEST_COPY || str_starts_with(path, "/usr/") ||
+        str_starts_with(path, "/lib"))
+        return file;
+    struct elf_file *copy = elf_file_copy((struct str){file->image, file->size});
+    if (!copy)
+        return file;
+    elf_file_free(file);
+    return copy;
+}
+
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
 {
     AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
@@ -142,7 +163,7 @@ uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *
     uint32_t module = run_add_module(catalog->run, identity);
     struct catalog_entry *entry = catalog_entry(catalog, module);
     if (file && !entry->binary) {
-        catalog_adopt(catalog, module, file, root);
+        catalog_adopt(catalog, module, keep_safe(file, wanted->path), root);
         return module;
     }
     elf_file_free(file);

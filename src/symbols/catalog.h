@@ -38,6 +38,9 @@ struct jit_map *catalog_jit_map(struct catalog *catalog, uint32_t module);
 
 struct kernel_symbols *catalog_kernel(struct catalog *catalog);
 
+// Frees a module's binary for good.
+void catalog_close(struct catalog *catalog, uint32_t module);
+
 // Why the last search for a module's file found nothing.
 enum module_fault catalog_fault(struct catalog *catalog, uint32_t module);
 
@@ -52,5 +55,5 @@ struct live_file {
 
 // These open a file now, through the process's own root, since by the time that names are wanted
 // the process may be gone and the file rebuilt. The first returns the file's module.
-uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *file);
+uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);

@@ -6,7 +6,11 @@
 #include "base/sort.h"
 #include "symbols/ranges.h"
 
-enum { DEEPEST_NESTING = 1024 };
+enum {
+    DEEPEST_NESTING = 1024,
+    FAULT_AROUND = 64 << 10, // what the kernel maps in when one byte of a file is touched
+    MOST_RESIDENT = 2 << 20, // of .debug_info
+};
 
 typedef VEC(Dwarf_Die) die_list;
 
@@ -27,6 +31,9 @@ struct unit {
 
 struct debug_info {
     Dwarf *dwarf, *supplement;
+    struct elf_file *file;
+    struct str entries;   // .debug_info
+    size_t touched_bytes; // of those, since their memory was last given back
     bool with_lines, has_units;
     struct die_index unit_index;
     struct unit *units;     // in the order of `unit_index.dies`
@@ -56,7 +63,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 static bool is_section_needed(struct str kind, bool with_lines)
 {
     static const char *const needed[] = {"info", "abbrev", "str",      "str_offsets", "line_str",
-                                         "addr", "ranges", "rnglists", "frame"};
+                                         "addr", "ranges", "rnglists", "frame",       "aranges"};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         if (str_is(kind, needed[i]))
             return true;
@@ -99,7 +106,9 @@ struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *supple
     if (!dwarf)
         return NULL;
     struct debug_info *info = NEW(struct debug_info, 1);
-    *info = (struct debug_info){.dwarf = dwarf, .with_lines = with_lines};
+    *info = (struct debug_info){.dwarf = dwarf, .file = file, .with_lines = with_lines};
+    GElf_Shdr header;
+    info->entries = elf_section_bytes(elf_file_section(file, ".debug_info", &header));
     if (supplement && (info->supplement = dwarf_open(supplement, with_lines)))
         dwarf_setalt(dwarf, info->supplement);
     return info;
@@ -131,8 +140,19 @@ Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info)
     return dwarf_getcfi(info->dwarf);
 }
 
+static void note_touched(struct debug_info *info, size_t size)
+{
+    info->touched_bytes += size;
+    if (info->touched_bytes < MOST_RESIDENT)
+        return;
+    elf_file_release(info->file, info->entries);
+    info->touched_bytes = 0;
+}
+
 static void die_index_add(struct die_index *index, Dwarf_Die *die)
 {
+    if (!dwarf_hasattr(die, DW_AT_high_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+        return; // most are only declarations, and this asks just their abbreviation
     size_t before = index->ranges.len;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
@@ -179,12 +199,19 @@ static bool walk_advance(die_list *path, Dwarf_Die *die)
     return (const char *)die->addr > visited;
 }
 
-static void die_index_fill(struct die_index *index, Dwarf_Die *root, struct walk walk,
-                           die_list *path)
+static void die_index_fill(struct debug_info *info, struct die_index *index, Dwarf_Die *root,
+                           struct walk walk)
 {
+    die_list *path = &info->path;
+    const char *reached = root->addr;
     index->ranges.len = index->dies.len = path->len = 0;
+    note_touched(info, FAULT_AROUND / 4); // neighbours share the pages
     Dwarf_Die die, child;
     for (bool has_more = dwarf_child(root, &die) == 0; has_more;) {
+        if ((const char *)die.addr - reached >= FAULT_AROUND) {
+            note_touched(info, FAULT_AROUND);
+            reached = die.addr;
+        }
         int tag = dwarf_tag(&die);
         if (tag == walk.wanted_tag)
             die_index_add(index, &die);
@@ -197,13 +224,56 @@ static void die_index_fill(struct die_index *index, Dwarf_Die *root, struct walk
     }
 }
 
-// Clang writes no .debug_aranges, so the units themselves are asked what they cover.
+// An entry of .debug_aranges.
+struct listed_range {
+    uint64_t unit; // the offset of its entry
+    uint64_t start, size;
+};
+
+typedef VEC(struct listed_range) listed_ranges;
+
+static listed_ranges read_listed_ranges(Dwarf *dwarf)
+{
+    listed_ranges listed = {0};
+    Dwarf_Aranges *table;
+    size_t count;
+    if (dwarf_getaranges(dwarf, &table, &count))
+        return listed;
+    for (size_t i = 0; i < count; i++) {
+        struct listed_range range;
+        if (!dwarf_getarangeinfo(dwarf_onearange(table, i), &range.start, &range.size, &range.unit))
+            VEC_PUSH(&listed, range);
+    }
+    VEC_SORT_BY_KEY(&listed);
+    return listed;
+}
+
+// Clang writes no .debug_aranges, so a unit that isn't listed there is asked what it covers.
 static void index_units(struct debug_info *info)
 {
+    struct die_index *index = &info->unit_index;
+    listed_ranges listed = read_listed_ranges(info->dwarf);
+    size_t next = 0;
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
-        if (die.addr)
-            die_index_add(&info->unit_index, &die);
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL);) {
+        if (!die.addr)
+            continue;
+        note_touched(info, FAULT_AROUND);
+        size_t before = index->ranges.len;
+        uint64_t offset = dwarf_dieoffset(&die);
+        for (; next < listed.len && listed.items[next].unit <= offset; next++) {
+            const struct listed_range *range = &listed.items[next];
+            if (range->unit == offset && range->start)
+                VEC_PUSH(&index->ranges,
+                         {range->start, range->start + range->size, index->dies.len});
+        }
+        if (index->ranges.len > before)
+            VEC_PUSH(&index->dies, die);
+        else
+            die_index_add(index, &die);
+    }
+    VEC_FREE(&listed);
     VEC_SORT_BY_KEY(&info->unit_index.ranges);
     info->units = NEW(struct unit, info->unit_index.dies.len + 1);
     info->has_units = true;
@@ -230,7 +300,7 @@ static Dwarf_Die *find_function(struct debug_info *info, size_t unit_number, uin
         struct walk walk = {DW_TAG_subprogram,
                             unit->depth == SEARCHED_ALL ? may_hold_functions : is_namespace};
         Dwarf_Die root = unit_contents(&info->unit_index.dies.items[unit_number]);
-        die_index_fill(&unit->functions, &root, walk, &info->path);
+        die_index_fill(info, &unit->functions, &root, walk);
         VEC_SORT_BY_KEY(&unit->functions.ranges);
     }
     return &unit->functions.dies.items[range->value];
@@ -280,8 +350,8 @@ static void add_inlined_calls(struct debug_info *info, Dwarf_Die *unit, Dwarf_Di
 {
     if (info->function != function->addr) {
         info->function = function->addr;
-        die_index_fill(&info->calls, function, (struct walk){DW_TAG_inlined_subroutine, is_block},
-                       &info->path);
+        die_index_fill(info, &info->calls, function,
+                       (struct walk){DW_TAG_inlined_subroutine, is_block});
     }
     VEC_EACH (range, &info->calls.ranges) {
         if (!range_holds(range, address))

@@ -193,6 +193,15 @@ bool elf_file_unpack(struct elf_file *file, Elf_Scn *section)
     return gelf_update_shdr(section, &header);
 }
 
+void elf_file_release(const struct elf_file *file, struct str bytes)
+{
+    // Only whole pages, as one at the edge may hold a section header that was edited.
+    size_t page = (size_t)getpagesize(), offset = (uintptr_t)bytes.ptr - (uintptr_t)file->image;
+    size_t first = (offset + page - 1) / page * page, end = (offset + bytes.len) / page * page;
+    if (file->path && offset < file->size && first < end)
+        madvise(file->image + first, end - first, MADV_DONTNEED);
+}
+
 void build_id_print(struct buffer *hex, struct str bytes)
 {
     for (size_t i = 0; i < bytes.len; i++)

@@ -52,15 +52,16 @@ bool kernel_is_running(const struct kernel_identity *identity, const struct symb
 static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel_identity *identity,
                               struct str line)
 {
+    struct str digits = str_take_until(&line, ' '), type = str_take_until(&line, ' ');
     uint64_t address;
-    if (!number_parse_hex(str_take_until(&line, ' '), &address) || !address || line.len < 3)
+    // Half of a list can be the padding before each function, which never runs.
+    if (str_starts_with(line, "__pfx_") || !number_parse_hex(digits, &address) || !address)
         return;
-    char type = (char)(line.ptr[0] | 0x20);
-    line = str_skip(line, 2);
     struct str name = str_take_until(&line, '\t');
     if (identity->anchor_address && str_equal(name, identity->anchor))
         kernel->shift = address - identity->anchor_address;
-    if ((type != 't' && type != 'w') || str_starts_with(name, "$"))
+    bool is_code = type.len == 1 && ((type.ptr[0] | 0x20) == 't' || (type.ptr[0] | 0x20) == 'w');
+    if (!is_code || !name.len || name.ptr[0] == '$')
         return;
     // perf takes the last of several names for one address.
     struct symbol_table *table = &kernel->table;
@@ -130,4 +131,5 @@ void kernel_symbols_deinit(struct kernel_symbols *kernel)
 {
     symbol_table_deinit(&kernel->table);
     elf_file_free(kernel->image);
+    *kernel = (struct kernel_symbols){0};
 }

@@ -128,6 +128,11 @@ static enum module_fault resolve_binary(struct resolver *resolver, struct batch 
         struct location *location = batch_location(resolver->catalog->run, batch, i);
         location->frames = resolver_frames_at(resolver, binary, location->address);
     }
+    if (resolver->is_last_run) {
+        catalog_close(resolver->catalog, batch.module);
+        index_deinit(&resolver->spelling_index);
+        resolver->spellings.len = 0;
+    }
     return MODULE_LACKS_NAMES;
 }
 
@@ -169,6 +174,8 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
     uint32_t flags = module_path_flags(path);
     if (flags && resolver->catalog->is_foreign)
         return;
+    if (resolver->is_last_run && !(flags & FRAME_KERNEL))
+        kernel_symbols_deinit(&resolver->catalog->kernel);
     enum module_fault fault;
     if (flags & FRAME_KERNEL)
         fault = resolve_kernel(resolver, batch, str_is(path, MODULE_KERNEL));
@@ -179,6 +186,13 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
             run_set_module_fault(run, batch.module, fault);
         else if (resolved)
             VEC_PUSH(resolved, batch.requests[i].location);
+}
+
+// The kernel's modules share one table, so they come together, and first.
+static uint64_t module_order(const struct run *run, uint32_t module)
+{
+    struct str path = run_string(run, run->code.modules.items[module].path);
+    return (uint64_t) !(module_path_flags(path) & FRAME_KERNEL) << 32 | module;
 }
 
 // Takes the locations that are due, by module and then by address.
@@ -195,8 +209,14 @@ static request_list take_requests(struct resolver *resolver)
     }
     resolver->waiting.len = 0;
     VEC_SORT_BY_KEY(&requests);
-    VEC_EACH (request, &requests)
-        request->key = locations->items[request->location].module;
+    const struct run *run = resolver->catalog->run;
+    AUTO_FREE uint64_t *orders = NEW(uint64_t, run->code.modules.len);
+    VEC_EACH (request, &requests) {
+        uint32_t module = locations->items[request->location].module;
+        if (!orders[module])
+            orders[module] = module_order(run, module);
+        request->key = orders[module];
+    }
     VEC_SORT_BY_KEY(&requests);
     return requests;
 }
@@ -220,6 +240,6 @@ void resolve_stored_run(struct run *run, const struct symbol_options *options)
     CLEANUP(catalog_deinit) struct catalog catalog = {0};
     catalog_init(&catalog, run, options);
     catalog.is_foreign = true;
-    CLEANUP(resolver_deinit) struct resolver resolver = {&catalog};
+    CLEANUP(resolver_deinit) struct resolver resolver = {&catalog, .is_last_run = true};
     resolver_run(&resolver, NULL);
 }

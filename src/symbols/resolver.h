@@ -9,6 +9,7 @@
 // Zero it and set `catalog`, which is borrowed.
 struct resolver {
     struct catalog *catalog;
+    bool is_last_run; // so each binary is closed once it has been used, to save memory
     size_t next_location;
     id_list waiting; // in JIT code whose name may yet be written
 

@@ -161,6 +161,18 @@ def test_another_build_is_never_used(fold, binary, original, tmp_path):
     assert INLINED in fold(env={"HOME": str(tmp_path)}).stacks
 
 
+@pytest.mark.parametrize("stored", ["nameless.pb.gz", "nameless.scorch"])
+def test_profiles_stored_without_names(scorch, fold, binary, original, stored):
+    expected = fold("--by", "line").text
+    data = sample_everywhere(binary)[0].file_form()
+    binary.unlink()
+    scorch("convert", "-o", stored, stdin=data)
+    build(binary, "known.c", "-O1")
+    assert list(scorch("fold", "--root=none", stored).stacks) == ["[known]"]
+    found = scorch("fold", "--root=none", "--by", "line", "--symfs", original.parent, stored)
+    assert found.text == expected
+
+
 def test_a_return_address_names_the_call_before_it(scorch, binary):
     recording = PerfFile()
     functions = recording.map_program(binary)

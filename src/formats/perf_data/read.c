@@ -194,6 +194,8 @@ static struct error *read_file_form(struct reader *reader)
     TRY(read_records(reader, &rest));
     if (header->is_folder)
         TRY(read_folder_parts(reader));
+    decoder_flush(header->decoder);
+    input_release(reader->input, file);
     if (header->is_unfinished)
         reader_stop(reader, "the recording ends early, as perf was killed or is still running");
     else if (header->is_cut_short)

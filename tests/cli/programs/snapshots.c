@@ -99,7 +99,7 @@ int main(int argc, char **argv)
     struct sigaction action = {.sa_sigaction = take_snapshot, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGTRAP, &action, NULL);
     sigaction(SIGALRM, &action, NULL);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     work();
     interrupted();
 
