@@ -48,7 +48,7 @@ bool frame_line_parse(struct str line, struct frame_line *frame)
 {
     *frame = (struct frame_line){0};
     if (!number_parse_hex(str_take_word(&line), &frame->address) ||
-        (line.len && line.ptr[0] != ' '))
+        (line.len && !char_is_space(line.ptr[0])))
         return false;
 
     frame->is_inlined = drop_suffix(&line, " (inlined)");

@@ -4,6 +4,7 @@
 //       file:line
 //
 // All but the address is optional. "(inlined)" stands in the module's place, or after the line.
+// Android's simpleperf has printed the tab after the address instead.
 #pragma once
 
 #include <stdbool.h>

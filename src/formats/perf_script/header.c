@@ -181,14 +181,19 @@ bool header_parse_from_time(struct str line, struct header *header, struct str *
     *header = (struct header){0};
     struct str rest = line;
     for (struct str word; (word = take_colon_word(line, &rest)).len;) {
-        if (number_parse_seconds(str_drop_last(word, 1), &header->time_ns)) {
-            header->fields = FIELD_TIME;
-            *thread = str_between(line.ptr, word.ptr);
-            parse_after_time(rest, header);
-            return true;
-        }
+        // A time with fewer decimals than perf prints may be part of the thread's name.
+        bool is_full_length = word.len >= strlen("0.000000:");
+        int64_t time_ns;
+        if ((header->fields && !is_full_length) ||
+            !number_parse_seconds(str_drop_last(word, 1), &time_ns))
+            continue;
+        *header = (struct header){.fields = FIELD_TIME, .time_ns = time_ns};
+        *thread = str_between(line.ptr, word.ptr);
+        parse_after_time(rest, header);
+        if (is_full_length)
+            break;
     }
-    return false;
+    return header->fields != 0;
 }
 
 static bool is_address(struct word word)
