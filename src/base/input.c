@@ -10,6 +10,7 @@
 #include "base/decompress.h"
 #include "base/memory.h"
 #include "base/utf16.h"
+#include "base/utf8.h"
 
 enum {
     MAGIC_SIZE = 64,
@@ -58,8 +59,8 @@ static struct error *input_add_decoders(struct input *input)
         input->stream = decoder;
         TRY(stream_peek(input->stream, MAGIC_SIZE, &head));
     }
-    if (str_starts_with(head, "\xef\xbb\xbf"))
-        stream_skip(input->stream, 3);
+    if (str_starts_with(head, UTF8_BYTE_ORDER_MARK))
+        stream_skip(input->stream, strlen(UTF8_BYTE_ORDER_MARK));
     return NULL;
 }
 

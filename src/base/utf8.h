@@ -9,6 +9,15 @@
 
 enum { UTF8_REPLACEMENT = 0xfffd };
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+// Files that were joined by cat keep their marks, each at the start of a line.
+static inline struct str utf8_without_mark(struct str line)
+{
+    bool has_mark = str_starts_with(line, UTF8_BYTE_ORDER_MARK);
+    return has_mark ? str_skip(line, strlen(UTF8_BYTE_ORDER_MARK)) : line;
+}
+
 // Removes and returns the first character of `rest`, which must not be empty. A byte that starts
 // no valid character gives UTF8_REPLACEMENT.
 uint32_t utf8_take(struct str *rest);

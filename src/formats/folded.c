@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 #include "formats/format.h"
 #include "formats/text.h"
 
@@ -95,17 +96,15 @@ static enum line_kind take_count(struct str *text, struct count *count)
     return LINE_STACK;
 }
 
-// Austin's "# duration: 3400" would pass for a stack.
-static bool is_comment(struct str text)
-{
-    return str_starts_with(text, "# ") || (str_starts_with(text, "#") && !str_find_char(text, ';'));
-}
-
 static struct line line_parse(struct str text)
 {
-    struct line line = {.kind = LINE_IGNORED, .text = str_trim_end(text)};
-    if (line.text.len && !is_comment(str_trim_start(line.text)))
-        line.kind = take_count(&line.text, &line.count);
+    struct line line = {.kind = LINE_IGNORED, .text = str_trim_end(utf8_without_mark(text))};
+    struct str start = str_trim_start(line.text);
+    if (!start.len || str_starts_with(start, "# ")) // Austin's "# duration: 3400" is no stack
+        return line;
+    line.kind = take_count(&line.text, &line.count);
+    if (line.kind == LINE_WITHOUT_COUNT && start.ptr[0] == '#' && !str_find_char(start, ';'))
+        line.kind = LINE_IGNORED;
     return line;
 }
 

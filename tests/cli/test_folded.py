@@ -16,6 +16,8 @@ import pytest
         ("shard 7 300\nshard 9 100\nmerge 20\n", "merge 20\nshard 7 300\nshard 9 100\n"),
         ('f(int) "x";a->b;;<T>_[k] 1\n', 'f(int) "x";a->b;;<T>_[k] 1\n'),
         ("# duration: 3400\n#0;a 1\n", "#0;a 1\n"),
+        ("#\n#remark\n#7_io 2\n", "#7_io 2\n"),
+        ("\ufeffa;b 1\n\ufeffa;b 2\n\ufeff# total: 3\n", "a;b 3\n"),
         ("m;a 9007199254740993\n", "m;a 9007199254740993\n"),
         (f"main{5:30}\n", "main 5\n"),
         ("thread 1 main: a;b 5\n", "thread 1 main: a;b 5\n"),

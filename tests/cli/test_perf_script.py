@@ -209,6 +209,7 @@ def test_a_payload_is_no_frame_and_tracepoints_stay_apart(scorch):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.encode("utf-16-be"),
+        lambda text: text.replace("\n\n", "\n\n\ufeff", 3).encode("utf-8-sig"),
         lambda text: text.expandtabs().encode(),
         lambda text: "\n".join(" ".join(line.split()) for line in text.split("\n")).encode(),
         lambda text: text.replace("\n\n", "\n").encode(),
@@ -219,6 +220,18 @@ def test_a_payload_is_no_frame_and_tracepoints_stay_apart(scorch):
 def test_text_as_people_save_it(scorch, recording, perf_report, resave):
     result = scorch("fold", "--strict", "--metric", "samples", stdin=resave(recording))
     assert result.stacks == perf_report
+
+
+def test_simpleperf_puts_tabs_between_fields(scorch):
+    header = "Jit pool\t251 [007] 1155.936601:\t\t1000 task-clock:u:\n"
+    frames = f"{0xB3CEA6C4:16x}\tLock::unlock() (/lib/libc.so)\n{2**64 - 9:16x}\tmain (/bin/app)\n"
+    result = scorch("fold", "--strict", "--tid", stdin=f"{header}{frames}\n" * 2)
+    assert result.stacks == {"Jit_pool-?/251;main;Lock::unlock": 2000}
+
+
+def test_a_version_in_a_thread_name_is_no_time(scorch):
+    text = sample("f (/a)") + sample("f (/a)", header="db 1.5: io    11     2.000000: 7 cycles: ")
+    assert scorch("fold", stdin=text).stacks == {"app;f": 1, "db_1.5:_io;f": 7}
 
 
 def test_a_decimal_comma_in_times(scorch):

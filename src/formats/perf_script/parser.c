@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 #include "formats/perf_script/frame.h"
 #include "formats/perf_script/header.h"
 
@@ -276,7 +277,7 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
 void parser_add_line(struct parser *parser, struct str text, struct text_cache *locations)
 {
     parser->line_number++;
-    struct str line = str_trim_end(text);
+    struct str line = str_trim_end(utf8_without_mark(text));
     struct frame_line frame;
     bool is_part_of_stack = false;
     if (!line.len) {
