@@ -5,10 +5,17 @@
 
 #include "analysis/algebra.h"
 #include "analysis/expression.h"
+#include "analysis/vector_run.h"
 #include "base/memory.h"
 #include "cli/diagnostics.h"
 #include "cli/load.h"
+#include "cli/target.h"
 #include "render/folded.h"
+
+struct calc_settings {
+    struct load_options load;
+    struct target target;
+};
 
 struct calculation {
     struct space space;
@@ -100,8 +107,33 @@ static struct error *load_bindings(struct calculation *calculation, struct invoc
     return NULL;
 }
 
-static struct error *write_result(const struct calculation *calculation,
-                                  const struct operand *result, struct invocation *invocation)
+// Unless --to or the output's name says otherwise, a result is text.
+static struct error *choose_target(struct target *target, const char *path, bool gives_profile)
+{
+    struct str name = str_of(path ? path : "");
+    if (str_ends_with(name, ".svg") || str_ends_with(name, ".html"))
+        return error_new(ERROR_USAGE, "%s: calc doesn't draw; pipe its output to 'scorch flame'",
+                         path);
+    if (!target->format && !target_is_named_by(path))
+        target->format = format_named("folded");
+    TRY(target_choose(target, path));
+    if (!gives_profile && !target_is_folded(target))
+        return error_new(ERROR_USAGE, "the result is a number, which %s can't hold",
+                         target->format->name);
+    return NULL;
+}
+
+static struct error *write_as_run(const struct space *space, const struct vector *profile,
+                                  const struct target *target, struct invocation *invocation)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    run_init(&run, &(struct run_needs){0});
+    run_fill_from_vector(&run, space, profile);
+    return target_write(target, &run, invocation);
+}
+
+static struct error *write_as_text(const struct calculation *calculation,
+                                   const struct operand *result, struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
@@ -131,15 +163,15 @@ static struct error *point_at_mistake(const struct expression *expression, struc
     return NULL;
 }
 
-static struct error *calc_run(void *settings, struct invocation *invocation)
+static struct error *calc_run(void *untyped, struct invocation *invocation)
 {
-    struct load_options *options = settings;
+    struct calc_settings *settings = untyped;
+    struct load_options *options = &settings->load;
     const word_list *words = &invocation->arguments.inputs;
     if (!words->len)
         return error_new(ERROR_USAGE, "no expression; try scorch calc 'B - A' A=FILE B=FILE");
     if (options->view.is_chart)
         return error_new(ERROR_USAGE, "a flame chart follows one run's clock, and has no algebra");
-    options->view.for_joining = true;
 
     CLEANUP(calculation_deinit) struct calculation calculation = {0};
     space_init(&calculation.space);
@@ -151,12 +183,16 @@ static struct error *calc_run(void *settings, struct invocation *invocation)
     CLEANUP(operand_deinit) struct operand result = {0};
     struct error *err = expression_check(&expression, &gives_profile);
     if (!err) {
+        TRY(choose_target(&settings->target, invocation->common.output, gives_profile));
+        options->view.for_joining = target_is_folded(&settings->target);
         TRY(load_bindings(&calculation, invocation));
         err = expression_evaluate(&expression, &result);
     }
     if (err)
         return point_at_mistake(&expression, err, invocation);
-    return write_result(&calculation, &result, invocation);
+    if (target_is_folded(&settings->target))
+        return write_as_text(&calculation, &result, invocation);
+    return write_as_run(&calculation.space, &result.profile, &settings->target, invocation);
 }
 
 const struct command command_calc = {
@@ -173,7 +209,10 @@ const struct command command_calc = {
                 "scorch calc 'pos(B - A)' A=old.folded B=new.folded | scorch flame > grew.svg\n"
                 "scorch calc 'similarity(A, B)' A=monday.pprof B=friday.pprof\n",
     .forms = TAKES_EXPRESSION,
-    .settings_size = sizeof(struct load_options),
-    .options = (const struct option_use[]){LOAD_OPTION_USES(0), {0}},
+    .settings_size = sizeof(struct calc_settings),
+    .options =
+        (const struct option_use[]){{&target_option_group, offsetof(struct calc_settings, target)},
+                                    LOAD_OPTION_USES(offsetof(struct calc_settings, load)),
+                                    {0}},
     .run = calc_run,
 };

@@ -78,6 +78,15 @@ static struct error *format_by_ending(const char *path, const struct format **fo
                      path, buffer_c_str(&known));
 }
 
+bool target_is_named_by(const char *path)
+{
+    const struct format *format;
+    struct error *err = format_by_ending(path, &format);
+    bool is_named = !err;
+    error_free(err);
+    return is_named;
+}
+
 struct error *target_choose(struct target *target, const char *path)
 {
     if (!target->format)

@@ -16,6 +16,9 @@ extern const struct option_group target_option_group; // fills a struct target
 // Settles the format, by the output's name unless --to gave it. `path` may be NULL.
 MUST_CHECK struct error *target_choose(struct target *target, const char *path);
 
+// Whether the name ends as a format's files do. `path` may be NULL.
+bool target_is_named_by(const char *path);
+
 // Folded text is made from a vector, not from a run, and so isn't for target_write.
 bool target_is_folded(const struct target *target);
 

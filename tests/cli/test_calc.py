@@ -109,6 +109,8 @@ def test_a_mistake_is_pointed_at(scorch, names, expression, column, message):
         (["A", "A="], "names no file"),
         (["A", "A=*.absent"], "*.absent: no file matches"),
         (["A", "A=absent"], "absent"),
+        (["A", "A=a.folded", "-o", "out.svg"], "scorch flame"),
+        (["norm(A)", "A=a.folded", "-o", "out.pprof"], "the result is a number"),
     ],
 )
 def test_usage_errors(scorch, names, words, message):
@@ -118,3 +120,19 @@ def test_usage_errors(scorch, names, words, message):
 def test_mixed_units_name_the_file(scorch, names, fixtures):
     recording = fixtures / "perf-script/default.txt.gz"
     assert "default.txt.gz" in scorch.error("calc", "A + T", "A=a.folded", f"T={recording}")
+
+
+@pytest.mark.parametrize(
+    "name, expected", [("out.scorch", "scorch"), ("out.pb.gz", "pprof"), ("out.txt", "folded")]
+)
+def test_a_profile_goes_to_any_format(scorch, names, name, expected):
+    scorch("calc", "B - A", *names, "-o", name)
+    assert scorch.json("info", name)["format"] == expected
+    assert scorch("fold", name).stacks == {"main;w": 8, "main;x": -6, "main;z": -2}
+
+
+def test_fractions_and_units_survive(scorch, fixtures):
+    recording = fixtures / "perf-script/default.txt.gz"
+    scorch("calc", "T / 7", f"T={recording}", "-o", "out.scorch")
+    assert scorch.json("top", "out.scorch")["unit"] == "nanoseconds"
+    assert scorch("calc", "7 * S - T", "S=out.scorch", f"T={recording}").lines == []

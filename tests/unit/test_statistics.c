@@ -5,6 +5,7 @@
 #include "analysis/compare/distribution.h"
 #include "base/hash.h"
 #include "model/samples.h"
+#include "render/verdict/write.h"
 #include "unit.h"
 
 static void assert_close(double value, double expected, double tolerance)
@@ -106,14 +107,15 @@ static void wall_time_is_tested_beside_the_total(void **state)
         double wall[2], cpu[2];
         enum outcome outcome;
         double slowdown;
+        const char *words;
     } cases[] = {
-        {{900, 900}, {500, 500}, OUTCOME_UNCHANGED, 0},
-        {{900, 990}, {500, 500}, OUTCOME_SLOWER, 0.1},
-        {{900, 900}, {500, 600}, OUTCOME_SLOWER, 0.2},
-        {{900, 600}, {500, 600}, OUTCOME_MIXED, 0.2},
-        {{900, 800}, {500, 400}, OUTCOME_FASTER, 0},
-        {{100, 150}, {0, 0}, OUTCOME_SLOWER, 0.5},
-        {{100, 100}, {0, 3}, OUTCOME_UNCHANGED, 0},
+        {{900, 900}, {500, 500}, OUTCOME_UNCHANGED, 0, "wall time: 909 ms"},
+        {{900, 990}, {500, 500}, OUTCOME_SLOWER, 0.1, "the change is in waiting"},
+        {{900, 900}, {500, 600}, OUTCOME_SLOWER, 0.2, "new is 20.0% slower in cpu"},
+        {{900, 600}, {500, 600}, OUTCOME_MIXED, 0.2, "33.3% faster in wall time"},
+        {{900, 800}, {500, 400}, OUTCOME_FASTER, 0, "new is 11.1% faster"},
+        {{100, 150}, {0, 0}, OUTCOME_SLOWER, 0.5, "only wall time was compared"},
+        {{100, 100}, {0, 3}, OUTCOME_UNCHANGED, 0, "no change found"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CLEANUP(run_set_deinit) struct run_set set = {0};
@@ -122,6 +124,9 @@ static void wall_time_is_tested_beside_the_total(void **state)
         assert_int_equal(verdict.outcome, cases[i].outcome);
         assert_close(verdict_worst_slowdown(&verdict), cases[i].slowdown, 1e-6);
         assert_true(verdict.is_interleaved);
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        verdict_print_text(&verdict, false, &text);
+        assert_non_null(strstr(buffer_c_str(&text), cases[i].words));
     }
 }
 

@@ -5,7 +5,7 @@
 #include "model/samples.h"
 #include "render/amount.h"
 
-enum { PATH_FRAMES = 6, LONGEST_CALLER = 60, MOST_MOVES = 10 };
+enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MOST_MOVES = 10 };
 
 static size_t longest_run_of(struct str text, char wanted)
 {
@@ -46,6 +46,19 @@ void prose_function(const struct prose *prose, uint32_t name)
     prose_quote(prose, space_name(&prose->verdict->set->space, name));
 }
 
+// As many as fit a line, but at least the function and its caller.
+static size_t first_frame_to_show(const struct space *space, const id_list *names)
+{
+    size_t first = names->len, width = 0;
+    for (; first; first--) {
+        size_t length = utf8_length(space_name(space, names->items[first - 1]));
+        width += MIN(length, LONGEST_CALLER) + strlen(" > ");
+        if (width > PATH_WIDTH && names->len - first >= 2)
+            break;
+    }
+    return first;
+}
+
 void prose_call_path(const struct prose *prose, const struct change *change)
 {
     const struct space *space = &prose->verdict->set->space;
@@ -56,7 +69,7 @@ void prose_call_path(const struct prose *prose, const struct change *change)
             names.len = i + 1;
 
     CLEANUP(buffer_deinit) struct buffer path = {0};
-    size_t first = names.len > PATH_FRAMES + 1 ? names.len - PATH_FRAMES : 0;
+    size_t first = first_frame_to_show(space, &names);
     buffer_add_text(&path, first ? "… > " : "");
     for (size_t i = first; i < names.len; i++) {
         struct str name = space_name(space, names.items[i]);
