@@ -111,6 +111,8 @@ struct error *extract_run(const struct run *run, const struct extraction *extrac
     selector_init(&extractor.selector, run, extraction->view, &extractor.space);
     bool rebuilds = changes_stacks(extraction);
     bool selects = rebuilds || view_drops_samples(extraction->view);
+    if (!selects && !extraction->view->time.is_set)
+        merger_add_all_stacks(merger);
     for (size_t row = 0; row < run->samples.stacks.len; row++) {
         bool is_kept = !extraction->metric || has_value(run, metric, row);
         if (is_kept && selects)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 enum {
+    GZIP_LEVEL = 5,
     GZIP_WRAPPER = 16,
     GZIP_MEMORY_LEVEL = 8,
     GZIP_STEP = 1 << 20,
@@ -18,8 +19,8 @@ const char *const compression_words[] = {"gzip", "zstd", "none", NULL};
 static void gzip_add(struct buffer *out, struct str bytes)
 {
     z_stream gzip = {0};
-    if (deflateInit2(&gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WRAPPER + MAX_WBITS,
-                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+    if (deflateInit2(&gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WRAPPER + MAX_WBITS, GZIP_MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
         memory_exhausted();
     for (int status = Z_OK; status != Z_STREAM_END;) {
         size_t step = MIN(bytes.len, (size_t)GZIP_STEP);

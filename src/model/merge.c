@@ -269,6 +269,17 @@ uint32_t merger_stack(struct merger *merger, uint32_t stack)
     return merged;
 }
 
+void merger_add_all_stacks(struct merger *merger)
+{
+    const struct stack_node *nodes = merger->from->stacks.nodes.items;
+    struct stack_table *stacks = &merger->run.stacks;
+    uint32_t *ids = merger->stacks.items;
+    for (size_t id = 1; id < merger->stacks.len; id++) {
+        uint32_t parent = ids[nodes[id].parent], location = merger_location(merger, nodes[id].item);
+        ids[id] = stacks_push(stacks, parent, location);
+    }
+}
+
 static uint32_t merger_labels(struct merger *merger, uint32_t set)
 {
     uint32_t *id = &merger->label_sets.items[set];

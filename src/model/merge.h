@@ -34,6 +34,9 @@ MUST_CHECK struct error *merger_begin(struct merger *merger, const struct run *f
 uint32_t merger_stack(struct merger *merger, uint32_t stack);
 uint32_t merger_location(struct merger *merger, uint32_t location);
 
+// Turns all stacks at once, which is quicker than one by one.
+void merger_add_all_stacks(struct merger *merger);
+
 // The location with only those of its frames that are at `depths`.
 uint32_t merger_part_of_location(struct merger *merger, uint32_t location, const id_list *depths);
 

@@ -21,8 +21,14 @@ void proto_append_numbers(struct cursor *in, const struct proto_field *field, nu
     struct cursor packed = field->bytes;
     VEC_RESERVE(numbers, cursor_left(&packed));
     uint64_t *next = numbers->items + numbers->len;
-    while (cursor_left(&packed))
-        *next++ = proto_varint(&packed);
+    while (cursor_left(&packed)) {
+        const uint8_t *at = packed.at; // a copy can stay in a register
+        for (const uint8_t *last = packed.end - 1; at < last && is_short_varint(at);)
+            *next++ = take_short_varint(&at);
+        packed.at = at;
+        if (cursor_left(&packed))
+            *next++ = cursor_varint(&packed);
+    }
     numbers->len = (size_t)(next - numbers->items);
     in->failed |= packed.failed;
 }

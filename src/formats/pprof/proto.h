@@ -16,15 +16,23 @@ struct proto_field {
     struct cursor bytes; // of the others
 };
 
-// Most varints in a profile have one or two bytes.
+// Most varints in a profile have one or two bytes. These two need two bytes to look at.
+static inline bool is_short_varint(const uint8_t *at)
+{
+    return !(at[0] & at[1] & 0x80);
+}
+
+static inline uint64_t take_short_varint(const uint8_t **at)
+{
+    uint64_t first = (*at)[0], second = (*at)[1], has_second = first >> 7;
+    *at += 1 + has_second;
+    return (first & 0x7f) | (second & -has_second) << 7;
+}
+
 static inline uint64_t proto_varint(struct cursor *in)
 {
-    if (UNLIKELY(cursor_left(in) < 2 || (in->at[0] & in->at[1] & 0x80)))
-        return cursor_varint(in);
-    uint64_t is_long = in->at[0] >> 7;
-    uint64_t value = (in->at[0] & 0x7fU) | (is_long * in->at[1]) << 7;
-    in->at += 1 + is_long;
-    return value;
+    return LIKELY(cursor_left(in) >= 2 && is_short_varint(in->at)) ? take_short_varint(&in->at)
+                                                                   : cursor_varint(in);
 }
 
 // Returns false at the end of the message, or having failed `in` where it is malformed.

@@ -21,6 +21,8 @@ struct sample_reader {
     uint32_t stack;
     id_list first_rows, other_rows; // for the events of the first breakdown, and of another
 
+    number_list earlier_ids; // the locations of the sample before
+
     // Scratch.
     id_list locations;
     label_list event_labels;
@@ -31,6 +33,7 @@ struct sample_reader {
 static void sample_reader_deinit(struct sample_reader *reader)
 {
     VEC_FREE(&reader->location_ids);
+    VEC_FREE(&reader->earlier_ids);
     VEC_FREE(&reader->values);
     VEC_FREE(&reader->labels);
     VEC_EACH (breakdown, &reader->breakdowns) {
@@ -65,14 +68,17 @@ static struct error *parse_breakdown(struct sample_reader *reader, struct cursor
     size_t ticks = breakdown->ticks.len, values = breakdown->values.len;
     size_t label_sets = breakdown->label_sets.len;
     if ((values && values != ticks) || (label_sets && label_sets != ticks))
-        return pprof_error(reader->file,
-                           "a breakdown has %zu ticks, but %zu values and %zu label set ids", ticks,
-                           values, label_sets);
+        return pprof_error(
+            reader->file, "a breakdown has %zu ticks, but %zu value%s and %zu label set id%s",
+            ticks, values, number_plural(values), label_sets, number_plural(label_sets));
     return NULL;
 }
 
 static struct error *parse_sample(struct sample_reader *reader, struct cursor in)
 {
+    number_list spare = reader->earlier_ids;
+    reader->earlier_ids = reader->location_ids;
+    reader->location_ids = spare;
     reader->location_ids.len = reader->values.len = reader->labels.len = 0;
     reader->breakdown_count = 0;
     for (struct proto_field field; proto_next(&in, &field);) {
@@ -94,19 +100,34 @@ static struct error *parse_sample(struct sample_reader *reader, struct cursor in
     return NULL;
 }
 
+// How many outermost locations the sample shares with the one before it, and the stack of those.
+static size_t find_shared_callers(const struct sample_reader *reader, uint32_t *stack)
+{
+    const number_list *own = &reader->location_ids, *before = &reader->earlier_ids;
+    size_t shared = 0, most = MIN(own->len, before->len);
+    while (shared < most &&
+           own->items[own->len - 1 - shared] == before->items[before->len - 1 - shared])
+        shared++;
+    *stack = shared ? reader->stack : EMPTY_STACK;
+    for (size_t depth = before->len; shared && depth > shared; depth--)
+        *stack = reader->run->stacks.nodes.items[*stack].parent;
+    return shared;
+}
+
 static struct error *add_stack(struct sample_reader *reader)
 {
     const struct pprof_reader *file = reader->file;
-    size_t count = reader->location_ids.len, kept = count;
-    reader->locations.len = 0;
+    uint32_t callers = EMPTY_STACK;
+    size_t shared = file->has_cuts ? 0 : find_shared_callers(reader, &callers);
+    const uint64_t *ids = reader->location_ids.items;
+    size_t count = reader->location_ids.len - shared, kept = count;
     VEC_RESERVE(&reader->locations, count);
     uint32_t *locations = reader->locations.items;
     // Like pprof, this spares what drop_frames matches at the root, or nothing would be left.
     bool can_cut = false;
     for (size_t depth = 0; depth < count; depth++) {
         uint32_t place;
-        TRY(pprof_find_id(file, &file->location_ids, reader->location_ids.items[count - 1 - depth],
-                          &place));
+        TRY(pprof_find_id(file, &file->location_ids, ids[count - 1 - depth], &place));
         struct pprof_location location = file->locations.items[place];
         locations[depth] = location.id;
         if (LIKELY(location.cut == CUT_NOTHING))
@@ -114,7 +135,7 @@ static struct error *add_stack(struct sample_reader *reader)
         else if (can_cut)
             kept = MIN(kept, depth + (location.cut == CUT_AFTER));
     }
-    reader->stack = stacks_extend(&reader->run->stacks, EMPTY_STACK, locations, kept);
+    reader->stack = stacks_extend(&reader->run->stacks, callers, locations, kept);
     return NULL;
 }
 

@@ -195,6 +195,7 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor in
                                         (values[LOCATION_IS_FOLDED] ? FRAME_FOLDED : 0));
     if (values[LOCATION_ADDRESS] && (run->needs.addresses || !location.frames))
         location.address = values[LOCATION_ADDRESS] - module->memory_start + module->file_offset;
+    reader->has_cuts |= cut != CUT_NOTHING;
     VEC_PUSH(&reader->locations, {run_add_location(run, location), cut});
     return NULL;
 }

@@ -10,10 +10,10 @@ const char *const pprof_variant_words[] = {"plain", "label", "breakdown", NULL};
 
 // Entries that agree in all but `order` make one sample.
 struct entry {
-    uint32_t stack;
-    uint32_t labels; // in `sample_labels`
-    bool is_event;   // its time will be written
-    uint32_t order;  // its place in `rows`
+    uint32_t stack, rank; // the rank is the stack's place in a walk of the tree
+    uint32_t labels;      // in `sample_labels`
+    bool is_event;        // its time will be written
+    uint32_t order;       // its place in `rows`
 };
 
 // The two halves of a label set of the run, as ids of their encoded fields.
@@ -99,8 +99,8 @@ static struct split_labels split_labels(struct pprof_writer *writer, uint32_t se
 
 static int compare_samples(const struct entry *a, const struct entry *b)
 {
-    if (a->stack != b->stack)
-        return COMPARE(a->stack, b->stack);
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
     return a->labels != b->labels ? COMPARE(a->labels, b->labels)
                                   : COMPARE(a->is_event, b->is_event);
 }
@@ -112,19 +112,38 @@ static int compare_entries(const void *first, const void *second)
     return order ? order : COMPARE(a->order, b->order);
 }
 
+// Depth first. Neighbours then share most of their frames, which packs better and reads faster.
+static void rank_stacks(const struct stack_table *stacks, id_list *ranks)
+{
+    const struct stack_node *nodes = stacks->nodes.items;
+    CLEANUP(id_list_deinit) id_list descendants = {0};
+    VEC_RESIZE(&descendants, stacks->nodes.len, 0);
+    VEC_RESIZE(ranks, stacks->nodes.len, 0);
+    for (size_t id = ranks->len - 1; id != EMPTY_STACK; id--) {
+        uint32_t *of_parent = &descendants.items[nodes[id].parent];
+        ranks->items[id] = *of_parent + 1; // counted from the parent's, for now
+        *of_parent += descendants.items[id] + 1;
+    }
+    for (size_t id = 1; id < ranks->len; id++)
+        ranks->items[id] += ranks->items[nodes[id].parent];
+}
+
 static void list_entries(struct pprof_writer *writer)
 {
     const struct run *run = writer->run;
     enum pprof_variant variant = writer->options->variant;
     VEC_RESIZE(&writer->splits[false], intern_count(&run->labels.sets), 0);
     VEC_RESIZE(&writer->splits[true], intern_count(&run->labels.sets), 0);
+    CLEANUP(id_list_deinit) id_list ranks = {0};
+    rank_stacks(&run->stacks, &ranks);
     run_rows_by_time(run, &writer->rows);
     for (uint32_t order = 0; order < writer->rows.len; order++) {
         uint32_t row = writer->rows.items[order];
         bool has_time = samples_time(&run->samples, row) != NO_TIME;
         struct split_labels labels = split_labels(writer, run->samples.label_sets.items[row],
                                                   has_time && variant != VARIANT_LABEL);
-        VEC_PUSH(&writer->entries, {run->samples.stacks.items[row], labels.of_sample,
+        uint32_t stack = run->samples.stacks.items[row];
+        VEC_PUSH(&writer->entries, {stack, ranks.items[stack], labels.of_sample,
                                     has_time && variant != VARIANT_PLAIN, order});
     }
     if (writer->entries.len)
