@@ -134,8 +134,10 @@ static void write_text(const struct survey *survey, struct output *output)
         cell = add_row(&table, text_of(survey, fact->key).ptr);
         if (fact->is_number)
             amount_print_whole(cell, fact->number, text_of(survey, fact->unit).ptr);
-        else
-            buffer_add(cell, text_of(survey, fact->text));
+        struct str lines = text_of(survey, fact->text);
+        buffer_add(cell, str_take_until(&lines, '\n'));
+        while (lines.len)
+            buffer_add(add_row(&table, ""), str_take_until(&lines, '\n'));
     }
     if (survey->health.faults.len || survey->is_sampled)
         health_add_rows(&survey->health, &table);

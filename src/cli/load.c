@@ -34,6 +34,9 @@ static struct error *check_has_samples(const struct run *run, const struct load_
     const struct sample_table *samples = &run->samples;
     if (samples->stacks.len || samples->out_of_range)
         return NULL;
+    if (!run->is_complete)
+        return error_new(ERROR_BAD_INPUT,
+                         "no samples: it is cut short or damaged before the first");
     if (run->needs.time.is_set)
         return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
     const char *advice = format_named(run->format)->if_empty;

@@ -19,6 +19,16 @@ static bool looks_like_message(struct cursor in)
     return !in.failed;
 }
 
+// Text can pass for fields too, but doesn't hold control characters, as these keys and lengths are.
+static bool is_unlike_text(const struct proto_field *field)
+{
+    if (!cursor_left(&field->bytes))
+        return true;
+    char first = (char)field->bytes.at[0];
+    return field->number == PROFILE_SAMPLE ||
+           (field->number != PROFILE_STRING && field->bytes.at[0] < ' ' && !char_is_space(first));
+}
+
 // protobuf has no magic number, so this counts the well-formed fields at the start.
 static enum match pprof_sniff(struct str head)
 {
@@ -26,14 +36,11 @@ static enum match pprof_sniff(struct str head)
     struct cursor in = cursor_of(head);
     unsigned signs = 0;
     for (struct proto_field field; signs < ENOUGH && proto_next(&in, &field);) {
-        bool has_bytes = cursor_left(&field.bytes);
         if (field.number == PROFILE_STRING || is_message_field(field.number)) {
             bool is_string = field.number == PROFILE_STRING;
             if (field.wire != WIRE_BYTES || (!is_string && !looks_like_message(field.bytes)))
                 break;
-            // The first sign must hold a byte that text doesn't: the length of the empty string, or
-            // the key of a first field that is a number.
-            signs += signs || (is_string ? !has_bytes : has_bytes && field.bytes.at[0] == '\b');
+            signs += signs || is_unlike_text(&field);
         } else if (field.number >= PROFILE_FIELD_COUNT && !signs) {
             break;
         }

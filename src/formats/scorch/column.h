@@ -31,8 +31,8 @@ struct str payload_take(struct cursor *in, uint64_t *tag);
 struct column {
     const uint8_t *planes;
     size_t len, at;
-    uint8_t coding, width;
     uint64_t base, scale;
+    uint8_t coding, width;
     bool failed; // it was malformed, or read past its end
 };
 
