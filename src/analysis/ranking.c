@@ -47,10 +47,10 @@ static void row_add(struct ranking_row *row, const struct vector_entry *entry, b
     }
 }
 
-static void ranker_add(struct ranker *ranker, const struct vector_entry *entry, size_t depth,
+static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry, const id_list *path, size_t depth,
                        bool to_self)
 {
-    uint32_t name = ranker->path.items[depth];
+    uint32_t name = path->items[depth];
     bool is_label = depth < entry->root_depth;
     struct slot *slot = &ranker->slots[2 * (size_t)name + is_label];
     if (!slot->row_plus_one) {
@@ -66,11 +66,20 @@ static void ranker_add(struct ranker *ranker, const struct vector_entry *entry, 
 void rank_functions(const struct space *space, const struct vector *vector, struct ranking *ranking)
 {
     CLEANUP(ranker_deinit) struct ranker ranker = ranker_of(space, vector, ranking);
-    VEC_EACH (entry, &vector->entries) {
-        ranker_load(&ranker, space, entry);
-        for (size_t depth = 0; depth < ranker.path.len; depth++)
-            ranker_add(&ranker, entry, depth, depth + 1 == ranker.path.len);
+    id_list paths[STACKS_IN_STEP] = {0};
+    for (size_t first = 0; first < vector->entries.len; first += STACKS_IN_STEP) {
+        const struct vector_entry *entries = vector->entries.items + first;
+        size_t count = MIN(vector->entries.len - first, (size_t)STACKS_IN_STEP);
+        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
+        for (size_t i = 0; i < count; i++)
+            stacks[i] = entries[i].stack;
+        stacks_list_in_step(&space->stacks, stacks, paths);
+        for (size_t i = 0; i < count; i++)
+            for (size_t depth = 0; depth < paths[i].len; depth++)
+                ranker_add(&ranker, &entries[i], &paths[i], depth, depth + 1 == paths[i].len);
     }
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        id_list_deinit(&paths[i]);
 }
 
 static struct error *function_matches(struct name_matcher *matcher, uint32_t name, bool *matches)
@@ -101,9 +110,9 @@ struct error *rank_neighbours(const struct space *space, const struct vector *ve
             row_add(matched, entry, vector->is_real, is_first_match, depth + 1 == len);
             is_first_match = false;
             if (side == CALLERS && depth > 0)
-                ranker_add(&ranker, entry, depth - 1, depth + 1 == len);
+                ranker_add(&ranker, entry, &ranker.path, depth - 1, depth + 1 == len);
             else if (side == CALLEES && depth + 1 < len)
-                ranker_add(&ranker, entry, depth + 1, depth + 2 == len);
+                ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2 == len);
         }
     }
     return NULL;

@@ -94,3 +94,30 @@ void stacks_append_items(const struct stack_table *table, uint32_t stack, id_lis
         ids_reverse(list.items + items->len, list.len - items->len);
     *items = list;
 }
+
+void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[STACKS_IN_STEP],
+                         id_list lists[STACKS_IN_STEP])
+{
+    enum { STRIDE = 16 };
+    const struct stack_node *nodes = table->nodes.items;
+    uint32_t at[STACKS_IN_STEP], any = 0;
+    for (size_t i = 0; i < STACKS_IN_STEP; i++) {
+        any |= at[i] = stacks[i];
+        lists[i].len = 0;
+    }
+    // The empty stack is its own parent, so a walk that has ended just stays there.
+    while (any) {
+        for (size_t i = 0; i < STACKS_IN_STEP; i++)
+            VEC_RESERVE(&lists[i], STRIDE + 1);
+        for (size_t step = 0; any && step < STRIDE; step++) {
+            any = 0;
+            for (size_t i = 0; i < STACKS_IN_STEP; i++) {
+                lists[i].items[lists[i].len] = nodes[at[i]].item;
+                lists[i].len += at[i] != EMPTY_STACK;
+                any |= at[i] = nodes[at[i]].parent;
+            }
+        }
+    }
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        ids_reverse(lists[i].items, lists[i].len);
+}

@@ -41,5 +41,11 @@ static inline uint32_t stacks_push(struct stack_table *table, uint32_t parent, u
 void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
                          const uint32_t *items);
 
+// Sets each of `lists` to the items of one of `stacks`, outermost first. Walking several stacks in
+// step overlaps their cache misses.
+enum { STACKS_IN_STEP = 8 };
+void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[STACKS_IN_STEP],
+                         id_list lists[STACKS_IN_STEP]);
+
 // Appends the items of `stack` to `items`, outermost first.
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);

@@ -86,6 +86,15 @@ def test_every_field_survives(scorch, write, steps):
     assert decode(path)["mapping"][0]["filename"] == ["/bin/app"]
 
 
+def test_a_name_that_is_only_the_linkers_is_demangled(scorch):
+    text = f"""{CPU} function {{ id: 1 name: '_ZN2ns3runEi' system_name: '_ZN2ns3runEi' }}
+        function {{ id: 2 system_name: '_Z4leafv' }} function {{ id: 3 name: 'f (a.py)' }}
+        location {{ id: 1 line {{ function_id: 3 }} line {{ function_id: 2 }}
+            line {{ function_id: 1 }} }}
+        sample {{ location_id: 1 value: 1 }}"""
+    assert scorch("fold", stdin=encode(text)).stacks == {"ns::run;leaf;f (a.py)": 1}
+
+
 def test_times_and_sizes_are_converted(scorch):
     types = "sample_type { type: 'wall' unit: 'ms' } sample_type { type: 'm' unit: 'kilobytes' }"
     info = scorch.json("info", stdin=encode(f"{types} sample {{ value: [3, 2] }}"))

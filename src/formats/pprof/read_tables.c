@@ -1,6 +1,7 @@
 // Reads the tables of a pprof file that its samples refer to.
 #include "base/pattern.h"
 #include "formats/pprof/reader.h"
+#include "symbols/demangle.h"
 
 static struct error *find_tables(struct pprof_reader *reader)
 {
@@ -84,8 +85,9 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor in
     TRY(pprof_string(reader, values[FUNCTION_NAME], &frame.function));
     TRY(pprof_string(reader, values[FUNCTION_SYSTEM_NAME], &frame.system_name));
     TRY(pprof_string(reader, values[FUNCTION_FILE], &frame.file));
-    if (!frame.function)
-        frame.function = frame.system_name;
+    // Like pprof, this takes a name that only repeats the linker's to be still mangled.
+    if (!frame.function || frame.function == frame.system_name)
+        frame.function = run_intern(reader->run, demangle(run_string(reader->run, frame.system_name).ptr, true, &reader->name));
     if (has_argument_list(run_string(reader->run, frame.function)))
         frame.flags = FRAME_SYMBOL;
     VEC_PUSH(&reader->functions, {frame});

@@ -26,6 +26,7 @@ void pprof_reader_deinit(struct pprof_reader *reader)
     VEC_FREE(&reader->label_sets);
     VEC_FREE(&reader->set_labels);
     VEC_FREE(&reader->frames);
+    buffer_deinit(&reader->name);
 }
 
 struct error *pprof_error(const struct pprof_reader *reader, const char *format, ...)

@@ -60,7 +60,10 @@ struct pprof_reader {
     bool has_cuts;
     VEC(struct pprof_label_set) label_sets;
     label_list set_labels;
-    VEC(struct frame) frames; // scratch
+
+    // Scratch.
+    VEC(struct frame) frames;
+    struct buffer name;
 };
 
 void pprof_reader_deinit(struct pprof_reader *reader);
