@@ -47,8 +47,8 @@ static void row_add(struct ranking_row *row, const struct vector_entry *entry, b
     }
 }
 
-static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry, const id_list *path, size_t depth,
-                       bool to_self)
+static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry,
+                              const id_list *path, size_t depth, bool to_self)
 {
     uint32_t name = path->items[depth];
     bool is_label = depth < entry->root_depth;

@@ -269,15 +269,34 @@ uint32_t merger_stack(struct merger *merger, uint32_t stack)
     return merged;
 }
 
-void merger_add_all_stacks(struct merger *merger)
+// Turns the next few chains of nodes, from `first` on, and returns the node after them.
+static size_t merge_chains(struct merger *merger, size_t first)
 {
     const struct stack_node *nodes = merger->from->stacks.nodes.items;
-    struct stack_table *stacks = &merger->run.stacks;
     uint32_t *ids = merger->stacks.items;
-    for (size_t id = 1; id < merger->stacks.len; id++) {
-        uint32_t parent = ids[nodes[id].parent], location = merger_location(merger, nodes[id].item);
-        ids[id] = stacks_push(stacks, parent, location);
+    struct stack_extension chains[STACKS_IN_STEP];
+    size_t ends[STACKS_IN_STEP], count = 0, id = first;
+    while (count < STACKS_IN_STEP && id < merger->stacks.len && nodes[id].parent < first) {
+        size_t start = id;
+        do // `ids` holds the locations until the stacks are known
+            ids[id] = merger_location(merger, nodes[id].item);
+        while (++id < merger->stacks.len && nodes[id].parent == id - 1);
+        chains[count] = (struct stack_extension){ids[nodes[start].parent], ids + start, id - start};
+        ends[count++] = id;
     }
+    stacks_extend_in_step(&merger->run.stacks, chains, count);
+    const struct stack_node *merged = merger->run.stacks.nodes.items;
+    for (size_t i = 0; i < count; first = ends[i++])
+        for (uint32_t stack = chains[i].stack, node = (uint32_t)ends[i]; node-- > first;
+             stack = merged[stack].parent)
+            ids[node] = stack;
+    return id;
+}
+
+void merger_add_all_stacks(struct merger *merger)
+{
+    for (size_t id = EMPTY_STACK + 1; id < merger->stacks.len;)
+        id = merge_chains(merger, id);
 }
 
 static uint32_t merger_labels(struct merger *merger, uint32_t set)

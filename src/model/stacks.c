@@ -84,6 +84,49 @@ uint32_t stacks_extend(struct stack_table *table, uint32_t parent, const uint32_
     return parent;
 }
 
+// Takes an extension along what the table has already, until it would have to wait for memory.
+// `*child` is a branch that may be the next node, or NO_ID to look one up. False at the end.
+static bool extension_advance(const struct stack_table *table, struct stack_extension *walk,
+                              uint32_t *child)
+{
+    if (*child == NO_ID) {
+        struct index_probe probe =
+            index_probe(&table->branches, hash_pair(walk->stack, *walk->items));
+        if (!index_next(&table->branches, &probe, child))
+            return false;
+        __builtin_prefetch(&table->nodes.items[*child]);
+        return true;
+    }
+    struct stack_extension at = *walk;
+    for (uint32_t next = *child;
+         at.count && next < table->nodes.len && node_is(table, next, at.stack, *at.items); next++)
+        at = (struct stack_extension){next, at.items + 1, at.count - 1};
+    bool is_false_branch = at.stack == walk->stack && *child != at.stack + 1;
+    *walk = at;
+    if (!at.count || is_false_branch || !table->branches.slots)
+        return false;
+    uint32_t slot = index_probe(&table->branches, hash_pair(at.stack, *at.items)).at;
+    __builtin_prefetch(&table->branches.slots[slot]);
+    *child = NO_ID;
+    return true;
+}
+
+void stacks_extend_in_step(struct stack_table *table, struct stack_extension *extensions,
+                           size_t count)
+{
+    uint32_t children[STACKS_IN_STEP];
+    for (size_t i = 0; i < count; i++) {
+        children[i] = extensions[i].stack + 1;
+        __builtin_prefetch(table->nodes.items + children[i]);
+    }
+    for (unsigned walking = (1U << count) - 1; walking;)
+        for (size_t i = 0; i < count; i++)
+            if (walking >> i & 1 && !extension_advance(table, &extensions[i], &children[i]))
+                walking &= ~(1U << i);
+    for (struct stack_extension *rest = extensions; rest < extensions + count; rest++)
+        rest->stack = stacks_extend(table, rest->stack, rest->items, rest->count);
+}
+
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)
 {
     const struct stack_node *nodes = table->nodes.items;

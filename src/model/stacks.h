@@ -41,9 +41,20 @@ static inline uint32_t stacks_push(struct stack_table *table, uint32_t parent, u
 void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
                          const uint32_t *items);
 
-// Sets each of `lists` to the items of one of `stacks`, outermost first. Walking several stacks in
-// step overlaps their cache misses.
+// Walking several stacks in step overlaps their cache misses.
 enum { STACKS_IN_STEP = 8 };
+
+struct stack_extension {
+    uint32_t stack; // the parent, and afterwards the result
+    const uint32_t *items;
+    size_t count;
+};
+
+// As stacks_extend on each in turn. `count` is at most STACKS_IN_STEP.
+void stacks_extend_in_step(struct stack_table *table, struct stack_extension *extensions,
+                           size_t count);
+
+// Sets each of `lists` to the items of one of `stacks`, outermost first.
 void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[STACKS_IN_STEP],
                          id_list lists[STACKS_IN_STEP]);
 

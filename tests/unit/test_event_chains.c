@@ -59,6 +59,8 @@ static void test_merging_keeps_the_events_of_all(void **state)
                 module->memory_start = module->memory_limit = 0;
             digest += digest_samples(&run);
             assert_no_error(merger_begin(&merger, &run, NO_ID, &warnings));
+            if (number % 2)
+                merger_add_all_stacks(&merger);
             for (size_t row = 0; row < run.samples.stacks.len; row++)
                 merger_add_row(&merger, row, merger_stack(&merger, run.samples.stacks.items[row]));
         }

@@ -21,10 +21,8 @@ struct sample_reader {
     uint32_t stack;
     id_list first_rows, other_rows; // for the events of the first breakdown, and of another
 
-    number_list earlier_ids; // the locations of the sample before
-
     // Scratch.
-    id_list locations;
+    id_list locations[STACKS_IN_STEP];
     label_list event_labels;
     id_list overridden; // by key: the last `override_mark` that had it
     uint32_t override_mark;
@@ -33,7 +31,6 @@ struct sample_reader {
 static void sample_reader_deinit(struct sample_reader *reader)
 {
     VEC_FREE(&reader->location_ids);
-    VEC_FREE(&reader->earlier_ids);
     VEC_FREE(&reader->values);
     VEC_FREE(&reader->labels);
     VEC_EACH (breakdown, &reader->breakdowns) {
@@ -44,7 +41,8 @@ static void sample_reader_deinit(struct sample_reader *reader)
     VEC_FREE(&reader->breakdowns);
     VEC_FREE(&reader->first_rows);
     VEC_FREE(&reader->other_rows);
-    VEC_FREE(&reader->locations);
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        VEC_FREE(&reader->locations[i]);
     VEC_FREE(&reader->event_labels);
     VEC_FREE(&reader->overridden);
 }
@@ -76,15 +74,10 @@ static struct error *parse_breakdown(struct sample_reader *reader, struct cursor
 
 static struct error *parse_sample(struct sample_reader *reader, struct cursor in)
 {
-    number_list spare = reader->earlier_ids;
-    reader->earlier_ids = reader->location_ids;
-    reader->location_ids = spare;
-    reader->location_ids.len = reader->values.len = reader->labels.len = 0;
+    reader->values.len = reader->labels.len = 0;
     reader->breakdown_count = 0;
     for (struct proto_field field; proto_next(&in, &field);) {
-        if (field.number == SAMPLE_LOCATION)
-            proto_append_numbers(&in, &field, &reader->location_ids);
-        else if (field.number == SAMPLE_VALUE)
+        if (field.number == SAMPLE_VALUE)
             proto_append_numbers(&in, &field, &reader->values);
         else if (field.number == SAMPLE_LABEL)
             TRY(pprof_read_label(reader->file, proto_bytes(&in, &field), &reader->labels));
@@ -100,29 +93,21 @@ static struct error *parse_sample(struct sample_reader *reader, struct cursor in
     return NULL;
 }
 
-// How many outermost locations the sample shares with the one before it, and the stack of those.
-static size_t find_shared_callers(const struct sample_reader *reader, uint32_t *stack)
+// Lists the run's ids of a sample's locations, outermost first.
+static struct error *parse_locations(struct sample_reader *reader, struct cursor in, id_list *list)
 {
-    const number_list *own = &reader->location_ids, *before = &reader->earlier_ids;
-    size_t shared = 0, most = MIN(own->len, before->len);
-    while (shared < most &&
-           own->items[own->len - 1 - shared] == before->items[before->len - 1 - shared])
-        shared++;
-    *stack = shared ? reader->stack : EMPTY_STACK;
-    for (size_t depth = before->len; shared && depth > shared; depth--)
-        *stack = reader->run->stacks.nodes.items[*stack].parent;
-    return shared;
-}
+    struct pprof_reader *file = reader->file;
+    file->place = cursor_offset(&in);
+    reader->location_ids.len = list->len = 0;
+    for (struct proto_field field; proto_next(&in, &field);)
+        if (field.number == SAMPLE_LOCATION)
+            proto_append_numbers(&in, &field, &reader->location_ids);
+    TRY(proto_check(&in, "a sample"));
 
-static struct error *add_stack(struct sample_reader *reader)
-{
-    const struct pprof_reader *file = reader->file;
-    uint32_t callers = EMPTY_STACK;
-    size_t shared = file->has_cuts ? 0 : find_shared_callers(reader, &callers);
     const uint64_t *ids = reader->location_ids.items;
-    size_t count = reader->location_ids.len - shared, kept = count;
-    VEC_RESERVE(&reader->locations, count);
-    uint32_t *locations = reader->locations.items;
+    size_t count = reader->location_ids.len, kept = count;
+    VEC_RESERVE(list, count);
+    uint32_t *locations = list->items;
     // Like pprof, this spares what drop_frames matches at the root, or nothing would be left.
     bool can_cut = false;
     for (size_t depth = 0; depth < count; depth++) {
@@ -135,7 +120,7 @@ static struct error *add_stack(struct sample_reader *reader)
         else if (can_cut)
             kept = MIN(kept, depth + (location.cut == CUT_AFTER));
     }
-    reader->stack = stacks_extend(&reader->run->stacks, callers, locations, kept);
+    list->len = kept;
     return NULL;
 }
 
@@ -300,11 +285,31 @@ static struct error *read_sample(struct sample_reader *reader, struct cursor in)
 {
     reader->file->place = cursor_offset(&in);
     TRY(parse_sample(reader, in));
-    TRY(add_stack(reader));
     for (size_t i = 0; i < reader->breakdown_count; i++)
         if (reader->breakdowns.items[i].ticks.len)
             return add_broken_down(reader, &reader->breakdowns.items[i]);
     return add_whole_sample(reader);
+}
+
+static struct error *read_next_samples(struct sample_reader *reader, struct cursor *in)
+{
+    struct cursor samples[STACKS_IN_STEP];
+    struct stack_extension stacks[STACKS_IN_STEP];
+    size_t count = 0;
+    for (struct proto_field field; count < STACKS_IN_STEP && proto_next(in, &field);) {
+        if (field.number != PROFILE_SAMPLE)
+            continue;
+        id_list *locations = &reader->locations[count];
+        TRY(parse_locations(reader, field.bytes, locations));
+        stacks[count] = (struct stack_extension){EMPTY_STACK, locations->items, locations->len};
+        samples[count++] = field.bytes;
+    }
+    stacks_extend_in_step(&reader->run->stacks, stacks, count);
+    for (size_t i = 0; i < count; i++) {
+        reader->stack = stacks[i].stack;
+        TRY(read_sample(reader, samples[i]));
+    }
+    return NULL;
 }
 
 struct error *pprof_read_samples(struct pprof_reader *file)
@@ -312,10 +317,8 @@ struct error *pprof_read_samples(struct pprof_reader *file)
     CLEANUP(sample_reader_deinit) struct sample_reader reader = {file, file->run};
     reader.time_key = run_intern(file->run, STR(TIME_LABEL));
     VEC_RESIZE(&reader.breakdowns, file->scales.len, 0);
-    struct cursor in = file->file;
-    for (struct proto_field field; proto_next(&in, &field);)
-        if (field.number == PROFILE_SAMPLE)
-            TRY(read_sample(&reader, field.bytes));
+    for (struct cursor in = file->file; cursor_left(&in);)
+        TRY(read_next_samples(&reader, &in));
     if (reader.uneven_samples)
         warnings_add(file->warnings, WARNING_LOSS,
                      "the events don't add up to their sample in %ju breakdown%s; "

@@ -87,7 +87,9 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor in
     TRY(pprof_string(reader, values[FUNCTION_FILE], &frame.file));
     // Like pprof, this takes a name that only repeats the linker's to be still mangled.
     if (!frame.function || frame.function == frame.system_name)
-        frame.function = run_intern(reader->run, demangle(run_string(reader->run, frame.system_name).ptr, true, &reader->name));
+        frame.function =
+            run_intern(reader->run, demangle(run_string(reader->run, frame.system_name).ptr, true,
+                                             &reader->name));
     if (has_argument_list(run_string(reader->run, frame.function)))
         frame.flags = FRAME_SYMBOL;
     VEC_PUSH(&reader->functions, {frame});
@@ -197,7 +199,6 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor in
                                         (values[LOCATION_IS_FOLDED] ? FRAME_FOLDED : 0));
     if (values[LOCATION_ADDRESS] && (run->needs.addresses || !location.frames))
         location.address = values[LOCATION_ADDRESS] - module->memory_start + module->file_offset;
-    reader->has_cuts |= cut != CUT_NOTHING;
     VEC_PUSH(&reader->locations, {run_add_location(run, location), cut});
     return NULL;
 }

@@ -57,7 +57,6 @@ struct pprof_reader {
     id_list modules;
     VEC(struct pprof_function) functions;
     VEC(struct pprof_location) locations;
-    bool has_cuts;
     VEC(struct pprof_label_set) label_sets;
     label_list set_labels;
 
