@@ -15,6 +15,7 @@
 enum {
     MAGIC_SIZE = 64,
     MOST_COMPRESSIONS = 4, // such as a gzipped pprof file, compressed again
+    HUGE_PAGE_SIZE = 2 << 20,
     PIPE_SIZE = 1 << 20,
     SMALLEST_MAPPING = 1 << 20,
 };
@@ -139,8 +140,9 @@ void input_release(struct input *input, struct str bytes)
 {
     if (!input->mapping.len)
         return;
-    // Whole pages go, and come back from the file if they are touched again.
-    size_t into_page = (size_t)(bytes.ptr - input->mapping.ptr) % (size_t)getpagesize();
+    // Whole pages go, and come back from the file if they are touched again. A huge page comes
+    // back whole, with the part that was released before, so that part is released once more.
+    size_t into_page = (size_t)(bytes.ptr - input->mapping.ptr) % HUGE_PAGE_SIZE;
     madvise((void *)(bytes.ptr - into_page), bytes.len + into_page, MADV_DONTNEED);
 }
 

@@ -45,14 +45,19 @@ bool number_parse_hex(struct str text, uint64_t *number)
     if (!text.len || text.len > 16)
         return false;
     uint64_t sum = 0;
-    // No branch asks whether a character is a letter, since that can't be predicted.
-    unsigned are_hex = 1;
+    // By table, since a branch on whether a character is a letter can't be predicted.
+    enum { VALID = 0x10 };
+    static const uint8_t digits[UINT8_MAX + 1] = {
+        ['0'] = 0x10, 0x11, 0x12, 0x13, 0x14, 0x15,         0x16, 0x17, 0x18, 0x19, ['A'] = 0x1a,
+        0x1b,         0x1c, 0x1d, 0x1e, 0x1f, ['a'] = 0x1a, 0x1b, 0x1c, 0x1d, 0x1e, 0x1f,
+    };
+    unsigned all = VALID;
     for (size_t i = 0; i < text.len; i++) {
-        unsigned c = (unsigned char)text.ptr[i];
-        are_hex &= (unsigned)(c - '0' < 10) | (unsigned)((c | 0x20) - 'a' < 6);
-        sum = sum << 4 | ((c & 0xf) + 9 * (c >> 6));
+        unsigned digit = digits[(uint8_t)text.ptr[i]];
+        all &= digit;
+        sum = sum << 4 | (digit & 0xf);
     }
-    if (!are_hex)
+    if (!all)
         return false;
     *number = sum;
     return true;

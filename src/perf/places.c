@@ -23,14 +23,17 @@ static uint32_t add_kernel_function(struct file_table *files, uint32_t file, uin
                             (struct location){module, run_add_frames(run, &frame, 1), address});
 }
 
-// A signal handler "returns" to the very start of a function, which no call comes before.
-static bool returns_from_signal(struct file_table *files, uint32_t file, uint64_t offset)
+// A signal handler "returns" to the very start of a function, and a chain through code without
+// frame pointers picks up pointers to functions. No call comes before either.
+static bool follows_call(struct file_table *files, uint32_t file, uint64_t offset)
 {
-    if (!files->list.items[file].is_runtime)
-        return false;
     struct binary *binary = catalog_binary(files->catalog, files_module(files, file));
-    const struct unwind_rule *rule = binary ? binary_unwind_rule(binary, offset - 1) : NULL;
-    return rule && rule->is_signal_frame;
+    if (!binary)
+        return offset > 0;
+    const struct unwind_rule *rule =
+        files->list.items[file].is_runtime ? binary_unwind_rule(binary, offset - 1) : NULL;
+    return offset && !(rule && rule->is_signal_frame) &&
+           !binary_is_only_function_start(binary, offset);
 }
 
 static uint32_t add_mapped(struct file_table *files, const struct mapping *mapping,
@@ -42,7 +45,7 @@ static uint32_t add_mapped(struct file_table *files, const struct mapping *mappi
     if (kind == FILE_BINARY) {
         address += mapping->offset - mapping->start;
         // What follows a call may belong to another line, inlined call or function.
-        if (is_after_call && address && !returns_from_signal(files, mapping->file, address))
+        if (is_after_call && follows_call(files, mapping->file, address))
             address--;
     }
     return run_add_address(files->catalog->run, files_module(files, mapping->file), address);

@@ -6,7 +6,7 @@
 #include "symbols/stubs.h"
 #include "symbols/symbol_table.h"
 
-enum { SMALLEST_PAGE = 4096 };
+enum { SMALLEST_PAGE = 4096, X86_LONGEST_CALL = 7 };
 enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
 
 struct binary {
@@ -14,6 +14,7 @@ struct binary {
     char *path, *root;
     bool with_lines;
     struct elf_file *file;
+    bool is_hollow;      // the file is only a debug file
     range_list segments; // by offset; each value is the segment's address
     struct stub_table stubs;
 
@@ -29,14 +30,13 @@ static void binary_read_segments(struct binary *binary)
 {
     GElf_Phdr segment;
     uint64_t end = 0;
-    bool is_hollow = false;
     for (int i = 0; gelf_getphdr(binary->file->elf, i, &segment); i++) {
         if (segment.p_type != PT_LOAD)
             continue;
         // A debug file that stands in for its binary has no code, and has lost the offsets. A
         // linker puts each segment at the first offset that is aligned like its address.
-        is_hollow |= !(segment.p_flags & PF_W) && segment.p_filesz < segment.p_memsz;
-        if (is_hollow && segment.p_align) {
+        binary->is_hollow |= !(segment.p_flags & PF_W) && segment.p_filesz < segment.p_memsz;
+        if (binary->is_hollow && segment.p_align) {
             segment.p_offset = end + (segment.p_vaddr - end) % segment.p_align;
             segment.p_filesz = segment.p_memsz;
         }
@@ -219,6 +219,26 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
         return NULL;
     return unwind_rule_read(debug_info_unwind_rules(binary->debug_info), architecture, address,
                             &binary->rules);
+}
+
+// A direct call is e8 and four bytes; an indirect one is ff, a byte with /2, and up to five more.
+static bool x86_call_may_end_at(const uint8_t *end)
+{
+    bool is_call = end[-5] == 0xe8;
+    for (int size = 2; size <= X86_LONGEST_CALL; size++)
+        is_call |= end[-size] == 0xff && (end[1 - size] >> 3 & 7) == 2;
+    return is_call;
+}
+
+bool binary_is_only_function_start(struct binary *binary, uint64_t offset)
+{
+    const struct elf_file *file = binary->file;
+    if (architecture_of(file) != ARCH_X86_64 || binary->is_hollow || offset < X86_LONGEST_CALL ||
+        offset > file->size)
+        return false;
+    const char *symbol = binary_symbol(binary, offset);
+    return symbol && symbol != binary_symbol(binary, offset - 1) &&
+           !x86_call_may_end_at((const uint8_t *)file->image + offset);
 }
 
 bool binary_is_entry(const struct binary *binary, uint64_t offset)

@@ -32,5 +32,8 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
 // Returns NULL if there is none. The rule lives as long as the binary. Callers cache it.
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t offset);
 
+// Whether a function starts at `offset` and no call ends there, so that it is no return address.
+bool binary_is_only_function_start(struct binary *binary, uint64_t offset);
+
 // Whether `offset` is in the first few instructions that the kernel runs.
 bool binary_is_entry(const struct binary *binary, uint64_t offset);

@@ -66,9 +66,25 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
     return false;
 }
 
+// A label inside a function is no function itself.
+static void drop_inner_labels(struct symbol_table *table)
+{
+    struct range function = {0};
+    size_t kept = 0;
+    VEC_EACH (range, &table->ranges) {
+        if (table->symbols.items[range->value].has_size)
+            function = *range;
+        else if (function.start < range->start && range->start < function.end)
+            continue;
+        table->ranges.items[kept++] = *range;
+    }
+    table->ranges.len = kept;
+}
+
 void symbol_table_sort(struct symbol_table *table)
 {
     VEC_SORT_BY_KEY(&table->ranges);
+    drop_inner_labels(table);
     uint64_t next_start = UINT64_MAX;
     for (size_t i = table->ranges.len; i--;) {
         struct range *range = &table->ranges.items[i];

@@ -176,9 +176,9 @@ def test_profiles_stored_without_names(scorch, fold, binary, original, stored):
 def test_a_return_address_names_the_call_before_it(scorch, binary):
     recording = PerfFile()
     functions = recording.map_program(binary)
-    recording.sample(functions["recurse"][0], sum(functions["sorts"]), functions["main"][0] + 1)
+    recording.sample(functions["recurse"][0], sum(functions["gives_up"]), functions["main"][0] + 1)
     result = scorch("fold", "--root=none", "--no-inline", stdin=recording.file_form())
-    assert result.stacks == {"main;sorts;recurse": 1}
+    assert result.stacks == {"main;gives_up;recurse": 1}
 
 
 @pytest.mark.parametrize(

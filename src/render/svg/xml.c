@@ -4,7 +4,11 @@
 
 static bool is_plain(char c, bool in_attribute)
 {
-    return c >= ' ' && c <= '~' && c != '&' && c != '<' && c != '>' && !(c == '"' && in_attribute);
+    // A bit for each of the first 64 characters, to spare a branch for each comparison.
+    uint64_t special =
+        UINT32_MAX | 1ULL << '&' | 1ULL << '<' | 1ULL << '>' | (uint64_t)in_attribute << '"';
+    unsigned char code = (unsigned char)c;
+    return (code <= '~') & ((code >= 64) | !(special >> code % 64 & 1));
 }
 
 static void add_special(struct buffer *buffer, uint32_t character)
@@ -84,10 +88,15 @@ void xml_add_hundredths(struct buffer *buffer, const char *key, long hundredths)
         *--at = '-';
     *--at = '"';
     *--at = '=';
-    buffer_add_char(buffer, ' ');
+    size_t key_len = strlen(key), len = (size_t)(end - at);
+    VEC_RESERVE(buffer, 1 + key_len + len);
+    char *into = buffer->items + buffer->len;
+    buffer->len += 1 + key_len + len;
+    *into++ = ' ';
     while (*key)
-        buffer_add_char(buffer, *key++);
-    buffer_add(buffer, str_between(at, end));
+        *into++ = *key++;
+    while (at < end)
+        *into++ = *at++;
 }
 
 void xml_add_comment(struct buffer *buffer, struct str text)

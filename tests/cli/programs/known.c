@@ -64,12 +64,18 @@ KEEP void in_child(void)
     spin(80);
 }
 
+// Its call returns to whatever comes after the function.
+KEEP void gives_up(void)
+{
+    abort();
+}
+
 KEEP int run_plugins(char **paths)
 {
     for (; paths[1]; paths++) {
         void *plugin = dlopen(*paths, RTLD_NOW);
         if (!plugin)
-            return 1;
+            gives_up();
         ((void (*)(void))dlsym(plugin, "run"))();
         dlclose(plugin);
     }
