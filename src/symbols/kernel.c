@@ -58,8 +58,10 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
     if (str_starts_with(line, "__pfx_") || !number_parse_hex(digits, &address) || !address)
         return;
     struct str name = str_take_until(&line, '\t');
-    if (identity->anchor_address && str_equal(name, identity->anchor))
+    if (identity->anchor_address && str_equal(name, identity->anchor)) {
         kernel->shift = address - identity->anchor_address;
+        kernel->has_anchor = true;
+    }
     bool is_code = type.len == 1 && ((type.ptr[0] | 0x20) == 't' || (type.ptr[0] | 0x20) == 'w');
     if (!is_code || !name.len || name.ptr[0] == '$')
         return;
@@ -73,6 +75,14 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
                          symbol);
 }
 
+static bool is_past_limit(const struct kernel_symbols *kernel,
+                          const struct kernel_identity *identity)
+{
+    const range_list *ranges = &kernel->table.ranges;
+    return kernel->limit && (kernel->has_anchor || !identity->anchor_address) && ranges->len &&
+           VEC_LAST(ranges).start > kernel->limit + kernel->shift;
+}
+
 static bool read_list(struct kernel_symbols *kernel, const struct kernel_identity *identity,
                       const char *path)
 {
@@ -81,8 +91,13 @@ static bool read_list(struct kernel_symbols *kernel, const struct kernel_identit
     struct line_reader reader = {.fd = path ? open_regular_file(path, &status) : -1};
     if (reader.fd < 0)
         return false;
-    for (struct str line; line_reader_next(&reader, &line);)
+    // The kernel takes half a microsecond to print each line. Its own come first and in order,
+    // and those of modules in any order.
+    for (struct str line; line_reader_next(&reader, &line);) {
         add_listed_symbol(kernel, identity, line);
+        if (is_past_limit(kernel, identity) && !str_ends_with(line, "]"))
+            break;
+    }
     close(reader.fd);
     return kernel->table.symbols.len > 0;
 }

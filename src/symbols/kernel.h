@@ -20,7 +20,8 @@ struct kernel_symbols {
     struct symbol_table table;
     struct elf_file *image; // vmlinux, if the names come from that
     uint64_t shift;         // the table's addresses minus the recording's: each boot moves them
-    bool saw_other_build;
+    uint64_t limit;         // may be set before loading, if no higher address will be looked up
+    bool has_anchor, saw_other_build;
 };
 
 // Reads the running kernel's list if it is the recorded one, and else a saved list or vmlinux.

@@ -221,9 +221,20 @@ static request_list take_requests(struct resolver *resolver)
     return requests;
 }
 
+static uint64_t highest_kernel_address(const struct run *run, const request_list *requests)
+{
+    uint64_t highest = 0;
+    VEC_EACH (request, requests)
+        if (request->key <= UINT32_MAX) // see module_order
+            highest = MAX(highest, run->code.locations.items[request->location].address);
+    return highest;
+}
+
 void resolver_run(struct resolver *resolver, id_list *resolved)
 {
     request_list requests = take_requests(resolver);
+    if (resolver->is_last_run)
+        resolver->catalog->kernel.limit = highest_kernel_address(resolver->catalog->run, &requests);
     for (size_t first = 0, end = 0; first < requests.len; first = end) {
         uint64_t module = requests.items[first].key;
         while (end < requests.len && requests.items[end].key == module)
