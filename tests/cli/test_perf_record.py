@@ -121,8 +121,8 @@ def test_agrees_with_perf_script_on_the_compiler(scorch, tmp_path, write):
 
 def test_agrees_with_perf_script_on_node(scorch, tmp_path):
     native.need("node")
-    script = """function churn(end) { while (Date.now() < end) JSON.stringify([...Array(99)]) }
-                churn(Date.now() + 400); console.log(process.pid)"""
+    script = """function churn(times) { while (times--) JSON.stringify([...Array(99)]) }
+                churn(60000); console.log(process.pid)"""
     path = tmp_path / "perf.data"
     native.need_perf()
     command = ["node", "--perf-basic-prof", "-e", script]
