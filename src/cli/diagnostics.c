@@ -56,6 +56,25 @@ void diagnostics_point_at(struct str text, size_t offset)
     (void)fprintf(stderr, "%s^\n", buffer_c_str(&lines));
 }
 
+void diagnostics_quote_output(struct str output, bool is_cut)
+{
+    CLEANUP(buffer_deinit) struct buffer lines = {0};
+    if (is_cut) {
+        buffer_add_text(&lines, "[earlier output is left out]\n");
+        if (str_find_char(str_trim_end(output), '\n'))
+            str_take_until(&output, '\n');
+    }
+    while (output.len) {
+        struct str line = str_trim_end(str_take_until(&output, '\n'));
+        while (line.len) {
+            utf8_add_printable(&lines, str_take_until(&line, '\t'));
+            buffer_add_text(&lines, line.len ? "\t" : "");
+        }
+        buffer_add_char(&lines, '\n');
+    }
+    (void)fputs(buffer_c_str(&lines), stderr);
+}
+
 void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet)
 {
     print_kind(warnings, WARNING_LOSS, "warning");

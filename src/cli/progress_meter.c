@@ -1,5 +1,6 @@
 #include "cli/progress_meter.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -69,4 +70,24 @@ void progress_meter_stop(struct progress_meter *meter)
     pthread_mutex_unlock(&meter->lock);
     pthread_join(meter->thread, NULL);
     meter->is_running = false;
+}
+
+void progress_show_step(const char *step, int64_t left_ns)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    buffer_printf(&line, ERASE_LINE "scorch: %s", step);
+    double seconds = ceil((double)left_ns / 1e9);
+    if (seconds >= 100)
+        buffer_printf(&line, ", about %.0f min left", seconds / 60);
+    else if (seconds > 0)
+        buffer_printf(&line, ", about %.0f s left", seconds);
+    (void)fputs(buffer_c_str(&line), stderr);
+}
+
+void progress_erase(void)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fputs(ERASE_LINE, stderr);
 }

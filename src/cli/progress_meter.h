@@ -1,4 +1,5 @@
-// Shows on a terminal how far reading has come, once it has taken a second.
+// Shows on a terminal how far work has come: reading, once it has taken a second, or a series of
+// steps.
 #pragma once
 
 #include <pthread.h>
@@ -20,3 +21,8 @@ void progress_meter_start(struct progress_meter *meter);
 
 // Erases what it drew.
 void progress_meter_stop(struct progress_meter *meter);
+
+// For work in steps, between which no thread may run: draws the step and the time left, which is 0
+// if unknown, over the last such line. Both do nothing unless standard error is a terminal.
+void progress_show_step(const char *step, int64_t left_ns);
+void progress_erase(void);

@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/number.h"
-#include "cli/recording.h"
+#include "cli/run_folder.h"
+#include "cli/runner.h"
 #include "record/recording_file.h"
+#include "record/shell.h"
 #include "render/amount.h"
 
 #define DEFAULT_PATH "profile.scorch"
 
 struct record_settings {
     struct record_options options;
+    struct repeat_options repeat;
     struct record_target target;
     struct symbol_options symbols;
 };
@@ -41,6 +45,63 @@ static void note_result(const struct record_request *request, const struct recor
                  buffer_c_str(&text));
 }
 
+static struct error *check_repeats(const struct repeat_options *repeat,
+                                   const struct record_request *request, const char *output)
+{
+    if (!repeat->runs)
+        return error_new(ERROR_USAGE, "--warmup, --prepare and --profiler need --runs N, which may "
+                                      "be 1");
+    if (!output || path_is_standard_output(output))
+        return error_new(ERROR_USAGE, "--runs writes a file for each run; name a folder with -o");
+    if (repeat->profiler && !target_is_command(&request->target))
+        return error_new(ERROR_USAGE, "--profiler records a command, and not -p or -a");
+    if (!request->program && !request->options->duration_ns)
+        return error_new(ERROR_USAGE, "--runs needs a command or --duration to end each run");
+    return NULL;
+}
+
+static struct error *record_each(struct runner *runner, const struct subject *subject,
+                                 const char *folder, unsigned *count)
+{
+    for (unsigned i = 0; i < runner->options->warmups && !runner_is_interrupted(runner); i++)
+        TRY(runner_record(runner, subject, NULL));
+    for (; *count < runner->options->runs; ++*count) {
+        AUTO_FREE char *path = run_folder_path(folder, *count + 1);
+        TRY(runner_record(runner, subject, path));
+        if (runner_is_interrupted(runner))
+            break;
+    }
+    return NULL;
+}
+
+// The first run that fails ends the series, and gives the exit status.
+static struct error *record_runs(const struct repeat_options *repeat,
+                                 const struct record_request *request,
+                                 struct invocation *invocation)
+{
+    TRY(check_repeats(repeat, request, invocation->common.output));
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (request->program)
+        shell_quote_words(&text, request->program);
+    CLEANUP(runner_close) struct runner runner = {repeat, invocation};
+    TRY(runner_open(&runner, request->options));
+    TRY(run_folder_open(request->path, &invocation->warnings));
+    TRY(invocation_report(invocation));
+
+    unsigned count = 0;
+    struct error *err = record_each(&runner, &(struct subject){*request, buffer_c_str(&text)},
+                                    request->path, &count);
+    int status = runner.outcome.command.status;
+    if (status && (runner.has_failed || runner.outcome.could_not_start))
+        invocation->error_status = status;
+    TRY(err);
+    warnings_add(&invocation->warnings, WARNING_NOTE, "%swrote %u run%s to %s",
+                 count < repeat->runs ? "interrupted: " : "", count, number_plural(count),
+                 request->path);
+    invocation->exit_status = status;
+    return NULL;
+}
+
 static struct error *record_run(void *untyped, struct invocation *invocation)
 {
     const struct record_settings *settings = untyped;
@@ -54,6 +115,9 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
         .context = invocation,
     };
     TRY(check_target(&request.target, request.program));
+    const struct repeat_options *repeat = &settings->repeat;
+    if (repeat->runs || repeat->warmups || repeat->prepare || repeat->profiler)
+        return record_runs(repeat, &request, invocation);
     if (path_is_standard_output(request.path))
         request.streams.output = STDERR_FILENO;
 
@@ -114,11 +178,14 @@ const struct command command_record = {
         "record. The exit status is the command's, or 125 if recording fails.",
     .examples = "scorch record -- ./server --port 8080\n"
                 "scorch record --wall -p 4101 --duration 10s -o stall.scorch\n"
+                "scorch record --runs 10 -o before -- ./program\n"
                 "scorch record -e page-faults -- make -j8\n",
     .forms = TAKES_PROGRAM | TAKES_ONLY_PROGRAM,
     .error_status = EXIT_RECORDING_FAILED,
     .settings_size = sizeof(struct record_settings),
-    .options =
-        (const struct option_use[]){{&own_group, 0}, {&record_option_group, FIELD(options)}, {0}},
+    .options = (const struct option_use[]){{&own_group, 0},
+                                           {&record_option_group, FIELD(options)},
+                                           {&repeat_option_group, FIELD(repeat)},
+                                           {0}},
     .run = record_run,
 };

@@ -107,7 +107,7 @@ static struct error *record_command(struct invocation *invocation, const struct 
     return NULL;
 }
 
-static bool has_defaults(const struct record_options *options)
+bool record_options_are_default(const struct record_options *options)
 {
     return !options->frequency && !options->events.len && !options->stack_method &&
            !options->records_waiting && !options->duration_ns;
@@ -117,7 +117,7 @@ struct error *load_or_record_profile(struct invocation *invocation, const struct
                                      const struct record_options *record, struct profile *profile)
 {
     char **program = invocation->arguments.program;
-    if (!program && !has_defaults(record))
+    if (!program && !record_options_are_default(record))
         return error_new(ERROR_USAGE, "options for recording need a command after '--'");
     if (!program)
         return load_profile(invocation, load, profile);

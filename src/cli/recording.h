@@ -7,6 +7,8 @@
 // -F, -e, -g, --call-graph, --wall and --duration. It fills a struct record_options.
 extern const struct option_group record_option_group;
 
+bool record_options_are_default(const struct record_options *options);
+
 // A request's `announce`, whose context is the invocation.
 void recording_announce(void *invocation, const char *news);
 

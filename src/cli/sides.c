@@ -1,5 +1,6 @@
 #include "cli/sides.h"
 
+#include "analysis/aliases.h"
 #include "analysis/compare/line_up.h"
 #include "analysis/stable_name.h"
 
@@ -57,6 +58,7 @@ struct filling {
     struct run_set *set;
     enum side side;
     enum empty_runs allowed;
+    bool keeps_names;
     bool has_noted_metric;
 };
 
@@ -83,6 +85,8 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct filling *filling = context;
     struct vector_loader *loader = &filling->loader;
     struct run_summary summary = run_summarize(run);
+    if (!filling->keeps_names)
+        run_apply_aliases(run);
     TRY(vector_loader_take(loader, run, warnings));
     if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED &&
         summary.resources[RESOURCE_WALL] == 0)
@@ -119,7 +123,8 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
     struct run_needs needs = view_needs(&lined_up.view, &keys);
 
     CLEANUP(filling_deinit)
-    struct filling filling = {{&lined_up, &set->space}, set, .allowed = allowed};
+    struct filling filling = {
+        {&lined_up, &set->space}, set, .allowed = allowed, .keeps_names = naming->is_exact};
     for (filling.side = SIDE_BASE; filling.side < SIDE_COUNT; filling.side++)
         TRY(load_runs(invocation, &lined_up, &sides->paths[filling.side], &needs, add_run,
                       &filling));

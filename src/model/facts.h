@@ -16,6 +16,7 @@ struct run;
 #define FACT_PEAK_MEMORY "peak-memory" // bytes that it held at most
 #define FACT_EXIT_STATUS "exit-status" // as a shell gives it
 #define FACT_INTERLEAVED "interleaved" // 1 if it was recorded in turns with another command
+#define FACT_ALIASES "aliases"         // what the two are called; see analysis/aliases.h
 #define FACT_SAMPLES_LOST "samples-lost"
 #define FACT_THROTTLED "times-throttled" // by the kernel, for sampling too often
 #define FACT_CALL_GRAPH "call-graph"     // how stacks were found: one of the next two

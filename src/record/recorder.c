@@ -48,15 +48,22 @@ static void note_command(struct run *run, char *const *program)
     run_set_text_fact(run, STR(FACT_COMMAND), buffer_str(&line));
 }
 
+static void note_request(struct run *run, const struct record_request *request)
+{
+    if (target_is_command(&request->target))
+        note_command(run, request->program);
+    if (request->is_interleaved)
+        run_set_number_fact(run, STR(FACT_INTERLEAVED), 1, STR(UNIT_COUNT));
+    if (request->aliases && *request->aliases)
+        run_set_text_fact(run, STR(FACT_ALIASES), str_of(request->aliases));
+}
+
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
     struct run *run = &recorder->run;
-    if (target_is_command(&request->target))
-        note_command(run, request->program);
-    if (request->is_interleaved)
-        run_set_number_fact(run, STR(FACT_INTERLEAVED), 1, STR(UNIT_COUNT));
+    note_request(run, request);
     struct stack_request stacks = {request->options, &request->target, &request->symbols,
                                    (uint32_t)recorder->child.pid};
     TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
@@ -250,4 +257,15 @@ struct error *recorder_run(const struct record_request *request, struct interrup
     child_deinit(&recorder.child);
     run_deinit(&recorder.run);
     return err;
+}
+
+struct error *recorder_adopt(const struct record_request *request, struct run *run,
+                             const struct child_ending *ending)
+{
+    note_request(run, request);
+    note_resources(run, ending);
+    CLEANUP(recording_file_deinit) struct recording_file file = {0};
+    TRY(recording_file_open(&file, request->path));
+    TRY(recording_file_add(&file, run));
+    return recording_file_end(&file);
 }

@@ -24,6 +24,7 @@ struct record_request {
     const char *path;
     struct symbol_options symbols;
     bool is_interleaved; // with runs of another command, which the file will say
+    const char *aliases; // for FACT_ALIASES, or NULL
 
     // Told of what shouldn't wait until the end, in words like a warning's.
     void (*announce)(void *context, const char *news);
@@ -46,3 +47,10 @@ struct record_outcome {
 MUST_CHECK struct error *recorder_run(const struct record_request *request,
                                       struct interrupts *interrupts, struct record_outcome *outcome,
                                       struct warnings *warnings);
+
+struct run;
+
+// Writes a run that was made some other way to the request's file, with the facts that a
+// recording would have. The run loses its samples.
+MUST_CHECK struct error *recorder_adopt(const struct record_request *request, struct run *run,
+                                        const struct child_ending *ending);

@@ -1,0 +1,196 @@
+#include "cli/runner.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/diagnostics.h"
+#include "cli/run_folder.h"
+#include "record/shell.h"
+
+enum { MOST_OUTPUT_SHOWN = 8 << 10 };
+
+static struct error *set_template(const struct option_spec *spec, void *field, const char *text)
+{
+    TRY(template_check(text));
+    return option_set_text(spec, field, text);
+}
+
+#define FIELD(name) offsetof(struct repeat_options, name)
+
+static const struct option_spec repeat_options[] = {
+    {"runs", "N", option_set_positive, FIELD(runs), "record N runs of each command"},
+    {"warmup", "N", option_set_count, FIELD(warmups), "first make N runs that don't count"},
+    {"prepare", "COMMAND", option_set_text, FIELD(prepare),
+     "run this shell command before every run, unmeasured"},
+    {"profiler", "TEMPLATE", set_template, FIELD(profiler),
+     "let another profiler record, such as 'austin -o {out} {cmd}'"},
+    {0},
+};
+
+const struct option_group repeat_option_group = {"Runs", repeat_options};
+
+struct error *runner_open(struct runner *runner, const struct record_options *options)
+{
+    if (runner->options->profiler && !record_options_are_default(options))
+        return error_new(ERROR_USAGE, "-F, -e, --call-graph, --wall and --duration don't reach "
+                                      "another profiler; put its own options in the template");
+    TRY(interrupts_open(&runner->interrupts));
+    return scratch_folder_new(&runner->scratch);
+}
+
+struct error *runner_hide_output(struct runner *runner)
+{
+    AUTO_FREE char *path = memory_printf("%s/output", runner->scratch);
+    int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int output = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    runner->streams = (struct child_streams){MAX(input, 0), MAX(output, 0), MAX(output, 0)};
+    if (input < 0 || output < 0)
+        return error_from_errno("%s: can't open", input < 0 ? "/dev/null" : path);
+    return NULL;
+}
+
+void runner_close(struct runner *runner)
+{
+    if (runner->streams.input)
+        close(runner->streams.input);
+    if (runner->streams.errors)
+        close(runner->streams.errors);
+    scratch_folder_free(&runner->scratch);
+    interrupts_close(&runner->interrupts);
+}
+
+bool runner_is_interrupted(struct runner *runner)
+{
+    return interrupts_have_come(&runner->interrupts);
+}
+
+void runner_show_failure(const struct runner *runner)
+{
+    struct stat status;
+    if (!runner->has_failed || !runner->streams.errors || fstat(runner->streams.errors, &status))
+        return;
+    char bytes[MOST_OUTPUT_SHOWN];
+    off_t skipped = MAX(status.st_size - MOST_OUTPUT_SHOWN, 0);
+    ssize_t count = pread(runner->streams.errors, bytes, sizeof bytes, skipped);
+    diagnostics_quote_output((struct str){bytes, (size_t)MAX(count, 0)}, skipped > 0);
+}
+
+// `name` says what it is, if it fails.
+static struct error *run(struct runner *runner, struct record_request request, const char *name,
+                         struct warnings *warnings)
+{
+    if (runner_is_interrupted(runner))
+        return NULL;
+    request.streams = runner->streams;
+    if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
+        return error_from_errno("%s: can't write", runner->scratch);
+    TRY(recorder_run(&request, &runner->interrupts, &runner->outcome, warnings));
+    const struct child_ending *ending = &runner->outcome.command;
+    runner->has_failed = ending->status && !runner_is_interrupted(runner);
+    if (!runner->has_failed)
+        return NULL;
+    if (ending->signal)
+        return error_new(ERROR_BAD_INPUT, "%s was ended by signal %d (%s)", name, ending->signal,
+                         strsignal(ending->signal));
+    return error_new(ERROR_BAD_INPUT, "%s failed with status %d", name, ending->status);
+}
+
+static struct error *run_in_shell(struct runner *runner, const char *line, const char *name)
+{
+    struct record_request request = {&(struct record_options){0},
+                                     .program = (char *[]){SHELL_RUNNING(line)}};
+    return run(runner, request, name, &runner->invocation->warnings);
+}
+
+// Some profilers add an ending to the name that they are given.
+static struct error *read_profile(const struct runner *runner, const struct subject *subject,
+                                  const char *folder, const char *out, struct run *profile,
+                                  struct warnings *warnings)
+{
+    CLEANUP(paths_deinit) struct path_list files = {0};
+    struct stat status;
+    if (stat(out, &status) < 0) {
+        error_free(paths_expand(&files, &(word_list){&folder, 1}, runner->format, warnings));
+        if (files.list.len != 1 || stat(files.list.items[0], &status) < 0)
+            return error_new(ERROR_BAD_INPUT, "the profiler wrote no profile to {out}");
+        out = files.list.items[0];
+    }
+    if (!status.st_size)
+        return NULL;
+    struct read_options read = {.threads = 1, .symbols = subject->request.symbols};
+    return error_at("the profiler's file",
+                    format_read_file(out, runner->format, &read, profile, warnings));
+}
+
+// Its file is read at once, so that a wrong one costs a single run, and so that names are found
+// before --prepare rebuilds anything.
+static struct error *run_profiler(struct runner *runner, const struct subject *subject,
+                                  struct run *profile, struct warnings *warnings)
+{
+    CLEANUP(scratch_folder_free) char *folder = NULL;
+    TRY(scratch_folder_new(&folder));
+    AUTO_FREE char *out = memory_printf("%s/profile", folder);
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    template_fill(runner->options->profiler, out, subject->text, &line);
+    AUTO_FREE char *name = memory_printf("the profiler, running '%s',", subject->text);
+    TRY(run_in_shell(runner, buffer_c_str(&line), name));
+    if (runner_is_interrupted(runner))
+        return NULL;
+    struct error *err = read_profile(runner, subject, folder, out, profile, warnings);
+    runner->has_failed = err;
+    return err;
+}
+
+static struct error *record(struct runner *runner, const struct subject *subject, const char *path,
+                            struct warnings *warnings)
+{
+    struct record_request request = subject->request;
+    AUTO_FREE char *name = memory_printf("'%s'", subject->text);
+    if (!runner->options->profiler && !runner->only_times) {
+        request.path = path;
+        struct error *err = run(runner, request, name, warnings);
+        if (err || runner_is_interrupted(runner))
+            unlink(path);
+        return err;
+    }
+    CLEANUP(run_deinit) struct run profile = {0};
+    run_init(&profile, &RUN_NEEDS_EVERYTHING);
+    TRY(runner->only_times ? run(runner, request, name, warnings)
+                           : run_profiler(runner, subject, &profile, warnings));
+    if (runner_is_interrupted(runner))
+        return NULL;
+    request.path = path;
+    struct error *err = recorder_adopt(&request, &profile, &runner->outcome.command);
+    if (err)
+        unlink(path);
+    return err;
+}
+
+static void add_new_warnings(struct warnings *known, const struct warnings *latest)
+{
+    VEC_EACH (warning, &latest->list) {
+        bool is_new = true;
+        VEC_EACH (earlier, &known->list)
+            is_new &= strcmp(earlier->message, warning->message) != 0;
+        if (is_new)
+            warnings_add(known, warning->kind, "%s", warning->message);
+    }
+}
+
+struct error *runner_record(struct runner *runner, const struct subject *subject, const char *path)
+{
+    if (runner->options->prepare) {
+        AUTO_FREE char *name = memory_printf("--prepare: '%s'", runner->options->prepare);
+        TRY(run_in_shell(runner, runner->options->prepare, name));
+    }
+    // A warm-up is recorded too, which brings the files with its names into the page cache.
+    AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->scratch);
+    CLEANUP(warnings_deinit) struct warnings warnings = {0};
+    TRY(record(runner, subject, path ? path : discarded, &warnings));
+    unlink(discarded);
+    if (path)
+        add_new_warnings(&runner->invocation->warnings, &warnings);
+    return NULL;
+}
