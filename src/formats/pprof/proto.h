@@ -19,7 +19,7 @@ struct proto_field {
 // Most varints in a profile have one or two bytes. These two need two bytes to look at.
 static inline bool is_short_varint(const uint8_t *at)
 {
-    return !(at[0] & at[1] & 0x80);
+    return (at[0] & at[1]) < 0x80;
 }
 
 static inline uint64_t take_short_varint(const uint8_t **at)
