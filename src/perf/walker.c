@@ -166,6 +166,21 @@ static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
     return unwinder->pc != 0;
 }
 
+static enum ending ending_without_caller(struct walk *walk)
+{
+    return reaches_start(walk, START_YES) ? ENDS_WHOLE : ENDS_BROKEN;
+}
+
+static enum ending ending_of_failure(struct walk *walk, const struct unwinder *unwinder,
+                                     const struct unwind_rule *rule)
+{
+    // The kernel also stops copying at a page that was never touched. Without a rule, though, an
+    // address beyond a short copy is more likely a wrong guess.
+    if (unwinder->ran_off_copy && (rule || walk->sample->is_stack_copy_full))
+        return ENDS_TRUNCATED;
+    return ending_without_caller(walk);
+}
+
 static enum ending add_unwound(struct walk *walk)
 {
     struct stack_walker *walker = walk->walker;
@@ -188,18 +203,13 @@ static enum ending add_unwound(struct walk *walk)
         enum unwind_step step = unwind_step(&unwinder, rule);
         if (step == UNWIND_FINISHED)
             return ENDS_WHOLE;
-        // The kernel also stops copying at a page that was never touched. Without a rule, though,
-        // an address beyond a short copy is more likely a wrong guess.
-        if (step == UNWIND_FAILED && unwinder.ran_off_copy &&
-            (rule || walk->sample->is_stack_copy_full))
-            return ENDS_TRUNCATED;
         if (step == UNWIND_FAILED)
-            break;
+            return ending_of_failure(walk, &unwinder, rule);
         location = user_location(walk, unwinder.pc, unwinder.is_after_call);
         if (!is_mapped(walk, location) && !unwind_is_at_arm_signal(&unwinder))
             break;
     }
-    return reaches_start(walk, START_YES) ? ENDS_WHOLE : ENDS_BROKEN;
+    return ending_without_caller(walk);
 }
 
 static uint32_t walk_to_stack(struct walk *walk)
