@@ -33,6 +33,15 @@ static struct str code_from(const struct elf_file *file, const struct range *sec
     return str_skip(code, MIN(address - section->start, code.len));
 }
 
+// The section's head, which stubs jump to on a first call, does `stp x16, x30, [sp, #-16]!`.
+static int arm_pushed_bytes(struct str code, uint64_t offset)
+{
+    enum { HEAD_SIZE = 32 };
+    bool has_pushed = offset < MIN(code.len, (size_t)HEAD_SIZE) &&
+                      str_find(str_first(code, offset), "\xf0\x7b\xbf\xa9");
+    return has_pushed ? 16 : 0;
+}
+
 int stubs_pushed_bytes(const struct stub_table *stubs, const struct elf_file *file,
                        uint64_t address)
 {
@@ -40,7 +49,7 @@ int stubs_pushed_bytes(const struct stub_table *stubs, const struct elf_file *fi
     if (!section)
         return -1;
     if (file->header.e_machine != EM_X86_64)
-        return 0;
+        return arm_pushed_bytes(code_from(file, section, section->start), address - section->start);
     // On a first call a stub pushes its number and jumps to the section's head, which pushes too.
     if (str_starts_with(code_from(file, section, section->start), "\xff\x35") &&
         address - section->start < X86_STUB_SIZE)

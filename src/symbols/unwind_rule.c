@@ -79,6 +79,19 @@ static void read_registers(Dwarf_Frame *row, enum architecture architecture, str
                              rule->register_count * sizeof *recipes);
 }
 
+// The rules of glibc 2.36's _dl_runtime_resolve leave out the 16 bytes that the PLT has pushed,
+// and so put the return address above the frame, where no other function has it.
+static void mend_lazy_binding(struct unwind_rule *rule)
+{
+    enum { PUSHED = 16 };
+    if (rule->is_signal_frame || rule->base.kind != RECIPE_REGISTER ||
+        rule->return_address.kind != RECIPE_SAVED || rule->return_address.offset != PUSHED / 2)
+        return;
+    rule->base.offset = (int64_t)((uint64_t)rule->base.offset + PUSHED);
+    rule->return_address.offset -= PUSHED;
+    rule->register_count = 0; // it saves only arguments, which no caller's rule needs
+}
+
 const struct unwind_rule *unwind_rule_read(Dwarf_CFI *table, enum architecture architecture,
                                            uint64_t address, struct arena *arena)
 {
@@ -92,6 +105,8 @@ const struct unwind_rule *unwind_rule_read(Dwarf_CFI *table, enum architecture a
     rule->return_address = recipe_of_register((Dwarf_Word)column, 0);
     rule->is_outermost = read_register(row, column, arena, &rule->return_address) == REGISTER_LOST;
     read_registers(row, architecture, arena, rule);
+    if (architecture == ARCH_AARCH64)
+        mend_lazy_binding(rule);
     return rule;
 }
 

@@ -61,10 +61,19 @@ def test_every_instruction_on_x86(scorch, tmp_path, flags):
 
 @pytest.mark.parametrize("flags", ["", "-fomit-frame-pointer", "-mbranch-protection=standard"])
 def test_aarch64(scorch, tmp_path, flags):
-    stacks = unwind(scorch, *take_snapshots(tmp_path, "aarch64", *flags.split()))
+    stacks = unwind(scorch, *take_snapshots(tmp_path, "aarch64", "-Wl,-z,now", *flags.split()))
     assert [stack for stack in stacks if not re.search(WHOLE, f";{stack};")] == []
     assert share(stacks, ";main;work;.*qsort.*;compare;") > 0.1
     assert share(stacks, ";interrupted;.*raise;.*;on_signal;work;.*qsort.*;compare;") > 0.1
+
+
+def test_aarch64_lazy_binding(scorch, tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_BIND_NOT", "1")  # every call goes through the loader
+    stacks = unwind(scorch, *take_snapshots(tmp_path, "aarch64", "-Wl,-z,lazy"))
+    assert share(stacks, WHOLE + r".*;compare;(\[ld-|_dl_)") > 0.1
+    # At a few instructions of the loader's own stub, its rules are beyond mending.
+    assert share(stacks, WHOLE + r"|^;snap;\[broken\];") == 1
+    assert share(stacks, WHOLE) > 0.85
 
 
 def test_aarch64_stubs_and_leaves(scorch, tmp_path):
