@@ -339,6 +339,7 @@ struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct 
 {
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
+    decoder->resolver.is_awaited = decoder->options.is_live;
     decoder_resolve(decoder, resolved);
     if (decoder->damaged) {
         decoder->run->is_complete = false;

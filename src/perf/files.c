@@ -101,10 +101,11 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     key.build_id = intern_build_id(files, mmap->build_id);
     uint32_t number = files_intern(files, key);
     struct mapped_file *file = &files->list.items[number];
-    if (files->is_live && file->module == NO_ID && str_starts_with(mmap->path, "/")) {
+    if (files->is_live && str_starts_with(mmap->path, "/")) {
         struct live_file live = {mmap->pid,   mmap->path,  intern_get(&files->texts, key.build_id),
                                  mmap->inode, mmap->start, mmap->start + mmap->size};
-        file->module = catalog_add_live_file(files->catalog, &live);
+        if (file->module == NO_ID || !catalog_has_live_file(files->catalog, file->module, &live))
+            file->module = catalog_add_live_file(files->catalog, &live);
     }
     return number;
 }

@@ -1,8 +1,10 @@
 #include "symbols/catalog.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "symbols/lines.h"
@@ -21,6 +23,9 @@ void catalog_deinit(struct catalog *catalog)
         free(entry->live_path);
     }
     VEC_FREE(&catalog->entries);
+    VEC_EACH (folder, &catalog->folders)
+        close(folder->fd);
+    VEC_FREE(&catalog->folders);
     kernel_symbols_deinit(&catalog->kernel);
 }
 
@@ -88,10 +93,27 @@ struct jit_map *catalog_jit_map(struct catalog *catalog, uint32_t module)
     return entry->jit_map;
 }
 
+static void *read_kernel(void *argument)
+{
+    struct catalog *catalog = argument;
+    kernel_symbols_load(&catalog->kernel, &catalog->kernel_identity, catalog->options);
+    return NULL;
+}
+
+void catalog_start_kernel(struct catalog *catalog)
+{
+    if (!catalog->has_kernel && !catalog->is_reading_kernel)
+        catalog->is_reading_kernel =
+            pthread_create(&catalog->kernel_reader, NULL, read_kernel, catalog) == 0;
+}
+
 struct kernel_symbols *catalog_kernel(struct catalog *catalog)
 {
-    if (!catalog->has_kernel)
-        kernel_symbols_load(&catalog->kernel, &catalog->kernel_identity, catalog->options);
+    if (catalog->is_reading_kernel)
+        pthread_join(catalog->kernel_reader, NULL);
+    else if (!catalog->has_kernel)
+        read_kernel(catalog);
+    catalog->is_reading_kernel = false;
     catalog->has_kernel = true;
     return &catalog->kernel;
 }
@@ -153,6 +175,41 @@ static struct elf_file *keep_safe(struct elf_file *file, struct str path)
     return copy;
 }
 
+// A path to a process's `folder` that outlasts the process, as a new string.
+static char *hold_folder(struct catalog *catalog, uint32_t pid, const char *folder)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/root%s", pid, folder);
+    struct stat status;
+    int fd = -1;
+    if (stat(path, &status) == 0) {
+        VEC_EACH (held, &catalog->folders)
+            if (held->device == status.st_dev && held->inode == status.st_ino)
+                fd = held->fd;
+        if (fd < 0 && (fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0)
+            VEC_PUSH(&catalog->folders, {fd, status.st_dev, status.st_ino});
+    }
+    return fd < 0 ? memory_printf("%s", path) : memory_printf("/proc/self/fd/%d", fd);
+}
+
+// Tells one build from the next where there is no build id.
+static uint64_t stamp_of(const struct stat *status)
+{
+    int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    return hash_bytes(facts, sizeof facts) | 1;
+}
+
+bool catalog_has_live_file(struct catalog *catalog, uint32_t module, const struct live_file *wanted)
+{
+    const struct catalog_entry *entry = catalog_entry(catalog, module);
+    if (!entry->stamp)
+        return entry->binary;
+    AUTO_FREE char *path =
+        memory_printf("/proc/%" PRIu32 "/root%.*s", wanted->pid, STR_ARGS(wanted->path));
+    struct stat status;
+    return stat(path, &status) < 0 || status.st_ino != wanted->inode ||
+           stamp_of(&status) == entry->stamp;
+}
+
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
 {
     AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
@@ -162,8 +219,17 @@ uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *
         run_intern(catalog->run, file ? buffer_str(&file->build_id) : wanted->build_id);
     uint32_t module = run_add_module(catalog->run, identity);
     struct catalog_entry *entry = catalog_entry(catalog, module);
+    uint64_t stamp = file && !identity.build_id ? stamp_of(&file->status) : 0;
+    if (stamp && entry->stamp && stamp != entry->stamp) {
+        AUTO_FREE char *stand_in = memory_printf("%016" PRIx64, stamp);
+        identity.build_id = run_intern(catalog->run, str_of(stand_in));
+        module = run_add_module(catalog->run, identity);
+        entry = catalog_entry(catalog, module);
+    }
     if (file && !entry->binary) {
-        catalog_adopt(catalog, module, keep_safe(file, wanted->path), root);
+        AUTO_FREE char *held_root = hold_folder(catalog, wanted->pid, "");
+        entry->stamp = stamp;
+        catalog_adopt(catalog, module, keep_safe(file, wanted->path), held_root);
         return module;
     }
     elf_file_free(file);
@@ -193,8 +259,9 @@ static int64_t innermost_pid(uint32_t pid)
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid)
 {
     struct catalog_entry *entry = catalog_entry(catalog, module);
-    if (!entry->live_path)
-        entry->live_path = memory_printf("/proc/%" PRIu32 "/root/tmp/perf-%" PRId64 ".map", pid,
-                                         innermost_pid(pid));
+    if (!entry->live_path) {
+        AUTO_FREE char *folder = hold_folder(catalog, pid, "/tmp");
+        entry->live_path = memory_printf("%s/perf-%" PRId64 ".map", folder, innermost_pid(pid));
+    }
     open_jit_map(entry, entry->live_path);
 }

@@ -1,6 +1,8 @@
 // The files behind a run's modules, each opened once. One thread at a time.
 #pragma once
 
+#include <pthread.h>
+
 #include "model/run.h"
 #include "symbols/binary.h"
 #include "symbols/jit_map.h"
@@ -12,8 +14,15 @@ struct catalog_entry {
     struct binary *binary;
     struct jit_map *jit_map;
     char *live_path; // of a running process's JIT map, while that is yet to be written
+    uint64_t stamp;  // of a running process's file that has no build id; else 0
     bool was_searched;
     enum module_fault fault; // why there is no file
+};
+
+// A folder that is held open, to be reached after the process that it was found through has ended.
+struct held_folder {
+    int fd;
+    uint64_t device, inode;
 };
 
 struct catalog {
@@ -24,8 +33,10 @@ struct catalog {
     // The run wasn't just decoded from perf's records, so nothing says that this machine's
     // kernel, vDSO or JIT maps are the recorded ones.
     bool is_foreign;
-    bool has_kernel;
+    bool has_kernel, is_reading_kernel;
+    pthread_t kernel_reader;
     struct kernel_symbols kernel;
+    VEC(struct held_folder) folders;
 };
 
 // Borrows both.
@@ -37,6 +48,9 @@ struct binary *catalog_binary(struct catalog *catalog, uint32_t module);
 struct jit_map *catalog_jit_map(struct catalog *catalog, uint32_t module);
 
 struct kernel_symbols *catalog_kernel(struct catalog *catalog);
+
+// Starts reading those on another thread. catalog_kernel must follow, and waits for it.
+void catalog_start_kernel(struct catalog *catalog);
 
 // Frees a module's binary for good.
 void catalog_close(struct catalog *catalog, uint32_t module);
@@ -57,3 +71,6 @@ struct live_file {
 // the process may be gone and the file rebuilt. The first returns the file's module.
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
+
+// Whether the module that was added for an earlier mapping of the same inode will do for this one.
+bool catalog_has_live_file(struct catalog *catalog, uint32_t module, const struct live_file *file);

@@ -174,7 +174,7 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
     uint32_t flags = module_path_flags(path);
     if (flags && resolver->catalog->is_foreign)
         return;
-    if (resolver->is_last_run && !(flags & FRAME_KERNEL))
+    if (resolver->is_last_run && !resolver->is_awaited && !(flags & FRAME_KERNEL))
         kernel_symbols_deinit(&resolver->catalog->kernel);
     enum module_fault fault;
     if (flags & FRAME_KERNEL)
@@ -188,11 +188,17 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
             VEC_PUSH(resolved, batch.requests[i].location);
 }
 
-// The kernel's modules share one table, so they come together, and first.
-static uint64_t module_order(const struct run *run, uint32_t module)
+static bool is_in_kernel(const struct run *run, uint32_t module)
 {
-    struct str path = run_string(run, run->code.modules.items[module].path);
-    return (uint64_t) !(module_path_flags(path) & FRAME_KERNEL) << 32 | module;
+    return module_path_flags(run_string(run, run->code.modules.items[module].path)) & FRAME_KERNEL;
+}
+
+// The kernel's modules share one table, so they come together: first, for it to be freed before
+// the rest, or else last, for it to be read meanwhile.
+static uint64_t module_order(const struct resolver *resolver, uint32_t module)
+{
+    bool is_late = is_in_kernel(resolver->catalog->run, module) == resolver->is_awaited;
+    return (uint64_t)is_late << 32 | module;
 }
 
 // Takes the locations that are due, by module and then by address.
@@ -214,18 +220,20 @@ static request_list take_requests(struct resolver *resolver)
     VEC_EACH (request, &requests) {
         uint32_t module = locations->items[request->location].module;
         if (!orders[module])
-            orders[module] = module_order(run, module);
+            orders[module] = module_order(resolver, module);
         request->key = orders[module];
     }
     VEC_SORT_BY_KEY(&requests);
     return requests;
 }
 
-static uint64_t highest_kernel_address(const struct run *run, const request_list *requests)
+static uint64_t highest_kernel_address(const struct resolver *resolver,
+                                       const request_list *requests)
 {
+    const struct run *run = resolver->catalog->run;
     uint64_t highest = 0;
     VEC_EACH (request, requests)
-        if (request->key <= UINT32_MAX) // see module_order
+        if ((request->key > UINT32_MAX) == resolver->is_awaited) // see module_order
             highest = MAX(highest, run->code.locations.items[request->location].address);
     return highest;
 }
@@ -234,7 +242,9 @@ void resolver_run(struct resolver *resolver, id_list *resolved)
 {
     request_list requests = take_requests(resolver);
     if (resolver->is_last_run)
-        resolver->catalog->kernel.limit = highest_kernel_address(resolver->catalog->run, &requests);
+        resolver->catalog->kernel.limit = highest_kernel_address(resolver, &requests);
+    if (resolver->is_awaited && resolver->catalog->kernel.limit)
+        catalog_start_kernel(resolver->catalog);
     for (size_t first = 0, end = 0; first < requests.len; first = end) {
         uint64_t module = requests.items[first].key;
         while (end < requests.len && requests.items[end].key == module)
