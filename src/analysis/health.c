@@ -156,6 +156,15 @@ static void count_broken(struct health *health, const struct run *run, uint32_t 
                  remedy_for_stacks(run, module, is_truncated), samples);
 }
 
+// Where rows are weighed by time and not counted, as with waiting, a sample is worth its period.
+static double sample_weight(const struct run *run)
+{
+    const struct metric *usual = &run->samples.metrics.items[run->samples.default_metric];
+    const struct fact *period = run_find_fact(run, STR(FACT_PERIOD));
+    return usual->counter == NO_ID && period && period->unit == usual->unit ? (double)period->number
+                                                                            : 1;
+}
+
 void health_add(struct health *health, const struct run *run)
 {
     const struct sample_table *table = &run->samples;
@@ -182,8 +191,9 @@ void health_add(struct health *health, const struct run *run)
     const struct fact *lost = run_find_fact(run, STR(FACT_SAMPLES_LOST));
     if (lost && lost->number > 0 && kept > 0)
         health_count(health, AILMENT_LOST, STR(""),
-                     "record with a lower -F, or larger buffers (perf record -m)",
-                     (double)lost->number * kept / (kept + (double)table->out_of_range));
+                     "record with a lower -F, or give perf larger buffers with -m",
+                     (double)lost->number * sample_weight(run) * kept /
+                         (kept + (double)table->out_of_range));
 }
 
 static int compare_faults(const void *first, const void *second)

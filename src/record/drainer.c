@@ -14,6 +14,7 @@ enum {
     BURST_PAUSE_MS = 2, // a starting process maps file after file
     // Beyond this the rings are left to overflow, and the kernel counts what is lost.
     LARGEST_BACKLOG = 256 << 20,
+    MOST_SPARES = 3,
     HIGHEST_PRIORITY = -20,
     SHORTEST_SLICE_NS = 100000,
 };
@@ -39,6 +40,11 @@ static void ask_to_run_promptly(void)
 static bool drain_round(struct drainer *drainer)
 {
     struct round round = {.time_ns = clock_now_ns()};
+    pthread_mutex_lock(&drainer->lock);
+    if (drainer->spares.len)
+        round.records = drainer->spares.items[--drainer->spares.len];
+    pthread_mutex_unlock(&drainer->lock);
+
     VEC_EACH (ring, &drainer->sampler->task_rings)
         ring_drain(ring, drainer->events, &round.records);
     bool has_task_news = round.records.len;
@@ -113,16 +119,21 @@ round_list drainer_take(struct drainer *drainer)
     pthread_mutex_lock(&drainer->lock);
     round_list rounds = drainer->rounds;
     drainer->rounds = (round_list){0};
-    drainer->backlog_bytes = 0;
     pthread_mutex_unlock(&drainer->lock);
     return rounds;
 }
 
-void rounds_deinit(round_list *rounds)
+void drainer_give_back(struct drainer *drainer, struct round round)
 {
-    VEC_EACH (round, rounds)
-        buffer_deinit(&round->records);
-    VEC_FREE(rounds);
+    pthread_mutex_lock(&drainer->lock);
+    drainer->backlog_bytes -= round.records.len;
+    round.records.len = 0;
+    bool is_wanted = drainer->spares.len < MOST_SPARES;
+    if (is_wanted)
+        VEC_PUSH(&drainer->spares, round.records);
+    pthread_mutex_unlock(&drainer->lock);
+    if (!is_wanted)
+        buffer_deinit(&round.records);
 }
 
 void drainer_deinit(struct drainer *drainer)
@@ -132,6 +143,11 @@ void drainer_deinit(struct drainer *drainer)
         close(drainer->ready_fd);
         close(drainer->stop_fd);
     }
-    rounds_deinit(&drainer->rounds);
+    VEC_EACH (round, &drainer->rounds)
+        buffer_deinit(&round->records);
+    VEC_FREE(&drainer->rounds);
+    VEC_EACH (spare, &drainer->spares)
+        buffer_deinit(spare);
+    VEC_FREE(&drainer->spares);
     *drainer = (struct drainer){0};
 }

@@ -23,8 +23,9 @@ struct drainer {
     const struct event_table *events;
     bool is_running;
     pthread_t thread;
-    pthread_mutex_t lock; // for the next two
+    pthread_mutex_t lock; // for the rest
     round_list rounds;
+    VEC(struct buffer) spares; // fresh memory would cost more than the copying does
     size_t backlog_bytes;
 };
 
@@ -35,8 +36,8 @@ MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *
 // Makes a last round.
 void drainer_stop(struct drainer *drainer);
 
-// Gives the rounds so far, oldest first.
+// Gives the rounds so far, oldest first. The caller frees the list, and gives each round back.
 round_list drainer_take(struct drainer *drainer);
-void rounds_deinit(round_list *rounds);
+void drainer_give_back(struct drainer *drainer, struct round round);
 
 void drainer_deinit(struct drainer *drainer);

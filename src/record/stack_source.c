@@ -29,8 +29,9 @@ struct stack_source {
     VEC(struct event_columns) columns; // by place in the plan
     struct waits waits;
 
-    int64_t last_round_ns;
-    int64_t decoded_ns; // all that happened before this has been decoded
+    struct round last_round; // some of whose records the decoder has yet to come to
+    int64_t decoded_ns;      // all that happened before this has been decoded
+    bool has_flushed;
     struct stack_summary summary;
 };
 
@@ -134,6 +135,7 @@ void stack_source_free(struct stack_source *source)
     drainer_deinit(&source->drainer);
     sampler_close(&source->sampler);
     decoder_free(source->decoder);
+    buffer_deinit(&source->last_round.records);
     waits_deinit(&source->waits);
     event_metrics_deinit(&source->metrics);
     plan_deinit(&source->plan);
@@ -160,20 +162,29 @@ int stack_source_fd(const struct stack_source *source)
     return source->drainer.ready_fd;
 }
 
+static void decode_round(struct stack_source *source, struct round round)
+{
+    for (struct str rest = buffer_str(&round.records); rest.len;) {
+        size_t size = record_size(rest);
+        decoder_add_record(source->decoder, str_first(rest, size), true);
+        rest = str_skip(rest, size);
+    }
+    decoder_end_round(source->decoder);
+    source->decoded_ns = source->last_round.time_ns;
+    drainer_give_back(&source->drainer, source->last_round);
+    source->last_round = round;
+}
+
 void stack_source_decode(struct stack_source *source)
 {
-    CLEANUP(rounds_deinit) round_list rounds = drainer_take(&source->drainer);
-    VEC_EACH (round, &rounds) {
-        for (struct str rest = buffer_str(&round->records); rest.len;) {
-            size_t size = record_size(rest);
-            decoder_add_record(source->decoder, str_first(rest, size), false);
-            rest = str_skip(rest, size);
-        }
-        buffer_deinit(&round->records);
-        decoder_end_round(source->decoder);
-        source->decoded_ns = source->last_round_ns;
-        source->last_round_ns = round->time_ns;
-    }
+    round_list rounds = drainer_take(&source->drainer);
+    VEC_EACH (round, &rounds)
+        decode_round(source, *round);
+    VEC_FREE(&rounds);
+    // The first names take long to read. While the program rests, that costs it nothing, and the
+    // user need not wait for it at the end.
+    if (!source->has_flushed && !source->last_round.records.len)
+        decoder_resolve(source->decoder, NULL);
 }
 
 bool stack_source_has_ended(struct stack_source *source)
@@ -185,6 +196,7 @@ void stack_source_flush(struct stack_source *source)
 {
     decoder_resolve(source->decoder, NULL);
     waits_flush(&source->waits, source->decoded_ns);
+    source->has_flushed = true;
 }
 
 struct error *stack_source_finish(struct stack_source *source, struct warnings *warnings)
