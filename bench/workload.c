@@ -3,10 +3,12 @@
 //
 // Each of two threads runs for SECONDS of CPU time. A route is one seeded walk through 1,024
 // functions. Few routes give a repetitive profile; with very many, few stacks repeat.
+// It prints how many walks it made.
 
 #include <err.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -75,6 +77,7 @@ static function *functions[FUNCTIONS] = {EACH_NAME(LIST)};
 struct worker {
     pthread_t thread;
     uint64_t random, routes;
+    unsigned long walks;
     double seconds;
 };
 
@@ -93,6 +96,7 @@ static void *work(void *argument)
             struct walk walk = {.random = next_below(&worker->random, worker->routes)};
             walk.final_depth = MIN_DEPTH + next_below(&walk.random, MAX_DEPTH - MIN_DEPTH);
             functions[0](&walk, 0);
+            worker->walks++;
         }
     }
     return NULL;
@@ -111,5 +115,6 @@ int main(int argc, char **argv)
         errx(1, "cannot start a thread");
     work(&first);
     pthread_join(second.thread, NULL);
+    printf("%lu walks\n", first.walks + second.walks);
     return 0;
 }

@@ -3,10 +3,13 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+
+import users
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -46,6 +49,7 @@ class Result:
 class Scorch:
     binary: Path
     cwd: Path
+    identity: dict = field(default_factory=dict)  # as users.identity_of gives it
 
     def __call__(self, *args, stdin=None, status=0, env=None, timeout=120):
         """Runs scorch and checks its exit status, unless `status` is None.
@@ -62,6 +66,7 @@ class Scorch:
             cwd=self.cwd,
             env={**os.environ, **SANITIZER_OPTIONS, **(env or {})},
             timeout=timeout,
+            **self.identity,
         )
         result = Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
         assert result.status >= 0 and result.status != 99, f"scorch crashed:\n{result.stderr}"
@@ -107,3 +112,29 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def workshop(scorch_binary):
+    """The folder of the programs to record. pytest's own folders are closed to other users."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield users.fill_workshop(Path(folder), scorch_binary)
+
+
+@pytest.fixture
+def become(workshop):
+    """Returns "root" or an "ordinary" user, who may record, in a folder of the test's own."""
+
+    def user_called(name):
+        folder = Path(tempfile.mkdtemp(dir=workshop))
+        folder.chmod(0o777)
+        user = users.User(Scorch(workshop / "scorch", folder, users.identity_of(name)))
+        user.need("programs")
+        return user
+
+    return user_called
+
+
+@pytest.fixture(params=["root", "ordinary"])
+def user(request, become):
+    return become(request.param)

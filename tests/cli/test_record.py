@@ -1,0 +1,183 @@
+"""What a recording holds, on programs whose profile is known."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import native
+from native import share
+from users import wait_until
+
+# known.c's 400 ms, which it is made to spend three times.
+KNOWN_SHARES = {
+    ";main;direct;": 0.20,
+    ";main;(recurse;){6}": 0.15,
+    ";main;holds_inlined;outer;inner;": 0.15,
+    ";main;sorts;.*qsort.*;compare;": 0.10,
+    ";in_thread;": 0.20,
+    "^;child;.*;main;in_child;": 0.20,
+}
+
+
+def test_shares_and_names_without_frame_pointers_or_the_binary(user, workshop):
+    program = shutil.copy(workshop / "known", user.folder)
+    user.record("--", "sh", "-c", "./known; ./known; ./known", env={"SECRET": "hunter2" * 9})
+    os.remove(program)
+
+    stacks = user.stacks("--strict", "--label", "comm=known|renamed|child")
+    for pattern, expected in KNOWN_SHARES.items():
+        assert share(stacks, pattern) == pytest.approx(expected, rel=0.1), pattern
+    assert share(stacks, r"\[(broken|truncated)\]") < 0.01
+    assert share(stacks, "^;renamed;") == pytest.approx(0.1, rel=0.1)
+    assert share(user.stacks("--by", "line"), r";inner \(\S*known.c:\d+\);") > 0.1
+
+    info = user.info()
+    assert [metric["name"] for metric in info["metrics"]] == ["samples", "cpu"]
+    assert info["complete"] and info["default_metric"] == "cpu"
+    assert sum(stacks.values()) == pytest.approx(1.2e9, rel=0.1)
+    assert info["facts"]["cpu-time"] == pytest.approx(1.2e9, rel=0.1)
+    assert info["facts"]["wall-time"] >= 0.72e9
+    user.scorch("convert", "profile.scorch", "--compress", "none", "-o", "all.pprof")
+    assert b"hunter2" not in (user.folder / "all.pprof").read_bytes()
+    assert "hunter2" not in str(info)
+
+
+def test_kernel_frames_are_there_or_their_lack_is_told(user):
+    said = user.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1k", "count=200k").stderr
+    in_kernel = share(user.stacks("--kernel"), r"_\[k\];")
+    if user.can("kernel"):
+        assert in_kernel > 0.2 and "left out" not in said
+    else:
+        assert in_kernel == 0
+        assert "left out" in said and user.abilities["kernel"]["remedy"] in said
+
+
+def test_frame_pointers_and_frequency(user):
+    program = native.build(user.folder / "framed", "recorded.c", "-fno-omit-frame-pointer")
+    user.record("-gF", "2000", "--call-graph", "fp", program, "work", "200")
+    assert share(user.stacks(), ";main;work;") > 0.9
+    assert user.info()["facts"]["call-graph"] == "fp"
+    assert user.totals()["samples"] == pytest.approx(400, rel=0.1)
+
+
+def test_a_deep_stack_is_whole_or_marked(become, workshop):
+    user = become("ordinary")
+    user.record("--call-graph", "dwarf,65528", workshop / "recorded", "deep", "50")
+    assert share(user.stacks(), ";main;.*(descend;){51}") > 0.9
+    user.record("--call-graph", "dwarf,4090", workshop / "recorded", "deep", "50")
+    assert share(user.stacks(), r"^;recorded;\[truncated\];descend;") > 0.9
+
+
+def test_each_event_is_a_metric(user, workshop):
+    user.record("-e", "page-faults,cpu-clock", workshop / "recorded", "faults", 20000, "work", 100)
+    assert list(user.totals()) == ["samples", "page-faults", "cpu-clock:samples", "cpu-clock"]
+    assert share(user.stacks(), ";faults;") > 0.5
+    assert share(user.stacks("--metric", "cpu", "--ignore", "faults|free"), ";work;") > 0.8
+
+
+def test_a_missing_hardware_event_gives_way_to_cpu_time(user, workshop):
+    said = user.record("-e", "cycles", workshop / "recorded", "work", "50").stderr
+    is_real = user.can("hardware_events")
+    assert user.info()["default_metric"] == ("cycles" if is_real else "cpu")
+    assert is_real or "can't sample cycles" in said
+
+
+def test_a_program_that_exits_at_once(user):
+    user.record("true")
+    assert user.scorch("info", status=None).status in (0, 2)
+    user.record("--wall", "-F", "20000", "true")
+    info = user.info()
+    assert info["complete"] and info["facts"]["exit-status"] == 0
+
+
+def distinct(user, label, *selection):
+    return len({stack.split(";")[0] for stack in user.stacks("--root", label, *selection)})
+
+
+def test_a_thousand_short_children(user, workshop):
+    user.record(workshop / "recorded", "children", "1000")
+    assert distinct(user, "pid", "--focus", "^work$") > 600
+    assert share(user.stacks("--focus", "^work$"), ";main;work;") == 1
+    assert share(user.stacks(), r"\[(broken|unknown)\]") < 0.05
+
+
+def test_a_thousand_threads(user, workshop):
+    said = user.record(workshop / "recorded", "threads", "1000").stderr
+    # They may starve a recorder that can't raise its priority, and then it must own up.
+    lost = user.info()["facts"]["samples-lost"]
+    assert (f"lost {lost} sample" in said) == (lost > 0)
+    assert distinct(user, "tid", "--focus", "^in_thread$") + lost > 900
+    assert share(user.stacks(), ";in_thread;") > 0.8
+
+
+@pytest.mark.parametrize("replace, build_id", [("cp", "sha1"), ("mv", "none"), ("cp", "none")])
+def test_a_binary_rebuilt_mid_run(become, replace, build_id):
+    user = become("ordinary")
+    for name, flags in (("old", []), ("new", ["-O1"])):
+        linking = f"-Wl,--build-id={build_id}"
+        native.build(user.folder / name, "recorded.c", f"-DWORK={name}_work", linking, *flags)
+    script = f"cp old app; ./app work 100 hear 0; {replace} new app; ./app work 200"
+    with user.start_recorder("sh", "-c", script) as recorder:
+        wait_until(user.saved_ns)
+        recorder.communicate("\n", timeout=60)
+    stacks = user.stacks("--label", "comm=app")
+    assert share(stacks, ";main;old_work;") == pytest.approx(1 / 3, rel=0.1)
+    assert share(stacks, ";main;new_work;") == pytest.approx(2 / 3, rel=0.1)
+
+
+def test_a_process_with_its_own_root(user):
+    native.need("unshare")
+    root = user.folder / "root"
+    native.build(root / "app", "recorded.c", "-static")
+    (root / "tmp").mkdir()
+    (root / "tmp").chmod(0o777)
+    enter = ["unshare", "--map-root-user", "--pid", "--fork", f"--root={root}", "/app"]
+    if subprocess.run(enter, capture_output=True, **user.scorch.identity).returncode:
+        pytest.skip("NOT TESTED: this user may not make namespaces")
+    user.record("--", *enter, "work", "150", "jit", "150")
+    assert (root / "tmp/perf-1.map").exists()
+    stacks = user.stacks("--label", "comm=app")
+    assert share(stacks, ";main;work;") == pytest.approx(0.5, rel=0.1)
+    assert share(stacks, ";compiled_loop;") == pytest.approx(0.5, rel=0.1)
+
+
+def test_running_processes_until_they_end(user, workshop):
+    program = shutil.copy(workshop / "recorded", user.folder)
+    with (
+        user.start(program, "say", 0, "hear", 0, "work", 100, "threads", 20) as first,
+        user.start(workshop / "recorded", "say", 0, "hear", 0, "work", 200) as second,
+    ):
+        first.stdout.readline(), second.stdout.readline()
+        os.remove(program)
+        with user.start_recorder("-p", f"{first.pid},{second.pid},{first.pid}") as recorder:
+            assert "until Ctrl-C" in recorder.stderr.readline()
+            first.stdin.close(), second.stdin.close()
+            assert recorder.wait(60) == 0
+    for pid, cpu_ns in ((first.pid, 1e8), (second.pid, 2e8)):
+        stacks = user.stacks("--label", f"pid={pid}", "--focus", "^work$")
+        assert sum(stacks.values()) == pytest.approx(cpu_ns, rel=0.1)
+        assert share(stacks, "^;recorded;_start;.*;main;work;") == 1
+    assert distinct(user, "tid", "--focus", "^in_thread$") > 15
+    assert "wall-time" not in user.info()["facts"]
+
+
+def test_flame_and_top_record_a_command(user, workshop):
+    command = ["--", workshop / "recorded", "say", "0", "work", "150"]
+    top = user.scorch("top", "--json", *command)
+    assert "pid " in top.stderr
+    assert {row["name"]: row["total"] for row in top.json["rows"]}["spin"] > 0.9 * top.json["total"]
+    picture = user.scorch("flame", "-F", "2000", *command).text
+    assert picture.startswith("<?xml") and "<title>work (" in picture
+    assert list(user.folder.iterdir()) == []
+
+
+def test_flame_and_top_tell_of_a_failed_command(become, workshop):
+    scorch = become("ordinary").scorch
+    failing = f"{workshop}/recorded work 20; exit 3"
+    assert "sh: ended with status 3" in scorch("top", "--", "sh", "-c", failing).stderr
+    assert "ran too little" in scorch.error("top", "-F", "1", "--", "true")
+    assert "status 1 before" in scorch.error("flame", "-F", "1", "--", "false")
+    assert "either files or" in scorch.error("top", "a.folded", "--", "true")
+    assert "need a command" in scorch.error("top", "--wall", "a.folded")

@@ -1,0 +1,67 @@
+"""record --wall: the time that threads spend off the CPU."""
+
+import os
+
+import pytest
+
+from native import share
+from users import wait_until
+
+WAITS = {
+    "sleep": ("naps", "[sleeping]"),
+    "lock": ("contends", "[waiting for a lock]"),
+    "io": ("reads", "[waiting for I/O]"),
+}
+
+
+def record_waits(user, workshop, *verbs):
+    """Returns the result, and what the program printed: its pid and how long each wait took."""
+    result = user.record("--wall", workshop / "recorded", "say", 0, *verbs)
+    return result, {verb: int(number) for verb, number in map(str.split, result.lines)}
+
+
+def test_each_kind_of_wait_has_its_stack_and_length(become, workshop):
+    user = become("root")
+    user.need("kernel_names")
+    _, took = record_waits(user, workshop, "sleep", 400, "lock", 500, "io", 600)
+    for state, (function, mark) in WAITS.items():
+        stacks = user.stacks("--label", f"tid={took['pid']}", "--label", f"state=^{state}$")
+        ours = {stack: value for stack, value in stacks.items() if f";main;{function};" in stack}
+        assert sum(ours.values()) == pytest.approx(took[state], rel=0.1), state
+        assert all(stack.endswith(mark) and "__schedule" not in stack for stack in ours)
+
+
+def test_a_threads_time_adds_up(user, workshop):
+    result, took = record_waits(user, workshop, "sleep", 1200, "work", 200)
+    info, totals = user.info(), user.totals()
+    assert list(totals) == ["samples", "cpu", "off-cpu", "wall"]
+    assert info["default_metric"] == "wall" and "state" in info["labels"]
+    assert totals["wall"] == totals["cpu"] + totals["off-cpu"]
+    assert totals["wall"] == pytest.approx(info["facts"]["wall-time"], rel=0.1)
+    assert user.totals("--label", "state=running")["wall"] == totals["cpu"]
+    asleep = user.totals("--label", "state=sleep|blocked")["off-cpu"]
+    assert asleep == pytest.approx(took["sleep"], rel=0.1)
+    assert ("that is all" in result.stderr) != user.can("waiting_stacks")
+    if not user.can("waiting_stacks"):
+        assert list(user.stacks("--label", "state=blocked")) == ["recorded;[waiting]"]
+
+
+def test_waiting_for_a_cpu(user, workshop):
+    cpu = min(os.sched_getaffinity(0))
+    rival = f"{workshop}/recorded work 150"
+    user.record("--wall", "taskset", "-c", cpu, "sh", "-c", f"{rival} & {rival}; wait")
+    stacks = user.stacks("--label", "comm=recorded", "--label", "state=runnable")
+    assert sum(stacks.values()) > 0.2e9
+    place = ";main;work;(.*;)?" if user.can("waiting_stacks") else "^;recorded;"
+    assert share(stacks, place + r"\[waiting for a CPU\];$") > 0.7
+
+
+def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, workshop):
+    with user.start(workshop / "recorded", "say", 0, "sleep", 100_000) as sleeper:
+        sleeper.stdout.readline()
+        wait_until(lambda: ") S " in open(f"/proc/{sleeper.pid}/stat").read())
+        user.record("--wall", "-p", sleeper.pid, "--duration", "500ms")
+        assert sleeper.poll() is None
+    assert user.totals()["off-cpu"] == pytest.approx(user.info()["duration_ns"], rel=0.1)
+    assert user.info()["duration_ns"] >= 0.5e9
+    assert share(user.stacks(), r"^;recorded;.*\[(sleeping|waiting)\];") == 1
