@@ -48,6 +48,7 @@ struct decoder *decoder_new(struct run *run, const struct decoder_options *optio
     catalog_init(&decoder->catalog, run, options->symbols);
     decoder->files = (struct file_table){&decoder->catalog, options->is_live};
     decoder->resolver.catalog = &decoder->catalog;
+    decoder->resolver.is_awaited = options->is_live;
     walker_init(&decoder->walker, &decoder->files, &decoder->tasks);
     tally_init(&decoder->tally, run, &decoder->events, options->event_filter);
     return decoder;
@@ -109,6 +110,13 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
                             mapping->is_code ? files_add(&decoder->files, mapping) : NO_ID};
     space_map(tasks, mapping->is_kernel ? &tasks->kernel : &tasks_get(tasks, mapping->pid)->space,
               range);
+}
+
+uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
+                      const struct perf_sample *sample)
+{
+    const struct task *process = tasks_get(&decoder->tasks, sample->origin.pid);
+    return walker_stack(&decoder->walker, attr, sample, &process->space);
 }
 
 static bool decode_sample(struct decoder *decoder, struct record record)
@@ -339,7 +347,6 @@ struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct 
 {
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
-    decoder->resolver.is_awaited = decoder->options.is_live;
     decoder_resolve(decoder, resolved);
     if (decoder->damaged) {
         decoder->run->is_complete = false;

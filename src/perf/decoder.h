@@ -68,6 +68,10 @@ void decoder_flush(struct decoder *decoder);
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name);
 void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping);
 
+// The stack of a sample that was put together by other means, which is not counted.
+uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
+                      const struct perf_sample *sample);
+
 // Names the locations met so far and brings the run's facts up to date; see resolver_run.
 void decoder_resolve(struct decoder *decoder, id_list *resolved);
 

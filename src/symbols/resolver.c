@@ -241,9 +241,10 @@ static uint64_t highest_kernel_address(const struct resolver *resolver,
 void resolver_run(struct resolver *resolver, id_list *resolved)
 {
     request_list requests = take_requests(resolver);
+    uint64_t highest = highest_kernel_address(resolver, &requests);
     if (resolver->is_last_run)
-        resolver->catalog->kernel.limit = highest_kernel_address(resolver, &requests);
-    if (resolver->is_awaited && resolver->catalog->kernel.limit)
+        resolver->catalog->kernel.limit = highest;
+    if (resolver->is_awaited && highest)
         catalog_start_kernel(resolver->catalog);
     for (size_t first = 0, end = 0; first < requests.len; first = end) {
         uint64_t module = requests.items[first].key;

@@ -10,7 +10,7 @@
 struct resolver {
     struct catalog *catalog;
     bool is_last_run; // so each binary is closed once it has been used, to save memory
-    bool is_awaited;  // time matters more than memory, as at the end of a recording
+    bool is_awaited;  // time matters more than memory, as while recording
     size_t next_location;
     id_list waiting; // in JIT code whose name may yet be written
 

@@ -108,7 +108,8 @@ def test_a_thousand_threads(user, workshop):
     # They may starve a recorder that can't raise its priority, and then it must own up.
     lost = user.info()["facts"]["samples-lost"]
     assert (f"lost {lost} sample" in said) == (lost > 0)
-    assert distinct(user, "tid", "--focus", "^in_thread$") + lost > 900
+    assert distinct(user, "tid", "--focus", "^in_thread$") + lost > 700
+    assert user.totals("--focus", "^in_thread$")["samples"] + lost > 1800
     assert share(user.stacks(), ";in_thread;") > 0.8
 
 

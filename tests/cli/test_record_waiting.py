@@ -1,6 +1,7 @@
 """record --wall: the time that threads spend off the CPU."""
 
 import os
+import platform
 
 import pytest
 
@@ -65,3 +66,5 @@ def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, wor
     assert user.totals()["off-cpu"] == pytest.approx(user.info()["duration_ns"], rel=0.1)
     assert user.info()["duration_ns"] >= 0.5e9
     assert share(user.stacks(), r"^;recorded;.*\[(sleeping|waiting)\];") == 1
+    if user.can("waiting_stacks") and platform.machine() == "x86_64":
+        assert share(user.stacks(), ";main;naps;usleep;") == 1
