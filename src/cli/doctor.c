@@ -69,8 +69,9 @@ static void write_text(struct output *output)
     int64_t paranoia;
     if (proc_read_number("/proc/sys/kernel/perf_event_paranoid", &paranoia))
         buffer_printf(&output->buffer,
-                      "\nkernel.perf_event_paranoid is %" PRId64 ". It applies to every user but "
-                      "root; scorch never changes it.\n",
+                      "\nkernel.perf_event_paranoid is %" PRId64
+                      ". Lowering it affects every user, "
+                      "until the next boot.\nRunning scorch with sudo needs no setting.\n",
                       paranoia);
 }
 

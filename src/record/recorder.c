@@ -104,11 +104,14 @@ static struct error *write_ending(struct recorder *recorder)
     bool has_command_ended = recorder->request->program && !recorder->child.pid;
     outcome->duration_ns =
         (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - run->samples.start_ns;
+    if (outcome->ran_out_of_time)
+        outcome->duration_ns = recorder->request->options->duration_ns;
     run_set_number_fact(run, STR(FACT_DURATION), outcome->duration_ns, STR(UNIT_NANOSECONDS));
     if (has_command_ended && target_is_command(&recorder->request->target))
         note_resources(run, &recorder->child.ending);
 
-    TRY(stack_source_finish(recorder->stacks, recorder->warnings));
+    TRY(stack_source_finish(recorder->stacks, run->samples.start_ns + outcome->duration_ns,
+                            recorder->warnings));
     struct stack_summary summary = stack_source_summary(recorder->stacks);
     outcome->samples = summary.samples;
     warn_of_gaps(recorder, summary);
@@ -147,6 +150,9 @@ static void save(struct recorder *recorder)
 
 static void run_out_of_time(struct recorder *recorder)
 {
+    // The command may have ended by itself while the recorder was busy.
+    if (recorder->child.pid && poll(&(struct pollfd){recorder->child.ended_fd, POLLIN}, 1, 0) > 0)
+        return;
     recorder->outcome->ran_out_of_time = true;
     end_recording(recorder);
     child_signal(&recorder->child, SIGTERM);
@@ -204,8 +210,6 @@ static void wait_and_react(struct recorder *recorder)
     };
     if (poll(fds, COUNT_OF(fds), timeout_ms) <= 0)
         return;
-    if (fds[STACKS].revents)
-        stack_source_decode(recorder->stacks);
     if (fds[COMMAND].revents)
         child_reap(&recorder->child);
     if (fds[COMMAND].revents || (!recorder->request->program && recorder->stacks &&
@@ -214,6 +218,8 @@ static void wait_and_react(struct recorder *recorder)
     for (struct interrupt interrupt;
          fds[SIGNALS].revents && interrupts_take(recorder->interrupts, &interrupt);)
         pass_on(recorder, interrupt);
+    if (fds[STACKS].revents && recorder->stacks)
+        stack_source_decode(recorder->stacks);
 }
 
 static struct error *record(struct recorder *recorder)
@@ -224,9 +230,10 @@ static struct error *record(struct recorder *recorder)
                        &recorder->interrupts->old_mask));
     if (request->path)
         TRY(begin_recording(recorder));
-    int64_t duration_ns = request->options->duration_ns, now_ns = clock_now_ns();
+    int64_t duration_ns = request->options->duration_ns;
+    int64_t start_ns = request->path ? recorder->run.samples.start_ns : clock_now_ns();
     if (duration_ns)
-        recorder->alarms_ns[ALARM_DURATION] = now_ns + MIN(duration_ns, NEVER - now_ns);
+        recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
         TRY(child_release(&recorder->child));
     else if (!duration_ns)

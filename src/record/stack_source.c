@@ -31,6 +31,7 @@ struct stack_source {
 
     struct round last_round; // some of whose records the decoder has yet to come to
     int64_t decoded_ns;      // all that happened before this has been decoded
+    int64_t end_ns;
     bool has_flushed;
     struct stack_summary summary;
 };
@@ -43,7 +44,7 @@ static bool take_sample(void *context, const struct perf_sample *sample, uint32_
     const struct planned_event *event = &source->plan.events.items[sample->origin.event];
     if (event->role == ROLE_SWITCHES)
         waits_note_switch_stack(waits, sample->origin.tid, stack);
-    if (event->role != ROLE_MEASURE)
+    if (event->role != ROLE_MEASURE || (int64_t)sample->origin.time_ns > source->end_ns)
         return true;
 
     if (source->request.options->records_waiting) {
@@ -65,7 +66,8 @@ static void take_change(void *context, enum thread_change change,
                         const struct record_origin *origin, uint32_t labels)
 {
     struct stack_source *source = context;
-    waits_note_change(&source->waits, change, origin, labels);
+    if ((int64_t)origin->time_ns <= source->end_ns)
+        waits_note_change(&source->waits, change, origin, labels);
 }
 
 static void add_metrics(struct stack_source *source)
@@ -111,6 +113,7 @@ struct error *stack_source_new(const struct stack_request *request, struct run *
     struct stack_source *source = *result = NEW(struct stack_source, 1);
     source->request = *request;
     source->run = run;
+    source->end_ns = INT64_MAX;
     TRY(find_processes(request, &source->pids));
     TRY(plan_init(&source->plan, request->options, request->target, warnings));
     source->summary.misses_kernel = !source->plan.sees_kernel;
@@ -148,13 +151,12 @@ void stack_source_start(struct stack_source *source)
 {
     if (target_is_command(source->request.target))
         return;
-    int64_t start_ns = clock_now_ns();
     sampler_set_enabled(&source->sampler, true);
     if (source->request.target->is_machine)
         proc_list_processes(&source->pids);
     struct waits *waits = source->request.options->records_waiting ? &source->waits : NULL;
     VEC_EACH (pid, &source->pids)
-        census_add_process(source->decoder, waits, *pid, start_ns);
+        census_add_process(source->decoder, waits, *pid, source->run->samples.start_ns);
 }
 
 int stack_source_fd(const struct stack_source *source)
@@ -199,9 +201,10 @@ void stack_source_flush(struct stack_source *source)
     source->has_flushed = true;
 }
 
-struct error *stack_source_finish(struct stack_source *source, struct warnings *warnings)
+struct error *stack_source_finish(struct stack_source *source, int64_t end_ns,
+                                  struct warnings *warnings)
 {
-    int64_t end_ns = clock_now_ns();
+    source->end_ns = end_ns;
     sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
     stack_source_decode(source);

@@ -21,7 +21,7 @@ MUST_CHECK struct error *stack_source_new(const struct stack_request *request, s
                                           struct warnings *warnings, struct stack_source **source);
 void stack_source_free(struct stack_source *source);
 
-// Sampling begins now, or for a command with its exec.
+// Sampling begins now, or for a command with its exec. Set the run's start first.
 void stack_source_start(struct stack_source *source);
 
 // Call stack_source_decode whenever this is readable, which is many times a second.
@@ -34,8 +34,8 @@ bool stack_source_has_ended(struct stack_source *source);
 // Makes the run ready to be written: it gets the names of its locations, and the waits so far.
 void stack_source_flush(struct stack_source *source);
 
-// Stops sampling, and flushes the rest.
-MUST_CHECK struct error *stack_source_finish(struct stack_source *source,
+// Stops sampling, and flushes the rest up to `end_ns`, which a busy recorder may have overrun.
+MUST_CHECK struct error *stack_source_finish(struct stack_source *source, int64_t end_ns,
                                              struct warnings *warnings);
 
 struct stack_summary {

@@ -63,8 +63,8 @@ def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, wor
         wait_until(lambda: ") S " in open(f"/proc/{sleeper.pid}/stat").read())
         user.record("--wall", "-p", sleeper.pid, "--duration", "500ms")
         assert sleeper.poll() is None
-    assert user.totals()["off-cpu"] == pytest.approx(user.info()["duration_ns"], rel=0.1)
-    assert user.info()["duration_ns"] >= 0.5e9
+    assert user.totals()["off-cpu"] == pytest.approx(0.5e9, rel=0.1)
+    assert user.info()["duration_ns"] == 0.5e9
     assert share(user.stacks(), r"^;recorded;.*\[(sleeping|waiting)\];") == 1
     if user.can("waiting_stacks") and platform.machine() == "x86_64":
         assert share(user.stacks(), ";main;naps;usleep;") == 1
