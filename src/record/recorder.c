@@ -16,7 +16,7 @@
 #define DOUBLE_PRESS_NS (2 * SECOND_NS) // between two Ctrl-Cs that mean "really"
 
 // What the loop does at set times, between decoding samples and passing on signals.
-enum alarm { ALARM_SAVE, ALARM_DURATION, ALARM_KILL, ALARM_COUNT };
+enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_SAVE, ALARM_COUNT }; // the most urgent first
 
 struct recorder {
     const struct record_request *request;

@@ -196,15 +196,17 @@ bool stack_source_has_ended(struct stack_source *source)
 
 void stack_source_flush(struct stack_source *source)
 {
+    source->has_flushed = true;
+    stack_source_decode(source);
     decoder_resolve(source->decoder, NULL);
     waits_flush(&source->waits, source->decoded_ns);
-    source->has_flushed = true;
 }
 
 struct error *stack_source_finish(struct stack_source *source, int64_t end_ns,
                                   struct warnings *warnings)
 {
     source->end_ns = end_ns;
+    source->has_flushed = true;
     sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
     stack_source_decode(source);

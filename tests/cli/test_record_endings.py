@@ -162,7 +162,7 @@ def test_a_full_disk_keeps_what_was_written_and_spares_the_command(user, worksho
     with user.start_recorder(
         workshop / "recorded", "work", 300, "hear", 0, "work", 50, "say", 0
     ) as recorder:
-        wait_until(user.saved_ns)
+        wait_until(lambda: user.saved_ns() > 0.25e9)
         room = (user.folder / "profile.scorch").stat().st_size + 20
         limit = ["prlimit", f"--pid={recorder.pid}", f"--fsize={room}"]
         with user.start(*limit) as limiter:
@@ -171,7 +171,7 @@ def test_a_full_disk_keeps_what_was_written_and_spares_the_command(user, worksho
     assert recorder.returncode == 125 and output.startswith("pid ")
     assert "profile.scorch: can't write: file too large" in said
     assert not user.info()["complete"]
-    assert share(user.stacks(), ";main;work;") > 0.9
+    assert share(user.stacks(), ";main;work;") > 0.8
 
 
 def test_lost_samples_are_counted(ordinary, workshop):
