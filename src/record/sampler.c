@@ -117,7 +117,7 @@ static struct error *attach_processes(struct sampler *sampler, const struct samp
         list_threads(pids, &before);
         VEC_EACH (tid, &before)
             TRY(attach_thread(sampler, plan, (int)*tid));
-        if (!sampler->opened.len)
+        if (!before.len || !sampler->opened.len)
             return error_new(ERROR_SYSTEM, "process %" PRIu32 " has ended", pids->items[0]);
         list_threads(pids, &after);
         if (before.len == after.len &&

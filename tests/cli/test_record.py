@@ -109,7 +109,8 @@ def test_a_thousand_threads(user, workshop):
     lost = user.info()["facts"]["samples-lost"]
     assert (f"lost {lost} sample" in said) == (lost > 0)
     assert distinct(user, "tid", "--focus", "^in_thread$") + lost > 700
-    assert user.totals("--focus", "^in_thread$")["samples"] + lost > 1800
+    # Each runs for two periods, and ends with a part of one unsampled on each CPU.
+    assert user.totals("--focus", "^in_thread$")["samples"] + lost > 1000
     assert share(user.stacks(), ";in_thread;") > 0.8
 
 
