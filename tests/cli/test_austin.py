@@ -28,6 +28,7 @@ def mojo(*items):
 
 
 METADATA, STACK, FRAME, INVALID, REF, KERNEL, GC, IDLE, TIME, MEMORY, STRING = range(1, 12)
+REPEAT, TASK, WAITER = range(13, 16)
 
 
 @pytest.mark.parametrize("mode", ["wall", "cpu", "memory", "full"])
@@ -124,6 +125,67 @@ def test_mojo_keys_belong_to_a_process_and_can_be_redefined(scorch, version):
         "2;255;g (a.py:70)": 100_000,
         "1;255;h (a.py:70)": 100_000,
     }
+
+
+def define(key, file, name):
+    """A frame of version 2 or later."""
+    return mojo(
+        STRING,
+        100 + key,
+        file,
+        STRING,
+        200 + key,
+        name,
+        FRAME,
+        key,
+        100 + key,
+        200 + key,
+        1,
+        0,
+        0,
+        0,
+    )
+
+
+def test_mojo_definitions_before_a_sample_belong_to_its_process(scorch):
+    data = mojo(b"MOJ", 3, METADATA, "mode", "wall")
+    data += define(1, "native@1", "f") + mojo(STACK, 7, 0, "1", REF, 1, TIME, 1)
+    data += define(1, "native@1", "g") + mojo(STACK, 8, 0, "1", REF, 1, TIME, 2)
+    data += mojo(STACK, 7, 0, "1", REF, 1, TIME, 4)
+    assert scorch("fold", "--strict", stdin=data).stacks == {"f": 5000, "g": 2000}
+
+
+def test_a_mojo_repeat_is_the_last_stack_of_its_thread(scorch):
+    first, second = mojo(STACK, 7, 0, "1"), mojo(STACK, 7, 0, "2")
+    data = mojo(b"MOJ", 4, METADATA, "mode", "wall")
+    data += first + define(1, "a.py", "f") + define(2, "/bin/tool", "g")
+    data += mojo(REF, 1, REF, 2, GC, TIME, 1, second, REF, 1, TIME, 2)
+    data += mojo(first, REPEAT, TIME, 4, second, REPEAT, TIME, 8, first, REPEAT, TIME, 16)
+    wanted = {"f;g;:GC:": 1000, "f;g": 20_000, "f": 10_000}
+    assert scorch("fold", "--strict", stdin=data).stacks == wanted
+    assert (
+        "doesn't define"
+        in scorch("fold", stdin=data + mojo(STACK, 7, 0, "3", REPEAT, TIME, 1)).stderr
+    )
+
+
+def test_a_mojo_repeat_replaces_the_native_frames_on_top(scorch):
+    thread = mojo(STACK, 7, 0, "1")
+    data = mojo(b"MOJ", 4, METADATA, "mode", "wall") + thread + define(1, "python", "main")
+    data += define(2, "a.py", "f") + define(3, "libc.so", "read") + define(4, "libc.so", "write")
+    data += mojo(REF, 1, REF, 2, REF, 3, KERNEL, "vfs_read", TIME, 1)
+    data += mojo(thread, REPEAT, REF, 4, TIME, 2, thread, REPEAT, TIME, 4)
+    wanted = {"main;f;read;vfs_read": 1000, "main;f;write": 2000, "main;f": 4000}
+    assert scorch("fold", "--strict", stdin=data).stacks == wanted
+
+
+def test_mojo_tasks_leave_their_thread_alone(scorch):
+    thread = mojo(STACK, 7, 0, "1")
+    data = mojo(b"MOJ", 4, METADATA, "mode", "wall") + thread + define(1, "a.py", "loop")
+    data += mojo(REF, 1, TIME, 1, WAITER, 5, 6, TASK, 5, 0) + define(2, "a.py", "fetch")
+    data += mojo(REF, 2, TIME, 900, thread, REPEAT, TIME, 2)
+    result = scorch("fold", stdin=data)
+    assert result.stacks == {"loop": 3000} and "skipped 1 stack of asyncio" in result.stderr
 
 
 def test_mojo_marks_and_faults(scorch):

@@ -9,7 +9,7 @@
 
 #define MOJO_MAGIC "MOJ"
 
-enum { NEWEST_VERSION = 4, UNKNOWN_SCOPE_KEY = 1 };
+enum { NEWEST_VERSION = 4, EMPTY_KEY = 0, UNKNOWN_SCOPE_KEY = 1 };
 
 enum mojo_event {
     MOJO_METADATA = 1,
@@ -24,6 +24,9 @@ enum mojo_event {
     MOJO_METRIC_MEMORY,
     MOJO_STRING,
     MOJO_STRING_REF,
+    MOJO_STACK_REPEAT,
+    MOJO_TASK_STACK,
+    MOJO_TASK_WAITER,
 };
 
 // Each process has keys of its own, and gives one a new meaning when its cache has dropped it.
@@ -42,10 +45,13 @@ struct mojo_reader {
     struct cursor in;
     int64_t version;
     struct definitions strings, frames;
-    uint64_t undefined_keys, bad_samples;
+    size_t owner_known_until; // the offset up to which definitions are known to be `pid`'s
+    uint64_t undefined_keys, bad_samples, task_stacks;
+    bool has_native_frames;
+    bool is_in_task; // the frames and the time that come next are not the thread's
 
     // Of the sample being read.
-    bool is_open, has_time, has_memory;
+    bool is_open, has_time, has_memory, is_repeat, is_collecting;
     int64_t pid;
     struct austin_sample sample;
     id_list locations;
@@ -107,7 +113,7 @@ static uint32_t take_string_by_key(struct mojo_reader *reader)
     if (string != NO_ID)
         return string;
     reader->undefined_keys += key > UNKNOWN_SCOPE_KEY;
-    return run_intern(reader->austin.run, STR("<unknown>"));
+    return run_intern(reader->austin.run, key == EMPTY_KEY ? STR("") : STR("<unknown>"));
 }
 
 static void read_frame(struct mojo_reader *reader)
@@ -142,13 +148,69 @@ static bool sample_is_whole(const struct mojo_reader *reader)
            (reader->has_memory || mode == AUSTIN_WALL || mode == AUSTIN_CPU);
 }
 
+// austinp defines a sample's native frames before the event that starts it and names its process.
+static void find_owner_of_definitions(struct mojo_reader *reader, struct cursor ahead)
+{
+    if ((reader->is_open && !sample_is_whole(reader)) ||
+        cursor_offset(&ahead) < reader->owner_known_until)
+        return;
+    for (bool is_definition = true; is_definition;) {
+        uint8_t event = cursor_u8(&ahead);
+        is_definition = event == MOJO_STRING || event == MOJO_FRAME;
+        if (event == MOJO_STACK) {
+            reader->pid = take_integer(&ahead);
+        } else if (event == MOJO_STRING) {
+            take_integer(&ahead);
+            take_text(&ahead);
+        } else if (event == MOJO_FRAME) {
+            for (unsigned fields = reader->version >= 2 ? 7 : 4; fields; fields--)
+                take_integer(&ahead);
+        }
+    }
+    reader->owner_known_until = ahead.failed ? SIZE_MAX : cursor_offset(&ahead);
+}
+
+// MOJO doesn't mark native frames, so Austin's own reader goes by the file's name too.
+static bool is_python(const struct run *run, uint32_t location)
+{
+    const struct frame *frame = run_frames(run, run->code.locations.items[location].frames).items;
+    struct str file = run_string(run, frame->file);
+    return frame->column || str_ends_with(file, ".py") ||
+           (str_starts_with(file, "<") && str_ends_with(file, ">"));
+}
+
+// A repeat stands for the thread's last stack up to its innermost Python frame. Any frames that
+// come with it are the native ones that are now on top.
+static uint32_t repeated_stack(struct mojo_reader *reader, uint32_t last)
+{
+    const struct run *run = reader->austin.run;
+    if (last == NO_ID) {
+        reader->undefined_keys++;
+        return EMPTY_STACK;
+    }
+    reader->has_native_frames |= reader->locations.len > 0;
+    const struct stack_node *nodes = run->stacks.nodes.items;
+    while (reader->has_native_frames && last != EMPTY_STACK && !is_python(run, nodes[last].item))
+        last = nodes[last].parent;
+    return last;
+}
+
+static uint32_t stack_of_sample(struct mojo_reader *reader)
+{
+    struct run *run = reader->austin.run;
+    uint32_t *last = &reader->austin.threads.items[reader->sample.thread].last_stack;
+    uint32_t base = reader->is_repeat ? repeated_stack(reader, *last) : EMPTY_STACK;
+    *last = stacks_extend(&run->stacks, base, reader->locations.items, reader->locations.len);
+    return reader->is_collecting ? stacks_push(&run->stacks, *last, austin_add_gc_frame(run))
+                                 : *last;
+}
+
 static void close_sample(struct mojo_reader *reader)
 {
     if (!reader->is_open)
         return;
     reader->is_open = false;
-    reader->sample.stack = stacks_extend(&reader->austin.run->stacks, EMPTY_STACK,
-                                         reader->locations.items, reader->locations.len);
+    reader->sample.stack = stack_of_sample(reader);
     reader->bad_samples +=
         !sample_is_whole(reader) || !austin_add_sample(&reader->austin, &reader->sample);
 }
@@ -164,15 +226,37 @@ static void open_sample(struct mojo_reader *reader)
     reader->sample = (struct austin_sample){
         .thread = austin_add_thread(&reader->austin, reader->pid, interpreter, thread, true)};
     reader->is_open = true;
-    reader->has_time = reader->has_memory = false;
+    reader->has_time = reader->has_memory = reader->is_repeat = reader->is_collecting = false;
+    reader->is_in_task = false;
     reader->locations.len = 0;
+}
+
+static void read_frame_reference(struct mojo_reader *reader)
+{
+    if (reader->is_in_task)
+        take_integer(&reader->in);
+    else
+        VEC_PUSH(&reader->locations, take_frame_by_key(reader));
+}
+
+static void read_time(struct mojo_reader *reader)
+{
+    int64_t time_us = take_integer(&reader->in);
+    if (!reader->is_in_task) {
+        reader->sample.time_us = time_us;
+        reader->has_time = !reader->in.failed;
+    }
+    reader->is_in_task = false;
 }
 
 static struct error *read_event(struct mojo_reader *reader)
 {
     struct cursor *in = &reader->in;
     struct run *run = reader->austin.run;
+    struct cursor start = *in;
     uint8_t event = cursor_u8(in);
+    if (event == MOJO_STRING || event == MOJO_FRAME)
+        find_owner_of_definitions(reader, start);
     switch (event) {
     case MOJO_METADATA: {
         struct str key = take_text(in), value = take_text(in);
@@ -188,7 +272,7 @@ static struct error *read_event(struct mojo_reader *reader)
         VEC_PUSH(&reader->locations, austin_add_invalid_frame(run));
         break;
     case MOJO_FRAME_REF:
-        VEC_PUSH(&reader->locations, take_frame_by_key(reader));
+        read_frame_reference(reader);
         break;
     case MOJO_FRAME_KERNEL: {
         struct frame frame = {.function = run_intern(run, take_text(in)), .flags = FRAME_KERNEL};
@@ -196,14 +280,13 @@ static struct error *read_event(struct mojo_reader *reader)
         break;
     }
     case MOJO_GC:
-        VEC_PUSH(&reader->locations, austin_add_gc_frame(run));
+        reader->is_collecting = true;
         break;
     case MOJO_IDLE:
         reader->sample.is_idle = true;
         break;
     case MOJO_METRIC_TIME:
-        reader->sample.time_us = take_integer(in);
-        reader->has_time = !in->failed;
+        read_time(reader);
         break;
     case MOJO_METRIC_MEMORY:
         reader->sample.memory_bytes = take_integer(in);
@@ -216,6 +299,16 @@ static struct error *read_event(struct mojo_reader *reader)
     }
     case MOJO_STRING_REF:
         take_integer(in);
+        break;
+    case MOJO_STACK_REPEAT:
+        reader->is_repeat = true;
+        break;
+    case MOJO_TASK_STACK:
+    case MOJO_TASK_WAITER:
+        take_integer(in); // the task
+        take_integer(in); // its name, or the task that waits for it
+        reader->is_in_task = event == MOJO_TASK_STACK;
+        reader->task_stacks += reader->is_in_task;
         break;
     default:
         return error_new(ERROR_BAD_INPUT, "MOJO event %u is not one that scorch knows%s", event,
@@ -256,6 +349,10 @@ static void finish(struct mojo_reader *reader, struct warnings *warnings)
         warnings_add(warnings, WARNING_LOSS,
                      "%ju reference%s to frames or names that the file doesn't define",
                      (uintmax_t)reader->undefined_keys, number_plural(reader->undefined_keys));
+    if (reader->task_stacks)
+        warnings_add(warnings, WARNING_LOSS,
+                     "skipped %ju stack%s of asyncio tasks, and read those of the threads",
+                     (uintmax_t)reader->task_stacks, number_plural(reader->task_stacks));
     austin_finish(&reader->austin, warnings);
 }
 

@@ -93,7 +93,7 @@ uint32_t austin_add_thread(struct austin_reader *reader, int64_t pid, int64_t in
     if (process == reader->processes.len)
         VEC_PUSH(&reader->processes, {.start_ns = reader->now_ns});
     VEC_PUSH(&reader->threads,
-             {process, thread_labels(reader->run, pid, interpreter, thread, is_hex)});
+             {process, thread_labels(reader->run, pid, interpreter, thread, is_hex), NO_ID});
     return id;
 }
 

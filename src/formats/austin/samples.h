@@ -25,7 +25,8 @@ struct austin_process {
 
 struct austin_thread {
     uint32_t process, labels;
-    uint64_t round; // in which it was last sampled
+    uint32_t last_stack; // what MOJO's next repeat stands for, or NO_ID
+    uint64_t round;      // in which it was last sampled
 };
 
 struct austin_sample {
