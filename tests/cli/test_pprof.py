@@ -104,6 +104,25 @@ def test_times_and_sizes_are_converted(scorch):
     ]
 
 
+@pytest.mark.parametrize("unit", ["\u03bcs", "\u00b5s"])
+def test_microseconds_may_be_spelled_with_a_mu(scorch, unit):
+    data = encode("sample_type { type: 'wall' unit: 'XXX' } sample { value: 3 }")
+    top = scorch.json("top", stdin=data.replace(b"XXX", unit.encode()))
+    assert (top["unit"], top["total"]) == ("nanoseconds", 3000)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"heap profile: 1: 16 [2: 32] @ heap/1048576\n1: 16 [2: 32] @ 0x4a1 0x4b2\n",
+        b"goroutine profile: total 4\n4 @ 0x4a1 0x4b2\n",
+        bytes(8) + b"\3" + bytes(31) + b"\n00400000-00401000 r-xp 00000000 00:00 0\n",
+    ],
+)
+def test_legacy_formats_are_refused_by_name(scorch, data):
+    assert "go tool pprof -proto" in scorch.error("top", stdin=data)
+
+
 def test_drop_and_keep_frames_prune_as_pprof_does(scorch, write):
     text = f"""{CPU} {CODE} drop_frames: 'parse|alloc.*' keep_frames: 'allocate'
         function {{ id: 4 name: 'alloc_small(int)' }} function {{ id: 5 name: 'allocate' }}

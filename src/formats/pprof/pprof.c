@@ -29,10 +29,32 @@ static bool is_unlike_text(const struct proto_field *field)
            (field->number != PROFILE_STRING && field->bytes.at[0] < ' ' && !char_is_space(first));
 }
 
+// What gperftools writes, and Go with "debug=1". Parts of these would pass for other text formats.
+static bool is_legacy(struct str head)
+{
+    const struct str starts[] = {
+        STR("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0"),
+        STR("\0\0\0\0\3\0\0\0"),
+        STR("heap profile: "),
+        STR("goroutine profile: total "),
+        STR("threadcreate profile: total "),
+        STR("--- contention"),
+        STR("--- mutex:"),
+        STR("--- heapz "),
+        STR("--- threadz "),
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (str_equal(str_first(head, MIN(head.len, starts[i].len)), starts[i]))
+            return true;
+    return false;
+}
+
 // protobuf has no magic number, so this counts the well-formed fields at the start.
 static enum match pprof_sniff(struct str head)
 {
     enum { ENOUGH = 8 };
+    if (is_legacy(head))
+        return MATCH_CERTAIN;
     struct cursor in = cursor_of(head);
     unsigned signs = 0;
     for (struct proto_field field; signs < ENOUGH && proto_next(&in, &field);) {
@@ -60,6 +82,9 @@ static struct error *pprof_read(struct input *input, const struct read_options *
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
+    if (is_legacy(bytes))
+        return error_new(ERROR_BAD_INPUT, "byte 0: this is one of pprof's legacy formats; "
+                                          "'go tool pprof -proto PROGRAM FILE' converts it");
     CLEANUP(pprof_reader_deinit) struct pprof_reader reader = {run, warnings, cursor_of(bytes)};
     TRY(pprof_read_tables(&reader));
     return pprof_read_samples(&reader);

@@ -11,6 +11,7 @@ struct unit {
 static const struct unit time_units[] = {
     {"nanosecond", "ns", 1},     {"microsecond", "us", 1000}, {"millisecond", "ms", 1000000},
     {"second", "s", 1000000000}, {"sec", "", 1000000000},     {"hour", "hr", 3600000000000},
+    {"", "\u03bcs", 1000},       {"", "\u00b5s", 1000}, // with a Greek mu, and with the micro sign
 };
 
 static const struct unit size_units[] = {
