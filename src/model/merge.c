@@ -55,18 +55,22 @@ static void merge_lines(struct run *run, const char *key, struct str old, struct
     while (old.len || new.len)
         intern_add(&lines, str_take_until(old.len ? &old : &new, '\n'));
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    VEC_EACH (line, &lines.list)
-        buffer_printf(&text, "%s%s", text.len ? "\n" : "", line->ptr);
+    VEC_EACH (line, &lines.list) {
+        buffer_add_text(&text, text.len ? "\n" : "");
+        buffer_add(&text, *line);
+    }
     run_set_text_fact(run, str_of(key), buffer_str(&text));
 }
 
-// Amounts add up and comments are joined. Of any other fact, the first run's stands.
+// Amounts add up, the highest peak stands, and comments are joined. Of any other fact, the first
+// run's stands.
 static void merge_fact(struct merger *merger, const struct fact *fact)
 {
     struct run *run = &merger->run;
     struct str key = run_string(merger->from, fact->key);
     struct str text = run_string(merger->from, fact->text);
-    bool is_length = str_is(key, FACT_DURATION) || str_is(key, FACT_WALL_TIME);
+    bool is_length =
+        str_is(key, FACT_DURATION) || str_is(key, FACT_WALL_TIME) || str_is(key, FACT_CPU_TIME);
     if (is_length && merger->from->needs.time.is_set)
         return;
     const struct fact *known = run_find_fact(run, key);
@@ -74,6 +78,8 @@ static void merge_fact(struct merger *merger, const struct fact *fact)
     if (known && (is_length || str_is(key, FACT_SAMPLES_LOST) || str_is(key, FACT_THROTTLED))) {
         if (__builtin_add_overflow(number, known->number, &number))
             number = INT64_MAX;
+    } else if (known && str_is(key, FACT_PEAK_MEMORY)) {
+        number = MAX(number, known->number);
     } else if (known) {
         if (str_is(key, FACT_COMMENTS))
             merge_lines(run, FACT_COMMENTS, run_string(run, known->text), text);

@@ -90,11 +90,31 @@ static void test_changed_pprof_gives_a_valid_run_or_an_error(void **state)
     assert_in_range(errors, 200, 1800);
 }
 
+static void test_merging_adds_times_and_keeps_the_highest_peak(void **state)
+{
+    static const char *const keys[] = {FACT_WALL_TIME, FACT_CPU_TIME, FACT_PEAK_MEMORY};
+    static const int64_t amounts[] = {2, 5, 3}, wanted[] = {10, 10, 5};
+    CLEANUP(warnings_deinit) struct warnings warnings = {0};
+    CLEANUP(merger_deinit) struct merger merger;
+    merger_init(&merger, true);
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        CLEANUP(run_deinit) struct run run;
+        run_init(&run, &RUN_NEEDS_EVERYTHING);
+        run_add_metric(&run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+        for (size_t key = 0; key < COUNT_OF(keys); key++)
+            run_set_number_fact(&run, str_of(keys[key]), amounts[i], STR(""));
+        assert_no_error(merger_begin(&merger, &run, NO_ID, &warnings));
+    }
+    for (size_t key = 0; key < COUNT_OF(keys); key++)
+        assert_int_equal(run_find_fact(&merger.run, str_of(keys[key]))->number, wanted[key]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_chains_keep_every_event),
         cmocka_unit_test(test_merging_keeps_the_events_of_all),
+        cmocka_unit_test(test_merging_adds_times_and_keeps_the_highest_peak),
         cmocka_unit_test(test_changed_pprof_gives_a_valid_run_or_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
