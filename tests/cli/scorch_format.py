@@ -35,10 +35,22 @@ def checksum_of(data):
     return struct.pack("<I", zlib.crc32(data))
 
 
-def make_chunk(kind, flags, payload, rows=0, first=NO_TIME, last=NO_TIME):
-    size, checksum = len(payload), zlib.crc32(payload)
-    header = HEADER.pack(MARKER, kind, flags, size, size, rows, first, last, checksum)
+def make_chunk(kind, flags, payload, rows=0, first=NO_TIME, last=NO_TIME, sizes=None):
+    sizes, checksum = sizes or [len(payload)] * 2, zlib.crc32(payload)
+    header = HEADER.pack(MARKER, kind, flags, *sizes, rows, first, last, checksum)
     return header + checksum_of(header) + payload
+
+
+def make_varint(number):
+    return (
+        bytes([number & 127 | 128]) + make_varint(number >> 7) if number >> 7 else bytes([number])
+    )
+
+
+def make_column(tag, number, count=1):
+    """Holds one number, `count` times."""
+    body = b"\0\1" + make_varint(2 * number) + b"\0" + bytes(count)
+    return make_varint(tag) + make_varint(len(body)) + body
 
 
 def varint(data, at):

@@ -2,12 +2,13 @@
 
 import gzip
 import struct
+import subprocess
 from collections import Counter
 
 import pytest
 
 import scorch_format as spec
-from pprof_peers import EVENTS, encode
+from pprof_peers import CPU, EVENTS, encode
 
 EVENT_COUNT = 6000
 
@@ -98,6 +99,51 @@ def test_damage_costs_only_its_chunk(scorch, long_file):
     assert sum(fold_with_damage(samples.end - 1).values()) == EVENT_COUNT - samples.rows
     stacks = fold_with_damage(tables.offset + 5)
     assert sum(stacks.values()) == EVENT_COUNT and stacks["[lost]"] > 0
+
+
+def test_damage_to_the_first_tables_keeps_the_totals(scorch, long_file):
+    info = scorch.json("info", stdin=long_file[:60] + long_file[61:])
+    totals = {metric["name"]: metric["total"] for metric in info["metrics"]}
+    assert totals == {"lost-0": EVENT_COUNT, "lost-1": EVENT_COUNT * 1_000_000}
+    assert not info["complete"]
+
+
+def packed_chunk(kind, payload, rows=0):
+    packed = subprocess.check_output(["zstd"], input=payload)
+    return spec.make_chunk(kind, spec.ZSTD, packed, rows, sizes=(len(packed), len(payload)))
+
+
+def test_a_small_file_cannot_ask_for_much_memory(scorch, long_file):
+    def error_of(*chunks):
+        return scorch.error("convert", "--to", "scorch", stdin=long_file[:12] + b"".join(chunks))
+
+    def tables(*columns):
+        return packed_chunk(spec.TABLES, spec.make_column(1, 1, 7) + b"".join(columns))
+
+    column, many = spec.make_column, 65_536
+    assert "can't hold" in error_of(
+        spec.make_chunk(spec.TABLES, spec.ZSTD, b"?", sizes=(1, 2**30))
+    )
+    assert "column 19" in error_of(tables(column(17, 0), column(19, many), column(22, 0, many)))
+    assert "column 30" in error_of(tables(column(30, many), column(31, 0, many)))
+    assert "65536 metrics" in error_of(tables(column(41, 0, many), column(45, 0)))
+    assert "too many" in error_of(
+        tables(column(41, 0, 1000), column(45, 0)),
+        packed_chunk(spec.SAMPLES, column(1, 0, many) + column(4, 1, many), many),
+        packed_chunk(spec.SAMPLES, column(1, 0) + column(4, 1) * 1000, 1),
+    )
+
+
+def test_what_could_not_be_read_back_is_not_written(scorch):
+    data = encode(CPU + "sample { value: 1 " + "label { key: 'n' num: 1 } " * 65_536 + "}")
+    assert "at most 65535" in scorch.error("convert", "--to", "scorch", stdin=data)
+
+
+def test_names_are_any_bytes_and_values_any_numbers(scorch):
+    text = b"a\0b;\xff\xfe -1.5\nq 3\n"
+    assert (
+        scorch("fold", stdin=scorch("convert", "--to", "scorch", stdin=text).stdout).stdout == text
+    )
 
 
 def test_a_missing_chunk_and_joined_files_are_noticed(scorch, long_file):

@@ -170,7 +170,7 @@ static void test_a_cut_anywhere_keeps_the_seconds_before_it(void **state)
 static void test_a_changed_byte_is_noticed_and_costs_one_chunk(void **state)
 {
     CLEANUP(recording_deinit) struct recording recording = record(2);
-    for (size_t at = recording.sizes[0]; at < recording.bytes.len; at += 1 + at % 7) {
+    for (size_t at = SCORCH_HEADER_SIZE; at < recording.bytes.len; at += 1 + at % 7) {
         recording.bytes.items[at] ^= 0x10;
         CLEANUP(opened_deinit) struct opened damaged = open_bytes(buffer_str(&recording.bytes));
         recording.bytes.items[at] ^= 0x10;

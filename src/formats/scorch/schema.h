@@ -2,6 +2,9 @@
 // are stored in files: add only at the end of a list.
 #pragma once
 
+// The most frames of a location, labels of a set, and metrics.
+enum { LONGEST_LIST = 65535 };
+
 // Those that other entries refer to by id. In each, entry 0 is the empty one and is not stored.
 enum scorch_table {
     TABLE_STRINGS,

@@ -60,6 +60,9 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
 {
     if (!(chunk->flags & CHUNK_ZSTD))
         return NULL;
+    if (chunk->plain_size / MOST_PACKED_PER_BYTE > chunk->stored_size)
+        return error_new(ERROR_BAD_INPUT, "%u bytes of zstd data can't hold %u", chunk->stored_size,
+                         chunk->plain_size);
     if (!reader->zstd)
         reader->zstd = ZSTD_createDCtx();
     if (!reader->zstd)
@@ -86,8 +89,22 @@ static void read_values(struct scorch_reader *reader, uint32_t row)
     }
 }
 
-static struct error *read_samples(struct scorch_reader *reader, size_t rows, struct str payload)
+// A metric that is added late takes room in all the rows before it, which no bytes account for.
+static struct error *check_value_count(const struct scorch_reader *reader,
+                                       const struct chunk *chunk)
 {
+    uint64_t rows = reader->run->samples.stacks.len + chunk->rows;
+    uint64_t bytes = reader->offset + chunk->stored_size;
+    if (rows * reader->values.len / MOST_PACKED_PER_BYTE <= bytes)
+        return NULL;
+    return error_new(ERROR_BAD_INPUT, "%ju samples of %zu metrics are too many for %ju bytes",
+                     (uintmax_t)rows, reader->values.len, (uintmax_t)bytes);
+}
+
+static struct error *read_samples(struct scorch_reader *reader, const struct chunk *chunk,
+                                  struct str payload)
+{
+    size_t rows = chunk->rows;
     struct column columns[COLUMN_SAMPLE_VALUE] = {0};
     struct cursor in = cursor_of(payload);
     reader->values.len = 0;
@@ -100,15 +117,16 @@ static struct error *read_samples(struct scorch_reader *reader, size_t rows, str
         if (column.failed || column.len != rows)
             return error_new(ERROR_BAD_INPUT, "column %ju is malformed or has not %zu rows",
                              (uintmax_t)tag, rows);
-        if (tag != COLUMN_SAMPLE_VALUE)
+        if (tag != COLUMN_SAMPLE_VALUE) {
             columns[tag] = column;
-        else if (reader->values.len < reader->run->samples.metrics.len)
-            VEC_PUSH(&reader->values, column);
-        else if (!reader->tables.lost_bytes)
-            return error_new(ERROR_BAD_INPUT, "metric %zu is not defined", reader->values.len);
+            continue;
+        }
+        TRY(table_reader_need_metric(&reader->tables, reader->values.len));
+        VEC_PUSH(&reader->values, column);
     }
     if (in.failed || columns[COLUMN_SAMPLE_STACK].len != rows)
         return error_new(ERROR_BAD_INPUT, "a column is cut short");
+    TRY(check_value_count(reader, chunk));
 
     struct table_reader *tables = &reader->tables;
     struct column *times = &columns[COLUMN_SAMPLE_TIME];
@@ -165,7 +183,7 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     if (chunk->type == CHUNK_TABLES)
         return table_reader_add(&reader->tables, payload);
     if (chunk->type == CHUNK_SAMPLES)
-        return read_samples(reader, chunk->rows, payload);
+        return read_samples(reader, chunk, payload);
     read_end(reader, payload);
     return NULL;
 }
@@ -176,6 +194,17 @@ static struct error *error_in_chunk(uint64_t offset, struct error *err)
         return NULL;
     AUTO_FREE char *where = memory_printf("chunk at byte %ju", (uintmax_t)offset);
     return error_at(where, err);
+}
+
+// In steps, so that memory follows the bytes that are there and not those that a header claims.
+static struct error *peek_chunk(struct scorch_reader *reader, size_t size, struct str *bytes)
+{
+    enum { FIRST_STEP = 1 << 20 };
+    for (size_t step = FIRST_STEP;; step *= 2) {
+        TRY(stream_peek(reader->stream, MIN(size, step), bytes));
+        if (bytes->len == size || bytes->len < step)
+            return NULL;
+    }
 }
 
 // Stops at the end marker, or where the file is cut.
@@ -192,7 +221,7 @@ static struct error *read_chunks(struct scorch_reader *reader)
             continue;
         }
         size_t size = (size_t)CHUNK_HEADER_SIZE + chunk.stored_size;
-        TRY(stream_peek(reader->stream, size, &bytes));
+        TRY(peek_chunk(reader, size, &bytes));
         if (bytes.len < size)
             break;
         struct str payload = str_skip(bytes, CHUNK_HEADER_SIZE);

@@ -1,5 +1,7 @@
 #include "formats/scorch/table_reader.h"
 
+#include "base/memory.h"
+
 // More than packing achieves. It bounds the memory that a gap in the ids can ask for.
 enum { MOST_ENTRIES_PER_BYTE = 1024 };
 
@@ -50,6 +52,17 @@ uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table tab
     return reader->stand_ins[table];
 }
 
+struct error *table_reader_need_metric(struct table_reader *reader, size_t id)
+{
+    if (id < reader->run->samples.metrics.len)
+        return NULL;
+    if (!reader->lost_bytes || id >= LONGEST_LIST)
+        return error_new(ERROR_BAD_INPUT, "metric %zu is not defined", id);
+    AUTO_FREE char *name = memory_printf("lost-%zu", id);
+    run_add_metric(reader->run, str_of(name), STR(UNIT_COUNT));
+    return NULL;
+}
+
 struct error *table_reader_check(struct table_reader *reader)
 {
     struct error *fault = reader->fault;
@@ -78,12 +91,12 @@ static uint32_t take_string(struct table_reader *reader, unsigned tag)
 }
 
 // A number of entries that are to be taken from the column `from`, which must have them.
-static size_t take_count(struct table_reader *reader, unsigned tag, unsigned from)
+static size_t take_count(struct table_reader *reader, unsigned tag, unsigned from, size_t most)
 {
     uint64_t count = take(reader, tag);
-    if (count <= column_left(&reader->columns[from]))
+    if (count <= MIN(most, column_left(&reader->columns[from])))
         return count;
-    reader->columns[from].failed = true;
+    reader->columns[count > most ? tag : from].failed = true;
     return 0;
 }
 
@@ -178,7 +191,8 @@ static void read_functions(struct table_reader *reader)
 static uint32_t take_frames(struct table_reader *reader, unsigned count_tag)
 {
     reader->frames.len = 0;
-    for (size_t left = take_count(reader, count_tag, COLUMN_FRAME_FUNCTION); left; left--) {
+    size_t count = take_count(reader, count_tag, COLUMN_FRAME_FUNCTION, LONGEST_LIST);
+    for (size_t i = 0; i < count; i++) {
         uint32_t function = take_id(reader, COLUMN_FRAME_FUNCTION, TABLE_FUNCTIONS);
         struct frame frame = run_frames(reader->run, function).items[0];
         frame.line = frame.start_line + (uint32_t)take(reader, COLUMN_FRAME_LINE);
@@ -231,8 +245,8 @@ static void read_stacks(struct table_reader *reader)
     while (has_more(reader, COLUMN_STACK_PARENT)) {
         uint32_t stack = take_id(reader, COLUMN_STACK_PARENT, TABLE_NODES);
         callees_start_chain(&reader->callees);
-        for (size_t left = take_count(reader, COLUMN_STACK_NODES, COLUMN_NODE_CHOICE); left;
-             left--) {
+        size_t count = take_count(reader, COLUMN_STACK_NODES, COLUMN_NODE_CHOICE, SIZE_MAX);
+        for (size_t i = 0; i < count; i++) {
             stack = stacks_push(&reader->run->stacks, stack, take_node_location(reader));
             VEC_PUSH(&reader->run_ids[TABLE_NODES], stack);
         }
@@ -255,7 +269,8 @@ static void read_label_sets(struct table_reader *reader)
 {
     while (has_more(reader, COLUMN_SET_LABELS)) {
         reader->labels.len = 0;
-        for (size_t left = take_count(reader, COLUMN_SET_LABELS, COLUMN_LABEL_KEY); left; left--)
+        size_t count = take_count(reader, COLUMN_SET_LABELS, COLUMN_LABEL_KEY, LONGEST_LIST);
+        for (size_t i = 0; i < count; i++)
             VEC_PUSH(&reader->labels, take_pair(reader, COLUMN_LABEL_KEY));
         VEC_PUSH(&reader->run_ids[TABLE_LABEL_SETS],
                  run_add_labels(reader->run, reader->labels.items, reader->labels.len));
@@ -282,15 +297,18 @@ static struct error *read_metric(struct table_reader *reader, uint32_t id, size_
     uint32_t unit = take_string(reader, COLUMN_METRIC_UNIT);
     uint64_t counter = take(reader, COLUMN_METRIC_COUNTER);
     bool is_real = take(reader, COLUMN_METRIC_IS_REAL);
-    if (id == run->samples.metrics.len)
+    if (reader->lost_bytes && !name)
+        TRY(table_reader_need_metric(reader, id));
+    else if (id == run->samples.metrics.len)
         run_add_metric(run, run_string(run, name), run_string(run, unit));
     struct metric *metric = &run->samples.metrics.items[id];
     if (metric->is_real && !is_real)
         return error_new(ERROR_BAD_INPUT, "metric %u turns from real numbers to whole ones", id);
     if (is_real)
         run_make_metric_real(run, id);
-    metric->name = name;
-    metric->unit = unit;
+    // Text that was lost comes back empty.
+    metric->name = name ? name : metric->name;
+    metric->unit = unit ? unit : metric->unit;
     metric->counter = counter && counter <= count ? (uint32_t)counter - 1 : NO_ID;
     return NULL;
 }
@@ -301,6 +319,8 @@ static struct error *read_settings(struct table_reader *reader)
         return NULL;
     struct run *run = reader->run;
     size_t count = column_left(&reader->columns[COLUMN_METRIC_NAME]);
+    if (count > LONGEST_LIST)
+        return error_new(ERROR_BAD_INPUT, "%zu metrics are more than the format allows", count);
     for (uint32_t id = 0; id < count; id++)
         TRY(read_metric(reader, id, count));
     uint64_t default_metric = take(reader, COLUMN_RUN_DEFAULT_METRIC);

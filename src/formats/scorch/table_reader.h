@@ -35,5 +35,9 @@ void table_reader_note_loss(struct table_reader *reader, uint64_t bytes);
 // Sets `fault` if the id leads nowhere, and gives a valid one even then.
 uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table table, uint64_t id);
 
+// Fails if the metric is not defined, unless it may have been lost: then it gets a stand-in. Those
+// before it must have been asked for.
+MUST_CHECK struct error *table_reader_need_metric(struct table_reader *reader, size_t id);
+
 // Returns `fault`, and clears it.
 MUST_CHECK struct error *table_reader_check(struct table_reader *reader);

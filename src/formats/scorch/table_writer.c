@@ -141,6 +141,7 @@ static size_t put_frames(struct table_writer *writer, const struct run *run, uin
         put(writer, COLUMN_FRAME_COLUMN, frame->column);
         put(writer, COLUMN_FRAME_FLAGS, frame->flags);
     }
+    writer->longest_list = MAX(writer->longest_list, frames.len);
     return frames.len;
 }
 
@@ -200,6 +201,7 @@ uint32_t table_writer_labels(struct table_writer *writer, const struct run *run,
     if (!claim(writer, TABLE_LABEL_SETS, set, &id))
         return id;
     struct label_set labels = run_labels(run, set);
+    writer->longest_list = MAX(writer->longest_list, labels.len);
     put(writer, COLUMN_SET_LABELS, labels.len);
     for (size_t i = 0; i < labels.len; i++)
         put_pair(writer, COLUMN_LABEL_KEY, labels.items[i]);
@@ -245,6 +247,7 @@ static void put_changed_facts(struct table_writer *writer, const struct run *run
 // The metrics and the run's own settings are few, and are stored whole whenever any has changed.
 static void put_changed_settings(struct table_writer *writer, const struct run *run)
 {
+    writer->longest_list = MAX(writer->longest_list, run->samples.metrics.len);
     VEC_EACH (metric, &run->samples.metrics) {
         put(writer, COLUMN_METRIC_NAME, metric->name);
         put(writer, COLUMN_METRIC_UNIT, metric->unit);

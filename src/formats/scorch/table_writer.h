@@ -20,6 +20,7 @@ struct table_writer {
     id_list faults;     // by module, as last stored
     fact_list facts;    // as last stored
     number_list settings;
+    size_t longest_list; // of those that LONGEST_LIST bounds
 
     number_list columns[TABLES_COLUMN_COUNT]; // for the next payload; strings as the run's ids
     struct buffer text, hex;

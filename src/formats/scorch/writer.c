@@ -133,6 +133,10 @@ static struct error *add_tables(struct scorch_writer *writer, const struct run *
 {
     if (!table_writer_flush(&writer->tables, run, &writer->payload))
         return NULL;
+    if (writer->tables.longest_list > LONGEST_LIST)
+        return error_new(ERROR_BAD_INPUT,
+                         ".scorch allows at most %d metrics, labels on a sample and inlined frames",
+                         LONGEST_LIST);
     return add_chunk(writer, chunk_without_time(CHUNK_TABLES, CHUNK_REQUIRED), out);
 }
 
