@@ -45,9 +45,14 @@ struct reader {
     struct run *run;
     uint64_t line_number, stack_lines, negative_lines, first_negative_line;
     struct skipped_lines skipped;
-    id_list locations;
-    uint32_t last_stack;
-    size_t last_depth;
+    id_list locations; // of the latest stack
+
+    // Stacks are added several at a time, which overlaps their cache misses.
+    struct {
+        id_list locations;
+        struct count count;
+    } queue[STACKS_IN_STEP];
+    size_t queued;
 
     uint64_t first_single_line; // with one value; 0 until there is one
     uint64_t double_lines;
@@ -59,6 +64,8 @@ static void reader_deinit(struct reader *reader)
 {
     skipped_lines_deinit(&reader->skipped);
     VEC_FREE(&reader->locations);
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        VEC_FREE(&reader->queue[i].locations);
     VEC_FREE(&reader->undecided);
     arena_deinit(&reader->undecided_text);
 }
@@ -156,20 +163,15 @@ static uint32_t location_of(struct run *run, struct str name)
     return run_add_frame_location(run, frame);
 }
 
-// Returns the stack of the shared names and the first `count` others.
-static uint32_t stack_of(struct reader *reader, struct worker *worker, const struct line *line,
-                         const struct piece *names, size_t count)
+// Makes the reader's locations those of the shared names and of the first `count` others.
+static void reader_locate(struct reader *reader, struct worker *worker, const struct line *line,
+                          const struct piece *names, size_t count)
 {
-    struct stack_table *stacks = &reader->run->stacks;
-    if (!line->shared_names)
-        reader->last_stack = EMPTY_STACK;
-    for (; reader->last_stack && reader->last_depth > line->shared_names; reader->last_depth--)
-        reader->last_stack = stacks->nodes.items[reader->last_stack].parent;
-
-    const char *text = line->text.ptr + line->shared_len;
-    reader->locations.len = 0;
+    reader->locations.len = line->shared_names;
     VEC_RESERVE(&reader->locations, count);
-    uint32_t *locations = reader->locations.items;
+    reader->locations.len += count;
+    uint32_t *locations = reader->locations.items + line->shared_names;
+    const char *text = line->text.ptr + line->shared_len;
     for (size_t i = 0; i < count; text += names[i++].len + 1) {
         locations[i] = names[i].id;
         if (UNLIKELY(locations[i] == NO_ID)) {
@@ -179,9 +181,6 @@ static uint32_t stack_of(struct reader *reader, struct worker *worker, const str
                                                    scanner_fastest()->hash(name), locations[i], 1});
         }
     }
-    reader->last_depth = line->shared_names + count;
-    reader->last_stack = stacks_extend(stacks, reader->last_stack, locations, count);
-    return reader->last_stack;
 }
 
 static void add_count(struct run *run, uint32_t row, uint32_t metric, struct count count)
@@ -190,6 +189,33 @@ static void add_count(struct run *run, uint32_t row, uint32_t metric, struct cou
         run_add_real(run, row, metric, count.value.real);
     else
         run_add_whole(run, row, metric, count.value.whole);
+}
+
+static void reader_flush(struct reader *reader)
+{
+    struct run *run = reader->run;
+    struct stack_extension stacks[STACKS_IN_STEP];
+    for (size_t i = 0; i < reader->queued; i++) {
+        const id_list *locations = &reader->queue[i].locations;
+        stacks[i] = (struct stack_extension){EMPTY_STACK, locations->items, locations->len};
+    }
+    stacks_extend_in_step(&run->stacks, stacks, reader->queued);
+    for (size_t i = 0; i < reader->queued; i++)
+        run_expect_sample(run, stacks[i].stack, NO_LABELS);
+    for (size_t i = 0; i < reader->queued; i++)
+        add_count(run, run_add_sample(run, stacks[i].stack, NO_LABELS, NO_TIME),
+                  run->samples.default_metric, reader->queue[i].count);
+    reader->queued = 0;
+}
+
+static void reader_enqueue(struct reader *reader, struct count count)
+{
+    id_list *copy = &reader->queue[reader->queued].locations;
+    VEC_RESIZE(copy, reader->locations.len, 0);
+    memcpy(copy->items, reader->locations.items, copy->len * sizeof *copy->items);
+    reader->queue[reader->queued++].count = count;
+    if (reader->queued == STACKS_IN_STEP)
+        reader_flush(reader);
 }
 
 // Settles the number of values a line, and adds the lines that waited for that.
@@ -230,7 +256,9 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
     reader->double_lines += ends_in_two;
     if (!reader->first_single_line) {
         if (ends_in_two) {
-            uint32_t callers = stack_of(reader, worker, line, names, count - 1);
+            reader_locate(reader, worker, line, names, count - 1);
+            uint32_t callers = stacks_extend(&reader->run->stacks, EMPTY_STACK,
+                                             reader->locations.items, reader->locations.len);
             VEC_PUSH(&reader->undecided,
                      {callers, arena_copy(&reader->undecided_text, leaf), line->count});
             return;
@@ -238,8 +266,8 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
         reader->first_single_line = reader->line_number;
         reader_decide(reader, false);
     }
-    uint32_t stack = stack_of(reader, worker, line, names, count);
-    add_count(reader->run, run_add_sample(reader->run, stack, NO_LABELS, NO_TIME), 0, line->count);
+    reader_locate(reader, worker, line, names, count);
+    reader_enqueue(reader, line->count);
 }
 
 static struct error *folded_parse(void *context, void *state, struct str chunk)
@@ -285,6 +313,7 @@ static struct error *folded_read(struct input *input, const struct read_options 
     struct text_parser parser = {&reader, sizeof(struct worker), folded_scan, folded_parse,
                                  worker_deinit};
     TRY(text_parse(input, options->threads, &parser, NULL));
+    reader_flush(&reader);
     if (!reader.first_single_line)
         reader_decide(&reader, reader.stack_lines > 0);
     reader_note_oddities(&reader, warnings);

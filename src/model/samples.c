@@ -68,6 +68,11 @@ static uint32_t run_add_row(struct run *run, uint32_t stack, uint32_t labels, in
     return (uint32_t)table->stacks.len - 1;
 }
 
+void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels)
+{
+    index_prefetch(&run->samples.row_index, hash_pair(stack, labels));
+}
+
 uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels)
 {
     struct sample_table *table = &run->samples;

@@ -60,6 +60,9 @@ uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_
 // ones even if the run keeps events.
 uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels);
 
+// Says that a sample will be added soon, so that the wait for memory can overlap other work.
+void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels);
+
 // These ignore a `row` of NO_ID. A real number makes its metric real.
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);

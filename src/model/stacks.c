@@ -103,10 +103,9 @@ static bool extension_advance(const struct stack_table *table, struct stack_exte
         at = (struct stack_extension){next, at.items + 1, at.count - 1};
     bool is_false_branch = at.stack == walk->stack && *child != at.stack + 1;
     *walk = at;
-    if (!at.count || is_false_branch || !table->branches.slots)
+    if (!at.count || is_false_branch)
         return false;
-    uint32_t slot = index_probe(&table->branches, hash_pair(at.stack, *at.items)).at;
-    __builtin_prefetch(&table->branches.slots[slot]);
+    index_prefetch(&table->branches, hash_pair(at.stack, *at.items));
     *child = NO_ID;
     return true;
 }

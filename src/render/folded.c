@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/pipeline.h"
+#include "base/sort.h"
 
 enum { FRAMES_PER_JOB = 4096, MOST_THREADS = 4 };
 
@@ -14,6 +15,7 @@ struct token {
 };
 
 struct line {
+    uint64_t key; // while sorting: as many of its next tokens as fit
     const uint32_t *tokens;
     uint32_t len;
     uint32_t entry;
@@ -96,7 +98,7 @@ static void folding_list_lines(struct folding *folding)
                             tokens);
         for (size_t i = start; i < tokens->len; i++)
             tokens->items[i] = numbers[2 * (size_t)tokens->items[i] + (i + 1 == tokens->len)];
-        VEC_PUSH(&folding->lines, {NULL, (uint32_t)(tokens->len - start), entry});
+        VEC_PUSH(&folding->lines, {.len = (uint32_t)(tokens->len - start), .entry = entry});
     }
     size_t start = 0;
     VEC_EACH (line, &folding->lines) {
@@ -105,10 +107,42 @@ static void folding_list_lines(struct folding *folding)
     }
 }
 
-static int compare_stacks(const void *left, const void *right)
+// Lines that agree in their first `depth` tokens.
+struct line_range {
+    size_t start, end, depth;
+};
+
+// Sorts a few tokens at a time, so that the long prefixes that stacks share are read only once.
+static void folding_sort_by_stack(struct folding *folding)
 {
-    const struct line *a = left;
-    const struct line *b = right;
+    size_t token_bits = 64 - (size_t)__builtin_clzll(2 * space_name_count(folding->space));
+    size_t per_key = 64 / token_bits;
+    struct line *lines = folding->lines.items;
+    VEC(struct line_range) unsorted = {0};
+    VEC_PUSH(&unsorted, {0, folding->lines.len, 0});
+    while (unsorted.len) {
+        struct line_range range = unsorted.items[--unsorted.len];
+        bool any_goes_on = false;
+        for (struct line *line = lines + range.start; line < lines + range.end; line++) {
+            line->key = 0;
+            for (size_t at = range.depth; at < range.depth + per_key; at++)
+                line->key = line->key << token_bits | (at < line->len ? line->tokens[at] : 0);
+            any_goes_on |= line->len > range.depth + per_key;
+        }
+        sort_by_key(lines + range.start, range.end - range.start, sizeof *lines);
+        for (size_t start = range.start, end = start; any_goes_on && start < range.end;
+             start = end) {
+            while (end < range.end && lines[end].key == lines[start].key)
+                end++;
+            if (end - start > 1)
+                VEC_PUSH(&unsorted, {start, end, range.depth + per_key});
+        }
+    }
+    VEC_FREE(&unsorted);
+}
+
+static int compare_stacks(const struct line *a, const struct line *b)
+{
     // Two stacks differ at the latest where the shorter one ends.
     size_t at = 0;
     while (at + 1 < a->len && a->tokens[at] == b->tokens[at])
@@ -182,7 +216,7 @@ void folded_write(const struct space *space, const struct vector *vector,
         qsort_r(folding.lines.items, folding.lines.len, sizeof(struct line), compare_values,
                 (void *)vector);
     else if (!vector->is_chart && options->sort != SORT_TIME)
-        qsort(folding.lines.items, folding.lines.len, sizeof(struct line), compare_stacks);
+        folding_sort_by_stack(&folding);
 
     struct pipeline pipeline = {
         .context = &folding, .take = take_lines, .work = print_lines, .commit = write_lines};
