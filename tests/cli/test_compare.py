@@ -105,6 +105,16 @@ def test_a_shaky_machine_hides_nothing(compare):
     assert verdict["details"]["speed_ratio"] is not None
 
 
+def test_a_large_subtree_is_not_taken_for_the_machines_speed(compare):
+    truth = 0.25 * sum(value for stack, value in PROGRAM.items() if ";render;" in stack)
+    verdicts = [
+        compare(PROGRAM, scaled(PROGRAM, render=1.25), seed=seed, jitter=0.05) for seed in range(20)
+    ]
+    sizes = [c["delta"] for v in verdicts for c in v["changes"] if c["name"] == "render"]
+    assert len(sizes) >= 18
+    assert statistics.mean(sizes) == pytest.approx(truth, rel=0.1)
+
+
 def test_false_alarms_are_rare(compare):
     verdicts = [compare(PROGRAM, PROGRAM, seed=seed)["verdict"] for seed in range(100)]
     assert verdicts.count("unchanged") >= 92
@@ -174,6 +184,12 @@ INLINING = [
     ({"main;a;b": 100, "main;a;b;c": 200}, {"main;a": 300}, {("b", "a"), ("c", "a")}),
     ({"main;a;b": 200, "main;z;b": 500}, {"main;a": 200, "main;z;b": 500}, {("b", "a")}),
     ({"main;a;b": 200, "main;z;b": 100}, {"main;a": 200, "main;z": 100}, {("b", "a"), ("b", "z")}),
+    # Each callee is below the least change that is reported.
+    (
+        {"main;a": 20, **{f"main;a;b{i}": 7 for i in range(12)}},
+        {"main;a": 104},
+        {(f"b{i}", "a") for i in range(12)},
+    ),
 ]
 
 
@@ -185,11 +201,29 @@ def test_inlining_only_moves_time(compare, before, after, expected):
     assert (verdict["changes"], moves(verdict)) == ([], {(b, a) for a, b in expected})
 
 
+def test_many_functions_inlined_at_once(compare):
+    nested = {
+        f"main;part{i};outer{i};inner{i}{leaf}": 150 for i in range(12) for leaf in ("", ";work")
+    }
+    flat = {f"main;part{i}{leaf}": 150 for i in range(12) for leaf in ("", ";work")}
+    for base, new in (nested, flat), (flat, nested):
+        verdict = compare({**PROGRAM, **base}, {**PROGRAM, **new})
+        assert (verdict["verdict"], verdict["changes"]) == ("unchanged", [])
+        slower = compare({**PROGRAM, **base}, {**scaled(PROGRAM, save7=3), **new})
+        assert causes(slower) == {"+save7"}
+
+
 def test_a_slowdown_shows_beside_moved_time(compare):
     verdict = compare({**PROGRAM, "main;a": 100, "main;a;b": 200}, {**PROGRAM, "main;a": 600})
     assert (causes(verdict), moves(verdict)) == ({"+a"}, {("b", "a")})
     assert verdict["changes"][0]["delta"] == pytest.approx(300, rel=0.15)
     assert verdict["moved"][0]["delta"] == pytest.approx(200, rel=0.15)
+
+
+def test_a_new_wrapper_is_not_blamed_for_what_it_calls(compare):
+    new = {s.replace("main;save", "main;wrap;save"): v for s, v in PROGRAM.items()}
+    verdict = compare(PROGRAM, scaled(new, save7=2))
+    assert (causes(verdict), moves(verdict)) == ({"+save7"}, {("main", "wrap")})
 
 
 def test_a_new_callee_is_not_moved_time(compare):

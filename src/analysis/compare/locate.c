@@ -10,7 +10,10 @@
 // A larger gap between the sides' log speeds may be the change itself.
 static const double LARGEST_SPEED_GAP = 0.1;
 
-enum { MOST_ROUNDS = 8, MOST_UNTESTED = 10 };
+// A subtree with this share of the total holds enough functions to sway the speeds.
+static const double SWAYING_SHARE = 0.1;
+
+enum { MOST_ROUNDS = 32, MOST_UNTESTED = 10 };
 
 // The difference between the sides' log speeds, or 0 if that is within chance.
 static double speed_gap(struct design design, const double *speeds, double alpha)
@@ -30,14 +33,25 @@ static bool any_at_most(const double *numbers, size_t count, double limit)
     return false;
 }
 
+// `is_steady` says which slots to go by; NULL for all.
+static bool estimate_speeds(const struct counts *counts, const struct features *features,
+                            const bool *is_steady, double *speeds)
+{
+    if (!is_steady)
+        return run_speeds_estimate(features, features->series, speeds);
+    AUTO_FREE double *series = NEW(double, features->list.len * counts->design.runs);
+    features_sum(features, counts, is_steady, series);
+    return run_speeds_estimate(features, series, speeds);
+}
+
 // Tests the features with each run's speed divided out, and leaves it so in them and in `counts`.
 // Returns false, having changed neither, if that can't be done or would hide the change.
 static bool test_at_even_speed(struct counts *counts, struct features *features,
-                               struct verdict *verdict, double *p)
+                               const bool *is_steady, struct verdict *verdict, double *p)
 {
     struct design design = counts->design;
     AUTO_FREE double *speeds = NEW(double, design.runs);
-    if (!run_speeds_estimate(features, speeds))
+    if (!estimate_speeds(counts, features, is_steady, speeds))
         return false;
     size_t size = features->tested * design.runs;
     AUTO_FREE double *corrected = NEW(double, size);
@@ -63,15 +77,15 @@ static bool test_at_even_speed(struct counts *counts, struct features *features,
 }
 
 // Fills `p` as causes_find wants it.
-static void test_features(struct counts *counts, struct features *features, struct verdict *verdict,
-                          double *p)
+static void test_features(struct counts *counts, struct features *features, const bool *is_steady,
+                          struct verdict *verdict, double *p)
 {
     struct design design = counts->design;
     AUTO_FREE double *raw_deltas = NEW(double, features->tested);
     for (size_t i = 0; i < features->tested; i++)
         raw_deltas[i] = series_delta(design, features_series(features, i));
     verdict->speed_ratio = 0;
-    if (!test_at_even_speed(counts, features, verdict, p))
+    if (!test_at_even_speed(counts, features, is_steady, verdict, p))
         adjusted_p_values(design, verdict->alpha, features->series, features->tested, p);
 
     for (size_t i = 0; i < features->tested; i++) {
@@ -98,13 +112,14 @@ static void measure_blind_spots(const struct counts *counts, const struct featur
     verdict->worst_blind_spot = weight * fmax(count ? sizes[count - 1] : 0, least);
 }
 
-static void find_causes(struct counts *counts, struct verdict *verdict, id_list *cause_of_slot)
+static void find_causes(struct counts *counts, const bool *is_steady, struct verdict *verdict,
+                        id_list *cause_of_slot)
 {
     counts_set_speeds(counts, NULL);
     CLEANUP(features_deinit) struct features features = {0};
     features_init(&features, counts);
     AUTO_FREE double *p = NEW(double, features.tested);
-    test_features(counts, &features, verdict, p);
+    test_features(counts, &features, is_steady, verdict, p);
     verdict->features_tested = features.tested;
     measure_blind_spots(counts, &features, verdict);
 
@@ -113,12 +128,33 @@ static void find_causes(struct counts *counts, struct verdict *verdict, id_list 
     causes_find(counts, &features, p, &verdict->total, &verdict->changes, cause_of_slot->items);
 }
 
-static bool absorb_moves(struct counts *counts, struct verdict *verdict)
+// The place of the largest cause, if it swayed the speeds that were divided out. Else NO_ID.
+static uint32_t swaying_cause(const struct counts *counts, const struct verdict *verdict)
 {
-    bool has_moved = false;
+    const struct change *largest = NULL;
     VEC_EACH (cause, &verdict->changes)
-        has_moved |= moves_absorb(counts, cause, &verdict->moves);
-    return has_moved;
+        if (!largest || fabs(cause->estimate.delta) > fabs(largest->estimate.delta))
+            largest = cause;
+    if (!largest || verdict->speed_ratio == 0 || largest->kind != FEATURE_INCLUSIVE ||
+        largest->estimate.before < SWAYING_SHARE * series_mean(counts->design, counts->totals))
+        return NO_ID;
+    return (uint32_t)(largest - verdict->changes.items);
+}
+
+// Part of a large subtree's change passes for the runs' speed. That understates the change, and
+// makes the other code seem to have gone the opposite way, so take the speeds from that code alone.
+static void correct_swayed_speeds(struct counts *counts, struct verdict *verdict,
+                                  id_list *cause_of_slot)
+{
+    uint32_t cause = swaying_cause(counts, verdict);
+    if (cause == NO_ID)
+        return;
+    AUTO_FREE bool *is_steady = NEW(bool, counts->slots.len);
+    for (size_t slot = 0; slot < cause_of_slot->len; slot++) // any added since are empty
+        is_steady[slot] = cause_of_slot->items[slot] != cause;
+    find_causes(counts, is_steady, verdict, cause_of_slot);
+    if (!verdict->changes.len) // too little was left to tell the speeds by
+        find_causes(counts, NULL, verdict, cause_of_slot);
 }
 
 static int by_falling_amount(const void *a, const void *b)
@@ -134,9 +170,11 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
 {
     verdict->is_approximate = !design_can_permute(counts->design, verdict->alpha);
     CLEANUP(id_list_deinit) id_list cause_of_slot = {0};
-    find_causes(counts, verdict, &cause_of_slot);
-    for (int round = 1; round < MOST_ROUNDS && absorb_moves(counts, verdict); round++)
-        find_causes(counts, verdict, &cause_of_slot);
+    find_causes(counts, NULL, verdict, &cause_of_slot);
+    for (int round = 1;
+         round < MOST_ROUNDS && moves_absorb(counts, &verdict->changes, &verdict->moves); round++)
+        find_causes(counts, NULL, verdict, &cause_of_slot);
+    correct_swayed_speeds(counts, verdict, &cause_of_slot);
 
     VEC_EACH (change, &verdict->changes)
         estimate_scale(&change->estimate, counts->sample_weight);

@@ -3,7 +3,8 @@
 
 #include "analysis/compare/verdict.h"
 
-// Looks whether the callers of a cause's function changed by as much the other way. If so, it
-// merges the function into those callers in `counts`, as if it were inlined on both sides, adds to
-// `moves`, in counts, and returns true. Whatever really changed then shows in another test.
-bool moves_absorb(struct counts *counts, const struct change *cause, move_list *moves);
+// Looks whether the callers of a cause's function, or its callees on one side, changed by as much
+// the other way. If so, it merges callee into caller in `counts`, as if it were inlined on both
+// sides, adds to `moves`, in counts, and returns true. Whatever really changed then shows in
+// another test.
+bool moves_absorb(struct counts *counts, const change_list *causes, move_list *moves);

@@ -46,13 +46,13 @@ static double refine(struct design design, const struct gauge *gauges, size_t co
     return variance / (expected * expected);
 }
 
-bool run_speeds_estimate(const struct features *features, double *speeds)
+bool run_speeds_estimate(const struct features *features, const double *series, double *speeds)
 {
     struct design design = features->design;
     AUTO_FREE struct gauge *gauges = NEW(struct gauge, features->list.len);
     size_t count = 0;
     for (size_t i = 0; i < features->list.len; i++) {
-        const double *counts = features_series(features, i);
+        const double *counts = series + i * design.runs;
         double mean = series_mean(design, counts);
         if (features->list.items[i].kind == FEATURE_SELF && mean >= STEADY_COUNT)
             gauges[count++] = (struct gauge){counts, mean};
