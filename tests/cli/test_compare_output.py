@@ -134,3 +134,13 @@ def test_mixed_units_name_the_file(scorch, sides, fixtures):
 def test_usage_errors(scorch, sides, words, message):
     sides(PROGRAM, runs=3)
     assert message in scorch.error("compare", *words.split())
+
+
+def test_a_bar_is_escaped_only_in_a_table(scorch, tmp_path):
+    write_runs(tmp_path / "A", [{"a": 900, "operator|": 300}] * 5)
+    write_runs(tmp_path / "B", [{"a": 600, "operator|": 600}] * 5)
+    markdown = scorch("compare", "--markdown", "A", "B")
+    assert markdown.lines[0] == "### new is slower in `operator|` and faster in `a`"
+    assert "| `operator\\|`, its own code |" in markdown.text
+    assert "These are shares" not in markdown.text
+    assert "These are shares" in scorch("compare", "--normalize", "A", "B").text

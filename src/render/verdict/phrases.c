@@ -18,14 +18,15 @@ static size_t longest_run_of(struct str text, char wanted)
 }
 
 // Nothing is markup inside a code span, but a bar still ends a table's cell.
-static void add_code_span(struct buffer *out, struct str text)
+static void add_code_span(const struct prose *prose, struct str text)
 {
+    struct buffer *out = prose->out;
     size_t fence = longest_run_of(text, '`') + 1;
     const char *padding = fence > 1 || !text.len ? " " : "";
     buffer_add_repeated(out, '`', fence);
     buffer_add_text(out, padding);
     for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '|')
+        if (text.ptr[i] == '|' && prose->is_in_table)
             buffer_add_char(out, '\\');
         buffer_add_char(out, text.ptr[i]);
     }
@@ -38,7 +39,7 @@ void prose_quote(const struct prose *prose, struct str text)
     CLEANUP(buffer_deinit) struct buffer printable = {0};
     utf8_add_printable(prose->is_markdown ? &printable : prose->out, text);
     if (prose->is_markdown)
-        add_code_span(prose->out, buffer_str(&printable));
+        add_code_span(prose, buffer_str(&printable));
 }
 
 void prose_function(const struct prose *prose, uint32_t name)

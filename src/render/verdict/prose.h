@@ -7,7 +7,7 @@
 struct prose {
     const struct verdict *verdict;
     struct buffer *out;
-    bool is_markdown;
+    bool is_markdown, is_in_table;
 };
 
 // The program's own text, such as a name: it stays text whatever it holds.

@@ -175,6 +175,9 @@ void prose_remarks(const struct prose *prose)
     remark_on_spread(prose);
     remark_on_waiting(prose);
     remark_on_machine(prose);
+    if (verdict->is_normalized && verdict->changes.len)
+        remark(prose, "These are shares: when one rises the others fall, so code that didn't "
+                      "change may be listed too.");
     if (verdict->is_approximate)
         remark(prose, "With so few runs the test is approximate, and misses small changes.");
     if (!verdict->is_interleaved && verdict->outcome != OUTCOME_UNCHANGED)
