@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { test } from "node:test";
 
 import { open, scorch, write } from "./harness.js";
+import { MAGENTA, box, namesOf, readBoxes, search } from "./page.js";
 
 const LONG_NAME = "a_name_that_is_much_too_long_for_its_box";
 const PROFILE = `main;parse;lex 300
@@ -11,41 +12,9 @@ main;parse;${LONG_NAME} 100
 main;Render;draw 400
 main;operator() 100
 `;
-const MAGENTA = "rgb(230,0,230)";
 
 function flame(input, ...args) {
   return open(write("svg", scorch(["flame", ...args], input)));
-}
-
-function box(page, name) {
-  return page
-    .locator("#frames > *")
-    .filter({ has: page.locator(`title:text-matches("^${name} ")`) });
-}
-
-function readBoxes(page) {
-  return page.$$eval("#frames > *", (elements) =>
-    elements.map((element) => ({
-      name: element.querySelector("title").textContent.split(" ")[0],
-      x: Number(element.querySelector("rect").getAttribute("x")),
-      width: Number(element.querySelector("rect").getAttribute("width")),
-      fill: element.querySelector("rect").getAttribute("fill"),
-      label: element.querySelector("text").textContent,
-      state: element.getAttribute("class") ?? "",
-    })),
-  );
-}
-
-async function namesOf(page, isWanted) {
-  return (await readBoxes(page)).filter(isWanted).map(({ name }) => name);
-}
-
-/** Returns what the page says was matched. */
-async function search(page, term) {
-  if (await page.isVisible("#matched")) await page.keyboard.press("Control+f");
-  page.once("dialog", (dialog) => dialog.accept(term));
-  await page.keyboard.press("Control+f");
-  return (await page.textContent("#matched")).replace("Matched: ", "");
 }
 
 /** The percentage that `--focus` keeps. */

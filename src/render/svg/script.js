@@ -294,18 +294,24 @@ function markMatches({ data, boxes }, matches) {
 /**
  * One decimal, or as many as it takes to show that something matched.
  * @param {number} value
+ * @param {number} whole
  */
-function formatShare(value) {
-  const percent = 100 * (value / page.fullValue);
+function formatShare(value, whole) {
+  const percent = 100 * (value / whole);
   if (percent === 0 || percent > 100 - 1e-9) return `${Math.round(percent)}%`;
   const decimals = Math.max(1, -Math.floor(Math.log10(percent)));
   return `${percent.toFixed(Math.min(decimals, 20))}%`;
 }
 
-/** @param {Bounds} bounds */
-function formatBounds(bounds) {
-  const low = formatShare(bounds.low);
-  const high = formatShare(bounds.high);
+/**
+ * A graph among several states its total in its heading, and the share is of that.
+ * @param {Graph} graph
+ * @param {Bounds} bounds
+ */
+function formatBounds({ data, boxes }, bounds) {
+  const whole = (data.heading && boxes[0]?.total) || page.fullValue;
+  const low = formatShare(bounds.low, whole);
+  const high = formatShare(bounds.high, whole);
   return low === high ? low : `${low} to ${high}`;
 }
 
@@ -327,9 +333,10 @@ function search(term) {
   query.term = term;
   const pattern = queryPattern();
   const matches = page.names.map((name) => term !== "" && pattern.test(name));
-  const shares = graphs.map((graph) =>
-    `${graph.data.heading} ${formatBounds(markMatches(graph, matches))}`.trim(),
-  );
+  const shares = graphs.map((graph) => {
+    const share = formatBounds(graph, markMatches(graph, matches));
+    return graph.data.heading ? `${share} of "${graph.data.heading}"` : share;
+  });
   part("matched").textContent = term ? `Matched: ${shares.join(", ")}` : " ";
   part("matched").classList.toggle("hide", !term);
   part("search").textContent = term ? "Reset Search" : "Search";
