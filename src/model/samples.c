@@ -86,8 +86,11 @@ uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels)
 
 uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
 {
-    if (time_ns == NO_TIME ? run->needs.time.is_set
-                           : !samples_accept_time(&run->samples, run->needs.time, time_ns))
+    if (time_ns == NO_TIME && run->needs.time.is_set) {
+        run->samples.dropped_untimed = true;
+        return NO_ID;
+    }
+    if (time_ns != NO_TIME && !samples_accept_time(&run->samples, run->needs.time, time_ns))
         return NO_ID;
     return run->needs.events ? run_add_row(run, stack, labels, time_ns)
                              : run_add_summed_sample(run, stack, labels);

@@ -41,6 +41,7 @@ struct sample_table {
     int64_t first_ns, last_ns; // the earliest and latest event that was kept
     uint64_t event_count;      // samples kept that had a time
     uint64_t out_of_range;     // events that the time range left out
+    bool dropped_untimed;      // whether it left out a sample for having no time
 };
 
 void sample_table_init(struct sample_table *table);

@@ -135,3 +135,10 @@ def test_info_counts_what_the_filters_leave(scorch):
     part = scorch.json("info", "--focus", "add", stdin=THREADS)
     assert (part["stacks"], part["events"], part["duration_ns"]) == (2, 2, 500_000_000)
     assert [metric["total"] for metric in part["metrics"]] == [2, 2]
+
+
+def test_a_time_range_says_that_it_drops_untimed_samples(scorch, write):
+    inputs = [write("timed", THREADS), write("untimed", STACKS)]
+    scorch("convert", "--metric", "samples", *inputs, "-o", "mixed.scorch")
+    result = scorch("fold", "--time", ":0.5", "mixed.scorch")
+    assert sum(result.stacks.values()) == 1 and "samples that have no time" in result.stderr
