@@ -201,11 +201,25 @@ static bool has_detail(const struct frame_facts *frame, enum merge_by by)
     }
 }
 
+static bool is_of_runtime(const struct frame_facts *frame)
+{
+    static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread",
+                                            "libstdc++", "libc++", "ld-"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (str_starts_with(str_base_name(frame->module), libraries[i]))
+            return true;
+    // The last two are for what was linked or inlined into the program.
+    return (frame->flags & FRAME_KERNEL) || str_starts_with(frame->function, "std::") ||
+           str_starts_with(frame->function, "__");
+}
+
 static void note_origin(struct space *space, uint32_t name, const struct frame_facts *frame)
 {
     struct name_origin *origin = &space->origins.items[name];
-    if (!origin->flags)
+    if (!origin->flags) {
         origin->flags = frame->flags | (frame->follows_arrow ? FRAME_INLINED : 0);
+        origin->is_runtime = (frame->flags & FRAME_SYMBOL) && is_of_runtime(frame);
+    }
     if (!has_source(frame))
         return;
     uint32_t file = intern_add(&space->files, frame->file);

@@ -17,8 +17,6 @@
 
 enum { DEFAULT_PAIRS = 10, DEFAULT_WARMUPS = 1 };
 
-static const char *const side_names[SIDE_COUNT] = {"base", "new"};
-
 struct ab_settings {
     struct repeat_options repeat;
     const char *keep;
@@ -32,7 +30,7 @@ struct contender {
     struct subject subject;
     char *folder;
     unsigned runs_made; // with warm-ups
-    int64_t latest_ns;  // from one of them to the next, smoothed
+    int64_t usual_ns;   // that one takes, with its preparing and recording
 };
 
 struct contest {
@@ -75,7 +73,7 @@ static struct error *check_settings(const struct ab_settings *settings,
     VEC_EACH (command, texts)
         if (!str_trim(str_of(*command)).len)
             return error_new(ERROR_USAGE, "the %s command is empty",
-                             side_names[command - texts->items]);
+                             side_words[command - texts->items]);
     if (settings->comparison.verdict.has_gate && settings->repeat.runs * SIDE_COUNT < LEAST_RUNS)
         return error_new(ERROR_USAGE, "--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->repeat.profiler)
@@ -88,6 +86,7 @@ static struct error *check_settings(const struct ab_settings *settings,
 static void enter_contenders(struct contest *contest, const char *const *texts)
 {
     struct contender *contenders = contest->contenders;
+    contest->sides.commands = texts;
     bool needs_shell = false;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         shell_command_parse(&contenders[side].command, texts[side]);
@@ -117,7 +116,7 @@ static struct error *open_folders(struct contest *contest, struct warnings *warn
         return error_new(ERROR_USAGE, "--keep: the folder's name is empty");
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         char **folder = &contest->contenders[side].folder;
-        *folder = memory_printf("%s/%s", keep ? keep : contest->runner.scratch, side_names[side]);
+        *folder = memory_printf("%s/%s", keep ? keep : contest->runner.scratch, side_words[side]);
         TRY(run_folder_open(*folder, warnings));
     }
     return NULL;
@@ -149,7 +148,7 @@ static int64_t time_left_ns(const struct contest *contest)
     double left_ns = 0;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         const struct contender *own = &contest->contenders[side];
-        int64_t each_ns = own->runs_made ? own->latest_ns : contest->contenders[!side].latest_ns;
+        int64_t each_ns = own->runs_made ? own->usual_ns : contest->contenders[!side].usual_ns;
         left_ns += (double)each_ns * (repeat->warmups + repeat->runs - own->runs_made);
     }
     return (int64_t)MIN(left_ns, (double)(INT64_MAX / 2));
@@ -165,7 +164,7 @@ static void show_progress(const struct contest *contest, enum side side)
     AUTO_FREE char *step =
         memory_printf("%s %u of %u, running %s", is_warmup ? "warm-up" : "pair",
                       is_warmup ? number : number - repeat->warmups,
-                      is_warmup ? repeat->warmups : repeat->runs, side_names[side]);
+                      is_warmup ? repeat->warmups : repeat->runs, side_words[side]);
     progress_show_step(step, time_left_ns(contest));
 }
 
@@ -177,8 +176,8 @@ static struct error *run_side(struct contest *contest, enum side side, const cha
     TRY(runner_record(&contest->runner, &contender->subject, path));
     int64_t taken_ns = clock_now_ns() - start_ns;
     // The first run is often much the slowest.
-    contender->latest_ns =
-        contender->runs_made++ < 2 ? taken_ns : (3 * contender->latest_ns + taken_ns) / 4;
+    contender->usual_ns =
+        contender->runs_made++ < 2 ? taken_ns : (3 * contender->usual_ns + taken_ns) / 4;
     return NULL;
 }
 

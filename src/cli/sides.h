@@ -15,6 +15,7 @@ extern const struct option_group naming_option_group;
 // All zeros is empty.
 struct sides {
     struct path_list paths[SIDE_COUNT];
+    const char *const *commands; // that made the files, by side; may be NULL
 };
 
 // Finds the files of "BASE... --vs NEW..." or of "BASE NEW".

@@ -150,6 +150,7 @@ struct error *verdict_deliver(const struct verdict_settings *settings, const str
                    &set));
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
     TRY(compare_runs(&set, &settings->verdict.compare, &verdict));
+    verdict.commands = sides->commands;
     TRY(write_verdict(settings, &verdict, invocation));
     return apply_gate(&settings->verdict, &verdict, invocation);
 }

@@ -44,6 +44,7 @@ enum frame_flag {
     // as stackcollapse-perf.pl spells it. Other names are shown as they are.
     FRAME_SYMBOL = 1 << 5,
     FRAME_FOLDED = 1 << 6, // one of several functions that the linker gave the same code
+    FRAME_WAIT = 1 << 7,   // no function, but what the thread below it is blocked on
 };
 
 struct frame {

@@ -121,7 +121,8 @@ static struct wait_reading read_stack(struct run *run, uint32_t stack, enum thre
          state == STATE_BLOCKED && kernel_function_on_top(run, part, &function);
          part = nodes[part].parent)
         state = state_in_function(function);
-    struct frame mark = {.function = run_intern(run, str_of(state_words[state].frame))};
+    struct frame mark = {.function = run_intern(run, str_of(state_words[state].frame)),
+                         .flags = state == STATE_RUNNABLE ? 0 : FRAME_WAIT};
     return (struct wait_reading){
         stacks_push(&run->stacks, stack, run_add_frame_location(run, mark)), state};
 }

@@ -1,16 +1,14 @@
 """How a recording starts and ends: statuses, signals, files, and what doctor says."""
 
-import fcntl
 import os
 import resource
 import signal
-import termios
 import time
 
 import pytest
 
 from native import share
-from users import wait_until
+from users import take_terminal, wait_until
 
 
 @pytest.fixture
@@ -93,11 +91,6 @@ def test_duration_ends_the_command_and_its_children(ordinary, workshop):
     info = ordinary.info()
     assert info["complete"] and info["duration_ns"] >= 0.5e9
     assert "wall-time" not in info["facts"]
-
-
-def take_terminal():
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Runs scorch's recorder as root and as an ordinary user, in a folder that both can reach."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import signal
 import subprocess
+import termios
 import time
 
 import pytest
@@ -77,6 +79,11 @@ class User:
 
     def start_recorder(self, *args, **options):
         return self.start(self.scorch.binary, "record", *args, **options)
+
+
+def take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition, seconds=60):

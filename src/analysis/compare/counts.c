@@ -2,6 +2,7 @@
 
 #include "analysis/compare/sample_weight.h"
 #include "base/memory.h"
+#include "model/locations.h"
 
 static bool is_interrupt(struct str name)
 {
@@ -174,4 +175,25 @@ void stack_functions(const struct space *space, uint32_t stack, id_list *functio
 uint32_t stack_leaf_function(const struct space *space, uint32_t stack)
 {
     return space->origins.items[space->stacks.nodes.items[stack].item].function;
+}
+
+static const struct name_origin *leaf_origin(const struct space *space, uint32_t stack)
+{
+    return &space->origins.items[space->stacks.nodes.items[stack].item];
+}
+
+bool stack_is_wait(const struct space *space, uint32_t stack)
+{
+    return stack != EMPTY_STACK && (leaf_origin(space, stack)->flags & FRAME_WAIT);
+}
+
+uint32_t stack_blamed_part(const struct space *space, uint32_t stack)
+{
+    if (!stack_is_wait(space, stack))
+        return stack;
+    const struct stack_node *nodes = space->stacks.nodes.items;
+    uint32_t part = nodes[stack].parent;
+    while (part != EMPTY_STACK && leaf_origin(space, part)->is_runtime)
+        part = nodes[part].parent;
+    return part != EMPTY_STACK && (leaf_origin(space, part)->flags & FRAME_SYMBOL) ? part : stack;
 }

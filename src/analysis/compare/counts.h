@@ -60,3 +60,9 @@ static inline bool slot_is_used(const struct slot *slot)
 // Replaces the contents of `functions` with those of a stack, outermost first.
 void stack_functions(const struct space *space, uint32_t stack, id_list *functions);
 uint32_t stack_leaf_function(const struct space *space, uint32_t stack);
+
+bool stack_is_wait(const struct space *space, uint32_t stack);
+
+// The part of a stack that can be blamed for it. That is all of it, except that a wait is laid on
+// the program's function that called for it, and not on the library and the kernel.
+uint32_t stack_blamed_part(const struct space *space, uint32_t stack);

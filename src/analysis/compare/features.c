@@ -36,7 +36,8 @@ static bool is_first_visit(const struct builder *builder, struct function_tally 
 static void tally_slot(struct builder *builder, const struct slot *slot)
 {
     double mean = slot_mean(builder->counts, slot);
-    stack_functions(builder->space, slot->stack, &builder->functions);
+    uint32_t stack = stack_blamed_part(builder->space, slot->stack);
+    stack_functions(builder->space, stack, &builder->functions);
     builder->visit++;
     for (uint32_t depth = 0; depth < builder->functions.len; depth++) {
         struct function_tally *tally = &builder->tallies[builder->functions.items[depth]];
@@ -44,7 +45,7 @@ static void tally_slot(struct builder *builder, const struct slot *slot)
         if (is_first_visit(builder, tally))
             tally->means[FEATURE_INCLUSIVE] += mean;
     }
-    builder->tallies[stack_leaf_function(builder->space, slot->stack)].means[FEATURE_SELF] += mean;
+    builder->tallies[stack_leaf_function(builder->space, stack)].means[FEATURE_SELF] += mean;
 }
 
 static void add_functions(struct features *features, const struct builder *builder,
@@ -98,7 +99,7 @@ void features_init(struct features *features, const struct counts *counts)
 
     for (size_t slot = 0; slot < counts->slots.len; slot++) {
         if (slot_is_used(&slots[slot]))
-            add_memberships(features, &builder, slots[slot].stack);
+            add_memberships(features, &builder, stack_blamed_part(space, slots[slot].stack));
         if (slot_mean(counts, &slots[slot]) >= least)
             VEC_PUSH(&features->members, next_stack_feature++);
         features->starts[slot + 1] = features->members.len;

@@ -198,7 +198,8 @@ void locate_differences(const struct counts *counts, struct verdict *verdict)
     };
     AUTO_FREE struct own_value *values = NEW(struct own_value, space_name_count(space));
     VEC_EACH (slot, &counts->slots) {
-        struct own_value *value = &values[stack_leaf_function(space, slot->stack)];
+        uint32_t function = stack_leaf_function(space, stack_blamed_part(space, slot->stack));
+        struct own_value *value = &values[function];
         value->sum.means[SIDE_BASE] += slot->means[SIDE_BASE];
         value->sum.means[SIDE_NEW] += slot->means[SIDE_NEW];
         if (!value->most_risen || slot_delta(slot) > slot_delta(value->most_risen))

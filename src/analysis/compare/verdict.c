@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+const char *const side_words[] = {"base", "new", NULL};
 const char *const method_words[] = {"auto", "hotelling", NULL};
 const char *const outcome_words[] = {"unchanged", "slower",       "faster",
                                      "mixed",     "inconclusive", NULL};

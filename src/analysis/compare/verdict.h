@@ -17,6 +17,7 @@ enum outcome {
 // The words for these, by value, each list ending with NULL.
 extern const char *const method_words[];
 extern const char *const outcome_words[];
+extern const char *const side_words[];
 
 // Fewer runs than this, on both sides together, are not tested.
 enum { LEAST_RUNS = 5 };
@@ -44,7 +45,8 @@ struct hotelling_test {
 
 // All zeros is safe to deinit.
 struct verdict {
-    const struct run_set *set; // borrowed
+    const struct run_set *set;   // borrowed
+    const char *const *commands; // by side, and borrowed; NULL if they aren't known
     enum method method;
     double alpha;
     bool is_interleaved, is_normalized;

@@ -108,6 +108,12 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     json_put_whole(json, "base", (int64_t)design_side_runs(set->design, SIDE_BASE));
     json_put_whole(json, "new", (int64_t)design_side_runs(set->design, SIDE_NEW));
     json_end_object(json);
+    if (verdict->commands) {
+        json_begin_object(json, "commands");
+        for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+            json_put_text(json, side_words[side], verdict->commands[side]);
+        json_end_object(json);
+    }
     json_put_bool(json, "interleaved", verdict->is_interleaved);
     json_put_bool(json, "normalized", verdict->is_normalized);
     json_put_text(json, "verdict", outcome_words[verdict->outcome]);

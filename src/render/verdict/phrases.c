@@ -64,13 +64,19 @@ void prose_call_path(const struct prose *prose, const struct change *change)
 {
     const struct space *space = &prose->verdict->set->space;
     CLEANUP(id_list_deinit) id_list names = {0};
-    stacks_append_items(&space->stacks, change->via, &names);
+    stacks_append_items(
+        &space->stacks,
+        change->kind == FEATURE_SELF ? stack_blamed_part(space, change->via) : change->via, &names);
     for (size_t i = 0; change->kind == FEATURE_INCLUSIVE && i < names.len; i++)
         if (space->origins.items[names.items[i]].function == change->function)
             names.len = i + 1;
 
     CLEANUP(buffer_deinit) struct buffer path = {0};
     size_t first = first_frame_to_show(space, &names);
+    for (size_t i = first + 1; i < names.len; i++) // how the C library gets to main is no news
+        if (str_is(space_name(space, names.items[i]), "main") &&
+            space->origins.items[names.items[i - 1]].is_runtime)
+            first = i;
     buffer_add_text(&path, first ? "… > " : "");
     for (size_t i = first; i < names.len; i++) {
         struct str name = space_name(space, names.items[i]);
@@ -82,12 +88,26 @@ void prose_call_path(const struct prose *prose, const struct change *change)
     prose_quote(prose, buffer_str(&path));
 }
 
+// "sleeping", for the frame "[sleeping]". A file could put anything there, so it is checked.
+static struct str kind_of_wait(const struct space *space, uint32_t stack)
+{
+    const char *name = space_name(space, stack_leaf_function(space, stack)).ptr;
+    const char *end = name + (name[0] == '[');
+    while (char_is_word(*end) || *end == ' ' || *end == '/')
+        end++;
+    return name[0] == '[' && *end == ']' ? str_between(name + 1, end) : STR("waiting");
+}
+
 void prose_scope(const struct prose *prose, const struct change *change)
 {
     static const char *const scopes[] = {[FEATURE_SELF] = "its own code",
                                          [FEATURE_INCLUSIVE] = "with what it calls",
                                          [FEATURE_STACK] = "on one call path"};
-    buffer_printf(prose->out, "%s%s", scopes[change->kind],
+    const struct space *space = &prose->verdict->set->space;
+    struct str scope = str_of(scopes[change->kind]);
+    if (change->kind == FEATURE_SELF && stack_is_wait(space, change->via))
+        scope = kind_of_wait(space, change->via);
+    buffer_printf(prose->out, "%.*s%s", STR_ARGS(scope),
                   change->is_remainder ? ", apart from the other changes" : "");
 }
 

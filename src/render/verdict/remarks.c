@@ -49,12 +49,19 @@ void prose_totals(const struct prose *prose, const char *prefix)
 {
     const struct verdict *verdict = prose->verdict;
     struct design design = verdict->set->design;
+    for (enum side side = SIDE_BASE; verdict->commands && side < SIDE_COUNT; side++) {
+        buffer_printf(prose->out, "%s%s: ", prefix, side_words[side]);
+        prose_quote(prose, str_of(verdict->commands[side]));
+        buffer_add_char(prose->out, '\n');
+    }
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (verdict->has_resource[resource])
             add_resource(prose, resource, prefix);
     if (!verdict->lacks_samples) {
         buffer_printf(prose->out, "%stotal ", prefix);
         prose_quote(prose, str_of(verdict->set->metric));
+        if (verdict->has_resource[RESOURCE_WALL])
+            buffer_add_text(prose->out, " in the profile");
         if (verdict->is_normalized) {
             buffer_add_text(prose->out, ": every run is scaled to ");
             prose_amount(prose, verdict->total.before);
@@ -79,16 +86,26 @@ static void remark(const struct prose *prose, const char *text)
     buffer_printf(prose->out, "%s\n\n", text);
 }
 
+static double largest_missed(const struct estimate *whole)
+{
+    return fmax(fmax(-whole->low, whole->high) / whole->before, LEAST_SHARE);
+}
+
 static void remark_on_blind_spots(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
-    const struct estimate *whole =
-        verdict->lacks_samples ? &verdict->resources[RESOURCE_WALL] : &verdict->total;
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *whole = verdict->lacks_samples ? wall : &verdict->total;
     struct buffer *out = prose->out;
     if (!isnan(whole->low)) {
         buffer_add_text(out, "An overall change of up to ");
-        amount_print_percent(out,
-                             fmax(fmax(-whole->low, whole->high) / whole->before, LEAST_SHARE));
+        amount_print_percent(out, largest_missed(whole));
+        if (whole != wall && verdict->has_resource[RESOURCE_WALL] && !isnan(wall->low) &&
+            largest_missed(wall) > 1.2 * largest_missed(whole)) {
+            buffer_add_text(out, ", or ");
+            amount_print_percent(out, largest_missed(wall));
+            buffer_add_text(out, " in wall time,");
+        }
         buffer_add_text(out, " could have been missed. ");
     }
     if (verdict->features_tested) {
@@ -107,6 +124,15 @@ static void remark_on_blind_spots(const struct prose *prose)
     remark(prose, "More runs would narrow this.");
 }
 
+static bool is_change_in_waiting(const struct verdict *verdict)
+{
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *cpu = &verdict->resources[RESOURCE_CPU];
+    return wall->is_significant && verdict->has_resource[RESOURCE_CPU] &&
+           cpu->delta / wall->delta < (cpu->is_significant ? 0.1 : 0.5) &&
+           fabs(cpu->delta) < fabs(wall->delta) / 2;
+}
+
 // Tells of a change in the total that the listed causes don't account for.
 static void remark_on_spread(const struct prose *prose)
 {
@@ -115,6 +141,10 @@ static void remark_on_spread(const struct prose *prose)
     if (verdict->method != METHOD_AUTO || !verdict_counts(verdict, total))
         return;
     bool is_size = !strcmp(verdict->set->unit, UNIT_BYTES), rose = total->delta > 0;
+    if (!verdict->changes.len && is_change_in_waiting(verdict)) {
+        remark(prose, "No function stands out.");
+        return;
+    }
     if (!verdict->changes.len) {
         buffer_printf(prose->out, "No function stands out: everything is %s%s.\n\n",
                       is_size ? (rose ? "larger" : "smaller") : (rose ? "slower" : "faster"),
@@ -135,12 +165,12 @@ static void remark_on_spread(const struct prose *prose)
 static void remark_on_waiting(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
-    const struct estimate *cpu = &verdict->resources[RESOURCE_CPU];
-    if (wall->is_significant && verdict->has_resource[RESOURCE_CPU] &&
-        cpu->delta / wall->delta < (cpu->is_significant ? 0.1 : 0.5) &&
-        fabs(cpu->delta) < fabs(wall->delta) / 2)
-        remark(prose, "Wall time changed and CPU time did not, so the change is in waiting.");
+    if (!is_change_in_waiting(verdict))
+        return;
+    buffer_printf(prose->out, "Wall time changed and CPU time %s, so the change is in waiting.",
+                  verdict->resources[RESOURCE_CPU].is_significant ? "hardly did" : "did not");
+    bool misses_waits = verdict->lacks_samples || !strcmp(verdict->set->metric, "cpu");
+    remark(prose, misses_waits ? " Recording with --wall shows where." : "");
 }
 
 static void remark_on_machine(const struct prose *prose)
