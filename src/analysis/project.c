@@ -151,6 +151,7 @@ struct error *project_run(const struct run *run, const struct view *view, struct
     selector_init(&projector.selector, run, view, space);
     TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;
+    VEC_RESERVE(&projection->rows, samples->stacks.len);
     bool is_in_order = true;
     for (uint32_t row = 0; row < samples->stacks.len; row++) {
         struct projected_row result = {.row = row, .stack = NO_ID};

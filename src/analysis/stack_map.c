@@ -36,6 +36,27 @@ static bool copy_if_same_shape(const struct stack_map *map, struct speller *spel
     return true;
 }
 
+static void find_junctions(struct stack_map *map, const struct run *run)
+{
+    const struct stack_node *nodes = run->stacks.nodes.items;
+    id_set_init(&map->junctions, run->stacks.nodes.len);
+    id_set_add(&map->junctions, EMPTY_STACK);
+    for (uint32_t stack = 1; stack < run->stacks.nodes.len; stack++)
+        if (nodes[stack].parent != stack - 1)
+            id_set_add(&map->junctions, nodes[stack].parent);
+    VEC_EACH (stack, &run->samples.stacks)
+        id_set_add(&map->junctions, *stack);
+    uint32_t count = id_set_number(&map->junctions);
+    map->stacks = NEW(uint32_t, count);
+    map->tags = NEW(uint8_t, count);
+}
+
+// The rank of `stack` if it is a junction, or else NO_ID.
+static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
+{
+    return id_set_has(&map->junctions, stack) ? id_set_rank(&map->junctions, stack) : NO_ID;
+}
+
 uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack)
 {
     const struct stack_table *from = &speller->run->stacks;
@@ -45,31 +66,33 @@ uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t t
     if (map->is_identity)
         return stack;
     if (!map->tags) {
-        map->stacks = NEW(uint32_t, from->nodes.len);
-        map->tags = NEW(uint8_t, from->nodes.len);
+        find_junctions(map, speller->run);
+        VEC_RESERVE(&to->nodes, from->nodes.len); // growing by steps would leave holes in the heap
     }
     bool is_java = map->roots[tag - 1].is_java;
     map->stacks[EMPTY_STACK] = map->roots[tag - 1].stack;
     map->tags[EMPTY_STACK] = tag;
 
-    // Both lists run from the leaf inwards. `unknown` has an entry for each name: the run's stack
-    // that ends with it, or NO_ID for a name that another of its location follows.
+    // Both lists run from the leaf inwards. `unknown` has an entry for each name: the junction
+    // that ends with it, or NO_ID.
     id_list unknown = map->unknown;
     id_list names = map->names;
     unknown.len = names.len = 0;
-    for (; map->tags[stack] != tag; stack = from->nodes.items[stack].parent) {
+    uint32_t junction;
+    while ((junction = junction_at(map, stack)) == NO_ID || map->tags[junction] != tag) {
         struct spelled_range range =
             speller_location(speller, from->nodes.items[stack].item, is_java);
         for (uint32_t i = range.count; i--;) {
-            VEC_PUSH(&unknown, i + 1 == range.count ? stack : NO_ID);
+            VEC_PUSH(&unknown, i + 1 == range.count ? junction : NO_ID);
             VEC_PUSH(&names, speller->frames.items[range.first + i].name);
         }
+        stack = from->nodes.items[stack].parent;
     }
     map->unknown = unknown;
     map->names = names;
 
     ids_reverse(names.items, names.len);
-    uint32_t result = stacks_extend(to, map->stacks[stack], names.items, names.len);
+    uint32_t result = stacks_extend(to, map->stacks[junction], names.items, names.len);
     uint32_t prefix = result;
     VEC_EACH (source, &unknown) {
         if (*source != NO_ID) {
@@ -83,6 +106,7 @@ uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t t
 
 void stack_map_deinit(struct stack_map *map)
 {
+    id_set_deinit(&map->junctions);
     free(map->stacks);
     free(map->tags);
     VEC_FREE(&map->unknown);

@@ -1,22 +1,24 @@
 // Maps a run's stacks to a space's when every frame is kept in its place.
 //
-// Stacks share most of their frames. The map remembers the result for each prefix, so a stack
-// costs only the frames that no earlier one had.
+// Stacks share most of their frames. The map remembers the result for each prefix at which
+// stacks part or end, so a stack costs only the frames that no earlier one had.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "analysis/spelling.h"
+#include "base/id_set.h"
 
 // Samples under different root frames can't share results, so each is tagged with its roots.
 enum { STACK_MAP_MOST_ROOTS = UINT8_MAX };
 
 // All zeros is empty.
 struct stack_map {
-    bool is_identity; // the space holds a copy of the run's stacks
-    uint32_t *stacks; // by the run's stack
-    uint8_t *tags;    // likewise: one more than the place in `roots`, or 0 where nothing is known
+    bool is_identity;        // the space holds a copy of the run's stacks
+    struct id_set junctions; // the run's stacks at which others part, or that have a sample
+    uint32_t *stacks;        // by rank among those
+    uint8_t *tags; // likewise: one more than the place in `roots`, or 0 where nothing is known
     struct {
         uint32_t stack;
         bool is_java;
@@ -29,7 +31,7 @@ struct stack_map {
 // have been too many others.
 uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java);
 
-// Returns the tag's root stack with the names of the run's `stack` on top of it. Get all tags
+// Returns the tag's root stack with the names of a sample's `stack` on top of it. Get all tags
 // first.
 uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack);
 

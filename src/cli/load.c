@@ -51,6 +51,7 @@ static struct error *read_input(void *context, struct pipeline_job job)
     run_init(&slot->run, loading->needs);
     TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
                          &slot->warnings));
+    run_end_filling(&slot->run);
     return error_at(paths_name(loading->paths, job.number),
                     check_has_samples(&slot->run, loading->options));
 }
@@ -222,6 +223,7 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
 
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &options->view, &profile->space, warnings, &projection));
+    stacks_deinit(&run->stacks); // the largest table makes way for the vector
     uint32_t before = options->metric ? NO_ID : run_find_metric(run, STR("before"));
     profile->has_before = before != NO_ID && (profile->has_before || !summing->run_count);
     summing->run_count++;

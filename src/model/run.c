@@ -20,6 +20,13 @@ void run_deinit(struct run *run)
     *run = (struct run){0};
 }
 
+void run_end_filling(struct run *run)
+{
+    index_deinit(&run->samples.row_index);
+    index_deinit(&run->stacks.branches);
+    run->stacks.is_unindexed = true;
+}
+
 static bool are_strings(const struct run *run, uint32_t first, uint32_t second)
 {
     return MAX(first, second) < intern_count(&run->strings);

@@ -57,6 +57,9 @@ struct run {
 void run_init(struct run *run, const struct run_needs *needs);
 void run_deinit(struct run *run);
 
+// Frees the large indexes that only adding samples needs. One added later starts a new row.
+void run_end_filling(struct run *run);
+
 static inline uint32_t run_intern(struct run *run, struct str text)
 {
     return intern_add(&run->strings, text);

@@ -21,7 +21,7 @@ struct stack_node {
 struct stack_table {
     VEC(struct stack_node) nodes; // by stack id; the first stands for the empty stack
     struct index branches;
-    bool is_unindexed; // a copy gets its `branches` only if it is extended
+    bool is_unindexed; // `branches` is then made only if the table is extended
 };
 
 void stacks_init(struct stack_table *table);
