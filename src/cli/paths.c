@@ -7,17 +7,45 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-// A file that can't be read counts as a profile, so that reading it gives the error.
-static bool looks_like_profile(const char *path)
+// Whether the file can be read and isn't empty. If so, `format` is what it looks like, or NULL.
+static bool detect_format(const char *path, const struct format **format)
 {
     CLEANUP(input_close) struct input input = {0};
     struct str head;
     struct error *err = input_open(&input, path, NULL);
     if (!err)
         err = input_head(&input, &head);
-    bool is_profile = err || !head.len || format_detect(head);
+    bool has_content = !err && head.len;
+    *format = has_content ? format_detect(head) : NULL;
     error_free(err);
-    return is_profile;
+    return has_content;
+}
+
+// A file that can't be read counts as a profile, so that reading it gives the error.
+static bool looks_like_profile(const char *path)
+{
+    const struct format *format;
+    return !detect_format(path, &format) || format;
+}
+
+static bool is_perf_data(const char *path)
+{
+    struct stat status;
+    const struct format *format;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && detect_format(path, &format) &&
+           format && !strcmp(format->name, "perf-data");
+}
+
+// `perf record --threads` writes a folder with "data", whose reader also takes the bare records in
+// "data.0", "data.1" and so on.
+static bool is_part_of_perf_data(const char *path)
+{
+    struct str number = str_base_name(str_of(path));
+    int64_t part;
+    if (!str_is(str_take_until(&number, '.'), "data") || !number_parse_int(number, &part))
+        return false;
+    AUTO_FREE char *head = memory_printf("%.*s", (int)(number.ptr - 1 - path), path);
+    return is_perf_data(head) && !is_perf_data(path);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -41,7 +69,8 @@ static struct error *paths_add_folder(struct path_list *paths, const char *folde
         char *path = memory_printf("%s%s%s", folder, str_ends_with(str_of(folder), "/") ? "" : "/",
                                    entry->d_name);
         struct stat status;
-        bool is_file = stat(path, &status) < 0 || S_ISREG(status.st_mode);
+        bool is_file =
+            (stat(path, &status) < 0 || S_ISREG(status.st_mode)) && !is_part_of_perf_data(path);
         if (is_file && (format || looks_like_profile(path))) {
             VEC_PUSH(&paths->list, path);
             continue;
@@ -70,6 +99,16 @@ static const char *default_path(void)
     return access("perf.data", F_OK) == 0 ? "perf.data" : NULL;
 }
 
+static struct error *paths_add(struct path_list *paths, const char *path,
+                               const struct format *format, struct warnings *warnings)
+{
+    struct stat status;
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return paths_add_folder(paths, path, format, warnings);
+    VEC_PUSH(&paths->list, memory_printf("%s", path));
+    return NULL;
+}
+
 struct error *paths_expand(struct path_list *paths, const word_list *words,
                            const struct format *format, struct warnings *warnings)
 {
@@ -78,18 +117,13 @@ struct error *paths_expand(struct path_list *paths, const word_list *words,
         if (!path)
             return error_new(ERROR_USAGE, "no input: name a file or pipe one in; there is no "
                                           "profile.scorch or perf.data here");
-        VEC_PUSH(&paths->list, memory_printf("%s", path));
+        return paths_add(paths, path, format, warnings);
     }
     size_t standard_inputs = 0;
     VEC_EACH (word, words) {
-        struct stat status;
-        bool is_standard_input = !strcmp(*word, "-");
-        if (is_standard_input && standard_inputs++)
+        if (!strcmp(*word, "-") && standard_inputs++)
             return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
-        if (!is_standard_input && stat(*word, &status) == 0 && S_ISDIR(status.st_mode))
-            TRY(paths_add_folder(paths, *word, format, warnings));
-        else
-            VEC_PUSH(&paths->list, memory_printf("%s", *word));
+        TRY(paths_add(paths, *word, format, warnings));
     }
     return NULL;
 }

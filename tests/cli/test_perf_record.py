@@ -188,7 +188,13 @@ def test_pipe_form(scorch, program, options):
 
 
 def test_folder_form(scorch, tmp_path, program):
-    assert_known_shares(scorch("fold", record(tmp_path / "x", "-g --threads", program)).stacks)
+    folder = record(tmp_path / "perf.data", "-g --threads", program)
+    # The part of a CPU that the program never ran on is empty.
+    (folder / f"data.{len(list(folder.glob('data.*')))}").touch()
+    result = scorch("fold", folder)
+    assert_known_shares(result.stacks)
+    assert "skipped" not in result.stderr
+    assert scorch("fold").text == result.text
 
 
 def test_file_form_piped_or_compressed(scorch, chained, write):
