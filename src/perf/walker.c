@@ -141,7 +141,9 @@ static enum ending add_user_chain(struct walk *walk, struct str chain)
         return ENDS_WHOLE;
     size_t limit =
         walk->attr->sample_max_stack ? walk->attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
-    return walk->kernel_frames + count >= limit ? ENDS_TRUNCATED : ENDS_BROKEN;
+    // A chain that has strayed into data can go round in circles until it reaches the limit.
+    bool is_sound = is_mapped(walk, VEC_LAST(locations));
+    return is_sound && walk->kernel_frames + count >= limit ? ENDS_TRUNCATED : ENDS_BROKEN;
 }
 
 static bool load_registers(const struct walk *walk, struct unwinder *unwinder)

@@ -112,6 +112,13 @@ def test_a_chain_at_the_kernels_limit_is_marked(fold):
     assert "perf_event_max_stack" in result.stderr
 
 
+def test_a_chain_that_circles_in_data_is_broken(fold):
+    recording = start()
+    recording.sample(0x1000, *[0x50000] * 126)
+    stderr = fold(recording).stderr
+    assert "--call-graph dwarf" in stderr and "perf_event_max_stack" not in stderr
+
+
 def test_kernel_names_from_a_list_of_another_boot(fold, write):
     moved = KERNEL_TEXT + 0x200000
     rows = [(0, "T _text"), (0x100, "t old_alias"), (0x100, "T read"), (0x200, "T write")]
