@@ -95,6 +95,11 @@ void decoder_set_build_id(struct decoder *decoder, struct str path, struct str b
     files_set_build_id(&decoder->files, path, build_id);
 }
 
+void decoder_set_file_time(struct decoder *decoder, struct timespec written)
+{
+    decoder->catalog.recorded_by = written;
+}
+
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name)
 {
     task_rename(tasks_get(&decoder->tasks, tid), run_intern(decoder->run, name));
@@ -348,6 +353,7 @@ struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct 
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
     decoder_resolve(decoder, resolved);
+    catalog_warn_of_doubts(&decoder->catalog, warnings);
     if (decoder->damaged) {
         decoder->run->is_complete = false;
         warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " damaged record%s",

@@ -5,6 +5,8 @@
 // thread, and passes the bytes on.
 #pragma once
 
+#include <time.h>
+
 #include "base/warnings.h"
 #include "model/run.h"
 #include "perf/events.h"
@@ -52,6 +54,9 @@ struct event_table *decoder_events(struct decoder *decoder);
 void decoder_set_architecture(struct decoder *decoder, enum architecture architecture);
 void decoder_set_kernel_release(struct decoder *decoder, struct str release);
 void decoder_set_build_id(struct decoder *decoder, struct str path, struct str build_id);
+
+// When the file was last written, to doubt binaries that have changed since.
+void decoder_set_file_time(struct decoder *decoder, struct timespec written);
 
 // Adds one whole record. Unless `is_lasting` says that its bytes stay until the round after this
 // one has ended, they are copied.

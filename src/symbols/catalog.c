@@ -50,6 +50,17 @@ static void catalog_adopt(struct catalog *catalog, uint32_t module, struct elf_f
                                catalog->run->needs.lines);
 }
 
+// A copy in another place is as new as the copying, which says nothing of its build.
+static bool changed_since_recording(const struct catalog *catalog, const struct elf_file *file,
+                                    struct str recorded_path)
+{
+    struct timespec changed = file->status.st_mtim, recorded = catalog->recorded_by;
+    if (!recorded.tv_sec || !file->path || !str_is(recorded_path, file->path))
+        return false;
+    return changed.tv_sec != recorded.tv_sec ? changed.tv_sec > recorded.tv_sec
+                                             : changed.tv_nsec > recorded.tv_nsec;
+}
+
 struct binary *catalog_binary(struct catalog *catalog, uint32_t module)
 {
     struct catalog_entry *entry = catalog_entry(catalog, module);
@@ -66,6 +77,7 @@ struct binary *catalog_binary(struct catalog *catalog, uint32_t module)
         return NULL;
     bool saw_other_build;
     struct elf_file *file = search_binary(catalog->options, path, build_id, &saw_other_build);
+    entry->is_doubtful = file && !build_id.len && changed_since_recording(catalog, file, path);
     if (file)
         catalog_adopt(catalog, module, file, catalog->options->symfs);
     else
@@ -128,6 +140,23 @@ void catalog_close(struct catalog *catalog, uint32_t module)
 enum module_fault catalog_fault(struct catalog *catalog, uint32_t module)
 {
     return catalog_entry(catalog, module)->fault;
+}
+
+void catalog_warn_of_doubts(const struct catalog *catalog, struct warnings *warnings)
+{
+    enum { MOST_NAMED = 3 };
+    CLEANUP(buffer_deinit) struct buffer paths = {0};
+    size_t count = 0;
+    for (uint32_t module = 0; module < catalog->entries.len; module++)
+        if (catalog->entries.items[module].is_doubtful && count++ < MOST_NAMED)
+            buffer_printf(&paths, "%s%s", paths.len ? ", " : "", module_path(catalog, module).ptr);
+    if (count > MOST_NAMED)
+        buffer_printf(&paths, " and %zu more", count - MOST_NAMED);
+    if (count)
+        warnings_add(warnings, WARNING_DOUBT,
+                     "names may be wrong, as %s changed after the recording, which has no build id "
+                     "to check; record again, with --buildid-mmap",
+                     buffer_c_str(&paths));
 }
 
 static struct elf_file *open_if_mapped(const char *path, const struct live_file *wanted,

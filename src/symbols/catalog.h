@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/warnings.h"
 #include "model/run.h"
 #include "symbols/binary.h"
 #include "symbols/jit_map.h"
@@ -16,6 +17,7 @@ struct catalog_entry {
     char *live_path; // of a running process's JIT map, while that is yet to be written
     uint64_t stamp;  // of a running process's file that has no build id; else 0
     bool was_searched;
+    bool is_doubtful; // no build id vouches for the binary, and it is newer than the recording
     enum module_fault fault; // why there is no file
 };
 
@@ -33,6 +35,7 @@ struct catalog {
     // The run wasn't just decoded from perf's records, so nothing says that this machine's
     // kernel, vDSO or JIT maps are the recorded ones.
     bool is_foreign;
+    struct timespec recorded_by; // a time after the recording's end; zero if unknown
     bool has_kernel, is_reading_kernel;
     pthread_t kernel_reader;
     struct kernel_symbols kernel;
@@ -57,6 +60,9 @@ void catalog_close(struct catalog *catalog, uint32_t module);
 
 // Why the last search for a module's file found nothing.
 enum module_fault catalog_fault(struct catalog *catalog, uint32_t module);
+
+// Tells of the binaries that were used though they may have been rebuilt.
+void catalog_warn_of_doubts(const struct catalog *catalog, struct warnings *warnings);
 
 // A file that a running process has mapped.
 struct live_file {

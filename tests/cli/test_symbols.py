@@ -161,6 +161,22 @@ def test_another_build_is_never_used(fold, binary, original, tmp_path):
     assert INLINED in fold(env={"HOME": str(tmp_path)}).stacks
 
 
+def test_a_newer_binary_is_doubted_unless_a_build_id_vouches_for_it(scorch, binary, write):
+    recording = sample_everywhere(binary)[0]
+    vouched = write("vouched.data", recording.file_form())
+    recording.build_ids.clear()
+    bare = write("bare.data", recording.pipe_form())
+    assert "may be wrong" not in scorch("fold", bare).stderr
+
+    later = bare.stat().st_mtime_ns + 1_000_000
+    os.utime(binary, ns=(later, later))
+    assert f"may be wrong, as {binary} changed after" in scorch("fold", bare).stderr
+    assert "may be wrong" not in scorch("fold", vouched).stderr
+    copy = write("root/known", binary.read_bytes())
+    os.utime(copy, ns=(later, later))
+    assert "may be wrong" not in scorch("fold", "--symfs", "root", bare).stderr
+
+
 @pytest.mark.parametrize("stored", ["nameless.pb.gz", "nameless.scorch"])
 def test_profiles_stored_without_names(scorch, fold, binary, original, stored):
     expected = fold("--by", "line").text

@@ -1,6 +1,7 @@
 // perf.data: finds the records in its file, pipe and folder forms, and feeds them to a decoder.
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -223,6 +224,14 @@ static struct error *check_magic(struct str magic)
                      magic.ptr[0] == '2' ? "a big-endian machine" : "before Linux 3.4");
 }
 
+static void note_file_time(struct decoder *decoder, const char *path)
+{
+    struct stat status;
+    int result = strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status);
+    if (result == 0 && S_ISREG(status.st_mode))
+        decoder_set_file_time(decoder, status.st_mtim);
+}
+
 static struct error *perf_data_read(struct input *input, const struct read_options *options,
                                     struct run *run, struct warnings *warnings)
 {
@@ -235,6 +244,7 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
     struct decoder_options decoding = {&options->symbols, options->event_filter};
     CLEANUP(reader_deinit)
     struct reader reader = {{run, decoder_new(run, &decoding)}, input, warnings};
+    note_file_time(reader.header.decoder, input->path);
     if (is_pipe_form) {
         reader.plain.bytes_to_skip = PERF_PIPE_HEADER_SIZE;
         TRY(read_stream(&reader, input));
