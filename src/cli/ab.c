@@ -78,8 +78,7 @@ static struct error *check_settings(const struct ab_settings *settings,
         return error_new(ERROR_USAGE, "--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->repeat.profiler)
         return error_new(ERROR_USAGE, "--format is for the files of a --profiler");
-    TRY(verdict_settings_check(&settings->comparison, invocation));
-    return check_output(invocation->common.output);
+    return verdict_settings_check(&settings->comparison, invocation);
 }
 
 // A shell's start-up would count as a difference, so both get one or neither does.
@@ -251,6 +250,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(runner_hide_output(&contest.runner));
     choose_recorder(&contest, &invocation->warnings);
     TRY(open_folders(&contest, &invocation->warnings));
+    TRY(check_output(invocation->common.output)); // which may be in the folder of --keep
     TRY(invocation_report(invocation));
 
     struct error *err = run_all(&contest);

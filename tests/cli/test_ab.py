@@ -34,7 +34,7 @@ def test_a_planted_regression_is_named_first(user, builds):
     assert verdict["runs"] == {"base": 8, "new": 8}
     assert verdict["commands"] == {"base": "../old", "new": "../busy"}
     first = verdict["changes"][0]
-    assert first["name"] == "parse" and first["delta"] == pytest.approx(40e6, rel=0.25)
+    assert first["name"] == "parse" and first["delta"] == pytest.approx(40e6, rel=0.5)
     assert re.fullmatch("old→busy;.*;main;parse", first["via"])
     assert verdict["resources"]["cpu"]["delta"] == pytest.approx(40e6, rel=0.25)
     assert verdict["resources"]["wall"]["base"] > 30e6

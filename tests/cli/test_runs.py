@@ -135,10 +135,11 @@ def test_outputs_and_the_gate(scorch, tmp_path):
         "echo 'main;f 1000\nmain;g 900'",
         "echo 'main;f 1500\nmain;g 900'",
     )
-    result = scorch("ab", *args, "--markdown", "--fail-above", 5, "-o", "a.svg", status=1)
+    outputs = ("--markdown", "--keep", "runs", "-o", "runs/a.svg")
+    result = scorch("ab", *args, *outputs, "--fail-above", 5, status=1)
     assert "| `f`, its own code | +26.3% |" in result.text
     assert "- new: `echo 'main;f 1500" in result.text and "\r" not in result.stderr
-    assert "</svg>" in (tmp_path / "a.svg").read_text()
+    assert "</svg>" in (tmp_path / "runs/a.svg").read_text()
 
 
 @pytest.mark.parametrize("out", ["{out}", "'{out}'", '"{out}"', "{out}.folded"])
@@ -182,7 +183,8 @@ def test_record_writes_a_file_per_run_and_sets_earlier_ones_aside(user):
     )
     assert len(result.lines) == 4 and "wrote 3 runs" in result.stderr
     assert runs_in(folder) == names(3)
-    assert sum(user.stacks(folder).values()) == pytest.approx(60e6, rel=0.3)
+    for name in names(3):
+        assert any(";main;work" in stack for stack in user.stacks(folder / name))
     assert "interleaved" not in user.info(folder / "run-01.scorch")["facts"]
 
     assert "moved 3 earlier runs" in user.record("--runs", 1, "-o", folder, "true").stderr
