@@ -56,6 +56,31 @@ void diagnostics_point_at(struct str text, size_t offset)
     (void)fprintf(stderr, "%s^\n", buffer_c_str(&lines));
 }
 
+// The length of the sequence that sets a colour at the start of `text`, or 0.
+static size_t colour_length(struct str text)
+{
+    if (!str_starts_with(text, "\033["))
+        return 0;
+    size_t end = 2;
+    while (end < text.len && (char_is_digit(text.ptr[end]) || text.ptr[end] == ';'))
+        end++;
+    return end < text.len && text.ptr[end] == 'm' ? end + 1 : 0;
+}
+
+// Tabs stay, and colours go.
+static void add_output_line(struct buffer *lines, struct str line)
+{
+    while (line.len) {
+        size_t skipped = colour_length(line);
+        struct str character = utf8_first(line, 1);
+        if (str_is(character, "\t"))
+            buffer_add(lines, character);
+        else if (!skipped)
+            utf8_add_printable(lines, character);
+        line = str_skip(line, skipped ? skipped : character.len);
+    }
+}
+
 void diagnostics_quote_output(struct str output, bool is_cut)
 {
     CLEANUP(buffer_deinit) struct buffer lines = {0};
@@ -65,11 +90,7 @@ void diagnostics_quote_output(struct str output, bool is_cut)
             str_take_until(&output, '\n');
     }
     while (output.len) {
-        struct str line = str_trim_end(str_take_until(&output, '\n'));
-        while (line.len) {
-            utf8_add_printable(&lines, str_take_until(&line, '\t'));
-            buffer_add_text(&lines, line.len ? "\t" : "");
-        }
+        add_output_line(&lines, str_trim_end(str_take_until(&output, '\n')));
         buffer_add_char(&lines, '\n');
     }
     (void)fputs(buffer_c_str(&lines), stderr);

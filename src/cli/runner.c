@@ -9,7 +9,7 @@
 #include "cli/run_folder.h"
 #include "record/shell.h"
 
-enum { MOST_OUTPUT_SHOWN = 8 << 10 };
+enum { MOST_OUTPUT_SHOWN = 8 << 10, MOST_ATTEMPTS = 3 };
 
 static struct error *set_template(const struct option_spec *spec, void *field, const char *text)
 {
@@ -135,12 +135,17 @@ static struct error *run_profiler(struct runner *runner, const struct subject *s
     CLEANUP(buffer_deinit) struct buffer line = {0};
     template_fill(runner->options->profiler, out, subject->text, &line);
     AUTO_FREE char *name = memory_printf("the profiler, running '%s',", subject->text);
-    TRY(run_in_shell(runner, buffer_c_str(&line), name));
+    struct error *failure = run_in_shell(runner, buffer_c_str(&line), name);
     if (runner_is_interrupted(runner))
-        return NULL;
+        return failure;
     struct error *err = read_profile(runner, subject, folder, out, profile, warnings);
-    runner->has_failed = err;
-    return err;
+    if (!failure) {
+        runner->has_failed = err;
+        return err;
+    }
+    error_free(err);
+    runner->was_false_start = runner->has_failed && !profile->samples.stacks.len;
+    return failure;
 }
 
 static struct error *record(struct runner *runner, const struct subject *subject, const char *path,
@@ -179,8 +184,9 @@ static void add_new_warnings(struct warnings *known, const struct warnings *late
     }
 }
 
-struct error *runner_record(struct runner *runner, const struct subject *subject, const char *path)
+static struct error *attempt(struct runner *runner, const struct subject *subject, const char *path)
 {
+    runner->was_false_start = false;
     if (runner->options->prepare) {
         AUTO_FREE char *name = memory_printf("--prepare: '%s'", runner->options->prepare);
         TRY(run_in_shell(runner, runner->options->prepare, name));
@@ -193,4 +199,18 @@ struct error *runner_record(struct runner *runner, const struct subject *subject
     if (path)
         add_new_warnings(&runner->invocation->warnings, &warnings);
     return NULL;
+}
+
+// On a busy machine, Austin now and then gives up on a process before that has become Python.
+struct error *runner_record(struct runner *runner, const struct subject *subject, const char *path)
+{
+    struct error *err = attempt(runner, subject, path);
+    for (int count = 1; err && runner->was_false_start && count < MOST_ATTEMPTS; count++) {
+        warnings_add(&runner->invocation->warnings, WARNING_DOUBT,
+                     "%s before it took a sample, so that run was repeated", err->message);
+        error_free(err);
+        runner->has_failed = false;
+        err = attempt(runner, subject, path);
+    }
+    return err;
 }

@@ -30,6 +30,7 @@ struct runner {
     struct child_streams streams;
     struct record_outcome outcome; // of the latest command, which may be --prepare's
     bool has_failed;               // that command has, which is the error
+    bool was_false_start;          // it was a profiler, which failed without a sample
 };
 
 MUST_CHECK struct error *runner_open(struct runner *runner, const struct record_options *options);

@@ -57,7 +57,7 @@ def test_a_shell_runs_both_commands_or_neither(become):
 def test_a_failing_command_stops_it_with_its_own_output(scorch, tmp_path):
     (tmp_path / "tmp").mkdir()
     failing = r"echo >> count; [ $(wc -l < count) -lt 3 ] && echo fine && exit; "
-    failing += r"seq 9000; printf 'no\tluck\033[2J' >&2; exit 7"
+    failing += r"seq 9000; printf '\033[1;31mno\tluck\033[2J' >&2; exit 7"
     args = ("--warmup", 0, "--keep", "runs", "echo other", failing)
     lines = scorch.error("ab", *args, env={"TMPDIR": "tmp"}).splitlines()
     assert "[earlier output is left out]" in lines and not {"fine", "other"} & set(lines)
@@ -149,6 +149,17 @@ def test_a_template_s_file_names_are_quoted(scorch, tmp_path, out):
     args = (*ONCE, "--profiler", "{cmd} > " + out, "--keep", awkward, "echo a 1", "echo a 2")
     assert scorch.json("ab", *args, env={"TMPDIR": str(awkward)})["total"]["delta"] == 1
     assert sorted(os.listdir(awkward)) == ["base", "new"] and not (tmp_path / "hit").exists()
+
+
+def test_only_a_profiler_that_took_no_sample_gets_another_try(scorch, tmp_path):
+    args = (*ONCE, "--prepare", "printf . >> log", "echo a 1", "echo a 2", "--profiler")
+    result = scorch("ab", "--json", *args, "mkdir once && exit 33; {cmd} > {out}")
+    assert "status 33 before it took a sample" in result.stderr
+    assert result.json["total"]["delta"] == 1 and (tmp_path / "log").read_text() == "..."
+    for template, tries in [(": {cmd} {out}; exit 4", "..."), ("{cmd} > {out}; exit 4", ".")]:
+        (tmp_path / "log").unlink()
+        assert "failed with status 4" in scorch.error("ab", *args, template)
+        assert (tmp_path / "log").read_text() == tries
 
 
 WORDS_GIVEN = {
