@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 #include "base/sort.h"
 #include "perf/queue.h"
