@@ -9,6 +9,7 @@
 #include "cli/diagnostics.h"
 #include "cli/help.h"
 #include "cli/spelling_hint.h"
+#include "record/child.h"
 
 static void exit_without_memory(void)
 {
@@ -109,6 +110,7 @@ static void do_nothing(int signal_number)
 
 int main(int argc, char **argv)
 {
+    child_launch_if_asked(argc, argv);
     memory_on_exhaustion(exit_without_memory);
     // A write past the file size limit then fails like any other. Unlike SIG_IGN, a handler is not
     // inherited by programs that scorch starts.

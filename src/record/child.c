@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
+#include <sched.h>
+#include <sys/auxv.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "record/clock.h"
 #include "record/proc.h"
+
+#define LAUNCHER_NAME "scorch (launching)"
 
 // Returns 0 or an errno.
 static int check_runnable(const char *path)
@@ -55,22 +60,71 @@ static struct error *start_error(struct child *child, int cause)
     return error_from_errno("can't run '%s'", child->name);
 }
 
-// The gate carries a byte to say "go", and back an errno if exec fails.
-static _Noreturn void run_when_released(int gate, char *const *program,
-                                        struct child_streams streams, const sigset_t *signal_mask)
+// The gate carries the child's id, or minus an errno; to it a signal mask that says "go"; and back
+// an errno if exec fails. The child becomes the recorder's, and this process ends.
+static _Noreturn void launch(int gate, char *const *program)
 {
-    int wanted[] = {streams.input, streams.output, streams.errors};
-    for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
-        if (wanted[fd])
-            dup2(wanted[fd], fd);
-    char go;
-    if (read(gate, &go, 1) == 1) {
-        sigprocmask(SIG_SETMASK, signal_mask, NULL);
+    fcntl(gate, F_SETFD, FD_CLOEXEC);
+    pid_t pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (pid) {
+        pid = pid < 0 ? -errno : pid;
+        send(gate, &pid, sizeof pid, MSG_NOSIGNAL);
+        _exit(0);
+    }
+    sigset_t signal_mask;
+    if (recv(gate, &signal_mask, sizeof signal_mask, MSG_WAITALL) == sizeof signal_mask) {
+        sigprocmask(SIG_SETMASK, &signal_mask, NULL);
         execvp(program[0], program);
         int cause = errno;
         send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     }
     _exit(STATUS_NOT_FOUND);
+}
+
+void child_launch_if_asked(int argc, char **argv)
+{
+    int64_t gate;
+    if (argc > 2 && !strcmp(argv[0], LAUNCHER_NAME) && number_parse_int(str_of(argv[1]), &gate))
+        launch((int)gate, argv + 2);
+}
+
+// Linux counts the memory that a process is forked with towards its peak, even after an exec. So
+// the child is forked by a fresh copy of this program, which holds next to nothing.
+static pid_t start_launcher(const int gate[2], char *const *program, struct child_streams streams)
+{
+    AUTO_FREE char *gate_text = memory_printf("%d", gate[1]);
+    size_t count = 0;
+    while (program[count])
+        count++;
+    AUTO_FREE char **words = NEW(char *, count + 3);
+    words[0] = LAUNCHER_NAME;
+    words[1] = gate_text;
+    memcpy(words + 2, program, (count + 1) * sizeof *program);
+    pid_t pid = fork();
+    if (pid)
+        return pid;
+
+    close(gate[0]);
+    int wanted[] = {streams.input, streams.output, streams.errors};
+    for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
+        if (wanted[fd])
+            dup2(wanted[fd], fd);
+    fcntl(gate[1], F_SETFD, 0);
+    if (getauxval(AT_BASE)) // or else the program is the dynamic loader, run by hand
+        execv("/proc/self/exe", words);
+    launch(gate[1], program);
+}
+
+// Returns 0 or an errno.
+static int await_launcher(struct child *child, pid_t launcher)
+{
+    while (waitpid(launcher, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    pid_t pid;
+    if (recv(child->gate_fd, &pid, sizeof pid, MSG_DONTWAIT) != sizeof pid)
+        return ECHILD;
+    child->pid = MAX(pid, 0);
+    return MAX(-pid, 0);
 }
 
 // The recorder's own thread may be busy when the command ends, and would see it late.
@@ -85,8 +139,7 @@ static void *watch(void *argument)
     return NULL;
 }
 
-struct error *child_hold(struct child *child, char *const *program, struct child_streams streams,
-                         const sigset_t *signal_mask)
+struct error *child_hold(struct child *child, char *const *program, struct child_streams streams)
 {
     *child = (struct child){.name = program[0], .gate_fd = -1, .ended_fd = -1};
     int cause = check_program(program[0]);
@@ -96,29 +149,23 @@ struct error *child_hold(struct child *child, char *const *program, struct child
     if ((child->ended_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
         return error_from_errno("can't start a process");
-#ifdef __GLIBC__
-    malloc_trim(0); // Linux counts the heap that a child is forked with towards its peak memory
-#endif
     (void)signal(SIGCHLD, SIG_DFL); // while that is ignored, a child leaves no status
-    pid_t pid = fork();
-    if (pid == 0) {
-        close(gate[0]);
-        run_when_released(gate[1], program, streams, signal_mask);
-    }
-    child->pid = MAX(pid, 0);
     child->gate_fd = gate[0];
-    cause = pid < 0 ? errno : pthread_create(&child->watcher, NULL, watch, child);
+    pid_t launcher = start_launcher(gate, program, streams);
+    cause = launcher < 0 ? errno : await_launcher(child, launcher);
     close(gate[1]);
+    if (!cause)
+        cause = pthread_create(&child->watcher, NULL, watch, child);
     child->is_watched = !cause;
     errno = cause;
     return cause ? error_from_errno("can't start a process") : NULL;
 }
 
-struct error *child_release(struct child *child)
+struct error *child_release(struct child *child, const sigset_t *signal_mask)
 {
     int cause;
     child->start_ns = clock_now_ns();
-    if (send(child->gate_fd, "", 1, MSG_NOSIGNAL) < 0 ||
+    if (send(child->gate_fd, signal_mask, sizeof *signal_mask, MSG_NOSIGNAL) < 0 ||
         recv(child->gate_fd, &cause, sizeof cause, MSG_WAITALL) != sizeof cause)
         return NULL;
     child_reap(child);

@@ -37,10 +37,13 @@ struct child {
     struct child_ending ending; // once it has been reaped, or has failed to start
 };
 
+// Comes first in main. It doesn't return if child_hold started this process.
+void child_launch_if_asked(int argc, char **argv);
+
 // `program` ends with NULL, and is looked for on PATH. It starts with `signal_mask`.
 MUST_CHECK struct error *child_hold(struct child *child, char *const *program,
-                                    struct child_streams streams, const sigset_t *signal_mask);
-MUST_CHECK struct error *child_release(struct child *child);
+                                    struct child_streams streams);
+MUST_CHECK struct error *child_release(struct child *child, const sigset_t *signal_mask);
 
 // Signals the command and its descendants, as a terminal would.
 void child_signal(const struct child *child, int signal);

@@ -226,8 +226,7 @@ static struct error *record(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
     if (request->program)
-        TRY(child_hold(&recorder->child, request->program, request->streams,
-                       &recorder->interrupts->old_mask));
+        TRY(child_hold(&recorder->child, request->program, request->streams));
     if (request->path)
         TRY(begin_recording(recorder));
     int64_t duration_ns = request->options->duration_ns;
@@ -235,7 +234,7 @@ static struct error *record(struct recorder *recorder)
     if (duration_ns)
         recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
-        TRY(child_release(&recorder->child));
+        TRY(child_release(&recorder->child, &recorder->interrupts->old_mask));
     else if (!duration_ns)
         announce(recorder, "recording until Ctrl-C");
     while (recorder->child.pid || recorder->stacks)

@@ -35,6 +35,15 @@ def test_peak_memory_is_the_commands(ordinary, workshop):
     assert ordinary.info()["facts"]["peak-memory"] == pytest.approx(200 << 20, rel=0.1)
 
 
+def test_peak_memory_does_not_grow_with_the_recorders(user, workshop):
+    words = [workshop / "recorded", "work", 20]
+    user.record(*words)
+    alone = user.info()["facts"]["peak-memory"]
+    user.record("--runs", 3, "-o", "runs", *words)
+    for run in (user.folder / "runs").iterdir():
+        assert user.info(run)["facts"]["peak-memory"] == pytest.approx(alone, abs=1 << 20)
+
+
 @pytest.mark.parametrize(
     "args, status, message",
     [
