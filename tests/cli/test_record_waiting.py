@@ -47,6 +47,16 @@ def test_a_threads_time_adds_up(user, workshop):
         assert list(user.stacks("--label", "state=blocked")) == ["recorded;[waiting]"]
 
 
+def test_a_graph_says_whether_it_shows_waiting(become, workshop):
+    user = become("ordinary")
+    record_waits(user, workshop, "sleep", 20, "work", 20)
+    activities = {"wall": "running or waiting", "off-cpu": "waiting", "cpu": "running"}
+    for metric, activity in activities.items():
+        for command in (["flame"], ["diff", "profile.scorch"]):
+            picture = user.scorch(*command, "profile.scorch", "--metric", metric).text
+            assert f"top box was {activity}, called" in " ".join(picture.split())
+
+
 def test_waiting_for_a_cpu(user, workshop):
     cpu = min(os.sched_getaffinity(0))
     rival = f"{workshop}/recorded work 150"

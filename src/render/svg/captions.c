@@ -15,15 +15,35 @@ const char *captions_default_title(const struct svg_page *page)
     return page->style->is_inverted ? "Icicle Graph" : "Flame Graph";
 }
 
+struct metric_meaning {
+    const char *metric, *width, *activity;
+};
+
+static const struct metric_meaning *meaning_of_metric(const struct svg_page *page)
+{
+    static const struct metric_meaning meanings[] = {
+        {"wall", "Width is the share of all threads' time, on a CPU or off it, not a call count.",
+         "running or waiting"},
+        {"off-cpu", "Width is the share of all threads' waiting time, not a call count.",
+         "waiting"},
+        {NULL, "Width is the share of samples, not a duration or a call count.", "running"},
+    };
+    const struct metric_meaning *meaning = meanings;
+    while (meaning->metric && !(page->metric && !strcmp(page->metric, meaning->metric)))
+        meaning++;
+    return meaning;
+}
+
 static void print_vertical_meaning(struct buffer *text, const struct svg_page *page)
 {
     bool is_inverted = page->style->is_inverted;
+    const char *activity = meaning_of_metric(page)->activity;
     if (page->view->reverse)
-        buffer_printf(text, "The row next to \"all\" was running, and %s each box are its callers.",
-                      is_inverted ? "below" : "above");
+        buffer_printf(text, "The row next to \"all\" was %s, and %s each box are its callers.",
+                      activity, is_inverted ? "below" : "above");
     else
-        buffer_printf(text, "The %s box was running, called by those %s it.",
-                      is_inverted ? "bottom" : "top", is_inverted ? "above" : "below");
+        buffer_printf(text, "The %s box was %s, called by those %s it.",
+                      is_inverted ? "bottom" : "top", activity, is_inverted ? "above" : "below");
 }
 
 static const char *horizontal_meaning(const struct svg_page *page)
@@ -42,9 +62,7 @@ static const char *horizontal_meaning(const struct svg_page *page)
 static void print_reading(struct buffer *text, const struct svg_page *page)
 {
     buffer_printf(text, "How to read this: %s ",
-                  page->width_meaning
-                      ? page->width_meaning
-                      : "Width is the share of samples, not a duration or a call count.");
+                  page->width_meaning ? page->width_meaning : meaning_of_metric(page)->width);
     print_vertical_meaning(text, page);
     buffer_printf(text, " %s", horizontal_meaning(page));
     if (page->colour_meaning)

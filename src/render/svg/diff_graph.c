@@ -244,6 +244,7 @@ void diff_graph_write(const struct diff_graph *graph, const struct diff_layout *
         .view = graph->view,
         .graphs = drawings,
         .graph_count = layout->tree_count,
+        .metric = graph->after->metric,
         .full_value = layout->full_value,
     };
     explain(graph, &page);

@@ -32,13 +32,14 @@ struct svg_page {
 
     const struct svg_graph *graphs; // from the top down
     size_t graph_count;
-    double full_value; // what takes the whole width, in every graph; above 0
+    const char *metric; // may be NULL
+    double full_value;  // what takes the whole width, in every graph; above 0
 
     const char *title;      // unless the style has one; NULL for that of the kind of graph
     const char *background; // unless the style has one; NULL for one that suits colour_of_change
 
     // Whole sentences for "how to read this", which adds what the two directions mean.
-    const char *width_meaning;  // NULL if it is the share of samples
+    const char *width_meaning;  // NULL if it is the share of the metric
     const char *colour_meaning; // NULL if there is none
     const char *remark;         // a paragraph of its own; may be NULL
     struct svg_legend legend;   // all zeros for none

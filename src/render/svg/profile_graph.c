@@ -140,6 +140,7 @@ void profile_graph_write(const struct profile_graph *graph, struct output *outpu
         .view = graph->view,
         .graphs = &drawing,
         .graph_count = 1,
+        .metric = graph->vector->metric,
         .full_value = graph->full_value,
     };
     if (graph->before) {
