@@ -193,10 +193,20 @@ static bool decode_comm(struct decoder *decoder, struct record record)
     return true;
 }
 
+static bool read_mapping(struct decoder *decoder, struct record record, struct mmap_record *mapping)
+{
+    struct record_origin origin;
+    if (!record_read_mmap(record, mapping))
+        return false;
+    if (decoder->options.is_live && record_read_origin(&decoder->events, record, &origin))
+        mapping->time_ns = origin.time_ns;
+    return true;
+}
+
 static bool decode_mmap(struct decoder *decoder, struct record record)
 {
     struct mmap_record mapping;
-    if (!record_read_mmap(record, &mapping))
+    if (!read_mapping(decoder, record, &mapping))
         return false;
     decoder_add_mapping(decoder, &mapping);
     return true;
@@ -288,7 +298,8 @@ static const char *copy_record(struct record_copies *copies, struct str bytes)
 static void open_mapped_file(struct decoder *decoder, struct record record)
 {
     struct mmap_record mapping;
-    if (record.type == PERF_RECORD_MMAP2 && record_read_mmap(record, &mapping) && mapping.is_code)
+    if (record.type == PERF_RECORD_MMAP2 && read_mapping(decoder, record, &mapping) &&
+        mapping.is_code)
         files_add(&decoder->files, &mapping);
 }
 

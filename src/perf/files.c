@@ -7,6 +7,7 @@
 struct file_key {
     uint32_t path, build_id;
     uint64_t kind, device, inode, generation;
+    uint64_t build; // one more than its module, where builds without an id share an inode
 };
 
 static bool starts_with_any(struct str text, const char *const *prefixes)
@@ -100,13 +101,25 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
                            .generation = mmap->generation};
     key.build_id = intern_build_id(files, mmap->build_id);
     uint32_t number = files_intern(files, key);
-    struct mapped_file *file = &files->list.items[number];
-    if (files->is_live && str_starts_with(mmap->path, "/")) {
-        struct live_file live = {mmap->pid,   mmap->path,  intern_get(&files->texts, key.build_id),
-                                 mmap->inode, mmap->start, mmap->start + mmap->size};
-        if (file->module == NO_ID || !catalog_has_live_file(files->catalog, file->module, &live))
-            file->module = catalog_add_live_file(files->catalog, &live);
+    if (!files->is_live || !str_starts_with(mmap->path, "/"))
+        return number;
+    uint32_t module = files->list.items[number].module;
+    if (module != NO_ID && catalog_has_binary(files->catalog, module))
+        return number;
+    struct live_file live = {.pid = mmap->pid,
+                             .path = mmap->path,
+                             .build_id = intern_get(&files->texts, key.build_id),
+                             .device = mmap->device,
+                             .inode = mmap->inode,
+                             .mapped_ns = (int64_t)mmap->time_ns,
+                             .start = mmap->start,
+                             .end = mmap->start + mmap->size};
+    module = catalog_add_live_file(files->catalog, &live);
+    if (!live.build_id.len) {
+        key.build = (uint64_t)module + 1;
+        number = files_intern(files, key);
     }
+    files->list.items[number].module = module;
     return number;
 }
 

@@ -67,6 +67,7 @@ bool sample_next_counter(const struct perf_event_attr *attr, struct str *counter
 
 struct mmap_record {
     uint32_t pid;
+    uint64_t time_ns; // for the caller to set; 0 if it is mapped now
     uint64_t start, size, offset;
     uint64_t device, inode, generation; // 0 if unknown
     struct str build_id;                // bytes, in place of those three

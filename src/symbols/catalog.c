@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -159,18 +161,47 @@ void catalog_warn_of_doubts(const struct catalog *catalog, struct warnings *warn
                      buffer_c_str(&paths));
 }
 
-static struct elf_file *open_if_mapped(const char *path, const struct live_file *wanted,
-                                       bool checks_inode)
+static int64_t nanoseconds_of(struct timespec time)
 {
-    struct elf_file *file = elf_file_open(path);
-    if (!file)
-        return NULL;
-    if (wanted->build_id.len
-            ? build_id_matches(wanted->build_id, buffer_str(&file->build_id))
-            : !checks_inode || !wanted->inode || wanted->inode == file->status.st_ino)
-        return file;
-    elf_file_free(file);
-    return NULL;
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+static int64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
+// By the clock that files' times follow.
+static int64_t time_of_mapping(const struct live_file *wanted)
+{
+    int64_t age_ns = wanted->mapped_ns ? now_ns(CLOCK_MONOTONIC) - wanted->mapped_ns : 0;
+    return now_ns(CLOCK_REALTIME) - age_ns;
+}
+
+// A time that is yet to come is from another machine's clock, and says nothing.
+static bool is_since_mapping(struct timespec time, const struct live_file *wanted)
+{
+    int64_t time_ns = nanoseconds_of(time);
+    return time_ns > time_of_mapping(wanted) && time_ns <= now_ns(CLOCK_REALTIME);
+}
+
+// How a file was reached, which decides what shows that it is the one that was mapped.
+enum route { BY_OWN_ROOT, BY_OUR_ROOT, BY_MAPPING, BY_PROGRAM, ROUTE_COUNT };
+
+// An inode's number is not enough: `cp` keeps it, and a new file often gets that of a deleted one.
+static bool is_mapped_inode(const struct stat *status, const struct live_file *wanted,
+                            enum route route)
+{
+    // Deleting or renaming a file changes its ctime, but not what a process holds.
+    if (is_since_mapping(route >= BY_MAPPING ? status->st_mtim : status->st_ctim, wanted))
+        return false;
+    if (!wanted->inode)
+        return route != BY_PROGRAM;
+    // On overlayfs and btrfs, stat and the kernel's record may disagree about both numbers.
+    uint64_t device = major(status->st_dev) | (uint64_t)minor(status->st_dev) << 32;
+    return wanted->inode == status->st_ino || (route == BY_OWN_ROOT && device != wanted->device);
 }
 
 static struct elf_file *open_live_file(const struct live_file *wanted, const char *root)
@@ -180,14 +211,16 @@ static struct elf_file *open_live_file(const struct live_file *wanted, const cha
     AUTO_FREE char *mapped = memory_printf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
                                            wanted->pid, wanted->start, wanted->end);
     AUTO_FREE char *program = memory_printf("/proc/%" PRIu32 "/exe", wanted->pid);
-    const char *paths[] = {inside, inside + strlen(root), mapped, program};
-    bool can_tell = wanted->build_id.len || wanted->inode;
-    struct elf_file *file = NULL;
-    for (size_t i = 0; i < COUNT_OF(paths) && !file; i++)
-        if (can_tell || paths[i] != program)
-            file = open_if_mapped(paths[i], wanted, true);
-    // On overlayfs and btrfs, stat and the kernel's record may disagree about an inode's number.
-    return file ? file : open_if_mapped(inside, wanted, false);
+    const char *paths[ROUTE_COUNT] = {inside, inside + strlen(root), mapped, program};
+    for (enum route route = 0; route < ROUTE_COUNT; route++) {
+        struct elf_file *file = elf_file_open(paths[route]);
+        if (file &&
+            (wanted->build_id.len ? build_id_matches(wanted->build_id, buffer_str(&file->build_id))
+                                  : is_mapped_inode(&file->status, wanted, route)))
+            return file;
+        elf_file_free(file);
+    }
+    return NULL;
 }
 
 // `cp` over a mapped file would take its pages away. Package managers rename instead.
@@ -227,45 +260,87 @@ static uint64_t stamp_of(const struct stat *status)
     return hash_bytes(facts, sizeof facts) | 1;
 }
 
-bool catalog_has_live_file(struct catalog *catalog, uint32_t module, const struct live_file *wanted)
+bool catalog_has_binary(struct catalog *catalog, uint32_t module)
 {
-    const struct catalog_entry *entry = catalog_entry(catalog, module);
-    if (!entry->stamp)
-        return entry->binary;
-    AUTO_FREE char *path =
-        memory_printf("/proc/%" PRIu32 "/root%.*s", wanted->pid, STR_ARGS(wanted->path));
+    return catalog_entry(catalog, module)->binary;
+}
+
+// The module of an earlier mapping of the same inode that will do for this one, or NO_ID.
+static uint32_t find_tenant(struct catalog *catalog, const struct live_file *wanted)
+{
+    int64_t mapped_ns = time_of_mapping(wanted);
+    for (uint32_t module = 0; module < catalog->entries.len; module++) {
+        struct catalog_entry *entry = &catalog->entries.items[module];
+        struct tenure *tenure = &entry->tenure;
+        if (!tenure->inode || tenure->inode != wanted->inode || tenure->device != wanted->device ||
+            mapped_ns < tenure->from_ns || !str_equal(module_path(catalog, module), wanted->path))
+            continue;
+        struct stat status;
+        if (mapped_ns <= tenure->until_ns || (stat(entry->live_path, &status) == 0 &&
+                                              nanoseconds_of(status.st_ctim) == tenure->changed_ns))
+            return module;
+    }
+    return NO_ID;
+}
+
+static void note_tenure(struct catalog_entry *entry, const struct live_file *wanted,
+                        const struct stat *status, const char *root)
+{
+    enum { SLACK_NS = 1000000 }; // two clocks can't be read at the same instant
+    int64_t changed_ns = nanoseconds_of(status->st_ctim);
+    entry->tenure = (struct tenure){wanted->device, wanted->inode, changed_ns,
+                                    MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
+                                    now_ns(CLOCK_REALTIME)};
+    free(entry->live_path);
+    entry->live_path = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
+}
+
+static uint32_t add_module(struct catalog *catalog, struct str path, struct str build_id)
+{
+    struct run *run = catalog->run;
+    struct module identity = {.path = run_intern(run, path)};
+    identity.build_id = run_intern(run, build_id);
+    return run_add_module(run, identity);
+}
+
+// An id that no file has keeps it apart from other builds at its path, and from later searches.
+static uint32_t add_unknown_build(struct catalog *catalog, const struct live_file *wanted)
+{
+    uint32_t module = add_module(catalog, wanted->path, STR("0000000000000000"));
+    struct catalog_entry *entry = catalog_entry(catalog, module);
     struct stat status;
-    return stat(path, &status) < 0 || status.st_ino != wanted->inode ||
-           stamp_of(&status) == entry->stamp;
+    bool is_replaced = stat(module_path(catalog, module).ptr, &status) == 0 &&
+                       is_since_mapping(status.st_ctim, wanted);
+    entry->was_searched = true;
+    entry->fault = is_replaced ? MODULE_REBUILT : MODULE_MISSING;
+    return module;
 }
 
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
 {
+    uint32_t module = find_tenant(catalog, wanted);
+    if (module != NO_ID)
+        return module;
     AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
     struct elf_file *file = open_live_file(wanted, root);
-    struct module identity = {.path = run_intern(catalog->run, wanted->path)};
-    identity.build_id =
-        run_intern(catalog->run, file ? buffer_str(&file->build_id) : wanted->build_id);
-    uint32_t module = run_add_module(catalog->run, identity);
+    if (!file)
+        return wanted->build_id.len ? add_module(catalog, wanted->path, wanted->build_id)
+                                    : add_unknown_build(catalog, wanted);
+    module = add_module(catalog, wanted->path, buffer_str(&file->build_id));
     struct catalog_entry *entry = catalog_entry(catalog, module);
-    uint64_t stamp = file && !identity.build_id ? stamp_of(&file->status) : 0;
+    uint64_t stamp = file->build_id.len ? 0 : stamp_of(&file->status);
     if (stamp && entry->stamp && stamp != entry->stamp) {
         AUTO_FREE char *stand_in = memory_printf("%016" PRIx64, stamp);
-        identity.build_id = run_intern(catalog->run, str_of(stand_in));
-        module = run_add_module(catalog->run, identity);
+        module = add_module(catalog, wanted->path, str_of(stand_in));
         entry = catalog_entry(catalog, module);
     }
-    if (file && !entry->binary) {
-        AUTO_FREE char *held_root = hold_folder(catalog, wanted->pid, "");
-        entry->stamp = stamp;
+    AUTO_FREE char *held_root = hold_folder(catalog, wanted->pid, "");
+    note_tenure(entry, wanted, &file->status, held_root);
+    entry->stamp = stamp;
+    if (entry->binary)
+        elf_file_free(file);
+    else
         catalog_adopt(catalog, module, keep_safe(file, wanted->path), held_root);
-        return module;
-    }
-    elf_file_free(file);
-    if (!entry->binary && !identity.build_id) { // a later search could find another build
-        entry->was_searched = true;
-        entry->fault = MODULE_MISSING;
-    }
     return module;
 }
 

@@ -11,11 +11,19 @@
 
 #define MODULE_KERNEL "[kernel.kallsyms]"
 
+// When a running process's file, which the kernel knows by its inode, surely held a module's build.
+struct tenure {
+    uint64_t device, inode;
+    int64_t changed_ns;        // the file's ctime
+    int64_t from_ns, until_ns; // by the same clock
+};
+
 struct catalog_entry {
     struct binary *binary;
     struct jit_map *jit_map;
-    char *live_path; // of a running process's JIT map, while that is yet to be written
+    char *live_path; // of a running process's file, or its JIT map that is yet to be written
     uint64_t stamp;  // of a running process's file that has no build id; else 0
+    struct tenure tenure;
     bool was_searched;
     bool is_doubtful; // no build id vouches for the binary, and it is newer than the recording
     enum module_fault fault; // why there is no file
@@ -67,9 +75,10 @@ void catalog_warn_of_doubts(const struct catalog *catalog, struct warnings *warn
 // A file that a running process has mapped.
 struct live_file {
     uint32_t pid;
-    struct str path;     // as the process sees it
-    struct str build_id; // if the kernel gave one
-    uint64_t inode;      // otherwise, or 0
+    struct str path;        // as the process sees it
+    struct str build_id;    // if the kernel gave one
+    uint64_t device, inode; // otherwise, as in its record, or 0
+    int64_t mapped_ns;      // by CLOCK_MONOTONIC; 0 if it is mapped now
     uint64_t start, end;
 };
 
@@ -78,5 +87,4 @@ struct live_file {
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
 
-// Whether the module that was added for an earlier mapping of the same inode will do for this one.
-bool catalog_has_live_file(struct catalog *catalog, uint32_t module, const struct live_file *file);
+bool catalog_has_binary(struct catalog *catalog, uint32_t module);

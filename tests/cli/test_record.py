@@ -129,6 +129,27 @@ def test_a_binary_rebuilt_mid_run(become, replace, build_id):
     assert share(stacks, ";main;new_work;") == pytest.approx(2 / 3, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    "replace, is_known", [("cp -p", False), ("mv", False), ("rm app; cp", False), ("cp", True)]
+)
+def test_a_build_without_an_id_never_gets_anothers_names(become, replace, is_known):
+    user = become("ordinary")
+    for name in ("old", "new"):
+        native.build(user.folder / name, "recorded.c", f"-DWORK={name}_work", "-Wl,--build-id=none")
+    # Both builds have run and ended by the time that the recorder hears of them.
+    first = "./app work 50 hear 0" if is_known else "true"
+    run = "./app say 0 work 100"
+    script = f"cp old app; {first}; kill -STOP $PPID; {run}; {replace} new app; {run}"
+    words = ["-F", 300, "--call-graph", "dwarf,2048", "sh", "-c", f"{script}; kill -CONT $PPID"]
+    with user.start_recorder(*words) as recorder:
+        if is_known:
+            wait_until(user.saved_ns)
+        pids = recorder.communicate("\n", timeout=60)[0].split()[1::2]
+    old, new = (user.stacks("--label", f"pid=^{pid}$") for pid in pids)
+    assert old and share(old, "new_work") == 0
+    assert share(new, ";main;new_work;") > 0.8
+
+
 def test_a_process_with_its_own_root(user):
     native.need("unshare")
     root = user.folder / "root"
