@@ -102,6 +102,12 @@ def test_duration_ends_the_command_and_its_children(ordinary, workshop):
     assert "wall-time" not in info["facts"]
 
 
+def has_ctrl_c_waiting(pid):
+    with open(f"/proc/{pid}/status") as status:
+        waiting = next(int(line.split()[1], 16) for line in status if line.startswith("ShdPnd:"))
+    return waiting & 1 << (signal.SIGINT - 1)
+
+
 @pytest.mark.parametrize(
     "verbs, presses, status",
     [
@@ -117,6 +123,8 @@ def test_ctrl_c(ordinary, workshop, verbs, presses, status):
         recorder.stdout.readline()
         for _ in range(presses):
             time.sleep(0.3)
+            # Two presses that wait for a starved recorder are one signal.
+            wait_until(lambda: not has_ctrl_c_waiting(recorder.pid))
             assert recorder.poll() is None
             os.write(keyboard, b"\x03")
         assert recorder.wait(60) == status
