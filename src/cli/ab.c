@@ -39,6 +39,7 @@ struct contest {
     struct contender contenders[SIDE_COUNT];
     struct buffer aliases;
     struct sides sides; // the whole pairs so far
+    bool was_cut_short; // some run was, by --duration
 };
 
 static void contest_deinit(struct contest *contest)
@@ -174,6 +175,7 @@ static struct error *run_side(struct contest *contest, enum side side, const cha
     int64_t start_ns = clock_now_ns();
     TRY(runner_record(&contest->runner, &contender->subject, path));
     int64_t taken_ns = clock_now_ns() - start_ns;
+    contest->was_cut_short |= path && contest->runner.outcome.ran_out_of_time;
     // The first run is often much the slowest.
     contender->usual_ns =
         contender->runs_made++ < 2 ? taken_ns : (3 * contender->usual_ns + taken_ns) / 4;
@@ -259,6 +261,10 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     runner_show_failure(&contest.runner);
     TRY(err);
     TRY(count_pairs(&contest, &invocation->warnings));
+    if (contest.was_cut_short && !settings->comparison.verdict.compare.is_normalized)
+        warnings_add(&invocation->warnings, WARNING_DOUBT,
+                     "--duration ended runs before their work was done, so totals can't say which "
+                     "command is slower; --normalize compares shares");
     return verdict_deliver(&settings->comparison, &contest.sides, invocation);
 }
 

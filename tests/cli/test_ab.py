@@ -86,6 +86,14 @@ def test_names_of_stripped_programs_and_of_links_line_up(become, builds, by):
     assert not stacks_of_both("--exact-names")
 
 
+def test_runs_that_were_cut_short_are_owned_up_to(become):
+    scorch = become("ordinary").scorch
+    args = ("ab", *QUICK, 1, "--duration")
+    warning = "totals can't say which command is slower"
+    assert warning in scorch(*args, "500ms", *["../recorded work 100000"] * 2).stderr
+    assert warning not in scorch(*args, "60s", *["../recorded work 20"] * 2).stderr
+
+
 def test_runs_without_samples_are_judged_by_wall_time(become):
     scorch = become("ordinary").scorch
     text = scorch("ab", "-F", 1, *QUICK, 5, "sleep 0.6", "sleep 0.01").text
