@@ -39,7 +39,7 @@ def test_peak_memory_does_not_grow_with_the_recorders(user, workshop):
     words = [workshop / "recorded", "work", 20]
     user.record(*words)
     alone = user.info()["facts"]["peak-memory"]
-    user.record("--runs", 3, "-o", "runs", *words)
+    user.record("--wall", "--runs", 8, "-o", "runs", *words)
     for run in (user.folder / "runs").iterdir():
         assert user.info(run)["facts"]["peak-memory"] == pytest.approx(alone, abs=1 << 20)
 
