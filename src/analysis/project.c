@@ -144,10 +144,10 @@ static void note_what_is_missing(const struct speller *speller, struct warnings 
     note_missing_roots(speller->run, view, warnings);
 }
 
-struct error *project_run(const struct run *run, const struct view *view, struct space *space,
+struct error *project_run(struct run *run, const struct view *view, struct space *space,
                           struct warnings *warnings, struct projection *projection)
 {
-    CLEANUP(projector_deinit) struct projector projector = {0};
+    CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.from = &run->stacks};
     selector_init(&projector.selector, run, view, space);
     TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;
@@ -161,6 +161,7 @@ struct error *project_run(const struct run *run, const struct view *view, struct
         if (run->needs.events && row)
             is_in_order &= samples->times_ns.items[row - 1] <= samples->times_ns.items[row];
     }
+    stacks_deinit(&run->stacks);
     if (!projection->rows.len)
         return NULL;
     if (!is_in_order)

@@ -21,9 +21,9 @@ struct projection {
     VEC(struct projected_row) rows;
 };
 
-MUST_CHECK struct error *project_run(const struct run *run, const struct view *view,
-                                     struct space *space, struct warnings *warnings,
-                                     struct projection *projection);
+// Uses up the run's stacks, its largest table. The others stay.
+MUST_CHECK struct error *project_run(struct run *run, const struct view *view, struct space *space,
+                                     struct warnings *warnings, struct projection *projection);
 
 void projection_deinit(struct projection *projection);
 

@@ -17,7 +17,7 @@ uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java)
 }
 
 // Where no root is added and no two locations merge, as in folded text, the tree keeps its shape.
-static bool copy_if_same_shape(const struct stack_map *map, struct speller *speller)
+static bool move_if_same_shape(const struct stack_map *map, struct speller *speller)
 {
     const struct run *run = speller->run;
     struct stack_table *to = &speller->space->stacks;
@@ -32,7 +32,7 @@ static bool copy_if_same_shape(const struct stack_map *map, struct speller *spel
         if (range.count > 1 || uses.items[names[location]]++)
             return false;
     }
-    stacks_copy_renamed(to, &run->stacks, names);
+    stacks_move_renamed(to, map->from, names);
     return true;
 }
 
@@ -59,10 +59,10 @@ static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
 
 uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack)
 {
-    const struct stack_table *from = &speller->run->stacks;
+    const struct stack_table *from = map->from;
     struct stack_table *to = &speller->space->stacks;
     if (!map->tags && !map->is_identity)
-        map->is_identity = copy_if_same_shape(map, speller);
+        map->is_identity = move_if_same_shape(map, speller);
     if (map->is_identity)
         return stack;
     if (!map->tags) {

@@ -13,11 +13,12 @@
 // Samples under different root frames can't share results, so each is tagged with its roots.
 enum { STACK_MAP_MOST_ROOTS = UINT8_MAX };
 
-// All zeros is empty.
+// Set `from`; the rest starts as zeros.
 struct stack_map {
-    bool is_identity;        // the space holds a copy of the run's stacks
-    struct id_set junctions; // the run's stacks at which others part, or that have a sample
-    uint32_t *stacks;        // by rank among those
+    struct stack_table *from; // the run's, which may be emptied into the space
+    bool is_identity;         // the space has taken over the run's stacks
+    struct id_set junctions;  // the run's stacks at which others part, or that have a sample
+    uint32_t *stacks;         // by rank among those
     uint8_t *tags; // likewise: one more than the place in `roots`, or 0 where nothing is known
     struct {
         uint32_t stack;

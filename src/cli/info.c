@@ -35,10 +35,10 @@ static struct error *survey_add(void *context, struct run *run, struct warnings 
     struct survey *survey = context;
     uint32_t metric;
     TRY(run_choose_metric(run, survey->options->metric, &survey->vector, &metric));
+    health_add(&survey->health, run);
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &survey->options->view, &survey->space, warnings, &projection));
     TRY(projection_add_to(&projection, run, metric, NO_ID, &survey->vector));
-    health_add(&survey->health, run);
     survey->is_sampled |= run_find_fact(run, STR(FACT_SAMPLES_LOST)) != NULL;
     return inventory_add(&survey->inventory, run, &projection);
 }

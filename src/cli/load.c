@@ -175,7 +175,7 @@ static struct error *nothing_left_error(const struct path_list *paths, const cha
                      paths->list.len > 1 ? " and the rest" : "", why);
 }
 
-struct error *vector_loader_take(struct vector_loader *loader, const struct run *run,
+struct error *vector_loader_take(struct vector_loader *loader, struct run *run,
                                  struct warnings *warnings)
 {
     const struct load_options *options = loader->options;
@@ -223,7 +223,6 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
 
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_run(run, &options->view, &profile->space, warnings, &projection));
-    stacks_deinit(&run->stacks); // the largest table makes way for the vector
     uint32_t before = options->metric ? NO_ID : run_find_metric(run, STR("before"));
     profile->has_before = before != NO_ID && (profile->has_before || !summing->run_count);
     summing->run_count++;

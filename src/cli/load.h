@@ -29,7 +29,7 @@ struct vector_loader {
     struct vector model;  // of the first run that had any, which later ones must be like
 };
 
-MUST_CHECK struct error *vector_loader_take(struct vector_loader *loader, const struct run *run,
+MUST_CHECK struct error *vector_loader_take(struct vector_loader *loader, struct run *run,
                                             struct warnings *warnings);
 void vector_loader_deinit(struct vector_loader *loader);
 

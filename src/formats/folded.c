@@ -47,11 +47,14 @@ struct reader {
     struct skipped_lines skipped;
     id_list locations; // of the latest stack
 
-    // Stacks are added several at a time, which overlaps their cache misses.
+    // Lines are added several at a time, which overlaps their cache misses.
+    struct stack_extension stacks[STACKS_IN_STEP]; // those before `extended` are finished
     struct {
         id_list locations;
         struct count count;
     } queue[STACKS_IN_STEP];
+    size_t extended;
+    uint32_t last_stack; // of the latest line that was extended
     size_t queued;
 
     uint64_t first_single_line; // with one value; 0 until there is one
@@ -191,29 +194,51 @@ static void add_count(struct run *run, uint32_t row, uint32_t metric, struct cou
         run_add_whole(run, row, metric, count.value.whole);
 }
 
+static void reader_extend_queue(struct reader *reader)
+{
+    if (reader->extended == reader->queued)
+        return;
+    stacks_extend_in_step(&reader->run->stacks, reader->stacks + reader->extended,
+                          reader->queued - reader->extended);
+    reader->extended = reader->queued;
+    reader->last_stack = reader->stacks[reader->queued - 1].stack;
+}
+
 static void reader_flush(struct reader *reader)
 {
     struct run *run = reader->run;
-    struct stack_extension stacks[STACKS_IN_STEP];
-    for (size_t i = 0; i < reader->queued; i++) {
-        const id_list *locations = &reader->queue[i].locations;
-        stacks[i] = (struct stack_extension){EMPTY_STACK, locations->items, locations->len};
-    }
-    stacks_extend_in_step(&run->stacks, stacks, reader->queued);
+    reader_extend_queue(reader);
     for (size_t i = 0; i < reader->queued; i++)
-        run_expect_sample(run, stacks[i].stack, NO_LABELS);
+        run_expect_sample(run, reader->stacks[i].stack, NO_LABELS);
     for (size_t i = 0; i < reader->queued; i++)
-        add_count(run, run_add_sample(run, stacks[i].stack, NO_LABELS, NO_TIME),
+        add_count(run, run_add_sample(run, reader->stacks[i].stack, NO_LABELS, NO_TIME),
                   run->samples.default_metric, reader->queue[i].count);
-    reader->queued = 0;
+    reader->queued = reader->extended = 0;
 }
 
-static void reader_enqueue(struct reader *reader, struct count count)
+// Queues the reader's locations. The stack before had `last_depth` of them.
+static void reader_enqueue(struct reader *reader, const struct line *line, size_t last_depth)
 {
-    id_list *copy = &reader->queue[reader->queued].locations;
-    VEC_RESIZE(copy, reader->locations.len, 0);
-    memcpy(copy->items, reader->locations.items, copy->len * sizeof *copy->items);
-    reader->queue[reader->queued++].count = count;
+    enum { WORTH_SHARING = 8 };
+    struct stack_table *stacks = &reader->run->stacks;
+    const id_list *locations = &reader->locations;
+    struct stack_extension *extension = &reader->stacks[reader->queued];
+    if (line->shared_names >= WORTH_SHARING && reader->last_stack != EMPTY_STACK) {
+        // The stack before is in the processor's cache, so it is the shorter way.
+        reader_extend_queue(reader);
+        uint32_t shared = reader->last_stack;
+        for (; last_depth > line->shared_names; last_depth--)
+            shared = stacks->nodes.items[shared].parent;
+        extension->stack = reader->last_stack =
+            stacks_extend(stacks, shared, locations->items + line->shared_names, line->name_count);
+        reader->extended++;
+    } else {
+        id_list *copy = &reader->queue[reader->queued].locations;
+        VEC_RESIZE(copy, locations->len, 0);
+        memcpy(copy->items, locations->items, copy->len * sizeof *copy->items);
+        *extension = (struct stack_extension){EMPTY_STACK, copy->items, copy->len};
+    }
+    reader->queue[reader->queued++].count = line->count;
     if (reader->queued == STACKS_IN_STEP)
         reader_flush(reader);
 }
@@ -266,8 +291,9 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
         reader->first_single_line = reader->line_number;
         reader_decide(reader, false);
     }
+    size_t last_depth = reader->locations.len;
     reader_locate(reader, worker, line, names, count);
-    reader_enqueue(reader, line->count);
+    reader_enqueue(reader, line, last_depth);
 }
 
 static struct error *folded_parse(void *context, void *state, struct str chunk)

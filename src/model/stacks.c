@@ -36,16 +36,15 @@ static uint32_t stacks_add_chain(struct stack_table *table, uint32_t parent, con
     return parent;
 }
 
-void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
-                         const uint32_t *items)
+void stacks_move_renamed(struct stack_table *table, struct stack_table *from, const uint32_t *items)
 {
-    VEC_RESERVE(&table->nodes, from->nodes.len);
-    const struct stack_node *source = from->nodes.items;
+    stacks_deinit(table);
+    *table = (struct stack_table){.nodes = from->nodes, .is_unindexed = true};
+    index_deinit(&from->branches);
+    stacks_init(from);
     struct stack_node *nodes = table->nodes.items;
-    for (size_t id = 1; id < from->nodes.len; id++)
-        nodes[id] = (struct stack_node){source[id].parent, items[source[id].item]};
-    table->nodes.len = from->nodes.len;
-    table->is_unindexed = true;
+    for (size_t id = 1; id < table->nodes.len; id++)
+        nodes[id].item = items[nodes[id].item];
 }
 
 static void stacks_index_branches(struct stack_table *table)

@@ -21,7 +21,7 @@ struct stack_node {
 struct stack_table {
     VEC(struct stack_node) nodes; // by stack id; the first stands for the empty stack
     struct index branches;
-    bool is_unindexed; // `branches` is then made only if the table is extended
+    bool is_unindexed; // `branches` is empty, and is filled when the table is next extended
 };
 
 void stacks_init(struct stack_table *table);
@@ -36,9 +36,9 @@ static inline uint32_t stacks_push(struct stack_table *table, uint32_t parent, u
     return stacks_extend(table, parent, &item, 1);
 }
 
-// Makes `table`, which holds only the empty stack, a copy of `from` in which each item is replaced
+// Moves the stacks of `from` into `table`, which holds only the empty stack, and replaces each item
 // by `items[item]`. No two of those may be equal. Stacks keep their ids.
-void stacks_copy_renamed(struct stack_table *table, const struct stack_table *from,
+void stacks_move_renamed(struct stack_table *table, struct stack_table *from,
                          const uint32_t *items);
 
 // Walking several stacks in step overlaps their cache misses.

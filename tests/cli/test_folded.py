@@ -97,6 +97,17 @@ def test_order_is_bytewise_for_any_names(scorch, write):
     assert scorch("fold", *halves).stacks == stacks
 
 
+def test_stacks_that_share_long_prefixes_with_their_neighbours(scorch):
+    rng = random.Random(4)
+    path, lines, stacks = [], [], Counter()
+    for number in range(20_000):
+        path = path[: rng.randint(0, 30)] + rng.choices(["a", "ab", "b"], k=rng.randint(1, 9))
+        stack = ";".join(path) + (" 7" if number < 50 else "")
+        stacks[stack] += 1
+        lines.append(f"{stack} 1\n" + rng.choice(["", "", "", "\n", "# note\n"]))
+    assert scorch("fold", stdin="".join(lines)).stacks == stacks
+
+
 def test_a_million_distinct_stacks(scorch, write):
     text = "".join(f"m;a{i // 1000:03};b{i % 1000:03} 1\n" for i in range(1_000_000))
     file = write("million.folded", text)
