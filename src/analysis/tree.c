@@ -282,7 +282,15 @@ static void walk_merged(struct builder *builder)
         span_open(builder, segment->first, segment->last);
         if (segment->entry != NO_ID)
             span_add_entry(builder, segment->entry);
-        __builtin_prefetch(&stacks->nodes.items[segments[segment->sibling].first]);
+        const struct segment *sibling = &segments[segment->sibling];
+        __builtin_prefetch(&stacks->nodes.items[sibling->first]);
+        __builtin_prefetch(
+            &stacks->nodes.items[sibling->first + (sibling->last - sibling->first) / 2]);
+        __builtin_prefetch(&stacks->nodes.items[sibling->last]);
+        __builtin_prefetch(&segments[sibling->child]);
+        __builtin_prefetch(&segments[sibling->sibling]);
+        if (sibling->entry != NO_ID)
+            __builtin_prefetch(&builder->vector->entries.items[sibling->entry]);
         VEC_PUSH(&siblings, segment->sibling);
         id = segment->child;
     }

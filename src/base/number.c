@@ -88,17 +88,24 @@ bool number_parse_real(struct str text, double *number)
 
 bool number_parse_seconds(struct str text, int64_t *time_ns)
 {
-    struct str rest = text;
-    int64_t seconds;
-    if (!number_parse_int(str_first(text, skip_digits(&rest)), &seconds) ||
-        seconds >= INT64_MAX / NS_PER_SECOND || !skip_one_of(&rest, '.', ','))
+    const char *at = text.ptr;
+    const char *end = str_end(text);
+    int64_t seconds = 0;
+    for (; at < end && char_is_digit(*at) && seconds < INT64_MAX / NS_PER_SECOND; at++)
+        seconds = seconds * 10 + (*at - '0');
+    if (at == text.ptr || end - at < 2 || (*at != '.' && *at != ',') ||
+        seconds >= INT64_MAX / NS_PER_SECOND)
         return false;
-    struct str fraction = rest;
-    if (!skip_digits(&rest) || rest.len)
-        return false;
-    *time_ns = seconds;
-    for (size_t i = 0; i < 9; i++)
-        *time_ns = *time_ns * 10 + (i < fraction.len ? fraction.ptr[i] - '0' : 0);
+
+    static const int32_t places[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+    int64_t sum_ns = seconds * NS_PER_SECOND;
+    for (size_t place = 0; ++at < end; place++) {
+        if (!char_is_digit(*at))
+            return false;
+        if (place < COUNT_OF(places))
+            sum_ns += (*at - '0') * places[place];
+    }
+    *time_ns = sum_ns;
     return true;
 }
 

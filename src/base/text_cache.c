@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 // A collision is a branch that can't be predicted, so a small cache is kept mostly empty.
-enum { FEWEST_SLOTS = 1 << 8, SPARSE_UP_TO = 1 << 13, MOST_SLOTS = 1 << 17 };
+enum { FEWEST_SLOTS = 1 << 9, GROWTH = 4, SPARSE_UP_TO = 1 << 13, MOST_SLOTS = 1 << 17 };
 
 static void text_cache_make_room(struct text_cache *cache)
 {
@@ -19,7 +19,7 @@ static void text_cache_make_room(struct text_cache *cache)
         return;
     }
     AUTO_FREE struct text_cache_entry *old = cache->slots;
-    cache->mask = (size ? size * 2 : FEWEST_SLOTS) - 1;
+    cache->mask = (size ? size * GROWTH : FEWEST_SLOTS) - 1;
     cache->slots = NEW(struct text_cache_entry, cache->mask + 1);
     for (uint32_t i = 0; i < size; i++)
         if (old[i].line_count)

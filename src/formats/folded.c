@@ -234,9 +234,9 @@ static void reader_enqueue(struct reader *reader, const struct line *line, size_
         reader->extended++;
     } else {
         id_list *copy = &reader->queue[reader->queued].locations;
-        VEC_RESIZE(copy, locations->len, 0);
-        memcpy(copy->items, locations->items, copy->len * sizeof *copy->items);
-        *extension = (struct stack_extension){EMPTY_STACK, copy->items, copy->len};
+        VEC_RESERVE(copy, locations->len);
+        memcpy(copy->items, locations->items, locations->len * sizeof *copy->items);
+        *extension = (struct stack_extension){EMPTY_STACK, copy->items, locations->len};
     }
     reader->queue[reader->queued++].count = line->count;
     if (reader->queued == STACKS_IN_STEP)

@@ -86,23 +86,41 @@ static bool entry_is_zero(const struct vector *vector, size_t entry)
     return !vector || value_is_zero(vector->entries.items[entry].value, vector->is_real);
 }
 
+static void folding_add_line(struct folding *folding, uint32_t entry, const id_list *names,
+                             const uint32_t *numbers)
+{
+    if (entry_is_zero(folding->vector, entry) && entry_is_zero(folding->options->before, entry))
+        return;
+    id_list *all = &folding->all_tokens;
+    VEC_RESERVE(all, names->len);
+    uint32_t *tokens = all->items + all->len;
+    for (size_t i = 0; i < names->len; i++)
+        tokens[i] = numbers[2 * (size_t)names->items[i] + (i + 1 == names->len)];
+    all->len += names->len;
+    VEC_PUSH(&folding->lines, {.len = (uint32_t)names->len, .entry = entry});
+}
+
 static void folding_list_lines(struct folding *folding)
 {
     AUTO_FREE uint32_t *numbers = folding_number_tokens(folding);
-    id_list *tokens = &folding->all_tokens;
-    for (uint32_t entry = 0; entry < folding->vector->entries.len; entry++) {
-        if (entry_is_zero(folding->vector, entry) && entry_is_zero(folding->options->before, entry))
-            continue;
-        size_t start = tokens->len;
-        stacks_append_items(&folding->space->stacks, folding->vector->entries.items[entry].stack,
-                            tokens);
-        for (size_t i = start; i < tokens->len; i++)
-            tokens->items[i] = numbers[2 * (size_t)tokens->items[i] + (i + 1 == tokens->len)];
-        VEC_PUSH(&folding->lines, {.len = (uint32_t)(tokens->len - start), .entry = entry});
+    const struct vector *vector = folding->vector;
+    VEC_RESERVE(&folding->lines, vector->entries.len);
+    id_list names[STACKS_IN_STEP] = {0};
+    for (size_t first = 0; first < vector->entries.len; first += STACKS_IN_STEP) {
+        size_t count = MIN(vector->entries.len - first, (size_t)STACKS_IN_STEP);
+        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
+        for (size_t i = 0; i < count; i++)
+            stacks[i] = vector->entries.items[first + i].stack;
+        stacks_list_in_step(&folding->space->stacks, stacks, names);
+        for (size_t i = 0; i < count; i++)
+            folding_add_line(folding, (uint32_t)(first + i), &names[i], numbers);
     }
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        VEC_FREE(&names[i]);
+
     size_t start = 0;
     VEC_EACH (line, &folding->lines) {
-        line->tokens = tokens->items + start;
+        line->tokens = folding->all_tokens.items + start;
         start += line->len;
     }
 }

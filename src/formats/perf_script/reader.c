@@ -74,7 +74,13 @@ static void perf_script_scan(void *state, struct str chunk)
     worker->paragraphs.len = worker->lines.len = 0;
     find_paragraphs(worker, scanner, chunk);
     VEC_EACH (paragraph, &worker->paragraphs) {
-        paragraph->top_lines = worker_split(worker, scanner, paragraph->top);
+        // The header is new each time, so it isn't looked up.
+        struct str frames = paragraph->top;
+        struct str header = str_take_until(&frames, '\n');
+        VEC_PUSH(&worker->lines, {(uint32_t)header.len, NO_ID});
+        paragraph->top_lines = 1;
+        if (header.len < paragraph->top.len)
+            paragraph->top_lines += worker_split(worker, scanner, frames);
         if (!paragraph->callers.len)
             continue;
         const struct text_cache_entry *known =
