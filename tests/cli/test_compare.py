@@ -139,6 +139,28 @@ def test_the_weight_of_a_sample_changes_nothing(compare_runs, weight):
     assert (change["name"], change["delta"]) == ("b", pytest.approx(150 * weight, rel=0.25))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_timed_waits_do_not_hide_the_weight_of_a_sample(compare_runs, seed):
+    """Else a stack that was caught once seems steady enough to tell the machine's speed by."""
+    rng, period = random.Random(seed), 1_001_001
+    delays = [rng.randrange(1, 60_000_000) for _ in range(6)]  # alike on both sides
+
+    def run(wait, delay):
+        return {
+            "app;[waiting]": wait + rng.randrange(3_000_000),
+            "app;[waiting for a CPU]": delay,
+            "app;main;parse": rng.randint(9, 10) * period,
+            "app;main;render": rng.randint(20, 21) * period,
+            f"app;load;step{rng.randrange(6)}": period,
+        }
+
+    sides = [[run(wait, delay) for delay in delays] for wait in (7_000_000, 157_000_000)]
+    verdict = compare_runs(*sides)
+    assert verdict["details"]["sample_weight"] == period
+    assert causes(verdict) == {"+[waiting]"}
+    assert verdict["changes"][0]["delta"] == pytest.approx(150e6, rel=0.02)
+
+
 def test_sides_of_unequal_size(compare_runs):
     rng = random.Random(4)
     base = [sampled(PROGRAM, rng) for _ in range(15)]

@@ -1,10 +1,14 @@
 #include "analysis/compare/sample_weight.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 
 enum {
     ENOUGH_STACKS = 20,      // for their values to show a pattern that is no accident
     ASSUMED_SAMPLES = 10000, // in a run of fractions that show none
+    ENOUGH_MULTIPLES = 3,    // of a period, for it to be one
+    LONG_PERIOD = 10000,     // which few values are multiples of by chance
 };
 
 static bool comes_and_goes(const struct column_survey *survey, struct design design)
@@ -15,7 +19,17 @@ static bool comes_and_goes(const struct column_survey *survey, struct design des
     return false;
 }
 
-// A stack that only some runs of a side catch is mostly caught once. Returns 0 if there are few.
+static bool is_period(const struct run_set *set, double value)
+{
+    if (set->is_real || value < LONG_PERIOD)
+        return false;
+    size_t multiples = 0;
+    VEC_EACH (column, &set->columns)
+        multiples += fmodl(column->sums[SIDE_BASE] + column->sums[SIDE_NEW], value) == 0;
+    return multiples >= ENOUGH_MULTIPLES;
+}
+
+// A stack that only some runs of a side catch is mostly caught once. Returns 0 if they don't tell.
 static double weight_of_rare_stacks(const struct run_set *set)
 {
     AUTO_FREE struct column_survey *surveys = run_set_survey(set);
@@ -24,10 +38,14 @@ static double weight_of_rare_stacks(const struct run_set *set)
     for (size_t column = 0; column < set->columns.len; column++)
         if (comes_and_goes(&surveys[column], set->design))
             values[count++] = surveys[column].least;
-    if (count < ENOUGH_STACKS)
-        return 0;
     numbers_sort(values, count);
-    return values[count / 4];
+    if (count >= ENOUGH_STACKS)
+        return values[count / 4];
+    // Waits are timed and not sampled, so they spoil the common divisor that the rest still have.
+    for (size_t i = 0; i < count; i++)
+        if (is_period(set, values[i]))
+            return values[i];
+    return 0;
 }
 
 static bool runs_of_a_side_differ(const struct run_set *set)
