@@ -22,24 +22,13 @@ struct crew {
     unsigned started, most_threads;
     bool exhausted;
 
-    pthread_mutex_t committing; // guards changes to the next two
-    atomic_size_t turn;
+    pthread_mutex_t committing; // guards the next two
+    size_t turn;
     struct error *error;
     pthread_cond_t turn_passed;
 
     atomic_bool failed;
 };
-
-// Most waits are shorter than going to sleep and being woken, so a thread first yields this often.
-enum { YIELDS_BEFORE_SLEEP = 100 };
-
-static void lock_soon(pthread_mutex_t *mutex)
-{
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++, sched_yield())
-        if (pthread_mutex_trylock(mutex) == 0)
-            return;
-    pthread_mutex_lock(mutex);
-}
 
 static void *worker_run(void *argument);
 
@@ -58,7 +47,7 @@ static bool crew_take(struct crew *crew, struct pipeline_job *job, struct error 
 {
     const struct pipeline *pipeline = crew->pipeline;
     bool taken = false;
-    lock_soon(&crew->taking);
+    pthread_mutex_lock(&crew->taking);
     if (!crew->exhausted && !crew->failed) {
         job->number = crew->next_job++;
         if (pipeline->take)
@@ -77,9 +66,7 @@ static bool crew_take(struct crew *crew, struct pipeline_job *job, struct error 
 static void crew_commit(struct crew *crew, struct pipeline_job job, struct error *err)
 {
     const struct pipeline *pipeline = crew->pipeline;
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP && crew->turn != job.number; i++)
-        sched_yield();
-    lock_soon(&crew->committing);
+    pthread_mutex_lock(&crew->committing);
     while (crew->turn != job.number)
         pthread_cond_wait(&crew->turn_passed, &crew->committing);
     if (crew->error)
