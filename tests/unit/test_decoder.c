@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -74,9 +76,12 @@ static void add(struct recording *recording, uint32_t type, uint16_t misc, const
 static void add_mapping(struct recording *recording, const char *path)
 {
     struct {
-        uint64_t ids, start, size, offset, identity[3], protection;
+        uint64_t ids, start, size, offset, device, inode, generation, protection;
         char path[64];
     } body = {own_ids(), CODE, CODE_SIZE, .protection = PROT_EXEC};
+    struct stat status;
+    if (stat(path, &status) == 0) // the kernel gives this, or else a build id
+        body.inode = status.st_ino;
     snprintf(body.path, sizeof body.path, "%s", path);
     add(recording, PERF_RECORD_MMAP2, 0, &body, sizeof body);
 }
@@ -109,6 +114,11 @@ static void a_binary_is_read_when_it_is_mapped(void **state)
     uint64_t image = getauxval(AT_PHDR) - self->header.e_phoff;
     elf_file_free(self);
 
+    // A file that is newer than its mapping would be taken for another build.
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    ((struct recording *)*state)->now_ns =
+        (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     add_mapping(*state, path);
     assert_int_equal(ftruncate(fd, 0) | close(fd) | unlink(path), 0);
     add_sample(*state, (uintptr_t)add_mapping - image);
