@@ -10,7 +10,7 @@ import native
 from native import share
 from users import wait_until
 
-# known.c's 400 ms, which it is made to spend three times.
+# known.c's 400 ms, which it is made to spend nine times, so that a few lost ticks don't count.
 KNOWN_SHARES = {
     ";main;direct;": 0.20,
     ";main;(recurse;){6}": 0.15,
@@ -23,7 +23,7 @@ KNOWN_SHARES = {
 
 def test_shares_and_names_without_frame_pointers_or_the_binary(user, workshop):
     program = shutil.copy(workshop / "known", user.folder)
-    user.record("--", "sh", "-c", "./known; ./known; ./known", env={"SECRET": "hunter2" * 9})
+    user.record("--", "sh", "-c", "./known;" * 9, env={"SECRET": "hunter2" * 9})
     os.remove(program)
 
     stacks = user.stacks("--strict", "--label", "comm=known|renamed|child")
@@ -36,9 +36,9 @@ def test_shares_and_names_without_frame_pointers_or_the_binary(user, workshop):
     info = user.info()
     assert [metric["name"] for metric in info["metrics"]] == ["samples", "cpu"]
     assert info["complete"] and info["default_metric"] == "cpu"
-    assert sum(stacks.values()) == pytest.approx(1.2e9, rel=0.1)
-    assert info["facts"]["cpu-time"] == pytest.approx(1.2e9, rel=0.1)
-    assert info["facts"]["wall-time"] >= 0.72e9
+    assert sum(stacks.values()) == pytest.approx(3.6e9, rel=0.1)
+    assert info["facts"]["cpu-time"] == pytest.approx(3.6e9, rel=0.1)
+    assert info["facts"]["wall-time"] >= 2.16e9
     user.scorch("convert", "profile.scorch", "--compress", "none", "-o", "all.pprof")
     assert b"hunter2" not in (user.folder / "all.pprof").read_bytes()
     assert "hunter2" not in str(info)
