@@ -5,9 +5,9 @@
 
 #include "base/memory.h"
 #include "cli/command.h"
+#include "formats/json_writer.h"
 #include "record/abilities.h"
 #include "record/proc.h"
-#include "render/json.h"
 #include "render/table.h"
 
 struct doctor_settings {

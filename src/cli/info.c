@@ -3,9 +3,9 @@
 #include "analysis/inventory.h"
 #include "analysis/select.h"
 #include "cli/load.h"
+#include "formats/json_writer.h"
 #include "render/amount.h"
 #include "render/health_report.h"
-#include "render/json.h"
 #include "render/table.h"
 
 struct info_settings {

@@ -2,9 +2,9 @@
 
 #include "formats/sizes.h"
 #include "cli/load.h"
+#include "formats/csv_field.h"
 #include "formats/pprof/write.h"
 #include "render/amount.h"
-#include "render/csv.h"
 #include "render/table.h"
 
 struct sizes_settings {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/health.h"
-#include "render/json.h"
+#include "formats/json_writer.h"
 #include "render/table.h"
 
 // Adds rows of two cells, a heading and its text. `health` is sorted.

@@ -3,7 +3,7 @@
 
 #include "analysis/annotation.h"
 #include "base/output.h"
-#include "render/json.h"
+#include "formats/json_writer.h"
 #include "symbols/source.h"
 
 struct source_listing {

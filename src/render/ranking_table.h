@@ -3,7 +3,7 @@
 
 #include "analysis/ranking.h"
 #include "base/output.h"
-#include "render/json.h"
+#include "formats/json_writer.h"
 
 struct ranking_source {
     const struct space *space;

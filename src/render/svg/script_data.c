@@ -3,7 +3,7 @@
 #include "render/svg/script_data.h"
 
 #include "base/utf8.h"
-#include "render/json.h"
+#include "formats/json_writer.h"
 #include "render/svg/palette.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "analysis/compare/verdict.h"
 #include "base/buffer.h"
-#include "render/json.h"
+#include "formats/json_writer.h"
 
 void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out);
 void verdict_print_markdown(const struct verdict *verdict, struct buffer *out);

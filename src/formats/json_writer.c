@@ -1,4 +1,4 @@
-#include "render/json.h"
+#include "formats/json_writer.h"
 
 #include "base/utf8.h"
 

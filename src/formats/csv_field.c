@@ -1,4 +1,4 @@
-#include "render/csv.h"
+#include "formats/csv_field.h"
 
 void csv_add_text(struct buffer *buffer, struct str text)
 {
