@@ -1,0 +1,95 @@
+// Reads the report's data out of the page. `src/render/report/payload.h` describes its layout.
+
+import type { Report } from "./report";
+
+/** Stands in the JSON for a column, whose bytes follow the JSON. */
+interface ColumnNote {
+  column: "u8" | "u32" | "f64";
+  coding: "plain" | "signed" | "deltas" | "back" | "doubles";
+  offset: number;
+  count: number;
+  /** What each number was divided by. */
+  factor: number;
+  /** How many NaNs come first, which have no bytes. */
+  missing: number;
+}
+
+type Column = Uint8Array | Uint32Array | Float64Array;
+
+const COLUMN_TYPES = { u8: Uint8Array, u32: Uint32Array, f64: Float64Array };
+
+function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
+  const native = Uint8Array as { fromBase64?: (text: string) => Uint8Array<ArrayBuffer> };
+  if (native.fromBase64) return native.fromBase64(text);
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+  return bytes;
+}
+
+async function inflate(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array> {
+  const source = new ReadableStream<BufferSource>({
+    start(controller) {
+      controller.enqueue(packed);
+      controller.close();
+    },
+  });
+  const stream = source.pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+function readVarints(bytes: Uint8Array, note: ColumnNote, column: Column): void {
+  const { coding, factor, missing } = note;
+  const isSigned = coding === "signed" || coding === "deltas";
+  const isDeltas = coding === "deltas";
+  const isBack = coding === "back";
+  let at = note.offset;
+  let sum = 0;
+  for (let row = missing; row < column.length; row++) {
+    // The sign is taken from the first byte, since a double may not hold the whole number's last bit.
+    let byte = bytes[at++] ?? 0;
+    const isNegative = isSigned && (byte & 1) === 1;
+    let number = isSigned ? (byte & 0x7f) >> 1 : byte & 0x7f;
+    for (let weight = isSigned ? 64 : 128; byte >= 0x80; weight *= 128) {
+      byte = bytes[at++] ?? 0;
+      number += (byte & 0x7f) * weight;
+    }
+    if (isNegative) number = -number - 1;
+    if (isDeltas) number = sum += number;
+    column[row] = isBack ? row - number : number * factor;
+  }
+}
+
+function readColumn(bytes: Uint8Array, note: ColumnNote): Column {
+  const column = new COLUMN_TYPES[note.column](note.count);
+  column.fill(NaN, 0, note.missing);
+  if (note.coding === "doubles") {
+    const view = new DataView(bytes.buffer, bytes.byteOffset + note.offset);
+    for (let row = 0; row < note.count; row++) column[row] = view.getFloat64(8 * row, true);
+  } else {
+    readVarints(bytes, note, column);
+  }
+  return column;
+}
+
+/** Replaces each note with its column. No key of the JSON comes from a profile's own text. */
+function fillColumns(node: object, bytes: Uint8Array): void {
+  if (Array.isArray(node) && typeof node[0] === "string") return;
+  const parent = node as Record<string, unknown>;
+  for (const [key, child] of Object.entries(parent)) {
+    if (typeof child !== "object" || child === null) continue;
+    if ("column" in child) parent[key] = readColumn(bytes, child as ColumnNote);
+    else fillColumns(child, bytes);
+  }
+}
+
+/** Decodes the report that this page carries. */
+export async function loadReport(): Promise<Report> {
+  const element = document.getElementById("data");
+  if (!element?.textContent) throw new Error("the page holds no data");
+  const bytes = await inflate(decodeBase64(element.textContent));
+  const jsonEnd = bytes.indexOf(0x0a);
+  const report = JSON.parse(new TextDecoder().decode(bytes.subarray(0, jsonEnd))) as Report;
+  fillColumns(report, bytes.subarray(jsonEnd + 1));
+  return report;
+}
