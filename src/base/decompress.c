@@ -13,7 +13,9 @@ struct decompressor {
     const char *(*step)(struct decompressor *self, struct str *from, char *into, size_t size,
                         size_t *got);
     bool between_frames; // both methods allow frames to be concatenated
-    uint64_t offset;
+    uint64_t offset, unpacked_bytes;
+    const uint64_t *file_offset; // the offset of the lowest of several layers
+    struct limits limits;
     z_stream gzip;
     ZSTD_DStream *zstd;
 };
@@ -78,7 +80,10 @@ static struct error *decompressor_read(struct stream *stream, char *into, size_t
             break;
         }
     }
-    return NULL;
+    self->unpacked_bytes += *got;
+    return error_at_place(
+        "byte", *self->file_offset,
+        limits_check_unpacked(&self->limits, *self->file_offset, self->unpacked_bytes));
 }
 
 static void decompressor_release(struct stream *stream)
@@ -98,7 +103,8 @@ static bool starts_zstd(struct str head)
             str_starts_with(str_skip(head, 1), "\x2a\x4d\x18"));
 }
 
-struct stream *decompress_stream_new(struct stream *source, struct str head)
+struct stream *decompress_stream_new(struct stream *source, struct str head,
+                                     const struct limits *limits)
 {
     bool is_gzip = str_starts_with(head, "\x1f\x8b");
     if (!is_gzip && !starts_zstd(head))
@@ -107,6 +113,10 @@ struct stream *decompress_stream_new(struct stream *source, struct str head)
     struct decompressor *self = NEW(struct decompressor, 1);
     self->stream = (struct stream){
         .read_some = decompressor_read, .release = decompressor_release, .source = source};
+    self->limits = *limits;
+    self->file_offset = source->read_some == decompressor_read
+                            ? ((struct decompressor *)source)->file_offset
+                            : &self->offset;
     self->method = is_gzip ? "gzip" : "zstd";
     self->step = is_gzip ? gzip_step : zstd_step;
     enum { GZIP_WRAPPER = 16 };

@@ -41,6 +41,14 @@ struct error *error_at(const char *where, struct error *err)
     return err;
 }
 
+struct error *error_at_place(const char *unit, uint64_t number, struct error *err)
+{
+    if (!err)
+        return NULL;
+    AUTO_FREE char *place = memory_printf("%s %ju", unit, (uintmax_t)number);
+    return error_at(place, err);
+}
+
 void error_free(struct error *err)
 {
     if (err)

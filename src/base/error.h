@@ -1,6 +1,8 @@
 // Failures as values. NULL means success; whoever gets an error returns it or frees it.
 #pragma once
 
+#include <stdint.h>
+
 #include "base/compiler.h"
 
 enum error_kind { ERROR_SYSTEM, ERROR_BAD_INPUT, ERROR_USAGE };
@@ -28,6 +30,9 @@ MUST_CHECK __attribute__((returns_nonnull)) struct error *error_from_errno(const
 
 // Puts "where: " before the message and returns `err`. NULL stays NULL, so it can wrap any call.
 MUST_CHECK struct error *error_at(const char *where, struct error *err);
+
+// As error_at, with a place such as "line 12" or "byte 812".
+MUST_CHECK struct error *error_at_place(const char *unit, uint64_t number, struct error *err);
 
 void error_free(struct error *err);
 

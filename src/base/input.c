@@ -52,7 +52,8 @@ static struct error *input_add_decoders(struct input *input)
     struct stream *decoder;
     for (int layers = 0;; layers++) {
         TRY(stream_peek(input->stream, MAGIC_SIZE, &head));
-        if (layers == MOST_COMPRESSIONS || !(decoder = decompress_stream_new(input->stream, head)))
+        if (layers == MOST_COMPRESSIONS ||
+            !(decoder = decompress_stream_new(input->stream, head, &input->limits)))
             break;
         input->stream = decoder;
     }
@@ -67,7 +68,7 @@ static struct error *input_add_decoders(struct input *input)
 
 struct error *input_open(struct input *input, const char *path, struct progress *progress)
 {
-    *input = (struct input){.path = path};
+    input->path = path;
     int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
                                : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)

@@ -4,13 +4,15 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/progress.h"
 #include "base/stream.h"
 
 enum { INPUT_HEAD_SIZE = 64 << 10 };
 
-// A zeroed input is safe to close.
+// Starts as zeros, but for limits that the user chose. It is then safe to close.
 struct input {
+    struct limits limits;
     const char *path; // borrowed; "-" is standard input
     struct stream *stream;
     struct str mapping; // of the whole file, once input_read_all has made one

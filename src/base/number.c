@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -125,4 +126,18 @@ bool number_parse_duration(struct str text, int64_t *duration_ns)
         return false;
     *duration_ns = llround(count * units[unit].ns);
     return true;
+}
+
+bool number_parse_size(struct str text, uint64_t *size)
+{
+    static const char prefixes[] = "KMGT";
+    if (str_ends_with(text, "B"))
+        text = str_drop_last(text, str_ends_with(text, "iB") ? 2 : 1);
+    const char *prefix = text.len ? memchr(prefixes, toupper((unsigned char)text.ptr[text.len - 1]),
+                                           strlen(prefixes))
+                                  : NULL;
+    int64_t count;
+    return number_parse_int(str_drop_last(text, prefix ? 1 : 0), &count) && count >= 0 &&
+           !__builtin_mul_overflow(count, prefix ? UINT64_C(1) << 10 * (prefix - prefixes + 1) : 1,
+                                   size);
 }

@@ -21,6 +21,9 @@ bool number_parse_seconds(struct str text, int64_t *time_ns);
 // A length of time such as "1.5s" or "200ms": ns, us, ms, s, m or h, and seconds without a unit.
 bool number_parse_duration(struct str text, int64_t *duration_ns);
 
+// A whole number, which K, M, G or T may follow for a power of 1024: "64K", "2GiB".
+bool number_parse_size(struct str text, uint64_t *size);
+
 // The ending that goes with `count` in "3 line%s".
 static inline const char *number_plural(uint64_t count)
 {

@@ -51,7 +51,6 @@ static struct error *read_input(void *context, struct pipeline_job job)
     run_init(&slot->run, loading->needs);
     TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
                          &slot->warnings));
-    run_end_filling(&slot->run);
     return error_at(paths_name(loading->paths, job.number),
                     check_has_samples(&slot->run, loading->options));
 }

@@ -39,6 +39,13 @@ struct error *option_set_positive(const struct option_spec *spec, void *field, c
     return set_unsigned(field, text, 1);
 }
 
+struct error *option_set_size(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_size(str_of(text), field) || !*(uint64_t *)field)
+        return error_new(ERROR_USAGE, "'%s' is not an amount such as 5000, 64K or 2G", text);
+    return NULL;
+}
+
 struct error *option_set_real(const struct option_spec *spec, void *field, const char *text)
 {
     if (!number_parse_real(str_of(text), field) || *(double *)field <= 0)

@@ -42,6 +42,7 @@ option_setter option_set_flag;     // bool
 option_setter option_set_text;     // const char *
 option_setter option_set_count;    // unsigned, 0 or more
 option_setter option_set_positive; // unsigned, 1 or more
+option_setter option_set_size;     // uint64_t, above 0, such as 64K
 option_setter option_set_real;     // double, above 0
 option_setter option_set_duration; // int64_t nanoseconds, above 0
 option_setter option_set_word;     // an enum: the place of the text among the spec's `words`

@@ -174,8 +174,21 @@ static const struct option_spec symbol_options[] = {
     {0},
 };
 
+static const struct option_spec limit_options[] = {
+    {"max-line", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_LINE]),
+     "the longest line or JSON string (default: 256M)"},
+    {"max-depth", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_DEPTH]),
+     "the deepest stack (default: 1M)"},
+    {"max-nesting", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_NESTING]),
+     "the deepest nesting of JSON (default: 64K)"},
+    {"max-unpacked", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_UNPACKED]),
+     "what an input may unpack to (default: 256 times its size, and at least 256M)"},
+    {0},
+};
+
 const struct option_group select_option_group = {"Choosing samples (RE is a Perl-style pattern)",
                                                  select_options, NULL, load_options_deinit};
 const struct option_group frame_option_group = {"Merging and naming frames", frame_options};
 const struct option_group collapse_option_group = {"As in stackcollapse-perf.pl", collapse_options};
 const struct option_group symbol_option_group = {"Finding names", symbol_options};
+const struct option_group limit_option_group = {"Limits on input", limit_options};

@@ -23,12 +23,14 @@ extern const struct option_group select_option_group;   // inputs, and which sam
 extern const struct option_group frame_option_group;    // merging, spelling and order
 extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
 extern const struct option_group symbol_option_group;   // where binaries and debug files are
+extern const struct option_group limit_option_group;    // what is refused as damaged
 
 option_setter option_add_debug_dir; // struct symbol_options, whose list the group must free
 
 // The rows for all of them, given the offset of a struct load_options.
-#define LOAD_OPTION_USES(offset)                                                                   \
-    {&select_option_group, offset}, {&frame_option_group, offset}, {&symbol_option_group, offset}, \
-    {                                                                                              \
-        &collapse_option_group, offset                                                             \
-    }
+// clang-format off
+#define LOAD_OPTION_USES(offset)                                       \
+    {&select_option_group, offset}, {&frame_option_group, offset},     \
+    {&symbol_option_group, offset}, {&collapse_option_group, offset},  \
+    {&limit_option_group, offset}
+// clang-format on

@@ -85,7 +85,7 @@ static struct error *format_read(const char *path, const struct format *format,
                                  const struct read_options *options, struct run *run,
                                  struct warnings *warnings)
 {
-    CLEANUP(input_close) struct input input = {0};
+    CLEANUP(input_close) struct input input = {.limits = options->limits};
     TRY(input_open(&input, path, options->progress));
     struct str head;
     TRY(input_head(&input, &head));
@@ -96,6 +96,9 @@ static struct error *format_read(const char *path, const struct format *format,
 
     run->format = format->name;
     TRY(format->read(&input, options, run, warnings));
+    run_end_filling(run);
+    if (stacks_are_deeper_than(&run->stacks, limits_get(&input.limits, LIMIT_DEPTH)))
+        return limits_error(&input.limits, LIMIT_DEPTH);
     if (format != &format_perf_data) // which has looked in more places
         resolve_stored_run(run, &options->symbols);
     if (input_is_cut_short(&input)) {

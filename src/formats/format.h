@@ -15,6 +15,7 @@ struct read_options {
     unsigned threads;
     const char *event_filter;  // the only perf event to keep, or NULL for all
     struct progress *progress; // may be NULL
+    struct limits limits;
     struct symbol_options symbols;
     bool expands_inlined; // in perf text, from the binaries
 };

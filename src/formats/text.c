@@ -9,8 +9,7 @@
 
 enum {
     CHUNK_SIZE = 128 << 10, // small enough to stay in a core's own cache while it is scanned
-    LONGEST_LINE_MIB = 256,
-    MOST_THREADS = 8, // more would only wait for the stages that run in order
+    MOST_THREADS = 8,       // more would only wait for the stages that run in order
     CACHE_LINE = 64,
     EXCERPT_LENGTH = 60,
 };
@@ -33,9 +32,6 @@ struct text_reading {
 static struct error *chunk_extend(struct text_reading *reading, struct buffer *chunk, size_t *got)
 {
     size_t start = chunk->len;
-    if (start > (size_t)LONGEST_LINE_MIB << 20)
-        return error_new(ERROR_BAD_INPUT, "byte %" PRIu64 ": a line is longer than %d MiB",
-                         reading->offset - start, LONGEST_LINE_MIB);
     VEC_RESERVE(chunk, CHUNK_SIZE);
     TRY(input_read(reading->input, chunk->items + start, CHUNK_SIZE, got));
     chunk->len += *got;
@@ -46,6 +42,17 @@ static struct error *chunk_extend(struct text_reading *reading, struct buffer *c
         buffer_replace(chunk, start, '\r', '\n');
     reading->offset += *got;
     return NULL;
+}
+
+// Only the first line of a chunk can be longer than what is read at once.
+static struct error *check_first_line(const struct text_reading *reading,
+                                      const struct buffer *chunk, struct str added)
+{
+    const struct limits *limits = &reading->input->limits;
+    const char *end = str_find_char(added, '\n') ?: str_end(added);
+    if ((uint64_t)(end - chunk->items) <= limits_get(limits, LIMIT_LINE))
+        return NULL;
+    return error_at_place("byte", reading->offset - chunk->len, limits_error(limits, LIMIT_LINE));
 }
 
 static struct error *text_take(void *context, struct pipeline_job job, bool *taken)
@@ -60,6 +67,7 @@ static struct error *text_take(void *context, struct pipeline_job job, bool *tak
     do {
         TRY(chunk_extend(reading, chunk, &got));
         struct str added = str_skip(buffer_str(chunk), chunk->len - got);
+        TRY(check_first_line(reading, chunk, added));
         const char *last_end = str_find_last_char(added, '\n');
         if (last_end) {
             buffer_add(&reading->rest, str_between(last_end + 1, str_end(added)));

@@ -125,6 +125,20 @@ void stacks_extend_in_step(struct stack_table *table, struct stack_extension *ex
         rest->stack = stacks_extend(table, rest->stack, rest->items, rest->count);
 }
 
+bool stacks_are_deeper_than(const struct stack_table *table, uint64_t depth)
+{
+    const struct stack_node *nodes = table->nodes.items;
+    if (table->nodes.len <= depth)
+        return false;
+    AUTO_FREE uint32_t *depths = NEW(uint32_t, table->nodes.len);
+    for (size_t id = 1; id < table->nodes.len; id++) {
+        depths[id] = depths[nodes[id].parent] + 1;
+        if (depths[id] > depth)
+            return true;
+    }
+    return false;
+}
+
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)
 {
     const struct stack_node *nodes = table->nodes.items;

@@ -58,5 +58,7 @@ void stacks_extend_in_step(struct stack_table *table, struct stack_extension *ex
 void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[STACKS_IN_STEP],
                          id_list lists[STACKS_IN_STEP]);
 
+bool stacks_are_deeper_than(const struct stack_table *table, uint64_t depth);
+
 // Appends the items of `stack` to `items`, outermost first.
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);

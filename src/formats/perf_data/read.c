@@ -32,6 +32,7 @@ struct reader {
     struct warnings *warnings;
     struct record_source plain, unpacked;
     ZSTD_DStream *zstd;
+    uint64_t packed_bytes, unpacked_bytes;
     bool has_stopped; // at damage, beyond which no record can be found
     const char *last_round_end, *released;
 };
@@ -117,6 +118,9 @@ static struct error *read_compressed(struct reader *reader, struct record record
         cursor_str(in, record.type == RECORD_COMPRESSED_SIZED ? cursor_u64le(in) : cursor_left(in));
     if (!reader->zstd && !(reader->zstd = ZSTD_createDStream()))
         memory_exhausted();
+    // Copies of a stack that hardly changes pack far better than anything else does.
+    enum { STACK_COPY_LEEWAY = 8 };
+    reader->packed_bytes += packed.len;
     struct record_source *source = &reader->unpacked;
     ZSTD_inBuffer from = {packed.ptr, packed.len, 0};
     for (bool has_more = true; has_more && !reader->has_stopped;) {
@@ -125,6 +129,11 @@ static struct error *read_compressed(struct reader *reader, struct record record
         if (in->failed || ZSTD_isError(ZSTD_decompressStream(reader->zstd, &into, &from)))
             reader_stop(reader, "compressed data is damaged");
         source->pending.len += into.pos;
+        reader->unpacked_bytes += into.pos;
+        TRY(error_at_place("byte", reader->plain.offset,
+                           limits_check_unpacked(&reader->input->limits,
+                                                 reader->packed_bytes * STACK_COPY_LEEWAY,
+                                                 reader->unpacked_bytes)));
         has_more = from.pos < from.size || into.pos == into.size;
         struct str rest = buffer_str(&source->pending);
         for (struct str bytes; take_record(reader, source, &rest, &bytes);)
@@ -171,7 +180,7 @@ static struct error *read_folder_parts(struct reader *reader)
         AUTO_FREE char *path = memory_printf("%s.%u", reader->input->path, part);
         if (access(path, F_OK) < 0)
             break;
-        CLEANUP(input_close) struct input input = {0};
+        CLEANUP(input_close) struct input input = {.limits = reader->input->limits};
         reader->plain.offset = 0;
         reader->plain.is_lasting = false;
         if (reader->zstd)

@@ -18,6 +18,8 @@ struct scorch_reader {
     bool has_ended; // the end marker was met
     bool has_moved; // and was not where it was written
 
+    const struct limits *limits;
+    uint64_t unpacked_bytes;
     ZSTD_DCtx *zstd;
     struct buffer plain;
     VEC(struct column) values; // by metric
@@ -63,6 +65,9 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
     if (chunk->plain_size / MOST_PACKED_PER_BYTE > chunk->stored_size)
         return error_new(ERROR_BAD_INPUT, "%u bytes of zstd data can't hold %u", chunk->stored_size,
                          chunk->plain_size);
+    reader->unpacked_bytes += chunk->plain_size;
+    TRY(limits_check_unpacked(reader->limits, reader->offset + chunk->stored_size,
+                              reader->unpacked_bytes));
     if (!reader->zstd)
         reader->zstd = ZSTD_createDCtx();
     if (!reader->zstd)
@@ -188,14 +193,6 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     return NULL;
 }
 
-static struct error *error_in_chunk(uint64_t offset, struct error *err)
-{
-    if (!err)
-        return NULL;
-    AUTO_FREE char *where = memory_printf("chunk at byte %ju", (uintmax_t)offset);
-    return error_at(where, err);
-}
-
 // In steps, so that memory follows the bytes that are there and not those that a header claims.
 static struct error *peek_chunk(struct scorch_reader *reader, size_t size, struct str *bytes)
 {
@@ -230,7 +227,7 @@ static struct error *read_chunks(struct scorch_reader *reader)
             pass_damage(reader, CHUNK_HEADER_SIZE);
             continue;
         }
-        TRY(error_in_chunk(reader->offset, read_chunk(reader, &chunk, payload)));
+        TRY(error_at_place("chunk at byte", reader->offset, read_chunk(reader, &chunk, payload)));
         advance(reader, size);
     }
     return NULL;
@@ -285,7 +282,8 @@ static void report(struct scorch_reader *reader, bool has_more, struct warnings 
 static struct error *scorch_read(struct input *input, const struct read_options *options,
                                  struct run *run, struct warnings *warnings)
 {
-    CLEANUP(scorch_reader_deinit) struct scorch_reader reader = {input->stream, run};
+    CLEANUP(scorch_reader_deinit)
+    struct scorch_reader reader = {input->stream, run, .limits = &input->limits};
     table_reader_init(&reader.tables, run);
     TRY(read_file_header(&reader));
     TRY(read_chunks(&reader));

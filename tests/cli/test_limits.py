@@ -1,0 +1,49 @@
+"""Inputs past a limit are refused by name, and read once it is raised."""
+
+import gzip
+import subprocess
+
+import pytest
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+
+
+def test_a_long_line(scorch, write):
+    path = write("long.folded", "a 1\n" + "b" * 300_000 + " 2\n")
+    message = scorch.error("top", path, "--max-line", "200K")
+    assert "long.folded: byte 4: " in message
+    assert "limit of 204800 bytes; --max-line raises it" in message
+    assert scorch.json("top", path, "--max-line", "1M")["total"] == 3
+
+
+def test_a_deep_stack(scorch, write):
+    path = write("deep.folded", "a 1\n" + "a;" * 2**20 + "b 2\n")
+    assert "deeper than the limit of 1048576 frames; --max-depth" in scorch.error("top", path)
+    assert scorch.json("top", path, "--max-depth", str(2**20 + 1))["total"] == 3
+
+
+def test_depth_counts_frames_and_not_stacks(scorch, write):
+    path = write("wide.folded", "".join(f"a;b;f{i} 1\n" for i in range(10)))
+    assert scorch.json("top", path, "--max-depth", "3")["total"] == 10
+    assert "--max-depth" in scorch.error("top", path, "--max-depth", "2")
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd])
+def test_what_a_file_unpacks_to(scorch, write, pack):
+    path = write("packed", pack(b"main;work 1\n" * 200_000))
+    message = scorch.error("top", path, "--max-unpacked", "1M")
+    assert "more than the limit of 1 MiB; --max-unpacked raises it" in message
+    assert scorch.json("top", path, "--max-unpacked", "3MiB")["total"] == 200_000
+
+
+def test_a_bomb_in_layers_is_measured_against_the_file(scorch, write):
+    comments = zstd((b"#" * 1023 + b"\n") * 2**14)
+    path = write("bomb", zstd(zstd(b"main 1\n" * 10_000) + comments * 10_000))
+    assert "the limit of 256 times its size; --max-unpacked" in scorch.error("top", path)
+
+
+def test_a_limit_must_be_an_amount(scorch):
+    for amount in "0", "-1", "K", "1X", "99999999999T":
+        assert "not an amount" in scorch.error("top", "--max-line", amount, stdin="a 1\n")
