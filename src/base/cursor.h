@@ -100,6 +100,17 @@ static inline uint64_t cursor_varint(struct cursor *in)
     return 0;
 }
 
+// Maps 0, -1, 1, -2 to 0, 1, 2, 3, so that a small signed number makes a short varint.
+static inline uint64_t zigzag(int64_t number)
+{
+    return (uint64_t)number << 1 ^ (uint64_t)(number >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t code)
+{
+    return code >> 1 ^ -(code & 1);
+}
+
 MUST_CHECK static inline struct error *cursor_check(const struct cursor *in, const char *what)
 {
     if (!in->failed)

@@ -2,7 +2,7 @@
 
 void run_init(struct run *run, const struct run_needs *needs)
 {
-    *run = (struct run){.needs = *needs, .is_complete = true};
+    *run = (struct run){.needs = *needs, .is_complete = true, .system.needs = needs->system};
     location_tables_init(&run->code);
     stacks_init(&run->stacks);
     sample_table_init(&run->samples);
@@ -17,6 +17,7 @@ void run_deinit(struct run *run)
     sample_table_deinit(&run->samples);
     VEC_FREE(&run->facts);
     index_deinit(&run->fact_index);
+    system_deinit(&run->system);
     *run = (struct run){0};
 }
 
@@ -25,6 +26,7 @@ void run_end_filling(struct run *run)
     index_deinit(&run->samples.row_index);
     index_deinit(&run->stacks.branches);
     run->stacks.is_unindexed = true;
+    system_end_filling(&run->system);
 }
 
 static bool are_strings(const struct run *run, uint32_t first, uint32_t second)
@@ -86,5 +88,6 @@ bool run_is_valid(const struct run *run)
     bool valid = are_strings(run, run->default_root, 0);
     VEC_EACH (fact, &run->facts)
         valid &= are_strings(run, fact->key, fact->text) && are_strings(run, fact->unit, 0);
-    return valid && code_is_valid(run) && labels_are_valid(run) && samples_are_valid(run);
+    return valid && code_is_valid(run) && labels_are_valid(run) && samples_are_valid(run) &&
+           system_is_valid(&run->system);
 }

@@ -1,7 +1,7 @@
 // A run: all that one recording or one input file holds.
 //
 // Text is held as ids into `strings`, where 0 is the empty text and stands for "unknown". The
-// tables are filled and read through locations.h, labels.h, samples.h and facts.h.
+// tables are filled and read through locations.h, labels.h, samples.h, facts.h and system.h.
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +16,7 @@
 #include "model/locations.h"
 #include "model/samples.h"
 #include "model/stacks.h"
+#include "model/system.h"
 
 // From the start of the run, with `to_ns` left out.
 struct time_range {
@@ -33,10 +34,15 @@ struct run_needs {
     const struct str *labels; // the keys to keep otherwise, beside `comm` and the default root
     size_t label_count;
     struct time_range time;
+    struct system_needs system;
 };
 
-#define RUN_NEEDS_EVERYTHING \
-    ((struct run_needs){.events = true, .addresses = true, .lines = true, .all_labels = true})
+#define RUN_NEEDS_EVERYTHING                \
+    ((struct run_needs){.events = true,     \
+                        .addresses = true,  \
+                        .lines = true,      \
+                        .all_labels = true, \
+                        .system = {SYSTEM_SETTINGS | SYSTEM_READINGS}})
 
 struct run {
     struct run_needs needs;
@@ -51,6 +57,7 @@ struct run {
     struct sample_table samples;
     fact_list facts;
     struct index fact_index; // by key
+    struct system system;
 };
 
 // `needs->labels` is borrowed for as long as the run is being filled.

@@ -130,6 +130,7 @@ void run_drop_samples(struct run *run)
     index_deinit(&table->row_index);
     VEC_EACH (metric, &table->metrics)
         metric->values.len = 0;
+    tick_log_clear(&run->system.readings);
 }
 
 static int compare_row_times(const void *first, const void *second, void *times_ns)

@@ -68,7 +68,7 @@ void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels);
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);
 
-// Forgets the rows, once they are stored elsewhere. The metrics and all other tables stay.
+// Forgets the rows and the series' readings, once they are stored elsewhere. All else stays.
 void run_drop_samples(struct run *run);
 
 // Fills `rows` with every row, in order of time. Those without a time come first, and ties keep

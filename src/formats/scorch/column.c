@@ -17,16 +17,6 @@ struct code_rule {
     uint64_t base, scale;
 };
 
-static uint64_t zigzag(int64_t number)
-{
-    return (uint64_t)number << 1 ^ (uint64_t)(number >> 63);
-}
-
-static uint64_t unzigzag(uint64_t code)
-{
-    return code >> 1 ^ -(code & 1);
-}
-
 static uint64_t common_divisor(uint64_t a, uint64_t b)
 {
     while (a != 1 && b) {
