@@ -3,6 +3,7 @@
 #include "analysis/select.h"
 #include "analysis/stack_map.h"
 #include "base/hash.h"
+#include "model/metric_kind.h"
 
 struct projector {
     struct selector selector;
@@ -176,28 +177,12 @@ void projection_deinit(struct projection *projection)
     VEC_FREE(&projection->rows);
 }
 
-static bool metric_counts_samples(const struct run *run, const struct metric *metric)
+static struct metric_kind kind_of_vector(const struct vector *vector)
 {
-    struct str name = run_string(run, metric->name);
-    if (metric->counter == NO_ID)
-        return str_is(name, METRIC_SAMPLES) || str_is(name, "before") || str_is(name, "after");
-    const struct metric *counter = &run->samples.metrics.items[metric->counter];
-    return !metric->is_real && metric->magnitude.whole == counter->magnitude.whole;
-}
-
-// Any time can be added to any time, but cycles can't be added to cache misses.
-static bool metric_is_like(const struct run *run, uint32_t id, const struct vector *like)
-{
-    const struct metric *metric = &run->samples.metrics.items[id];
-    if (!str_is(run_string(run, metric->unit), like->unit))
-        return false;
-    struct str name = metric_common_name(run_string(run, metric->name));
-    if (strcmp(like->unit, UNIT_COUNT) != 0 ||
-        str_equal(name, metric_common_name(str_of(like->metric))))
-        return true;
-    bool are_both_events = metric->counter != NO_ID && metric->counter != id && like->has_counts &&
-                           strcmp(like->metric, METRIC_SAMPLES) != 0;
-    return !are_both_events && metric_counts_samples(run, metric) && vector_counts_samples(like);
+    bool is_samples = !strcmp(vector->metric, METRIC_SAMPLES);
+    return (struct metric_kind){str_of(vector->metric), str_of(vector->unit),
+                                .is_event = vector->has_counts && !is_samples,
+                                .counts_samples = is_samples || vector_counts_samples(vector)};
 }
 
 static struct error *unknown_metric_error(const struct run *run, const char *name)
@@ -219,20 +204,7 @@ struct error *run_choose_metric(const struct run *run, const char *name, const s
         return unknown_metric_error(run, name);
     if (!like || !like->metric)
         return NULL;
-
-    // Two recordings of the same events may have met them in different orders.
-    uint32_t namesake = run_find_metric(run, str_of(like->metric));
-    if (!name && namesake != NO_ID && strcmp(like->metric, METRIC_SAMPLES) != 0 &&
-        metric_is_like(run, namesake, like))
-        *metric = namesake;
-    if (metric_is_like(run, *metric, like))
-        return NULL;
-    const struct metric *own = &run->samples.metrics.items[*metric];
-    return error_new(ERROR_BAD_INPUT,
-                     "its metric %s (%s) doesn't go with %s (%s) of the inputs before it; choose "
-                     "one that all have with --metric",
-                     run_string(run, own->name).ptr, run_string(run, own->unit).ptr, like->metric,
-                     like->unit);
+    return run_match_metric(run, kind_of_vector(like), name != NULL, metric);
 }
 
 static bool is_zero_at(const struct run *run, uint32_t metric, uint32_t row)
@@ -249,6 +221,8 @@ struct error *projection_add_to(const struct projection *projection, const struc
     const struct metric *column = &run->samples.metrics.items[metric];
     const struct metric *counter =
         column->counter == NO_ID ? NULL : &run->samples.metrics.items[column->counter];
+    if (!counter && vector->has_counts && run_metric_kind(run, metric).counts_samples)
+        counter = column; // folded text, added to perf's samples
     if (counter && counter->is_real)
         counter = NULL;
     vector->has_counts = counter && (vector->has_counts || !vector->metric);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "model/samples.h"
+#include "model/metric_kind.h"
 
 void vector_deinit(struct vector *vector)
 {
@@ -92,8 +92,7 @@ bool vector_counts_samples(const struct vector *vector)
     if (strcmp(vector->unit, UNIT_COUNT) != 0)
         return false;
     if (!vector->has_counts)
-        return !strcmp(vector->metric, METRIC_SAMPLES) || !strcmp(vector->metric, "before") ||
-               !strcmp(vector->metric, "after");
+        return metric_name_counts_samples(str_of(vector->metric));
     VEC_EACH (entry, &vector->entries)
         if (value_as_real(entry->value, vector->is_real) != (double)entry->count)
             return false;

@@ -106,6 +106,11 @@ static struct error *format_read(const char *path, const struct format *format,
         warnings_add(warnings, WARNING_LOSS,
                      "the file is cut short; only the samples before the cut were read");
     }
+    if (options->event_filter && !format->has_events)
+        warnings_add(warnings, WARNING_NOTE,
+                     "--event-filter is for perf's events, and does nothing to %s; --metric "
+                     "chooses among its values",
+                     format->name);
     if (run->samples.dropped_untimed)
         warnings_add(warnings, WARNING_NOTE, "--time leaves out the samples that have no time");
     return run_check_sums(run);

@@ -39,6 +39,7 @@ struct format {
     // Fills a new run. Errors and warnings name the place and the cause, but not the file.
     struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
                           struct warnings *warnings);
+    bool has_events;      // perf's, among which `event_filter` chooses
     const char *if_empty; // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct run *run, const struct write_options *options,

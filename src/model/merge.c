@@ -1,5 +1,7 @@
 #include "model/merge.h"
 
+#include "model/metric_kind.h"
+
 void merger_init(struct merger *merger, bool sums)
 {
     *merger = (struct merger){.sums = sums};
@@ -115,7 +117,7 @@ static bool is_claimed(const struct merger *merger, uint32_t metric)
     VEC_EACH (claimed, &merger->metrics)
         if (*claimed == metric)
             return true;
-    return false;
+    return merger->also_to_default != NO_ID && metric == merger->run.samples.default_metric;
 }
 
 // Pairs metrics of `from` with those of the result that have the same unit and name.
@@ -137,24 +139,17 @@ static void match_metrics(struct merger *merger, uint32_t only, bool by_common_n
     }
 }
 
-// Any time can be added to any time, but cycles can't be added to cache misses.
-static struct error *match_default_metric(struct merger *merger, uint32_t id)
+// Finds what `from` adds to the result's default metric, if none of its own has that name.
+static struct error *match_default_metric(struct merger *merger, uint32_t id, bool was_asked_for)
 {
-    const struct run *from = merger->from, *run = &merger->run;
-    uint32_t wanted = run->samples.default_metric;
+    uint32_t wanted = merger->run.samples.default_metric;
     if (is_claimed(merger, wanted))
         return NULL;
-    const struct metric *own = &from->samples.metrics.items[id];
-    const struct metric *known = &run->samples.metrics.items[wanted];
-    struct str unit = run_string(from, own->unit);
-    if (merger->metrics.items[id] != NO_ID || str_is(unit, UNIT_COUNT) ||
-        !str_equal(unit, run_string(run, known->unit)))
-        return error_new(ERROR_BAD_INPUT,
-                         "its metric %s (%s) doesn't go with %s (%s) of the inputs before it; "
-                         "choose one that all have with --metric",
-                         run_string(from, own->name).ptr, unit.ptr,
-                         run_string(run, known->name).ptr, run_string(run, known->unit).ptr);
-    merger->metrics.items[id] = wanted;
+    TRY(run_match_metric(merger->from, run_metric_kind(&merger->run, wanted), was_asked_for, &id));
+    if (merger->metrics.items[id] == NO_ID)
+        merger->metrics.items[id] = wanted;
+    else
+        merger->also_to_default = id;
     return NULL;
 }
 
@@ -179,7 +174,7 @@ static struct error *merge_metrics(struct merger *merger, uint32_t only, struct 
     match_metrics(merger, only, false);
     match_metrics(merger, only, true);
     if (merger->run_count)
-        TRY(match_default_metric(merger, own_default));
+        TRY(match_default_metric(merger, own_default, only != NO_ID));
 
     uint32_t *ids = merger->metrics.items;
     const struct metric *metrics = from->samples.metrics.items;
@@ -209,6 +204,7 @@ struct error *merger_begin(struct merger *merger, const struct run *from, uint32
     forget_ids(&merger->stacks, from->stacks.nodes.len);
     forget_ids(&merger->label_sets, intern_count(&from->labels.sets));
     forget_ids(&merger->metrics, from->samples.metrics.len);
+    merger->also_to_default = NO_ID;
     merger->stacks.items[EMPTY_STACK] = EMPTY_STACK;
     merger->modules.len = 0;
     for (uint32_t id = 0; id < from->code.modules.len; id++) {
@@ -322,6 +318,15 @@ static uint32_t merger_labels(struct merger *merger, uint32_t set)
     return *id = run_add_labels(&merger->run, merger->labels.items, merger->labels.len);
 }
 
+static void add_value(struct run *run, uint32_t row, uint32_t metric, const struct metric *from,
+                      size_t from_row)
+{
+    if (from->is_real)
+        run_add_real(run, row, metric, metric_value(from, from_row).real);
+    else
+        run_add_whole(run, row, metric, metric_value(from, from_row).whole);
+}
+
 void merger_add_row(struct merger *merger, size_t row, uint32_t stack)
 {
     const struct sample_table *samples = &merger->from->samples;
@@ -333,11 +338,9 @@ void merger_add_row(struct merger *merger, size_t row, uint32_t stack)
                            : run_add_sample(run, stack, labels, time_ns);
     for (size_t id = 0; id < merger->metrics.len; id++) {
         const struct metric *metric = &samples->metrics.items[id];
-        if (merger->metrics.items[id] == NO_ID)
-            continue;
-        if (metric->is_real)
-            run_add_real(run, new_row, merger->metrics.items[id], metric_value(metric, row).real);
-        else
-            run_add_whole(run, new_row, merger->metrics.items[id], metric_value(metric, row).whole);
+        if (merger->metrics.items[id] != NO_ID)
+            add_value(run, new_row, merger->metrics.items[id], metric, row);
+        if (id == merger->also_to_default)
+            add_value(run, new_row, run->samples.default_metric, metric, row);
     }
 }

@@ -15,6 +15,7 @@ struct merger {
     // The run that is being added, and the result's ids by its ids; NO_ID until first used.
     const struct run *from;
     id_list strings, modules, locations, stacks, label_sets, metrics;
+    uint32_t also_to_default; // a metric that adds to its namesake and to the default, or NO_ID
 
     // Scratch.
     id_list chain;

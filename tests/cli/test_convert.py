@@ -144,6 +144,19 @@ def test_merging_refuses_metrics_that_do_not_go_together(scorch, fixtures):
     assert "allocs.pb.gz: its metric" in scorch.error("convert", *inputs, "-o", "a.scorch")
 
 
+def test_merging_adds_what_summing_adds(scorch, write):
+    folded = write("folded", "app;f 2\n")
+    unweighted = write("unweighted", "app 1 1.0: cycles: \n\t10 f (/a)\n")
+    weighted = write("weighted", "app 1 1.0: 5 cycles: \n\t10 f (/a)\n")
+    for inputs in ([unweighted, folded, folded], [folded, unweighted, folded]):
+        scorch("convert", *inputs, "-o", "a.scorch")
+        assert scorch("fold", *inputs).stacks == {"app;f": 5}
+        for metric in ([], ["--metric", "samples"]):
+            assert scorch("fold", "--root=none", *metric, "a.scorch").stacks == {"app;f": 4, "f": 1}
+    refusal = scorch.error("convert", weighted, folded, "-o", "a.scorch")
+    assert refusal == scorch.error("fold", weighted, folded)
+
+
 def test_one_file_does_not_prune_another(scorch, write):
     sample = "sample { location_id: [2, 1] value: 1 }"
     write("in/a.pb", encode(f"{CPU} {CODE} {sample} drop_frames: 'parse'"))

@@ -123,6 +123,12 @@ def test_only_like_metrics_are_added(scorch, write):
     assert scorch("fold", "--metric", "samples", clock, folded).stacks == {"app;f": 3}
 
 
+def test_an_event_filter_that_cannot_apply_is_noted(scorch):
+    result = scorch("fold", "--event-filter", "cycles", stdin="a 1\n")
+    assert result.stacks == {"a": 1} and "does nothing to folded" in result.stderr
+    assert scorch("fold", "--event-filter", "cycles", stdin=PERF.format("cycles")).stderr == ""
+
+
 def test_default_inputs(scorch, write):
     write("perf.data", "second 1\n")
     assert scorch("fold").stacks == {"second": 1}
