@@ -16,7 +16,10 @@ static bool detect_format(const char *path, const struct format **format)
     if (!err)
         err = input_head(&input, &head);
     bool has_content = !err && head.len;
-    *format = has_content ? format_detect(head) : NULL;
+    *format = NULL;
+    if (has_content)
+        err = format_detect(&input, format);
+    has_content &= !err;
     error_free(err);
     return has_content;
 }

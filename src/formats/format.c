@@ -1,6 +1,7 @@
 #include "formats/format.h"
 
 #include "base/memory.h"
+#include "formats/json/sniff.h"
 #include "formats/text.h"
 #include "symbols/resolver.h"
 
@@ -22,19 +23,47 @@ const struct format *format_named(const char *name)
     return NULL;
 }
 
-const struct format *format_detect(struct str head)
+static const struct format *likeliest_format(struct str head)
 {
     const struct format *best = NULL;
     enum match best_match = MATCH_NONE;
     for (const struct format *const *format = formats; *format && best_match < MATCH_CERTAIN;
          format++) {
-        enum match match = (*format)->sniff(head);
+        enum match match = (*format)->sniff ? (*format)->sniff(head) : MATCH_NONE;
         if (match > best_match) {
             best = *format;
             best_match = match;
         }
     }
     return best;
+}
+
+static bool find_json_format(void *found, struct str path)
+{
+    for (const struct format *const *format = formats; *format; format++)
+        for (const char *const *pattern = (*format)->json_paths; pattern && *pattern; pattern++)
+            if (json_path_matches(path, *pattern)) {
+                *(const struct format **)found = *format;
+                return true;
+            }
+    return false;
+}
+
+struct error *format_detect(struct input *input, const struct format **format)
+{
+    // The keys of JSON come in any order, so the telling one may follow a large value.
+    enum { GROWTH = 4, FARTHEST_LOOK = 64 << 20 };
+    *format = NULL;
+    for (size_t size = INPUT_HEAD_SIZE; size <= FARTHEST_LOOK; size *= GROWTH) {
+        struct str head;
+        TRY(stream_peek(input->stream, size, &head));
+        enum json_sniff_result result = json_sniff(head, find_json_format, format);
+        if (result == JSON_SNIFF_NOT_JSON && size == INPUT_HEAD_SIZE)
+            *format = likeliest_format(head);
+        if (result != JSON_SNIFF_WANTS_MORE || head.len < size)
+            break;
+    }
+    return NULL;
 }
 
 static const char *what_else_it_is(struct str head)
@@ -55,6 +84,9 @@ static const char *what_else_it_is(struct str head)
         if (head.len > kinds[i].offset &&
             str_starts_with(str_skip(head, kinds[i].offset), kinds[i].magic))
             return kinds[i].hint;
+    const struct format *none;
+    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_NOT_JSON)
+        return "it is JSON, but with none of the keys of the formats in 'scorch --help'";
     return NULL;
 }
 
@@ -87,11 +119,13 @@ static struct error *format_read(const char *path, const struct format *format,
 {
     CLEANUP(input_close) struct input input = {.limits = options->limits};
     TRY(input_open(&input, path, options->progress));
+    if (!format)
+        TRY(format_detect(&input, &format));
     struct str head;
     TRY(input_head(&input, &head));
     if (input_is_cut_short(&input) && !head.len)
         return error_new(ERROR_BAD_INPUT, "the compressed data is cut short before its first byte");
-    if (!format && !(format = format_detect(head)))
+    if (!format)
         return unknown_format_error(head);
 
     run->format = format->name;

@@ -34,8 +34,11 @@ enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_CERTAIN };
 struct format {
     const char *name;
     const char *summary; // a few words, for help
-    // Sees at most the first INPUT_HEAD_SIZE bytes.
+    // Sees at most the first INPUT_HEAD_SIZE bytes, unless they are JSON. May be NULL.
     enum match (*sniff)(struct str head);
+    // Paths of keys, as in json/sniff.h, that only this format has; the first that a file shows
+    // decides. Ends with NULL, and may be NULL.
+    const char *const *json_paths;
     // Fills a new run. Errors and warnings name the place and the cause, but not the file.
     struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
                           struct warnings *warnings);
@@ -50,9 +53,11 @@ struct format {
 // Ends with NULL.
 extern const struct format *const formats[];
 
-// These return NULL if there is none.
+// Returns NULL if there is none.
 const struct format *format_named(const char *name);
-const struct format *format_detect(struct str head);
+
+// Finds the format of an input that has not been read from, or NULL.
+MUST_CHECK struct error *format_detect(struct input *input, const struct format **format);
 
 // Fills a new run from the file at `path`, or from standard input for "-". A `format` of NULL is
 // found from the content. Errors and warnings name the file. The run may have no samples.
