@@ -1,0 +1,47 @@
+#include "unit.h"
+
+#include "formats/spans.h"
+
+// Frame 0 is open from 100 to 200, and frame 1 inside it from 130 to 150.
+static void expect_stretches(struct time_range range, const int64_t (*expected)[2], size_t count)
+{
+    CLEANUP(run_deinit) struct run run;
+    run_init(&run, &(struct run_needs){.events = true, .time = range});
+    struct span_track track = {&run, NO_LABELS, run_add_metric(&run, STR("a"), STR("b")), true};
+    spans_close(&track, 90);
+    spans_open(&track, 100, 0);
+    spans_open(&track, 130, 1);
+    assert_int_equal(spans_innermost(&track), 1);
+    spans_close(&track, 150);
+    spans_open(&track, 140, 1);
+    spans_close(&track, 150);
+    spans_close(&track, 200);
+    assert_int_equal(spans_innermost(&track), NO_ID);
+
+    assert_int_equal(run.samples.stacks.len, count);
+    for (size_t row = 0; row < count; row++) {
+        assert_int_equal(samples_time(&run.samples, row), expected[row][0]);
+        assert_int_equal(metric_value(run.samples.metrics.items, row).whole, expected[row][1]);
+    }
+}
+
+static void each_stretch_is_a_sample(void **state)
+{
+    static const int64_t expected[][2] = {{100, 30}, {130, 20}, {150, 50}};
+    expect_stretches((struct time_range){0}, expected, COUNT_OF(expected));
+}
+
+static void a_time_range_cuts_stretches(void **state)
+{
+    static const int64_t expected[][2] = {{135, 15}, {150, 10}};
+    expect_stretches((struct time_range){true, 35, 60}, expected, COUNT_OF(expected));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_stretch_is_a_sample),
+        cmocka_unit_test(a_time_range_cuts_stretches),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
