@@ -5,7 +5,8 @@ JOBS ?= $(shell nproc)
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo sanitized test test-unit test-cli test-sanitized test-browser bench lint format clean
+.PHONY: all demo sanitized test test-unit test-cli test-sanitized test-fuzz test-browser
+.PHONY: fuzz bench lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -17,7 +18,7 @@ demo: all
 sanitized: configure-sanitized
 	@cmake --build build/sanitized --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
 
-test: test-unit test-cli test-sanitized test-browser
+test: test-unit test-cli test-sanitized test-fuzz test-browser
 
 test-unit:
 	@$(MAKE) sanitized TARGET=unit_tests
@@ -28,6 +29,14 @@ test-cli: setup-test all
 
 test-sanitized: sanitized
 	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli)
+
+test-fuzz:
+	@$(MAKE) sanitized TARGET=fuzzers
+	python3 tests/fuzz/run.py
+
+fuzz: all sanitized
+	@$(MAKE) sanitized TARGET=fuzzers
+	python3 tests/fuzz/run.py --seconds 60 $(ARGS)
 
 test-browser: all
 	@tools/test-browser
@@ -49,7 +58,7 @@ configure: setup-build
 	@cmake -S . -B build $(CMAKE_FLAGS) >/dev/null
 
 configure-sanitized: setup-test
-	@cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
+	@CC=clang cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
 
 setup-%:
 	@tools/setup build $*

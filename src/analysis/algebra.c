@@ -99,7 +99,7 @@ void vector_keep_part(struct vector *vector, enum vector_part part)
 {
     VEC_EACH (entry, &vector->entries) {
         if (vector->is_real)
-            entry->value.real = fmax(part * entry->value.real, 0);
+            entry->value.real = fmax((int)part * entry->value.real, 0);
         else
             entry->value.whole = MAX(part * entry->value.whole, 0);
     }

@@ -15,10 +15,11 @@ void vector_deinit(struct vector *vector)
 
 void vector_describe(struct vector *vector, struct str metric, struct str unit)
 {
-    AUTO_FREE char *old_metric = vector->metric;
-    AUTO_FREE char *old_unit = vector->unit;
+    char *old_metric = vector->metric, *old_unit = vector->unit; // the new text may lie in them
     vector->metric = memory_printf("%.*s", STR_ARGS(metric));
     vector->unit = memory_printf("%.*s", STR_ARGS(unit));
+    free(old_metric);
+    free(old_unit);
 }
 
 void vector_make_real(struct vector *vector)

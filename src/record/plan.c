@@ -80,7 +80,7 @@ static struct perf_event_attr sampling_attr(const struct planning *planning, uin
                                             uint64_t config)
 {
     const struct record_options *options = planning->options;
-    bool unwinds = options->stack_method != STACKS_FRAME_POINTERS && UNWINDING_REGISTERS;
+    bool unwinds = options->stack_method != STACKS_FRAME_POINTERS && UNWINDING_REGISTERS != 0;
     struct perf_event_attr attr = base_attr(planning, type, config);
     attr.sample_period = 1;
     attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;

@@ -101,7 +101,8 @@ static void add_file_header_once(struct scorch_writer *writer, struct buffer *ou
 
 static struct chunk chunk_without_time(enum chunk_type type, uint16_t flags)
 {
-    return (struct chunk){.type = type, .flags = flags, .first_ns = NO_TIME, .last_ns = NO_TIME};
+    return (struct chunk){
+        .type = (uint16_t)type, .flags = flags, .first_ns = NO_TIME, .last_ns = NO_TIME};
 }
 
 // Adds the payload that has been built, and empties it.

@@ -1,0 +1,113 @@
+"""Runs the libFuzzer targets. docs/contributing.md says how to use it."""
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+BUILD = TOP / "build/sanitized"
+WORK = TOP / "build/fuzz"
+FOUND = TOP / "tests/fuzz/found"
+LONGEST_INPUT = 32768
+EXPRESSIONS = [
+    "mean(A) - 2.5e3 * B / 7",
+    "pos(sum(A) - C) + neg(-B)",
+    "similarity(B, D) * distance(C, B) / norm(sum(A))",
+]
+COMPILATIONS = [
+    ["cc", "-O2", "-g"],
+    ["cc", "-O2", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"],
+    ["clang", "-O2", "-g", "-fPIC", "-shared"],
+]
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, capture_output=True, **options).stdout
+
+
+def formats():
+    refusal = subprocess.run([BUILD / "scorch", "top", "--format", "?"], capture_output=True)
+    return re.search(r"one of (.*)", refusal.stderr.decode()).group(1).split(", ")
+
+
+def add_seed(target, data):
+    (WORK / target).mkdir(parents=True, exist_ok=True)
+    (WORK / target / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def add_profiles(folder, sorts):
+    """Each file seeds `read`, and if `sorts` the target of its format too."""
+    for path in sorted(Path(folder).rglob("*")):
+        if not path.is_file() or path.stat().st_size > 1 << 22:
+            continue
+        data = output_of("zstd", "-dcf", path)[:LONGEST_INPUT]
+        add_seed("read", data)
+        if data.lstrip()[:1] in (b"{", b"["):
+            add_seed("json", data[:4096])
+        if sorts and (info := output_of(TOP / "build/scorch", "info", "--json", path)):
+            add_seed(json.loads(info)["format"], data)
+
+
+def add_seeds(folders, sorts):
+    for folder in [TOP / "tests/fixtures", *folders]:
+        add_profiles(folder, sorts)
+    for expression in EXPRESSIONS:
+        add_seed("calc", expression.encode())
+    for compiler in COMPILATIONS:
+        program = WORK / "program"
+        flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
+        subprocess.run([*compiler, *flags, "tests/cli/programs/planted.c"], cwd=TOP, check=True)
+        add_seed("elf", program.read_bytes())
+
+
+def run_target(target, arguments, **settings):
+    """A target is a program's name, or a format for the readers' program."""
+    program = BUILD / f"tests/fuzz/fuzz_{target}"
+    if not program.exists():
+        program, settings["SCORCH_FUZZ_FORMAT"] = BUILD / "tests/fuzz/fuzz_read", target
+    command = [program, "-close_fd_mask=3", "-timeout=20", *arguments]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True)
+    log = done.stderr.decode(errors="replace")
+    if done.returncode:
+        print(f"{target}: FAILED\n" + re.sub(r"(?m)^#\d+\t.*\n", "", log)[:6000])
+    else:
+        progress = re.search(r"#(\d+)\tDONE +cov: (\d+)", log)
+        print(f"{target}: " + ("{} runs, {} edges".format(*progress.groups()) if progress else "replayed"))
+    return not done.returncode
+
+
+def fuzz(target, *arguments):
+    (WORK / target).mkdir(exist_ok=True)
+    prefix = f"-artifact_prefix={WORK}/{target}-"
+    return run_target(target, [f"-max_len={LONGEST_INPUT}", prefix, *arguments, WORK / target])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", help="read, json, elf, calc or a format")
+    parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
+    parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
+    options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+
+    programs = sorted(path.stem.removeprefix("fuzz_") for path in FOUND.parent.glob("fuzz_*.c"))
+    add_seeds(options.seeds, sorts=bool(options.seconds))
+    if options.seconds:
+        targets = options.targets or programs + formats()
+        passed = [fuzz(target, f"-max_total_time={options.seconds}") for target in targets]
+    else:
+        passed = [
+            run_target(folder.name, sorted(folder.iterdir()), SCORCH_FUZZ_REPLAY="1")
+            for folder in sorted(FOUND.glob("*"))
+        ]
+        passed += [fuzz(target, "-seed=1", "-runs=2000") for target in options.targets or programs]
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
