@@ -64,7 +64,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = fuzz_file_of(bytes), *name = getenv("SCORCH_FUZZ_FORMAT");
     const struct format *format = name ? format_named(name) : NULL;
     REQUIRE(format || !name);
-    format_detect(str_first(bytes, INPUT_HEAD_SIZE)); // here ASan sees where the bytes end
+    // Only here does ASan see where the bytes end.
+    for (const struct format *const *other = formats; *other; other++)
+        if ((*other)->sniff)
+            (*other)->sniff(str_first(bytes, MIN(size, (size_t)INPUT_HEAD_SIZE)));
     if (!(format = read_and_check(path, format, &RUN_NEEDS_EVERYTHING)))
         return 0;
     size_t chosen = hash_bytes(bytes.ptr, bytes.len) % COUNT_OF(command_lines);

@@ -74,10 +74,15 @@ def run_target(target, arguments, **settings):
     done = subprocess.run(command, env=os.environ | settings, capture_output=True)
     log = done.stderr.decode(errors="replace")
     if done.returncode:
-        print(f"{target}: FAILED\n" + re.sub(r"(?m)^#\d+\t.*\n", "", log)[:6000])
+        print(
+            f"{target}: FAILED\n" + re.sub(r"(?m)^#\d+\t.*\n|^Shadow bytes(.*\n)*?==.*\n", "", log)
+        )
     else:
         progress = re.search(r"#(\d+)\tDONE +cov: (\d+)", log)
-        print(f"{target}: " + ("{} runs, {} edges".format(*progress.groups()) if progress else "replayed"))
+        print(
+            f"{target}: "
+            + ("{} runs, {} edges".format(*progress.groups()) if progress else "replayed")
+        )
     return not done.returncode
 
 
