@@ -24,7 +24,15 @@ struct file_stream {
     struct stream stream;
     int fd;
     struct progress *progress;
+    off_t first_size;
 };
+
+// 0 for anything but a regular file.
+static off_t file_size(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
 
 static struct error *file_read(struct stream *stream, char *into, size_t size, size_t *got)
 {
@@ -77,7 +85,8 @@ struct error *input_open(struct input *input, const char *path, struct progress 
     fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 
     struct file_stream *file = NEW(struct file_stream, 1);
-    *file = (struct file_stream){{.read_some = file_read, .release = file_release}, fd, progress};
+    *file = (struct file_stream){
+        {.read_some = file_read, .release = file_release}, fd, progress, file_size(fd)};
     input->stream = &file->stream;
     return input_add_decoders(input);
 }
@@ -153,4 +162,13 @@ bool input_is_cut_short(const struct input *input)
         if (stream->cut_short)
             return true;
     return false;
+}
+
+bool input_has_shrunk(const struct input *input)
+{
+    const struct stream *stream = input->stream;
+    while (stream && stream->source)
+        stream = stream->source;
+    const struct file_stream *file = (const struct file_stream *)stream;
+    return file && file_size(file->fd) < file->first_size;
 }

@@ -41,3 +41,9 @@ void input_release(struct input *input, struct str bytes);
 
 // Whether the end, once reached, came in the middle of compressed data or of a character.
 bool input_is_cut_short(const struct input *input);
+
+// Whether the file is smaller than when it was opened, so that what was read can't be trusted.
+// Touching what input_read_all gave may then raise SIGBUS.
+bool input_has_shrunk(const struct input *input);
+
+#define INPUT_HAS_SHRUNK "the file shrank while it was read; try again once nothing writes to it"

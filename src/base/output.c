@@ -4,38 +4,55 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 
-enum { DRAIN_SIZE = 64 << 10, NEW_FILE_MODE = 0666 };
+enum { DRAIN_SIZE = 64 << 10, NEW_FILE_FLAGS = O_RDWR | O_CLOEXEC, NEW_FILE_MODE = 0666 };
 
 static struct error *output_error(const struct output *output)
 {
     return error_from_errno("%s: can't write", output->path ? output->path : "standard output");
 }
 
-// Gives the file a name beside its target: by linking it if it is open, else by creating it.
-static bool output_name_temporary(struct output *output)
+// Between giving a file a temporary name and taking that away, nothing may end the process.
+static sigset_t signals_hold(void)
 {
-    AUTO_FREE char *folder = memory_printf("%s", output->target);
-    const char *parent = dirname(folder);
-    AUTO_FREE char *self = memory_printf("/proc/self/fd/%d", output->fd);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static void signals_release(const sigset_t *before)
+{
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+static char *folder_of(const char *path)
+{
+    AUTO_FREE char *copy = memory_printf("%s", path);
+    return memory_printf("%s", dirname(copy));
+}
+
+// Makes a name beside `target`: for the open file `*fd`, or if that is -1 for a new one. Returns
+// NULL on failure.
+static char *name_temporary(const char *target, int *fd)
+{
+    AUTO_FREE char *folder = folder_of(target);
+    AUTO_FREE char *self = memory_printf("/proc/self/fd/%d", *fd);
     for (unsigned attempt = 0;; attempt++) {
-        char *name = memory_printf("%s/.scorch-%d-%u.tmp", parent, getpid(), attempt);
-        int status =
-            output->fd >= 0
-                ? linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
-                : (output->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE));
-        if (status >= 0) {
-            output->temporary = name;
-            return true;
-        }
+        char *name = memory_printf("%s/.scorch-%d-%u.tmp", folder, getpid(), attempt);
+        if (*fd >= 0 ? linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+                     : (*fd = open(name, NEW_FILE_FLAGS | O_CREAT | O_EXCL, NEW_FILE_MODE)) >= 0)
+            return name;
         free(name);
         if (errno != EEXIST)
-            return false;
+            return NULL;
     }
 }
 
@@ -45,10 +62,15 @@ static bool output_open_replacement(struct output *output)
     output->target = realpath(output->path, NULL); // so that a symbolic link stays one
     if (!output->target)
         output->target = memory_printf("%s", output->path);
-    AUTO_FREE char *folder = memory_printf("%s", output->target);
-    if (access("/proc/self/fd", X_OK) == 0)
-        output->fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
-    return output->fd >= 0 || output_name_temporary(output);
+    AUTO_FREE char *folder = folder_of(output->target);
+    output->fd = open(folder, NEW_FILE_FLAGS | O_TMPFILE, NEW_FILE_MODE);
+    if (output->fd >= 0)
+        return true;
+    CLEANUP(signals_release) const sigset_t before = signals_hold();
+    AUTO_FREE char *name = name_temporary(output->target, &output->fd); // NFS and FAT come here
+    if (name)
+        unlink(name);
+    return name;
 }
 
 static bool output_open_file(struct output *output)
@@ -77,7 +99,7 @@ struct error *output_open(struct output *output, const char *path)
     return NULL;
 }
 
-static void output_write_now(struct output *output, struct str bytes)
+static void output_write_raw(struct output *output, struct str bytes)
 {
     while (bytes.len && !output->failure) {
         ssize_t count = write(output->fd, bytes.ptr, bytes.len);
@@ -88,6 +110,18 @@ static void output_write_now(struct output *output, struct str bytes)
         else if (errno != EINTR)
             output->failure = errno;
     }
+}
+
+static void output_write_now(struct output *output, struct str bytes)
+{
+    CLEANUP(buffer_deinit) struct buffer shown = {0};
+    while (output->is_terminal && bytes.len) {
+        size_t kept = bytes.ptr[0] == '\n' ? 1 : output->has_colour ? colour_code_length(bytes) : 0;
+        struct str piece = kept ? str_first(bytes, kept) : utf8_first(bytes, 1);
+        (kept ? buffer_add : utf8_add_printable)(&shown, piece);
+        bytes = str_skip(bytes, piece.len);
+    }
+    output_write_raw(output, output->is_terminal ? buffer_str(&shown) : bytes);
 }
 
 static void output_flush(struct output *output)
@@ -113,27 +147,63 @@ void output_write(struct output *output, struct str bytes)
     }
 }
 
+// Goes on in a copy that has a name, for a file that can't be given one. Returns NULL if it can't
+// be made; a failure to fill it sticks.
+static char *output_move_to_copy(struct output *output)
+{
+    int original = output->fd, copy = -1;
+    struct stat status;
+    char *name = fstat(original, &status) == 0 ? name_temporary(output->target, &copy) : NULL;
+    if (!name)
+        return NULL;
+    output->fd = copy;
+    fchmod(copy, status.st_mode & ACCESSPERMS);
+    char block[DRAIN_SIZE];
+    ssize_t count = 0;
+    for (off_t at = 0; !output->failure && (count = pread(original, block, sizeof block, at)) > 0;
+         at += count)
+        output_write_raw(output, (struct str){block, (size_t)count});
+    if (count < 0)
+        output->failure = errno;
+    close(original);
+    return name;
+}
+
+static void output_close(struct output *output)
+{
+    output->is_open = false;
+    if (close(output->fd) < 0 && !output->failure)
+        output->failure = errno;
+}
+
+static void output_replace_target(struct output *output)
+{
+    CLEANUP(signals_release) const sigset_t before = signals_hold();
+    AUTO_FREE char *name = name_temporary(output->target, &output->fd);
+    if (!name && !(name = output_move_to_copy(output)))
+        output->failure = errno;
+    output_close(output);
+    if (!output->failure && rename(name, output->target) < 0)
+        output->failure = errno;
+    if (output->failure && name)
+        unlink(name);
+}
+
 struct error *output_commit(struct output *output)
 {
     output_flush(output);
+    if (output->target && !output->failure)
+        output_replace_target(output);
+    else
+        output_close(output);
     errno = output->failure;
-    if (output->failure || (output->target && !output->temporary && !output_name_temporary(output)))
-        return output_error(output);
-    output->is_open = false;
-    if (close(output->fd) < 0 || (output->target && rename(output->temporary, output->target) < 0))
-        return output_error(output);
-    free(output->temporary);
-    output->temporary = NULL;
-    return NULL;
+    return output->failure ? output_error(output) : NULL;
 }
 
 void output_discard(struct output *output)
 {
     if (output->is_open)
         close(output->fd);
-    if (output->temporary)
-        unlink(output->temporary);
-    free(output->temporary);
     free(output->target);
     buffer_deinit(&output->buffer);
     *output = (struct output){0};

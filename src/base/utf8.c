@@ -45,6 +45,16 @@ void utf8_add_printable(struct buffer *buffer, struct str text)
     }
 }
 
+size_t colour_code_length(struct str text)
+{
+    if (!str_starts_with(text, "\033["))
+        return 0;
+    size_t end = 2;
+    while (end < text.len && (char_is_digit(text.ptr[end]) || text.ptr[end] == ';'))
+        end++;
+    return end < text.len && text.ptr[end] == 'm' ? end + 1 : 0;
+}
+
 size_t utf8_length(struct str text)
 {
     size_t count = 0;

@@ -33,6 +33,9 @@ static inline bool utf8_is_control(uint32_t character)
 // Adds `text` as valid UTF-8, with control characters spelled like "\x1b".
 void utf8_add_printable(struct buffer *buffer, struct str text);
 
+// The length of the sequence that sets a colour at the start of `text`, or 0.
+size_t colour_code_length(struct str text);
+
 // The number of characters.
 size_t utf8_length(struct str text);
 

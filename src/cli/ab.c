@@ -1,7 +1,6 @@
 // scorch ab: runs two commands in turn, records both, and compares.
 
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/aliases.h"
@@ -51,16 +50,6 @@ static void contest_deinit(struct contest *contest)
     }
     buffer_deinit(&contest->aliases);
     sides_deinit(&contest->sides);
-}
-
-// Opening a pipe would be noticed at its other end.
-static struct error *check_output(const char *path)
-{
-    struct stat status;
-    if (!path || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
-        return NULL;
-    CLEANUP(output_discard) struct output output = {0};
-    return output_open(&output, path);
 }
 
 // Nobody should wait for all the runs only to hear of a mistake on the command line.
@@ -252,7 +241,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(runner_hide_output(&contest.runner));
     choose_recorder(&contest, &invocation->warnings);
     TRY(open_folders(&contest, &invocation->warnings));
-    TRY(check_output(invocation->common.output)); // which may be in the folder of --keep
+    TRY(invocation_check_output(invocation)); // which may be in the folder of --keep
     TRY(invocation_report(invocation));
 
     struct error *err = run_all(&contest);

@@ -90,7 +90,7 @@ static void write_listings(const struct profile *profile, const struct annotatio
             listing_put_json(&listing, &json);
         } else {
             buffer_add_text(&output->buffer, i ? "\n" : "");
-            listing_write(&listing, output_has_colour(output), output);
+            listing_write(&listing, output_use_colour(output), output);
         }
         output_drain(output);
     }

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/pipeline.h"
@@ -61,7 +62,18 @@ struct error *invocation_open_output(struct invocation *invocation, const char *
     return output_open(output, path);
 }
 
-bool output_has_colour(const struct output *output)
+struct error *invocation_check_output(const struct invocation *invocation)
 {
-    return output->is_terminal && terminal_wants_colour();
+    // Opening a pipe would be noticed at its other end.
+    const char *path = invocation->common.output;
+    struct stat status;
+    if (!path || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return NULL;
+    CLEANUP(output_discard) struct output output = {0};
+    return output_open(&output, path);
+}
+
+bool output_use_colour(struct output *output)
+{
+    return output->has_colour = output->is_terminal && terminal_wants_colour();
 }

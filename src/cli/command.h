@@ -49,6 +49,11 @@ struct command {
 // Ends with NULL.
 extern const struct command *const commands[];
 
+static inline int invocation_error_status(const struct invocation *invocation)
+{
+    return invocation->error_status ? invocation->error_status : EXIT_ERROR;
+}
+
 // Prints the warnings so far. Fails under --strict if one of them is of a loss.
 MUST_CHECK struct error *invocation_report(struct invocation *invocation);
 
@@ -57,5 +62,9 @@ MUST_CHECK struct error *invocation_report(struct invocation *invocation);
 MUST_CHECK struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
                                                 struct output *output);
 
-// Whether text for this output should be coloured.
-bool output_has_colour(const struct output *output);
+// Fails if -o's file can't be written, for a command that would take long to find that out.
+MUST_CHECK struct error *invocation_check_output(const struct invocation *invocation);
+
+// Lets colours through if this output should have them, and says whether it should. From then on,
+// users' text must be made printable before it is added.
+bool output_use_colour(struct output *output);

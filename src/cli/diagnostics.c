@@ -56,22 +56,11 @@ void diagnostics_point_at(struct str text, size_t offset)
     (void)fprintf(stderr, "%s^\n", buffer_c_str(&lines));
 }
 
-// The length of the sequence that sets a colour at the start of `text`, or 0.
-static size_t colour_length(struct str text)
-{
-    if (!str_starts_with(text, "\033["))
-        return 0;
-    size_t end = 2;
-    while (end < text.len && (char_is_digit(text.ptr[end]) || text.ptr[end] == ';'))
-        end++;
-    return end < text.len && text.ptr[end] == 'm' ? end + 1 : 0;
-}
-
 // Tabs stay, and colours go.
 static void add_output_line(struct buffer *lines, struct str line)
 {
     while (line.len) {
-        size_t skipped = colour_length(line);
+        size_t skipped = colour_code_length(line);
         struct str character = utf8_first(line, 1);
         if (str_is(character, "\t"))
             buffer_add(lines, character);

@@ -108,7 +108,7 @@ static void add_metric_rows(const struct survey *survey, struct table *table)
 static void write_text(const struct survey *survey, struct output *output)
 {
     const struct inventory *inventory = &survey->inventory;
-    CLEANUP(table_deinit) struct table table = {"ll", output_has_colour(output)};
+    CLEANUP(table_deinit) struct table table = {"ll", output_use_colour(output)};
     if (inventory->run_count > 1)
         buffer_printf(add_row(&table, "inputs"), "%zu, summed", inventory->run_count);
     buffer_printf(add_row(&table, "format"), "%s%s", inventory->format,

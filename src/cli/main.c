@@ -1,21 +1,14 @@
 // Finds the command, parses its options, runs it and chooses the exit status.
 
-#include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/diagnostics.h"
+#include "cli/faults.h"
 #include "cli/help.h"
 #include "cli/spelling_hint.h"
 #include "record/child.h"
-
-static void exit_without_memory(void)
-{
-    (void)fputs("scorch: error: out of memory\n", stderr);
-    _exit(EXIT_ERROR);
-}
 
 // Prints the command's help, or for NULL the overview.
 static struct error *print_help(const struct command *command)
@@ -104,23 +97,15 @@ static struct error *dispatch(int argc, char **argv, struct invocation *invocati
     return run_command(command, argc - 1, argv + 1, invocation);
 }
 
-static void do_nothing(int signal_number)
-{
-}
-
 int main(int argc, char **argv)
 {
     child_launch_if_asked(argc, argv);
-    memory_on_exhaustion(exit_without_memory);
-    // A write past the file size limit then fails like any other. Unlike SIG_IGN, a handler is not
-    // inherited by programs that scorch starts.
-    (void)signal(SIGXFSZ, do_nothing);
-
     struct invocation invocation = {0};
+    faults_handle(&invocation);
     struct error *err = dispatch(argc, argv, &invocation);
     if (err) {
         diagnostics_print_error(err);
-        invocation.exit_status = invocation.error_status ? invocation.error_status : EXIT_ERROR;
+        invocation.exit_status = invocation_error_status(&invocation);
     }
     error_free(err);
     arguments_deinit(&invocation.arguments);

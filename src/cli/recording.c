@@ -123,6 +123,7 @@ struct error *load_or_record_profile(struct invocation *invocation, const struct
         return load_profile(invocation, load, profile);
     if (!program[0] || invocation->arguments.inputs.len)
         return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
+    TRY(invocation_check_output(invocation));
 
     // A file in memory leaves nothing behind, however the process ends.
     int fd = memfd_create("recording", MFD_CLOEXEC);

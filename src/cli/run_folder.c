@@ -16,6 +16,8 @@
 
 enum { NEW_FOLDER_MODE = 0777, MOST_OPEN_FOLDERS = 16 };
 
+static VEC(const char *) scratch_folders; // that exist now, oldest first
+
 char *run_folder_path(const char *folder, unsigned number)
 {
     return memory_printf("%s/" RUN_PREFIX "%02u" RUN_SUFFIX, folder, number);
@@ -87,6 +89,7 @@ struct error *scratch_folder_new(char **folder)
     if (!mkdtemp(path))
         return error_from_errno("%s: can't make a temporary folder (TMPDIR chooses where)", parent);
     *folder = memory_printf("%s", path);
+    VEC_PUSH(&scratch_folders, *folder);
     return NULL;
 }
 
@@ -96,10 +99,22 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
+static void remove_newest_scratch_folder(void)
+{
+    nftw(scratch_folders.items[--scratch_folders.len], remove_entry, MOST_OPEN_FOLDERS,
+         FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
 void scratch_folder_free(char **folder)
 {
     if (*folder)
-        nftw(*folder, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        remove_newest_scratch_folder();
     free(*folder);
     *folder = NULL;
+}
+
+void scratch_folders_remove_all(void)
+{
+    while (scratch_folders.len)
+        remove_newest_scratch_folder();
 }

@@ -14,5 +14,8 @@ char *run_folder_path(const char *folder, unsigned number);
 // Gives an absolute path.
 MUST_CHECK struct error *scratch_folder_new(char **folder);
 
-// Removes it with all that it holds. `*folder` may be NULL.
+// Removes it with all that it holds. `*folder` is the newest that is left, or NULL.
 void scratch_folder_free(char **folder);
+
+// For a process that is about to end without returning to those who made them.
+void scratch_folders_remove_all(void);

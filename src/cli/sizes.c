@@ -70,7 +70,7 @@ static void add_size(struct table *table, size_t size, uint64_t events, enum tex
 static void print_table(const struct measured_file *file, struct output *output)
 {
     struct buffer *out = &output->buffer;
-    bool has_colour = output_has_colour(output);
+    bool has_colour = output_use_colour(output);
     styled_print(out, str_of(file->path), STYLE_BOLD, has_colour);
     buffer_add_text(out, ": bytes, for ");
     amount_print_whole(out, (int64_t)file->events, UNIT_COUNT);

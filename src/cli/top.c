@@ -87,7 +87,7 @@ static void write_json(const struct ranking_source *source, const listing_list *
 static void write_text(const struct ranking_source *source, const listing_list *listings,
                        struct output *output)
 {
-    bool has_colour = output_has_colour(output);
+    bool has_colour = output_use_colour(output);
     struct vector_entry total = vector_total(source->vector);
     CLEANUP(buffer_deinit) struct buffer line = {0};
     ranking_print_sum(&line, source->vector, total.value, total.count);

@@ -117,7 +117,7 @@ static struct error *write_verdict(const struct verdict_settings *settings,
     else if (options->wants_markdown || output_is_named(invocation, ".md"))
         verdict_print_markdown(verdict, &output.buffer);
     else
-        verdict_print_text(verdict, output_has_colour(&output), &output.buffer);
+        verdict_print_text(verdict, output_use_colour(&output), &output.buffer);
     return output_commit(&output);
 }
 

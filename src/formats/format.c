@@ -113,29 +113,27 @@ static struct error *unknown_format_error(struct str head)
                      "succeeded, and that the program ran long enough to be sampled");
 }
 
-static struct error *format_read(const char *path, const struct format *format,
+static struct error *format_read(struct input *input, const struct format *format,
                                  const struct read_options *options, struct run *run,
                                  struct warnings *warnings)
 {
-    CLEANUP(input_close) struct input input = {.limits = options->limits};
-    TRY(input_open(&input, path, options->progress));
     if (!format)
-        TRY(format_detect(&input, &format));
+        TRY(format_detect(input, &format));
     struct str head;
-    TRY(input_head(&input, &head));
-    if (input_is_cut_short(&input) && !head.len)
+    TRY(input_head(input, &head));
+    if (input_is_cut_short(input) && !head.len)
         return error_new(ERROR_BAD_INPUT, "the compressed data is cut short before its first byte");
     if (!format)
         return unknown_format_error(head);
 
     run->format = format->name;
-    TRY(format->read(&input, options, run, warnings));
+    TRY(format->read(input, options, run, warnings));
     run_end_filling(run);
-    if (stacks_are_deeper_than(&run->stacks, limits_get(&input.limits, LIMIT_DEPTH)))
-        return limits_error(&input.limits, LIMIT_DEPTH);
+    if (stacks_are_deeper_than(&run->stacks, limits_get(&input->limits, LIMIT_DEPTH)))
+        return limits_error(&input->limits, LIMIT_DEPTH);
     if (format != &format_perf_data) // which has looked in more places
         resolve_stored_run(run, &options->symbols);
-    if (input_is_cut_short(&input)) {
+    if (input_is_cut_short(input)) {
         run->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "the file is cut short; only the samples before the cut were read");
@@ -155,7 +153,14 @@ struct error *format_read_file(const char *path, const struct format *format,
                                struct warnings *warnings)
 {
     struct warnings own = {0};
-    struct error *err = format_read(path, format, options, run, &own);
+    CLEANUP(input_close) struct input input = {.limits = options->limits};
+    struct error *err = input_open(&input, path, options->progress);
+    if (!err)
+        err = format_read(&input, format, options, run, &own);
+    if (input_has_shrunk(&input)) { // which is the cause of any other error
+        error_free(err);
+        err = error_new(ERROR_BAD_INPUT, INPUT_HAS_SHRUNK);
+    }
     warnings_move(warnings, input_name(path), &own);
     return error_at(input_name(path), err);
 }

@@ -16,16 +16,30 @@ bool path_is_standard_output(const char *path)
     return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
 }
 
-static struct error *keep_earlier_file(const char *path)
+static struct error *keep_earlier_file(struct recording_file *file, const char *path)
 {
     struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+    file->is_new = stat(path, &status) < 0;
+    if (file->is_new || !S_ISREG(status.st_mode) || !status.st_size)
         return NULL;
     AUTO_FREE char *target = realpath(path, NULL); // so that a symbolic link stays one
     AUTO_FREE char *old = memory_printf("%s.old", target ? target : path);
     if (rename(target ? target : path, old) < 0)
         return error_from_errno("%s: can't keep the earlier file as %s", path, old);
+    file->is_new = file->has_moved_earlier = true;
     return NULL;
+}
+
+// A file that never got its first chunk is of no use, and must not take an earlier one's place.
+static void take_back(const struct recording_file *file)
+{
+    AUTO_FREE char *target = realpath(file->name, NULL);
+    const char *path = target ? target : file->name;
+    AUTO_FREE char *old = memory_printf("%s.old", path);
+    if (file->has_moved_earlier)
+        (void)rename(old, path);
+    else if (target)
+        unlink(path);
 }
 
 struct error *recording_file_open(struct recording_file *file, const char *path)
@@ -33,7 +47,7 @@ struct error *recording_file_open(struct recording_file *file, const char *path)
     bool is_standard = path_is_standard_output(path);
     *file = (struct recording_file){.name = is_standard ? "standard output" : path};
     if (!is_standard)
-        TRY(keep_earlier_file(path));
+        TRY(keep_earlier_file(file, path));
     file->fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                            : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, NEW_FILE_MODE);
     if (file->fd < 0)
@@ -80,6 +94,8 @@ void recording_file_deinit(struct recording_file *file)
 {
     if (file->writer && file->fd >= 0)
         close(file->fd);
+    if (file->is_new && !file->size)
+        take_back(file);
     scorch_writer_free(file->writer);
     buffer_deinit(&file->bytes);
     *file = (struct recording_file){0};

@@ -10,6 +10,7 @@ struct recording_file {
     struct scorch_writer *writer;
     struct buffer bytes;
     uint64_t size;
+    bool is_new, has_moved_earlier;
 };
 
 // Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.

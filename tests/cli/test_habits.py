@@ -8,12 +8,9 @@ import subprocess
 
 import pytest
 
+from tables import command_names
+
 PERF = "app 1 1.0: 5 {}: \n\t10 f (/a)\n"
-
-
-def command_names(scorch):
-    listing = scorch("--help").text.split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\w+)", listing, re.MULTILINE)
 
 
 def test_every_command_has_help_with_examples_and_a_version(scorch):
