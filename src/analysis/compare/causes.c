@@ -309,8 +309,10 @@ static void add_candidate(struct search *search, uint32_t id, struct arena *aren
 }
 
 void causes_find(const struct counts *counts, const struct features *features, const double *p,
-                 const struct estimate *total, change_list *causes, uint32_t *cause_of_slot)
+                 struct verdict *verdict, uint32_t *cause_of_slot)
 {
+    const struct estimate *total = &verdict->total;
+    change_list *causes = &verdict->changes;
     CLEANUP(arena_deinit) struct arena arena = {0};
     struct search search = {
         .counts = counts,
@@ -337,6 +339,7 @@ void causes_find(const struct counts *counts, const struct features *features, c
             continue;
         }
         VEC_PUSH(causes, describe_focus(&search, p[pick->id]));
+        VEC_LAST(causes).series = verdict_keep_series(verdict, pick->series, counts->sample_weight);
         take_focus(&search, (uint32_t)causes->len - 1);
     }
     VEC_FREE(&search.candidates);

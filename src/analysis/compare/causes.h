@@ -8,6 +8,7 @@
 #define CLEAR_T 3.0
 
 // `p` is by tested feature: its adjusted p-value if it is significant, and else NaN. Adds the
-// causes to `causes`, in counts, and sets `cause_of_slot` to a place in that list or to NO_ID.
+// causes to the verdict's changes, with estimates in counts, and sets `cause_of_slot` to a place in
+// that list or to NO_ID.
 void causes_find(const struct counts *counts, const struct features *features, const double *p,
-                 const struct estimate *total, change_list *causes, uint32_t *cause_of_slot);
+                 struct verdict *verdict, uint32_t *cause_of_slot);

@@ -47,6 +47,7 @@ static void test_total(struct verdict *verdict, const double *totals, double sam
     if (verdict->is_normalized)
         verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
     estimate_scale(&verdict->total, sample_weight);
+    verdict->total_series = verdict_keep_series(verdict, totals, sample_weight);
 }
 
 static struct error *compare_by_hotelling(const struct counts *counts, struct verdict *verdict)

@@ -138,7 +138,8 @@ static void add_changes(const struct problem *problem, double f_per_distance,
         verdict->change_of_column.items[variable->column] = (uint32_t)verdict->changes.len;
         VEC_PUSH(&verdict->changes,
                  {FEATURE_STACK, stack_leaf_function(&problem->set->space, stack), stack,
-                  .estimate = estimate});
+                  .estimate = estimate,
+                  .series = verdict_keep_series(verdict, variable->series, 1)});
     }
 }
 

@@ -125,7 +125,7 @@ static void find_causes(struct counts *counts, const bool *is_steady, struct ver
 
     verdict->changes.len = 0;
     VEC_RESIZE(cause_of_slot, counts->slots.len, 0xff);
-    causes_find(counts, &features, p, &verdict->total, &verdict->changes, cause_of_slot->items);
+    causes_find(counts, &features, p, verdict, cause_of_slot->items);
 }
 
 // The place of the largest cause, if it swayed the speeds that were divided out. Else NO_ID.
@@ -189,6 +189,20 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
     }
 }
 
+static double *keep_own_series(const struct counts *counts, uint32_t function,
+                               struct verdict *verdict)
+{
+    const struct space *space = &counts->set->space;
+    AUTO_FREE bool *is_own = NEW(bool, counts->slots.len);
+    for (size_t slot = 0; slot < counts->slots.len; slot++)
+        is_own[slot] =
+            stack_leaf_function(space, stack_blamed_part(space, counts->slots.items[slot].stack)) ==
+            function;
+    AUTO_FREE double *series = NEW(double, counts->design.runs);
+    counts_sum(counts, is_own, series);
+    return verdict_keep_series(verdict, series, counts->sample_weight);
+}
+
 void locate_differences(const struct counts *counts, struct verdict *verdict)
 {
     const struct space *space = &counts->set->space;
@@ -219,4 +233,6 @@ void locate_differences(const struct counts *counts, struct verdict *verdict)
     }
     changes_rank(&verdict->untested, NULL);
     verdict->untested.len = MIN(verdict->untested.len, MOST_UNTESTED);
+    VEC_EACH (change, &verdict->untested)
+        change->series = keep_own_series(counts, change->function, verdict);
 }

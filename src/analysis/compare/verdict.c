@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 const char *const side_words[] = {"base", "new", NULL};
+const char *const resource_keys[] = {"wall", "cpu", "peak_memory", NULL};
 const char *const method_words[] = {"auto", "hotelling", NULL};
 const char *const outcome_words[] = {"unchanged", "slower",       "faster",
                                      "mixed",     "inconclusive", NULL};
@@ -13,6 +14,45 @@ void verdict_deinit(struct verdict *verdict)
     VEC_FREE(&verdict->untested);
     VEC_FREE(&verdict->moves);
     VEC_FREE(&verdict->change_of_column);
+    arena_deinit(&verdict->arena);
+}
+
+double *verdict_keep_series(struct verdict *verdict, const double *series, double factor)
+{
+    size_t runs = verdict->set->design.runs;
+    double *kept = ARENA_NEW(&verdict->arena, double, runs);
+    for (size_t run = 0; run < runs; run++)
+        kept[run] = series[run] * factor;
+    return kept;
+}
+
+// Marks the frames of a stack that show a change: from its function's up, or else the leaf.
+static void mark_frames(const struct space *space, uint32_t stack, const struct change *change,
+                        uint32_t mark, uint32_t *marks)
+{
+    const struct stack_node *nodes = space->stacks.nodes.items;
+    uint32_t outermost = stack;
+    for (uint32_t at = stack; change->kind == FEATURE_INCLUSIVE && at; at = nodes[at].parent)
+        if (stack_leaf_function(space, at) == change->function)
+            outermost = at;
+    marks[stack] = mark;
+    for (uint32_t at = stack; at != outermost;) {
+        at = nodes[at].parent;
+        marks[at] = marks[at] ? marks[at] : mark;
+    }
+}
+
+uint32_t *verdict_mark_stacks(const struct verdict *verdict)
+{
+    const struct run_set *set = verdict->set;
+    uint32_t *marks = NEW(uint32_t, set->space.stacks.nodes.len);
+    for (size_t column = 0; column < set->columns.len; column++) {
+        uint32_t place = verdict->change_of_column.items[column];
+        if (place != NO_ID)
+            mark_frames(&set->space, set->columns.items[column].stack,
+                        &verdict->changes.items[place], place + 1, marks);
+    }
+    return marks;
 }
 
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate)

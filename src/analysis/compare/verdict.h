@@ -18,6 +18,7 @@ enum outcome {
 extern const char *const method_words[];
 extern const char *const outcome_words[];
 extern const char *const side_words[];
+extern const char *const resource_keys[];
 
 // Fewer runs than this, on both sides together, are not tested.
 enum { LEAST_RUNS = 5 };
@@ -28,6 +29,7 @@ struct change {
     uint32_t via;      // the stack that carries most of it
     bool is_remainder; // other changes took a good part of its stacks
     struct estimate estimate;
+    double *series; // that it was estimated from, in the verdict's arena
 };
 typedef VEC(struct change) change_list;
 
@@ -55,6 +57,7 @@ struct verdict {
     bool has_too_few_runs; // so nothing was tested
     bool lacks_samples;    // some run does, so only wall time was tested
     struct estimate total;
+    double *total_series;
     bool has_resource[RESOURCE_COUNT]; // every run states it
     struct estimate resources[RESOURCE_COUNT];
 
@@ -73,9 +76,17 @@ struct verdict {
     double typical_blind_spot, worst_blind_spot;
 
     struct hotelling_test hotelling;
+    struct arena arena;
 };
 
 void verdict_deinit(struct verdict *verdict);
+
+// Returns a copy of a series, times `factor`, that lasts as long as the verdict.
+double *verdict_keep_series(struct verdict *verdict, const double *series, double factor);
+
+// Returns an array by stack, for the caller to free: the place in `changes`, plus one, of the
+// change that the stack's innermost frame shows, or else 0.
+uint32_t *verdict_mark_stacks(const struct verdict *verdict);
 
 // Whether a finding has a say in the outcome.
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);

@@ -154,35 +154,6 @@ static struct colour paint(void *context, uint32_t id, struct buffer *tooltip)
     return colour_of_change(share);
 }
 
-// Marks the frames of a stack that show a change: from its function's up, or else the leaf.
-static void mark_frames(const struct space *space, uint32_t stack, const struct change *change,
-                        uint32_t mark, uint32_t *marks)
-{
-    const struct stack_node *nodes = space->stacks.nodes.items;
-    uint32_t outermost = stack;
-    for (uint32_t at = stack; change->kind == FEATURE_INCLUSIVE && at; at = nodes[at].parent)
-        if (stack_leaf_function(space, at) == change->function)
-            outermost = at;
-    marks[stack] = mark;
-    for (uint32_t at = stack; at != outermost;) {
-        at = nodes[at].parent;
-        marks[at] = marks[at] ? marks[at] : mark;
-    }
-}
-
-static uint32_t *mark_findings(const struct verdict *verdict)
-{
-    const struct run_set *set = verdict->set;
-    uint32_t *marks = NEW(uint32_t, set->space.stacks.nodes.len);
-    for (size_t column = 0; column < set->columns.len; column++) {
-        uint32_t place = verdict->change_of_column.items[column];
-        if (place != NO_ID)
-            mark_frames(&set->space, set->columns.items[column].stack,
-                        &verdict->changes.items[place], place + 1, marks);
-    }
-    return marks;
-}
-
 static struct svg_graph painter_start(struct painter *painter, const struct diff_graph *graph,
                                       const struct diff_layout *layout, size_t which)
 {
@@ -194,7 +165,7 @@ static struct svg_graph painter_start(struct painter *painter, const struct diff
         .total = before > 0 ? before : layout->full_value,
         .before = tree_sum(tree, graph->space, graph->before),
         .after = tree_sum(tree, graph->space, graph->after),
-        .change_of_stack = graph->verdict ? mark_findings(graph->verdict) : NULL,
+        .change_of_stack = graph->verdict ? verdict_mark_stacks(graph->verdict) : NULL,
     };
     svg_units_init(&painter->units, graph->style, graph->after);
     if (!graph->is_split)

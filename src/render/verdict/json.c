@@ -58,11 +58,10 @@ static void put_moves(struct json_writer *json, const struct verdict *verdict)
 
 static void put_resources(struct json_writer *json, const struct verdict *verdict)
 {
-    static const char *const keys[] = {"wall", "cpu", "peak_memory"};
     json_begin_object(json, "resources");
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (verdict->has_resource[resource])
-            put_estimate(json, keys[resource], &verdict->resources[resource]);
+            put_estimate(json, resource_keys[resource], &verdict->resources[resource]);
     json_end_object(json);
 }
 

@@ -36,6 +36,9 @@ void prose_sized_change(const struct prose *prose, const struct estimate *estima
 // "117 ms → 153 ms (+30%)", or "(new)" or "(gone)".
 void prose_before_and_after(const struct prose *prose, const struct estimate *estimate);
 
+// Why a tested change of a total is not significant: "within noise" and so on.
+const char *prose_doubt(const struct estimate *estimate);
+
 // The level of the changes' intervals, in percent.
 double prose_confidence(const struct prose *prose);
 

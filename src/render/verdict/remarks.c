@@ -8,14 +8,12 @@
 static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
 
 // The tests share alpha, so a 95% interval can leave out zero and still not be enough.
-static const char *significance_words(const struct estimate *estimate)
+const char *prose_doubt(const struct estimate *estimate)
 {
-    if (estimate->is_significant)
-        return "";
     if (estimate->low <= 0 && estimate->high >= 0)
-        return ", within noise";
-    return fabs(estimate->delta) < LEAST_SHARE * estimate->before ? ", too small to count"
-                                                                  : ", borderline";
+        return "within noise";
+    return fabs(estimate->delta) < LEAST_SHARE * estimate->before ? "too small to count"
+                                                                  : "borderline";
 }
 
 static void add_test_result(const struct prose *prose, const struct estimate *estimate)
@@ -25,7 +23,8 @@ static void add_test_result(const struct prose *prose, const struct estimate *es
         amount_print_change(prose->out, estimate->low / estimate->before);
         buffer_add_text(prose->out, " to ");
         amount_print_change(prose->out, estimate->high / estimate->before);
-        buffer_add_text(prose->out, significance_words(estimate));
+        if (!estimate->is_significant)
+            buffer_printf(prose->out, ", %s", prose_doubt(estimate));
     }
     buffer_add_char(prose->out, '\n');
 }
