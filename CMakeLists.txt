@@ -54,6 +54,8 @@ list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main.c$")
 add_library(scorch_cli STATIC ${cli_sources})
 target_compile_definitions(scorch_cli PUBLIC SCORCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(scorch_cli PUBLIC scorch_core)
+include(cmake/page.cmake)
+embed_text(scorch_cli report_page ${report_page})
 
 add_executable(scorch src/cli/main.c)
 target_link_libraries(scorch PRIVATE scorch_cli)

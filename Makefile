@@ -4,6 +4,8 @@
 JOBS ?= $(shell nproc)
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
+# A source archive carries the bundle of web/, and so builds without Node.
+IS_ARCHIVE = $(if $(wildcard .git),,$(wildcard web/dist/page.html))
 
 .PHONY: all demo sanitized test test-unit test-cli test-sanitized test-fuzz test-browser
 .PHONY: fuzz bench lint format clean
@@ -58,7 +60,8 @@ configure: setup-build
 	@cmake -S . -B build $(CMAKE_FLAGS) >/dev/null
 
 configure-sanitized: setup-test
-	@CC=clang cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON $(CMAKE_FLAGS) >/dev/null
+	@CC=clang cmake -S . -B build/sanitized -DSCORCH_SANITIZE=ON \
+		-DSCORCH_PAGE_DIR=$(CURDIR)/build/web $(CMAKE_FLAGS) >/dev/null
 
 setup-%:
-	@tools/setup build $*
+	@tools/setup build $(if $(IS_ARCHIVE),,node) $*

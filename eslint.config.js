@@ -30,6 +30,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["web/bundle.js"], languageOptions: { globals: globals.node } },
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     files: ["web/**/*.{ts,tsx}"],

@@ -47,7 +47,7 @@ static void sum_functions(struct annotator *annotator, const struct vector *vect
     }
 }
 
-static int compare_lines(const void *a, const void *b)
+int line_costs_compare(const void *a, const void *b)
 {
     return COMPARE(((const struct line_cost *)a)->line, ((const struct line_cost *)b)->line);
 }
@@ -80,7 +80,8 @@ struct error *annotate_functions(const struct space *space, const struct vector 
 
     sum_functions(&annotator, vector);
     VEC_EACH (function, &annotation->functions)
-        qsort(function->lines.items, function->lines.len, sizeof(struct line_cost), compare_lines);
+        qsort(function->lines.items, function->lines.len, sizeof(struct line_cost),
+              line_costs_compare);
     bool is_real = vector->is_real;
     qsort_r(annotation->functions.items, annotation->functions.len,
             sizeof(struct annotated_function), compare_functions, &is_real);

@@ -8,6 +8,9 @@ struct line_cost {
     union value self, total;
 };
 
+// For qsort: by line.
+int line_costs_compare(const void *a, const void *b);
+
 // A function's lines in one file. A stack counts once in a total, however often it passes through.
 struct annotated_function {
     uint32_t name, file; // in the space

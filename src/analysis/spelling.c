@@ -34,10 +34,14 @@ static uint32_t speller_add_name(struct speller *speller)
 }
 
 // Where perf knows no source, it gives "??" or the module's name as the file.
+bool source_is_known(struct str file, uint32_t line, struct str module)
+{
+    return file.len && !str_is(file, "??") && (line || !str_equal(file, str_base_name(module)));
+}
+
 static bool has_source(const struct frame_facts *frame)
 {
-    return frame->file.len && !str_is(frame->file, "??") &&
-           (frame->line || !str_equal(frame->file, str_base_name(frame->module)));
+    return source_is_known(frame->file, frame->line, frame->module);
 }
 
 // Every script has a "<module>", and many have a "<lambda>" or an "(anonymous)".

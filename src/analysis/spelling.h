@@ -57,3 +57,6 @@ struct spelled_range speller_roots(struct speller *speller, uint32_t labels);
 
 // Whether those samples' symbols are tidied as Java's, which goes by the thread's name.
 bool labels_are_of_java(const struct run *run, uint32_t labels);
+
+// Whether a frame's file is a source file, and not a profiler's word for having none.
+bool source_is_known(struct str file, uint32_t line, struct str module);

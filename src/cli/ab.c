@@ -281,7 +281,8 @@ const struct command command_ab = {
         "Warms each command up once, records 10 pairs of runs in random order, and says whether "
         "the second command is slower or faster than the first, and in which functions. The "
         "commands are read as by a shell; their output is shown only if they fail. Ctrl-C reports "
-        "on the pairs so far. With -o FILE.svg it also draws a flame graph of the changes.",
+        "on the pairs so far. With -o FILE.svg it also draws a flame graph of the changes, "
+        "and with -o FILE.html it writes a report.",
     .examples = "scorch ab './old input.txt' './new input.txt'\n"
                 "scorch ab --wall --runs 20 --keep runs -o changes.svg ./old ./new\n"
                 "scorch ab --markdown --fail-above 2 main/bench branch/bench\n"

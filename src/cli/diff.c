@@ -61,7 +61,7 @@ static struct error *diff_run(void *untyped, struct invocation *invocation)
     CLEANUP(run_set_deinit) struct run_set set = {0};
     run_set_init(&set);
     TRY(sides_load(&sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_FILTERED,
-                   &set));
+                   &set, NULL));
     CLEANUP(means_deinit) struct means means = {0};
     TRY(means_init(&means, &set));
     if (diff->normalizes)

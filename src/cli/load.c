@@ -150,8 +150,7 @@ static void note_other_events(const struct run *run, const char *asked, uint32_t
                      run_string(run, metrics[chosen].name).ptr, buffer_c_str(&others));
 }
 
-// `zero_metric` is NO_ID unless the view kept samples, all of which have 0 for it.
-static char *explain_emptiness(const struct run *run, const struct view *view, uint32_t zero_metric)
+char *load_explain_emptiness(const struct run *run, const struct view *view, uint32_t zero_metric)
 {
     if (zero_metric != NO_ID)
         return memory_printf("every value of %s is zero%s",
@@ -168,7 +167,7 @@ static char *explain_emptiness(const struct run *run, const struct view *view, u
                          "--label ('scorch top' lists the names)");
 }
 
-static struct error *nothing_left_error(const struct path_list *paths, const char *why)
+struct error *load_nothing_left_error(const struct path_list *paths, const char *why)
 {
     return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s", paths_name(paths, 0),
                      paths->list.len > 1 ? " and the rest" : "", why);
@@ -196,7 +195,7 @@ struct error *vector_loader_take(struct vector_loader *loader, struct run *run,
     if (!loader->vector.entries.len) {
         free(loader->why_empty);
         loader->why_empty =
-            explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
+            load_explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
     }
     return NULL;
 }
@@ -230,7 +229,7 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     TRY(projection_add_to(&projection, run, metric, before, &profile->vector));
     if (!profile->vector.entries.len && !summing->why_empty)
         summing->why_empty =
-            explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
+            load_explain_emptiness(run, &options->view, projection.rows.len ? metric : NO_ID);
     return NULL;
 }
 
@@ -246,7 +245,7 @@ struct error *load_profile_from(struct invocation *invocation, const struct load
     struct error *err = load_runs(invocation, options, paths, &needs, add_run, &summing);
     AUTO_FREE char *why_empty = summing.why_empty;
     if (!err && !profile->vector.entries.len)
-        return nothing_left_error(paths, why_empty);
+        return load_nothing_left_error(paths, why_empty);
     return err;
 }
 
@@ -286,7 +285,7 @@ static struct error *merge_run(void *context, struct run *run, struct warnings *
     TRY(extract_run(run, extraction, merging->merger, warnings));
     if (!result->samples.stacks.len && !merging->why_empty) {
         bool is_zero = run->samples.stacks.len && !view_drops_samples(extraction->view);
-        merging->why_empty = explain_emptiness(
+        merging->why_empty = load_explain_emptiness(
             run, extraction->view,
             is_zero && extraction->metric ? run_find_metric(run, str_of(extraction->metric))
                                           : NO_ID);
@@ -305,6 +304,6 @@ struct error *load_merged(struct invocation *invocation, const struct load_optio
     struct error *err = load_runs(invocation, options, paths, &needs, merge_run, &merging);
     AUTO_FREE char *why_empty = merging.why_empty;
     if (!err && !merger->run.samples.stacks.len)
-        return nothing_left_error(paths, why_empty);
+        return load_nothing_left_error(paths, why_empty);
     return err;
 }

@@ -19,6 +19,11 @@ MUST_CHECK struct error *load_runs(struct invocation *invocation,
                                    const struct path_list *paths, const struct run_needs *needs,
                                    run_user *use, void *context);
 
+// Says why a view leaves nothing of a run, in a text to free. `zero_metric` is NO_ID unless the
+// view kept samples, all of which have 0 for it.
+char *load_explain_emptiness(const struct run *run, const struct view *view, uint32_t zero_metric);
+MUST_CHECK struct error *load_nothing_left_error(const struct path_list *paths, const char *why);
+
 // Turns runs into vectors of one space and unit, one each. Set the first two; the rest starts as
 // zeros.
 struct vector_loader {

@@ -113,14 +113,16 @@ bool record_options_are_default(const struct record_options *options)
            !options->records_waiting && !options->duration_ns;
 }
 
-struct error *load_or_record_profile(struct invocation *invocation, const struct load_options *load,
-                                     const struct record_options *record, struct profile *profile)
+struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *invocation,
+                                    const struct load_options *load,
+                                    const struct record_options *record)
 {
     char **program = invocation->arguments.program;
     if (!program && !record_options_are_default(record))
         return error_new(ERROR_USAGE, "options for recording need a command after '--'");
     if (!program)
-        return load_profile(invocation, load, profile);
+        return paths_expand(&inputs->paths, &invocation->arguments.inputs, load->format,
+                            &invocation->warnings);
     if (!program[0] || invocation->arguments.inputs.len)
         return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
     TRY(invocation_check_output(invocation));
@@ -129,11 +131,22 @@ struct error *load_or_record_profile(struct invocation *invocation, const struct
     int fd = memfd_create("recording", MFD_CLOEXEC);
     if (fd < 0)
         return error_from_errno("can't make room for the recording");
-    CLEANUP(paths_deinit) struct path_list paths = {.shown_as = program[0]};
-    VEC_PUSH(&paths.list, memory_printf("/proc/self/fd/%d", fd));
-    struct error *err = record_command(invocation, load, record, paths.list.items[0]);
-    if (!err)
-        err = load_profile_from(invocation, load, &paths, profile);
-    close(fd);
-    return err;
+    *inputs = (struct inputs){{.shown_as = program[0]}, true, fd};
+    VEC_PUSH(&inputs->paths.list, memory_printf("/proc/self/fd/%d", fd));
+    return record_command(invocation, load, record, inputs->paths.list.items[0]);
+}
+
+void inputs_deinit(struct inputs *inputs)
+{
+    paths_deinit(&inputs->paths);
+    if (inputs->is_recording)
+        close(inputs->recording_fd);
+}
+
+struct error *load_or_record_profile(struct invocation *invocation, const struct load_options *load,
+                                     const struct record_options *record, struct profile *profile)
+{
+    CLEANUP(inputs_deinit) struct inputs inputs = {0};
+    TRY(inputs_find_or_record(&inputs, invocation, load, record));
+    return load_profile_from(invocation, load, &inputs.paths, profile);
 }

@@ -12,6 +12,19 @@ bool record_options_are_default(const struct record_options *options);
 // A request's `announce`, whose context is the invocation.
 void recording_announce(void *invocation, const char *news);
 
+// All zeros is empty.
+struct inputs {
+    struct path_list paths;
+    bool is_recording;
+    int recording_fd;
+};
+
+// Finds the invocation's files or, if it has a command after "--", records that.
+MUST_CHECK struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *invocation,
+                                               const struct load_options *load,
+                                               const struct record_options *record);
+void inputs_deinit(struct inputs *inputs);
+
 // Like load_profile, but if the invocation has a command after "--", records that first.
 MUST_CHECK struct error *load_or_record_profile(struct invocation *invocation,
                                                 const struct load_options *load,

@@ -60,6 +60,7 @@ struct filling {
     enum empty_runs allowed;
     bool keeps_names;
     bool has_noted_metric;
+    struct gathering *gatherings;
 };
 
 static void filling_deinit(struct filling *filling)
@@ -85,6 +86,8 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct filling *filling = context;
     struct vector_loader *loader = &filling->loader;
     struct run_summary summary = run_summarize(run);
+    if (filling->gatherings)
+        TRY(gathering_add(&filling->gatherings[filling->side], run, warnings));
     if (!filling->keeps_names)
         run_apply_aliases(run);
     TRY(vector_loader_take(loader, run, warnings));
@@ -111,7 +114,7 @@ static void view_line_up(struct view *view, const struct naming_options *naming)
 
 struct error *sides_load(const struct sides *sides, struct invocation *invocation,
                          const struct load_options *options, const struct naming_options *naming,
-                         enum empty_runs allowed, struct run_set *set)
+                         enum empty_runs allowed, struct run_set *set, struct gathering *gatherings)
 {
     if (options->view.is_chart)
         return error_new(ERROR_USAGE,
@@ -120,11 +123,15 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
     view_line_up(&lined_up.view, naming);
     lined_up.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
     CLEANUP(str_list_deinit) str_list keys = {0};
-    struct run_needs needs = view_needs(&lined_up.view, &keys);
+    struct run_needs needs =
+        gatherings ? gathering_needs(&options->view) : view_needs(&lined_up.view, &keys);
 
     CLEANUP(filling_deinit)
-    struct filling filling = {
-        {&lined_up, &set->space}, set, .allowed = allowed, .keeps_names = naming->is_exact};
+    struct filling filling = {{&lined_up, &set->space},
+                              set,
+                              .allowed = allowed,
+                              .keeps_names = naming->is_exact,
+                              .gatherings = gatherings};
     for (filling.side = SIDE_BASE; filling.side < SIDE_COUNT; filling.side++)
         TRY(load_runs(invocation, &lined_up, &sides->paths[filling.side], &needs, add_run,
                       &filling));

@@ -3,6 +3,7 @@
 
 #include "analysis/compare/run_set.h"
 #include "cli/load.h"
+#include "render/report/gather.h"
 
 struct naming_options {
     bool is_exact;   // leave names as they are
@@ -28,8 +29,8 @@ enum empty_runs {
     EMPTY_RUNS_IF_FILTERED, // filters may leave nothing of some runs
 };
 
-// Adds each file, as one run, to an empty set.
+// Adds each file, as one run, to an empty set, and to its side's gathering unless those are NULL.
 MUST_CHECK struct error *sides_load(const struct sides *sides, struct invocation *invocation,
                                     const struct load_options *options,
                                     const struct naming_options *naming, enum empty_runs allowed,
-                                    struct run_set *set);
+                                    struct run_set *set, struct gathering *gatherings);

@@ -31,31 +31,39 @@ static struct error *set_gate(const struct option_spec *spec, void *field, const
     return NULL;
 }
 
-static void verdict_options_init(void *settings)
+static void test_options_init(void *settings)
 {
-    ((struct verdict_options *)settings)->compare.alpha = 0.05;
+    ((struct compare_options *)settings)->alpha = 0.05;
 }
+
+#define TEST_FIELD(name) offsetof(struct compare_options, name)
+
+static const struct option_spec test_options[] = {
+    {"interleaved", NULL, option_set_flag, TEST_FIELD(is_interleaved),
+     "the sides were recorded in turns, so drift can't explain a difference"},
+    {"normalize", NULL, option_set_flag, TEST_FIELD(is_normalized),
+     "compare shares of the total, for recordings of a fixed length", .letter = 'n'},
+    {"alpha", "P", set_alpha, TEST_FIELD(alpha), "the chance of any false alarm (default 0.05)"},
+    {"method", "NAME", option_set_word, TEST_FIELD(method),
+     "auto, or hotelling for the test of arXiv 2301.08941", .words = method_words},
+    {0},
+};
+
+const struct option_group test_option_group = {"Telling changes from noise", test_options,
+                                               test_options_init};
 
 #define FIELD(name) offsetof(struct verdict_options, name)
 
 static const struct option_spec verdict_options[] = {
-    {"interleaved", NULL, option_set_flag, FIELD(compare.is_interleaved),
-     "the sides were recorded in turns, so drift can't explain a difference"},
-    {"normalize", NULL, option_set_flag, FIELD(compare.is_normalized),
-     "compare shares of the total, for recordings of a fixed length", .letter = 'n'},
     {"fail-above", "PERCENT", set_gate, 0,
      "exit with 1 if a significant slowdown exceeds this share of the base total"},
-    {"alpha", "P", set_alpha, FIELD(compare.alpha), "the chance of any false alarm (default 0.05)"},
-    {"method", "NAME", option_set_word, FIELD(compare.method),
-     "auto, or hotelling for the test of arXiv 2301.08941", .words = method_words},
     {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
     {"markdown", NULL, option_set_flag, FIELD(wants_markdown),
      "print Markdown, for a pull request"},
     {0},
 };
 
-const struct option_group verdict_option_group = {"The verdict", verdict_options,
-                                                  verdict_options_init};
+const struct option_group verdict_option_group = {"The verdict", verdict_options};
 
 static bool output_is_named(const struct invocation *invocation, const char *ending)
 {
@@ -64,16 +72,16 @@ static bool output_is_named(const struct invocation *invocation, const char *end
            !strcasecmp(path + strlen(path) - strlen(ending), ending);
 }
 
+static bool wants_report(const struct invocation *invocation)
+{
+    return output_is_named(invocation, ".html") || output_is_named(invocation, ".htm");
+}
+
 struct error *verdict_settings_check(const struct verdict_settings *settings,
                                      const struct invocation *invocation)
 {
     if (settings->verdict.wants_json && settings->verdict.wants_markdown)
         return error_new(ERROR_USAGE, "choose one of --json and --markdown");
-    if (output_is_named(invocation, ".html") || output_is_named(invocation, ".htm"))
-        return error_new(ERROR_USAGE,
-                         "%s: a verdict can't be written as HTML; use -o FILE.svg, --markdown or "
-                         "--json",
-                         invocation->common.output);
     if (settings->load.view.reverse)
         return error_new(ERROR_USAGE, "--reverse would take callers for callees; 'scorch diff' "
                                       "draws a reversed graph");
@@ -100,14 +108,16 @@ static void print_json(const struct verdict *verdict, struct buffer *out)
     json_end_object(&json);
 }
 
-// A picture goes to its file, and the words to standard output as usual.
+// A picture or a report goes to its file, and the words to standard output as usual.
 static struct error *write_verdict(const struct verdict_settings *settings,
-                                   const struct verdict *verdict, struct invocation *invocation)
+                                   const struct verdict *verdict, struct report_file *report,
+                                   struct invocation *invocation)
 {
     const struct verdict_options *options = &settings->verdict;
     CLEANUP(output_discard) struct output output = {0};
-    if (output_is_named(invocation, ".svg")) {
-        TRY(draw(settings, verdict, invocation));
+    if (report || output_is_named(invocation, ".svg")) {
+        TRY(report ? report_file_write(report, verdict, invocation)
+                   : draw(settings, verdict, invocation));
         TRY(output_open(&output, NULL));
     } else {
         TRY(invocation_open_output(invocation, NULL, &output));
@@ -146,11 +156,15 @@ struct error *verdict_deliver(const struct verdict_settings *settings, const str
 {
     CLEANUP(run_set_deinit) struct run_set set = {0};
     run_set_init(&set);
-    TRY(sides_load(sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_TIMED,
-                   &set));
+    CLEANUP(report_file_deinit) struct report_file report = {&settings->report, &settings->load};
+    bool has_report = wants_report(invocation);
+    if (has_report)
+        report_file_start(&report, sides->paths, SIDE_COUNT);
+    TRY(sides_load(sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_TIMED, &set,
+                   has_report ? report.sides : NULL));
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
     TRY(compare_runs(&set, &settings->verdict.compare, &verdict));
     verdict.commands = sides->commands;
-    TRY(write_verdict(settings, &verdict, invocation));
+    TRY(write_verdict(settings, &verdict, has_report ? &report : NULL, invocation));
     return apply_gate(&settings->verdict, &verdict, invocation);
 }

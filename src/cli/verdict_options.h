@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/compare/compare.h"
+#include "cli/report_file.h"
 #include "cli/sides.h"
 #include "cli/svg_options.h"
 
@@ -13,8 +14,8 @@ struct verdict_options {
     double gate_percent;
 };
 
-// Fills a struct verdict_options.
-extern const struct option_group verdict_option_group;
+extern const struct option_group test_option_group;    // fills a struct compare_options
+extern const struct option_group verdict_option_group; // the rest of a struct verdict_options
 
 // All that a comparing command is told.
 struct verdict_settings {
@@ -22,15 +23,18 @@ struct verdict_settings {
     struct naming_options naming;
     struct load_options load;
     struct svg_options svg;
+    struct report_options report;
 };
 
 // The rows for those, given the offset of a struct verdict_settings.
-#define VERDICT_OPTION_USES(offset)                                                   \
-    {&verdict_option_group, (offset) + offsetof(struct verdict_settings, verdict)},   \
-        {&naming_option_group, (offset) + offsetof(struct verdict_settings, naming)}, \
-        LOAD_OPTION_USES((offset) + offsetof(struct verdict_settings, load)),         \
-    {                                                                                 \
-        &svg_option_group, (offset) + offsetof(struct verdict_settings, svg)          \
+#define VERDICT_OPTION_USES(offset)                                                      \
+    {&test_option_group, (offset) + offsetof(struct verdict_settings, verdict.compare)}, \
+        {&verdict_option_group, (offset) + offsetof(struct verdict_settings, verdict)},  \
+        {&naming_option_group, (offset) + offsetof(struct verdict_settings, naming)},    \
+        {&report_option_group, (offset) + offsetof(struct verdict_settings, report)},    \
+        LOAD_OPTION_USES((offset) + offsetof(struct verdict_settings, load)),            \
+    {                                                                                    \
+        &svg_option_group, (offset) + offsetof(struct verdict_settings, svg)             \
     }
 
 // Finds options that don't go together. Call it before any long work.

@@ -51,8 +51,9 @@ static void add_amount(struct table *table, const struct vector *vector, union v
         amount_print(cell, value, vector->is_real, vector->unit);
 }
 
-static void add_source_text(struct buffer *cell, struct str text)
+void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell)
 {
+    struct str text = source_line(listing, line);
     for (size_t i = 0, start = cell->len; i < MIN(text.len, (size_t)LONGEST_LINE); i++) {
         if (text.ptr[i] == '\t')
             buffer_add_repeated(cell, ' ', TAB_WIDTH - (cell->len - start) % TAB_WIDTH);
@@ -77,38 +78,37 @@ static struct buffer *add_row(const struct source_listing *listing, struct table
     if (cost.line)
         buffer_printf(cell, "%" PRIu32, cost.line);
     cell = table_cell(table, style);
-    add_source_text(cell, source_line(listing, cost.line));
+    listing_print_line(listing, cost.line, cell);
     return cell;
 }
 
-static void add_plain_lines(const struct source_listing *listing, struct table *table,
-                            uint64_t first, uint64_t end)
+static void choose_plain_lines(const struct source_listing *listing, uint64_t first, uint64_t end,
+                               id_list *lines)
 {
     end = MIN(end, (uint64_t)listing->source->lines.len + 1);
     for (uint64_t line = first; line < end; line++) {
         if (line == first + CONTEXT_LINES && end - first > LONGEST_GAP) {
-            buffer_add_text(add_row(listing, table, (struct line_cost){0}), "...");
+            VEC_PUSH(lines, LISTING_GAP);
             line = end - CONTEXT_LINES;
         }
-        add_row(listing, table, (struct line_cost){(uint32_t)line});
+        VEC_PUSH(lines, (uint32_t)line);
     }
 }
 
-static void add_lines(const struct source_listing *listing, struct table *table)
+void listing_choose_lines(const struct source_listing *listing, id_list *lines)
 {
     const struct annotated_function *function = listing->function;
     uint64_t next = 0;
     VEC_EACH (cost, &function->lines) {
-        if (!cost->line) {
-            buffer_add_text(add_row(listing, table, *cost), "(no line)");
+        if (!cost->line)
             continue;
-        }
         if (!next && function->start_line && function->start_line <= cost->line)
             next = function->start_line;
         else if (!next)
             next = cost->line - MIN(cost->line - 1, (uint32_t)CONTEXT_LINES);
-        add_plain_lines(listing, table, next, cost->line);
-        add_row(listing, table, *cost);
+        choose_plain_lines(listing, next, cost->line, lines);
+        if (next <= cost->line)
+            VEC_PUSH(lines, cost->line);
         next = (uint64_t)cost->line + 1;
     }
     if (!next)
@@ -116,7 +116,25 @@ static void add_lines(const struct source_listing *listing, struct table *table)
     uint64_t last = find_last_line(listing, next - 1);
     while (last >= next && !source_line(listing, last).len)
         last--;
-    add_plain_lines(listing, table, next, last + 1);
+    choose_plain_lines(listing, next, last + 1, lines);
+}
+
+static void add_lines(const struct source_listing *listing, struct table *table)
+{
+    const __auto_type costs = &listing->function->lines;
+    size_t next = 0;
+    for (; next < costs->len && !costs->items[next].line; next++)
+        buffer_add_text(add_row(listing, table, costs->items[next]), "(no line)");
+    CLEANUP(id_list_deinit) id_list lines = {0};
+    listing_choose_lines(listing, &lines);
+    VEC_EACH (line, &lines) {
+        if (*line == LISTING_GAP)
+            buffer_add_text(add_row(listing, table, (struct line_cost){0}), "...");
+        else if (next == costs->len || costs->items[next].line != *line)
+            add_row(listing, table, (struct line_cost){*line});
+        while (next < costs->len && costs->items[next].line == *line)
+            add_row(listing, table, costs->items[next++]);
+    }
 }
 
 static void print_cost(struct buffer *text, const struct vector *vector, union value value)

@@ -124,7 +124,6 @@ def test_mixed_units_name_the_file(scorch, sides, fixtures):
         ("base --vs absent", "absent"),
         ("- --vs -", "only once"),
         ("base new --focus nothing", "base/0.folded: no samples are left"),
-        ("base new -o out.html", "can't be written as HTML"),
         ("base new --json --markdown", "choose one"),
         ("base new --alpha 1", "--alpha"),
         ("base new --fail-above much", "not a percentage"),

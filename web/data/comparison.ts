@@ -1,15 +1,86 @@
 // What a comparison found. Amounts are per run, in the verdict's unit.
 
+export type Side = "base" | "new";
+export type BySide<T> = Readonly<Record<Side, T>>;
+
 export interface Comparison {
   /** Exactly what `scorch compare --json` prints. */
   readonly verdict: Verdict;
+  /** The one sentence that says it all. */
+  readonly headline: string;
+  /** What else the reader must know, a sentence or two each. */
+  readonly remarks: readonly string[];
+  /** The level of the changes' intervals, in percent. */
+  readonly confidence: number;
+  readonly totals: readonly Total[];
+  /** One for each of the verdict's `changes` or, if there are none, of its `untested`. */
+  readonly causes: readonly Cause[];
+
+  /** Spelled so that the two builds line up, and so not always as in the profiles. */
+  readonly names: readonly string[];
+  /** A prefix tree, as a profile's, but of `names`. */
+  readonly stacks: {
+    readonly count: number;
+    readonly parent: Uint32Array;
+    readonly name: Uint32Array;
+  };
+  /** By stack: the mean of a side's runs, for the samples that end there. */
+  readonly base: Float64Array;
+  readonly new: Float64Array;
+  /** By stack: the place in `changes`, plus one, of the change that its last frame shows; or 0. */
+  readonly change: Uint32Array;
+}
+
+export type Resource = "wall" | "cpu" | "peak_memory";
+
+export interface Total {
+  readonly key: Resource | "total";
+  /** Why a tested change doesn't count, such as "within noise"; else "". */
+  readonly doubt: string;
+  readonly runs: BySide<readonly number[]>;
+}
+
+export interface Cause {
+  readonly function: string;
+  /** "its own code", "with what it calls" and so on. */
+  readonly scope: string;
+  /** The innermost frames of the way to it. */
+  readonly path: string;
+  /** The values that were tested: the machine's speed in each run may have been divided out. */
+  readonly runs: BySide<readonly number[]>;
 }
 
 export type Outcome = "slower" | "faster" | "mixed" | "unchanged" | "inconclusive";
 
+export interface Estimate extends BySide<number> {
+  readonly delta: number;
+  /** The bounds of `delta`; null where nothing was tested. */
+  readonly ci: readonly [number | null, number | null];
+  readonly p: number | null;
+  readonly significant: boolean;
+  readonly beyond_drift: boolean;
+}
+
+export interface Change extends Estimate {
+  readonly kind: "self" | "inclusive" | "stack";
+  readonly name: string;
+  readonly via: string;
+}
+
+/** docs/comparing.md describes the keys. */
 export interface Verdict {
   readonly verdict: Outcome;
+  readonly method: string;
+  readonly alpha: number;
   readonly metric: string;
   readonly unit: string;
-  readonly runs: { readonly base: number; readonly new: number };
+  readonly runs: BySide<number>;
+  readonly commands?: BySide<string>;
+  readonly interleaved: boolean;
+  readonly normalized: boolean;
+  readonly total: Estimate;
+  readonly resources: Readonly<Partial<Record<Resource, Estimate>>>;
+  readonly changes: readonly Change[];
+  readonly untested: readonly Change[];
+  readonly moved: readonly { readonly from: string; readonly to: string; readonly delta: number }[];
 }

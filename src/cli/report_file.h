@@ -1,0 +1,28 @@
+// The HTML report, for every command that writes one.
+#pragma once
+
+#include "cli/command.h"
+#include "cli/paths.h"
+#include "cli/view_options.h"
+#include "render/report/report.h"
+
+// Fills a struct report_options.
+extern const struct option_group report_option_group;
+
+// Set the first two; the rest starts as zeros.
+struct report_file {
+    const struct report_options *options;
+    const struct load_options *load;
+    struct gathering sides[SIDE_COUNT];
+    size_t side_count;
+};
+
+// Makes each side ready to gather its list of inputs, which it borrows.
+void report_file_start(struct report_file *report, const struct path_list *paths,
+                       size_t side_count);
+void report_file_deinit(struct report_file *report);
+
+// Writes what was gathered to the invocation's output. `verdict` is NULL for one side.
+MUST_CHECK struct error *report_file_write(struct report_file *report,
+                                           const struct verdict *verdict,
+                                           struct invocation *invocation);

@@ -1,0 +1,260 @@
+#include "render/report/events.h"
+
+// However many events there are, the page is left this much of a time axis.
+enum { FEWEST_BUCKETS = 100, SHORTEST_BUCKET_NS = 1000 };
+
+// The events that have a time, in its order.
+struct timed_rows {
+    const struct sample_table *samples;
+    const uint32_t *rows;
+    size_t count;
+    id_list kinds; // by place: events of a kind can be summed
+    size_t kind_count;
+};
+
+static void timed_rows_deinit(struct timed_rows *timed)
+{
+    VEC_FREE(&timed->kinds);
+}
+
+static int64_t time_at(const struct timed_rows *timed, size_t place)
+{
+    return timed->samples->times_ns.items[timed->rows[place]];
+}
+
+static uint32_t time_metric(const struct run *run, const char *name)
+{
+    uint32_t id = run_find_metric(run, str_of(name));
+    bool is_time = id != NO_ID &&
+                   str_is(run_string(run, run->samples.metrics.items[id].unit), UNIT_NANOSECONDS);
+    return is_time ? id : NO_ID;
+}
+
+static bool has_value(const struct run *run, uint32_t metric, size_t row)
+{
+    const struct metric *column = &run->samples.metrics.items[metric];
+    return !value_is_zero(metric_value(column, row), column->is_real);
+}
+
+// Java calls a thread that runs RUNNABLE; a recording's "runnable" waits for a CPU.
+static bool state_is_waiting(const struct run *run, uint32_t labels)
+{
+    const struct label *state = run_find_label(run, labels, STR(LABEL_STATE));
+    struct str word = run_string(run, state ? state->text : 0);
+    return word.len && !str_is(word, "running") && !str_is(word, "RUNNABLE");
+}
+
+// By row. Profilers without states, such as Austin, give a waiting thread no CPU time.
+static void find_waiting(const struct run *run, id_list *is_waiting)
+{
+    uint32_t wall = time_metric(run, "wall"), cpu = time_metric(run, "cpu");
+    bool has_both = wall != NO_ID && cpu != NO_ID;
+    bool has_states = run_has_label_key(run, STR(LABEL_STATE));
+    VEC_RESIZE(is_waiting, run->samples.stacks.len, 0);
+    for (size_t row = 0; row < is_waiting->len; row++)
+        is_waiting->items[row] =
+            has_both ? has_value(run, wall, row) && !has_value(run, cpu, row)
+                     : has_states && state_is_waiting(run, run->samples.label_sets.items[row]);
+}
+
+static void sort_into_kinds(struct timed_rows *timed, const id_list *stacks,
+                            const id_list *is_waiting)
+{
+    CLEANUP(intern_deinit) struct intern_table keys = {0};
+    for (size_t place = 0; place < timed->count; place++) {
+        uint32_t row = timed->rows[place];
+        uint32_t key[] = {stacks->items[row], timed->samples->label_sets.items[row],
+                          is_waiting->items[row]};
+        VEC_PUSH(&timed->kinds, intern_add_array(&keys, key, COUNT_OF(key), sizeof *key));
+    }
+    timed->kind_count = intern_count(&keys);
+}
+
+static int64_t bucket_of(int64_t time_ns, int64_t bucket_ns)
+{
+    return time_ns / bucket_ns - (time_ns % bucket_ns < 0);
+}
+
+// Numbers the sums that buckets of this length give, and returns their count.
+static size_t number_sums(const struct timed_rows *timed, int64_t bucket_ns, id_list *sum_of_place)
+{
+    CLEANUP(id_list_deinit) id_list latest = {0}; // by kind: one more than its latest sum
+    VEC_RESIZE(&latest, timed->kind_count, 0);
+    VEC_RESIZE(sum_of_place, timed->count, 0);
+    uint32_t count = 0, bucket_start = 0;
+    int64_t bucket = INT64_MIN;
+    for (size_t place = 0; place < timed->count; place++) {
+        int64_t own = bucket_of(time_at(timed, place), bucket_ns);
+        if (own != bucket)
+            bucket_start = count;
+        bucket = own;
+        uint32_t *sum = &latest.items[timed->kinds.items[place]];
+        if (*sum <= bucket_start)
+            *sum = ++count;
+        sum_of_place->items[place] = *sum - 1;
+    }
+    return count;
+}
+
+// Tries 1, 2 and 5 times each power of ten, so that buckets end on round times.
+static int64_t choose_buckets(const struct timed_rows *timed, size_t budget, id_list *sum_of_place)
+{
+    static const int64_t steps[] = {1, 2, 5, 10};
+    int64_t longest_ns =
+        time_at(timed, timed->count - 1) / FEWEST_BUCKETS - time_at(timed, 0) / FEWEST_BUCKETS;
+    for (int64_t power = SHORTEST_BUCKET_NS;; power *= 10)
+        for (size_t i = 0; i + 1 < COUNT_OF(steps); i++)
+            if (number_sums(timed, steps[i] * power, sum_of_place) <= budget ||
+                steps[i + 1] * power > longest_ns)
+                return steps[i] * power;
+}
+
+// By row. Going by time numbers the stacks in the order in which the page meets them.
+static void find_stacks(struct report_code *code, const id_list *rows, id_list *stacks)
+{
+    const struct run *run = code->run;
+    CLEANUP(id_list_deinit) id_list is_java = {0};
+    for (uint32_t set = 0; set < intern_count(&run->labels.sets); set++)
+        VEC_PUSH(&is_java, labels_are_of_java(run, set));
+    VEC_RESIZE(stacks, rows->len, 0);
+    VEC_EACH (row, rows)
+        stacks->items[*row] = report_code_stack(code, run->samples.stacks.items[*row],
+                                                is_java.items[run->samples.label_sets.items[*row]]);
+}
+
+void report_events_make(struct report_events *events, struct report_code *code, size_t budget)
+{
+    const struct sample_table *samples = &code->run->samples;
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    CLEANUP(id_list_deinit) id_list stacks = {0};
+    CLEANUP(id_list_deinit) id_list is_waiting = {0};
+    events->run = code->run;
+    run_rows_by_time(code->run, &rows);
+    find_stacks(code, &rows, &stacks);
+    find_waiting(code->run, &is_waiting);
+
+    size_t untimed = 0;
+    while (untimed < rows.len && samples_time(samples, rows.items[untimed]) == NO_TIME)
+        untimed++;
+    CLEANUP(id_list_deinit) id_list sum_of_place = {0};
+    if (rows.len - untimed > budget) {
+        CLEANUP(timed_rows_deinit)
+        struct timed_rows timed = {samples, rows.items + untimed, rows.len - untimed};
+        sort_into_kinds(&timed, &stacks, &is_waiting);
+        events->bucket_ns = choose_buckets(&timed, budget, &sum_of_place);
+    }
+
+    int64_t bucket_ns = events->bucket_ns;
+    VEC_RESIZE(&events->sample_of_row, rows.len, 0);
+    for (size_t at = 0; at < rows.len; at++) {
+        uint32_t row = rows.items[at];
+        size_t sample =
+            bucket_ns && at >= untimed ? untimed + sum_of_place.items[at - untimed] : at;
+        events->sample_of_row.items[row] = (uint32_t)sample;
+        if (sample < events->stacks.len)
+            continue;
+        VEC_PUSH(&events->stacks, stacks.items[row]);
+        VEC_PUSH(&events->label_sets, samples->label_sets.items[row]);
+        VEC_PUSH(&events->is_waiting, is_waiting.items[row]);
+        if (at < untimed)
+            continue;
+        int64_t time_ns = MAX(samples_time(samples, row), INT64_MIN / 2);
+        VEC_PUSH(&events->times_ns,
+                 {.whole = bucket_ns ? bucket_of(time_ns, bucket_ns) * bucket_ns : time_ns});
+    }
+}
+
+void report_events_deinit(struct report_events *events)
+{
+    VEC_FREE(&events->stacks);
+    VEC_FREE(&events->label_sets);
+    VEC_FREE(&events->is_waiting);
+    VEC_FREE(&events->times_ns);
+    VEC_FREE(&events->sample_of_row);
+}
+
+void report_events_sum(const struct report_events *events, const struct metric *metric,
+                       value_list *values)
+{
+    values->len = 0;
+    VEC_RESIZE(values, events->stacks.len, 0);
+    for (size_t row = 0; row < metric->values.len; row++)
+        value_add(&values->items[events->sample_of_row.items[row]], metric->values.items[row],
+                  metric->is_real);
+}
+
+static void put_metric_id(struct json_writer *json, const char *key, uint32_t metric)
+{
+    if (metric == NO_ID)
+        json_put_null(json, key);
+    else
+        json_put_whole(json, key, metric);
+}
+
+static void put_metrics(const struct report_events *events, struct report_data *data)
+{
+    const struct run *run = events->run;
+    struct json_writer *json = &data->json;
+    CLEANUP(value_list_deinit) value_list values = {0};
+    json_begin_array(json, "metrics");
+    VEC_EACH (metric, &run->samples.metrics) {
+        json_begin_object(json, NULL);
+        json_put_str(json, "name", run_string(run, metric->name));
+        json_put_str(json, "unit", run_string(run, metric->unit));
+        put_metric_id(json, "counter", metric->counter);
+        report_events_sum(events, metric, &values);
+        report_data_put_values(data, "values", &values, metric->is_real);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_put_whole(json, "defaultMetric", run->samples.default_metric);
+}
+
+static uint32_t find_length_metric(const struct run *run)
+{
+    const char *own =
+        run_string(run, run->samples.metrics.items[run->samples.default_metric].name).ptr;
+    const char *const names[] = {"wall", "cpu", own};
+    uint32_t metric = NO_ID;
+    for (size_t i = 0; i < COUNT_OF(names) && metric == NO_ID; i++)
+        metric = time_metric(run, names[i]);
+    return metric;
+}
+
+// The latest time that any event reaches.
+static double find_end_ns(const struct report_events *events, uint32_t length_metric,
+                          int64_t stated_ns)
+{
+    const struct sample_table *samples = &events->run->samples;
+    if (!events->times_ns.len)
+        return 0;
+    double end_ns = (double)VEC_LAST(&events->times_ns).whole + (double)MAX(events->bucket_ns, 1);
+    for (size_t row = 0; length_metric != NO_ID && row < samples->times_ns.len; row++) {
+        const struct metric *length = &samples->metrics.items[length_metric];
+        if (samples_time(samples, row) != NO_TIME &&
+            events->is_waiting.items[events->sample_of_row.items[row]])
+            end_ns = fmax(end_ns, (double)samples_time(samples, row) +
+                                      value_as_real(metric_value(length, row), length->is_real));
+    }
+    return fmax(end_ns, (double)stated_ns);
+}
+
+void report_events_put(const struct report_events *events, int64_t end_ns, struct report_data *data)
+{
+    put_metrics(events, data);
+    struct json_writer *json = &data->json;
+    size_t untimed = events->stacks.len - events->times_ns.len;
+    uint32_t length_metric = find_length_metric(events->run);
+    json_begin_object(json, "samples");
+    json_put_whole(json, "count", (int64_t)events->stacks.len);
+    report_data_put_ids(data, "stack", &events->stacks);
+    report_data_put_ids(data, "labelSet", &events->label_sets);
+    report_data_put_bytes(data, "isWaiting", &events->is_waiting);
+    json_put_whole(json, "firstTimed", (int64_t)untimed);
+    report_data_put_times(data, "timeNs", &events->times_ns, untimed);
+    json_put_real(json, "endNs", find_end_ns(events, length_metric, end_ns));
+    put_metric_id(json, "lengthMetric", length_metric);
+    json_put_whole(json, "bucketNs", events->bucket_ns);
+    json_put_whole(json, "eventCount", (int64_t)events->run->samples.event_count);
+    json_end_object(json);
+}

@@ -1,0 +1,74 @@
+#include "render/report/gather.h"
+
+#include "analysis/extract.h"
+#include "analysis/project.h"
+#include "base/memory.h"
+
+void gathering_start(struct gathering *gathering)
+{
+    merger_init(&gathering->merger, true);
+}
+
+void gathering_deinit(struct gathering *gathering)
+{
+    merger_deinit(&gathering->merger);
+    health_deinit(&gathering->health);
+    VEC_FREE(&gathering->inputs);
+}
+
+struct run_needs gathering_needs(const struct view *view)
+{
+    struct run_needs needs = RUN_NEEDS_EVERYTHING;
+    needs.addresses = view->by == BY_ADDRESS || view->unknown_addresses;
+    needs.time = view->time;
+    return needs;
+}
+
+static void start_clock_at_zero(struct sample_table *samples)
+{
+    if (samples->start_ns == NO_TIME)
+        return;
+    VEC_EACH (time_ns, &samples->times_ns)
+        if (*time_ns != NO_TIME && __builtin_sub_overflow(*time_ns, samples->start_ns, time_ns))
+            *time_ns = NO_TIME;
+    samples->start_ns = 0;
+}
+
+static uint32_t with_label(struct run *run, uint32_t set, struct label extra)
+{
+    struct label_set own = run_labels(run, set);
+    AUTO_FREE struct label *labels = NEW(struct label, own.len + 1);
+    for (size_t i = 0; i < own.len; i++)
+        labels[i] = own.items[i];
+    labels[own.len] = extra;
+    return run_add_labels(run, labels, own.len + 1);
+}
+
+// The inputs' events share one clock, and this label tells them apart again.
+static void label_with_input(struct run *run, struct str name)
+{
+    struct label input = label_of_text(run_intern(run, STR(LABEL_INPUT)), run_intern(run, name));
+    CLEANUP(id_list_deinit) id_list labelled = {0};
+    VEC_RESIZE(&labelled, intern_count(&run->labels.sets), 0xff);
+    VEC_EACH (set, &run->samples.label_sets) {
+        if (labelled.items[*set] == NO_ID)
+            labelled.items[*set] = with_label(run, *set, input);
+        *set = labelled.items[*set];
+    }
+}
+
+struct error *gathering_add(struct gathering *gathering, struct run *run, struct warnings *warnings)
+{
+    health_add(&gathering->health, run);
+    const struct fact *duration = run_find_fact(run, STR(FACT_DURATION));
+    if (duration)
+        gathering->end_ns = MAX(gathering->end_ns, duration->number);
+
+    if (!run->samples.metrics.len)
+        run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    TRY(run_choose_metric(run, gathering->metric, NULL, &run->samples.default_metric));
+    start_clock_at_zero(&run->samples);
+    if (gathering->inputs.len > 1 && run->samples.event_count)
+        label_with_input(run, gathering->inputs.items[gathering->merger.run_count]);
+    return extract_run(run, &(struct extraction){gathering->view}, &gathering->merger, warnings);
+}

@@ -1,0 +1,83 @@
+#include "render/report/label_sets.h"
+
+// Each key takes a column, however few sets have it.
+enum { MOST_KEYS = 64 };
+
+// The values of a key that repeats are joined.
+static void print_value(const struct run *run, uint32_t set, uint32_t key, struct buffer *text)
+{
+    struct label_set labels = run_labels(run, set);
+    text->len = 0;
+    for (size_t i = 0; i < labels.len; i++) {
+        if (labels.items[i].key != key)
+            continue;
+        buffer_add_text(text, text->len ? ", " : "");
+        label_print(run, &labels.items[i], text);
+    }
+}
+
+static void put_label(const struct run *run, uint32_t key, struct report_data *data)
+{
+    CLEANUP(intern_deinit) struct intern_table values = {0};
+    CLEANUP(id_list_deinit) id_list column = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (uint32_t set = 0; set < intern_count(&run->labels.sets); set++) {
+        print_value(run, set, key, &text);
+        VEC_PUSH(&column, intern_add(&values, buffer_str(&text)));
+    }
+    struct json_writer *json = &data->json;
+    json_begin_object(json, NULL);
+    json_put_str(json, "key", run_string(run, key));
+    json_begin_array(json, "values");
+    for (uint32_t id = 0; id < intern_count(&values); id++)
+        json_put_str(json, NULL, intern_get(&values, id));
+    json_end_array(json);
+    report_data_put_near_ids(data, "value", &column);
+    json_end_object(json);
+}
+
+static void put_roots(struct report_code *code, struct report_data *data)
+{
+    CLEANUP(intern_deinit) struct intern_table lists = {0};
+    CLEANUP(id_list_deinit) id_list column = {0};
+    CLEANUP(id_list_deinit) id_list names = {0};
+    for (uint32_t set = 0; set < intern_count(&code->run->labels.sets); set++) {
+        report_code_roots(code, set, &names);
+        VEC_PUSH(&column, intern_add_array(&lists, names.items, names.len, sizeof *names.items));
+    }
+    report_data_put_ids(data, "root", &column);
+
+    struct json_writer *json = &data->json;
+    json_begin_array(json, "roots");
+    for (uint32_t id = 0; id < intern_count(&lists); id++) {
+        struct str list = intern_get(&lists, id);
+        json_begin_array(json, NULL);
+        for (size_t i = 0; i < list.len / sizeof(uint32_t); i++)
+            json_put_whole(json, NULL, ((const uint32_t *)list.ptr)[i]);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    json_begin_array(json, "rootKeys");
+    for (struct str keys = run_string(code->run, code->run->default_root); keys.len;)
+        json_put_str(json, NULL, str_take_until(&keys, ','));
+    json_end_array(json);
+}
+
+void report_label_sets_put(struct report_code *code, struct report_data *data,
+                           struct warnings *warnings)
+{
+    const struct run *run = code->run;
+    struct json_writer *json = &data->json;
+    size_t key_count = run->labels.keys.len;
+    if (key_count > MOST_KEYS)
+        warnings_add(warnings, WARNING_NOTE, "the report has only the first %d of %zu label keys",
+                     MOST_KEYS, key_count);
+    json_begin_object(json, "labelSets");
+    json_put_whole(json, "count", (int64_t)intern_count(&run->labels.sets));
+    json_begin_array(json, "labels");
+    for (size_t i = 0; i < MIN(key_count, (size_t)MOST_KEYS); i++)
+        put_label(run, run->labels.keys.items[i].key, data);
+    json_end_array(json);
+    put_roots(code, data);
+    json_end_object(json);
+}
