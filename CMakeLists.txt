@@ -59,14 +59,18 @@ embed_text(scorch_cli report_page ${report_page})
 
 add_executable(scorch src/cli/main.c)
 target_link_libraries(scorch PRIVATE scorch_cli)
-install(TARGETS scorch)
 
-if(SCORCH_SANITIZE)
+if(SCORCH_SANITIZE OR CMAKE_CROSSCOMPILING_EMULATOR)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+
+if(SCORCH_SANITIZE)
+  add_subdirectory(packaging EXCLUDE_FROM_ALL) # for clang-tidy
   if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
     add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
   endif()
 else()
   add_subdirectory(bench)
+  add_subdirectory(packaging)
 endif()

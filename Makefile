@@ -2,6 +2,7 @@
 # docs/contributing.md describes each target and variable.
 
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
 # A source archive carries the bundle of web/, and so builds without Node.
@@ -9,6 +10,7 @@ IS_ARCHIVE = $(if $(wildcard .git),,$(wildcard web/dist/page.html))
 
 .PHONY: all demo sanitized test test-unit test-cli test-sanitized test-fuzz test-browser
 .PHONY: fuzz bench lint format clean
+.PHONY: install uninstall package test-package test-aarch64
 .NOTPARALLEL:
 
 all: configure
@@ -16,6 +18,19 @@ all: configure
 
 demo: all
 	@examples/demo
+
+# After a user's `make`, `sudo make install` must leave nothing of root's in build/.
+install: $(if $(and $(SUDO_USER),$(wildcard build/scorch)),,all)
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+	@rm -f build/install_manifest.txt
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/scorch share/doc/scorch share/man/man1/scorch.1 \
+		share/man/man1/scorch-*.1 share/bash-completion/completions/scorch \
+		share/zsh/site-functions/_scorch share/fish/vendor_completions.d/scorch.fish
+
+package: setup-package all
+	@tools/package $(KINDS)
 
 sanitized: configure-sanitized
 	@cmake --build build/sanitized --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
@@ -42,6 +57,12 @@ fuzz: all sanitized
 
 test-browser: all
 	@tools/test-browser
+
+test-package: setup-package all
+	@deb=$$(tools/package deb) && tools/test-package "$$deb"
+
+test-aarch64: setup-test setup-native
+	@JOBS=$(JOBS) tools/test-aarch64 $(ARGS)
 
 bench: setup-bench all
 	@python3 -u -m bench $(if $(INPUTS),--inputs $(INPUTS)) $(ARGS)
