@@ -48,6 +48,8 @@ static const char *remedy_for_stacks(const struct run *run, uint32_t module, boo
 {
     const struct fact *method = run_find_fact(run, STR(FACT_CALL_GRAPH));
     bool was_unwound = method && str_is(run_string(run, method->text), CALL_GRAPH_DWARF);
+    if (method && str_is(run_string(run, method->text), CALL_GRAPH_JVM))
+        return "allow deeper stacks, with java -XX:FlightRecorderOptions:stackdepth=2048";
     if (is_truncated)
         return was_unwound ? "copy more of each stack, with --call-graph dwarf,65528"
                            : "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024";

@@ -96,6 +96,9 @@ static bool java_lambda(struct str *rest)
     if (take(&after, "$") && take_all(&after, char_is_digit))
         *rest = after;
     after = *rest;
+    if (take(&after, "+0x") && take_all(&after, char_is_hex)) // JFR's, before a hash
+        *rest = after;
+    after = *rest;
     if ((take(&after, "/") || take(&after, ".")) &&
         (take(&after, "0x") ? take_all(&after, char_is_hex) : take_all(&after, char_is_digit)))
         *rest = after;

@@ -19,12 +19,14 @@ struct run;
 #define FACT_ALIASES "aliases"         // what the two are called; see analysis/aliases.h
 #define FACT_SAMPLES_LOST "samples-lost"
 #define FACT_THROTTLED "times-throttled" // by the kernel, for sampling too often
-#define FACT_CALL_GRAPH "call-graph"     // how stacks were found: one of the next two
+#define FACT_CALL_GRAPH "call-graph"     // how stacks were found: one of the next four
 #define CALL_GRAPH_DWARF "dwarf"
 #define CALL_GRAPH_FRAME_POINTERS "fp"
-#define FACT_PERIOD "period"           // between samples, in the unit of what is sampled
-#define FACT_PERIOD_TYPE "period-type" // what is sampled, such as "cpu"
-#define FACT_COMMENTS "comments"       // one a line
+#define CALL_GRAPH_JVM "jvm"
+#define CALL_GRAPH_ESTIMATED "estimated" // from the costs of calls; only own costs were measured
+#define FACT_PERIOD "period"             // between samples, in the unit of what is sampled
+#define FACT_PERIOD_TYPE "period-type"   // what is sampled, such as "cpu"
+#define FACT_COMMENTS "comments"         // one a line
 // pprof's patterns for frames that are left out. Its reader has applied them.
 #define FACT_DROP_FRAMES "drop-frames"
 #define FACT_KEEP_FRAMES "keep-frames"

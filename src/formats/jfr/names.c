@@ -1,0 +1,245 @@
+#include "formats/jfr/names.h"
+
+#define LABEL_CLASS "class"
+
+// Beside a frame's flags: its method is C, C++ or the kernel's, and the class is a library.
+enum { FRAME_IS_NOT_JAVA = 1 << 30 };
+
+void jfr_names_deinit(struct jfr_names *names)
+{
+    VEC_FREE(&names->meanings);
+    buffer_deinit(&names->text);
+    buffer_deinit(&names->part);
+    VEC_FREE(&names->locations);
+}
+
+typedef void meaning_maker(struct jfr_names *names, const struct jfr_record *record,
+                           struct jfr_meaning *meaning);
+
+// All zeros, but for `lacks_parts`, if the field refers to nothing.
+static struct jfr_meaning meaning_of(struct jfr_names *names, const struct jfr_record *holder,
+                                     enum jfr_role role, meaning_maker *make)
+{
+    struct jfr_chunk *chunk = names->chunk;
+    uint64_t missing = chunk->missing;
+    struct jfr_constant *constant = jfr_constant_of(chunk, holder, role);
+    if (!constant)
+        return (struct jfr_meaning){.lacks_parts = chunk->missing > missing};
+    if (constant->meaning == NO_ID) {
+        struct jfr_record record = jfr_constant_read(chunk, constant);
+        struct jfr_meaning meaning = {role};
+        make(names, &record, &meaning);
+        constant->meaning = (uint32_t)names->meanings.len;
+        VEC_PUSH(&names->meanings, meaning);
+    }
+    struct jfr_meaning meaning = names->meanings.items[constant->meaning];
+    return meaning.role == role ? meaning : (struct jfr_meaning){.lacks_parts = true};
+}
+
+// Valid until the next call.
+static struct str text_of(struct jfr_names *names, const struct jfr_record *record,
+                          enum jfr_role role)
+{
+    names->part.len = 0;
+    jfr_add_text(names->chunk, record, role, &names->part);
+    return buffer_str(&names->part);
+}
+
+static void add_dotted(struct buffer *text, struct str class)
+{
+    size_t start = text->len;
+    buffer_add(text, class);
+    buffer_replace(text, start, '/', '.');
+}
+
+// Takes one type of a descriptor, such as "[Ljava/lang/String;", and adds it as source spells it.
+static void add_java_type(struct buffer *text, struct str *rest)
+{
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const primitives[] = {"byte", "char", "double", "float",
+                                             "int",  "long", "short",  "boolean"};
+    size_t dimensions = 0;
+    while (dimensions + 1 < rest->len && rest->ptr[dimensions] == '[')
+        dimensions++;
+    const char *letter = str_find_char(str_of(letters), rest->ptr[dimensions]);
+    *rest = str_skip(*rest, dimensions + 1);
+    if (letter)
+        buffer_add_text(text, primitives[letter - letters]);
+    else
+        add_dotted(text, str_take_until(rest, ';'));
+    while (dimensions--)
+        buffer_add_text(text, "[]");
+}
+
+static void add_arguments(struct buffer *text, struct str descriptor)
+{
+    if (!str_starts_with(descriptor, "("))
+        return;
+    descriptor = str_skip(descriptor, 1);
+    buffer_add_char(text, '(');
+    for (struct str rest = str_take_until(&descriptor, ')'); rest.len;) {
+        add_java_type(text, &rest);
+        buffer_add_text(text, rest.len ? ", " : "");
+    }
+    buffer_add_char(text, ')');
+}
+
+// A recording has lines but no files. Java's rule for public classes gives one.
+static uint32_t source_file_of(struct jfr_names *names, struct str class)
+{
+    struct str outer = str_take_until(&class, '$');
+    if (!outer.len || str_ends_with(outer, "/") || str_find_char(outer, '.'))
+        return 0;
+    names->text.len = 0;
+    buffer_printf(&names->text, "%.*s.java", STR_ARGS(outer));
+    return run_intern(names->run, buffer_str(&names->text));
+}
+
+static uint32_t module_called(struct run *run, struct str name)
+{
+    return name.len ? run_add_module(run, (struct module){run_intern(run, name)}) : 0;
+}
+
+static void make_method(struct jfr_names *names, const struct jfr_record *method,
+                        struct jfr_meaning *meaning)
+{
+    struct jfr_chunk *chunk = names->chunk;
+    struct run *run = names->run;
+    uint64_t missing = chunk->missing;
+    meaning->native_name = run_intern(run, text_of(names, method, JFR_NAME));
+    struct str class = text_of(names, method, JFR_TYPE);
+    meaning->lacks_parts = chunk->missing > missing;
+    meaning->native_module = run_intern(run, class);
+    meaning->file = source_file_of(names, class);
+
+    struct buffer *text = &names->text;
+    text->len = 0;
+    add_dotted(text, class);
+    buffer_add_text(text, class.len ? "." : "");
+    buffer_add(text, run_string(run, meaning->native_name));
+    if (class.len)
+        add_arguments(text, text_of(names, method, JFR_DESCRIPTOR));
+    meaning->id = run_intern(run, buffer_str(text));
+
+    struct jfr_record owner = jfr_follow(chunk, method, JFR_TYPE);
+    struct jfr_record package = jfr_follow(chunk, &owner, JFR_PACKAGE);
+    meaning->module = module_called(run, text_of(names, &package, JFR_MODULE));
+}
+
+static void make_frame_kind(struct jfr_names *names, const struct jfr_record *type,
+                            struct jfr_meaning *meaning)
+{
+    struct str kind = text_of(names, type, JFR_NAME);
+    if (str_ends_with(kind, " compiled"))
+        meaning->id = FRAME_JIT;
+    else if (str_is(kind, "Inlined"))
+        meaning->id = FRAME_JIT | FRAME_INLINED;
+    else if (str_is(kind, "Kernel"))
+        meaning->id = FRAME_IS_NOT_JAVA | FRAME_KERNEL;
+    // "Native" is a Java method with that modifier to the JDK, and C to async-profiler.
+    else if (str_is(kind, "C++") || (str_is(kind, "Native") && names->is_of_async_profiler))
+        meaning->id = FRAME_IS_NOT_JAVA;
+}
+
+static uint32_t location_of(struct jfr_names *names, const struct jfr_record *record,
+                            bool *lacks_parts)
+{
+    struct run *run = names->run;
+    struct jfr_meaning method = meaning_of(names, record, JFR_METHOD, make_method);
+    uint32_t kind = meaning_of(names, record, JFR_TYPE, make_frame_kind).id;
+    *lacks_parts |= method.lacks_parts;
+
+    struct frame frame = {method.id, .flags = FRAME_SYMBOL | (kind & ~(uint32_t)FRAME_IS_NOT_JAVA)};
+    int32_t line = (int32_t)record->values[JFR_LINE];
+    if (kind & FRAME_IS_NOT_JAVA) {
+        frame.function = method.native_name;
+        method.module =
+            method.native_module ? run_add_module(run, (struct module){method.native_module}) : 0;
+    } else if (line > 0) {
+        frame.file = method.file;
+        frame.line = (uint32_t)line;
+    }
+    return run_add_location(
+        run, (struct location){method.module, run_add_frames(run, &frame, 1), NO_ADDRESS});
+}
+
+static void make_stack(struct jfr_names *names, const struct jfr_record *trace,
+                       struct jfr_meaning *meaning)
+{
+    const struct jfr_field *frames = trace->type ? trace->type->by_role[JFR_FRAMES] : NULL;
+    if (!frames || !frames->is_array || frames->is_constant) {
+        meaning->lacks_parts = true;
+        return;
+    }
+    struct run *run = names->run;
+    id_list *locations = &names->locations;
+    locations->len = 0;
+    struct cursor in = jfr_chunk_at(names->chunk, trace->values[JFR_FRAMES]);
+    for (uint64_t left = jfr_count(&in); left && !in.failed; left--) {
+        struct jfr_record frame;
+        jfr_record_read(&names->chunk->metadata, frames->type, &in, &frame);
+        VEC_PUSH(locations, location_of(names, &frame, &meaning->lacks_parts));
+    }
+    if (trace->values[JFR_TRUNCATED])
+        VEC_PUSH(locations,
+                 run_add_frame_location(run, (struct frame){run_intern(run, STR(MARK_TRUNCATED))}));
+    ids_reverse(locations->items, locations->len);
+    meaning->id = stacks_extend(&run->stacks, EMPTY_STACK, locations->items, locations->len);
+}
+
+uint32_t jfr_stack_of(struct jfr_names *names, const struct jfr_record *event)
+{
+    struct jfr_meaning stack = meaning_of(names, event, JFR_STACK_TRACE, make_stack);
+    // A whole chunk will never have more: JVMs do lose the odd constant, as when classes unload.
+    return stack.lacks_parts && !names->chunk->header.is_whole ? NO_ID : stack.id;
+}
+
+static void make_thread(struct jfr_names *names, const struct jfr_record *thread,
+                        struct jfr_meaning *meaning)
+{
+    struct str name = text_of(names, thread, JFR_NAME);
+    meaning->id = run_intern(names->run, name.len ? name : text_of(names, thread, JFR_OS_NAME));
+    meaning->tid = (int64_t)thread->values[JFR_ID];
+}
+
+static void make_state(struct jfr_names *names, const struct jfr_record *state,
+                       struct jfr_meaning *meaning)
+{
+    struct str name = text_of(names, state, JFR_NAME);
+    if (str_starts_with(name, "STATE_"))
+        name = str_skip(name, strlen("STATE_"));
+    meaning->id = run_intern(names->run, name);
+}
+
+static void make_class(struct jfr_names *names, const struct jfr_record *class,
+                       struct jfr_meaning *meaning)
+{
+    struct str name = text_of(names, class, JFR_NAME);
+    names->text.len = 0;
+    if (str_starts_with(name, "["))
+        add_java_type(&names->text, &name);
+    else
+        add_dotted(&names->text, name);
+    meaning->id = run_intern(names->run, buffer_str(&names->text));
+}
+
+uint32_t jfr_labels_of(struct jfr_names *names, const struct jfr_record *event, int64_t pid)
+{
+    struct run *run = names->run;
+    struct jfr_meaning thread = meaning_of(names, event, JFR_THREAD, make_thread);
+    uint32_t state = meaning_of(names, event, JFR_STATE, make_state).id;
+    uint32_t class = meaning_of(names, event, JFR_CLASS, make_class).id;
+    struct label labels[5];
+    size_t count = 0;
+    if (thread.id)
+        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), thread.id);
+    if (pid)
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), pid);
+    if (thread.tid > 0) // a virtual thread has none
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread.tid);
+    if (state)
+        labels[count++] = label_of_text(run_intern(run, STR(LABEL_STATE)), state);
+    if (class)
+        labels[count++] = label_of_text(run_intern(run, STR(LABEL_CLASS)), class);
+    return run_add_labels(run, labels, count);
+}
