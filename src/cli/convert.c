@@ -36,6 +36,8 @@ static void note_what_folding_loses(const struct run *run, const struct load_opt
     VEC_EACH (label, &run->labels.keys)
         if (!is_root(run, &options->view, run_string(run, label->key)))
             add_item(&lost, "label ", run_string(run, label->key).ptr);
+    if (run->system.was_recorded)
+        add_item(&lost, "system metrics", "");
     if (lost.len)
         warnings_add(warnings, WARNING_NOTE, "folded text leaves out: %s", buffer_c_str(&lost));
 }
@@ -95,8 +97,12 @@ static struct error *convert_run(void *context, struct invocation *invocation)
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
                      &invocation->warnings));
     CLEANUP(merger_deinit) struct merger merger = {0};
-    bool holds_default_root = !strcmp(target->format->name, "scorch");
-    TRY(load_merged(invocation, &settings->load, &paths, !holds_default_root, &merger));
+    bool is_own = !strcmp(target->format->name, "scorch");
+    settings->load.accepts_system_alone = is_own && paths.list.len == 1;
+    TRY(load_merged(invocation, &settings->load, &paths, !is_own, &merger));
+    if (merger.run.system.was_recorded && !settings->load.accepts_system_alone)
+        warnings_add(&invocation->warnings, WARNING_NOTE, "%s leaves out the system metrics",
+                     is_own ? "merging several runs" : target->format->name);
     return target_write(target, &merger.run, invocation);
 }
 

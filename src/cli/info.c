@@ -2,6 +2,7 @@
 
 #include "analysis/inventory.h"
 #include "analysis/select.h"
+#include "base/number.h"
 #include "cli/load.h"
 #include "formats/json_writer.h"
 #include "render/amount.h"
@@ -20,6 +21,8 @@ struct survey {
     bool is_sampled; // by the kernel, so that it is worth saying that all is well
     struct space space;
     struct vector vector; // of the default metric
+    struct intern_table collectors;
+    uint64_t series_count, tick_count, setting_count;
 };
 
 static void survey_deinit(struct survey *survey)
@@ -28,17 +31,32 @@ static void survey_deinit(struct survey *survey)
     health_deinit(&survey->health);
     space_deinit(&survey->space);
     vector_deinit(&survey->vector);
+    intern_deinit(&survey->collectors);
+}
+
+static void survey_add_system(struct survey *survey, const struct system *system)
+{
+    survey->series_count += system->series.len;
+    survey->tick_count += system->tick_count;
+    survey->setting_count += system->settings.len;
+    VEC_EACH (measure, &system->measures)
+        intern_add(&survey->collectors, system_text(system, measure->collector));
+    VEC_EACH (setting, &system->settings)
+        intern_add(&survey->collectors, system_text(system, setting->collector));
 }
 
 static struct error *survey_add(void *context, struct run *run, struct warnings *warnings)
 {
     struct survey *survey = context;
-    uint32_t metric;
-    TRY(run_choose_metric(run, survey->options->metric, &survey->vector, &metric));
     health_add(&survey->health, run);
     CLEANUP(projection_deinit) struct projection projection = {0};
-    TRY(project_run(run, &survey->options->view, &survey->space, warnings, &projection));
-    TRY(projection_add_to(&projection, run, metric, NO_ID, &survey->vector));
+    if (run->samples.metrics.len) {
+        uint32_t metric;
+        TRY(run_choose_metric(run, survey->options->metric, &survey->vector, &metric));
+        TRY(project_run(run, &survey->options->view, &survey->space, warnings, &projection));
+        TRY(projection_add_to(&projection, run, metric, NO_ID, &survey->vector));
+    }
+    survey_add_system(survey, &run->system);
     survey->is_sampled |= run_find_fact(run, STR(FACT_SAMPLES_LOST)) != NULL;
     return inventory_add(&survey->inventory, run, &projection);
 }
@@ -48,6 +66,19 @@ static struct str text_of(const struct survey *survey, uint32_t id)
     return intern_get(&survey->inventory.strings, id);
 }
 
+static void put_system_json(const struct survey *survey, struct json_writer *json)
+{
+    json_begin_object(json, "system");
+    json_begin_array(json, "collectors");
+    VEC_EACH (name, &survey->collectors.list)
+        json_put_str(json, NULL, *name);
+    json_end_array(json);
+    json_put_whole(json, "series", (int64_t)survey->series_count);
+    json_put_whole(json, "ticks", (int64_t)survey->tick_count);
+    json_put_whole(json, "settings", (int64_t)survey->setting_count);
+    json_end_object(json);
+}
+
 static void write_json(const struct survey *survey, struct output *output)
 {
     const struct inventory *inventory = &survey->inventory;
@@ -55,7 +86,7 @@ static void write_json(const struct survey *survey, struct output *output)
     json_begin_object(&json, NULL);
     json_put_text(&json, "format", inventory->format);
     json_put_bool(&json, "complete", !inventory->is_incomplete);
-    json_put_text(&json, "default_metric", survey->vector.metric);
+    json_put_text(&json, "default_metric", survey->vector.metric ? survey->vector.metric : "");
     json_begin_array(&json, "metrics");
     VEC_EACH (metric, &inventory->metrics) {
         json_begin_object(&json, NULL);
@@ -74,6 +105,8 @@ static void write_json(const struct survey *survey, struct output *output)
     json_end_array(&json);
     json_put_whole(&json, "inputs", (int64_t)inventory->run_count);
     health_put_json(&survey->health, "health", &json);
+    if (survey->collectors.list.len)
+        put_system_json(survey, &json);
     json_begin_object(&json, "facts");
     VEC_EACH (fact, &inventory->facts) {
         if (fact->is_number)
@@ -105,6 +138,18 @@ static void add_metric_rows(const struct survey *survey, struct table *table)
     }
 }
 
+static void add_system_rows(const struct survey *survey, struct table *table)
+{
+    struct buffer *cell = add_row(table, "system");
+    amount_print_whole(cell, (int64_t)survey->series_count, "series");
+    buffer_add_text(cell, " at ");
+    amount_print_whole(cell, (int64_t)survey->tick_count, UNIT_COUNT);
+    buffer_printf(cell, " tick%s, and ", number_plural(survey->tick_count));
+    amount_print_whole(cell, (int64_t)survey->setting_count, UNIT_COUNT);
+    buffer_printf(cell, " setting%s; 'scorch system' shows them",
+                  number_plural(survey->setting_count));
+}
+
 static void write_text(const struct survey *survey, struct output *output)
 {
     const struct inventory *inventory = &survey->inventory;
@@ -128,6 +173,8 @@ static void write_text(const struct survey *survey, struct output *output)
         buffer_printf(cell, "%s%s", key == inventory->label_keys.items ? "" : ", ",
                       text_of(survey, *key).ptr);
 
+    if (survey->collectors.list.len)
+        add_system_rows(survey, &table);
     VEC_EACH (fact, &inventory->facts) {
         if (str_is(text_of(survey, fact->key), FACT_DURATION))
             continue;
@@ -147,13 +194,14 @@ static void write_text(const struct survey *survey, struct output *output)
 static struct error *info_run(void *settings, struct invocation *invocation)
 {
     struct info_settings *info = settings;
-    info->load.shows_health = true;
+    info->load.shows_health = info->load.accepts_system_alone = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, info->load.format,
                      &invocation->warnings));
     CLEANUP(str_list_deinit) str_list keys = {0};
     struct run_needs needs = view_needs(&info->load.view, &keys);
     needs.events = view_drops_samples(&info->load.view); // to count those that are left
+    needs.system.parts = SYSTEM_SERIES | SYSTEM_SETTINGS;
 
     CLEANUP(survey_deinit) struct survey survey = {.options = &info->load};
     space_init(&survey.space);

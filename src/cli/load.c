@@ -32,14 +32,21 @@ static struct error *check_has_samples(const struct run *run, const struct load_
     if (options->accepts_wall_time_alone && run_find_fact(run, STR(FACT_WALL_TIME)))
         return NULL;
     const struct sample_table *samples = &run->samples;
-    if (samples->stacks.len || samples->out_of_range)
+    if (samples->stacks.len || samples->out_of_range ||
+        (options->accepts_system_alone && run->system.was_recorded))
         return NULL;
+    if (run->system.was_recorded && !samples->metrics.len)
+        return error_new(
+            ERROR_BAD_INPUT,
+            "no samples: only system metrics were recorded; 'scorch system' shows them");
     if (!run->is_complete)
         return error_new(ERROR_BAD_INPUT,
                          "no samples: it is cut short or damaged before the first");
     if (run->needs.time.is_set)
         return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
     const char *advice = format_named(run->format)->if_empty;
+    if (run->system.was_recorded)
+        advice = "the program may have hardly run; 'scorch system' shows what the machine did";
     return error_new(ERROR_BAD_INPUT, "no samples%s%s", advice ? "; " : "", advice ? advice : "");
 }
 
@@ -276,13 +283,24 @@ static struct error *merge_run(void *context, struct run *run, struct warnings *
     struct merging *merging = context;
     const struct extraction *extraction = &merging->extraction;
     struct run *result = &merging->merger->run;
-    if (!merging->merger->sums && !extraction_changes_runs(extraction)) { // the only input, whole
+    bool is_alone = !merging->merger->sums;
+    bool has_samples = run->samples.stacks.len;
+    if (is_alone && (!extraction_changes_runs(extraction) ||
+                     (!has_samples && run->system.readings.ticks.len))) {
         struct run empty = *result;
         *result = *run;
         *run = empty;
         return NULL;
     }
+    if (!run->samples.metrics.len && run->system.was_recorded)
+        return error_new(ERROR_USAGE, "no tick of its system metrics is in the range of --time");
     TRY(extract_run(run, extraction, merging->merger, warnings));
+    if (is_alone) {
+        result->system = run->system;
+        run->system = (struct system){0};
+    } else {
+        result->system.was_recorded |= run->system.was_recorded;
+    }
     if (!result->samples.stacks.len && !merging->why_empty) {
         bool is_zero = run->samples.stacks.len && !view_drops_samples(extraction->view);
         merging->why_empty = load_explain_emptiness(
@@ -300,10 +318,12 @@ struct error *load_merged(struct invocation *invocation, const struct load_optio
     merger_init(merger, paths->list.len > 1);
     struct run_needs needs = RUN_NEEDS_EVERYTHING;
     needs.time = options->view.time;
+    if (!options->accepts_system_alone)
+        needs.system = (struct system_needs){0};
     struct merging merging = {{&options->view, options->metric, roots_as_frames}, merger};
     struct error *err = load_runs(invocation, options, paths, &needs, merge_run, &merging);
     AUTO_FREE char *why_empty = merging.why_empty;
-    if (!err && !merger->run.samples.stacks.len)
+    if (!err && !merger->run.samples.stacks.len && (why_empty || !options->accepts_system_alone))
         return load_nothing_left_error(paths, why_empty);
     return err;
 }

@@ -13,7 +13,8 @@
 // afterwards. The caller puts the input's name before errors and warnings.
 typedef struct error *run_user(void *context, struct run *run, struct warnings *warnings);
 
-// Reads the inputs, several at once, showing progress. An input without samples is an error.
+// Reads the inputs, several at once, showing progress. An input without samples is an error,
+// unless the options accept it.
 MUST_CHECK struct error *load_runs(struct invocation *invocation,
                                    const struct load_options *options,
                                    const struct path_list *paths, const struct run_needs *needs,
@@ -58,7 +59,8 @@ MUST_CHECK struct error *load_profile_from(struct invocation *invocation,
 void profile_deinit(struct profile *profile);
 
 // Merges what the options keep of the inputs, with all its detail, into a zeroed merger's run. It
-// is an error if nothing is left. For `roots_as_frames`, see struct extraction.
+// is an error if nothing is left. System metrics are kept if the options accept them alone, which
+// they may do only for a single input. For `roots_as_frames`, see struct extraction.
 MUST_CHECK struct error *load_merged(struct invocation *invocation,
                                      const struct load_options *options,
                                      const struct path_list *paths, bool roots_as_frames,

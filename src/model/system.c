@@ -7,6 +7,7 @@ void system_deinit(struct system *system)
     intern_deinit(&system->strings);
     VEC_FREE(&system->measures);
     VEC_FREE(&system->series);
+    VEC_FREE(&system->refusals);
     VEC_FREE(&system->settings);
     VEC_FREE(&system->log);
     history_deinit(&system->history);
@@ -97,7 +98,10 @@ uint32_t system_series(struct system *system, const char *collector, struct str 
 
 void system_set_unavailable(struct system *system, uint32_t series, struct str why)
 {
-    system->series.items[series].unavailable = intern_add(&system->strings, why);
+    uint32_t reason = intern_add(&system->strings, why);
+    if (system->series.items[series].unavailable != reason)
+        VEC_PUSH(&system->refusals, series);
+    system->series.items[series].unavailable = reason;
 }
 
 static void add_to_news(struct system *system, uint32_t id)

@@ -54,6 +54,7 @@ struct system {
     struct intern_table strings;
     VEC(struct measure) measures;
     VEC(struct series) series;
+    id_list refusals; // series, as they were marked unavailable
     VEC(struct setting) settings;
     VEC(struct log_entry) log;
     struct history history;

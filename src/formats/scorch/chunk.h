@@ -18,7 +18,15 @@ enum {
     MOST_PACKED_PER_BYTE = 1 << 15, // a zstd block holds at most 128 KiB, in at least 4 bytes
 };
 
-enum chunk_type { CHUNK_TABLES = 1, CHUNK_SAMPLES, CHUNK_INDEX, CHUNK_END };
+enum chunk_type {
+    CHUNK_TABLES = 1,
+    CHUNK_SAMPLES,
+    CHUNK_INDEX,
+    CHUNK_END,
+    CHUNK_SERIES,
+    CHUNK_TICKS,
+    CHUNK_SETTINGS,
+};
 
 enum chunk_flag {
     CHUNK_REQUIRED = 1 << 0, // a reader that doesn't know the chunk must refuse the file

@@ -86,3 +86,36 @@ enum index_column {
     COLUMN_INDEX_FIRST_TIME,
     COLUMN_INDEX_LAST_TIME,
 };
+
+// In the chunks of system metrics, every column holds varints, or texts with a varint for a size.
+enum series_column {
+    COLUMN_SERIES_HEAD = 1, // the first measure's id, the first series' id, the interval
+    COLUMN_MEASURE_COLLECTOR,
+    COLUMN_MEASURE_NAME,
+    COLUMN_MEASURE_UNIT,
+    COLUMN_MEASURE_HELP,
+    COLUMN_MEASURE_KIND,
+    COLUMN_MEASURE_GOOD,
+    COLUMN_MEASURE_SCALE,
+    COLUMN_SERIES_MEASURE,
+    COLUMN_SERIES_INSTANCE,
+    COLUMN_UNAVAILABLE_SERIES,
+    COLUMN_UNAVAILABLE_REASON,
+    COLUMN_LOG_TIME,
+    COLUMN_LOG_COLLECTOR,
+    COLUMN_LOG_TEXT,
+    SERIES_COLUMN_COUNT, // the next two lists are shorter
+};
+
+enum ticks_column {
+    COLUMN_TICKS_FIRST = 1,
+    COLUMN_TICK_STEP,
+    COLUMN_TICK_SPAN,
+    COLUMN_TICK_ENTRY_COUNT,
+    COLUMN_TICK_ENTRIES,
+    COLUMN_TICK_NUMBERS,
+};
+
+enum settings_column { COLUMN_SETTINGS_COLLECTOR = 1, COLUMN_SETTING_NAME, COLUMN_SETTING_VALUE };
+
+#define LARGEST_SCALE 1e18 // of a measure, so that no sum of values is infinite

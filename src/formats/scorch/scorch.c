@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "formats/format.h"
 #include "formats/scorch/chunk.h"
+#include "formats/scorch/system_reader.h"
 #include "formats/scorch/table_reader.h"
 #include "formats/scorch/writer.h"
 
@@ -12,6 +13,7 @@ struct scorch_reader {
     struct stream *stream;
     struct run *run;
     struct table_reader tables;
+    struct system_reader system;
     uint64_t offset;
     uint64_t first_damage; // where, if the tables count lost bytes
     uint64_t unknown_chunks;
@@ -28,6 +30,7 @@ struct scorch_reader {
 static void scorch_reader_deinit(struct scorch_reader *reader)
 {
     table_reader_deinit(&reader->tables);
+    system_reader_deinit(&reader->system);
     ZSTD_freeDCtx(reader->zstd);
     buffer_deinit(&reader->plain);
     VEC_FREE(&reader->values);
@@ -44,6 +47,7 @@ static void pass_damage(struct scorch_reader *reader, size_t size)
     if (!reader->tables.lost_bytes)
         reader->first_damage = reader->offset;
     table_reader_note_loss(&reader->tables, size);
+    reader->system.may_have_lost = true;
     advance(reader, size);
 }
 
@@ -57,6 +61,14 @@ static struct error *pass_to_next_marker(struct scorch_reader *reader)
     return NULL;
 }
 
+static struct error *count_unpacked(struct scorch_reader *reader, const struct chunk *chunk,
+                                    uint64_t size)
+{
+    reader->unpacked_bytes += size;
+    return limits_check_unpacked(reader->limits, reader->offset + chunk->stored_size,
+                                 reader->unpacked_bytes);
+}
+
 static struct error *unpack(struct scorch_reader *reader, const struct chunk *chunk,
                             struct str *payload)
 {
@@ -65,9 +77,7 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
     if (chunk->plain_size / MOST_PACKED_PER_BYTE > chunk->stored_size)
         return error_new(ERROR_BAD_INPUT, "%u bytes of zstd data can't hold %u", chunk->stored_size,
                          chunk->plain_size);
-    reader->unpacked_bytes += chunk->plain_size;
-    TRY(limits_check_unpacked(reader->limits, reader->offset + chunk->stored_size,
-                              reader->unpacked_bytes));
+    TRY(count_unpacked(reader, chunk, chunk->plain_size));
     if (!reader->zstd)
         reader->zstd = ZSTD_createDCtx();
     if (!reader->zstd)
@@ -162,9 +172,19 @@ static void read_end(struct scorch_reader *reader, struct str payload)
     reader->has_ended = true;
 }
 
+static struct error *read_system(struct scorch_reader *reader, const struct chunk *chunk,
+                                 struct str payload)
+{
+    if (!system_reader_wants(&reader->system, chunk))
+        return NULL;
+    TRY(unpack(reader, chunk, &payload));
+    TRY(count_unpacked(reader, chunk, system_reader_cost(chunk, payload)));
+    return system_reader_add(&reader->system, chunk, payload);
+}
+
 static bool is_known(const struct chunk *chunk)
 {
-    return chunk->type >= CHUNK_TABLES && chunk->type <= CHUNK_END &&
+    return chunk->type >= CHUNK_TABLES && chunk->type <= CHUNK_SETTINGS &&
            !(chunk->flags & ~(CHUNK_REQUIRED | CHUNK_ZSTD));
 }
 
@@ -180,6 +200,8 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     }
     if (chunk->type == CHUNK_INDEX)
         return NULL;
+    if (chunk->type >= CHUNK_SERIES)
+        return read_system(reader, chunk, payload);
     if (chunk->type == CHUNK_SAMPLES && is_out_of_range(reader->run, chunk)) {
         reader->run->samples.out_of_range += chunk->rows;
         return NULL;
@@ -283,10 +305,11 @@ static struct error *scorch_read(struct input *input, const struct read_options 
                                  struct run *run, struct warnings *warnings)
 {
     CLEANUP(scorch_reader_deinit)
-    struct scorch_reader reader = {input->stream, run, .limits = &input->limits};
+    struct scorch_reader reader = {input->stream, run, .system.run = run, .limits = &input->limits};
     table_reader_init(&reader.tables, run);
     TRY(read_file_header(&reader));
     TRY(read_chunks(&reader));
+    system_end_filling(&run->system);
     struct str rest;
     TRY(stream_peek(reader.stream, 1, &rest));
     report(&reader, rest.len, warnings);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "formats/scorch/chunk.h"
+#include "formats/scorch/system_writer.h"
 #include "formats/scorch/table_writer.h"
 
 enum {
@@ -20,6 +21,7 @@ enum {
 struct scorch_writer {
     ZSTD_CCtx *zstd;
     struct table_writer tables;
+    struct system_writer system;
     uint64_t size; // of the file so far
     size_t chunk_rows;
     number_list offsets, types, first_times, last_times; // the index
@@ -187,6 +189,22 @@ static struct error *add_samples(struct scorch_writer *writer, const struct samp
     return add_chunk(writer, chunk, out);
 }
 
+static struct error *add_system(struct scorch_writer *writer, const struct system *system,
+                                struct buffer *out)
+{
+    while (system_writer_settings(&writer->system, system, &writer->payload))
+        TRY(add_chunk(writer, chunk_without_time(CHUNK_SETTINGS, 0), out));
+    if (system_writer_series(&writer->system, system, &writer->payload))
+        TRY(add_chunk(writer, chunk_without_time(CHUNK_SERIES, 0), out));
+    for (size_t done = 0; done < system->readings.ticks.len;) {
+        struct chunk chunk =
+            system_writer_ticks(&writer->system, &system->readings, done, &writer->payload);
+        TRY(add_chunk(writer, chunk, out));
+        done += chunk.rows;
+    }
+    return NULL;
+}
+
 struct error *scorch_writer_add(struct scorch_writer *writer, const struct run *run,
                                 struct buffer *out)
 {
@@ -194,13 +212,13 @@ struct error *scorch_writer_add(struct scorch_writer *writer, const struct run *
     CLEANUP(id_list_deinit) id_list rows = {0};
     run_rows_by_time(run, &rows);
     if (!rows.len)
-        return add_tables(writer, run, out);
+        TRY(add_tables(writer, run, out));
     for (size_t done = 0, count; done < rows.len; done += count) {
         count = claim_rows(writer, run, rows.items + done, rows.len - done);
         TRY(add_tables(writer, run, out));
         TRY(add_samples(writer, &run->samples, rows.items + done, out));
     }
-    return NULL;
+    return add_system(writer, &run->system, out);
 }
 
 struct error *scorch_writer_end(struct scorch_writer *writer, struct buffer *out)

@@ -20,8 +20,8 @@ struct scorch_writer;
 struct scorch_writer *scorch_writer_new(enum scorch_effort effort);
 void scorch_writer_free(struct scorch_writer *writer);
 
-// Adds to `out` the file's next bytes: all the rows that the run holds, and whatever else is new.
-// The run's `start_ns` should be set before its first event is added.
+// Adds to `out` the file's next bytes: all the rows and ticks that the run holds, and whatever else
+// is new. The run's `start_ns` should be set before its first event is added.
 MUST_CHECK struct error *scorch_writer_add(struct scorch_writer *writer, const struct run *run,
                                            struct buffer *out);
 
