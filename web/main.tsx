@@ -1,7 +1,23 @@
 // Where the report's page starts.
 
-import "uplot/dist/uPlot.min.css";
+import "./design/theme.css";
+import "./design/base.css";
+
+import { render } from "preact";
 
 import { loadReport } from "./data/load";
+import { App } from "./shell/app";
 
-void loadReport().then((report) => (document.title = report.title));
+async function start(): Promise<void> {
+  const page = await loadReport().then(
+    (report) => {
+      document.title = report.title;
+      return <App report={report} />;
+    },
+    (error: unknown) => <p class="empty">This report could not be opened: {String(error)}</p>,
+  );
+  document.body.replaceChildren();
+  render(page, document.body);
+}
+
+void start();

@@ -1,0 +1,51 @@
+// Sums samples into equal steps of time.
+
+import type { Metric, Profile } from "../data/report";
+import type { Rows } from "./select";
+
+export interface Activity {
+  readonly running: Float64Array;
+  readonly waiting: Float64Array;
+}
+
+/** Shares `amount` among the bins from `start` to `end`, which may lie outside them or be fractions. */
+export function spread(bins: Float64Array, start: number, end: number, amount: number): void {
+  const perBin = amount / (end - start);
+  const last = Math.min(bins.length, end);
+  for (let bin = Math.max(0, Math.floor(start)); bin < last; bin++) {
+    bins[bin] += perBin * (Math.min(end, bin + 1) - Math.max(start, bin));
+  }
+}
+
+/** By sample: for how many nanoseconds it stands, where the profile says. */
+export function lengthsOf({ samples, metrics }: Profile): Float64Array | null {
+  return samples.lengthMetric === null ? null : metrics[samples.lengthMetric].values;
+}
+
+/**
+ * Steps start at time 0. A sample counts in the step of its time; but a wait, and anything else that
+ * is longer than a step, is shared among the steps that it covers.
+ */
+export function activityOf(
+  profile: Profile,
+  metric: Metric,
+  rows: Rows,
+  stepNs: number,
+  stepCount: number,
+): Activity {
+  const { timeNs, isWaiting, bucketNs, firstTimed } = profile.samples;
+  const lengths = lengthsOf(profile);
+  const running = new Float64Array(stepCount);
+  const waiting = new Float64Array(stepCount);
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i];
+    if (row < firstTimed) continue;
+    const bins = isWaiting[row] ? waiting : running;
+    const start = timeNs[row] / stepNs;
+    const length = Math.max(bucketNs, lengths ? lengths[row] : 0) / stepNs;
+    if (length > (isWaiting[row] ? 1e-6 : 1))
+      spread(bins, start, start + length, metric.values[row]);
+    else bins[Math.min(stepCount - 1, Math.floor(start))] += metric.values[row];
+  }
+  return { running, waiting };
+}

@@ -1,0 +1,121 @@
+// Sorts frames into the few categories that colour can tell apart.
+
+import { FrameFlag, NO_NAME, type Profile } from "../data/report";
+import { indexes } from "./arrays";
+import { memo, memoEach } from "./memo";
+import { weigh } from "./paths";
+
+export const COLOUR_BY = ["module", "package", "kind"] as const;
+export type ColourBy = (typeof COLOUR_BY)[number];
+
+/** A category is below this, or one of the two that follow. */
+export const COLOURED_COUNT = 7;
+export const OTHER = COLOURED_COUNT;
+export const WAITING = COLOURED_COUNT + 1;
+
+export interface Categories {
+  /** By category. */
+  readonly titles: readonly string[];
+  /** By frame. */
+  readonly category: Uint8Array;
+}
+
+/** By category. A frame's is the last that fits it. */
+const KINDS = [
+  { title: "ordinary code", flag: 0 },
+  { title: "kernel", flag: FrameFlag.kernel },
+  { title: "inlined", flag: FrameFlag.inlined },
+  { title: "JIT", flag: FrameFlag.jit },
+  { title: "dynamic dispatch", flag: FrameFlag.dispatch },
+  { title: "garbage collection", flag: FrameFlag.gc },
+];
+
+function kindOf(flags: number): number {
+  // The kernel's own inlining is of less interest than that it is the kernel.
+  if (flags & FrameFlag.kernel) return 1;
+  return Math.max(
+    0,
+    KINDS.findLastIndex(({ flag }) => flags & flag),
+  );
+}
+
+const PACKAGE_PATTERNS = [
+  /^<?&?(\w+)::/, // C++ and Rust: std::sort
+  /^L?([a-z]\w*[./][a-z]\w*)[./](?:\w+[./])*[A-Z][\w$]*[.:]/, // Java: java.util.HashMap.get
+  /^((?:[\w.-]+\/)*[\w-]+)\.(?!(?:part|isra|cold|constprop|lto_priv|llvm)\b)[\w(]/, // Go: net/http.Get
+];
+
+/** What a function's name says of where it belongs; else its file's folder; else "". */
+function packageOf(name: string, file: string): string {
+  for (const pattern of PACKAGE_PATTERNS) {
+    const match = pattern.exec(name.slice(0, 200));
+    if (match) return match[1];
+  }
+  return file.split("/").at(-2) ?? "";
+}
+
+/** By frame: the size of the default metric in the samples that end in it. */
+const frameWeights = memoEach(({ stacks, samples, frames, metrics, defaultMetric }: Profile) => {
+  const { self } = weigh(
+    stacks.parent,
+    samples.stack,
+    metrics[defaultMetric],
+    indexes(samples.count),
+  );
+  const weights = new Float64Array(frames.count);
+  for (let id = 1; id < stacks.count; id++) weights[stacks.frame[id]] += Math.abs(self[id]);
+  return weights;
+});
+
+/** The heaviest groups of the whole run get colours, so that a selection never changes them. */
+function rankGroups(profile: Profile, groupOf: (frame: number) => string): Categories {
+  const { count, flags } = profile.frames;
+  const groups = Array.from({ length: count }, (_, frame) =>
+    flags[frame] & FrameFlag.wait ? "" : groupOf(frame),
+  );
+  const weights = frameWeights(profile);
+  const sums = new Map<string, number>();
+  groups.forEach((group, frame) => sums.set(group, (sums.get(group) ?? 0) + weights[frame]));
+  sums.delete("");
+  const titles = [...sums]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, COLOURED_COUNT)
+    .map(([group]) => group);
+  const categories = new Map(titles.map((title, category) => [title, category]));
+  return { titles, category: Uint8Array.from(groups, (group) => categories.get(group) ?? OTHER) };
+}
+
+export const categoriesOf = memo((profile: Profile, by: ColourBy): Categories => {
+  const { frames, names } = profile;
+  const { titles, category } =
+    by === "kind"
+      ? { titles: KINDS.map(({ title }) => title), category: frames.flags.map(kindOf) }
+      : rankGroups(profile, (frame) =>
+          by === "module"
+            ? names[frames.module[frame]]
+            : packageOf(names[frames.name.function.short[frame]], names[frames.file[frame]]),
+        );
+  frames.flags.forEach((flags, frame) => {
+    if (flags & FrameFlag.wait) category[frame] = WAITING;
+  });
+  return {
+    titles: Object.assign([...titles], { [OTHER]: "other", [WAITING]: "waiting" }),
+    category,
+  };
+});
+
+/** The first way of colouring that tells this profile's frames apart. */
+export const bestColourBy = memoEach((profile: Profile): ColourBy => {
+  const { module, flags } = profile.frames;
+  const modules = new Set(module).add(NO_NAME).size - 1;
+  if (modules > 2) return "module";
+  if (flags.some((bits) => kindOf(bits & ~FrameFlag.inlined))) return "kind";
+  const { category } = categoriesOf(profile, "package");
+  const unplaced = category.filter((id) => id === OTHER).length;
+  return category.includes(1) && unplaced < 0.9 * category.length ? "package" : "kind";
+});
+
+/** Words for all that a frame's flags say: "kernel", "inlined". */
+export function kindsOf(flags: number): string[] {
+  return KINDS.filter(({ flag }) => flags & flag).map(({ title }) => title);
+}

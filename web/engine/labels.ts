@@ -1,0 +1,76 @@
+// Splits samples by the value of a label: by thread, by goroutine, by anything.
+
+import { type Label, NO_VALUE, type Profile } from "../data/report";
+import { groupBy } from "./arrays";
+import { memo, memoEach } from "./memo";
+import type { LabelFilter, Query } from "./query";
+import { type Rows, rowsAtAnyTime } from "./select";
+
+const TITLES = new Map([
+  ["tid", "thread"],
+  ["comm", "thread name"],
+  ["pid", "process"],
+  ["cpu", "CPU"],
+]);
+
+export function labelTitle(key: string): string {
+  return TITLES.get(key) ?? key;
+}
+
+/** The profile's labels, with the one that is most like a thread first. */
+export const labelsOf = memoEach((profile: Profile): readonly Label[] => {
+  const likeness = [/^tid$/, /goroutine|thread|task/i, /^comm$/, /^pid$/, /^/];
+  const rank = (label: Label) => likeness.findIndex((pattern) => pattern.test(label.key));
+  return [...profile.labelSets.labels].sort((a, b) => rank(a) - rank(b));
+});
+
+/** By value: what to call it. A thread's or a process's id comes with its name. */
+export const valueTitles = memo((profile: Profile, label: Label): readonly string[] => {
+  const titles = label.values.slice();
+  const labelled = (key: string) => profile.labelSets.labels.find((other) => other.key === key);
+  const [comm, tid] = [labelled("comm"), labelled("tid")];
+  if (comm && (label.key === "tid" || label.key === "pid")) {
+    // Threads are renamed after they start, so the last name is the telling one.
+    const lastName = new Uint32Array(titles.length);
+    const isOwnName = label.value.map((value, set) =>
+      Number(!tid || tid.values[tid.value[set]] === label.values[value]),
+    );
+    profile.samples.labelSet.forEach((set) => {
+      const value = label.value[set];
+      if (isOwnName[set] || lastName[value] === NO_VALUE) lastName[value] = comm.value[set];
+    });
+    lastName.forEach((name, value) => {
+      if (name !== NO_VALUE) titles[value] = `${comm.values[name]} (${titles[value]})`;
+    });
+  }
+  titles[NO_VALUE] = `no ${labelTitle(label.key)}`;
+  return titles;
+});
+
+export interface Group {
+  /** As in `LabelFilter.values`. */
+  readonly value: string;
+  readonly title: string;
+  readonly rows: Rows;
+}
+
+const withoutKey = memo((filters: readonly LabelFilter[], key: string) =>
+  filters.some((filter) => filter.key === key)
+    ? filters.filter((filter) => filter.key !== key)
+    : filters,
+);
+
+const splitRows = memo((profile: Profile, label: Label, rows: Rows): readonly Group[] => {
+  const { labelSet } = profile.samples;
+  const rowsOf = groupBy(rows, label.values.length, (row) => label.value[labelSet[row]]);
+  const titles = valueTitles(profile, label);
+  return label.values
+    .map((value, id) => ({ value, title: titles[id], rows: rowsOf(id) }))
+    .filter((group) => group.rows.length > 0);
+});
+
+/** Every value that could be selected: the query's time, and its filter on this label, are lifted. */
+export function groupsOf(query: Query, label: Label): readonly Group[] {
+  const rows = rowsAtAnyTime({ ...query, labels: withoutKey(query.labels, label.key) });
+  return splitRows(query.profile, label, rows);
+}

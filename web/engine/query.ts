@@ -1,0 +1,51 @@
+// What the reader has asked to see. Every view answers the same query.
+
+import type { MergeBy, Metric, NameStyle, Profile } from "../data/report";
+
+/** Nanoseconds from the start of the run: `from <= time < to`, as with `--time`. */
+export interface TimeRange {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** Keeps the samples whose label has one of these values. "" stands for lacking the label. */
+export interface LabelFilter {
+  readonly key: string;
+  readonly values: readonly string[];
+}
+
+/** Some code, by its short name at one granularity. */
+export interface Target {
+  readonly by: MergeBy;
+  readonly name: string;
+}
+
+/** As the options of these names. */
+export const TARGET_FILTERS = ["focus", "ignore", "hide"] as const;
+export type TargetFilter = (typeof TARGET_FILTERS)[number];
+
+/** A part that hasn't changed keeps its identity, which is what `memo` goes by. */
+export interface Query extends Readonly<Record<TargetFilter, readonly Target[]>> {
+  readonly profile: Profile;
+  readonly metric: Metric;
+  readonly time: TimeRange | null;
+  readonly labels: readonly LabelFilter[];
+  readonly by: MergeBy;
+  readonly names: NameStyle;
+}
+
+export function hasSamples(profile: Profile): boolean {
+  return profile.samples.count > 0;
+}
+
+export function hasTimes(profile: Profile): boolean {
+  return profile.samples.firstTimed < profile.samples.count;
+}
+
+export function wholeRun(profile: Profile): TimeRange {
+  return { from: 0, to: profile.samples.endNs };
+}
+
+export function lengthOf(range: TimeRange): number {
+  return range.to - range.from;
+}

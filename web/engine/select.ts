@@ -1,0 +1,92 @@
+// Decides which samples a query keeps.
+
+import type { Metric, Profile } from "../data/report";
+import { firstWhere } from "./arrays";
+import { memo } from "./memo";
+import type { LabelFilter, Query, Target, TimeRange } from "./query";
+import { isTargetRoot, markFrames } from "./targets";
+import { markDescendants } from "./tree";
+
+/** Ids in `Samples`, ascending and so in order of time. */
+export type Rows = Uint32Array;
+
+function keptLabelSets(profile: Profile, filters: readonly LabelFilter[]): Uint8Array {
+  const isKept = new Uint8Array(profile.labelSets.count).fill(1);
+  for (const filter of filters) {
+    const label = profile.labelSets.labels.find(({ key }) => key === filter.key);
+    if (!label) return isKept.fill(0);
+    const wanted = new Set(filter.values);
+    label.value.forEach((value, set) => {
+      if (!wanted.has(label.values[value])) isKept[set] = 0;
+    });
+  }
+  return isKept;
+}
+
+/** Returns a test of whether a sample's path holds one of the targets. */
+function holdsAny(profile: Profile, targets: readonly Target[]): (row: number) => boolean {
+  const { stacks, samples, labelSets } = profile;
+  const isTarget = markFrames(profile, targets);
+  const inStack = new Uint8Array(stacks.count);
+  for (let stack = 1; stack < stacks.count; stack++) inStack[stack] = isTarget[stacks.frame[stack]];
+  markDescendants(stacks.parent, inStack);
+  const inRoot = labelSets.roots.map((names) =>
+    names.some((name) => isTargetRoot(profile, targets, name)),
+  );
+  return (row) =>
+    inStack[samples.stack[row]] === 1 || inRoot[labelSets.root[samples.labelSet[row]]];
+}
+
+const filterRows = memo(
+  (
+    profile: Profile,
+    metric: Metric,
+    labels: readonly LabelFilter[],
+    focus: readonly Target[],
+    ignore: readonly Target[],
+  ): Rows => {
+    const { count, labelSet } = profile.samples;
+    const isKept = keptLabelSets(profile, labels);
+    const all = new Uint32Array(count);
+    let length = 0;
+    for (let row = 0; row < count; row++) {
+      if (metric.values[row] !== 0 && isKept[labelSet[row]]) all[length++] = row;
+    }
+    let rows = all.subarray(0, length);
+    for (const target of focus) rows = rows.filter(holdsAny(profile, [target]));
+    if (ignore.length === 0) return rows;
+    const isIgnored = holdsAny(profile, ignore);
+    return rows.filter((row) => !isIgnored(row));
+  },
+);
+
+/** The samples that pass everything but the query's time range. */
+export function rowsAtAnyTime({ profile, metric, labels, focus, ignore }: Query): Rows {
+  return filterRows(profile, metric, labels, focus, ignore);
+}
+
+export function rowsWithin(profile: Profile, rows: Rows, range: TimeRange): Rows {
+  const { timeNs } = profile.samples;
+  const firstFrom = (time: number) => firstWhere(0, rows.length, (i) => timeNs[rows[i]] >= time);
+  return rows.subarray(firstFrom(range.from), firstFrom(range.to));
+}
+
+const rememberedRowsWithin = memo(rowsWithin);
+
+export function selectedRows(query: Query): Rows {
+  const rows = rowsAtAnyTime(query);
+  return query.time ? rememberedRowsWithin(query.profile, rows, query.time) : rows;
+}
+
+export function sumRows(metric: Metric, rows: Rows): number {
+  let sum = 0;
+  for (let i = 0; i < rows.length; i++) sum += metric.values[rows[i]];
+  return sum;
+}
+
+const rememberedSum = memo(sumRows);
+
+/** The `total` of `scorch top --json`. */
+export function selectedTotal(query: Query): number {
+  return rememberedSum(query.metric, selectedRows(query));
+}

@@ -1,0 +1,108 @@
+// Sums over prefix trees. A parent's id is below its child's, so each is a plain loop, whatever the
+// depth. A tree's shape is its `parent` column.
+
+import { memoEach } from "./memo";
+
+/** The node that all others stand on. Its own `parent` and `name` mean nothing. */
+export const ROOT = 0;
+
+export interface NamedTree {
+  readonly parent: Uint32Array;
+  /** By node: in `names`. */
+  readonly name: Uint32Array;
+  readonly names: readonly string[];
+}
+
+/** Each node's value with those of all its descendants. */
+export function sumSubtrees(parent: Uint32Array, self: Float64Array): Float64Array {
+  const total = self.slice();
+  for (let node = parent.length - 1; node > ROOT; node--) total[parent[node]] += total[node];
+  return total;
+}
+
+export const depthsOf = memoEach((parent: Uint32Array) => {
+  const depth = new Uint32Array(parent.length);
+  for (let node = 1; node < parent.length; node++) depth[node] = depth[parent[node]] + 1;
+  return depth;
+});
+
+/** An order of the nodes in which each is followed at once by all its descendants. */
+interface Walk {
+  /** By place in the walk. */
+  readonly node: Uint32Array;
+  /** By node. */
+  readonly place: Uint32Array;
+  /** By node: the number of nodes in its subtree. */
+  readonly size: Uint32Array;
+}
+
+const walkOf = memoEach((parent: Uint32Array): Walk => {
+  const count = parent.length;
+  const size = new Uint32Array(count).fill(1);
+  for (let id = count - 1; id > ROOT; id--) size[parent[id]] += size[id];
+  const node = new Uint32Array(count);
+  const place = new Uint32Array(count);
+  const nextFree = new Uint32Array(count).fill(1);
+  for (let id = 1; id < count; id++) {
+    place[id] = nextFree[parent[id]];
+    nextFree[parent[id]] += size[id];
+    nextFree[id] = place[id] + 1;
+    node[place[id]] = id;
+  }
+  return { node, place, size };
+});
+
+export function childrenOf(parent: Uint32Array, id: number): number[] {
+  const { node, place, size } = walkOf(parent);
+  const children = [];
+  for (let at = place[id] + 1; at < place[id] + size[id]; at += size[node[at]]) {
+    children.push(node[at]);
+  }
+  return children;
+}
+
+/** The node and all its descendants. */
+export function subtreeOf(parent: Uint32Array, id: number): Uint32Array {
+  const { node, place, size } = walkOf(parent);
+  return node.subarray(place[id], place[id] + size[id]);
+}
+
+export const NO_KEY = -1;
+
+/**
+ * Sums the nodes by a key below `keyCount`. A stack counts once in a key's total, however many of
+ * its nodes have that key.
+ */
+export function sumByKey(
+  parent: Uint32Array,
+  values: { readonly self: Float64Array; readonly total: Float64Array },
+  keyCount: number,
+  keyOf: (node: number) => number,
+): { self: Float64Array; total: Float64Array } {
+  const { node, size } = walkOf(parent);
+  const self = new Float64Array(keyCount);
+  const total = new Float64Array(keyCount);
+  const countedUntil = new Uint32Array(keyCount);
+  for (let at = 1; at < node.length; at++) {
+    const id = node[at];
+    const key = keyOf(id);
+    if (key === NO_KEY) continue;
+    self[key] += values.self[id];
+    if (at < countedUntil[key]) continue;
+    total[key] += values.total[id];
+    countedUntil[key] = at + size[id];
+  }
+  return { self, total };
+}
+
+/** Sets the mark of each descendant of a marked node. */
+export function markDescendants(parent: Uint32Array, marks: Uint8Array): Uint8Array {
+  for (let node = 1; node < parent.length; node++) marks[node] |= marks[parent[node]];
+  return marks;
+}
+
+/** Sets the mark of each ancestor of a marked node. */
+export function markAncestors(parent: Uint32Array, marks: Uint8Array): Uint8Array {
+  for (let node = parent.length - 1; node > ROOT; node--) marks[parent[node]] |= marks[node];
+  return marks;
+}

@@ -1,0 +1,93 @@
+// The visible rows of a flame graph, with the outline and tooltip of the box that is pointed at.
+
+import type { ComponentChildren } from "preact";
+import { useCallback, useRef } from "preact/hooks";
+
+import { formatPercent } from "../ui/amount";
+import { Canvas, type Context } from "../ui/canvas";
+import { useHover } from "../ui/hover";
+import { type Point, placeAt, pointOf } from "../ui/point";
+import { type Viewport, visibleRows } from "../ui/scroller";
+import { Figures, Tooltip } from "../ui/tooltip";
+import { cellOf } from "./cursor";
+import type { Box } from "./graph";
+import { type Cell, type Layout, findAt, sumBoxes } from "./layout";
+import { type Look, ROW_HEIGHT, drawBox, drawnWidth, paintOf, setBoxFont, titleOf } from "./paint";
+
+interface Props {
+  readonly layout: Layout;
+  readonly look: Look;
+  readonly viewport: Viewport;
+  readonly isUpward: boolean;
+  /** Where the keyboard is. It goes before the pointer. */
+  readonly cursor: Box | null;
+  readonly whole: number;
+  readonly describe: (box: Box) => ComponentChildren;
+  readonly onPoint: () => void;
+  readonly onPick: (box: Box) => void;
+  readonly onMenu: (box: Box, event: MouseEvent) => void;
+}
+
+function NarrowFigures({ cell, whole }: { cell: Cell; whole: number }) {
+  const share = formatPercent(sumBoxes(cell.narrow ?? []) / whole);
+  const subtitle = `on ${cell.box.name}; zoom in or search to see them`;
+  return <Figures title={titleOf(cell)} subtitle={subtitle} figures={[["together", share]]} />;
+}
+
+export function BoxLayer(props: Props) {
+  const { layout, look, viewport, isUpward, describe } = props;
+  const { width, height, offset } = viewport;
+  const topOf = (depth: number) =>
+    isUpward ? height + offset - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT - offset;
+  const depthAt = (y: number) => Math.floor((offset + (isUpward ? height - y : y)) / ROW_HEIGHT);
+  const cellAt = ({ x, y }: Point) => findAt(layout[depthAt(y)], x);
+
+  const draw = useCallback(
+    (context: Context) => {
+      setBoxFont(context, look.palette);
+      const { first, end } = visibleRows(viewport, ROW_HEIGHT, layout.length);
+      for (let depth = first; depth < end; depth++) {
+        for (const cell of layout[depth]) {
+          drawBox(context, cell, topOf(depth), paintOf(look, cell), titleOf(cell));
+        }
+      }
+    },
+    [layout, look, height, offset, isUpward],
+  );
+
+  const ref = useRef<HTMLDivElement>(null);
+  const [hover, hoverProps] = useHover();
+  const cursor = cellOf(layout, props.cursor);
+  const cell = cursor ?? (hover && cellAt(hover));
+  const top = cell ? topOf(cell.box.depth + (cell.narrow ? 1 : 0)) : 0;
+  const corner = cursor && ref.current?.getBoundingClientRect();
+  const tooltipAt = corner ? { x: corner.x + cursor.x, y: corner.y + top + 8 } : hover?.inWindow;
+
+  const withBox = (act: (box: Box, event: MouseEvent) => void) => (event: MouseEvent) => {
+    const box = cellAt(pointOf(event))?.box;
+    if (box) act(box, event);
+  };
+  return (
+    <div
+      ref={ref}
+      class={cell ? "pointing" : ""}
+      {...hoverProps}
+      onPointerMove={props.onPoint}
+      onClick={withBox(props.onPick)}
+      onContextMenu={withBox(props.onMenu)}
+    >
+      <Canvas width={width} height={height} draw={draw} />
+      {cell && tooltipAt && (
+        <>
+          <div
+            class="outline"
+            style={placeAt(cell.x, top, drawnWidth(cell.width), ROW_HEIGHT - 1)}
+          />
+          <Tooltip at={tooltipAt}>
+            {cell.narrow ? <NarrowFigures cell={cell} whole={props.whole} /> : describe(cell.box)}
+          </Tooltip>
+        </>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,144 @@
+// Shows and changes the one selection that every view follows.
+
+import type { Metric } from "../data/report";
+import { labelTitle, labelsOf, valueTitles } from "../engine/labels";
+import { memoEach } from "../engine/memo";
+import {
+  type LabelFilter,
+  type Query,
+  TARGET_FILTERS,
+  hasSamples,
+  hasTimes,
+} from "../engine/query";
+import { selectedTotal } from "../engine/select";
+import { navigate } from "../state/address";
+import {
+  clearSelection,
+  isNarrowed,
+  removeTarget,
+  selectTime,
+  selectValues,
+} from "../state/selection";
+import { formatCount, formatNumber, formatPercent, formatRange, formatValue } from "../ui/amount";
+import { Select, Switch } from "../ui/controls";
+import { Dropdown } from "../ui/floating";
+import type { ViewProps } from "../views/view";
+import { LabelPicker } from "./label-picker";
+import { TimeField } from "./time-field";
+import { TimeStrip } from "./time-strip";
+
+const wholeTotal = memoEach((metric: Metric) => metric.values.reduce((a, b) => a + b, 0));
+
+function Chip({ term, value, onRemove }: { term: string; value: string; onRemove: () => void }) {
+  return (
+    <li class="chip" title={`${term} ${value}`}>
+      <span class="muted">{term}</span> <span class="clipped">{value}</span>
+      <button class="quiet" aria-label={`Remove ${term} ${value}`} onClick={onRemove} />
+    </li>
+  );
+}
+
+function describeValues({ profile }: Query, { key, values }: LabelFilter): string {
+  const label = labelsOf(profile).find((candidate) => candidate.key === key);
+  if (!label || values.length > 2) return `${formatNumber(values.length)} selected`;
+  const titles = valueTitles(profile, label);
+  return values.map((value) => titles[label.values.indexOf(value)] ?? value).join(", ");
+}
+
+function Chips({ query }: { query: Query }) {
+  return (
+    <ul class="chips" aria-label="Filters">
+      {query.time && (
+        <Chip term="time" value={formatRange(query.time)} onRemove={() => selectTime(null)} />
+      )}
+      {query.labels.map((filter) => (
+        <Chip
+          term={labelTitle(filter.key)}
+          value={describeValues(query, filter)}
+          onRemove={() => selectValues(query, filter.key, [])}
+        />
+      ))}
+      {TARGET_FILTERS.flatMap((filter) =>
+        query[filter].map((target) => (
+          <Chip
+            term={filter}
+            value={target.name}
+            onRemove={() => removeTarget(query, filter, target)}
+          />
+        )),
+      )}
+      {isNarrowed(query) && (
+        <li>
+          <button class="quiet clear" title="Clear the selection (x)" onClick={clearSelection}>
+            Clear
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+function Total({ query }: { query: Query }) {
+  const { metric, profile } = query;
+  const total = selectedTotal(query);
+  const whole = wholeTotal(metric);
+  const share = `, ${formatPercent(total / whole)} of ${formatValue(whole, metric)}`;
+  return (
+    <output aria-label="Selected total">
+      <strong>{formatValue(total, metric)}</strong>
+      <span class="muted">
+        {isNarrowed(query) && total !== whole && share}
+        {profile.inputs.length > 1 && ` in ${formatCount(profile.inputs.length, "run")}`}
+      </span>
+    </output>
+  );
+}
+
+function Pickers({ report, query }: ViewProps) {
+  const { profile, metric } = query;
+  const labels = labelsOf(profile);
+  return (
+    <>
+      {report.profiles.length > 1 && (
+        <Switch
+          label="Side"
+          words={["base", "new"]}
+          value={profile === report.profiles[0] ? "base" : "new"}
+          onChange={(side) => navigate({ side: side === "new" ? null : side, label: null })}
+        />
+      )}
+      {hasSamples(profile) && (
+        <Select
+          label="Metric"
+          words={profile.metrics.map(({ name }) => name)}
+          value={metric.name}
+          onChange={(name) => navigate({ metric: name })}
+        />
+      )}
+      {labels.length > 0 && (
+        <Dropdown title={["tid", "comm"].includes(labels[0].key) ? "Threads" : "Labels"}>
+          {() => <LabelPicker query={query} />}
+        </Dropdown>
+      )}
+      {hasTimes(profile) && (
+        <Dropdown title="Time">{(close) => <TimeField query={query} onDone={close} />}</Dropdown>
+      )}
+    </>
+  );
+}
+
+export function SelectionBar({ report, query, isIgnored }: ViewProps & { isIgnored: boolean }) {
+  const { profile } = query;
+  if (!isNarrowed(query) && (isIgnored || !hasSamples(profile))) return null;
+  return (
+    <section class="selection" aria-label="Selection">
+      <div class="toolbar">
+        {!isIgnored && <Pickers report={report} query={query} />}
+        <Chips query={query} />
+        {isIgnored && <span class="muted">The selection does not apply to this view.</span>}
+        {!isIgnored && hasSamples(profile) && <Total query={query} />}
+      </div>
+      {!isIgnored && hasTimes(profile) && <TimeStrip query={query} />}
+    </section>
+  );
+}

@@ -1,0 +1,48 @@
+// Things to do, as a menu or as buttons.
+
+import "./ui.css";
+
+export interface Action {
+  readonly title: string;
+  readonly hint?: string;
+  /** Its shortcut. */
+  readonly key?: string;
+  readonly run: () => void;
+}
+
+interface MenuProps {
+  readonly title?: string;
+  readonly actions: readonly Action[];
+  readonly onClose: () => void;
+}
+
+export function Menu({ title, actions, onClose }: MenuProps) {
+  const choose = (action: Action) => {
+    onClose();
+    action.run();
+  };
+  return (
+    <div class="menu">
+      {title && <h3 class="clipped">{title}</h3>}
+      {actions.map((action) => (
+        <button class="quiet" title={action.hint} onClick={() => choose(action)}>
+          {action.title}
+          {action.key && <kbd aria-hidden>{action.key}</kbd>}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** The same actions as a row of buttons. */
+export function ActionButtons({ actions }: { actions: readonly Action[] }) {
+  return (
+    <div class="actions">
+      {actions.map(({ title, hint, run }) => (
+        <button title={hint} onClick={run}>
+          {title}
+        </button>
+      ))}
+    </div>
+  );
+}
