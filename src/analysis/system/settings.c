@@ -1,0 +1,77 @@
+#include "analysis/system/settings.h"
+
+#include <math.h>
+
+#include "base/number.h"
+
+// By how much of its value a number may move without anyone having changed it.
+static const struct {
+    const char *name;
+    double share;
+} drifts[] = {
+    {"memory", 0.02}, // the kernel reserves a little more or less at each boot
+    {"kernel.perf_event_max_sample_rate", 1},
+};
+
+static bool has_only_drifted(const struct setting_difference *difference)
+{
+    double before, after;
+    if (!number_parse_real(difference->values[SIDE_BASE], &before) ||
+        !number_parse_real(difference->values[SIDE_NEW], &after))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(drifts); i++)
+        if (str_is(difference->name, drifts[i].name))
+            return fabs(after - before) <= drifts[i].share * fmax(before, after);
+    return false;
+}
+
+void settings_survey_add(struct settings_survey *survey, enum side side,
+                         const struct system *system)
+{
+    struct intern_table *texts = &survey->texts;
+    VEC_EACH (setting, &system->settings) {
+        uint32_t key[] = {intern_add(texts, system_text(system, setting->collector)),
+                          intern_add(texts, system_text(system, setting->name)),
+                          intern_add(texts, system_text(system, setting->value))};
+        uint32_t place = intern_add_array(&survey->keys, key, 2, sizeof *key) - 1;
+        if (place == survey->settings.len)
+            VEC_PUSH(&survey->settings, {key[0], key[1]});
+        struct surveyed_setting *surveyed = &survey->settings.items[place];
+        if (!surveyed->values[side])
+            surveyed->values[side] = key[2];
+
+        struct str sighting = {(const char *)key, sizeof key};
+        if (side == SIDE_BASE)
+            intern_add(&survey->sightings, sighting);
+        else if (!surveyed->is_shared)
+            surveyed->is_shared = intern_find(&survey->sightings, sighting) != NO_ID;
+        VEC_RESIZE(&survey->sides_by_text, intern_count(texts), 0);
+        survey->sides_by_text.items[key[0]] |= side == SIDE_BASE ? 1 : 2;
+    }
+}
+
+void settings_survey_end(struct settings_survey *survey)
+{
+    const struct intern_table *texts = &survey->texts;
+    VEC_EACH (setting, &survey->settings) {
+        struct setting_difference difference = {
+            intern_get(texts, setting->collector),
+            intern_get(texts, setting->name),
+            {intern_get(texts, setting->values[SIDE_BASE]),
+             intern_get(texts, setting->values[SIDE_NEW])},
+        };
+        if (!setting->is_shared && setting->values[SIDE_BASE] != setting->values[SIDE_NEW] &&
+            survey->sides_by_text.items[setting->collector] == 3 && !has_only_drifted(&difference))
+            VEC_PUSH(&survey->differences, difference);
+    }
+}
+
+void settings_survey_deinit(struct settings_survey *survey)
+{
+    VEC_FREE(&survey->differences);
+    intern_deinit(&survey->texts);
+    intern_deinit(&survey->keys);
+    intern_deinit(&survey->sightings);
+    VEC_FREE(&survey->settings);
+    VEC_FREE(&survey->sides_by_text);
+}

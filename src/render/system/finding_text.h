@@ -1,0 +1,14 @@
+// The values of series, and findings, in words.
+#pragma once
+
+#include "analysis/system/findings.h"
+#include "base/buffer.h"
+
+// With about three digits: "12.5%", "1.20 MiB/s", "4,312/s", "0.25 cores". A gap is "-".
+void series_print_value(struct buffer *buffer, double value, struct str unit);
+
+// A sentence with the figures, to follow the rule's headline. It may hold a file's own text.
+void finding_print_evidence(struct buffer *buffer, const struct finding *finding);
+
+// The headline and the evidence.
+void finding_print_message(struct buffer *buffer, const struct finding *finding);
