@@ -150,6 +150,12 @@ struct error *project_run(struct run *run, const struct view *view, struct space
 {
     CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.from = &run->stacks};
     selector_init(&projector.selector, run, view, space);
+    if (run_has_estimated_stacks(run) && !space->has_estimated_stacks) {
+        space->has_estimated_stacks = true;
+        warnings_add(warnings, WARNING_NOTE,
+                     "stacks are an estimate from the costs of calls; only each function's own "
+                     "cost is exact");
+    }
     TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;
     VEC_RESERVE(&projection->rows, samples->stacks.len);

@@ -28,7 +28,11 @@ struct space {
     struct intern_table lineless_spellings;
     id_list name_of_lineless_spelling;
     struct stack_table stacks; // of names
+    bool has_estimated_stacks; // some run had only the costs of calls; see SPACE_ESTIMATE_NOTICE
 };
+
+#define SPACE_ESTIMATE_NOTICE \
+    "Stacks are an estimate from the costs of calls; only each function's own cost is exact."
 
 void space_init(struct space *space);
 void space_deinit(struct space *space);

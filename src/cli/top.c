@@ -71,6 +71,8 @@ static void write_json(const struct ranking_source *source, const listing_list *
     json_put_value(&json, "total", total.value, vector->is_real);
     if (vector->has_counts)
         json_put_whole(&json, "samples", total.count);
+    if (source->space->has_estimated_stacks)
+        json_put_bool(&json, "estimated_stacks", true);
     ranking_put_json(source, &listings->items[0].ranking, "rows", &json);
     VEC_EACH (listing, listings) {
         if (!listing->pattern)
@@ -93,6 +95,8 @@ static void write_text(const struct ranking_source *source, const listing_list *
     ranking_print_sum(&line, source->vector, total.value, total.count);
     styled_print(&output->buffer, buffer_str(&line), STYLE_PLAIN, has_colour);
     buffer_add_char(&output->buffer, '\n');
+    if (source->space->has_estimated_stacks)
+        buffer_add_text(&output->buffer, SPACE_ESTIMATE_NOTICE "\n");
 
     VEC_EACH (listing, listings) {
         buffer_add_char(&output->buffer, '\n');

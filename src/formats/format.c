@@ -6,12 +6,29 @@
 #include "symbols/resolver.h"
 
 extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
-    format_pprof, format_pprof_breakdown, format_perf_script, format_folded, format_jfr;
+    format_pprof, format_pprof_breakdown, format_perf_script, format_folded, format_jfr,
+    format_heaptrack, format_callgrind, format_sample, format_jstack, format_gdb, format_bpftrace,
+    format_dtrace;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
-    &format_scorch,          &format_perf_data, &format_austin_mojo, &format_jfr,    &format_pprof,
-    &format_pprof_breakdown, &format_austin,    &format_perf_script, &format_folded, NULL,
+    &format_scorch,
+    &format_perf_data,
+    &format_austin_mojo,
+    &format_jfr,
+    &format_pprof,
+    &format_pprof_breakdown,
+    &format_austin,
+    &format_heaptrack,
+    &format_callgrind,
+    &format_sample,
+    &format_jstack,
+    &format_gdb,
+    &format_bpftrace,
+    &format_dtrace,
+    &format_perf_script,
+    &format_folded,
+    NULL,
 };
 
 const struct format *format_named(const char *name)

@@ -160,3 +160,60 @@ void skipped_lines_deinit(struct skipped_lines *skipped)
     free(skipped->first);
     *skipped = (struct skipped_lines){0};
 }
+
+struct line_walk {
+    struct text_lines *lines;
+    line_parser *parse;
+    void *context;
+};
+
+static struct error *walk_lines(void *context, void *worker, struct str chunk)
+{
+    struct line_walk *walk = context;
+    while (chunk.len) {
+        struct str line = utf8_without_mark(str_trim_end(str_take_until(&chunk, '\n')));
+        walk->lines->number++;
+        struct error *err = walk->parse(walk->context, line);
+        if (err)
+            return error_at_place("line", walk->lines->number, err);
+    }
+    return NULL;
+}
+
+struct error *text_parse_lines(struct input *input, struct text_lines *lines, line_parser *parse,
+                               void *context)
+{
+    struct line_walk walk = {lines, parse, context};
+    struct text_parser parser = {.context = &walk, .parse = walk_lines};
+    return text_parse(input, 1, &parser, &lines->ends_mid_line);
+}
+
+struct str text_take_line(struct str *head)
+{
+    size_t len = 0;
+    while (len < head->len && head->ptr[len] != '\n' && head->ptr[len] != '\r')
+        len++;
+    struct str line = str_first(*head, len);
+    *head = str_skip(*head, len);
+    *head = str_skip(*head, str_starts_with(*head, "\r\n") ? 2 : head->len > 0);
+    return utf8_without_mark(str_trim_end(line));
+}
+
+uint32_t text_find_metric(const struct run *run, struct str name)
+{
+    for (uint32_t id = 0; id < run->samples.metrics.len; id++)
+        if (str_equal(run_string(run, run->samples.metrics.items[id].name), name))
+            return id;
+    return NO_ID;
+}
+
+struct error *text_add_metric(struct run *run, struct str name, uint32_t *metric)
+{
+    *metric = text_find_metric(run, name);
+    if (*metric != NO_ID)
+        return NULL;
+    if (run->samples.metrics.len == TEXT_MOST_METRICS)
+        return error_new(ERROR_BAD_INPUT, "there are more than %d metrics", TEXT_MOST_METRICS);
+    *metric = run_add_metric(run, name, STR(UNIT_COUNT));
+    return NULL;
+}

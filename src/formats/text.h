@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/input.h"
 #include "base/warnings.h"
+#include "model/run.h"
 
 // A chunk is whole lines, each ending in a line feed; a carriage return before it is left there.
 // Where chunks end depends on the input's bytes alone.
@@ -44,3 +45,35 @@ MUST_CHECK struct error *skipped_lines_report(const struct skipped_lines *skippe
                                               bool read_any_sample, struct warnings *warnings);
 
 void skipped_lines_deinit(struct skipped_lines *skipped);
+
+// For readers that take one line at a time. All zeros is the start.
+struct text_lines {
+    uint64_t number; // of the line at hand
+    struct skipped_lines skipped;
+    bool ends_mid_line; // known once all are read
+};
+
+// Gets each line without white space at its end or a byte order mark.
+typedef struct error *line_parser(void *context, struct str line);
+
+// Adds the line's number to an error.
+MUST_CHECK struct error *text_parse_lines(struct input *input, struct text_lines *lines,
+                                          line_parser *parse, void *context);
+
+static inline void text_skip_line(struct text_lines *lines, struct str line, const char *cause)
+{
+    skipped_lines_add(&lines->skipped, lines->number, line, cause);
+}
+
+// For sniffing: removes and returns the first line of `head`, as text_parse_lines would give it.
+struct str text_take_line(struct str *head);
+
+// For text that names its own metrics. Each takes memory for every row, whether it has values or
+// not.
+enum { TEXT_MOST_METRICS = 32 };
+
+// By its exact name; NO_ID if there is none.
+uint32_t text_find_metric(const struct run *run, struct str name);
+
+// Adds a count of that name, unless there is one.
+MUST_CHECK struct error *text_add_metric(struct run *run, struct str name, uint32_t *metric);

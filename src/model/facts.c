@@ -41,3 +41,9 @@ const struct fact *run_find_fact(const struct run *run, struct str key)
     struct index_probe probe;
     return facts_find(run, intern_find(&run->strings, key), &probe);
 }
+
+bool run_has_estimated_stacks(const struct run *run)
+{
+    const struct fact *method = run_find_fact(run, STR(FACT_CALL_GRAPH));
+    return method && str_is(run_string(run, method->text), CALL_GRAPH_ESTIMATED);
+}

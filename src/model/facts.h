@@ -45,5 +45,8 @@ typedef VEC(struct fact) fact_list;
 void run_set_text_fact(struct run *run, struct str key, struct str text);
 void run_set_number_fact(struct run *run, struct str key, int64_t number, struct str unit);
 
+// Whether its stacks were put together from the costs of calls.
+bool run_has_estimated_stacks(const struct run *run);
+
 // Returns NULL if there is none. The pointer lasts until a fact is next set.
 const struct fact *run_find_fact(const struct run *run, struct str key);

@@ -24,6 +24,7 @@ static void marks_of_a_build_go(void **state)
         {"core[a1b2c3d4e5f6a7b8]::fmt::write", "core::fmt::write"},
         {"A$$Lambda$14/0x0000000800c03000.run", "A$$Lambda.run"},
         {"A$$Lambda$3/1831932724.run", "A$$Lambda.run"},
+        {"A$$Lambda$83+0x00007f78e4007c28.1666447699.run", "A$$Lambda.run"},
         {"A$$Lambda.0x00007f00.apply", "A$$Lambda.apply"},
         {"LambdaForm$MH/0x0000000800c01000.invoke", "LambdaForm$MH/0x....invoke"},
         {"jdk.proxy2.$Proxy31.get", "jdk.proxy2.$Proxy.get"},

@@ -12,6 +12,8 @@ const char *captions_default_title(const struct svg_page *page)
 {
     if (page_is_chart(page))
         return "Flame Chart";
+    if (page->space->has_estimated_stacks)
+        return page->style->is_inverted ? "Icicle Graph (estimated)" : "Flame Graph (estimated)";
     return page->style->is_inverted ? "Icicle Graph" : "Flame Graph";
 }
 
@@ -148,6 +150,8 @@ static void print_omissions(struct buffer *text, const struct svg_page *page,
 void captions_print(struct buffer *text, const struct svg_page *page)
 {
     print_reading(text, page);
+    if (page->space->has_estimated_stacks)
+        buffer_add_text(text, SPACE_ESTIMATE_NOTICE "\n");
     if (page->remark)
         buffer_printf(text, "%s\n", page->remark);
     print_merging(text, page);

@@ -101,6 +101,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     const struct run_set *set = verdict->set;
     json_put_text(json, "method", method_words[verdict->method]);
     json_put_real(json, "alpha", verdict->alpha);
+    if (set->space.has_estimated_stacks)
+        json_put_bool(json, "estimated_stacks", true);
     json_put_text(json, "metric", set->metric);
     json_put_text(json, "unit", set->unit);
     json_begin_object(json, "runs");

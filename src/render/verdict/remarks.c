@@ -197,6 +197,8 @@ void prose_remarks(const struct prose *prose)
     const struct verdict *verdict = prose->verdict;
     if (verdict->lacks_samples)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
+    if (verdict->set->space.has_estimated_stacks)
+        remark(prose, SPACE_ESTIMATE_NOTICE);
     if (verdict->has_too_few_runs)
         return;
     if (verdict->outcome == OUTCOME_UNCHANGED)

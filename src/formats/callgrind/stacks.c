@@ -1,0 +1,258 @@
+// Estimates stacks from a call graph, an event at a time.
+//
+// Functions take turns, callers first. Each has by then been handed its paths, the stacks that lead
+// to it, with weights. It shares its own cost among them, and hands them on along its calls. A call
+// to a function that has had its turn is recursion, and is not followed. There can be exponentially
+// many paths, so light ones join the heaviest that takes the same call.
+#include "base/memory.h"
+#include "formats/callgrind/graph.h"
+
+static const double least_share = 2e-5; // of the total, for a path to be told apart
+// Real files stay far below this. Only calls that claim more than their callers cost reach it.
+enum { MOST_EXTRA_PATHS = 1 << 21 };
+
+struct path {
+    uint32_t stack; // of the callers
+    double weight;  // a cost until the function's turn, and then a share of 1
+    int64_t due;    // what it has yet to get of the function's own cost
+};
+
+typedef VEC(struct path) path_list;
+
+struct function_state {
+    path_list paths;
+    double called;  // the cost of all calls to it
+    double arrived; // of those that have been followed
+    bool is_done;
+};
+
+struct turn {
+    uint32_t rank, function;
+    double readiness;
+};
+
+struct estimate {
+    const struct call_graph *graph;
+    const struct graph_shape *shape;
+    struct run *run;
+    uint32_t metric;
+    const struct event_costs *costs;
+    struct function_state *functions;
+    VEC(struct turn) turns; // a heap, which may have a function several times
+    double least_cost;
+    size_t extra_paths_left;
+    cost_column rests; // by site of the function at hand
+};
+
+// Within a cycle, the function that has heard from most of its callers goes first.
+static bool comes_before(struct turn a, struct turn b)
+{
+    if (a.rank != b.rank)
+        return a.rank < b.rank;
+    return a.readiness != b.readiness ? a.readiness > b.readiness : a.function < b.function;
+}
+
+static void offer_turn(struct estimate *estimate, uint32_t function)
+{
+    const struct function_state *state = &estimate->functions[function];
+    struct turn turn = {estimate->shape->ranks[function], function,
+                        state->called > 0 ? state->arrived / state->called : 1};
+    VEC_PUSH(&estimate->turns, turn);
+    struct turn *heap = estimate->turns.items;
+    size_t at = estimate->turns.len - 1;
+    for (; at && comes_before(turn, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = turn;
+}
+
+static uint32_t take_turn(struct estimate *estimate)
+{
+    struct turn *heap = estimate->turns.items;
+    uint32_t function = heap[0].function;
+    size_t count = --estimate->turns.len, at = 0;
+    struct turn last = heap[count];
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
+        if (!comes_before(heap[child], last))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return function;
+}
+
+// A function that costs more than its calls account for also ran with no caller. Small gaps come
+// from calls that had not returned when the file was written.
+static void start_function(struct estimate *estimate, uint32_t function)
+{
+    struct function_state *state = &estimate->functions[function];
+    double cost = 0;
+    GROUP_EACH (site, &estimate->shape->sites, function)
+        cost += (double)cost_at(&estimate->costs->own, *site);
+    GROUP_EACH (edge, &estimate->shape->calls, function)
+        if (estimate->graph->edges.items[*edge].callee != function)
+            cost += (double)cost_at(&estimate->costs->calls, *edge);
+    if (cost == 0)
+        return;
+    if (cost * 0.99 > state->called) {
+        state->arrived = cost - state->called;
+        state->called = cost;
+        VEC_PUSH(&state->paths, {EMPTY_STACK, state->arrived});
+    }
+    offer_turn(estimate, function);
+}
+
+static int compare_weights(const void *first, const void *second)
+{
+    const struct path *a = first, *b = second;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->stack, b->stack);
+}
+
+// Heaviest first.
+static void weights_to_shares(path_list *paths)
+{
+    if (!paths->len)
+        VEC_PUSH(paths, {EMPTY_STACK, 1});
+    qsort(paths->items, paths->len, sizeof *paths->items, compare_weights);
+    double sum = 0;
+    VEC_EACH (path, paths)
+        sum += path->weight;
+    VEC_EACH (path, paths)
+        path->weight /= sum;
+}
+
+static int64_t part_of(int64_t cost, double share, int64_t at_most)
+{
+    double part = (double)cost * share;
+    return part >= (double)at_most ? at_most : (int64_t)part;
+}
+
+// Returns `amount`.
+static int64_t add_cost(struct estimate *estimate, struct path *path, uint32_t site_id,
+                        int64_t amount)
+{
+    if (!amount)
+        return 0;
+    struct run *run = estimate->run;
+    const struct call_site *site = &estimate->graph->sites.items[site_id];
+    uint32_t stack = stacks_push(&run->stacks, path->stack, site->location);
+    uint32_t labels = estimate->graph->labels.items[site->function];
+    run_add_whole(run, run_add_summed_sample(run, stack, labels), estimate->metric, amount);
+    path->due -= amount;
+    return amount;
+}
+
+// Rounds running sums, so that the parts add up.
+static void set_dues(path_list *paths, int64_t cost)
+{
+    double share = 0;
+    int64_t given = 0;
+    VEC_EACH (path, paths) {
+        share += path->weight;
+        int64_t sum =
+            path == &VEC_LAST(paths) ? cost : part_of(cost, share + 0.5 / (double)cost, cost);
+        path->due = sum - given;
+        given = sum;
+    }
+}
+
+// Each site gives its whole cost and each path gets its whole due: in proportion where that makes
+// a part worth a row, and the rest in whichever pairs come next.
+static void share_own_cost(struct estimate *estimate, uint32_t function, path_list *paths)
+{
+    const struct grouping *sites = &estimate->shape->sites;
+    int64_t own = 0;
+    GROUP_EACH (site, sites, function)
+        own += cost_at(&estimate->costs->own, *site);
+    if (!own)
+        return;
+    set_dues(paths, own);
+    estimate->rests.len = 0;
+    GROUP_EACH (site, sites, function) {
+        int64_t cost = cost_at(&estimate->costs->own, *site), rest = cost;
+        VEC_EACH (path, paths) {
+            if ((double)cost * path->weight < estimate->least_cost)
+                break;
+            rest -=
+                add_cost(estimate, path, *site, part_of(cost, path->weight, MIN(rest, path->due)));
+        }
+        VEC_PUSH(&estimate->rests, rest);
+    }
+    struct path *path = paths->items;
+    int64_t *rest = estimate->rests.items;
+    GROUP_EACH (site, sites, function) {
+        for (; *rest; path += !path->due && *rest)
+            *rest -= add_cost(estimate, path, *site, MIN(*rest, path->due));
+        rest++;
+    }
+}
+
+static void follow_call(struct estimate *estimate, uint32_t edge_id, const path_list *paths)
+{
+    const struct call_edge *edge = &estimate->graph->edges.items[edge_id];
+    struct function_state *callee = &estimate->functions[edge->callee];
+    double cost = (double)cost_at(&estimate->costs->calls, edge_id), rest = cost;
+    if (cost == 0 || callee->is_done)
+        return;
+    struct stack_table *stacks = &estimate->run->stacks;
+    uint32_t location = estimate->graph->sites.items[edge->site].location;
+    for (size_t i = 1; i < paths->len && estimate->extra_paths_left; i++) {
+        double part = cost * paths->items[i].weight;
+        if (part < estimate->least_cost)
+            break;
+        VEC_PUSH(&callee->paths, {stacks_push(stacks, paths->items[i].stack, location), part});
+        rest -= part;
+        estimate->extra_paths_left--;
+    }
+    VEC_PUSH(&callee->paths, {stacks_push(stacks, paths->items[0].stack, location), rest});
+    callee->arrived += cost;
+    offer_turn(estimate, edge->callee);
+}
+
+static void estimate_event(struct estimate *estimate)
+{
+    const struct call_graph *graph = estimate->graph;
+    double total = 0;
+    VEC_EACH (cost, &estimate->costs->own)
+        total += (double)*cost;
+    estimate->least_cost = fmax(total * least_share, 0.5);
+    for (size_t id = 0; id < estimate->costs->calls.len; id++) {
+        const struct call_edge *edge = &graph->edges.items[id];
+        if (edge->callee != graph->sites.items[edge->site].function)
+            estimate->functions[edge->callee].called += (double)estimate->costs->calls.items[id];
+    }
+    for (uint32_t function = 0; function < graph->labels.len; function++)
+        start_function(estimate, function);
+
+    while (estimate->turns.len) {
+        uint32_t function = take_turn(estimate);
+        struct function_state *state = &estimate->functions[function];
+        if (state->is_done)
+            continue;
+        state->is_done = true;
+        weights_to_shares(&state->paths);
+        share_own_cost(estimate, function, &state->paths);
+        GROUP_EACH (edge, &estimate->shape->calls, function)
+            follow_call(estimate, *edge, &state->paths);
+        VEC_FREE(&state->paths);
+    }
+}
+
+void call_graph_add_stacks(const struct call_graph *graph, struct run *run)
+{
+    CLEANUP(graph_shape_deinit) struct graph_shape shape = {0};
+    graph_shape_init(&shape, graph);
+    for (uint32_t metric = 0; metric < graph->events.len; metric++) {
+        AUTO_FREE struct function_state *functions = NEW(struct function_state, graph->labels.len);
+        struct estimate estimate = {graph,
+                                    &shape,
+                                    run,
+                                    metric,
+                                    &graph->events.items[metric],
+                                    functions,
+                                    .extra_paths_left = MOST_EXTRA_PATHS / graph->events.len};
+        estimate_event(&estimate);
+        VEC_FREE(&estimate.turns);
+        VEC_FREE(&estimate.rests);
+    }
+}

@@ -1,0 +1,163 @@
+// DTrace's aggregations by stack() or ustack(): frames such as "libc.so.1`read+0xa", and then a
+// value. Other keys are printed before the frames, or on the value's line.
+#include "base/number.h"
+#include "formats/stack_text/reader.h"
+
+enum { FRAME_INDENT = 8 }; // frames get 14 columns, and keys that are text 2
+
+struct dtrace_reader {
+    struct stack_reader stacks;
+    struct buffer keys;
+    bool has_number; // a number came with no frames before it: a key, if frames follow at once
+    int64_t number;
+    bool is_in_histogram;
+};
+
+static void dtrace_reader_deinit(struct dtrace_reader *reader)
+{
+    stack_reader_deinit(&reader->stacks);
+    buffer_deinit(&reader->keys);
+}
+
+static bool ends_in_number(struct str text, struct str *before, int64_t *number)
+{
+    bool is_number = number_parse_int(str_take_last_word(&text), number);
+    *before = str_trim_end(text);
+    return is_number;
+}
+
+static bool is_surely_frame(struct str text)
+{
+    uint64_t address;
+    return str_find_char(text, '`') || parse_address(text, &address);
+}
+
+// What dtrace says itself, and the line for a probe that fired: "0  64091  :tick-60s".
+static bool is_chatter(struct str text)
+{
+    if (str_starts_with(text, "dtrace:") || str_starts_with(text, "^C") ||
+        str_ends_with(text, "FUNCTION:NAME"))
+        return true;
+    int64_t cpu, probe;
+    return parse_count(str_take_word(&text), &cpu) && parse_count(str_take_word(&text), &probe) &&
+           str_find_char(str_take_word(&text), ':');
+}
+
+static void add_frame(struct dtrace_reader *reader, struct str text)
+{
+    struct text_frame frame = {0};
+    if (str_find_char(text, '`'))
+        frame.module = str_take_until(&text, '`');
+    frame_set_symbol(&frame, text);
+    if (str_is(frame.module, "unix") || str_is(frame.module, "genunix") ||
+        str_is(frame.module, "vmlinux") || str_is(frame.module, "mach_kernel") ||
+        str_is(frame.module, "kernel") || str_starts_with(frame.module, "kernel."))
+        frame.flags |= FRAME_KERNEL;
+    stack_reader_add_frame(&reader->stacks, &frame);
+}
+
+static void add_key(struct dtrace_reader *reader, struct str key)
+{
+    for (struct str word; (word = str_take_word(&key)).len;)
+        buffer_printf(&reader->keys, "%s%.*s", reader->keys.len ? " " : "", STR_ARGS(word));
+}
+
+// As in stackcollapse.pl the keys are a frame, since nothing says what they mean.
+static void end_entry(struct dtrace_reader *reader, int64_t value)
+{
+    if (reader->keys.len)
+        stack_reader_add_frame(&reader->stacks, &(struct text_frame){buffer_str(&reader->keys)});
+    stack_reader_add_sample(&reader->stacks, NO_LABELS, NO_TIME, 0, value);
+    reader->keys.len = 0;
+}
+
+static void settle_number(struct dtrace_reader *reader, bool is_key)
+{
+    if (reader->has_number && is_key)
+        buffer_printf(&reader->keys, "%s%jd", reader->keys.len ? " " : "",
+                      (intmax_t)reader->number);
+    else if (reader->has_number)
+        end_entry(reader, reader->number);
+    reader->has_number = false;
+}
+
+static void drop_entry(struct dtrace_reader *reader, struct str line, const char *cause)
+{
+    // Before the first stack, anything may be a heading.
+    if (reader->stacks.stack_count || reader->stacks.locations.len)
+        text_skip_line(&reader->stacks.lines, line, cause);
+    reader->stacks.locations.len = reader->keys.len = 0;
+}
+
+static struct error *parse_line(void *context, struct str line)
+{
+    struct dtrace_reader *reader = context;
+    struct str text = str_trim_start(line), before;
+    size_t indent = line.len - text.len;
+    bool has_frames = reader->stacks.locations.len > 0;
+    int64_t number;
+    bool has_value = ends_in_number(text, &before, &number);
+    // Frames of JavaScript can end in a line number, but have no padding before it.
+    has_value &= !before.len || str_starts_with(str_between(str_end(before), str_end(text)), "  ");
+    bool is_frame =
+        !has_value && !is_chatter(text) &&
+        (is_surely_frame(text) || (text.len && (indent >= FRAME_INDENT || line.ptr[0] == '\t')));
+    settle_number(reader, is_frame);
+    reader->is_in_histogram &= text.len > 0;
+    if (!text.len || reader->is_in_histogram || is_chatter(text))
+        return NULL;
+    if (str_find(text, "-- Distribution --")) {
+        drop_entry(reader, line, "a histogram is no single value; use count() or sum()");
+        reader->is_in_histogram = true;
+    } else if (is_frame) {
+        add_frame(reader, text);
+    } else if (has_value && has_frames) {
+        add_key(reader, before);
+        end_entry(reader, number);
+    } else if (has_value && !before.len) {
+        reader->has_number = true;
+        reader->number = number;
+    } else if (indent) {
+        add_key(reader, text);
+    } else if (has_frames || reader->stacks.stack_count) {
+        text_skip_line(&reader->stacks.lines, line, "not a frame or a value of DTrace's");
+    }
+    return NULL;
+}
+
+static struct error *dtrace_read(struct input *input, const struct read_options *options,
+                                 struct run *run, struct warnings *warnings)
+{
+    CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{run}};
+    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    settle_number(&reader, false);
+    return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0, warnings);
+}
+
+// Folded text has such frames too, but with a value on the same line.
+static enum match dtrace_sniff(struct str head)
+{
+    bool has_frame = false, has_heading = false;
+    while (head.len) {
+        struct str text = str_trim_start(text_take_line(&head)), before;
+        int64_t value;
+        bool has_value = ends_in_number(text, &before, &value);
+        if (has_frame && has_value && (!before.len || str_find(text, "     ")))
+            return MATCH_CERTAIN;
+        if (has_value && str_find_char(text, ';'))
+            return MATCH_NONE;
+        has_frame |= !has_value && is_surely_frame(text) && !str_starts_with(text, "#") &&
+                     !str_find_char(str_take_until(&(struct str){text.ptr, text.len}, '`'), ' ');
+        has_heading |= str_ends_with(text, "FUNCTION:NAME");
+    }
+    return has_heading ? MATCH_PLAUSIBLE : MATCH_NONE;
+}
+
+const struct format format_dtrace = {
+    .name = "dtrace",
+    .summary = "DTrace's aggregations by stack",
+    .sniff = dtrace_sniff,
+    .read = dtrace_read,
+    .if_empty = "aggregate by stack, as in: profile-97 { @[ustack()] = count(); }",
+};

@@ -1,0 +1,153 @@
+#include "formats/stack_text/reader.h"
+
+#include "base/number.h"
+#include "symbols/demangle.h"
+
+void stack_reader_deinit(struct stack_reader *reader)
+{
+    skipped_lines_deinit(&reader->lines.skipped);
+    VEC_FREE(&reader->locations);
+    buffer_deinit(&reader->name);
+    buffer_deinit(&reader->demangled);
+}
+
+static struct str readable_name(struct stack_reader *reader, struct str symbol)
+{
+    // As an argument list, this would go but leave its space behind.
+    const char *clone = str_find(symbol, " (.llvm.");
+    if (clone)
+        symbol = str_between(symbol.ptr, clone);
+    if (!str_starts_with(symbol, "_Z") && !str_starts_with(symbol, "_R"))
+        return symbol;
+    reader->name.len = 0;
+    buffer_add(&reader->name, symbol);
+    return demangle(buffer_c_str(&reader->name), true, &reader->demangled);
+}
+
+static uint32_t intern_known(struct run *run, struct str text)
+{
+    return text.len ? run_intern(run, text) : 0;
+}
+
+uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *text)
+{
+    struct run *run = reader->run;
+    bool is_symbol = text->function.len && (text->flags & FRAME_SYMBOL);
+    struct frame frame = {
+        .function =
+            intern_known(run, is_symbol ? readable_name(reader, text->function) : text->function),
+        .file = intern_known(run, text->file),
+        .line = text->line,
+        .flags = text->flags,
+    };
+    struct location location = {
+        .frames = run_add_frames(run, &frame, 1),
+        .address =
+            text->address && (run->needs.addresses || !frame.function) ? text->address : NO_ADDRESS,
+    };
+    if (text->module.len)
+        location.module = run_add_module(run, (struct module){run_intern(run, text->module)});
+    return run_add_location(run, location);
+}
+
+void stack_reader_move_inwards(struct stack_reader *reader, size_t count)
+{
+    id_list *locations = &reader->locations;
+    if (!count || count >= locations->len)
+        return;
+    ids_reverse(locations->items, count);
+    ids_reverse(locations->items + count, locations->len - count);
+    ids_reverse(locations->items, locations->len);
+}
+
+uint32_t stack_reader_labels(struct stack_reader *reader, const struct text_thread *thread)
+{
+    struct run *run = reader->run;
+    struct label labels[4];
+    size_t count = 0;
+    if (thread->name.len)
+        labels[count++] =
+            label_of_text(run_intern(run, STR(LABEL_COMM)), run_intern(run, thread->name));
+    if (thread->pid)
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), thread->pid);
+    if (thread->tid)
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread->tid);
+    if (thread->state.len)
+        labels[count++] =
+            label_of_text(run_intern(run, STR(LABEL_STATE)), run_intern(run, thread->state));
+    return run_add_labels(run, labels, count);
+}
+
+void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64_t time_ns,
+                             uint32_t metric, int64_t value)
+{
+    struct run *run = reader->run;
+    id_list *locations = &reader->locations;
+    ids_reverse(locations->items, locations->len);
+    uint32_t stack = stacks_extend(&run->stacks, EMPTY_STACK, locations->items, locations->len);
+    run_add_whole(run, run_add_sample(run, stack, labels, time_ns), metric, value);
+    locations->len = 0;
+    reader->stack_count++;
+}
+
+struct error *stack_reader_finish(struct stack_reader *reader, const struct input *input,
+                                  bool in_a_stack, struct warnings *warnings)
+{
+    if (in_a_stack && !input_is_cut_short(input)) {
+        reader->run->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "line %ju: the file is cut short in the middle of a stack",
+                     (uintmax_t)reader->lines.number);
+    }
+    return skipped_lines_report(&reader->lines.skipped, reader->stack_count > 0, warnings);
+}
+
+bool parse_address(struct str text, uint64_t *address)
+{
+    return str_starts_with(text, "0x") && number_parse_hex(str_skip(text, 2), address);
+}
+
+bool parse_count(struct str text, int64_t *count)
+{
+    return text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, count);
+}
+
+void frame_set_symbol(struct text_frame *frame, struct str text)
+{
+    frame->flags |= FRAME_SYMBOL;
+    if (parse_address(text, &frame->address))
+        return;
+    const char *plus = str_find_last_char(text, '+');
+    struct str offset = plus ? str_between(plus + 1, str_end(text)) : STR("");
+    uint64_t hex;
+    int64_t decimal;
+    bool has_offset = parse_address(offset, &hex) || parse_count(offset, &decimal);
+    frame->function = has_offset ? str_between(text.ptr, plus) : text;
+}
+
+bool frame_set_source(struct text_frame *frame, struct str text)
+{
+    const char *colon = str_find_last_char(text, ':');
+    int64_t line;
+    if (!colon || !parse_count(str_between(colon + 1, str_end(text)), &line) || line > UINT32_MAX)
+        return false;
+    frame->file = str_between(text.ptr, colon);
+    frame->line = (uint32_t)line;
+    return true;
+}
+
+bool find_after(struct str text, const char *marker, struct str *after)
+{
+    const char *at = str_find(text, marker);
+    if (at)
+        *after = str_between(at + strlen(marker), str_end(text));
+    return at != NULL;
+}
+
+const char *find_last(struct str text, const char *wanted)
+{
+    for (size_t at = text.len; at--;)
+        if (text.ptr[at] == wanted[0] && str_starts_with(str_skip(text, at), wanted))
+            return text.ptr + at;
+    return NULL;
+}

@@ -1,0 +1,69 @@
+// What the readers of stacks that were printed for people share: a frame on each line, innermost
+// first, among lines of other kinds.
+#pragma once
+
+#include "formats/format.h"
+#include "formats/text.h"
+
+struct stack_reader {
+    struct run *run;
+    struct text_lines lines;
+    id_list locations; // of the stack at hand, innermost first
+    uint64_t stack_count;
+    struct buffer name, demangled;
+};
+
+// Texts are empty, and the line is 0, where they aren't known.
+struct text_frame {
+    struct str function, module, file;
+    uint32_t line, flags;
+    uint64_t address; // 0 if unknown
+};
+
+// Texts are empty, and ids 0, where they aren't known.
+struct text_thread {
+    struct str name, state;
+    int64_t pid, tid;
+};
+
+void stack_reader_deinit(struct stack_reader *reader);
+
+// Demangles the function if its flags say that it is a symbol.
+uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *frame);
+
+static inline void stack_reader_add_frame(struct stack_reader *reader,
+                                          const struct text_frame *frame)
+{
+    VEC_PUSH(&reader->locations, stack_reader_location(reader, frame));
+}
+
+// Makes the frames from `count` on the inner ones: they were printed after their callers.
+void stack_reader_move_inwards(struct stack_reader *reader, size_t count);
+
+uint32_t stack_reader_labels(struct stack_reader *reader, const struct text_thread *thread);
+
+// Adds the stack at hand as a sample, and starts anew.
+void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64_t time_ns,
+                             uint32_t metric, int64_t value);
+
+// Reports skipped lines, and that the text is cut short if it ends `in_a_stack`.
+MUST_CHECK struct error *stack_reader_finish(struct stack_reader *reader, const struct input *input,
+                                             bool in_a_stack, struct warnings *warnings);
+
+// "0x" and up to 16 digits.
+bool parse_address(struct str text, uint64_t *address);
+
+// Decimal digits alone.
+bool parse_count(struct str text, int64_t *count);
+
+// Takes "function+12", "function+0x1c" or a bare address.
+void frame_set_symbol(struct text_frame *frame, struct str text);
+
+// Takes "file:line". False, and nothing is set, if there is no line.
+bool frame_set_source(struct text_frame *frame, struct str text);
+
+// If `text` has `marker`, sets `after` to what follows the first.
+bool find_after(struct str text, const char *marker, struct str *after);
+
+// The last place of `wanted` in `text`, or NULL.
+const char *find_last(struct str text, const char *wanted);

@@ -1,0 +1,203 @@
+// The report of macOS's sample, and of Activity Monitor: under "Call graph:", an indented tree of
+// lines such as "+ ! 12 read  (in libc.dylib) + 10  [0x7fff2030]  read.c:3". Counts are inclusive.
+#include "base/number.h"
+#include "formats/stack_text/reader.h"
+
+enum { NEWEST_VERSION = 7 };
+
+struct open_node {
+    size_t column;
+    uint32_t stack;
+    int64_t rest; // its count, less those of its children so far
+};
+
+struct sample_reader {
+    struct stack_reader stacks;
+    bool is_in_graph;
+    int64_t pid;
+    uint32_t labels;
+    VEC(struct open_node) path;
+    uint64_t overdrawn; // nodes with less than their children
+};
+
+static void sample_reader_deinit(struct sample_reader *reader)
+{
+    stack_reader_deinit(&reader->stacks);
+    VEC_FREE(&reader->path);
+}
+
+static bool parse_node(struct str line, size_t *column, int64_t *count, struct str *text)
+{
+    *column = 0;
+    while (*column < line.len && str_find_char(STR(" \t+!:|"), line.ptr[*column]))
+        ++*column;
+    *text = str_skip(line, *column);
+    bool has_count = parse_count(str_take_word(text), count);
+    *text = str_trim_start(*text);
+    return has_count && text->len;
+}
+
+// "Thread_1: name", or "Thread_1   DispatchQueue_1: com.apple.main-thread  (serial)".
+static uint32_t labels_of(struct sample_reader *reader, struct str text)
+{
+    struct text_thread thread = {.pid = reader->pid};
+    struct str rest = text;
+    struct str first = str_take_word(&rest), id;
+    if (find_after(first, "Thread_", &id))
+        parse_count(str_take_until(&id, ':'), &thread.tid);
+    if (find_after(text, ": ", &thread.name)) {
+        const char *end = str_find(thread.name, "  ");
+        thread.name = end ? str_between(thread.name.ptr, end) : thread.name;
+    }
+    return stack_reader_labels(&reader->stacks, &thread);
+}
+
+static struct text_frame parse_frame(struct str text)
+{
+    struct text_frame frame = {text, .flags = FRAME_SYMBOL};
+    const char *module = str_find(text, " (in "), *addresses = find_last(text, " [0x");
+    if (addresses) {
+        struct str source = str_between(addresses + 2, str_end(text));
+        struct str list = str_take_until(&source, ']');
+        parse_address(str_take_until(&list, ','), &frame.address);
+        frame_set_source(&frame, str_trim_start(source));
+        text = str_between(text.ptr, addresses);
+    }
+    frame.function =
+        str_trim_end(module && module < str_end(text) ? str_between(text.ptr, module) : text);
+    const char *end = str_find_last_char(text, ')');
+    if (module && end && end > module)
+        frame.module = str_between(module + strlen(" (in "), end);
+    if (str_is(frame.module, "<unknown binary>"))
+        frame.module = STR("");
+    if (str_is(frame.function, "???"))
+        frame.function = STR("");
+    return frame;
+}
+
+static void close_nodes_from(struct sample_reader *reader, size_t column)
+{
+    struct run *run = reader->stacks.run;
+    while (reader->path.len && VEC_LAST(&reader->path).column >= column) {
+        struct open_node node = reader->path.items[--reader->path.len];
+        reader->overdrawn += node.rest < 0;
+        if (node.rest <= 0)
+            continue;
+        run_add_whole(run, run_add_sample(run, node.stack, reader->labels, NO_TIME), 0, node.rest);
+        reader->stacks.stack_count++;
+    }
+}
+
+static void read_node(struct sample_reader *reader, size_t column, int64_t count, struct str text)
+{
+    close_nodes_from(reader, column);
+    if (!reader->path.len && str_starts_with(text, "Thread_")) {
+        reader->labels = labels_of(reader, text);
+        VEC_PUSH(&reader->path, {column, EMPTY_STACK, count});
+        return;
+    }
+    uint32_t parent = EMPTY_STACK;
+    if (reader->path.len) {
+        struct open_node *caller = &VEC_LAST(&reader->path);
+        caller->rest = MAX(caller->rest, -1) - count;
+        parent = caller->stack;
+    }
+    struct text_frame frame = parse_frame(text);
+    uint32_t location = stack_reader_location(&reader->stacks, &frame);
+    VEC_PUSH(&reader->path,
+             {column, stacks_push(&reader->stacks.run->stacks, parent, location), count});
+}
+
+// "rg (pid 64751) every 1 millisecond"
+static void read_title(struct sample_reader *reader, struct str title)
+{
+    struct run *run = reader->stacks.run;
+    const char *end = find_last(title, " (pid ");
+    if (!end)
+        return;
+    run_set_text_fact(run, STR(FACT_COMMAND), str_between(title.ptr, end));
+    struct str rest = str_between(end + strlen(" (pid "), str_end(title));
+    parse_count(str_take_until(&rest, ')'), &reader->pid);
+    int64_t period_ms;
+    if (find_after(rest, "every ", &rest) && parse_count(str_take_word(&rest), &period_ms) &&
+        period_ms < INT32_MAX && str_find(rest, "millisecond"))
+        run_set_number_fact(run, STR(FACT_PERIOD), period_ms * 1000000, STR(UNIT_NANOSECONDS));
+}
+
+static struct error *read_heading(struct sample_reader *reader, struct str text)
+{
+    struct str rest;
+    int64_t version;
+    reader->is_in_graph = str_is(text, "Call graph:");
+    if (find_after(text, "Analysis of sampling ", &rest))
+        read_title(reader, rest);
+    else if (find_after(text, "Report Version:", &rest) && parse_count(str_trim(rest), &version) &&
+             version > NEWEST_VERSION)
+        return error_new(
+            ERROR_BAD_INPUT,
+            "sample's report version %jd is not one that scorch reads, which are up to %d",
+            (intmax_t)version, NEWEST_VERSION);
+    return NULL;
+}
+
+static bool ends_graph(struct str text)
+{
+    return str_starts_with(text, "Total number in stack") ||
+           str_starts_with(text, "Sort by top of stack") ||
+           str_starts_with(text, "Binary Images") || str_starts_with(text, "Analysis of sampling ");
+}
+
+static struct error *parse_line(void *context, struct str line)
+{
+    struct sample_reader *reader = context;
+    struct str text = str_trim_start(line);
+    size_t column;
+    int64_t count;
+    if (!reader->is_in_graph || ends_graph(text)) {
+        close_nodes_from(reader, 0);
+        return read_heading(reader, text);
+    }
+    if (parse_node(line, &column, &count, &text))
+        read_node(reader, column, count, text);
+    else if (line.len)
+        text_skip_line(&reader->stacks.lines, line, "not a line of sample's call graph");
+    return NULL;
+}
+
+static struct error *sample_read(struct input *input, const struct read_options *options,
+                                 struct run *run, struct warnings *warnings)
+{
+    CLEANUP(sample_reader_deinit) struct sample_reader reader = {{run}};
+    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    close_nodes_from(&reader, 0);
+    if (reader.overdrawn)
+        warnings_add(warnings, WARNING_DOUBT,
+                     "the callees of %ju frame%s add up to more than the frame itself",
+                     (uintmax_t)reader.overdrawn, number_plural(reader.overdrawn));
+    return stack_reader_finish(&reader.stacks, input, reader.is_in_graph, warnings);
+}
+
+static enum match sample_sniff(struct str head)
+{
+    for (bool is_in_graph = false; head.len;) {
+        struct str line = str_trim_start(text_take_line(&head)), text;
+        size_t column;
+        int64_t count;
+        if ((str_starts_with(line, "Analysis of sampling ") && str_find(line, " (pid ")) ||
+            (is_in_graph && parse_node(line, &column, &count, &text) &&
+             str_starts_with(text, "Thread_")))
+            return MATCH_CERTAIN;
+        is_in_graph |= str_is(line, "Call graph:");
+    }
+    return MATCH_NONE;
+}
+
+const struct format format_sample = {
+    .name = "sample",
+    .summary = "the report of macOS's sample",
+    .sniff = sample_sniff,
+    .read = sample_read,
+    .if_empty =
+        "the report has nothing under 'Call graph:'; check that the process was still running",
+};
