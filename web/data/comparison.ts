@@ -1,6 +1,7 @@
 // What a comparison found. Amounts are per run, in the verdict's unit.
 
-export type Side = "base" | "new";
+export const SIDES = ["base", "new"] as const;
+export type Side = (typeof SIDES)[number];
 export type BySide<T> = Readonly<Record<Side, T>>;
 
 export interface Comparison {
@@ -82,5 +83,8 @@ export interface Verdict {
   readonly resources: Readonly<Partial<Record<Resource, Estimate>>>;
   readonly changes: readonly Change[];
   readonly untested: readonly Change[];
+  /** One of these is there if functions were tested. */
+  readonly details?: object;
+  readonly hotelling?: object;
   readonly moved: readonly { readonly from: string; readonly to: string; readonly delta: number }[];
 }

@@ -47,11 +47,11 @@ function readVarints(bytes: Uint8Array, note: ColumnNote, column: Column): void 
   let sum = 0;
   for (let row = missing; row < column.length; row++) {
     // The sign is taken from the first byte, since a double may not hold the whole number's last bit.
-    let byte = bytes[at++] ?? 0;
+    let byte = bytes[at++];
     const isNegative = isSigned && (byte & 1) === 1;
     let number = isSigned ? (byte & 0x7f) >> 1 : byte & 0x7f;
     for (let weight = isSigned ? 64 : 128; byte >= 0x80; weight *= 128) {
-      byte = bytes[at++] ?? 0;
+      byte = bytes[at++];
       number += (byte & 0x7f) * weight;
     }
     if (isNegative) number = -number - 1;
@@ -60,15 +60,18 @@ function readVarints(bytes: Uint8Array, note: ColumnNote, column: Column): void 
   }
 }
 
+/** Browsers are little-endian, as the planes' order is. */
+function readDoubles(bytes: Uint8Array, { offset, count }: ColumnNote, column: Column): void {
+  const target = new Uint8Array(column.buffer);
+  for (let plane = 0, at = offset; plane < 8; plane++) {
+    for (let row = 0; row < count; row++) target[8 * row + plane] = bytes[at++];
+  }
+}
+
 function readColumn(bytes: Uint8Array, note: ColumnNote): Column {
   const column = new COLUMN_TYPES[note.column](note.count);
   column.fill(NaN, 0, note.missing);
-  if (note.coding === "doubles") {
-    const view = new DataView(bytes.buffer, bytes.byteOffset + note.offset);
-    for (let row = 0; row < note.count; row++) column[row] = view.getFloat64(8 * row, true);
-  } else {
-    readVarints(bytes, note, column);
-  }
+  (note.coding === "doubles" ? readDoubles : readVarints)(bytes, note, column);
   return column;
 }
 

@@ -1,7 +1,5 @@
 #include "render/report/data.h"
 
-#include <endian.h>
-
 #include "base/compress.h"
 
 struct column_note {
@@ -99,10 +97,10 @@ void report_data_put_values(struct report_data *data, const char *key, const val
 {
     if (is_real) {
         put_note(data, key, (struct column_note){"f64", "doubles", values->len});
-        VEC_EACH (value, values) {
-            uint64_t bits = htole64((uint64_t)value->whole);
-            buffer_add_bytes(&data->columns, &bits, sizeof bits);
-        }
+        // All first bytes, then all second ones, and so on: like bytes together pack far better.
+        for (unsigned shift = 0; shift < 64; shift += 8)
+            VEC_EACH (value, values)
+                buffer_add_char(&data->columns, (char)((uint64_t)value->whole >> shift));
         return;
     }
     int64_t factor = common_factor(values);

@@ -1,0 +1,98 @@
+// Estimates with their intervals and runs.
+
+import type { ComponentChildren } from "preact";
+
+import { formatChange } from "../../ui/amount";
+import "./comparison.css";
+import { type EstimateRow, formatMean } from "./estimates";
+import { type Interval, IntervalPlot, RunLegend, RunPlot, formatInterval, scaleOf } from "./plots";
+
+function intervalOf({ estimate: { delta, ci }, whole }: EstimateRow): Interval {
+  const share = (amount: number) => (whole === 0 ? 0 : amount / whole);
+  const [low, high] = ci.map((end) => (end === null ? null : share(end)));
+  return { low, middle: share(delta), high };
+}
+
+interface RowProps {
+  readonly row: EstimateRow;
+  readonly title: ComponentChildren;
+  readonly place: (share: number) => number;
+}
+
+function Row({ row, title, place }: RowProps) {
+  const { estimate, unit, doubt } = row;
+  const interval = intervalOf(row);
+  const direction = !estimate.significant ? "muted" : estimate.delta > 0 ? "worse" : "better";
+  return (
+    <tr>
+      <th scope="row">
+        <div class="clipped name" title={row.title}>
+          {title}
+        </div>
+        <div class="clipped muted small" title={row.detail}>
+          {row.detail}
+        </div>
+      </th>
+      <td class="number">{formatMean(estimate.base, unit)}</td>
+      <td class="number">{formatMean(estimate.new, unit)}</td>
+      <td class="number">
+        <strong class={direction}>{formatChange(interval.middle)}</strong>
+      </td>
+      <td class={direction}>
+        <IntervalPlot interval={interval} place={place} />
+      </td>
+      <td class="muted small">
+        <div class="clipped">{formatInterval(interval)}</div>
+        {doubt}
+      </td>
+      <td>
+        <RunPlot runs={row.runs} unit={unit} />
+      </td>
+    </tr>
+  );
+}
+
+interface Props {
+  readonly rows: readonly EstimateRow[];
+  readonly subject: string;
+  readonly changeHeading: string;
+  /** In percent. */
+  readonly confidence: number;
+  /** Where a row's title leads. */
+  readonly linkOf?: (row: EstimateRow) => string;
+}
+
+export function EstimateTable({ rows, subject, changeHeading, confidence, linkOf }: Props) {
+  const place = scaleOf(rows.map(intervalOf));
+  const isTested = rows.some(({ estimate }) => estimate.p !== null);
+  return (
+    <table class="plain-table ruled estimates">
+      <colgroup>
+        {["subject", "mean", "mean", "change", "interval", "ends", "dots"].map((name) => (
+          <col class={name} />
+        ))}
+      </colgroup>
+      <thead>
+        <tr>
+          <th>{subject}</th>
+          <th class="number">Base</th>
+          <th class="number">New</th>
+          <th class="number">{changeHeading}</th>
+          <th colSpan={2}>{isTested && `${confidence}% interval`}</th>
+          <th>
+            <RunLegend />
+          </th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <Row
+            row={row}
+            title={linkOf ? <a href={linkOf(row)}>{row.title}</a> : row.title}
+            place={place}
+          />
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,63 @@
+// A comparison's totals and causes, as rows of one shape.
+
+import type { BySide, Comparison, Estimate, Total } from "../../data/comparison";
+import { formatAmount } from "../../ui/amount";
+
+export interface EstimateRow {
+  readonly title: string;
+  readonly detail: string;
+  readonly estimate: Estimate;
+  readonly unit: string;
+  /** What the change is given as a share of. */
+  readonly whole: number;
+  /** Why it doesn't count, or not yet; else "". */
+  readonly doubt: string;
+  readonly runs: BySide<readonly number[]>;
+}
+
+const RESOURCES = {
+  wall: { title: "Wall time", unit: "nanoseconds" },
+  cpu: { title: "CPU time", unit: "nanoseconds" },
+  peak_memory: { title: "Peak memory", unit: "bytes" },
+};
+
+/** Means of counts have more digits than anyone can use. */
+export function formatMean(amount: number, unit: string): string {
+  return formatAmount(Math.abs(amount) >= 100 ? Math.round(amount) : +amount.toPrecision(3), unit);
+}
+
+function doubtOf({ verdict }: Comparison, estimate: Estimate, stated = ""): string {
+  if (estimate.p === null) return "untested";
+  const mayBeDrift = estimate.significant && !verdict.interleaved && !estimate.beyond_drift;
+  return mayBeDrift ? "could be drift" : stated;
+}
+
+function totalRow(comparison: Comparison, { key, doubt, runs }: Total): EstimateRow {
+  const { verdict } = comparison;
+  const estimate = (key === "total" ? verdict.total : verdict.resources[key]) as Estimate;
+  const kind =
+    key === "total"
+      ? { title: `Total ${verdict.metric} in the profile`, unit: verdict.unit }
+      : RESOURCES[key];
+  const detail = key === "total" && verdict.normalized ? "every run is scaled to this" : "";
+  const whole = estimate.base;
+  return { ...kind, detail, estimate, whole, runs, doubt: doubtOf(comparison, estimate, doubt) };
+}
+
+export function totalRows(comparison: Comparison): EstimateRow[] {
+  return comparison.totals.map((total) => totalRow(comparison, total));
+}
+
+export function causeRows(comparison: Comparison): EstimateRow[] {
+  const { changes, untested, total, unit } = comparison.verdict;
+  const estimates = changes.length > 0 ? changes : untested;
+  return comparison.causes.map((cause, i) => ({
+    title: cause.function,
+    detail: `${cause.scope}, via ${cause.path}`,
+    estimate: estimates[i],
+    unit,
+    whole: total.base,
+    doubt: doubtOf(comparison, estimates[i]),
+    runs: cause.runs,
+  }));
+}

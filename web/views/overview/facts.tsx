@@ -1,0 +1,121 @@
+// What ran: the main figures, and all else that the inputs state.
+
+import type { Fact, Metric, Profile, Report } from "../../data/report";
+import { hasSamples, hasTimes } from "../../engine/query";
+import { baseName } from "../../engine/text";
+import { formatAmount, formatDuration, formatNumber } from "../../ui/amount";
+import { Section, capitalized } from "../document";
+
+type Entry = readonly [term: string, value: string];
+
+const MAIN_FACTS = new Map([
+  ["wall-time", "Wall time"],
+  ["cpu-time", "CPU time"],
+  ["peak-memory", "Peak memory"],
+]);
+const METRIC_TITLES = new Map([
+  ["cpu", "CPU time, sampled"],
+  ["wall", "Time of all threads"],
+  ["off-cpu", "Waiting, all threads"],
+]);
+/** These are told in other ways, or are of use to scorch alone. */
+const UNLISTED_FACTS = ["duration", "aliases", "interleaved", "samples-lost", "period-type"];
+const METRICS_SHOWN = 4;
+const INPUTS_NAMED = 3;
+
+const valueOf = (fact: Fact) => ("text" in fact ? fact.text : formatAmount(fact.number, fact.unit));
+const factOf = (profile: Profile, key: string) => profile.facts.find((fact) => fact.key === key);
+
+function countValues(profile: Profile, key: string): number {
+  const label = profile.labelSets.labels.find((candidate) => candidate.key === key);
+  return label ? label.values.length - 1 : 0;
+}
+
+function mainFigures(profile: Profile): Entry[] {
+  const figures: Entry[] = [];
+  if (!factOf(profile, "wall-time") && hasTimes(profile)) {
+    figures.push(["Length", formatDuration(profile.samples.endNs)]);
+  }
+  for (const [key, title] of MAIN_FACTS) {
+    const fact = factOf(profile, key);
+    if (fact) figures.push([title, valueOf(fact)]);
+  }
+  // The clocks above say more than the sums of samples do.
+  const isTold = ({ name }: Metric) => factOf(profile, `${name}-time`) !== undefined;
+  const metrics = hasSamples(profile) ? profile.metrics.filter((metric) => !isTold(metric)) : [];
+  for (const { name, unit, values } of metrics.slice(0, METRICS_SHOWN)) {
+    const total = values.reduce((sum, value) => sum + value, 0);
+    figures.push([METRIC_TITLES.get(name) ?? titleOf(name), formatAmount(total, unit)]);
+  }
+  const threads = countValues(profile, "tid");
+  return threads > 1 ? [...figures, ["Threads", formatNumber(threads)]] : figures;
+}
+
+export function MainFigures({ profile }: { profile: Profile }) {
+  const figures = mainFigures(profile);
+  if (figures.length === 0) return null;
+  return (
+    <dl class="tiles" aria-label="Main figures">
+      {figures.map(([term, value]) => (
+        <div>
+          <dt class="muted clipped">{term}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function describeInputs({ inputs }: Profile): string {
+  const names = inputs.map(baseName);
+  if (names.length <= INPUTS_NAMED) return names.join(", ");
+  return `${formatNumber(names.length)} files, ${names[0]} to ${names.at(-1)}`;
+}
+
+function titleOf(key: string): string {
+  return capitalized(key.replaceAll("-", " "));
+}
+
+function entryOf(profile: Profile, fact: Fact): Entry {
+  if (fact.key !== "period") return [titleOf(fact.key), valueOf(fact)];
+  const kind = factOf(profile, "period-type");
+  return ["A sample every", kind ? `${valueOf(fact)} of ${valueOf(kind)}` : valueOf(fact)];
+}
+
+function details(profile: Profile): Map<string, string> {
+  const isListed = (fact: Fact) =>
+    !MAIN_FACTS.has(fact.key) && !UNLISTED_FACTS.includes(fact.key) && valueOf(fact) !== "";
+  return new Map([
+    ...profile.facts.filter(isListed).map((fact) => entryOf(profile, fact)),
+    [profile.inputs.length > 1 ? "Inputs" : "Input", describeInputs(profile)],
+    ["Format", profile.format],
+  ]);
+}
+
+/** A comparison's sides stand side by side where they differ. */
+export function Details({ report }: { report: Report }) {
+  const sides = report.profiles.map(details);
+  const terms = [...new Set(sides.flatMap((side) => [...side.keys()]))];
+  const row = (term: string, values: readonly string[]) => (
+    <tr>
+      <th scope="row" class="muted wraps">
+        {term}
+      </th>
+      {values.map((value) => (
+        <td class="wraps" colSpan={sides.length / values.length}>
+          {value}
+        </td>
+      ))}
+    </tr>
+  );
+  return (
+    <Section title="What ran" remark={sides.length > 1 ? "base, and new where it differs" : ""}>
+      <table class="plain-table details">
+        <tbody>
+          {terms.map((term) => row(term, [...new Set(sides.map((side) => side.get(term) ?? "–"))]))}
+          {report.filters.length > 0 && row("Filters", [report.filters.join(" ")])}
+        </tbody>
+      </table>
+    </Section>
+  );
+}

@@ -1,0 +1,125 @@
+// Graphs on one time axis, with one cursor. Dragging over any of them sets the page's selection.
+
+import type { ComponentChildren } from "preact";
+import { useContext, useMemo, useRef, useState } from "preact/hooks";
+
+import { SIDES } from "../../data/comparison";
+import type { System } from "../../data/system";
+import { type TimeRange, lengthOf } from "../../engine/query";
+import { baseName, matcherOf } from "../../engine/text";
+import { type Changes, navigate } from "../../state/address";
+import { printRange } from "../../state/time-range";
+import { formatDuration, formatMoment } from "../../ui/amount";
+import { useSize } from "../../ui/size";
+import { TimeAxis, type TimeScale } from "../../ui/time-axis";
+import type { ViewProps } from "../view";
+import { type Board, CursorContext, Graph } from "./graph";
+import { type Pair, instancesOf } from "./series";
+
+function wholeTime({ runs }: System): TimeRange {
+  return { from: 0, to: Math.max(1, ...runs.map(({ slots }) => slots.endNs.at(-1) ?? 0)) };
+}
+
+/** The samples to show are those of the very run that was dragged over. */
+function selectionOf({ report }: ViewProps, range: TimeRange | null, side: number): Changes {
+  const { inputs, labelSets } = report.profiles[side];
+  const changes: Changes = { time: printRange(range) };
+  if (range && report.profiles.length > 1) changes.side = side === 0 ? "base" : null;
+  if (inputs.length > 1 && labelSets.labels.some(({ key }) => key === "input")) {
+    changes.label = range && `input:${inputs[report.system?.runs[side].input ?? 0]}`;
+  }
+  return changes;
+}
+
+function CursorTime({ scale }: { scale: TimeScale }) {
+  const cursor = useContext(CursorContext);
+  if (cursor === null) return <>Means of the whole run</>;
+  return <>At {formatMoment(cursor, lengthOf(scale) / Math.max(1, scale.width), scale.to)}</>;
+}
+
+function describeRun({ report }: ViewProps, system: System, side: number): string {
+  const { inputs } = report.profiles[side];
+  const { input, ticksPerSlot, slots } = system.runs[side];
+  const step = formatDuration(slots.endNs[1] - slots.startNs[1]);
+  return [
+    inputs.length > 1 && `${baseName(inputs[input])}, one of ${inputs.length} runs`,
+    ticksPerSlot > 1 && `each step joins ${step}; the pale band keeps its extremes`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+interface Props extends ViewProps {
+  readonly system: System;
+  readonly pairs: readonly Pair[];
+  readonly search: string;
+  readonly isZoomed: boolean;
+}
+
+/** A search finds measures by name or help, and failing that some of their instances. */
+function useFound(pairs: readonly Pair[], search: string) {
+  return useMemo(() => {
+    const matches = matcherOf(search);
+    const byCollector = new Map<string, { pair: Pair; filter: typeof matches | null }[]>();
+    for (const pair of pairs) {
+      const isNamed = [pair.name, pair.help, `${pair.collector} ${pair.name}`].some(matches);
+      if (!isNamed && !instancesOf(pair).some(matches)) continue;
+      const group = byCollector.get(pair.collector) ?? [];
+      group.push({ pair, filter: isNamed ? null : matches });
+      byCollector.set(pair.collector, group);
+    }
+    return [...byCollector];
+  }, [pairs, search]);
+}
+
+/** Holds the cursor, so that moving it draws only what shows it. */
+function WithCursor({ children }: { children: (onHover: Board["onHover"]) => ComponentChildren }) {
+  const [cursor, setCursor] = useState<number | null>(null);
+  const content = useMemo(() => children(setCursor), [children]);
+  return <CursorContext.Provider value={cursor}>{content}</CursorContext.Provider>;
+}
+
+export function Graphs(props: Props) {
+  const { system, query, isZoomed } = props;
+  const axisRef = useRef<HTMLDivElement>(null);
+  const { width } = useSize(axisRef);
+  const scale = { ...((isZoomed && query.time) || wholeTime(system)), width };
+  const groups = useFound(props.pairs, props.search);
+  const board = {
+    runs: system.runs,
+    scale,
+    selection: isZoomed ? null : query.time,
+    onSelect: (range: TimeRange | null, side: number) => navigate(selectionOf(props, range, side)),
+  };
+  return (
+    <WithCursor>
+      {(onHover) => (
+        <div class="board" style={{ "--runs": system.runs.length }}>
+          <div class="board-row board-head small">
+            <span class="muted">
+              <CursorTime scale={scale} />
+            </span>
+            {system.runs.map((_, side) => (
+              <div ref={side === 0 ? axisRef : undefined} class="board-axis">
+                <div class="clipped">
+                  {system.runs.length > 1 && <strong>{SIDES[side]} </strong>}
+                  <span class="muted">{describeRun(props, system, side)}</span>
+                </div>
+                <TimeAxis scale={scale} />
+              </div>
+            ))}
+          </div>
+          {groups.map(([collector, graphs]) => (
+            <section key={collector} aria-label={collector}>
+              <h2>{collector}</h2>
+              {graphs.map(({ pair, filter }) => (
+                <Graph key={pair} board={{ ...board, onHover }} pair={pair} filter={filter} />
+              ))}
+            </section>
+          ))}
+          {groups.length === 0 && <p class="empty">No series to show.</p>}
+        </div>
+      )}
+    </WithCursor>
+  );
+}
