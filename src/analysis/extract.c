@@ -7,6 +7,8 @@ struct extractor {
     struct space space;
     struct selector selector;
     struct merger *merger;
+    bool spells;
+    id_list by_spelled_frame; // locations of the result; NO_ID until first used
     id_list path, depths, locations;
 };
 
@@ -14,6 +16,7 @@ static void extractor_deinit(struct extractor *extractor)
 {
     selector_deinit(&extractor->selector);
     space_deinit(&extractor->space);
+    VEC_FREE(&extractor->by_spelled_frame);
     VEC_FREE(&extractor->path);
     VEC_FREE(&extractor->depths);
     VEC_FREE(&extractor->locations);
@@ -21,14 +24,14 @@ static void extractor_deinit(struct extractor *extractor)
 
 static bool adds_root_frames(const struct extraction *extraction)
 {
-    return extraction->roots_as_frames && extraction->view->root;
+    return extraction->style != EXTRACT_AS_IS && extraction->view->root;
 }
 
 static bool changes_stacks(const struct extraction *extraction)
 {
     const struct view *view = extraction->view;
     return view->hide.len || view->show_from.len || view->fold_recursion ||
-           adds_root_frames(extraction);
+           adds_root_frames(extraction) || extraction->style == EXTRACT_SPELLED;
 }
 
 bool extraction_changes_runs(const struct extraction *extraction)
@@ -59,6 +62,46 @@ static uint32_t take_location(struct extractor *extractor, size_t *at)
     return merger_location(extractor->merger, location);
 }
 
+static uint32_t add_spelled_location(struct extractor *extractor, struct spelled_frame spelled)
+{
+    const struct run *run = extractor->selector.speller.run;
+    struct run *result = &extractor->merger->run;
+    struct location location = run->code.locations.items[spelled.location];
+    struct str module = run_string(run, run->code.modules.items[location.module].path);
+    struct frame_list frames = run_frames(run, location.frames);
+    struct frame own = frames.len ? frames.items[spelled.depth]
+                                  : (struct frame){.flags = module_path_flags(module)};
+    struct frame frame = {run_intern(result, space_name(&extractor->space, spelled.name)),
+                          .flags = own.flags & ~(uint32_t)FRAME_SYMBOL};
+    if (source_is_known(run_string(run, own.file), own.line, module))
+        frame.file = run_intern(result, run_string(run, own.file));
+    frame.line = own.line;
+    frame.start_line = own.start_line;
+    frame.column = own.column;
+    location.module = extractor->merger->modules.items[location.module];
+    location.frames = run_add_frames(result, &frame, 1);
+    return run_add_location(result, location);
+}
+
+static uint32_t take_spelled_frame(struct extractor *extractor, size_t *at)
+{
+    const struct speller *speller = &extractor->selector.speller;
+    uint32_t id = extractor->path.items[(*at)++];
+    if (id >= extractor->by_spelled_frame.len)
+        VEC_RESIZE(&extractor->by_spelled_frame, speller->frames.len, 0xff);
+    uint32_t *location = &extractor->by_spelled_frame.items[id];
+    if (*location == NO_ID)
+        *location = add_spelled_location(extractor, speller->frames.items[id]);
+    return *location;
+}
+
+static void add_named_frame(struct extractor *extractor, struct str name)
+{
+    struct run *result = &extractor->merger->run;
+    VEC_PUSH(&extractor->locations,
+             run_add_frame_location(result, (struct frame){run_intern(result, name)}));
+}
+
 static uint32_t stack_of_path(struct extractor *extractor, bool with_roots)
 {
     struct run *result = &extractor->merger->run;
@@ -67,16 +110,16 @@ static uint32_t stack_of_path(struct extractor *extractor, bool with_roots)
         const struct spelled_frame *frame =
             &extractor->selector.speller.frames.items[extractor->path.items[at]];
         if (frame->location != NO_ID) {
-            VEC_PUSH(&extractor->locations, take_location(extractor, &at));
+            VEC_PUSH(&extractor->locations,
+                     (extractor->spells ? take_spelled_frame : take_location)(extractor, &at));
             continue;
         }
         at++;
-        if (!with_roots)
-            continue;
-        uint32_t name = run_intern(result, space_name(&extractor->space, frame->name));
-        VEC_PUSH(&extractor->locations,
-                 run_add_frame_location(result, (struct frame){.function = name}));
+        if (with_roots)
+            add_named_frame(extractor, space_name(&extractor->space, frame->name));
     }
+    if (extractor->spells && !extractor->locations.len) // other tools would count it as idle
+        add_named_frame(extractor, STR(NAME_OF_EMPTY_STACK));
     return stacks_extend(&result->stacks, EMPTY_STACK, extractor->locations.items,
                          extractor->locations.len);
 }
@@ -106,7 +149,8 @@ struct error *extract_run(const struct run *run, const struct extraction *extrac
     set_default_root(&merger->run, extraction);
     note_missing_roots(run, extraction->view, warnings);
 
-    CLEANUP(extractor_deinit) struct extractor extractor = {.merger = merger};
+    CLEANUP(extractor_deinit)
+    struct extractor extractor = {.merger = merger, .spells = extraction->style == EXTRACT_SPELLED};
     space_init(&extractor.space);
     selector_init(&extractor.selector, run, extraction->view, &extractor.space);
     bool rebuilds = changes_stacks(extraction);

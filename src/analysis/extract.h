@@ -4,10 +4,16 @@
 #include "analysis/view.h"
 #include "model/merge.h"
 
+enum extraction_style {
+    EXTRACT_AS_IS,      // the view's root becomes the result's default
+    EXTRACT_WITH_ROOTS, // the view's root becomes frames
+    EXTRACT_SPELLED,    // so too, and each frame is a location, named as the view spells it
+};
+
 struct extraction {
-    const struct view *view; // of which only the choice of samples and frames counts, not spelling
-    const char *metric;      // the only one to keep, or NULL for all
-    bool roots_as_frames;    // otherwise the view's root becomes the result's default
+    const struct view *view;
+    const char *metric; // the only one to keep, or NULL for all
+    enum extraction_style style;
 };
 
 // Whether the result would differ from the run.

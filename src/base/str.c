@@ -45,6 +45,14 @@ struct str str_take_until(struct str *rest, char separator)
     return taken;
 }
 
+bool str_list_has(struct str list, struct str item)
+{
+    while (list.len)
+        if (str_equal(str_take_until(&list, ','), item))
+            return true;
+    return false;
+}
+
 struct str str_take_word(struct str *rest)
 {
     struct str text = str_trim_start(*rest);

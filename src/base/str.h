@@ -122,6 +122,9 @@ const char *str_find_last_char(struct str text, char wanted);
 // Removes and returns what comes before the first `separator`, or else everything.
 struct str str_take_until(struct str *rest, char separator);
 
+// Whether `item` is one of those that `list` joins with commas.
+bool str_list_has(struct str list, struct str item);
+
 // Removes and returns the first, or the last, run of characters other than white space.
 struct str str_take_word(struct str *rest);
 struct str str_take_last_word(struct str *rest);

@@ -2,6 +2,7 @@
 
 #include "cli/load.h"
 #include "cli/target.h"
+#include "formats/omissions.h"
 #include "render/folded.h"
 
 struct convert_settings {
@@ -9,37 +10,19 @@ struct convert_settings {
     struct target target;
 };
 
-static bool is_root(const struct run *run, const struct view *view, struct str key)
-{
-    struct str roots = view->root ? str_of(view->root) : run_string(run, run->default_root);
-    while (roots.len)
-        if (str_equal(str_take_until(&roots, ','), key))
-            return true;
-    return false;
-}
-
-static void add_item(struct buffer *list, const char *kind, const char *name)
-{
-    buffer_printf(list, "%s%s%s", list->len ? ", " : "", kind, name);
-}
-
 static void note_what_folding_loses(const struct run *run, const struct load_options *options,
                                     uint32_t metric, struct warnings *warnings)
 {
-    CLEANUP(buffer_deinit) struct buffer lost = {0};
+    struct omissions omissions = {run};
     if (run->samples.event_count)
-        add_item(&lost, "times", "");
-    bool keeps_both = !options->metric && run_find_metric(run, STR("before")) != NO_ID;
-    for (uint32_t id = 0; id < run->samples.metrics.len; id++)
-        if (id != metric && !keeps_both && !options->metric)
-            add_item(&lost, "metric ", run_string(run, run->samples.metrics.items[id].name).ptr);
-    VEC_EACH (label, &run->labels.keys)
-        if (!is_root(run, &options->view, run_string(run, label->key)))
-            add_item(&lost, "label ", run_string(run, label->key).ptr);
+        omissions_add(&omissions, "times");
+    if (!options->metric)
+        omissions_add_metrics(&omissions, metric, run_find_metric(run, STR("before")));
+    const char *root = options->view.root;
+    omissions_add_labels(&omissions, root ? str_of(root) : run_string(run, run->default_root));
     if (run->system.was_recorded)
-        add_item(&lost, "system metrics", "");
-    if (lost.len)
-        warnings_add(warnings, WARNING_NOTE, "folded text leaves out: %s", buffer_c_str(&lost));
+        omissions_add(&omissions, "system metrics");
+    omissions_end(&omissions, "folded text", warnings);
 }
 
 static struct error *convert_to_folded(struct load_options *options, struct invocation *invocation)
@@ -56,28 +39,37 @@ static struct error *convert_to_folded(struct load_options *options, struct invo
     return output_commit(&output);
 }
 
-// The other formats keep frames as they are, and leave their spelling to whoever reads them.
-static const char *spelling_option(const struct view *view)
+// scorch and pprof keep frames as they are, and leave their spelling to whoever reads them. No
+// format but folded text has its threads as frames, or its stacks upside down.
+static const char *refused_option(const struct view *view, const struct format *format)
 {
     const struct {
         bool is_given;
         const char *name;
+        bool spells_code;
     } options[] = {
-        {view->by != BY_FUNCTION, "by"},
-        {view->names != NAMES_SHORT, "names"},
+        {view->by != BY_FUNCTION, "by", true},
+        {view->names != NAMES_SHORT, "names", true},
         {view->merge_threads, "merge-threads"},
         {view->reverse, "reverse"},
         {view->with_pid, "pid"},
         {view->with_tid, "tid"},
-        {view->mark_kernel, "kernel"},
-        {view->mark_jit, "jit"},
-        {view->unknown_addresses, "addrs"},
-        {view->source_lines, "srcline"},
+        {view->mark_kernel, "kernel", true},
+        {view->mark_jit, "jit", true},
+        {view->unknown_addresses, "addrs", true},
+        {view->source_lines, "srcline", true},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i].is_given)
+        if (options[i].is_given && !(options[i].spells_code && format->spells_frames))
             return options[i].name;
     return NULL;
+}
+
+static enum extraction_style style_for(const struct format *format)
+{
+    if (format->spells_frames)
+        return EXTRACT_SPELLED;
+    return !strcmp(format->name, "scorch") ? EXTRACT_AS_IS : EXTRACT_WITH_ROOTS;
 }
 
 static struct error *convert_run(void *context, struct invocation *invocation)
@@ -87,7 +79,7 @@ static struct error *convert_run(void *context, struct invocation *invocation)
     TRY(target_choose(target, invocation->common.output));
     if (target_is_folded(target))
         return convert_to_folded(&settings->load, invocation);
-    const char *option = spelling_option(&settings->load.view);
+    const char *option = refused_option(&settings->load.view, target->format);
     if (option)
         return error_new(ERROR_USAGE,
                          "--%s is for folded text; give it to the command that reads the %s file",
@@ -99,7 +91,7 @@ static struct error *convert_run(void *context, struct invocation *invocation)
     CLEANUP(merger_deinit) struct merger merger = {0};
     bool is_own = !strcmp(target->format->name, "scorch");
     settings->load.accepts_system_alone = is_own && paths.list.len == 1;
-    TRY(load_merged(invocation, &settings->load, &paths, !is_own, &merger));
+    TRY(load_merged(invocation, &settings->load, &paths, style_for(target->format), &merger));
     if (merger.run.system.was_recorded && !settings->load.accepts_system_alone)
         warnings_add(&invocation->warnings, WARNING_NOTE, "%s leaves out the system metrics",
                      is_own ? "merging several runs" : target->format->name);
@@ -111,12 +103,15 @@ const struct command command_convert = {
     .summary = "merge and filter profiles, and write another format",
     .usage = "[OPTION...] [FILE...] -o OUT",
     .description = "Merges the inputs, keeps what the options choose, and writes the format that "
-                   "OUT's name ends in: .scorch, .pprof, .pb.gz or .folded. .scorch keeps "
-                   "everything, in the least space; what another format can't hold is named in a "
-                   "note. If anything fails, an existing OUT stays as it was.",
+                   "OUT's name ends in: .scorch, .pprof, .pb.gz, .folded, .speedscope.json, "
+                   ".firefox.json, .csv or .jsonl. .scorch keeps everything, in the least space; "
+                   "what another format can't hold is named in a note. If anything fails, an "
+                   "existing OUT stays as it was.",
     .examples = "scorch convert perf.txt -o run.scorch\n"
                 "scorch convert profiles/ -o merged.pb.gz\n"
-                "scorch convert run.scorch --time 2s:3s --variant label -o slow.pprof\n",
+                "scorch convert run.scorch --time 2s:3s --variant label -o slow.pprof\n"
+                "scorch convert run.scorch -o run.speedscope.json\n"
+                "scorch convert run.scorch --by line -o samples.csv\n",
     .settings_size = sizeof(struct convert_settings),
     .options =
         (const struct option_use[]){

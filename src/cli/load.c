@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "analysis/extract.h"
 #include "analysis/health.h"
 #include "analysis/project.h"
 #include "analysis/select.h"
@@ -312,7 +311,7 @@ static struct error *merge_run(void *context, struct run *run, struct warnings *
 }
 
 struct error *load_merged(struct invocation *invocation, const struct load_options *options,
-                          const struct path_list *paths, bool roots_as_frames,
+                          const struct path_list *paths, enum extraction_style style,
                           struct merger *merger)
 {
     merger_init(merger, paths->list.len > 1);
@@ -320,7 +319,7 @@ struct error *load_merged(struct invocation *invocation, const struct load_optio
     needs.time = options->view.time;
     if (!options->accepts_system_alone)
         needs.system = (struct system_needs){0};
-    struct merging merging = {{&options->view, options->metric, roots_as_frames}, merger};
+    struct merging merging = {{&options->view, options->metric, style}, merger};
     struct error *err = load_runs(invocation, options, paths, &needs, merge_run, &merging);
     AUTO_FREE char *why_empty = merging.why_empty;
     if (!err && !merger->run.samples.stacks.len && (why_empty || !options->accepts_system_alone))

@@ -1,6 +1,7 @@
 // From the inputs on a command line to runs, and to the profile that is their sum.
 #pragma once
 
+#include "analysis/extract.h"
 #include "analysis/space.h"
 #include "analysis/vector.h"
 #include "cli/command.h"
@@ -60,8 +61,8 @@ void profile_deinit(struct profile *profile);
 
 // Merges what the options keep of the inputs, with all its detail, into a zeroed merger's run. It
 // is an error if nothing is left. System metrics are kept if the options accept them alone, which
-// they may do only for a single input. For `roots_as_frames`, see struct extraction.
+// they may do only for a single input.
 MUST_CHECK struct error *load_merged(struct invocation *invocation,
                                      const struct load_options *options,
-                                     const struct path_list *paths, bool roots_as_frames,
+                                     const struct path_list *paths, enum extraction_style style,
                                      struct merger *merger);

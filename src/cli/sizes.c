@@ -32,7 +32,7 @@ static struct error *measure_file(struct invocation *invocation, const struct lo
 {
     struct path_list alone = {{&path, 1, 1}};
     CLEANUP(merger_deinit) struct merger merger = {0};
-    TRY(load_merged(invocation, options, &alone, false, &merger));
+    TRY(load_merged(invocation, options, &alone, EXTRACT_AS_IS, &merger));
     *file = (struct measured_file){input_name(path), merger.run.samples.event_count};
     if (!file->events)
         warnings_add(

@@ -2,21 +2,17 @@
 
 #include "formats/pprof/write.h"
 
-static bool is_writable(const struct format *format)
-{
-    return format->write || format->endings;
-}
-
 static struct error *set_format(const struct option_spec *spec, void *field, const char *text)
 {
     struct target *target = field;
-    target->format = format_named(text);
-    if (target->format && is_writable(target->format))
-        return NULL;
     CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (const struct format *const *format = formats; *format; format++)
-        if (is_writable(*format))
-            buffer_printf(&names, "%s%s", names.len ? ", " : "", (*format)->name);
+    for (const struct format *const *format = written_formats; *format; format++) {
+        if (!strcmp((*format)->name, text)) {
+            target->format = *format;
+            return NULL;
+        }
+        buffer_printf(&names, "%s%s", names.len ? ", " : "", (*format)->name);
+    }
     return error_new(ERROR_USAGE, "'%s' is not one of the formats that scorch writes: %s", text,
                      buffer_c_str(&names));
 }
@@ -45,7 +41,8 @@ static struct error *set_kept_labels(const struct option_spec *spec, void *field
 
 static const struct option_spec target_options[] = {
     {"to", "FORMAT", set_format, 0,
-     "write scorch, pprof, pprof-breakdown or folded, whatever the output is called"},
+     "write scorch, pprof, pprof-breakdown, folded, speedscope, firefox, csv or jsonl, whatever "
+     "the output is called"},
     {"variant", "KIND", set_variant, 0,
      "how pprof keeps single events: plain (summed; default), label or breakdown",
      .words = pprof_variant_words},
@@ -61,7 +58,7 @@ const struct option_group target_option_group = {"The output's format", target_o
 static struct error *format_by_ending(const char *path, const struct format **found)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};
-    for (const struct format *const *format = formats; *format; format++) {
+    for (const struct format *const *format = written_formats; *format; format++) {
         for (struct str rest = str_of((*format)->endings ? (*format)->endings : ""); rest.len;) {
             buffer_add_text(&known, known.len ? ", " : "");
             size_t start = known.len;

@@ -8,7 +8,7 @@
 extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
     format_pprof, format_pprof_breakdown, format_perf_script, format_folded, format_jfr,
     format_heaptrack, format_callgrind, format_sample, format_jstack, format_gdb, format_bpftrace,
-    format_dtrace;
+    format_dtrace, format_speedscope, format_firefox, format_csv, format_jsonl;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
@@ -29,6 +29,11 @@ const struct format *const formats[] = {
     &format_perf_script,
     &format_folded,
     NULL,
+};
+
+const struct format *const written_formats[] = {
+    &format_scorch,  &format_pprof, &format_pprof_breakdown, &format_folded, &format_speedscope,
+    &format_firefox, &format_csv,   &format_jsonl,           NULL,
 };
 
 const struct format *format_named(const char *name)

@@ -47,11 +47,15 @@ struct format {
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct run *run, const struct write_options *options,
                            struct output *output, struct warnings *warnings);
+    // Whether it is for tools that show names as they are. Then each location of the run to write
+    // has one frame, which is named as scorch would show it.
+    bool spells_frames;
     const char *endings; // of the names of outputs in this format, joined by spaces; may be NULL
 };
 
-// Ends with NULL.
+// Those that scorch reads, and those that it writes. Each ends with NULL.
 extern const struct format *const formats[];
+extern const struct format *const written_formats[];
 
 // Returns NULL if there is none.
 const struct format *format_named(const char *name);

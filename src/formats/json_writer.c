@@ -2,10 +2,21 @@
 
 #include "base/utf8.h"
 
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
+}
+
 static void add_quoted(struct buffer *out, struct str text)
 {
     buffer_add_char(out, '"');
     while (text.len) {
+        size_t plain = 0;
+        while (plain < text.len && is_plain(text.ptr[plain]))
+            plain++;
+        buffer_add(out, str_first(text, plain));
+        if (!(text = str_skip(text, plain)).len)
+            break;
         uint32_t character = utf8_take(&text);
         bool is_barred_from_xml = character == 0xfffe || character == 0xffff;
         if (character == '"' || character == '\\')
@@ -104,5 +115,10 @@ void json_put_bool(struct json_writer *json, const char *key, bool truth)
 
 void json_put_null(struct json_writer *json, const char *key)
 {
-    buffer_add_text(json_begin_value(json, key), "null");
+    json_put_literal(json, key, "null");
+}
+
+void json_put_literal(struct json_writer *json, const char *key, const char *valid_json)
+{
+    buffer_add_text(json_begin_value(json, key), valid_json);
 }

@@ -26,3 +26,4 @@ void json_put_real(struct json_writer *json, const char *key, double number); //
 void json_put_value(struct json_writer *json, const char *key, union value value, bool is_real);
 void json_put_bool(struct json_writer *json, const char *key, bool truth);
 void json_put_null(struct json_writer *json, const char *key);
+void json_put_literal(struct json_writer *json, const char *key, const char *valid_json);

@@ -19,10 +19,7 @@ static bool run_needs_key(const struct run *run, struct str key)
     for (size_t i = 0; i < run->needs.label_count; i++)
         if (str_equal(run->needs.labels[i], key))
             return true;
-    for (struct str roots = run_string(run, run->default_root); roots.len;)
-        if (str_equal(str_take_until(&roots, ','), key))
-            return true;
-    return false;
+    return str_list_has(run_string(run, run->default_root), key);
 }
 
 static const struct label_key *key_find(const struct label_tables *tables, uint32_t key,

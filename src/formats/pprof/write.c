@@ -56,22 +56,14 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
     VEC_FREE(&writer->label_sets);
 }
 
-static bool list_has(struct str list, struct str key)
-{
-    while (list.len)
-        if (str_equal(str_take_until(&list, ','), key))
-            return true;
-    return false;
-}
-
 // A label such as a trace id is nearly unique to its event, and keeping it would sum nothing.
 static bool survives_summing(const struct pprof_writer *writer, struct str key)
 {
     struct str kept = str_of(writer->options->kept_labels ? writer->options->kept_labels : "");
-    return list_has(STR(LABEL_COMM "," LABEL_PID "," LABEL_TID "," LABEL_CPU "," LABEL_STATE),
-                    key) ||
-           list_has(run_string(writer->run, writer->run->default_root), key) ||
-           list_has(kept, key) || str_is(kept, "all");
+    return str_list_has(STR(LABEL_COMM "," LABEL_PID "," LABEL_TID "," LABEL_CPU "," LABEL_STATE),
+                        key) ||
+           str_list_has(run_string(writer->run, writer->run->default_root), key) ||
+           str_list_has(kept, key) || str_is(kept, "all");
 }
 
 static struct split_labels split_labels(struct pprof_writer *writer, uint32_t set, bool is_summed)

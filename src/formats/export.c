@@ -1,0 +1,94 @@
+#include "formats/export.h"
+
+static bool has_value(const struct run *run, uint32_t metric, size_t row)
+{
+    if (metric == NO_ID)
+        return false;
+    const struct metric *column = &run->samples.metrics.items[metric];
+    return !value_is_zero(metric_value(column, row), column->is_real);
+}
+
+// Returns the place in `threads` of the one that a label set names.
+static uint32_t find_or_add_thread(const struct run *run, uint32_t set, struct intern_table *keys,
+                                   export_thread_list *threads)
+{
+    const struct label *labels[] = {run_find_label(run, set, STR(LABEL_COMM)),
+                                    run_find_label(run, set, STR(LABEL_PID)),
+                                    run_find_label(run, set, STR(LABEL_TID))};
+    struct label key[COUNT_OF(labels)] = {0};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (labels[i])
+            key[i] = *labels[i];
+    uint32_t place = intern_add_array(keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (place == threads->len)
+        VEC_PUSH(threads, {labels[0], labels[1], labels[2]});
+    return place;
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const id_list *a = &((const struct export_thread *)first)->rows;
+    const id_list *b = &((const struct export_thread *)second)->rows;
+    return a->len != b->len ? COMPARE(b->len, a->len) : COMPARE(a->items[0], b->items[0]);
+}
+
+void export_threads(const struct run *run, uint32_t metric, uint32_t other,
+                    export_thread_list *threads)
+{
+    CLEANUP(intern_deinit) struct intern_table keys = {0};
+    CLEANUP(id_list_deinit) id_list by_set = {0};
+    VEC_RESIZE(&by_set, intern_count(&run->labels.sets), 0xff);
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    run_rows_by_time(run, &rows);
+    VEC_EACH (row, &rows) {
+        if (!has_value(run, metric, *row) && !has_value(run, other, *row))
+            continue;
+        uint32_t set = run->samples.label_sets.items[*row];
+        if (by_set.items[set] == NO_ID)
+            by_set.items[set] = find_or_add_thread(run, set, &keys, threads);
+        VEC_PUSH(&threads->items[by_set.items[set]].rows, *row);
+    }
+    if (threads->len)
+        qsort(threads->items, threads->len, sizeof *threads->items, compare_threads);
+    else
+        VEC_PUSH(threads, {0}); // viewers open no file without one
+}
+
+void export_threads_deinit(export_thread_list *threads)
+{
+    VEC_EACH (thread, threads)
+        VEC_FREE(&thread->rows);
+    VEC_FREE(threads);
+}
+
+struct frame export_frame(const struct run *run, uint32_t location)
+{
+    struct frame_list frames = run_frames(run, run->code.locations.items[location].frames);
+    return frames.len ? frames.items[0] : (struct frame){0};
+}
+
+void export_stacks_init(struct export_stacks *stacks, const struct run *run,
+                        const id_list *item_by_location)
+{
+    stacks_init(&stacks->table);
+    VEC_RESIZE(&stacks->by_stack, run->stacks.nodes.len, 0);
+    uint32_t *ids = stacks->by_stack.items;
+    for (size_t id = EMPTY_STACK + 1; id < stacks->by_stack.len; id++) {
+        struct stack_node node = run->stacks.nodes.items[id];
+        ids[id] = stacks_push(&stacks->table, ids[node.parent], item_by_location->items[node.item]);
+    }
+}
+
+void export_stacks_deinit(struct export_stacks *stacks)
+{
+    stacks_deinit(&stacks->table);
+    VEC_FREE(&stacks->by_stack);
+}
+
+int64_t export_time(const struct run *run, size_t row)
+{
+    int64_t time_ns = samples_time(&run->samples, row);
+    if (time_ns == NO_TIME || __builtin_sub_overflow(time_ns, run->samples.start_ns, &time_ns))
+        return NO_TIME;
+    return time_ns;
+}

@@ -1,0 +1,35 @@
+// What the writers for other tools share. Their runs are spelled: see `spells_frames` in format.h.
+#pragma once
+
+#include "model/run.h"
+
+#define THREAD_LABELS LABEL_COMM "," LABEL_PID "," LABEL_TID
+
+struct export_thread {
+    const struct label *comm, *pid, *tid; // each may be NULL
+    id_list rows;                         // by time, after those that have none
+};
+
+typedef VEC(struct export_thread) export_thread_list;
+
+// Sorts the rows in which `metric` or `other`, which may be NO_ID, isn't zero into threads. The one
+// with the most rows comes first.
+void export_threads(const struct run *run, uint32_t metric, uint32_t other,
+                    export_thread_list *threads);
+void export_threads_deinit(export_thread_list *threads);
+
+// The one frame of a location; all zeros if it has none.
+struct frame export_frame(const struct run *run, uint32_t location);
+
+// The run's stacks with other items than locations, so that those that then look alike are one.
+struct export_stacks {
+    struct stack_table table;
+    id_list by_stack; // of the run
+};
+
+void export_stacks_init(struct export_stacks *stacks, const struct run *run,
+                        const id_list *item_by_location);
+void export_stacks_deinit(struct export_stacks *stacks);
+
+// Nanoseconds since the start of the run, or NO_TIME.
+int64_t export_time(const struct run *run, size_t row);

@@ -1,0 +1,315 @@
+// One row for each sample, as CSV or JSON Lines, for SQL engines, notebooks and spreadsheets.
+
+#include <ctype.h>
+
+#include "base/utf8.h"
+#include "formats/csv_field.h"
+#include "formats/export.h"
+#include "formats/format.h"
+#include "formats/json_writer.h"
+#include "formats/omissions.h"
+
+// These come first in `names`, to keep theirs whatever the labels and metrics are called.
+enum column { COLUMN_TIME, COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE, COLUMN_MODULE, COLUMN_STACK };
+
+static const char *const fixed_names[] = {"time_ns", "function", "file", "line", "module", "stack"};
+
+struct row_writer {
+    const struct run *run;
+    struct buffer *out;
+    bool is_json;
+    struct json_writer json;
+    bool has_cell;             // in the current line of CSV
+    struct intern_table taken; // the columns' names in lower case, as SQL compares them
+    struct arena arena;
+    VEC(const char *) names; // the fixed ones, the metrics', then the labels'
+
+    // Scratch.
+    struct buffer text, valid;
+    id_list locations;
+};
+
+static void row_writer_deinit(struct row_writer *writer)
+{
+    intern_deinit(&writer->taken);
+    arena_deinit(&writer->arena);
+    VEC_FREE(&writer->names);
+    buffer_deinit(&writer->text);
+    buffer_deinit(&writer->valid);
+    VEC_FREE(&writer->locations);
+}
+
+// Readers of CSV refuse a whole file for a NUL or for invalid UTF-8.
+static struct str make_valid(struct buffer *valid, struct str text)
+{
+    size_t plain = 0;
+    while (plain < text.len && (signed char)text.ptr[plain] > 0)
+        plain++;
+    if (plain == text.len)
+        return text;
+    for (valid->len = 0; text.len;) {
+        uint32_t character = utf8_take(&text);
+        utf8_add(valid, character ? character : UTF8_REPLACEMENT);
+    }
+    return buffer_str(valid);
+}
+
+static bool take_name(struct row_writer *writer, struct str name)
+{
+    CLEANUP(buffer_deinit) struct buffer lower = {0};
+    for (size_t i = 0; i < name.len; i++)
+        buffer_add_char(&lower, (char)tolower((unsigned char)name.ptr[i]));
+    size_t count = intern_count(&writer->taken);
+    return intern_add(&writer->taken, buffer_str(&lower)) == count;
+}
+
+static void add_column(struct row_writer *writer, struct str name, const char *ending)
+{
+    struct buffer *text = &writer->text;
+    text->len = 0;
+    buffer_add(text, make_valid(&writer->valid, name));
+    if (!str_ends_with(name, ending) && (!*ending || !str_is(name, ending + 1)))
+        buffer_add_text(text, ending);
+    size_t stem = text->len;
+    for (size_t number = 2; !take_name(writer, buffer_str(text)); number++) {
+        text->len = stem;
+        buffer_printf(text, "_%zu", number);
+    }
+    VEC_PUSH(&writer->names, arena_copy(&writer->arena, buffer_str(text)).ptr);
+}
+
+static void name_columns(struct row_writer *writer)
+{
+    const struct run *run = writer->run;
+    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
+        add_column(writer, str_of(fixed_names[i]), "");
+    VEC_EACH (metric, &run->samples.metrics) {
+        struct str name = run_string(run, metric->name), unit = run_string(run, metric->unit);
+        bool is_time = str_is(unit, UNIT_NANOSECONDS);
+        if (is_time && str_is(name, "time")) // "time_ns" says when, not for how long
+            name = STR("duration");
+        add_column(writer, name, is_time ? "_ns" : str_is(unit, UNIT_BYTES) ? "_bytes" : "");
+    }
+    VEC_EACH (label, &run->labels.keys)
+        add_column(writer, run_string(run, label->key), "");
+}
+
+static size_t metric_column(size_t metric)
+{
+    return COUNT_OF(fixed_names) + metric;
+}
+
+static size_t label_column(const struct run *run, size_t key)
+{
+    return metric_column(run->samples.metrics.len) + key;
+}
+
+static struct buffer *begin_csv_cell(struct row_writer *writer)
+{
+    if (writer->has_cell)
+        buffer_add_char(writer->out, ',');
+    writer->has_cell = true;
+    return writer->out;
+}
+
+static void end_csv_line(struct row_writer *writer)
+{
+    buffer_add_char(writer->out, '\n');
+    writer->has_cell = false;
+}
+
+static void put_nothing(struct row_writer *writer, size_t column)
+{
+    if (writer->is_json)
+        json_put_null(&writer->json, writer->names.items[column]);
+    else
+        begin_csv_cell(writer);
+}
+
+static void put_text(struct row_writer *writer, size_t column, struct str text)
+{
+    if (!text.len)
+        put_nothing(writer, column);
+    else if (writer->is_json)
+        json_put_str(&writer->json, writer->names.items[column], text);
+    else
+        csv_add_text(begin_csv_cell(writer), make_valid(&writer->valid, text));
+}
+
+static void put_value(struct row_writer *writer, size_t column, union value value, bool is_real)
+{
+    if (writer->is_json)
+        json_put_value(&writer->json, writer->names.items[column], value, is_real);
+    else
+        value_print(begin_csv_cell(writer), value, is_real);
+}
+
+static void put_number(struct row_writer *writer, size_t column, int64_t number, bool is_known)
+{
+    if (is_known)
+        put_value(writer, column, (union value){.whole = number}, false);
+    else
+        put_nothing(writer, column);
+}
+
+// The values of a key that repeats are joined by commas.
+static void put_label(struct row_writer *writer, size_t key, struct label_set labels)
+{
+    const struct run *run = writer->run;
+    const struct label *last = NULL;
+    size_t count = 0;
+    writer->text.len = 0;
+    for (size_t i = 0; i < labels.len; i++) {
+        if (labels.items[i].key != run->labels.keys.items[key].key)
+            continue;
+        last = &labels.items[i];
+        buffer_add_text(&writer->text, count++ ? "," : "");
+        label_print(run, last, &writer->text);
+    }
+    if (count == 1 && last->is_number)
+        put_number(writer, label_column(run, key), last->number, true);
+    else
+        put_text(writer, label_column(run, key), buffer_str(&writer->text));
+}
+
+static void put_leaf(struct row_writer *writer, uint32_t stack)
+{
+    const struct run *run = writer->run;
+    struct frame leaf = {0};
+    uint32_t module = 0;
+    if (stack != EMPTY_STACK) {
+        uint32_t location = run->stacks.nodes.items[stack].item;
+        leaf = export_frame(run, location);
+        module = run->code.locations.items[location].module;
+    }
+    put_text(writer, COLUMN_FUNCTION, run_string(run, leaf.function));
+    put_text(writer, COLUMN_FILE, run_string(run, leaf.file));
+    put_number(writer, COLUMN_LINE, leaf.line, leaf.line != 0);
+    put_text(writer, COLUMN_MODULE, run_string(run, run->code.modules.items[module].path));
+}
+
+static void put_stack(struct row_writer *writer, uint32_t stack)
+{
+    const struct run *run = writer->run;
+    writer->locations.len = writer->text.len = 0;
+    stacks_append_items(&run->stacks, stack, &writer->locations);
+    if (writer->is_json) {
+        json_begin_array(&writer->json, fixed_names[COLUMN_STACK]);
+        VEC_EACH (location, &writer->locations)
+            json_put_str(&writer->json, NULL,
+                         run_string(run, export_frame(run, *location).function));
+        json_end_array(&writer->json);
+        return;
+    }
+    VEC_EACH (location, &writer->locations) {
+        if (location != writer->locations.items)
+            buffer_add_char(&writer->text, ';');
+        size_t start = writer->text.len;
+        buffer_add(&writer->text, run_string(run, export_frame(run, *location).function));
+        buffer_replace(&writer->text, start, ';', ':');
+    }
+    put_text(writer, COLUMN_STACK, buffer_str(&writer->text));
+}
+
+static void put_row(struct row_writer *writer, uint32_t row)
+{
+    const struct run *run = writer->run;
+    const struct sample_table *samples = &run->samples;
+    if (writer->is_json)
+        json_begin_object(&writer->json, NULL);
+    int64_t time_ns = export_time(run, row);
+    put_number(writer, COLUMN_TIME, time_ns, time_ns != NO_TIME);
+    for (size_t key = 0; key < run->labels.keys.len; key++)
+        put_label(writer, key, run_labels(run, samples->label_sets.items[row]));
+    for (size_t id = 0; id < samples->metrics.len; id++) {
+        const struct metric *metric = &samples->metrics.items[id];
+        put_value(writer, metric_column(id), metric_value(metric, row), metric->is_real);
+    }
+    put_leaf(writer, samples->stacks.items[row]);
+    put_stack(writer, samples->stacks.items[row]);
+    if (writer->is_json)
+        json_end_object(&writer->json);
+    else
+        end_csv_line(writer);
+}
+
+static void put_headings(struct row_writer *writer, size_t first, size_t end)
+{
+    for (size_t column = first; column < end; column++)
+        put_text(writer, column, str_of(writer->names.items[column]));
+}
+
+static void put_header(struct row_writer *writer)
+{
+    put_headings(writer, COLUMN_TIME, COLUMN_FUNCTION);
+    put_headings(writer, label_column(writer->run, 0), writer->names.len);
+    put_headings(writer, metric_column(0), label_column(writer->run, 0));
+    put_headings(writer, COLUMN_FUNCTION, COUNT_OF(fixed_names));
+    end_csv_line(writer);
+}
+
+static bool has_caller_with_place(const struct run *run)
+{
+    const struct stack_node *nodes = run->stacks.nodes.items;
+    VEC_EACH (node, &run->stacks.nodes) {
+        if (node->parent == EMPTY_STACK)
+            continue;
+        uint32_t caller = nodes[node->parent].item;
+        if (export_frame(run, caller).file || run->code.locations.items[caller].module)
+            return true;
+    }
+    return false;
+}
+
+static void write_rows(const struct run *run, bool is_json, struct output *output,
+                       struct warnings *warnings)
+{
+    CLEANUP(row_writer_deinit)
+    struct row_writer writer = {run, &output->buffer, is_json, {&output->buffer}};
+    name_columns(&writer);
+    if (!is_json)
+        put_header(&writer);
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    run_rows_by_time(run, &rows);
+    VEC_EACH (row, &rows) {
+        put_row(&writer, *row);
+        output_drain(output);
+    }
+
+    struct omissions omissions = {run};
+    if (has_caller_with_place(run))
+        omissions_add(&omissions, "all but the names of callers");
+    omissions_add_code(&omissions, DETAIL_MODULES);
+    omissions_add_facts(&omissions, STR(""));
+    omissions_end(&omissions, is_json ? "jsonl" : "csv", warnings);
+}
+
+static struct error *csv_write(const struct run *run, const struct write_options *options,
+                               struct output *output, struct warnings *warnings)
+{
+    write_rows(run, false, output, warnings);
+    return NULL;
+}
+
+static struct error *jsonl_write(const struct run *run, const struct write_options *options,
+                                 struct output *output, struct warnings *warnings)
+{
+    write_rows(run, true, output, warnings);
+    return NULL;
+}
+
+const struct format format_csv = {
+    .name = "csv",
+    .summary = "a row for each sample, with commas between the columns",
+    .write = csv_write,
+    .spells_frames = true,
+    .endings = ".csv",
+};
+
+const struct format format_jsonl = {
+    .name = "jsonl",
+    .summary = "a line of JSON for each sample",
+    .write = jsonl_write,
+    .spells_frames = true,
+    .endings = ".jsonl",
+};
