@@ -68,6 +68,7 @@ static struct error *check_settings(const struct ab_settings *settings,
         return error_new(ERROR_USAGE, "--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->repeat.profiler)
         return error_new(ERROR_USAGE, "--format is for the files of a --profiler");
+    TRY(record_options_check(&settings->record));
     return verdict_settings_check(&settings->comparison, invocation);
 }
 
@@ -112,17 +113,17 @@ static struct error *open_folders(struct contest *contest, struct warnings *warn
 }
 
 // Whether one is slower can be told even where nothing may be sampled.
-static void choose_recorder(struct contest *contest, struct warnings *warnings)
+static void choose_recorder(struct ab_settings *settings, struct warnings *warnings)
 {
-    if (contest->settings->repeat.profiler) {
+    if (settings->repeat.profiler) {
         warnings_add(warnings, WARNING_NOTE,
                      "wall time, CPU time and peak memory include the profiler's own");
         return;
     }
     int refusal = ability_try(CAN_SAMPLE);
-    if (!refusal)
+    if (!refusal || !(record_options_choice(&settings->record) & COLLECT_STACKS))
         return;
-    contest->runner.only_times = true;
+    settings->record.skipped |= COLLECT_STACKS;
     AUTO_FREE char *remedy = ability_remedy(CAN_SAMPLE, refusal);
     warnings_add(warnings, WARNING_LOSS,
                  "this user may not record stacks, so runs are only timed; to see where a change "
@@ -162,6 +163,8 @@ static struct error *run_side(struct contest *contest, enum side side, const cha
     struct contender *contender = &contest->contenders[side];
     show_progress(contest, side);
     int64_t start_ns = clock_now_ns();
+    contender->subject.request.is_later_run =
+        contender->runs_made != contest->settings->repeat.warmups;
     TRY(runner_record(&contest->runner, &contender->subject, path));
     int64_t taken_ns = clock_now_ns() - start_ns;
     contest->was_cut_short |= path && contest->runner.outcome.ran_out_of_time;
@@ -239,7 +242,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     enter_contenders(&contest, invocation->arguments.inputs.items);
     TRY(runner_open(&contest.runner, &settings->record));
     TRY(runner_hide_output(&contest.runner));
-    choose_recorder(&contest, &invocation->warnings);
+    choose_recorder(settings, &invocation->warnings);
     TRY(open_folders(&contest, &invocation->warnings));
     TRY(invocation_check_output(invocation)); // which may be in the folder of --keep
     TRY(invocation_report(invocation));

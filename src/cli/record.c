@@ -33,12 +33,14 @@ static void note_result(const struct record_request *request, const struct recor
                         struct warnings *warnings)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    amount_print_whole(&text, (int64_t)outcome->samples, UNIT_COUNT);
-    buffer_printf(&text, " sample%s in ", number_plural(outcome->samples));
+    bool has_stacks = record_options_choice(request->options) & COLLECT_STACKS;
+    uint64_t count = has_stacks ? outcome->samples : outcome->ticks;
+    amount_print_whole(&text, (int64_t)count, UNIT_COUNT);
+    buffer_printf(&text, " %s%s in ", has_stacks ? "sample" : "tick", number_plural(count));
     amount_print_whole(&text, outcome->duration_ns, UNIT_NANOSECONDS);
     buffer_add_text(&text, ", ");
     amount_print_whole(&text, (int64_t)outcome->file_size, UNIT_BYTES);
-    if (!outcome->samples && !request->options->records_waiting)
+    if (has_stacks && !count && !request->options->records_waiting)
         buffer_add_text(&text, "; to see a program wait, add --wall");
     warnings_add(warnings, WARNING_NOTE, "wrote %s: %s",
                  path_is_standard_output(request->path) ? "the recording" : request->path,
@@ -60,13 +62,14 @@ static struct error *check_repeats(const struct repeat_options *repeat,
     return NULL;
 }
 
-static struct error *record_each(struct runner *runner, const struct subject *subject,
-                                 const char *folder, unsigned *count)
+static struct error *record_each(struct runner *runner, struct subject *subject, const char *folder,
+                                 unsigned *count)
 {
     for (unsigned i = 0; i < runner->options->warmups && !runner_is_interrupted(runner); i++)
         TRY(runner_record(runner, subject, NULL));
     for (; *count < runner->options->runs; ++*count) {
         AUTO_FREE char *path = run_folder_path(folder, *count + 1);
+        subject->request.is_later_run = *count > 0;
         TRY(runner_record(runner, subject, path));
         if (runner_is_interrupted(runner))
             break;
@@ -114,6 +117,10 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
         .announce = recording_announce,
         .context = invocation,
     };
+    TRY(record_options_check(request.options));
+    if (!(record_options_choice(request.options) & COLLECT_STACKS) && !request.program &&
+        !request.target.pids.len)
+        request.target.is_machine = true;
     TRY(check_target(&request.target, request.program));
     const struct repeat_options *repeat = &settings->repeat;
     if (repeat->runs || repeat->warmups || repeat->prepare || repeat->profiler)
@@ -173,13 +180,15 @@ const struct command command_record = {
     .usage = "[OPTION...] -- COMMAND [ARGUMENT...]",
     .description =
         "Samples the stacks of a command, with all its threads and children, into " DEFAULT_PATH
-        " or the file that -o names. That is written as the command runs, holds every name, and "
+        " or the file that -o names, beside metrics of the machine for 'scorch system'. The file "
+        "is written as the command runs, holds every name, and "
         "an earlier one is kept as FILE.old. With -p or -a, a command only says how long to "
         "record. The exit status is the command's, or 125 if recording fails.",
     .examples = "scorch record -- ./server --port 8080\n"
                 "scorch record --wall -p 4101 --duration 10s -o stall.scorch\n"
                 "scorch record --runs 10 -o before -- ./program\n"
-                "scorch record -e page-faults -- make -j8\n",
+                "scorch record -e page-faults -- make -j8\n"
+                "scorch record --skip stacks --interval 200ms --duration 1m\n",
     .forms = TAKES_PROGRAM | TAKES_ONLY_PROGRAM,
     .error_status = EXIT_RECORDING_FAILED,
     .settings_size = sizeof(struct record_settings),

@@ -6,6 +6,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "cli/diagnostics.h"
+#include "record/clock.h"
+#include "record/collectors/collector.h"
+
+#define SHORTEST_INTERVAL_NS (10 * MILLISECOND_NS)
 
 #define FIELD(name) offsetof(struct record_options, name)
 
@@ -44,6 +48,19 @@ static struct error *set_call_graph(const struct option_spec *spec, void *field,
     return NULL;
 }
 
+static struct error *add_collectors(const struct option_spec *spec, void *field, const char *text)
+{
+    return collectors_parse(str_of(text), field);
+}
+
+static struct error *set_interval(const struct option_spec *spec, void *field, const char *text)
+{
+    TRY(option_set_duration(spec, field, text));
+    if (*(int64_t *)field < SHORTEST_INTERVAL_NS)
+        return error_new(ERROR_USAGE, "'%s' is less than 10ms, in which the kernel counts", text);
+    return NULL;
+}
+
 static void record_options_deinit(void *settings)
 {
     VEC_FREE(&((struct record_options *)settings)->events);
@@ -62,6 +79,12 @@ static const struct option_spec record_options[] = {
     {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
     {"duration", "T", option_set_duration, FIELD(duration_ns),
      "stop after T, such as 10s, and end the command"},
+    {"interval", "T", set_interval, FIELD(interval_ns), "take system metrics every T (default 1s)"},
+    {"collect", "NAME,...", add_collectors, FIELD(collected),
+     "use only these collectors, of: stacks, cpu, memory, vm, disk, network, interrupts, "
+     "processes, pressure, cgroup, numa, slab, counters, nic, rdma, machine, kernel-config, "
+     "sysctl"},
+    {"skip", "NAME,...", add_collectors, FIELD(skipped), "leave these collectors out"},
     {0},
 };
 
@@ -92,7 +115,8 @@ static struct error *record_command(struct invocation *invocation, const struct 
 
     const char *name = request.program[0];
     int status = outcome.was_interrupted ? 0 : outcome.command.status;
-    if (!outcome.samples && !options->records_waiting)
+    bool has_stacks = record_options_choice(options) & COLLECT_STACKS;
+    if (has_stacks && !outcome.samples && !options->records_waiting)
         return status ? error_new(ERROR_BAD_INPUT,
                                   "%s: ended with status %d before a sample was "
                                   "taken",
@@ -107,10 +131,29 @@ static struct error *record_command(struct invocation *invocation, const struct 
     return NULL;
 }
 
+bool record_options_shape_stacks(const struct record_options *options)
+{
+    return options->frequency || options->events.len || options->stack_method ||
+           options->records_waiting;
+}
+
 bool record_options_are_default(const struct record_options *options)
 {
-    return !options->frequency && !options->events.len && !options->stack_method &&
-           !options->records_waiting && !options->duration_ns;
+    return !record_options_shape_stacks(options) && !options->duration_ns && !options->collected &&
+           !options->skipped && !options->interval_ns;
+}
+
+struct error *record_options_check(const struct record_options *options)
+{
+    collector_set chosen = record_options_choice(options);
+    if (!chosen)
+        return error_new(ERROR_USAGE, "--skip leaves none of the collectors of --collect");
+    if (!(chosen & COLLECT_STACKS) && record_options_shape_stacks(options))
+        return error_new(ERROR_USAGE,
+                         "-F, -e, --call-graph and --wall need the collector 'stacks', "
+                         "which %s leaves out",
+                         options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
+    return NULL;
 }
 
 struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *invocation,
@@ -125,6 +168,7 @@ struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *in
                             &invocation->warnings);
     if (!program[0] || invocation->arguments.inputs.len)
         return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
+    TRY(record_options_check(record));
     TRY(invocation_check_output(invocation));
 
     // A file in memory leaves nothing behind, however the process ends.
@@ -147,6 +191,11 @@ struct error *load_or_record_profile(struct invocation *invocation, const struct
                                      const struct record_options *record, struct profile *profile)
 {
     CLEANUP(inputs_deinit) struct inputs inputs = {0};
-    TRY(inputs_find_or_record(&inputs, invocation, load, record));
+    if (!(record_options_choice(record) & COLLECT_STACKS))
+        return error_new(ERROR_USAGE, "this needs the collector 'stacks'");
+    struct record_options options = *record;
+    if (invocation->arguments.program)
+        options.collected = COLLECT_STACKS; // the rest would never be seen
+    TRY(inputs_find_or_record(&inputs, invocation, load, &options));
     return load_profile_from(invocation, load, &inputs.paths, profile);
 }

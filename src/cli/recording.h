@@ -4,10 +4,16 @@
 #include "cli/load.h"
 #include "record/recorder.h"
 
-// -F, -e, -g, --call-graph, --wall and --duration. It fills a struct record_options.
+// -F, -e, --wall, --collect and the like. It fills a struct record_options.
 extern const struct option_group record_option_group;
 
 bool record_options_are_default(const struct record_options *options);
+
+// Whether any of -F, -e, --call-graph and --wall was given.
+bool record_options_shape_stacks(const struct record_options *options);
+
+// Refuses options that contradict each other.
+MUST_CHECK struct error *record_options_check(const struct record_options *options);
 
 // A request's `announce`, whose context is the invocation.
 void recording_announce(void *invocation, const char *news);

@@ -33,9 +33,11 @@ const struct option_group repeat_option_group = {"Runs", repeat_options};
 
 struct error *runner_open(struct runner *runner, const struct record_options *options)
 {
-    if (runner->options->profiler && !record_options_are_default(options))
+    if (runner->options->profiler && (record_options_shape_stacks(options) || options->duration_ns))
         return error_new(ERROR_USAGE, "-F, -e, --call-graph, --wall and --duration don't reach "
                                       "another profiler; put its own options in the template");
+    if (runner->options->profiler && !(record_options_choice(options) & COLLECT_STACKS))
+        return error_new(ERROR_USAGE, "--profiler is the collector 'stacks', which is left out");
     TRY(interrupts_open(&runner->interrupts));
     return scratch_folder_new(&runner->scratch);
 }
@@ -97,11 +99,11 @@ static struct error *run(struct runner *runner, struct record_request request, c
     return error_new(ERROR_BAD_INPUT, "%s failed with status %d", name, ending->status);
 }
 
-static struct error *run_in_shell(struct runner *runner, const char *line, const char *name)
+static struct error *run_in_shell(struct runner *runner, struct record_request request,
+                                  const char *line, const char *name, struct warnings *warnings)
 {
-    struct record_request request = {&(struct record_options){0},
-                                     .program = (char *[]){SHELL_RUNNING(line)}};
-    return run(runner, request, name, &runner->invocation->warnings);
+    request.program = (char *[]){SHELL_RUNNING(line)};
+    return run(runner, request, name, warnings);
 }
 
 // Some profilers add an ending to the name that they are given.
@@ -135,7 +137,8 @@ static struct error *run_profiler(struct runner *runner, const struct subject *s
     CLEANUP(buffer_deinit) struct buffer line = {0};
     template_fill(runner->options->profiler, out, subject->text, &line);
     AUTO_FREE char *name = memory_printf("the profiler, running '%s',", subject->text);
-    struct error *failure = run_in_shell(runner, buffer_c_str(&line), name);
+    struct error *failure =
+        run_in_shell(runner, subject->request, buffer_c_str(&line), name, warnings);
     if (runner_is_interrupted(runner))
         return failure;
     struct error *err = read_profile(runner, subject, folder, out, profile, warnings);
@@ -148,27 +151,30 @@ static struct error *run_profiler(struct runner *runner, const struct subject *s
     return failure;
 }
 
-static struct error *record(struct runner *runner, const struct subject *subject, const char *path,
-                            struct warnings *warnings)
+static struct error *record_by_profiler(struct runner *runner, struct subject subject,
+                                        const char *path, struct warnings *warnings)
 {
-    struct record_request request = subject->request;
-    AUTO_FREE char *name = memory_printf("'%s'", subject->text);
-    if (!runner->options->profiler && !runner->only_times) {
-        request.path = path;
-        struct error *err = run(runner, request, name, warnings);
-        if (err || runner_is_interrupted(runner))
-            unlink(path);
-        return err;
-    }
     CLEANUP(run_deinit) struct run profile = {0};
+    CLEANUP(system_deinit) struct system system = {0};
     run_init(&profile, &RUN_NEEDS_EVERYTHING);
-    TRY(runner->only_times ? run(runner, request, name, warnings)
-                           : run_profiler(runner, subject, &profile, warnings));
+    subject.request.path = NULL;
+    subject.request.system = &system;
+    TRY(run_profiler(runner, &subject, &profile, warnings));
     if (runner_is_interrupted(runner))
         return NULL;
-    request.path = path;
-    struct error *err = recorder_adopt(&request, &profile, &runner->outcome.command);
-    if (err)
+    subject.request.path = path;
+    return recorder_adopt(&subject.request, &profile, &runner->outcome.command);
+}
+
+static struct error *record(struct runner *runner, struct subject subject, const char *path,
+                            struct warnings *warnings)
+{
+    AUTO_FREE char *name = memory_printf("'%s'", subject.text);
+    subject.request.path = path;
+    struct error *err = runner->options->profiler
+                            ? record_by_profiler(runner, subject, path, warnings)
+                            : run(runner, subject.request, name, warnings);
+    if (err || runner_is_interrupted(runner))
         unlink(path);
     return err;
 }
@@ -189,12 +195,14 @@ static struct error *attempt(struct runner *runner, const struct subject *subjec
     runner->was_false_start = false;
     if (runner->options->prepare) {
         AUTO_FREE char *name = memory_printf("--prepare: '%s'", runner->options->prepare);
-        TRY(run_in_shell(runner, runner->options->prepare, name));
+        struct record_request unmeasured = {&(struct record_options){0}};
+        TRY(run_in_shell(runner, unmeasured, runner->options->prepare, name,
+                         &runner->invocation->warnings));
     }
     // A warm-up is recorded too, which brings the files with its names into the page cache.
     AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->scratch);
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
-    TRY(record(runner, subject, path ? path : discarded, &warnings));
+    TRY(record(runner, *subject, path ? path : discarded, &warnings));
     unlink(discarded);
     if (path)
         add_new_warnings(&runner->invocation->warnings, &warnings);

@@ -18,12 +18,11 @@ struct subject {
     const char *text;              // as a shell would take it
 };
 
-// Set the first four; the rest starts as zeros.
+// Set the first three; the rest starts as zeros.
 struct runner {
     const struct repeat_options *options;
     struct invocation *invocation;
     const struct format *format; // of the profiler's files; NULL to find it from the content
-    bool only_times;             // nothing is sampled
 
     struct interrupts interrupts;
     char *scratch; // a folder that lasts as long as the runner

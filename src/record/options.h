@@ -11,6 +11,11 @@ enum { DEFAULT_FREQUENCY = 999, LARGEST_STACK_COPY = 65528 };
 
 enum stack_method { STACKS_AUTO, STACKS_FRAME_POINTERS, STACKS_DWARF };
 
+// A bit for each row of the table of collectors.
+typedef uint32_t collector_set;
+
+enum { COLLECT_STACKS = 1 };
+
 // All zeros is the default.
 struct record_options {
     unsigned frequency; // samples a second on each CPU
@@ -18,8 +23,15 @@ struct record_options {
     enum stack_method stack_method;
     unsigned stack_copy_size; // a multiple of 8; 0 for as much as the buffers can afford
     bool records_waiting;
-    int64_t duration_ns; // 0 for no limit
+    int64_t duration_ns;              // 0 for no limit
+    collector_set collected, skipped; // as the user named them; none collected means all
+    int64_t interval_ns;              // between ticks of the collectors
 };
+
+static inline collector_set record_options_choice(const struct record_options *options)
+{
+    return (options->collected ? options->collected : ~(collector_set)0) & ~options->skipped;
+}
 
 // All zeros is the command that the recorder starts. With any other target, a command only says
 // how long to record.

@@ -41,23 +41,27 @@ static bool parse_id(struct str text, uint32_t *id)
     return true;
 }
 
-// The file holds ranges, such as "0-3,8".
+void proc_parse_ranges(struct str text, id_list *ids)
+{
+    while (text.len) {
+        struct str to = str_take_until(&text, ',');
+        struct str from = str_take_until(&to, '-');
+        uint32_t first, last;
+        if (parse_id(from, &first) && parse_id(to.len ? to : from, &last))
+            while (first <= last)
+                VEC_PUSH(ids, first++);
+    }
+}
+
 void proc_list_cpus(id_list *cpus)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (!proc_read("/sys/devices/system/cpu/online", &text))
         buffer_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-    for (struct str rest = buffer_str(&text); rest.len;) {
-        struct str to = str_take_until(&rest, ',');
-        struct str from = str_take_until(&to, '-');
-        uint32_t first, last;
-        if (parse_id(from, &first) && parse_id(to.len ? to : from, &last))
-            while (first <= last)
-                VEC_PUSH(cpus, first++);
-    }
+    proc_parse_ranges(buffer_str(&text), cpus);
 }
 
-static void list_numbered_entries(const char *path, id_list *ids)
+void proc_list_numbered(const char *path, id_list *ids)
 {
     DIR *folder = opendir(path);
     if (!folder)
@@ -71,13 +75,13 @@ static void list_numbered_entries(const char *path, id_list *ids)
 
 void proc_list_processes(id_list *pids)
 {
-    list_numbered_entries("/proc", pids);
+    proc_list_numbered("/proc", pids);
 }
 
 void proc_list_threads(uint32_t pid, id_list *tids)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task", pid);
-    list_numbered_entries(path, tids);
+    proc_list_numbered(path, tids);
 }
 
 void proc_list_family(uint32_t pid, id_list *pids)
@@ -117,21 +121,39 @@ uint32_t proc_process_of(uint32_t tid)
     return NO_ID;
 }
 
+bool proc_is_alive(uint32_t pid)
+{
+    CLEANUP(id_list_deinit) id_list tids = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    proc_list_threads(pid, &tids);
+    struct thread_status status;
+    VEC_EACH (tid, &tids)
+        if (proc_read_thread(pid, *tid, &text, &status) && !strchr("ZX", status.state))
+            return true;
+    return false;
+}
+
 // The file starts "TID (NAME) STATE PARENT", and a name may hold anything, ')' included.
+bool proc_split_stat(struct str text, struct str *name, struct str *rest)
+{
+    const char *opening = str_find_char(text, '('), *closing = str_find_last_char(text, ')');
+    if (!opening || !closing || closing < opening)
+        return false;
+    *name = str_between(opening + 1, closing);
+    *rest = str_between(closing + 1, str_end(text));
+    return true;
+}
+
 bool proc_read_thread(uint32_t pid, uint32_t tid, struct buffer *text, struct thread_status *status)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
-    if (!proc_read(path, text))
+    struct str name, rest;
+    if (!proc_read(path, text) || !proc_split_stat(buffer_str(text), &name, &rest))
         return false;
-    struct str all = buffer_str(text);
-    const char *opening = str_find_char(all, '('), *closing = str_find_last_char(all, ')');
-    if (!opening || !closing || closing < opening)
-        return false;
-    struct str rest = str_between(closing + 1, str_end(all));
     struct str state = str_take_word(&rest);
     if (!state.len)
         return false;
-    *status = (struct thread_status){str_between(opening + 1, closing), state.ptr[0]};
+    *status = (struct thread_status){name, state.ptr[0]};
     return parse_id(str_take_word(&rest), &status->parent);
 }
 

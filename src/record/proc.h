@@ -11,6 +11,8 @@ bool proc_read(const char *path, struct buffer *text);
 bool proc_read_number(const char *path, int64_t *number);
 
 // These add to the list. Processes and threads ascend.
+void proc_parse_ranges(struct str text, id_list *ids); // such as "0-3,8"
+void proc_list_numbered(const char *path, id_list *ids);
 void proc_list_cpus(id_list *cpus);
 void proc_list_processes(id_list *pids);
 void proc_list_threads(uint32_t pid, id_list *tids);
@@ -20,6 +22,12 @@ void proc_list_family(uint32_t pid, id_list *pids);
 
 // The process that a thread belongs to, or NO_ID if there is no such thread.
 uint32_t proc_process_of(uint32_t tid);
+
+// Whether any of its threads has yet to end.
+bool proc_is_alive(uint32_t pid);
+
+// Splits the text of a `stat` file into the name and what follows it.
+bool proc_split_stat(struct str text, struct str *name, struct str *rest);
 
 struct thread_status {
     struct str name; // borrowed from `text`

@@ -2,21 +2,27 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "base/number.h"
 #include "record/abilities.h"
 #include "record/clock.h"
+#include "record/proc.h"
 #include "record/recording_file.h"
 #include "record/stack_source.h"
+#include "record/ticker.h"
 
 #define NEVER INT64_MAX
 #define SAVE_INTERVAL_NS SECOND_NS
-#define GRACE_NS (5 * SECOND_NS)        // for a command to end once it has been asked to
-#define DOUBLE_PRESS_NS (2 * SECOND_NS) // between two Ctrl-Cs that mean "really"
+#define DEFAULT_TICK_NS SECOND_NS
+#define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
+#define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
+#define DOUBLE_PRESS_NS (2 * SECOND_NS)          // between two Ctrl-Cs that mean "really"
 
 // What the loop does at set times, between decoding samples and passing on signals.
-enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_SAVE, ALARM_COUNT }; // the most urgent first
+// The most urgent come first.
+enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_CHECK, ALARM_SAVE, ALARM_COUNT };
 
 struct recorder {
     const struct record_request *request;
@@ -27,8 +33,12 @@ struct recorder {
     struct child child;
     struct run run;
     struct recording_file file;
-    struct stack_source *stacks; // NULL while nothing is being recorded
-    struct error *failure;       // that ended the recording before the command
+    id_list pids; // of the target; none for the machine
+    bool is_recording;
+    struct stack_source *stacks; // NULL while they aren't being recorded
+    struct scheduler scheduler;
+    struct ticker ticker;
+    struct error *failure; // that ended the recording before the command
 
     int64_t alarms_ns[ALARM_COUNT];
     int64_t last_press_ns;
@@ -58,20 +68,86 @@ static void note_request(struct run *run, const struct record_request *request)
         run_set_text_fact(run, STR(FACT_ALIASES), str_of(request->aliases));
 }
 
+static struct error *find_processes(struct recorder *recorder)
+{
+    const struct record_target *target = &recorder->request->target;
+    if (target_is_command(target))
+        VEC_PUSH(&recorder->pids, (uint32_t)recorder->child.pid);
+    VEC_EACH (given, &target->pids) {
+        uint32_t pid = proc_process_of(*given);
+        if (pid == NO_ID)
+            return error_new(ERROR_USAGE, "there is no process %" PRIu32, *given);
+        bool is_new = true;
+        VEC_EACH (earlier, &recorder->pids)
+            is_new &= *earlier != pid;
+        if (is_new)
+            VEC_PUSH(&recorder->pids, pid);
+    }
+    return NULL;
+}
+
+static struct error *start_collectors(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->request;
+    const struct record_options *options = request->options;
+    struct host host = {"", recorder->pids, target_is_command(&request->target)};
+    VEC_EACH (event, &options->events)
+        host.samples_hardware |=
+            event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
+    struct schedule schedule = {record_options_choice(options), options->collected,
+                                request->is_later_run, clock_now_ns};
+    scheduler_init(&recorder->scheduler, schedule, &host, &recorder->run.system);
+    if (!recorder->scheduler.jobs.len) {
+        scheduler_deinit(&recorder->scheduler);
+        return NULL;
+    }
+    recorder->run.system.interval_ns = options->interval_ns ?: DEFAULT_TICK_NS;
+    recorder->ticker =
+        (struct ticker){&recorder->scheduler, recorder->run.system.interval_ns,
+                        options->duration_ns, request->program ? recorder->child.ended_fd : -1};
+    return ticker_start(&recorder->ticker);
+}
+
+// The collectors wait only for the encoding, and not for the disk.
+static struct error *write_news(void *untyped)
+{
+    struct recorder *recorder = untyped;
+    pthread_mutex_lock(&recorder->scheduler.lock);
+    struct error *err = recording_file_take(&recorder->file, &recorder->run);
+    pthread_mutex_unlock(&recorder->scheduler.lock);
+    return err ? err : recording_file_flush(&recorder->file);
+}
+
+static struct error *add_to_file(struct recorder *recorder)
+{
+    if (!recorder->request->path)
+        return NULL;
+    return scheduler_time(&recorder->scheduler, "file", PHASE_WRITE, write_news, recorder);
+}
+
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
     struct run *run = &recorder->run;
     note_request(run, request);
+    TRY(find_processes(recorder));
+    TRY(start_collectors(recorder));
     struct stack_request stacks = {request->options, &request->target, &request->symbols,
-                                   (uint32_t)recorder->child.pid};
-    TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
-    TRY(recording_file_open(&recorder->file, request->path));
-    run->samples.start_ns = clock_now_ns();
-    TRY(recording_file_add(&recorder->file, run));
-    stack_source_start(recorder->stacks);
+                                   &recorder->pids};
+    if (request->path && record_options_choice(request->options) & COLLECT_STACKS)
+        TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
+    if (request->path)
+        TRY(recording_file_open(&recorder->file, request->path));
+    run->samples.start_ns =
+        recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
+    TRY(add_to_file(recorder));
+    if (recorder->stacks)
+        stack_source_start(recorder->stacks);
+    else if (!request->program && recorder->pids.len)
+        recorder->alarms_ns[ALARM_CHECK] = run->samples.start_ns;
     recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS;
+    recorder->is_recording = true;
     return NULL;
 }
 
@@ -110,12 +186,19 @@ static struct error *write_ending(struct recorder *recorder)
     if (has_command_ended && target_is_command(&recorder->request->target))
         note_resources(run, &recorder->child.ending);
 
-    TRY(stack_source_finish(recorder->stacks, run->samples.start_ns + outcome->duration_ns,
-                            recorder->warnings));
-    struct stack_summary summary = stack_source_summary(recorder->stacks);
-    outcome->samples = summary.samples;
-    warn_of_gaps(recorder, summary);
-    TRY(recording_file_add(&recorder->file, run));
+    ticker_stop(&recorder->ticker);
+    warnings_move(recorder->warnings, NULL, &recorder->scheduler.warnings);
+    outcome->ticks = run->system.tick_count;
+    if (recorder->stacks) {
+        TRY(stack_source_finish(recorder->stacks, run->samples.start_ns + outcome->duration_ns,
+                                recorder->warnings));
+        struct stack_summary summary = stack_source_summary(recorder->stacks);
+        outcome->samples = summary.samples;
+        warn_of_gaps(recorder, summary);
+    }
+    if (!recorder->request->path)
+        return NULL;
+    TRY(recording_file_take(&recorder->file, run));
     TRY(recording_file_end(&recorder->file));
     outcome->file_size = recorder->file.size;
     return NULL;
@@ -123,23 +206,54 @@ static struct error *write_ending(struct recorder *recorder)
 
 static void drop_recording(struct recorder *recorder)
 {
+    ticker_stop(&recorder->ticker);
+    scheduler_deinit(&recorder->scheduler);
     stack_source_free(recorder->stacks);
     recorder->stacks = NULL;
-    recorder->alarms_ns[ALARM_SAVE] = NEVER;
+    recorder->is_recording = false;
+    recorder->alarms_ns[ALARM_SAVE] = recorder->alarms_ns[ALARM_CHECK] = NEVER;
 }
 
 static void end_recording(struct recorder *recorder)
 {
-    if (recorder->stacks)
+    if (recorder->is_recording)
         recorder->failure = write_ending(recorder);
     drop_recording(recorder);
+}
+
+static struct error *decode_stacks(void *stacks)
+{
+    stack_source_decode(stacks);
+    return NULL;
+}
+
+static struct error *flush_stacks(void *stacks)
+{
+    stack_source_flush(stacks);
+    return NULL;
+}
+
+static void time_stacks(struct recorder *recorder, enum cost_phase phase,
+                        struct error *(*work)(void *stacks))
+{
+    if (recorder->stacks)
+        error_free(scheduler_time(&recorder->scheduler, "stacks", phase, work, recorder->stacks));
+}
+
+static void check_processes(struct recorder *recorder)
+{
+    recorder->alarms_ns[ALARM_CHECK] = clock_now_ns() + CHECK_INTERVAL_NS;
+    VEC_EACH (pid, &recorder->pids)
+        if (proc_is_alive(*pid))
+            return;
+    end_recording(recorder);
 }
 
 static void save(struct recorder *recorder)
 {
     recorder->alarms_ns[ALARM_SAVE] = clock_now_ns() + SAVE_INTERVAL_NS;
-    stack_source_flush(recorder->stacks);
-    recorder->failure = recording_file_add(&recorder->file, &recorder->run);
+    time_stacks(recorder, PHASE_WRITE, flush_stacks);
+    recorder->failure = add_to_file(recorder);
     if (!recorder->failure)
         return;
     drop_recording(recorder);
@@ -168,7 +282,10 @@ static void kill_command(struct recorder *recorder)
 static int ring_alarms(struct recorder *recorder)
 {
     static void (*const actions[ALARM_COUNT])(struct recorder *) = {
-        [ALARM_SAVE] = save, [ALARM_DURATION] = run_out_of_time, [ALARM_KILL] = kill_command};
+        [ALARM_SAVE] = save,
+        [ALARM_DURATION] = run_out_of_time,
+        [ALARM_KILL] = kill_command,
+        [ALARM_CHECK] = check_processes};
     int64_t next_ns = NEVER;
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++) {
         if (recorder->alarms_ns[alarm] <= clock_now_ns()) {
@@ -210,34 +327,38 @@ static void wait_and_react(struct recorder *recorder)
     };
     if (poll(fds, COUNT_OF(fds), timeout_ms) <= 0)
         return;
-    if (fds[COMMAND].revents)
+    if (fds[COMMAND].revents) {
+        ticker_stop(&recorder->ticker); // while the command's last figures can still be read
         child_reap(&recorder->child);
+    }
     if (fds[COMMAND].revents || (!recorder->request->program && recorder->stacks &&
                                  stack_source_has_ended(recorder->stacks)))
         end_recording(recorder);
     for (struct interrupt interrupt;
          fds[SIGNALS].revents && interrupts_take(recorder->interrupts, &interrupt);)
         pass_on(recorder, interrupt);
-    if (fds[STACKS].revents && recorder->stacks)
-        stack_source_decode(recorder->stacks);
+    if (fds[STACKS].revents)
+        time_stacks(recorder, PHASE_COLLECT, decode_stacks);
 }
 
-static struct error *record(struct recorder *recorder)
+static struct error *record(struct recorder *recorder, rlim_t most_files)
 {
     const struct record_request *request = recorder->request;
     if (request->program)
         TRY(child_hold(&recorder->child, request->program, request->streams));
-    if (request->path)
+    // Events take files for each thread on each CPU. The command keeps the user's own limit.
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_files, most_files});
+    if (request->path || request->system)
         TRY(begin_recording(recorder));
     int64_t duration_ns = request->options->duration_ns;
-    int64_t start_ns = request->path ? recorder->run.samples.start_ns : clock_now_ns();
+    int64_t start_ns = recorder->is_recording ? recorder->run.samples.start_ns : clock_now_ns();
     if (duration_ns)
         recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
         TRY(child_release(&recorder->child, &recorder->interrupts->old_mask));
     else if (!duration_ns)
         announce(recorder, "recording until Ctrl-C");
-    while (recorder->child.pid || recorder->stacks)
+    while (recorder->child.pid || recorder->is_recording)
         wait_and_react(recorder);
     return recorder->failure;
 }
@@ -249,9 +370,12 @@ struct error *recorder_run(const struct record_request *request, struct interrup
     struct recorder recorder = {request, interrupts, outcome, warnings};
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++)
         recorder.alarms_ns[alarm] = NEVER;
+    struct rlimit file_limit;
+    if (getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
+        return error_from_errno("can't find the limit on open files");
     run_init(&recorder.run, &RUN_NEEDS_EVERYTHING);
 
-    struct error *err = record(&recorder);
+    struct error *err = record(&recorder, file_limit.rlim_max);
     outcome->command = recorder.child.ending;
     outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
     outcome->was_interrupted |= interrupts_have_come(interrupts);
@@ -259,10 +383,34 @@ struct error *recorder_run(const struct record_request *request, struct interrup
         outcome->command.status = 0;
 
     drop_recording(&recorder);
+    if (request->system) {
+        *request->system = recorder.run.system;
+        recorder.run.system = (struct system){0};
+    }
+    setrlimit(RLIMIT_NOFILE, &file_limit);
+    VEC_FREE(&recorder.pids);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
     run_deinit(&recorder.run);
     return err;
+}
+
+// Another profiler has a clock of its own, so its start is taken to be that of the first tick.
+static void adopt_system(struct run *run, struct system *system)
+{
+    if (!system->readings.ticks.len)
+        return;
+    int64_t first_ns = system->readings.ticks.items[0].tick.time_ns;
+    if (run->samples.start_ns == NO_TIME)
+        run->samples.start_ns = first_ns;
+    int64_t shift_ns = run->samples.start_ns - first_ns;
+    VEC_EACH (logged, &system->readings.ticks)
+        logged->tick.time_ns += shift_ns;
+    VEC_EACH (entry, &system->log)
+        entry->time_ns += shift_ns;
+    system_deinit(&run->system);
+    run->system = *system;
+    *system = (struct system){0};
 }
 
 struct error *recorder_adopt(const struct record_request *request, struct run *run,
@@ -270,8 +418,9 @@ struct error *recorder_adopt(const struct record_request *request, struct run *r
 {
     note_request(run, request);
     note_resources(run, ending);
+    adopt_system(run, request->system);
     CLEANUP(recording_file_deinit) struct recording_file file = {0};
     TRY(recording_file_open(&file, request->path));
-    TRY(recording_file_add(&file, run));
+    TRY(recording_file_take(&file, run));
     return recording_file_end(&file);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "model/run.h"
 #include "record/child.h"
 #include "record/interrupts.h"
 #include "record/options.h"
@@ -22,7 +23,9 @@ struct record_request {
     // The file to write; an earlier one is kept as PATH.old. With NULL the command is only run and
     // timed, which needs no privilege.
     const char *path;
+    struct system *system; // without a file: an empty one, for what the collectors find; or NULL
     struct symbol_options symbols;
+    bool is_later_run;   // of several, of which only the first gets the bulky settings
     bool is_interleaved; // with runs of another command, which the file will say
     const char *aliases; // for FACT_ALIASES, or NULL
 
@@ -38,7 +41,7 @@ struct record_outcome {
     bool was_interrupted; // by Ctrl-C or a signal like it, which the command got too
     bool ran_out_of_time; // the duration ended it
     int64_t duration_ns;
-    uint64_t samples, file_size;
+    uint64_t samples, ticks, file_size;
 };
 
 // Returns when the command has ended, even if the recording fails before that. A command that
@@ -48,9 +51,7 @@ MUST_CHECK struct error *recorder_run(const struct record_request *request,
                                       struct interrupts *interrupts, struct record_outcome *outcome,
                                       struct warnings *warnings);
 
-struct run;
-
 // Writes a run that was made some other way to the request's file, with the facts that a
-// recording would have. The run loses its samples.
+// recording would have, and the request's `system`. That is emptied, and the run loses its samples.
 MUST_CHECK struct error *recorder_adopt(const struct record_request *request, struct run *run,
                                         const struct child_ending *ending);

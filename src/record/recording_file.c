@@ -58,7 +58,7 @@ struct error *recording_file_open(struct recording_file *file, const char *path)
     return NULL;
 }
 
-static struct error *write_bytes(struct recording_file *file)
+struct error *recording_file_flush(struct recording_file *file)
 {
     for (struct str rest = buffer_str(&file->bytes); rest.len;) {
         ssize_t count = write(file->fd, rest.ptr, rest.len);
@@ -74,17 +74,17 @@ static struct error *write_bytes(struct recording_file *file)
     return NULL;
 }
 
-struct error *recording_file_add(struct recording_file *file, struct run *run)
+struct error *recording_file_take(struct recording_file *file, struct run *run)
 {
     TRY(error_at(file->name, scorch_writer_add(file->writer, run, &file->bytes)));
     run_drop_samples(run);
-    return write_bytes(file);
+    return NULL;
 }
 
 struct error *recording_file_end(struct recording_file *file)
 {
     TRY(error_at(file->name, scorch_writer_end(file->writer, &file->bytes)));
-    TRY(write_bytes(file));
+    TRY(recording_file_flush(file));
     int fd = file->fd;
     file->fd = -1;
     return close(fd) < 0 ? error_from_errno("%s: can't write", file->name) : NULL;

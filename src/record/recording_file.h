@@ -16,8 +16,9 @@ struct recording_file {
 // Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.
 MUST_CHECK struct error *recording_file_open(struct recording_file *file, const char *path);
 
-// Appends what is new in `run`, and drops its samples.
-MUST_CHECK struct error *recording_file_add(struct recording_file *file, struct run *run);
+// Encodes what is new in `run`, and drops its samples. Flushing or ending then appends that.
+MUST_CHECK struct error *recording_file_take(struct recording_file *file, struct run *run);
+MUST_CHECK struct error *recording_file_flush(struct recording_file *file);
 
 // Marks the file as whole, and closes it.
 MUST_CHECK struct error *recording_file_end(struct recording_file *file);

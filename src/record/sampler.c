@@ -146,10 +146,6 @@ static struct error *describe_events(const struct sampler *sampler,
 struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan, const id_list *pids,
                            struct event_table *events)
 {
-    if (getrlimit(RLIMIT_NOFILE, &sampler->file_limit) == 0) {
-        rlim_t most = sampler->file_limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
-    }
     proc_list_cpus(&sampler->cpus);
     TRY(open_rings(sampler, plan));
     TRY(pids->len ? attach_processes(sampler, plan, pids)
@@ -161,8 +157,6 @@ void sampler_close(struct sampler *sampler)
 {
     detach(sampler);
     close_rings(sampler);
-    if (sampler->file_limit.rlim_max) // a later command is to inherit the user's own limit
-        setrlimit(RLIMIT_NOFILE, &sampler->file_limit);
     VEC_FREE(&sampler->opened);
     VEC_FREE(&sampler->task_rings);
     VEC_FREE(&sampler->sample_rings);

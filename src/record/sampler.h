@@ -1,8 +1,6 @@
 // A plan's events, open on the recorded threads, and the rings that they write to.
 #pragma once
 
-#include <sys/resource.h>
-
 #include "record/plan.h"
 #include "record/ring.h"
 
@@ -19,7 +17,6 @@ struct sampler {
     VEC(struct ring) task_rings, sample_rings;
     VEC(struct open_event) opened;
     size_t ended_count; // of the first of those, whose threads are gone
-    struct rlimit file_limit;
 };
 
 // Opens the events on every thread of `pids`, or on every CPU if there are none, and describes

@@ -1,7 +1,5 @@
 #include "record/stack_source.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
 #include "perf/event_metrics.h"
 #include "record/census.h"
@@ -90,23 +88,6 @@ static void add_metrics(struct stack_source *source)
         waits_init(&source->waits, run);
 }
 
-static struct error *find_processes(const struct stack_request *request, id_list *pids)
-{
-    if (target_is_command(request->target))
-        VEC_PUSH(pids, request->command_pid);
-    VEC_EACH (given, &request->target->pids) {
-        uint32_t pid = proc_process_of(*given);
-        if (pid == NO_ID)
-            return error_new(ERROR_USAGE, "there is no process %" PRIu32, *given);
-        bool is_new = true;
-        VEC_EACH (earlier, pids)
-            is_new &= *earlier != pid;
-        if (is_new)
-            VEC_PUSH(pids, pid);
-    }
-    return NULL;
-}
-
 struct error *stack_source_new(const struct stack_request *request, struct run *run,
                                struct warnings *warnings, struct stack_source **result)
 {
@@ -114,7 +95,8 @@ struct error *stack_source_new(const struct stack_request *request, struct run *
     source->request = *request;
     source->run = run;
     source->end_ns = INT64_MAX;
-    TRY(find_processes(request, &source->pids));
+    VEC_EACH (pid, request->pids)
+        VEC_PUSH(&source->pids, *pid);
     TRY(plan_init(&source->plan, request->options, request->target, warnings));
     source->summary.misses_kernel = !source->plan.sees_kernel;
 

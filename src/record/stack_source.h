@@ -12,7 +12,7 @@ struct stack_request {
     const struct record_options *options;
     const struct record_target *target;
     const struct symbol_options *symbols;
-    uint32_t command_pid; // if that is the target; it has yet to call exec
+    const id_list *pids; // of the target, and none for the machine; a command has yet to call exec
 };
 
 // Adds the metrics to `run`, which is new. Borrows it, and what the request points to. `*source`

@@ -1,0 +1,31 @@
+// A perf event that is counted, not sampled, over some threads or CPUs.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+#include "base/vec.h"
+
+// As the kernel gives it. With more events than counters, they take turns at running.
+struct event_reading {
+    uint64_t count, enabled_ns, running_ns;
+};
+
+// All zeros is closed.
+struct counted_event {
+    id_list fds;
+    struct event_reading last;
+    uint64_t base, total; // scaled up for the time that it wasn't running: before, and now
+    bool is_known;        // it ran since the reading before, or had no cause to
+};
+
+// Counts in each thread of `tids` and whatever that starts, or else on each of `cpus`. Returns 0 or
+// an errno.
+int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
+                       const id_list *tids, const id_list *cpus);
+void counted_event_close(struct counted_event *event);
+
+// The sum over its threads or CPUs.
+struct event_reading counted_event_read(const struct counted_event *event);
+
+void counted_event_advance(struct counted_event *event, struct event_reading reading);

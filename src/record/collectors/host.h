@@ -1,0 +1,53 @@
+// The machine as collectors see it: /proc and /sys under some root, and what is being recorded.
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+// Only `root` is needed; the rest may start as zeros.
+struct host {
+    const char *root;      // of every path; "" for this machine
+    id_list recorded;      // borrowed: the processes that were asked for; none for the machine
+    bool is_command;       // that is the one process, which has yet to call exec
+    bool samples_hardware; // its counters are spoken for
+    // Stands in for the SIOCETHTOOL call, where it isn't NULL. Returns whether it succeeded.
+    bool (*ask_ethtool)(const struct host *host, const char *interface, void *request);
+
+    char path[PATH_MAX];
+    struct buffer text;
+};
+
+void host_deinit(struct host *host);
+
+// These take a path as printf does. What they give lasts until the next call of any of them.
+const char *host_path(struct host *host, const char *format, ...) PRINTF_LIKE(2);
+bool host_has(struct host *host, const char *format, ...) PRINTF_LIKE(2);
+MUST_CHECK struct error *host_read(struct host *host, struct str *text, const char *format, ...)
+    PRINTF_LIKE(3);
+
+// For a file that need not be there: gives it trimmed, or no text.
+struct str host_read_optional(struct host *host, const char *format, ...) PRINTF_LIKE(2);
+
+// A folder's entries, in bytewise order. All zeros is empty.
+struct listing {
+    VEC(char *) names;
+};
+
+MUST_CHECK struct error *host_list(struct host *host, struct listing *listing, const char *format,
+                                   ...) PRINTF_LIKE(3);
+void listing_deinit(struct listing *listing);
+
+// Removes a decimal number, and the white space before it, from the start of `rest`.
+bool text_take_count(struct str *rest, uint64_t *count);
+
+// Removes as many as there are, up to `most`, and says how many that was.
+size_t text_take_counts(struct str *rest, uint64_t *counts, size_t most);
+
+// The number after the word `key`, at the start of any line.
+bool text_find_count(struct str text, const char *key, uint64_t *count);
+
+// Whether `name` fits one of the shell patterns, which are separated by spaces.
+bool text_matches(const char *name, const char *patterns);

@@ -1,0 +1,77 @@
+// Where a collector notes its readings, until the scheduler writes them into the run. Counters are
+// noted as the kernel gives them; the model works out their rises.
+#pragma once
+
+#include "base/warnings.h"
+#include "model/samples.h"
+#include "model/system.h"
+
+// Of a series, for all its instances.
+struct declaration {
+    const char *name;
+    struct series_spec spec;
+};
+
+// After the name come the unit, the good direction, a line of help, and what else a spec may have.
+// clang-format off
+#define GAUGE(name, ...) {name, {SERIES_GAUGE, __VA_ARGS__}}
+#define COUNTER(name, ...) {name, {SERIES_COUNTER, __VA_ARGS__}}
+#define RATIO(name, ...) {name, {SERIES_RATIO, __VA_ARGS__}}
+#define LEFT_OUT(name) {name}
+// clang-format on
+
+// Set `collector`; the rest starts as zeros.
+struct sheet {
+    const char *collector;
+    int64_t elapsed_ns; // since the last tick; 0 in the first
+
+    struct buffer key; // the selected instance, and then a name
+    size_t instance_length;
+    bool is_hidden;
+    struct intern_table keys;
+    VEC(struct sheet_line) lines; // by key
+    VEC(struct sheet_entry) entries;
+    uint32_t tick;
+    struct intern_table texts; // of settings, and of why series are not available
+    id_list settings;          // a name, and then its value
+    struct intern_table notes;
+    uint32_t notes_written;
+};
+
+void sheet_deinit(struct sheet *sheet);
+
+// Chooses the instance of the readings that follow; each tick starts with the whole machine. Its
+// series begin once it is worth showing, so that a disk which has never been used has none.
+void sheet_select(struct sheet *sheet, struct str instance, bool is_worth_showing);
+
+// A counter may be put twice in a tick, if the first reading is its base.
+void sheet_put(struct sheet *sheet, const struct declaration *series, uint64_t reading);
+void sheet_put_ratio(struct sheet *sheet, const struct declaration *series, uint64_t counter,
+                     uint64_t divisor);
+
+// Puts the number that follows `key` in `text`, if there is one.
+void sheet_put_found(struct sheet *sheet, const struct declaration *series, struct str text,
+                     const char *key);
+
+// For series that the kernel names. The names in `table` are patterns for text_matches, of which
+// the first that fits counts; the last must be "*".
+void sheet_put_named(struct sheet *sheet, const struct declaration *table, struct str name,
+                     uint64_t reading);
+
+// The selected instance has gone. Only a series that `holds` needs to be told.
+void sheet_end(struct sheet *sheet, const struct declaration *series);
+
+// No counter's next reading can be compared with its last.
+void sheet_forget(struct sheet *sheet);
+
+void sheet_put_unavailable(struct sheet *sheet, const struct declaration *series, const char *why);
+
+// An empty value is left out.
+void sheet_add_setting(struct sheet *sheet, struct str name, struct str value);
+
+// For the run's log, which gets each note once.
+void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
+
+// Moves all that is new into `system`, and repeats the notes in `warnings` unless that is NULL.
+void sheet_write(struct sheet *sheet, struct system *system, int64_t time_ns,
+                 struct warnings *warnings);

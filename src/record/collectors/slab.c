@@ -1,0 +1,65 @@
+// The kernel's allocators: free blocks of pages, and its larger caches of objects.
+// /proc/pagetypeinfo is left alone, as reading it holds up every allocation in a zone.
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "record/collectors/collector.h"
+
+enum { SMALLEST_CACHE_SHOWN = 1 << 20, LONGEST_NAME = 64 };
+
+static const struct declaration free_blocks[] = {
+    GAUGE("*", UNIT_COUNT, GOOD_NEITHER, "Free blocks of 2^order pages, in a node's zone"),
+};
+static const struct declaration size =
+    GAUGE("size", UNIT_BYTES, GOOD_LOW, "Memory that a cache of kernel objects takes");
+static const struct declaration objects =
+    GAUGE("objects", UNIT_COUNT, GOOD_LOW, "Kernel objects in use");
+
+// A line is "Node 0, zone Normal" and a count for each order.
+static void put_zone(struct sheet *sheet, struct str line)
+{
+    char name[LONGEST_NAME];
+    struct str node = str_take_until(&line, ',');
+    node = str_take_last_word(&node);
+    str_take_word(&line);
+    struct str zone = str_take_word(&line);
+    snprintf(name, sizeof name, "node%.*s/%.*s", STR_ARGS(node), STR_ARGS(zone));
+    sheet_select(sheet, str_of(name), true);
+    uint64_t count;
+    for (int order = 0; text_take_count(&line, &count); order++) {
+        snprintf(name, sizeof name, "free-order-%d", order);
+        sheet_put_named(sheet, free_blocks, str_of(name), count);
+    }
+}
+
+// A line is "NAME IN_USE OBJECTS SIZE PER_SLAB PAGES_PER_SLAB : tunables ...".
+static void put_cache(struct sheet *sheet, struct str line)
+{
+    enum { IN_USE, OBJECTS, SIZE, PER_SLAB, PAGES, COLUMN_COUNT };
+    struct str name = str_take_word(&line);
+    uint64_t columns[COLUMN_COUNT];
+    if (text_take_counts(&line, columns, COLUMN_COUNT) < COLUMN_COUNT || !columns[PER_SLAB])
+        return;
+    uint64_t slabs = (columns[OBJECTS] + columns[PER_SLAB] - 1) / columns[PER_SLAB];
+    uint64_t bytes = slabs * columns[PAGES] * (uint64_t)getpagesize();
+    sheet_select(sheet, name, bytes >= SMALLEST_CACHE_SHOWN);
+    sheet_put(sheet, &size, bytes);
+    sheet_put(sheet, &objects, columns[IN_USE]);
+}
+
+static struct error *collect(void *state, struct host *host, struct sheet *sheet)
+{
+    struct str rest;
+    TRY(host_read(host, &rest, "/proc/buddyinfo"));
+    while (rest.len)
+        put_zone(sheet, str_take_until(&rest, '\n'));
+    rest = host_read_optional(host, "/proc/slabinfo");
+    if (!rest.len)
+        sheet_note(sheet, "caches are not available: only root can read /proc/slabinfo");
+    while (rest.len)
+        put_cache(sheet, str_take_until(&rest, '\n'));
+    return NULL;
+}
+
+const struct collector collector_slab = {"slab", collect};

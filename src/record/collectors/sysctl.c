@@ -1,0 +1,88 @@
+// The kernel's tunable settings. So that a secret which a later kernel adds stays out too, one is
+// kept only if it is in a known family, anyone may read it, its name doesn't sound like a secret's,
+// and its value looks like a setting.
+
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "record/collectors/collector.h"
+
+// Interfaces come and go, so of their settings only "all" and "default" are read.
+static const struct {
+    const char *folder, *names;
+} families[] = {
+    {"fs", "aio-max-nr file-max nr_open lease* pipe-max-size pipe-user-* mount-max protected_*"},
+    {"fs/epoll", "*"},
+    {"fs/inotify", "*"},
+    {"kernel", "sched_* numa_* perf_* *watchdog* timer_migration randomize_va_space pid_max "
+               "threads-max task_delayacct io_uring_* split_lock_* kptr_restrict ftrace_enabled "
+               "bpf_stats_enabled unprivileged_* hung_task_timeout_secs panic printk sem msgm* "
+               "shmall shmm*"},
+    {"net/core", "*"},
+    {"net/ipv4", "*"},
+    {"net/ipv4/conf/all", "*"},
+    {"net/ipv4/conf/default", "*"},
+    {"net/ipv4/neigh/default", "*"},
+    {"net/ipv6", "*"},
+    {"net/ipv6/conf/all", "*"},
+    {"net/mptcp", "*"},
+    {"net/netfilter", "*_max *_buckets *_timeout_*"},
+    {"net/unix", "*"},
+    {"vm", "*"},
+};
+
+// Reading stat_refresh makes every CPU fold its counters. A seed is a secret too.
+#define NEVER_READ "*key* *secret* *seed* *token* *passw* *salt* *uuid* stat_refresh"
+
+enum { LONGEST_VALUE = 80, LONGEST_WORD = 20 };
+
+// Short numbers and plain words; a key is long, or has colons, or mixes digits and letters.
+static bool looks_like_setting(struct str rest)
+{
+    if (rest.len > LONGEST_VALUE)
+        return false;
+    for (struct str word; (word = str_take_word(&rest)).len;) {
+        size_t digits = 0, letters = 0, signs = 0;
+        for (const char *at = word.ptr; at < str_end(word); at++) {
+            digits += char_is_digit(*at);
+            letters += char_is_word(*at) && !char_is_digit(*at);
+            signs += *at == '-' || *at == ',';
+        }
+        bool is_mixed = digits > 1 && letters;
+        if (is_mixed || digits + letters + signs < word.len || word.len > LONGEST_WORD)
+            return false;
+    }
+    return true;
+}
+
+static void add_sysctl(struct host *host, struct sheet *sheet, const char *folder, const char *file)
+{
+    struct stat status;
+    if (text_matches(file, NEVER_READ) ||
+        stat(host_path(host, "/proc/sys/%s/%s", folder, file), &status) < 0 ||
+        !S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH))
+        return;
+    struct str value = host_read_optional(host, "/proc/sys/%s/%s", folder, file);
+    if (!looks_like_setting(value))
+        return;
+    CLEANUP(buffer_deinit) struct buffer name = {0}, words = {0};
+    buffer_printf(&name, "%s/%s", folder, file);
+    buffer_replace(&name, 0, '/', '.');
+    buffer_add(&words, value);
+    buffer_replace(&words, 0, '\t', ' ');
+    sheet_add_setting(sheet, buffer_str(&name), buffer_str(&words));
+}
+
+static struct error *collect(void *state, struct host *host, struct sheet *sheet)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        CLEANUP(listing_deinit) struct listing files = {0};
+        error_free(host_list(host, &files, "/proc/sys/%s", families[i].folder));
+        VEC_EACH (file, &files.names)
+            if (text_matches(*file, families[i].names))
+                add_sysctl(host, sheet, families[i].folder, *file);
+    }
+    return sheet->settings.len ? NULL : error_new(ERROR_SYSTEM, "can't read /proc/sys");
+}
+
+const struct collector collector_sysctl = {"sysctl", collect, .pace = FIRST_RUN};

@@ -1,0 +1,158 @@
+#include "record/scheduler.h"
+
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "record/clock.h"
+
+struct job {
+    struct scheduler *scheduler;
+    const struct collector *collector;
+    void *state;
+    struct sheet sheet;
+    bool is_named, has_worked, is_over;
+};
+
+void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const struct host *host,
+                    struct system *system)
+{
+    *scheduler = (struct scheduler){schedule, *host, system, PTHREAD_MUTEX_INITIALIZER,
+                                    .own_sheet.collector = COLLECTOR_RECORDER};
+    for (size_t row = 0; collectors[row]; row++) {
+        const struct collector *collector = collectors[row];
+        bool is_named = schedule.named >> row & 1;
+        if (!(schedule.chosen >> row & 1) || !collector->collect ||
+            (collector->pace == FIRST_RUN && schedule.is_later_run && !is_named))
+            continue;
+        void *state = memory_new(1, MAX(collector->state_size, 1));
+        VEC_PUSH(&scheduler->jobs, {scheduler, collector, state, {collector->name}, is_named});
+    }
+}
+
+void scheduler_deinit(struct scheduler *scheduler)
+{
+    VEC_EACH (job, &scheduler->jobs) {
+        if (job->collector->deinit)
+            job->collector->deinit(job->state);
+        free(job->state);
+        sheet_deinit(&job->sheet);
+    }
+    VEC_FREE(&scheduler->jobs);
+    sheet_deinit(&scheduler->own_sheet);
+    host_deinit(&scheduler->host);
+    warnings_deinit(&scheduler->warnings);
+    *scheduler = (struct scheduler){0};
+}
+
+struct error *scheduler_time(struct scheduler *scheduler, const char *name, enum cost_phase phase,
+                             struct error *(*work)(void *context), void *context)
+{
+    if (!scheduler->system)
+        return work(context);
+    int64_t start_ns = clock_now_ns();
+    struct error *err = work(context);
+    int64_t spent_ns = clock_now_ns() - start_ns;
+    pthread_mutex_lock(&scheduler->lock);
+    system_add_cost(scheduler->system, name, phase, spent_ns, err);
+    pthread_mutex_unlock(&scheduler->lock);
+    return err;
+}
+
+static struct error *set_up(void *untyped)
+{
+    struct job *job = untyped;
+    return job->collector->init(job->state, &job->scheduler->host, &job->sheet);
+}
+
+static struct error *collect(void *untyped)
+{
+    struct job *job = untyped;
+    return job->collector->collect(job->state, &job->scheduler->host, &job->sheet);
+}
+
+static void write_sheet(struct scheduler *scheduler, struct sheet *sheet, bool is_named)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    sheet_write(sheet, scheduler->system, scheduler->schedule.clock(),
+                is_named ? &scheduler->warnings : NULL);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+static struct error *write_readings(void *untyped)
+{
+    struct job *job = untyped;
+    write_sheet(job->scheduler, &job->sheet, job->is_named);
+    return NULL;
+}
+
+// Returns whether it went well.
+static bool run_step(struct job *job, enum cost_phase phase, struct error *(*step)(void *job))
+{
+    struct error *err = scheduler_time(job->scheduler, job->collector->name, phase, step, job);
+    if (!err)
+        return true;
+    sheet_note(&job->sheet, "%s%s", job->has_worked ? "" : "not available: ", err->message);
+    error_free(err);
+    return false;
+}
+
+static void write_job(struct job *job)
+{
+    run_step(job, PHASE_WRITE, write_readings);
+    job->is_over = !job->has_worked || job->collector->pace != EACH_TICK;
+}
+
+void scheduler_prepare(struct scheduler *scheduler)
+{
+    VEC_EACH (job, &scheduler->jobs) {
+        bool is_ready = !job->collector->init || run_step(job, PHASE_COLLECT, set_up);
+        if (is_ready && job->collector->pace == EACH_TICK)
+            continue;
+        job->has_worked = is_ready && run_step(job, PHASE_COLLECT, collect);
+        write_job(job);
+    }
+}
+
+static void put_own_cost(struct scheduler *scheduler, uint64_t missed)
+{
+    static const struct declaration declared[] = {
+        COUNTER(RECORDER_CPU, UNIT_CORES, GOOD_LOW, "CPUs that the recorder used in all", 1e-9),
+        COUNTER("collectors-cpu", UNIT_CORES, GOOD_LOW, "CPUs that the collectors used", 1e-9),
+        GAUGE(RECORDER_MEMORY, UNIT_BYTES, GOOD_LOW, "The recorder's resident memory"),
+        GAUGE(RECORDER_MISSED_TICKS, UNIT_COUNT, GOOD_LOW, "Ticks that were due, and not taken"),
+    };
+    enum { CPU, COLLECTORS_CPU, MEMORY, MISSED };
+    struct sheet *sheet = &scheduler->own_sheet;
+    sheet_put(sheet, &declared[CPU], (uint64_t)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
+    sheet_put(sheet, &declared[COLLECTORS_CPU], (uint64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID));
+    struct str text = host_read_optional(&scheduler->host, "/proc/self/statm");
+    uint64_t pages[2]; // mapped, and resident
+    if (text_take_counts(&text, pages, COUNT_OF(pages)) == COUNT_OF(pages))
+        sheet_put(sheet, &declared[MEMORY], pages[1] * (uint64_t)getpagesize());
+    sheet_put(sheet, &declared[MISSED], missed);
+    if (missed)
+        sheet_note(sheet, "ticks were missed, as the recorder was held up or the interval is too "
+                          "short; no counts are lost");
+    write_sheet(scheduler, sheet, false);
+}
+
+// All read before any writes, so that their readings are as near to one moment as can be.
+int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed)
+{
+    int64_t last_ns = scheduler->last_tick_ns;
+    int64_t elapsed_ns = last_ns ? MAX(scheduler->schedule.clock() - last_ns, 1) : 0;
+    VEC_EACH (job, &scheduler->jobs) {
+        job->sheet.elapsed_ns = elapsed_ns;
+        if (!job->is_over)
+            job->has_worked |= run_step(job, PHASE_COLLECT, collect);
+    }
+    scheduler->last_tick_ns = MAX(scheduler->schedule.clock(), last_ns + 1);
+    VEC_EACH (job, &scheduler->jobs)
+        if (!job->is_over)
+            write_job(job);
+    put_own_cost(scheduler, missed);
+    pthread_mutex_lock(&scheduler->lock);
+    system_end_tick(scheduler->system, scheduler->last_tick_ns);
+    pthread_mutex_unlock(&scheduler->lock);
+    return scheduler->last_tick_ns;
+}

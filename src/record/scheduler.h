@@ -1,0 +1,43 @@
+// Calls the collectors, writes their readings into a run, and keeps account of what that costs and
+// of what fails. When to do so is the business of ticker.h.
+#pragma once
+
+#include <pthread.h>
+
+#include "record/collectors/collector.h"
+
+struct schedule {
+    collector_set chosen;
+    collector_set named; // by the user, who is then told of their notes
+    bool is_later_run;   // see FIRST_RUN
+    int64_t (*clock)(void);
+};
+
+// A zeroed scheduler is safe to deinit, and only calls what it is given to time.
+struct scheduler {
+    struct schedule schedule;
+    struct host host;
+    struct system *system;
+    pthread_mutex_t lock; // for `system`
+    struct warnings warnings;
+
+    VEC(struct job) jobs;
+    struct sheet own_sheet;
+    int64_t last_tick_ns;
+};
+
+// Borrows `system`, and what `host` points to.
+void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const struct host *host,
+                    struct system *system);
+void scheduler_deinit(struct scheduler *scheduler);
+
+// Sets the collectors up, and runs those that run once. This and the ticks belong to one thread.
+void scheduler_prepare(struct scheduler *scheduler);
+
+// Returns the time of the tick. `missed` is how many were due since the last, and not taken.
+int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed);
+
+// Calls `work`, and counts its time and any failure under `name`. Any thread may, without the lock.
+MUST_CHECK struct error *scheduler_time(struct scheduler *scheduler, const char *name,
+                                        enum cost_phase phase, struct error *(*work)(void *context),
+                                        void *context);
