@@ -1,6 +1,7 @@
 // Sums samples into equal steps of time.
 
 import type { Metric, Profile } from "../data/report";
+import { memo } from "./memo";
 import type { Rows } from "./select";
 
 export interface Activity {
@@ -26,26 +27,22 @@ export function lengthsOf({ samples, metrics }: Profile): Float64Array | null {
  * Steps start at time 0. A sample counts in the step of its time; but a wait, and anything else that
  * is longer than a step, is shared among the steps that it covers.
  */
-export function activityOf(
-  profile: Profile,
-  metric: Metric,
-  rows: Rows,
-  stepNs: number,
-  stepCount: number,
-): Activity {
-  const { timeNs, isWaiting, bucketNs, firstTimed } = profile.samples;
-  const lengths = lengthsOf(profile);
-  const running = new Float64Array(stepCount);
-  const waiting = new Float64Array(stepCount);
-  for (let i = 0; i < rows.length; i++) {
-    const row = rows[i];
-    if (row < firstTimed) continue;
-    const bins = isWaiting[row] ? waiting : running;
-    const start = timeNs[row] / stepNs;
-    const length = Math.max(bucketNs, lengths ? lengths[row] : 0) / stepNs;
-    if (length > (isWaiting[row] ? 1e-6 : 1))
-      spread(bins, start, start + length, metric.values[row]);
-    else bins[Math.min(stepCount - 1, Math.floor(start))] += metric.values[row];
-  }
-  return { running, waiting };
-}
+export const activityOf = memo(
+  (profile: Profile, metric: Metric, rows: Rows, stepNs: number, stepCount: number): Activity => {
+    const { timeNs, isWaiting, bucketNs, firstTimed } = profile.samples;
+    const lengths = lengthsOf(profile);
+    const running = new Float64Array(stepCount);
+    const waiting = new Float64Array(stepCount);
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i];
+      if (row < firstTimed) continue;
+      const bins = isWaiting[row] ? waiting : running;
+      const start = timeNs[row] / stepNs;
+      const length = Math.max(bucketNs, lengths ? lengths[row] : 0) / stepNs;
+      if (length > (isWaiting[row] ? 1e-6 : 1))
+        spread(bins, start, start + length, metric.values[row]);
+      else bins[Math.min(stepCount - 1, Math.floor(start))] += metric.values[row];
+    }
+    return { running, waiting };
+  },
+);

@@ -1,6 +1,6 @@
 // Sorts frames into the few categories that colour can tell apart.
 
-import { FrameFlag, NO_NAME, type Profile } from "../data/report";
+import { EMPTY_STACK, FrameFlag, NO_NAME, type Profile } from "../data/report";
 import { indexes } from "./arrays";
 import { memo, memoEach } from "./memo";
 import { weigh } from "./paths";
@@ -67,6 +67,20 @@ const frameWeights = memoEach(({ stacks, samples, frames, metrics, defaultMetric
   return weights;
 });
 
+/** The frames that say what a thread waits for. That of waiting for a CPU has no flag. */
+const waitMarks = memoEach(({ frames, stacks, samples }: Profile): Uint32Array => {
+  const endsWait = new Uint8Array(frames.count);
+  samples.isWaiting.forEach((isWaiting, row) => {
+    const stack = samples.stack[row];
+    if (isWaiting && stack !== EMPTY_STACK) endsWait[stacks.frame[stack]] = 1;
+  });
+  const isNoCode = (frame: number) =>
+    frames.module[frame] === NO_NAME && frames.file[frame] === NO_NAME;
+  return indexes(frames.count).filter(
+    (frame) => frames.flags[frame] & FrameFlag.wait || (endsWait[frame] && isNoCode(frame)),
+  );
+});
+
 /** The heaviest groups of the whole run get colours, so that a selection never changes them. */
 function rankGroups(profile: Profile, groupOf: (frame: number) => string): Categories {
   const { count, flags } = profile.frames;
@@ -95,9 +109,7 @@ export const categoriesOf = memo((profile: Profile, by: ColourBy): Categories =>
             ? names[frames.module[frame]]
             : packageOf(names[frames.name.function.short[frame]], names[frames.file[frame]]),
         );
-  frames.flags.forEach((flags, frame) => {
-    if (flags & FrameFlag.wait) category[frame] = WAITING;
-  });
+  for (const frame of waitMarks(profile)) category[frame] = WAITING;
   return {
     titles: Object.assign([...titles], { [OTHER]: "other", [WAITING]: "waiting" }),
     category,

@@ -67,6 +67,12 @@ export function subtreeOf(parent: Uint32Array, id: number): Uint32Array {
   return node.subarray(place[id], place[id] + size[id]);
 }
 
+/** Returns a test of whether a node is this one, or descends from it. */
+export function subtreeTest(parent: Uint32Array, id: number): (node: number) => boolean {
+  const { place, size } = walkOf(parent);
+  return (node) => place[node] >= place[id] && place[node] < place[id] + size[id];
+}
+
 export const NO_KEY = -1;
 
 /**

@@ -13,6 +13,7 @@ import {
   ROW_HEIGHT,
   drawnWidth,
   labelIn,
+  nameIn,
   paintOf,
   setBoxFont,
   titleOf,
@@ -73,7 +74,7 @@ function drawCell(ruler: Context, { look, describe }: Picture, cell: Cell, y: nu
   const parts = [
     element("title", {}, escapeXml(title)),
     element("rect", { x, y, width: drawnWidth(cell.width), height: ROW_HEIGHT - 1, fill }),
-    label(x + PADDING, y + FONT_SIZE + 1, ink, labelIn(ruler, titleOf(cell), cell.width)),
+    label(x + PADDING, y + FONT_SIZE + 1, ink, nameIn(ruler, titleOf(cell), cell.width)),
   ];
   return element("g", {}, parts.join(""));
 }

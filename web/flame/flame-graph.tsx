@@ -9,7 +9,7 @@ import { useCallback, useMemo, useRef, useState } from "preact/hooks";
 
 import { usePalette } from "../design/theme";
 import { handleKey } from "../state/keys";
-import { type Action, ActionButtons, Menu } from "../ui/actions";
+import { type Action, ActionButtons, Menu, keysOf } from "../ui/actions";
 import { formatPercent } from "../ui/amount";
 import { Popover } from "../ui/floating";
 import { type Point, windowPointOf } from "../ui/point";
@@ -74,7 +74,7 @@ export function FlameGraph(props: FlameGraphProps) {
     const [outwards, inwards] =
       shape === "flame" ? ["ArrowDown", "ArrowUp"] : ["ArrowUp", "ArrowDown"];
     handleKey(event, {
-      ...Object.fromEntries(actionsOf(box).map(({ key, run }) => [key, run])),
+      ...keysOf(actionsOf(box)),
       ArrowLeft: () => setPointed(beside(layout, box, -1)),
       ArrowRight: () => setPointed(beside(layout, box, 1)),
       [outwards]: () => setPointed(box.parent ?? box),

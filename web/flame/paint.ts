@@ -61,6 +61,16 @@ export function labelIn(context: Context, text: string, width: number): string {
   return width < NARROWEST_WITH_LABEL ? "" : fitText(context, text, width - 2 * PADDING);
 }
 
+/** What a name has before its own word: "net/http.(*conn).", "std::vector::". */
+const QUALIFIERS = /^(?:[\w$./:-]|\(\*?\w+\))+(?:\.|::)(?=[A-Za-z_~]\w{3})/;
+
+/** A name that doesn't fit loses its start, which its neighbours tend to share. */
+export function nameIn(context: Context, name: string, width: number): string {
+  const label = labelIn(context, name, width);
+  if (label === name || label === "") return label;
+  return labelIn(context, name.replace(QUALIFIERS, "…"), width);
+}
+
 /** `y` is the top of the box's row. */
 export function drawBox(
   context: Context,
@@ -71,7 +81,7 @@ export function drawBox(
 ): void {
   context.fillStyle = paint.fill;
   fillSharp(context, x, y, drawnWidth(width), ROW_HEIGHT - 1);
-  const label = labelIn(context, text, width);
+  const label = nameIn(context, text, width);
   if (label === "") return;
   context.fillStyle = paint.ink;
   context.fillText(label, Math.round(x) + PADDING, y + ROW_HEIGHT / 2);

@@ -20,6 +20,7 @@ import {
   selectValues,
 } from "../state/selection";
 import { formatCount, formatNumber, formatPercent, formatRange, formatValue } from "../ui/amount";
+import { Chip } from "../ui/chip";
 import { Select, Switch } from "../ui/controls";
 import { Dropdown } from "../ui/floating";
 import type { ViewProps } from "../views/view";
@@ -28,15 +29,6 @@ import { TimeField } from "./time-field";
 import { TimeStrip } from "./time-strip";
 
 const wholeTotal = memoEach((metric: Metric) => metric.values.reduce((a, b) => a + b, 0));
-
-function Chip({ term, value, onRemove }: { term: string; value: string; onRemove: () => void }) {
-  return (
-    <li class="chip" title={`${term} ${value}`}>
-      <span class="muted">{term}</span> <span class="clipped">{value}</span>
-      <button class="quiet" aria-label={`Remove ${term} ${value}`} onClick={onRemove} />
-    </li>
-  );
-}
 
 function describeValues({ profile }: Query, { key, values }: LabelFilter): string {
   const label = labelsOf(profile).find((candidate) => candidate.key === key);
@@ -47,7 +39,7 @@ function describeValues({ profile }: Query, { key, values }: LabelFilter): strin
 
 function Chips({ query }: { query: Query }) {
   return (
-    <ul class="chips" aria-label="Filters">
+    <div class="chips" role="group" aria-label="Filters">
       {query.time && (
         <Chip term="time" value={formatRange(query.time)} onRemove={() => selectTime(null)} />
       )}
@@ -68,13 +60,11 @@ function Chips({ query }: { query: Query }) {
         )),
       )}
       {isNarrowed(query) && (
-        <li>
-          <button class="quiet clear" title="Clear the selection (x)" onClick={clearSelection}>
-            Clear
-          </button>
-        </li>
+        <button class="quiet clear" title="Clear the selection (x)" onClick={clearSelection}>
+          Clear
+        </button>
       )}
-    </ul>
+    </div>
   );
 }
 

@@ -5,24 +5,19 @@ import { useCallback, useRef } from "preact/hooks";
 import { type Palette, usePalette } from "../design/theme";
 import { type Activity, activityOf } from "../engine/activity";
 import { clamp, maximum } from "../engine/arrays";
-import { memo } from "../engine/memo";
 import { type Query, lengthOf, wholeRun } from "../engine/query";
 import { rowsAtAnyTime } from "../engine/select";
 import { useKeys } from "../state/keys";
 import { selectTime } from "../state/selection";
-import { formatDuration, formatRange } from "../ui/amount";
 import { Canvas, type Context, fillSharp } from "../ui/canvas";
 import { useDrag } from "../ui/drag";
 import { useHover } from "../ui/hover";
 import { useSize } from "../ui/size";
-import { RangeVeil, TimeAxis, rangeOfDrag, roundStep } from "../ui/time-axis";
-import { Figures, Tooltip } from "../ui/tooltip";
+import { RangeTooltip, RangeVeil, TimeAxis, rangeOfDrag, roundStep } from "../ui/time-axis";
 
 const HEIGHT = 30;
 /** With fewer, the bars would show how the samples fall into steps, and not what the program did. */
 const SAMPLES_IN_STEP = 8;
-
-const rememberedActivity = memo(activityOf);
 
 function drawActivity(context: Context, palette: Palette, activity: Activity, barWidth: number) {
   const { running, waiting } = activity;
@@ -56,7 +51,7 @@ export function TimeStrip({ query }: { query: Query }) {
   const mostSteps = clamp(profile.samples.eventCount / SAMPLES_IN_STEP, 40, width);
   const step = roundStep(scale.to / mostSteps);
   const stepCount = Math.ceil(scale.to / step);
-  const activity = rememberedActivity(profile, metric, rowsAtAnyTime(query), step, stepCount);
+  const activity = activityOf(profile, metric, rowsAtAnyTime(query), step, stepCount);
   const barWidth = (step / scale.to) * width;
   const draw = useCallback(
     (context: Context) => drawActivity(context, palette, activity, barWidth),
@@ -84,11 +79,7 @@ export function TimeStrip({ query }: { query: Query }) {
       <Canvas width={width} height={HEIGHT} draw={draw} />
       <TimeAxis scale={scale} />
       <RangeVeil scale={scale} range={dragged ?? query.time} />
-      {dragged && hover && (
-        <Tooltip at={hover.inWindow}>
-          <Figures title={formatRange(dragged)} subtitle={formatDuration(lengthOf(dragged))} />
-        </Tooltip>
-      )}
+      {dragged && hover && <RangeTooltip at={hover.inWindow} range={dragged} />}
     </div>
   );
 }

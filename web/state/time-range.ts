@@ -1,6 +1,9 @@
 // Time ranges as text, spelled as for `--time`: "1.5s:3s", ":200ms".
 
+import type { Profile } from "../data/report";
+import { memo } from "../engine/memo";
 import type { TimeRange } from "../engine/query";
+import { useAddress } from "./address";
 
 const NANOSECONDS: Record<string, number> = {
   ns: 1,
@@ -29,4 +32,11 @@ export function parseRange(text: string | null, endNs: number): TimeRange | null
 export function printRange(range: TimeRange | null): string | null {
   const seconds = (ns: number) => `${(ns / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
   return range && `${seconds(range.from)}:${seconds(range.to)}`;
+}
+
+const parseOnce = memo(parseRange);
+
+/** A view's own range, besides the selection. */
+export function useRange(key: string, profile: Profile): TimeRange | null {
+  return parseOnce(useAddress().get(key), profile.samples.endNs);
 }

@@ -1,5 +1,6 @@
 // Things to do, as a menu or as buttons.
 
+import type { KeyActions } from "../state/keys";
 import "./ui.css";
 
 export interface Action {
@@ -7,7 +8,12 @@ export interface Action {
   readonly hint?: string;
   /** Its shortcut. */
   readonly key?: string;
+  readonly isDisabled?: boolean;
   readonly run: () => void;
+}
+
+export function keysOf(actions: readonly Action[]): KeyActions {
+  return Object.fromEntries(actions.flatMap(({ key, run }) => (key ? [[key, run]] : [])));
 }
 
 interface MenuProps {
@@ -38,8 +44,8 @@ export function Menu({ title, actions, onClose }: MenuProps) {
 export function ActionButtons({ actions }: { actions: readonly Action[] }) {
   return (
     <div class="actions">
-      {actions.map(({ title, hint, run }) => (
-        <button title={hint} onClick={run}>
+      {actions.map(({ title, hint, isDisabled, run }) => (
+        <button title={hint} disabled={isDisabled} onClick={run}>
           {title}
         </button>
       ))}

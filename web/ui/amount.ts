@@ -92,8 +92,10 @@ export function formatMoment(ns: number, precisionNs: number, largestNs = ns): s
   return `${(ns / size).toFixed(Math.max(0, decimals))} ${symbol}`;
 }
 
-/** "1.50 s to 3.00 s". */
+/** "1.5 s to 3.0 s": no more decimals than the ends have, or than matter beside the length. */
 export function formatRange({ from, to }: TimeRange): string {
-  const precision = (to - from) / 20;
+  let precision = 10 ** Math.max(0, Math.floor(Math.log10((to - from) / 100)));
+  while (precision < to && from % (10 * precision) === 0 && to % (10 * precision) === 0)
+    precision *= 10;
   return `${formatMoment(from, precision, to)} to ${formatMoment(to, precision, to)}`;
 }

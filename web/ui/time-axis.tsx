@@ -2,8 +2,10 @@
 
 import { clamp } from "../engine/arrays";
 import { type TimeRange, lengthOf } from "../engine/query";
-import { formatMoment } from "./amount";
+import { formatDuration, formatMoment, formatRange } from "./amount";
 import type { Drag } from "./drag";
+import type { Point } from "./point";
+import { Figures, Tooltip } from "./tooltip";
 import "./ui.css";
 
 const TICK_DISTANCE = 80;
@@ -38,8 +40,9 @@ export function rangeOfDrag(scale: TimeScale, { start, end }: Drag): TimeRange |
   return range.from < range.to ? range : null;
 }
 
-export function TimeAxis({ scale }: { scale: TimeScale }) {
-  const step = roundStep((lengthOf(scale) * TICK_DISTANCE) / Math.max(1, scale.width));
+export function TimeAxis({ scale, leastStep = 1 }: { scale: TimeScale; leastStep?: number }) {
+  const wanted = (lengthOf(scale) * TICK_DISTANCE) / Math.max(1, scale.width);
+  const step = leastStep * roundStep(wanted / leastStep);
   const ticks = [];
   for (let time = Math.ceil(scale.from / step) * step; time < scale.to; time += step) {
     const x = Math.round(xOfTime(scale, time));
@@ -62,5 +65,13 @@ export function RangeVeil({ scale, range }: { scale: TimeScale; range: TimeRange
     <div class="veil">
       <div style={{ left: `${left}px`, width: `${Math.max(2, right - left)}px` }} />
     </div>
+  );
+}
+
+export function RangeTooltip({ at, range }: { at: Point; range: TimeRange }) {
+  return (
+    <Tooltip at={at}>
+      <Figures title={formatRange(range)} subtitle={formatDuration(lengthOf(range))} />
+    </Tooltip>
   );
 }

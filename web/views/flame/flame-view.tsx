@@ -1,7 +1,6 @@
 // The Flame graph view.
 
 import { usePalette } from "../../design/theme";
-import { COLOUR_BY } from "../../engine/categories";
 import { weightsOf } from "../../engine/paths";
 import { hasSamples } from "../../engine/query";
 import { FlameGraph, SHAPES } from "../../flame/flame-graph";
@@ -9,9 +8,8 @@ import { searchGraph } from "../../flame/search";
 import { useZoom } from "../../flame/zoom";
 import { navigate, useChoice, useText } from "../../state/address";
 import { SearchBox, Select, Switch } from "../../ui/controls";
-import { Legend } from "../../ui/legend";
 import { NamingControls } from "../code";
-import { useColourBy } from "../colouring";
+import { ColourFooter } from "../colour-footer";
 import type { View, ViewProps } from "../view";
 import { ExportMenu } from "./export-menu";
 import { SORT_ORDERS, orderOf } from "./orders";
@@ -21,7 +19,6 @@ function FlameView({ report, query }: ViewProps) {
   const [direction] = useChoice("direction", DIRECTIONS);
   const [shape, setShape] = useChoice("shape", SHAPES);
   const [sort, setSort] = useChoice("sort", SORT_ORDERS, report.view.sort);
-  const [colourBy, setColourBy] = useColourBy(query.profile);
   const [search, setSearch] = useText("search");
 
   const { props, legend } = useProfileGraph(query, direction);
@@ -68,11 +65,9 @@ function FlameView({ report, query }: ViewProps) {
         search={search}
         {...props}
       />
-      <div class="footer">
-        <Select label="Colour" words={COLOUR_BY} value={colourBy} onChange={setColourBy} />
-        <Legend entries={legend} />
+      <ColourFooter profile={query.profile} legend={legend}>
         {hasNegatives && <span>Stacks with negative values are not drawn.</span>}
-      </div>
+      </ColourFooter>
     </>
   );
 }

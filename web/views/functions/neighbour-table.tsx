@@ -1,0 +1,42 @@
+// A function's callers, or its callees.
+
+import { useState } from "preact/hooks";
+
+import type { FunctionCost } from "../../engine/functions";
+import type { Query } from "../../engine/query";
+import { type Column, Table } from "../../ui/table";
+import { costColumns } from "./columns";
+import { FunctionName } from "./function-name";
+import { pickFunction } from "./function-table";
+
+interface Props {
+  readonly query: Query;
+  readonly side: "Callers" | "Callees";
+  readonly rows: readonly FunctionCost[];
+}
+
+export function NeighbourTable({ query, side, rows }: Props) {
+  const [current, setCurrent] = useState<FunctionCost | null>(null);
+  if (rows.length === 0) return <p class="lacking">No {side.toLowerCase()}.</p>;
+  const columns: Column<FunctionCost>[] = [
+    ...costColumns(query, "self", {
+      hint: "The part of it that the called function spends itself",
+    }),
+    ...costColumns(query, "total", { hint: "All that passes through these calls" }),
+    {
+      title: side.toLowerCase(),
+      width: "1fr",
+      cell: (cost) => <FunctionName query={query} cost={cost} />,
+    },
+  ];
+  return (
+    <Table
+      label={side}
+      columns={columns}
+      rows={rows}
+      current={current ? rows.indexOf(current) : -1}
+      onMove={setCurrent}
+      onPick={(cost) => pickFunction(cost)}
+    />
+  );
+}

@@ -1,0 +1,56 @@
+// Draws one lane: at each pixel, the part of its time that was spent in each state.
+
+import type { Profile } from "../../data/report";
+import { spread } from "../../engine/activity";
+import { type Context, fillSharp } from "../../ui/canvas";
+import { type TimeScale, xOfTime } from "../../ui/time-axis";
+import { type Spans, spansWithin } from "./spans";
+import { STATES, statesOf } from "./states";
+
+export const LANE_HEIGHT = 22;
+const BAR_HEIGHT = 16;
+/** So that one short sample in a long run still shows. */
+const LEAST_HEIGHT = 3;
+
+/** By state, and then by pixel: from 0 to 1. */
+function occupancyOf(profile: Profile, spans: Spans, scale: TimeScale): Float64Array[] {
+  const states = statesOf(profile);
+  const bins = STATES.map(() => new Float64Array(Math.ceil(scale.width)));
+  const { first, last } = spansWithin(spans, scale);
+  for (let i = first; i < last; i++) {
+    const [left, right] = [xOfTime(scale, spans.start[i]), xOfTime(scale, spans.end[i])];
+    if (right > left) spread(bins[states[spans.rows[i]]], left, right, right - left);
+  }
+  return bins;
+}
+
+export function drawLane(
+  context: Context,
+  profile: Profile,
+  spans: Spans,
+  scale: TimeScale,
+  top: number,
+  colours: readonly string[],
+): void {
+  const bottom = top + (LANE_HEIGHT + BAR_HEIGHT) / 2;
+  const filled = new Uint8Array(Math.ceil(scale.width));
+  occupancyOf(profile, spans, scale).forEach((shares, state) => {
+    context.fillStyle = colours[state];
+    const heightAt = (x: number) => {
+      if (!(shares[x] > 0)) return 0;
+      const wanted = Math.max(
+        filled[x] === 0 ? LEAST_HEIGHT : 0,
+        Math.round(shares[x] * BAR_HEIGHT),
+      );
+      return Math.min(wanted, BAR_HEIGHT - filled[x]);
+    };
+    // Like pixels are drawn as one rectangle.
+    for (let x = 0, next = 1; x < shares.length; x = next++) {
+      const [base, height] = [filled[x], heightAt(x)];
+      if (height === 0) continue;
+      while (filled[next] === base && heightAt(next) === height) next++;
+      fillSharp(context, x, bottom - base - height, next - x, height);
+      filled.fill(base + height, x, next);
+    }
+  });
+}

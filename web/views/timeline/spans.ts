@@ -1,0 +1,88 @@
+// Gives samples, which are moments, the stretches of time that they stand for.
+
+import type { Profile } from "../../data/report";
+import { lengthsOf } from "../../engine/activity";
+import { firstWhere } from "../../engine/arrays";
+import { memoEach } from "../../engine/memo";
+import type { TimeRange } from "../../engine/query";
+import type { Rows } from "../../engine/select";
+
+/** One for each of a lane's timed samples. They are in order, and never overlap. */
+export interface Spans {
+  readonly rows: Rows;
+  readonly start: Float64Array;
+  readonly end: Float64Array;
+}
+
+const GAPS_FOR_GUESS = 1000;
+
+/** For a profile that doesn't say how long a sample is: the usual time from one to the next. */
+function guessLength({ samples }: Profile, rows: Rows): number {
+  const gaps = [];
+  const stride = Math.ceil(rows.length / GAPS_FOR_GUESS);
+  for (let i = 1; i < rows.length; i += stride) {
+    const gap = samples.timeNs[rows[i]] - samples.timeNs[rows[i - 1]];
+    if (gap > 0) gaps.push(gap);
+  }
+  gaps.sort((a, b) => a - b);
+  return Math.min(gaps[gaps.length >> 1] ?? Infinity, samples.endNs / 1000);
+}
+
+/** Samples come a little late, and none comes in the first period after a wait. Both leave gaps. */
+function closeGaps(
+  { isWaiting }: Profile["samples"],
+  { rows, start, end }: Spans,
+  periodOf: (row: number) => number,
+) {
+  for (let i = 1; i < rows.length; i++) {
+    const gap = start[i] - end[i - 1];
+    const [before, after] = [rows[i - 1], rows[i]];
+    if (!isWaiting[before] && gap <= periodOf(before) / 2) end[i - 1] = start[i];
+    else if (isWaiting[before] && !isWaiting[after] && gap <= periodOf(after))
+      start[i] = end[i - 1];
+  }
+}
+
+function computeSpans(profile: Profile, allRows: Rows): Spans {
+  const { timeNs, firstTimed, bucketNs } = profile.samples;
+  const rows = allRows.subarray(firstWhere(0, allRows.length, (i) => allRows[i] >= firstTimed));
+  const lengths = lengthsOf(profile);
+  const guess = bucketNs || guessLength(profile, rows);
+  const lengthOfRow = (row: number) => (lengths && lengths[row] > 0 ? lengths[row] : guess);
+  const spans = { rows, start: new Float64Array(rows.length), end: new Float64Array(rows.length) };
+
+  // Samples of one moment follow each other, and are squeezed if the next moment comes too soon.
+  for (let first = 0, next = 0; first < rows.length; first = next) {
+    let time = timeNs[rows[first]];
+    let wanted = 0;
+    for (; next < rows.length && timeNs[rows[next]] === time; next++)
+      wanted += lengthOfRow(rows[next]);
+    const squeeze = next < rows.length ? Math.min(1, (timeNs[rows[next]] - time) / wanted) : 1;
+    for (let i = first; i < next; i++) {
+      spans.start[i] = time;
+      spans.end[i] = time += squeeze * lengthOfRow(rows[i]);
+    }
+  }
+  // A trace's long events are exact, and the gaps after them are real.
+  closeGaps(profile.samples, spans, (row) => Math.min(lengthOfRow(row), 2 * guess));
+  return spans;
+}
+
+const spansByRows = memoEach((profile: Profile) =>
+  memoEach((rows: Rows) => computeSpans(profile, rows)),
+);
+
+export function spansOf(profile: Profile, rows: Rows): Spans {
+  return spansByRows(profile)(rows);
+}
+
+/** Which spans reach into a range: from `first` up to `last`, which doesn't. */
+export function spansWithin(
+  { start, end }: Spans,
+  range: TimeRange,
+): { first: number; last: number } {
+  return {
+    first: firstWhere(0, end.length, (i) => end[i] > range.from),
+    last: firstWhere(0, start.length, (i) => start[i] >= range.to),
+  };
+}

@@ -1,0 +1,40 @@
+// What a thread is doing: running, or one of the kinds of waiting.
+
+import type { Profile } from "../../data/report";
+import { mix } from "../../design/colour";
+import type { Palette } from "../../design/theme";
+import { memo, memoEach } from "../../engine/memo";
+
+/** `word` is the value of the label "state". The last stands for any other. */
+export const STATES = [
+  { word: "running", title: "running" },
+  { word: "runnable", title: "waiting for a CPU" },
+  { word: "lock", title: "waiting for a lock" },
+  { word: "io", title: "waiting for I/O" },
+  { word: "sleep", title: "sleeping" },
+  { word: "", title: "waiting" },
+] as const;
+
+export const RUNNING = 0;
+const OTHER_WAIT = STATES.length - 1;
+
+/** By sample: its place in STATES. */
+export const statesOf = memoEach(({ samples, labelSets }: Profile): Uint8Array => {
+  const label = labelSets.labels.find(({ key }) => key === "state");
+  const ofValue = label?.values.map((value) => {
+    const state = STATES.findIndex(({ word }) => word === value);
+    return state > RUNNING ? state : OTHER_WAIT;
+  });
+  return samples.isWaiting.map((isWaiting, row) => {
+    if (!isWaiting) return RUNNING;
+    return label && ofValue ? ofValue[label.value[samples.labelSet[row]]] : OTHER_WAIT;
+  });
+});
+
+export const statesFound = memoEach((profile: Profile) => [...new Set(statesOf(profile))].sort());
+
+/** By state. Waiting is paler than running, whatever its hue. */
+export const stateColours = memo(({ running, waiting, fills, page }: Palette): string[] => {
+  const [, blue, yellow, green, pink] = fills.map((fill) => mix(fill, page, 0.3));
+  return [running, yellow, blue, green, pink, waiting];
+});
