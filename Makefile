@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 IS_ARCHIVE = $(if $(wildcard .git),,$(wildcard web/dist/page.html))
 
 .PHONY: all demo sanitized test test-unit test-cli test-sanitized test-fuzz test-browser
-.PHONY: fuzz bench lint format clean
+.PHONY: test-threads fuzz bench lint format clean
 .PHONY: install uninstall package test-package test-aarch64
 .NOTPARALLEL:
 
@@ -54,6 +54,12 @@ test-fuzz:
 fuzz: all sanitized
 	@$(MAKE) sanitized TARGET=fuzzers
 	python3 tests/fuzz/run.py --seconds 60 $(ARGS)
+
+test-threads: setup-test
+	@CC=clang CFLAGS=-fsanitize=thread cmake -S . -B build/threads \
+		-DSCORCH_PAGE_DIR=$(CURDIR)/build/web $(CMAKE_FLAGS) >/dev/null
+	@cmake --build build/threads --parallel $(JOBS) --target scorch
+	SCORCH=build/threads/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli)
 
 test-browser: all
 	@tools/test-browser

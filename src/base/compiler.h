@@ -7,6 +7,8 @@
 // Calls `function` with the variable's address when it goes out of scope.
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
+enum { CACHE_LINE = 64 };
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

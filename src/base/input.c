@@ -77,6 +77,7 @@ static struct error *input_add_decoders(struct input *input)
 struct error *input_open(struct input *input, const char *path, struct progress *progress)
 {
     input->path = path;
+    input->progress = progress;
     int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
                                : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
@@ -114,8 +115,7 @@ struct error *input_read(struct input *input, char *into, size_t size, size_t *g
     return stream_read(input->stream, into, size, got);
 }
 
-// Maps a large plain file, and gives the part that has not been handed out.
-static bool input_map(struct input *input, struct str *bytes)
+bool input_map(struct input *input, struct str *bytes)
 {
     if (input->stream->source)
         return false;
@@ -131,14 +131,15 @@ static bool input_map(struct input *input, struct str *bytes)
     input->mapping = (struct str){start, (size_t)status.st_size};
     size_t peeked = file->stream.ahead.len - file->stream.ahead_at;
     *bytes = str_skip(input->mapping, (size_t)position - peeked);
-    progress_add(file->progress, (uint64_t)(status.st_size - position));
     return true;
 }
 
 struct error *input_read_all(struct input *input, struct str *bytes)
 {
-    if (input_map(input, bytes))
+    if (input_map(input, bytes)) {
+        progress_add(input->progress, bytes->len);
         return NULL;
+    }
     for (size_t size = (size_t)2 * INPUT_HEAD_SIZE;; size *= 2) {
         TRY(stream_peek(input->stream, size, bytes));
         if (bytes->len < size)

@@ -15,7 +15,8 @@ struct input {
     struct limits limits;
     const char *path; // borrowed; "-" is standard input
     struct stream *stream;
-    struct str mapping; // of the whole file, once input_read_all has made one
+    struct progress *progress;
+    struct str mapping; // of the whole file, once one has been made
 };
 
 // `progress`, which may be NULL, is told of the bytes read from the file.
@@ -36,7 +37,10 @@ MUST_CHECK struct error *input_read(struct input *input, char *into, size_t size
 // Instead of reading piece by piece: gives everything, valid until the input is closed.
 MUST_CHECK struct error *input_read_all(struct input *input, struct str *bytes);
 
-// Says that a part of what input_read_all gave is done with, so that it need not stay in memory.
+// The same, but only if that costs no memory: for a large plain file. The caller reports progress.
+bool input_map(struct input *input, struct str *bytes);
+
+// Says that a part of what those two gave is done with, so that it need not stay in memory.
 void input_release(struct input *input, struct str bytes);
 
 // Whether the end, once reached, came in the middle of compressed data or of a character.

@@ -27,6 +27,13 @@ struct scanner {
                   piece_list *pieces);
 };
 
+// Mapped text comes from main memory, and the processor doesn't fetch ahead across pages by itself.
+static inline void scan_prefetch(const char *at)
+{
+    enum { AHEAD = 4096 };
+    __builtin_prefetch((const char *)((uintptr_t)at + AHEAD)); // perhaps past the text's end
+}
+
 // All scanners give the same results.
 const struct scanner *scanner_fastest(void);
 

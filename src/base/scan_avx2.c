@@ -26,6 +26,7 @@ static inline __m256i line_feed_pairs(const char *bytes)
 static const char *find_blank_line(struct str text)
 {
     for (; text.len > BLOCK; text = str_skip(text, BLOCK)) {
+        scan_prefetch(text.ptr);
         __m256i low = line_feed_pairs(text.ptr);
         __m256i high = line_feed_pairs(text.ptr + HALF);
         if (_mm256_movemask_epi8(_mm256_or_si256(low, high)))

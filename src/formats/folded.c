@@ -144,7 +144,10 @@ static void folded_scan(void *state, struct str chunk)
     struct worker *worker = state;
     worker->lines.len = worker->names.len = 0;
     for (struct str previous = STR(""); chunk.len;) {
-        struct line line = line_parse(str_take_until(&chunk, '\n'));
+        struct str text = str_take_until(&chunk, '\n');
+        for (size_t at = 0; at < text.len; at += CACHE_LINE)
+            scan_prefetch(text.ptr + at);
+        struct line line = line_parse(text);
         if (line.kind == LINE_STACK) {
             if (line.text.len)
                 scan_stack(worker, previous, &line);

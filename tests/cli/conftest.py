@@ -19,6 +19,7 @@ collect_ignore = ["test_install.py"] if "SCORCH" in os.environ else []
 # A sanitizer's usual status, 1, is also one of scorch's own.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "exitcode=99",
+    "TSAN_OPTIONS": "exitcode=99",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
 }
 

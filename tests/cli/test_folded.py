@@ -119,3 +119,12 @@ def test_a_stack_100000_deep(scorch):
     text = ";".join(f"f{depth}" for depth in range(100_000)) + " 3\n"
     assert scorch("fold", stdin=text).text == text
     assert scorch.json("top", stdin=text)["rows"][0] == {"name": "f99999", "self": 3, "total": 3}
+
+
+@pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_a_file_large_enough_to_be_mapped_reads_as_a_pipe_does(scorch, write, start, line_end):
+    stacks = {f"main;{'long' * 40}{i}": i + 1 for i in range(30_000)}
+    stacks["x" * 300_000] = 7
+    text = (start + line_end.join(f"{stack} {n}" for stack, n in stacks.items())).encode()
+    assert scorch("fold", write("large", text)).stacks == stacks
+    assert scorch("fold", stdin=text).stacks == stacks
