@@ -3,6 +3,8 @@
 #include "analysis/aliases.h"
 #include "analysis/compare/line_up.h"
 #include "analysis/stable_name.h"
+#include "analysis/system/conditions.h"
+#include "render/system/finding_text.h"
 
 #define FIELD(name) offsetof(struct naming_options, name)
 
@@ -61,11 +63,13 @@ struct filling {
     bool keeps_names;
     bool has_noted_metric;
     struct gathering *gatherings;
+    struct conditions conditions;
 };
 
 static void filling_deinit(struct filling *filling)
 {
     vector_loader_deinit(&filling->loader);
+    conditions_deinit(&filling->conditions);
 }
 
 // Wall time and CPU time have one unit, but a difference between them says nothing.
@@ -86,6 +90,7 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct filling *filling = context;
     struct vector_loader *loader = &filling->loader;
     struct run_summary summary = run_summarize(run);
+    conditions_add(&filling->conditions, filling->side, &run->system);
     if (filling->gatherings)
         TRY(gathering_add(&filling->gatherings[filling->side], run, warnings));
     if (!filling->keeps_names)
@@ -98,6 +103,20 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     TRY(run_set_add(filling->set, filling->side, &loader->vector, summary));
     note_other_metric(filling, warnings);
     return NULL;
+}
+
+static void warn_of_conditions(struct conditions *conditions, struct warnings *warnings)
+{
+    CLEANUP(findings_deinit) finding_list findings = {0};
+    conditions_find(conditions, &findings);
+    VEC_EACH (finding, &findings) {
+        CLEANUP(buffer_deinit) struct buffer facts = {0};
+        finding_print_facts(&facts, finding);
+        warnings_add(warnings, WARNING_DOUBT,
+                     "the machine differed between the sides, which can explain a change: %s; "
+                     "'scorch system BASE --vs NEW' compares a run of each",
+                     buffer_c_str(&facts));
+    }
 }
 
 static void view_line_up(struct view *view, const struct naming_options *naming)
@@ -125,6 +144,7 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
     CLEANUP(str_list_deinit) str_list keys = {0};
     struct run_needs needs =
         gatherings ? gathering_needs(&options->view) : view_needs(&lined_up.view, &keys);
+    conditions_add_needs(&needs.system);
 
     CLEANUP(filling_deinit)
     struct filling filling = {{&lined_up, &set->space},
@@ -139,6 +159,7 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
         return error_new(ERROR_BAD_INPUT, "%s and the rest: no samples are left: %s",
                          input_name(sides->paths[SIDE_BASE].list.items[0]),
                          filling.loader.why_empty ? filling.loader.why_empty : "all values cancel");
+    warn_of_conditions(&filling.conditions, &invocation->warnings);
     if (!naming->is_exact && !options->view.reverse)
         run_set_line_up(set, &invocation->warnings);
     return NULL;

@@ -37,7 +37,7 @@ static struct error *add_label_filter(const struct option_spec *spec, void *fiel
     return NULL;
 }
 
-static struct error *set_time_range(const struct option_spec *spec, void *field, const char *text)
+struct error *option_set_time_range(const struct option_spec *spec, void *field, const char *text)
 {
     struct time_range range = {true, INT64_MIN, INT64_MAX};
     struct str to = str_of(text);
@@ -111,7 +111,7 @@ static const struct option_spec select_options[] = {
      "read the inputs as FORMAT instead of going by their content"},
     {"metric", "NAME", option_set_text, FIELD(metric),
      "which value to use, where an input has several; 'scorch info' lists them"},
-    {"time", "FROM:TO", set_time_range, FIELD(view.time),
+    {"time", "FROM:TO", option_set_time_range, FIELD(view.time),
      "keep a range from the start of the run, such as 1.5s:3s or :200ms"},
     {"label", "KEY=RE", add_label_filter, FIELD(view),
      "keep samples whose label matches, such as comm=worker or tid=4101"},

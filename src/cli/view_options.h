@@ -26,7 +26,8 @@ extern const struct option_group collapse_option_group; // those of stackcollaps
 extern const struct option_group symbol_option_group;   // where binaries and debug files are
 extern const struct option_group limit_option_group;    // what is refused as damaged
 
-option_setter option_add_debug_dir; // struct symbol_options, whose list the group must free
+option_setter option_set_time_range; // struct time_range
+option_setter option_add_debug_dir;  // struct symbol_options, whose list the group must free
 
 // The rows for all of them, given the offset of a struct load_options.
 // clang-format off

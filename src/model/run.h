@@ -35,6 +35,7 @@ struct run_needs {
     size_t label_count;
     struct time_range time;
     struct system_needs system;
+    bool skips_samples; // a reader may then count them all as out of range
 };
 
 #define RUN_NEEDS_EVERYTHING                \

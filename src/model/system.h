@@ -18,19 +18,26 @@
 #include "model/tick_log.h"
 
 #define COLLECTOR_MACHINE "machine"
+#define COLLECTOR_KERNEL_CONFIG "kernel-config"
 
 // What a command wants of all this, as flags. With none, a reader unpacks none of it.
 enum system_part {
-    SYSTEM_MACHINE = 1 << 0,  // the settings of COLLECTOR_MACHINE
+    SYSTEM_MACHINE = 1 << 0,  // the settings but for the kernel's bulky configuration
     SYSTEM_SETTINGS = 1 << 1, // all settings
     SYSTEM_SERIES = 1 << 2,   // which series there are, and the log; the next two imply it
     SYSTEM_HISTORY = 1 << 3,  // their values, in bounded memory
     SYSTEM_READINGS = 1 << 4, // their exact readings, to be written
 };
 
+struct measure_name {
+    const char *collector, *name;
+};
+
 struct system_needs {
     unsigned parts;
     uint32_t most_slots; // of the history; 0 for DEFAULT_MOST_SLOTS
+    // Unless NULL, just these series of the whole machine. Ends with an empty row.
+    const struct measure_name *only;
 };
 
 // Text in these is held as ids for system_text.

@@ -17,6 +17,27 @@ void styled_print(struct buffer *buffer, struct str text, enum text_style style,
         buffer_add_text(buffer, "\033[0m");
 }
 
+void paragraph_print(struct buffer *buffer, struct str text, size_t first_indent, size_t indent)
+{
+    enum { LINE_WIDTH = 80 };
+    CLEANUP(buffer_deinit) struct buffer printable = {0};
+    utf8_add_printable(&printable, text);
+    struct str rest = buffer_str(&printable);
+    size_t column = 0;
+    for (struct str word; (word = str_take_word(&rest)).len;) {
+        size_t spaces = column ? 1 : first_indent, width = utf8_length(word);
+        if (column && column + spaces + width > LINE_WIDTH) {
+            buffer_add_char(buffer, '\n');
+            column = 0;
+            spaces = indent;
+        }
+        buffer_add_repeated(buffer, ' ', spaces);
+        buffer_add(buffer, word);
+        column += spaces + width;
+    }
+    buffer_add_char(buffer, '\n');
+}
+
 struct buffer *table_cell(struct table *table, enum text_style style)
 {
     VEC_PUSH(&table->cells, {table->text.len, style});

@@ -12,6 +12,9 @@ enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_GOOD };
 // Adds `text`, made printable, and in its style if `has_colour`.
 void styled_print(struct buffer *buffer, struct str text, enum text_style style, bool has_colour);
 
+// Adds `text`, made printable, in lines that fit a terminal, and a newline.
+void paragraph_print(struct buffer *buffer, struct str text, size_t first_indent, size_t indent);
+
 struct table_cell {
     size_t start; // in the table's `text`; it ends where the next starts
     enum text_style style;

@@ -12,7 +12,6 @@
 enum { STRETCHES = 8, FEWEST_TRIALS = 3 };
 
 #define CHANCE_OF_NOISE 0.002 // for each series that is compared
-#define LEAST_SECONDS 0.5     // below which the kernel's hundredths of a second are too coarse
 
 static bool matches_any(const char *patterns, struct str name)
 {
@@ -52,14 +51,14 @@ static struct finding finding_of_series(const struct rule *rule, const struct sy
 static bool is_long_enough(const struct rule *rule, const struct system *system)
 {
     return rule->test == TEST_HAPPENED ||
-           system_seconds(system) >= fmax(rule->least_seconds * 0.95, LEAST_SECONDS);
+           system_seconds(system) >= fmax(rule->least_seconds * 0.95, LEAST_JUDGED_SECONDS);
 }
 
-// A tenth of the run, but at least two ticks of a second unless that is most of it, and half a
+// A twentieth of the run, but at least two ticks of a second unless that is most of it, and half a
 // minute always counts.
 static bool is_good_part(double seconds, double of)
 {
-    return seconds >= fmin(fmax(of / 10, fmin(1.5, 0.6 * of)), 30);
+    return seconds >= fmin(fmax(of / 20, fmin(1.5, 0.6 * of)), 30);
 }
 
 static double divisor_of(const struct rule *rule, const struct system *system, struct str instance)

@@ -4,6 +4,9 @@
 #include "analysis/system/rules.h"
 #include "analysis/system/settings.h"
 
+// In less, the kernel's hundredths of a second are too coarse to go by.
+#define LEAST_JUDGED_SECONDS 0.5
+
 // Of all the series that meet a rule, the one that does so most. It borrows from the runs.
 struct finding {
     const struct rule *rule;

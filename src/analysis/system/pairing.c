@@ -141,6 +141,21 @@ static bool is_all_zero(const struct system *const sides[SIDE_COUNT],
     return true;
 }
 
+void series_pairs_rank(const struct system *const sides[SIDE_COUNT], bool with_zero,
+                       series_pair_list *pairs)
+{
+    size_t kept = 0;
+    VEC_EACH (pair, pairs) {
+        if (!with_zero && is_all_zero(sides, pair))
+            continue;
+        bool follows = kept && pairs->items[kept - 1].group == pair->group;
+        if (pair->rank)
+            pair->rank = follows ? pairs->items[kept - 1].rank + 1 : 1;
+        pairs->items[kept++] = *pair;
+    }
+    pairs->len = kept;
+}
+
 void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_zero,
                        series_pair_list *pairs)
 {
@@ -150,15 +165,7 @@ void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_z
     if (pairs->len)
         qsort_r(pairs->items, pairs->len, sizeof *pairs->items, compare_pairs,
                 pairing.collector_of_group.items);
-    size_t kept = 0;
-    VEC_EACH (pair, pairs) {
-        if (!with_zero && is_all_zero(sides, pair))
-            continue;
-        if (pair->rank && kept && pairs->items[kept - 1].group == pair->group)
-            pair->rank = pairs->items[kept - 1].rank + 1;
-        pairs->items[kept++] = *pair;
-    }
-    pairs->len = kept;
+    series_pairs_rank(sides, with_zero, pairs);
     intern_deinit(&pairing.texts);
     intern_deinit(&pairing.groups);
     intern_deinit(&pairing.keys);

@@ -20,6 +20,10 @@ typedef VEC(struct series_pair) series_pair_list;
 // order of CPU time, since their ids differ between runs.
 void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_zero,
                        series_pair_list *pairs);
+
+// Ranks a list afresh after some were taken out of it.
+void series_pairs_rank(const struct system *const sides[SIDE_COUNT], bool with_zero,
+                       series_pair_list *pairs);
 void series_pairs_deinit(series_pair_list *pairs);
 
 // The text lives as long as the run.

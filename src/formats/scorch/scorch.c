@@ -202,7 +202,8 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
         return NULL;
     if (chunk->type >= CHUNK_SERIES)
         return read_system(reader, chunk, payload);
-    if (chunk->type == CHUNK_SAMPLES && is_out_of_range(reader->run, chunk)) {
+    if (chunk->type == CHUNK_SAMPLES &&
+        (reader->run->needs.skips_samples || is_out_of_range(reader->run, chunk))) {
         reader->run->samples.out_of_range += chunk->rows;
         return NULL;
     }

@@ -82,18 +82,27 @@ static struct error *id_map_add(struct id_map *map, uint64_t file_id, uint32_t r
 static struct error *check_may_be_lost(const struct system_reader *reader, const char *what,
                                        uint64_t id)
 {
-    if (reader->may_have_lost)
+    if (reader->may_have_lost || reader->run->system.needs.only)
         return NULL;
     return error_new(ERROR_BAD_INPUT, "%s %ju is not defined", what, (uintmax_t)id);
+}
+
+static bool is_wanted(const struct measure_name *only, struct str collector, struct str name)
+{
+    for (const struct measure_name *wanted = only; wanted && wanted->name; wanted++)
+        if (str_is(name, wanted->name) && str_is(collector, wanted->collector))
+            return true;
+    return !only;
 }
 
 static struct error *read_measure(struct system_reader *reader, struct columns *columns)
 {
     struct system *system = &reader->run->system;
-    struct measure measure = {take_text_id(system, columns, COLUMN_MEASURE_COLLECTOR)};
-    measure.name = take_text_id(system, columns, COLUMN_MEASURE_NAME);
-    measure.unit = take_text_id(system, columns, COLUMN_MEASURE_UNIT);
-    measure.help = take_text_id(system, columns, COLUMN_MEASURE_HELP);
+    struct str collector = take_text(columns, COLUMN_MEASURE_COLLECTOR);
+    struct str name = take_text(columns, COLUMN_MEASURE_NAME);
+    struct str unit = take_text(columns, COLUMN_MEASURE_UNIT);
+    struct str help = take_text(columns, COLUMN_MEASURE_HELP);
+    struct measure measure = {0};
     uint64_t kind = take_number(columns, COLUMN_MEASURE_KIND);
     uint64_t good = take_number(columns, COLUMN_MEASURE_GOOD);
     measure.scale =
@@ -104,10 +113,16 @@ static struct error *read_measure(struct system_reader *reader, struct columns *
                          (uintmax_t)kind);
     if (!(fabs(measure.scale) <= LARGEST_SCALE))
         return error_new(ERROR_BAD_INPUT, "a series has the scale %g", measure.scale);
+    uint64_t file_id = reader->measures.next++;
+    if (!is_wanted(system->needs.only, collector, name))
+        return NULL;
+    measure.collector = intern_add(&system->strings, collector);
+    measure.name = intern_add(&system->strings, name);
+    measure.unit = intern_add(&system->strings, unit);
+    measure.help = intern_add(&system->strings, help);
     measure.kind = (enum series_kind)kind;
     measure.good = good < GOOD_COUNT ? (enum series_good)good : GOOD_NEITHER;
-    return id_map_add(&reader->measures, reader->measures.next++,
-                      system_add_measure(system, measure));
+    return id_map_add(&reader->measures, file_id, system_add_measure(system, measure));
 }
 
 static struct error *read_instances(struct system_reader *reader, struct columns *columns)
@@ -115,13 +130,16 @@ static struct error *read_instances(struct system_reader *reader, struct columns
     struct system *system = &reader->run->system;
     for (uint64_t file_measure = 0; has_more(columns, COLUMN_SERIES_MEASURE);) {
         file_measure += unzigzag(take_number(columns, COLUMN_SERIES_MEASURE));
-        uint32_t instance = take_text_id(system, columns, COLUMN_SERIES_INSTANCE);
+        struct str instance = take_text(columns, COLUMN_SERIES_INSTANCE);
         uint32_t measure = id_map_find(&reader->measures, file_measure);
         uint64_t file_id = reader->series.next++;
         TRY(columns_check(columns));
-        TRY(measure == NO_ID ? check_may_be_lost(reader, "measure", file_measure)
-                             : id_map_add(&reader->series, file_id,
-                                          system_add_series(system, measure, instance)));
+        if (measure == NO_ID)
+            TRY(check_may_be_lost(reader, "measure", file_measure));
+        else if (!system->needs.only || !instance.len)
+            TRY(id_map_add(
+                &reader->series, file_id,
+                system_add_series(system, measure, intern_add(&system->strings, instance))));
     }
     while (has_more(columns, COLUMN_UNAVAILABLE_SERIES)) {
         uint64_t file_id = take_number(columns, COLUMN_UNAVAILABLE_SERIES);
@@ -167,9 +185,10 @@ static struct error *read_series(struct system_reader *reader, struct columns *c
 static struct error *read_settings(struct system *system, struct columns *columns)
 {
     struct str collector = take_text(columns, COLUMN_SETTINGS_COLLECTOR);
-    bool is_wanted = system->needs.parts & SYSTEM_SETTINGS || str_is(collector, COLLECTOR_MACHINE);
+    bool is_kept =
+        system->needs.parts & SYSTEM_SETTINGS || !str_is(collector, COLLECTOR_KERNEL_CONFIG);
     uint32_t collector_id = intern_add(&system->strings, collector);
-    while (is_wanted && has_more(columns, COLUMN_SETTING_NAME)) {
+    while (is_kept && has_more(columns, COLUMN_SETTING_NAME)) {
         uint32_t name = take_text_id(system, columns, COLUMN_SETTING_NAME);
         uint32_t value = take_text_id(system, columns, COLUMN_SETTING_VALUE);
         VEC_PUSH(&system->settings, {collector_id, name, value});

@@ -101,14 +101,20 @@ static void add_figures(struct buffer *buffer, const struct finding *finding)
     }
 }
 
-void finding_print_evidence(struct buffer *buffer, const struct finding *finding)
+void finding_print_facts(struct buffer *buffer, const struct finding *finding)
 {
-    buffer_printf(buffer, "In %.*s, %.*s", STR_ARGS(finding->collector), STR_ARGS(finding->name));
+    buffer_add(buffer, finding->name);
     if (finding->instance.len)
         buffer_printf(buffer, " of %.*s", STR_ARGS(finding->instance));
     add_figures(buffer, finding);
     if (finding->others)
         buffer_printf(buffer, " (and %zu more)", finding->others);
+}
+
+void finding_print_evidence(struct buffer *buffer, const struct finding *finding)
+{
+    buffer_printf(buffer, "In %.*s, ", STR_ARGS(finding->collector));
+    finding_print_facts(buffer, finding);
     buffer_add_char(buffer, '.');
 }
 

@@ -7,7 +7,10 @@
 // With about three digits: "12.5%", "1.20 MiB/s", "4,312/s", "0.25 cores". A gap is "-".
 void series_print_value(struct buffer *buffer, double value, struct str unit);
 
-// A sentence with the figures, to follow the rule's headline. It may hold a file's own text.
+// A clause such as "latency of sda went from 1 ms to 9 ms". It may hold a file's own text.
+void finding_print_facts(struct buffer *buffer, const struct finding *finding);
+
+// The same as a sentence, to follow the rule's headline.
 void finding_print_evidence(struct buffer *buffer, const struct finding *finding);
 
 // The headline and the evidence.

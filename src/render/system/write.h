@@ -1,0 +1,32 @@
+// Writes the system metrics of one run, or of two side by side, as text, JSON or CSV.
+#pragma once
+
+#include "analysis/system/findings.h"
+#include "analysis/system/pairing.h"
+#include "base/output.h"
+#include "model/run.h"
+
+// The runs are borrowed. Each array's second side is NULL or empty for a single run.
+struct system_listing {
+    const char *names[SIDE_COUNT];
+    const struct run *runs[SIDE_COUNT];
+    const struct system *systems[SIDE_COUNT]; // of those runs
+    series_pair_list pairs;
+    finding_list findings[SIDE_COUNT], shifts; // of each run, and between them
+    struct settings_survey settings;
+
+    // For text.
+    unsigned most_instances; // of a measure; 0 for all
+    size_t hidden_count;     // of series that are all zero
+    bool shows_settings;     // and not only those of the machine
+};
+
+static inline size_t system_listing_sides(const struct system_listing *listing)
+{
+    return listing->runs[SIDE_NEW] ? SIDE_COUNT : 1;
+}
+
+void system_write_text(const struct system_listing *listing, bool has_colour,
+                       struct output *output);
+void system_write_json(const struct system_listing *listing, struct output *output);
+void system_write_csv(const struct system_listing *listing, struct output *output);
