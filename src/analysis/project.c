@@ -152,9 +152,7 @@ struct error *project_run(struct run *run, const struct view *view, struct space
     selector_init(&projector.selector, run, view, space);
     if (run_has_estimated_stacks(run) && !space->has_estimated_stacks) {
         space->has_estimated_stacks = true;
-        warnings_add(warnings, WARNING_NOTE,
-                     "stacks are an estimate from the costs of calls; only each function's own "
-                     "cost is exact");
+        warnings_add(warnings, WARNING_NOTE, SPACE_ESTIMATE_NOTE);
     }
     TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;

@@ -31,8 +31,11 @@ struct space {
     bool has_estimated_stacks; // some run had only the costs of calls; see SPACE_ESTIMATE_NOTICE
 };
 
-#define SPACE_ESTIMATE_NOTICE \
-    "Stacks are an estimate from the costs of calls; only each function's own cost is exact."
+// As a warning is worded, and as a sentence.
+#define SPACE_ESTIMATE_TEXT \
+    " are an estimate from the costs of calls; only each function's own cost is exact"
+#define SPACE_ESTIMATE_NOTE "stacks" SPACE_ESTIMATE_TEXT
+#define SPACE_ESTIMATE_NOTICE "Stacks" SPACE_ESTIMATE_TEXT "."
 
 void space_init(struct space *space);
 void space_deinit(struct space *space);

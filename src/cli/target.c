@@ -1,5 +1,6 @@
 #include "cli/target.h"
 
+#include "analysis/space.h"
 #include "formats/pprof/write.h"
 
 static struct error *set_format(const struct option_spec *spec, void *field, const char *text)
@@ -114,6 +115,8 @@ struct error *target_write(const struct target *target, const struct run *run,
     if (output.is_terminal)
         return error_new(ERROR_USAGE, "%s is not for a terminal; give -o FILE",
                          target->format->name);
+    if (run_has_estimated_stacks(run))
+        warnings_add(&invocation->warnings, WARNING_NOTE, SPACE_ESTIMATE_NOTE);
     TRY(target->format->write(run, &target->write, &output, &invocation->warnings));
     TRY(invocation_report(invocation)); // --strict must stop it before the file is replaced
     return output_commit(&output);

@@ -108,6 +108,8 @@ static void merge_facts(struct merger *merger)
         str_equal(text_fact(run, FACT_KEEP_FRAMES), text_fact(merger->from, FACT_KEEP_FRAMES));
     VEC_EACH (fact, &merger->from->facts)
         merge_fact(merger, fact);
+    if (run_has_estimated_stacks(merger->from))
+        run_set_text_fact(run, STR(FACT_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
     if (merger->run_count && !prune_alike)
         run_set_text_fact(run, STR(FACT_DROP_FRAMES), STR(""));
 }

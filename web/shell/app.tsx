@@ -31,6 +31,19 @@ function GuardedView({ view, ...props }: ViewProps & { view: View }) {
   return <view.Component {...props} />;
 }
 
+/** It holds for every view, so it stands above them all. */
+function EstimateNotice({ report }: { report: Report }) {
+  const isEstimated = report.profiles.some(({ facts }) =>
+    facts.some((fact) => fact.key === "call-graph" && "text" in fact && fact.text === "estimated"),
+  );
+  if (!isEstimated) return null;
+  return (
+    <p class="estimate-notice" role="note">
+      Stacks are an estimate from the costs of calls; only each function's own cost is exact.
+    </p>
+  );
+}
+
 export function App({ report }: { report: Report }) {
   const address = useAddress();
   const query = readQuery(report, address);
@@ -58,6 +71,7 @@ export function App({ report }: { report: Report }) {
         onHelp={openHelp}
       />
       <SelectionBar report={report} query={query} isIgnored={view.ignoresSelection ?? false} />
+      <EstimateNotice report={report} />
       <main aria-label={view.title}>
         <GuardedView key={view.id} view={view} report={report} query={query} />
       </main>

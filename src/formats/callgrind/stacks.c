@@ -3,17 +3,19 @@
 // Functions take turns, callers first. Each has by then been handed its paths, the stacks that lead
 // to it, with weights. It shares its own cost among them, and hands them on along its calls. A call
 // to a function that has had its turn is recursion, and is not followed. There can be exponentially
-// many paths, so light ones join the heaviest that takes the same call.
+// many paths, so of the light ones only a sample goes on.
+#include "base/hash.h"
 #include "base/memory.h"
 #include "formats/callgrind/graph.h"
 
-static const double least_share = 2e-5; // of the total, for a path to be told apart
-// Real files stay far below this. Only calls that claim more than their callers cost reach it.
-enum { MOST_EXTRA_PATHS = 1 << 21 };
+static const double least_share = 1e-4; // of the total, for a path to be told apart
+// For all events together. Beyond this, each call hands on a single path.
+enum { MOST_PATHS = 1 << 21 };
 
 struct path {
     uint32_t stack; // of the callers
     double weight;  // a cost until the function's turn, and then a share of 1
+    double before;  // the shares of all heavier paths
     int64_t due;    // what it has yet to get of the function's own cost
 };
 
@@ -40,7 +42,7 @@ struct estimate {
     struct function_state *functions;
     VEC(struct turn) turns; // a heap, which may have a function several times
     double least_cost;
-    size_t extra_paths_left;
+    size_t paths_left;
     cost_column rests; // by site of the function at hand
 };
 
@@ -117,8 +119,12 @@ static void weights_to_shares(path_list *paths)
     double sum = 0;
     VEC_EACH (path, paths)
         sum += path->weight;
-    VEC_EACH (path, paths)
+    double before = 0;
+    VEC_EACH (path, paths) {
         path->weight /= sum;
+        path->before = before;
+        before += path->weight;
+    }
 }
 
 static int64_t part_of(int64_t cost, double share, int64_t at_most)
@@ -145,12 +151,11 @@ static int64_t add_cost(struct estimate *estimate, struct path *path, uint32_t s
 // Rounds running sums, so that the parts add up.
 static void set_dues(path_list *paths, int64_t cost)
 {
-    double share = 0;
     int64_t given = 0;
     VEC_EACH (path, paths) {
-        share += path->weight;
-        int64_t sum =
-            path == &VEC_LAST(paths) ? cost : part_of(cost, share + 0.5 / (double)cost, cost);
+        int64_t sum = path == &VEC_LAST(paths)
+                          ? cost
+                          : part_of(cost, path[1].before + 0.5 / (double)cost, cost);
         path->due = sum - given;
         given = sum;
     }
@@ -187,24 +192,49 @@ static void share_own_cost(struct estimate *estimate, uint32_t function, path_li
     }
 }
 
+static const struct path *path_at(const path_list *paths, double share)
+{
+    size_t low = 0, high = paths->len;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (paths->items[middle].before <= share)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &paths->items[low];
+}
+
+static void hand_on(struct estimate *estimate, const struct call_edge *edge,
+                    const struct path *path, double cost)
+{
+    uint32_t location = estimate->graph->sites.items[edge->site].location;
+    VEC_PUSH(&estimate->functions[edge->callee].paths,
+             {stacks_push(&estimate->run->stacks, path->stack, location), cost});
+    estimate->paths_left -= estimate->paths_left > 0;
+}
+
 static void follow_call(struct estimate *estimate, uint32_t edge_id, const path_list *paths)
 {
     const struct call_edge *edge = &estimate->graph->edges.items[edge_id];
     struct function_state *callee = &estimate->functions[edge->callee];
-    double cost = (double)cost_at(&estimate->costs->calls, edge_id), rest = cost;
+    double cost = (double)cost_at(&estimate->costs->calls, edge_id);
     if (cost == 0 || callee->is_done)
         return;
-    struct stack_table *stacks = &estimate->run->stacks;
-    uint32_t location = estimate->graph->sites.items[edge->site].location;
-    for (size_t i = 1; i < paths->len && estimate->extra_paths_left; i++) {
-        double part = cost * paths->items[i].weight;
-        if (part < estimate->least_cost)
-            break;
-        VEC_PUSH(&callee->paths, {stacks_push(stacks, paths->items[i].stack, location), part});
-        rest -= part;
-        estimate->extra_paths_left--;
+    const struct path *path = paths->items, *end = path + paths->len;
+    for (; path < end && cost * path->weight >= estimate->least_cost && estimate->paths_left;
+         path++)
+        hand_on(estimate, edge, path, cost * path->weight);
+    if (path < end) {
+        // Evenly spaced picks stand for the light paths. Each call starts them somewhere else.
+        double share = fmax(1 - path->before, path->weight);
+        size_t picks = (size_t)fmax(
+            1, fmin(cost * share / estimate->least_cost, (double)estimate->paths_left));
+        double step = share / (double)picks, start = (double)hash_integer(edge_id) * 0x1p-64;
+        for (size_t pick = 0; pick < picks; pick++)
+            hand_on(estimate, edge, path_at(paths, path->before + (start + (double)pick) * step),
+                    cost * step);
     }
-    VEC_PUSH(&callee->paths, {stacks_push(stacks, paths->items[0].stack, location), rest});
     callee->arrived += cost;
     offer_turn(estimate, edge->callee);
 }
@@ -250,7 +280,7 @@ void call_graph_add_stacks(const struct call_graph *graph, struct run *run)
                                     metric,
                                     &graph->events.items[metric],
                                     functions,
-                                    .extra_paths_left = MOST_EXTRA_PATHS / graph->events.len};
+                                    .paths_left = MOST_PATHS / graph->events.len};
         estimate_event(&estimate);
         VEC_FREE(&estimate.turns);
         VEC_FREE(&estimate.rests);
