@@ -13,11 +13,14 @@ import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
 
+# gdb, valgrind and heaptrack would otherwise ask a server for debug symbols.
+OFFLINE = {**os.environ, "DEBUGINFOD_URLS": ""}
 
-def need(*programs):
+
+def need(*programs, group="native"):
     missing = [name for name in programs if not shutil.which(name)]
     if missing:
-        pytest.skip(f"NOT TESTED: {', '.join(missing)} is not installed (tools/setup native)")
+        pytest.skip(f"NOT TESTED: {', '.join(missing)} is not installed (tools/setup {group})")
 
 
 def run(*words, **options):

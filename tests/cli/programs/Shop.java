@@ -1,5 +1,5 @@
-// Known work for the JVM's profilers. Arguments: milliseconds to run, and a marker file to make
-// once all threads are at work.
+// Known work for the JVM's profilers. It makes the file that its argument names once a thread is
+// waiting for a lock, and holds that lock until its work is done and its input has ended.
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -15,7 +15,7 @@ public class Shop {
     }
 
     static void receipts() {
-        for (int i = 0; i < 100; i++)
+        for (int i = 0; i < 20; i++)
             kept = new long[4096];
     }
 
@@ -31,13 +31,13 @@ public class Shop {
             customer.start();
             while (customer.getState() != Thread.State.BLOCKED)
                 Thread.sleep(1);
-            if (arguments.length > 1)
-                Files.createFile(Path.of(arguments[1]));
-            long end = System.currentTimeMillis() + Long.parseLong(arguments[0]);
-            while (System.currentTimeMillis() < end) {
+            Files.createFile(Path.of(arguments[0]));
+            long start = System.currentTimeMillis();
+            for (int round = 0; round < 20 || System.currentTimeMillis() - start < 600; round++) {
                 checksum(3_000_000);
                 receipts();
             }
+            System.in.read();
         }
         customer.join();
     }

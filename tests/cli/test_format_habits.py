@@ -1,0 +1,73 @@
+"""What every reader shares: a file is known by its content, however it arrives or is cut."""
+
+import gzip
+import subprocess
+
+import pytest
+
+# The format, and a fixture in it.
+EXAMPLES = [
+    ("jfr", "jfr/async-profiler.jfr.gz"),
+    ("heaptrack", "heaptrack/written.txt"),
+    ("callgrind", "callgrind/written.txt"),
+    ("dtrace", "stack-text/dtrace.txt"),
+    ("bpftrace", "stack-text/bpftrace.txt"),
+    ("jstack", "stack-text/jstack.txt"),
+    ("gdb", "stack-text/gdb.txt"),
+    ("sample", "stack-text/sample.txt"),
+]
+
+
+@pytest.fixture(params=EXAMPLES, ids=lambda example: example[1])
+def example(request, fixtures):
+    name, path = request.param
+    content = (fixtures / path).read_bytes()
+    return name, gzip.decompress(content) if path.endswith(".gz") else content
+
+
+def test_nameless_piped_and_compressed(scorch, write, example):
+    name, content = example
+    path = write("nameless", content)
+    info = scorch.json("info", "--strict", path)
+    assert (info["format"], info["complete"]) == (name, True)
+    expected = scorch("fold", "--format", name, path).stacks
+    assert expected
+    zstd = subprocess.run(["zstd", "-c"], input=content, capture_output=True).stdout
+    for piped in (content, gzip.compress(content), zstd):
+        assert scorch("fold", stdin=piped).stacks == expected
+
+
+def test_text_as_editors_save_it(scorch, example):
+    _, content = example
+    if b"\0" in content:
+        return
+    text = content.decode()
+    expected = scorch("fold", "--by", "line", stdin=text).stacks
+    crlf = text.replace("\n", "\r\n")
+    for saved in (crlf.encode("utf-8-sig"), crlf.encode("utf-16"), text.replace("\n", "\r")):
+        assert scorch("fold", "--strict", "--by", "line", stdin=saved).stacks == expected
+    assert scorch("fold", "--strict", "--by", "line", stdin=text.rstrip()).stacks == expected
+
+
+def test_cut_at_many_lengths(scorch, example):
+    name, content = example
+    whole = scorch.json("top", stdin=content)["total"]
+    for length in range(1, len(content), len(content) // 24):
+        result = scorch("top", "--json", "--format", name, stdin=content[:length], status=None)
+        if result.status:
+            assert result.status == 2 and result.stderr.count("scorch: error: ") == 1
+        else:
+            assert 0 < result.json["total"] <= whole
+
+
+def test_every_command_takes_it(scorch, write, example):
+    path = write("profile", example[1])
+    expected = scorch("fold", "--by", "line", path).stacks
+    scorch("convert", path, "-o", "copy.scorch")
+    assert scorch("fold", "--by", "line", "copy.scorch").stacks == expected
+    scorch("convert", path, "-o", "copy.pb.gz")
+    assert scorch.json("top", "copy.pb.gz")["total"] == sum(expected.values())
+    assert "</svg>" in scorch("flame", path).text
+    assert "</svg>" in scorch("diff", path, "copy.scorch").text
+    verdict = scorch.json("compare", *[path] * 4, "--vs", *["copy.scorch"] * 4)
+    assert verdict["total"]["delta"] == 0 and not verdict["changes"]

@@ -1,0 +1,151 @@
+"""Stacks that were printed for people: DTrace, bpftrace, jstack, gdb and macOS's sample."""
+
+import subprocess
+
+import pytest
+
+import native
+
+
+@pytest.fixture
+def text(fixtures):
+    return lambda name: (fixtures / f"stack-text/{name}.txt").read_text()
+
+
+def test_dtrace(scorch, text):
+    assert scorch("fold", "--strict", "--kernel", stdin=text("dtrace")).stacks == {
+        "main;shop::load;__read;read_[k];mutex_enter_[k]": 3,
+        "[unknown];[shop];Basket::operator+": 5,
+        "[no frames]": 7,
+        "till;main": 11,
+        "9;main": 13,
+        "porter;main": 17,
+    }
+    assert scorch("fold", "--by", "module", "--focus", "read", stdin=text("dtrace")).stacks == {
+        "shop;shop;libc.so.1;genunix;unix": 3
+    }
+
+
+def test_bpftrace(scorch, text):
+    read = "main;read;entry_SYSCALL_64_after_hwframe_[k];copy_user_[k]"
+    assert scorch("fold", "--strict", "--kernel", stdin=text("bpftrace")).stacks == {
+        f"till_worker;{read}": 3,
+        f"shop;{read}": 5,
+        "shop;[unknown];std::map<int, int>::operator[]": 7,
+        "idle": 11,
+    }
+    metrics = scorch.json("info", stdin=text("bpftrace"))["metrics"]
+    assert {metric["name"]: metric["total"] for metric in metrics} == {"samples": 26, "bytes": 4608}
+    result = scorch("fold", "--metric", "bytes", "--names", "full", stdin=text("bpftrace"))
+    assert result.stacks == {
+        "main [shop];make_label [shop]": 4096,
+        "main (shop.c:31);grow (shop.c:7)": 512,
+    }
+
+
+def test_jstack(scorch, text):
+    dump = text("jstack")
+    assert scorch("fold", "--strict", stdin=dump).stacks == {
+        "main;java.lang.Thread.run;Shop$$Lambda$82/0x00007f78e4007a08.run;Shop.checksum": 1,
+        'till_"A";Shop.queue': 1,
+        "carrier;jdk.internal.vm.Continuation.run;Shop.serve;Shop.checksum": 1,
+        "main;Shop.main;java.lang.Object.wait0": 1,
+    }
+    blocked = ["--label", "state=BLOCKED", "--root", "tid", "--by", "line"]
+    assert scorch("fold", *blocked, stdin=dump).stacks == {"21408;Shop.queue (Shop.java:24)": 1}
+    later = scorch("fold", "--time", "2s:", "--by", "module", "--root", "tid", stdin=dump)
+    assert later.stacks == {"1332;java.base;Shop.serve;Shop.checksum": 1, "Shop.main;java.base": 1}
+    assert scorch.json("info", stdin=dump)["duration_ns"] == 3_500_000_000
+
+
+def test_gdb(scorch, text):
+    assert scorch(
+        "fold", "--strict", "--root", "comm,tid", "--by", "line", stdin=text("gdb")
+    ).stacks == {
+        "till_worker;9014;[libstdc++.so.6];std::function<void (int)>::operator() (std_function.h:591);"
+        "(anonymous namespace)::weigh (shop.cc:4);<signal handler called>;raise": 1,
+        "9012;main (shop.cc:31);Basket::fill": 1,
+        "main (shop.cc:30)": 2,
+    }
+
+
+def test_gdb_on_a_program(scorch, tmp_path):
+    native.need("gdb", group="profilers")
+    program = native.build(tmp_path / "heap", "heap.c", "-O0")
+    commands = ["-ex", "break keep_receipt", "-ex", "run", "-ex", "thread apply all bt"]
+    output = subprocess.run(
+        ["gdb", "-nx", "-batch", *commands, program], env=native.OFFLINE, capture_output=True
+    ).stdout
+    if b"Breakpoint 1," not in output:
+        pytest.skip("NOT TESTED: gdb may not trace here")
+    assert scorch("fold", stdin=output).stacks == {"main;checkout;keep_receipt": 1}
+
+
+def test_sample(scorch, text):
+    main = "com.apple.main-thread;main"
+    assert scorch("fold", "--strict", "--root", "comm", stdin=text("sample")).stacks == {
+        main: 10,
+        f"{main};-[Basket fill:]": 25,
+        f"{main};-[Basket fill:];shop::weigh": 40,
+        f"{main};-[Basket fill:];[unknown]": 5,
+        f"{main};[libz.dylib]": 20,
+        "till_worker;__psynch_cvwait": 100,
+    }
+    weigh = ["--names", "full", "--root", "pid,tid", "--focus", "weigh"]
+    assert scorch("fold", *weigh, stdin=text("sample")).stacks == {
+        "4711;501;main (shop.c:31) [shop];-[Basket fill:] [shop];shop::weigh(int) [Shop (Beta)]": 40
+    }
+    newer = text("sample").replace("Version:  7", "Version:  9")
+    assert "line 3: sample's report version 9 " in scorch.error("fold", stdin=newer)
+
+
+@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+def test_pasted_under_a_command_and_double_spaced(scorch, text, name):
+    expected = scorch("fold", stdin=text(name)).stacks
+    assert scorch("fold", stdin=f"$ sudo {name} 4711\n{text(name).expandtabs()}").stacks == expected
+    if name != "dtrace":  # where an empty line tells a value from a key
+        assert scorch("fold", stdin=text(name).replace("\n", "\n\n")).stacks == expected
+
+
+@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+def test_what_is_folded_from_them_is_folded_text(scorch, text, name):
+    folded = scorch("fold", "--names", "full", stdin=text(name)).text
+    assert scorch.json("info", stdin=folded)["format"] == "folded"
+
+
+@pytest.mark.parametrize(
+    "folded",
+    [
+        "unix`thread_start;unix`idle 3\nunix`idle 2\n 7\n",
+        "@[;main 1\n@map[1]: 4\n",
+        "#0 main ();work 3\n",
+        "v 10400 3\nmain 1 2\n",
+        "events: 3\nmain;work 2\n",
+    ],
+)
+def test_folded_text_that_looks_like_them(scorch, folded):
+    assert scorch.json("info", stdin=folded)["format"] == "folded"
+
+
+@pytest.mark.parametrize(
+    "name, cut_after, total",
+    [
+        ("dtrace", "shop`0x401200\n", 3),
+        ("bpftrace", "@[shop, \n    read+13\n", 3),
+        ("jstack", "at Shop.queue(Sh", 1),
+        ("gdb", "in main (\n    argc=1, ar", 1),
+        ("sample", "shop.c:31\n", 100),
+    ],
+)
+def test_a_cut_is_reported(scorch, text, name, cut_after, total):
+    content = text(name).split(cut_after)[0] + cut_after
+    result = scorch("top", "--json", stdin=content)
+    assert result.json["total"] == total and "cut short" in result.stderr
+
+
+def test_histograms_are_no_samples(scorch):
+    bpftrace = "@[\n    main+1\n]: 2\n@us[\n    main+1\n]:\n[2, 4)     7 |@@@@|\n"
+    dtrace = "  a`main\n  2\n\n  a`main\n\n  value  --- Distribution --- count\n  4 |@@   7\n"
+    for content in (bpftrace, dtrace):
+        result = scorch("fold", stdin=content)
+        assert result.stacks == {"main": 2} and "use count() or sum()" in result.stderr
