@@ -32,6 +32,7 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     struct filling *filling = context;
     struct gathering *gathering = filling->gathering;
     TRY(gathering_add(gathering, run, warnings));
+    gathering_take_system(gathering, run);
     bool had_samples = run->samples.stacks.len || run->samples.out_of_range;
     if (had_samples && !gathering->merger.run.samples.stacks.len && !filling->why_empty)
         filling->why_empty = load_explain_emptiness(run, gathering->view, NO_ID);
@@ -81,7 +82,7 @@ static struct error *report_run(void *untyped, struct invocation *invocation)
 {
     struct report_settings *settings = untyped;
     TRY(check_view(&settings->load.view));
-    settings->load.accepts_wall_time_alone = true;
+    settings->load.accepts_wall_time_alone = settings->load.accepts_system_alone = true;
     return (invocation->arguments.has_versus ? report_on_sides : report_on_runs)(settings,
                                                                                  invocation);
 }

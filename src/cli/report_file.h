@@ -15,6 +15,7 @@ struct report_file {
     const struct load_options *load;
     struct gathering sides[SIDE_COUNT];
     size_t side_count;
+    struct settings_survey survey;
 };
 
 // Makes each side ready to gather its list of inputs, which it borrows.

@@ -102,6 +102,8 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
                          loader->why_empty ? loader->why_empty : "there are none");
     TRY(run_set_add(filling->set, filling->side, &loader->vector, summary));
     note_other_metric(filling, warnings);
+    if (filling->gatherings)
+        gathering_take_system(&filling->gatherings[filling->side], run);
     return NULL;
 }
 

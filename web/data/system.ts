@@ -1,27 +1,38 @@
 // System metrics over time, on the samples' clock. `scorch system --json` has the same figures.
 
+import type { Side } from "./comparison";
+
 export interface System {
   /** One for each of the report's profiles. Of several inputs, it is the first that has any. */
   readonly runs: readonly SystemRun[];
-  /** The worst first. */
+  /** Of all runs, in the order to show them. */
+  readonly measures: readonly Measure[];
   readonly findings: readonly Finding[];
-  /** What the machine is, and for a comparison each setting that differs. */
-  readonly settings: readonly Setting[];
+  /** The settings in which a comparison's sides differ, with a value for each; "" if unset. */
+  readonly differences: readonly Setting[];
+  /** What the first run's machine is. */
+  readonly machine: readonly Setting[];
 }
+
+export type Severity = "critical" | "warning" | "note";
 
 export interface Finding {
   readonly rule: string;
-  readonly severity: string;
-  readonly message: string;
+  readonly severity: Severity;
+  /** "" if it is about the only run, or about a difference between two. */
+  readonly side: Side | "";
+  readonly headline: string;
+  readonly evidence: string;
   readonly advice: string;
+  /** Of the measure or setting that it is about. */
+  readonly collector: string;
+  readonly name: string;
 }
 
 export interface Setting {
   readonly collector: string;
   readonly name: string;
-  /** By run; null where it lacks the setting. */
-  readonly values: readonly (string | null)[];
-  readonly differs: boolean;
+  readonly values: readonly string[];
 }
 
 export interface SystemRun {
@@ -30,7 +41,6 @@ export interface SystemRun {
   /** Above 1 if the run was long, and neighbouring ticks were joined. */
   readonly ticksPerSlot: number;
   readonly slots: Slots;
-  readonly measures: readonly Measure[];
   readonly points: Points;
   readonly costs: readonly Cost[];
   readonly log: readonly LogEntry[];
@@ -50,12 +60,18 @@ export interface Measure {
   readonly help: string;
   /** Which way is good. */
   readonly good: "low" | "high" | "neither";
-  readonly series: readonly Series[];
+  /** The whole machine first, and then the most used. */
+  readonly instances: readonly Instance[];
+}
+
+export interface Instance {
+  /** "" for the whole machine, and "name/pid" for a process, or its name if both runs have it. */
+  readonly name: string;
+  /** By run; null where it lacks this one. */
+  readonly series: readonly (Series | null)[];
 }
 
 export interface Series {
-  /** "" for the whole machine, and "name/pid" for a process. */
-  readonly instance: string;
   /** Why this machine can't give it; else "". */
   readonly unavailable: string;
   /** Of all its ticks; null if it has no value. */

@@ -4,6 +4,9 @@
 #include "analysis/project.h"
 #include "base/memory.h"
 
+// More steps than a screen has pixels, so that zooming shows something.
+enum { MOST_SLOTS = 2048 };
+
 void gathering_start(struct gathering *gathering)
 {
     merger_init(&gathering->merger, true);
@@ -13,6 +16,7 @@ void gathering_deinit(struct gathering *gathering)
 {
     merger_deinit(&gathering->merger);
     health_deinit(&gathering->health);
+    system_deinit(&gathering->system);
     VEC_FREE(&gathering->inputs);
 }
 
@@ -21,17 +25,17 @@ struct run_needs gathering_needs(const struct view *view)
     struct run_needs needs = RUN_NEEDS_EVERYTHING;
     needs.addresses = view->by == BY_ADDRESS || view->unknown_addresses;
     needs.time = view->time;
+    needs.system = (struct system_needs){SYSTEM_SETTINGS | SYSTEM_HISTORY, MOST_SLOTS};
     return needs;
 }
 
-static void start_clock_at_zero(struct sample_table *samples)
+static void count_times_from(struct sample_table *samples, size_t first_row, int64_t start_ns)
 {
-    if (samples->start_ns == NO_TIME)
-        return;
-    VEC_EACH (time_ns, &samples->times_ns)
-        if (*time_ns != NO_TIME && __builtin_sub_overflow(*time_ns, samples->start_ns, time_ns))
+    for (size_t row = first_row; row < samples->times_ns.len; row++) {
+        int64_t *time_ns = &samples->times_ns.items[row];
+        if (*time_ns != NO_TIME && __builtin_sub_overflow(*time_ns, start_ns, time_ns))
             *time_ns = NO_TIME;
-    samples->start_ns = 0;
+    }
 }
 
 static uint32_t with_label(struct run *run, uint32_t set, struct label extra)
@@ -67,8 +71,23 @@ struct error *gathering_add(struct gathering *gathering, struct run *run, struct
     if (!run->samples.metrics.len)
         run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(run_choose_metric(run, gathering->metric, NULL, &run->samples.default_metric));
-    start_clock_at_zero(&run->samples);
     if (gathering->inputs.len > 1 && run->samples.event_count)
         label_with_input(run, gathering->inputs.items[gathering->merger.run_count]);
-    return extract_run(run, &(struct extraction){gathering->view}, &gathering->merger, warnings);
+    struct sample_table *sum = &gathering->merger.run.samples;
+    size_t first_row = sum->stacks.len;
+    TRY(extract_run(run, &(struct extraction){gathering->view}, &gathering->merger, warnings));
+    count_times_from(sum, first_row, run->samples.start_ns);
+    return NULL;
+}
+
+void gathering_take_system(struct gathering *gathering, struct run *run)
+{
+    settings_survey_add(gathering->survey, gathering->side, &run->system);
+    if (gathering->system.was_recorded || !run->system.was_recorded)
+        return;
+    system_deinit(&gathering->system);
+    gathering->system = run->system;
+    gathering->system_input = gathering->merger.run_count - 1;
+    gathering->system_start_ns = run->samples.start_ns;
+    run->system = (struct system){0};
 }

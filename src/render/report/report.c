@@ -8,6 +8,7 @@
 #include "render/report/comparison.h"
 #include "render/report/label_sets.h"
 #include "render/report/sources.h"
+#include "render/report/system.h"
 
 // Where web/page.html has room for the data.
 #define DATA_MARK "{{data}}"
@@ -187,7 +188,7 @@ void report_write(const struct report *report, struct output *output, struct war
         report_comparison_put(report->verdict, &data);
     else
         json_put_null(json, "comparison");
-    json_put_null(json, "system");
+    report_system_put(report->sides, report->side_count, &data);
     json_end_object(json);
 
     const char *mark = strstr(report->page, DATA_MARK);

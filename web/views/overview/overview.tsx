@@ -20,6 +20,7 @@ import "./overview.css";
 
 const FUNCTIONS_LISTED = 15;
 const CAUSES_LISTED = 3;
+const FINDINGS_LISTED = 3;
 
 function describeRanking({ report, query }: ViewProps): string {
   const { profile, metric } = query;
@@ -98,7 +99,7 @@ function Overview({ report, query }: ViewProps) {
       <div class="overview-columns">
         {hasSamples(query.profile) && <Hottest report={report} query={query} />}
         <div class="overview-side">
-          {system && <Findings system={system} />}
+          {system && <Findings system={system} limit={FINDINGS_LISTED} />}
           <Health report={report} />
           <Details report={report} />
         </div>

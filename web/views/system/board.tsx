@@ -4,17 +4,16 @@ import type { ComponentChildren } from "preact";
 import { useContext, useMemo, useRef, useState } from "preact/hooks";
 
 import { SIDES } from "../../data/comparison";
-import type { System } from "../../data/system";
+import type { Instance, Measure, System } from "../../data/system";
 import { type TimeRange, lengthOf } from "../../engine/query";
 import { baseName, matcherOf } from "../../engine/text";
 import { type Changes, navigate } from "../../state/address";
 import { printRange } from "../../state/time-range";
 import { formatDuration, formatMoment } from "../../ui/amount";
 import { useSize } from "../../ui/size";
-import { TimeAxis, type TimeScale } from "../../ui/time-axis";
+import { TimeAxis } from "../../ui/time-axis";
 import type { ViewProps } from "../view";
 import { type Board, CursorContext, Graph } from "./graph";
-import { type Pair, instancesOf } from "./series";
 
 function wholeTime({ runs }: System): TimeRange {
   return { from: 0, to: Math.max(1, ...runs.map(({ slots }) => slots.endNs.at(-1) ?? 0)) };
@@ -31,9 +30,9 @@ function selectionOf({ report }: ViewProps, range: TimeRange | null, side: numbe
   return changes;
 }
 
-function CursorTime({ scale }: { scale: TimeScale }) {
+function CursorTime({ scale, selection }: Pick<Board, "scale" | "selection">) {
   const cursor = useContext(CursorContext);
-  if (cursor === null) return <>Means of the whole run</>;
+  if (cursor === null) return <>Means of the {selection ? "selected time" : "whole run"}</>;
   return <>At {formatMoment(cursor, lengthOf(scale) / Math.max(1, scale.width), scale.to)}</>;
 }
 
@@ -51,25 +50,26 @@ function describeRun({ report }: ViewProps, system: System, side: number): strin
 
 interface Props extends ViewProps {
   readonly system: System;
-  readonly pairs: readonly Pair[];
+  readonly measures: readonly Measure[];
   readonly search: string;
   readonly isZoomed: boolean;
 }
 
 /** A search finds measures by name or help, and failing that some of their instances. */
-function useFound(pairs: readonly Pair[], search: string) {
-  return useMemo(() => {
-    const matches = matcherOf(search);
-    const byCollector = new Map<string, { pair: Pair; filter: typeof matches | null }[]>();
-    for (const pair of pairs) {
-      const isNamed = [pair.name, pair.help, `${pair.collector} ${pair.name}`].some(matches);
-      if (!isNamed && !instancesOf(pair).some(matches)) continue;
-      const group = byCollector.get(pair.collector) ?? [];
-      group.push({ pair, filter: isNamed ? null : matches });
-      byCollector.set(pair.collector, group);
-    }
-    return [...byCollector];
-  }, [pairs, search]);
+function findGraphs(measures: readonly Measure[], search: string) {
+  const matches = matcherOf(search);
+  const byCollector = new Map<string, { measure: Measure; instances: readonly Instance[] }[]>();
+  for (const measure of measures) {
+    const { collector, name, help } = measure;
+    const isNamed = [name, help, `${collector} ${name}`].some(matches);
+    const instances = isNamed
+      ? measure.instances
+      : measure.instances.filter((own) => matches(own.name));
+    if (instances.length === 0) continue;
+    if (!byCollector.has(collector)) byCollector.set(collector, []);
+    byCollector.get(collector)?.push({ measure, instances });
+  }
+  return [...byCollector];
 }
 
 /** Holds the cursor, so that moving it draws only what shows it. */
@@ -80,15 +80,16 @@ function WithCursor({ children }: { children: (onHover: Board["onHover"]) => Com
 }
 
 export function Graphs(props: Props) {
-  const { system, query, isZoomed } = props;
+  const { system, query, measures, search, isZoomed } = props;
   const axisRef = useRef<HTMLDivElement>(null);
   const { width } = useSize(axisRef);
   const scale = { ...((isZoomed && query.time) || wholeTime(system)), width };
-  const groups = useFound(props.pairs, props.search);
+  const groups = useMemo(() => findGraphs(measures, search), [measures, search]);
   const board = {
     runs: system.runs,
     scale,
-    selection: isZoomed ? null : query.time,
+    selection: query.time,
+    isZoomed,
     onSelect: (range: TimeRange | null, side: number) => navigate(selectionOf(props, range, side)),
   };
   return (
@@ -97,7 +98,7 @@ export function Graphs(props: Props) {
         <div class="board" style={{ "--runs": system.runs.length }}>
           <div class="board-row board-head small">
             <span class="muted">
-              <CursorTime scale={scale} />
+              <CursorTime scale={scale} selection={query.time} />
             </span>
             {system.runs.map((_, side) => (
               <div ref={side === 0 ? axisRef : undefined} class="board-axis">
@@ -112,8 +113,13 @@ export function Graphs(props: Props) {
           {groups.map(([collector, graphs]) => (
             <section key={collector} aria-label={collector}>
               <h2>{collector}</h2>
-              {graphs.map(({ pair, filter }) => (
-                <Graph key={pair} board={{ ...board, onHover }} pair={pair} filter={filter} />
+              {graphs.map(({ measure, instances }) => (
+                <Graph
+                  key={measure}
+                  board={{ ...board, onHover }}
+                  measure={measure}
+                  instances={instances}
+                />
               ))}
             </section>
           ))}

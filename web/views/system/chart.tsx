@@ -4,11 +4,11 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import UPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 
-import type { Series, SystemRun } from "../../data/system";
+import type { SystemRun } from "../../data/system";
 import { type Palette, usePalette } from "../../design/theme";
 import { usePixelRatio } from "../../ui/size";
 import { type TimeScale, roundStep } from "../../ui/time-axis";
-import { formatLevel, valuesBySlot } from "./series";
+import { type Line, formatLevel } from "./series";
 
 export const CHART_HEIGHT = 60;
 /** Of the labels to the left of the plot. system.css has it too. */
@@ -16,58 +16,46 @@ const AXIS_WIDTH = 72;
 /** Above and below the plot, so that those labels fit. */
 const MARGIN = 6;
 
-export interface Line {
-  readonly series: Series;
-  readonly colour: string;
-}
-
-/** From zero, or below it, to a round number that holds all the series. */
-export function rangeOf(all: readonly Series[], unit: string): readonly [number, number] {
+/** From zero, or below it, to a round number that holds all the lines. */
+export function rangeOf(lines: readonly Line[], unit: string): readonly [number, number] {
   const roundUp = (size: number) => {
     if (size <= 0) return 0;
     const binary = unit.startsWith("bytes")
       ? 1024 ** Math.floor(Math.log2(Math.max(1, size)) / 10)
       : 1;
     const step = roundStep((size / binary) * 2e8) / 1e9;
+    const round = Math.ceil(size / binary / step - 1e-9) * step;
     const limit = unit === "percent" && size <= 100 ? 100 : Infinity;
-    return Math.min(limit, Math.ceil(size / binary / step - 1e-9) * step * binary);
+    return Math.min(limit, (round === 1000 && binary > 1 ? 1024 : round) * binary);
   };
-  const least = -roundUp(Math.max(0, ...all.map(({ low }) => -(low ?? 0))));
-  const most = roundUp(Math.max(0, ...all.map(({ high }) => high ?? 0)));
+  const least = -roundUp(Math.max(0, ...lines.map((line) => -line.least)));
+  const most = roundUp(Math.max(0, ...lines.map((line) => line.peak)));
   return [least, most > least ? most : 1];
 }
 
 /** A value holds for all of its slot, so each slot gives two points: a step. */
-function stepsOf(run: SystemRun, series: Series, column: Float64Array): (number | null)[] {
-  return [...valuesBySlot(run, series, column)].flatMap((value) =>
-    Number.isNaN(value) ? [null, null] : [value, value],
-  );
+function stepsOf(values: Float64Array): (number | null)[] {
+  return [...values].flatMap((value) => (Number.isNaN(value) ? [null, null] : [value, value]));
 }
 
 /** Where ticks were joined, a band from the least to the greatest keeps the peaks in view. */
-function plotLines(run: SystemRun, lines: readonly Line[]) {
-  const { startNs, endNs } = run.slots;
-  const data: [number[], ...(number | null)[][]] = [
-    [...endNs].flatMap((end, i) => [startNs[i], end]),
-  ];
+function plotLines({ slots }: SystemRun, lines: readonly Line[]) {
+  const times = [...slots.endNs].flatMap((end, slot) => [slots.startNs[slot], end]);
+  const data: [number[], ...(number | null)[][]] = [times];
   const series: UPlot.Series[] = [{}];
   const bands: UPlot.Band[] = [];
-  const add = (line: Line, column: Float64Array, style: UPlot.Series) => {
-    data.push(stepsOf(run, line.series, column));
-    return series.push({ points: { show: false }, ...style }) - 1;
+  const add = (values: Float64Array, style: UPlot.Series) => {
+    data.push(stepsOf(values));
+    return series.push({ points: { show: false }, width: 1, ...style }) - 1;
   };
-  for (const line of run.ticksPerSlot > 1 ? lines.toReversed() : []) {
-    const edge = { stroke: `${line.colour}50`, width: 1 };
-    const edges: [number, number] = [
-      add(line, run.points.high, edge),
-      add(line, run.points.low, edge),
-    ];
-    bands.push({ series: edges, fill: `${line.colour}24` });
-  }
-  for (const line of lines.toReversed()) {
-    const isMain = line.series.instance === "" || lines.length === 1;
-    const fill = isMain && run.ticksPerSlot === 1 ? `${line.colour}24` : undefined;
-    add(line, run.points.mean, { stroke: line.colour, width: isMain ? 1.5 : 1, fill });
+  for (const { title, colour, values, extremes, isEnvelope } of lines.toReversed()) {
+    const [faint, fill] = [`${colour}58`, `${colour}22`];
+    const isMain = title === "" || lines.length === 1;
+    // Several bands on top of each other would make mud, so the others keep only their peaks.
+    const high = extremes && add(extremes[1], { stroke: faint });
+    if (high && isMain) bands.push({ series: [high, add(extremes[0], { stroke: faint })], fill });
+    if (isMain) add(values, { stroke: colour, width: 1.5, ...(!extremes && { fill }) });
+    else add(values, { stroke: isEnvelope ? `${colour}90` : colour });
   }
   return { data, series, bands };
 }
@@ -89,7 +77,7 @@ const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 
 function formatTick(value: number, unit: string): string {
   if (Math.abs(value) < 1e4 || !unit.startsWith("count")) {
-    return formatLevel(value, unit).replace(/\.0+(?= )/, "");
+    return formatLevel(value, unit).replace(/(\.\d*[1-9])0+|\.0+(?!\d)/, "$1");
   }
   return compact.format(value) + unit.slice("count".length);
 }

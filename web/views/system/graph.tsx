@@ -4,8 +4,8 @@ import { createContext } from "preact";
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 import { SIDES } from "../../data/comparison";
-import type { Series, SystemRun } from "../../data/system";
-import { type Palette, usePalette } from "../../design/theme";
+import type { Instance, Measure, SystemRun } from "../../data/system";
+import { usePalette } from "../../design/theme";
 import type { TimeRange } from "../../engine/query";
 import { compareNaturally } from "../../engine/text";
 import { formatNumber } from "../../ui/amount";
@@ -13,15 +13,8 @@ import { useDrag } from "../../ui/drag";
 import { Swatch } from "../../ui/legend";
 import { pointOf } from "../../ui/point";
 import { RangeVeil, type TimeScale, rangeOfDrag, timeOfX, xOfTime } from "../../ui/time-axis";
-import { Chart, type Line, rangeOf } from "./chart";
-import {
-  INSTANCES_DRAWN,
-  type Pair,
-  chooseSeries,
-  formatLevel,
-  instancesOf,
-  pointAt,
-} from "./series";
+import { Chart, rangeOf } from "./chart";
+import { INSTANCES_DRAWN, type Line, formatLevel, linesOf, slotAt, summarize } from "./series";
 
 /** The time under the pointer, in whichever chart that is. */
 export const CursorContext = createContext<number | null>(null);
@@ -31,16 +24,14 @@ export interface Board {
   readonly runs: readonly SystemRun[];
   readonly scale: TimeScale;
   readonly selection: TimeRange | null;
+  readonly isZoomed: boolean;
   readonly onHover: (timeNs: number | null) => void;
   readonly onSelect: (range: TimeRange | null, side: number) => void;
 }
 
-function describeAt(run: SystemRun, series: Series, unit: string, timeNs: number): string {
-  const point = pointAt(run, series, timeNs);
-  const { mean, low, high } = run.points;
-  const [level, least, most] = [mean, low, high].map((column) =>
-    formatLevel(column[point] ?? null, unit),
-  );
+function describeSlot({ values, extremes }: Line, slot: number, unit: string): string {
+  const level = formatLevel(values[slot], unit);
+  const [least, most] = (extremes ?? []).map((edge) => formatLevel(edge[slot], unit));
   return least === most ? level : `${level} (${least} to ${most})`;
 }
 
@@ -55,40 +46,44 @@ interface PanelProps {
 /** Each line's value at the cursor, or without one its mean. */
 function Readings({ board, side, lines, unit }: PanelProps) {
   const cursor = useContext(CursorContext);
-  const isAlone = lines.length === 1;
+  const describe = (line: Line) => {
+    if (cursor !== null) return describeSlot(line, slotAt(board.runs[side], cursor), unit);
+    if (line.isEnvelope) return "";
+    const figures = board.selection ? summarize(board.runs[side], line, board.selection) : line;
+    const mean = formatLevel(figures.mean, unit);
+    const peak = formatLevel(figures.peak, unit);
+    return lines.length > 1 || peak === mean ? (
+      mean
+    ) : (
+      <>
+        {mean} <span class="muted peak">peak {peak}</span>
+      </>
+    );
+  };
   return (
     <ul class="readings">
-      {lines.map(({ series, colour }) => (
-        <li title={series.instance}>
-          {(!isAlone || series.instance) && (
+      {lines.map((line) => (
+        <li title={line.title}>
+          {(lines.length > 1 || line.title) && (
             <>
-              <Swatch colour={colour} />
-              <span class="clipped muted">{series.instance || "all"}</span>{" "}
+              <Swatch colour={line.colour} />
+              <span class="clipped muted">{line.title || "all"}</span>{" "}
             </>
           )}
-          {isAlone && cursor === null && <span class="muted">mean </span>}
-          {cursor === null
-            ? formatLevel(series.mean, unit)
-            : describeAt(board.runs[side], series, unit, cursor)}
-          {isAlone && cursor === null && (
-            <>
-              <span class="muted peak"> peak </span>
-              {formatLevel(series.high, unit)}
-            </>
-          )}
+          {describe(line)}
         </li>
       ))}
     </ul>
   );
 }
 
-export function CursorLine({ scale }: { scale: TimeScale }) {
+function CursorLine({ scale }: { scale: TimeScale }) {
   const cursor = useContext(CursorContext);
   if (cursor === null) return null;
   return <div class="cursor-line" style={{ left: `${Math.round(xOfTime(scale, cursor))}px` }} />;
 }
 
-function Overlay({ board: { scale, selection, onHover, onSelect }, side }: PanelProps) {
+function Overlay({ board: { scale, selection, isZoomed, onHover, onSelect }, side }: PanelProps) {
   const [drag, dragProps] = useDrag({
     onDrop: (dropped) => onSelect(rangeOfDrag(scale, dropped), side),
     onClick: () => onSelect(null, side),
@@ -105,17 +100,19 @@ function Overlay({ board: { scale, selection, onHover, onSelect }, side }: Panel
       onPointerMove={onPointerMove}
       onPointerLeave={() => onHover(null)}
     >
-      <RangeVeil scale={scale} range={(drag && rangeOfDrag(scale, drag)) ?? selection} />
+      <RangeVeil
+        scale={scale}
+        range={(drag && rangeOfDrag(scale, drag)) ?? (isZoomed ? null : selection)}
+      />
       <CursorLine scale={scale} />
     </div>
   );
 }
 
-function Panel(props: PanelProps) {
-  const { board, side, lines, unit, range } = props;
+function Panel(props: PanelProps & { unavailable: string }) {
+  const { board, side, lines, unit, range, unavailable: why } = props;
   const label = board.runs.length > 1 ? SIDES[side] : "Chart";
-  if (lines.every(({ series }) => series.mean === null)) {
-    const why = lines.find(({ series }) => series.unavailable)?.series.unavailable;
+  if (lines.length === 0) {
     return (
       <figure class="panel absent muted small" aria-label={label}>
         {why ? `not available: ${why}` : "no values"}
@@ -132,41 +129,32 @@ function Panel(props: PanelProps) {
 }
 
 interface PickerProps {
-  readonly instances: readonly string[];
-  readonly picked: string;
-  readonly onPick: (instance: string) => void;
+  readonly instances: readonly Instance[];
+  readonly onPick: (instance: Instance | null) => void;
 }
 
 /** There can be thousands of processes, so the options are made only once they are wanted. */
-function InstancePicker({ instances, picked, onPick }: PickerProps) {
-  const [isWanted, setWanted] = useState(false);
-  const want = () => setWanted(true);
-  const count = formatNumber(instances.length);
+function InstancePicker({ instances, onPick }: PickerProps) {
+  const [options, setOptions] = useState<readonly Instance[]>([]);
+  const parts = instances.filter(({ name }) => name !== "");
+  if (parts.length < 2) return null;
+  const fill = () => {
+    if (options.length === 0) setOptions(parts.sort((a, b) => compareNaturally(a.name, b.name)));
+  };
+  const count = formatNumber(parts.length);
   return (
     <select
       aria-label="Instance"
-      value={picked}
-      onFocus={want}
-      onPointerEnter={want}
-      onChange={(event) => onPick(event.currentTarget.value)}
+      onFocus={fill}
+      onPointerEnter={fill}
+      onChange={(event) => onPick(options[event.currentTarget.selectedIndex - 1] ?? null)}
     >
-      <option value="">
-        {instances.length > INSTANCES_DRAWN ? `highest of ${count}` : `all ${count}`}
-      </option>
-      {(isWanted ? instances.toSorted(compareNaturally) : []).map((instance) => (
-        <option value={instance}>{instance}</option>
+      <option>{parts.length > INSTANCES_DRAWN ? `top of ${count}` : `all ${count}`}</option>
+      {options.map(({ name }) => (
+        <option>{name}</option>
       ))}
     </select>
   );
-}
-
-function linesOf(palette: Palette, chosen: readonly Series[]): Line[] {
-  const colours = [0, 2, 3, 4].map((i) => palette.lines[i]); // the others are too like the first
-  const own = chosen.filter(({ instance }) => instance !== "");
-  return chosen.map((series) => ({
-    series,
-    colour: series.instance === "" ? palette.running : colours[own.indexOf(series)],
-  }));
 }
 
 /** There can be a thousand graphs, so only those in or near the window are drawn. */
@@ -187,50 +175,59 @@ function useIsNear() {
 
 interface GraphProps {
   readonly board: Board;
-  readonly pair: Pair;
-  /** Keeps only some instances, and not the whole machine. */
-  readonly filter: ((instance: string) => boolean) | null;
+  readonly measure: Measure;
+  /** Those of the measure's that are to be shown. */
+  readonly instances: readonly Instance[];
 }
 
-function Panels({ board, pair, filter, picked }: GraphProps & { picked: string }) {
+function Panels({ board, measure: { unit }, instances }: GraphProps) {
   const palette = usePalette();
-  const { lines, range } = useMemo(() => {
-    const instances = picked ? [picked] : instancesOf(pair).filter(filter ?? (() => true));
-    const chosen = pair.series.map((all) => chooseSeries(all, instances, !picked && !filter));
-    return {
-      lines: chosen.map((series) => linesOf(palette, series)),
-      range: rangeOf(chosen.flat(), pair.unit),
-    };
-  }, [pair, filter, picked, palette]);
+  const lines = useMemo(
+    () => linesOf(board.runs, instances, palette),
+    [board.runs, instances, palette],
+  );
+  const range = useMemo(() => rangeOf(lines.flat(), unit), [lines, unit]);
   return (
     <>
       {lines.map((own, side) => (
-        <Panel board={board} side={side} lines={own} unit={pair.unit} range={range} />
+        <Panel
+          board={board}
+          side={side}
+          lines={own}
+          unit={unit}
+          range={range}
+          unavailable={instances[0].series[side]?.unavailable ?? ""}
+        />
       ))}
     </>
   );
 }
 
-export function Graph(props: GraphProps) {
-  const { pair } = props;
+export function Graph({ board, measure, instances }: GraphProps) {
+  const { collector, name, good } = measure;
   const [ref, isNear] = useIsNear();
-  const [picked, setPicked] = useState("");
-  const instances = instancesOf(pair);
-  const better = pair.good === "neither" ? "" : ` (${pair.good}er is better)`;
+  const [picked, setPicked] = useState<readonly Instance[] | null>(null);
+  const hasValues = instances.some(({ series }) => series.some((own) => own && own.mean !== null));
+  const help = good === "neither" ? measure.help : `${measure.help} (${good}er is better)`;
   return (
-    <article ref={ref} class="graph board-row" aria-label={`${pair.collector} ${pair.name}`}>
+    <article
+      ref={ref}
+      class={hasValues ? "graph board-row" : "graph board-row without-values"}
+      aria-label={`${collector} ${name}`}
+    >
       <header>
-        <h3 class="clipped" title={pair.name}>
-          {pair.name}
+        <h3 class="clipped" title={name}>
+          {name}
         </h3>
-        {instances.length > 1 && (
-          <InstancePicker instances={instances} picked={picked} onPick={setPicked} />
-        )}
-        <p class="muted small" title={pair.help + better}>
-          {pair.help + better}
+        <InstancePicker
+          instances={measure.instances}
+          onPick={(instance) => setPicked(instance && [instance])}
+        />
+        <p class="muted small" title={help}>
+          {help}
         </p>
       </header>
-      {isNear && <Panels {...props} picked={picked} />}
+      {isNear && <Panels board={board} measure={measure} instances={picked ?? instances} />}
     </article>
   );
 }

@@ -1,89 +1,134 @@
-// Pairs the runs' measures, chooses which instances to draw, and turns points into lines.
+// Turns a measure into the lines of its charts.
 
-import type { Measure, Series, System, SystemRun } from "../../data/system";
+import type { Instance, Measure, Series, SystemRun } from "../../data/system";
+import type { Palette } from "../../design/theme";
 import { firstWhere } from "../../engine/arrays";
-import { memoEach } from "../../engine/memo";
-import { formatAmount, formatNumber } from "../../ui/amount";
-
-/** One measure in every run. */
-export interface Pair extends Omit<Measure, "series"> {
-  /** By run; empty where it lacks the measure. */
-  readonly series: readonly (readonly Series[])[];
-  /** It is zero, or has no value, in every run. */
-  readonly isZero: boolean;
-}
-
-const isZero = ({ low, high }: Series) => !low && !high;
-
-export const pairsOf = memoEach(({ runs }: System): readonly Pair[] => {
-  const pairs = new Map<string, Omit<Measure, "series"> & { series: (readonly Series[])[] }>();
-  runs.forEach((run, side) => {
-    for (const measure of run.measures) {
-      const key = JSON.stringify([measure.collector, measure.name, measure.unit]);
-      const pair = pairs.get(key) ?? { ...measure, series: runs.map(() => []) };
-      pair.series[side] = measure.series;
-      pairs.set(key, pair);
-    }
-  });
-  // What is not available is no zero, and stays in view to say so.
-  const isHidden = (series: Series) => isZero(series) && !series.unavailable;
-  return [...pairs.values()].map((pair) => ({
-    ...pair,
-    isZero: pair.series.flat().every(isHidden),
-  }));
-});
-
-/** The pair's instances, without the whole machine. Both a high level and a spike rank first. */
-export const instancesOf = memoEach((pair: Pair): readonly string[] => {
-  const weights = new Map<string, number>();
-  for (const { instance, mean, high } of pair.series.flat()) {
-    const weight = Math.abs(mean ?? 0) + Math.abs(high ?? 0);
-    if (instance) weights.set(instance, Math.max(weight, weights.get(instance) ?? 0));
-  }
-  return [...weights].sort((a, b) => b[1] - a[1]).map(([instance]) => instance);
-});
+import type { TimeRange } from "../../engine/query";
+import { formatAmount, formatNumber, formatPercent } from "../../ui/amount";
 
 export const INSTANCES_DRAWN = 4;
 
-/** The whole machine if `withWhole`, and the first few of `instances` that have something to show. */
-export function chooseSeries(
-  all: readonly Series[],
-  instances: readonly string[],
-  withWhole: boolean,
-): Series[] {
-  const byInstance = new Map(all.map((series) => [series.instance, series]));
-  const whole = withWhole ? byInstance.get("") : undefined;
-  const own = instances.flatMap((instance) => byInstance.get(instance) ?? []);
-  const lively = own.filter((series) => !isZero(series));
-  const shown = lively.length > 0 || whole ? lively : own;
-  return [...(whole ? [whole] : []), ...shown.slice(0, INSTANCES_DRAWN)];
+const isZero = (series: Series | null) => !series?.low && !series?.high;
+
+/** In every run. What is not available is no zero, and stays in view to say so. */
+export function isAllZero({ instances }: Measure): boolean {
+  return instances.every(({ series }) => series.every((own) => isZero(own) && !own?.unavailable));
 }
 
-/** The value in each slot; NaN for a gap. */
-export function valuesBySlot(run: SystemRun, series: Series, column: Float64Array): Float64Array {
+export interface Line {
+  readonly title: string;
+  readonly colour: string;
+  /** An outline of many instances, which has no figures but its peak. */
+  readonly isEnvelope: boolean;
+  readonly mean: number;
+  readonly least: number;
+  readonly peak: number;
+  /** By slot; NaN for a gap. */
+  readonly values: Float64Array;
+  /** By slot, if ticks were joined: the least and the greatest of them. */
+  readonly extremes: readonly [low: Float64Array, high: Float64Array] | null;
+}
+
+/** By slot: the greatest value that any of the series has in a column of the points. */
+function greatestBySlot(run: SystemRun, all: readonly Series[], column: Float64Array) {
   const values = new Float64Array(run.slots.endNs.length).fill(NaN);
-  const end = series.first + series.count;
-  for (let point = series.first; point < end; point++) {
-    const until = point + 1 < end ? run.points.slot[point + 1] : values.length;
-    values.fill(column[point], run.points.slot[point], until);
+  for (const { first, count } of all) {
+    for (let point = first; point < first + count; point++) {
+      const value = column[point];
+      if (Number.isNaN(value)) continue;
+      const until = point + 1 < first + count ? run.points.slot[point + 1] : values.length;
+      for (let slot = run.points.slot[point]; slot < until; slot++) {
+        if (!(values[slot] >= value)) values[slot] = value;
+      }
+    }
   }
   return values;
 }
 
-/** The series' point at a time; -1 if there is none. */
-export function pointAt({ slots, points }: SystemRun, series: Series, timeNs: number): number {
-  const slot = firstWhere(0, slots.endNs.length, (i) => slots.endNs[i] > timeNs);
-  if (slot === slots.endNs.length || slots.startNs[slot] > timeNs) return -1;
-  const next = firstWhere(series.first, series.first + series.count, (i) => points.slot[i] > slot);
-  return next > series.first ? next - 1 : -1;
+function lineOf(run: SystemRun, series: Series, title: string, colour: string): Line {
+  const { mean, low, high } = run.points;
+  const bySlot = (column: Float64Array) => greatestBySlot(run, [series], column);
+  return {
+    title,
+    colour,
+    isEnvelope: false,
+    mean: series.mean ?? NaN,
+    least: series.low ?? 0,
+    peak: series.high ?? 0,
+    values: bySlot(mean),
+    extremes: run.ticksPerSlot > 1 ? [bySlot(low), bySlot(high)] : null,
+  };
 }
 
-/** With three significant digits, or all that a large whole number has. */
-export function formatLevel(value: number | null, unit: string): string {
-  if (value === null || Number.isNaN(value)) return "–";
-  const rounded = Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3));
-  if (unit === "percent") return `${formatNumber(rounded)}%`;
-  if (unit === "ratio") return formatNumber(rounded);
-  if (unit.endsWith("/s")) return `${formatAmount(rounded, unit.slice(0, -2))}/s`;
-  return formatAmount(rounded, unit);
+/** One hot CPU of 192 must show, whichever it is. */
+function envelopeOf(run: SystemRun, rest: readonly Series[], colour: string): Line {
+  return {
+    title: `highest of ${formatNumber(rest.length)} more`,
+    colour,
+    isEnvelope: true,
+    mean: NaN,
+    least: 0,
+    peak: rest.reduce((most, { high }) => Math.max(most, high ?? 0), 0),
+    values: greatestBySlot(run, rest, run.ticksPerSlot > 1 ? run.points.high : run.points.mean),
+    extremes: null,
+  };
+}
+
+/** By run. An instance has one colour in all runs. */
+export function linesOf(
+  runs: readonly SystemRun[],
+  instances: readonly Instance[],
+  palette: Palette,
+): Line[][] {
+  const colours = [0, 2, 3, 4].map((i) => palette.lines[i]); // the second is like the whole machine's
+  const whole = instances.filter(({ name }) => name === "");
+  const parts = instances.filter(({ name }) => name !== "");
+  const lively = parts.filter(({ series }) => !series.every(isZero));
+  const shown = lively.length > 0 || whole.length > 0 ? lively : parts;
+  const drawn = [...whole, ...shown.slice(0, INSTANCES_DRAWN)];
+  return runs.map((run, side) => {
+    const lines = drawn.flatMap(({ name, series: { [side]: series } }, i) => {
+      const colour = name === "" ? palette.running : colours[i - whole.length];
+      return series && series.mean !== null ? [lineOf(run, series, name, colour)] : [];
+    });
+    const rest = lively.slice(INSTANCES_DRAWN).flatMap(({ series }) => series[side] ?? []);
+    return rest.length > 0 ? [...lines, envelopeOf(run, rest, palette.muted)] : lines;
+  });
+}
+
+/** -1 if no slot covers the time. */
+export function slotAt({ slots }: SystemRun, timeNs: number): number {
+  const slot = firstWhere(0, slots.endNs.length, (i) => slots.endNs[i] > timeNs);
+  return slot < slots.endNs.length && slots.startNs[slot] <= timeNs ? slot : -1;
+}
+
+/** The mean and the peak of the slots that overlap a range, each counting for as much as it does. */
+export function summarize({ slots }: SystemRun, line: Line, { from, to }: TimeRange) {
+  let [sum, length, peak] = [0, 0, -Infinity];
+  line.values.forEach((value, slot) => {
+    const overlap = Math.min(to, slots.endNs[slot]) - Math.max(from, slots.startNs[slot]);
+    if (overlap <= 0 || Number.isNaN(value)) return;
+    sum += value * overlap;
+    length += overlap;
+    peak = Math.max(peak, line.extremes?.[1][slot] ?? value);
+  });
+  return { mean: sum / length, peak };
+}
+
+function formatPlain(value: number): string {
+  const size = Math.abs(value);
+  if (size >= 99.95 || Number.isInteger(value)) return formatNumber(Math.round(value));
+  if (size < 0.0005) return value < 0 ? ">-0.001" : "<0.001";
+  return value.toFixed(size >= 9.995 ? 1 : size >= 0.0995 ? 2 : 3);
+}
+
+/** As `scorch system` prints a value. */
+export function formatLevel(value: number, unit: string): string {
+  if (!Number.isFinite(value)) return "–";
+  if (unit.endsWith("/s")) return `${formatLevel(value, unit.slice(0, -2))}/s`;
+  if (unit === "percent") return formatPercent(value / 100);
+  if (unit === "bytes" || unit === "nanoseconds") return formatAmount(value, unit);
+  return ["", "count", "ratio"].includes(unit)
+    ? formatPlain(value)
+    : `${formatPlain(value)} ${unit}`;
 }

@@ -1,112 +1,127 @@
 // System: what the machine did during the run, how it was set up, and what recording it cost.
 
-import { useMemo } from "preact/hooks";
-
-import type { System } from "../../data/system";
-import { hasTimes } from "../../engine/query";
+import type { Measure, System } from "../../data/system";
+import { memo } from "../../engine/memo";
+import { type Query, hasTimes } from "../../engine/query";
 import { linkTo, useChoice, useText } from "../../state/address";
 import { formatNumber } from "../../ui/amount";
 import { Checkbox, SearchBox, Select, Switch } from "../../ui/controls";
 import { capitalized } from "../document";
 import type { View, ViewProps } from "../view";
 import { Graphs } from "./board";
-import { Findings } from "./findings";
-import { pairsOf } from "./series";
+import { Findings, countFindings } from "./findings";
+import { isAllZero } from "./series";
 import "./system.css";
 import { Recorder, Settings } from "./tables";
 
-const PARTS = ["graphs", "settings", "recorder"] as const;
+const PARTS = ["graphs", "findings", "settings", "recorder"] as const;
+type Part = (typeof PARTS)[number];
+
 const ALL_COLLECTORS = "";
+/** What is looked at first comes first. The other collectors follow as they were recorded. */
+const LEADING = ["cpu", "memory", "disk", "network", "processes", "pressure", "cgroup"];
+
+const measuresOf = memo((system: System, part: Part): readonly Measure[] => {
+  const rankOf = ({ collector }: Measure) => [...LEADING, collector].indexOf(collector);
+  return system.measures
+    .filter(({ collector }) => (collector === "recorder") === (part === "recorder"))
+    .sort((a, b) => rankOf(a) - rankOf(b));
+});
+
+const ofCollector = memo((measures: readonly Measure[], chosen: string) =>
+  measures.filter(({ collector }) => chosen === ALL_COLLECTORS || collector === chosen),
+);
+
+const withoutZeros = memo((measures: readonly Measure[]) =>
+  measures.filter((measure) => !isAllZero(measure)),
+);
+
+function titleOf(system: System, part: Part): string {
+  const { length: differing } = system.differences;
+  if (part === "findings" && system.findings.length > 0)
+    return `Findings (${countFindings(system)})`;
+  if (part === "settings" && differing > 0) return `Settings (${formatNumber(differing)} changed)`;
+  return capitalized(part);
+}
+
+/** The controls of the graphs, and the props that follow from them. */
+function useGraphControls(system: System, part: Part, query: Query) {
+  const own = measuresOf(system, part);
+  const collectors = [ALL_COLLECTORS, ...new Set(own.map(({ collector }) => collector))];
+  const [collector, setCollector] = useChoice("collector", collectors);
+  const [zeros, setZeros] = useChoice("zeros", ["hidden", "shown"]);
+  const [axis, setAxis] = useChoice("axis", ["run", "selection"]);
+  const [search, setSearch] = useText("series");
+  const all = ofCollector(own, collector);
+  const lively = withoutZeros(all);
+  const isZoomed = axis === "selection";
+
+  const controls = (
+    <>
+      {part === "graphs" && (
+        <Select
+          label="Collector"
+          words={collectors}
+          value={collector}
+          onChange={setCollector}
+          titleOf={(word) => word || "all"}
+        />
+      )}
+      <Checkbox
+        isChecked={zeros === "hidden"}
+        onChange={(hides) => setZeros(hides ? "hidden" : "shown")}
+      >
+        Hide all-zero <span class="muted">{formatNumber(all.length - lively.length)}</span>
+      </Checkbox>
+      {query.time && (
+        <Checkbox isChecked={isZoomed} onChange={(zooms) => setAxis(zooms ? "selection" : "run")}>
+          Zoom in
+        </Checkbox>
+      )}
+      <SearchBox label="Find a series" value={search} onChange={setSearch} />
+    </>
+  );
+  return [controls, { measures: zeros === "hidden" ? lively : all, search, isZoomed }] as const;
+}
+
+function Hint({ query }: { query: Query }) {
+  return (
+    <div class="footer">
+      {query.time && hasTimes(query.profile) ? (
+        <a href={linkTo({ view: "flame" })}>See what ran in the selected time</a>
+      ) : (
+        "Point at a graph to read all of them at that moment. Drag over one to select a time."
+      )}
+    </div>
+  );
+}
 
 function SystemView({ report, query }: ViewProps) {
   const system = report.system as System;
   const [part, setPart] = useChoice("part", PARTS);
-  const [zeros, setZeros] = useChoice("zeros", ["hidden", "shown"]);
-  const [axis, setAxis] = useChoice("axis", ["run", "selection"]);
-  const [search, setSearch] = useText("series");
-
-  const own = useMemo(
-    () =>
-      pairsOf(system).filter(
-        ({ collector }) => (collector === "recorder") === (part === "recorder"),
-      ),
-    [system, part],
-  );
-  const collectors = [ALL_COLLECTORS, ...new Set(own.map(({ collector }) => collector))];
-  const [chosen, setChosen] = useChoice("collector", collectors);
-  const ofChosen = useMemo(
-    () => own.filter(({ collector }) => !chosen || collector === chosen),
-    [own, chosen],
-  );
-  const lively = useMemo(() => ofChosen.filter(({ isZero }) => !isZero), [ofChosen]);
-
-  const differing = system.settings.filter(({ differs }) => differs).length;
-  const titleOf = (word: string) =>
-    word === "settings" && differing > 0
-      ? `Settings (${formatNumber(differing)} differ)`
-      : capitalized(word);
-  const hasGraphs = part !== "settings";
+  const [controls, graphProps] = useGraphControls(system, part, query);
+  const hasGraphs = part === "graphs" || part === "recorder";
   return (
     <>
       <div class="toolbar system-toolbar">
-        <Switch label="Part" words={PARTS} value={part} onChange={setPart} titleOf={titleOf} />
-        {part === "graphs" && (
-          <Select
-            label="Collector"
-            words={collectors}
-            value={chosen}
-            onChange={setChosen}
-            titleOf={(word) => word || "all"}
-          />
-        )}
-        {hasGraphs && (
-          <>
-            <Checkbox
-              isChecked={zeros === "hidden"}
-              onChange={(hides) => setZeros(hides ? "hidden" : "shown")}
-            >
-              Hide all-zero graphs{" "}
-              <span class="muted">{formatNumber(ofChosen.length - lively.length)}</span>
-            </Checkbox>
-            {query.time && (
-              <Checkbox
-                isChecked={axis === "selection"}
-                onChange={(zooms) => setAxis(zooms ? "selection" : "run")}
-              >
-                Zoom to the selection
-              </Checkbox>
-            )}
-            <span class="spacer" />
-            <SearchBox label="Find a series" value={search} onChange={setSearch} />
-          </>
-        )}
+        <Switch
+          label="Part"
+          words={PARTS}
+          value={part}
+          onChange={setPart}
+          titleOf={(word) => titleOf(system, word)}
+        />
+        {hasGraphs && controls}
       </div>
-      <div key={part} class="document system">
+      <div key={part} class="document system" data-part={part}>
         <div class="sheet">
-          {part === "graphs" && !search && !chosen && <Findings system={system} />}
+          {part === "findings" && <Findings system={system} />}
           {part === "settings" && <Settings system={system} />}
           {part === "recorder" && <Recorder system={system} />}
-          {hasGraphs && (
-            <Graphs
-              report={report}
-              query={query}
-              system={system}
-              pairs={zeros === "hidden" ? lively : ofChosen}
-              search={search}
-              isZoomed={axis === "selection"}
-            />
-          )}
+          {hasGraphs && <Graphs report={report} query={query} system={system} {...graphProps} />}
         </div>
       </div>
-      {hasGraphs && (
-        <div class="footer">
-          {query.time && hasTimes(query.profile) ? (
-            <a href={linkTo({ view: "flame" })}>See what ran in the selected time</a>
-          ) : (
-            "Point at a graph to read all at that time. Drag over one to select the time."
-          )}
-        </div>
-      )}
+      {hasGraphs && <Hint query={query} />}
     </>
   );
 }

@@ -1,7 +1,7 @@
 // The machine's settings, what recording cost, and the recorder's log.
 
 import { SIDES } from "../../data/comparison";
-import type { Setting, System, SystemRun } from "../../data/system";
+import type { Cost, Setting, System, SystemRun } from "../../data/system";
 import { formatDuration, formatNumber, formatPercent } from "../../ui/amount";
 import { Section, capitalized } from "../document";
 
@@ -31,7 +31,7 @@ function SettingTable({
               {name}
             </th>
             {headings.map((_, side) => (
-              <td class="wraps">{values[side] ?? <span class="muted">not there</span>}</td>
+              <td class="wraps">{values[side] || <span class="muted">unset</span>}</td>
             ))}
           </tr>
         ))}
@@ -40,16 +40,16 @@ function SettingTable({
   );
 }
 
-export function Settings({ system: { settings, runs } }: { system: System }) {
-  const differing = settings.filter(({ differs }) => differs);
-  const shared = settings.filter(({ differs }) => !differs);
-  const headings = runs.length > 1 ? SIDES.map(capitalized) : ["Value"];
+export function Settings({ system: { differences, machine, runs } }: { system: System }) {
+  const differs = ({ collector, name }: Setting) =>
+    differences.some((other) => other.collector === collector && other.name === name);
+  const shared = machine.filter((setting) => !differs(setting));
   return (
     <>
       {runs.length > 1 && (
         <Section title="Settings that differ">
-          {differing.length > 0 ? (
-            <SettingTable settings={differing} headings={headings} />
+          {differences.length > 0 ? (
+            <SettingTable settings={differences} headings={SIDES.map(capitalized)} />
           ) : (
             <p class="muted">None of those that were recorded.</p>
           )}
@@ -57,7 +57,7 @@ export function Settings({ system: { settings, runs } }: { system: System }) {
       )}
       <Section title="The machine">
         {shared.length > 0 ? (
-          <SettingTable settings={shared} headings={headings} />
+          <SettingTable settings={shared} headings={["Value"]} />
         ) : (
           <p class="muted">Nothing more was recorded of it.</p>
         )}
@@ -66,37 +66,49 @@ export function Settings({ system: { settings, runs } }: { system: System }) {
   );
 }
 
+/** A collector's phases as one. */
+function sumCosts(costs: readonly Cost[], collector: string) {
+  const own = costs.filter((cost) => cost.collector === collector);
+  const sum = (of: (cost: Cost) => number) => own.reduce((total, cost) => total + of(cost), 0);
+  return {
+    collector,
+    calls: Math.max(...own.map(({ calls }) => calls)),
+    failures: sum(({ failures }) => failures),
+    totalNs: sum(({ total_ns }) => total_ns),
+    writingNs: sum(({ phase, total_ns }) => (phase === "write" ? total_ns : 0)),
+    longestNs: Math.max(...own.map(({ max_ns }) => max_ns)),
+  };
+}
+
 function Costs({ run: { costs, slots } }: { run: SystemRun }) {
   const lengthNs = (slots.endNs.at(-1) ?? 0) - slots.startNs[0];
+  const rows = [...new Set(costs.map(({ collector }) => collector))]
+    .map((collector) => sumCosts(costs, collector))
+    .sort((a, b) => b.totalNs - a.totalNs);
   return (
     <table class="plain-table costs">
       <thead>
         <tr>
           <th>Collector</th>
-          <th>Phase</th>
-          {["Calls", "Failures", "Time", "Longest", "Of the run"].map((heading) => (
+          {["Calls", "Failures", "Collect", "Write", "Longest", "Of the run"].map((heading) => (
             <th class="number">{heading}</th>
           ))}
         </tr>
       </thead>
       <tbody>
-        {costs
-          .toSorted((a, b) => b.total_ns - a.total_ns)
-          .map((cost) => (
-            <tr>
-              <th scope="row" class="clipped">
-                {cost.collector}
-              </th>
-              <td class="muted">{cost.phase}</td>
-              <td class="number">{formatNumber(cost.calls)}</td>
-              <td class={cost.failures > 0 ? "number worse" : "number muted"}>
-                {formatNumber(cost.failures)}
-              </td>
-              <td class="number">{formatDuration(cost.total_ns)}</td>
-              <td class="number">{formatDuration(cost.max_ns)}</td>
-              <td class="number">{formatPercent(cost.total_ns / lengthNs)}</td>
-            </tr>
-          ))}
+        {rows.map(({ collector, calls, failures, totalNs, writingNs, longestNs }) => (
+          <tr>
+            <th scope="row" class="clipped">
+              {collector}
+            </th>
+            <td class="number">{formatNumber(calls)}</td>
+            <td class={failures > 0 ? "number worse" : "number muted"}>{formatNumber(failures)}</td>
+            {[totalNs - writingNs, writingNs, longestNs].map((ns) => (
+              <td class="number">{ns > 0 ? formatDuration(ns) : "–"}</td>
+            ))}
+            <td class="number">{formatPercent(totalNs / lengthNs)}</td>
+          </tr>
+        ))}
       </tbody>
     </table>
   );
@@ -109,7 +121,7 @@ function Log({ run: { log } }: { run: SystemRun }) {
       <tbody>
         {log.map(({ timeNs, collector, text }) => (
           <tr>
-            <td class="number muted wraps">{formatDuration(Math.max(0, timeNs))}</td>
+            <td class="number muted wraps">{formatDuration(timeNs)}</td>
             <td class="wraps">{collector ? `${collector}: ${text}` : text}</td>
           </tr>
         ))}
