@@ -170,6 +170,23 @@ def test_a_recording_that_cannot_start_replaces_nothing(bench, become, path):
     bench.fails(words, "can't write: no space left", {"FULL_DISK": "1"}, status=125)
 
 
+def test_a_recording_with_nowhere_to_go_runs_nothing(bench, become):
+    identity = become("ordinary").scorch.identity
+    (bench.folder / "out").chmod(0o666)
+    bench.folder.chmod(0o555)
+    reader, writer = os.pipe()
+    os.close(reader)
+    for options, message in [
+        (["-o", "-"], "standard output: can't write: broken pipe"),
+        (["-o", "out"], "out: can't keep the earlier file"),
+        (["-o", "new"], "new: can't write: permission denied"),
+        (["--runs", "2", "-o", "runs"], "runs: can't make the folder: permission denied"),
+    ]:
+        words = ["record", *options, "touch", "tmp/ran"]
+        bench.fails(words, message, status=125, stdout=writer, **identity)
+    os.close(writer)
+
+
 def shrinking(path, moment, size):
     return {"SHRINK": str(path), "SHRINK_AFTER": moment, "SHRINK_TO": str(size)}
 

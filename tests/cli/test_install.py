@@ -124,6 +124,7 @@ def test_completion(shell, prefix, options, tmp_path):
         ("scorch fold --focus sam", [], ["sample.folded", "sample-folder"]),
         ("scorch compare a --v", ["--vs"], []),
         ("scorch record -- true --fre", [], ["--freq"]),
+        *([("scorch record -g -- sha256s", ["sha256sum"], [])] if shell != "bash" else []),
         *((f"scorch {name} --", spellings, []) for name, spellings in options.items()),
     ]
     lines = [line for line, _, _ in cases]
