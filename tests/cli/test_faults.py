@@ -18,7 +18,7 @@ from conftest import SANITIZER_OPTIONS, Scorch
 from perf_file import PerfFile
 from tables import command_names, long_options, written_formats
 
-INPUT = "in.scorch"
+INPUT, MACHINE = "in.scorch", "machine.scorch"
 SIDES = [INPUT] * 3 + ["--vs"] + [INPUT] * 3
 EARLIER = b"what was there before"
 
@@ -29,6 +29,7 @@ FORMS = {
     "compare": [SIDES],
     "diff": [SIDES, ["--folded", *SIDES]],
     "doctor": [[]],
+    "system": [[f"../{MACHINE}"]],
     "ab": [
         ["--runs", "1", "--warmup", "0", "--profiler", f"cp {INPUT} {{out}} #{{cmd}}", "a", "b"]
     ],
@@ -93,7 +94,9 @@ def recording(program, name="main", samples=20):
 def tools(workshop):
     native.build(workshop / "faults.so", "faults.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE")
     data = recording(workshop / "known")
-    Scorch(workshop / "scorch", workshop)("convert", "-o", INPUT, stdin=data)
+    scorch = Scorch(workshop / "scorch", workshop)
+    scorch("convert", "-o", INPUT, stdin=data)
+    scorch("record", "--collect", "cpu,memory", "-o", MACHINE, "true")
     return workshop
 
 
@@ -241,7 +244,11 @@ def test_control_characters_never_reach_a_terminal(bench, tools):
     (bench.folder / "python").write_text(austin)
     (bench.folder / f"bad{odd}").write_text(f"Dear {odd}\n")
 
+    shutil.copy(shutil.which("sleep"), bench.folder / f"z{odd}")
+    bench.scorch("record", "--skip", "stacks", "-o", f"machine{odd}", f"./z{odd}", "0.1")
+
     lines = [["fold", f"--{odd}"], [odd], ["record", "--", odd], ["calc", odd, f"A={INPUT}"]]
+    lines += [["system", f"machine{odd}", *style] for style in ([], ["--csv"], ["--json"])]
     for words in bench.forms():
         options = long_options(bench.scorch, words[0])
         styles = [[], *([style] for style in ("--json", "--csv", "--markdown") if style in options)]
