@@ -254,12 +254,12 @@ def test_control_characters_never_reach_a_terminal(bench, tools):
         styles = [[], *([style] for style in ("--json", "--csv", "--markdown") if style in options)]
         lines += [[word.replace(INPUT, odd) for word in words] + style for style in styles]
         lines += [[word.replace(INPUT, to) for word in words] for to in ("python", f"bad{odd}")]
-    spelled = 0
+    spelled = set()
     for words in lines:
         if words[0] == "ab":
             words = [word.replace(odd, f"'{odd}'") for word in words[:-2]] + [odd, odd]
         shown = on_terminal(bench, words).decode()
         own_codes = r"\r\n|\r\x1b\[K|\x1b\[(0|1|2|1;31|1;34)m"
         assert not re.search(r"[\x00-\x1f\x7f-\x9f]", re.sub(own_codes, "", shown)), (words, shown)
-        spelled += r"\x1b[8m" in shown
-    assert spelled > len(lines) / 2
+        spelled |= {words[0]} if r"\x1b[8m" in shown else set()
+    assert spelled >= set(command_names(bench.scorch)) - {"doctor"}
