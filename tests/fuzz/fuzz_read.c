@@ -27,6 +27,9 @@ static const char *const command_lines[] = {
     "flame @ --reverse --sort time --fold-recursion --hide a --time 1ms:",
     "diff @ @",
     "compare @ @ @ --vs @ @ @",
+    "system @ --points 4 --show-zero",
+    "system @ --vs @ --json --time 1s:",
+    "convert @ --to scorch",
     "convert @ @ --to scorch",
     "convert @ --to pprof --variant breakdown --compress none",
 };

@@ -39,7 +39,7 @@ static void find_shift(const struct conditions *conditions, size_t i, const stru
     struct finding finding = {rule, str_of(rule->collector), str_of(rule->name), STR(""),
                               str_of(units[i])};
     if (rule_is_met_by_shift(rule, (const double *[]){means[0].items, means[1].items},
-                             (size_t[]){means[0].len, means[1].len}, &finding))
+                             (size_t[]){means[0].len, means[1].len}, SIZE_MAX, &finding))
         VEC_PUSH(findings, finding);
 }
 

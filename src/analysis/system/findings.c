@@ -8,8 +8,9 @@
 #include "analysis/system/summary.h"
 #include "base/memory.h"
 
-// Neighbouring ticks are alike, so the means of a few long stretches stand in for separate trials.
-enum { STRETCHES = 8, FEWEST_TRIALS = 3 };
+// Neighbouring ticks are alike, so a run's noise is judged from the means of a few long stretches.
+// Even those drift together, and are worth fewer separate trials than there are of them.
+enum { STRETCHES = 8, TRIALS_IN_A_RUN = 2, FEWEST_VALUES = 3 };
 
 #define CHANCE_OF_NOISE 0.002 // for each series that is compared
 
@@ -186,7 +187,8 @@ void findings_of_run(const struct system *system, finding_list *findings)
 }
 
 // Returns the mean, and gives its variance.
-static double mean_of_trials(const double *values, size_t count, double *variance)
+static double mean_of_trials(const double *values, size_t count, size_t most_trials,
+                             double *variance)
 {
     double sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
@@ -194,7 +196,7 @@ static double mean_of_trials(const double *values, size_t count, double *varianc
     double mean = sum / (double)count;
     for (size_t i = 0; i < count; i++)
         squares += (values[i] - mean) * (values[i] - mean);
-    *variance = squares / (double)(count - 1) / (double)count;
+    *variance = squares / (double)(count - 1) / (double)MIN(count, most_trials);
     return mean;
 }
 
@@ -208,13 +210,14 @@ static bool is_large_shift(const struct rule *rule, double before, double after)
 
 // Welch's test.
 bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
-                          const size_t counts[SIDE_COUNT], struct finding *finding)
+                          const size_t counts[SIDE_COUNT], size_t most_trials,
+                          struct finding *finding)
 {
-    if (MIN(counts[SIDE_BASE], counts[SIDE_NEW]) < FEWEST_TRIALS)
+    if (MIN(counts[SIDE_BASE], counts[SIDE_NEW]) < FEWEST_VALUES)
         return false;
     double a, b;
-    finding->reference = mean_of_trials(values[SIDE_BASE], counts[SIDE_BASE], &a);
-    finding->value = mean_of_trials(values[SIDE_NEW], counts[SIDE_NEW], &b);
+    finding->reference = mean_of_trials(values[SIDE_BASE], counts[SIDE_BASE], most_trials, &a);
+    finding->value = mean_of_trials(values[SIDE_NEW], counts[SIDE_NEW], most_trials, &b);
     if (!is_large_shift(rule, finding->reference, finding->value))
         return false;
     if (a + b == 0)
@@ -265,7 +268,8 @@ static void apply_to_pairs(const struct rule *rule, const struct system *const s
         double means[SIDE_COUNT][STRETCHES];
         size_t counts[] = {take_stretches(base, *id, means[SIDE_BASE]),
                            take_stretches(new, other, means[SIDE_NEW])};
-        if (!rule_is_met_by_shift(rule, (const double *[]){means[0], means[1]}, counts, &finding))
+        if (!rule_is_met_by_shift(rule, (const double *[]){means[0], means[1]}, counts,
+                                  TRIALS_IN_A_RUN, &finding))
             continue;
         finding.reference = before;
         finding.value = after;

@@ -30,8 +30,9 @@ void findings_between(const struct system *const sides[SIDE_COUNT],
 // The part of findings_between that needs no series.
 void findings_of_settings(const struct settings_survey *ended, finding_list *findings);
 
-// Whether two sides' values meet a comparing rule. Each value must be a trial of its own.
+// Whether two sides' values meet a comparing rule. A side's are worth `most_trials` at most.
 bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
-                          const size_t counts[SIDE_COUNT], struct finding *finding);
+                          const size_t counts[SIDE_COUNT], size_t most_trials,
+                          struct finding *finding);
 
 void findings_deinit(finding_list *findings);
