@@ -2,6 +2,7 @@
 
 import { mix } from "../design/colour";
 import type { Palette } from "../design/theme";
+import { memoEach } from "../engine/memo";
 import { type Context, fillSharp, fitText } from "../ui/canvas";
 import type { Box } from "./graph";
 import type { Cell } from "./layout";
@@ -30,8 +31,16 @@ export function fullPaint(palette: Palette, fill: string): Paint {
   return { fill, ink: palette.onFill };
 }
 
+const fadedPaints = memoEach<Palette, Map<string, Paint>>(() => new Map());
+
 export function fadedPaint(palette: Palette, fill: string): Paint {
-  return { fill: mix(fill, palette.page, 0.7), ink: mix(palette.text, palette.page, 0.3) };
+  const known = fadedPaints(palette);
+  const paint = known.get(fill) ?? {
+    fill: mix(fill, palette.page, 0.6),
+    ink: mix(palette.text, palette.page, 0.2),
+  };
+  known.set(fill, paint);
+  return paint;
 }
 
 export function paintOf({ palette, fillOf, zoomed, matches }: Look, { box, narrow }: Cell): Paint {
@@ -68,7 +77,7 @@ const QUALIFIERS = /^(?:[\w$./:-]|\(\*?\w+\))+(?:\.|::)(?=[A-Za-z_~]\w{3})/;
 export function nameIn(context: Context, name: string, width: number): string {
   const label = labelIn(context, name, width);
   if (label === name || label === "") return label;
-  return labelIn(context, name.replace(QUALIFIERS, "…"), width);
+  return labelIn(context, name.replace(QUALIFIERS, ""), width);
 }
 
 /** `y` is the top of the box's row. */

@@ -72,7 +72,9 @@ export function TimeStrip({ query }: { query: Query }) {
       class="time-strip"
       role="img"
       aria-label="Activity over time"
-      title={drag ? undefined : "Drag to select a time"}
+      title={
+        drag ? undefined : `${metric.name} over time, with waiting in grey. Drag to select a time.`
+      }
       {...dragProps}
       {...hoverProps}
     >

@@ -22,7 +22,7 @@ export function ColourFooter({ profile, legend, children }: Props) {
       <Legend entries={legend} />
       <span class="spacer" />
       {children}
-      <span class="unbroken">% is self</span>
+      <span class="unbroken">shares are self</span>
     </div>
   );
 }

@@ -6,31 +6,31 @@ import { formatAmount } from "../../ui/amount";
 import { Share } from "../../ui/share";
 import type { Column } from "../../ui/table";
 
-export type Part = "self" | "total";
+type Part = "self" | "total";
+type Costs = Record<Part, number>;
 
-/** An amount, and its share of the selection. Zeros stay blank, so that the rest stands out. */
-export function costColumns<Row extends Record<Part, number>>(
-  query: Query,
-  part: Part,
-  heading: Partial<Column<Row>> = {},
-): Column<Row>[] {
+const DIGIT_WIDTH = 7.5;
+
+/** Zeros stay blank, so that the rest stands out. */
+export function amountColumn(query: Query, part: Part, hint: string): Column<Costs> {
   const { unit } = query.metric;
+  const widest = formatAmount(selectedTotal(query), unit);
+  return {
+    title: part,
+    width: `${Math.max(54, DIGIT_WIDTH * widest.length)}px`,
+    isNumber: true,
+    hint,
+    cell: (row) => row[part] !== 0 && formatAmount(row[part], unit),
+  };
+}
+
+export function shareColumn(query: Query, part: Part): Column<Costs> {
   const whole = selectedTotal(query);
-  const width = Math.max(58, 7.5 * formatAmount(whole, unit).length);
-  return [
-    {
-      title: part,
-      width: `${width}px`,
-      isNumber: true,
-      cell: (row) => row[part] !== 0 && formatAmount(row[part], unit),
-      ...heading,
-    },
-    {
-      title: "%",
-      width: "52px",
-      isNumber: true,
-      hint: "Share of the selection",
-      cell: (row) => row[part] !== 0 && <Share part={row[part]} whole={whole} />,
-    },
-  ];
+  return {
+    title: "%",
+    width: "46px",
+    isNumber: true,
+    hint: `The ${part} as a share of the selection`,
+    cell: (row) => row[part] !== 0 && <Share part={row[part]} whole={whole} />,
+  };
 }

@@ -11,8 +11,10 @@ export function FunctionName({ query, cost }: { query: Query; cost: FunctionCost
   const place = cost.isRoot ? "label" : placeOf(query, cost.frame);
   return (
     <span class="function-name" title={cost.name} data-place={place}>
-      <Swatch colour={colouring.colourOf(cost.frame)} />
-      <span class="clipped">{cost.name}</span>
+      <span class="clipped">
+        <Swatch colour={colouring.colourOf(cost.frame)} />
+        {cost.name}
+      </span>
     </span>
   );
 }

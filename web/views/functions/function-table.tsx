@@ -6,7 +6,7 @@ import type { Query } from "../../engine/query";
 import { compareText, matcherOf } from "../../engine/text";
 import { navigate, useChoice } from "../../state/address";
 import { type Column, Table } from "../../ui/table";
-import { costColumns } from "./columns";
+import { amountColumn, shareColumn } from "./columns";
 import { FunctionName } from "./function-name";
 
 /** Amounts sort from the largest and names from "a", unless reversed by a "-". */
@@ -51,8 +51,10 @@ export function FunctionTable({ query, rows, picked }: Props) {
     };
   }
   const columns: Column<FunctionCost>[] = [
-    ...costColumns(query, "self", { ...sortable("self"), hint: "In its own code" }),
-    ...costColumns(query, "total", { ...sortable("total"), hint: "With all that it calls" }),
+    { ...amountColumn(query, "self", "In its own code"), ...sortable("self") },
+    shareColumn(query, "self"),
+    { ...amountColumn(query, "total", "With all that it calls"), ...sortable("total") },
+    shareColumn(query, "total"),
     {
       title: query.by,
       width: "1fr",

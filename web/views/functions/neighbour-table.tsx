@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import type { FunctionCost } from "../../engine/functions";
 import type { Query } from "../../engine/query";
 import { type Column, Table } from "../../ui/table";
-import { costColumns } from "./columns";
+import { amountColumn, shareColumn } from "./columns";
 import { FunctionName } from "./function-name";
 import { pickFunction } from "./function-table";
 
@@ -19,10 +19,9 @@ export function NeighbourTable({ query, side, rows }: Props) {
   const [current, setCurrent] = useState<FunctionCost | null>(null);
   if (rows.length === 0) return <p class="lacking">No {side.toLowerCase()}.</p>;
   const columns: Column<FunctionCost>[] = [
-    ...costColumns(query, "self", {
-      hint: "The part of it that the called function spends itself",
-    }),
-    ...costColumns(query, "total", { hint: "All that passes through these calls" }),
+    amountColumn(query, "self", "The part of it that the called function spends itself"),
+    amountColumn(query, "total", "All that passes through these calls"),
+    shareColumn(query, "total"),
     {
       title: side.toLowerCase(),
       width: "1fr",

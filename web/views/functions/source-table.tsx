@@ -6,7 +6,7 @@ import type { LineCost } from "../../engine/lines";
 import type { Query } from "../../engine/query";
 import { baseName } from "../../engine/text";
 import { type Column, Table } from "../../ui/table";
-import { costColumns } from "./columns";
+import { amountColumn, shareColumn } from "./columns";
 
 interface Props {
   readonly query: Query;
@@ -23,11 +23,12 @@ export function SourceTable({ query, lines }: Props) {
     hasManyFiles ? `${baseName(file)}:${number}` : number;
 
   const columns: Column<LineCost>[] = [
-    ...costColumns(query, "self", { hint: "In the line's own code" }),
-    ...costColumns(query, "total", { hint: "With all that the line calls" }),
+    amountColumn(query, "self", "In the line's own code"),
+    amountColumn(query, "total", "With all that the line calls"),
+    shareColumn(query, "total"),
     {
       title: "line",
-      width: hasManyFiles ? "130px" : "38px",
+      width: hasManyFiles ? "130px" : `${12 + 8 * String(lines[lines.length - 1].number).length}px`,
       isNumber: true,
       cell: (line) => (
         <code class="muted" title={`${line.file}:${line.number}`}>

@@ -2,30 +2,22 @@
 
 import { useCallback, useMemo } from "preact/hooks";
 
-import { type Palette, usePalette } from "../../design/theme";
-import { maximum } from "../../engine/arrays";
+import { usePalette } from "../../design/theme";
 import { pathsOf } from "../../engine/paths";
 import { type Query, lengthOf } from "../../engine/query";
 import { sumRows } from "../../engine/select";
-import { matcherOf } from "../../engine/text";
 import { findAt } from "../../flame/layout";
-import {
-  ROW_HEIGHT,
-  drawBox,
-  drawnWidth,
-  fadedPaint,
-  fullPaint,
-  setBoxFont,
-} from "../../flame/paint";
+import { ROW_HEIGHT, drawnWidth } from "../../flame/paint";
 import { formatDuration, formatRange, formatValue } from "../../ui/amount";
-import { Canvas, type Context, fillSharp } from "../../ui/canvas";
+import { Canvas, type Context } from "../../ui/canvas";
 import type { Hover } from "../../ui/hover";
 import { type Point, placeAt } from "../../ui/point";
-import { Scroller, type Viewport, visibleRows } from "../../ui/scroller";
+import { Scroller, type Viewport } from "../../ui/scroller";
 import { type Figure, Figures, Tooltip } from "../../ui/tooltip";
 import { detailsOf } from "../code";
 import { useColouring } from "../colouring";
 import { type Call, type Chart, chartOf, extentOf } from "./chart";
+import { drawChart } from "./draw-chart";
 import type { Spans } from "./spans";
 import { type Timing, Track } from "./track";
 
@@ -34,22 +26,6 @@ interface Props {
   readonly spans: Spans;
   readonly timing: Timing;
   readonly search: string;
-}
-
-/** The calls that are too narrow to draw still give the row its outline. */
-function drawNarrow(
-  context: Context,
-  palette: Palette,
-  { depths }: Chart,
-  depth: number,
-  y: number,
-) {
-  context.fillStyle = palette.fillNarrow;
-  for (let x = 0; x < depths.length; x++) {
-    const left = x;
-    while (depths[x] > depth) x++;
-    if (x > left) fillSharp(context, left, y, x - left, ROW_HEIGHT - 1);
-  }
 }
 
 function ChartRows({
@@ -71,23 +47,8 @@ function ChartRows({
   const extent = (call: Call) => extentOf(paths, spans, call, lengthOf(scale) / scale.width);
 
   const draw = useCallback(
-    (context: Context) => {
-      const matches = search === "" ? null : matcherOf(search);
-      function paintOf(call: Call) {
-        if (matches?.(nameOf(call))) return fullPaint(palette, palette.fillMatch);
-        return (matches ? fadedPaint : fullPaint)(
-          palette,
-          colouring.fillOf(paths.frame[call.node], nameOf(call)),
-        );
-      }
-      setBoxFont(context, palette);
-      const { first, end } = visibleRows(viewport, ROW_HEIGHT, Infinity);
-      for (let depth = first; depth < end; depth++) {
-        drawNarrow(context, palette, chart, depth, topOf(depth));
-        for (const call of chart.rows[depth] ?? [])
-          drawBox(context, call, topOf(depth), paintOf(call), nameOf(call));
-      }
-    },
+    (context: Context) =>
+      drawChart(context, chart, { paths, palette, colouring, search }, viewport),
     [chart, colouring, search, viewport.offset, viewport.height],
   );
 
@@ -133,7 +94,7 @@ export function ChartPane(props: Props) {
   const paths = pathsOf(props.query);
   const chart = useMemo(() => chartOf(paths, spans, timing.scale), [paths, spans, timing.scale]);
   return (
-    <Scroller contentHeight={maximum(chart.depths) * ROW_HEIGHT}>
+    <Scroller contentHeight={chart.depth * ROW_HEIGHT}>
       {(viewport) => <ChartRows {...props} chart={chart} viewport={viewport} />}
     </Scroller>
   );

@@ -1,5 +1,6 @@
 // Lays a lane out as a flame chart: stacks in order of time, where only neighbours merge.
 
+import { maximum } from "../../engine/arrays";
 import { memoEach } from "../../engine/memo";
 import { type Paths, isRootKey } from "../../engine/paths";
 import { ROOT, subtreeTest } from "../../engine/tree";
@@ -22,12 +23,13 @@ export interface Call {
 export interface Chart {
   /** By depth, each from left to right: the calls that are wide enough to see. */
   readonly rows: readonly (readonly Call[])[];
-  /** By pixel: how deep the stacks go, narrow calls included. */
-  readonly depths: Uint32Array;
+  /** By pixel: where the stack of one of its samples ends, to stand for narrow calls; or ROOT. */
+  readonly leaves: Uint32Array;
+  readonly depth: number;
 }
 
 /** By node: how many frames its path has. A lane is a thread already, so roots don't count. */
-const frameCounts = memoEach(({ parent, key }: Paths) => {
+export const frameCounts = memoEach(({ parent, key }: Paths) => {
   const counts = new Uint32Array(parent.length);
   for (let node = 1; node < parent.length; node++) {
     counts[node] = counts[parent[node]] + Number(!isRootKey(key[node]));
@@ -38,7 +40,7 @@ const frameCounts = memoEach(({ parent, key }: Paths) => {
 export function chartOf(paths: Paths, spans: Spans, scale: TimeScale): Chart {
   const counts = frameCounts(paths);
   const rows: Call[][] = [];
-  const depths = new Uint32Array(Math.ceil(scale.width));
+  const leaves = new Uint32Array(Math.ceil(scale.width));
   const open: { node: number; x: number; span: number }[] = [];
   let right = 0;
 
@@ -65,11 +67,11 @@ export function chartOf(paths: Paths, spans: Spans, scale: TimeScale): Chart {
     while (entered.length > 0) open.push({ node: entered.pop() ?? ROOT, x, span });
 
     right = Math.min(scale.width, xOfTime(scale, spans.end[span]));
-    for (let pixel = Math.floor(x); pixel < right; pixel++)
-      depths[pixel] = Math.max(depths[pixel], counts[leaf]);
+    leaves.fill(leaf, Math.floor(x), Math.ceil(right));
   }
   closeAbove(0);
-  return { rows, depths };
+  const depth = Math.max(rows.length, maximum(leaves.map((leaf) => counts[leaf])));
+  return { rows, leaves, depth };
 }
 
 /** The unbroken run of spans around a call's that pass through it, in view or not. */

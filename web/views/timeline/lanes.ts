@@ -39,8 +39,13 @@ const oneLane = memo((rows: Rows): Lane[] =>
   rows.length > 0 ? [{ value: "", title: "all", rows }] : [],
 );
 
+/** The samples that lack the label are of many threads, and so are the least telling. */
+const withUnlabelledLast = memo((lanes: readonly Lane[]) =>
+  [...lanes].sort((a, b) => Number(a.value === "") - Number(b.value === "")),
+);
+
 /** Without a label, all samples share one lane. */
 export function lanesOf(query: Query, label: Label | undefined, order: LaneOrder): readonly Lane[] {
   if (!label) return oneLane(rowsAtAnyTime(query));
-  return sortLanes(query.profile, query.metric, groupsOf(query, label), order);
+  return withUnlabelledLast(sortLanes(query.profile, query.metric, groupsOf(query, label), order));
 }

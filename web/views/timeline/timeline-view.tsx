@@ -83,8 +83,8 @@ function LaneChart({ query, lane, timing }: { query: Query; lane: Lane; timing: 
         <div class="lane-chart-head">
           <h2>{lane.title}</h2>
           <p class="muted">
-            Its stacks in order of time. Click a call to zoom to it. Grey calls are too narrow to
-            draw.
+            Its stacks in order of time. Click a call to zoom to it. Where calls are under a pixel
+            wide, pale stripes show one of them.
           </p>
         </div>
         <ChartPane
