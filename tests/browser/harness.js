@@ -49,11 +49,12 @@ export function write(extension, content) {
   return path;
 }
 
-/** Opens a file. A script's error, or a request to the network, fails the test. */
+/** Opens a file. An error in a script or on the console, or a request to the network, fails the test. */
 export async function open(path, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1250, height: 700 }, ...options });
   page.setDefaultTimeout(30_000);
   page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   await page.route(/^https?:/, (route) => {
     faults.push(`request for ${route.request().url()}`);
     return route.abort();

@@ -63,7 +63,9 @@ const withoutKey = memo((filters: readonly LabelFilter[], key: string) =>
 const splitRows = memo((profile: Profile, label: Label, rows: Rows): readonly Group[] => {
   const { labelSet } = profile.samples;
   const rowsOf = groupBy(rows, label.values.length, (row) => label.value[labelSet[row]]);
-  const titles = valueTitles(profile, label);
+  const titles = valueTitles(profile, label).map((title) =>
+    /^\d+$/.test(title) ? `${labelTitle(label.key)} ${title}` : title,
+  );
   return label.values
     .map((value, id) => ({ value, title: titles[id], rows: rowsOf(id) }))
     .filter((group) => group.rows.length > 0);

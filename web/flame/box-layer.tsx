@@ -3,8 +3,10 @@
 import type { ComponentChildren } from "preact";
 import { useCallback, useRef } from "preact/hooks";
 
+import { useKeys } from "../state/keys";
+import { type Action, keysOf } from "../ui/actions";
 import { formatPercent } from "../ui/amount";
-import { Canvas, type Context } from "../ui/canvas";
+import { Canvas, type Context, fillSharp } from "../ui/canvas";
 import { useHover } from "../ui/hover";
 import { type Point, placeAt, pointOf } from "../ui/point";
 import { type Viewport, visibleRows } from "../ui/scroller";
@@ -23,9 +25,26 @@ interface Props {
   readonly cursor: Box | null;
   readonly whole: number;
   readonly describe: (box: Box) => ComponentChildren;
+  readonly actionsOf: (box: Box) => readonly Action[];
   readonly onPoint: () => void;
   readonly onPick: (box: Box) => void;
   readonly onMenu: (box: Box, event: MouseEvent) => void;
+}
+
+const MARK_HEIGHT = 4;
+
+/** Shows at the edge where there are matches to scroll to. `row` is the first that is out of view. */
+function markMatchesBeyond(
+  context: Context,
+  { matches, palette }: Look,
+  row: readonly Cell[],
+  y: number,
+) {
+  if (!matches) return;
+  context.fillStyle = palette.fillMatch;
+  for (const { box, narrow, x, width } of row) {
+    if ((narrow ?? [box]).some(matches.holdsMatch)) fillSharp(context, x, y, width, MARK_HEIGHT);
+  }
 }
 
 function NarrowFigures({ cell, whole }: { cell: Cell; whole: number }) {
@@ -51,6 +70,7 @@ export function BoxLayer(props: Props) {
           drawBox(context, cell, topOf(depth), paintOf(look, cell), titleOf(cell));
         }
       }
+      markMatchesBeyond(context, look, layout[end] ?? [], isUpward ? 0 : height - MARK_HEIGHT);
     },
     [layout, look, height, offset, isUpward],
   );
@@ -59,6 +79,7 @@ export function BoxLayer(props: Props) {
   const [hover, hoverProps] = useHover();
   const cursor = cellOf(layout, props.cursor);
   const cell = cursor ?? (hover && cellAt(hover));
+  useKeys(cell && !cell.narrow ? keysOf(props.actionsOf(cell.box)) : {});
   const top = cell ? topOf(cell.box.depth + (cell.narrow ? 1 : 0)) : 0;
   const corner = cursor && ref.current?.getBoundingClientRect();
   const tooltipAt = corner ? { x: corner.x + cursor.x, y: corner.y + top + 8 } : hover?.inWindow;

@@ -9,7 +9,7 @@ import { useCallback, useMemo, useRef, useState } from "preact/hooks";
 
 import { usePalette } from "../design/theme";
 import { handleKey } from "../state/keys";
-import { type Action, ActionButtons, Menu, keysOf } from "../ui/actions";
+import { type Action, ActionButtons, Menu } from "../ui/actions";
 import { formatPercent } from "../ui/amount";
 import { Popover } from "../ui/floating";
 import { type Point, windowPointOf } from "../ui/point";
@@ -38,7 +38,7 @@ export interface FlameGraphProps {
   readonly fillOf: (box: Box) => string;
   /** The tooltip's content; usually `Figures`. */
   readonly describe: (box: Box) => ComponentChildren;
-  /** Offered for the zoomed box, in a box's context menu, and by their keys. */
+  /** Offered for the zoomed box, in a box's context menu, and by key for the one pointed at. */
   readonly actionsOf?: (box: Box) => readonly Action[];
   readonly shape?: Shape;
   readonly order?: Order;
@@ -74,7 +74,6 @@ export function FlameGraph(props: FlameGraphProps) {
     const [outwards, inwards] =
       shape === "flame" ? ["ArrowDown", "ArrowUp"] : ["ArrowUp", "ArrowDown"];
     handleKey(event, {
-      ...keysOf(actionsOf(box)),
       ArrowLeft: () => setPointed(beside(layout, box, -1)),
       ArrowRight: () => setPointed(beside(layout, box, 1)),
       [outwards]: () => setPointed(box.parent ?? box),
@@ -126,6 +125,7 @@ export function FlameGraph(props: FlameGraphProps) {
                 cursor={cursor}
                 whole={whole}
                 describe={describe}
+                actionsOf={actionsOf}
                 onPoint={dropCursor}
                 onPick={zoomTo}
                 onMenu={(box, event) => {

@@ -73,8 +73,13 @@ export function labelIn(context: Context, text: string, width: number): string {
 /** What a name has before its own word: "net/http.(*conn).", "std::vector::". */
 const QUALIFIERS = /^(?:[\w$./:-]|\(\*?\w+\))+(?:\.|::)(?=[A-Za-z_~]\w{3})/;
 
+/** Folded text's marks for kernel, JIT, inlined and waker, which colour shows better. */
+const KIND_SUFFIX = /_\[[kjiw]\]$/;
+
 /** A name that doesn't fit loses its start, which its neighbours tend to share. */
-export function nameIn(context: Context, name: string, width: number): string {
+export function nameIn(context: Context, fullName: string, width: number): string {
+  if (width < NARROWEST_WITH_LABEL) return "";
+  const name = fullName.replace(KIND_SUFFIX, "");
   const label = labelIn(context, name, width);
   if (label === name || label === "") return label;
   return labelIn(context, name.replace(QUALIFIERS, ""), width);

@@ -1,6 +1,6 @@
 // Things to do, as a menu or as buttons.
 
-import type { KeyActions } from "../state/keys";
+import { type KeyActions, handleKey } from "../state/keys";
 import "./ui.css";
 
 export interface Action {
@@ -23,15 +23,18 @@ interface MenuProps {
 }
 
 export function Menu({ title, actions, onClose }: MenuProps) {
-  const choose = (action: Action) => {
-    onClose();
-    action.run();
-  };
+  const closing = actions.map((action) => ({
+    ...action,
+    run() {
+      onClose();
+      action.run();
+    },
+  }));
   return (
-    <div class="menu">
+    <div class="menu" onKeyDown={(event) => handleKey(event, keysOf(closing))}>
       {title && <h3 class="clipped">{title}</h3>}
-      {actions.map((action) => (
-        <button class="quiet" title={action.hint} onClick={() => choose(action)}>
+      {closing.map((action) => (
+        <button class="quiet" title={action.hint} onClick={action.run}>
           {action.title}
           {action.key && <kbd aria-hidden>{action.key}</kbd>}
         </button>

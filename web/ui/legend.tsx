@@ -12,7 +12,7 @@ export function Swatch({ colour }: { colour: string }) {
   return <span class="swatch" style={{ background: colour }} />;
 }
 
-export function Legend({ entries }: { entries: readonly LegendEntry[] }) {
+export function Legend({ entries, note }: { entries: readonly LegendEntry[]; note?: string }) {
   return (
     <ul class="legend" aria-label="Legend">
       {entries.map(({ colour, title, remark }) => (
@@ -21,6 +21,7 @@ export function Legend({ entries }: { entries: readonly LegendEntry[] }) {
           <span class="clipped">{title}</span> {remark && <span class="muted">{remark}</span>}
         </li>
       ))}
+      {note && entries.length > 0 && <li class="muted">{note}</li>}
     </ul>
   );
 }

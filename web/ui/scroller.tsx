@@ -32,7 +32,10 @@ export function Scroller({ contentHeight, isUpward = false, reveal, children }: 
   useLayoutEffect(() => {
     const element = ref.current;
     if (!element || from === undefined || to === undefined) return;
-    const offset = clamp(Math.abs(element.scrollTop), to - element.clientHeight, from);
+    const now = Math.abs(element.scrollTop);
+    const nearest = clamp(now, to - element.clientHeight, from);
+    const isFar = Math.abs(nearest - now) > to - from;
+    const offset = isFar ? Math.max(0, (from + to - element.clientHeight) / 2) : nearest;
     // A reversed column scrolls from 0 to negative numbers.
     element.scrollTop = isUpward ? -offset : offset;
   }, [from, to, isUpward]);

@@ -1,4 +1,4 @@
-// A share as a figure, over a bar of that length.
+// A share as a figure, above a bar of that length.
 
 import { clamp } from "../engine/arrays";
 import { formatPercent } from "./amount";

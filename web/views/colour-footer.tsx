@@ -19,10 +19,8 @@ export function ColourFooter({ profile, legend, children }: Props) {
   return (
     <div class="footer">
       <Select label="Colour" words={COLOUR_BY} value={by} onChange={setBy} />
-      <Legend entries={legend} />
-      <span class="spacer" />
+      <Legend entries={legend} note="(self)" />
       {children}
-      <span class="unbroken">shares are self</span>
     </div>
   );
 }

@@ -81,7 +81,7 @@ export const flameView: View = {
     ["← → ↑ ↓", "move among the boxes, after a click or Tab"],
     ["Enter", "zoom to the box"],
     ["Backspace Esc", "zoom out a step, or fully"],
-    ["f h i", "focus on, hide or ignore its function"],
+    ["f h i", "focus on, hide or ignore what is pointed at"],
     ["d", "its callers, callees and source"],
   ],
 };
