@@ -141,3 +141,11 @@ bool number_parse_size(struct str text, uint64_t *size)
            !__builtin_mul_overflow(count, prefix ? UINT64_C(1) << 10 * (prefix - prefixes + 1) : 1,
                                    size);
 }
+
+bool number_round(long double real, int64_t *whole)
+{
+    if (!(fabsl(real) < 0x1p62L))
+        return false;
+    *whole = llrintl(real);
+    return true;
+}

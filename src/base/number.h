@@ -24,6 +24,9 @@ bool number_parse_duration(struct str text, int64_t *duration_ns);
 // A whole number, which K, M, G or T may follow for a power of 1024: "64K", "2GiB".
 bool number_parse_size(struct str text, uint64_t *size);
 
+// Rounds to the nearest whole number. Fails for NaN, and beyond 2^62, so that two can be added.
+bool number_round(long double real, int64_t *whole);
+
 // The ending that goes with `count` in "3 line%s".
 static inline const char *number_plural(uint64_t count)
 {

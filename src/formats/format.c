@@ -18,6 +18,8 @@ const struct format *const formats[] = {
     &format_jfr,
     &format_pprof,
     &format_pprof_breakdown,
+    &format_speedscope,
+    &format_firefox,
     &format_austin,
     &format_heaptrack,
     &format_callgrind,

@@ -123,6 +123,14 @@ void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount)
     metric_add(&run->samples.metrics.items[metric], row, (union value){.real = amount});
 }
 
+void run_add_number(struct run *run, uint32_t row, uint32_t metric, double amount)
+{
+    if (fabs(amount) < 0x1p63 && amount == trunc(amount))
+        run_add_whole(run, row, metric, (int64_t)amount);
+    else
+        run_add_real(run, row, metric, amount);
+}
+
 void run_drop_samples(struct run *run)
 {
     struct sample_table *table = &run->samples;

@@ -67,6 +67,7 @@ void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels);
 // These ignore a `row` of NO_ID. A real number makes its metric real.
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount);
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount);
+void run_add_number(struct run *run, uint32_t row, uint32_t metric, double amount); // either
 
 // Forgets the rows and the series' readings, once they are stored elsewhere. All else stays.
 void run_drop_samples(struct run *run);

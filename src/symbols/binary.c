@@ -103,6 +103,12 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
     return false;
 }
 
+bool binary_offset_of_relative(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    return binary->segments.len &&
+           binary_offset_of(binary, binary->segments.items[0].value + address, offset);
+}
+
 // The separate debug file if one is needed and found, and otherwise the binary's own.
 static struct elf_file *binary_debug_file(struct binary *binary)
 {

@@ -19,6 +19,9 @@ const struct elf_file *binary_file(const struct binary *binary);
 // Converts the address that the linker gave a byte. Returns false if no segment holds it.
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 
+// Likewise, for an address that counts from that of the first segment.
+bool binary_offset_of_relative(const struct binary *binary, uint64_t address, uint64_t *offset);
+
 // The symbol of the function at `offset`, or NULL.
 const char *binary_symbol(struct binary *binary, uint64_t offset);
 

@@ -7,6 +7,10 @@ import pytest
 
 # The format, and a fixture in it.
 EXAMPLES = [
+    ("speedscope", "viewers/py-spy.speedscope.json.gz"),
+    ("speedscope", "viewers/evented.speedscope.json.gz"),
+    ("firefox", "viewers/samply.json.gz"),
+    ("firefox", "viewers/gecko.json"),
     ("jfr", "jfr/async-profiler.jfr.gz"),
     ("heaptrack", "heaptrack/written.txt"),
     ("callgrind", "callgrind/written.txt"),

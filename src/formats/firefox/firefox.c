@@ -15,6 +15,13 @@ const struct firefox_category firefox_categories[] = {
 const struct format format_firefox = {
     .name = "firefox",
     .summary = "the Firefox Profiler's JSON, as from Firefox and samply",
+    .json_paths =
+        (const char *const[]){"meta.preprocessedProfileVersion", "meta.stackwalk",
+                              "libs[].breakpadId", "shared.stringArray", "threads[].stackTable",
+                              "threads[].frameTable", "profile.meta.stackwalk",
+                              "profile.libs[].breakpadId", "profile.threads[].stackTable", NULL},
+    .read = firefox_read,
+    .if_empty = "record for longer, or more often (samply record --rate)",
     .write = firefox_write,
     .spells_frames = true,
     .endings = ".firefox.json",

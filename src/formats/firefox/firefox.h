@@ -14,5 +14,7 @@ struct firefox_category {
 // The first is the default. Ends with zeros.
 extern const struct firefox_category firefox_categories[];
 
+MUST_CHECK struct error *firefox_read(struct input *input, const struct read_options *options,
+                                      struct run *run, struct warnings *warnings);
 MUST_CHECK struct error *firefox_write(const struct run *run, const struct write_options *options,
                                        struct output *output, struct warnings *warnings);

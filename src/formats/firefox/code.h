@@ -1,0 +1,25 @@
+// Turns the stacks and frames of a profile into a run's, each when a sample first needs it.
+#pragma once
+
+#include "formats/firefox/libs.h"
+
+enum frame_role { AS_LEAF, AS_CALLER, ROLE_COUNT };
+
+// Set the first six; the rest starts as zeros.
+struct code_reader {
+    struct lib_finder *finder;
+    const struct firefox_meta *meta;
+    const struct data_table *tables; // by enum code_table
+    const id_list *strings;
+    const lib_list *libs;
+    const struct data_table *sources; // which were shared before the other tables
+
+    id_list stacks[ROLE_COUNT], locations[ROLE_COUNT]; // of the run; NO_ID until first used
+    id_list chain;
+};
+
+void code_reader_deinit(struct code_reader *reader);
+
+// `place` is in the table of stacks, or NO_ID.
+MUST_CHECK struct error *code_reader_stack(struct code_reader *reader, uint32_t place,
+                                           uint32_t *stack);

@@ -1,0 +1,25 @@
+// From the libraries of a profile, and addresses that count from their base, to modules and
+// offsets in their files.
+#pragma once
+
+#include "formats/firefox/file.h"
+#include "symbols/catalog.h"
+
+// Initialise `catalog` and set `file`; the rest starts as zeros.
+struct lib_finder {
+    const struct firefox_file *file;
+    struct catalog catalog;
+    struct buffer text;
+};
+
+void lib_finder_deinit(struct lib_finder *finder);
+
+uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib);
+
+// A location that is yet to be named. Only its binary tells where in the file the address lies, so
+// without that it stays unnamed for good, with `flags`.
+uint32_t lib_finder_location(struct lib_finder *finder, const struct firefox_lib *lib,
+                             uint64_t address, uint32_t flags);
+
+// The one of `libs`, which are sorted, whose mapping holds `address`; or NULL.
+const struct firefox_lib *libs_find_mapped(const lib_list *libs, uint64_t address);
