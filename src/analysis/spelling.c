@@ -224,6 +224,7 @@ static void note_origin(struct space *space, uint32_t name, const struct frame_f
         origin->flags = frame->flags | (frame->follows_arrow ? FRAME_INLINED : 0);
         origin->is_runtime = (frame->flags & FRAME_SYMBOL) && is_of_runtime(frame);
     }
+    origin->flags |= frame->flags & (FRAME_GC | FRAME_DISPATCH); // these vary from call to call
     if (!has_source(frame))
         return;
     uint32_t file = intern_add(&space->files, frame->file);

@@ -140,8 +140,8 @@ static const struct option_spec svg_specs[] = {
     {"inverted", NULL, option_set_flag, FIELD(style.is_inverted),
      "put the root at the top: an icicle graph"},
     {"colors", "PALETTE", option_set_word, FIELD(palette.kind),
-     "hot (default), mem, io, wakeup, chain, java, js, perl, red, green, blue, aqua, yellow, "
-     "purple or orange",
+     "hot (default), mem, io, wakeup, chain, java, js, perl, julia, red, green, blue, aqua, "
+     "yellow, purple or orange",
      .alias = "color", .words = palette_words},
     {"bgcolors", "COLOR", set_background, FIELD(style.background),
      "the background: yellow, blue, green, grey or #rrggbb", .alias = "bgcolor"},

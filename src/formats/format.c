@@ -9,6 +9,8 @@ extern const struct format format_scorch, format_perf_data, format_austin_mojo, 
     format_pprof, format_pprof_breakdown, format_perf_script, format_folded, format_jfr,
     format_heaptrack, format_callgrind, format_sample, format_jstack, format_gdb, format_bpftrace,
     format_dtrace, format_speedscope, format_firefox, format_csv, format_jsonl;
+extern const struct format format_cpuprofile, format_heapprofile, format_chrome_trace,
+    format_profilecanvas;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
@@ -18,6 +20,10 @@ const struct format *const formats[] = {
     &format_jfr,
     &format_pprof,
     &format_pprof_breakdown,
+    &format_cpuprofile,
+    &format_heapprofile,
+    &format_chrome_trace,
+    &format_profilecanvas,
     &format_speedscope,
     &format_firefox,
     &format_austin,
@@ -101,6 +107,8 @@ static const char *what_else_it_is(struct str head)
         {0, "PK\3\4", "it is a zip archive; unpack it first"},
         {0, "\3757zXZ", "it is compressed with xz; pipe it through xzcat"},
         {0, "BZh", "it is compressed with bzip2; pipe it through bzcat"},
+        {0, "{\"snapshot\":{\"meta\"",
+         "it is a V8 heap snapshot; sample allocations instead, as with node --heap-prof"},
         {257, "ustar", "it is a tar archive; unpack it first"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

@@ -96,6 +96,12 @@ uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_
                              : run_add_summed_sample(run, stack, labels);
 }
 
+uint32_t run_add_untimed_sample(struct run *run, uint32_t stack, uint32_t labels)
+{
+    return run->needs.time.is_set ? run_add_sample(run, stack, labels, NO_TIME)
+                                  : run_add_summed_sample(run, stack, labels);
+}
+
 static void metric_add(struct metric *metric, uint32_t row, union value amount)
 {
     if (row == NO_ID || value_is_zero(amount, metric->is_real))

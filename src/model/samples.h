@@ -61,6 +61,9 @@ uint32_t run_add_sample(struct run *run, uint32_t stack, uint32_t labels, int64_
 // ones even if the run keeps events.
 uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels);
 
+// The same for a reader: a time range leaves such a sample out, and then this returns NO_ID.
+uint32_t run_add_untimed_sample(struct run *run, uint32_t stack, uint32_t labels);
+
 // Says that a sample will be added soon, so that the wait for memory can overlap other work.
 void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels);
 

@@ -146,7 +146,16 @@ int64_t json_read_int(struct json_reader *json)
 
 int64_t json_read_scaled(struct json_reader *json, int decimals)
 {
-    return read_rounded(json, decimals, false);
+    static const int32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+    json_next_char(json);
+    int64_t number;
+    const char *end = scan_plain_int(json->at, &number);
+    if (!end || (size_t)decimals >= COUNT_OF(scales) ||
+        __builtin_mul_overflow(number, scales[decimals], &number))
+        return read_rounded(json, decimals, false);
+    json->at = end;
+    json->awaits_value = false;
+    return number;
 }
 
 double json_read_real(struct json_reader *json)
@@ -166,6 +175,12 @@ double json_read_real(struct json_reader *json)
         return real;
     json_fail(json, "the number %.*s is too large", STR_ARGS(number.text));
     return 0;
+}
+
+struct str json_read_number_text(struct json_reader *json)
+{
+    struct str text = read_decimal(json).text;
+    return json->failed ? STR("") : text;
 }
 
 void json_skip_number(struct json_reader *json)

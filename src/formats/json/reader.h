@@ -63,6 +63,10 @@ MUST_CHECK struct error *json_finish(struct json_reader *json);
 // Fails at the present place, unless the reader has failed already.
 void json_fail(struct json_reader *json, const char *format, ...) PRINTF_LIKE(2);
 
+// Outside any container, passes over other text up to and including `marker`, after which a value
+// is expected. Returns false if the input ends first.
+bool json_seek(struct json_reader *json, const char *marker);
+
 // The type of the value that comes next.
 enum json_type json_peek(struct json_reader *json);
 
@@ -71,6 +75,7 @@ enum json_type json_peek(struct json_reader *json);
 struct str json_read_string(struct json_reader *json);
 bool json_read_bool(struct json_reader *json);
 double json_read_real(struct json_reader *json);
+struct str json_read_number_text(struct json_reader *json);
 int64_t json_read_int(struct json_reader *json); // 2.0 and 1e3 are whole too
 
 // The number times 10 to the power of `decimals`, rounded: with 3, microseconds as nanoseconds.

@@ -86,6 +86,20 @@ char json_skip_space(struct json_reader *json)
     return *json->at;
 }
 
+bool json_seek(struct json_reader *json, const char *marker)
+{
+    size_t size = strlen(marker);
+    for (; json_need(json, size); json->at++) {
+        if (*json->at == *marker && !memcmp(json->at, marker, size)) {
+            json->at += size;
+            return json->awaits_value = true;
+        }
+        json->line += *json->at == '\n';
+    }
+    json->at = json->end;
+    return false;
+}
+
 void json_fail(struct json_reader *json, const char *format, ...)
 {
     if (json->failed)

@@ -6,7 +6,7 @@
 #include "model/locations.h"
 
 const char *const palette_words[] = {
-    "hot", "mem",   "io",   "wakeup", "chain",  "java",   "js",     "perl",
+    "hot", "mem",   "io",   "wakeup", "chain",  "java",   "js",     "perl", "julia",
     "red", "green", "blue", "aqua",   "yellow", "purple", "orange", NULL,
 };
 
@@ -112,6 +112,13 @@ static enum palette_kind perl_hue(struct str name, char mark)
     return mark == 'k' ? PALETTE_ORANGE : PALETTE_RED;
 }
 
+static enum palette_kind julia_hue(uint32_t flags)
+{
+    if (flags & FRAME_DISPATCH)
+        return PALETTE_RED;
+    return flags & FRAME_GC ? PALETTE_YELLOW : PALETTE_BLUE;
+}
+
 // In a chain graph, the frames after a "--" are those of the thread that did the waking.
 static bool follows_separator(const struct space *space, const struct tree *tree, uint32_t box)
 {
@@ -134,6 +141,8 @@ static enum palette_kind box_hue(enum palette_kind kind, const struct space *spa
         return js_hue(space_name(space, name), mark);
     case PALETTE_PERL:
         return perl_hue(space_name(space, name), mark);
+    case PALETTE_JULIA:
+        return julia_hue(space->origins.items[name].flags);
     case PALETTE_CHAIN:
         return mark == 'w' || follows_separator(space, tree, box) ? PALETTE_AQUA : PALETTE_BLUE;
     case PALETTE_WAKEUP:

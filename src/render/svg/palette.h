@@ -1,4 +1,5 @@
-// The palettes of flamegraph.pl, which give a name the colour that it has there, and palette.map.
+// The palettes of flamegraph.pl, which give a name the colour that it has there, ProfileCanvas's
+// for Julia, and palette.map.
 #pragma once
 
 #include "analysis/space.h"
@@ -16,6 +17,7 @@ enum palette_kind {
     PALETTE_JAVA,
     PALETTE_JS,
     PALETTE_PERL,
+    PALETTE_JULIA,
     PALETTE_RED,
     PALETTE_GREEN,
     PALETTE_BLUE,

@@ -1,0 +1,260 @@
+// Reads a trace's events. Their keys come in any order, and "args" may hold anything, so a value
+// there is taken only if it has the expected type.
+
+#include "base/number.h"
+#include "formats/chrome_trace/trace.h"
+
+enum { MICROSECOND_DECIMALS = 3 };
+
+// So far from zero, times and lengths can be added to and subtracted from one another.
+static const int64_t farthest_time_ns = INT64_MAX / 4;
+
+struct event {
+    char phase;
+    uint32_t name, category;
+    struct trace_id pid, tid, id;
+    int64_t time_ns, length_ns, cpu_time_ns, cpu_length_ns; // NO_TIME if absent
+    struct trace_id stack_frame;
+
+    // From "args".
+    uint32_t given_name, file, line;
+    bool is_summary;
+    struct cpu_profile profile;
+};
+
+static void event_deinit(struct event *event)
+{
+    cpu_profile_deinit(&event->profile);
+}
+
+static uint32_t read_text(struct json_reader *json, struct run *run)
+{
+    return json_peek(json) == JSON_STRING ? run_intern(run, json_read_string(json)) : 0;
+}
+
+// The line of a frame, or 0.
+static uint32_t read_line(struct json_reader *json)
+{
+    double line = json_peek(json) == JSON_NUMBER ? json_read_real(json) : 0;
+    return line >= 1 && line < UINT32_MAX ? (uint32_t)line : 0;
+}
+
+static struct trace_id id_of_text(struct str text, struct run *run)
+{
+    int64_t number;
+    return number_parse_int(text, &number) ? (struct trace_id){number}
+                                           : (struct trace_id){.name = run_intern(run, text)};
+}
+
+// A number that doesn't fit is a name too.
+static struct trace_id read_id(struct json_reader *json, struct run *run)
+{
+    if (json_peek(json) == JSON_NUMBER)
+        return id_of_text(json_read_number_text(json), run);
+    return json_peek(json) == JSON_STRING ? id_of_text(json_read_string(json), run)
+                                          : (struct trace_id){0};
+}
+
+static int64_t read_time(struct json_reader *json)
+{
+    if (json_take_null(json))
+        return NO_TIME;
+    double time_ns = 0;
+    int64_t whole_ns = NO_TIME;
+    if (json_peek(json) != JSON_STRING) {
+        whole_ns = json_read_scaled(json, MICROSECOND_DECIMALS);
+    } else if (!number_parse_real(json_read_string(json), &time_ns)) { // as Hermes writes them
+        json_fail(json, "a time is not a number");
+    } else if (fabs(time_ns *= 1000) < (double)farthest_time_ns) {
+        whole_ns = llround(time_ns);
+    }
+    if (whole_ns < -farthest_time_ns || whole_ns > farthest_time_ns)
+        json_fail(json, "a time is too large to be in microseconds");
+    return json->failed ? NO_TIME : whole_ns;
+}
+
+static void read_data(struct event *event, struct json_reader *json, struct run *run)
+{
+    JSON_EACH_KEY (json, key) {
+        if (str_is(key, "cpuProfile")) {
+            if (json_peek(json) == JSON_OBJECT)
+                JSON_EACH_KEY (json, profile_key)
+                    cpu_profile_read_member(&event->profile, json, profile_key, run);
+        } else if (str_is(key, "timeDeltas")) {
+            if (json_peek(json) == JSON_ARRAY)
+                cpu_profile_read_member(&event->profile, json, STR("timeDeltas"), run);
+        } else if (str_is(key, "lines") && run->needs.lines && json_peek(json) == JSON_ARRAY) {
+            JSON_EACH_ITEM (json)
+                VEC_PUSH(&event->profile.samples.lines, read_line(json));
+        }
+    }
+}
+
+static void read_args(struct event *event, struct json_reader *json, struct run *run)
+{
+    if (json_peek(json) != JSON_OBJECT)
+        return;
+    JSON_EACH_KEY (json, key) {
+        if (str_is(key, "name"))
+            event->given_name = read_text(json, run);
+        else if (str_is(key, "filename") || str_is(key, "url") || str_is(key, "detail"))
+            event->file = read_text(json, run); // from py-spy, Hermes and Clang
+        else if (str_is(key, "line"))
+            event->line = read_line(json);
+        else if (str_is(key, "avg ms"))
+            event->is_summary = true;
+        else if (str_is(key, "data") && json_peek(json) == JSON_OBJECT)
+            read_data(event, json, run);
+    }
+}
+
+static void read_event(struct event *event, struct json_reader *json, struct run *run)
+{
+    event->time_ns = event->length_ns = event->cpu_time_ns = event->cpu_length_ns = NO_TIME;
+    JSON_EACH_KEY (json, key) {
+        if (str_is(key, "ph")) {
+            struct str phase = json_read_string(json);
+            event->phase = (char)(phase.len == 1 ? phase.ptr[0] : 0);
+        } else if (str_is(key, "name")) {
+            event->name = read_text(json, run);
+        } else if (str_is(key, "cat")) {
+            event->category = read_text(json, run);
+        } else if (str_is(key, "pid")) {
+            event->pid = read_id(json, run);
+        } else if (str_is(key, "tid")) {
+            event->tid = read_id(json, run);
+        } else if (str_is(key, "id")) {
+            event->id = read_id(json, run);
+        } else if (str_is(key, "sf")) {
+            event->stack_frame = read_id(json, run);
+        } else if (str_is(key, "ts")) {
+            event->time_ns = read_time(json);
+        } else if (str_is(key, "dur")) {
+            event->length_ns = read_time(json);
+        } else if (str_is(key, "tts")) {
+            event->cpu_time_ns = read_time(json);
+        } else if (str_is(key, "tdur")) {
+            event->cpu_length_ns = read_time(json);
+        } else if (str_is(key, "args")) {
+            read_args(event, json, run);
+        }
+    }
+}
+
+static uint32_t add_location(const struct event *event, struct run *run)
+{
+    struct frame frame = {event->name ?: run_intern(run, STR("(unnamed)")), event->file,
+                          event->line};
+    uint32_t module = run_add_module(run, (struct module){.path = event->category});
+    return run_add_location(run,
+                            (struct location){module, run_add_frames(run, &frame, 1), NO_ADDRESS});
+}
+
+static void add_duration(struct trace *trace, const struct event *event, enum duration_phase phase)
+{
+    struct run *run = trace->run;
+    // Clang repeats the sum for each name on a thread of its own.
+    if (event->is_summary && str_starts_with(run_string(run, event->name), "Total "))
+        return;
+    struct duration_event duration = {
+        .start_ns = event->time_ns,
+        .end_ns = event->time_ns,
+        .cpu_start_ns = event->cpu_time_ns,
+        .cpu_end_ns = event->cpu_time_ns,
+        .name = event->name,
+        .phase = phase,
+    };
+    int64_t length_ns = event->length_ns != NO_TIME ? event->length_ns : event->cpu_length_ns;
+    if (event->time_ns == NO_TIME || (phase == PHASE_COMPLETE && length_ns < 0)) {
+        trace->untimed++;
+        return;
+    }
+    if (phase == PHASE_COMPLETE) {
+        duration.end_ns += length_ns;
+        duration.cpu_start_ns = 0;
+        duration.cpu_end_ns = event->cpu_length_ns;
+    }
+    if (phase != PHASE_END)
+        duration.location = add_location(event, run);
+    duration_list *durations = &trace_thread(trace, event->pid, event->tid)->durations;
+    duration.order = (uint32_t)durations->len;
+    VEC_PUSH(durations, duration);
+    trace->has_samples = true;
+}
+
+// Chunks come from the profiler's own thread, so they belong together by process and id.
+static void add_profile_part(struct trace *trace, struct event *event, enum part_kind kind)
+{
+    const struct trace_thread *thread = trace_thread(trace, event->pid, event->tid);
+    struct profile_part part = {
+        .kind = kind,
+        .thread = (uint32_t)(thread - trace->threads.items),
+        .order = (uint32_t)trace->parts.len,
+        .time_ns = event->time_ns == NO_TIME ? 0 : event->time_ns,
+        .content = event->profile,
+    };
+    struct trace_id key[] = {event->pid, event->id, {kind == PART_WHOLE ? part.order : -1LL}};
+    part.profile = intern_add_array(&trace->profile_keys, key, COUNT_OF(key), sizeof *key);
+    event->profile = (struct cpu_profile){0};
+    VEC_PUSH(&trace->parts, part);
+    trace->has_samples |= part.content.samples.nodes.len > 0;
+}
+
+void trace_read_event(struct trace *trace, struct json_reader *json)
+{
+    CLEANUP(event_deinit) struct event event = {0};
+    read_event(&event, json, trace->run);
+    if (json->failed)
+        return;
+    struct str name = run_string(trace->run, event.name);
+    if (str_is(name, "CpuProfile") && event.profile.has_whole_tree)
+        add_profile_part(trace, &event, PART_WHOLE);
+    else if (event.phase == 'X')
+        add_duration(trace, &event, PHASE_COMPLETE);
+    else if (event.phase == 'B' || event.phase == 'E')
+        add_duration(trace, &event, event.phase == 'B' ? PHASE_BEGIN : PHASE_END);
+    else if (event.phase == 'P' && str_is(name, "Profile"))
+        add_profile_part(trace, &event, PART_START);
+    else if (event.phase == 'P' && str_is(name, "ProfileChunk"))
+        add_profile_part(trace, &event, PART_CHUNK);
+    else if (event.phase == 'M' && str_is(name, "thread_name"))
+        trace_thread(trace, event.pid, event.tid)->name = event.given_name;
+    else if (event.phase == 'M' && str_is(name, "process_name"))
+        *trace_process_name(trace, event.pid) = event.given_name;
+}
+
+static uint32_t frame_number(struct trace *trace, struct trace_id id)
+{
+    return intern_add_array(&trace->frame_keys, &id, 1, sizeof id);
+}
+
+void trace_read_sample(struct trace *trace, struct json_reader *json)
+{
+    CLEANUP(event_deinit) struct event event = {0};
+    read_event(&event, json, trace->run);
+    if (json->failed)
+        return;
+    if (event.time_ns == NO_TIME) {
+        trace->untimed++;
+        return;
+    }
+    struct cpu_samples *samples = &trace_thread(trace, event.pid, event.tid)->samples;
+    VEC_PUSH(&samples->nodes, frame_number(trace, event.stack_frame));
+    VEC_PUSH(&samples->times_ns, event.time_ns);
+}
+
+void trace_read_stack_frames(struct trace *trace, struct json_reader *json)
+{
+    JSON_EACH_KEY (json, id) {
+        struct call_node node = NEW_CALL_NODE;
+        node.id = frame_number(trace, id_of_text(id, trace->run));
+        JSON_EACH_KEY (json, key) {
+            if (str_is(key, "name"))
+                node.function = read_text(json, trace->run);
+            else if (str_is(key, "parent") && !json_take_null(json))
+                node.parent_id = frame_number(trace, read_id(json, trace->run));
+        }
+        if (!json->failed)
+            VEC_PUSH(&trace->stack_frames.nodes, node);
+    }
+}

@@ -1,0 +1,139 @@
+#include "formats/chrome_trace/trace.h"
+
+#include "base/number.h"
+#include "formats/v8/cpu_sink.h"
+
+void trace_deinit(struct trace *trace)
+{
+    VEC_EACH (thread, &trace->threads) {
+        VEC_FREE(&thread->durations);
+        cpu_samples_deinit(&thread->samples);
+    }
+    VEC_EACH (part, &trace->parts)
+        cpu_profile_deinit(&part->content);
+    VEC_FREE(&trace->threads);
+    VEC_FREE(&trace->process_names);
+    VEC_FREE(&trace->parts);
+    intern_deinit(&trace->thread_keys);
+    intern_deinit(&trace->process_keys);
+    intern_deinit(&trace->profile_keys);
+    intern_deinit(&trace->frame_keys);
+    call_tree_deinit(&trace->stack_frames);
+}
+
+struct trace_thread *trace_thread(struct trace *trace, struct trace_id pid, struct trace_id tid)
+{
+    struct trace_id key[] = {pid, tid};
+    uint32_t at = intern_add_array(&trace->thread_keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (at == trace->threads.len)
+        VEC_PUSH(&trace->threads, {pid, tid});
+    return &trace->threads.items[at];
+}
+
+uint32_t *trace_process_name(struct trace *trace, struct trace_id pid)
+{
+    uint32_t at = intern_add_array(&trace->process_keys, &pid, 1, sizeof pid) - 1;
+    if (at == trace->process_names.len)
+        VEC_PUSH(&trace->process_names, (uint32_t)pid.name);
+    return &trace->process_names.items[at];
+}
+
+static uint32_t thread_labels(struct trace *trace, const struct trace_thread *thread)
+{
+    struct run *run = trace->run;
+    uint32_t name = thread->name ?: (uint32_t)thread->tid.name;
+    uint32_t process = *trace_process_name(trace, thread->pid);
+    struct label labels[4];
+    size_t count = 0;
+    if (name)
+        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), name);
+    if (process)
+        labels[count++] = label_of_text(run_intern(run, STR("process")), process);
+    if (!thread->pid.name)
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), thread->pid.number);
+    if (!thread->tid.name)
+        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread->tid.number);
+    return run_add_labels(run, labels, count);
+}
+
+// Metadata events have a time of 0, so only those that give samples can start the run.
+static int64_t first_time_ns(const struct trace *trace)
+{
+    int64_t first_ns = INT64_MAX;
+    VEC_EACH (thread, &trace->threads) {
+        VEC_EACH (event, &thread->durations)
+            first_ns = MIN(first_ns, event->start_ns);
+        VEC_EACH (time_ns, &thread->samples.times_ns)
+            first_ns = MIN(first_ns, *time_ns);
+    }
+    VEC_EACH (part, &trace->parts) {
+        int64_t start_ns =
+            part->kind == PART_WHOLE ? cpu_profile_start_ns(&part->content) : part->time_ns;
+        if (start_ns != NO_TIME)
+            first_ns = MIN(first_ns, start_ns);
+    }
+    return first_ns == INT64_MAX ? NO_TIME : first_ns;
+}
+
+// The last chunk comes from another thread than the rest, and so may be written before them.
+static int compare_parts(const void *first, const void *second)
+{
+    const struct profile_part *a = first, *b = second;
+    return a->profile != b->profile   ? COMPARE(a->profile, b->profile)
+           : a->kind != b->kind       ? COMPARE(a->kind, b->kind)
+           : a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+                                      : COMPARE(a->order, b->order);
+}
+
+static struct error *add_profiles(struct trace *trace, struct cpu_sink *sink,
+                                  struct warnings *warnings)
+{
+    struct profile_part *parts = trace->parts.items;
+    if (trace->parts.len)
+        qsort(parts, trace->parts.len, sizeof *parts, compare_parts);
+    for (size_t at = 0; at < trace->parts.len;) {
+        struct profile_part *first = &parts[at++];
+        CLEANUP(cpu_profile_deinit) struct cpu_profile joined = {.start = first->time_ns};
+        if (first->kind != PART_WHOLE)
+            cpu_profile_append(&joined, &first->content);
+        for (; at < trace->parts.len && parts[at].profile == first->profile; at++) {
+            cpu_profile_append(&joined, &parts[at].content);
+            cpu_profile_deinit(&parts[at].content);
+        }
+        uint32_t labels = thread_labels(trace, &trace->threads.items[first->thread]);
+        TRY(cpu_sink_add_profile(sink, first->kind == PART_WHOLE ? &first->content : &joined,
+                                 labels, warnings));
+    }
+    return NULL;
+}
+
+struct error *trace_add_to_run(struct trace *trace, struct warnings *warnings)
+{
+    struct run *run = trace->run;
+    run->samples.start_ns = first_time_ns(trace);
+    struct cpu_sink samples = {run};
+    TRY(add_profiles(trace, &samples, warnings));
+    TRY(call_tree_link(&trace->stack_frames, run, warnings));
+
+    CLEANUP(duration_sink_deinit) struct duration_sink durations = {run};
+    VEC_EACH (thread, &trace->threads) {
+        if (!thread->samples.nodes.len && !thread->durations.len)
+            continue;
+        uint32_t labels = thread_labels(trace, thread);
+        if (thread->samples.nodes.len)
+            cpu_sink_add_samples(&samples, &trace->stack_frames, &thread->samples, labels);
+        duration_sink_add_thread(&durations, &thread->durations, labels);
+        VEC_FREE(&thread->durations);
+    }
+    int64_t length_ns;
+    if (durations.has_time && !__builtin_sub_overflow(MAX(durations.last_ns, run->samples.last_ns),
+                                                      run->samples.start_ns, &length_ns))
+        run_set_number_fact(run, STR(FACT_DURATION), length_ns, STR(UNIT_NANOSECONDS));
+    if (durations.has_time && !samples.added)
+        run->samples.default_metric = durations.time_metric;
+    duration_sink_finish(&durations, warnings);
+    if (trace->untimed)
+        warnings_add(warnings, WARNING_LOSS, "skipped %zu event%s without a time or a length",
+                     trace->untimed, number_plural(trace->untimed));
+    return cpu_sink_finish(&samples, warnings);
+}

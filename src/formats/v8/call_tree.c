@@ -1,0 +1,135 @@
+#include "formats/v8/call_tree.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/number.h"
+
+void call_tree_deinit(struct call_tree *tree)
+{
+    VEC_FREE(&tree->nodes);
+    VEC_FREE(&tree->edges);
+    VEC_FREE(&tree->line_hits);
+    VEC_FREE(&tree->by_small_id);
+    index_deinit(&tree->by_id);
+}
+
+void call_tree_append(struct call_tree *tree, const struct call_tree *more)
+{
+    uint32_t first = (uint32_t)tree->nodes.len;
+    VEC_EACH (node, &more->nodes) {
+        struct call_node moved = *node;
+        moved.parent += node->parent == NO_ID ? 0 : first;
+        moved.first_line_hits += (uint32_t)tree->line_hits.len;
+        VEC_PUSH(&tree->nodes, moved);
+    }
+    VEC_EACH (edge, &more->edges)
+        VEC_PUSH(&tree->edges, {first + edge->parent, edge->child_id});
+    VEC_EACH (entry, &more->line_hits)
+        VEC_PUSH(&tree->line_hits, *entry);
+}
+
+uint32_t call_tree_find_by_hash(const struct call_tree *tree, uint32_t id)
+{
+    struct index_probe probe = index_probe(&tree->by_id, hash_integer(id));
+    for (uint32_t place; index_next(&tree->by_id, &probe, &place);)
+        if (tree->nodes.items[place].id == id)
+            return place;
+    return NO_ID;
+}
+
+static struct error *index_nodes(struct call_tree *tree)
+{
+    // V8 numbers its nodes from 1, with few gaps.
+    VEC_RESIZE(&tree->by_small_id, 2 * tree->nodes.len + 1, 0xff);
+    for (uint32_t place = 0; place < tree->nodes.len; place++) {
+        uint32_t id = tree->nodes.items[place].id;
+        if (id == NO_ID)
+            continue;
+        if (call_tree_find(tree, id) != NO_ID)
+            return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it is defined twice", id);
+        if (id < tree->by_small_id.len) {
+            tree->by_small_id.items[id] = place;
+        } else {
+            struct index_probe probe = index_probe(&tree->by_id, hash_integer(id));
+            index_insert(&tree->by_id, &probe, place);
+        }
+    }
+    return NULL;
+}
+
+static struct error *find_parents(struct call_tree *tree, struct warnings *warnings)
+{
+    size_t orphans = 0;
+    VEC_EACH (node, &tree->nodes) {
+        if (node->parent_id == NO_ID)
+            continue;
+        node->parent = call_tree_find(tree, node->parent_id);
+        orphans += node->parent == NO_ID;
+    }
+    if (orphans)
+        warnings_add(warnings, WARNING_LOSS, "the callers of %zu node%s are missing", orphans,
+                     number_plural(orphans));
+    VEC_EACH (edge, &tree->edges) {
+        uint32_t child = call_tree_find(tree, edge->child_id);
+        if (child == NO_ID) // which matters only if it has samples, and those are counted
+            continue;
+        uint32_t *parent = &tree->nodes.items[child].parent;
+        if (*parent != NO_ID && *parent != edge->parent)
+            return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it has two parents",
+                             edge->child_id);
+        *parent = edge->parent;
+    }
+    VEC_FREE(&tree->edges);
+    return NULL;
+}
+
+static uint32_t add_location(const struct call_node *node, struct run *run, uint32_t line)
+{
+    bool is_collector = str_is(run_string(run, node->function), "(garbage collector)");
+    struct frame frame = {
+        .function = node->function ?: run_intern(run, STR("(anonymous)")),
+        .file = node->file,
+        .line = line,
+        .flags = is_collector ? FRAME_GC : 0,
+        .start_line = node->line,
+        .column = line == node->line ? node->column : 0,
+    };
+    return run_add_frame_location(run, frame);
+}
+
+uint32_t call_node_stack_at(const struct call_node *node, struct run *run, uint32_t line)
+{
+    if (!line || node->stack == EMPTY_STACK)
+        return node->stack;
+    return stacks_push(&run->stacks, run->stacks.nodes.items[node->stack].parent,
+                       add_location(node, run, line));
+}
+
+static void add_stack(struct call_tree *tree, struct call_node *node, struct run *run)
+{
+    uint32_t below = node->parent == NO_ID ? EMPTY_STACK : tree->nodes.items[node->parent].stack;
+    if (node->parent == NO_ID && str_is(run_string(run, node->function), "(root)"))
+        node->stack = EMPTY_STACK;
+    else
+        node->stack = stacks_push(&run->stacks, below, add_location(node, run, node->line));
+}
+
+struct error *call_tree_link(struct call_tree *tree, struct run *run, struct warnings *warnings)
+{
+    TRY(index_nodes(tree));
+    TRY(find_parents(tree, warnings));
+    struct call_node *nodes = tree->nodes.items;
+    CLEANUP(id_list_deinit) id_list waiting = {0}; // for their callers, which may come later
+    for (uint32_t place = 0; place < tree->nodes.len; place++) {
+        for (uint32_t at = place; at != NO_ID && nodes[at].stack == NO_ID; at = nodes[at].parent) {
+            if (waiting.len == tree->nodes.len)
+                return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it is its own ancestor",
+                                 nodes[at].id);
+            VEC_PUSH(&waiting, at);
+        }
+        while (waiting.len)
+            add_stack(tree, &nodes[waiting.items[--waiting.len]], run);
+    }
+    return NULL;
+}

@@ -1,0 +1,100 @@
+// Reads a CPU profile, and joins its chunks.
+
+#include "formats/v8/cpu_profile.h"
+
+enum { MICROSECOND_DECIMALS = 3, US_PER_SECOND = 1000000 };
+
+void cpu_samples_deinit(struct cpu_samples *samples)
+{
+    VEC_FREE(&samples->nodes);
+    VEC_FREE(&samples->times_ns);
+    VEC_FREE(&samples->lines);
+}
+
+void cpu_profile_deinit(struct cpu_profile *profile)
+{
+    call_tree_deinit(&profile->tree);
+    cpu_samples_deinit(&profile->samples);
+    *profile = (struct cpu_profile){0};
+}
+
+static void read_node_ids(struct json_reader *json, id_list *ids)
+{
+    int64_t batch[512];
+    json_enter_array(json);
+    for (size_t count = COUNT_OF(batch); count == COUNT_OF(batch);) {
+        count = json_next_ints(json, batch, COUNT_OF(batch), -1);
+        VEC_RESERVE(ids, count);
+        for (size_t i = 0; i < count; i++)
+            ids->items[ids->len++] = call_node_id(batch[i]);
+    }
+}
+
+static void read_times(struct json_reader *json, int_list *times_ns)
+{
+    times_ns->len = 0;
+    JSON_EACH_ITEM (json)
+        VEC_PUSH(times_ns, json_read_scaled(json, MICROSECOND_DECIMALS));
+    if (json->failed && times_ns->len) // the last may have lost digits
+        times_ns->len--;
+}
+
+void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *json, struct str key,
+                             struct run *run)
+{
+    bool is_deltas = str_is(key, "timeDeltas");
+    if (str_is(key, "nodes")) {
+        call_tree_read_list(&profile->tree, json, run);
+        profile->has_whole_tree = !json->failed;
+    } else if (str_is(key, "head")) {
+        call_tree_read_nested(&profile->tree, json, run);
+        profile->has_whole_tree = !json->failed;
+        profile->is_nested = true;
+    } else if (str_is(key, "samples")) {
+        if (!json_take_null(json))
+            read_node_ids(json, &profile->samples.nodes);
+    } else if (is_deltas || str_is(key, "timestamps")) {
+        profile->has_deltas = is_deltas;
+        if (!json_take_null(json))
+            read_times(json, &profile->samples.times_ns);
+    } else if (str_is(key, "startTime")) {
+        profile->start = json_read_scaled(json, MICROSECOND_DECIMALS);
+    } else if (str_is(key, "endTime")) {
+        profile->end = json_read_scaled(json, MICROSECOND_DECIMALS);
+    }
+}
+
+void cpu_profile_append(struct cpu_profile *profile, const struct cpu_profile *chunk)
+{
+    call_tree_append(&profile->tree, &chunk->tree);
+    struct cpu_samples *samples = &profile->samples;
+    const struct cpu_samples *more = &chunk->samples;
+    // A chunk whose lines are all unknown lists none.
+    if (more->lines.len)
+        VEC_RESIZE(&samples->lines, samples->nodes.len, 0);
+    for (size_t i = 0; i < more->nodes.len; i++) {
+        VEC_PUSH(&samples->nodes, more->nodes.items[i]);
+        VEC_PUSH(&samples->times_ns, i < more->times_ns.len ? more->times_ns.items[i] : 0);
+        if (i < more->lines.len)
+            VEC_PUSH(&samples->lines, more->lines.items[i]);
+    }
+    profile->has_deltas = true;
+}
+
+int64_t cpu_profile_start_ns(const struct cpu_profile *profile)
+{
+    if (!profile->samples.times_ns.len)
+        return NO_TIME;
+    // Beside timestamps, the start is in seconds and often rounded to whole ones.
+    return profile->has_deltas ? profile->start : profile->samples.times_ns.items[0];
+}
+
+int64_t cpu_profile_length_ns(const struct cpu_profile *profile)
+{
+    bool is_in_seconds = profile->is_nested && !profile->has_deltas;
+    int64_t length;
+    if (__builtin_sub_overflow(profile->end, profile->start, &length) ||
+        __builtin_mul_overflow(length, is_in_seconds ? US_PER_SECOND : 1, &length))
+        return 0;
+    return MAX(length, 0);
+}
