@@ -1,5 +1,6 @@
 """Stacks that were printed for people: DTrace, bpftrace, jstack, gdb and macOS's sample."""
 
+import re
 import subprocess
 
 import pytest
@@ -100,9 +101,12 @@ def test_sample(scorch, text):
 
 
 @pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
-def test_pasted_under_a_command_and_double_spaced(scorch, text, name):
+def test_pasted_from_a_terminal_or_a_web_page(scorch, text, name):
     expected = scorch("fold", stdin=text(name)).stacks
     assert scorch("fold", stdin=f"$ sudo {name} 4711\n{text(name).expandtabs()}").stacks == expected
+    coloured = re.sub(r"\w+", "\033[1;33m\\g<0>\033[m", text(name))
+    for pasted in (coloured, text(name).replace(" ", "\N{NO-BREAK SPACE}")):
+        assert scorch("fold", "--strict", stdin=pasted).stacks == expected
     if name != "dtrace":  # where an empty line tells a value from a key
         assert scorch("fold", stdin=text(name).replace("\n", "\n\n")).stacks == expected
 

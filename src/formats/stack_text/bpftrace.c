@@ -160,15 +160,16 @@ static struct error *bpftrace_read(struct input *input, const struct read_option
 {
     CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {{run}};
     run->default_root = run_intern(run, STR(LABEL_COMM));
-    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, warnings);
 }
 
 static enum match bpftrace_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     bool has_greeting = false, has_entry = false, has_joined_frames = false;
     while (head.len) {
-        struct str text = str_trim_start(text_take_line(&head)), map, keys;
+        struct str text = str_trim_start(take_plain_line(&head, &scratch)), map, keys;
         bool opens = parse_opening(text, &map, &keys);
         if (opens && (!keys.len || str_ends_with(keys, ",")))
             return MATCH_CERTAIN;

@@ -130,7 +130,7 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
 {
     CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{run}};
     run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     settle_number(&reader, false);
     return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0, warnings);
 }
@@ -138,9 +138,10 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
 // Folded text has such frames too, but with a value on the same line.
 static enum match dtrace_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     bool has_frame = false, has_heading = false;
     while (head.len) {
-        struct str text = str_trim_start(text_take_line(&head)), before;
+        struct str text = str_trim_start(take_plain_line(&head, &scratch)), before;
         int64_t value;
         bool has_value = ends_in_number(text, &before, &value);
         if (has_frame && has_value && (!before.len || str_find(text, "     ")))

@@ -169,7 +169,7 @@ static struct error *gdb_read(struct input *input, const struct read_options *op
 {
     CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {{run}};
     run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     // Nothing marks the end of a stack, but half a frame shows a cut.
     bool is_cut = !end_frame(&reader, false) && reader.stacks.lines.ends_mid_line;
     if (!is_cut && !input_is_cut_short(input))
@@ -179,8 +179,9 @@ static struct error *gdb_read(struct input *input, const struct read_options *op
 
 static enum match gdb_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     while (head.len) {
-        struct str text = without_prompts(str_trim_start(text_take_line(&head))), rest;
+        struct str text = without_prompts(str_trim_start(take_plain_line(&head, &scratch))), rest;
         struct text_frame frame;
         int64_t number;
         if (parse_number(text, &number, &rest) && parse_frame(rest, &frame) &&

@@ -181,7 +181,7 @@ static struct error *jstack_read(struct input *input, const struct read_options 
     struct jstack_reader reader = {{run}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
     run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     run->default_root = run_intern(run, STR(LABEL_COMM));
-    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     // Nothing marks the end of a stack, but half a frame shows a cut.
     bool is_cut = reader.is_in_thread && reader.stacks.lines.ends_mid_line && !reader.is_line_whole;
     if (!is_cut && !input_is_cut_short(input))
@@ -191,9 +191,11 @@ static struct error *jstack_read(struct input *input, const struct read_options 
 
 static enum match jstack_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     bool follows_heading = false;
     while (head.len) {
-        struct str line = text_take_line(&head), text = str_trim_start(line), name, details;
+        struct str line = take_plain_line(&head, &scratch), text = str_trim_start(line), name,
+                   details;
         struct text_frame frame;
         if (!text.len)
             continue;

@@ -11,6 +11,55 @@ void stack_reader_deinit(struct stack_reader *reader)
     buffer_deinit(&reader->demangled);
 }
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static struct str plain_line(struct str line, struct buffer *scratch)
+{
+    if (!str_find_char(line, '\033') && !str_find(line, NO_BREAK_SPACE))
+        return line;
+    scratch->len = 0;
+    while (line.len) {
+        size_t taken = 1;
+        if (str_starts_with(line, "\033[")) {
+            for (taken = 2; taken < line.len && line.ptr[taken++] < '@';)
+                continue; // parameters, up to the letter that ends them
+        } else if (str_starts_with(line, NO_BREAK_SPACE)) {
+            taken = strlen(NO_BREAK_SPACE);
+            buffer_add_char(scratch, ' ');
+        } else {
+            buffer_add_char(scratch, line.ptr[0]);
+        }
+        line = str_skip(line, taken);
+    }
+    return str_trim_end(buffer_str(scratch));
+}
+
+struct str take_plain_line(struct str *head, struct buffer *scratch)
+{
+    return plain_line(text_take_line(head), scratch);
+}
+
+struct plain_parser {
+    line_parser *parse;
+    void *context;
+    struct buffer scratch;
+};
+
+static struct error *parse_plain_line(void *context, struct str line)
+{
+    struct plain_parser *parser = context;
+    return parser->parse(parser->context, plain_line(line, &parser->scratch));
+}
+
+struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
+                                 line_parser *parse, void *context)
+{
+    struct plain_parser parser = {parse, context};
+    struct error *err = text_parse_lines(input, &reader->lines, parse_plain_line, &parser);
+    buffer_deinit(&parser.scratch);
+    return err;
+}
+
 static struct str readable_name(struct stack_reader *reader, struct str symbol)
 {
     // As an argument list, this would go but leave its space behind.

@@ -28,6 +28,14 @@ struct text_thread {
 
 void stack_reader_deinit(struct stack_reader *reader);
 
+// As text_parse_lines, but without the colour codes of a terminal or a web page's no-break spaces.
+MUST_CHECK struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
+                                            line_parser *parse, void *context);
+
+// For sniffing: removes the first line of `head`, and gives it as stack_reader_parse would. The
+// result may lie in `scratch`.
+struct str take_plain_line(struct str *head, struct buffer *scratch);
+
 // Demangles the function if its flags say that it is a symbol.
 uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *frame);
 

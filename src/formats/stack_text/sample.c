@@ -169,7 +169,7 @@ static struct error *sample_read(struct input *input, const struct read_options 
 {
     CLEANUP(sample_reader_deinit) struct sample_reader reader = {{run}};
     run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     close_nodes_from(&reader, 0);
     if (reader.overdrawn)
         warnings_add(warnings, WARNING_DOUBT,
@@ -180,8 +180,9 @@ static struct error *sample_read(struct input *input, const struct read_options 
 
 static enum match sample_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     for (bool is_in_graph = false; head.len;) {
-        struct str line = str_trim_start(text_take_line(&head)), text;
+        struct str line = str_trim_start(take_plain_line(&head, &scratch)), text;
         size_t column;
         int64_t count;
         if ((str_starts_with(line, "Analysis of sampling ") && str_find(line, " (pid ")) ||
