@@ -28,6 +28,11 @@ def test_leaks_lines_and_times(scorch, written):
     assert scorch.json("info", stdin=written)["duration_ns"] == 20_000_000
 
 
+def test_a_graph_says_what_its_width_means(scorch, written):
+    assert "share of allocations" in scorch("flame", stdin=written).text
+    assert "share of bytes" in scorch("flame", "--metric", "leaked", stdin=written).text
+
+
 def test_version_2_has_strings_without_sizes(scorch):
     older = "v 10100 2\nX ./shop\ns a b\ni 1 0 1\nt 1 0\na 8 1\n+ 0\n# strings: 1\n"
     assert scorch("fold", "--strict", stdin=older).stacks == {"a b": 1}

@@ -28,6 +28,10 @@ static const struct metric_meaning *meaning_of_metric(const struct svg_page *pag
          "running or waiting"},
         {"off-cpu", "Width is the share of all threads' waiting time, not a call count.",
          "waiting"},
+        {"lock", "Width is the share of the time spent waiting for locks.", "waiting"},
+        {"allocations", "Width is the share of allocations, whatever their size.", "allocating"},
+        {"temporary", "Width is the share of allocations that were freed at once.", "allocating"},
+        {"Ir", "Width is the share of instructions executed, not a duration.", "running"},
         {NULL, "Width is the share of samples, not a duration or a call count.", "running"},
     };
     const struct metric_meaning *meaning = meanings;
