@@ -76,7 +76,7 @@ def metadata(types, ids):
 
 
 def chunk(pools, events, first_id=10, version=(2, 1), start_s=0, types=TYPES):
-    """`pools` is {type: {key: value}}. An event is a type and its fields, where a type is its id."""
+    """`pools` is {type: {key: value}}. An event is a type and its fields; types become ids."""
     ids = {name: first_id + place for place, name in enumerate(types)}
     body = metadata(types, ids)
     constants_at = 68 + len(body)

@@ -5,8 +5,6 @@ import subprocess
 import time
 from collections import Counter
 
-import pytest
-
 import jfr_file
 import native
 

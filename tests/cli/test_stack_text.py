@@ -63,7 +63,8 @@ def test_gdb(scorch, text):
     assert scorch(
         "fold", "--strict", "--root", "comm,tid", "--by", "line", stdin=text("gdb")
     ).stacks == {
-        "till_worker;9014;[libstdc++.so.6];std::function<void (int)>::operator() (std_function.h:591);"
+        "till_worker;9014;[libstdc++.so.6];"
+        "std::function<void (int)>::operator() (std_function.h:591);"
         "(anonymous namespace)::weigh (shop.cc:4);<signal handler called>;raise": 1,
         "9012;main (shop.cc:31);Basket::fill": 1,
         "main (shop.cc:30)": 2,

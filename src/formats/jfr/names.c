@@ -229,7 +229,12 @@ uint32_t jfr_labels_of(struct jfr_names *names, const struct jfr_record *event, 
     struct jfr_meaning thread = meaning_of(names, event, JFR_THREAD, make_thread);
     uint32_t state = meaning_of(names, event, JFR_STATE, make_state).id;
     uint32_t class = meaning_of(names, event, JFR_CLASS, make_class).id;
-    struct label labels[5];
+    int64_t values[] = {thread.id, pid, thread.tid, state, class};
+    if (!memcmp(values, names->last_label_values, sizeof values))
+        return names->last_labels;
+    memcpy(names->last_label_values, values, sizeof values);
+
+    struct label labels[COUNT_OF(values)];
     size_t count = 0;
     if (thread.id)
         labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), thread.id);
@@ -241,5 +246,5 @@ uint32_t jfr_labels_of(struct jfr_names *names, const struct jfr_record *event, 
         labels[count++] = label_of_text(run_intern(run, STR(LABEL_STATE)), state);
     if (class)
         labels[count++] = label_of_text(run_intern(run, STR(LABEL_CLASS)), class);
-    return run_add_labels(run, labels, count);
+    return names->last_labels = run_add_labels(run, labels, count);
 }

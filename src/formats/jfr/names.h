@@ -22,6 +22,9 @@ struct jfr_names {
     VEC(struct jfr_meaning) meanings;
     struct buffer text, part;
     id_list locations;
+    // A thread's events come in batches, and often have the labels of the one before.
+    int64_t last_label_values[5];
+    uint32_t last_labels;
 };
 
 void jfr_names_deinit(struct jfr_names *names);

@@ -37,7 +37,7 @@ MUST_CHECK struct error *stack_reader_parse(struct stack_reader *reader, struct 
 struct str take_plain_line(struct str *head, struct buffer *scratch);
 
 // Demangles the function if its flags say that it is a symbol.
-uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *frame);
+uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *text);
 
 static inline void stack_reader_add_frame(struct stack_reader *reader,
                                           const struct text_frame *frame)
