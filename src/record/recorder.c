@@ -139,9 +139,10 @@ static struct error *begin_recording(struct recorder *recorder)
         TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
+    ticker_await_preparing(&recorder->ticker);
+    TRY(add_to_file(recorder));
     run->samples.start_ns =
         recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
-    TRY(add_to_file(recorder));
     if (recorder->stacks)
         stack_source_start(recorder->stacks);
     else if (!request->program && recorder->pids.len)

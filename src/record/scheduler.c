@@ -11,6 +11,7 @@ struct job {
     void *state;
     struct sheet sheet;
     bool is_named, has_worked, is_over;
+    struct error *refusal; // from setting it up, which becomes the failure of its first call
 };
 
 void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const struct host *host,
@@ -35,6 +36,7 @@ void scheduler_deinit(struct scheduler *scheduler)
         if (job->collector->deinit)
             job->collector->deinit(job->state);
         free(job->state);
+        error_free(job->refusal);
         sheet_deinit(&job->sheet);
     }
     VEC_FREE(&scheduler->jobs);
@@ -58,16 +60,21 @@ struct error *scheduler_time(struct scheduler *scheduler, const char *name, enum
     return err;
 }
 
-static struct error *set_up(void *untyped)
+static struct error *set_up_all(void *untyped)
 {
-    struct job *job = untyped;
-    return job->collector->init(job->state, &job->scheduler->host, &job->sheet);
+    struct scheduler *scheduler = untyped;
+    VEC_EACH (job, &scheduler->jobs)
+        if (job->collector->init)
+            job->refusal = job->collector->init(job->state, &scheduler->host, &job->sheet);
+    return NULL;
 }
 
 static struct error *collect(void *untyped)
 {
     struct job *job = untyped;
-    return job->collector->collect(job->state, &job->scheduler->host, &job->sheet);
+    struct error *refusal = job->refusal;
+    job->refusal = NULL;
+    return refusal ?: job->collector->collect(job->state, &job->scheduler->host, &job->sheet);
 }
 
 static void write_sheet(struct scheduler *scheduler, struct sheet *sheet, bool is_named)
@@ -104,11 +111,11 @@ static void write_job(struct job *job)
 
 void scheduler_prepare(struct scheduler *scheduler)
 {
+    error_free(scheduler_time(scheduler, "setup", PHASE_COLLECT, set_up_all, scheduler));
     VEC_EACH (job, &scheduler->jobs) {
-        bool is_ready = !job->collector->init || run_step(job, PHASE_COLLECT, set_up);
-        if (is_ready && job->collector->pace == EACH_TICK)
+        if (job->collector->pace == EACH_TICK)
             continue;
-        job->has_worked = is_ready && run_step(job, PHASE_COLLECT, collect);
+        job->has_worked = run_step(job, PHASE_COLLECT, collect);
         write_job(job);
     }
 }

@@ -54,11 +54,12 @@ static void *ticker_run(void *argument)
 {
     struct ticker *ticker = argument;
     scheduler_prepare(ticker->scheduler);
+    sem_post(&ticker->step_done);
     await(&ticker->may_begin);
     if (!ticker->is_wanted)
         return NULL;
     ticker->start_ns = scheduler_tick(ticker->scheduler, 0);
-    sem_post(&ticker->has_begun);
+    sem_post(&ticker->step_done);
     keep_ticking(ticker);
     return NULL;
 }
@@ -66,7 +67,7 @@ static void *ticker_run(void *argument)
 struct error *ticker_start(struct ticker *ticker)
 {
     sem_init(&ticker->may_begin, 0, 0);
-    sem_init(&ticker->has_begun, 0, 0);
+    sem_init(&ticker->step_done, 0, 0);
     if ((ticker->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return error_from_errno("can't start a thread");
     int cause = pthread_create(&ticker->thread, NULL, ticker_run, ticker);
@@ -78,11 +79,17 @@ struct error *ticker_start(struct ticker *ticker)
     return error_from_errno("can't start a thread");
 }
 
+void ticker_await_preparing(struct ticker *ticker)
+{
+    if (ticker->is_running)
+        await(&ticker->step_done);
+}
+
 int64_t ticker_begin(struct ticker *ticker)
 {
     ticker->is_wanted = true;
     sem_post(&ticker->may_begin);
-    await(&ticker->has_begun);
+    await(&ticker->step_done);
     return ticker->start_ns;
 }
 
@@ -95,6 +102,6 @@ void ticker_stop(struct ticker *ticker)
     pthread_join(ticker->thread, NULL);
     close(ticker->stop_fd);
     sem_destroy(&ticker->may_begin);
-    sem_destroy(&ticker->has_begun);
+    sem_destroy(&ticker->step_done);
     ticker->is_running = false;
 }

@@ -6,7 +6,7 @@
 
 #include "record/scheduler.h"
 
-// Set the first four; the rest starts as zeros. A zeroed ticker is safe to stop.
+// Set the first four; the rest starts as zeros. A zeroed ticker is safe to await and to stop.
 struct ticker {
     struct scheduler *scheduler;
     int64_t interval_ns;
@@ -15,15 +15,16 @@ struct ticker {
 
     pthread_t thread;
     int stop_fd;
-    sem_t may_begin, has_begun;
+    sem_t may_begin, step_done;
     bool is_running, is_wanted;
     int64_t start_ns;
 };
 
 // The thread prepares the collectors, while the caller prepares the rest.
 MUST_CHECK struct error *ticker_start(struct ticker *ticker);
+void ticker_await_preparing(struct ticker *ticker);
 
-// Waits for the first tick, and returns its time.
+// After that: takes the first tick, and returns its time.
 int64_t ticker_begin(struct ticker *ticker);
 
 // Waits for the last tick, if there was a first.
