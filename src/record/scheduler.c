@@ -51,9 +51,9 @@ struct error *scheduler_time(struct scheduler *scheduler, const char *name, enum
 {
     if (!scheduler->system)
         return work(context);
-    int64_t start_ns = clock_now_ns();
+    int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct error *err = work(context);
-    int64_t spent_ns = clock_now_ns() - start_ns;
+    int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     pthread_mutex_lock(&scheduler->lock);
     system_add_cost(scheduler->system, name, phase, spent_ns, err);
     pthread_mutex_unlock(&scheduler->lock);

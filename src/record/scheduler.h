@@ -37,7 +37,8 @@ void scheduler_prepare(struct scheduler *scheduler);
 // Returns the time of the tick. `missed` is how many were due since the last, and not taken.
 int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed);
 
-// Calls `work`, and counts its time and any failure under `name`. Any thread may, without the lock.
+// Calls `work`, and counts its CPU time and any failure under `name`. Any thread may, without the
+// lock.
 MUST_CHECK struct error *scheduler_time(struct scheduler *scheduler, const char *name,
                                         enum cost_phase phase, struct error *(*work)(void *context),
                                         void *context);

@@ -25,7 +25,8 @@ static inline int64_t machine_clock(void)
     return machine_time_ns;
 }
 
-static inline int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *at)
+static inline int remove_entry(const char *path, const struct stat *status, int kind,
+                               struct FTW *at)
 {
     return remove(path);
 }

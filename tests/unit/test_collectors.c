@@ -6,7 +6,7 @@
 #include "record/collectors/counted_event.h"
 #include "stored_machine.h"
 
-#define READ_FROM_FILES                                                                      \
+#define READ_FROM_FILES                                                                   \
     "cpu,memory,vm,disk,network,interrupts,processes,pressure,cgroup,numa,slab,nic,rdma," \
     "kernel-config,sysctl"
 
@@ -26,7 +26,7 @@ static void test_cpus_come_and_go(void **state)
 
 static void test_memory_is_in_bytes_and_gauges_are_told_from_counters(void **state)
 {
-    collect_from("memory", "memory,vm,pressure,numa,slab");
+    collect_from("memory", "memory,vm,pressure,numa");
     EXPECT("memory", "used", "", 2000 * KIB, 7000 * KIB);
     EXPECT("memory", "swap-used", "", 0, 600 * KIB);
     EXPECT("memory", "Active(anon)", "", 100 * KIB, GAP);
@@ -43,8 +43,15 @@ static void test_memory_is_in_bytes_and_gauges_are_told_from_counters(void **sta
     EXPECT("pressure", "io-full", "", GAP, 5);
     EXPECT("numa", "numa_miss", "node1", GAP, 30);
     EXPECT("numa", "MemFree", "node1", 3000 * KIB, 3000 * KIB);
-    EXPECT("slab", "free-order-1", "node0/Normal", 1399, 1399);
-    EXPECT("slab", "size", "dentry", 1000.0 * getpagesize(), 2.0 * getpagesize());
+}
+
+static void test_slab_caches_are_read_every_ten_seconds(void **state)
+{
+    collect_from("slab", "slab");
+    double page = getpagesize(), large = 1000 * page;
+    EXPECT("slab", "free-order-1", "node0/Normal", 1399, 1399, 1399, 1399, 1399, 1399);
+    EXPECT("slab", "size", "dentry", large, large, large, large, large, 2 * page);
+    EXPECT("slab", "objects", "unloaded", 900, 900, 900, 900, 900, GAP);
     EXPECT_NONE("slab", "size", "tiny");
 }
 
@@ -201,8 +208,8 @@ static void test_a_missing_source_costs_one_note_and_one_call(void **state)
 // The sanitizers watch, and each series must be declared in full.
 static void test_files_with_lines_cut_short_do_no_harm(void **state)
 {
-    const char *machines[] = {"cpu",     "memory",  "disk",  "network", "processes",
-                              "cgroup1", "cgroup2", "cards", "settings"};
+    const char *machines[] = {"cpu",     "memory",  "disk",  "network",  "processes",
+                              "cgroup1", "cgroup2", "cards", "settings", "slab"};
     uint64_t random = 1;
     for (size_t round = 0; round < 4 * COUNT_OF(machines); round++) {
         CLEANUP(buffer_deinit) struct buffer text = {0}, cut = {0};
@@ -240,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_cpus_come_and_go),
         cmocka_unit_test(test_memory_is_in_bytes_and_gauges_are_told_from_counters),
+        cmocka_unit_test(test_slab_caches_are_read_every_ten_seconds),
         cmocka_unit_test(test_disks_wrap_reset_and_vanish),
         cmocka_unit_test(test_network_and_interrupts),
         cmocka_unit_test(test_processes_come_and_go_under_odd_names),

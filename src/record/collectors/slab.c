@@ -4,17 +4,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "record/clock.h"
 #include "record/collectors/collector.h"
+
+// Listing the caches costs the kernel more than all other collectors do together.
+#define CACHES_INTERVAL_NS (10 * SECOND_NS)
 
 enum { SMALLEST_CACHE_SHOWN = 1 << 20, LONGEST_NAME = 64 };
 
 static const struct declaration free_blocks[] = {
     GAUGE("*", UNIT_COUNT, GOOD_NEITHER, "Free blocks of 2^order pages, in a node's zone"),
 };
-static const struct declaration size =
-    GAUGE("size", UNIT_BYTES, GOOD_LOW, "Memory that a cache of kernel objects takes");
+static const struct declaration size = GAUGE(
+    "size", UNIT_BYTES, GOOD_LOW, "Memory that a cache of kernel objects takes", .holds = true);
 static const struct declaration objects =
-    GAUGE("objects", UNIT_COUNT, GOOD_LOW, "Kernel objects in use");
+    GAUGE("objects", UNIT_COUNT, GOOD_LOW, "Kernel objects in use", .holds = true);
 
 // A line is "Node 0, zone Normal" and a count for each order.
 static void put_zone(struct sheet *sheet, struct str line)
@@ -48,18 +52,28 @@ static void put_cache(struct sheet *sheet, struct str line)
     sheet_put(sheet, &objects, columns[IN_USE]);
 }
 
-static struct error *collect(void *state, struct host *host, struct sheet *sheet)
+static struct error *put_caches(void *age_ns, struct host *host, struct sheet *sheet)
 {
+    struct str rest = host_read_optional(host, "/proc/slabinfo");
+    if (!rest.len && host_has(host, "/proc/slabinfo"))
+        sheet_note(sheet, "caches are not available: only root can read /proc/slabinfo");
+    sheet_forget(sheet); // so that a cache which has gone doesn't hold on
+    while (rest.len)
+        put_cache(sheet, str_take_until(&rest, '\n'));
+    *(int64_t *)age_ns = 0;
+    return NULL;
+}
+
+static struct error *collect(void *age_ns, struct host *host, struct sheet *sheet)
+{
+    *(int64_t *)age_ns += sheet->elapsed_ns;
+    if (*(int64_t *)age_ns >= CACHES_INTERVAL_NS)
+        TRY(put_caches(age_ns, host, sheet));
     struct str rest;
     TRY(host_read(host, &rest, "/proc/buddyinfo"));
     while (rest.len)
         put_zone(sheet, str_take_until(&rest, '\n'));
-    rest = host_read_optional(host, "/proc/slabinfo");
-    if (!rest.len)
-        sheet_note(sheet, "caches are not available: only root can read /proc/slabinfo");
-    while (rest.len)
-        put_cache(sheet, str_take_until(&rest, '\n'));
     return NULL;
 }
 
-const struct collector collector_slab = {"slab", collect};
+const struct collector collector_slab = {"slab", collect, sizeof(int64_t), put_caches};

@@ -2,9 +2,10 @@
 // kept only if it is in a known family, anyone may read it, its name doesn't sound like a secret's,
 // and its value looks like a setting.
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/memory.h"
 #include "record/collectors/collector.h"
 
 // Interfaces come and go, so of their settings only "all" and "default" are read.
@@ -55,20 +56,29 @@ static bool looks_like_setting(struct str rest)
     return true;
 }
 
-static void add_sysctl(struct host *host, struct sheet *sheet, const char *folder, const char *file)
+// Each step of a path costs much here, so the file is looked up once, from its folder.
+static size_t read_if_public(int folder_fd, const char *file, char *bytes, size_t size)
 {
+    int fd = openat(folder_fd, file, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
     struct stat status;
-    if (text_matches(file, NEVER_READ) ||
-        stat(host_path(host, "/proc/sys/%s/%s", folder, file), &status) < 0 ||
-        !S_ISREG(status.st_mode) || !(status.st_mode & S_IROTH))
-        return;
-    struct str value = host_read_optional(host, "/proc/sys/%s/%s", folder, file);
+    bool is_public = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IROTH;
+    ssize_t count = is_public ? read(fd, bytes, size) : 0;
+    close(fd);
+    return (size_t)MAX(count, 0);
+}
+
+static void add_sysctl(struct sheet *sheet, int folder_fd, const char *folder, const char *file)
+{
+    char bytes[LONGEST_VALUE + 1];
+    struct str value = {bytes, read_if_public(folder_fd, file, bytes, sizeof bytes)};
     if (!looks_like_setting(value))
         return;
     CLEANUP(buffer_deinit) struct buffer name = {0}, words = {0};
     buffer_printf(&name, "%s/%s", folder, file);
     buffer_replace(&name, 0, '/', '.');
-    buffer_add(&words, value);
+    buffer_add(&words, str_trim(value));
     buffer_replace(&words, 0, '\t', ' ');
     sheet_add_setting(sheet, buffer_str(&name), buffer_str(&words));
 }
@@ -78,9 +88,13 @@ static struct error *collect(void *state, struct host *host, struct sheet *sheet
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         CLEANUP(listing_deinit) struct listing files = {0};
         error_free(host_list(host, &files, "/proc/sys/%s", families[i].folder));
+        int fd = open(host_path(host, "/proc/sys/%s", families[i].folder), O_PATH | O_CLOEXEC);
+        if (fd < 0)
+            continue;
         VEC_EACH (file, &files.names)
-            if (text_matches(*file, families[i].names))
-                add_sysctl(host, sheet, families[i].folder, *file);
+            if (text_matches(*file, families[i].names) && !text_matches(*file, NEVER_READ))
+                add_sysctl(sheet, fd, families[i].folder, *file);
+        close(fd);
     }
     return sheet->settings.len ? NULL : error_new(ERROR_SYSTEM, "can't read /proc/sys");
 }
