@@ -58,6 +58,15 @@ static struct error *report_on_runs(const struct report_settings *settings,
     return report_file_write(&report, NULL, invocation);
 }
 
+// Recordings of the machine alone can only stand side by side.
+static bool has_anything_to_test(const struct run_set *set)
+{
+    bool are_timed = true;
+    VEC_EACH (run, &set->runs)
+        are_timed &= run->summary.resources[RESOURCE_WALL] > 0;
+    return are_timed || set->columns.len;
+}
+
 static struct error *report_on_sides(const struct report_settings *settings,
                                      struct invocation *invocation)
 {
@@ -73,6 +82,8 @@ static struct error *report_on_sides(const struct report_settings *settings,
     run_set_init(&set);
     TRY(sides_load(&sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_TIMED,
                    &set, report.sides));
+    if (!has_anything_to_test(&set))
+        return report_file_write(&report, NULL, invocation);
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
     TRY(compare_runs(&set, &settings->compare, &verdict));
     return report_file_write(&report, &verdict, invocation);

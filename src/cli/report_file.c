@@ -30,7 +30,7 @@ void report_file_start(struct report_file *report, const struct path_list *paths
     for (size_t side = 0; side < side_count; side++) {
         struct gathering *gathering = &report->sides[side];
         *gathering = (struct gathering){&report->load->view, report->load->metric,
-                                        .side = (enum side)side, .survey = &report->survey};
+                                        .side = (enum side)side, .conditions = &report->conditions};
         for (size_t i = 0; i < paths[side].list.len; i++)
             VEC_PUSH(&gathering->inputs, str_of(paths_name(&paths[side], i)));
         gathering_start(gathering);
@@ -41,7 +41,7 @@ void report_file_deinit(struct report_file *report)
 {
     for (size_t side = 0; side < report->side_count; side++)
         gathering_deinit(&report->sides[side]);
-    settings_survey_deinit(&report->survey);
+    conditions_deinit(&report->conditions);
 }
 
 struct error *report_file_write(struct report_file *report, const struct verdict *verdict,

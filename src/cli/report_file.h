@@ -15,7 +15,7 @@ struct report_file {
     const struct load_options *load;
     struct gathering sides[SIDE_COUNT];
     size_t side_count;
-    struct settings_survey survey;
+    struct conditions conditions;
 };
 
 // Makes each side ready to gather its list of inputs, which it borrows.
@@ -23,7 +23,7 @@ void report_file_start(struct report_file *report, const struct path_list *paths
                        size_t side_count);
 void report_file_deinit(struct report_file *report);
 
-// Writes what was gathered to the invocation's output. `verdict` is NULL for one side.
+// Writes what was gathered to the invocation's output. `verdict` may be NULL.
 MUST_CHECK struct error *report_file_write(struct report_file *report,
                                            const struct verdict *verdict,
                                            struct invocation *invocation);

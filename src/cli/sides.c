@@ -96,7 +96,9 @@ static struct error *add_run(void *context, struct run *run, struct warnings *wa
     if (!filling->keeps_names)
         run_apply_aliases(run);
     TRY(vector_loader_take(loader, run, warnings));
-    if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED &&
+    bool has_other_use = loader->options->accepts_system_alone && run->system.was_recorded &&
+                         !run->samples.stacks.len;
+    if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED && !has_other_use &&
         summary.resources[RESOURCE_WALL] == 0)
         return error_new(ERROR_BAD_INPUT, "no samples are left: %s",
                          loader->why_empty ? loader->why_empty : "there are none");

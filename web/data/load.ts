@@ -5,7 +5,7 @@ import type { Report } from "./report";
 /** Stands in the JSON for a column, whose bytes follow the JSON. */
 interface ColumnNote {
   column: "u8" | "u32" | "f64";
-  coding: "plain" | "signed" | "deltas" | "back" | "doubles";
+  coding: "plain" | "signed" | "deltas" | "back" | "constant" | "doubles";
   offset: number;
   count: number;
   /** What each number was divided by. */
@@ -38,26 +38,41 @@ async function inflate(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array> {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-function readVarints(bytes: Uint8Array, note: ColumnNote, column: Column): void {
-  const { coding, factor, missing } = note;
-  const isSigned = coding === "signed" || coding === "deltas";
-  const isDeltas = coding === "deltas";
+/** Ids are most of the data, and 32-bit arithmetic reads them several times as fast. */
+function readIds(bytes: Uint8Array, { coding, offset }: ColumnNote, column: Column): void {
   const isBack = coding === "back";
-  let at = note.offset;
-  let sum = 0;
-  for (let row = missing; row < column.length; row++) {
-    // The sign is taken from the first byte, since a double may not hold the whole number's last bit.
+  for (let row = 0, at = offset; row < column.length; row++) {
     let byte = bytes[at++];
-    const isNegative = isSigned && (byte & 1) === 1;
-    let number = isSigned ? (byte & 0x7f) >> 1 : byte & 0x7f;
-    for (let weight = isSigned ? 64 : 128; byte >= 0x80; weight *= 128) {
+    let id = byte & 0x7f;
+    for (let shift = 7; byte >= 0x80; shift += 7) {
+      byte = bytes[at++];
+      id |= (byte & 0x7f) << shift;
+    }
+    column[row] = isBack ? row - id : id;
+  }
+}
+
+function readSigned(bytes: Uint8Array, note: ColumnNote, column: Column): void {
+  const { coding, offset, factor, missing } = note;
+  const isDeltas = coding === "deltas";
+  let sum = 0;
+  for (let row = missing, at = offset; row < column.length; row++) {
+    // The sign is the lowest bit, and is split off first: a double may not have room for it.
+    let byte = bytes[at++];
+    const isNegative = (byte & 1) === 1;
+    let number = (byte & 0x7f) >> 1;
+    for (let weight = 64; byte >= 0x80; weight *= 128) {
       byte = bytes[at++];
       number += (byte & 0x7f) * weight;
     }
-    if (isNegative) number = -number - 1;
-    if (isDeltas) number = sum += number;
-    column[row] = isBack ? row - number : number * factor;
+    sum = (isDeltas ? sum : 0) + (isNegative ? -number - 1 : number);
+    column[row] = sum * factor;
   }
+}
+
+function readConstant(bytes: Uint8Array, note: ColumnNote, column: Column): void {
+  readSigned(bytes, note, column.subarray(0, 1));
+  column.fill(column[0]);
 }
 
 /** Browsers are little-endian, as the planes' order is. */
@@ -68,10 +83,19 @@ function readDoubles(bytes: Uint8Array, { offset, count }: ColumnNote, column: C
   }
 }
 
+const READERS = {
+  plain: readIds,
+  back: readIds,
+  signed: readSigned,
+  deltas: readSigned,
+  constant: readConstant,
+  doubles: readDoubles,
+};
+
 function readColumn(bytes: Uint8Array, note: ColumnNote): Column {
   const column = new COLUMN_TYPES[note.column](note.count);
   column.fill(NaN, 0, note.missing);
-  (note.coding === "doubles" ? readDoubles : readVarints)(bytes, note, column);
+  READERS[note.coding](bytes, note, column);
   return column;
 }
 

@@ -121,13 +121,25 @@ uint32_t report_code_stack(struct report_code *code, uint32_t run_stack, bool is
     return stack;
 }
 
+// The samples were selected with these patterns and this text, so a match can't fail now.
+static bool is_hidden(const struct view *view, struct str name)
+{
+    bool matches = false;
+    for (size_t i = 0; i < view->hide.len && !matches; i++)
+        error_free(pattern_match(view->hide.items[i], name, &matches));
+    return matches;
+}
+
 void report_code_roots(struct report_code *code, uint32_t labels, id_list *names)
 {
     struct speller *plain = &code->spellers[PLAIN_SPELLING];
     struct spelled_range range = speller_roots(plain, labels);
     names->len = 0;
-    for (uint32_t i = 0; i < range.count; i++)
-        VEC_PUSH(names, page_name(code, plain->frames.items[range.first + i].name));
+    for (uint32_t i = 0; i < range.count; i++) {
+        uint32_t name = plain->frames.items[range.first + i].name;
+        if (!is_hidden(plain->view, space_name(&code->space, name)))
+            VEC_PUSH(names, page_name(code, name));
+    }
 }
 
 // `field` is the offset of a uint32_t in struct report_frame.

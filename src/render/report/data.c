@@ -45,9 +45,28 @@ static void add_signed(struct report_data *data, int64_t number)
     buffer_add_varint(&data->columns, number < 0 ? ~doubled : doubled);
 }
 
+// Most profiles never wait, and all their samples weigh the same: one number says it all.
+static bool put_if_constant(struct report_data *data, const char *key, const char *type,
+                            struct str column, size_t item_size, int64_t first)
+{
+    if (memcmp(column.ptr, column.ptr + item_size, column.len - item_size) != 0)
+        return false;
+    put_note(data, key, (struct column_note){type, "constant", column.len / item_size});
+    add_signed(data, first);
+    return true;
+}
+
+#define PUT_IF_CONSTANT(data, key, type, list, first)                                  \
+    ((list)->len && put_if_constant(data, key, type,                                   \
+                                    (struct str){(const char *)(list)->items,          \
+                                                 (list)->len * sizeof *(list)->items}, \
+                                    sizeof *(list)->items, first))
+
 static void put_plain(struct report_data *data, const char *key, const char *type,
                       const id_list *numbers)
 {
+    if (PUT_IF_CONSTANT(data, key, type, numbers, numbers->items[0]))
+        return;
     put_note(data, key, (struct column_note){type, "plain", numbers->len});
     VEC_EACH (number, numbers)
         buffer_add_varint(&data->columns, *number);
@@ -103,6 +122,8 @@ void report_data_put_values(struct report_data *data, const char *key, const val
                 buffer_add_char(&data->columns, (char)((uint64_t)value->whole >> shift));
         return;
     }
+    if (PUT_IF_CONSTANT(data, key, "f64", values, values->items[0].whole))
+        return;
     int64_t factor = common_factor(values);
     put_note(data, key, (struct column_note){"f64", "signed", values->len, factor});
     VEC_EACH (value, values)

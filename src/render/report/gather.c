@@ -61,6 +61,20 @@ static void label_with_input(struct run *run, struct str name)
     }
 }
 
+// A run of system metrics alone has none, and must go with whatever the others measure.
+static void lend_metric(const struct run *sum, struct run *run)
+{
+    if (!sum->samples.metrics.len) {
+        run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+        return;
+    }
+    VEC_EACH (metric, &sum->samples.metrics) {
+        run_add_metric(run, run_string(sum, metric->name), run_string(sum, metric->unit));
+        VEC_LAST(&run->samples.metrics).counter = metric->counter;
+    }
+    run->samples.default_metric = sum->samples.default_metric;
+}
+
 struct error *gathering_add(struct gathering *gathering, struct run *run, struct warnings *warnings)
 {
     health_add(&gathering->health, run);
@@ -68,9 +82,10 @@ struct error *gathering_add(struct gathering *gathering, struct run *run, struct
     if (duration)
         gathering->end_ns = MAX(gathering->end_ns, duration->number);
 
-    if (!run->samples.metrics.len)
-        run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(run_choose_metric(run, gathering->metric, NULL, &run->samples.default_metric));
+    if (run->samples.metrics.len)
+        TRY(run_choose_metric(run, gathering->metric, NULL, &run->samples.default_metric));
+    else
+        lend_metric(&gathering->merger.run, run);
     if (gathering->inputs.len > 1 && run->samples.event_count)
         label_with_input(run, gathering->inputs.items[gathering->merger.run_count]);
     struct sample_table *sum = &gathering->merger.run.samples;
@@ -82,7 +97,7 @@ struct error *gathering_add(struct gathering *gathering, struct run *run, struct
 
 void gathering_take_system(struct gathering *gathering, struct run *run)
 {
-    settings_survey_add(gathering->survey, gathering->side, &run->system);
+    conditions_add(gathering->conditions, gathering->side, &run->system);
     if (gathering->system.was_recorded || !run->system.was_recorded)
         return;
     system_deinit(&gathering->system);

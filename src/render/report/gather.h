@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/health.h"
-#include "analysis/system/settings.h"
+#include "analysis/system/conditions.h"
 #include "analysis/view.h"
 #include "model/merge.h"
 
@@ -15,7 +15,7 @@ struct gathering {
     const char *metric;      // that becomes the default; may be NULL
     str_list inputs;         // the names of all that will be added, in order, and borrowed
     enum side side;
-    struct settings_survey *survey; // which both sides share
+    struct conditions *conditions; // which both sides share
 
     struct merger merger; // each input's times count from its own start
     struct health health;

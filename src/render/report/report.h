@@ -18,7 +18,7 @@ struct report {
     const struct symbol_options *symbols;
     struct gathering *sides;
     size_t side_count;             // 1, or 2 for a comparison
-    const struct verdict *verdict; // of a comparison; else NULL
+    const struct verdict *verdict; // NULL if nothing was tested
 };
 
 void report_write(const struct report *report, struct output *output, struct warnings *warnings);

@@ -215,13 +215,26 @@ static void put_findings_of(finding_list *findings, const char *side, struct jso
     findings->len = 0;
 }
 
-static void put_findings(const struct system_writer *writer, const struct settings_survey *survey)
+// Ends the survey of settings.
+static void find_differences(const struct system_writer *writer, finding_list *findings)
+{
+    struct conditions *conditions = writer->sides->conditions;
+    // Whole runs are better trials than the stretches of one.
+    if (writer->sides[SIDE_BASE].inputs.len > 1 && writer->sides[SIDE_NEW].inputs.len > 1) {
+        conditions_find(conditions, findings);
+        return;
+    }
+    settings_survey_end(&conditions->settings);
+    findings_between(writer->systems, &conditions->settings, findings);
+}
+
+static void put_findings(const struct system_writer *writer)
 {
     CLEANUP(findings_deinit) finding_list findings = {0};
     bool is_comparison = writer->side_count == SIDE_COUNT;
     json_begin_array(writer->json, "findings");
     if (is_comparison)
-        findings_between(writer->systems, survey, &findings);
+        find_differences(writer, &findings);
     put_findings_of(&findings, NULL, writer->json);
     for (size_t side = 0; side < writer->side_count; side++) {
         findings_of_run(writer->systems[side], &findings);
@@ -276,12 +289,10 @@ void report_system_put(const struct gathering *sides, size_t side_count, struct 
         json_put_null(writer.json, "system");
         return;
     }
-    struct settings_survey *survey = sides->survey;
-    settings_survey_end(survey);
     json_begin_object(writer.json, "system");
     put_measures(&writer);
     put_runs(&writer);
-    put_findings(&writer, survey);
-    put_settings(&writer, survey);
+    put_findings(&writer);
+    put_settings(&writer, &sides->conditions->settings);
     json_end_object(writer.json);
 }

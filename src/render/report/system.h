@@ -4,5 +4,5 @@
 #include "render/report/data.h"
 #include "render/report/gather.h"
 
-// Puts "system", which is null if no side has any. Ends the sides' survey.
+// Puts "system", which is null if no side has any. Add nothing to the sides afterwards.
 void report_system_put(const struct gathering *sides, size_t side_count, struct report_data *data);

@@ -14,20 +14,21 @@ const TONES: Record<Outcome, Tone> = {
 };
 
 function describeDesign({ verdict }: Comparison): string {
-  const { runs, interleaved, alpha, total, resources } = verdict;
+  const { runs, interleaved, alpha } = verdict;
   const sides = `${formatCount(runs.base, "base run")} against ${runs.new} new`;
   const design = interleaved ? `${sides}, recorded in turns.` : `${sides}.`;
-  if (total.p === null && (resources.wall?.p ?? null) === null) return design;
   return `${design} The chance of any false alarm is at most ${formatPercent(alpha).replace(".0%", "%")}.`;
 }
 
 export function Headline({ comparison }: { comparison: Comparison }) {
-  const { verdict } = comparison.verdict;
+  const { verdict, total, resources, details } = comparison.verdict;
+  const isTested =
+    details !== undefined || [total, resources.wall].some((own) => own && own.p !== null);
   return (
     <ul class="notes verdict" aria-label="Verdict">
       <Note tone={TONES[verdict]} tag={verdict}>
         <h2>{capitalized(comparison.headline.replace(/^inconclusive: /, ""))}</h2>
-        <p class="muted">{describeDesign(comparison)}</p>
+        {isTested && <p class="muted">{describeDesign(comparison)}</p>}
         {comparison.remarks.map((remark) => (
           <p>{remark}</p>
         ))}

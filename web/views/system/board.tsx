@@ -24,8 +24,9 @@ function selectionOf({ report }: ViewProps, range: TimeRange | null, side: numbe
   const { inputs, labelSets } = report.profiles[side];
   const changes: Changes = { time: printRange(range) };
   if (range && report.profiles.length > 1) changes.side = side === 0 ? "base" : null;
-  if (inputs.length > 1 && labelSets.labels.some(({ key }) => key === "input")) {
-    changes.label = range && `input:${inputs[report.system?.runs[side].input ?? 0]}`;
+  const input = inputs[report.system?.runs[side].input ?? 0];
+  if (labelSets.labels.some(({ key, values }) => key === "input" && values.includes(input))) {
+    changes.label = range && `input:${input}`;
   }
   return changes;
 }

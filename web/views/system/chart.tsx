@@ -111,5 +111,6 @@ export function Chart({ run, lines, unit, range, scale: { from, to, width } }: P
     const plot = new UPlot(options, data, ref.current as HTMLElement);
     return () => plot.destroy();
   }, [run, lines, unit, range, from, to, width, palette, ratio]);
-  return <div ref={ref} class="chart" />;
+  const label = `On a scale from ${range.map((end) => formatTick(end, unit)).join(" to ")}`;
+  return <div ref={ref} class="chart" role="img" aria-label={label} />;
 }

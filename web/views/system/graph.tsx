@@ -16,6 +16,9 @@ import { RangeVeil, type TimeScale, rangeOfDrag, timeOfX, xOfTime } from "../../
 import { Chart, rangeOf } from "./chart";
 import { INSTANCES_DRAWN, type Line, formatLevel, linesOf, slotAt, summarize } from "./series";
 
+/** More readings than this, in all runs together, get a second line. */
+const MOST_IN_LINE = 6;
+
 /** The time under the pointer, in whichever chart that is. */
 export const CursorContext = createContext<number | null>(null);
 
@@ -208,11 +211,13 @@ export function Graph({ board, measure, instances }: GraphProps) {
   const [ref, isNear] = useIsNear();
   const [picked, setPicked] = useState<readonly Instance[] | null>(null);
   const hasValues = instances.some(({ series }) => series.some((own) => own && own.mean !== null));
+  const isCrowded = instances.length * board.runs.length > MOST_IN_LINE;
   const help = good === "neither" ? measure.help : `${measure.help} (${good}er is better)`;
   return (
     <article
       ref={ref}
-      class={hasValues ? "graph board-row" : "graph board-row without-values"}
+      class="graph board-row"
+      data-size={!hasValues ? "low" : isCrowded ? "tall" : undefined}
       aria-label={`${collector} ${name}`}
     >
       <header>

@@ -4,6 +4,7 @@ import type { Instance, Measure, Series, SystemRun } from "../../data/system";
 import type { Palette } from "../../design/theme";
 import { firstWhere } from "../../engine/arrays";
 import type { TimeRange } from "../../engine/query";
+import { compareNaturally } from "../../engine/text";
 import { formatAmount, formatNumber, formatPercent } from "../../ui/amount";
 
 export const INSTANCES_DRAWN = 4;
@@ -80,12 +81,14 @@ export function linesOf(
   instances: readonly Instance[],
   palette: Palette,
 ): Line[][] {
-  const colours = [0, 2, 3, 4].map((i) => palette.lines[i]); // the second is like the whole machine's
+  const colours = [0, 2, 3, 5].map((i) => palette.lines[i]); // the second is like the whole machine's
   const whole = instances.filter(({ name }) => name === "");
   const parts = instances.filter(({ name }) => name !== "");
   const lively = parts.filter(({ series }) => !series.every(isZero));
   const shown = lively.length > 0 || whole.length > 0 ? lively : parts;
-  const drawn = [...whole, ...shown.slice(0, INSTANCES_DRAWN)];
+  // In order of name, a CPU or a disk keeps its colour from one graph to the next.
+  const top = shown.slice(0, INSTANCES_DRAWN).sort((a, b) => compareNaturally(a.name, b.name));
+  const drawn = [...whole, ...top];
   return runs.map((run, side) => {
     const lines = drawn.flatMap(({ name, series: { [side]: series } }, i) => {
       const colour = name === "" ? palette.running : colours[i - whole.length];
