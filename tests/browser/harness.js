@@ -1,13 +1,13 @@
 // Draws with the real binary, and opens the result in Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { after, afterEach, before } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { launchChromium } from "./chromium.js";
 
 const binary = resolve(process.env.SCORCH ?? "build/scorch");
 const folder = mkdtempSync(join(tmpdir(), "scorch-browser-"));
@@ -15,16 +15,8 @@ const faults = [];
 let browser;
 let fileCount = 0;
 
-function findChromium() {
-  const places = process.env.PATH.split(delimiter);
-  const paths = ["chromium", "chromium-browser"].flatMap((name) =>
-    places.map((place) => join(place, name)),
-  );
-  return paths.find(existsSync) ?? assert.fail("there is no chromium on PATH");
-}
-
 before(async () => {
-  browser = await chromium.launch({ executablePath: findChromium() });
+  browser = await launchChromium();
 });
 
 afterEach(async () => {

@@ -23,11 +23,13 @@ def column_of(note, data):
     if coding == "doubles":
         planes = data[start : start + 8 * count]
         return [struct.unpack("<d", planes[row::count])[0] for row in range(count)]
-    numbers = list(itertools.islice(varints(data, start), count))
+    numbers = list(itertools.islice(varints(data, start), 1 if coding == "constant" else count))
     if coding == "back":
         return [row - number for row, number in enumerate(numbers)]
     if coding != "plain":
         numbers = [~(number >> 1) if number & 1 else number >> 1 for number in numbers]
+    if coding == "constant":
+        return numbers * count
     if coding == "deltas":
         numbers = itertools.accumulate(numbers)
     return [None] * note["missing"] + [number * note["factor"] for number in numbers]
