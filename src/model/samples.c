@@ -56,6 +56,21 @@ static bool samples_accept_time(struct sample_table *table, struct time_range ra
     return true;
 }
 
+bool run_ignores_times(const struct run *run)
+{
+    return !run->needs.events && !run->needs.time.is_set;
+}
+
+void run_count_events(struct run *run, uint64_t count, int64_t first_ns, int64_t last_ns)
+{
+    if (!count)
+        return;
+    uint64_t earlier = run->samples.event_count;
+    samples_accept_time(&run->samples, run->needs.time, first_ns);
+    samples_accept_time(&run->samples, run->needs.time, last_ns);
+    run->samples.event_count = earlier + count;
+}
+
 static uint32_t run_add_row(struct run *run, uint32_t stack, uint32_t labels, int64_t time_ns)
 {
     struct sample_table *table = &run->samples;

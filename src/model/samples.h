@@ -64,6 +64,10 @@ uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels)
 // The same for a reader: a time range leaves such a sample out, and then this returns NO_ID.
 uint32_t run_add_untimed_sample(struct run *run, uint32_t stack, uint32_t labels);
 
+// If run_ignores_times, a reader may sum events itself, and then only says here that it had them.
+void run_count_events(struct run *run, uint64_t count, int64_t first_ns, int64_t last_ns);
+bool run_ignores_times(const struct run *run);
+
 // Says that a sample will be added soon, so that the wait for memory can overlap other work.
 void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels);
 

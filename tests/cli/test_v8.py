@@ -88,7 +88,7 @@ def test_many_samples_that_come_late(scorch):
     nodes = cpuprofile()["nodes"]
     as_v8_writes = {"nodes": nodes, "startTime": 0, "samples": ids, "timeDeltas": deltas}
     for keys in (as_v8_writes, reversed(as_v8_writes)):
-        text = json.dumps({key: as_v8_writes[key] for key in keys})
+        text = json.dumps({key: as_v8_writes[key] for key in keys}, separators=(",", ":"))
         for words in ([], ["--time=0:10s"]):
             assert scorch("fold", *words, stdin=text).stacks["main"] == int(of_main * 1000)
         info = scorch.json("info", stdin=text)
@@ -138,7 +138,7 @@ def test_ids_may_be_large_and_in_any_order(fold):
         ({"callFrame": []}, {}, "expected an object, but found '['"),
         ({}, {"samples": [8] * 4}, "none names a node"),
         ({}, {"timeDeltas": [1]}, "timeDeltas: there are 1 for 4 samples"),
-        ({}, {"timeDeltas": [2**53] * 4}, "more than 64 bits"),
+        ({}, {"timeDeltas": [2**53] * 4}, "the times are too large"),
     ],
 )
 def test_a_damaged_profile_is_refused(scorch, node_changes, changes, message):

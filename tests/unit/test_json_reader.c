@@ -73,6 +73,25 @@ static void every_cut_is_known_as_one(void **state)
     VEC_FREE(&ints);
 }
 
+static void arrays_of_whole_numbers_of_any_length(void **state)
+{
+    unsigned seed = 1;
+    int_list expected = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (int i = 0; i < 50000; i++) {
+        VEC_PUSH(&expected, (rand_r(&seed) >> rand_r(&seed) % 31) * (i % 50 ? 1LL : -1000));
+        buffer_printf(&text, "%c%lld", i ? ',' : '[', (long long)VEC_LAST(&expected));
+    }
+    buffer_add_text(&text, ",07,1]");
+    READER(json, buffer_str(&text));
+    int_list ints = {0};
+    json_read_ints(&json, &ints, 0);
+    assert_true(json.failed && !json.is_cut && ints.len >= expected.len);
+    assert_memory_equal(ints.items, expected.items, expected.len * sizeof *ints.items);
+    VEC_FREE(&expected);
+    VEC_FREE(&ints);
+}
+
 static void faults_are_named_with_their_place(void **state)
 {
     static const char *const cases[][2] = {
@@ -165,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_token_may_cross_the_windows_end),
         cmocka_unit_test(every_cut_is_known_as_one),
+        cmocka_unit_test(arrays_of_whole_numbers_of_any_length),
         cmocka_unit_test(faults_are_named_with_their_place),
         cmocka_unit_test(nesting_has_a_limit),
         cmocka_unit_test(scaled_numbers_are_exact_or_refused),

@@ -8,6 +8,7 @@ enum {
     LONGEST_NUMBER = 400, // enough for any double, written without an exponent
     SAFE_DIGITS = 18,     // so many always fit in an int64
     HUGE_EXPONENT = 100000,
+    BLOCK_SIZE = 64,
 };
 
 // A number as `digits` times 10 to the power of `exponent`.
@@ -144,9 +145,11 @@ int64_t json_read_int(struct json_reader *json)
     return take_plain_int(json, &number) ? number : read_rounded(json, 0, true);
 }
 
+static const int32_t scales[] = {1,      10,      100,      1000,      10000,
+                                 100000, 1000000, 10000000, 100000000, 1000000000};
+
 int64_t json_read_scaled(struct json_reader *json, int decimals)
 {
-    static const int32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
     json_next_char(json);
     int64_t number;
     const char *end = scan_plain_int(json->at, &number);
@@ -190,21 +193,86 @@ void json_skip_number(struct json_reader *json)
         read_decimal(json);
 }
 
+// A bit for each comma among the next BLOCK_SIZE bytes.
+static inline uint64_t find_commas(const char *at)
+{
+    uint64_t commas = 0;
+#pragma GCC unroll 8
+    for (int offset = 0; offset < BLOCK_SIZE; offset += 8) {
+        uint64_t word = json_load_word(at + offset) ^ JSON_EACH_BYTE(',');
+        uint64_t others = ((word & JSON_EACH_BYTE(0x7f)) + JSON_EACH_BYTE(0x7f)) | word;
+        // The product gathers each byte's top bit in its own top byte.
+        commas |= (~others & JSON_EACH_BYTE(0x80)) * 0x0002040810204081 >> 56 << offset;
+    }
+    return commas;
+}
+
+// Reads `size` bytes as a number of up to 8 digits, with no branch on how many there are.
+static inline bool parse_short_int(const char *at, size_t size, int64_t *number)
+{
+    if (size - 1 >= 8)
+        return false;
+    uint64_t word = (json_load_word(at) ^ JSON_EACH_BYTE('0')) << (64 - 8 * size);
+    if ((((word + JSON_EACH_BYTE(0x80 - 10)) | word) & JSON_EACH_BYTE(0x80)) ||
+        (UNLIKELY(*at == '0') && size > 1))
+        return false;
+    // Neighbouring digits are joined, then pairs, then fours.
+    word = (word * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+    word = (word * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+    *number = (int64_t)((word * (10000ULL << 32 | 1)) >> 32);
+    return true;
+}
+
+// Takes each next ",123" that a comma follows. Finding the commas first spares each number the
+// wait for the length of the one before.
+static size_t take_short_ints(struct json_reader *json, int64_t *into, size_t room, int64_t scale)
+{
+    const char *at = json->at;
+    size_t count = 0;
+    while (*at == ',' && char_is_digit(at[1]) && json->end - at > BLOCK_SIZE) {
+        const char *block = at + 1;
+        uint64_t commas = find_commas(block);
+        for (int64_t number; commas && count < room; commas &= commas - 1) {
+            const char *comma = block + __builtin_ctzll(commas);
+            if (!parse_short_int(at + 1, (size_t)(comma - at - 1), &number))
+                break;
+            into[count++] = number * scale;
+            at = comma;
+        }
+        if (commas || at < block)
+            break;
+    }
+    json->at = at;
+    return count;
+}
+
+// Whether the item just read is whole: neither failed, nor perhaps cut by the input's end.
+static bool ends_item(struct json_reader *json)
+{
+    if (!json_need(json, 1))
+        json_fail_expecting(json, "',' or ']'");
+    return !json->failed;
+}
+
 size_t json_next_ints(struct json_reader *json, int64_t *into, size_t room, int64_t if_null)
 {
     size_t count = 0;
     while (count < room && json_next_item(json)) {
         into[count] = json_take_null(json) ? if_null : json_read_int(json);
-        if (!json_need(json, 1)) { // it failed, or the input's end may have cut the number
-            json_fail_expecting(json, "',' or ']'");
-            break;
-        }
-        count++;
-        const char *at = json->at;
-        for (const char *end; count < room && *at == ','; at = end, count++)
-            if (!(end = scan_plain_int(at + 1 + (at[1] == ' '), &into[count])))
-                break;
-        json->at = at;
+        if (ends_item(json))
+            count += 1 + take_short_ints(json, into + count + 1, room - count - 1, 1);
+    }
+    return count;
+}
+
+size_t json_next_scaled(struct json_reader *json, int64_t *into, size_t room, int decimals)
+{
+    size_t count = 0;
+    while (count < room && json_next_item(json)) {
+        into[count] = json_read_scaled(json, decimals);
+        if (ends_item(json))
+            count +=
+                1 + take_short_ints(json, into + count + 1, room - count - 1, scales[decimals]);
     }
     return count;
 }

@@ -101,6 +101,9 @@ bool json_next_item(struct json_reader *json);
 // returns how many it holds. Fewer than `room` means that the array has been left.
 size_t json_next_ints(struct json_reader *json, int64_t *into, size_t room, int64_t if_null);
 
+// The same for json_read_scaled, with `decimals` from 0 to 9.
+size_t json_next_scaled(struct json_reader *json, int64_t *into, size_t room, int decimals);
+
 #define JSON_EACH_KEY(json, key) \
     for (struct str key = (json_enter_object(json), STR("")); json_next_key(json, &key);)
 #define JSON_EACH_ITEM(json) for (json_enter_array(json); json_next_item(json);)

@@ -1,28 +1,10 @@
 // JSON strings.
 
-#include <endian.h>
-
 #include "base/number.h"
 #include "base/utf8.h"
 #include "formats/json/window.h"
 
 enum { UNIT_ESCAPE_SIZE = sizeof "\\u0000" - 1 };
-
-// The first quote, backslash or control character. The window's NUL is one.
-static inline const char *find_special(const char *at)
-{
-    const uint64_t ones = UINT64_MAX / 0xff;
-    for (uint64_t word;; at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
-        // Flipping bit 1 puts the quote just above the control characters. A subtraction borrows
-        // at each byte that is sought, which can spoil only the bytes after it.
-        uint64_t borrows = ((word ^ ones * 2) - ones * 0x21) | ((word ^ ones * '\\') - ones);
-        uint64_t found = borrows & ~word & ones * 0x80;
-        if (found)
-            return at + __builtin_ctzll(found) / 8;
-    }
-}
 
 // Gives the UTF-16 unit of the "\uXXXX" at hand, if there is one.
 static bool peek_unit(struct json_reader *json, uint64_t *unit)
@@ -75,7 +57,7 @@ static uint32_t read_escape(struct json_reader *json)
 static void read_in_pieces(struct json_reader *json, struct buffer *text)
 {
     while (!json->failed) {
-        const char *special = find_special(json->at);
+        const char *special = json_find_special(json->at);
         if (text)
             buffer_add(text, str_between(json->at, special));
         json->at = special;
@@ -94,14 +76,9 @@ static void read_in_pieces(struct json_reader *json, struct buffer *text)
     }
 }
 
-struct str json_scan_string(struct json_reader *json)
+struct str json_copy_string(struct json_reader *json)
 {
-    const char *start = ++json->at;
-    const char *special = find_special(start);
-    if (LIKELY(*special == '"')) {
-        json->at = special + 1;
-        return str_between(start, special);
-    }
+    json->at++;
     json->scratch.len = 0;
     read_in_pieces(json, &json->scratch);
     return json->failed ? STR("") : buffer_str(&json->scratch);

@@ -20,23 +20,30 @@ void cpu_profile_deinit(struct cpu_profile *profile)
 
 static void read_node_ids(struct json_reader *json, id_list *ids)
 {
-    int64_t batch[512];
+    int64_t batch[CPU_BATCH_SIZE];
     json_enter_array(json);
     for (size_t count = COUNT_OF(batch); count == COUNT_OF(batch);) {
         count = json_next_ints(json, batch, COUNT_OF(batch), -1);
         VEC_RESERVE(ids, count);
         for (size_t i = 0; i < count; i++)
-            ids->items[ids->len++] = call_node_id(batch[i]);
+            ids->items[ids->len + i] = call_node_id(batch[i]);
+        ids->len += count;
     }
+}
+
+size_t cpu_profile_next_times(struct json_reader *json, int64_t times_ns[CPU_BATCH_SIZE])
+{
+    return json_next_scaled(json, times_ns, CPU_BATCH_SIZE, MICROSECOND_DECIMALS);
 }
 
 static void read_times(struct json_reader *json, int_list *times_ns)
 {
     times_ns->len = 0;
-    JSON_EACH_ITEM (json)
-        VEC_PUSH(times_ns, json_read_scaled(json, MICROSECOND_DECIMALS));
-    if (json->failed && times_ns->len) // the last may have lost digits
-        times_ns->len--;
+    json_enter_array(json);
+    for (size_t count = CPU_BATCH_SIZE; count == CPU_BATCH_SIZE; times_ns->len += count) {
+        VEC_RESERVE(times_ns, CPU_BATCH_SIZE);
+        count = cpu_profile_next_times(json, times_ns->items + times_ns->len);
+    }
 }
 
 void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *json, struct str key,
@@ -58,6 +65,7 @@ void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *js
         if (!json_take_null(json))
             read_times(json, &profile->samples.times_ns);
     } else if (str_is(key, "startTime")) {
+        profile->has_start = true;
         profile->start = json_read_scaled(json, MICROSECOND_DECIMALS);
     } else if (str_is(key, "endTime")) {
         profile->end = json_read_scaled(json, MICROSECOND_DECIMALS);

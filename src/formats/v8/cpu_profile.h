@@ -3,6 +3,8 @@
 
 #include "formats/v8/call_tree.h"
 
+enum { CPU_BATCH_SIZE = 256 };
+
 // Columns, with an entry for each sample. All zeros is empty.
 struct cpu_samples {
     id_list nodes;     // by the file's ids
@@ -14,7 +16,7 @@ struct cpu_samples {
 struct cpu_profile {
     struct call_tree tree;
     struct cpu_samples samples;
-    bool has_whole_tree;
+    bool has_whole_tree, has_start;
     bool has_deltas;    // each time counts from the one before, and the first from the start
     bool is_nested;     // the old layout, with a "head"
     int64_t start, end; // in thousandths of the file's unit: microseconds, or seconds of old
@@ -26,6 +28,9 @@ void cpu_profile_deinit(struct cpu_profile *profile);
 // Reads the value of `key` if it is one of a profile's.
 void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *json, struct str key,
                              struct run *run);
+
+// As json_next_scaled, in an array of times.
+size_t cpu_profile_next_times(struct json_reader *json, int64_t times_ns[CPU_BATCH_SIZE]);
 
 // Adds a chunk, whose times are deltas.
 void cpu_profile_append(struct cpu_profile *profile, const struct cpu_profile *chunk);

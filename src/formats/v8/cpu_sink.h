@@ -11,6 +11,8 @@ struct cpu_sink {
     uint64_t added, without_node;
 };
 
+void cpu_sink_need_metrics(struct cpu_sink *sink, bool with_wall);
+
 // Links the tree, and adds the samples or, if it lists none, its nodes' hit counts.
 MUST_CHECK struct error *cpu_sink_add_profile(struct cpu_sink *sink, struct cpu_profile *profile,
                                               uint32_t labels, struct warnings *warnings);
