@@ -5,20 +5,20 @@ import { pathToFileURL } from "node:url";
 import { launchChromium } from "../tests/browser/chromium.js";
 
 const SPEEDSCOPE = new URL("../node_modules/speedscope/dist/release/index.html", import.meta.url);
-const SEARCHES = ["function17", "module3::", "function5", "function120", "module22"];
-const ZOOM_PLACES = [0.1, 0.5, 0.8, 0.3, 0.65];
+const SEARCHES = ["function17", "module3::", "function5"];
+const ZOOM_PLACES = [0.1, 0.5, 0.8];
 
 const [kind, file] = process.argv.slice(2);
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
 page.setDefaultTimeout(900_000);
-const session = await browser.newBrowserCDPSession();
+const session = await page.context().newCDPSession(page);
+await session.send("Performance.enable");
 
-/** Of all the threads of the pages' processes. */
+/** Of the page's main thread, since its process began. That is the thread that people wait for. */
 async function cpuMs() {
-  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
-  const renderers = processInfo.filter(({ type }) => type === "renderer");
-  return 1000 * renderers.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+  const { metrics } = await session.send("Performance.getMetrics");
+  return 1000 * metrics.find(({ name }) => name === "ThreadTime").value;
 }
 
 /** The second frame starts once the first has been painted. */
@@ -27,8 +27,8 @@ const painted = () =>
     () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
   );
 
-async function time(act) {
-  const [cpu, wall] = [await cpuMs(), performance.now()];
+async function time(act, isNewProcess = false) {
+  const [cpu, wall] = [isNewProcess ? 0 : await cpuMs(), performance.now()];
   await act();
   await painted();
   return { wall: performance.now() - wall, cpu: (await cpuMs()) - cpu };
@@ -63,7 +63,7 @@ function timeOpening(address, selector) {
     await page.goto(pathToFileURL(file).href + address);
     const isDrawn = (wanted) => document.querySelector(wanted)?.width > 0;
     await page.waitForFunction(isDrawn, selector, { polling: 50 });
-  });
+  }, true);
 }
 
 async function flame() {
@@ -98,13 +98,15 @@ async function speedscope() {
     await page.goto(`${SPEEDSCOPE.href}#view=left-heavy`);
     await page.setInputFiles("input[type=file]", file);
     await page.getByText("Left Heavy").waitFor();
-  });
+  }, true);
   const zoomIn = (place) => page.mouse.dblclick(place * 1400, 240);
   const zoom = await medianTime(ZOOM_PLACES, zoomIn, () => page.keyboard.press("0"));
   const search = await timeSearch(async () => {
     await page.keyboard.press("Control+f");
-    await page.locator("input:not([type=file])").focus();
+    await page.getByRole("textbox").last().focus();
   });
+  await page.keyboard.insertText(SEARCHES[0]);
+  await page.getByText(/^(\?|\d+)\/\d+$/).waitFor(); // the number of matches
   return { "first paint": opening, zoom, search };
 }
 
