@@ -131,7 +131,9 @@ def test_a_comparison_is_that_of_compare(scorch, report, tmp_path, options):
     base = write_runs(tmp_path / "base", [sampled(program, rng) for _ in range(8)])
     new = write_runs(tmp_path / "new", [sampled(scaled(program, parse7=2), rng) for _ in range(8)])
     words = (base, "--vs", new, "--interleaved", *options)
-    comparison = report(*words)["comparison"]
+    data = report(*words)
+    comparison = data["comparison"]
+    assert data["title"] == "base/ vs new/"
     verdict = scorch.json("compare", *words)
     assert comparison["verdict"] == verdict and verdict["changes"]
     for cause, change in zip(comparison["causes"], verdict["changes"], strict=True):

@@ -13,12 +13,31 @@
 // Where web/page.html has room for the data.
 #define DATA_MARK "{{data}}"
 
+static struct str folder_of(struct str path)
+{
+    return str_drop_last(path, MIN(str_base_name(path).len + 1, path.len));
+}
+
+// Empty unless there are several, all in one.
+static struct str shared_folder(const str_list *paths)
+{
+    VEC_EACH (path, paths)
+        if (paths->len == 1 || !str_equal(folder_of(*path), folder_of(paths->items[0])))
+            return STR("");
+    return str_base_name(folder_of(paths->items[0]));
+}
+
 static void print_subject(const struct gathering *side, struct buffer *text)
 {
     const struct run *run = &side->merger.run;
     const struct fact *command = run_find_fact(run, STR(FACT_COMMAND));
     if (command && command->text) {
         buffer_add(text, run_string(run, command->text));
+        return;
+    }
+    struct str folder = shared_folder(&side->inputs);
+    if (folder.len && !str_is(folder, ".")) {
+        buffer_printf(text, "%.*s/", STR_ARGS(folder));
         return;
     }
     buffer_add(text, str_base_name(side->inputs.items[0]));

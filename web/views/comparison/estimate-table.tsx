@@ -29,8 +29,11 @@ function Row({ row, title, place }: RowProps) {
         <div class="clipped name" title={row.title}>
           {title}
         </div>
-        <div class="clipped muted small" title={row.detail}>
-          {row.detail}
+        <div class="detail muted small" title={`${row.detail} ${row.path ?? ""}`}>
+          {row.detail}{" "}
+          <span class="clipped">
+            <bdi dir="ltr">{row.path}</bdi>
+          </span>
         </div>
       </th>
       <td class="number">{formatMean(estimate.base, unit)}</td>

@@ -6,6 +6,7 @@ import { formatAmount } from "../../ui/amount";
 export interface EstimateRow {
   readonly title: string;
   readonly detail: string;
+  readonly path?: string;
   readonly estimate: Estimate;
   readonly unit: string;
   /** What the change is given as a share of. */
@@ -21,8 +22,15 @@ const RESOURCES = {
   peak_memory: { title: "Peak memory", unit: "bytes" },
 };
 
+const compact = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 4,
+});
+
 /** Means of counts have more digits than anyone can use. */
 export function formatMean(amount: number, unit: string): string {
+  if (Math.abs(amount) >= 1e6 && unit !== "nanoseconds" && unit !== "bytes")
+    return compact.format(amount);
   return formatAmount(Math.abs(amount) >= 100 ? Math.round(amount) : +amount.toPrecision(3), unit);
 }
 
@@ -53,7 +61,8 @@ export function causeRows(comparison: Comparison): EstimateRow[] {
   const estimates = changes.length > 0 ? changes : untested;
   return comparison.causes.map((cause, i) => ({
     title: cause.function,
-    detail: `${cause.scope}, via ${cause.path}`,
+    detail: `${cause.scope}, via`,
+    path: cause.path,
     estimate: estimates[i],
     unit,
     whole: total.base,

@@ -43,7 +43,7 @@ function describeRun({ report }: ViewProps, system: System, side: number): strin
   const step = formatDuration(slots.endNs[1] - slots.startNs[1]);
   return [
     inputs.length > 1 && `${baseName(inputs[input])}, one of ${inputs.length} runs`,
-    ticksPerSlot > 1 && `each step joins ${step}; the pale band keeps its extremes`,
+    ticksPerSlot > 1 && `each step joins ${step}; paler lines keep its extremes`,
   ]
     .filter(Boolean)
     .join("; ");
