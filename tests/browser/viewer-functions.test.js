@@ -181,5 +181,5 @@ test("the shell has only the views that fit, follows the theme, and helps", asyn
     () => (location.hash = "view=flame&time=9:1&by=x&zoom=.z.&label=a&search=(&metric=%"),
   );
   await shows(page, '[aria-label="Matched"]', " no match");
-  await shows(page, TOTAL, "1 samples");
+  await shows(page, TOTAL, "1 sample");
 });

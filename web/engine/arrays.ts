@@ -10,13 +10,28 @@ export function firstWhere(low: number, high: number, passes: (index: number) =>
   return low;
 }
 
+// The typed arrays' own `map` and `filter` take several times as long as these loops.
+
+export function mapIds(ids: Uint32Array, change: (id: number) => number): Uint32Array {
+  const changed = new Uint32Array(ids.length);
+  for (let i = 0; i < ids.length; i++) changed[i] = change(ids[i]);
+  return changed;
+}
+
+export function filterIds(ids: Uint32Array, isKept: (id: number) => boolean): Uint32Array {
+  const kept = new Uint32Array(ids.length);
+  let count = 0;
+  for (let i = 0; i < ids.length; i++) if (isKept(ids[i])) kept[count++] = ids[i];
+  return kept.subarray(0, count);
+}
+
 /** Splits items by a key below `keyCount`, and keeps their order. Returns each key's items. */
 export function groupBy(
   items: Uint32Array,
   keyCount: number,
   keyOf: (item: number) => number,
 ): (key: number) => Uint32Array {
-  const keys = items.map(keyOf);
+  const keys = mapIds(items, keyOf);
   const starts = new Uint32Array(keyCount + 1);
   for (let i = 0; i < keys.length; i++) starts[keys[i] + 1]++;
   for (let key = 0; key < keyCount; key++) starts[key + 1] += starts[key];

@@ -2,7 +2,7 @@
 // does not depend on which samples are selected, so that a new selection only needs new sums.
 
 import { EMPTY_STACK, type Metric, NO_NAME, type Profile } from "../data/report";
-import { groupBy, indexes } from "./arrays";
+import { groupBy, indexes, mapIds } from "./arrays";
 import { memo } from "./memo";
 import type { Query, Target } from "./query";
 import { type Rows, selectedRows } from "./select";
@@ -69,12 +69,13 @@ const buildPaths = memo((profile: Profile, spelling: Uint32Array, hide: readonly
     nodeOfStack[EMPTY_STACK] = rootNames
       .filter((name) => !isTargetRoot(profile, hide, name))
       .reduce((node, name) => builder.child(node, keyOfName(name, true), NO_FRAME), ROOT);
-    rowsOfRoot(root).forEach((row) => (leaf[row] = nodeOf(root, samples.stack[row])));
+    const rows = rowsOfRoot(root);
+    for (let i = 0; i < rows.length; i++) leaf[rows[i]] = nodeOf(root, samples.stack[rows[i]]);
   });
 
   const { parent, key, detail: frame } = builder.finish();
   frame[ROOT] = NO_FRAME;
-  return { parent, key, frame, leaf, names, name: key.map(nameOfKey) };
+  return { parent, key, frame, leaf, names, name: mapIds(key, nameOfKey) };
 });
 
 export function pathsOf(query: Query): Paths {

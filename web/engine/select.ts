@@ -1,7 +1,7 @@
 // Decides which samples a query keeps.
 
 import type { Metric, Profile } from "../data/report";
-import { firstWhere } from "./arrays";
+import { filterIds, firstWhere, indexes } from "./arrays";
 import { memo } from "./memo";
 import type { LabelFilter, Query, Target, TimeRange } from "./query";
 import { isTargetRoot, markFrames } from "./targets";
@@ -47,16 +47,14 @@ const filterRows = memo(
   ): Rows => {
     const { count, labelSet } = profile.samples;
     const isKept = keptLabelSets(profile, labels);
-    const all = new Uint32Array(count);
-    let length = 0;
-    for (let row = 0; row < count; row++) {
-      if (metric.values[row] !== 0 && isKept[labelSet[row]]) all[length++] = row;
-    }
-    let rows = all.subarray(0, length);
-    for (const target of focus) rows = rows.filter(holdsAny(profile, [target]));
+    let rows = filterIds(
+      indexes(count),
+      (row) => metric.values[row] !== 0 && isKept[labelSet[row]] === 1,
+    );
+    for (const target of focus) rows = filterIds(rows, holdsAny(profile, [target]));
     if (ignore.length === 0) return rows;
     const isIgnored = holdsAny(profile, ignore);
-    return rows.filter((row) => !isIgnored(row));
+    return filterIds(rows, (row) => !isIgnored(row));
   },
 );
 

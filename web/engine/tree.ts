@@ -85,18 +85,23 @@ export function sumByKey(
   keyCount: number,
   keyOf: (node: number) => number,
 ): { self: Float64Array; total: Float64Array } {
-  const { node, size } = walkOf(parent);
+  const { node, place, size } = walkOf(parent);
   const self = new Float64Array(keyCount);
-  const total = new Float64Array(keyCount);
-  const countedUntil = new Uint32Array(keyCount);
-  for (let at = 1; at < node.length; at++) {
-    const id = node[at];
+  // Only nodes that count are visited in the walk's order, which jumps about in memory.
+  const keyAt = new Int32Array(parent.length).fill(NO_KEY);
+  for (let id = 1; id < parent.length; id++) {
     const key = keyOf(id);
     if (key === NO_KEY) continue;
     self[key] += values.self[id];
-    if (at < countedUntil[key]) continue;
-    total[key] += values.total[id];
-    countedUntil[key] = at + size[id];
+    if (values.total[id] !== 0) keyAt[place[id]] = key;
+  }
+  const total = new Float64Array(keyCount);
+  const countedUntil = new Uint32Array(keyCount);
+  for (let at = 1; at < keyAt.length; at++) {
+    const key = keyAt[at];
+    if (key === NO_KEY || at < countedUntil[key]) continue;
+    total[key] += values.total[node[at]];
+    countedUntil[key] = at + size[node[at]];
   }
   return { self, total };
 }

@@ -1,7 +1,7 @@
 // The reversed flame graph: leaves merge first, and on each function stand its callers. Built whole,
 // it would have a box for each frame of each stack.
 
-import { indexes } from "../engine/arrays";
+import { filterIds, indexes } from "../engine/arrays";
 import { memoEach } from "../engine/memo";
 import { type NamedTree, ROOT, markDescendants } from "../engine/tree";
 import { type Box, type Graph, ROOT_NAME, withoutNegatives } from "./graph";
@@ -56,7 +56,7 @@ export function bottomUp(tree: NamedTree, values: Float64Array): Graph {
     return Array.from(byName.values(), (stacks) => boxOf(stacks, box));
   }
 
-  const all = Array.from(indexes(self.length).filter((node) => self[node] > 0));
+  const all = Array.from(filterIds(indexes(self.length), (node) => self[node] > 0));
   return {
     tree,
     self,

@@ -14,7 +14,16 @@ import { Figures, Tooltip } from "../ui/tooltip";
 import { cellOf } from "./cursor";
 import type { Box } from "./graph";
 import { type Cell, type Layout, findAt, sumBoxes } from "./layout";
-import { type Look, ROW_HEIGHT, drawBox, drawnWidth, paintOf, setBoxFont, titleOf } from "./paint";
+import {
+  type Look,
+  ROW_HEIGHT,
+  drawBox,
+  drawnWidth,
+  hasLabel,
+  paintOf,
+  setBoxFont,
+  titleOf,
+} from "./paint";
 
 interface Props {
   readonly layout: Layout;
@@ -67,7 +76,13 @@ export function BoxLayer(props: Props) {
       const { first, end } = visibleRows(viewport, ROW_HEIGHT, layout.length);
       for (let depth = first; depth < end; depth++) {
         for (const cell of layout[depth]) {
-          drawBox(context, cell, topOf(depth), paintOf(look, cell), titleOf(cell));
+          drawBox(
+            context,
+            cell,
+            topOf(depth),
+            paintOf(look, cell),
+            hasLabel(cell) ? titleOf(cell) : "",
+          );
         }
       }
       markMatchesBeyond(context, look, layout[end] ?? [], isUpward ? 0 : height - MARK_HEIGHT);

@@ -36,7 +36,10 @@ export interface Graph {
 
 /** A box can't have a negative width, so such stacks are left out, as `scorch flame` does. */
 export function withoutNegatives(self: Float64Array): Float64Array {
-  return self.some((value) => value < 0) ? self.map((value) => Math.max(0, value)) : self;
+  for (let node = 0; node < self.length; node++) {
+    if (self[node] < 0) return self.map((value) => Math.max(0, value));
+  }
+  return self;
 }
 
 /** From the root up to the box itself. */

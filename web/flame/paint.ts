@@ -3,6 +3,7 @@
 import { mix } from "../design/colour";
 import type { Palette } from "../design/theme";
 import { memoEach } from "../engine/memo";
+import { formatNumber } from "../ui/amount";
 import { type Context, fillSharp, fitText } from "../ui/canvas";
 import type { Box } from "./graph";
 import type { Cell } from "./layout";
@@ -52,9 +53,11 @@ export function paintOf({ palette, fillOf, zoomed, matches }: Look, { box, narro
 
 export function titleOf({ box, narrow }: Cell): string {
   if (!narrow) return box.name;
-  return narrow.length === 1
-    ? "1 narrow box"
-    : `${narrow.length.toLocaleString("en-US")} narrow boxes`;
+  return narrow.length === 1 ? "1 narrow box" : `${formatNumber(narrow.length)} narrow boxes`;
+}
+
+export function hasLabel({ width }: Cell): boolean {
+  return width >= NARROWEST_WITH_LABEL;
 }
 
 /** Leaves a gap to the next box, if there is room. */

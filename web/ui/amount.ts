@@ -58,7 +58,8 @@ export function formatDuration(ns: number): string {
 /** For use outside a table, where a count needs its noun: "1,234 samples". */
 export function formatValue(number: number, metric: Pick<Metric, "name" | "unit">): string {
   const amount = formatAmount(number, metric.unit);
-  return metric.unit === "count" ? `${amount} ${metric.name}` : amount;
+  if (metric.unit !== "count") return amount;
+  return metric.name === "samples" ? formatCount(number, "sample") : `${amount} ${metric.name}`;
 }
 
 /** "1 thread", "2 threads". */

@@ -8,7 +8,7 @@ import { type TimeScale, xOfTime } from "../../ui/time-axis";
 import { type Spans, spansWithin } from "./spans";
 
 /** More can't change a pixel by much, so that only every so-manyth is looked at. */
-const MOST_SPANS = 40_000;
+const MOST_SPANS = 16_000;
 const NARROWEST = 1;
 
 export interface Call {

@@ -2,8 +2,11 @@
 
 import type { Profile } from "../../data/report";
 import { spread } from "../../engine/activity";
+import { filterIds, indexes, mapIds } from "../../engine/arrays";
+import { memoEach } from "../../engine/memo";
+import { lengthOf } from "../../engine/query";
 import { type Context, fillSharp } from "../../ui/canvas";
-import { type TimeScale, xOfTime } from "../../ui/time-axis";
+import type { TimeScale } from "../../ui/time-axis";
 import { type Spans, spansWithin } from "./spans";
 import { STATES, statesOf } from "./states";
 
@@ -12,14 +15,38 @@ const BAR_HEIGHT = 16;
 /** So that one short sample in a long run still shows. */
 const LEAST_HEIGHT = 3;
 
+/** Joins neighbours in the same state, so that a busy thread is a few stretches to draw. */
+function joinSpans(profile: Profile, spans: Spans): Spans {
+  const states = statesOf(profile);
+  const { rows, start, end } = spans;
+  const startsStretch = (i: number) =>
+    i === 0 || start[i] !== end[i - 1] || states[rows[i]] !== states[rows[i - 1]];
+  const firsts = filterIds(indexes(rows.length), startsStretch);
+  return {
+    rows: mapIds(firsts, (i) => rows[i]),
+    start: Float64Array.from(firsts, (i) => start[i]),
+    end: Float64Array.from(firsts, (_, stretch) => end[(firsts[stretch + 1] ?? rows.length) - 1]),
+  };
+}
+
+const stretchesOf = memoEach((profile: Profile) =>
+  memoEach((spans: Spans) => joinSpans(profile, spans)),
+);
+
 /** By state, and then by pixel: from 0 to 1. */
 function occupancyOf(profile: Profile, spans: Spans, scale: TimeScale): Float64Array[] {
   const states = statesOf(profile);
   const bins = STATES.map(() => new Float64Array(Math.ceil(scale.width)));
   const { first, last } = spansWithin(spans, scale);
+  const { from } = scale;
+  const pixelsPerNs = scale.width / lengthOf(scale);
   for (let i = first; i < last; i++) {
-    const [left, right] = [xOfTime(scale, spans.start[i]), xOfTime(scale, spans.end[i])];
-    if (right > left) spread(bins[states[spans.rows[i]]], left, right, right - left);
+    const left = Math.max(0, (spans.start[i] - from) * pixelsPerNs);
+    const right = (spans.end[i] - from) * pixelsPerNs;
+    const shares = bins[states[spans.rows[i]]];
+    const pixel = Math.floor(left);
+    if (right > pixel + 1) spread(shares, left, right, right - left);
+    else shares[pixel] += right - left;
   }
   return bins;
 }
@@ -34,7 +61,7 @@ export function drawLane(
 ): void {
   const bottom = top + (LANE_HEIGHT + BAR_HEIGHT) / 2;
   const filled = new Uint8Array(Math.ceil(scale.width));
-  occupancyOf(profile, spans, scale).forEach((shares, state) => {
+  occupancyOf(profile, stretchesOf(profile)(spans), scale).forEach((shares, state) => {
     context.fillStyle = colours[state];
     const heightAt = (x: number) => {
       if (!(shares[x] > 0)) return 0;

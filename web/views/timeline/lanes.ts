@@ -1,6 +1,7 @@
 // A lane for each value of a label, in an order.
 
 import type { Label, Metric, Profile } from "../../data/report";
+import { filterIds } from "../../engine/arrays";
 import { type Group, groupsOf } from "../../engine/labels";
 import { memo } from "../../engine/memo";
 import type { Query } from "../../engine/query";
@@ -14,10 +15,8 @@ export type LaneOrder = (typeof LANE_ORDERS)[number];
 
 /** Under the metric "wall" every thread weighs as much as it lived, so only running counts. */
 function weightOf({ samples }: Profile, metric: Metric, rows: Rows): number {
-  return sumRows(
-    metric,
-    rows.filter((row) => !samples.isWaiting[row]),
-  );
+  const running = filterIds(rows, (row) => samples.isWaiting[row] === 0);
+  return sumRows(metric, running);
 }
 
 const sortLanes = memo(
