@@ -24,8 +24,8 @@ export function lengthsOf({ samples, metrics }: Profile): Float64Array | null {
 }
 
 /**
- * Steps start at time 0. A sample counts in the step of its time; but a wait, and anything else that
- * is longer than a step, is shared among the steps that it covers.
+ * Steps start at time 0. A sample counts in the step of its time, unless it is long: then it is shared
+ * among the steps that it covers, or they would show how samples happen to fall into them.
  */
 export const activityOf = memo(
   (profile: Profile, metric: Metric, rows: Rows, stepNs: number, stepCount: number): Activity => {
@@ -33,14 +33,15 @@ export const activityOf = memo(
     const lengths = lengthsOf(profile);
     const running = new Float64Array(stepCount);
     const waiting = new Float64Array(stepCount);
+    // In steps. Counts stay whole numbers for as long as they can.
+    const longest = metric.unit === "nanoseconds" ? 0.1 : 1;
     for (let i = 0; i < rows.length; i++) {
       const row = rows[i];
       if (row < firstTimed) continue;
       const bins = isWaiting[row] ? waiting : running;
       const start = timeNs[row] / stepNs;
       const length = Math.max(bucketNs, lengths ? lengths[row] : 0) / stepNs;
-      if (length > (isWaiting[row] ? 1e-6 : 1))
-        spread(bins, start, start + length, metric.values[row]);
+      if (length > longest) spread(bins, start, start + length, metric.values[row]);
       else bins[Math.min(stepCount - 1, Math.floor(start))] += metric.values[row];
     }
     return { running, waiting };

@@ -120,7 +120,14 @@ export const categoriesOf = memo((profile: Profile, by: ColourBy): Categories =>
 export const bestColourBy = memoEach((profile: Profile): ColourBy => {
   const { module, flags } = profile.frames;
   const modules = new Set(module).add(NO_NAME).size - 1;
-  if (modules > 2) return "module";
+  // Whether most samples end in a known module. Waits never do.
+  const weights = frameWeights(profile);
+  const balance = weights.reduce(
+    (sum, weight, frame) => sum + (module[frame] === NO_NAME ? -weight : weight),
+    0,
+  );
+  const hasWaits = waitMarks(profile).length > 0;
+  if (modules > 2 && (balance > 0 || hasWaits)) return "module";
   if (flags.some((bits) => kindOf(bits & ~FrameFlag.inlined))) return "kind";
   const { category } = categoriesOf(profile, "package");
   const unplaced = category.filter((id) => id === OTHER).length;

@@ -3,7 +3,7 @@
 
 import { EMPTY_STACK, type Metric, NO_NAME, type Profile } from "../data/report";
 import { groupBy, indexes, mapIds } from "./arrays";
-import { memo } from "./memo";
+import { memo, memoEach } from "./memo";
 import type { Query, Target } from "./query";
 import { type Rows, selectedRows } from "./select";
 import { isTargetRoot, markFrames } from "./targets";
@@ -16,7 +16,7 @@ export const NO_FRAME = 0xffffffff;
 export interface Paths extends NamedTree {
   /** By node: its name, doubled, plus 1 for a root. This keeps a thread apart from a function. */
   readonly key: Uint32Array;
-  /** By node: the first of the frames that it merges. */
+  /** By node: of the frames that it merges, the one that most samples pass through. */
   readonly frame: Uint32Array;
   /** By sample: where its path ends. */
   readonly leaf: Uint32Array;
@@ -36,9 +36,16 @@ export function spellingOf({ profile, by, names, hide }: Query): Uint32Array {
   return withoutHidden(profile, profile.frames.name[by][names], hide);
 }
 
+/** By stack: how many samples pass through it. */
+const samplesThrough = memoEach(({ stacks, samples }: Profile) => {
+  const counts = new Float64Array(stacks.count);
+  for (let row = 0; row < samples.count; row++) counts[samples.stack[row]]++;
+  return sumSubtrees(stacks.parent, counts);
+});
+
 const buildPaths = memo((profile: Profile, spelling: Uint32Array, hide: readonly Target[]) => {
   const { stacks, samples, labelSets, names } = profile;
-  const builder = new TreeBuilder(stacks.count);
+  const builder = new TreeBuilder(stacks.count, samplesThrough(profile));
   const nodeOfStack = new Uint32Array(stacks.count);
   // Which root each entry of `nodeOfStack` stands on.
   const rootOfStack = new Int32Array(stacks.count).fill(-1);
@@ -50,14 +57,13 @@ const buildPaths = memo((profile: Profile, spelling: Uint32Array, hide: readonly
     let node = nodeOfStack[stack];
     while (count > 0) {
       stack = unknown[--count];
-      const frame = stacks.frame[stack];
-      const name = spelling[frame];
-      if (name !== NO_NAME) node = builder.child(node, keyOfName(name, false), frame);
+      const name = spelling[stacks.frame[stack]];
+      if (name !== NO_NAME) node = builder.child(node, keyOfName(name, false), stack);
       nodeOfStack[stack] = node;
       rootOfStack[stack] = root;
     }
     return node === ROOT
-      ? builder.child(ROOT, keyOfName(profile.emptyStackName, false), NO_FRAME)
+      ? builder.child(ROOT, keyOfName(profile.emptyStackName, false), EMPTY_STACK)
       : node;
   }
 
@@ -68,13 +74,13 @@ const buildPaths = memo((profile: Profile, spelling: Uint32Array, hide: readonly
     rootOfStack[EMPTY_STACK] = root;
     nodeOfStack[EMPTY_STACK] = rootNames
       .filter((name) => !isTargetRoot(profile, hide, name))
-      .reduce((node, name) => builder.child(node, keyOfName(name, true), NO_FRAME), ROOT);
+      .reduce((node, name) => builder.child(node, keyOfName(name, true), EMPTY_STACK), ROOT);
     const rows = rowsOfRoot(root);
     for (let i = 0; i < rows.length; i++) leaf[rows[i]] = nodeOf(root, samples.stack[rows[i]]);
   });
 
-  const { parent, key, detail: frame } = builder.finish();
-  frame[ROOT] = NO_FRAME;
+  const { parent, key, detail } = builder.finish();
+  const frame = mapIds(detail, (stack) => (stack === EMPTY_STACK ? NO_FRAME : stacks.frame[stack]));
   return { parent, key, frame, leaf, names, name: mapIds(key, nameOfKey) };
 });
 

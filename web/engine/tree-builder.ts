@@ -10,7 +10,11 @@ export class TreeBuilder {
   /** Open addressing, at most half full. ROOT marks a free slot. */
   private slots: Uint32Array;
 
-  constructor(expectedCount: number) {
+  /** `weights` is by detail. */
+  constructor(
+    expectedCount: number,
+    private weights: Float64Array,
+  ) {
     const capacity = 2 ** Math.ceil(Math.log2(expectedCount + 16));
     this.parent = new Uint32Array(capacity);
     this.key = new Uint32Array(capacity);
@@ -18,7 +22,7 @@ export class TreeBuilder {
     this.slots = new Uint32Array(2 * capacity);
   }
 
-  /** Finds or adds a child. It keeps the `detail` with which it was first met. */
+  /** Finds or adds a child. It keeps the heaviest `detail` with which it was met. */
   child(parent: number, key: number, detail: number): number {
     if (this.count === this.parent.length) this.grow();
     const slot = this.slotOf(parent, key);
@@ -28,7 +32,9 @@ export class TreeBuilder {
       this.detail[this.count] = detail;
       this.slots[slot] = this.count++;
     }
-    return this.slots[slot];
+    const node = this.slots[slot];
+    if (this.weights[detail] > this.weights[this.detail[node]]) this.detail[node] = detail;
+    return node;
   }
 
   finish(): { parent: Uint32Array; key: Uint32Array; detail: Uint32Array } {

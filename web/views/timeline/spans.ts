@@ -14,19 +14,19 @@ export interface Spans {
   readonly end: Float64Array;
 }
 
-const GAPS_FOR_GUESS = 1000;
+const GAPS_FOR_GUESS = 10_000;
 
-/** For a profile that doesn't say how long a sample is: the usual time from one to the next. */
-function guessLength({ samples }: Profile, rows: Rows): number {
+/** The sampling period, judged by how soon like samples follow each other while a thread is busy. */
+const guessPeriod = memoEach(({ samples, labelSets }: Profile): number => {
+  const lastTime = new Float64Array(labelSets.count).fill(NaN);
   const gaps = [];
-  const stride = Math.ceil(rows.length / GAPS_FOR_GUESS);
-  for (let i = 1; i < rows.length; i += stride) {
-    const gap = samples.timeNs[rows[i]] - samples.timeNs[rows[i - 1]];
+  for (let row = samples.firstTimed; row < samples.count && gaps.length < GAPS_FOR_GUESS; row++) {
+    const gap = samples.timeNs[row] - lastTime[samples.labelSet[row]];
     if (gap > 0) gaps.push(gap);
+    lastTime[samples.labelSet[row]] = samples.timeNs[row];
   }
-  gaps.sort((a, b) => a - b);
-  return Math.min(gaps[gaps.length >> 1] ?? Infinity, samples.endNs / 1000);
-}
+  return gaps.sort((a, b) => a - b).at(gaps.length / 4) ?? samples.endNs / 1000;
+});
 
 /** Samples come a little late, and none comes in the first period after a wait. Both leave gaps. */
 function closeGaps(
@@ -47,7 +47,7 @@ function computeSpans(profile: Profile, allRows: Rows): Spans {
   const { timeNs, firstTimed, bucketNs } = profile.samples;
   const rows = allRows.subarray(firstWhere(0, allRows.length, (i) => allRows[i] >= firstTimed));
   const lengths = lengthsOf(profile);
-  const guess = bucketNs || guessLength(profile, rows);
+  const guess = bucketNs || guessPeriod(profile);
   const lengthOfRow = (row: number) => (lengths && lengths[row] > 0 ? lengths[row] : guess);
   const spans = { rows, start: new Float64Array(rows.length), end: new Float64Array(rows.length) };
 

@@ -33,8 +33,10 @@ export const statesOf = memoEach(({ samples, labelSets }: Profile): Uint8Array =
 
 export const statesFound = memoEach((profile: Profile) => [...new Set(statesOf(profile))].sort());
 
-/** By state. Waiting is paler than running, whatever its hue. */
-export const stateColours = memo(({ running, waiting, fills, page }: Palette): string[] => {
-  const [, blue, yellow, green, pink] = fills.map((fill) => mix(fill, page, 0.3));
+/** By state. Waiting is much fainter than running, so that telling them apart needs no hue. */
+export const stateColours = memo(({ running, waiting, fills, page, theme }: Palette): string[] => {
+  const [, blue, yellow, green, pink] = fills.map((fill) =>
+    mix(fill, page, theme === "dark" ? 0.62 : 0.35),
+  );
   return [running, yellow, blue, green, pink, waiting];
 });
