@@ -31,7 +31,10 @@ export default [
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["web/bundle.js"], languageOptions: { globals: globals.node } },
-  { files: ["tests/**", "bench/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ["tests/**", "bench/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
   {
     files: ["web/**/*.{ts,tsx}"],
     processor: withoutTypes,
