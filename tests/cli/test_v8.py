@@ -168,9 +168,9 @@ def test_heap_sizes_come_from_the_tree(fold, scorch):
 
 
 def test_a_deep_tree_needs_no_recursion(scorch):
-    opening = '{"selfSize":1,"callFrame":{"functionName":"f"},"children":['
-    text = '{"head":' + opening * 30_000 + "]}" * 30_000 + "}"
-    assert scorch.json("top", stdin=text)["total"] == 30_000
+    opening = '{"selfSize":0,"callFrame":{"functionName":"f"},"children":['
+    text = '{"head":' + opening * 30_000 + '{"selfSize":7}' + "]}" * 30_000 + "}"
+    assert scorch("fold", stdin=text).stacks == {"f;" * 30_000 + "(anonymous)": 7}
     assert "--max-nesting raises it" in scorch.error("top", "--max-nesting=100", stdin=text)
 
 
