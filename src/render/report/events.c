@@ -149,7 +149,7 @@ void report_events_make(struct report_events *events, struct report_code *code, 
     for (size_t at = 0; at < rows.len; at++) {
         uint32_t row = rows.items[at];
         size_t sample =
-            bucket_ns && at >= untimed ? untimed + sum_of_place.items[at - untimed] : at;
+            sum_of_place.len && at >= untimed ? untimed + sum_of_place.items[at - untimed] : at;
         events->sample_of_row.items[row] = (uint32_t)sample;
         if (sample < events->stacks.len)
             continue;
