@@ -15,6 +15,7 @@
 
 #define NEVER INT64_MAX
 #define SAVE_INTERVAL_NS SECOND_NS
+#define SAVE_LAG_NS (50 * MILLISECOND_NS) // so that a save holds the tick of its own second
 #define DEFAULT_TICK_NS SECOND_NS
 #define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
 #define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
@@ -147,7 +148,7 @@ static struct error *begin_recording(struct recorder *recorder)
         stack_source_start(recorder->stacks);
     else if (!request->program && recorder->pids.len)
         recorder->alarms_ns[ALARM_CHECK] = run->samples.start_ns;
-    recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS;
+    recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS + SAVE_LAG_NS;
     recorder->is_recording = true;
     return NULL;
 }
@@ -174,6 +175,17 @@ static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary
     }
 }
 
+static struct error *finish_stacks(void *untyped)
+{
+    struct recorder *recorder = untyped;
+    int64_t end_ns = recorder->run.samples.start_ns + recorder->outcome->duration_ns;
+    TRY(stack_source_finish(recorder->stacks, end_ns, recorder->warnings));
+    struct stack_summary summary = stack_source_summary(recorder->stacks);
+    recorder->outcome->samples = summary.samples;
+    warn_of_gaps(recorder, summary);
+    return NULL;
+}
+
 static struct error *write_ending(struct recorder *recorder)
 {
     struct run *run = &recorder->run;
@@ -189,14 +201,12 @@ static struct error *write_ending(struct recorder *recorder)
 
     ticker_stop(&recorder->ticker);
     warnings_move(recorder->warnings, NULL, &recorder->scheduler.warnings);
+    if (recorder->stacks)
+        TRY(scheduler_time(&recorder->scheduler, "stacks", PHASE_WRITE, finish_stacks, recorder));
+    TRY(add_to_file(recorder));
+    // The last tick holds the cost of that save, and so has to follow it.
+    scheduler_close_tick(&recorder->scheduler);
     outcome->ticks = run->system.tick_count;
-    if (recorder->stacks) {
-        TRY(stack_source_finish(recorder->stacks, run->samples.start_ns + outcome->duration_ns,
-                                recorder->warnings));
-        struct stack_summary summary = stack_source_summary(recorder->stacks);
-        outcome->samples = summary.samples;
-        warn_of_gaps(recorder, summary);
-    }
     if (!recorder->request->path)
         return NULL;
     TRY(recording_file_take(&recorder->file, run));

@@ -144,7 +144,7 @@ static void put_own_cost(struct scheduler *scheduler, uint64_t missed)
 }
 
 // All read before any writes, so that their readings are as near to one moment as can be.
-int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed)
+int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed)
 {
     int64_t last_ns = scheduler->last_tick_ns;
     int64_t elapsed_ns = last_ns ? MAX(scheduler->schedule.clock() - last_ns, 1) : 0;
@@ -158,8 +158,16 @@ int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed)
         if (!job->is_over)
             write_job(job);
     put_own_cost(scheduler, missed);
+    scheduler->has_open_tick = true;
+    return scheduler->last_tick_ns;
+}
+
+void scheduler_close_tick(struct scheduler *scheduler)
+{
+    if (!scheduler->has_open_tick)
+        return;
+    scheduler->has_open_tick = false;
     pthread_mutex_lock(&scheduler->lock);
     system_end_tick(scheduler->system, scheduler->last_tick_ns);
     pthread_mutex_unlock(&scheduler->lock);
-    return scheduler->last_tick_ns;
 }

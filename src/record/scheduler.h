@@ -24,6 +24,7 @@ struct scheduler {
     VEC(struct job) jobs;
     struct sheet own_sheet;
     int64_t last_tick_ns;
+    bool has_open_tick;
 };
 
 // Borrows `system`, and what `host` points to.
@@ -31,11 +32,15 @@ void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const
                     struct system *system);
 void scheduler_deinit(struct scheduler *scheduler);
 
-// Sets the collectors up, and runs those that run once. This and the ticks belong to one thread.
+// Sets the collectors up, and runs those that run once. This and opening ticks belong to one
+// thread.
 void scheduler_prepare(struct scheduler *scheduler);
 
 // Returns the time of the tick. `missed` is how many were due since the last, and not taken.
-int64_t scheduler_tick(struct scheduler *scheduler, uint64_t missed);
+int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed);
+
+// Adds the open tick, if there is one, to the run. Until then, what is timed counts as its cost.
+void scheduler_close_tick(struct scheduler *scheduler);
 
 // Calls `work`, and counts its CPU time and any failure under `name`. Any thread may, without the
 // lock.

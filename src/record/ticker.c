@@ -32,21 +32,33 @@ static void await(sem_t *semaphore)
 }
 
 // Ticks are due at whole intervals from the start, however long each takes.
+static int64_t next_due_ns(const struct ticker *ticker, int64_t end_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    int64_t left_ns = ticker->interval_ns - (now_ns - ticker->start_ns) % ticker->interval_ns;
+    return now_ns + MIN(left_ns, end_ns - now_ns);
+}
+
+// A tick stays open for as long as it may turn out to be the last.
 static void keep_ticking(struct ticker *ticker)
 {
     int64_t start_ns = ticker->start_ns, interval_ns = ticker->interval_ns;
-    int64_t end_ns = MIN(ticker->duration_ns ?: INT64_MAX, INT64_MAX - start_ns);
-    int64_t last_ns = 0, last_number = 0; // these times are from the start
-    for (bool is_last = false; !is_last;) {
-        int64_t due_ns = ((clock_now_ns() - start_ns) / interval_ns + 1) * interval_ns;
-        is_last = !wait_until(ticker, start_ns + MIN(due_ns, end_ns));
-        int64_t now_ns = clock_now_ns() - start_ns, number = now_ns / interval_ns;
-        is_last |= now_ns >= end_ns;
-        if (is_last && last_ns && now_ns - last_ns < MIN(SLIVER_NS, interval_ns / 4))
-            return;
+    int64_t end_ns = start_ns + MIN(ticker->duration_ns ?: INT64_MAX, INT64_MAX - start_ns);
+    int64_t sliver_ns = MIN(SLIVER_NS, interval_ns / 4);
+    int64_t due_ns = next_due_ns(ticker, end_ns), last_number = 0;
+    for (;;) {
+        bool is_last = !wait_until(ticker, due_ns) || clock_now_ns() >= end_ns;
+        int64_t number = (clock_now_ns() - start_ns) / interval_ns;
         uint64_t missed = (uint64_t)MAX(number - last_number - 1, 0);
-        last_ns = scheduler_tick(ticker->scheduler, missed) - start_ns;
+        int64_t settled_ns = scheduler_open_tick(ticker->scheduler, missed) + sliver_ns;
+        if (is_last)
+            return;
         last_number = number;
+        due_ns = next_due_ns(ticker, end_ns);
+        is_last = !wait_until(ticker, MIN(settled_ns, due_ns)) || clock_now_ns() >= end_ns;
+        if (is_last && clock_now_ns() < settled_ns)
+            return;
+        scheduler_close_tick(ticker->scheduler);
     }
 }
 
@@ -58,7 +70,8 @@ static void *ticker_run(void *argument)
     await(&ticker->may_begin);
     if (!ticker->is_wanted)
         return NULL;
-    ticker->start_ns = scheduler_tick(ticker->scheduler, 0);
+    ticker->start_ns = scheduler_open_tick(ticker->scheduler, 0);
+    scheduler_close_tick(ticker->scheduler);
     sem_post(&ticker->step_done);
     keep_ticking(ticker);
     return NULL;

@@ -27,5 +27,5 @@ void ticker_await_preparing(struct ticker *ticker);
 // After that: takes the first tick, and returns its time.
 int64_t ticker_begin(struct ticker *ticker);
 
-// Waits for the last tick, if there was a first.
+// Waits for the last tick, if there was a first. It is left open, to take the cost of ending.
 void ticker_stop(struct ticker *ticker);

@@ -97,6 +97,7 @@ def test_a_short_run_has_all_collectors_and_a_tick_at_each_end(user, workshop):
     for phase in ("collect", "write"):
         assert ours.costs["cpu", phase]["calls"] == 2 and ours.costs["sysctl", phase]["calls"] == 1
         assert 0 < ours.costs["cpu", phase]["max_ns"] < ours.costs["cpu", phase]["total_ns"]
+    assert ours.costs["stacks", "write"]["calls"] >= 1 and ours.costs["file", "write"]["calls"] >= 2
     assert ours.total("recorder", "cpu") > 0 and min(ours.values("recorder", "memory")) > 1e6
 
     cpu_time = pytest.approx(facts["cpu-time"] / 1e9, abs=0.005)
@@ -107,6 +108,14 @@ def test_a_short_run_has_all_collectors_and_a_tick_at_each_end(user, workshop):
     if not user.can("hardware_events"):
         assert ours.values("counters", "ipc") == []
         assert "not available" in user.scorch("system").text
+
+
+@pytest.mark.parametrize("ending", [["sleep", "0.1"], ["--duration", "101ms"]])
+def test_the_last_save_is_timed_though_a_tick_came_just_before(scorch, ending):
+    scorch("record", "--collect", "cpu", "--interval", "100ms", *ending)
+    ours = Metrics(scorch)
+    assert ours.find("recorder", "write")["file"][-1] > 0
+    assert ours.costs["cpu", "collect"]["calls"] == len(ours.times) == len(set(ours.times))
 
 
 def test_the_file_holds_no_secret_and_does_not_name_the_machine(scorch, tmp_path):

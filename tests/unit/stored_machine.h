@@ -118,7 +118,8 @@ static inline void collect_from_text(struct str rest, const char *names)
         machine_time_ns += 2 * SECOND_NS;
         if (is_first)
             scheduler_prepare(&scheduler);
-        scheduler_tick(&scheduler, 0);
+        scheduler_open_tick(&scheduler, 0);
+        scheduler_close_tick(&scheduler);
     }
     system_end_filling(&found);
     assert_true(system_is_valid(&found));
