@@ -189,6 +189,16 @@ def test_machines_and_settings_that_differ(between):
     assert "cpus went from '8' to '4' (and 1 more)" in found["findings"][0]["message"]
 
 
+def test_what_the_kernel_sizes_at_each_boot_may_drift(between):
+    def run(threads, tcp):
+        return make_file({}, {"sysctl": {"kernel.threads-max": threads, "net.ipv4.tcp_mem": tcp}})
+
+    base = run("120000", "180000 240000 360000")
+    assert rules(between(base, run("119991", "179994 239992 359988"))) == []
+    for tcp in ("180000 240000 720000", "180000 240000"):
+        assert len(between(base, run("60000", tcp))["differing_settings"]) == 2
+
+
 def test_compare_warns_when_the_machine_differed(scorch, write):
     scorch("convert", write("x.folded", "a 1000\n"), "-o", "x.scorch")
     front = (scorch.cwd / "x.scorch").read_bytes()

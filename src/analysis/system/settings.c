@@ -4,24 +4,44 @@
 
 #include "base/number.h"
 
+// The kernel reserves a little more or less memory at each boot, and sizes much by what is left.
+#define WITH_MEMORY 0.02
+
 // By how much of its value a number may move without anyone having changed it.
 static const struct {
     const char *name;
     double share;
 } drifts[] = {
-    {"memory", 0.02}, // the kernel reserves a little more or less at each boot
+    {"memory", WITH_MEMORY},
+    {"fs.epoll.max_user_watches", WITH_MEMORY},
+    {"fs.file-max", WITH_MEMORY},
+    {"fs.inotify.max_user_watches", WITH_MEMORY},
+    {"kernel.threads-max", WITH_MEMORY},
+    {"net.ipv4.tcp_mem", WITH_MEMORY},
+    {"net.ipv4.udp_mem", WITH_MEMORY},
+    {"vm.admin_reserve_kbytes", WITH_MEMORY},
+    {"vm.min_free_kbytes", WITH_MEMORY},
+    {"vm.user_reserve_kbytes", WITH_MEMORY},
     {"kernel.perf_event_max_sample_rate", 1},
 };
 
+static bool are_numbers_within(struct str before, struct str after, double share)
+{
+    while (before.len || after.len) {
+        double a, b;
+        if (!number_parse_real(str_take_word(&before), &a) ||
+            !number_parse_real(str_take_word(&after), &b) || fabs(b - a) > share * fmax(a, b))
+            return false;
+    }
+    return true;
+}
+
 static bool has_only_drifted(const struct setting_difference *difference)
 {
-    double before, after;
-    if (!number_parse_real(difference->values[SIDE_BASE], &before) ||
-        !number_parse_real(difference->values[SIDE_NEW], &after))
-        return false;
     for (size_t i = 0; i < COUNT_OF(drifts); i++)
         if (str_is(difference->name, drifts[i].name))
-            return fabs(after - before) <= drifts[i].share * fmax(before, after);
+            return are_numbers_within(difference->values[SIDE_BASE], difference->values[SIDE_NEW],
+                                      drifts[i].share);
     return false;
 }
 
