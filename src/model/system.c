@@ -221,10 +221,31 @@ void system_add_tick(struct system *system, struct tick tick)
     system->was_recorded = true;
 }
 
+static void cap_track(struct track *track, float most)
+{
+    track->totals.low = MIN(track->totals.low, most);
+    track->totals.high = MIN(track->totals.high, most);
+    VEC_EACH (point, &track->points) { // a gap is NaN, and stays so
+        point->value = point->value > most ? most : point->value;
+        point->low = point->low > most ? most : point->low;
+        point->high = point->high > most ? most : point->high;
+        point->sample = point->sample > most ? most : point->sample;
+    }
+}
+
 void system_end_filling(struct system *system)
 {
-    if (system->needs.parts & SYSTEM_HISTORY)
-        history_finish(&system->history, system->series.len);
+    if (!(system->needs.parts & SYSTEM_HISTORY))
+        return;
+    history_finish(&system->history, system->series.len);
+    // The kernel counts busy time in steps, and a source is read a moment before its tick, so a
+    // share of the tick's span can seem to be more than all of it.
+    for (uint32_t id = 0; id < system->series.len; id++) {
+        const struct measure *measure = system_measure_of(system, id);
+        if (measure->kind == SERIES_COUNTER &&
+            str_is(system_text(system, measure->unit), UNIT_PERCENT))
+            cap_track(&system->history.tracks.items[id], 100);
+    }
 }
 
 void system_add_setting(struct system *system, struct str collector, struct str name,

@@ -78,7 +78,8 @@ def zigzag(number):
 
 def pack(item):
     if isinstance(item, str):
-        return make_varint(len(item.encode())) + item.encode()
+        data = item.encode(errors="surrogateescape")
+        return make_varint(len(data)) + data
     return make_varint(item)
 
 
@@ -88,7 +89,7 @@ def make_payload(*by_tag):
 
 
 def make_series(keys):
-    """Of keys such as "disk latency nanoseconds sda". A unit that ends in /s makes a counter."""
+    """Of keys such as "disk latency nanoseconds sda". Rates and pressure are counters."""
     words = [(key + " ").split(" ", 3) for key in keys]
     measures = list(dict.fromkeys(tuple(row[:3]) for row in words))
     places = [measures.index(tuple(row[:3])) for row in words]
@@ -96,7 +97,7 @@ def make_series(keys):
         [0, 0, SECOND],
         *zip(*measures),
         ["help"] * len(measures),
-        [COUNTER if unit.endswith("/s") else GAUGE for _, _, unit in measures],
+        [COUNTER if unit.endswith("/s") or of == "pressure" else GAUGE for of, _, unit in measures],
         [0] * len(measures),
         struct.unpack("<Q", struct.pack("<d", 2**-10)) * len(measures),
         [zigzag(place - before) for before, place in zip([0, *places], places)],

@@ -59,6 +59,16 @@ def test_statistics_and_sparklines(scorch, write):
     assert row == ["c", "0.60/s", "0/s", "0/s", "0/s", "60/s", "▁" * 23 + "▇"]
 
 
+def test_no_more_than_all_the_time_is_spent_stalled(scorch, write):
+    def figures(*shares):
+        path = write("x", make_file({"pressure cpu-some percent": list(shares)}))
+        (series,) = scorch.json("system", path)["series"]
+        return series["values"], series["mean"], series["max"]
+
+    assert figures(40, 130, None, 70) == ([40, 100, None, 70], 80, 100)
+    assert figures(99, 104) == ([99, 100], 100, 100)
+
+
 def test_a_long_run_is_thinned_and_says_so(scorch, write):
     path = write("x", make_file({"a b count": [7 if i != 333 else 1007 for i in range(1000)]}))
     result = scorch("system", "--json", "--points", 40, path)
@@ -117,6 +127,8 @@ def test_names_stay_text(scorch, write):
         [str(second * SECOND), "processes", "rss", "'" + name, "bytes", value]
         for second, value in ((1, "1.5"), (3, "2"))
     ]
+    cut = write("x", make_file({"processes rss bytes é\udcc3/7": 1}))
+    assert ",é\ufffd/7," in scorch("system", "--csv", cut).stdout.decode()
 
 
 def test_a_killed_or_damaged_recording_keeps_the_rest(scorch, simulated, write):

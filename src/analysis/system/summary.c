@@ -28,7 +28,7 @@ double series_mean_value(const struct system *system, uint32_t series)
     struct totals totals = track_of(system, series)->totals;
     if (!totals.weight)
         return NAN;
-    return totals.low == totals.high ? totals.low : totals.sum / totals.weight;
+    return fmin(fmax(totals.sum / totals.weight, totals.low), totals.high);
 }
 
 bool series_is_all_zero(const struct system *system, uint32_t series)

@@ -1,6 +1,7 @@
 // System metrics for programs: JSON and CSV.
 #include "analysis/system/summary.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "formats/csv_field.h"
 #include "formats/json_writer.h"
 #include "render/system/finding_text.h"
@@ -156,6 +157,16 @@ void system_write_json(const struct system_listing *listing, struct output *outp
     json_end_object(&json);
 }
 
+// The kernel may cut a process's name in the middle of a character.
+static void add_csv_field(struct buffer *row, struct str text)
+{
+    CLEANUP(buffer_deinit) struct buffer valid = {0};
+    while (text.len)
+        utf8_add(&valid, utf8_take(&text));
+    csv_add_text(row, buffer_str(&valid));
+    buffer_add_char(row, ',');
+}
+
 static void write_csv_rows(const struct run *run, uint32_t id, const char *side_word,
                            struct output *output)
 {
@@ -163,10 +174,8 @@ static void write_csv_rows(const struct run *run, uint32_t id, const char *side_
     struct series_names names = series_names_of(system, id);
     const struct str fields[] = {names.collector, names.name, names.instance, names.unit};
     CLEANUP(buffer_deinit) struct buffer middle = {0};
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        csv_add_text(&middle, fields[i]);
-        buffer_add_char(&middle, ',');
-    }
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        add_csv_field(&middle, fields[i]);
     AUTO_FREE double *values = NEW(double, system->history.slots.len);
     series_values(system, id, values);
     struct buffer *out = &output->buffer;
