@@ -31,7 +31,7 @@ enum { RECORDED, OTHERS, COUNT };
 
 static const struct declaration totals[] = {
     COUNTER("recorded-cpu", UNIT_CORES, GOOD_NEITHER,
-            "CPUs used by the recorded processes and their descendants", 1e-9),
+            "CPUs used by the recorded processes and those that they start", 1e-9),
     COUNTER("other-cpu", UNIT_CORES, GOOD_LOW, "CPUs used by all other processes but the recorder",
             1e-9),
     GAUGE("count", UNIT_COUNT, GOOD_NEITHER, "Processes that exist"),
