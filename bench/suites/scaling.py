@@ -1,0 +1,69 @@
+"""Whether each command's time and memory grow in proportion to its input."""
+
+import random
+from pathlib import Path
+
+from bench.harness import Bench
+from bench.process import Command
+
+USUAL_SAMPLES = 100_000
+FACTOR = 10
+# Sorting, and tables that outgrow the processor's caches, cost somewhat more than in proportion.
+MOST_GROWTH = 1.5 * FACTOR
+
+# "@" stands for the input, and a word that starts with it for a sibling in another format.
+COMMAND_LINES = [
+    "flame @",
+    "flame --flamechart @",
+    "fold @",
+    "top @",
+    "top --callers f1 @",
+    "info @",
+    "annotate ^f1$ @",
+    "sizes @",
+    "calc A-B/2 A=@ B=@",
+    "diff @ @",
+    "compare @ @ @ --vs @ @ @",
+    "report @",
+]
+WRITTEN_FORMATS = ["scorch", "pprof", "speedscope", "firefox"]
+
+
+def run(bench: Bench) -> None:
+    inputs = [
+        write_profile(bench.scratch / f"{samples}.perf.txt", samples)
+        for samples in (USUAL_SAMPLES, USUAL_SAMPLES * FACTOR)
+    ]
+    for line in COMMAND_LINES:
+        judge(bench, line, inputs)
+    for name in WRITTEN_FORMATS:
+        judge(bench, f"convert @ --to {name} -o @.{name}", inputs)
+        judge(bench, f"top @.{name}", inputs)
+    judge(bench, "convert @ --to csv", inputs)
+
+
+def judge(bench: Bench, line: str, inputs: list[Path]) -> None:
+    def command(name: str, path: Path) -> Command:
+        words = (word.replace("@", str(path)) for word in line.split())
+        return bench.scorch(*words, "-j", "1", name=name)
+
+    race = bench.race(line, command("usual", inputs[0]), command("large", inputs[1]))
+    bench.at_most("times the CPU time", race.ratio("cpu", "large", "usual"), MOST_GROWTH)
+    bench.at_most("times the memory", race.ratio("memory", "large", "usual"), MOST_GROWTH)
+
+
+def write_profile(path: Path, samples: int) -> Path:
+    """perf text in which distinct stacks, functions and threads all grow with the samples."""
+    rng = random.Random(1)
+    functions, threads = samples // 50, samples // 10_000
+    stacks = ["\t1000 main (/bin/app)\n  app.c:1\n"]
+    for _ in range(samples // 5):
+        callee = int(functions ** rng.random())
+        frame = f"\t{0x1000 + 16 * callee:x} f{callee} (/bin/app)\n  app.c:{callee}\n"
+        stacks.append(frame + rng.choice(stacks))
+    with path.open("w") as file:
+        for number in range(samples):
+            thread = rng.randrange(threads)
+            file.write(f"worker-{thread} {100 + thread} {number / 1000:.6f}: 1000000 cpu-clock:\n")
+            file.write(rng.choice(stacks) + "\n")
+    return path
