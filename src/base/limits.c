@@ -14,8 +14,7 @@ static const struct {
     [LIMIT_LINE] = {(uint64_t)256 * MIB, "a line or string is longer than", "bytes", "line"},
     [LIMIT_DEPTH] = {1 << 20, "a stack is deeper than", "frames", "depth"},
     [LIMIT_NESTING] = {1 << 16, "values are nested deeper than", "levels", "nesting"},
-    [LIMIT_UNPACKED] = {(uint64_t)256 * MIB, "compressed data unpacks to more than", "bytes",
-                        "unpacked"},
+    [LIMIT_UNPACKED] = {(uint64_t)256 * MIB, "the data unpacks to more than", "bytes", "unpacked"},
 };
 
 uint64_t limits_get(const struct limits *limits, enum limit limit)
@@ -41,7 +40,7 @@ struct error *limits_check_unpacked(const struct limits *limits, uint64_t packed
     if (unpacked / UNPACKED_PER_BYTE <= packed)
         return NULL;
     return error_new(ERROR_BAD_INPUT,
-                     "compressed data unpacks to more than the limit of %d times its size; "
+                     "the data unpacks to more than the limit of %d times its size; "
                      "--max-unpacked SIZE raises it",
                      UNPACKED_PER_BYTE);
 }

@@ -28,6 +28,10 @@ static sigset_t signals_hold(void)
     return before;
 }
 
+// Until the end of the block.
+#define HOLD_SIGNALS() \
+    CLEANUP(signals_release) __attribute__((unused)) const sigset_t before_ = signals_hold()
+
 static void signals_release(const sigset_t *before)
 {
     pthread_sigmask(SIG_SETMASK, before, NULL);
@@ -66,7 +70,7 @@ static bool output_open_replacement(struct output *output)
     output->fd = open(folder, NEW_FILE_FLAGS | O_TMPFILE, NEW_FILE_MODE);
     if (output->fd >= 0)
         return true;
-    CLEANUP(signals_release) const sigset_t before = signals_hold();
+    HOLD_SIGNALS();
     AUTO_FREE char *name = name_temporary(output->target, &output->fd); // NFS and FAT come here
     if (name)
         unlink(name);
@@ -178,7 +182,7 @@ static void output_close(struct output *output)
 
 static void output_replace_target(struct output *output)
 {
-    CLEANUP(signals_release) const sigset_t before = signals_hold();
+    HOLD_SIGNALS();
     AUTO_FREE char *name = name_temporary(output->target, &output->fd);
     if (!name && !(name = output_move_to_copy(output)))
         output->failure = errno;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/json/sniff.h"
 #include "formats/text.h"
+#include "model/expansion.h"
 #include "symbols/resolver.h"
 
 extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
@@ -144,6 +145,15 @@ static struct error *unknown_format_error(struct str head)
                      "succeeded, and that the program ran long enough to be sampled");
 }
 
+static struct error *check_limits(const struct run *run, const struct limits *limits)
+{
+    if (stacks_are_deeper_than(&run->stacks, limits_get(limits, LIMIT_DEPTH)))
+        return limits_error(limits, LIMIT_DEPTH);
+    struct expansion size = run_expansion(run);
+    return error_at("its names and inlined frames",
+                    limits_check_unpacked(limits, size.shared, size.written_out));
+}
+
 static struct error *format_read(struct input *input, const struct format *format,
                                  const struct read_options *options, struct run *run,
                                  struct warnings *warnings)
@@ -160,8 +170,7 @@ static struct error *format_read(struct input *input, const struct format *forma
     run->format = format->name;
     TRY(format->read(input, options, run, warnings));
     run_end_filling(run);
-    if (stacks_are_deeper_than(&run->stacks, limits_get(&input->limits, LIMIT_DEPTH)))
-        return limits_error(&input->limits, LIMIT_DEPTH);
+    TRY(check_limits(run, &input->limits));
     if (format != &format_perf_data) // which has looked in more places
         resolve_stored_run(run, &options->symbols);
     if (input_is_cut_short(input)) {

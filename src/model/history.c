@@ -11,7 +11,7 @@ enum {
 
 static void totals_add(struct totals *totals, double value, double sum, double weight)
 {
-    if (!totals->weight)
+    if (totals->weight == 0)
         totals->low = totals->high = value;
     totals->low = MIN(totals->low, value);
     totals->high = MAX(totals->high, value);
@@ -66,7 +66,7 @@ static struct point close_track(struct history *history, struct track *track)
     }
     rest_until(history, track, history->tick_count, history->elapsed_s);
     struct totals in_slot = track->in_slot;
-    if (!in_slot.weight)
+    if (in_slot.weight == 0)
         return gap;
     double mean = in_slot.low == in_slot.high ? in_slot.low : in_slot.sum / in_slot.weight;
     return (struct point){0, (float)in_slot.low, (float)in_slot.high, track->sample, mean};
@@ -217,7 +217,7 @@ void history_add(struct history *history, uint32_t series, const struct measure 
     } else if (reading.is_present) {
         weight = (double)reading.divisor;
     }
-    count_ticks(history, track, history->tick_count, sum, weight, weight ? sum / weight : NAN);
+    count_ticks(history, track, history->tick_count, sum, weight, weight > 0 ? sum / weight : NAN);
     track->settled_s = history->elapsed_s;
 }
 

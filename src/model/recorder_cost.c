@@ -86,7 +86,7 @@ void system_list_costs(const struct system *system, cost_list *costs)
                 continue;
             struct totals time = totals_of(system, names[phase].time, collector);
             double longest = totals_of(system, names[phase].longest, collector).high;
-            if (time.weight)
+            if (time.weight > 0)
                 VEC_PUSH(costs, {collector, names[phase].time, whole(time.weight),
                                  whole(totals_of(system, names[phase].failures, collector).sum),
                                  whole(time.sum), whole(MAX(time.high, longest))});

@@ -87,7 +87,7 @@ uint32_t system_series(struct system *system, const char *collector, struct str 
     if (measure == NO_ID) {
         wanted.unit = intern_add(strings, str_of(spec->unit));
         wanted.help = intern_add(strings, str_of(spec->help ? spec->help : ""));
-        wanted.scale = spec->scale ? spec->scale : 1;
+        wanted.scale = spec->scale != 0 ? spec->scale : 1;
         measure = system_add_measure(system, wanted);
     }
     uint32_t id = system_add_series(system, measure, intern_add(strings, instance));

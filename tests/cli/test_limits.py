@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from pprof_peers import encode
+
 
 def zstd(data):
     return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
@@ -42,6 +44,21 @@ def test_a_bomb_in_layers_is_measured_against_the_file(scorch, write):
     comments = zstd((b"#" * 1023 + b"\n") * 2**14)
     path = write("bomb", zstd(zstd(b"main 1\n" * 10_000) + comments * 10_000))
     assert "the limit of 256 times its size; --max-unpacked" in scorch.error("top", path)
+
+
+@pytest.mark.parametrize(
+    "name, lines, locations, depth",
+    [("n" * 100_000, 1, 5_000, 1), ("f", 10_000, 1, 5_000)],
+    ids=["a long name", "many inlined frames"],
+)
+def test_what_a_small_file_uses_over_and_over(scorch, write, name, lines, locations, depth):
+    text = "sample_type { type: 'samples' unit: 'count' }"
+    text += f"function {{ id: 1 name: '{name}' }}"
+    for id in range(1, locations + 1):
+        text += f"location {{ id: {id} {f'line {{ function_id: 1 line: {id} }}' * lines} }}"
+        text += f"sample {{ location_id: {[id] * depth} value: 1 }}"
+    message = scorch.error("top", "--by", "line", write("small.pprof", encode(text)))
+    assert "names and inlined frames" in message and "--max-unpacked" in message
 
 
 def test_a_limit_must_be_an_amount(scorch):

@@ -41,7 +41,7 @@ struct series_names series_pair_names(const struct system *const sides[SIDE_COUN
 static double use_of(const struct system *system, uint32_t series)
 {
     struct totals totals = system->history.tracks.items[series].totals;
-    if (system_measure_of(system, series)->kind == SERIES_COUNTER || !totals.weight)
+    if (system_measure_of(system, series)->kind == SERIES_COUNTER || totals.weight == 0)
         return totals.sum;
     return totals.sum / totals.weight;
 }

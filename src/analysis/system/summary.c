@@ -26,7 +26,7 @@ static double seconds_between(const struct system *system, size_t first, size_t 
 double series_mean_value(const struct system *system, uint32_t series)
 {
     struct totals totals = track_of(system, series)->totals;
-    if (!totals.weight)
+    if (totals.weight == 0)
         return NAN;
     return fmin(fmax(totals.sum / totals.weight, totals.low), totals.high);
 }
@@ -60,7 +60,7 @@ struct series_summary series_summarize(const struct system *system, uint32_t ser
 {
     const struct track *track = track_of(system, series);
     struct totals totals = track->totals;
-    if (!totals.weight)
+    if (totals.weight == 0)
         return (struct series_summary){0, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     double mean = series_mean_value(system, series);
     struct series_summary summary = {0,    mean, totals.low, totals.high,
@@ -128,7 +128,7 @@ void series_thin(const struct system *system, uint32_t series, size_t count,
             if (until > end)
                 break;
         }
-        bins[i] = (struct series_bin){low == high || !weight ? low : sum / weight, low, high};
+        bins[i] = (struct series_bin){low == high || weight == 0 ? low : sum / weight, low, high};
     }
 }
 

@@ -1,0 +1,28 @@
+#include "model/expansion.h"
+
+// Up to this many frames a location, stacks can't grow enough to be worth a pass over them.
+enum { FEW_INLINED = 32, NODE_SIZE = sizeof(struct stack_node) };
+
+struct expansion run_expansion(const struct run *run)
+{
+    struct expansion size = {run->code.locations.len + run->stacks.nodes.len};
+    VEC_EACH (text, &run->strings.list)
+        size.shared += text->len;
+
+    size_t most_frames = 0;
+    VEC_EACH (location, &run->code.locations) {
+        struct frame_list frames = run_frames(run, location->frames);
+        most_frames = MAX(most_frames, frames.len);
+        size_t path_len = run_string(run, run->code.modules.items[location->module].path).len;
+        size.written_out += path_len;
+        for (size_t i = 0; i < frames.len; i++)
+            size.written_out += NODE_SIZE + run_string(run, frames.items[i].function).len +
+                                run_string(run, frames.items[i].file).len;
+    }
+    for (size_t id = 1; most_frames > FEW_INLINED && id < run->stacks.nodes.len; id++) {
+        const struct location *location =
+            &run->code.locations.items[run->stacks.nodes.items[id].item];
+        size.written_out += NODE_SIZE * run_frames(run, location->frames).len;
+    }
+    return size;
+}
