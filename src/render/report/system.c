@@ -4,6 +4,7 @@
 #include "analysis/system/pairing.h"
 #include "analysis/system/summary.h"
 #include "render/system/finding_text.h"
+#include "render/system/write.h"
 
 // Of a mean of joined ticks, the page shows three digits. The rest would only take room.
 enum { THINNED_BITS = 11 };
@@ -143,25 +144,6 @@ static void put_points(const struct history *history, const id_list *order,
     json_end_object(&data->json);
 }
 
-static void put_costs(const struct system *system, struct json_writer *json)
-{
-    cost_list costs = {0};
-    system_list_costs(system, &costs);
-    json_begin_array(json, "costs");
-    VEC_EACH (cost, &costs) {
-        json_begin_object(json, NULL);
-        json_put_str(json, "collector", cost->collector);
-        json_put_text(json, "phase", cost->phase);
-        json_put_whole(json, "calls", cost->calls);
-        json_put_whole(json, "failures", cost->failures);
-        json_put_whole(json, "total_ns", cost->total_ns);
-        json_put_whole(json, "max_ns", cost->max_ns);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    VEC_FREE(&costs);
-}
-
 static void put_log(const struct gathering *side, struct json_writer *json)
 {
     json_begin_array(json, "log");
@@ -187,7 +169,7 @@ static void put_runs(const struct system_writer *writer)
         json_put_whole(json, "ticksPerSlot", (int64_t)MAX(history->ticks_per_slot, 1));
         put_slots(side, writer->data);
         put_points(history, &writer->order[at], writer->data);
-        put_costs(&side->system, json);
+        system_put_costs(&side->system, "costs", json);
         put_log(side, json);
         json_end_object(json);
     }

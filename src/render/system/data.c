@@ -60,11 +60,11 @@ static void put_series(struct json_writer *json, const struct system *system, ui
     json_end_object(json);
 }
 
-static void put_costs(struct json_writer *json, const struct system *system)
+void system_put_costs(const struct system *system, const char *key, struct json_writer *json)
 {
     cost_list costs = {0};
     system_list_costs(system, &costs);
-    json_begin_array(json, "recorder");
+    json_begin_array(json, key);
     VEC_EACH (cost, &costs) {
         json_begin_object(json, NULL);
         json_put_str(json, "collector", cost->collector);
@@ -124,7 +124,7 @@ static void put_run(struct json_writer *json, const char *key, const struct syst
     }
     json_end_array(json);
     put_findings(json, &listing->findings[side]);
-    put_costs(json, system);
+    system_put_costs(system, "recorder", json);
     put_settings_and_log(json, run);
     json_end_object(json);
 }

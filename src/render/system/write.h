@@ -4,6 +4,7 @@
 #include "analysis/system/findings.h"
 #include "analysis/system/pairing.h"
 #include "base/output.h"
+#include "formats/json_writer.h"
 #include "model/run.h"
 
 // The runs are borrowed. Each array's second side is NULL or empty for a single run.
@@ -30,3 +31,6 @@ void system_write_text(const struct system_listing *listing, bool has_colour,
                        struct output *output);
 void system_write_json(const struct system_listing *listing, struct output *output);
 void system_write_csv(const struct system_listing *listing, struct output *output);
+
+// What each collector cost, as an array.
+void system_put_costs(const struct system *system, const char *key, struct json_writer *json);
