@@ -250,3 +250,16 @@ struct error *text_add_metric(struct run *run, struct str name, uint32_t *metric
     *metric = run_add_metric(run, name, STR(UNIT_COUNT));
     return NULL;
 }
+
+bool text_parse_address(struct str text, uint64_t *address)
+{
+    return str_starts_with(text, "0x") && number_parse_hex(str_skip(text, 2), address);
+}
+
+const char *text_find_last(struct str text, const char *wanted)
+{
+    for (size_t at = text.len; at--;)
+        if (text.ptr[at] == wanted[0] && str_starts_with(str_skip(text, at), wanted))
+            return text.ptr + at;
+    return NULL;
+}

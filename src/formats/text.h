@@ -77,3 +77,9 @@ uint32_t text_find_metric(const struct run *run, struct str name);
 
 // Adds a count of that name, unless there is one.
 MUST_CHECK struct error *text_add_metric(struct run *run, struct str name, uint32_t *metric);
+
+// "0x" and up to 16 digits.
+bool text_parse_address(struct str text, uint64_t *address);
+
+// The last place of `wanted` in `text`, or NULL.
+const char *text_find_last(struct str text, const char *wanted);

@@ -53,8 +53,8 @@ static void callgrind_reader_deinit(struct callgrind_reader *reader)
 
 static bool parse_number(struct str text, uint64_t *number)
 {
-    if (str_starts_with(text, "0x"))
-        return number_parse_hex(str_skip(text, 2), number);
+    if (text_parse_address(text, number))
+        return true;
     int64_t whole = 0;
     bool is_number = text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, &whole);
     *number = (uint64_t)whole;

@@ -32,13 +32,6 @@ static uint32_t read_text(struct json_reader *json, struct run *run)
     return json_peek(json) == JSON_STRING ? run_intern(run, json_read_string(json)) : 0;
 }
 
-// The line of a frame, or 0.
-static uint32_t read_line(struct json_reader *json)
-{
-    double line = json_peek(json) == JSON_NUMBER ? json_read_real(json) : 0;
-    return line >= 1 && line < UINT32_MAX ? (uint32_t)line : 0;
-}
-
 static struct trace_id id_of_text(struct str text, struct run *run)
 {
     int64_t number;
@@ -85,7 +78,7 @@ static void read_data(struct event *event, struct json_reader *json, struct run 
                 cpu_profile_read_member(&event->profile, json, STR("timeDeltas"), run);
         } else if (str_is(key, "lines") && run->needs.lines && json_peek(json) == JSON_ARRAY) {
             JSON_EACH_ITEM (json)
-                VEC_PUSH(&event->profile.samples.lines, read_line(json));
+                VEC_PUSH(&event->profile.samples.lines, json_read_position(json));
         }
     }
 }
@@ -100,7 +93,7 @@ static void read_args(struct event *event, struct json_reader *json, struct run 
         else if (str_is(key, "filename") || str_is(key, "url") || str_is(key, "detail"))
             event->file = read_text(json, run); // from py-spy, Hermes and Clang
         else if (str_is(key, "line"))
-            event->line = read_line(json);
+            event->line = json_read_position(json);
         else if (str_is(key, "avg ms"))
             event->is_summary = true;
         else if (str_is(key, "data") && json_peek(json) == JSON_OBJECT)

@@ -1,8 +1,7 @@
 #include "formats/firefox/code.h"
 
-#include "base/number.h"
-#include "formats/firefox/firefox.h"
 #include "formats/firefox/location_text.h"
+#include "formats/text.h"
 
 // Since this version, a caller's address lies within its call, and not after it.
 enum { FIRST_NUDGED_VERSION = 38 };
@@ -90,11 +89,6 @@ static uint32_t flags_of_frame(const struct code_reader *reader, uint32_t frame)
     return flags;
 }
 
-static bool parse_address(struct str text, uint64_t *address)
-{
-    return str_starts_with(text, "0x") && number_parse_hex(str_skip(text, 2), address);
-}
-
 static uint32_t module_named(struct run *run, struct str name)
 {
     return run_add_module(run, (struct module){run_intern(run, name)});
@@ -108,7 +102,7 @@ static struct error *add_gecko_frame(struct code_reader *reader, uint32_t place,
     TRY(find_string(reader, place_in(reader, FRAMES, COL_LOCATION, place), &text));
     struct frame frame = {.flags = flags_of_frame(reader, place)};
     uint64_t address;
-    if (parse_address(text, &address)) {
+    if (text_parse_address(text, &address)) {
         address -= role == AS_CALLER && address;
         const struct firefox_lib *lib = libs_find_mapped(reader->libs, address);
         *id = lib_finder_location(reader->finder, lib,
@@ -201,7 +195,7 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     if (has_address)
         location.address = relative - (role == AS_CALLER && relative);
     uint64_t absolute;
-    if (parse_address(name, &absolute)) { // it has no other name until it is symbolicated
+    if (text_parse_address(name, &absolute)) { // it has no other name until it is symbolicated
         *id = lib_finder_location(reader->finder, has_address ? lib : NULL,
                                   has_address ? location.address : absolute, frame.flags);
         return NULL;

@@ -1,6 +1,7 @@
 #include "formats/firefox/location_text.h"
 
 #include "base/number.h"
+#include "formats/text.h"
 
 // Takes `sign` and the digits after it off the end of `text`.
 static bool take_last_number(struct str *text, char sign, uint32_t *number)
@@ -17,17 +18,9 @@ static bool take_last_number(struct str *text, char sign, uint32_t *number)
     return true;
 }
 
-static const char *find_last(struct str text, const char *wanted)
-{
-    for (size_t at = text.len; at--;)
-        if (text.ptr[at] == *wanted && str_starts_with(str_skip(text, at), wanted))
-            return text.ptr + at;
-    return NULL;
-}
-
 static bool parse_native(struct str text, struct location_text *parsed)
 {
-    const char *mark = find_last(text, " (in ");
+    const char *mark = text_find_last(text, " (in ");
     if (!mark)
         return false;
     struct str rest = str_between(mark + strlen(" (in "), str_end(text));
@@ -50,15 +43,15 @@ static bool parse_script(struct str text, struct location_text *parsed)
     struct str shorter = str_drop_last(text, str_ends_with(text, "]"));
     if (shorter.len < text.len && take_last_number(&shorter, '[', &source))
         text = shorter;
-    const char *mark = find_last(text, " (");
+    const char *mark = text_find_last(text, " (");
     if (mark && str_ends_with(text, ")")) {
         parsed->function = str_between(text.ptr, mark);
         text = str_between(mark + strlen(" ("), str_end(text) - 1);
     }
     if (!take_last_number(&text, ':', &parsed->line))
         return false;
-    take_last_number(&text, ':', &parsed->line); // that was the column
-    const char *arrow = find_last(text, " -> "); // scripts that load one another
+    take_last_number(&text, ':', &parsed->line);      // that was the column
+    const char *arrow = text_find_last(text, " -> "); // scripts that load one another
     parsed->file = arrow ? str_between(arrow + strlen(" -> "), str_end(text)) : text;
     return parsed->file.len || parsed->function.len;
 }

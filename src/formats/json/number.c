@@ -286,3 +286,13 @@ void json_read_ints(struct json_reader *json, int_list *list, int64_t if_null)
         count = json_next_ints(json, list->items + list->len, BATCH_SIZE, if_null);
     }
 }
+
+uint32_t json_read_position(struct json_reader *json)
+{
+    if (json_peek(json) != JSON_NUMBER) {
+        json_skip(json);
+        return 0;
+    }
+    double number = json_read_real(json);
+    return number >= 1 && number <= UINT32_MAX ? (uint32_t)number : 0;
+}

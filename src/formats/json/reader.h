@@ -82,6 +82,10 @@ int64_t json_read_int(struct json_reader *json); // 2.0 and 1e3 are whole too
 // It is exact where a double would not be.
 int64_t json_read_scaled(struct json_reader *json, int decimals);
 
+// A line or column, counted from 1. Writers put 0, -1, null or a text where they know none, and
+// all of those give 0.
+uint32_t json_read_position(struct json_reader *json);
+
 // Reads the value if it is null, and says whether it was.
 bool json_take_null(struct json_reader *json);
 

@@ -40,13 +40,6 @@ static uint32_t read_text(struct json_reader *json, struct run *run)
     return json_take_null(json) ? 0 : run_intern(run, json_read_string(json));
 }
 
-// Writers put 0, -1 or a text where they know none.
-static uint32_t read_position(struct json_reader *json)
-{
-    double number = json_peek(json) == JSON_NUMBER ? json_read_real(json) : 0;
-    return number > 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
-}
-
 static uint32_t read_frame(struct json_reader *json, struct run *run)
 {
     struct frame frame = {0};
@@ -56,9 +49,9 @@ static uint32_t read_frame(struct json_reader *json, struct run *run)
         else if (str_is(key, "file"))
             frame.file = read_text(json, run);
         else if (str_is(key, "line"))
-            frame.line = read_position(json);
+            frame.line = json_read_position(json);
         else if (str_is(key, "col"))
-            frame.column = read_position(json);
+            frame.column = json_read_position(json);
     }
     if (str_is(run_string(run, frame.function), "(garbage collector)"))
         frame.flags = FRAME_GC;

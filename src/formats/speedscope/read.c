@@ -66,7 +66,7 @@ static bool take_id(struct str *name, const char *prefix, int64_t *id)
         return false;
     struct str rest = str_skip(*name, strlen(prefix)), word = str_take_until(&rest, ' ');
     uint64_t hex;
-    if (str_starts_with(word, "0x") && number_parse_hex(str_skip(word, 2), &hex))
+    if (text_parse_address(word, &hex))
         *id = (int64_t)hex;
     else if (!number_parse_int(word, id))
         return false;

@@ -54,7 +54,7 @@ static struct text_frame parse_frame(struct str line)
     bool is_address = first.len >= 6 && number_parse_hex(first, &frame.address);
     if (is_address)
         text = str_trim_start(rest);
-    const char *module = is_address && str_ends_with(text, ")") ? find_last(text, " (") : NULL;
+    const char *module = is_address && str_ends_with(text, ")") ? text_find_last(text, " (") : NULL;
     if (module) {
         frame.module = str_between(module + 2, str_end(text) - 1);
         text = str_between(text.ptr, module);
@@ -125,7 +125,7 @@ static struct error *end_entry(struct bpftrace_reader *reader, struct str line, 
 static struct error *read_keys(struct bpftrace_reader *reader, struct str line, struct str text)
 {
     end_stack(reader);
-    const char *end = find_last(text, "]:");
+    const char *end = text_find_last(text, "]:");
     add_keys(reader, end ? str_between(text.ptr, end) : text);
     return end ? end_entry(reader, line, str_trim(str_between(end + 2, str_end(text)))) : NULL;
 }

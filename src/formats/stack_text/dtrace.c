@@ -29,7 +29,7 @@ static bool ends_in_number(struct str text, struct str *before, int64_t *number)
 static bool is_surely_frame(struct str text)
 {
     uint64_t address;
-    return str_find_char(text, '`') || parse_address(text, &address);
+    return str_find_char(text, '`') || text_parse_address(text, &address);
 }
 
 // What dtrace says itself, and the line for a probe that fired: "0  64091  :tick-60s".

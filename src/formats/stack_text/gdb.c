@@ -57,7 +57,7 @@ static bool parse_frame(struct str text, struct text_frame *frame)
     if (str_starts_with(text, "<") && str_ends_with(text, ">")) // "<signal handler called>"
         return true;
     struct str rest = text;
-    if (parse_address(str_take_word(&rest), &frame->address)) {
+    if (text_parse_address(str_take_word(&rest), &frame->address)) {
         text = str_trim_start(rest);
         if (str_is(str_take_word(&rest), "in"))
             text = str_trim_start(rest);
@@ -70,7 +70,7 @@ static bool parse_frame(struct str text, struct text_frame *frame)
     if (!arguments)
         return str_is(text, "()");
     rest = str_between(arguments, str_end(text));
-    const char *source = find_last(rest, ") at "), *library = find_last(rest, ") from ");
+    const char *source = text_find_last(rest, ") at "), *library = text_find_last(rest, ") from ");
     if (source && frame_set_source(frame, str_between(source + strlen(") at "), str_end(rest))))
         return true;
     if (library && !str_ends_with(rest, ")"))

@@ -128,7 +128,7 @@ static void start_thread(struct jstack_reader *reader, struct str name, struct s
     for (struct str word, id; (word = str_take_word(&details)).len;) {
         uint64_t hex; // until JDK 19
         if (find_after(word, "nid=", &id) && !parse_count(id, &reader->tid) &&
-            parse_address(id, &hex))
+            text_parse_address(id, &hex))
             reader->tid = (int64_t)hex;
         set_state(reader, word);
     }

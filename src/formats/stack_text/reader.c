@@ -151,11 +151,6 @@ struct error *stack_reader_finish(struct stack_reader *reader, const struct inpu
     return skipped_lines_report(&reader->lines.skipped, reader->stack_count > 0, warnings);
 }
 
-bool parse_address(struct str text, uint64_t *address)
-{
-    return str_starts_with(text, "0x") && number_parse_hex(str_skip(text, 2), address);
-}
-
 bool parse_count(struct str text, int64_t *count)
 {
     return text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, count);
@@ -164,13 +159,13 @@ bool parse_count(struct str text, int64_t *count)
 void frame_set_symbol(struct text_frame *frame, struct str text)
 {
     frame->flags |= FRAME_SYMBOL;
-    if (parse_address(text, &frame->address))
+    if (text_parse_address(text, &frame->address))
         return;
     const char *plus = str_find_last_char(text, '+');
     struct str offset = plus ? str_between(plus + 1, str_end(text)) : STR("");
     uint64_t hex;
     int64_t decimal;
-    bool has_offset = parse_address(offset, &hex) || parse_count(offset, &decimal);
+    bool has_offset = text_parse_address(offset, &hex) || parse_count(offset, &decimal);
     frame->function = has_offset ? str_between(text.ptr, plus) : text;
 }
 
@@ -191,12 +186,4 @@ bool find_after(struct str text, const char *marker, struct str *after)
     if (at)
         *after = str_between(at + strlen(marker), str_end(text));
     return at != NULL;
-}
-
-const char *find_last(struct str text, const char *wanted)
-{
-    for (size_t at = text.len; at--;)
-        if (text.ptr[at] == wanted[0] && str_starts_with(str_skip(text, at), wanted))
-            return text.ptr + at;
-    return NULL;
 }

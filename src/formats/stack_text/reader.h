@@ -58,9 +58,6 @@ void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64
 MUST_CHECK struct error *stack_reader_finish(struct stack_reader *reader, const struct input *input,
                                              bool in_a_stack, struct warnings *warnings);
 
-// "0x" and up to 16 digits.
-bool parse_address(struct str text, uint64_t *address);
-
 // Decimal digits alone.
 bool parse_count(struct str text, int64_t *count);
 
@@ -72,6 +69,3 @@ bool frame_set_source(struct text_frame *frame, struct str text);
 
 // If `text` has `marker`, sets `after` to what follows the first.
 bool find_after(struct str text, const char *marker, struct str *after);
-
-// The last place of `wanted` in `text`, or NULL.
-const char *find_last(struct str text, const char *wanted);

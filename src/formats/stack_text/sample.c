@@ -55,11 +55,11 @@ static uint32_t labels_of(struct sample_reader *reader, struct str text)
 static struct text_frame parse_frame(struct str text)
 {
     struct text_frame frame = {text, .flags = FRAME_SYMBOL};
-    const char *module = str_find(text, " (in "), *addresses = find_last(text, " [0x");
+    const char *module = str_find(text, " (in "), *addresses = text_find_last(text, " [0x");
     if (addresses) {
         struct str source = str_between(addresses + 2, str_end(text));
         struct str list = str_take_until(&source, ']');
-        parse_address(str_take_until(&list, ','), &frame.address);
+        text_parse_address(str_take_until(&list, ','), &frame.address);
         frame_set_source(&frame, str_trim_start(source));
         text = str_between(text.ptr, addresses);
     }
@@ -112,7 +112,7 @@ static void read_node(struct sample_reader *reader, size_t column, int64_t count
 static void read_title(struct sample_reader *reader, struct str title)
 {
     struct run *run = reader->stacks.run;
-    const char *end = find_last(title, " (pid ");
+    const char *end = text_find_last(title, " (pid ");
     if (!end)
         return;
     run_set_text_fact(run, STR(FACT_COMMAND), str_between(title.ptr, end));
