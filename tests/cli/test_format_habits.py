@@ -7,6 +7,12 @@ import pytest
 
 # The format, and a fixture in it.
 EXAMPLES = [
+    ("folded", "perf-script/default.folded"),
+    ("perf-script", "perf-script/dwarf.txt.gz"),
+    ("scorch", "scorch/v1-perf.scorch"),
+    ("pprof", "pprof/cpu.pb.gz"),
+    ("austin", "austin/cpu.austin.gz"),
+    ("austin-mojo", "austin/cpu.mojo.gz"),
     ("cpuprofile", "v8/shop.cpuprofile.gz"),
     ("heapprofile", "v8/shop.heapprofile.gz"),
     ("chrome-trace", "v8/node.trace.gz"),
