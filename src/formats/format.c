@@ -79,10 +79,12 @@ static bool find_json_format(void *found, struct str path)
     return false;
 }
 
+// The keys of JSON come in any order, so the telling one may follow a large value.
+enum { FARTHEST_LOOK_MIB = 64, FARTHEST_LOOK = FARTHEST_LOOK_MIB << 20 };
+
 struct error *format_detect(struct input *input, const struct format **format)
 {
-    // The keys of JSON come in any order, so the telling one may follow a large value.
-    enum { GROWTH = 4, FARTHEST_LOOK = 64 << 20 };
+    enum { GROWTH = 4 };
     *format = NULL;
     for (size_t size = INPUT_HEAD_SIZE; size <= FARTHEST_LOOK; size *= GROWTH) {
         struct str head;
@@ -154,12 +156,30 @@ static struct error *check_limits(const struct run *run, const struct limits *li
                     limits_check_unpacked(limits, size.shared, size.written_out));
 }
 
+// Fails if format_detect gave up on JSON before its end.
+static struct error *check_seen_whole(struct input *input)
+{
+    struct str head;
+    const struct format *none;
+    TRY(input_head(input, &head));
+    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_WANTS_MORE)
+        return NULL;
+    TRY(stream_peek(input->stream, FARTHEST_LOOK, &head));
+    if (head.len < FARTHEST_LOOK)
+        return NULL;
+    return error_new(ERROR_BAD_INPUT,
+                     "the first %d MiB of this JSON don't show its format; name it with --format",
+                     FARTHEST_LOOK_MIB);
+}
+
 static struct error *format_read(struct input *input, const struct format *format,
                                  const struct read_options *options, struct run *run,
                                  struct warnings *warnings)
 {
     if (!format)
         TRY(format_detect(input, &format));
+    if (!format)
+        TRY(check_seen_whole(input));
     struct str head;
     TRY(input_head(input, &head));
     if (input_is_cut_short(input) && !head.len)

@@ -184,6 +184,26 @@ def test_addresses_are_resolved_only_from_the_same_build(scorch, tmp_path):
         assert fold(scorch, gecko(*stack, libs=[lib])) == {wanted: 1}
 
 
+def test_many_frames_share_long_texts(scorch):
+    """Read once for each frame, these would take many minutes."""
+    long, places = "x" * 2**23, list(range(100_000))
+    zeros = [0] * len(places)
+    native = processed(49, LIB | {"path": long}, stack=places, weight=None, time=None)
+    native["meta"]["categories"] = [{"name": long}]
+    thread = native["threads"][0]
+    thread["stringArray"][1] = thread["stringArray"][4] = long
+    thread["frameTable"] = {"func": [1] * len(places), "category": zeros}
+    thread["stackTable"] = {"prefix": [None] * len(places), "frame": places}
+    script = gecko(long)
+    script["threads"][0] |= {
+        "frameTable": {"location": zeros},
+        "stackTable": thread["stackTable"],
+        "samples": {"stack": places},
+    }
+    for profile in native, script:
+        assert totals(scorch, profile) == {"samples": len(places)}
+
+
 def with_stacks(**columns):
     profile = processed(60)
     profile["shared"]["stackTable"] |= columns

@@ -99,7 +99,7 @@ def test_what_is_refused(scorch):
     methods = {key: (3, 1, 2) for key in range(1, 2000)}
     stacks = {1: (0, [(0, 1, key) for key in methods])}
     swollen = POOLS | {"Symbol": {1: "x" * 20_000}, "Method": methods, "StackTrace": stacks}
-    assert "far longer" in scorch.error("fold", stdin=jfr_file.chunk(swollen, [SAMPLE]))
+    assert "64 times as long" in scorch.error("fold", stdin=jfr_file.chunk(swollen, [SAMPLE]))
 
 
 def test_async_profiler(scorch, fixtures):

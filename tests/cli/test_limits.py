@@ -64,3 +64,14 @@ def test_what_a_small_file_uses_over_and_over(scorch, write, name, lines, locati
 def test_a_limit_must_be_an_amount(scorch):
     for amount in "0", "-1", "K", "1X", "99999999999T":
         assert "not an amount" in scorch.error("top", "--max-line", amount, stdin="a 1\n")
+
+
+def test_how_far_the_format_of_json_is_looked_for(scorch):
+    events = b'"traceEvents": [{"ph": "X", "ts": 0, "dur": 1}]}'
+    trace = b'{"note": "' + b"x" * 2**26 + b'", ' + events
+    assert "the first 64 MiB of this JSON" in scorch.error("top", stdin=trace)
+    assert scorch.json("top", "--format", "chrome-trace", stdin=trace)["total"] == 1000
+    below_long_key = (
+        b'{"' + b"x" * 2**22 + b'": {' + b'"k": 1, ' * 100_000 + b'"k": 1}, ' + events
+    )
+    assert scorch.json("top", stdin=below_long_key)["total"] == 1000

@@ -46,31 +46,28 @@ static uint32_t number_in(const struct code_reader *reader, enum code_table tabl
     return number < NO_ID - 1 ? number : 0;
 }
 
-// A `place` of NO_ID gives the empty text.
-static struct error *find_string(const struct code_reader *reader, uint32_t place, struct str *text)
+// Gives one of the file's strings. A `place` of NO_ID gives the empty one.
+static struct error *find_string(const struct code_reader *reader, uint32_t place, uint32_t *string)
 {
-    *text = STR("");
+    *string = 0;
     if (place == NO_ID)
         return NULL;
     TRY(check_place(place, reader->strings->len, "string"));
-    *text = firefox_text(reader->finder->file, reader->strings->items[place]);
+    *string = reader->strings->items[place];
     return NULL;
 }
 
-// samply names a category after each compiler of V8, SpiderMonkey and JavaScriptCore.
-static bool is_of_jit(struct str name)
+static uint32_t in_run(const struct code_reader *reader, uint32_t string)
 {
-    static const char *const compilers[] = {"Baseline", "Ion", "Maglev", "Turbofan", "Liftoff",
-                                            "DFG",      "FTL", "BBQ",    "OMG"};
-    for (size_t i = 0; i < COUNT_OF(compilers); i++)
-        if (str_starts_with(name, compilers[i]))
-            return !str_ends_with(name, "Interpreter");
-    return str_find(name, "JIT");
+    uint32_t *whole = &reader->meanings[string].whole;
+    if (!*whole)
+        *whole =
+            run_intern(reader->finder->catalog.run, firefox_text(reader->finder->file, string));
+    return *whole;
 }
 
 static uint32_t flags_of_frame(const struct code_reader *reader, uint32_t frame)
 {
-    const struct firefox_file *file = reader->finder->file;
     uint32_t flags = number_in(reader, FRAMES, COL_INLINE_DEPTH, frame) ? FRAME_INLINED : 0;
     if (place_in(reader, FRAMES, COL_IMPLEMENTATION, frame) != NO_ID) // null in the interpreter
         flags |= FRAME_JIT;
@@ -78,50 +75,56 @@ static uint32_t flags_of_frame(const struct code_reader *reader, uint32_t frame)
     if (place >= reader->meta->categories.len)
         return flags;
     const struct listed_category *category = &reader->meta->categories.items[place];
-    struct str name = firefox_text(file, category->name);
-    for (const struct firefox_category *known = firefox_categories; known->name; known++)
-        if (str_is(name, known->name))
-            flags |= known->flags;
     place = place_in(reader, FRAMES, COL_SUBCATEGORY, frame);
-    if (is_of_jit(name) || (place < category->subcategories.len &&
-                            is_of_jit(firefox_text(file, category->subcategories.items[place]))))
-        flags |= FRAME_JIT;
-    return flags;
+    if (place < category->subcategory_flags.len)
+        flags |= category->subcategory_flags.items[place];
+    return flags | category->flags;
 }
 
-static uint32_t module_named(struct run *run, struct str name)
+static const struct string_meaning *as_gecko_location(const struct code_reader *reader,
+                                                      uint32_t string)
 {
-    return run_add_module(run, (struct module){run_intern(run, name)});
+    struct run *run = reader->finder->catalog.run;
+    struct string_meaning *meaning = &reader->meanings[string];
+    if (meaning->is_parsed)
+        return meaning;
+    struct location_text parsed = location_text_parse(firefox_text(reader->finder->file, string));
+    meaning->is_parsed = true;
+    meaning->function = run_intern(run, parsed.function);
+    meaning->file = run_intern(run, parsed.file);
+    meaning->module = run_add_module(run, (struct module){run_intern(run, parsed.library)});
+    meaning->line = parsed.line;
+    return meaning;
 }
 
 static struct error *add_gecko_frame(struct code_reader *reader, uint32_t place,
                                      enum frame_role role, uint32_t *id)
 {
     struct run *run = reader->finder->catalog.run;
-    struct str text;
-    TRY(find_string(reader, place_in(reader, FRAMES, COL_LOCATION, place), &text));
+    uint32_t string;
+    TRY(find_string(reader, place_in(reader, FRAMES, COL_LOCATION, place), &string));
     struct frame frame = {.flags = flags_of_frame(reader, place)};
     uint64_t address;
-    if (text_parse_address(text, &address)) {
+    if (text_parse_address(firefox_text(reader->finder->file, string), &address)) {
         address -= role == AS_CALLER && address;
         const struct firefox_lib *lib = libs_find_mapped(reader->libs, address);
         *id = lib_finder_location(reader->finder, lib,
                                   lib ? address - lib->start + lib->offset : address, frame.flags);
         return NULL;
     }
-    struct location_text parsed = location_text_parse(text);
-    frame.function = run_intern(run, parsed.function);
-    frame.file = run_intern(run, parsed.file);
-    if (parsed.library.len) {
-        frame.flags |= FRAME_SYMBOL | module_path_flags(parsed.library);
-        frame.line = parsed.line;
-    } else if (parsed.file.len) {
-        frame.start_line = parsed.line;
+    const struct string_meaning *parsed = as_gecko_location(reader, string);
+    frame.function = parsed->function;
+    frame.file = parsed->file;
+    if (parsed->module) {
+        frame.flags |= FRAME_SYMBOL | lib_finder_flags(reader->finder, parsed->module);
+        frame.line = parsed->line;
+    } else if (parsed->file) {
+        frame.start_line = parsed->line;
         frame.line = number_in(reader, FRAMES, COL_LINE, place);
         frame.column = number_in(reader, FRAMES, COL_COLUMN, place);
     }
-    *id = run_add_location(run, (struct location){module_named(run, parsed.library),
-                                                  run_add_frames(run, &frame, 1), NO_ADDRESS});
+    *id = run_add_location(
+        run, (struct location){parsed->module, run_add_frames(run, &frame, 1), NO_ADDRESS});
     return NULL;
 }
 
@@ -139,14 +142,14 @@ static struct error *find_source(const struct code_reader *reader, uint32_t plac
     }
     enum code_table table = original == NO_ID ? FRAMES : SOURCE_LOCATIONS;
     uint32_t row = original == NO_ID ? place : original;
-    struct str file;
+    uint32_t file;
     TRY(find_string(reader,
                     source == NO_ID ? place_in(reader, FUNCS, COL_FILE, func)
                                     : data_table_place(reader->sources, COL_FILE, source),
                     &file));
-    frame->file = run_intern(reader->finder->catalog.run, file);
-    frame->line = file.len ? number_in(reader, table, COL_LINE, row) : 0;
-    frame->column = file.len ? number_in(reader, table, COL_COLUMN, row) : 0;
+    frame->file = in_run(reader, file);
+    frame->line = file ? number_in(reader, table, COL_LINE, row) : 0;
+    frame->column = file ? number_in(reader, table, COL_COLUMN, row) : 0;
     return NULL;
 }
 
@@ -168,11 +171,12 @@ static struct error *find_lib(const struct code_reader *reader, uint32_t frame, 
 static struct error *find_module(struct code_reader *reader, const struct firefox_lib *lib,
                                  uint32_t resource, uint32_t *module)
 {
-    struct str name = STR("");
+    uint32_t name = 0;
     if (!lib && place_in(reader, RESOURCES, COL_TYPE, resource) == RESOURCE_LIBRARY)
         TRY(find_string(reader, place_in(reader, RESOURCES, COL_NAME, resource), &name));
-    *module = lib ? lib_finder_module(reader->finder, lib)
-                  : module_named(reader->finder->catalog.run, name);
+    *module =
+        lib ? lib_finder_module(reader->finder, lib)
+            : run_add_module(reader->finder->catalog.run, (struct module){in_run(reader, name)});
     return NULL;
 }
 
@@ -182,7 +186,7 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     struct run *run = reader->finder->catalog.run;
     uint32_t func = place_in(reader, FRAMES, COL_FUNC, place);
     TRY(check_place(func, length_of(reader, FUNCS, COL_NAME), "function"));
-    struct str name;
+    uint32_t name;
     TRY(find_string(reader, place_in(reader, FUNCS, COL_NAME, func), &name));
     uint32_t resource = place_in(reader, FUNCS, COL_RESOURCE, func);
     const struct firefox_lib *lib;
@@ -195,19 +199,18 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     if (has_address)
         location.address = relative - (role == AS_CALLER && relative);
     uint64_t absolute;
-    if (text_parse_address(name, &absolute)) { // it has no other name until it is symbolicated
+    // It has no other name until it is symbolicated.
+    if (text_parse_address(firefox_text(reader->finder->file, name), &absolute)) {
         *id = lib_finder_location(reader->finder, has_address ? lib : NULL,
                                   has_address ? location.address : absolute, frame.flags);
         return NULL;
     }
     TRY(find_module(reader, lib, resource, &location.module));
     TRY(find_source(reader, place, func, &frame));
-    frame.function = run_intern(run, name);
+    frame.function = in_run(reader, name);
     if ((location.module || frame.flags & FRAME_INLINED) &&
         !number_in(reader, FUNCS, COL_IS_JS, func))
-        frame.flags |=
-            FRAME_SYMBOL |
-            module_path_flags(run_string(run, run->code.modules.items[location.module].path));
+        frame.flags |= FRAME_SYMBOL | lib_finder_flags(reader->finder, location.module);
     location.frames = run_add_frames(run, &frame, 1);
     *id = run_add_location(run, location);
     return NULL;

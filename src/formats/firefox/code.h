@@ -5,9 +5,18 @@
 
 enum frame_role { AS_LEAF, AS_CALLER, ROLE_COUNT };
 
-// Set the first six; the rest starts as zeros.
+// What one of a file's strings is in the run. Many frames may share a long one, so it is read only
+// when it is first used. Starts as zeros.
+struct string_meaning {
+    uint32_t whole;
+    bool is_parsed; // as a Gecko location, into the rest
+    uint32_t function, file, module, line;
+};
+
+// Set the first seven; the rest starts as zeros.
 struct code_reader {
     struct lib_finder *finder;
+    struct string_meaning *meanings; // by the file's strings
     const struct firefox_meta *meta;
     const struct data_table *tables; // by enum code_table
     const id_list *strings;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "formats/firefox/firefox.h"
 #include "formats/firefox/markers.h"
 
 enum { OLDEST_GECKO = 3, NEWEST_GECKO = 36, NEWEST_PROCESSED = 70 };
@@ -34,7 +35,7 @@ static void thread_deinit(struct firefox_thread *thread)
 static void process_deinit(struct firefox_process *process)
 {
     VEC_EACH (category, &process->meta.categories)
-        VEC_FREE(&category->subcategories);
+        VEC_FREE(&category->subcategory_flags);
     VEC_FREE(&process->meta.categories);
     code_tables_deinit(&process->shared);
     VEC_EACH (thread, &process->threads)
@@ -98,7 +99,7 @@ static uint64_t read_address(struct json_reader *json)
 
 static struct firefox_lib read_lib(struct firefox_file *file, struct json_reader *json)
 {
-    struct firefox_lib lib = {0};
+    struct firefox_lib lib = {.number = file->lib_count++};
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "start"))
             lib.start = read_address(json);
@@ -199,14 +200,35 @@ static void read_thread(struct firefox_file *file, struct json_reader *json,
         thread_deinit(&thread);
 }
 
-static struct listed_category read_category(struct firefox_file *file, struct json_reader *json)
+// samply names a category after each compiler of V8, SpiderMonkey and JavaScriptCore.
+static bool is_of_jit(struct str name)
+{
+    static const char *const compilers[] = {"Baseline", "Ion", "Maglev", "Turbofan", "Liftoff",
+                                            "DFG",      "FTL", "BBQ",    "OMG"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++)
+        if (str_starts_with(name, compilers[i]))
+            return !str_ends_with(name, "Interpreter");
+    return str_find(name, "JIT");
+}
+
+static uint32_t read_category_name(struct json_reader *json)
+{
+    struct str name = json_peek(json) == JSON_STRING ? json_read_string(json) : STR("");
+    for (const struct firefox_category *known = firefox_categories; known->name; known++)
+        if (str_is(name, known->name))
+            return known->flags;
+    return is_of_jit(name) ? FRAME_JIT : 0;
+}
+
+static struct listed_category read_category(struct json_reader *json)
 {
     struct listed_category category = {0};
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "name"))
-            category.name = read_text(file, json);
+            category.flags = read_category_name(json);
         else if (str_is(key, "subcategories"))
-            read_texts(file, json, &category.subcategories);
+            JSON_EACH_ITEM (json)
+                VEC_PUSH(&category.subcategory_flags, read_category_name(json) & FRAME_JIT);
     }
     return category;
 }
@@ -242,7 +264,7 @@ static void read_meta(struct firefox_file *file, struct json_reader *json,
             read_units(file, json, meta);
         else if (str_is(key, "categories") && json_peek(json) == JSON_ARRAY)
             JSON_EACH_ITEM (json)
-                VEC_PUSH(&meta->categories, read_category(file, json));
+                VEC_PUSH(&meta->categories, read_category(json));
     }
 }
 
@@ -306,7 +328,8 @@ static void read_process(struct firefox_file *file, struct json_reader *json,
                          struct firefox_process *process, unsigned depth)
 {
     if (depth > DEEPEST_PROCESS)
-        json_fail(json, "processes are nested deeper than Firefox ever does");
+        json_fail(json, "processes are nested more than %d deep, which Firefox never does",
+                  DEEPEST_PROCESS);
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "meta")) {
             read_meta(file, json, &process->meta);

@@ -9,6 +9,7 @@
 struct firefox_lib {
     uint64_t start, end, offset; // of its mapping, in Gecko profiles; `start` sorts them
     uint32_t name, path, code_id, breakpad_id;
+    uint32_t number; // among all of the file's
 };
 
 typedef VEC(struct firefox_lib) lib_list;
@@ -31,9 +32,10 @@ struct firefox_thread {
     struct code_tables own;
 };
 
+// What a category says of its frames.
 struct listed_category {
-    uint32_t name;
-    id_list subcategories;
+    uint32_t flags;
+    id_list subcategory_flags;
 };
 
 // Numbers are NaN if unknown.
@@ -57,6 +59,7 @@ struct firefox_file {
     struct intern_table strings; // most are of markers, and don't belong in the run
     struct firefox_process root;
     VEC(struct firefox_process) children;
+    uint32_t lib_count;
 };
 
 // Failure is left in `json`; what it interrupted is dropped.

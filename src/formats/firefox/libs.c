@@ -6,9 +6,11 @@ void lib_finder_deinit(struct lib_finder *finder)
 {
     catalog_deinit(&finder->catalog);
     buffer_deinit(&finder->text);
+    VEC_FREE(&finder->modules);
+    VEC_FREE(&finder->flags);
 }
 
-uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib)
+static uint32_t add_module(struct lib_finder *finder, const struct firefox_lib *lib)
 {
     struct run *run = finder->catalog.run;
     struct str name = firefox_text(finder->file, lib->name);
@@ -22,6 +24,25 @@ uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *
     struct module module = {run_intern(run, path)};
     module.build_id = run_intern(run, buffer_str(&finder->text));
     return run_add_module(run, module);
+}
+
+uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib)
+{
+    VEC_RESIZE(&finder->modules, finder->file->lib_count, 0xff);
+    uint32_t *module = &finder->modules.items[lib->number];
+    if (*module == NO_ID)
+        *module = add_module(finder, lib);
+    return *module;
+}
+
+uint32_t lib_finder_flags(struct lib_finder *finder, uint32_t module)
+{
+    const struct run *run = finder->catalog.run;
+    VEC_RESIZE(&finder->flags, run->code.modules.len, 0xff);
+    uint32_t *flags = &finder->flags.items[module];
+    if (*flags == NO_ID)
+        *flags = module_path_flags(run_string(run, run->code.modules.items[module].path));
+    return *flags;
 }
 
 // Breakpad's id is the build id's first 16 bytes, padded with zeros and printed as a GUID is: with
@@ -62,7 +83,7 @@ uint32_t lib_finder_location(struct lib_finder *finder, const struct firefox_lib
 {
     struct run *run = finder->catalog.run;
     uint32_t module = lib ? lib_finder_module(finder, lib) : 0;
-    flags |= module_path_flags(run_string(run, run->code.modules.items[module].path));
+    flags |= lib_finder_flags(finder, module);
     uint64_t offset;
     if (module && find_offset(finder, lib, module, address, &offset))
         return run_add_address(run, module, offset);

@@ -10,11 +10,15 @@ struct lib_finder {
     const struct firefox_file *file;
     struct catalog catalog;
     struct buffer text;
+    id_list modules, flags; // by library and by module; NO_ID until first used
 };
 
 void lib_finder_deinit(struct lib_finder *finder);
 
 uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib);
+
+// As module_path_flags, without reading the path each time.
+uint32_t lib_finder_flags(struct lib_finder *finder, uint32_t module);
 
 // A location that is yet to be named. Only its binary tells where in the file the address lies, so
 // without that it stays unnamed for good, with `flags`.

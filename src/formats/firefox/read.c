@@ -33,6 +33,7 @@ struct firefox_reader {
     struct run *run;
     struct firefox_file file;
     struct lib_finder finder;
+    struct string_meaning *meanings;
     uint32_t metrics[KIND_COUNT]; // NO_ID until first used
     enum kind cpu_kind;
     int64_t cpu_scale; // 0 if the file gives CPU use in no known unit
@@ -43,6 +44,7 @@ struct firefox_reader {
 static void firefox_reader_deinit(struct firefox_reader *reader)
 {
     lib_finder_deinit(&reader->finder);
+    free(reader->meanings);
     firefox_file_deinit(&reader->file);
     VEC_FREE(&reader->times_ns);
 }
@@ -192,6 +194,7 @@ static struct error *add_thread(struct firefox_reader *reader,
     const struct code_tables *own = &thread->own;
     CLEANUP(code_reader_deinit)
     struct code_reader code = {&reader->finder,
+                               reader->meanings,
                                shared->meta,
                                own->tables,
                                own->strings.len ? &own->strings : shared->strings,
@@ -222,8 +225,9 @@ static struct error *add_process(struct firefox_reader *reader, struct firefox_p
     if (isnan(process->meta.processed_version)) // whose libraries go by their place
         VEC_SORT_BY_KEY(&tables->libs);
     CLEANUP(code_reader_deinit)
-    struct code_reader shared = {&reader->finder,  &process->meta, tables->tables,
-                                 &tables->strings, &tables->libs,  &tables->tables[SOURCES]};
+    struct code_reader shared = {&reader->finder,         reader->meanings, &process->meta,
+                                 tables->tables,          &tables->strings, &tables->libs,
+                                 &tables->tables[SOURCES]};
     VEC_EACH (thread, &process->threads)
         TRY(error_in_thread(&reader->file, thread, add_thread(reader, process, thread, &shared)));
     return NULL;
@@ -284,6 +288,7 @@ static void relate_metrics(struct firefox_reader *reader)
 
 static struct error *add_file(struct firefox_reader *reader)
 {
+    reader->meanings = NEW(struct string_meaning, intern_count(&reader->file.strings));
     take_meta(reader);
     TRY(set_start(reader));
     for (size_t place = 0; place <= reader->file.children.len; place++)

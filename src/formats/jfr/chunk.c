@@ -4,7 +4,6 @@
 
 enum {
     HEADER_SIZE = 68,
-    READS_PER_BYTE = 64,    // sound chunks need about one
     LONGEST_NAME_CHAIN = 3, // a class, its symbol, a pooled string
 };
 
@@ -132,7 +131,7 @@ struct error *jfr_chunk_open(struct jfr_chunk *chunk)
 
 bool jfr_chunk_is_overread(const struct jfr_chunk *chunk)
 {
-    return chunk->bytes_read / READS_PER_BYTE > cursor_left(&chunk->header.events);
+    return chunk->bytes_read / JFR_READS_PER_BYTE > cursor_left(&chunk->header.events);
 }
 
 struct cursor jfr_chunk_at(const struct jfr_chunk *chunk, uint64_t offset)

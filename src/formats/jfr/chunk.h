@@ -46,6 +46,8 @@ struct jfr_chunk {
 MUST_CHECK struct error *jfr_chunk_open(struct jfr_chunk *chunk);
 void jfr_chunk_deinit(struct jfr_chunk *chunk);
 
+enum { JFR_READS_PER_BYTE = 64 }; // sound chunks need a few
+
 // Whether names have taken more reading than those of any sound chunk of its size.
 bool jfr_chunk_is_overread(const struct jfr_chunk *chunk);
 

@@ -270,7 +270,9 @@ static struct error *read_chunk(struct jfr_reader *reader, struct jfr_header *he
     read_circumstances(reader, &chunk);
     read_samples(reader, &chunk);
     if (jfr_chunk_is_overread(&chunk))
-        return error_new(ERROR_BAD_INPUT, "its names are far longer than the chunk itself");
+        return error_new(ERROR_BAD_INPUT,
+                         "its names are more than %d times as long as the chunk itself",
+                         JFR_READS_PER_BYTE);
     return NULL;
 }
 

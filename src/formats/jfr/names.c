@@ -120,6 +120,7 @@ static void make_method(struct jfr_names *names, const struct jfr_record *method
     if (class.len)
         add_arguments(text, text_of(names, method, JFR_DESCRIPTOR));
     meaning->id = run_intern(run, buffer_str(text));
+    chunk->bytes_read += text->len; // a letter of the descriptor has become a word
 
     struct jfr_record owner = jfr_follow(chunk, method, JFR_TYPE);
     struct jfr_record package = jfr_follow(chunk, &owner, JFR_PACKAGE);

@@ -2,6 +2,9 @@
 
 #include "formats/json/window.h"
 
+// No format is told by a longer one, and it would be matched anew with each key below it.
+enum { LONGEST_KEY = 256 };
+
 struct sniffer {
     struct json_reader json;
     struct buffer path;
@@ -29,6 +32,8 @@ static bool find_telling_key(struct sniffer *sniffer)
                 return true;
     } else if (type == JSON_OBJECT) {
         JSON_EACH_KEY (json, key) {
+            if (key.len > LONGEST_KEY)
+                continue;
             path->len = start;
             buffer_add_text(path, json_depth(json) > 1 ? "." : "");
             buffer_add(path, key);
