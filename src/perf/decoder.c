@@ -113,8 +113,8 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
     struct mapping range = {mapping->start, mapping->start + MIN(mapping->size, ~mapping->start),
                             mapping->offset,
                             mapping->is_code ? files_add(&decoder->files, mapping) : NO_ID};
-    space_map(tasks, mapping->is_kernel ? &tasks->kernel : &tasks_get(tasks, mapping->pid)->space,
-              range);
+    address_space_map(
+        tasks, mapping->is_kernel ? &tasks->kernel : &tasks_get(tasks, mapping->pid)->space, range);
 }
 
 uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
@@ -132,7 +132,7 @@ static bool decode_sample(struct decoder *decoder, struct record record)
     struct task *thread = tasks_get(&decoder->tasks, sample.origin.tid);
     struct address_space *space = &tasks_get(&decoder->tasks, sample.origin.pid)->space;
     if (space->has_stale && sample.mode == PERF_RECORD_MISC_USER)
-        space_drop_stale(&decoder->tasks, space);
+        address_space_drop_stale(&decoder->tasks, space);
 
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
     uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
@@ -173,8 +173,8 @@ static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
         // perf makes up a fork for each process that it finds running, and lists its mappings.
         bool is_made_up = record.misc & PERF_RECORD_MISC_FORK_EXEC;
         if (pid == tid && pid != parent_pid)
-            space_inherit(&tasks_get(tasks, pid)->space,
-                          is_made_up ? NULL : &tasks_get(tasks, parent_pid)->space);
+            address_space_inherit(&tasks_get(tasks, pid)->space,
+                                  is_made_up ? NULL : &tasks_get(tasks, parent_pid)->space);
     }
     report_thread(decoder, record, record.type == PERF_RECORD_FORK ? THREAD_STARTED : THREAD_EXITED,
                   (uint32_t[]){pid, tid});
@@ -189,7 +189,7 @@ static bool decode_comm(struct decoder *decoder, struct record record)
         return false;
     decoder_add_thread(decoder, tid, name);
     if (record.misc & PERF_RECORD_MISC_COMM_EXEC)
-        space_exec(&tasks_get(&decoder->tasks, pid)->space);
+        address_space_exec(&tasks_get(&decoder->tasks, pid)->space);
     return true;
 }
 
@@ -222,7 +222,7 @@ static bool decode_kernel_symbol(struct decoder *decoder, struct cursor in)
         return false;
     if (!(flags & KSYMBOL_UNREGISTERED))
         range.file = files_add_kernel(&decoder->files, FILE_KERNEL_FUNCTION, name);
-    space_map(&decoder->tasks, &decoder->tasks.kernel, range);
+    address_space_map(&decoder->tasks, &decoder->tasks.kernel, range);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "symbols/live.h"
 
 struct file_key {
     uint32_t path, build_id;
@@ -104,7 +105,7 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     if (!files->is_live || !str_starts_with(mmap->path, "/"))
         return number;
     uint32_t module = files->list.items[number].module;
-    if (module != NO_ID && catalog_has_binary(files->catalog, module))
+    if (module != NO_ID && catalog_entry(files->catalog, module)->binary)
         return number;
     struct live_file live = {.pid = mmap->pid,
                              .path = mmap->path,

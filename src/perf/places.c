@@ -55,7 +55,7 @@ uint32_t places_add(struct place_table *places, const struct address_space *spac
                     bool is_after_call, bool is_kernel)
 {
     struct file_table *files = places->files;
-    const struct mapping *mapping = space_find(space, address);
+    const struct mapping *mapping = address_space_find(space, address);
     // A recorder need not say where the kernel is.
     struct mapping kernel = {0};
     if (!mapping && is_kernel) {

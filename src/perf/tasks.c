@@ -18,7 +18,7 @@ struct task *tasks_get(struct task_table *tasks, uint32_t tid)
     return task;
 }
 
-void space_inherit(struct address_space *space, const struct address_space *parent)
+void address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
     space->mappings.len = 0;
     space->version = parent ? parent->version : 0;
@@ -41,8 +41,8 @@ static size_t count_ended_by(const struct address_space *space, uint64_t address
     return low;
 }
 
-static void space_splice(struct address_space *space, size_t first, size_t end,
-                         const struct mapping *parts, size_t count)
+static void address_space_splice(struct address_space *space, size_t first, size_t end,
+                                 const struct mapping *parts, size_t count)
 {
     VEC_RESERVE(&space->mappings, count);
     struct mapping *all = space->mappings.items;
@@ -51,7 +51,8 @@ static void space_splice(struct address_space *space, size_t first, size_t end,
     space->mappings.len += count - (end - first);
 }
 
-void space_map(struct task_table *tasks, struct address_space *space, struct mapping mapping)
+void address_space_map(struct task_table *tasks, struct address_space *space,
+                       struct mapping mapping)
 {
     const struct mapping *all = space->mappings.items;
     size_t first = count_ended_by(space, mapping.start), end = first;
@@ -73,17 +74,17 @@ void space_map(struct task_table *tasks, struct address_space *space, struct map
         parts[count].offset += mapping.end - parts[count].start;
         parts[count++].start = mapping.end;
     }
-    space_splice(space, first, end, parts, count);
+    address_space_splice(space, first, end, parts, count);
     space->version = ++tasks->last_version;
 }
 
-void space_exec(struct address_space *space)
+void address_space_exec(struct address_space *space)
 {
     VEC_EACH (mapping, &space->mappings)
         mapping->is_stale = space->has_stale = true;
 }
 
-void space_drop_stale(struct task_table *tasks, struct address_space *space)
+void address_space_drop_stale(struct task_table *tasks, struct address_space *space)
 {
     size_t kept = 0;
     VEC_EACH (mapping, &space->mappings)
@@ -94,7 +95,7 @@ void space_drop_stale(struct task_table *tasks, struct address_space *space)
     space->version = ++tasks->last_version;
 }
 
-const struct mapping *space_find(const struct address_space *space, uint64_t address)
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
     size_t at = count_ended_by(space, address);
     bool is_mapped = at < space->mappings.len && space->mappings.items[at].start <= address;

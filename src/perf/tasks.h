@@ -43,17 +43,18 @@ static inline void task_rename(struct task *task, uint32_t name)
 }
 
 // Gives a new process, whose pid may have been used before, a copy of `parent`, or none for NULL.
-void space_inherit(struct address_space *space, const struct address_space *parent);
+void address_space_inherit(struct address_space *space, const struct address_space *parent);
 
 // Replaces whatever was mapped in the same range. A `file` of NO_ID leaves the range empty.
-void space_map(struct task_table *tasks, struct address_space *space, struct mapping mapping);
+void address_space_map(struct task_table *tasks, struct address_space *space,
+                       struct mapping mapping);
 
 // Samples taken inside exec still show the old program, so its mappings are only marked, and are
 // dropped once the new one runs.
-void space_exec(struct address_space *space);
-void space_drop_stale(struct task_table *tasks, struct address_space *space);
+void address_space_exec(struct address_space *space);
+void address_space_drop_stale(struct task_table *tasks, struct address_space *space);
 
 // Returns NULL if nothing is mapped at `address`.
-const struct mapping *space_find(const struct address_space *space, uint64_t address);
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
 void tasks_deinit(struct task_table *tasks);

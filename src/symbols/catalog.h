@@ -72,19 +72,14 @@ enum module_fault catalog_fault(struct catalog *catalog, uint32_t module);
 // Tells of the binaries that were used though they may have been rebuilt.
 void catalog_warn_of_doubts(const struct catalog *catalog, struct warnings *warnings);
 
-// A file that a running process has mapped.
-struct live_file {
-    uint32_t pid;
-    struct str path;        // as the process sees it
-    struct str build_id;    // if the kernel gave one
-    uint64_t device, inode; // otherwise, as in its record, or 0
-    int64_t mapped_ns;      // by CLOCK_MONOTONIC; 0 if it is mapped now
-    uint64_t start, end;
-};
+// The pointer lasts until a higher module is asked for.
+struct catalog_entry *catalog_entry(struct catalog *catalog, uint32_t module);
 
-// These open a file now, through the process's own root, since by the time that names are wanted
-// the process may be gone and the file rebuilt. The first returns the file's module.
-uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
-void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
+struct str catalog_module_path(const struct catalog *catalog, uint32_t module);
 
-bool catalog_has_binary(struct catalog *catalog, uint32_t module);
+// Takes over `file` as the module's binary. `root` is as for binary_new.
+void catalog_adopt(struct catalog *catalog, uint32_t module, struct elf_file *file,
+                   const char *root);
+
+// Does nothing if the entry has a map, or `path` is NULL or can't be opened.
+void catalog_entry_open_jit_map(struct catalog_entry *entry, const char *path);

@@ -22,13 +22,13 @@ static void mappings_agree_with_a_table_of_every_address(void **state)
         uint64_t start = hash_pair(seed, 0) % SIZE, size = hash_pair(seed, 1) % 20;
         struct mapping mapping = {start, MIN(start + size, (uint64_t)SIZE), seed * 100,
                                   seed % 5 ? seed : NO_ID};
-        space_map(&tasks, space, mapping);
+        address_space_map(&tasks, space, mapping);
         for (uint64_t at = mapping.start; at < mapping.end; at++) {
             expected[at].file = mapping.file;
             expected[at].offset = mapping.offset + at - start;
         }
         for (uint64_t at = 0; at < SIZE; at++) {
-            const struct mapping *found = space_find(space, at);
+            const struct mapping *found = address_space_find(space, at);
             assert_int_equal(found ? found->file : NO_ID, expected[at].file);
             if (found)
                 assert_int_equal(found->offset + at - found->start, expected[at].offset);

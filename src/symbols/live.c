@@ -1,0 +1,217 @@
+#include "symbols/live.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "symbols/lines.h"
+
+static int64_t nanoseconds_of(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+static int64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
+// By the clock that files' times follow.
+static int64_t time_of_mapping(const struct live_file *wanted)
+{
+    int64_t age_ns = wanted->mapped_ns ? now_ns(CLOCK_MONOTONIC) - wanted->mapped_ns : 0;
+    return now_ns(CLOCK_REALTIME) - age_ns;
+}
+
+// A time that is yet to come is from another machine's clock, and says nothing.
+static bool is_since_mapping(struct timespec time, const struct live_file *wanted)
+{
+    int64_t time_ns = nanoseconds_of(time);
+    return time_ns > time_of_mapping(wanted) && time_ns <= now_ns(CLOCK_REALTIME);
+}
+
+// How a file was reached, which decides what shows that it is the one that was mapped.
+enum route { BY_OWN_ROOT, BY_OUR_ROOT, BY_MAPPING, BY_PROGRAM, ROUTE_COUNT };
+
+// An inode's number is not enough: `cp` keeps it, and a new file often gets that of a deleted one.
+static bool is_mapped_inode(const struct stat *status, const struct live_file *wanted,
+                            enum route route)
+{
+    // Deleting or renaming a file changes its ctime, but not what a process holds.
+    if (is_since_mapping(route >= BY_MAPPING ? status->st_mtim : status->st_ctim, wanted))
+        return false;
+    if (!wanted->inode)
+        return route != BY_PROGRAM;
+    // On overlayfs and btrfs, stat and the kernel's record may disagree about both numbers.
+    uint64_t device = major(status->st_dev) | (uint64_t)minor(status->st_dev) << 32;
+    return wanted->inode == status->st_ino || (route == BY_OWN_ROOT && device != wanted->device);
+}
+
+static struct elf_file *open_live_file(const struct live_file *wanted, const char *root)
+{
+    AUTO_FREE char *inside = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
+    // These two reach a file that was deleted; the first needs privilege.
+    AUTO_FREE char *mapped = memory_printf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+                                           wanted->pid, wanted->start, wanted->end);
+    AUTO_FREE char *program = memory_printf("/proc/%" PRIu32 "/exe", wanted->pid);
+    const char *paths[ROUTE_COUNT] = {inside, inside + strlen(root), mapped, program};
+    for (enum route route = 0; route < ROUTE_COUNT; route++) {
+        struct elf_file *file = elf_file_open(paths[route]);
+        if (file &&
+            (wanted->build_id.len ? build_id_matches(wanted->build_id, buffer_str(&file->build_id))
+                                  : is_mapped_inode(&file->status, wanted, route)))
+            return file;
+        elf_file_free(file);
+    }
+    return NULL;
+}
+
+// `cp` over a mapped file would take its pages away. Package managers rename instead.
+static struct elf_file *keep_safe(struct elf_file *file, struct str path)
+{
+    enum { LARGEST_COPY = 64 << 20 };
+    if (file->size > LARGEST_COPY || str_starts_with(path, "/usr/") ||
+        str_starts_with(path, "/lib"))
+        return file;
+    struct elf_file *copy = elf_file_copy((struct str){file->image, file->size});
+    if (!copy)
+        return file;
+    elf_file_free(file);
+    return copy;
+}
+
+// A path to a process's `folder` that outlasts the process, as a new string.
+static char *hold_folder(struct catalog *catalog, uint32_t pid, const char *folder)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/root%s", pid, folder);
+    struct stat status;
+    int fd = -1;
+    if (stat(path, &status) == 0) {
+        VEC_EACH (held, &catalog->folders)
+            if (held->device == status.st_dev && held->inode == status.st_ino)
+                fd = held->fd;
+        if (fd < 0 && (fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0)
+            VEC_PUSH(&catalog->folders, {fd, status.st_dev, status.st_ino});
+    }
+    return fd < 0 ? memory_printf("%s", path) : memory_printf("/proc/self/fd/%d", fd);
+}
+
+// Tells one build from the next where there is no build id.
+static uint64_t stamp_of(const struct stat *status)
+{
+    int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    return hash_bytes(facts, sizeof facts) | 1;
+}
+
+// The module of an earlier mapping of the same inode that will do for this one, or NO_ID.
+static uint32_t find_tenant(struct catalog *catalog, const struct live_file *wanted)
+{
+    int64_t mapped_ns = time_of_mapping(wanted);
+    for (uint32_t module = 0; module < catalog->entries.len; module++) {
+        struct catalog_entry *entry = &catalog->entries.items[module];
+        struct tenure *tenure = &entry->tenure;
+        if (!tenure->inode || tenure->inode != wanted->inode || tenure->device != wanted->device ||
+            mapped_ns < tenure->from_ns ||
+            !str_equal(catalog_module_path(catalog, module), wanted->path))
+            continue;
+        struct stat status;
+        if (mapped_ns <= tenure->until_ns || (stat(entry->live_path, &status) == 0 &&
+                                              nanoseconds_of(status.st_ctim) == tenure->changed_ns))
+            return module;
+    }
+    return NO_ID;
+}
+
+static void note_tenure(struct catalog_entry *entry, const struct live_file *wanted,
+                        const struct stat *status, const char *root)
+{
+    enum { SLACK_NS = 1000000 }; // two clocks can't be read at the same instant
+    int64_t changed_ns = nanoseconds_of(status->st_ctim);
+    entry->tenure = (struct tenure){wanted->device, wanted->inode, changed_ns,
+                                    MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
+                                    now_ns(CLOCK_REALTIME)};
+    free(entry->live_path);
+    entry->live_path = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
+}
+
+static uint32_t add_module(struct catalog *catalog, struct str path, struct str build_id)
+{
+    struct run *run = catalog->run;
+    struct module identity = {.path = run_intern(run, path)};
+    identity.build_id = run_intern(run, build_id);
+    return run_add_module(run, identity);
+}
+
+// An id that no file has keeps it apart from other builds at its path, and from later searches.
+static uint32_t add_unknown_build(struct catalog *catalog, const struct live_file *wanted)
+{
+    uint32_t module = add_module(catalog, wanted->path, STR("0000000000000000"));
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    struct stat status;
+    bool is_replaced = stat(catalog_module_path(catalog, module).ptr, &status) == 0 &&
+                       is_since_mapping(status.st_ctim, wanted);
+    entry->was_searched = true;
+    entry->fault = is_replaced ? MODULE_REBUILT : MODULE_MISSING;
+    return module;
+}
+
+uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
+{
+    uint32_t module = find_tenant(catalog, wanted);
+    if (module != NO_ID)
+        return module;
+    AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
+    struct elf_file *file = open_live_file(wanted, root);
+    if (!file)
+        return wanted->build_id.len ? add_module(catalog, wanted->path, wanted->build_id)
+                                    : add_unknown_build(catalog, wanted);
+    module = add_module(catalog, wanted->path, buffer_str(&file->build_id));
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    uint64_t stamp = file->build_id.len ? 0 : stamp_of(&file->status);
+    if (stamp && entry->stamp && stamp != entry->stamp) {
+        AUTO_FREE char *stand_in = memory_printf("%016" PRIx64, stamp);
+        module = add_module(catalog, wanted->path, str_of(stand_in));
+        entry = catalog_entry(catalog, module);
+    }
+    AUTO_FREE char *held_root = hold_folder(catalog, wanted->pid, "");
+    note_tenure(entry, wanted, &file->status, held_root);
+    entry->stamp = stamp;
+    if (entry->binary)
+        elf_file_free(file);
+    else
+        catalog_adopt(catalog, module, keep_safe(file, wanted->path), held_root);
+    return module;
+}
+
+// The process's id in its own namespace is the last on the "NSpid:" line of its status.
+static int64_t innermost_pid(uint32_t pid)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", pid);
+    struct stat status;
+    CLEANUP(line_reader_deinit) struct line_reader reader = {open_regular_file(path, &status)};
+    if (reader.fd < 0)
+        return pid;
+    int64_t inner = 0;
+    for (struct str line; !inner && line_reader_next(&reader, &line);)
+        if (str_starts_with(line, "NSpid:") && !number_parse_int(str_take_last_word(&line), &inner))
+            break;
+    close(reader.fd);
+    return inner ? inner : pid;
+}
+
+void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid)
+{
+    struct catalog_entry *entry = catalog_entry(catalog, module);
+    if (!entry->live_path) {
+        AUTO_FREE char *folder = hold_folder(catalog, pid, "/tmp");
+        entry->live_path = memory_printf("%s/perf-%" PRId64 ".map", folder, innermost_pid(pid));
+    }
+    catalog_entry_open_jit_map(entry, entry->live_path);
+}

@@ -1,0 +1,19 @@
+// Adds the files of running processes to a catalog, and makes sure that each is the one mapped.
+#pragma once
+
+#include "symbols/catalog.h"
+
+// A file that a running process has mapped.
+struct live_file {
+    uint32_t pid;
+    struct str path;        // as the process sees it
+    struct str build_id;    // if the kernel gave one
+    uint64_t device, inode; // otherwise, as in its record, or 0
+    int64_t mapped_ns;      // by CLOCK_MONOTONIC; 0 if it is mapped now
+    uint64_t start, end;
+};
+
+// These open a file now, through the process's own root, since by the time that names are wanted
+// the process may be gone and the file rebuilt. The first returns the file's module.
+uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
+void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
