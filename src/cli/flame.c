@@ -41,8 +41,8 @@ static void warn_of_few_samples(const struct profile_graph *graph, struct warnin
                      samples);
 }
 
-MUST_CHECK static struct error *draw(struct flame_settings *settings, const struct profile *profile,
-                                     struct invocation *invocation)
+static struct error *draw(struct flame_settings *settings, const struct profile *profile,
+                          struct invocation *invocation)
 {
     struct svg_options *svg = &settings->svg;
     double sum = sum_of_positive(&profile->vector);
@@ -77,7 +77,7 @@ MUST_CHECK static struct error *draw(struct flame_settings *settings, const stru
     return output_commit(&output);
 }
 
-static struct error *run_flame(void *untyped, struct invocation *invocation)
+static struct error *flame_run(void *untyped, struct invocation *invocation)
 {
     struct flame_settings *settings = untyped;
     TRY(svg_options_load_palette(&settings->svg));
@@ -97,17 +97,17 @@ static const struct option_use flame_options[] = {
 const struct command command_flame = {
     .name = "flame",
     .summary = "draw a flame graph",
-    .usage = "[OPTIONS] [FILE... | -- COMMAND]",
+    .usage = "[OPTION...] [FILE... | -- COMMAND]",
     .description = "Draws the sum of the inputs as an interactive SVG. It takes the options of "
                    "stackcollapse-perf.pl and flamegraph.pl, and replaces both. Folded text with "
                    "two values a line gives a differential graph. On a terminal, the picture goes "
                    "to flame.svg.",
-    .examples = "  perf script | scorch flame > out.svg\n"
-                "  scorch flame -o server.svg -- ./server --requests 1000\n"
-                "  scorch flame --by line --focus parse out.perf -o parse.svg\n"
-                "  scorch flame --reverse --inverted --sort value out.folded -o callers.svg\n",
+    .examples = "perf script | scorch flame > out.svg\n"
+                "scorch flame -o server.svg -- ./server --requests 1000\n"
+                "scorch flame --by line --focus parse out.perf -o parse.svg\n"
+                "scorch flame --reverse --inverted --sort value out.folded -o callers.svg\n",
     .forms = TAKES_PROGRAM,
     .settings_size = sizeof(struct flame_settings),
     .options = flame_options,
-    .run = run_flame,
+    .run = flame_run,
 };

@@ -47,7 +47,7 @@ void help_print_command(struct buffer *text, const struct command *command)
     print_wrapped(text, 0, command->description);
     buffer_add_text(text, "\nExamples:\n");
     for (struct str rest = str_of(command->examples); rest.len;) {
-        struct str line = str_trim_start(str_take_until(&rest, '\n'));
+        struct str line = str_take_until(&rest, '\n');
         buffer_printf(text, "  %.*s\n", STR_ARGS(line));
     }
     for (const struct option_use *use = command->options; use->group; use++)
@@ -57,17 +57,20 @@ void help_print_command(struct buffer *text, const struct command *command)
 
 void help_print_overview(struct buffer *text)
 {
-    buffer_add_text(text, "Usage: scorch COMMAND [OPTION...] [FILE...]\n\n"
-                          "Draws flame graphs from profiles, and shows where the time goes.\n\n"
-                          "Commands:\n");
+    buffer_add_text(text,
+                    "Usage: scorch COMMAND [OPTION...] [FILE...]\n\n"
+                    "Records and reads profiles, draws flame graphs, and tells real differences\n"
+                    "from noise.\n\n"
+                    "Commands:\n");
     for (const struct command *const *command = commands; *command; command++) {
         buffer_printf(text, "  %s", (*command)->name);
         print_wrapped(text, LIST_COLUMN, (*command)->summary);
     }
     buffer_add_text(text, "\nExamples:\n"
-                          "  perf record -g ./program\n"
+                          "  scorch flame -o flame.svg -- ./program\n"
+                          "  scorch ab ./old ./new\n"
                           "  perf script | scorch flame > flame.svg\n"
-                          "  perf script | scorch top\n"
+                          "  scorch report perf.data -o report.html\n"
                           "\nFormats, found from the content, plain or under gzip or zstd:\n");
     for (const struct format *const *format = formats; *format; format++) {
         buffer_printf(text, "  %s", (*format)->name);

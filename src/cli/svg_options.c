@@ -12,61 +12,54 @@
 
 #define PALETTE_MAP_PATH "palette.map"
 
-MUST_CHECK static struct error *parse_between(const char *text, double least, double most,
-                                              double *number)
+static struct error *parse_between(const char *text, double least, double most, double *number)
 {
     if (!number_parse_real(str_of(text), number) || *number < least || *number > most)
-        return error_new(ERROR_USAGE, "expected a number from %.10g to %.10g, not '%s'", least,
-                         most, text);
+        return error_new(ERROR_USAGE, "'%s' is not a number from %.10g to %.10g", text, least,
+                         most);
     return NULL;
 }
 
-MUST_CHECK static struct error *parse_pixels(const char *text, unsigned least, unsigned most,
-                                             unsigned *pixels)
+static struct error *parse_pixels(const char *text, unsigned least, unsigned most, unsigned *pixels)
 {
     int64_t number;
     if (!number_parse_int(str_of(text), &number) || number < least || number > most)
-        return error_new(ERROR_USAGE, "expected a whole number from %u to %u, not '%s'", least,
-                         most, text);
+        return error_new(ERROR_USAGE, "'%s' is not a whole number from %u to %u", text, least,
+                         most);
     *pixels = (unsigned)number;
     return NULL;
 }
 
 static struct error *set_width(const struct option_spec *spec, void *field, const char *text)
 {
-    (void)spec;
     return parse_pixels(text, 3 * SVG_MARGIN, 1000000, field);
 }
 
 static struct error *set_row_height(const struct option_spec *spec, void *field, const char *text)
 {
-    (void)spec;
     return parse_pixels(text, 2, 1000, field);
 }
 
 static struct error *set_font_size(const struct option_spec *spec, void *field, const char *text)
 {
-    (void)spec;
     return parse_between(text, 1, 200, field);
 }
 
 static struct error *set_font_width(const struct option_spec *spec, void *field, const char *text)
 {
-    (void)spec;
     return parse_between(text, 0.01, 10, field);
 }
 
 static struct error *set_min_width(const struct option_spec *spec, void *field, const char *text)
 {
-    (void)spec;
     struct min_width *width = field;
     struct str number = str_of(text);
     width->is_percent = str_ends_with(number, "%");
     if (width->is_percent)
         number = str_drop_last(number, 1);
     if (!number_parse_real(number, &width->amount) || width->amount < 0)
-        return error_new(ERROR_USAGE,
-                         "expected pixels such as 0.5, or a share such as 1%%, not '%s'", text);
+        return error_new(ERROR_USAGE, "'%s' is not pixels such as 0.5, or a share such as 1%%",
+                         text);
     return NULL;
 }
 
@@ -74,7 +67,6 @@ static struct error *set_min_width(const struct option_spec *spec, void *field, 
 static struct error *set_optional_text(const struct option_spec *spec, void *field,
                                        const char *text)
 {
-    (void)spec;
     *(const char **)field = text[0] ? text : NULL;
     return NULL;
 }
@@ -83,8 +75,7 @@ static struct error *set_background(const struct option_spec *spec, void *field,
 {
     struct colour top, bottom;
     if (text[0] && !svg_background(text, &top, &bottom))
-        return error_new(ERROR_USAGE, "expected yellow, blue, green, grey or #rrggbb, not '%s'",
-                         text);
+        return error_new(ERROR_USAGE, "'%s' is not yellow, blue, green, grey or #rrggbb", text);
     return set_optional_text(spec, field, text);
 }
 
@@ -103,15 +94,13 @@ static struct error *set_encoding(const struct option_spec *spec, void *field, c
     TRY(err);
     if (!is_known)
         return error_new(ERROR_USAGE,
-                         "expected UTF-8, US-ASCII, ISO-8859-N, windows-125N or KOI8-R, not '%s'",
-                         text);
+                         "'%s' is not UTF-8, US-ASCII, ISO-8859-N, windows-125N or KOI8-R", text);
     return set_optional_text(spec, field, text);
 }
 
 static struct error *set_name_attributes(const struct option_spec *spec, void *field,
                                          const char *path)
 {
-    (void)spec;
     CLEANUP(input_close) struct input input = {0};
     struct str text;
     TRY(error_at(path, input_open(&input, path, NULL)));

@@ -133,7 +133,8 @@ static const struct option_spec frame_options[] = {
      "short (default) drops argument lists; full keeps them and adds file, line and module",
      .words = name_style_words},
     {"root", "KEY,...", option_set_text, FIELD(view.root),
-     "labels to show as root frames, or none (default: comm for perf, else none)"},
+     "labels to show as root frames, or none (default: comm for perf, recordings, "
+     "jstack and bpftrace, else none)"},
     {"merge-threads", NULL, option_set_flag, FIELD(view.merge_threads),
      "join threads whose names differ only by a number"},
     {"sort", "ORDER", set_sort, 0, "order by name, value, line or time", .words = sort_order_words},
@@ -176,11 +177,11 @@ static const struct option_spec symbol_options[] = {
 
 static const struct option_spec limit_options[] = {
     {"max-line", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_LINE]),
-     "the longest line or JSON string (default: 256M)"},
+     "the longest line or JSON string (default 256M)"},
     {"max-depth", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_DEPTH]),
-     "the deepest stack (default: 1M)"},
+     "the deepest stack (default 1M)"},
     {"max-nesting", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_NESTING]),
-     "the deepest nesting of JSON (default: 64K)"},
+     "the deepest nesting of JSON (default 64K)"},
     {"max-unpacked", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_UNPACKED]),
      "what an input may unpack to (default: 256 times its size, and at least 256M)"},
     {0},

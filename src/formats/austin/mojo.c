@@ -2,7 +2,6 @@
 // writer, src/mojo.h in Austin, is the specification.
 #include "base/cursor.h"
 #include "base/hash.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "formats/austin/samples.h"
 #include "formats/format.h"
@@ -366,11 +365,7 @@ static struct error *mojo_read(struct input *input, const struct read_options *o
     TRY(read_header(&reader));
     while (cursor_left(&reader.in)) {
         size_t offset = cursor_offset(&reader.in);
-        struct error *err = read_event(&reader);
-        if (err) {
-            AUTO_FREE char *where = memory_printf("byte %zu", offset);
-            return error_at(where, err);
-        }
+        TRY(error_at_place("byte", offset, read_event(&reader)));
     }
     finish(&reader, warnings);
     return NULL;

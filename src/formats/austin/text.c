@@ -1,7 +1,6 @@
 // Austin's text: "# key: value" lines, and a line for each sample:
 // "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
 #include "formats/text.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "base/scan.h"
 #include "formats/austin/samples.h"
@@ -161,8 +160,8 @@ static struct error *read_metadata(struct text_reader *reader, struct str text)
         return NULL;
     struct str key = str_trim(str_take_until(&text, ':'));
     reader->has_mode |= str_is(key, "mode");
-    AUTO_FREE char *where = memory_printf("line %ju", (uintmax_t)reader->line_number);
-    return error_at(where, austin_add_metadata(&reader->austin, key, str_trim(text)));
+    return error_at_place("line", reader->line_number,
+                          austin_add_metadata(&reader->austin, key, str_trim(text)));
 }
 
 static struct error *parse_lines(void *context, void *worker, struct str chunk)

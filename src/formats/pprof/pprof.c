@@ -72,11 +72,6 @@ static enum match pprof_sniff(struct str head)
     return signs ? MATCH_PLAUSIBLE : MATCH_NONE;
 }
 
-static enum match sniff_nothing(struct str head)
-{
-    return MATCH_NONE;
-}
-
 static struct error *pprof_read(struct input *input, const struct read_options *options,
                                 struct run *run, struct warnings *warnings)
 {
@@ -112,7 +107,6 @@ const struct format format_pprof = {
 const struct format format_pprof_breakdown = {
     .name = "pprof-breakdown",
     .summary = "pprof with the breakdown extension, which keeps single events",
-    .sniff = sniff_nothing,
     .read = pprof_read,
     .write = pprof_write,
 };

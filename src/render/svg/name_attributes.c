@@ -2,7 +2,6 @@
 // again, so that no file can make the SVG ill-formed.
 #include "render/svg/name_attributes.h"
 
-#include "base/memory.h"
 #include "render/svg/xml.h"
 
 struct attribute {
@@ -95,8 +94,8 @@ static void parse_fields(struct str pairs, struct str fields[FIELD_COUNT])
     }
 }
 
-MUST_CHECK static struct error *box_attributes_parse(struct box_attributes *box,
-                                                     struct arena *arena, struct str pairs)
+static struct error *box_attributes_parse(struct box_attributes *box, struct arena *arena,
+                                          struct str pairs)
 {
     struct str fields[FIELD_COUNT] = {0};
     parse_fields(pairs, fields);
@@ -124,7 +123,7 @@ MUST_CHECK static struct error *box_attributes_parse(struct box_attributes *box,
     return NULL;
 }
 
-MUST_CHECK static struct error *read_line(struct name_attributes *table, struct str line)
+static struct error *read_line(struct name_attributes *table, struct str line)
 {
     if (!str_find_char(line, '\t'))
         return error_new(ERROR_BAD_INPUT, "expected a name, a tab and key=value pairs");
@@ -140,11 +139,8 @@ struct error *name_attributes_read(struct name_attributes *table, struct str tex
         struct str line = str_take_until(&text, '\n');
         if (str_ends_with(line, "\r"))
             line.len--;
-        struct error *err = line.len ? read_line(table, line) : NULL;
-        if (err) {
-            AUTO_FREE char *where = memory_printf("line %zu", number);
-            return error_at(where, err);
-        }
+        if (line.len)
+            TRY(error_at_place("line", number, read_line(table, line)));
     }
     return NULL;
 }

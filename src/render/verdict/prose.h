@@ -17,7 +17,7 @@ void prose_function(const struct prose *prose, uint32_t name);
 // The innermost frames of the way to the change's function.
 void prose_call_path(const struct prose *prose, const struct change *change);
 
-// "its own code", "with all that it calls" and so on.
+// "its own code", "with what it calls" and so on.
 void prose_scope(const struct prose *prose, const struct change *change);
 
 // In the verdict's unit. With a sign, a value that shows as zero has none.
