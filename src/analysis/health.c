@@ -70,17 +70,30 @@ static void health_count(struct health *health, enum ailment ailment, struct str
     health->faults.items[at].samples += samples;
 }
 
-// Samples of every event; in a profile that doesn't count them, the default metric.
-static double samples_in_row(const struct sample_table *table, size_t row)
+// Those of every event; in a profile that doesn't count samples, the default metric.
+static void list_counters(const struct sample_table *table, id_list *counters)
 {
-    const struct metric *metrics = table->metrics.items;
-    const struct metric *usual = &metrics[table->default_metric];
-    if (usual->counter == NO_ID)
-        return fabs(value_as_real(metric_value(usual, row), usual->is_real));
+    for (uint32_t id = 0; id < table->metrics.len; id++) {
+        const struct metric *metrics = table->metrics.items;
+        bool has_counters = metrics[table->default_metric].counter != NO_ID;
+        if (id == (has_counters ? metrics[id].counter : table->default_metric))
+            VEC_PUSH(counters, id);
+    }
+}
+
+// Rows must come in order, as counters that have no more values are dropped from the list.
+static double samples_in_row(const struct sample_table *table, id_list *counters, size_t row)
+{
     double count = 0;
-    for (uint32_t id = 0; id < table->metrics.len; id++)
-        if (metrics[id].counter == id)
-            count += fabs(value_as_real(metric_value(&metrics[id], row), metrics[id].is_real));
+    size_t kept = 0;
+    VEC_EACH (id, counters) {
+        const struct metric *counter = &table->metrics.items[*id];
+        if (row < counter->values.len) {
+            count += fabs(value_as_real(counter->values.items[row], counter->is_real));
+            counters->items[kept++] = *id;
+        }
+    }
+    counters->len = kept;
     return count;
 }
 
@@ -119,23 +132,31 @@ static uint32_t *find_unusable_parts(const struct run *run)
     return parts;
 }
 
-// For each stack under a mark, the part up to its first frame in a known module, where the walk
-// ended; for others the empty one. NULL if no stack has a mark.
-static uint32_t *find_broken_parts(const struct run *run)
+struct broken_part {
+    uint32_t stack; // up to its first frame in a known module, where the walk ended
+    bool is_truncated;
+};
+
+// By stack; all zeros for one that is under no mark. NULL if none is.
+static struct broken_part *find_broken_parts(const struct run *run)
 {
     uint32_t broken = intern_find(&run->strings, STR(MARK_BROKEN));
     uint32_t truncated = intern_find(&run->strings, STR(MARK_TRUNCATED));
     if (broken == NO_ID && truncated == NO_ID)
         return NULL;
-    uint32_t *parts = NEW(uint32_t, run->stacks.nodes.len);
+    struct broken_part *parts = NEW(struct broken_part, run->stacks.nodes.len);
     for (uint32_t stack = 1; stack < run->stacks.nodes.len; stack++) {
-        uint32_t parent = run->stacks.nodes.items[stack].parent, part = parts[parent];
+        uint32_t parent = run->stacks.nodes.items[stack].parent;
+        struct broken_part part = parts[parent];
         if (parent == EMPTY_STACK) {
             uint32_t function = function_on_top(run, stack);
-            parts[stack] = function == broken || function == truncated ? stack : EMPTY_STACK;
-        } else if (part != EMPTY_STACK) {
-            parts[stack] = top_of(run, part)->module || !top_of(run, stack)->module ? part : stack;
+            if (function == broken || function == truncated)
+                part = (struct broken_part){stack, function == truncated};
+        } else if (part.stack != EMPTY_STACK && !top_of(run, part.stack)->module &&
+                   top_of(run, stack)->module) {
+            part.stack = stack;
         }
+        parts[stack] = part;
     }
     return parts;
 }
@@ -147,15 +168,12 @@ static void count_unnamed(struct health *health, const struct run *run, uint32_t
                  samples);
 }
 
-static void count_broken(struct health *health, const struct run *run, uint32_t part,
+static void count_broken(struct health *health, const struct run *run, struct broken_part part,
                          double samples)
 {
-    uint32_t module = top_of(run, part)->module;
-    while (run->stacks.nodes.items[part].parent != EMPTY_STACK)
-        part = run->stacks.nodes.items[part].parent;
-    bool is_truncated = str_is(run_string(run, function_on_top(run, part)), MARK_TRUNCATED);
-    health_count(health, AILMENT_BROKEN, is_truncated ? STR("") : module_path(run, module),
-                 remedy_for_stacks(run, module, is_truncated), samples);
+    uint32_t module = top_of(run, part.stack)->module;
+    health_count(health, AILMENT_BROKEN, part.is_truncated ? STR("") : module_path(run, module),
+                 remedy_for_stacks(run, module, part.is_truncated), samples);
 }
 
 // Where rows are weighed by time and not counted, as with waiting, a sample is worth its period.
@@ -171,10 +189,12 @@ void health_add(struct health *health, const struct run *run)
 {
     const struct sample_table *table = &run->samples;
     AUTO_FREE uint32_t *unusable = find_unusable_parts(run);
-    AUTO_FREE uint32_t *broken = find_broken_parts(run);
+    AUTO_FREE struct broken_part *broken = find_broken_parts(run);
+    CLEANUP(id_list_deinit) id_list counters = {0};
+    list_counters(table, &counters);
     double kept = 0;
-    for (size_t row = 0; row < table->stacks.len && table->metrics.len; row++) {
-        double samples = samples_in_row(table, row);
+    for (size_t row = 0; row < table->stacks.len; row++) {
+        double samples = samples_in_row(table, &counters, row);
         uint32_t stack = table->stacks.items[row];
         kept += samples;
         if (stack == EMPTY_STACK || samples == 0)
@@ -184,7 +204,7 @@ void health_add(struct health *health, const struct run *run)
                                                                 : EMPTY_STACK;
         if (nameless != EMPTY_STACK)
             count_unnamed(health, run, top_of(run, nameless)->module, samples);
-        if (broken && broken[stack] != EMPTY_STACK)
+        if (broken && broken[stack].stack != EMPTY_STACK)
             count_broken(health, run, broken[stack], samples);
     }
     health->samples += kept;

@@ -1,5 +1,7 @@
 #include "analysis/inventory.h"
 
+#include "base/memory.h"
+
 static uint32_t copy_string(struct inventory *inventory, const struct run *run, uint32_t id)
 {
     return intern_add(&inventory->strings, run_string(run, id));
@@ -8,19 +10,21 @@ static uint32_t copy_string(struct inventory *inventory, const struct run *run, 
 static struct inventory_metric *find_or_add_metric(struct inventory *inventory, uint32_t name,
                                                    uint32_t unit)
 {
-    VEC_EACH (metric, &inventory->metrics)
-        if (metric->name == name && metric->unit == unit)
-            return metric;
-    VEC_PUSH(&inventory->metrics, {.name = name, .unit = unit});
-    return &VEC_LAST(&inventory->metrics);
+    uint32_t key[] = {name, unit};
+    uint32_t at = intern_add_array(&inventory->metric_keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (at == inventory->metrics.len)
+        VEC_PUSH(&inventory->metrics, {.name = name, .unit = unit});
+    return &inventory->metrics.items[at];
 }
 
+// `is_kept` is by row.
 static struct error *add_metric(struct inventory *inventory, const struct run *run,
-                                const struct projection *projection, const struct metric *column)
+                                const bool *is_kept, const struct metric *column)
 {
     union value sum = {0};
-    VEC_EACH (row, &projection->rows)
-        value_add(&sum, metric_value(column, row->row), column->is_real);
+    for (size_t row = 0; row < column->values.len; row++)
+        if (is_kept[row])
+            value_add(&sum, column->values.items[row], column->is_real);
 
     uint32_t name = copy_string(inventory, run, column->name);
     struct inventory_metric *metric =
@@ -61,19 +65,6 @@ static void add_events(struct inventory *inventory, const struct run *run,
         inventory->duration_ns = INT64_MAX;
 }
 
-static void add_label_keys(struct inventory *inventory, const struct run *run)
-{
-    size_t from_earlier_runs = inventory->label_keys.len;
-    VEC_EACH (label, &run->labels.keys) {
-        uint32_t key = copy_string(inventory, run, label->key);
-        size_t place = 0;
-        while (place < from_earlier_runs && inventory->label_keys.items[place] != key)
-            place++;
-        if (place == from_earlier_runs)
-            VEC_PUSH(&inventory->label_keys, key);
-    }
-}
-
 static void set_facts(struct inventory *inventory, const struct run *run)
 {
     VEC_EACH (fact, &run->facts) {
@@ -95,9 +86,14 @@ struct error *inventory_add(struct inventory *inventory, const struct run *run,
     if (is_first)
         set_facts(inventory, run);
     add_events(inventory, run, projection);
-    add_label_keys(inventory, run);
+    VEC_EACH (label, &run->labels.keys)
+        intern_add(&inventory->label_keys, run_string(run, label->key));
+
+    AUTO_FREE bool *is_kept = NEW(bool, run->samples.stacks.len);
+    VEC_EACH (row, &projection->rows)
+        is_kept[row->row] = true;
     VEC_EACH (column, &run->samples.metrics)
-        TRY(add_metric(inventory, run, projection, column));
+        TRY(add_metric(inventory, run, is_kept, column));
     return NULL;
 }
 
@@ -105,6 +101,7 @@ void inventory_deinit(struct inventory *inventory)
 {
     intern_deinit(&inventory->strings);
     VEC_FREE(&inventory->metrics);
-    VEC_FREE(&inventory->label_keys);
+    intern_deinit(&inventory->metric_keys);
+    intern_deinit(&inventory->label_keys);
     VEC_FREE(&inventory->facts);
 }

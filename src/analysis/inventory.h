@@ -8,7 +8,7 @@
 #include "base/intern.h"
 
 struct inventory_metric {
-    uint32_t name, unit; // in the inventory's `strings`, as all its text is
+    uint32_t name, unit; // in the inventory's `strings`, as the facts' text is
     bool is_real;
     union value total;
 };
@@ -20,7 +20,8 @@ struct inventory {
     const char *format; // "mixed" if the runs' differ
     bool is_incomplete;
     VEC(struct inventory_metric) metrics;
-    id_list label_keys;
+    struct intern_table metric_keys; // name and unit
+    struct intern_table label_keys;
     fact_list facts; // of the run, if there is just one
     uint64_t event_count;
     int64_t duration_ns; // summed over the runs

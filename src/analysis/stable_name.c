@@ -2,6 +2,9 @@
 
 enum { SHORTEST_ADDRESS = 6, RUST_HASH_DIGITS = 16, SHORTEST_HASH = 12 };
 
+// Without a bound, a long row of suffixes that leads nowhere would be tried from each of them.
+enum { MOST_CLONE_SUFFIXES = 16 };
+
 // Each rule sees the text from some place in a name. If it takes something, `*rest` is after that.
 static bool take(struct str *rest, const char *word)
 {
@@ -54,10 +57,10 @@ static bool take_clone_suffix(struct str *rest)
 
 static bool take_clone_suffixes(struct str *rest)
 {
-    bool has_any = false;
-    while (take_clone_suffix(rest))
-        has_any = true;
-    return has_any;
+    unsigned count = 0;
+    while (count < MOST_CLONE_SUFFIXES && take_clone_suffix(rest))
+        count++;
+    return count > 0;
 }
 
 // A mark such as "_[k]", an offset or a place may follow a symbol.

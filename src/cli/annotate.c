@@ -74,18 +74,19 @@ static void write_listings(const struct profile *profile, const struct annotatio
                            struct output *output)
 {
     const struct vector *vector = &profile->vector;
+    union value whole = vector_total(vector).value;
     struct json_writer json = {&output->buffer};
     if (wants_json) {
         json_begin_object(&json, NULL);
         json_put_text(&json, "metric", vector->metric);
         json_put_text(&json, "unit", vector->unit);
-        json_put_value(&json, "total", vector_total(vector).value, vector->is_real);
+        json_put_value(&json, "total", whole, vector->is_real);
         json_begin_array(&json, "functions");
     }
     for (size_t i = 0; i < count; i++) {
         const struct annotated_function *function = &annotation->functions.items[i];
         struct source_listing listing = {&profile->space, vector, function,
-                                         &sources->items[function->file]};
+                                         &sources->items[function->file], whole};
         if (wants_json) {
             listing_put_json(&listing, &json);
         } else {
@@ -109,6 +110,7 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
     struct annotate_settings *annotate = settings;
     TRY(take_pattern(annotate, &invocation->arguments.inputs));
     annotate->load.view.by = BY_LINE;
+    annotate->load.lists_stacks = true;
     CLEANUP(profile_deinit) struct profile profile = {0};
     TRY(load_profile(invocation, &annotate->load, &profile));
     CLEANUP(annotation_deinit) struct annotation annotation = {0};

@@ -10,7 +10,6 @@
 #include "cli/diagnostics.h"
 #include "cli/load.h"
 #include "cli/target.h"
-#include "render/folded.h"
 
 struct calc_settings {
     struct load_options load;
@@ -132,23 +131,16 @@ static struct error *write_as_run(const struct space *space, const struct vector
     return target_write(target, &run, invocation);
 }
 
-static struct error *write_as_text(const struct calculation *calculation,
-                                   const struct operand *result, struct invocation *invocation)
+static struct error *write_number(long double number, struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    if (result->is_profile) {
-        struct folded_options folded = {calculation->loader.options->view.sort,
-                                        invocation->common.threads};
-        folded_write(&calculation->space, &result->profile, &folded, &output);
-    } else {
-        union value value;
-        bool is_real = !number_is_whole(result->number, &value.whole);
-        if (is_real)
-            value.real = (double)result->number;
-        value_print(&output.buffer, value, is_real);
-        buffer_add_char(&output.buffer, '\n');
-    }
+    union value value;
+    bool is_real = !number_is_whole(number, &value.whole);
+    if (is_real)
+        value.real = (double)number;
+    value_print(&output.buffer, value, is_real);
+    buffer_add_char(&output.buffer, '\n');
     return output_commit(&output);
 }
 
@@ -185,13 +177,17 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
     if (!err) {
         TRY(choose_target(&settings->target, invocation->common.output, gives_profile));
         options->view.for_joining = target_is_folded(&settings->target);
+        options->lists_stacks = gives_profile;
         TRY(load_bindings(&calculation, invocation));
         err = expression_evaluate(&expression, &result);
     }
     if (err)
         return point_at_mistake(&expression, err, invocation);
+    if (!result.is_profile)
+        return write_number(result.number, invocation);
     if (target_is_folded(&settings->target))
-        return write_as_text(&calculation, &result, invocation);
+        return target_write_folded(&calculation.space, &result.profile, NULL, options->view.sort,
+                                   invocation);
     return write_as_run(&calculation.space, &result.profile, &settings->target, invocation);
 }
 

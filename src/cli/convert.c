@@ -1,9 +1,9 @@
 // scorch convert: merges and filters profiles, and writes them in another format.
 
+#include "analysis/select.h"
 #include "cli/load.h"
 #include "cli/target.h"
 #include "formats/omissions.h"
-#include "render/folded.h"
 
 struct convert_settings {
     struct load_options load;
@@ -27,16 +27,13 @@ static void note_what_folding_loses(const struct run *run, const struct load_opt
 
 static struct error *convert_to_folded(struct load_options *options, struct invocation *invocation)
 {
-    options->view.for_joining = true;
+    options->view.for_joining = options->lists_stacks = true;
     options->inspect_first = note_what_folding_loses;
     CLEANUP(profile_deinit) struct profile profile = {0};
     TRY(load_profile(invocation, options, &profile));
-    CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, NULL, &output));
-    struct folded_options folded = {options->view.sort, invocation->common.threads,
-                                    profile.has_before ? &profile.before : NULL};
-    folded_write(&profile.space, &profile.vector, &folded, &output);
-    return output_commit(&output);
+    return target_write_folded(&profile.space, &profile.vector,
+                               profile.has_before ? &profile.before : NULL, options->view.sort,
+                               invocation);
 }
 
 // scorch and pprof keep frames as they are, and leave their spelling to whoever reads them. No
@@ -91,6 +88,7 @@ static struct error *convert_run(void *context, struct invocation *invocation)
     CLEANUP(merger_deinit) struct merger merger = {0};
     bool is_own = !strcmp(target->format->name, "scorch");
     settings->load.accepts_system_alone = is_own && paths.list.len == 1;
+    settings->load.lists_stacks = !is_own || view_drops_samples(&settings->load.view);
     TRY(load_merged(invocation, &settings->load, &paths, style_for(target->format), &merger));
     if (merger.run.system.was_recorded && !settings->load.accepts_system_alone)
         warnings_add(&invocation->warnings, WARNING_NOTE, "%s leaves out the system metrics",

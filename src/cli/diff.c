@@ -3,7 +3,7 @@
 #include "analysis/algebra.h"
 #include "cli/diff_picture.h"
 #include "cli/sides.h"
-#include "render/folded.h"
+#include "cli/target.h"
 
 struct diff_options {
     bool is_split, is_folded, normalizes, lines_up;
@@ -35,17 +35,6 @@ static struct error *normalize(struct means *means, bool is_folded)
     return NULL;
 }
 
-static struct error *print_folded(const struct diff_settings *settings, const struct space *space,
-                                  const struct means *means, struct invocation *invocation)
-{
-    CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, NULL, &output));
-    struct folded_options folded = {settings->load.view.sort, invocation->common.threads,
-                                    &means->before};
-    folded_write(space, &means->after, &folded, &output);
-    return output_commit(&output);
-}
-
 static struct error *diff_run(void *untyped, struct invocation *invocation)
 {
     struct diff_settings *settings = untyped;
@@ -53,7 +42,7 @@ static struct error *diff_run(void *untyped, struct invocation *invocation)
     if (diff->is_folded && diff->is_split)
         return error_new(ERROR_USAGE, "--split is for a picture; for its two parts as text, use "
                                       "'scorch calc' with pos and neg");
-    settings->load.view.for_joining = diff->is_folded;
+    settings->load.view.for_joining = settings->load.lists_stacks = diff->is_folded;
     settings->naming.is_exact |= diff->is_folded && !diff->lines_up;
 
     CLEANUP(sides_deinit) struct sides sides = {0};
@@ -67,7 +56,8 @@ static struct error *diff_run(void *untyped, struct invocation *invocation)
     if (diff->normalizes)
         TRY(normalize(&means, diff->is_folded));
     if (diff->is_folded)
-        return print_folded(settings, &set.space, &means, invocation);
+        return target_write_folded(&set.space, &means.after, &means.before,
+                                   settings->load.view.sort, invocation);
 
     struct diff_graph graph = {
         .space = &set.space, .view = &settings->load.view, .is_split = diff->is_split};

@@ -1,12 +1,12 @@
 // scorch fold: prints folded stacks.
 
 #include "cli/load.h"
-#include "render/folded.h"
+#include "cli/target.h"
 
 static struct error *fold_run(void *settings, struct invocation *invocation)
 {
     struct load_options *options = settings;
-    options->view.for_joining = true;
+    options->view.for_joining = options->lists_stacks = true;
     CLEANUP(profile_deinit) struct profile profile = {0};
     TRY(load_profile(invocation, options, &profile));
     if (profile.has_before)
@@ -14,11 +14,8 @@ static struct error *fold_run(void *settings, struct invocation *invocation)
                      "the input has two values a line; printing the second (--metric before gives "
                      "the first)");
 
-    CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, NULL, &output));
-    struct folded_options folded = {options->view.sort, invocation->common.threads};
-    folded_write(&profile.space, &profile.vector, &folded, &output);
-    return output_commit(&output);
+    return target_write_folded(&profile.space, &profile.vector, NULL, options->view.sort,
+                               invocation);
 }
 
 const struct command command_fold = {

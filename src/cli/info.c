@@ -100,8 +100,8 @@ static void write_json(const struct survey *survey, struct output *output)
     json_put_whole(&json, "events", (int64_t)inventory->event_count);
     json_put_whole(&json, "duration_ns", inventory->duration_ns);
     json_begin_array(&json, "labels");
-    VEC_EACH (key, &inventory->label_keys)
-        json_put_str(&json, NULL, text_of(survey, *key));
+    VEC_EACH (key, &inventory->label_keys.list)
+        json_put_str(&json, NULL, *key);
     json_end_array(&json);
     json_put_whole(&json, "inputs", (int64_t)inventory->run_count);
     health_put_json(&survey->health, "health", &json);
@@ -168,10 +168,9 @@ static void write_text(const struct survey *survey, struct output *output)
         amount_print_whole(add_row(&table, "duration"), inventory->duration_ns, UNIT_NANOSECONDS);
 
     cell = add_row(&table, "labels");
-    buffer_add_text(cell, inventory->label_keys.len ? "" : "none");
-    VEC_EACH (key, &inventory->label_keys)
-        buffer_printf(cell, "%s%s", key == inventory->label_keys.items ? "" : ", ",
-                      text_of(survey, *key).ptr);
+    buffer_add_text(cell, inventory->label_keys.list.len ? "" : "none");
+    VEC_EACH (key, &inventory->label_keys.list)
+        buffer_printf(cell, "%s%s", key == inventory->label_keys.list.items ? "" : ", ", key->ptr);
 
     if (survey->collectors.list.len)
         add_system_rows(survey, &table);

@@ -5,9 +5,11 @@
 #include "analysis/health.h"
 #include "analysis/project.h"
 #include "analysis/select.h"
+#include "analysis/stack_map.h"
 #include "base/memory.h"
 #include "base/pipeline.h"
 #include "cli/progress_meter.h"
+#include "model/expansion.h"
 
 struct slot {
     struct run run;
@@ -49,6 +51,21 @@ static struct error *check_has_samples(const struct run *run, const struct load_
     return error_new(ERROR_BAD_INPUT, "no samples%s%s", advice ? "; " : "", advice ? advice : "");
 }
 
+// Where stacks share their callers, a small file can hold more frames than there is time to visit.
+static struct error *check_stack_expansion(const struct run *run,
+                                           const struct load_options *options)
+{
+    bool is_written_out =
+        str_list_has(STR("folded,perf-script,perf-data,pprof,austin"), str_of(run->format));
+    bool stays_shared = !options->lists_stacks && view_keeps_stacks_whole(&options->view) &&
+                        intern_count(&run->labels.sets) <= STACK_MAP_MOST_ROOTS;
+    if (is_written_out || stays_shared)
+        return NULL;
+    struct expansion size = run_stack_expansion(run);
+    return error_at("its stacks, written out one by one",
+                    limits_check_unpacked(&options->read.limits, size.shared, size.written_out));
+}
+
 static struct error *read_input(void *context, struct pipeline_job job)
 {
     struct loading *loading = context;
@@ -57,8 +74,9 @@ static struct error *read_input(void *context, struct pipeline_job job)
     run_init(&slot->run, loading->needs);
     TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
                          &slot->warnings));
-    return error_at(paths_name(loading->paths, job.number),
-                    check_has_samples(&slot->run, loading->options));
+    const char *name = paths_name(loading->paths, job.number);
+    TRY(error_at(name, check_has_samples(&slot->run, loading->options)));
+    return error_at(name, check_stack_expansion(&slot->run, loading->options));
 }
 
 static struct error *use_input(void *context, struct pipeline_job job)

@@ -145,6 +145,7 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
     struct load_options lined_up = *options; // borrows the view's patterns
     view_line_up(&lined_up.view, naming);
     lined_up.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
+    lined_up.lists_stacks |= allowed == EMPTY_RUNS_IF_TIMED; // as a verdict does
     CLEANUP(str_list_deinit) str_list keys = {0};
     struct run_needs needs =
         gatherings ? gathering_needs(&options->view) : view_needs(&lined_up.view, &keys);

@@ -92,7 +92,8 @@ static void print_table(const struct measured_file *file, struct output *output)
 
 static struct error *sizes_run(void *context, struct invocation *invocation)
 {
-    const struct sizes_settings *settings = context;
+    struct sizes_settings *settings = context;
+    settings->load.lists_stacks = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
                      &invocation->warnings));
@@ -118,7 +119,7 @@ static const struct option_spec sizes_options[] = {
     {0},
 };
 
-static const struct option_group sizes_option_group = {"Output", sizes_options};
+static const struct option_group sizes_option_group = {"Options", sizes_options};
 
 const struct command command_sizes = {
     .name = "sizes",

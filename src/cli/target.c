@@ -1,7 +1,7 @@
 #include "cli/target.h"
 
-#include "analysis/space.h"
 #include "formats/pprof/write.h"
+#include "render/folded.h"
 
 static struct error *set_format(const struct option_spec *spec, void *field, const char *text)
 {
@@ -119,5 +119,16 @@ struct error *target_write(const struct target *target, const struct run *run,
         warnings_add(&invocation->warnings, WARNING_NOTE, SPACE_ESTIMATE_NOTE);
     TRY(target->format->write(run, &target->write, &output, &invocation->warnings));
     TRY(invocation_report(invocation)); // --strict must stop it before the file is replaced
+    return output_commit(&output);
+}
+
+struct error *target_write_folded(const struct space *space, const struct vector *vector,
+                                  const struct vector *before, enum sort_order sort,
+                                  struct invocation *invocation)
+{
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    folded_write(space, vector, &(struct folded_options){sort, invocation->common.threads, before},
+                 &output);
     return output_commit(&output);
 }

@@ -1,6 +1,9 @@
-// The options that say in which format a profile is written.
+// Writes a profile in a format, and has the options that say in which.
 #pragma once
 
+#include "analysis/space.h"
+#include "analysis/vector.h"
+#include "analysis/view.h"
 #include "cli/command.h"
 #include "formats/format.h"
 
@@ -25,3 +28,8 @@ bool target_is_folded(const struct target *target);
 // Writes the run to the invocation's output, which stays as it was on any failure.
 MUST_CHECK struct error *target_write(const struct target *target, const struct run *run,
                                       struct invocation *invocation);
+
+// The same for folded text. `before` may be NULL, and is otherwise each line's first value.
+MUST_CHECK struct error *target_write_folded(const struct space *space, const struct vector *vector,
+                                             const struct vector *before, enum sort_order sort,
+                                             struct invocation *invocation);

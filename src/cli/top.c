@@ -117,7 +117,8 @@ static void write_text(const struct ranking_source *source, const listing_list *
 
 static struct error *top_run(void *settings, struct invocation *invocation)
 {
-    const struct top_settings *top = settings;
+    struct top_settings *top = settings;
+    top->load.lists_stacks = true;
     CLEANUP(profile_deinit) struct profile profile = {0};
     TRY(load_or_record_profile(invocation, &top->load, &top->record, &profile));
     CLEANUP(listings_deinit) listing_list listings = {0};

@@ -13,6 +13,7 @@ struct load_options {
     bool shows_health;            // the command does, so that no warning need
     bool accepts_wall_time_alone; // a run that states its wall time needs no samples
     bool accepts_system_alone;    // nor does one with system metrics
+    bool lists_stacks;            // the command goes through each stack, and not just the tree
     bool has_sort;                // whether --sort was given
     // Lets a command add notes on the first run that load_profile reads. May be NULL.
     void (*inspect_first)(const struct run *run, const struct load_options *options,

@@ -1,5 +1,7 @@
 #include "model/expansion.h"
 
+#include "base/memory.h"
+
 // Up to this many frames a location, stacks can't grow enough to be worth a pass over them.
 enum { FEW_INLINED = 32, NODE_SIZE = sizeof(struct stack_node) };
 
@@ -23,6 +25,23 @@ struct expansion run_expansion(const struct run *run)
         const struct location *location =
             &run->code.locations.items[run->stacks.nodes.items[id].item];
         size.written_out += NODE_SIZE * run_frames(run, location->frames).len;
+    }
+    return size;
+}
+
+struct expansion run_stack_expansion(const struct run *run)
+{
+    enum { FRAME_SIZE = 2 }; // at the least: a letter and a semicolon
+    const struct stack_node *nodes = run->stacks.nodes.items;
+    AUTO_FREE uint32_t *depths = NEW(uint32_t, run->stacks.nodes.len);
+    for (size_t id = 1; id < run->stacks.nodes.len; id++)
+        depths[id] = depths[nodes[id].parent] + 1;
+
+    struct expansion size = {FRAME_SIZE * (run->stacks.nodes.len + run->samples.stacks.len)};
+    VEC_EACH (stack, &run->samples.stacks) {
+        size.written_out += (uint64_t)FRAME_SIZE * depths[*stack];
+        if (run->needs.events) // a long recording is not to be refused for its length
+            depths[*stack] = 0;
     }
     return size;
 }

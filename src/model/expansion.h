@@ -9,3 +9,6 @@ struct expansion {
 };
 
 struct expansion run_expansion(const struct run *run);
+
+// The same for its stacks, as folded text. A chain of n frames with a sample at each has n²/2.
+struct expansion run_stack_expansion(const struct run *run);

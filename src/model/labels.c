@@ -1,7 +1,12 @@
 #include "model/labels.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
+#include "base/sort.h"
 #include "model/run.h"
+
+// Up to this many, inserting each in its place is the quickest way to sort them.
+enum { FEW_LABELS = 32 };
 
 void label_tables_deinit(struct label_tables *tables)
 {
@@ -44,6 +49,20 @@ static const struct label_key *run_add_key(struct run *run, uint32_t key)
     return &VEC_LAST(&tables->keys);
 }
 
+static void labels_sort(struct label *labels, size_t count)
+{
+    struct keyed_label {
+        uint64_t key;
+        struct label label;
+    };
+    AUTO_FREE struct keyed_label *keyed = NEW(struct keyed_label, count);
+    for (size_t i = 0; i < count; i++)
+        keyed[i] = (struct keyed_label){labels[i].key, labels[i]};
+    sort_by_key(keyed, count, sizeof *keyed);
+    for (size_t i = 0; i < count; i++)
+        labels[i] = keyed[i].label;
+}
+
 uint32_t run_add_labels(struct run *run, const struct label *labels, size_t count)
 {
     __auto_type kept = &run->labels.scratch;
@@ -52,12 +71,14 @@ uint32_t run_add_labels(struct run *run, const struct label *labels, size_t coun
     for (size_t i = 0; i < count; i++) {
         if (!run_add_key(run, labels[i].key)->is_needed)
             continue;
-        // An insertion sort: sets are small, and the values of a repeated key keep their order.
+        // Either way of sorting keeps the values of a repeated key in their order.
         size_t at = kept->len++;
-        for (; at && kept->items[at - 1].key > labels[i].key; at--)
+        for (; count <= FEW_LABELS && at && kept->items[at - 1].key > labels[i].key; at--)
             kept->items[at] = kept->items[at - 1];
         kept->items[at] = labels[i];
     }
+    if (count > FEW_LABELS)
+        labels_sort(kept->items, kept->len);
     return intern_add_array(&run->labels.sets, kept->items, kept->len, sizeof *kept->items);
 }
 

@@ -1,5 +1,6 @@
 #include "model/merge.h"
 
+#include "base/memory.h"
 #include "model/metric_kind.h"
 
 void merger_init(struct merger *merger, bool sums)
@@ -114,30 +115,53 @@ static void merge_facts(struct merger *merger)
         run_set_text_fact(run, STR(FACT_DROP_FRAMES), STR(""));
 }
 
-static bool is_claimed(const struct merger *merger, uint32_t metric)
+// Returns, by metric of the result, whether one of `from` adds to it. The caller frees the array.
+static bool *find_claimed_metrics(const struct merger *merger)
 {
-    VEC_EACH (claimed, &merger->metrics)
-        if (*claimed == metric)
-            return true;
-    return merger->also_to_default != NO_ID && metric == merger->run.samples.default_metric;
+    bool *is_claimed = NEW(bool, merger->run.samples.metrics.len);
+    VEC_EACH (id, &merger->metrics)
+        if (*id != NO_ID)
+            is_claimed[*id] = true;
+    if (merger->also_to_default != NO_ID)
+        is_claimed[merger->run.samples.default_metric] = true;
+    return is_claimed;
 }
 
-// Pairs metrics of `from` with those of the result that have the same unit and name.
+// The same number for metrics with the same unit and name.
+static uint32_t metric_key(struct intern_table *keys, const struct run *run, uint32_t id,
+                           bool by_common_name)
+{
+    const struct metric *metric = &run->samples.metrics.items[id];
+    struct str name = run_string(run, metric->name);
+    uint32_t parts[2];
+    parts[0] = intern_add(keys, by_common_name ? metric_common_name(name) : name);
+    parts[1] = intern_add(keys, run_string(run, metric->unit));
+    return intern_add_array(keys, parts, COUNT_OF(parts), sizeof *parts);
+}
+
+// Pairs each metric of `from` with the result's first free one that has the same unit and name.
 static void match_metrics(struct merger *merger, uint32_t only, bool by_common_name)
 {
-    const struct run *from = merger->from, *run = &merger->run;
+    CLEANUP(intern_deinit) struct intern_table keys = {0};
+    CLEANUP(id_list_deinit) id_list first_free = {0}; // by key
+    AUTO_FREE uint32_t *next_free = NEW(uint32_t, merger->run.samples.metrics.len);
+    AUTO_FREE bool *is_claimed = find_claimed_metrics(merger);
+    for (uint32_t other = (uint32_t)merger->run.samples.metrics.len; other--;) {
+        if (is_claimed[other])
+            continue;
+        uint32_t key = metric_key(&keys, &merger->run, other, by_common_name);
+        VEC_RESIZE(&first_free, intern_count(&keys), 0xff);
+        next_free[other] = first_free.items[key];
+        first_free.items[key] = other;
+    }
     for (uint32_t id = 0; id < merger->metrics.len; id++) {
-        const struct metric *own = &from->samples.metrics.items[id];
-        for (uint32_t other = 0; other < run->samples.metrics.len; other++) {
-            const struct metric *known = &run->samples.metrics.items[other];
-            struct str a = run_string(from, own->name), b = run_string(run, known->name);
-            if (merger->metrics.items[id] == NO_ID && (only == NO_ID || only == id) &&
-                known->unit == merger_string(merger, own->unit) &&
-                (by_common_name ? str_equal(metric_common_name(a), metric_common_name(b))
-                                : str_equal(a, b)) &&
-                !is_claimed(merger, other))
-                merger->metrics.items[id] = other;
-        }
+        if (merger->metrics.items[id] != NO_ID || (only != NO_ID && only != id))
+            continue;
+        uint32_t key = metric_key(&keys, merger->from, id, by_common_name);
+        uint32_t other = key < first_free.len ? first_free.items[key] : NO_ID;
+        merger->metrics.items[id] = other;
+        if (other != NO_ID)
+            first_free.items[key] = next_free[other];
     }
 }
 
@@ -145,7 +169,8 @@ static void match_metrics(struct merger *merger, uint32_t only, bool by_common_n
 static struct error *match_default_metric(struct merger *merger, uint32_t id, bool was_asked_for)
 {
     uint32_t wanted = merger->run.samples.default_metric;
-    if (is_claimed(merger, wanted))
+    AUTO_FREE bool *is_claimed = find_claimed_metrics(merger);
+    if (is_claimed[wanted])
         return NULL;
     TRY(run_match_metric(merger->from, run_metric_kind(&merger->run, wanted), was_asked_for, &id));
     if (merger->metrics.items[id] == NO_ID)
@@ -159,8 +184,9 @@ static void note_lacking_metrics(const struct merger *merger, size_t shared,
                                  struct warnings *warnings)
 {
     const struct run *run = &merger->run;
+    AUTO_FREE bool *is_claimed = find_claimed_metrics(merger);
     for (uint32_t id = 0; merger->run_count && id < run->samples.metrics.len; id++)
-        if (id >= shared || !is_claimed(merger, id))
+        if (id >= shared || !is_claimed[id])
             warnings_add(warnings, WARNING_NOTE, "%s the metric %s, which counts as 0 %s",
                          id < shared ? "it lacks" : "the inputs before it lack",
                          run_string(run, run->samples.metrics.items[id].name).ptr,

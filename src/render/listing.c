@@ -137,11 +137,12 @@ static void add_lines(const struct source_listing *listing, struct table *table)
     }
 }
 
-static void print_cost(struct buffer *text, const struct vector *vector, union value value)
+static void print_cost(struct buffer *text, const struct source_listing *listing, union value value)
 {
+    const struct vector *vector = listing->vector;
     amount_print(text, value, vector->is_real,
                  value_is_zero(value, vector->is_real) ? UNIT_COUNT : vector->unit);
-    double whole = value_as_real(vector_total(vector).value, vector->is_real);
+    double whole = value_as_real(listing->whole, vector->is_real);
     if (whole != 0)
         buffer_printf(text, " (%.1f%%)", 100 * value_as_real(value, vector->is_real) / whole);
 }
@@ -154,9 +155,9 @@ void listing_write(const struct source_listing *listing, bool has_colour, struct
     CLEANUP(buffer_deinit) struct buffer text = {0};
     buffer_printf(&text, "%s%s: self ", function->file ? " in " : "",
                   intern_get(&listing->space->files, function->file).ptr);
-    print_cost(&text, listing->vector, function->self);
+    print_cost(&text, listing, function->self);
     buffer_add_text(&text, ", total ");
-    print_cost(&text, listing->vector, function->total);
+    print_cost(&text, listing, function->total);
     styled_print(&output->buffer, buffer_str(&text), STYLE_PLAIN, has_colour);
     buffer_add_char(&output->buffer, '\n');
     if (!VEC_LAST(&function->lines).line)

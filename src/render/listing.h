@@ -11,6 +11,7 @@ struct source_listing {
     const struct vector *vector;
     const struct annotated_function *function;
     const struct source_file *source; // without lines if it wasn't found
+    union value whole;                // the vector's total
 };
 
 // Stands for a long stretch of lines without a cost.
