@@ -16,7 +16,7 @@ from tables import command_names
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Every program that a page names must be one of the stage's, or in one of these two.
-RUN = {"scorch", "perf", "cc", "make", "git", "mkdir", "node", "heaptrack", "sqlite3"}
+RUN = {"scorch", "perf", "cc", "make", "git", "mkdir", "node", "heaptrack", "sqlite3", "test"}
 NOT_RUN = {
     *("austin", "deno", "dtrace", "julia", "py-spy", "rbspy", "samply"),  # not in Debian 12
     *("go", "{cmd}", "java", "valgrind"),  # take seconds to start
