@@ -154,3 +154,14 @@ def test_histograms_are_no_samples(scorch):
     for content in (bpftrace, dtrace):
         result = scorch("fold", stdin=content)
         assert result.stacks == {"main": 2} and "use count() or sum()" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+def test_markdown_fences_are_no_frames(scorch, fixtures, name):
+    text = (fixtures / "stack-text" / f"{name}.txt").read_text()
+    fenced = scorch("fold", "--strict", stdin=f"```text\n{text}```\n")
+    assert fenced.stacks == scorch("fold", stdin=text).stacks
+
+
+def test_other_text_in_fences_is_not_taken_for_dtrace(scorch):
+    assert "not a profile" in scorch.error("fold", stdin='```json\n{\n"a": [\n  5\n]\n}\n```\n')

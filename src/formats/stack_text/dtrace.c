@@ -26,16 +26,22 @@ static bool ends_in_number(struct str text, struct str *before, int64_t *number)
     return is_number;
 }
 
+// Pasted text may keep Markdown's fences, whose backticks are not a module's.
+static bool is_fence(struct str text)
+{
+    return str_starts_with(text, "```");
+}
+
 static bool is_surely_frame(struct str text)
 {
     uint64_t address;
-    return str_find_char(text, '`') || text_parse_address(text, &address);
+    return (str_find_char(text, '`') && !is_fence(text)) || text_parse_address(text, &address);
 }
 
 // What dtrace says itself, and the line for a probe that fired: "0  64091  :tick-60s".
 static bool is_chatter(struct str text)
 {
-    if (str_starts_with(text, "dtrace:") || str_starts_with(text, "^C") ||
+    if (str_starts_with(text, "dtrace:") || str_starts_with(text, "^C") || is_fence(text) ||
         str_ends_with(text, "FUNCTION:NAME"))
         return true;
     int64_t cpu, probe;
