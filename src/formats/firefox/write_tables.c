@@ -13,6 +13,8 @@ struct table_writer {
     struct json_writer *json;
     struct output *output;
     struct intern_table strings, frames, funcs, resources, sources;
+    // So that a long text that many frames share is read once. 0 and NO_ID until first used.
+    id_list strings_by_run, resources_by_module;
 };
 
 static void table_writer_deinit(struct table_writer *writer)
@@ -21,6 +23,8 @@ static void table_writer_deinit(struct table_writer *writer)
                                      &writer->resources, &writer->sources};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
+    VEC_FREE(&writer->strings_by_run);
+    VEC_FREE(&writer->resources_by_module);
 }
 
 static uint32_t add_row(struct intern_table *table, const uint32_t *cells, size_t width)
@@ -35,16 +39,20 @@ static uint32_t cell_of(const struct str *row, size_t column)
 
 static uint32_t add_string(struct table_writer *writer, uint32_t string)
 {
-    return intern_add(&writer->strings, run_string(writer->run, string));
+    uint32_t *own = &writer->strings_by_run.items[string];
+    if (!*own)
+        *own = intern_add(&writer->strings, run_string(writer->run, string));
+    return *own;
 }
 
 static uint32_t add_resource(struct table_writer *writer, uint32_t module)
 {
     struct str path = run_string(writer->run, writer->run->code.modules.items[module].path);
-    if (!path.len)
-        return NO_ID;
+    uint32_t *resource = &writer->resources_by_module.items[module];
+    if (!path.len || *resource != NO_ID)
+        return *resource;
     uint32_t cells[RESOURCE_WIDTH] = {module, intern_add(&writer->strings, str_base_name(path))};
-    return add_row(&writer->resources, cells, RESOURCE_WIDTH);
+    return *resource = add_row(&writer->resources, cells, RESOURCE_WIDTH);
 }
 
 static uint32_t category_of(uint32_t flags)
@@ -216,6 +224,8 @@ void firefox_put_tables(const struct run *run, struct json_writer *json, struct 
                         struct export_stacks *stacks)
 {
     CLEANUP(table_writer_deinit) struct table_writer writer = {run, json, output};
+    VEC_RESIZE(&writer.strings_by_run, intern_count(&run->strings), 0);
+    VEC_RESIZE(&writer.resources_by_module, run->code.modules.len, 0xff);
     CLEANUP(id_list_deinit) id_list frames = {0};
     for (uint32_t location = 0; location < run->code.locations.len; location++)
         VEC_PUSH(&frames, add_frame(&writer, location));
