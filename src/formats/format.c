@@ -1,6 +1,7 @@
 #include "formats/format.h"
 
 #include "base/memory.h"
+#include "formats/json/reader.h"
 #include "formats/json/sniff.h"
 #include "formats/text.h"
 #include "model/expansion.h"
@@ -124,6 +125,17 @@ static const char *what_else_it_is(struct str head)
     return NULL;
 }
 
+// A fault that comes before any telling key hides the format.
+static struct error *check_json_object(struct str head)
+{
+    if (!str_starts_with(str_trim_start(head), "{"))
+        return NULL;
+    CLEANUP(json_reader_deinit) struct json_reader json;
+    json_reader_init_text(&json, head);
+    json_skip(&json);
+    return json.is_cut ? NULL : json_check(&json);
+}
+
 static struct error *unknown_format_error(struct str head)
 {
     const char *hint = what_else_it_is(head);
@@ -132,6 +144,7 @@ static struct error *unknown_format_error(struct str head)
     if (str_find_char(head, '\0'))
         return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows; 'scorch --help' "
                                           "lists the formats");
+    TRY(error_at("not a profile that scorch knows, nor sound JSON", check_json_object(head)));
     for (size_t number = 1; head.len; number++) {
         struct str line = str_trim(str_take_until(&head, '\n'));
         if (!line.len || line.ptr[0] == '#')

@@ -84,6 +84,12 @@ def test_every_command_takes_it(scorch, write, example):
     scorch("convert", path, "-o", "copy.pb.gz")
     assert scorch.json("top", "copy.pb.gz")["total"] == sum(expected.values())
     assert "</svg>" in scorch("flame", path).text
+    assert "</html>" in scorch("report", path).text
     assert "</svg>" in scorch("diff", path, "copy.scorch").text
     verdict = scorch.json("compare", *[path] * 4, "--vs", *["copy.scorch"] * 4)
     assert abs(verdict["total"]["delta"]) < 1e-3 and not verdict["changes"]
+
+
+def test_a_fault_in_json_that_hides_the_format_is_named(scorch):
+    message = scorch.error("top", stdin='{\n"x": NaN,\n"traceEvents": []}')
+    assert "nor sound JSON: line 2, byte 7: expected a value, but found 'N'" in message
