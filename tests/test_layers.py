@@ -1,4 +1,4 @@
-"""A folder of src/ includes only from itself and from the folders before it in LAYERS."""
+"""A folder of src/ or web/ uses only itself and the folders before it in its list of layers."""
 
 import posixpath
 import re
@@ -9,6 +9,10 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = ["base", "model", "symbols", "perf", "formats", "analysis", "record", "render", "cli"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+
+WEB = SOURCE.parent / "web"
+WEB_LAYERS = ["data", "engine", "design", "state", "ui", "flame", "views", "shell"]
+IMPORT = re.compile(r'(?:from|import) "(\.[^"]+)"')
 
 
 def included_layer(source, path, name):
@@ -34,6 +38,19 @@ def violations(source):
 
 def test_includes_point_one_way():
     assert list(violations(SOURCE)) == []
+
+
+def test_the_viewers_imports_point_one_way():
+    def rank(path):
+        return WEB_LAYERS.index(path.resolve().relative_to(WEB).parts[0])
+
+    imports = [
+        (path, path.parent / name)
+        for path in WEB.glob("*/**/*.ts*")
+        for name in IMPORT.findall(path.read_text(encoding="utf-8"))
+    ]
+    assert imports
+    assert [(path, used) for path, used in imports if rank(used) > rank(path)] == []
 
 
 @pytest.mark.parametrize(
