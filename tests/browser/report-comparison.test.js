@@ -100,6 +100,16 @@ test("the verdict, its causes and its graphs are those of compare", async () => 
   assert.match(await page.textContent(".table-row[aria-current=true]"), /6,000.*draw/);
 });
 
+test("a cause that has vanished leads to the side that has it", async () => {
+  const without = runsOf({ [HOSTILE]: 1000, steady: 1000, wobbly: 500 });
+  const page = await reportOf(...base, "--vs", ...without, "--interleaved").open("Comparison");
+  await page.click('[aria-label="Causes"] a:text-is("draw")');
+  await shows(page, ".function-details h2", "draw");
+  await shows(page, "[role=note]");
+  await press(page, "new");
+  await shows(page, "[role=note]", "No row for “draw”");
+});
+
 test("single runs are shown as untested", async () => {
   const report = reportOf(base[0], "--vs", changed[0]);
   const { untested } = JSON.parse(report.print("compare", "--json"));

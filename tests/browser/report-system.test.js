@@ -58,6 +58,28 @@ test("graphs read as system does, and dragging over a spike shows what ran then"
   await shows(page, TOTAL, `${count(top.total)} cycles`);
 });
 
+test("a drag over a run's graph selects that run, and keeps the chosen threads", async (t) => {
+  const [first, second] = [0, 1].map(() => write("scorch", ""));
+  const words = ["--collect", "stacks,cpu", "--interval", "20ms", "-o", first];
+  const loop = "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done";
+  try {
+    scorch(["record", ...words, "--", "sh", "-c", loop]);
+  } catch (error) {
+    if (!String(error.stderr).includes("perf_event")) throw error;
+    t.skip("NOT TESTED: stacks can't be recorded here");
+    return;
+  }
+  copyFileSync(first, second);
+  const page = await reportOf(first, second).open("System");
+  await page.evaluate(() => (location.hash += "&label=comm:sh"));
+  const at = (x) => placeIn(page, '[aria-label="cpu busy"] .chart-overlay', x, 0.5);
+  const labels = ".chip:not(:first-child) .clipped";
+  await drag(page, await at(0.2), await at(0.8));
+  await eventually(async () => (await texts(page, labels)).sort(), [first, "sh"]);
+  await page.mouse.click(...(await at(0.5)));
+  await shows(page, ".chip .clipped", "sh");
+});
+
 test("runs stand side by side, with their settings, costs and logs", async () => {
   const words = [simulate(2, 2, 20, 1), "--vs", simulate(6, 2, 30, 2)];
   const runs = systemOf(...words);
@@ -72,7 +94,9 @@ test("runs stand side by side, with their settings, costs and logs", async () =>
   await page.fill('[aria-label="Find a series"]', "");
   await page.focus('[aria-label="cpu busy"] select');
   await page.selectOption('[aria-label="cpu busy"] select', "cpu5");
+  await page.reload();
   await shows(page, '[aria-label="cpu busy"] [aria-label="base"]', "no values");
+  await shows(page, '[aria-label="cpu busy"] option:checked', "cpu5");
 
   await choose(page, "Collector", "vm");
   await shows(page, ".graph h3", "pgfault", "pgmajfault");
@@ -90,6 +114,8 @@ test("runs stand side by side, with their settings, costs and logs", async () =>
     "2",
     "6",
   );
+  await page.evaluate(() => (location.hash += "&time=10s:"));
+  await shows(page, ".chip .clipped", "10.0 s to 30.0 s");
   await press(page, "Recorder");
   const { calls } = runs.new.recorder.find(({ collector }) => collector === "cpu");
   const row = '[aria-label="Cost of recording: new"] tr:has(th:text-is("cpu"))';

@@ -124,6 +124,72 @@ test("the switches order, merge, turn and colour the graph", async () => {
   await pointAt(page, [x + 9, y + 9], "all", { total: `${count(total)} samples` });
 });
 
+/** Holds the legend to each kind's share, and the boxes on `main` to its colours, left to right. */
+async function showsKinds(page, shares) {
+  await choose(page, "Colour", "kind");
+  const kinds = Object.entries(shares);
+  const entries = ".legend li:has(.swatch)";
+  await shows(page, entries, ...kinds.map(([kind, share]) => `${kind} ${percent(share)}`));
+  const channelsOf = (colour) => colour.match(/\w\w/g).map((hex) => parseInt(hex, 16));
+  const swatches = await page.$$eval(`${entries} .swatch`, (all) =>
+    all.map(({ style }) => style.backgroundColor.match(/\d+/g).map(Number)),
+  );
+  let end = 0;
+  for (const [i, [kind, share]] of kinds.entries()) {
+    const place = await placeInFlame(page, (end += share) - 0.01, 2);
+    const nearestSwatch = async () => {
+      const fill = channelsOf(await colourAt(page, ".flame-boxes canvas", place));
+      const distances = swatches.map((own) => Math.hypot(...own.map((part, j) => part - fill[j])));
+      return [kind, distances.indexOf(Math.min(...distances))];
+    };
+    await eventually(nearestSwatch, [kind, i]);
+  }
+}
+
+test("each kind of frame has a colour of its own, which the legend names", async () => {
+  const folded = "main;a 1\nmain;b_[k] 2\nmain;c_[i] 3\nmain;d_[j] 4\n";
+  await showsKinds(await reportOf(write("folded", folded)).open("Flame graph"), {
+    "ordinary code": 0.1,
+    kernel: 0.2,
+    inlined: 0.3,
+    JIT: 0.4,
+  });
+
+  const event = (state, ms, length, leaf) => ({
+    ms,
+    length,
+    labels: { state },
+    stack: [["main"], [leaf]],
+  });
+  const events = [event("running", 0, 10, "A"), event("io", 10, 30, "[waiting for I/O]")];
+  await showsKinds(await reportOf(writePprof(events)).open("Flame graph"), {
+    "ordinary code": 0.25,
+    waiting: 0.75,
+  });
+
+  const box = (func, samples, flags, ...children) => ({
+    func,
+    file: "a.jl",
+    path: "a.jl",
+    line: 1,
+    count: samples,
+    flags,
+    children,
+  });
+  const main = box("main", 10, 0, box("a", 2, 0), box("b", 3, 1), box("c", 5, 2));
+  const julia = reportOf(
+    write(
+      "json",
+      JSON.stringify({ 1: { ...box("root", 10, 0, main), file: "", path: "", line: 0 } }),
+    ),
+  );
+  await showsKinds(await julia.open("Flame graph", { colorScheme: "dark" }), {
+    "ordinary code": 0.2,
+    "dynamic dispatch": 0.3,
+    "garbage collection": 0.5,
+  });
+});
+
 test("focusing and hiding keep what the options keep", async () => {
   const page = await server.open("Flame graph");
   await page.mouse.click(...(await placeInFlame(page, 0.5, 3)), { button: "right" });

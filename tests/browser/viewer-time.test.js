@@ -115,6 +115,10 @@ test("lanes show running and waiting, and select time and threads", async () => 
     "waiting for a lock",
     "waiting for I/O",
   );
+  await choose(page, "Metric", "cpu");
+  await shows(page, ".lane-pane .legend .clipped", "running");
+  await page.goBack();
+  await shows(page, '[aria-label="Selected total"]', "18.0 s in 3 threads");
   const places = [
     await inLane(page, 0.1, 1),
     await inLane(page, 0.61, 1),
@@ -193,4 +197,22 @@ test("3,000 goroutines get a lane each, of which only those in view are in the p
   await press(page, "goroutine 3000");
   await shows(page, ".lane-chart h2", "goroutine 3000");
   assert.ok((await texts(page, ".lane")).length < 40);
+});
+
+test("every view survives an address that makes no sense, or selects nothing", async () => {
+  const page = await server.open("Overview");
+  const tabs = await page.$$eval("header nav a", (links) => links.map(({ hash }) => hash));
+  const addresses = {
+    "time=1e9:x&baseline=:&window=9h:99h&side=base&lane=%&lanes=__proto__&column=0&rank=&hide=:":
+      server.top().total,
+    "time=1h:2h&baseline=3h:4h&window=1ns:2ns&focus=module:&label=tid:&zoom=1.2&function=": 0,
+  };
+  for (const [address, total] of Object.entries(addresses)) {
+    for (const tab of tabs.slice(0, -1)) {
+      await page.evaluate((hash) => (location.hash = hash), `${tab}&${address}`);
+      await page.waitForSelector(`nav [aria-current=page][href*="${tab.slice(1)}"]`);
+      await shows(page, TOTAL, total ? `${(total / 1e9).toFixed(1)} s` : "0 ns");
+      assert.doesNotMatch(await page.textContent("body"), /NaN|undefined|Infinity|could not/);
+    }
+  }
 });

@@ -24,6 +24,12 @@ export const labelsOf = memoEach((profile: Profile): readonly Label[] => {
   return [...profile.labelSets.labels].sort((a, b) => rank(a) - rank(b));
 });
 
+/** 0 if the samples don't say. */
+export function threadCount({ labelSets }: Profile): number {
+  const label = labelSets.labels.find(({ key }) => key === "tid");
+  return label ? label.values.length - 1 : 0;
+}
+
 /** By value: what to call it. A thread's or a process's id comes with its name. */
 export const valueTitles = memo((profile: Profile, label: Label): readonly string[] => {
   const titles = label.values.slice();

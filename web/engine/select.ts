@@ -2,7 +2,7 @@
 
 import type { Metric, Profile } from "../data/report";
 import { filterIds, firstWhere, indexes } from "./arrays";
-import { memo } from "./memo";
+import { memo, memoEach } from "./memo";
 import type { LabelFilter, Query, Target, TimeRange } from "./query";
 import { isTargetRoot, markFrames } from "./targets";
 import { markDescendants } from "./tree";
@@ -81,6 +81,9 @@ export function sumRows(metric: Metric, rows: Rows): number {
   for (let i = 0; i < rows.length; i++) sum += metric.values[rows[i]];
   return sum;
 }
+
+/** Of all samples, whatever is selected. */
+export const wholeTotal = memoEach((metric: Metric) => metric.values.reduce((a, b) => a + b, 0));
 
 const rememberedSum = memo(sumRows);
 

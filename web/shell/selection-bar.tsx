@@ -1,8 +1,7 @@
 // Shows and changes the one selection that every view follows.
 
-import type { Metric } from "../data/report";
-import { labelTitle, labelsOf, valueTitles } from "../engine/labels";
-import { memoEach } from "../engine/memo";
+import { SIDES } from "../data/comparison";
+import { labelTitle, labelsOf, threadCount, valueTitles } from "../engine/labels";
 import {
   type LabelFilter,
   type Query,
@@ -10,9 +9,10 @@ import {
   hasSamples,
   hasTimes,
 } from "../engine/query";
-import { selectedTotal } from "../engine/select";
+import { selectedTotal, wholeTotal } from "../engine/select";
 import { navigate } from "../state/address";
 import {
+  changeOfSide,
   clearSelection,
   isNarrowed,
   removeTarget,
@@ -27,8 +27,6 @@ import type { ViewProps } from "../views/view";
 import { LabelPicker } from "./label-picker";
 import { TimeField } from "./time-field";
 import { TimeStrip } from "./time-strip";
-
-const wholeTotal = memoEach((metric: Metric) => metric.values.reduce((a, b) => a + b, 0));
 
 function describeValues({ profile }: Query, { key, values }: LabelFilter): string {
   const label = labelsOf(profile).find((candidate) => candidate.key === key);
@@ -68,8 +66,17 @@ function Chips({ query }: { query: Query }) {
   );
 }
 
+/** Why a sum of time can be more than the run lasted. */
+function describeSum({ profile, metric }: Query): string {
+  if (profile.inputs.length > 1) return ` in ${formatCount(profile.inputs.length, "run")}`;
+  const threads = threadCount(profile);
+  return metric.unit === "nanoseconds" && threads > 1
+    ? ` in ${formatCount(threads, "thread")}`
+    : "";
+}
+
 function Total({ query }: { query: Query }) {
-  const { metric, profile } = query;
+  const { metric } = query;
   const total = selectedTotal(query);
   const whole = wholeTotal(metric);
   const share = `, ${formatPercent(total / whole)} of ${formatValue(whole, metric)}`;
@@ -78,7 +85,7 @@ function Total({ query }: { query: Query }) {
       <strong>{formatValue(total, metric)}</strong>
       <span class="muted">
         {isNarrowed(query) && total !== whole && share}
-        {profile.inputs.length > 1 && ` in ${formatCount(profile.inputs.length, "run")}`}
+        {describeSum(query)}
       </span>
     </output>
   );
@@ -92,9 +99,9 @@ function Pickers({ report, query }: ViewProps) {
       {report.profiles.length > 1 && (
         <Switch
           label="Side"
-          words={["base", "new"]}
+          words={SIDES}
           value={profile === report.profiles[0] ? "base" : "new"}
-          onChange={(side) => navigate({ side: side === "new" ? null : side, label: null })}
+          onChange={(side) => navigate(changeOfSide(side))}
         />
       )}
       {hasSamples(profile) && (

@@ -1,5 +1,6 @@
 // The one selection of metric, time, labels and code: how it is read from the address, and changed.
 
+import type { Side } from "../data/comparison";
 import type { MergeBy, Metric, NameStyle, Profile, Report } from "../data/report";
 import { memo } from "../engine/memo";
 import {
@@ -9,9 +10,9 @@ import {
   type Target,
   type TargetFilter,
   type TimeRange,
-  hasTimes,
+  wholeSystem,
 } from "../engine/query";
-import { navigate } from "./address";
+import { type Changes, navigate } from "./address";
 import { parseRange, printRange } from "./time-range";
 
 export const MERGE_BY: readonly MergeBy[] = ["function", "line", "file", "module"];
@@ -37,6 +38,10 @@ function parseTargets(texts: string[]): Target[] {
 /** Only the key is escaped, since the value starts after the first colon. */
 const printLabel = (key: string, value: string) => `${encodeURIComponent(key)}:${value}`;
 
+export function printLabels(filters: readonly LabelFilter[]): string[] {
+  return filters.flatMap(({ key, values }) => values.map((value) => printLabel(key, value)));
+}
+
 const parseLabels = memo((profile: Profile, texts: readonly string[]): LabelFilter[] =>
   profile.labelSets.labels.flatMap(({ key }) => {
     const start = printLabel(key, "");
@@ -55,15 +60,14 @@ const readRange = memo(parseRange);
 export function readQuery(report: Report, address: URLSearchParams): Query {
   const profile = report.profiles[address.get("side") === "base" ? 0 : report.profiles.length - 1];
   const { metrics, defaultMetric } = profile;
-  const endNs = profile.samples.endNs || Number.MAX_SAFE_INTEGER;
-  const isTimed = hasTimes(profile) || report.system !== null;
+  const endNs = profile.samples.endNs || (report.system ? wholeSystem(report.system).to : 0);
   return {
     profile,
     metric:
       metrics.find(({ name }) => name === address.get("metric")) ??
       metrics[defaultMetric] ??
       NO_METRIC,
-    time: isTimed ? readRange(address.get("time"), endNs) : null,
+    time: endNs > 0 ? readRange(address.get("time"), endNs) : null,
     labels: parseLabels(profile, readLabelTexts(address)),
     focus: readFocus(address),
     ignore: readIgnore(address),
@@ -71,6 +75,11 @@ export function readQuery(report: Report, address: URLSearchParams): Query {
     by: MERGE_BY.find((word) => word === address.get("by")) ?? report.view.by,
     names: NAME_STYLES.find((word) => word === address.get("names")) ?? report.view.names,
   };
+}
+
+/** The other side has other threads, so labels are dropped. */
+export function changeOfSide(side: Side): Changes {
+  return { side: side === "new" ? null : side, label: null };
 }
 
 export function selectTime(range: TimeRange | null): void {
@@ -84,10 +93,7 @@ export function selectedValues(query: Query, key: string): readonly string[] {
 /** No values at all lifts the filter on this key. */
 export function selectValues(query: Query, key: string, values: readonly string[]): void {
   const filters = [...query.labels.filter((filter) => filter.key !== key), { key, values }];
-  const label = filters.flatMap((filter) =>
-    filter.values.map((value) => printLabel(filter.key, value)),
-  );
-  navigate({ label });
+  navigate({ label: printLabels(filters) });
 }
 
 export function toggleValue(query: Query, key: string, value: string): void {

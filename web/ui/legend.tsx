@@ -12,16 +12,16 @@ export function Swatch({ colour }: { colour: string }) {
   return <span class="swatch" style={{ background: colour }} />;
 }
 
-export function Legend({ entries, note }: { entries: readonly LegendEntry[]; note?: string }) {
+export function Legend({ entries, lead }: { entries: readonly LegendEntry[]; lead?: string }) {
   return (
     <ul class="legend" aria-label="Legend">
+      {lead && entries.length > 0 && <li class="muted">{lead}</li>}
       {entries.map(({ colour, title, remark }) => (
         <li title={title}>
           <Swatch colour={colour} />
           <span class="clipped">{title}</span> {remark && <span class="muted">{remark}</span>}
         </li>
       ))}
-      {note && entries.length > 0 && <li class="muted">{note}</li>}
     </ul>
   );
 }

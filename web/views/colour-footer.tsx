@@ -19,7 +19,7 @@ export function ColourFooter({ profile, legend, children }: Props) {
   return (
     <div class="footer">
       <Select label="Colour" words={COLOUR_BY} value={by} onChange={setBy} />
-      <Legend entries={legend} note="(self)" />
+      <Legend entries={legend} lead="Self cost:" />
       {children}
     </div>
   );

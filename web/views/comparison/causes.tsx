@@ -4,14 +4,21 @@ import type { ComponentChildren } from "preact";
 
 import type { Comparison } from "../../data/comparison";
 import { linkTo } from "../../state/address";
+import { changeOfSide } from "../../state/selection";
 import { Section } from "../document";
 import { EstimateTable } from "./estimate-table";
-import { causeRows } from "./estimates";
+import { type EstimateRow, causeRows } from "./estimates";
 
 interface Props {
   readonly comparison: Comparison;
   readonly limit: number;
   readonly aside?: ComponentChildren;
+}
+
+/** What is new, or has vanished, can be seen on only one side. */
+function linkOf({ title, estimate }: EstimateRow): string {
+  const side = estimate.new === 0 ? "base" : estimate.base === 0 ? "new" : null;
+  return linkTo({ view: "functions", function: title, ...(side && changeOfSide(side)) });
 }
 
 export function Causes({ comparison, limit, aside }: Props) {
@@ -32,7 +39,7 @@ export function Causes({ comparison, limit, aside }: Props) {
         subject="Function"
         changeHeading="Of the total"
         confidence={comparison.confidence}
-        linkOf={({ title }) => linkTo({ view: "functions", function: title })}
+        linkOf={linkOf}
       />
     </Section>
   );

@@ -167,7 +167,7 @@ export function ChangeGraphs({ comparison }: { comparison: Comparison }) {
     <>
       <Section
         title="Differential flame graph"
-        remark="width is the mean of both sides, so new and vanished code both show"
+        remark="width is the sides' mean, so vanished code shows"
         aside={
           <>
             {tested && (

@@ -1,11 +1,14 @@
 // The Functions view.
 
 import { type FunctionCost, functionCosts } from "../../engine/functions";
+import { pathsOf, weightsOf } from "../../engine/paths";
 import { hasSamples } from "../../engine/query";
 import { useAddress, useText } from "../../state/address";
 import { formatNumber } from "../../ui/amount";
 import { SearchBox } from "../../ui/controls";
 import { NamingControls } from "../code";
+import { ColourFooter } from "../colour-footer";
+import { useColouring } from "../colouring";
 import type { View, ViewProps } from "../view";
 import { FunctionDetails } from "./function-details";
 import { FunctionTable, useFunctionRows } from "./function-table";
@@ -22,7 +25,10 @@ function FunctionsView({ query }: ViewProps) {
   const [search, setSearch] = useText("search");
   const costs = functionCosts(query);
   const rows = useFunctionRows(costs, search);
-  const picked = findPicked(costs, useAddress()) ?? rows.at(0);
+  const address = useAddress();
+  const found = findPicked(costs, address);
+  const picked = found ?? rows.at(0);
+  const legend = useColouring(query.profile).legendOf(pathsOf(query), weightsOf(query).self);
   return (
     <>
       <div class="toolbar">
@@ -31,6 +37,11 @@ function FunctionsView({ query }: ViewProps) {
           {search && `${formatNumber(rows.length)} of `}
           {formatNumber(costs.length)} {costs.length === 1 ? "row" : "rows"}
         </output>
+        {!found && address.has("function") && (
+          <span class="muted clipped" role="note">
+            No row for “{address.get("function")}”
+          </span>
+        )}
         <SearchBox label="Search" value={search} onChange={setSearch} />
       </div>
       <div class="functions">
@@ -43,6 +54,7 @@ function FunctionsView({ query }: ViewProps) {
           </p>
         )}
       </div>
+      <ColourFooter profile={query.profile} legend={legend} />
     </>
   );
 }

@@ -1,7 +1,9 @@
 // What ran: the main figures, and all else that the inputs state.
 
 import type { Fact, Metric, Profile, Report } from "../../data/report";
+import { threadCount } from "../../engine/labels";
 import { hasSamples, hasTimes } from "../../engine/query";
+import { wholeTotal } from "../../engine/select";
 import { baseName } from "../../engine/text";
 import { formatAmount, formatDuration, formatNumber } from "../../ui/amount";
 import { Section, capitalized } from "../document";
@@ -26,9 +28,14 @@ const INPUTS_NAMED = 3;
 const valueOf = (fact: Fact) => ("text" in fact ? fact.text : formatAmount(fact.number, fact.unit));
 const factOf = (profile: Profile, key: string) => profile.facts.find((fact) => fact.key === key);
 
-function countValues(profile: Profile, key: string): number {
-  const label = profile.labelSets.labels.find((candidate) => candidate.key === key);
-  return label ? label.values.length - 1 : 0;
+/** The clocks say more than sums of samples do, and one count of samples is enough. */
+function headlineMetrics(profile: Profile): readonly Metric[] {
+  if (!hasSamples(profile)) return [];
+  const { counter } = profile.metrics[profile.defaultMetric];
+  return profile.metrics.filter(
+    ({ name }, id) =>
+      !factOf(profile, `${name}-time`) && (id === counter || !name.endsWith(":samples")),
+  );
 }
 
 function mainFigures(profile: Profile): Entry[] {
@@ -40,14 +47,14 @@ function mainFigures(profile: Profile): Entry[] {
     const fact = factOf(profile, key);
     if (fact) figures.push([title, valueOf(fact)]);
   }
-  // The clocks above say more than the sums of samples do.
-  const isTold = ({ name }: Metric) => factOf(profile, `${name}-time`) !== undefined;
-  const metrics = hasSamples(profile) ? profile.metrics.filter((metric) => !isTold(metric)) : [];
-  for (const { name, unit, values } of metrics.slice(0, METRICS_SHOWN)) {
-    const total = values.reduce((sum, value) => sum + value, 0);
-    figures.push([METRIC_TITLES.get(name) ?? titleOf(name), formatAmount(total, unit)]);
+  for (const metric of headlineMetrics(profile).slice(0, METRICS_SHOWN)) {
+    const { name, unit } = metric;
+    figures.push([
+      METRIC_TITLES.get(name) ?? titleOf(name),
+      formatAmount(wholeTotal(metric), unit),
+    ]);
   }
-  const threads = countValues(profile, "tid");
+  const threads = threadCount(profile);
   return threads > 1 ? [...figures, ["Threads", formatNumber(threads)]] : figures;
 }
 
@@ -73,7 +80,7 @@ function describeInputs({ inputs }: Profile): string {
 }
 
 function titleOf(key: string): string {
-  return capitalized(key.replaceAll("-", " "));
+  return capitalized(key.replace(/[-_:]/g, " "));
 }
 
 function entryOf(profile: Profile, fact: Fact): Entry {

@@ -3,6 +3,7 @@
 import { SIDES } from "../../data/comparison";
 import type { Ailment, Profile, Report } from "../../data/report";
 import { hasSamples } from "../../engine/query";
+import { wholeTotal } from "../../engine/select";
 import { baseName } from "../../engine/text";
 import { formatCount, formatDuration, formatNumber, formatPercent } from "../../ui/amount";
 import { Note, Section, type Tone } from "../document";
@@ -44,7 +45,7 @@ function ailments({ health }: Profile): Concern[] {
 function sampleCount({ metrics, defaultMetric }: Profile): number {
   const { counter, name } = metrics[defaultMetric];
   const counts = name === "samples" ? defaultMetric : counter;
-  return counts === null ? Infinity : metrics[counts].values.reduce((sum, count) => sum + count, 0);
+  return counts === null ? Infinity : wholeTotal(metrics[counts]);
 }
 
 function concernsOf(profile: Profile): Concern[] {

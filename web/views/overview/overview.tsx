@@ -25,8 +25,8 @@ const FINDINGS_LISTED = 3;
 function describeRanking({ report, query }: ViewProps): string {
   const { profile, metric } = query;
   return [
-    `by self ${metric.name}`,
-    report.comparison && SIDES[report.profiles.indexOf(profile)],
+    `by self cost (${metric.name})`,
+    report.profiles.length > 1 && `${SIDES[report.profiles.indexOf(profile)]} side`,
     profile.inputs.length > 1 && `sum of ${profile.inputs.length} runs`,
     isNarrowed(query) && "in the selection",
   ]

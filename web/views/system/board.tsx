@@ -5,9 +5,10 @@ import { useContext, useMemo, useRef, useState } from "preact/hooks";
 
 import { SIDES } from "../../data/comparison";
 import type { Instance, Measure, System } from "../../data/system";
-import { type TimeRange, lengthOf } from "../../engine/query";
+import { type TimeRange, lengthOf, wholeSystem } from "../../engine/query";
 import { baseName, matcherOf } from "../../engine/text";
 import { type Changes, navigate } from "../../state/address";
+import { printLabels } from "../../state/selection";
 import { printRange } from "../../state/time-range";
 import { formatDuration, formatMoment } from "../../ui/amount";
 import { useSize } from "../../ui/size";
@@ -15,20 +16,20 @@ import { TimeAxis } from "../../ui/time-axis";
 import type { ViewProps } from "../view";
 import { type Board, CursorContext, Graph } from "./graph";
 
-function wholeTime({ runs }: System): TimeRange {
-  return { from: 0, to: Math.max(1, ...runs.map(({ slots }) => slots.endNs.at(-1) ?? 0)) };
-}
-
 /** The samples to show are those of the very run that was dragged over. */
-function selectionOf({ report }: ViewProps, range: TimeRange | null, side: number): Changes {
-  const { inputs, labelSets } = report.profiles[side];
-  const changes: Changes = { time: printRange(range) };
-  if (range && report.profiles.length > 1) changes.side = side === 0 ? "base" : null;
-  const input = inputs[report.system?.runs[side].input ?? 0];
-  if (labelSets.labels.some(({ key, values }) => key === "input" && values.includes(input))) {
-    changes.label = range && `input:${input}`;
-  }
-  return changes;
+function selectionOf({ report, query }: ViewProps, range: TimeRange | null, side: number): Changes {
+  const profile = range ? report.profiles[side] : query.profile;
+  const input = profile.inputs[report.system?.runs[side].input ?? 0];
+  const isLabelled = profile.labelSets.labels.some(
+    ({ key, values }) => key === "input" && values.includes(input),
+  );
+  // The other side has other threads.
+  const kept = profile === query.profile ? query.labels.filter(({ key }) => key !== "input") : [];
+  return {
+    time: printRange(range),
+    side: profile === report.profiles.at(-1) ? null : "base",
+    label: printLabels(range && isLabelled ? [...kept, { key: "input", values: [input] }] : kept),
+  };
 }
 
 function CursorTime({ scale, selection }: Pick<Board, "scale" | "selection">) {
@@ -84,7 +85,7 @@ export function Graphs(props: Props) {
   const { system, query, measures, search, isZoomed } = props;
   const axisRef = useRef<HTMLDivElement>(null);
   const { width } = useSize(axisRef);
-  const scale = { ...((isZoomed && query.time) || wholeTime(system)), width };
+  const scale = { ...((isZoomed && query.time) || wholeSystem(system)), width };
   const groups = useMemo(() => findGraphs(measures, search), [measures, search]);
   const board = {
     runs: system.runs,

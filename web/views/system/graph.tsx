@@ -8,6 +8,7 @@ import type { Instance, Measure, SystemRun } from "../../data/system";
 import { usePalette } from "../../design/theme";
 import type { TimeRange } from "../../engine/query";
 import { compareNaturally } from "../../engine/text";
+import { useText } from "../../state/address";
 import { formatNumber } from "../../ui/amount";
 import { useDrag } from "../../ui/drag";
 import { Swatch } from "../../ui/legend";
@@ -133,28 +134,33 @@ function Panel(props: PanelProps & { unavailable: string }) {
 
 interface PickerProps {
   readonly instances: readonly Instance[];
-  readonly onPick: (instance: Instance | null) => void;
+  /** An instance's name, or "" for none. */
+  readonly picked: string;
+  readonly onPick: (name: string) => void;
 }
 
 /** There can be thousands of processes, so the options are made only once they are wanted. */
-function InstancePicker({ instances, onPick }: PickerProps) {
-  const [options, setOptions] = useState<readonly Instance[]>([]);
-  const parts = instances.filter(({ name }) => name !== "");
-  if (parts.length < 2) return null;
-  const fill = () => {
-    if (options.length === 0) setOptions(parts.sort((a, b) => compareNaturally(a.name, b.name)));
-  };
-  const count = formatNumber(parts.length);
+function InstancePicker({ instances, picked, onPick }: PickerProps) {
+  const [isWanted, setWanted] = useState(false);
+  const names = instances.map(({ name }) => name).filter(Boolean);
+  if (names.length < 2) return null;
+  const options = isWanted ? names.sort(compareNaturally) : [picked].filter(Boolean);
+  const count = formatNumber(names.length);
   return (
     <select
       aria-label="Instance"
-      onFocus={fill}
-      onPointerEnter={fill}
-      onChange={(event) => onPick(options[event.currentTarget.selectedIndex - 1] ?? null)}
+      value={picked}
+      onFocus={() => setWanted(true)}
+      onPointerEnter={() => setWanted(true)}
+      onChange={(event) => onPick(event.currentTarget.value)}
     >
-      <option>{parts.length > INSTANCES_DRAWN ? `top of ${count}` : `all ${count}`}</option>
-      {options.map(({ name }) => (
-        <option>{name}</option>
+      <option value="">
+        {names.length > INSTANCES_DRAWN ? `top of ${count}` : `all ${count}`}
+      </option>
+      {options.map((name) => (
+        <option key={name} value={name}>
+          {name}
+        </option>
       ))}
     </select>
   );
@@ -209,7 +215,11 @@ function Panels({ board, measure: { unit }, instances }: GraphProps) {
 export function Graph({ board, measure, instances }: GraphProps) {
   const { collector, name, good } = measure;
   const [ref, isNear] = useIsNear();
-  const [picked, setPicked] = useState<readonly Instance[] | null>(null);
+  const [wanted, pick] = useText(`instance:${collector}.${name}`);
+  const picked = useMemo(
+    () => measure.instances.filter((own) => wanted !== "" && own.name === wanted),
+    [measure, wanted],
+  );
   const hasValues = instances.some(({ series }) => series.some((own) => own && own.mean !== null));
   const isCrowded = instances.length * board.runs.length > MOST_IN_LINE;
   const help = good === "neither" ? measure.help : `${measure.help} (${good}er is better)`;
@@ -226,13 +236,20 @@ export function Graph({ board, measure, instances }: GraphProps) {
         </h3>
         <InstancePicker
           instances={measure.instances}
-          onPick={(instance) => setPicked(instance && [instance])}
+          picked={picked.at(0)?.name ?? ""}
+          onPick={pick}
         />
         <p class="muted small" title={help}>
           {help}
         </p>
       </header>
-      {isNear && <Panels board={board} measure={measure} instances={picked ?? instances} />}
+      {isNear && (
+        <Panels
+          board={board}
+          measure={measure}
+          instances={picked.length > 0 ? picked : instances}
+        />
+      )}
     </article>
   );
 }

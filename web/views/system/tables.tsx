@@ -2,8 +2,16 @@
 
 import { SIDES } from "../../data/comparison";
 import type { Cost, Setting, System, SystemRun } from "../../data/system";
-import { formatDuration, formatNumber, formatPercent } from "../../ui/amount";
+import { formatAmount, formatDuration, formatNumber, formatPercent } from "../../ui/amount";
 import { Section, capitalized } from "../document";
+
+/** Settings are text. Only the size of memory is too long to read as it stands. */
+function readable({ collector, name, values }: Setting, side: number): string {
+  const isMemory = collector === "machine" && name === "memory" && Number(values[side]) > 0;
+  return isMemory
+    ? `${values[side]} (${formatAmount(Number(values[side]), "bytes")})`
+    : values[side];
+}
 
 function SettingTable({
   settings,
@@ -24,14 +32,14 @@ function SettingTable({
         </tr>
       </thead>
       <tbody>
-        {settings.map(({ collector, name, values }) => (
+        {settings.map((setting) => (
           <tr>
-            <td class="muted wraps">{collector}</td>
+            <td class="muted wraps">{setting.collector}</td>
             <th scope="row" class="wraps">
-              {name}
+              {setting.name}
             </th>
             {headings.map((_, side) => (
-              <td class="wraps">{values[side] || <span class="muted">unset</span>}</td>
+              <td class="wraps">{readable(setting, side) || <span class="muted">unset</span>}</td>
             ))}
           </tr>
         ))}

@@ -1,6 +1,6 @@
 // What a thread is doing: running, or one of the kinds of waiting.
 
-import type { Profile } from "../../data/report";
+import type { Metric, Profile } from "../../data/report";
 import { mix } from "../../design/colour";
 import type { Palette } from "../../design/theme";
 import { memo, memoEach } from "../../engine/memo";
@@ -31,7 +31,12 @@ export const statesOf = memoEach(({ samples, labelSets }: Profile): Uint8Array =
   });
 });
 
-export const statesFound = memoEach((profile: Profile) => [...new Set(statesOf(profile))].sort());
+/** Those that lanes can show: under a metric such as "cpu", waits have no value. */
+export const statesFound = memo((profile: Profile, metric: Metric) => {
+  const found = new Set<number>();
+  statesOf(profile).forEach((state, row) => metric.values[row] !== 0 && found.add(state));
+  return [...found].sort();
+});
 
 /** By state. Waiting is much fainter than running, so that telling them apart needs no hue. */
 export const stateColours = memo(({ running, waiting, fills, page, theme }: Palette): string[] => {

@@ -65,7 +65,7 @@ function ZoomButtons({ query, window }: { query: Query; window: TimeWindow }) {
 
 function StateLegend({ query }: { query: Query }) {
   const colours = stateColours(usePalette());
-  const states = statesFound(query.profile);
+  const states = statesFound(query.profile, query.metric);
   return (
     <Legend
       entries={states.map((state) => ({ colour: colours[state], title: STATES[state].title }))}
@@ -140,7 +140,13 @@ function TimelineView({ query }: ViewProps) {
               titleOf={labelTitle}
               onChange={(word) => navigate({ lanes: word, lane: null })}
             />
-            <Select label="Order" words={LANE_ORDERS} value={order} onChange={setOrder} />
+            <Select
+              label="Order"
+              words={LANE_ORDERS}
+              value={order}
+              onChange={setOrder}
+              titleOf={(word) => (word === "weight" ? "busiest" : word)}
+            />
           </>
         )}
         <ZoomButtons query={query} window={window} />
