@@ -17,10 +17,11 @@ endif()
 
 if(SCORCH_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  add_compile_options(-O1 -g -fno-omit-frame-pointer ${sanitizers})
+  add_compile_options(-O1 -g1 -fno-omit-frame-pointer ${sanitizers})
   add_link_options(${sanitizers})
   if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
-    add_compile_options(-fsanitize=fuzzer-no-link)
+    # What libFuzzer needs. Tracing comparisons too would make every test several times as slow.
+    add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
   endif()
 elseif(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

@@ -45,7 +45,7 @@ test-cli: setup-test all
 	tools/python pytest $(PYTEST_FLAGS) $(ARGS)
 
 test-sanitized: sanitized
-	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli)
+	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli -m 'not slow')
 
 test-fuzz:
 	@$(MAKE) sanitized TARGET=fuzzers

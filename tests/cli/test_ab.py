@@ -14,6 +14,8 @@ import pytest
 import native
 from conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 SURE = ("--alpha", "0.0001")
 QUICK = ("--warmup", "0", "--runs")
 

@@ -115,6 +115,7 @@ def test_a_large_subtree_is_not_taken_for_the_machines_speed(compare):
     assert statistics.mean(sizes) == pytest.approx(truth, rel=0.1)
 
 
+@pytest.mark.slow
 def test_false_alarms_are_rare(compare):
     verdicts = [compare(PROGRAM, PROGRAM, seed=seed)["verdict"] for seed in range(100)]
     assert verdicts.count("unchanged") >= 92

@@ -192,6 +192,7 @@ def test_the_table_gives_bytes_per_event(scorch, write):
 
 
 @pytest.mark.skipif(not STUDY.exists(), reason="needs the study's files in ../shared")
+@pytest.mark.slow
 def test_the_study_is_matched_and_scorch_is_smallest(scorch):
     with open(STUDY / "sizes.csv") as file:
         study = list(csv.DictReader(file))

@@ -13,6 +13,8 @@ from doc_commands import calls_in, commands_in, programs_of, quoted_in
 from perf_file import PerfFile
 from tables import command_names
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Every program that a page names must be one of the stage's, or in one of these two.

@@ -108,6 +108,7 @@ def test_stacks_that_share_long_prefixes_with_their_neighbours(scorch):
     assert scorch("fold", stdin="".join(lines)).stacks == stacks
 
 
+@pytest.mark.slow
 def test_a_million_distinct_stacks(scorch, write):
     text = "".join(f"m;a{i // 1000:03};b{i % 1000:03} 1\n" for i in range(1_000_000))
     file = write("million.folded", text)

@@ -12,6 +12,8 @@ import native
 from conftest import ROOT, Scorch
 from tables import command_names, long_options
 
+pytestmark = pytest.mark.slow
+
 
 def make(target, stage):
     native.run("make", "-C", ROOT, "--old-file=all", target, f"DESTDIR={stage}", "PREFIX=/opt/a b")

@@ -15,6 +15,8 @@ import pytest
 import native
 from native import build, record, share
 
+pytestmark = pytest.mark.slow
+
 FRAME_POINTERS = ["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]
 DWARF = "--call-graph dwarf"
 

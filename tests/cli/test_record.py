@@ -10,6 +10,8 @@ import native
 from native import share
 from users import wait_until
 
+pytestmark = pytest.mark.slow
+
 # known.c's 400 ms, which it is made to spend nine times, so that a few lost ticks don't count.
 KNOWN_SHARES = {
     ";main;direct;": 0.20,

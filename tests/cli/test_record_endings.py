@@ -10,6 +10,8 @@ import pytest
 from native import share
 from users import take_terminal, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def ordinary(become):

@@ -8,6 +8,8 @@ import pytest
 
 from users import take_terminal, wait_until
 
+pytestmark = pytest.mark.slow
+
 # A profiler that needs no privilege: the command prints its own profile.
 PRINTED = ("--profiler", "{cmd} > {out}")
 ONCE = ("--runs", 1, "--warmup", 0)
