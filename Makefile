@@ -47,7 +47,7 @@ test-cli: setup-test all
 test-sanitized: sanitized
 	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli -m 'not slow')
 
-test-fuzz:
+test-fuzz: sanitized
 	@$(MAKE) sanitized TARGET=fuzzers
 	python3 tests/fuzz/run.py
 

@@ -145,6 +145,7 @@ static struct error *unknown_format_error(struct str head)
         return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows; 'scorch --help' "
                                           "lists the formats");
     TRY(error_at("not a profile that scorch knows, nor sound JSON", check_json_object(head)));
+    bool has_more = head.len >= INPUT_HEAD_SIZE;
     for (size_t number = 1; head.len; number++) {
         struct str line = str_trim(str_take_until(&head, '\n'));
         if (!line.len || line.ptr[0] == '#')
@@ -155,6 +156,11 @@ static struct error *unknown_format_error(struct str head)
                          "the formats",
                          number, excerpt);
     }
+    if (has_more)
+        return error_new(ERROR_BAD_INPUT,
+                         "not a profile that scorch knows: its first %d KiB are blank or comments; "
+                         "name its format with --format",
+                         INPUT_HEAD_SIZE >> 10);
     return error_new(ERROR_BAD_INPUT,
                      "no samples: the input is empty; check that the command that made it "
                      "succeeded, and that the program ran long enough to be sampled");

@@ -156,18 +156,14 @@ static void put_number(struct row_writer *writer, size_t column, int64_t number,
 static void put_label(struct row_writer *writer, size_t key, struct label_set labels)
 {
     const struct run *run = writer->run;
-    const struct label *last = NULL;
-    size_t count = 0;
+    labels = labels_with_key(labels, run->labels.keys.items[key].key);
     writer->text.len = 0;
     for (size_t i = 0; i < labels.len; i++) {
-        if (labels.items[i].key != run->labels.keys.items[key].key)
-            continue;
-        last = &labels.items[i];
-        buffer_add_text(&writer->text, count++ ? "," : "");
-        label_print(run, last, &writer->text);
+        buffer_add_text(&writer->text, i ? "," : "");
+        label_print(run, &labels.items[i], &writer->text);
     }
-    if (count == 1 && last->is_number)
-        put_number(writer, label_column(run, key), last->number, true);
+    if (labels.len == 1 && labels.items[0].is_number)
+        put_number(writer, label_column(run, key), labels.items[0].number, true);
     else
         put_text(writer, label_column(run, key), buffer_str(&writer->text));
 }

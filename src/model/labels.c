@@ -90,6 +90,22 @@ struct label_set run_labels(const struct run *run, uint32_t set)
     return (struct label_set){(const void *)bytes.ptr, bytes.len / sizeof(struct label)};
 }
 
+struct label_set labels_with_key(struct label_set labels, uint32_t key)
+{
+    size_t first = 0, end = labels.len;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (labels.items[middle].key < key)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    while (end < labels.len && labels.items[end].key == key)
+        end++;
+    return first < end ? (struct label_set){labels.items + first, end - first}
+                       : (struct label_set){0};
+}
+
 const struct label *run_find_label(const struct run *run, uint32_t set, struct str key)
 {
     struct label_set labels = run_labels(run, set);

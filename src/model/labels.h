@@ -62,6 +62,9 @@ uint32_t run_add_labels(struct run *run, const struct label *labels, size_t coun
 // The labels live as long as the run.
 struct label_set run_labels(const struct run *run, uint32_t set);
 
+// The part of a set that has this key.
+struct label_set labels_with_key(struct label_set labels, uint32_t key);
+
 // Returns the set's first label with this key, or NULL.
 const struct label *run_find_label(const struct run *run, uint32_t set, struct str key);
 

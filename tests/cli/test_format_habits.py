@@ -11,6 +11,8 @@ EXAMPLES = [
     ("perf-script", "perf-script/dwarf.txt.gz"),
     ("scorch", "scorch/v1-perf.scorch"),
     ("pprof", "pprof/cpu.pb.gz"),
+    ("pprof-breakdown", "pprof/breakdown.pb.gz"),
+    ("perf-data", "perf-data/pipe.data"),
     ("austin", "austin/cpu.austin.gz"),
     ("austin-mojo", "austin/cpu.mojo.gz"),
     ("cpuprofile", "v8/shop.cpuprofile.gz"),

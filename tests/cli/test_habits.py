@@ -81,6 +81,7 @@ def test_compressed_input(scorch, write, compress):
     [
         (b"", "the input is empty"),
         (b"\n# nothing\n", "the input is empty"),
+        pytest.param(b"# x\n" * 20_000 + b"a 1\n", "are blank or comments", id="comments"),
         (b"\nDear reader,\nhello\n", 'line 2: not a profile that scorch knows: "Dear reader,"'),
         (b'{\n  "a;b": 1\n}\n', "not a profile that scorch knows: it is JSON"),
         (b"\x7fELF\2\1\1\0", "a program or library"),

@@ -96,7 +96,7 @@ double json_read_cell(struct json_reader *json)
     if (type == JSON_BOOL)
         return json_read_bool(json);
     json_skip(json);
-    return NAN;
+    return type == JSON_NULL ? NAN : -NAN;
 }
 
 static void read_column(struct data_table *table, struct json_reader *json, enum column_name name)

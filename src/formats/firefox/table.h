@@ -85,5 +85,11 @@ static inline uint32_t data_table_place(const struct data_table *table, enum col
     return cell_as_place(data_table_cell(table, name, row));
 }
 
+// Text and containers are NaN like null, as some columns may hold them; only the sign differs.
+static inline bool cell_is_no_number(double cell)
+{
+    return isnan(cell) && signbit(cell);
+}
+
 // Reads any value as a cell.
 double json_read_cell(struct json_reader *json);
