@@ -130,22 +130,13 @@ bool number_parse_duration(struct str text, int64_t *duration_ns)
 
 bool number_parse_size(struct str text, uint64_t *size)
 {
-    static const char prefixes[] = "KMGT";
     if (str_ends_with(text, "B"))
         text = str_drop_last(text, str_ends_with(text, "iB") ? 2 : 1);
-    const char *prefix = text.len ? memchr(prefixes, toupper((unsigned char)text.ptr[text.len - 1]),
-                                           strlen(prefixes))
-                                  : NULL;
+    const struct str prefixes = STR("KMGT");
+    const char *prefix =
+        text.len ? str_find_char(prefixes, (char)toupper((uint8_t)text.ptr[text.len - 1])) : NULL;
+    uint64_t scale = prefix ? UINT64_C(1) << 10 * (prefix - prefixes.ptr + 1) : 1;
     int64_t count;
     return number_parse_int(str_drop_last(text, prefix ? 1 : 0), &count) && count >= 0 &&
-           !__builtin_mul_overflow(count, prefix ? UINT64_C(1) << 10 * (prefix - prefixes + 1) : 1,
-                                   size);
-}
-
-bool number_round(long double real, int64_t *whole)
-{
-    if (!(fabsl(real) < 0x1p62L))
-        return false;
-    *whole = llrintl(real);
-    return true;
+           !__builtin_mul_overflow(count, scale, size);
 }

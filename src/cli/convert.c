@@ -41,20 +41,19 @@ static struct error *convert_to_folded(struct load_options *options, struct invo
 static const char *refused_option(const struct view *view, const struct format *format)
 {
     const struct {
-        bool is_given;
         const char *name;
-        bool spells_code;
+        bool is_given, spells_code;
     } options[] = {
-        {view->by != BY_FUNCTION, "by", true},
-        {view->names != NAMES_SHORT, "names", true},
-        {view->merge_threads, "merge-threads"},
-        {view->reverse, "reverse"},
-        {view->with_pid, "pid"},
-        {view->with_tid, "tid"},
-        {view->mark_kernel, "kernel", true},
-        {view->mark_jit, "jit", true},
-        {view->unknown_addresses, "addrs", true},
-        {view->source_lines, "srcline", true},
+        {"by", view->by != BY_FUNCTION, true},
+        {"names", view->names != NAMES_SHORT, true},
+        {"merge-threads", view->merge_threads},
+        {"reverse", view->reverse},
+        {"pid", view->with_pid},
+        {"tid", view->with_tid},
+        {"kernel", view->mark_kernel, true},
+        {"jit", view->mark_jit, true},
+        {"addrs", view->unknown_addresses, true},
+        {"srcline", view->source_lines, true},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (options[i].is_given && !(options[i].spells_code && format->spells_frames))

@@ -112,7 +112,7 @@ static void put_random(struct system *system, uint64_t *seed, uint32_t id, size_
                                      : (double)span_ns / SECOND;
     if (kind == SERIES_GAUGE)
         *value = (double)counts[0];
-    else if (was_there && *weight)
+    else if (was_there && *weight > 0)
         *value = (double)rise / *weight;
 }
 
@@ -123,7 +123,7 @@ static struct recording *record(uint64_t seed)
     run_init(&run, &RUN_NEEDS_EVERYTHING);
     run.samples.start_ns = 0;
     for (uint32_t id = 0; id < SERIES; id++)
-        system_series(&run.system, "test", (struct str){"abcdefghijkl" + id, 1}, STR(""),
+        system_series(&run.system, "test", (struct str){&"abcdefghijkl"[id], 1}, STR(""),
                       &(struct series_spec){id % SERIES_KIND_COUNT, UNIT_COUNT});
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
     uint64_t counts[SERIES][2] = {0};
@@ -230,7 +230,7 @@ static void assert_thinned(const struct system *system, const struct recording *
         struct point point = point_at(system, id, slot);
         assert_close(point.low, part.low);
         assert_close(point.high, part.high);
-        assert_int_equal(isnan(point.value), !part.weight);
+        assert_int_equal(isnan(point.value), part.weight == 0);
         assert_false(point.value < part.low || point.value > part.high);
         bool is_of_slot = isnan(point.sample);
         for (size_t tick = slot * stride; tick < MIN((slot + 1) * stride, (size_t)TICKS); tick++)
