@@ -140,3 +140,11 @@ bool number_parse_size(struct str text, uint64_t *size)
     return number_parse_int(str_drop_last(text, prefix ? 1 : 0), &count) && count >= 0 &&
            !__builtin_mul_overflow(count, scale, size);
 }
+
+bool number_round(long double real, int64_t *whole)
+{
+    if (!(fabsl(real) < 0x1p62L))
+        return false;
+    *whole = llrintl(real);
+    return true;
+}
