@@ -8,6 +8,7 @@ from bench.process import Command
 
 USUAL_SAMPLES = 100_000
 FACTOR = 10
+DEEPEST = 20
 # Sorting, and tables that outgrow the processor's caches, cost somewhat more than in proportion.
 MOST_GROWTH = 1.5 * FACTOR
 
@@ -19,7 +20,6 @@ COMMAND_LINES = [
     "top @",
     "top --callers f1 @",
     "info @",
-    "annotate ^f1$ @",
     "sizes @",
     "calc A-B/2 A=@ B=@",
     "diff @ @",
@@ -30,16 +30,16 @@ WRITTEN_FORMATS = ["scorch", "pprof", "speedscope", "firefox"]
 
 
 def run(bench: Bench) -> None:
-    inputs = [
-        write_profile(bench.scratch / f"{samples}.perf.txt", samples)
-        for samples in (USUAL_SAMPLES, USUAL_SAMPLES * FACTOR)
-    ]
+    sizes = (USUAL_SAMPLES, USUAL_SAMPLES * FACTOR)
+    inputs = [write_profile(bench.scratch / f"{samples}.txt", samples) for samples in sizes]
     for line in COMMAND_LINES:
         judge(bench, line, inputs)
     for name in WRITTEN_FORMATS:
         judge(bench, f"convert @ --to {name} -o @.{name}", inputs)
         judge(bench, f"top @.{name}", inputs)
     judge(bench, "convert @ --to csv", inputs)
+    inputs = [write_profile(path, samples, has_lines=True) for path, samples in zip(inputs, sizes)]
+    judge(bench, "annotate ^f1$ @", inputs)
 
 
 def judge(bench: Bench, line: str, inputs: list[Path]) -> None:
@@ -52,15 +52,17 @@ def judge(bench: Bench, line: str, inputs: list[Path]) -> None:
     bench.at_most("times the memory", race.ratio("memory", "large", "usual"), MOST_GROWTH)
 
 
-def write_profile(path: Path, samples: int) -> Path:
+def write_profile(path: Path, samples: int, has_lines: bool = False) -> Path:
     """perf text in which distinct stacks, functions and threads all grow with the samples."""
     rng = random.Random(1)
     functions, threads = samples // 50, samples // 10_000
-    stacks = ["\t1000 main (/bin/app)\n  app.c:1\n"]
-    for _ in range(samples // 5):
-        callee = int(functions ** rng.random())
-        frame = f"\t{0x1000 + 16 * callee:x} f{callee} (/bin/app)\n  app.c:{callee}\n"
-        stacks.append(frame + rng.choice(stacks))
+    by_depth: list[list[str]] = [[""]] + [[] for _ in range(DEEPEST)]
+    for number in range(samples // 5):
+        callee, depth = int(functions ** rng.random()), number % DEEPEST
+        frame = f"\t{0x1000 + 16 * callee:x} f{callee} (/bin/app)\n"
+        frame += f"  app.c:{callee}\n" if has_lines else ""
+        by_depth[depth + 1].append(frame + rng.choice(by_depth[depth]))
+    stacks = [stack for stacks in by_depth[1:] for stack in stacks]
     with path.open("w") as file:
         for number in range(samples):
             thread = rng.randrange(threads)
