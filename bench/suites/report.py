@@ -40,7 +40,7 @@ def many_events(bench: Bench) -> None:
     rounds = [in_browser("flame", ours) for _ in range(bench.rounds)]
     in_browser("speedscope", theirs)
     for action, target in TARGETS_MS.items():
-        bench.at_most(f"CPU ms for {action}", min(own[action]["cpu"] for own in rounds), target)
+        bench.at_most(f"ms for {action}", min(own[action]["wall"] for own in rounds), target)
 
 
 def long_day(bench: Bench) -> None:
@@ -48,7 +48,7 @@ def long_day(bench: Bench) -> None:
     day = bench.scratch / "day.scorch"
     Command("simulate", [SIMULATE, str(CPUS), str(PROCESSES), str(DAY)]).run(day)
     timings = in_browser("system", write_report(bench, day))
-    bench.at_most("CPU ms for first paint", timings["first paint"]["cpu"], 2000)
+    bench.at_most("ms for first paint", timings["first paint"]["wall"], 2000)
     bench.at_least(
         "percent shown of a disk that is saturated for 5 s", timings["disk"]["peak"], 100
     )
