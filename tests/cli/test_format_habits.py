@@ -55,6 +55,7 @@ def test_nameless_piped_and_compressed(scorch, write, example):
         assert scorch("fold", stdin=piped).stacks == expected
 
 
+@pytest.mark.slow
 def test_text_as_editors_save_it(scorch, example):
     _, content = example
     if b"\0" in content:
@@ -78,6 +79,7 @@ def test_cut_at_many_lengths(scorch, example):
             assert 0 < result.json["total"] <= whole
 
 
+@pytest.mark.slow
 def test_every_command_takes_it(scorch, write, example):
     path = write("profile", example[1])
     expected = scorch("fold", "--by", "line", path).stacks

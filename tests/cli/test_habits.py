@@ -60,6 +60,7 @@ def zstd(data):
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
+@pytest.mark.slow
 def test_compressed_input(scorch, write, compress):
     text = "".join(f"main;f{i * 7919 % 100_003} 1\n" for i in range(60_000)).encode()
     packed = compress(text)

@@ -40,6 +40,7 @@ def test_what_a_file_unpacks_to(scorch, write, pack):
     assert scorch.json("top", path, "--max-unpacked", "3MiB")["total"] == 200_000
 
 
+@pytest.mark.slow
 def test_a_bomb_in_layers_is_measured_against_the_file(scorch, write):
     comments = zstd((b"#" * 1023 + b"\n") * 2**14)
     path = write("bomb", zstd(zstd(b"main 1\n" * 10_000) + comments * 10_000))

@@ -279,6 +279,7 @@ def test_any_cut_gives_a_result_or_one_error(scorch, recording):
         assert result.stdout or (result.status, result.stderr.count("\n")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_many_distinct_stacks_on_any_number_of_threads(scorch, write):
     """More distinct lines and stacks than the caches hold."""
     rng = random.Random(2)
