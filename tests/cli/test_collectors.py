@@ -47,6 +47,7 @@ def forbid(workshop):
     return native.build(workshop / "forbid-events", "forbid.c")
 
 
+@pytest.mark.slow
 def test_figures_agree_with_sar_and_pidstat(scorch, tmp_path):
     native.need("sar", "pidstat")
     window = 2

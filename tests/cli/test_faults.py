@@ -127,6 +127,7 @@ def test_a_closed_pipe(bench):
     os.close(writer)
 
 
+@pytest.mark.slow
 def test_a_full_disk(bench):
     with open("/dev/full", "w") as full:
         for words in bench.forms():
