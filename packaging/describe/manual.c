@@ -145,7 +145,7 @@ void manual_print_overview(struct buffer *page)
                        "scorch reads standard input if that is a pipe or a file, else "
                        "profile.scorch, else perf.data. The format is found from the content, "
                        "plain or under gzip or zstd:"));
-    for (const struct format *const *format = formats; *format; format++)
+    FORMAT_EACH (format, FOR_READING)
         add_item(page, (*format)->name, (*format)->summary);
     add_statuses(page);
     buffer_add_text(page, ".SH ENVIRONMENT\n");

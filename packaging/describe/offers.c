@@ -26,7 +26,7 @@ static void add_choices(struct buffer *choices, const struct option_spec *spec)
         add_choice(choices, *word);
     bool is_written = !strcmp(spec->name, "to");
     if (is_written || !strcmp(spec->name, "format"))
-        for (const struct format *const *row = is_written ? written_formats : formats; *row; row++)
+        FORMAT_EACH (row, is_written ? FOR_WRITING : FOR_READING)
             add_choice(choices, (*row)->name);
     if (!strcmp(spec->name, "collect") || !strcmp(spec->name, "skip"))
         for (const struct collector *const *row = collectors; *row; row++)

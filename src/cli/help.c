@@ -72,7 +72,7 @@ void help_print_overview(struct buffer *text)
                           "  perf script | scorch flame > flame.svg\n"
                           "  scorch report perf.data -o report.html\n"
                           "\nFormats, found from the content, plain or under gzip or zstd:\n");
-    for (const struct format *const *format = formats; *format; format++) {
+    FORMAT_EACH (format, FOR_READING) {
         buffer_printf(text, "  %s", (*format)->name);
         print_wrapped(text, LIST_COLUMN, (*format)->summary);
     }

@@ -55,8 +55,7 @@ static struct error *check_has_samples(const struct run *run, const struct load_
 static struct error *check_stack_expansion(const struct run *run,
                                            const struct load_options *options)
 {
-    bool is_written_out =
-        str_list_has(STR("folded,perf-script,perf-data,pprof,austin"), str_of(run->format));
+    bool is_written_out = format_named(run->format)->lists_stacks;
     bool stays_shared = !options->lists_stacks && view_keeps_stacks_whole(&options->view) &&
                         intern_count(&run->labels.sets) <= STACK_MAP_MOST_ROOTS;
     if (is_written_out || stays_shared)

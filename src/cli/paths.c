@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "formats/detect.h"
 
 // Whether the file can be read and isn't empty. If so, `format` is what it looks like, or NULL.
 static bool detect_format(const char *path, const struct format **format)

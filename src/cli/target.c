@@ -7,7 +7,7 @@ static struct error *set_format(const struct option_spec *spec, void *field, con
 {
     struct target *target = field;
     CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (const struct format *const *format = written_formats; *format; format++) {
+    FORMAT_EACH (format, FOR_WRITING) {
         if (!strcmp((*format)->name, text)) {
             target->format = *format;
             return NULL;
@@ -59,7 +59,7 @@ const struct option_group target_option_group = {"The output's format", target_o
 static struct error *format_by_ending(const char *path, const struct format **found)
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};
-    for (const struct format *const *format = written_formats; *format; format++) {
+    FORMAT_EACH (format, FOR_WRITING) {
         for (struct str rest = str_of((*format)->endings ? (*format)->endings : ""); rest.len;) {
             buffer_add_text(&known, known.len ? ", " : "");
             size_t start = known.len;

@@ -12,7 +12,7 @@ static struct error *set_format(const struct option_spec *spec, void *field, con
     if ((*format = format_named(text)))
         return NULL;
     CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (const struct format *const *known = formats; *known; known++)
+    FORMAT_EACH (known, FOR_READING)
         buffer_printf(&names, "%s%s", names.len ? ", " : "", (*known)->name);
     return error_new(ERROR_USAGE, "'%s' is not one of %s", text, buffer_c_str(&names));
 }

@@ -377,6 +377,7 @@ const struct format format_folded = {
     .summary = "folded stacks, with one or two values a line",
     .sniff = folded_sniff,
     .read = folded_read,
+    .lists_stacks = true,
     .endings = ".folded",
     .if_empty = "folded text needs lines such as 'main;work 12'",
 };

@@ -39,11 +39,14 @@ struct format {
     // Paths of keys, as in json/sniff.h, that only this format has; the first that a file shows
     // decides. Ends with NULL, and may be NULL.
     const char *const *json_paths;
-    // Fills a new run. Errors and warnings name the place and the cause, but not the file.
+    // Fills a new run. Errors and warnings name the place and the cause, but not the file. May be
+    // NULL.
     struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
                           struct warnings *warnings);
-    bool has_events;      // perf's, among which `event_filter` chooses
-    const char *if_empty; // what to try when an input holds no samples; may be NULL
+    bool resolves_addresses; // itself, so that they need not be looked up once it has read
+    bool lists_stacks;       // each in full, so that a file is as large as its stacks
+    bool has_events;         // perf's, among which `event_filter` chooses
+    const char *if_empty;    // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct run *run, const struct write_options *options,
                            struct output *output, struct warnings *warnings);
@@ -53,15 +56,24 @@ struct format {
     const char *endings; // of the names of outputs in this format, joined by spaces; may be NULL
 };
 
-// Those that scorch reads, and those that it writes. Each ends with NULL.
+// Ends with NULL.
 extern const struct format *const formats[];
-extern const struct format *const written_formats[];
 
-// Returns NULL if there is none.
+enum format_use { FOR_READING, FOR_WRITING };
+
+static inline bool format_serves(const struct format *format, enum format_use use)
+{
+    // Folded text has endings but no `write`, since it is made from a vector.
+    return use == FOR_READING ? format->read != NULL : format->write || format->endings;
+}
+
+// Loops with `row` pointing into the table.
+#define FORMAT_EACH(row, use)                                    \
+    for (const struct format *const *row = formats; *row; row++) \
+        if (format_serves(*row, use))
+
+// Of those that scorch reads. Returns NULL if there is none.
 const struct format *format_named(const char *name);
-
-// Finds the format of an input that has not been read from, or NULL.
-MUST_CHECK struct error *format_detect(struct input *input, const struct format **format);
 
 // Fills a new run from the file at `path`, or from standard input for "-". A `format` of NULL is
 // found from the content. Errors and warnings name the file. The run may have no samples.

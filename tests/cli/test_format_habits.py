@@ -1,9 +1,12 @@
 """What every reader shares: a file is known by its content, however it arrives or is cut."""
 
 import gzip
+import re
 import subprocess
 
 import pytest
+
+from tables import written_formats
 
 # The format, and a fixture in it.
 EXAMPLES = [
@@ -41,6 +44,19 @@ def example(request, fixtures):
     name, path = request.param
     content = (fixtures / path).read_bytes()
     return name, gzip.decompress(content) if path.endswith(".gz") else content
+
+
+def test_every_format_of_the_table_has_an_example_and_is_documented(scorch, fixtures):
+    def words(text):
+        return set(re.findall(r"[\w-]+", text))
+
+    docs = fixtures.parents[1] / "docs"
+    read = words(scorch.error("top", "--format", "?").split("one of")[1].splitlines()[0])
+    written = set(written_formats(scorch))
+    assert read == {name for name, _ in EXAMPLES}
+    assert read <= words((docs / "formats.md").read_text())
+    assert {"folded", "csv"} <= written <= words((docs / "converting.md").read_text())
+    assert written <= words(scorch("convert", "--help").text)
 
 
 def test_nameless_piped_and_compressed(scorch, write, example):

@@ -213,5 +213,6 @@ const struct format format_austin = {
     .summary = "the text of Austin, the Python profiler",
     .sniff = austin_sniff,
     .read = austin_read,
+    .lists_stacks = true,
     .if_empty = AUSTIN_IF_EMPTY,
 };

@@ -273,6 +273,8 @@ const struct format format_perf_data = {
     .summary = "what 'perf record' writes",
     .sniff = perf_data_sniff,
     .read = perf_data_read,
+    .resolves_addresses = true,
+    .lists_stacks = true,
     .has_events = true,
     .if_empty = "record for longer, or more often with 'perf record -F'",
 };

@@ -177,6 +177,7 @@ const struct format format_perf_script = {
     .summary = "the text of 'perf script', with any set of fields",
     .sniff = perf_script_sniff,
     .read = perf_script_read,
+    .lists_stacks = true,
     .has_events = true,
     .if_empty = "record for longer or more often (perf record -F 999 -g); a program that only "
                 "waits gives no samples",

@@ -99,6 +99,7 @@ const struct format format_pprof = {
     .summary = "Go's pprof and others that write profile.proto",
     .sniff = pprof_sniff,
     .read = pprof_read,
+    .lists_stacks = true,
     .write = pprof_write,
     .endings = ".pprof .pb.gz .pprof.gz",
 };

@@ -185,5 +185,6 @@ const struct format format_bpftrace = {
     .summary = "bpftrace's maps by stack",
     .sniff = bpftrace_sniff,
     .read = bpftrace_read,
+    .lists_stacks = true,
     .if_empty = "key a map by stack, as in: profile:hz:99 { @[ustack] = count(); }",
 };

@@ -166,5 +166,6 @@ const struct format format_dtrace = {
     .summary = "DTrace's aggregations by stack",
     .sniff = dtrace_sniff,
     .read = dtrace_read,
+    .lists_stacks = true,
     .if_empty = "aggregate by stack, as in: profile-97 { @[ustack()] = count(); }",
 };

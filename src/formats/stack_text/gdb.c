@@ -196,5 +196,6 @@ const struct format format_gdb = {
     .summary = "gdb's backtraces, also from pstack",
     .sniff = gdb_sniff,
     .read = gdb_read,
+    .lists_stacks = true,
     .if_empty = "take stacks with: gdb -batch -ex 'thread apply all bt' -p PID",
 };

@@ -214,5 +214,6 @@ const struct format format_jstack = {
     .summary = "Java's thread dumps, from jstack or jcmd",
     .sniff = jstack_sniff,
     .read = jstack_read,
+    .lists_stacks = true,
     .if_empty = "no thread has Java frames; take the dump while the program is at work",
 };

@@ -1,0 +1,142 @@
+#include "formats/detect.h"
+
+#include "base/memory.h"
+#include "formats/json/reader.h"
+#include "formats/json/sniff.h"
+#include "formats/text.h"
+
+static const struct format *likeliest_format(struct str head)
+{
+    const struct format *best = NULL;
+    enum match best_match = MATCH_NONE;
+    for (const struct format *const *format = formats; *format && best_match < MATCH_CERTAIN;
+         format++) {
+        enum match match = (*format)->sniff ? (*format)->sniff(head) : MATCH_NONE;
+        if (match > best_match) {
+            best = *format;
+            best_match = match;
+        }
+    }
+    return best;
+}
+
+static bool find_json_format(void *found, struct str path)
+{
+    for (const struct format *const *format = formats; *format; format++)
+        for (const char *const *pattern = (*format)->json_paths; pattern && *pattern; pattern++)
+            if (json_path_matches(path, *pattern)) {
+                *(const struct format **)found = *format;
+                return true;
+            }
+    return false;
+}
+
+// The keys of JSON come in any order, so the telling one may follow a large value.
+enum { FARTHEST_LOOK_MIB = 64, FARTHEST_LOOK = FARTHEST_LOOK_MIB << 20 };
+
+struct error *format_detect(struct input *input, const struct format **format)
+{
+    enum { GROWTH = 4 };
+    *format = NULL;
+    for (size_t size = INPUT_HEAD_SIZE; size <= FARTHEST_LOOK; size *= GROWTH) {
+        struct str head;
+        TRY(stream_peek(input->stream, size, &head));
+        enum json_sniff_result result = json_sniff(head, find_json_format, format);
+        if (result == JSON_SNIFF_NOT_JSON && size == INPUT_HEAD_SIZE)
+            *format = likeliest_format(head);
+        if (result != JSON_SNIFF_WANTS_MORE || head.len < size)
+            break;
+    }
+    return NULL;
+}
+
+static const char *what_else_it_is(struct str head)
+{
+    static const struct {
+        size_t offset;
+        const char *magic, *hint;
+    } kinds[] = {
+        {0, "\177ELF", "it is a program or library; record it running first"},
+        {0, "<?xml", "it is XML, such as a finished SVG; give the profile that it was drawn from"},
+        {0, "<svg", "it is an SVG picture; give the profile that it was drawn from"},
+        {0, "PK\3\4", "it is a zip archive; unpack it first"},
+        {0, "\3757zXZ", "it is compressed with xz; pipe it through xzcat"},
+        {0, "BZh", "it is compressed with bzip2; pipe it through bzcat"},
+        {0, "{\"snapshot\":{\"meta\"",
+         "it is a V8 heap snapshot; sample allocations instead, as with node --heap-prof"},
+        {257, "ustar", "it is a tar archive; unpack it first"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (head.len > kinds[i].offset &&
+            str_starts_with(str_skip(head, kinds[i].offset), kinds[i].magic))
+            return kinds[i].hint;
+    const struct format *none;
+    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_NOT_JSON)
+        return "it is JSON, but with none of the keys of the formats in 'scorch --help'";
+    return NULL;
+}
+
+// A fault that comes before any telling key hides the format.
+static struct error *check_json_object(struct str head)
+{
+    if (!str_starts_with(str_trim_start(head), "{"))
+        return NULL;
+    CLEANUP(json_reader_deinit) struct json_reader json;
+    json_reader_init_text(&json, head);
+    json_skip(&json);
+    return json.is_cut ? NULL : json_check(&json);
+}
+
+static struct error *unknown_format_error(struct str head)
+{
+    const char *hint = what_else_it_is(head);
+    if (hint)
+        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows: %s", hint);
+    if (str_find_char(head, '\0'))
+        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows; 'scorch --help' "
+                                          "lists the formats");
+    TRY(error_at("not a profile that scorch knows, nor sound JSON", check_json_object(head)));
+    bool has_more = head.len >= INPUT_HEAD_SIZE;
+    for (size_t number = 1; head.len; number++) {
+        struct str line = str_trim(str_take_until(&head, '\n'));
+        if (!line.len || line.ptr[0] == '#')
+            continue;
+        AUTO_FREE char *excerpt = text_excerpt(line);
+        return error_new(ERROR_BAD_INPUT,
+                         "line %zu: not a profile that scorch knows: %s; 'scorch --help' lists "
+                         "the formats",
+                         number, excerpt);
+    }
+    if (has_more)
+        return error_new(ERROR_BAD_INPUT,
+                         "not a profile that scorch knows: its first %d KiB are blank or comments; "
+                         "name its format with --format",
+                         INPUT_HEAD_SIZE >> 10);
+    return error_new(ERROR_BAD_INPUT,
+                     "no samples: the input is empty; check that the command that made it "
+                     "succeeded, and that the program ran long enough to be sampled");
+}
+
+// Fails if format_detect gave up on JSON before its end.
+static struct error *check_seen_whole(struct input *input)
+{
+    struct str head;
+    const struct format *none;
+    TRY(input_head(input, &head));
+    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_WANTS_MORE)
+        return NULL;
+    TRY(stream_peek(input->stream, FARTHEST_LOOK, &head));
+    if (head.len < FARTHEST_LOOK)
+        return NULL;
+    return error_new(ERROR_BAD_INPUT,
+                     "the first %d MiB of this JSON don't show its format; name it with --format",
+                     FARTHEST_LOOK_MIB);
+}
+
+struct error *format_explain_unknown(struct input *input)
+{
+    TRY(check_seen_whole(input));
+    struct str head;
+    TRY(input_head(input, &head));
+    return unknown_format_error(head);
+}
