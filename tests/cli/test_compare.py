@@ -192,6 +192,14 @@ def test_normalize_compares_shares(compare):
     assert causes(compare(PROGRAM, same_length, "--normalize")) == {"+save7"}
 
 
+def test_normalize_sizes_a_change_by_the_work_of_the_base(compare):
+    # save7 takes as long again as the whole program did, so half as much work gets done.
+    whole = sum(PROGRAM.values())
+    same_length = scaled(PROGRAM, save7=1 + whole / 149, main=0.5)
+    (change,) = compare(PROGRAM, same_length, "--normalize", runs=12)["changes"]
+    assert [change["base"], change["delta"]] == pytest.approx([149, whole], rel=0.06)
+
+
 def test_interrupts_are_set_aside(compare):
     verdict = compare(
         PROGRAM, {**PROGRAM, "main;asm_sysvec_apic_timer_interrupt;tick": 500}, runs=10
@@ -234,6 +242,22 @@ def test_many_functions_inlined_at_once(compare):
         assert (verdict["verdict"], verdict["changes"]) == ("unchanged", [])
         slower = compare({**PROGRAM, **base}, {**scaled(PROGRAM, save7=3), **new})
         assert causes(slower) == {"+save7"}
+
+
+def test_each_build_inlines_other_functions(compare):
+    base = {"main;a": 150, "main;a;b": 300, "main;a;b;work": 200, "main;a;more": 100}
+    new = {"main;a": 350, "main;a;work": 200, "main;a;c": 100, "main;a;c;more": 100}
+    verdict = compare({**PROGRAM, **base}, {**PROGRAM, **new})
+    assert (verdict["verdict"], moves(verdict)) == ("unchanged", {("b", "a"), ("a", "c")})
+
+
+@pytest.mark.parametrize("culprit", "bcd")
+def test_a_slowdown_among_split_off_functions_is_their_callers(compare, culprit):
+    new = {"main;a": 50, "main;a;b": 300, "main;a;c": 200, "main;a;d": 150}
+    new[f"main;a;{culprit}"] += 200
+    verdict = compare({**PROGRAM, "main;a": 700}, {**PROGRAM, **new})
+    assert (causes(verdict), moves(verdict)) == ({"+a"}, {("a", name) for name in "bcd"})
+    assert sum(move["delta"] for move in verdict["moved"]) == pytest.approx(650, rel=0.1)
 
 
 def test_a_slowdown_shows_beside_moved_time(compare):

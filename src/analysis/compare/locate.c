@@ -3,6 +3,7 @@
 #include "analysis/compare/adjust.h"
 #include "analysis/compare/causes.h"
 #include "analysis/compare/distribution.h"
+#include "analysis/compare/lone.h"
 #include "analysis/compare/moves.h"
 #include "analysis/compare/run_speed.h"
 #include "base/memory.h"
@@ -157,13 +158,25 @@ static void correct_swayed_speeds(struct counts *counts, struct verdict *verdict
         find_causes(counts, NULL, verdict, cause_of_slot);
 }
 
-static int by_falling_amount(const void *a, const void *b)
+static bool absorb_moves(struct counts *counts, struct verdict *verdict)
 {
-    const struct move *first = a, *second = b;
-    int order = COMPARE(second->amount, first->amount);
-    return order ? order
-                 : COMPARE((uint64_t)first->from << 32 | first->to,
-                           (uint64_t)second->from << 32 | second->to);
+    return verdict->changes.len && (lone_functions_absorb(counts, &verdict->moves) ||
+                                    moves_absorb(counts, &verdict->changes, &verdict->moves));
+}
+
+// Among shares, the speeds stand for how much work each run got done, which may differ widely
+// between the sides. The amounts are then for the base side's work, and not for the mean.
+static void convert_counts(const struct counts *counts, struct verdict *verdict)
+{
+    double work =
+        verdict->is_normalized ? series_side_mean(counts->design, counts->speeds, SIDE_BASE) : 1;
+    VEC_EACH (change, &verdict->changes) {
+        estimate_scale(&change->estimate, work * counts->sample_weight);
+        for (size_t run = 0; run < counts->design.runs; run++)
+            change->series[run] *= work;
+    }
+    VEC_EACH (move, &verdict->moves)
+        move->amount *= work * counts->sample_weight;
 }
 
 void locate_changes(struct counts *counts, struct verdict *verdict)
@@ -171,17 +184,13 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
     verdict->is_approximate = !design_can_permute(counts->design, verdict->alpha);
     CLEANUP(id_list_deinit) id_list cause_of_slot = {0};
     find_causes(counts, NULL, verdict, &cause_of_slot);
-    for (int round = 1;
-         round < MOST_ROUNDS && moves_absorb(counts, &verdict->changes, &verdict->moves); round++)
+    for (int round = 1; round < MOST_ROUNDS && absorb_moves(counts, verdict); round++)
         find_causes(counts, NULL, verdict, &cause_of_slot);
     correct_swayed_speeds(counts, verdict, &cause_of_slot);
 
-    VEC_EACH (change, &verdict->changes)
-        estimate_scale(&change->estimate, counts->sample_weight);
-    VEC_EACH (move, &verdict->moves)
-        move->amount *= counts->sample_weight;
-    if (verdict->moves.len)
-        qsort(verdict->moves.items, verdict->moves.len, sizeof(struct move), by_falling_amount);
+    // A function that is hardly ever sampled is on one side by chance.
+    moves_rank(&verdict->moves, fmin(1, counts->least_change / 4));
+    convert_counts(counts, verdict);
     for (size_t column = 0; column < counts->slot_of_column.len; column++) {
         uint32_t slot = counts->slot_of_column.items[column];
         if (slot != NO_ID)

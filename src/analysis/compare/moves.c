@@ -3,9 +3,6 @@
 #include "analysis/compare/causes.h"
 #include "base/memory.h"
 
-// The callers' change needs less than CLEAR_T, because its place, sign and size were all foretold.
-static const double OFFSET_T = 2.5;
-
 static const double MOSTLY_SHED = 0.75; // of a new function's cost
 
 // The calls of the cause's function from one caller.
@@ -20,7 +17,6 @@ struct trial {
     struct space *space;
     const struct change *cause;
     double sign;        // of the change in the function that would be inlined
-    bool *is_lone;      // by name, or NULL: more functions to inline, which only one side has
     struct call *calls; // by the caller's name
     id_list slots;      // of the cause's function
     id_list callers;    // for each of those, the caller of its outermost frame of the function
@@ -30,7 +26,6 @@ struct trial {
 static void trial_deinit(struct trial *trial)
 {
     free(trial->calls);
-    free(trial->is_lone);
     VEC_FREE(&trial->slots);
     VEC_FREE(&trial->callers);
     VEC_FREE(&trial->frames);
@@ -81,12 +76,18 @@ static void find_calls(struct trial *trial)
     }
 }
 
-// Callers that have no part in the change would only add their noise.
-static void choose_calls(struct trial *trial)
+static double largest_call_delta(const struct trial *trial)
 {
     double largest = 0;
     VEC_EACH (caller, &trial->callers)
         largest = fmax(largest, trial->sign * call_delta(&trial->calls[*caller]));
+    return largest;
+}
+
+// Callers that have no part in the change would only add their noise.
+static void choose_calls(struct trial *trial)
+{
+    double largest = largest_call_delta(trial);
     VEC_EACH (caller, &trial->callers) {
         struct call *call = &trial->calls[*caller];
         call->is_involved = call->means[trial->sign > 0 ? SIDE_BASE : SIDE_NEW] == 0 ||
@@ -106,32 +107,6 @@ static uint32_t stack_if_inlined(struct trial *trial, uint32_t stack)
     return stacks_extend(&trial->space->stacks, site, trial->frames.items, trial->frames.len);
 }
 
-// Finds the functions that only the side has which `trial->sign` points to.
-static void find_lone_functions(struct trial *trial)
-{
-    trial->is_lone = NEW(bool, space_name_count(trial->space));
-    memset(trial->is_lone, true, space_name_count(trial->space));
-    VEC_EACH (slot, &trial->counts->slots) {
-        if (slot->means[trial->sign > 0 ? SIDE_BASE : SIDE_NEW] == 0)
-            continue;
-        stack_functions(trial->space, slot->stack, &trial->frames);
-        VEC_EACH (function, &trial->frames)
-            trial->is_lone[*function] = false;
-    }
-}
-
-// The outermost frame stays, having no caller to join.
-static uint32_t stack_without_lone_functions(struct trial *trial, uint32_t stack)
-{
-    trial->frames.len = 0;
-    stacks_append_items(&trial->space->stacks, stack, &trial->frames);
-    size_t kept = 0;
-    VEC_EACH (name, &trial->frames)
-        if (!kept || !trial->is_lone[function_of(trial, *name)])
-            trial->frames.items[kept++] = *name;
-    return stacks_extend(&trial->space->stacks, EMPTY_STACK, trial->frames.items, kept);
-}
-
 // Fills, by slot, where each involved one would go if the function were inlined.
 static void find_targets(struct trial *trial, id_list *targets)
 {
@@ -139,11 +114,8 @@ static void find_targets(struct trial *trial, id_list *targets)
     VEC_RESIZE(targets, counts->slots.len, 0xff);
     for (size_t i = 0; i < trial->slots.len; i++) {
         uint32_t slot = trial->slots.items[i], stack = counts->slots.items[slot].stack;
-        if (!trial->calls[trial->callers.items[i]].is_involved)
-            continue;
-        stack = stack_if_inlined(trial, stack);
-        targets->items[slot] = counts_slot(
-            counts, trial->is_lone ? stack_without_lone_functions(trial, stack) : stack);
+        if (trial->calls[trial->callers.items[i]].is_involved)
+            targets->items[slot] = counts_slot(counts, stack_if_inlined(trial, stack));
     }
     VEC_RESIZE(targets, counts->slots.len, 0xff);
 }
@@ -163,11 +135,11 @@ static bool is_clear_change(struct design design, const double *series, double l
 }
 
 // Returns the share of the function's change that its callers made up for, or 0 if it is no move.
-// A change below `least` is none.
-static double moved_share(const struct trial *trial, const uint32_t *targets, double least)
+static double moved_share(const struct trial *trial, const uint32_t *targets)
 {
     const struct counts *counts = trial->counts;
     struct design design = counts->design;
+    double least = counts->least_change;
     AUTO_FREE bool *in_callee = NEW(bool, counts->slots.len);
     AUTO_FREE bool *in_callers = NEW(bool, counts->slots.len);
     for (size_t slot = 0; slot < counts->slots.len; slot++)
@@ -197,52 +169,28 @@ static double moved_share(const struct trial *trial, const uint32_t *targets, do
     return is_move ? fmin(offset / change, 1) : 0;
 }
 
-static void list_move(const struct trial *trial, uint32_t caller, uint32_t callee, double amount,
-                      move_list *moves)
-{
-    struct move move = {trial->sign > 0 ? caller : callee, trial->sign > 0 ? callee : caller,
-                        amount};
-    VEC_EACH (known, moves)
-        if (known->from == move.from && known->to == move.to)
-            return;
-    if (move.from != move.to)
-        VEC_PUSH(moves, move);
-}
-
 static void add_move(const struct trial *trial, uint32_t caller, double share, move_list *moves)
 {
     const struct call *call = &trial->calls[caller];
-    double own = trial->sign * call->self_delta, least = trial->counts->least_change;
-    list_move(trial, caller, trial->cause->function,
-              share * (own >= least ? own : trial->sign * call_delta(call)), moves);
+    uint32_t callee = trial->cause->function;
+    double own = trial->sign * call->self_delta;
+    double amount = own >= trial->counts->least_change ? own : trial->sign * call_delta(call);
+    if (caller != callee)
+        VEC_PUSH(moves, {trial->sign > 0 ? caller : callee, trial->sign > 0 ? callee : caller,
+                         share * amount});
 }
 
 static void add_moves(const struct trial *trial, double share, move_list *moves)
 {
-    double largest = 0;
-    VEC_EACH (caller, &trial->callers)
-        largest = fmax(largest, trial->sign * call_delta(&trial->calls[*caller]));
-    VEC_EACH (caller, &trial->callers) {
-        const struct call *call = &trial->calls[*caller];
-        if (call->is_involved &&
-            trial->sign * call_delta(call) >= fmin(largest, trial->counts->least_change))
-            add_move(trial, *caller, share, moves);
+    double least = fmin(largest_call_delta(trial), trial->counts->least_change);
+    for (uint32_t caller = 0; caller < space_name_count(trial->space); caller++) {
+        const struct call *call = &trial->calls[caller];
+        if (call->is_involved && trial->sign * call_delta(call) >= least)
+            add_move(trial, caller, share, moves);
     }
 }
 
-static bool absorb_calls(struct trial *trial, move_list *moves)
-{
-    CLEANUP(id_list_deinit) id_list targets = {0};
-    find_targets(trial, &targets);
-    double share = moved_share(trial, targets.items, trial->counts->least_change);
-    if (share == 0)
-        return false;
-    add_moves(trial, share, moves);
-    counts_merge(trial->counts, targets.items);
-    return true;
-}
-
-static bool absorb_as_callee(struct counts *counts, const struct change *cause, move_list *moves)
+static bool absorb_cause(struct counts *counts, const struct change *cause, move_list *moves)
 {
     struct space *space = &counts->set->space;
     CLEANUP(trial_deinit)
@@ -250,52 +198,12 @@ static bool absorb_as_callee(struct counts *counts, const struct change *cause, 
                           .calls = NEW(struct call, space_name_count(space))};
     find_calls(&trial);
     choose_calls(&trial);
-    if (absorb_calls(&trial, moves))
-        return true;
-    // Its stacks match none on the other side if functions around it were inlined with it.
-    find_lone_functions(&trial);
-    return trial.is_lone[cause->function] && absorb_calls(&trial, moves);
-}
-
-// The outermost of the lone functions that a stack ends in, if the cause's function calls it.
-// Else NO_ID.
-static uint32_t lone_callee(const struct trial *trial, uint32_t stack)
-{
-    uint32_t callee = NO_ID;
-    for (; stack != EMPTY_STACK; stack = trial->space->stacks.nodes.items[stack].parent) {
-        uint32_t function = stack_leaf_function(trial->space, stack);
-        if (!trial->is_lone[function])
-            return function == trial->cause->function ? callee : NO_ID;
-        callee = function;
-    }
-    return NO_ID;
-}
-
-// Inlined callees that are each too small to be a cause can add up to one in their caller.
-static bool absorb_as_caller(struct counts *counts, const struct change *cause, move_list *moves)
-{
-    struct space *space = &counts->set->space;
-    CLEANUP(trial_deinit)
-    struct trial trial = {counts, space, cause, .sign = cause->estimate.delta > 0 ? -1 : 1};
-    find_lone_functions(&trial);
-    AUTO_FREE double *amounts = NEW(double, space_name_count(space));
     CLEANUP(id_list_deinit) id_list targets = {0};
-    VEC_RESIZE(&targets, counts->slots.len, 0xff);
-    for (size_t id = 0; id < targets.len; id++) {
-        struct slot slot = counts->slots.items[id];
-        uint32_t callee = slot_is_used(&slot) ? lone_callee(&trial, slot.stack) : NO_ID;
-        if (callee == NO_ID)
-            continue;
-        amounts[callee] += trial.sign * slot_delta(&slot);
-        targets.items[id] = counts_slot(counts, stack_without_lone_functions(&trial, slot.stack));
-    }
-    VEC_RESIZE(&targets, counts->slots.len, 0xff);
-    double share = moved_share(&trial, targets.items, counts->least_change / 2);
+    find_targets(&trial, &targets);
+    double share = moved_share(&trial, targets.items);
     if (share == 0)
         return false;
-    for (uint32_t callee = 0; callee < space_name_count(space); callee++)
-        if (amounts[callee] > 0)
-            list_move(&trial, cause->function, callee, share * amounts[callee], moves);
+    add_moves(&trial, share, moves);
     counts_merge(counts, targets.items);
     return true;
 }
@@ -304,10 +212,36 @@ bool moves_absorb(struct counts *counts, const change_list *causes, move_list *m
 {
     bool has_moved = false;
     VEC_EACH (cause, causes)
-        has_moved |= absorb_as_callee(counts, cause, moves);
-    if (has_moved)
-        return true;
-    VEC_EACH (cause, causes)
-        has_moved |= absorb_as_caller(counts, cause, moves);
+        has_moved |= absorb_cause(counts, cause, moves);
     return has_moved;
+}
+
+static int by_functions(const void *a, const void *b)
+{
+    const struct move *first = a, *second = b;
+    return COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to);
+}
+
+static int by_falling_amount(const void *a, const void *b)
+{
+    const struct move *first = a, *second = b;
+    return COMPARE(second->amount, first->amount) ?: by_functions(a, b);
+}
+
+void moves_rank(move_list *moves, double least)
+{
+    if (!moves->len)
+        return;
+    qsort(moves->items, moves->len, sizeof *moves->items, by_functions);
+    size_t kept = 0;
+    VEC_EACH (move, moves) {
+        if (kept && !by_functions(&moves->items[kept - 1], move))
+            moves->items[kept - 1].amount += move->amount;
+        else
+            moves->items[kept++] = *move;
+    }
+    qsort(moves->items, kept, sizeof *moves->items, by_falling_amount);
+    while (kept && moves->items[kept - 1].amount < least)
+        kept--;
+    moves->len = kept;
 }

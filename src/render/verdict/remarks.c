@@ -175,12 +175,14 @@ static void remark_on_waiting(const struct prose *prose)
 static void remark_on_machine(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
-    if (verdict->changes.len && verdict->speed_ratio > 0 && !verdict->is_normalized &&
+    if (verdict->changes.len && verdict->speed_ratio > 0 &&
         fabs(verdict->speed_ratio - 1) >= NOTABLE_SPEED_GAP) {
         buffer_add_text(prose->out, "Most functions changed together, by ");
         amount_print_change(prose->out, verdict->speed_ratio - 1);
-        remark(prose,
-               ", as when the machine's speed varies. The changes above are on top of that.");
+        buffer_add_text(prose->out, verdict->is_normalized
+                                        ? ", to make up the same total."
+                                        : ", as when the machine's speed varies.");
+        remark(prose, " The changes above are on top of that.");
     }
     const double *shares = verdict->interrupt_shares;
     if (fmax(shares[SIDE_BASE], shares[SIDE_NEW]) >= NOTABLE_INTERRUPTS) {
