@@ -34,12 +34,22 @@ void utf8_add(struct buffer *buffer, uint32_t character)
         buffer_add_char(buffer, (char)(0x80 | (character >> 6 * trailing & 0x3f)));
 }
 
+// These turn the text after them around, or start a line.
+static bool is_layout_control(uint32_t character)
+{
+    return character == 0x61c || character == 0x200e || character == 0x200f ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 void utf8_add_printable(struct buffer *buffer, struct str text)
 {
     while (text.len) {
         uint32_t character = utf8_take(&text);
         if (utf8_is_control(character))
             buffer_printf(buffer, "\\x%02x", character);
+        else if (is_layout_control(character))
+            buffer_printf(buffer, "\\u%04x", character);
         else
             utf8_add(buffer, character);
     }

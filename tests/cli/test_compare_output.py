@@ -53,14 +53,14 @@ def test_one_run_a_side_lists_untested_differences(scorch, sides):
 
 
 def test_names_stay_text(scorch, sides):
-    name = "a|b `c` <img>\x1b[2J"
+    name = "a|b `c` <img>\x1b[2J\u202e"
     inputs = sides({**PROGRAM, f"main;{name}": 500})
-    assert "a|b `c` <img>\\x1b[2J: +" in scorch("compare", *inputs).text
+    assert "a|b `c` <img>\\x1b[2J\\u202e: +" in scorch("compare", *inputs).text
     assert scorch.json("compare", *inputs)["changes"][0]["name"] == name
     markdown = scorch("compare", "--markdown", *inputs).lines
     assert markdown[0].startswith("### new is ")
     heading, _, row, *_ = (line for line in markdown if line.startswith("|"))
-    assert row.startswith("| `` a\\|b `c` <img>\\x1b[2J ``, its own code | +2")
+    assert row.startswith("| `` a\\|b `c` <img>\\x1b[2J\\u202e ``, its own code | +2")
     assert len(re.findall(r"(?<!\\)\|", row)) == heading.count("|")
 
 
