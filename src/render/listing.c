@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/utf8.h"
 #include "render/amount.h"
 #include "render/table.h"
 
@@ -13,7 +14,7 @@ enum {
 };
 
 // A line that has this share of its function stands out.
-static const double hot_share = 0.1;
+static const double HOT_SHARE = 0.1;
 
 static struct str source_line(const struct source_listing *listing, uint64_t line)
 {
@@ -53,14 +54,14 @@ static void add_amount(struct table *table, const struct vector *vector, union v
 
 void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell)
 {
-    struct str text = source_line(listing, line);
-    for (size_t i = 0, start = cell->len; i < MIN(text.len, (size_t)LONGEST_LINE); i++) {
+    struct str whole = source_line(listing, line), text = utf8_first(whole, LONGEST_LINE);
+    for (size_t i = 0, start = cell->len; i < text.len; i++) {
         if (text.ptr[i] == '\t')
             buffer_add_repeated(cell, ' ', TAB_WIDTH - (cell->len - start) % TAB_WIDTH);
         else
             buffer_add_char(cell, text.ptr[i]);
     }
-    buffer_add_text(cell, text.len > LONGEST_LINE ? "..." : "");
+    buffer_add_text(cell, text.len < whole.len ? "..." : "");
 }
 
 // Returns the buffer for the row's text.
@@ -70,7 +71,7 @@ static struct buffer *add_row(const struct source_listing *listing, struct table
     bool is_real = listing->vector->is_real;
     double total = fabs(value_as_real(cost.total, is_real));
     bool is_hot =
-        total > 0 && total >= hot_share * fabs(value_as_real(listing->function->total, is_real));
+        total > 0 && total >= HOT_SHARE * fabs(value_as_real(listing->function->total, is_real));
     enum text_style style = is_hot ? STYLE_BOLD : STYLE_PLAIN;
     add_amount(table, listing->vector, cost.self, style);
     add_amount(table, listing->vector, cost.total, style);

@@ -54,5 +54,5 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
     prose_totals(&prose, "- ");
     buffer_add_char(out, '\n');
     prose_remarks(&prose);
-    out->len--;
+    out->len--; // no empty line ends it
 }

@@ -1,9 +1,6 @@
-#include "base/utf8.h"
 #include "render/table.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
-
-enum { LINE_WIDTH = 80 };
 
 static enum text_style outcome_style(enum outcome outcome)
 {
@@ -35,19 +32,12 @@ static void add_change(const struct prose *prose, const struct change *change, s
     buffer_add_char(out, '\n');
 }
 
-static void wrap_lines(struct buffer *out, size_t start)
+static void add_remarks(const struct verdict *verdict, struct buffer *out)
 {
-    size_t line = start, last_space = start;
-    for (size_t i = start; i < out->len; i++) {
-        if (i - line >= LINE_WIDTH && out->items[i] != '\n' && last_space > line) {
-            out->items[last_space] = '\n';
-            line = last_space + 1;
-        }
-        if (out->items[i] == '\n')
-            line = i + 1;
-        else if (out->items[i] == ' ')
-            last_space = i;
-    }
+    CLEANUP(buffer_deinit) struct buffer remarks = {0};
+    prose_remarks(&(struct prose){verdict, &remarks});
+    for (struct str rest = buffer_str(&remarks); rest.len;)
+        paragraph_print(out, str_take_until(&rest, '\n'), 0, 0);
 }
 
 void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out)
@@ -74,8 +64,6 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
     }
     prose_totals(&prose, "");
     buffer_add_char(out, '\n');
-    size_t remarks = out->len;
-    prose_remarks(&prose);
-    wrap_lines(out, remarks);
-    out->len--;
+    add_remarks(verdict, out);
+    out->len--; // no empty line ends it
 }
