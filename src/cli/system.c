@@ -109,6 +109,18 @@ static struct error *list_series(const struct system_settings *settings,
     return NULL;
 }
 
+static struct error *check_size(const struct system_settings *settings,
+                                const struct system_listing *listing)
+{
+    if (!settings->wants_json && !settings->wants_csv)
+        return NULL;
+    struct expansion size = system_data_expansion(listing, settings->wants_csv);
+    return error_at(listing->names[SIDE_BASE],
+                    error_at("its series at every tick, unless --series or --points keeps fewer",
+                             limits_check_unpacked(&settings->load.read.limits, size.shared,
+                                                   size.written_out)));
+}
+
 static struct error *check_usage(const struct system_settings *settings,
                                  const struct arguments *arguments)
 {
@@ -137,6 +149,7 @@ static struct error *system_run(void *untyped, struct invocation *invocation)
         findings_between(listing->systems, &listing->settings, &listing->shifts);
     }
     TRY(list_series(settings, listing));
+    TRY(check_size(settings, listing));
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));

@@ -5,11 +5,28 @@
 // Up to this many frames a location, stacks can't grow enough to be worth a pass over them.
 enum { FEW_INLINED = 32, NODE_SIZE = sizeof(struct stack_node) };
 
+// Series share the texts of their measure, and settings the name of their collector.
+static void add_system(const struct system *system, struct expansion *size)
+{
+    size->shared += system->series.len + system->settings.len;
+    VEC_EACH (text, &system->strings.list)
+        size->shared += text->len;
+    VEC_EACH (series, &system->series) {
+        const struct measure *measure = &system->measures.items[series->measure];
+        const uint32_t texts[] = {measure->collector, measure->name, measure->unit, measure->help};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            size->written_out += system_text(system, texts[i]).len;
+    }
+    VEC_EACH (setting, &system->settings)
+        size->written_out += system_text(system, setting->collector).len;
+}
+
 struct expansion run_expansion(const struct run *run)
 {
     struct expansion size = {run->code.locations.len + run->stacks.nodes.len};
     VEC_EACH (text, &run->strings.list)
         size.shared += text->len;
+    add_system(&run->system, &size);
 
     size_t most_frames = 0;
     VEC_EACH (location, &run->code.locations) {

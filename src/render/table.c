@@ -3,7 +3,10 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 
-enum { COLUMN_GAP = 2 };
+enum {
+    COLUMN_GAP = 2,
+    WIDEST_COLUMN = 120, // a wider cell sticks out, and doesn't widen every other row
+};
 
 void styled_print(struct buffer *buffer, struct str text, enum text_style style, bool has_colour)
 {
@@ -72,14 +75,15 @@ void table_write(const struct table *table, struct output *output)
     AUTO_FREE size_t *widths = NEW(size_t, columns);
     for (size_t cell = 0; cell < table->cells.len; cell++) {
         size_t width = printed_width(table_text(table, cell), &scratch);
-        widths[cell % columns] = MAX(widths[cell % columns], width);
+        if (width <= WIDEST_COLUMN)
+            widths[cell % columns] = MAX(widths[cell % columns], width);
     }
 
     size_t owed = 0; // spaces wait for text to follow, so that no line ends in them
     for (size_t cell = 0; cell < table->cells.len; cell++) {
         size_t column = cell % columns;
         struct str text = table_text(table, cell);
-        size_t padding = widths[column] - printed_width(text, &scratch);
+        size_t width = printed_width(text, &scratch), padding = MAX(widths[column], width) - width;
         bool pads_before = table->alignment[column] == 'r';
         owed += pads_before ? padding : 0;
         if (text.len) {

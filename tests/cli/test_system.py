@@ -117,6 +117,31 @@ def test_two_runs_side_by_side(scorch, write):
     ]
 
 
+def test_the_machines_memory_is_shown_as_a_size(scorch, write):
+    base, new = (
+        write(size, make_file({"a b count": 1}, {"machine": {"memory": size}}))
+        for size in (str(16 << 30), str(3 << 29))
+    )
+    assert "memory   16.0 GiB" in scorch("system", base).lines
+    both = scorch("system", base, "--vs", new).text
+    assert "from '16.0 GiB' to '1.50 GiB'" in both and "16.0 GiB  1.50 GiB" in both
+    assert scorch.json("system", base)["settings"][0]["value"] == str(16 << 30)
+
+
+def test_one_long_name_widens_no_other_row(scorch, write):
+    path = write("x", make_file({"a b c": 1}, {"machine": {"x" * 5000: "1", "cpus": "2"}}))
+    assert "cpus     2" in scorch("system", path).lines
+
+
+def test_what_a_file_shares_is_not_written_out_without_end(scorch, write):
+    long_name = write("x", make_file({f"a {'b' * 3000} c {i}": 1 for i in range(100)}))
+    assert "--max-unpacked" in scorch.error("system", "--max-unpacked", "200K", long_name)
+    steady = write("y", make_file({f"a b c {i}": 1 for i in range(100)}, seconds=300))
+    for style in ("--json", "--csv"):
+        assert "--points" in scorch.error("system", style, "--max-unpacked", "200K", steady)
+        assert scorch("system", style, "--max-unpacked", "200K", "--points", 20, steady).text
+
+
 def test_names_stay_text(scorch, write):
     name = '=a) "b",\n\x1b[31m/7'
     path = write("x", make_file({f"processes rss bytes {name}": [1.5, None, 2], "a b c": 1}))

@@ -229,32 +229,43 @@ bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SI
     return student_tails(t, df) <= CHANCE_OF_NOISE;
 }
 
-// Each value counts for its span, since a run's last tick may be a sliver with a wild rate.
-static size_t take_stretches(const struct system *system, uint32_t series, double *means)
+// A run, cut into equal lengths of time.
+struct stretches {
+    const struct system *system;
+    size_t starts[STRETCHES + 1]; // slots
+};
+
+// A slot counts as where its middle is.
+static struct stretches stretches_of(const struct system *system)
 {
-    const struct history *history = &system->history;
-    AUTO_FREE double *values = NEW(double, history->slots.len);
-    series_values(system, series, values);
-    double sums[STRETCHES] = {0}, weights[STRETCHES] = {0}, at = 0;
-    double whole = system_seconds(system);
-    for (size_t slot = 0; slot < history->slots.len; slot++) {
-        double span = (double)history->slots.items[slot].span_ns / 1e9;
-        size_t stretch = MIN((size_t)((at + span / 2) / whole * STRETCHES), (size_t)STRETCHES - 1);
+    struct stretches stretches = {system};
+    double at = 0, length = system_seconds(system) / STRETCHES;
+    VEC_EACH (slot, &system->history.slots) {
+        double span = (double)slot->span_ns / 1e9;
+        for (size_t i = 1; i <= STRETCHES; i++)
+            stretches.starts[i] += i == STRETCHES || at + span / 2 < (double)i * length;
         at += span;
-        sums[stretch] += isnan(values[slot]) ? 0 : span * values[slot];
-        weights[stretch] += isnan(values[slot]) ? 0 : span;
     }
+    return stretches;
+}
+
+// Returns how many `means` it gave: one for each stretch that isn't mostly a gap.
+static size_t take_means(const struct stretches *stretches, uint32_t series, double *means)
+{
     size_t count = 0;
-    for (size_t i = 0; i < STRETCHES; i++)
-        if (weights[i] >= whole / STRETCHES / 2)
-            means[count++] = sums[i] / weights[i];
+    for (size_t i = 0; i < STRETCHES; i++) {
+        double seconds;
+        means[count] = series_mean_between(stretches->system, series, stretches->starts[i],
+                                           stretches->starts[i + 1], &seconds);
+        count += seconds >= system_seconds(stretches->system) / STRETCHES / 2;
+    }
     return count;
 }
 
-static void apply_to_pairs(const struct rule *rule, const struct system *const sides[SIDE_COUNT],
+static void apply_to_pairs(const struct rule *rule, const struct stretches sides[SIDE_COUNT],
                            finding_list *findings)
 {
-    const struct system *base = sides[SIDE_BASE], *new = sides[SIDE_NEW];
+    const struct system *base = sides[SIDE_BASE].system, *new = sides[SIDE_NEW].system;
     CLEANUP(id_list_deinit) id_list watched = {0};
     list_watched(rule, base, &watched);
     struct strongest strongest = {0};
@@ -266,8 +277,8 @@ static void apply_to_pairs(const struct rule *rule, const struct system *const s
         if (!is_large_shift(rule, before, after))
             continue;
         double means[SIDE_COUNT][STRETCHES];
-        size_t counts[] = {take_stretches(base, *id, means[SIDE_BASE]),
-                           take_stretches(new, other, means[SIDE_NEW])};
+        size_t counts[] = {take_means(&sides[SIDE_BASE], *id, means[SIDE_BASE]),
+                           take_means(&sides[SIDE_NEW], other, means[SIDE_NEW])};
         if (!rule_is_met_by_shift(rule, (const double *[]){means[0], means[1]}, counts,
                                   TRIALS_IN_A_RUN, &finding))
             continue;
@@ -301,10 +312,12 @@ void findings_between(const struct system *const sides[SIDE_COUNT],
 {
     size_t first = findings->len;
     findings_of_settings(ended, findings);
+    const struct stretches stretches[] = {stretches_of(sides[SIDE_BASE]),
+                                          stretches_of(sides[SIDE_NEW])};
     for (const struct rule *rule = rules; rule->id; rule++)
         if (rule_compares(rule) && rule->test != TEST_SETTINGS_DIFFER &&
             is_long_enough(rule, sides[SIDE_BASE]) && is_long_enough(rule, sides[SIDE_NEW]))
-            apply_to_pairs(rule, sides, findings);
+            apply_to_pairs(rule, stretches, findings);
     sort_from(findings, first);
 }
 

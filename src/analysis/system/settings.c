@@ -4,6 +4,8 @@
 
 #include "base/number.h"
 
+enum { BOTH_SIDES = 1 << SIDE_BASE | 1 << SIDE_NEW };
+
 // The kernel reserves a little more or less memory at each boot, and sizes much by what is left.
 #define WITH_MEMORY 0.02
 
@@ -66,7 +68,7 @@ void settings_survey_add(struct settings_survey *survey, enum side side,
         else if (!surveyed->is_shared)
             surveyed->is_shared = intern_find(&survey->sightings, sighting) != NO_ID;
         VEC_RESIZE(&survey->sides_by_text, intern_count(texts), 0);
-        survey->sides_by_text.items[key[0]] |= side == SIDE_BASE ? 1 : 2;
+        survey->sides_by_text.items[key[0]] |= (uint8_t)(1U << side);
     }
 }
 
@@ -81,7 +83,8 @@ void settings_survey_end(struct settings_survey *survey)
              intern_get(texts, setting->values[SIDE_NEW])},
         };
         if (!setting->is_shared && setting->values[SIDE_BASE] != setting->values[SIDE_NEW] &&
-            survey->sides_by_text.items[setting->collector] == 3 && !has_only_drifted(&difference))
+            survey->sides_by_text.items[setting->collector] == BOTH_SIDES &&
+            !has_only_drifted(&difference))
             VEC_PUSH(&survey->differences, difference);
     }
 }

@@ -132,6 +132,24 @@ void series_thin(const struct system *system, uint32_t series, size_t count,
     }
 }
 
+double series_mean_between(const struct system *system, uint32_t series, size_t first, size_t end,
+                           double *seconds)
+{
+    const struct track *track = track_of(system, series);
+    double sum = 0;
+    *seconds = 0;
+    VEC_EACH (point, &track->points) {
+        size_t from = MAX((size_t)point->slot, first);
+        size_t until = MIN(point_end(system, track, point), end);
+        if (from >= until || isnan(point->value))
+            continue;
+        double span = seconds_between(system, from, until);
+        sum += span * point->value;
+        *seconds += span;
+    }
+    return sum / *seconds;
+}
+
 double series_seconds_above(const struct system *system, uint32_t series, double level)
 {
     const struct track *track = track_of(system, series);

@@ -35,6 +35,10 @@ static inline size_t series_bin_start(const struct system *system, size_t count,
     return bin * system->history.slots.len / count;
 }
 
+// The mean over time of the slots from `first` up to `end`. Gives the seconds that had a value.
+double series_mean_between(const struct system *system, uint32_t series, size_t first, size_t end,
+                           double *seconds);
+
 // For how many seconds the value was at least `level`.
 double series_seconds_above(const struct system *system, uint32_t series, double level);
 

@@ -1,4 +1,5 @@
 // System metrics for programs: JSON and CSV.
+#include "analysis/compare/verdict.h"
 #include "analysis/system/summary.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -6,8 +7,6 @@
 #include "formats/json_writer.h"
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
-
-static const char *const side_words[] = {"base", "new"};
 
 static void put_findings(struct json_writer *json, const finding_list *findings)
 {
@@ -25,6 +24,21 @@ static void put_findings(struct json_writer *json, const finding_list *findings)
         json_put_str(json, "name", finding->name);
         json_put_str(json, "instance", finding->instance);
         json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+// Most values repeat the one before, and copying is far cheaper than printing.
+static void put_values(struct json_writer *json, const double *values, size_t count)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    json_begin_array(json, "values");
+    for (size_t i = 0; i < count; i++) {
+        if (!i || values[i] != values[i - 1]) {
+            text.len = 0;
+            json_put_real(&(struct json_writer){&text}, NULL, values[i]);
+        }
+        json_put_literal(json, NULL, buffer_c_str(&text));
     }
     json_end_array(json);
 }
@@ -53,10 +67,7 @@ static void put_series(struct json_writer *json, const struct system *system, ui
     json_put_real(json, "p99", summary.p99);
     json_put_real(json, "max", summary.high);
     series_values(system, id, values);
-    json_begin_array(json, "values");
-    for (size_t slot = 0; slot < system->history.slots.len; slot++)
-        json_put_real(json, NULL, values[slot]);
-    json_end_array(json);
+    put_values(json, values, system->history.slots.len);
     json_end_object(json);
 }
 
@@ -204,4 +215,25 @@ void system_write_csv(const struct system_listing *listing, struct output *outpu
             if (pair->ids[side] != NO_ID)
                 write_csv_rows(listing->runs[side], pair->ids[side],
                                sides > 1 ? side_words[side] : NULL, output);
+}
+
+struct expansion system_data_expansion(const struct system_listing *listing, bool is_csv)
+{
+    enum { VALUE_SIZE = 8, ROW_SIZE = 24 };
+    struct expansion size = {0};
+    for (enum side side = SIDE_BASE; side < system_listing_sides(listing); side++) {
+        const struct system *system = listing->systems[side];
+        VEC_EACH (pair, &listing->pairs) {
+            uint32_t id = pair->ids[side];
+            if (id == NO_ID)
+                continue;
+            struct series_names names = series_names_of(system, id);
+            size_t row = ROW_SIZE + names.collector.len + names.name.len + names.instance.len +
+                         names.unit.len;
+            size.shared += system->history.tracks.items[id].points.len * sizeof(struct point);
+            size.written_out += VALUE_SIZE * system->history.slots.len +
+                                (is_csv ? row * series_summarize(system, id).slot_count : 0);
+        }
+    }
+    return size;
 }

@@ -1,5 +1,6 @@
 #include "render/system/finding_text.h"
 
+#include "base/number.h"
 #include "model/samples.h"
 #include "render/amount.h"
 
@@ -42,13 +43,28 @@ static void add_value(struct buffer *buffer, const char *before, double value, s
     series_print_value(buffer, value, unit);
 }
 
-static void add_setting(struct buffer *buffer, const char *before, struct str value)
+void setting_print_value(struct buffer *buffer, struct str collector, struct str name,
+                         struct str value)
+{
+    int64_t bytes;
+    if (str_is(collector, COLLECTOR_MACHINE) && str_list_has(STR("memory,page-size"), name) &&
+        number_parse_int(value, &bytes))
+        amount_print_whole(buffer, bytes, UNIT_BYTES);
+    else
+        buffer_add(buffer, value);
+}
+
+static void add_setting(struct buffer *buffer, const char *before, const struct finding *finding,
+                        enum side side)
 {
     buffer_add_text(buffer, before);
-    if (value.len)
-        buffer_printf(buffer, "'%.*s'", STR_ARGS(value));
-    else
+    if (!finding->values[side].len) {
         buffer_add_text(buffer, "unset");
+        return;
+    }
+    buffer_add_char(buffer, '\'');
+    setting_print_value(buffer, finding->collector, finding->name, finding->values[side]);
+    buffer_add_char(buffer, '\'');
 }
 
 static void add_mean(struct buffer *buffer, const struct finding *finding)
@@ -86,7 +102,7 @@ static void add_figures(struct buffer *buffer, const struct finding *finding)
         add_value(buffer, " came to ", finding->value, STR(""));
         break;
     case TEST_SETTING_IS:
-        add_setting(buffer, " is ", finding->values[0]);
+        add_setting(buffer, " is ", finding, SIDE_BASE);
         break;
     case TEST_ROSE:
     case TEST_FELL:
@@ -95,8 +111,8 @@ static void add_figures(struct buffer *buffer, const struct finding *finding)
         add_value(buffer, " to ", finding->value, unit);
         break;
     case TEST_SETTINGS_DIFFER:
-        add_setting(buffer, " went from ", finding->values[SIDE_BASE]);
-        add_setting(buffer, " to ", finding->values[SIDE_NEW]);
+        add_setting(buffer, " went from ", finding, SIDE_BASE);
+        add_setting(buffer, " to ", finding, SIDE_NEW);
         break;
     }
 }

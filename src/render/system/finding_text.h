@@ -1,4 +1,4 @@
-// The values of series, and findings, in words.
+// The values of series and settings, and findings, in words.
 #pragma once
 
 #include "analysis/system/findings.h"
@@ -6,6 +6,10 @@
 
 // With about three digits: "12.5%", "1.20 MiB/s", "4,312/s", "0.25 cores". A gap is "-".
 void series_print_value(struct buffer *buffer, double value, struct str unit);
+
+// Settings are text, and stay so, but for the sizes in the machine's description: "23.5 GiB".
+void setting_print_value(struct buffer *buffer, struct str collector, struct str name,
+                         struct str value);
 
 // A clause such as "latency of sda went from 1 ms to 9 ms". It may hold a file's own text.
 void finding_print_facts(struct buffer *buffer, const struct finding *finding);

@@ -74,11 +74,12 @@ static void add_findings(struct page *page)
             add_finding(page, finding, side_suffix(page, side));
 }
 
-static void add_setting_value(struct table *table, struct str value, bool is_whole)
+static void add_setting_value(struct table *table, struct str collector, struct str name,
+                              struct str value, bool is_whole)
 {
     struct str shown = is_whole ? value : utf8_first(value, LONGEST_SETTING);
     struct buffer *cell = table_cell(table, value.len ? STYLE_PLAIN : STYLE_DIM);
-    buffer_add(cell, value.len ? shown : STR("unset"));
+    setting_print_value(cell, collector, name, value.len ? shown : STR("unset"));
     buffer_add_text(cell, shown.len < value.len ? "…" : "");
 }
 
@@ -101,7 +102,8 @@ static void add_differing_settings(struct page *page)
         buffer_add(table_cell(&table, STYLE_PLAIN), collector);
         buffer_add(table_cell(&table, STYLE_PLAIN), setting->name);
         for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
-            add_setting_value(&table, setting->values[side], listing->shows_settings);
+            add_setting_value(&table, collector, setting->name, setting->values[side],
+                              listing->shows_settings);
     }
     buffer_add_char(page->out, '\n');
     table_write(&table, page->output);
@@ -123,8 +125,9 @@ static void add_settings(struct page *page)
             table_add_headings(&table, (const char *[]){collector_name.ptr, ""});
         }
         collector = setting->collector;
-        buffer_add(table_cell(&table, STYLE_PLAIN), system_text(system, setting->name));
-        add_setting_value(&table, system_text(system, setting->value), true);
+        struct str name = system_text(system, setting->name);
+        buffer_add(table_cell(&table, STYLE_PLAIN), name);
+        add_setting_value(&table, collector_name, name, system_text(system, setting->value), true);
     }
     table_write(&table, page->output);
 }

@@ -5,7 +5,7 @@
 #include "analysis/system/pairing.h"
 #include "base/output.h"
 #include "formats/json_writer.h"
-#include "model/run.h"
+#include "model/expansion.h"
 
 // The runs are borrowed. Each array's second side is NULL or empty for a single run.
 struct system_listing {
@@ -31,6 +31,9 @@ void system_write_text(const struct system_listing *listing, bool has_colour,
                        struct output *output);
 void system_write_json(const struct system_listing *listing, struct output *output);
 void system_write_csv(const struct system_listing *listing, struct output *output);
+
+// A run keeps only what changed, but JSON and CSV give every series a value at every time.
+struct expansion system_data_expansion(const struct system_listing *listing, bool is_csv);
 
 // What each collector cost, as an array.
 void system_put_costs(const struct system *system, const char *key, struct json_writer *json);
