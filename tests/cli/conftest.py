@@ -81,6 +81,11 @@ class Scorch:
         """What the command prints with --json."""
         return self(command, "--json", *args, **options).json
 
+    def totals(self, *args, **options):
+        """{metric: total}, as `info` gives them."""
+        metrics = self.json("info", *args, **options)["metrics"]
+        return {metric["name"]: metric["total"] for metric in metrics}
+
     def error(self, *args, **options):
         """The standard error of a run that must fail with status 2 and no output."""
         result = self(*args, status=2, **options)

@@ -30,6 +30,10 @@ def run(*words, **options):
     return done
 
 
+def zstd(data):
+    return run("zstd", input=data).stdout
+
+
 def build(output, source, *flags, compiler=None):
     compiler = compiler or ("c++" if source.endswith(".cc") else "cc")
     output.parent.mkdir(parents=True, exist_ok=True)

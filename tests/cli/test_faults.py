@@ -225,19 +225,13 @@ def test_a_binary_that_shrinks(bench, tools):
 
 def on_terminal(bench, words):
     ours, theirs = pty.openpty()
-    shown = b""
-    with bench.start(words, stdout=theirs, stderr=theirs), open(ours, "rb", 0) as screen:
+    with bench.start(words, stdout=theirs, stderr=theirs):
         os.close(theirs)
-        try:
-            while piece := screen.read(1 << 16):
-                shown += piece
-        except OSError:  # the way that a terminal ends
-            pass
-    return shown
+        return users.read_to_end(ours)
 
 
 def test_control_characters_never_reach_a_terminal(bench, tools):
-    odd = "\x1b]0;title\x07\x1b[8m\x08\x9b"
+    odd = "\x1b]0;title\x07\x1b[8m\x08\x9b\u202e"
     program = Path(shutil.copy(tools / "known", bench.folder / f"module{odd}"))
     (bench.folder / odd).write_bytes(recording(program, f"thread{odd}"))
     name = odd.replace(";", "")
@@ -259,8 +253,8 @@ def test_control_characters_never_reach_a_terminal(bench, tools):
     for words in lines:
         if words[0] == "ab":
             words = [word.replace(odd, f"'{odd}'") for word in words[:-2]] + [odd, odd]
-        shown = on_terminal(bench, words).decode()
+        shown = on_terminal(bench, words)
         own_codes = r"\r\n|\r\x1b\[K|\x1b\[(0|1|2|1;31|1;34)m"
-        assert not re.search(r"[\x00-\x1f\x7f-\x9f]", re.sub(own_codes, "", shown)), (words, shown)
+        assert not re.search(r"[\x00-\x1f\x7f-\x9f\u202e]", re.sub(own_codes, "", shown)), words
         spelled |= {words[0]} if r"\x1b[8m" in shown else set()
     assert spelled >= set(command_names(bench.scorch)) - {"doctor"}

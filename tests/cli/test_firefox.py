@@ -77,9 +77,7 @@ def fold(scorch, profile, *words):
 
 
 def totals(scorch, profile):
-    return {
-        m["name"]: m["total"] for m in scorch.json("info", stdin=json.dumps(profile))["metrics"]
-    }
+    return scorch.totals(stdin=json.dumps(profile))
 
 
 def test_samply(scorch, fixtures):

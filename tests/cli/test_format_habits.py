@@ -2,10 +2,10 @@
 
 import gzip
 import re
-import subprocess
 
 import pytest
 
+from native import zstd
 from tables import written_formats
 
 # The format, and a fixture in it.
@@ -66,8 +66,7 @@ def test_nameless_piped_and_compressed(scorch, write, example):
     assert (info["format"], info["complete"]) == (name, True)
     expected = scorch("fold", "--format", name, path).stacks
     assert expected
-    zstd = subprocess.run(["zstd", "-c"], input=content, capture_output=True).stdout
-    for piped in (content, gzip.compress(content), zstd):
+    for piped in (content, gzip.compress(content), zstd(content)):
         assert scorch("fold", stdin=piped).stacks == expected
 
 

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from native import zstd
 from tables import command_names
 
 PERF = "app 1 1.0: 5 {}: \n\t10 f (/a)\n"
@@ -53,10 +54,6 @@ def test_spellings_of_options(scorch, write):
     for words in (["--focus", "a"], ["--focus=a"], ["-focus", "a"], ["-focus=a"]):
         assert scorch("fold", *words, "-qj1", "--", "-odd").stacks == {"a": 1}
     assert scorch("fold", "./-odd", "--ignore", "-|a").stacks == {"b": 2}
-
-
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True).stdout
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])

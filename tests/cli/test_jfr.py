@@ -30,11 +30,6 @@ JAVA = "shop.Cart$Item.prix€😀"
 SAMPLE = ("jdk.ExecutionSample", 0, 1, 1)
 
 
-def totals(scorch, *words, **options):
-    metrics = scorch.json("info", *words, **options)["metrics"]
-    return {metric["name"]: metric["total"] for metric in metrics}
-
-
 def test_frames(scorch):
     content = jfr_file.chunk(POOLS, [SAMPLE, ("jdk.ExecutionSample", 0, 1, 2)])
     result = scorch("fold", "--kernel", "--jit", "--root", "comm,tid", stdin=content)
@@ -56,7 +51,7 @@ def test_events_and_their_amounts(scorch):
         ("jdk.ObjectAllocationOutsideTLAB", 0, 1, 1, 1, 100_000),
     ]
     content = jfr_file.chunk(POOLS, events)
-    assert totals(scorch, stdin=content) == {
+    assert scorch.totals(stdin=content) == {
         "wall": 60_000_000,
         "wall:samples": 3,
         "allocated": 104_096,
@@ -69,7 +64,7 @@ def test_events_and_their_amounts(scorch):
         f"shop.Cart$Item;{JAVA}": 100_000,
     }
     timed = jfr_file.chunk(POOLS, [("jdk.CPUTimeSample", 0, 1, 1, 5000)])
-    assert totals(scorch, stdin=timed) == {"cpu": 2500, "cpu:samples": 1}
+    assert scorch.totals(stdin=timed) == {"cpu": 2500, "cpu:samples": 1}
 
 
 def test_each_chunk_has_its_own_types_constants_and_clock(scorch):
@@ -141,6 +136,6 @@ def test_the_jdk(scorch, tmp_path):
     assert {row["name"]: row["self"] for row in rows if row["self"]} == leaves
     assert rows[0]["name"] == "Shop.checksum"
     if allocated:  # JDK 16 and later
-        assert totals(scorch, path)["allocated"] == allocated
+        assert scorch.totals(path)["allocated"] == allocated
     waits = scorch.json("top", "--metric", "lock", "--label", "comm=customer", path)
     assert waits["rows"][0]["name"] == "Shop.queue" and waits["total"] > 400_000_000

@@ -1,15 +1,11 @@
 """Inputs past a limit are refused by name, and read once it is raised."""
 
 import gzip
-import subprocess
 
 import pytest
 
+from native import zstd
 from pprof_peers import encode
-
-
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
 
 
 def test_a_long_line(scorch, write):

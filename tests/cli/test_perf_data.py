@@ -225,7 +225,7 @@ def test_compressed_records_may_split_anywhere(fold, is_sized):
     recording = start()
     for i in range(100):
         recording.sample(0x1000 * (i % 2 + 1))
-    packed = native.run("zstd", input=b"".join(recording.records)).stdout
+    packed = native.zstd(b"".join(recording.records))
     pieces = [packed[at : at + 50] for at in range(0, len(packed), 50)]
     recording.records = [
         record(83, words(len(piece)) + piece.ljust(56, b"\0")) if is_sized else record(81, piece)

@@ -1,10 +1,10 @@
 """Reading and writing pprof, beside protoc and `go tool pprof`."""
 
 import gzip
-import subprocess
 
 import pytest
 
+from native import zstd
 from pprof_peers import CODE, CPU, EVENTS, decode, encode, go_top, protoc, scorch_top, without_ids
 
 EVERY_FIELD = """
@@ -56,8 +56,7 @@ def test_the_default_metric_is_the_stated_one_or_the_last(scorch, fixtures):
 def test_any_compression_is_found_from_the_content(scorch, fixtures):
     path = fixtures / "pprof/cpu.pb.gz"
     raw = gzip.decompress(path.read_bytes())
-    packed = subprocess.run(["zstd"], input=raw, stdout=subprocess.PIPE, check=True).stdout
-    for data in (raw, packed):
+    for data in (raw, zstd(raw)):
         assert scorch("fold", stdin=data).stacks == scorch("fold", path).stacks
 
 

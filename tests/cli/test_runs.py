@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from users import take_terminal, wait_until
+from users import read_to_end, take_terminal, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -91,17 +91,6 @@ MISTAKES = [
 def test_mistakes_cost_no_runs(scorch, tmp_path, args, expected):
     assert expected in scorch.error("ab", *args).splitlines()[-1]
     assert not (tmp_path / "ran").exists()
-
-
-def read_to_end(terminal):
-    text = b""
-    try:
-        while piece := os.read(terminal, 4096):
-            text += piece
-    except OSError:  # as a terminal ends
-        pass
-    os.close(terminal)
-    return text.decode()
 
 
 @pytest.mark.parametrize("pairs", [0, 3])

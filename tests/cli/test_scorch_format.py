@@ -2,12 +2,12 @@
 
 import gzip
 import struct
-import subprocess
 from collections import Counter
 
 import pytest
 
 import scorch_format as spec
+from native import zstd
 from pprof_peers import CPU, EVENTS, encode
 
 EVENT_COUNT = 6000
@@ -109,7 +109,7 @@ def test_damage_to_the_first_tables_keeps_the_totals(scorch, long_file):
 
 
 def packed_chunk(kind, payload, rows=0):
-    packed = subprocess.check_output(["zstd"], input=payload)
+    packed = zstd(payload)
     return spec.make_chunk(kind, spec.ZSTD, packed, rows, sizes=(len(packed), len(payload)))
 
 

@@ -24,8 +24,10 @@ def evented(text, unit="milliseconds", **keys):
 def test_py_spy(scorch, fixtures):
     path = fixtures / "viewers/py-spy.speedscope.json.gz"
     info = scorch.json("info", path)
-    totals = {metric["name"]: metric["total"] for metric in info["metrics"]}
-    assert totals == {"duration": info["events"] * 10_000_000, "samples": info["events"]}
+    assert scorch.totals(path) == {
+        "duration": info["events"] * 10_000_000,
+        "samples": info["events"],
+    }
     assert info["default_metric"] == "duration" and info["labels"] == ["tid", "comm"]
     stacks = scorch("fold", "--by", "line", "--root", "tid", path).stacks
     [waiting] = [

@@ -35,8 +35,7 @@ def test_bpftrace(scorch, text):
         "shop;[unknown];std::map<int, int>::operator[]": 7,
         "idle": 11,
     }
-    metrics = scorch.json("info", stdin=text("bpftrace"))["metrics"]
-    assert {metric["name"]: metric["total"] for metric in metrics} == {"samples": 26, "bytes": 4608}
+    assert scorch.totals(stdin=text("bpftrace")) == {"samples": 26, "bytes": 4608}
     result = scorch("fold", "--metric", "bytes", "--names", "full", stdin=text("bpftrace"))
     assert result.stacks == {
         "main [shop];make_label [shop]": 4096,

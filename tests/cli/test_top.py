@@ -60,4 +60,4 @@ def test_control_characters_never_reach_the_output(scorch):
     assert "a\\x1b[2J\\x9b\\x00b" in scorch("top", "--format", "folded", stdin=text).text
     top = scorch.json("top", "--format", "folded", stdin=text)
     assert top["rows"][0]["name"] == "a\x1b[2J\x9b\x00b"
-    assert "\x1b" not in scorch("fold", stdin="a 1\nb 1\n\x1b[2J\n").stderr
+    assert "\\x1b[2J" in scorch("fold", stdin="a 1\nb 1\n\x1b[2J\n").stderr

@@ -58,7 +58,7 @@ class User:
         return self.scorch.json("info", *args)
 
     def totals(self, *args):
-        return {metric["name"]: metric["total"] for metric in self.info(*args)["metrics"]}
+        return self.scorch.totals(*args)
 
     def saved_ns(self):
         """How much of a recording that is still going on has reached its file."""
@@ -84,6 +84,17 @@ class User:
 def take_terminal():
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def read_to_end(terminal):
+    text = b""
+    try:
+        while piece := os.read(terminal, 4096):
+            text += piece
+    except OSError:  # as a terminal ends
+        pass
+    os.close(terminal)
+    return text.decode()
 
 
 def wait_until(condition, seconds=60):
