@@ -1,5 +1,6 @@
 #include "cli/faults.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -71,8 +72,18 @@ static void do_nothing(int signal_number)
 {
 }
 
+// Or else the next file to be opened would take its number, and get the warnings among its own
+// bytes. The stand-in fails at any use, and programs that scorch starts don't inherit it.
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 void faults_handle(const struct invocation *invocation)
 {
+    occupy_closed_streams();
     running = invocation;
     memory_on_exhaustion(end_without_memory);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = end_on_lost_page, .sa_flags = SA_SIGINFO},

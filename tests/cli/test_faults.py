@@ -127,6 +127,16 @@ def test_a_closed_pipe(bench):
     os.close(writer)
 
 
+def test_a_closed_stream_is_not_mistaken_for_a_file(bench):
+    words = ["convert", "--to", "pprof", INPUT]
+    bench.fails(words, "standard output: can't write: bad file", preexec_fn=lambda: os.close(1))
+    bench.fails(["fold", "-"], "standard input: ", preexec_fn=lambda: os.close(0))
+    usual = bench.scorch(*words)
+    with bench.start([*words, "-o", "out"], preexec_fn=lambda: os.close(2)) as process:
+        assert process.wait(60) == 0
+    assert "note" in usual.stderr and (bench.folder / "out").read_bytes() == usual.stdout
+
+
 @pytest.mark.slow
 def test_a_full_disk(bench):
     with open("/dev/full", "w") as full:
