@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/memory.h"
+#include "cli/help.h"
 #include "describe.h"
 #include "formats/format.h"
 
@@ -86,7 +88,8 @@ static void add_option(struct buffer *page, const struct option_spec *spec)
         add_in_font(page, 'I', "", spec->argument);
     }
     buffer_add_char(page, '\n');
-    add_line(page, str_of(spec->help));
+    AUTO_FREE char *help = option_help(spec);
+    add_line(page, str_of(help));
 }
 
 static void add_group(struct buffer *page, const struct option_group *group)
@@ -129,9 +132,7 @@ void manual_print_overview(struct buffer *page)
              "COMMAND [OPTION...] [FILE...]");
     add_line(page, STR("scorch shows where a program spends its time, and whether a change made it "
                        "slower. It records programs itself, and reads other profilers' files."));
-    add_examples(page, "scorch flame -o flame.svg -- ./program\n"
-                       "scorch ab ./old ./new\n"
-                       "perf script | scorch top\n");
+    add_examples(page, help_first_examples);
     buffer_add_text(page, ".SH COMMANDS\n");
     for (const struct command *const *command = commands; *command; command++) {
         buffer_printf(page, ".TP\n.BR scorch\\-%s (1)\n", (*command)->name);

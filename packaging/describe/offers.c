@@ -1,8 +1,6 @@
 #include "offers.h"
 
 #include "base/memory.h"
-#include "formats/format.h"
-#include "record/collectors/collector.h"
 
 static const struct option_spec versus = {"vs", .help = "the inputs after this are the new side"};
 
@@ -15,29 +13,11 @@ static enum value_kind kind_of(const char *argument)
     return strcmp(argument, "FILE") ? VALUE_TEXT : VALUE_FILE;
 }
 
-static void add_choice(struct buffer *choices, const char *word)
-{
-    buffer_printf(choices, "%s%s", choices->len ? " " : "", word);
-}
-
-static void add_choices(struct buffer *choices, const struct option_spec *spec)
-{
-    for (const char *const *word = spec->words; word && *word; word++)
-        add_choice(choices, *word);
-    bool is_written = !strcmp(spec->name, "to");
-    if (is_written || !strcmp(spec->name, "format"))
-        FORMAT_EACH (row, is_written ? FOR_WRITING : FOR_READING)
-            add_choice(choices, (*row)->name);
-    if (!strcmp(spec->name, "collect") || !strcmp(spec->name, "skip"))
-        for (const struct collector *const *row = collectors; *row; row++)
-            add_choice(choices, (*row)->name);
-}
-
 static void offers_add_group(offer_list *offers, const struct option_group *group)
 {
     for (const struct option_spec *spec = group->options; spec->name; spec++) {
         CLEANUP(buffer_deinit) struct buffer choices = {0};
-        add_choices(&choices, spec);
+        option_print_choices(spec, " ", &choices);
         VEC_PUSH(offers, {spec, choices.len ? VALUE_CHOICE : kind_of(spec->argument),
                           memory_printf("%s", buffer_c_str(&choices))});
     }

@@ -163,7 +163,7 @@ const struct command command_annotate = {
     .settings_size = sizeof(struct annotate_settings),
     .options = (const struct option_use[]){{&annotate_group, 0},
                                            {&select_option_group, FIELD(load)},
-                                           {&limit_option_group, FIELD(load)},
+                                           {&reading_option_group, FIELD(load)},
                                            {&symbol_option_group, FIELD(load)},
                                            {0}},
     .run = annotate_run,

@@ -99,11 +99,12 @@ const struct command command_convert = {
     .name = "convert",
     .summary = "merge and filter profiles, and write another format",
     .usage = "[OPTION...] [FILE...] -o OUT",
-    .description = "Merges the inputs, keeps what the options choose, and writes the format that "
-                   "OUT's name ends in: .scorch, .pprof, .pb.gz, .folded, .speedscope.json, "
-                   ".firefox.json, .csv or .jsonl. .scorch keeps everything, in the least space; "
-                   "what another format can't hold is named in a note. If anything fails, an "
-                   "existing OUT stays as it was.",
+    .description =
+        "Merges the inputs, keeps what the options choose, and writes the format that "
+        "OUT's name ends in, such as .scorch, .pprof, .pb.gz, .folded, .speedscope.json, "
+        ".firefox.json, .csv or .jsonl. .scorch keeps everything, in the least space; "
+        "what another format can't hold is named in a note. If anything fails, an "
+        "existing OUT stays as it was.",
     .examples = "scorch convert perf.txt -o run.scorch\n"
                 "scorch convert profiles/ -o merged.pb.gz\n"
                 "scorch convert run.scorch --time 2s:3s --variant label -o slow.pprof\n"

@@ -1,8 +1,14 @@
 #include "cli/help.h"
 
+#include "base/memory.h"
 #include "formats/format.h"
 
 enum { WIDTH = 80, OPTION_COLUMN = 26, LIST_COLUMN = 19 };
+
+const char help_first_examples[] = "scorch flame -o flame.svg -- ./program\n"
+                                   "scorch ab ./old ./new\n"
+                                   "perf script | scorch flame > flame.svg\n"
+                                   "scorch report perf.data -o report.html\n";
 
 // Adds `words` from `column` on, wrapped, after whatever the current line already holds.
 static void print_wrapped(struct buffer *text, size_t column, const char *words)
@@ -37,7 +43,17 @@ static void print_group(struct buffer *text, const struct option_group *group)
             buffer_printf(text, ", --%s", spec->alias);
         if (spec->argument)
             buffer_printf(text, " %s", spec->argument);
-        print_wrapped(text, OPTION_COLUMN, spec->help);
+        AUTO_FREE char *help = option_help(spec);
+        print_wrapped(text, OPTION_COLUMN, help);
+    }
+}
+
+static void print_examples(struct buffer *text, const char *examples)
+{
+    buffer_add_text(text, "\nExamples:\n");
+    for (struct str rest = str_of(examples); rest.len;) {
+        struct str line = str_take_until(&rest, '\n');
+        buffer_printf(text, "  %.*s\n", STR_ARGS(line));
     }
 }
 
@@ -45,11 +61,7 @@ void help_print_command(struct buffer *text, const struct command *command)
 {
     buffer_printf(text, "Usage: scorch %s %s\n\n", command->name, command->usage);
     print_wrapped(text, 0, command->description);
-    buffer_add_text(text, "\nExamples:\n");
-    for (struct str rest = str_of(command->examples); rest.len;) {
-        struct str line = str_take_until(&rest, '\n');
-        buffer_printf(text, "  %.*s\n", STR_ARGS(line));
-    }
+    print_examples(text, command->examples);
     for (const struct option_use *use = command->options; use->group; use++)
         print_group(text, use->group);
     print_group(text, &common_option_group);
@@ -66,12 +78,8 @@ void help_print_overview(struct buffer *text)
         buffer_printf(text, "  %s", (*command)->name);
         print_wrapped(text, LIST_COLUMN, (*command)->summary);
     }
-    buffer_add_text(text, "\nExamples:\n"
-                          "  scorch flame -o flame.svg -- ./program\n"
-                          "  scorch ab ./old ./new\n"
-                          "  perf script | scorch flame > flame.svg\n"
-                          "  scorch report perf.data -o report.html\n"
-                          "\nFormats, found from the content, plain or under gzip or zstd:\n");
+    print_examples(text, help_first_examples);
+    buffer_add_text(text, "\nFormats, found from the content, plain or under gzip or zstd:\n");
     FORMAT_EACH (format, FOR_READING) {
         buffer_printf(text, "  %s", (*format)->name);
         print_wrapped(text, LIST_COLUMN, (*format)->summary);

@@ -85,16 +85,16 @@ static struct error *dispatch(int argc, char **argv, struct invocation *invocati
     if (argc < 2)
         return error_new(ERROR_USAGE, "no command given; try 'perf script | scorch flame > "
                                       "flame.svg', or 'scorch --help'");
-    if (!strcmp(argv[1], "--version"))
+    int word = 1;
+    while (word < argc && str_list_has(STR("help,--help,-h"), str_of(argv[word])))
+        word++;
+    if (word == argc)
+        return print_help(NULL);
+    if (!strcmp(argv[word], "--version"))
         return print_version();
     const struct command *command = NULL;
-    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-        if (argc > 2)
-            TRY(find_command(argv[2], &command));
-        return print_help(command);
-    }
-    TRY(find_command(argv[1], &command));
-    return run_command(command, argc - 1, argv + 1, invocation);
+    TRY(find_command(argv[word], &command));
+    return word > 1 ? print_help(command) : run_command(command, argc - 1, argv + 1, invocation);
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/pattern.h"
 #include "cli/options.h"
@@ -60,16 +60,38 @@ struct error *option_set_duration(const struct option_spec *spec, void *field, c
     return NULL;
 }
 
-struct error *option_set_word(const struct option_spec *spec, void *field, const char *text)
+static const char *choice_at(const struct option_spec *spec, size_t place)
+{
+    if (spec->words)
+        return spec->words[place];
+    return spec->row_name ? spec->row_name(place) : NULL;
+}
+
+void option_print_choices(const struct option_spec *spec, const char *separator,
+                          struct buffer *text)
+{
+    for (size_t i = 0; choice_at(spec, i); i++)
+        buffer_printf(text, "%s%s", i ? separator : "", choice_at(spec, i));
+}
+
+char *option_help(const struct option_spec *spec)
 {
     CLEANUP(buffer_deinit) struct buffer choices = {0};
-    for (unsigned i = 0; spec->words[i]; i++) {
-        if (!strcmp(spec->words[i], text)) {
+    if (str_ends_with(str_of(spec->help), ":"))
+        option_print_choices(spec, ", ", &choices);
+    return memory_printf("%s%s%s", spec->help, choices.len ? " " : "", buffer_c_str(&choices));
+}
+
+struct error *option_set_word(const struct option_spec *spec, void *field, const char *text)
+{
+    for (unsigned i = 0; choice_at(spec, i); i++) {
+        if (!strcmp(choice_at(spec, i), text)) {
             *(unsigned *)field = i;
             return NULL;
         }
-        buffer_printf(&choices, "%s%s", i ? ", " : "", spec->words[i]);
     }
+    CLEANUP(buffer_deinit) struct buffer choices = {0};
+    option_print_choices(spec, ", ", &choices);
     return error_new(ERROR_USAGE, "'%s' is not one of %s", text, buffer_c_str(&choices));
 }
 

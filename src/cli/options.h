@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -17,12 +18,21 @@ struct option_spec {
     const char *name;     // without dashes
     const char *argument; // as help shows it; NULL for a flag
     option_setter *set;
-    size_t offset; // of the field, in the group's struct
-    const char *help;
+    size_t offset;    // of the field, in the group's struct
+    const char *help; // if it ends in a colon, the choices follow it
     char letter;
     const char *alias;
     const char *const *words; // for option_set_word; ends with NULL
+    // Or else, for a value that names a row of some table. It gives NULL after the last.
+    const char *(*row_name)(size_t row);
 };
+
+// Adds the words that the option takes, if it has a fixed set of them.
+void option_print_choices(const struct option_spec *spec, const char *separator,
+                          struct buffer *text);
+
+// Returns a new string.
+char *option_help(const struct option_spec *spec);
 
 // Options that fill one struct, which starts as zeros.
 struct option_group {
@@ -45,7 +55,7 @@ option_setter option_set_positive; // unsigned, 1 or more
 option_setter option_set_size;     // uint64_t, above 0, such as 64K
 option_setter option_set_real;     // double, above 0
 option_setter option_set_duration; // int64_t nanoseconds, above 0
-option_setter option_set_word;     // an enum: the place of the text among the spec's `words`
+option_setter option_set_word;     // an enum: the place of the text among the spec's choices
 option_setter option_set_pattern;  // struct pattern *, which the group must free
 
 typedef VEC(const char *) word_list;

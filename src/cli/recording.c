@@ -48,6 +48,11 @@ static struct error *set_call_graph(const struct option_spec *spec, void *field,
     return NULL;
 }
 
+static const char *collector_name(size_t row)
+{
+    return collectors[row] ? collectors[row]->name : NULL;
+}
+
 static struct error *add_collectors(const struct option_spec *spec, void *field, const char *text)
 {
     return collectors_parse(str_of(text), field);
@@ -81,10 +86,9 @@ static const struct option_spec record_options[] = {
      "stop after T, such as 10s, and end the command"},
     {"interval", "T", set_interval, FIELD(interval_ns), "take system metrics every T (default 1s)"},
     {"collect", "NAME,...", add_collectors, FIELD(collected),
-     "use only these collectors, of: stacks, cpu, memory, vm, disk, network, interrupts, "
-     "processes, pressure, cgroup, numa, slab, counters, nic, rdma, machine, kernel-config, "
-     "sysctl"},
-    {"skip", "NAME,...", add_collectors, FIELD(skipped), "leave these collectors out"},
+     "use only these collectors, of:", .row_name = collector_name},
+    {"skip", "NAME,...", add_collectors, FIELD(skipped), "leave these collectors out",
+     .row_name = collector_name},
     {0},
 };
 

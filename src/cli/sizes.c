@@ -135,7 +135,7 @@ const struct command command_sizes = {
     .options =
         (const struct option_use[]){{&sizes_option_group, 0},
                                     {&select_option_group, offsetof(struct sizes_settings, load)},
-                                    {&limit_option_group, offsetof(struct sizes_settings, load)},
+                                    {&reading_option_group, offsetof(struct sizes_settings, load)},
                                     {&symbol_option_group, offsetof(struct sizes_settings, load)},
                                     {0}},
     .run = sizes_run,

@@ -55,7 +55,7 @@ static struct error *load_side(const struct system_settings *settings, const wor
                                enum side side, struct invocation *invocation, struct loaded *loaded)
 {
     struct path_list *paths = &loaded->paths[side];
-    TRY(paths_expand(paths, words, NULL, &invocation->warnings));
+    TRY(paths_expand(paths, words, settings->load.format, &invocation->warnings));
     if (paths->list.len > 1)
         return error_new(ERROR_USAGE,
                          "%zu runs can't be summed; give one recording, or two as BASE --vs NEW",
@@ -184,7 +184,8 @@ static const struct option_spec system_options[] = {
      "keep the series whose 'collector name instance' matches"},
     {"show-zero", NULL, option_set_flag, FIELD(shows_zero), "also show series that are all zero"},
     {"limit", "N", option_set_count, FIELD(most_instances),
-     "in text, show the N most used CPUs, processes and so on (default 5; 0 for all)"},
+     "in text, show the N most used CPUs, processes and so on (default 5), or all for 0",
+     .letter = 'n'},
     {"settings", NULL, option_set_flag, FIELD(shows_settings),
      "in text, list every setting, or with --vs all that differ"},
     {"points", "N", option_set_positive, FIELD(most_points),
@@ -210,6 +211,6 @@ const struct command command_system = {
     .forms = TAKES_VERSUS,
     .settings_size = sizeof(struct system_settings),
     .options =
-        (const struct option_use[]){{&system_group, 0}, {&limit_option_group, FIELD(load)}, {0}},
+        (const struct option_use[]){{&system_group, 0}, {&reading_option_group, FIELD(load)}, {0}},
     .run = system_run,
 };

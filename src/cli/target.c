@@ -3,17 +3,24 @@
 #include "formats/pprof/write.h"
 #include "render/folded.h"
 
+static const char *written_format_name(size_t row)
+{
+    FORMAT_EACH (format, FOR_WRITING)
+        if (!row--)
+            return (*format)->name;
+    return NULL;
+}
+
 static struct error *set_format(const struct option_spec *spec, void *field, const char *text)
 {
-    struct target *target = field;
-    CLEANUP(buffer_deinit) struct buffer names = {0};
     FORMAT_EACH (format, FOR_WRITING) {
         if (!strcmp((*format)->name, text)) {
-            target->format = *format;
+            ((struct target *)field)->format = *format;
             return NULL;
         }
-        buffer_printf(&names, "%s%s", names.len ? ", " : "", (*format)->name);
     }
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    option_print_choices(spec, ", ", &names);
     return error_new(ERROR_USAGE, "'%s' is not one of the formats that scorch writes: %s", text,
                      buffer_c_str(&names));
 }
@@ -42,8 +49,7 @@ static struct error *set_kept_labels(const struct option_spec *spec, void *field
 
 static const struct option_spec target_options[] = {
     {"to", "FORMAT", set_format, 0,
-     "write scorch, pprof, pprof-breakdown, folded, speedscope, firefox, csv or jsonl, whatever "
-     "the output is called"},
+     "whatever the output is called, write one of:", .row_name = written_format_name},
     {"variant", "KIND", set_variant, 0,
      "how pprof keeps single events: plain (summed; default), label or breakdown",
      .words = pprof_variant_words},

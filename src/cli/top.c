@@ -146,7 +146,7 @@ static void top_deinit(void *settings)
 #define FIELD(name) offsetof(struct top_settings, name)
 
 static const struct option_spec top_options[] = {
-    {"limit", "N", option_set_count, FIELD(limit), "list N rows (default 20), or all for 0",
+    {"limit", "N", option_set_count, FIELD(limit), "show N rows (default 20), or all for 0",
      .letter = 'n'},
     {"callers", "RE", option_set_pattern, FIELD(neighbours_of[CALLERS]),
      "list the direct callers of the functions that match"},

@@ -6,15 +6,20 @@
 
 #define FIELD(name) offsetof(struct load_options, name)
 
+static const char *format_name(size_t row)
+{
+    FORMAT_EACH (format, FOR_READING)
+        if (!row--)
+            return (*format)->name;
+    return NULL;
+}
+
 static struct error *set_format(const struct option_spec *spec, void *field, const char *text)
 {
-    const struct format **format = field;
-    if ((*format = format_named(text)))
-        return NULL;
-    CLEANUP(buffer_deinit) struct buffer names = {0};
-    FORMAT_EACH (known, FOR_READING)
-        buffer_printf(&names, "%s%s", names.len ? ", " : "", (*known)->name);
-    return error_new(ERROR_USAGE, "'%s' is not one of %s", text, buffer_c_str(&names));
+    unsigned row = 0;
+    TRY(option_set_word(spec, &row, text));
+    *(const struct format **)field = format_named(text);
+    return NULL;
 }
 
 static struct error *add_pattern(const struct option_spec *spec, void *field, const char *text)
@@ -107,8 +112,6 @@ static void load_options_deinit(void *settings)
 }
 
 static const struct option_spec select_options[] = {
-    {"format", "FORMAT", set_format, FIELD(format),
-     "read the inputs as FORMAT instead of going by their content"},
     {"metric", "NAME", option_set_text, FIELD(metric),
      "which value to use, where an input has several; 'scorch info' lists them"},
     {"time", "FROM:TO", option_set_time_range, FIELD(view.time),
@@ -175,7 +178,9 @@ static const struct option_spec symbol_options[] = {
     {0},
 };
 
-static const struct option_spec limit_options[] = {
+static const struct option_spec reading_options[] = {
+    {"format", "FORMAT", set_format, FIELD(format),
+     "read the inputs as FORMAT instead of going by their content", .row_name = format_name},
     {"max-line", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_LINE]),
      "the longest line or JSON string (default 256M)"},
     {"max-depth", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_DEPTH]),
@@ -192,4 +197,4 @@ const struct option_group select_option_group = {"Choosing samples (RE is a Perl
 const struct option_group frame_option_group = {"Merging and naming frames", frame_options};
 const struct option_group collapse_option_group = {"As in stackcollapse-perf.pl", collapse_options};
 const struct option_group symbol_option_group = {"Finding names", symbol_options};
-const struct option_group limit_option_group = {"Limits on input", limit_options};
+const struct option_group reading_option_group = {"Reading, and its limits", reading_options};

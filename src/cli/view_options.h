@@ -20,12 +20,12 @@ struct load_options {
                           uint32_t metric, struct warnings *warnings);
 };
 
-// Each fills a struct load_options. A command that uses any also uses the first.
-extern const struct option_group select_option_group;   // inputs, and which samples
+// Each fills a struct load_options. The first frees what any of them has stored.
+extern const struct option_group select_option_group;   // which samples
 extern const struct option_group frame_option_group;    // merging, spelling and order
 extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
 extern const struct option_group symbol_option_group;   // where binaries and debug files are
-extern const struct option_group limit_option_group;    // what is refused as damaged
+extern const struct option_group reading_option_group; // the format, and what is refused as damaged
 
 option_setter option_set_time_range; // struct time_range
 option_setter option_add_debug_dir;  // struct symbol_options, whose list the group must free
@@ -35,5 +35,5 @@ option_setter option_add_debug_dir;  // struct symbol_options, whose list the gr
 #define LOAD_OPTION_USES(offset)                                       \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
     {&symbol_option_group, offset}, {&collapse_option_group, offset},  \
-    {&limit_option_group, offset}
+    {&reading_option_group, offset}
 // clang-format on
