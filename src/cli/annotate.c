@@ -1,5 +1,9 @@
 // scorch annotate: shows functions' source with the cost of each line.
 
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/number.h"
 #include "cli/load.h"
 #include "render/listing.h"
@@ -46,26 +50,68 @@ static struct error *check_annotation(const struct annotation *annotation, struc
                      pattern_source(pattern));
 }
 
+struct sorting {
+    const struct space *space;
+    enum sort_order order;
+};
+
+// Names are numbered in the order in which the samples first have them.
+static int compare_functions(const void *first, const void *second, void *context)
+{
+    const struct annotated_function *a = first, *b = second;
+    const struct sorting *sorting = context;
+    const struct space *space = sorting->space;
+    int by_name = sorting->order == SORT_TIME
+                      ? COMPARE(a->name, b->name)
+                      : str_compare(space_name(space, a->name), space_name(space, b->name));
+    int by_place =
+        str_compare(intern_get(&space->files, a->file), intern_get(&space->files, b->file))
+            ?: COMPARE(VEC_LAST(&a->lines).line, VEC_LAST(&b->lines).line);
+    return sorting->order == SORT_LINE ? by_place ?: by_name : by_name ?: by_place;
+}
+
+// When the oldest input was last written; if none is a file, a time that never comes.
+static time_t time_of_inputs(const struct path_list *paths)
+{
+    time_t oldest = LONG_MAX;
+    VEC_EACH (path, &paths->list) {
+        struct stat status;
+        int failure = strcmp(*path, "-") ? stat(*path, &status) : fstat(STDIN_FILENO, &status);
+        if (!failure && S_ISREG(status.st_mode))
+            oldest = MIN(oldest, status.st_mtime);
+    }
+    return oldest;
+}
+
 // Reads each file once. `sources` is by file.
 static void read_sources(const struct space *space, const struct annotation *annotation,
-                         size_t count, const struct symbol_options *options, source_list *sources,
-                         struct warnings *warnings)
+                         size_t count, const struct symbol_options *options, time_t profiled_by,
+                         source_list *sources, struct warnings *warnings)
 {
     VEC_RESIZE(sources, intern_count(&space->files), 0);
-    CLEANUP(id_list_deinit) id_list was_tried = {0};
-    VEC_RESIZE(&was_tried, sources->len, 0);
+    CLEANUP(id_list_deinit) id_list last_lines = {0};
+    VEC_RESIZE(&last_lines, sources->len, 0);
     for (size_t i = 0; i < count; i++) {
         const struct annotated_function *function = &annotation->functions.items[i];
-        if (!function->file || was_tried.items[function->file]++)
+        uint32_t *last_line = &last_lines.items[function->file];
+        *last_line = MAX(*last_line, VEC_LAST(&function->lines).line);
+    }
+    for (uint32_t file = 1; file < sources->len; file++) {
+        if (!last_lines.items[file])
             continue;
-        struct str path = intern_get(&space->files, function->file);
-        struct source_file *source = &sources->items[function->file];
+        struct str path = intern_get(&space->files, file);
+        struct source_file *source = &sources->items[file];
         if (!source_file_read(source, path, options))
             warnings_add(warnings, WARNING_NOTE,
                          "can't find %s; say where it is with --source-map OLD=NEW", path.ptr);
-        else if (VEC_LAST(&function->lines).line > source->lines.len)
-            warnings_add(warnings, WARNING_NOTE,
+        else if (last_lines.items[file] > source->lines.len)
+            warnings_add(warnings, WARNING_DOUBT,
                          "%s has too few lines to be the file that was profiled", path.ptr);
+        else if (source->changed_at > profiled_by)
+            warnings_add(warnings, WARNING_DOUBT,
+                         "%s is newer than the profile; if it was edited, costs may stand beside "
+                         "the wrong lines",
+                         path.ptr);
     }
 }
 
@@ -109,10 +155,17 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
 {
     struct annotate_settings *annotate = settings;
     TRY(take_pattern(annotate, &invocation->arguments.inputs));
-    annotate->load.view.by = BY_LINE;
-    annotate->load.lists_stacks = true;
+    struct load_options *load = &annotate->load;
+    if (load->view.by != BY_FUNCTION && load->view.by != BY_LINE)
+        return error_new(ERROR_USAGE,
+                         "annotate goes by function and line; 'scorch top --by %s' lists those",
+                         merge_by_words[load->view.by]);
+    load->view.by = BY_LINE;
+    load->lists_stacks = true;
+    CLEANUP(paths_deinit) struct path_list paths = {0};
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, load->format, &invocation->warnings));
     CLEANUP(profile_deinit) struct profile profile = {0};
-    TRY(load_profile(invocation, &annotate->load, &profile));
+    TRY(load_profile_from(invocation, load, &paths, &profile));
     CLEANUP(annotation_deinit) struct annotation annotation = {0};
     TRY(annotate_functions(&profile.space, &profile.vector, annotate->pattern, &annotation));
     TRY(check_annotation(&annotation, annotate->pattern));
@@ -120,9 +173,12 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
     size_t count = annotation.functions.len;
     if (annotate->limit)
         count = MIN(count, (size_t)annotate->limit);
+    if (load->has_sort && load->view.sort != SORT_VALUE)
+        qsort_r(annotation.functions.items, count, sizeof *annotation.functions.items,
+                compare_functions, &(struct sorting){&profile.space, load->view.sort});
     CLEANUP(sources_deinit) source_list sources = {0};
-    read_sources(&profile.space, &annotation, count, &annotate->load.read.symbols, &sources,
-                 &invocation->warnings);
+    read_sources(&profile.space, &annotation, count, &load->read.symbols, time_of_inputs(&paths),
+                 &sources, &invocation->warnings);
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
     write_listings(&profile, &annotation, count, &sources, annotate->wants_json, &output);
@@ -161,10 +217,7 @@ const struct command command_annotate = {
     .examples = "scorch annotate '^parse$' perf.data\n"
                 "scorch annotate --source-map /build/app=. Parser:: cpu.pprof\n",
     .settings_size = sizeof(struct annotate_settings),
-    .options = (const struct option_use[]){{&annotate_group, 0},
-                                           {&select_option_group, FIELD(load)},
-                                           {&reading_option_group, FIELD(load)},
-                                           {&symbol_option_group, FIELD(load)},
-                                           {0}},
+    .options =
+        (const struct option_use[]){{&annotate_group, 0}, STACKLESS_OPTION_USES(FIELD(load)), {0}},
     .run = annotate_run,
 };

@@ -9,7 +9,7 @@
 
 struct sizes_settings {
     struct load_options load;
-    bool as_csv;
+    bool wants_csv;
 };
 
 struct measured_file {
@@ -93,6 +93,12 @@ static void print_table(const struct measured_file *file, struct output *output)
 static struct error *sizes_run(void *context, struct invocation *invocation)
 {
     struct sizes_settings *settings = context;
+    const struct view *view = &settings->load.view;
+    if (view->by != BY_FUNCTION || view->names != NAMES_SHORT || view->merge_threads ||
+        settings->load.has_sort)
+        warnings_add(&invocation->warnings, WARNING_NOTE,
+                     "these formats store frames as they are, whatever --by, --names, "
+                     "--merge-threads and --sort say");
     settings->load.lists_stacks = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
@@ -104,17 +110,19 @@ static struct error *sizes_run(void *context, struct invocation *invocation)
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    if (settings->as_csv)
+    if (settings->wants_csv)
         print_csv(&files, &output.buffer);
-    for (size_t i = 0; !settings->as_csv && i < files.len; i++) {
+    for (size_t i = 0; !settings->wants_csv && i < files.len; i++) {
         buffer_add_text(&output.buffer, i ? "\n" : "");
         print_table(&files.items[i], &output);
     }
     return output_commit(&output);
 }
 
+#define FIELD(name) offsetof(struct sizes_settings, name)
+
 static const struct option_spec sizes_options[] = {
-    {"csv", NULL, option_set_flag, offsetof(struct sizes_settings, as_csv),
+    {"csv", NULL, option_set_flag, FIELD(wants_csv),
      "print comma-separated values: a row for each file and compression"},
     {0},
 };
@@ -132,11 +140,8 @@ const struct command command_sizes = {
     .examples = "scorch sizes run.scorch\n"
                 "scorch sizes --csv profiles/ > sizes.csv\n",
     .settings_size = sizeof(struct sizes_settings),
-    .options =
-        (const struct option_use[]){{&sizes_option_group, 0},
-                                    {&select_option_group, offsetof(struct sizes_settings, load)},
-                                    {&reading_option_group, offsetof(struct sizes_settings, load)},
-                                    {&symbol_option_group, offsetof(struct sizes_settings, load)},
-                                    {0}},
+    .options = (const struct option_use[]){{&sizes_option_group, 0},
+                                           STACKLESS_OPTION_USES(FIELD(load)),
+                                           {0}},
     .run = sizes_run,
 };

@@ -141,6 +141,10 @@ static const struct option_spec frame_options[] = {
     {"merge-threads", NULL, option_set_flag, FIELD(view.merge_threads),
      "join threads whose names differ only by a number"},
     {"sort", "ORDER", set_sort, 0, "order by name, value, line or time", .words = sort_order_words},
+    {0},
+};
+
+static const struct option_spec shape_options[] = {
     {"reverse", NULL, option_set_flag, FIELD(view.reverse),
      "reverse each stack, so that leaves merge first"},
     {"flamechart", NULL, option_set_flag, FIELD(view.is_chart),
@@ -195,6 +199,7 @@ static const struct option_spec reading_options[] = {
 const struct option_group select_option_group = {"Choosing samples (RE is a Perl-style pattern)",
                                                  select_options, NULL, load_options_deinit};
 const struct option_group frame_option_group = {"Merging and naming frames", frame_options};
+const struct option_group shape_option_group = {"Merging stacks another way", shape_options};
 const struct option_group collapse_option_group = {"As in stackcollapse-perf.pl", collapse_options};
 const struct option_group symbol_option_group = {"Finding names", symbol_options};
 const struct option_group reading_option_group = {"Reading, and its limits", reading_options};

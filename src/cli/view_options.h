@@ -23,6 +23,7 @@ struct load_options {
 // Each fills a struct load_options. The first frees what any of them has stored.
 extern const struct option_group select_option_group;   // which samples
 extern const struct option_group frame_option_group;    // merging, spelling and order
+extern const struct option_group shape_option_group;    // --reverse and --flamechart
 extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
 extern const struct option_group symbol_option_group;   // where binaries and debug files are
 extern const struct option_group reading_option_group; // the format, and what is refused as damaged
@@ -30,10 +31,14 @@ extern const struct option_group reading_option_group; // the format, and what i
 option_setter option_set_time_range; // struct time_range
 option_setter option_add_debug_dir;  // struct symbol_options, whose list the group must free
 
-// The rows for all of them, given the offset of a struct load_options.
+// The rows for all of them, given the offset of a struct load_options; and for a command that
+// shows no stacks, and so has no use for their shape or stackcollapse-perf.pl's spellings.
 // clang-format off
+#define STACKLESS_OPTION_USES(offset)                                  \
+    {&select_option_group, offset}, {&frame_option_group, offset},     \
+    {&symbol_option_group, offset}, {&reading_option_group, offset}
 #define LOAD_OPTION_USES(offset)                                       \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
-    {&symbol_option_group, offset}, {&collapse_option_group, offset},  \
-    {&reading_option_group, offset}
+    {&shape_option_group, offset}, {&symbol_option_group, offset},     \
+    {&collapse_option_group, offset}, {&reading_option_group, offset}
 // clang-format on

@@ -14,6 +14,7 @@ static bool read_lines(struct source_file *source, struct str folder, struct str
     CLEANUP(line_reader_deinit) struct line_reader reader = {open_regular_file(path, &status)};
     if (reader.fd < 0)
         return false;
+    source->changed_at = status.st_mtime;
     // Files under /proc claim to be empty, and reading some of them has effects.
     for (struct str line; status.st_size && line_reader_next(&reader, &line);)
         VEC_PUSH(&source->lines, arena_copy(&source->text, str_trim_end(line)));

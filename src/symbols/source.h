@@ -1,6 +1,8 @@
 // Finds and reads the source file that a profile names.
 #pragma once
 
+#include <time.h>
+
 #include "base/arena.h"
 #include "symbols/options.h"
 
@@ -8,6 +10,7 @@
 struct source_file {
     VEC(struct str) lines; // line 1 first, without their ends
     struct arena text;
+    time_t changed_at;
 };
 
 // Returns false if the file is nowhere to be found.

@@ -1,5 +1,6 @@
 """scorch annotate, on perf text with source lines and on a real binary."""
 
+import os
 import re
 
 import pytest
@@ -82,7 +83,26 @@ def test_relative_paths_and_a_changed_file(scorch, moved):
     assert "sum += walk" in result.text and "too few lines" in result.stderr
 
 
+def test_a_source_that_is_newer_than_the_profile(scorch, moved, write):
+    path = write("perf.txt", PROFILE)
+    assert scorch("annotate", "walk", *moved, path).stderr == ""
+    os.utime(path, (0, 0))
+    said = scorch("annotate", "walk|leaf", *moved, path).stderr
+    assert said.count("warning: /build/src/app.c is newer than the profile") == 1
+
+
+@pytest.mark.parametrize(
+    "order, names", [("value", "cab"), ("name", "abc"), ("line", "bca"), ("time", "bac")]
+)
+def test_the_options_that_other_commands_take(scorch, order, names):
+    text = perf_text((1, ("b", 1)), (2, ("a", 3)), (3, ("c", 2)))
+    options = f"--sort {order} --root none --by line --names full --merge-threads".split()
+    functions = scorch.json("annotate", ".", *options, stdin=text)["functions"]
+    assert [function["name"] for function in functions] == list(names)
+
+
 def test_errors_say_what_to_do(scorch):
+    assert "top --by module" in scorch.error("annotate", "walk", "--by", "module", stdin=PROFILE)
     assert "which functions" in scorch.error("annotate")
     assert "no function matches 'run'" in scorch.error("annotate", "run", stdin=PROFILE)
     assert "no line numbers" in scorch.error("annotate", "b", stdin="a;b 1\n")

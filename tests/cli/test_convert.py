@@ -189,6 +189,8 @@ def test_the_table_gives_bytes_per_event(scorch, write):
     title, _, first, *_ = scorch("sizes", path).lines
     assert "5 events" in title and first.split()[-2:] == [str(own), f"{own / 5:.1f}"]
     assert "no sample has a time" in scorch("sizes", stdin="a 1\n").stderr
+    sorted_ = scorch("sizes", "--sort", "value", "--by", "line", path)
+    assert sorted_.lines[2] == first and "store frames as they are" in sorted_.stderr
 
 
 @pytest.mark.skipif(not STUDY.exists(), reason="needs the study's files in ../shared")
