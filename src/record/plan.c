@@ -44,6 +44,9 @@ static struct error *require(enum ability ability, const char *what)
     int refusal = ability_try(ability);
     if (!refusal)
         return NULL;
+    errno = refusal;
+    if (is_file_shortage(refusal))
+        return error_from_errno("can't open an event");
     AUTO_FREE char *remedy = ability_remedy(ability, refusal);
     struct error *err =
         error_new(ERROR_SYSTEM, "this user may not record %s; to allow it: %s", what, remedy);

@@ -61,16 +61,17 @@ void proc_list_cpus(id_list *cpus)
     proc_parse_ranges(buffer_str(&text), cpus);
 }
 
-void proc_list_numbered(const char *path, id_list *ids)
+bool proc_list_numbered(const char *path, id_list *ids)
 {
     DIR *folder = opendir(path);
     if (!folder)
-        return;
+        return false;
     uint32_t id;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (parse_id(str_of(entry->d_name), &id))
             VEC_PUSH(ids, id);
     closedir(folder);
+    return true;
 }
 
 void proc_list_processes(id_list *pids)
@@ -78,10 +79,10 @@ void proc_list_processes(id_list *pids)
     proc_list_numbered("/proc", pids);
 }
 
-void proc_list_threads(uint32_t pid, id_list *tids)
+bool proc_list_threads(uint32_t pid, id_list *tids)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task", pid);
-    proc_list_numbered(path, tids);
+    return proc_list_numbered(path, tids);
 }
 
 void proc_list_family(uint32_t pid, id_list *pids)
@@ -125,7 +126,8 @@ bool proc_is_alive(uint32_t pid)
 {
     CLEANUP(id_list_deinit) id_list tids = {0};
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    proc_list_threads(pid, &tids);
+    if (!proc_list_threads(pid, &tids))
+        return is_file_shortage(errno);
     struct thread_status status;
     VEC_EACH (tid, &tids)
         if (proc_read_thread(pid, *tid, &text, &status) && !strchr("ZX", status.state))

@@ -2,20 +2,30 @@
 // what can't be read is simply not listed.
 #pragma once
 
+#include <errno.h>
+
 #include "base/buffer.h"
 #include "base/vec.h"
 #include "perf/records.h"
 
-// Replaces `text` with the whole file.
+// Whether an errno says that no more files can be opened, and so nothing of the file itself.
+static inline bool is_file_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE;
+}
+
+#define FILE_SHORTAGE_REMEDY "raise 'ulimit -Hn'"
+
+// Replaces `text` with the whole file. A failure sets errno.
 bool proc_read(const char *path, struct buffer *text);
 bool proc_read_number(const char *path, int64_t *number);
 
 // These add to the list. Processes and threads ascend.
-void proc_parse_ranges(struct str text, id_list *ids); // such as "0-3,8"
-void proc_list_numbered(const char *path, id_list *ids);
+void proc_parse_ranges(struct str text, id_list *ids);   // such as "0-3,8"
+bool proc_list_numbered(const char *path, id_list *ids); // fails as opendir does
 void proc_list_cpus(id_list *cpus);
 void proc_list_processes(id_list *pids);
-void proc_list_threads(uint32_t pid, id_list *tids);
+bool proc_list_threads(uint32_t pid, id_list *tids);
 
 // `pid`, and then the processes that descend from it.
 void proc_list_family(uint32_t pid, id_list *pids);

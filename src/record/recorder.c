@@ -1,8 +1,10 @@
 #include "record/recorder.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -20,6 +22,8 @@
 #define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
 #define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
 #define DOUBLE_PRESS_NS (2 * SECOND_NS)          // between two Ctrl-Cs that mean "really"
+
+enum { SPARE_FILES = 4 };
 
 // What the loop does at set times, between decoding samples and passing on signals.
 // The most urgent come first.
@@ -126,6 +130,20 @@ static struct error *add_to_file(struct recorder *recorder)
     return scheduler_time(&recorder->scheduler, "file", PHASE_WRITE, write_news, recorder);
 }
 
+// Binaries, their debug files and the collectors' sources have yet to be opened.
+static void check_spare_files(struct recorder *recorder)
+{
+    int spares[SPARE_FILES], count = 0;
+    while (count < SPARE_FILES && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    if (count < SPARE_FILES)
+        warnings_add(recorder->warnings, WARNING_LOSS,
+                     "too many open files, so names and system metrics may be "
+                     "missing; " FILE_SHORTAGE_REMEDY);
+    while (count)
+        close(spares[--count]);
+}
+
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
@@ -141,6 +159,7 @@ static struct error *begin_recording(struct recorder *recorder)
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
     ticker_await_preparing(&recorder->ticker);
+    check_spare_files(recorder);
     TRY(add_to_file(recorder));
     run->samples.start_ns =
         recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
@@ -374,6 +393,15 @@ static struct error *record(struct recorder *recorder, rlim_t most_files)
     return recorder->failure;
 }
 
+static struct error *with_remedy(struct error *err)
+{
+    if (!err || !is_file_shortage(err->code))
+        return err;
+    struct error *longer = error_new(err->kind, "%s; " FILE_SHORTAGE_REMEDY, err->message);
+    error_free(err);
+    return longer;
+}
+
 struct error *recorder_run(const struct record_request *request, struct interrupts *interrupts,
                            struct record_outcome *outcome, struct warnings *warnings)
 {
@@ -386,7 +414,7 @@ struct error *recorder_run(const struct record_request *request, struct interrup
         return error_from_errno("can't find the limit on open files");
     run_init(&recorder.run, &RUN_NEEDS_EVERYTHING);
 
-    struct error *err = record(&recorder, file_limit.rlim_max);
+    struct error *err = with_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.ending;
     outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
     outcome->was_interrupted |= interrupts_have_come(interrupts);

@@ -57,9 +57,8 @@ static struct error *open_rings(struct sampler *sampler, struct sampling_plan *p
 
 static struct error *refusal_error(const struct planned_event *event, int tid)
 {
-    if (errno == EMFILE)
-        return error_new(ERROR_SYSTEM, "recording takes files for each thread on each CPU, and too "
-                                       "many are open; raise 'ulimit -Hn'");
+    if (is_file_shortage(errno))
+        return error_from_errno("recording takes files for each thread on each CPU");
     if ((errno == EACCES || errno == EPERM) && event->role == ROLE_TASKS && tid != EVERY_THREAD)
         return error_new(ERROR_SYSTEM,
                          "process %" PRIu32 " is another user's, or is protected; use sudo",
@@ -99,11 +98,13 @@ static void detach(struct sampler *sampler)
     sampler->opened.len = 0;
 }
 
-static void list_threads(const id_list *pids, id_list *tids)
+static struct error *list_threads(const id_list *pids, id_list *tids)
 {
     tids->len = 0;
     VEC_EACH (pid, pids)
-        proc_list_threads(*pid, tids);
+        if (!proc_list_threads(*pid, tids) && is_file_shortage(errno))
+            return error_from_errno("can't list the threads of process %" PRIu32, *pid);
+    return NULL;
 }
 
 // A thread that starts meanwhile may or may not have inherited the events, and adding it could
@@ -114,12 +115,12 @@ static struct error *attach_processes(struct sampler *sampler, const struct samp
     CLEANUP(id_list_deinit) id_list before = {0}, after = {0};
     for (int attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
         detach(sampler);
-        list_threads(pids, &before);
+        TRY(list_threads(pids, &before));
         VEC_EACH (tid, &before)
             TRY(attach_thread(sampler, plan, (int)*tid));
         if (!before.len || !sampler->opened.len)
             return error_new(ERROR_SYSTEM, "process %" PRIu32 " has ended", pids->items[0]);
-        list_threads(pids, &after);
+        TRY(list_threads(pids, &after));
         if (before.len == after.len &&
             !memcmp(before.items, after.items, after.len * sizeof *after.items))
             break;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
+#include "record/proc.h"
 
 struct job {
     struct scheduler *scheduler;
@@ -60,12 +61,25 @@ struct error *scheduler_time(struct scheduler *scheduler, const char *name, enum
     return err;
 }
 
+// A collector takes a file that it can't open to be absent, and may blame the kernel for that.
+static struct error *call(struct job *job, struct error *(*function)(void *state, struct host *host,
+                                                                     struct sheet *sheet))
+{
+    struct host *host = &job->scheduler->host;
+    host->lacks_files = false;
+    struct error *err = function(job->state, host, &job->sheet);
+    if (!host->lacks_files && !(err && is_file_shortage(err->code)))
+        return err;
+    error_free(err);
+    return error_new(ERROR_SYSTEM, "too many open files; " FILE_SHORTAGE_REMEDY);
+}
+
 static struct error *set_up_all(void *untyped)
 {
     struct scheduler *scheduler = untyped;
     VEC_EACH (job, &scheduler->jobs)
         if (job->collector->init)
-            job->refusal = job->collector->init(job->state, &scheduler->host, &job->sheet);
+            job->refusal = call(job, job->collector->init);
     return NULL;
 }
 
@@ -74,7 +88,7 @@ static struct error *collect(void *untyped)
     struct job *job = untyped;
     struct error *refusal = job->refusal;
     job->refusal = NULL;
-    return refusal ?: job->collector->collect(job->state, &job->scheduler->host, &job->sheet);
+    return refusal ?: call(job, job->collector->collect);
 }
 
 static void write_sheet(struct scheduler *scheduler, struct sheet *sheet, bool is_named)

@@ -1,5 +1,6 @@
 """The collectors on this machine, under load of the tests' own making."""
 
+import itertools
 import json
 import os
 import shutil
@@ -143,6 +144,31 @@ def test_without_stacks_no_permission_is_needed(scorch, forbid):
     ours = Metrics(scorch)
     assert ours.collectors == {"cpu", "counters"} and ours.json["interval_ns"] == 100e6
     assert ours.values("counters", "page-faults") == [] and ours.values("cpu", "busy")
+
+
+def test_a_lack_of_open_files_is_named_as_the_cause(become):
+    user = become("ordinary")
+    shortage = "too many open files"
+
+    def record(limit):
+        script = f'ulimit -n {limit} && exec "$0" record true'
+        with user.start("sh", "-c", script, user.scorch.binary) as process:
+            return process.communicate(timeout=60)[1], process.returncode
+
+    def notes():
+        return {(entry["collector"], entry["message"]) for entry in Metrics(user.scorch).json["log"]}
+
+    user.record("true")
+    usual = notes()
+    # The recorder takes four files for each CPU, and about a dozen more.
+    for limit in itertools.count(4 * os.cpu_count() + 6):
+        said, status = record(limit)
+        if not status:
+            break
+        assert f"{shortage}; raise 'ulimit -Hn'" in said
+    assert f"warning: {shortage}" in said
+    new = [message for collector, message in notes() - usual if "held up" not in message]
+    assert new and all(shortage in message for message in new), new
 
 
 def test_a_stopped_recorder_counts_its_missed_ticks_and_ends_with_its_process(become, workshop):

@@ -22,14 +22,6 @@ void cgroup_map_deinit(struct cgroup_map *map)
     buffer_deinit(&map->mounts);
 }
 
-static bool is_listed(struct str list, const char *wanted)
-{
-    while (list.len)
-        if (str_is(str_take_until(&list, ','), wanted))
-            return true;
-    return false;
-}
-
 // A line is "ID:CONTROLLERS:PATH"; version 2 lists no controllers.
 static struct str find_membership(struct str rest, const char *controller)
 {
@@ -37,7 +29,7 @@ static struct str find_membership(struct str rest, const char *controller)
         struct str line = str_take_until(&rest, '\n');
         str_take_until(&line, ':');
         struct str controllers = str_take_until(&line, ':');
-        if (controller ? is_listed(controllers, controller) : !controllers.len)
+        if (controller ? str_list_has(controllers, str_of(controller)) : !controllers.len)
             return line;
     }
     return STR("");
@@ -52,7 +44,7 @@ static struct cgroup_folder find_mount(struct str rest, const char *controller, 
         struct str options = str_take_last_word(&line);
         str_take_last_word(&line);
         struct str type = str_take_last_word(&line);
-        if (controller ? !str_is(type, "cgroup") || !is_listed(options, controller)
+        if (controller ? !str_is(type, "cgroup") || !str_list_has(options, str_of(controller))
                        : !str_is(type, "cgroup2"))
             continue;
         for (int i = 0; i < 3; i++)

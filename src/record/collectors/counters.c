@@ -94,37 +94,52 @@ static const char *open_event(struct counted_event *counted, const struct event_
     if (!scope->sees_kernel && is_software && !event_is_clock(event) &&
         event->config != PERF_COUNT_SW_PAGE_FAULTS)
         return "this user may not count in the kernel; see 'scorch doctor'";
+    const char *too_many = "it would take too many open files; " FILE_SHORTAGE_REMEDY;
     if (files > scope->files_left)
-        return "it would take too many open files; raise 'ulimit -Hn'";
+        return too_many;
     struct perf_event_attr attr = event_attr_new(event->type, event->config);
     attr.exclude_kernel = !scope->sees_kernel;
     attr.disabled = attr.enable_on_exec = scope->starts_at_exec;
     int refusal = counted_event_open(counted, attr, &scope->tids, &scope->cpus);
     scope->files_left -= counted->fds.len;
+    if (is_file_shortage(refusal))
+        return too_many;
     if (refusal == EACCES || refusal == EPERM || refusal == ENOSYS)
         return "this user may not count events here; see 'scorch doctor'";
     return refusal ? "this machine has no counter for it" : NULL;
 }
 
-static void find_scope(struct scope *scope, const struct host *host)
+static struct error *find_scope(struct scope *scope, const struct host *host)
 {
+    int refusal = ability_try(CAN_SAMPLE_KERNEL);
     VEC_EACH (pid, &host->recorded)
-        proc_list_threads(*pid, &scope->tids);
+        if (!proc_list_threads(*pid, &scope->tids) && is_file_shortage(errno))
+            refusal = errno;
+    errno = refusal;
+    if (is_file_shortage(refusal))
+        return error_from_errno("can't open the counters");
     if (!host->recorded.len)
         proc_list_cpus(&scope->cpus);
     scope->starts_at_exec = host->is_command;
-    scope->sees_kernel = !ability_try(CAN_SAMPLE_KERNEL);
+    scope->sees_kernel = !refusal;
     scope->leaves_hardware = host->samples_hardware;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     scope->files_left = limit.rlim_cur / SHARE_OF_FILES;
+    return NULL;
+}
+
+static void scope_deinit(struct scope *scope)
+{
+    VEC_FREE(&scope->tids);
+    VEC_FREE(&scope->cpus);
 }
 
 static struct error *init(void *untyped, struct host *host, struct sheet *sheet)
 {
     struct counters_state *state = untyped;
-    struct scope scope = {0};
-    find_scope(&scope, host);
+    CLEANUP(scope_deinit) struct scope scope = {0};
+    TRY(find_scope(&scope, host));
     event_list choices = {0};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         error_free(events_parse(str_of(events[i].name), &choices));
@@ -143,8 +158,6 @@ static struct error *init(void *untyped, struct host *host, struct sheet *sheet)
     if (state->lacks[0])
         sheet_note(sheet, "%s: not available: %s", events[0].name, state->lacks[0]);
     VEC_FREE(&choices);
-    VEC_FREE(&scope.tids);
-    VEC_FREE(&scope.cpus);
     return NULL;
 }
 

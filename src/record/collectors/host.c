@@ -1,6 +1,7 @@
 #include "record/collectors/host.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,8 +31,14 @@ __attribute__((format(printf, 2, 0))) static void set_path(struct host *host, co
         va_end(arguments);                 \
     } while (0)
 
-static struct error *read_error(const struct host *host)
+void host_note_failure(struct host *host, int cause)
 {
+    host->lacks_files |= is_file_shortage(cause);
+}
+
+static struct error *read_error(struct host *host)
+{
+    host_note_failure(host, errno);
     return error_from_errno("can't read %s", host->path + strlen(host->root));
 }
 
@@ -58,7 +65,19 @@ struct error *host_read(struct host *host, struct str *text, const char *format,
 struct str host_read_optional(struct host *host, const char *format, ...)
 {
     SET_PATH(host, format);
-    return proc_read(host->path, &host->text) ? str_trim(buffer_str(&host->text)) : STR("");
+    if (proc_read(host->path, &host->text))
+        return str_trim(buffer_str(&host->text));
+    host_note_failure(host, errno);
+    return STR("");
+}
+
+int host_open(struct host *host, int flags, const char *format, ...)
+{
+    SET_PATH(host, format);
+    int fd = open(host->path, flags | O_CLOEXEC);
+    if (fd < 0)
+        host_note_failure(host, errno);
+    return fd;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -18,6 +18,7 @@ struct host {
 
     char path[PATH_MAX];
     struct buffer text;
+    bool lacks_files; // something could not be opened, as too many files are
 };
 
 void host_deinit(struct host *host);
@@ -27,6 +28,10 @@ const char *host_path(struct host *host, const char *format, ...) PRINTF_LIKE(2)
 bool host_has(struct host *host, const char *format, ...) PRINTF_LIKE(2);
 MUST_CHECK struct error *host_read(struct host *host, struct str *text, const char *format, ...)
     PRINTF_LIKE(3);
+
+// As open(2) does. For another call that opens something, host_note_failure sets `lacks_files`.
+int host_open(struct host *host, int flags, const char *format, ...) PRINTF_LIKE(3);
+void host_note_failure(struct host *host, int cause);
 
 // For a file that need not be there: gives it trimmed, or no text.
 struct str host_read_optional(struct host *host, const char *format, ...) PRINTF_LIKE(2);

@@ -67,7 +67,7 @@ static void add_count(struct sheet *sheet, const char *name, uint64_t count)
 static void add_cpu_model(struct host *host, struct sheet *sheet)
 {
     char bytes[FIRST_CPU_SIZE];
-    int fd = open(host_path(host, "/proc/cpuinfo"), O_RDONLY | O_CLOEXEC);
+    int fd = host_open(host, O_RDONLY, "/proc/cpuinfo");
     if (fd < 0)
         return;
     ssize_t size = read(fd, bytes, sizeof bytes);

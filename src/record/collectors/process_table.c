@@ -96,7 +96,8 @@ static struct error *find_candidates(struct process_table *table, struct host *h
             VEC_PUSH(ids, ++from);
         return NULL;
     }
-    proc_list_numbered(host_path(host, "/proc"), ids);
+    if (!proc_list_numbered(host_path(host, "/proc"), ids))
+        return error_from_errno("can't read /proc");
     if (!ids->len)
         return error_new(ERROR_SYSTEM, "/proc lists no process");
     if (!table->has_clocks) // or else they come in order

@@ -2,6 +2,7 @@
 // kept only if it is in a known family, anyone may read it, its name doesn't sound like a secret's,
 // and its value looks like a setting.
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,11 +58,14 @@ static bool looks_like_setting(struct str rest)
 }
 
 // Each step of a path costs much here, so the file is looked up once, from its folder.
-static size_t read_if_public(int folder_fd, const char *file, char *bytes, size_t size)
+static size_t read_if_public(struct host *host, int folder_fd, const char *file, char *bytes,
+                             size_t size)
 {
     int fd = openat(folder_fd, file, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
+        host_note_failure(host, errno);
         return 0;
+    }
     struct stat status;
     bool is_public = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IROTH;
     ssize_t count = is_public ? read(fd, bytes, size) : 0;
@@ -69,10 +73,11 @@ static size_t read_if_public(int folder_fd, const char *file, char *bytes, size_
     return (size_t)MAX(count, 0);
 }
 
-static void add_sysctl(struct sheet *sheet, int folder_fd, const char *folder, const char *file)
+static void add_sysctl(struct host *host, struct sheet *sheet, int folder_fd, const char *folder,
+                       const char *file)
 {
     char bytes[LONGEST_VALUE + 1];
-    struct str value = {bytes, read_if_public(folder_fd, file, bytes, sizeof bytes)};
+    struct str value = {bytes, read_if_public(host, folder_fd, file, bytes, sizeof bytes)};
     if (!looks_like_setting(value))
         return;
     CLEANUP(buffer_deinit) struct buffer name = {0}, words = {0};
@@ -88,12 +93,12 @@ static struct error *collect(void *state, struct host *host, struct sheet *sheet
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         CLEANUP(listing_deinit) struct listing files = {0};
         error_free(host_list(host, &files, "/proc/sys/%s", families[i].folder));
-        int fd = open(host_path(host, "/proc/sys/%s", families[i].folder), O_PATH | O_CLOEXEC);
+        int fd = host_open(host, O_PATH, "/proc/sys/%s", families[i].folder);
         if (fd < 0)
             continue;
         VEC_EACH (file, &files.names)
             if (text_matches(*file, families[i].names) && !text_matches(*file, NEVER_READ))
-                add_sysctl(sheet, fd, families[i].folder, *file);
+                add_sysctl(host, sheet, fd, families[i].folder, *file);
         close(fd);
     }
     return sheet->settings.len ? NULL : error_new(ERROR_SYSTEM, "can't read /proc/sys");
