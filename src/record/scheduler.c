@@ -6,13 +6,25 @@
 #include "record/clock.h"
 #include "record/proc.h"
 
+// A rate is a counter's rise over the time between two ticks. That is right if the thread is held
+// up for about as long between a collector's reading and its tick, both times: within this share of
+// the time between them, or within what the kernel's own accounting is off by.
+enum { SKEW_DIVISOR = 10 };
+#define HARMLESS_SKEW_NS (5 * MILLISECOND_NS)
+
+// When a collector began to read, and when it had finished: by held_up_ns, from its tick.
+struct window {
+    int64_t from_ns, to_ns;
+};
+
 struct job {
     struct scheduler *scheduler;
     const struct collector *collector;
     void *state;
     struct sheet sheet;
     bool is_named, has_worked, is_over;
-    struct error *refusal; // from setting it up, which becomes the failure of its first call
+    struct window reading, base; // of the open tick, and of the one before it
+    struct error *refusal;       // from setting it up, which becomes the failure of its first call
 };
 
 void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const struct host *host,
@@ -154,7 +166,12 @@ static void put_own_cost(struct scheduler *scheduler, uint64_t missed)
     if (missed)
         sheet_note(sheet, "ticks were missed, as the recorder was held up or the interval is too "
                           "short; no counts are lost");
-    write_sheet(scheduler, sheet, false);
+}
+
+// A clock that goes only while this thread doesn't run.
+static int64_t held_up_ns(const struct scheduler *scheduler)
+{
+    return scheduler->schedule.clock() - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 // All read before any writes, so that their readings are as near to one moment as can be.
@@ -162,18 +179,48 @@ int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed)
 {
     int64_t last_ns = scheduler->last_tick_ns;
     int64_t elapsed_ns = last_ns ? MAX(scheduler->schedule.clock() - last_ns, 1) : 0;
+    int64_t begun_ns = held_up_ns(scheduler), latest_ns = begun_ns;
     VEC_EACH (job, &scheduler->jobs) {
+        if (job->is_over)
+            continue;
         job->sheet.elapsed_ns = elapsed_ns;
-        if (!job->is_over)
-            job->has_worked |= run_step(job, PHASE_COLLECT, collect);
+        job->has_worked |= run_step(job, PHASE_COLLECT, collect);
+        job->reading = (struct window){latest_ns, held_up_ns(scheduler)};
+        latest_ns = job->reading.to_ns;
     }
-    scheduler->last_tick_ns = MAX(scheduler->schedule.clock(), last_ns + 1);
-    VEC_EACH (job, &scheduler->jobs)
-        if (!job->is_over)
-            write_job(job);
     put_own_cost(scheduler, missed);
+    int64_t ended_ns = held_up_ns(scheduler);
+    scheduler->last_tick_ns = MAX(scheduler->schedule.clock(), last_ns + 1);
+    scheduler->was_held_up = ended_ns - begun_ns > HARMLESS_SKEW_NS;
+    VEC_EACH (job, &scheduler->jobs) {
+        if (job->is_over)
+            continue;
+        job->reading.from_ns -= ended_ns;
+        job->reading.to_ns -= ended_ns;
+        write_job(job);
+    }
+    write_sheet(scheduler, &scheduler->own_sheet, false);
     scheduler->has_open_tick = true;
     return scheduler->last_tick_ns;
+}
+
+static bool is_skewed(const struct job *job)
+{
+    const struct scheduler *scheduler = job->scheduler;
+    if (job->is_over || !scheduler->closed_tick_ns)
+        return false;
+    int64_t span_ns = scheduler->last_tick_ns - scheduler->closed_tick_ns;
+    int64_t skew_ns = MAX(llabs(job->reading.from_ns - job->base.from_ns),
+                          llabs(job->reading.to_ns - job->base.to_ns));
+    return skew_ns > MAX(span_ns / SKEW_DIVISOR, HARMLESS_SKEW_NS);
+}
+
+bool scheduler_is_tick_skewed(const struct scheduler *scheduler)
+{
+    VEC_EACH (job, &scheduler->jobs)
+        if (is_skewed(job))
+            return true;
+    return false;
 }
 
 void scheduler_close_tick(struct scheduler *scheduler)
@@ -181,7 +228,20 @@ void scheduler_close_tick(struct scheduler *scheduler)
     if (!scheduler->has_open_tick)
         return;
     scheduler->has_open_tick = false;
+    if (scheduler_is_tick_skewed(scheduler)) {
+        sheet_note(&scheduler->own_sheet,
+                   "some rates have gaps, as the recorder was held up while it read them");
+        write_sheet(scheduler, &scheduler->own_sheet, false);
+    }
     pthread_mutex_lock(&scheduler->lock);
+    VEC_EACH (job, &scheduler->jobs) {
+        if (is_skewed(job) || !scheduler->closed_tick_ns)
+            sheet_withdraw_rises(&job->sheet, scheduler->system);
+        job->base = job->reading;
+    }
+    if (!scheduler->closed_tick_ns)
+        sheet_withdraw_rises(&scheduler->own_sheet, scheduler->system);
     system_end_tick(scheduler->system, scheduler->last_tick_ns);
     pthread_mutex_unlock(&scheduler->lock);
+    scheduler->closed_tick_ns = scheduler->last_tick_ns;
 }

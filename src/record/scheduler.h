@@ -23,8 +23,9 @@ struct scheduler {
 
     VEC(struct job) jobs;
     struct sheet own_sheet;
-    int64_t last_tick_ns;
+    int64_t last_tick_ns, closed_tick_ns; // 0 before the first
     bool has_open_tick;
+    bool was_held_up; // amid the latest readings
 };
 
 // Borrows `system`, and what `host` points to.
@@ -36,8 +37,13 @@ void scheduler_deinit(struct scheduler *scheduler);
 // thread.
 void scheduler_prepare(struct scheduler *scheduler);
 
-// Returns the time of the tick. `missed` is how many were due since the last, and not taken.
+// Returns the time of the tick. `missed` is how many were due since the last, and not taken. If a
+// tick is open already, this one takes it in.
 int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed);
+
+// Whether the thread was held up so long amid the readings, of the open tick or the one before,
+// that some rates would be wrong. Closing the tick then gives those a gap.
+bool scheduler_is_tick_skewed(const struct scheduler *scheduler);
 
 // Adds the open tick, if there is one, to the run. Until then, what is timed counts as its cost.
 void scheduler_close_tick(struct scheduler *scheduler);

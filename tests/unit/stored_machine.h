@@ -20,6 +20,10 @@ enum { COMMAND_PID = 100 };
 static struct system found;
 static int64_t machine_time_ns;
 
+// A fixture's tick that starts "== held up" stalls for a second in the driver of a network card.
+// One that starts "== held up, joined" is also left open.
+static bool is_held_up;
+
 static inline int64_t machine_clock(void)
 {
     return machine_time_ns;
@@ -74,6 +78,8 @@ static inline void change_tree(const char *root, struct str *rest)
 
 static inline bool stored_driver(const struct host *host, const char *interface, void *request)
 {
+    machine_time_ns += is_held_up ? SECOND_NS : 0;
+    is_held_up = false;
     AUTO_FREE char *path = memory_printf("%s/sys/class/net/%s/ethtool", host->root, interface);
     CLEANUP(buffer_deinit) struct buffer text = {0};
     assert_true(proc_read(path, &text));
@@ -114,12 +120,17 @@ static inline void collect_from_text(struct str rest, const char *names)
     CLEANUP(scheduler_deinit) struct scheduler scheduler = {0};
     scheduler_init(&scheduler, schedule, &host, &found);
     for (bool is_first = true; rest.len; is_first = false) {
+        is_held_up = str_starts_with(rest, "== held up");
+        bool is_joined = str_starts_with(rest, "== held up, joined");
         change_tree(root, &rest);
         machine_time_ns += 2 * SECOND_NS;
         if (is_first)
             scheduler_prepare(&scheduler);
         scheduler_open_tick(&scheduler, 0);
-        scheduler_close_tick(&scheduler);
+        if (is_joined)
+            assert_true(scheduler_is_tick_skewed(&scheduler));
+        else
+            scheduler_close_tick(&scheduler);
     }
     system_end_filling(&found);
     assert_true(system_is_valid(&found));

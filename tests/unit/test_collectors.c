@@ -205,6 +205,21 @@ static void test_a_missing_source_costs_one_note_and_one_call(void **state)
         assert_true(str_starts_with(system_text(&found, entry->text), "not available: "));
 }
 
+#define CARD "-- sys/class/net/a/device\n-- sys/class/net/a/ethtool\nsent 0\n"
+#define FAULTS(count) "-- proc/vmstat\nnr_dirty 7\npswpin 0\npgfault " #count "\n"
+
+// There are 100 faults a second throughout, and they are read before the card is asked.
+static void test_a_tick_that_is_held_up_gives_right_rates_or_gaps(void **state)
+{
+    collect_from_text(STR("==\n" CARD FAULTS(0) "== held up, joined\n" FAULTS(200) "==\n" FAULTS(
+                          500) "== held up\n" FAULTS(700) "==\n" FAULTS(1000) "==\n" FAULTS(1200)),
+                      "vm,nic");
+    EXPECT("vm", "pgfault", "", GAP, 100, GAP, GAP, 100);
+    EXPECT("vm", "pswpin", "", GAP, 0, 0, 0, 0);
+    EXPECT("vm", "nr_dirty", "", 7, 7, 7, 7, 7);
+    assert_int_equal(found.log.len, 1);
+}
+
 // The sanitizers watch, and each series must be declared in full.
 static void test_files_with_lines_cut_short_do_no_harm(void **state)
 {
@@ -255,6 +270,7 @@ int main(void)
         cmocka_unit_test(test_network_cards_and_rdma),
         cmocka_unit_test(test_settings_hold_nothing_private),
         cmocka_unit_test(test_a_missing_source_costs_one_note_and_one_call),
+        cmocka_unit_test(test_a_tick_that_is_held_up_gives_right_rates_or_gaps),
         cmocka_unit_test(test_files_with_lines_cut_short_do_no_harm),
         cmocka_unit_test(test_multiplexed_counts_are_scaled_interval_by_interval),
     };

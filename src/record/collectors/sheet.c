@@ -186,3 +186,19 @@ void sheet_write(struct sheet *sheet, struct system *system, int64_t time_ns,
     sheet->tick++;
     sheet_select(sheet, STR(""), true);
 }
+
+// After the first tick, a ratio and a counter that hasn't risen are right whatever time has passed.
+void sheet_withdraw_rises(const struct sheet *sheet, struct system *system)
+{
+    VEC_EACH (line, &sheet->lines) {
+        if (line->series == NO_ID || line->spec->kind == SERIES_GAUGE)
+            continue;
+        const struct series *series = &system->series.items[line->series];
+        bool is_right =
+            system->tick_count && (line->spec->kind == SERIES_RATIO || !series->now.amount);
+        if (is_right || !series->now.is_present)
+            continue;
+        system_end_series(system, line->series);
+        system_put_ratio(system, line->series, series->last_amount, series->last_divisor);
+    }
+}

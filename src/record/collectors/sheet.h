@@ -75,3 +75,7 @@ void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
 // Moves all that is new into `system`, and repeats the notes in `warnings` unless that is NULL.
 void sheet_write(struct sheet *sheet, struct system *system, int64_t time_ns,
                  struct warnings *warnings);
+
+// Turns the rates that were written in this tick into gaps, and in a run's first tick the ratios
+// too. Their readings remain as bases.
+void sheet_withdraw_rises(const struct sheet *sheet, struct system *system);
