@@ -104,6 +104,8 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     uint32_t number = files_intern(files, key);
     if (!files->is_live || !str_starts_with(mmap->path, "/"))
         return number;
+    if (!is_runtime(mmap->path))
+        catalog_note_live_process(files->catalog, mmap->pid);
     uint32_t module = files->list.items[number].module;
     if (module != NO_ID && catalog_entry(files->catalog, module)->binary)
         return number;

@@ -21,6 +21,10 @@ void catalog_deinit(struct catalog *catalog)
     VEC_EACH (folder, &catalog->folders)
         close(folder->fd);
     VEC_FREE(&catalog->folders);
+    intern_deinit(&catalog->guests);
+    VEC_EACH (path, &catalog->guest_jit_maps)
+        free(*path);
+    VEC_FREE(&catalog->guest_jit_maps);
     kernel_symbols_deinit(&catalog->kernel);
 }
 

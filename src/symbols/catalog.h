@@ -48,6 +48,9 @@ struct catalog {
     pthread_t kernel_reader;
     struct kernel_symbols kernel;
     VEC(struct held_folder) folders;
+    // Where processes with a /tmp of their own would write a JIT map: by id in `guests`, from 1.
+    struct intern_table guests;
+    VEC(char *) guest_jit_maps;
 };
 
 // Borrows both.

@@ -206,12 +206,53 @@ static int64_t innermost_pid(uint32_t pid)
     return inner ? inner : pid;
 }
 
+// Returns a new string.
+static char *find_jit_map(struct catalog *catalog, uint32_t pid)
+{
+    AUTO_FREE char *folder = hold_folder(catalog, pid, "/tmp");
+    return memory_printf("%s/perf-%" PRId64 ".map", folder, innermost_pid(pid));
+}
+
+static bool stat_temporary_folder(uint32_t pid, struct stat *status)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/root/tmp", pid);
+    return stat(path, status) == 0;
+}
+
+// Returns 0 for a process that was never noted.
+static uint32_t find_guest(const struct catalog *catalog, uint32_t pid)
+{
+    uint32_t id = intern_find(&catalog->guests, (struct str){(const char *)&pid, sizeof pid});
+    return id == NO_ID ? 0 : id;
+}
+
+void catalog_note_live_process(struct catalog *catalog, uint32_t pid)
+{
+    struct stat theirs, ours;
+    if (!stat_temporary_folder(pid, &theirs))
+        return;
+    bool is_ours =
+        stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    if (is_ours && !find_guest(catalog, pid)) // or else its id was used again
+        return;
+    uint32_t place = intern_add(&catalog->guests, (struct str){(const char *)&pid, sizeof pid}) - 1;
+    if (place == catalog->guest_jit_maps.len)
+        VEC_PUSH(&catalog->guest_jit_maps, NULL);
+    free(catalog->guest_jit_maps.items[place]);
+    catalog->guest_jit_maps.items[place] = find_jit_map(catalog, pid);
+}
+
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid)
 {
     struct catalog_entry *entry = catalog_entry(catalog, module);
     if (!entry->live_path) {
-        AUTO_FREE char *folder = hold_folder(catalog, pid, "/tmp");
-        entry->live_path = memory_printf("%s/perf-%" PRId64 ".map", folder, innermost_pid(pid));
+        entry->live_path = find_jit_map(catalog, pid);
+        struct stat status;
+        uint32_t guest = find_guest(catalog, pid);
+        if (guest && !stat_temporary_folder(pid, &status)) {
+            free(entry->live_path);
+            entry->live_path = memory_printf("%s", catalog->guest_jit_maps.items[guest - 1]);
+        }
     }
     catalog_entry_open_jit_map(entry, entry->live_path);
 }

@@ -17,3 +17,7 @@ struct live_file {
 // the process may be gone and the file rebuilt. The first returns the file's module.
 uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
 void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
+
+// Remembers where a process that has its own /tmp would write a JIT map. A busy recorder may come
+// to the mapping of its code only when it has gone.
+void catalog_note_live_process(struct catalog *catalog, uint32_t pid);

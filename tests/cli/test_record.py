@@ -1,8 +1,11 @@
 """What a recording holds, on programs whose profile is known."""
 
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +155,11 @@ def test_a_build_without_an_id_never_gets_anothers_names(become, replace, is_kno
     assert share(new, ";main;new_work;") > 0.8
 
 
+def has_open(pid, path):
+    with contextlib.suppress(FileNotFoundError):  # another was closed meanwhile
+        return any(link.readlink() == path for link in Path(f"/proc/{pid}/fd").iterdir())
+
+
 def test_a_process_with_its_own_root(user):
     native.need("unshare")
     root = user.folder / "root"
@@ -161,11 +169,23 @@ def test_a_process_with_its_own_root(user):
     enter = ["unshare", "--map-root-user", "--pid", "--fork", f"--root={root}", "/app"]
     if subprocess.run(enter, capture_output=True, **user.scorch.identity).returncode:
         pytest.skip("NOT TESTED: this user may not make namespaces")
-    user.record("--", *enter, "work", "150", "jit", "150")
+    script = "say 0 hear 0 work 150 say 0 hear 0 jit 80".split()
+    with user.start_recorder("--", *enter, *script) as recorder:
+        recorder.stdout.readline()
+        wait_until(lambda: has_open(recorder.pid, root.resolve()))
+        print(file=recorder.stdin, flush=True)
+        recorder.stdout.readline()
+        # Like a recorder that is busy, it comes to the JIT's code only when the process has gone.
+        (command,) = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        wait_until(lambda: ") Z " in Path(f"/proc/{command}/stat").read_text())
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(60) == 0
     assert (root / "tmp/perf-1.map").exists()
     stacks = user.stacks("--label", "comm=app")
-    assert share(stacks, ";main;work;") == pytest.approx(0.5, rel=0.1)
-    assert share(stacks, ";compiled_loop;") == pytest.approx(0.5, rel=0.1)
+    assert share(stacks, ";main;work;") == pytest.approx(150 / 230, rel=0.1)
+    assert share(stacks, ";compiled_loop;") == pytest.approx(80 / 230, rel=0.1)
 
 
 def test_running_processes_until_they_end(user, workshop):
