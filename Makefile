@@ -3,6 +3,8 @@
 
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
+# zsh and sh leave the tilde of PREFIX=~/.local as it is.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 PYTEST_FLAGS = -n $(JOBS) --dist loadfile
 MAKEFLAGS += --no-print-directory
 # A source archive carries the bundle of web/, and so builds without Node.

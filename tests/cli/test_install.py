@@ -42,6 +42,12 @@ def test_uninstall_removes_all_that_was_installed_and_no_more(tmp_path):
     assert {path for path in tmp_path.rglob("*") if path.is_file()} == others
 
 
+def test_a_prefix_may_start_with_a_tilde(tmp_path):
+    env = {**os.environ, "HOME": str(tmp_path)}
+    native.run("make", "-C", ROOT, "--old-file=all", "install", "PREFIX=~/.local", env=env)
+    assert (tmp_path / ".local/bin/scorch").exists()
+
+
 def manual(prefix, name):
     page = prefix / f"share/man/man1/{name}.1"
     return re.sub(".\b", "", native.run("mandoc", "-Tascii", "-Wwarning", page).stdout.decode())
