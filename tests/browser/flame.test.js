@@ -114,6 +114,7 @@ test("a search sees only names, and can ignore case", async () => {
   assert.equal(await search(page, "samples|400|^all$"), "0%");
   assert.equal(await search(page, "."), "100%");
   assert.equal(await search(page, "operator("), "10.0%");
+  assert.equal(await search(await flame("a;operator[] 1\na;operator 3\n"), "operator[]"), "25.0%");
   assert.equal(await search(page, "render"), "0%");
   await page.click("#ignorecase");
   assert.equal(await page.textContent("#matched"), "Matched: 40.0%");

@@ -315,13 +315,14 @@ function formatBounds({ data, boxes }, bounds) {
   return low === high ? low : `${low} to ${high}`;
 }
 
-/** What isn't a valid regular expression, such as "operator(", is searched for as it is. */
+/** As in the report, a term is also plain text, so that a pasted "operator[]" is found. */
 function queryPattern() {
   const flags = query.ignoresCase ? "i" : "";
+  const literal = query.term.replace(/\W/g, "\\$&");
   try {
-    return new RegExp(query.term, flags);
+    return new RegExp(`${new RegExp(query.term).source}|${literal}`, flags);
   } catch {
-    return new RegExp(query.term.replace(/\W/g, "\\$&"), flags);
+    return new RegExp(literal, flags);
   }
 }
 
