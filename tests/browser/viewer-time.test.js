@@ -216,3 +216,19 @@ test("every view survives an address that makes no sense, or selects nothing", a
     }
   }
 });
+
+test("a long run's times are in hours and minutes", async () => {
+  const sample = (hour) => ({
+    ms: hour * 3_600_000,
+    length: 10,
+    labels: { state: "running" },
+    stack: [["work"]],
+  });
+  const page = await reportOf(writePprof([0, 5, 23].map(sample))).open("Timeline");
+  const evenHours = Array.from({ length: 11 }, (_, i) => `${2 * i + 2} h`);
+  await shows(page, ".time-strip .time-axis span", "0 s", ...evenHours);
+
+  await page.evaluate(() => (location.hash += "&time=90min:7230s&window=18000s:18001s"));
+  await shows(page, ".chip .clipped", "1 h 30 min to 2 h 30 s");
+  await shows(page, ".timeline-ruler .time-axis span:nth-child(-n+2)", "5 h", "5 h 0.1 s");
+});

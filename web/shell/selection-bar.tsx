@@ -19,10 +19,11 @@ import {
   selectTime,
   selectValues,
 } from "../state/selection";
-import { formatCount, formatNumber, formatPercent, formatRange, formatValue } from "../ui/amount";
+import { formatCount, formatNumber, formatPercent, formatValue } from "../ui/amount";
 import { Chip } from "../ui/chip";
 import { Select, Switch } from "../ui/controls";
 import { Dropdown } from "../ui/floating";
+import { formatRange } from "../ui/time";
 import type { ViewProps } from "../views/view";
 import { LabelPicker } from "./label-picker";
 import { TimeField } from "./time-field";

@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { type Query, wholeRun } from "../engine/query";
 import { selectTime } from "../state/selection";
 import { parseRange, printRange } from "../state/time-range";
-import { formatDuration } from "../ui/amount";
+import { formatElapsed } from "../ui/time";
 
 export function TimeField({ query, onDone }: { query: Query; onDone: () => void }) {
   const [text, setText] = useState(printRange(query.time) ?? "");
@@ -28,7 +28,7 @@ export function TimeField({ query, onDone }: { query: Query; onDone: () => void 
       />
       <button disabled={!isValid}>Select</button>
       <span class="muted">
-        Such as <code>1.5s:3s</code> or <code>:200ms</code>. The run lasts {formatDuration(end)}.
+        Such as <code>1.5s:3s</code> or <code>:200ms</code>. The run lasts {formatElapsed(end)}.
       </span>
     </form>
   );

@@ -13,7 +13,8 @@ import { Canvas, type Context, fillSharp } from "../ui/canvas";
 import { useDrag } from "../ui/drag";
 import { useHover } from "../ui/hover";
 import { useSize } from "../ui/size";
-import { RangeTooltip, RangeVeil, TimeAxis, rangeOfDrag, roundStep } from "../ui/time-axis";
+import { roundTime } from "../ui/time";
+import { RangeTooltip, RangeVeil, TimeAxis, rangeOfDrag } from "../ui/time-axis";
 
 const HEIGHT = 30;
 /** With fewer, the bars would show how the samples fall into steps, and not what the program did. */
@@ -49,12 +50,13 @@ export function TimeStrip({ query }: { query: Query }) {
   const scale = { ...wholeRun(profile), width };
 
   const mostSteps = clamp(profile.samples.eventCount / SAMPLES_IN_STEP, 40, width);
-  const step = roundStep(scale.to / mostSteps);
+  const step = roundTime(scale.to / mostSteps);
   const stepCount = Math.ceil(scale.to / step);
-  const activity = activityOf(profile, metric, rowsAtAnyTime(query), step, stepCount);
+  const activity =
+    width > 0 ? activityOf(profile, metric, rowsAtAnyTime(query), step, stepCount) : null;
   const barWidth = (step / scale.to) * width;
   const draw = useCallback(
-    (context: Context) => drawActivity(context, palette, activity, barWidth),
+    (context: Context) => activity && drawActivity(context, palette, activity, barWidth),
     [palette, activity, barWidth],
   );
 

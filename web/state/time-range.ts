@@ -12,12 +12,13 @@ const NANOSECONDS: Record<string, number> = {
   ms: 1e6,
   s: 1e9,
   m: 60e9,
+  min: 60e9,
   h: 3600e9,
 };
 
 function parseTime(text: string, ifEmpty: number): number {
   if (text.trim() === "") return ifEmpty;
-  const match = /^\s*(\d+\.?\d*|\.\d+)\s*(ns|us|µs|ms|s|m|h)?\s*$/.exec(text);
+  const match = /^\s*(\d+\.?\d*|\.\d+)\s*(ns|us|µs|ms|s|m|min|h)?\s*$/.exec(text);
   return match ? Math.round(Number(match[1]) * NANOSECONDS[match[2] ?? "s"]) : NaN;
 }
 

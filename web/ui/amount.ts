@@ -1,7 +1,6 @@
 // Values as people read them, digit for digit as `src/render/amount.c` prints them.
 
 import type { Metric } from "../data/report";
-import type { TimeRange } from "../engine/query";
 
 type Scale = readonly [size: number, symbol: string];
 
@@ -32,7 +31,7 @@ export function formatNumber(number: number): string {
 const formatWhole = (number: number) =>
   formatNumber(Math.sign(number) * Math.round(Math.abs(number)));
 
-function scaleOf(number: number, scales: readonly Scale[]): Scale {
+export function scaleOf(number: number, scales = TIME_SCALES): Scale {
   return scales.findLast(([size]) => Math.abs(number) >= size * 0.9995) ?? scales[0];
 }
 
@@ -86,17 +85,8 @@ export function formatGrowth(before: number, after: number): string {
   return formatChange(before === 0 ? 0 : (after - before) / before);
 }
 
-/** A moment of the run, with as many decimals as tell it from one `precisionNs` later. */
-export function formatMoment(ns: number, precisionNs: number, largestNs = ns): string {
-  const [size, symbol] = scaleOf(Math.max(largestNs, precisionNs), TIME_SCALES);
-  const decimals = Math.ceil(Math.log10(size / Math.max(1, precisionNs)) - 1e-9);
-  return `${(ns / size).toFixed(Math.max(0, decimals))} ${symbol}`;
-}
-
-/** "1.5 s to 3.0 s": no more decimals than the ends have, or than matter beside the length. */
-export function formatRange({ from, to }: TimeRange): string {
-  let precision = 10 ** Math.max(0, Math.floor(Math.log10((to - from) / 100)));
-  while (precision < to && from % (10 * precision) === 0 && to % (10 * precision) === 0)
-    precision *= 10;
-  return `${formatMoment(from, precision, to)} to ${formatMoment(to, precision, to)}`;
+/** The least of 1, 2, 5, 10, 20 and so on that is at least `size`. */
+export function roundStep(size: number): number {
+  const power = 10 ** Math.max(0, Math.floor(Math.log10(size)));
+  return ([1, 2, 5].find((digit) => digit * power >= size) ?? 10) * power;
 }

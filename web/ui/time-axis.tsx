@@ -1,14 +1,16 @@
 // Time along the width of something: where a moment lies, the ticks, and the selected range.
 
-import { clamp } from "../engine/arrays";
+import { clamp, maximum } from "../engine/arrays";
 import { type TimeRange, lengthOf } from "../engine/query";
-import { formatDuration, formatMoment, formatRange } from "./amount";
 import type { Drag } from "./drag";
 import type { Point } from "./point";
+import { formatElapsed, formatMoment, formatRange, roundTime } from "./time";
 import { Figures, Tooltip } from "./tooltip";
 import "./ui.css";
 
 const TICK_DISTANCE = 80;
+/** Of a tick's label; generous, to leave a gap before the next. */
+const LETTER_WIDTH = 7;
 
 /** A range of time laid over `width` pixels. */
 export interface TimeScale extends TimeRange {
@@ -23,15 +25,9 @@ export function timeOfX(scale: TimeScale, x: number): number {
   return scale.from + (x / scale.width) * lengthOf(scale);
 }
 
-/** The least of 1, 2, 5, 10, 20 and so on that is at least `size`. */
-export function roundStep(size: number): number {
-  const power = 10 ** Math.max(0, Math.floor(Math.log10(size)));
-  return ([1, 2, 5].find((digit) => digit * power >= size) ?? 10) * power;
-}
-
 /** The dragged range, with ends as round as a pixel allows. null if it has no length. */
 export function rangeOfDrag(scale: TimeScale, { start, end }: Drag): TimeRange | null {
-  const step = roundStep(lengthOf(scale) / scale.width / 2);
+  const step = roundTime(lengthOf(scale) / scale.width / 2);
   const timeOf = (x: number) => {
     const round = x >= scale.width ? Math.ceil : Math.round;
     return round(timeOfX(scale, clamp(x, 0, scale.width)) / step) * step;
@@ -40,18 +36,26 @@ export function rangeOfDrag(scale: TimeScale, { start, end }: Drag): TimeRange |
   return range.from < range.to ? range : null;
 }
 
-export function TimeAxis({ scale, leastStep = 1 }: { scale: TimeScale; leastStep?: number }) {
-  const wanted = (lengthOf(scale) * TICK_DISTANCE) / Math.max(1, scale.width);
-  const step = leastStep * roundStep(wanted / leastStep);
+function ticksOf(scale: TimeScale, distance: number, leastStep: number) {
+  const step = roundTime((lengthOf(scale) * distance) / Math.max(1, scale.width), leastStep);
   const ticks = [];
   for (let time = Math.ceil(scale.from / step) * step; time < scale.to; time += step) {
     const x = Math.round(xOfTime(scale, time));
-    if (scale.width - x < TICK_DISTANCE / 2) break;
-    ticks.push(<span style={{ left: `${x}px` }}>{formatMoment(time, step, scale.to)}</span>);
+    const label = formatMoment(time, step, scale.to);
+    if (scale.width - x >= label.length * LETTER_WIDTH) ticks.push({ x, label });
   }
+  return ticks;
+}
+
+export function TimeAxis({ scale, leastStep = 1 }: { scale: TimeScale; leastStep?: number }) {
+  // Zoomed in on a late moment of a long run, labels need more room than usual.
+  const lengths = ticksOf(scale, TICK_DISTANCE, leastStep).map(({ label }) => label.length);
+  const ticks = ticksOf(scale, Math.max(TICK_DISTANCE, maximum(lengths) * LETTER_WIDTH), leastStep);
   return (
     <div class="time-axis" aria-hidden>
-      {ticks}
+      {ticks.map(({ x, label }) => (
+        <span style={{ left: `${x}px` }}>{label}</span>
+      ))}
     </div>
   );
 }
@@ -71,7 +75,7 @@ export function RangeVeil({ scale, range }: { scale: TimeScale; range: TimeRange
 export function RangeTooltip({ at, range }: { at: Point; range: TimeRange }) {
   return (
     <Tooltip at={at}>
-      <Figures title={formatRange(range)} subtitle={formatDuration(lengthOf(range))} />
+      <Figures title={formatRange(range)} subtitle={formatElapsed(lengthOf(range))} />
     </Tooltip>
   );
 }

@@ -9,10 +9,11 @@ import { navigate, useChoice, useText } from "../../state/address";
 import { useKeys } from "../../state/keys";
 import { selectTime } from "../../state/selection";
 import { printRange, useRange } from "../../state/time-range";
-import { formatDuration, formatRange, formatValue } from "../../ui/amount";
+import { formatValue } from "../../ui/amount";
 import { Chip } from "../../ui/chip";
 import { SearchBox, Select, Switch } from "../../ui/controls";
 import { RampLegend } from "../../ui/legend";
+import { formatElapsed, formatRange } from "../../ui/time";
 import type { Figure } from "../../ui/tooltip";
 import type { View, ViewProps } from "../view";
 import { columnChoices, shapeOf } from "./grid";
@@ -58,7 +59,7 @@ function HeatMapView({ query }: ViewProps) {
   const baseline = useRange("baseline", profile);
   const [graphShape] = useChoice("shape", SHAPES);
   const [search, setSearch] = useText("search");
-  const high = `${formatValue(fullHeat(activity[part]), metric)} in ${formatDuration(shape.cellNs)}`;
+  const high = `${formatValue(fullHeat(activity[part]), metric)} in ${formatElapsed(shape.cellNs)}`;
   return (
     <>
       <div class="toolbar">

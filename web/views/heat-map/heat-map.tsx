@@ -4,11 +4,11 @@ import { useCallback, useRef } from "preact/hooks";
 
 import { usePalette } from "../../design/theme";
 import type { TimeRange } from "../../engine/query";
-import { formatDuration, formatRange } from "../../ui/amount";
 import { Canvas, type Context } from "../../ui/canvas";
 import { type Drag, useDrag } from "../../ui/drag";
 import { useHover } from "../../ui/hover";
 import { useSize } from "../../ui/size";
+import { formatElapsed, formatRange } from "../../ui/time";
 import { TimeAxis } from "../../ui/time-axis";
 import { type Figure, Figures, Tooltip } from "../../ui/tooltip";
 import { type Grid, type Shape, cellAt, outlineOf, rangeOfCells } from "./grid";
@@ -66,8 +66,8 @@ export function HeatMap({ shape, cells, ranges, figuresOf, onSelect }: Props) {
   return (
     <div class="heat-map">
       <div class="heat-rows" aria-hidden>
-        <span>+{formatDuration(columnNs)}</span>
-        <span>+{formatDuration(columnNs / 2)}</span>
+        <span>+{formatElapsed(columnNs)}</span>
+        <span>+{formatElapsed(columnNs / 2)}</span>
         <span>0</span>
       </div>
       <div

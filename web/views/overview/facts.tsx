@@ -5,7 +5,8 @@ import { threadCount } from "../../engine/labels";
 import { hasSamples, hasTimes } from "../../engine/query";
 import { wholeTotal } from "../../engine/select";
 import { baseName } from "../../engine/text";
-import { formatAmount, formatDuration, formatNumber } from "../../ui/amount";
+import { formatAmount, formatNumber } from "../../ui/amount";
+import { formatElapsed } from "../../ui/time";
 import { Section, capitalized } from "../document";
 
 type Entry = readonly [term: string, value: string];
@@ -25,7 +26,13 @@ const UNLISTED_FACTS = ["duration", "aliases", "interleaved", "samples-lost", "p
 const METRICS_SHOWN = 4;
 const INPUTS_NAMED = 3;
 
-const valueOf = (fact: Fact) => ("text" in fact ? fact.text : formatAmount(fact.number, fact.unit));
+function valueOf(fact: Fact): string {
+  if ("text" in fact) return fact.text;
+  return fact.key === "wall-time"
+    ? formatElapsed(fact.number)
+    : formatAmount(fact.number, fact.unit);
+}
+
 const factOf = (profile: Profile, key: string) => profile.facts.find((fact) => fact.key === key);
 
 /** The clocks say more than sums of samples do, and one count of samples is enough. */
@@ -41,7 +48,7 @@ function headlineMetrics(profile: Profile): readonly Metric[] {
 function mainFigures(profile: Profile): Entry[] {
   const figures: Entry[] = [];
   if (!factOf(profile, "wall-time") && hasTimes(profile)) {
-    figures.push(["Length", formatDuration(profile.samples.endNs)]);
+    figures.push(["Length", formatElapsed(profile.samples.endNs)]);
   }
   for (const [key, title] of MAIN_FACTS) {
     const fact = factOf(profile, key);

@@ -10,8 +10,8 @@ import { baseName, matcherOf } from "../../engine/text";
 import { type Changes, navigate } from "../../state/address";
 import { printLabels } from "../../state/selection";
 import { printRange } from "../../state/time-range";
-import { formatDuration, formatMoment } from "../../ui/amount";
 import { useSize } from "../../ui/size";
+import { formatElapsed, formatMoment } from "../../ui/time";
 import { TimeAxis } from "../../ui/time-axis";
 import type { ViewProps } from "../view";
 import { type Board, CursorContext, Graph } from "./graph";
@@ -41,7 +41,7 @@ function CursorTime({ scale, selection }: Pick<Board, "scale" | "selection">) {
 function describeRun({ report }: ViewProps, system: System, side: number): string {
   const { inputs } = report.profiles[side];
   const { input, ticksPerSlot, slots } = system.runs[side];
-  const step = formatDuration(slots.endNs[1] - slots.startNs[1]);
+  const step = formatElapsed(slots.endNs[1] - slots.startNs[1]);
   return [
     inputs.length > 1 && `${baseName(inputs[input])}, one of ${inputs.length} runs`,
     ticksPerSlot > 1 && `each step joins ${step}; paler lines keep its extremes`,

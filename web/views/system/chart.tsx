@@ -6,11 +6,12 @@ import "uplot/dist/uPlot.min.css";
 
 import type { SystemRun } from "../../data/system";
 import { type Palette, usePalette } from "../../design/theme";
+import { roundStep } from "../../ui/amount";
 import { usePixelRatio } from "../../ui/size";
-import { type TimeScale, roundStep } from "../../ui/time-axis";
+import type { TimeScale } from "../../ui/time-axis";
 import { type Line, formatLevel } from "./series";
 
-export const CHART_HEIGHT = 60;
+const CHART_HEIGHT = 60;
 /** Of the labels to the left of the plot. system.css has it too. */
 const AXIS_WIDTH = 72;
 /** Above and below the plot, so that those labels fit. */

@@ -3,6 +3,7 @@
 import { SIDES } from "../../data/comparison";
 import type { Cost, Setting, System, SystemRun } from "../../data/system";
 import { formatAmount, formatDuration, formatNumber, formatPercent } from "../../ui/amount";
+import { formatElapsed } from "../../ui/time";
 import { Section, capitalized } from "../document";
 
 /** Settings are text. Only the size of memory is too long to read as it stands. */
@@ -129,7 +130,7 @@ function Log({ run: { log } }: { run: SystemRun }) {
       <tbody>
         {log.map(({ timeNs, collector, text }) => (
           <tr>
-            <td class="number muted wraps">{formatDuration(timeNs)}</td>
+            <td class="number muted wraps">{formatElapsed(timeNs)}</td>
             <td class="wraps">{collector ? `${collector}: ${text}` : text}</td>
           </tr>
         ))}

@@ -8,11 +8,12 @@ import { type Query, lengthOf } from "../../engine/query";
 import { sumRows } from "../../engine/select";
 import { findAt } from "../../flame/layout";
 import { ROW_HEIGHT, drawnWidth } from "../../flame/paint";
-import { formatDuration, formatRange, formatValue } from "../../ui/amount";
+import { formatValue } from "../../ui/amount";
 import { Canvas, type Context } from "../../ui/canvas";
 import type { Hover } from "../../ui/hover";
 import { type Point, placeAt } from "../../ui/point";
 import { Scroller, type Viewport } from "../../ui/scroller";
+import { formatElapsed, formatRange } from "../../ui/time";
 import { type Figure, Figures, Tooltip } from "../../ui/tooltip";
 import { detailsOf } from "../code";
 import { useColouring } from "../colouring";
@@ -57,7 +58,7 @@ function ChartRows({
     if (!call) return null;
     const { range, rows } = extent(call);
     const figures: Figure[] = [
-      ["seen for", formatDuration(lengthOf(range)), formatRange(range)],
+      ["seen for", formatElapsed(lengthOf(range)), formatRange(range)],
       [query.metric.name, formatValue(sumRows(query.metric, rows), query.metric)],
     ];
     return (

@@ -3,7 +3,7 @@
 import { pathsOf } from "../../engine/paths";
 import { type Query, lengthOf } from "../../engine/query";
 import { ROOT } from "../../engine/tree";
-import { formatMoment } from "../../ui/amount";
+import { formatMoment } from "../../ui/time";
 import { type TimeScale, timeOfX } from "../../ui/time-axis";
 import { Figures } from "../../ui/tooltip";
 import type { Lane } from "./lanes";
