@@ -9,21 +9,13 @@ import struct
 from collections import Counter
 
 
-def varints(data, at):
-    while True:
-        number = shift = 0
-        while data[at] >= 0x80:
-            number, shift, at = number | (data[at] & 0x7F) << shift, shift + 7, at + 1
-        yield number | data[at] << shift
-        at += 1
-
-
 def column_of(note, data):
     count, coding, start = note["count"] - note["missing"], note["coding"], note["offset"]
+    stored = 1 if coding == "constant" else count
+    planes = data[start : start + note["width"] * stored]
+    numbers = [int.from_bytes(planes[row::stored], "little") for row in range(stored)]
     if coding == "doubles":
-        planes = data[start : start + 8 * count]
-        return [struct.unpack("<d", planes[row::count])[0] for row in range(count)]
-    numbers = list(itertools.islice(varints(data, start), 1 if coding == "constant" else count))
+        return [struct.unpack("<d", struct.pack("<Q", number))[0] for number in numbers]
     if coding == "back":
         return [row - number for row, number in enumerate(numbers)]
     if coding != "plain":
@@ -36,24 +28,27 @@ def column_of(note, data):
 
 
 def read(page):
-    text = re.search(rb'id="data">([^<]*)</script>', page)[1]
+    text = b"".join(
+        re.findall(rb"<p>(.*)</p>", re.search(rb'(?s)id="data">(.*?)</template>', page)[1])
+    )
     head, data = gzip.decompress(base64.b64decode(text, validate=True)).split(b"\n", 1)
     return json.loads(head, object_hook=lambda o: column_of(o, data) if "column" in o else o)
 
 
 def folded(profile, metric=None, by="function", names="short", keeps=lambda row: True):
     """The stacks of the samples that `keeps` accepts, as `scorch fold` gives them."""
-    samples, stacks, sets = profile["samples"], profile["stacks"], profile["labelSets"]
+    samples, stacks, traces = profile["samples"], profile["stacks"], profile["traces"]
     metrics = {each["name"]: each["values"] for each in profile["metrics"]}
     values = metrics[metric or profile["metrics"][profile["defaultMetric"]]["name"]]
     spelling = profile["frames"]["name"][by][names]
     sums = Counter()
     for row in filter(keeps, range(samples["count"])):
-        path, stack = [], samples["stack"][row]
+        trace = samples["trace"][row]
+        path, stack = [], traces["stack"][trace]
         while stack:
             path.insert(0, spelling[stacks["frame"][stack]])
             stack = stacks["parent"][stack]
-        path = sets["roots"][sets["root"][samples["labelSet"][row]]] + list(filter(None, path))
+        path = profile["roots"][traces["root"][trace]] + list(filter(None, path))
         words = (profile["names"][name] for name in path or [profile["emptyStackName"]])
         sums[";".join(word.replace(";", ":") for word in words)] += values[row]
     return {stack: value for stack, value in sums.items() if value}

@@ -7,6 +7,8 @@ interface ColumnNote {
   column: "u8" | "u32" | "f64";
   coding: "plain" | "signed" | "deltas" | "back" | "constant" | "doubles";
   offset: number;
+  /** How many bytes each number has. */
+  width: number;
   count: number;
   /** What each number was divided by. */
   factor: number;
@@ -27,10 +29,10 @@ function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-async function inflate(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array> {
+async function unpack(pieces: HTMLCollection): Promise<Uint8Array> {
   const source = new ReadableStream<BufferSource>({
     start(controller) {
-      controller.enqueue(packed);
+      for (const piece of pieces) controller.enqueue(decodeBase64(piece.textContent));
       controller.close();
     },
   });
@@ -38,35 +40,33 @@ async function inflate(packed: Uint8Array<ArrayBuffer>): Promise<Uint8Array> {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** Ids are most of the data, and 32-bit arithmetic reads them several times as fast. */
-function readIds(bytes: Uint8Array, { coding, offset }: ColumnNote, column: Column): void {
-  const isBack = coding === "back";
-  for (let row = 0, at = offset; row < column.length; row++) {
-    let byte = bytes[at++];
-    let id = byte & 0x7f;
-    for (let shift = 7; byte >= 0x80; shift += 7) {
-      byte = bytes[at++];
-      id |= (byte & 0x7f) << shift;
-    }
-    column[row] = isBack ? row - id : id;
+/** Puts each byte where it belongs in memory. Browsers are little-endian, as the bytes' order is. */
+function readPlain(bytes: Uint8Array, { offset, width, count }: ColumnNote, column: Column): void {
+  const target = new Uint8Array(column.buffer);
+  const size = column.BYTES_PER_ELEMENT;
+  for (let byte = 0, at = offset; byte < width; byte++) {
+    for (let row = 0; row < count; row++) target[size * row + byte] = bytes[at++];
   }
 }
 
+function readBack(bytes: Uint8Array, note: ColumnNote, column: Column): void {
+  readPlain(bytes, note, column);
+  for (let row = 0; row < column.length; row++) column[row] = row - column[row];
+}
+
 function readSigned(bytes: Uint8Array, note: ColumnNote, column: Column): void {
-  const { coding, offset, factor, missing } = note;
+  const { coding, offset, width, factor, missing } = note;
   const isDeltas = coding === "deltas";
-  let sum = 0;
-  for (let row = missing, at = offset; row < column.length; row++) {
+  const stored = column.length - missing;
+  for (let i = 0, sum = 0; i < stored && width > 0; i++) {
+    let high = 0;
+    for (let byte = width - 1; byte > 0; byte--)
+      high = 256 * high + bytes[offset + byte * stored + i];
     // The sign is the lowest bit, and is split off first: a double may not have room for it.
-    let byte = bytes[at++];
-    const isNegative = (byte & 1) === 1;
-    let number = (byte & 0x7f) >> 1;
-    for (let weight = 64; byte >= 0x80; weight *= 128) {
-      byte = bytes[at++];
-      number += (byte & 0x7f) * weight;
-    }
-    sum = (isDeltas ? sum : 0) + (isNegative ? -number - 1 : number);
-    column[row] = sum * factor;
+    const low = bytes[offset + i];
+    const number = 128 * high + (low >> 1);
+    sum = (isDeltas ? sum : 0) + (low & 1 ? -number - 1 : number);
+    column[missing + i] = sum * factor;
   }
 }
 
@@ -75,21 +75,13 @@ function readConstant(bytes: Uint8Array, note: ColumnNote, column: Column): void
   column.fill(column[0]);
 }
 
-/** Browsers are little-endian, as the planes' order is. */
-function readDoubles(bytes: Uint8Array, { offset, count }: ColumnNote, column: Column): void {
-  const target = new Uint8Array(column.buffer);
-  for (let plane = 0, at = offset; plane < 8; plane++) {
-    for (let row = 0; row < count; row++) target[8 * row + plane] = bytes[at++];
-  }
-}
-
 const READERS = {
-  plain: readIds,
-  back: readIds,
+  plain: readPlain,
+  back: readBack,
   signed: readSigned,
   deltas: readSigned,
   constant: readConstant,
-  doubles: readDoubles,
+  doubles: readPlain,
 };
 
 function readColumn(bytes: Uint8Array, note: ColumnNote): Column {
@@ -112,9 +104,9 @@ function fillColumns(node: object, bytes: Uint8Array): void {
 
 /** Decodes the report that this page carries. */
 export async function loadReport(): Promise<Report> {
-  const element = document.getElementById("data");
-  if (!element?.textContent) throw new Error("the page holds no data");
-  const bytes = await inflate(decodeBase64(element.textContent));
+  const pieces = document.querySelector<HTMLTemplateElement>("#data")?.content.children;
+  if (!pieces?.length) throw new Error("the page holds no data");
+  const bytes = await unpack(pieces);
   const jsonEnd = bytes.indexOf(0x0a);
   const report = JSON.parse(new TextDecoder().decode(bytes.subarray(0, jsonEnd))) as Report;
   fillColumns(report, bytes.subarray(jsonEnd + 1));

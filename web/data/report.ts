@@ -29,8 +29,8 @@ export type SortOrder = "name" | "value" | "line" | "time";
  * The sum of some inputs. To get the figures of `scorch top --by B --names N --metric M`:
  *
  * 1. Take each sample whose value of M isn't 0. `--time FROM:TO` keeps `FROM <= time < TO`.
- * 2. Its path is the `roots` of its label set, and then `frames.name[B][N]` of each frame of its
- *    stack, outermost first, leaving out NO_NAME. A path without any is `emptyStackName` alone.
+ * 2. Its path is the `roots` of its trace, and then `frames.name[B][N]` of each frame of that
+ *    trace's stack, outermost first, leaving out NO_NAME. A path without any is `emptyStackName`.
  * 3. Add the value to `self` of the path's last name, and to `total` of each distinct name in it.
  *    A root and a frame are separate rows even if they have the same name.
  */
@@ -47,6 +47,9 @@ export interface Profile {
   readonly emptyStackName: number;
   readonly frames: Frames;
   readonly stacks: Stacks;
+  /** Each distinct list of root frames, as ids in `names`, outermost first. The first is empty. */
+  readonly roots: readonly (readonly number[])[];
+  readonly traces: Traces;
   readonly labelSets: LabelSets;
   /** Empty only if there are no samples, as when only system metrics were recorded. */
   readonly metrics: readonly Metric[];
@@ -102,17 +105,20 @@ export interface Stacks {
   readonly frame: Uint32Array;
 }
 
+/** Each distinct pair of a root and a stack, in order of root. */
+export interface Traces {
+  readonly count: number;
+  /** In `roots`. */
+  readonly root: Uint32Array;
+  /** In `Stacks`. */
+  readonly stack: Uint32Array;
+}
+
 /** What samples say besides their stacks: thread, process, CPU, or a profiler's own labels. */
 export interface LabelSets {
   readonly count: number;
   /** "comm" (the thread's name), "pid", "tid", "cpu" and "state" are common to all formats. */
   readonly labels: readonly Label[];
-  /** In `roots`. */
-  readonly root: Uint32Array;
-  /** Each distinct list of root frames, as ids in `names`, outermost first. A list may be empty. */
-  readonly roots: readonly (readonly number[])[];
-  /** The keys of the labels that the roots were spelled from. */
-  readonly rootKeys: readonly string[];
 }
 
 /** In `Label.values`: the set lacks the label. */
@@ -139,8 +145,8 @@ export interface Metric {
 /** Those without a time come first, and the rest in order of time. */
 export interface Samples {
   readonly count: number;
-  /** In `Stacks`. */
-  readonly stack: Uint32Array;
+  /** In `Traces`. */
+  readonly trace: Uint32Array;
   /** In `LabelSets`. */
   readonly labelSet: Uint32Array;
   /** 1 where the thread was off its CPU. Such a sample's time is when its wait began. */

@@ -10,7 +10,7 @@ export function firstWhere(low: number, high: number, passes: (index: number) =>
   return low;
 }
 
-// The typed arrays' own `map` and `filter` take several times as long as these loops.
+// The typed arrays' own `map`, `filter` and `reduce` take several times as long as these loops.
 
 export function mapIds(ids: Uint32Array, change: (id: number) => number): Uint32Array {
   const changed = new Uint32Array(ids.length);
@@ -46,6 +46,12 @@ export function indexes(count: number): Uint32Array {
   const all = new Uint32Array(count);
   for (let i = 0; i < count; i++) all[i] = i;
   return all;
+}
+
+export function sum(values: Float64Array): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
 }
 
 export function maximum(values: Iterable<number>): number {

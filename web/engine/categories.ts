@@ -3,14 +3,15 @@
 import { EMPTY_STACK, FrameFlag, NO_NAME, type Profile } from "../data/report";
 import { indexes } from "./arrays";
 import { memo, memoEach } from "./memo";
-import { weigh } from "./paths";
+import { sumByTrace } from "./paths";
+import { allRows } from "./select";
 
 export const COLOUR_BY = ["module", "package", "kind"] as const;
 export type ColourBy = (typeof COLOUR_BY)[number];
 
 /** A category is below this, or one of the two that follow. */
-export const COLOURED_COUNT = 7;
-export const OTHER = COLOURED_COUNT;
+const COLOURED_COUNT = 7;
+const OTHER = COLOURED_COUNT;
 export const WAITING = COLOURED_COUNT + 1;
 
 export interface Categories {
@@ -55,25 +56,25 @@ function packageOf(name: string, file: string): string {
 }
 
 /** By frame: the size of the default metric in the samples that end in it. */
-const frameWeights = memoEach(({ stacks, samples, frames, metrics, defaultMetric }: Profile) => {
-  const { self } = weigh(
-    stacks.parent,
-    samples.stack,
-    metrics[defaultMetric],
-    indexes(samples.count),
-  );
+const frameWeights = memoEach((profile: Profile) => {
+  const { stacks, traces, frames, metrics, defaultMetric } = profile;
+  const values = sumByTrace(profile, metrics[defaultMetric], allRows(profile));
   const weights = new Float64Array(frames.count);
-  for (let id = 1; id < stacks.count; id++) weights[stacks.frame[id]] += Math.abs(self[id]);
+  for (let trace = 0; trace < traces.count; trace++) {
+    const stack = traces.stack[trace];
+    if (stack !== EMPTY_STACK) weights[stacks.frame[stack]] += Math.abs(values[trace]);
+  }
   return weights;
 });
 
 /** The frames that say what a thread waits for. That of waiting for a CPU has no flag. */
-const waitMarks = memoEach(({ frames, stacks, samples }: Profile): Uint32Array => {
+const waitMarks = memoEach(({ frames, stacks, traces, samples }: Profile): Uint32Array => {
+  const { isWaiting, trace } = samples;
   const endsWait = new Uint8Array(frames.count);
-  samples.isWaiting.forEach((isWaiting, row) => {
-    const stack = samples.stack[row];
-    if (isWaiting && stack !== EMPTY_STACK) endsWait[stacks.frame[stack]] = 1;
-  });
+  for (let row = isWaiting.indexOf(1); row >= 0; row = isWaiting.indexOf(1, row + 1)) {
+    const stack = traces.stack[trace[row]];
+    if (stack !== EMPTY_STACK) endsWait[stacks.frame[stack]] = 1;
+  }
   const isNoCode = (frame: number) =>
     frames.module[frame] === NO_NAME && frames.file[frame] === NO_NAME;
   return indexes(frames.count).filter(

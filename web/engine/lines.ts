@@ -3,7 +3,7 @@
 import { NO_NAME, type Profile } from "../data/report";
 import type { FunctionCost } from "./functions";
 import { memo } from "./memo";
-import { type Weights, nameOfKey, spellingOf, weigh } from "./paths";
+import { type Weights, nameOfKey, spellingOf, sumByTrace, weigh } from "./paths";
 import type { Query } from "./query";
 import { selectedRows } from "./select";
 import { compareText } from "./text";
@@ -75,6 +75,7 @@ const costLines = memo(
 export function lineCosts(query: Query, cost: FunctionCost): readonly Readonly<LineCost>[] {
   if (cost.isRoot) return [];
   const { profile, metric } = query;
-  const weights = weigh(profile.stacks.parent, profile.samples.stack, metric, selectedRows(query));
+  const values = sumByTrace(profile, metric, selectedRows(query));
+  const weights = weigh(profile.stacks.parent, profile.traces.stack, values);
   return costLines(profile, spellingOf(query), weights, nameOfKey(cost.key));
 }

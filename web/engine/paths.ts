@@ -2,7 +2,7 @@
 // does not depend on which samples are selected, so that a new selection only needs new sums.
 
 import { EMPTY_STACK, type Metric, NO_NAME, type Profile } from "../data/report";
-import { groupBy, indexes, mapIds } from "./arrays";
+import { mapIds } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { Query, Target } from "./query";
 import { type Rows, selectedRows } from "./select";
@@ -18,11 +18,13 @@ export interface Paths extends NamedTree {
   readonly key: Uint32Array;
   /** By node: of the frames that it merges, the one that most samples pass through. */
   readonly frame: Uint32Array;
-  /** By sample: where its path ends. */
+  /** By trace: where its path ends. */
   readonly leaf: Uint32Array;
+  /** The same for a sample. */
+  leafOf(row: number): number;
 }
 
-export const keyOfName = (name: number, isRoot: boolean): number => 2 * name + Number(isRoot);
+const keyOfName = (name: number, isRoot: boolean): number => 2 * name + Number(isRoot);
 export const nameOfKey = (key: number): number => key >>> 1;
 export const isRootKey = (key: number): boolean => (key & 1) === 1;
 
@@ -37,52 +39,89 @@ export function spellingOf({ profile, by, names, hide }: Query): Uint32Array {
 }
 
 /** By stack: how many samples pass through it. */
-const samplesThrough = memoEach(({ stacks, samples }: Profile) => {
+const samplesThrough = memoEach(({ stacks, traces, samples }: Profile) => {
   const counts = new Float64Array(stacks.count);
-  for (let row = 0; row < samples.count; row++) counts[samples.stack[row]]++;
+  for (let row = 0; row < samples.count; row++) counts[traces.stack[samples.trace[row]]]++;
   return sumSubtrees(stacks.parent, counts);
 });
 
-const buildPaths = memo((profile: Profile, spelling: Uint32Array, hide: readonly Target[]) => {
-  const { stacks, samples, labelSets, names } = profile;
-  const builder = new TreeBuilder(stacks.count, samplesThrough(profile));
+/** Paths before they are named. */
+type Shape = Pick<Paths, "parent" | "key" | "frame" | "leaf">;
+
+/** Whether the paths are just the stacks, as they mostly are where a profile has no lines. */
+function mergesNothing({ roots, traces }: Profile, spelling: Uint32Array): boolean {
+  return (
+    roots.length === 1 &&
+    !traces.stack.includes(EMPTY_STACK) &&
+    new Set(spelling).add(NO_NAME).size > spelling.length
+  );
+}
+
+function keepStacks({ stacks, traces }: Profile, spelling: Uint32Array): Shape {
+  const frame = stacks.frame.slice();
+  frame[ROOT] = NO_FRAME;
+  const key = new Uint32Array(frame.length);
+  for (let node = 1; node < key.length; node++) key[node] = keyOfName(spelling[frame[node]], false);
+  return { parent: stacks.parent, key, frame, leaf: traces.stack };
+}
+
+function mergeStacks(profile: Profile, spelling: Uint32Array, hide: readonly Target[]): Shape {
+  const { stacks, traces, roots } = profile;
+  const builder = new TreeBuilder(2 * stacks.count, () => samplesThrough(profile));
   const nodeOfStack = new Uint32Array(stacks.count);
-  // Which root each entry of `nodeOfStack` stands on.
-  const rootOfStack = new Int32Array(stacks.count).fill(-1);
+  // By stack: the root, plus one, that its entry of `nodeOfStack` stands on.
+  const rootOfStack = new Uint32Array(stacks.count);
   const unknown = new Uint32Array(stacks.count);
 
+  function enterRoot(root: number): void {
+    rootOfStack[EMPTY_STACK] = root + 1;
+    nodeOfStack[EMPTY_STACK] = roots[root]
+      .filter((name) => !isTargetRoot(profile, hide, name))
+      .reduce((node, name) => builder.child(node, keyOfName(name, true), EMPTY_STACK), ROOT);
+  }
+
   function nodeOf(root: number, stack: number): number {
+    if (rootOfStack[EMPTY_STACK] !== root + 1) enterRoot(root);
     let count = 0;
-    for (; rootOfStack[stack] !== root; stack = stacks.parent[stack]) unknown[count++] = stack;
+    for (; rootOfStack[stack] !== root + 1; stack = stacks.parent[stack]) unknown[count++] = stack;
     let node = nodeOfStack[stack];
     while (count > 0) {
       stack = unknown[--count];
       const name = spelling[stacks.frame[stack]];
       if (name !== NO_NAME) node = builder.child(node, keyOfName(name, false), stack);
       nodeOfStack[stack] = node;
-      rootOfStack[stack] = root;
+      rootOfStack[stack] = root + 1;
     }
     return node === ROOT
       ? builder.child(ROOT, keyOfName(profile.emptyStackName, false), EMPTY_STACK)
       : node;
   }
 
-  const leaf = new Uint32Array(samples.count);
-  const rootOfRow = (row: number) => labelSets.root[samples.labelSet[row]];
-  const rowsOfRoot = groupBy(indexes(samples.count), labelSets.roots.length, rootOfRow);
-  labelSets.roots.forEach((rootNames, root) => {
-    rootOfStack[EMPTY_STACK] = root;
-    nodeOfStack[EMPTY_STACK] = rootNames
-      .filter((name) => !isTargetRoot(profile, hide, name))
-      .reduce((node, name) => builder.child(node, keyOfName(name, true), EMPTY_STACK), ROOT);
-    const rows = rowsOfRoot(root);
-    for (let i = 0; i < rows.length; i++) leaf[rows[i]] = nodeOf(root, samples.stack[rows[i]]);
-  });
-
+  const leaf = new Uint32Array(traces.count);
+  for (let id = 0; id < traces.count; id++) leaf[id] = nodeOf(traces.root[id], traces.stack[id]);
   const { parent, key, detail } = builder.finish();
   const frame = mapIds(detail, (stack) => (stack === EMPTY_STACK ? NO_FRAME : stacks.frame[stack]));
-  return { parent, key, frame, leaf, names, name: mapIds(key, nameOfKey) };
-});
+  return { parent, key, frame, leaf };
+}
+
+const buildPaths = memo(
+  (profile: Profile, spelling: Uint32Array, hide: readonly Target[]): Paths => {
+    const shape = (mergesNothing(profile, spelling) ? keepStacks : mergeStacks)(
+      profile,
+      spelling,
+      hide,
+    );
+    const { key, leaf } = shape;
+    const name = new Uint32Array(key.length);
+    for (let node = 0; node < key.length; node++) name[node] = nameOfKey(key[node]);
+    return {
+      ...shape,
+      name,
+      names: profile.names,
+      leafOf: (row) => leaf[profile.samples.trace[row]],
+    };
+  },
+);
 
 export function pathsOf(query: Query): Paths {
   return buildPaths(query.profile, spellingOf(query), query.hide);
@@ -94,19 +133,26 @@ export interface Weights {
   readonly total: Float64Array;
 }
 
-/** `leaf` gives each sample's node in the tree. */
+/** By trace. */
+export const sumByTrace = memo(({ traces, samples }: Profile, metric: Metric, rows: Rows) => {
+  const sums = new Float64Array(traces.count);
+  for (let i = 0; i < rows.length; i++) sums[samples.trace[rows[i]]] += metric.values[rows[i]];
+  return sums;
+});
+
+/** `leaf` gives each trace's node in the tree, and `values` its value. */
 export const weigh = memo(
-  (parent: Uint32Array, leaf: Uint32Array, metric: Metric, rows: Rows): Weights => {
+  (parent: Uint32Array, leaf: Uint32Array, values: Float64Array): Weights => {
     const self = new Float64Array(parent.length);
-    for (let i = 0; i < rows.length; i++) self[leaf[rows[i]]] += metric.values[rows[i]];
+    for (let trace = 0; trace < leaf.length; trace++) self[leaf[trace]] += values[trace];
     return { self, total: sumSubtrees(parent, self) };
   },
 );
 
-/** The selected samples, summed over `pathsOf(query)`. */
-export function weightsOf(query: Query): Weights {
+/** Some samples, by default the selected ones, summed over `pathsOf(query)`. */
+export function weightsOf(query: Query, rows = selectedRows(query)): Weights {
   const { parent, leaf } = pathsOf(query);
-  return weigh(parent, leaf, query.metric, selectedRows(query));
+  return weigh(parent, leaf, sumByTrace(query.profile, query.metric, rows));
 }
 
 /** What a filter on this frame or root would name. A line stands for its function. */

@@ -1,7 +1,7 @@
 // Decides which samples a query keeps.
 
 import type { Metric, Profile } from "../data/report";
-import { filterIds, firstWhere, indexes } from "./arrays";
+import { filterIds, firstWhere, indexes, mapIds, sum } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { LabelFilter, Query, Target, TimeRange } from "./query";
 import { isTargetRoot, markFrames } from "./targets";
@@ -9,6 +9,8 @@ import { markDescendants } from "./tree";
 
 /** Ids in `Samples`, ascending and so in order of time. */
 export type Rows = Uint32Array;
+
+export const allRows = memoEach(({ samples }: Profile): Rows => indexes(samples.count));
 
 function keptLabelSets(profile: Profile, filters: readonly LabelFilter[]): Uint8Array {
   const isKept = new Uint8Array(profile.labelSets.count).fill(1);
@@ -25,16 +27,16 @@ function keptLabelSets(profile: Profile, filters: readonly LabelFilter[]): Uint8
 
 /** Returns a test of whether a sample's path holds one of the targets. */
 function holdsAny(profile: Profile, targets: readonly Target[]): (row: number) => boolean {
-  const { stacks, samples, labelSets } = profile;
+  const { stacks, roots, traces, samples } = profile;
   const isTarget = markFrames(profile, targets);
   const inStack = new Uint8Array(stacks.count);
   for (let stack = 1; stack < stacks.count; stack++) inStack[stack] = isTarget[stacks.frame[stack]];
   markDescendants(stacks.parent, inStack);
-  const inRoot = labelSets.roots.map((names) =>
-    names.some((name) => isTargetRoot(profile, targets, name)),
+  const inRoot = roots.map((names) => names.some((name) => isTargetRoot(profile, targets, name)));
+  const inTrace = mapIds(indexes(traces.count), (trace) =>
+    Number(inStack[traces.stack[trace]] === 1 || inRoot[traces.root[trace]]),
   );
-  return (row) =>
-    inStack[samples.stack[row]] === 1 || inRoot[labelSets.root[samples.labelSet[row]]];
+  return (row) => inTrace[samples.trace[row]] === 1;
 }
 
 const filterRows = memo(
@@ -45,12 +47,11 @@ const filterRows = memo(
     focus: readonly Target[],
     ignore: readonly Target[],
   ): Rows => {
-    const { count, labelSet } = profile.samples;
+    const { labelSet } = profile.samples;
     const isKept = keptLabelSets(profile, labels);
-    let rows = filterIds(
-      indexes(count),
-      (row) => metric.values[row] !== 0 && isKept[labelSet[row]] === 1,
-    );
+    let rows = allRows(profile);
+    if (metric.values.includes(0)) rows = filterIds(rows, (row) => metric.values[row] !== 0);
+    if (labels.length > 0) rows = filterIds(rows, (row) => isKept[labelSet[row]] === 1);
     for (const target of focus) rows = filterIds(rows, holdsAny(profile, [target]));
     if (ignore.length === 0) return rows;
     const isIgnored = holdsAny(profile, ignore);
@@ -77,13 +78,13 @@ export function selectedRows(query: Query): Rows {
 }
 
 export function sumRows(metric: Metric, rows: Rows): number {
-  let sum = 0;
-  for (let i = 0; i < rows.length; i++) sum += metric.values[rows[i]];
-  return sum;
+  let total = 0;
+  for (let i = 0; i < rows.length; i++) total += metric.values[rows[i]];
+  return total;
 }
 
 /** Of all samples, whatever is selected. */
-export const wholeTotal = memoEach((metric: Metric) => metric.values.reduce((a, b) => a + b, 0));
+export const wholeTotal = memoEach((metric: Metric) => sum(metric.values));
 
 const rememberedSum = memo(sumRows);
 

@@ -1,4 +1,7 @@
 // Builds a prefix tree in which siblings with the same key are one node.
+//
+// As in `src/model/stacks.h`, a child that was made right after its parent is found by looking at
+// the next node. Most nodes are such, so that the hash table holds only branches, and stays small.
 
 import { ROOT } from "./tree";
 
@@ -8,38 +11,53 @@ export class TreeBuilder {
   private key: Uint32Array;
   private detail: Uint32Array;
   /** Open addressing, at most half full. ROOT marks a free slot. */
-  private slots: Uint32Array;
+  private slots = new Uint32Array(1024);
+  private branchCount = 0;
+  private weights: Float64Array | null = null;
 
-  /** `weights` is by detail. */
+  /** `findWeights` gives them by detail. It is called once two details meet, which they may never. */
   constructor(
     expectedCount: number,
-    private weights: Float64Array,
+    private findWeights: () => Float64Array,
   ) {
-    const capacity = 2 ** Math.ceil(Math.log2(expectedCount + 16));
-    this.parent = new Uint32Array(capacity);
-    this.key = new Uint32Array(capacity);
-    this.detail = new Uint32Array(capacity);
-    this.slots = new Uint32Array(2 * capacity);
+    this.parent = new Uint32Array(expectedCount);
+    this.key = new Uint32Array(expectedCount);
+    this.detail = new Uint32Array(expectedCount);
   }
 
   /** Finds or adds a child. It keeps the heaviest `detail` with which it was met. */
   child(parent: number, key: number, detail: number): number {
-    if (this.count === this.parent.length) this.grow();
-    const slot = this.slotOf(parent, key);
-    if (this.slots[slot] === ROOT) {
-      this.parent[this.count] = parent;
-      this.key[this.count] = key;
-      this.detail[this.count] = detail;
-      this.slots[slot] = this.count++;
+    let node = parent + 1;
+    if (node === this.count) return this.add(parent, key, detail);
+    if (!this.is(node, parent, key)) {
+      const slot = this.slotOf(parent, key);
+      node = this.slots[slot];
+      if (node === ROOT) return this.noteBranch(slot, this.add(parent, key, detail));
     }
-    const node = this.slots[slot];
-    if (this.weights[detail] > this.weights[this.detail[node]]) this.detail[node] = detail;
+    const weights = (this.weights ??= this.findWeights());
+    if (weights[detail] > weights[this.detail[node]]) this.detail[node] = detail;
     return node;
   }
 
   finish(): { parent: Uint32Array; key: Uint32Array; detail: Uint32Array } {
-    const cut = (column: Uint32Array) => column.slice(0, this.count);
+    const cut = (column: Uint32Array) => column.subarray(0, this.count);
     return { parent: cut(this.parent), key: cut(this.key), detail: cut(this.detail) };
+  }
+
+  private is(node: number, parent: number, key: number): boolean {
+    return this.parent[node] === parent && this.key[node] === key;
+  }
+
+  private add(parent: number, key: number, detail: number): number {
+    if (this.count === this.parent.length) {
+      this.parent = doubled(this.parent);
+      this.key = doubled(this.key);
+      this.detail = doubled(this.detail);
+    }
+    this.parent[this.count] = parent;
+    this.key[this.count] = key;
+    this.detail[this.count] = detail;
+    return this.count++;
   }
 
   private slotOf(parent: number, key: number): number {
@@ -47,17 +65,21 @@ export class TreeBuilder {
     const hash = Math.imul(Math.imul(parent, 0x9e3779b1) ^ key, 0x85ebca6b);
     for (let slot = (hash ^ (hash >>> 15)) & mask; ; slot = (slot + 1) & mask) {
       const node = this.slots[slot];
-      if (node === ROOT || (this.parent[node] === parent && this.key[node] === key)) return slot;
+      if (node === ROOT || this.is(node, parent, key)) return slot;
     }
   }
 
-  private grow(): void {
-    this.parent = doubled(this.parent);
-    this.key = doubled(this.key);
-    this.detail = doubled(this.detail);
-    this.slots = new Uint32Array(2 * this.slots.length);
+  private noteBranch(slot: number, node: number): number {
+    this.slots[slot] = node;
+    if (2 * ++this.branchCount > this.slots.length) this.growSlots();
+    return node;
+  }
+
+  private growSlots(): void {
+    const { parent, key } = this;
+    this.slots = new Uint32Array(4 * this.slots.length);
     for (let node = 1; node < this.count; node++) {
-      this.slots[this.slotOf(this.parent[node], this.key[node])] = node;
+      if (parent[node] !== node - 1) this.slots[this.slotOf(parent[node], key[node])] = node;
     }
   }
 }

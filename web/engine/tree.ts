@@ -1,7 +1,7 @@
 // Sums over prefix trees. A parent's id is below its child's, so each is a plain loop, whatever the
 // depth. A tree's shape is its `parent` column.
 
-import { memoEach } from "./memo";
+import { memo, memoEach } from "./memo";
 
 /** The node that all others stand on. Its own `parent` and `name` mean nothing. */
 export const ROOT = 0;
@@ -14,11 +14,11 @@ export interface NamedTree {
 }
 
 /** Each node's value with those of all its descendants. */
-export function sumSubtrees(parent: Uint32Array, self: Float64Array): Float64Array {
+export const sumSubtrees = memo((parent: Uint32Array, self: Float64Array): Float64Array => {
   const total = self.slice();
   for (let node = parent.length - 1; node > ROOT; node--) total[parent[node]] += total[node];
   return total;
-}
+});
 
 export const depthsOf = memoEach((parent: Uint32Array) => {
   const depth = new Uint32Array(parent.length);
@@ -39,14 +39,14 @@ interface Walk {
 const walkOf = memoEach((parent: Uint32Array): Walk => {
   const count = parent.length;
   const size = new Uint32Array(count).fill(1);
-  for (let id = count - 1; id > ROOT; id--) size[parent[id]] += size[id];
-  const node = new Uint32Array(count);
   const place = new Uint32Array(count);
-  const nextFree = new Uint32Array(count).fill(1);
+  for (let id = count - 1; id > ROOT; id--) {
+    place[id] = size[parent[id]]; // for now, counted from its parent's
+    size[parent[id]] += size[id];
+  }
+  const node = new Uint32Array(count);
   for (let id = 1; id < count; id++) {
-    place[id] = nextFree[parent[id]];
-    nextFree[parent[id]] += size[id];
-    nextFree[id] = place[id] + 1;
+    place[id] += place[parent[id]];
     node[place[id]] = id;
   }
   return { node, place, size };

@@ -1,6 +1,5 @@
 // The usual flame graph: each function stands on its caller.
 
-import { memoEach } from "../engine/memo";
 import {
   type NamedTree,
   ROOT,
@@ -24,17 +23,23 @@ export function topDown(tree: NamedTree, values: Float64Array): Graph {
     total: total[node],
     self: self[node],
   });
+  // By node. A weak map by box would be slower, and these live as long as the root anyway.
+  const known = new Map<number, Box[]>();
 
   return {
     tree,
     self,
     isBottomUp: false,
     root: boxOf(ROOT, null),
-    childrenOf: memoEach((box) =>
-      childrenOf(parent, box.node)
-        .filter((node) => total[node] > 0)
-        .map((node) => boxOf(node, box)),
-    ),
+    childrenOf(box) {
+      const boxes =
+        known.get(box.node) ??
+        childrenOf(parent, box.node)
+          .filter((node) => total[node] > 0)
+          .map((node) => boxOf(node, box));
+      known.set(box.node, boxes);
+      return boxes;
+    },
     leavesOf: (box) => subtreeOf(parent, box.node).filter((node) => self[node] > 0),
     holding(marks) {
       const holds = marks.slice();

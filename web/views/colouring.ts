@@ -29,6 +29,23 @@ export interface Colouring {
   legendOf(paths: Paths, self: Float64Array): LegendEntry[];
 }
 
+/** A category is present if a path with a value passes through it. */
+function sumByCategory({ parent, frame }: Paths, self: Float64Array, category: Uint8Array) {
+  const sums = new Float64Array(WAITING + 1);
+  const isPresent = new Uint8Array(WAITING + 1);
+  const isUsed = new Uint8Array(parent.length);
+  let whole = 0;
+  for (let node = parent.length - 1; node > 0; node--) {
+    if (self[node] === 0 && !isUsed[node]) continue;
+    isUsed[parent[node]] = 1;
+    whole += self[node];
+    if (frame[node] === NO_FRAME) continue;
+    isPresent[category[frame[node]]] = 1;
+    sums[category[frame[node]]] += self[node];
+  }
+  return { sums, isPresent, whole };
+}
+
 const colouringOf = memo((profile: Profile, by: ColourBy, palette: Palette): Colouring => {
   const { titles, category } = categoriesOf(profile, by);
   const colours = [...palette.fills, palette.fillOther, palette.fillWaiting];
@@ -39,19 +56,8 @@ const colouringOf = memo((profile: Profile, by: ColourBy, palette: Palette): Col
       frame === NO_FRAME
         ? palette.fillNeutral
         : shades[category[frame]][hashText(name.slice(-32)) % LIGHTENINGS.length],
-    legendOf: memo(({ parent, frame }: Paths, self: Float64Array) => {
-      const sums = new Float64Array(WAITING + 1);
-      const isPresent = new Uint8Array(WAITING + 1);
-      const isUsed = new Uint8Array(parent.length);
-      let whole = 0;
-      for (let node = parent.length - 1; node > 0; node--) {
-        if (self[node] === 0 && !isUsed[node]) continue;
-        isUsed[parent[node]] = 1;
-        whole += self[node];
-        if (frame[node] === NO_FRAME) continue;
-        isPresent[category[frame[node]]] = 1;
-        sums[category[frame[node]]] += self[node];
-      }
+    legendOf: memo((paths: Paths, self: Float64Array) => {
+      const { sums, isPresent, whole } = sumByCategory(paths, self, category);
       return colours
         .map((colour, id) => ({
           colour,

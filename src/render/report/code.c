@@ -14,7 +14,7 @@ static uint32_t page_name(struct report_code *code, uint32_t name)
     return *id;
 }
 
-uint32_t report_code_name(struct report_code *code, struct str text)
+static uint32_t page_name_of_text(struct report_code *code, struct str text)
 {
     return text.len ? page_name(code, space_add_name(&code->space, text)) : 0;
 }
@@ -42,6 +42,7 @@ void report_code_deinit(struct report_code *code)
         speller_deinit(&code->spellers[i]);
     space_deinit(&code->space);
     intern_deinit(&code->frames);
+    intern_deinit(&code->roots);
     stacks_deinit(&code->stacks);
     id_list *lists[] = {&code->names, &code->name_ids,     &code->frame_of_spelled,
                         &code->chain, &code->stack_ids[0], &code->stack_ids[1]};
@@ -61,11 +62,11 @@ static void describe_frame(struct report_code *code, const struct spelled_frame 
                                     : (struct frame){.flags = module_path_flags(module)};
     struct str file = run_string(run, frame.file);
     if (source_is_known(file, frame.line, module)) {
-        result->file = report_code_name(code, file);
+        result->file = page_name_of_text(code, file);
         result->line = frame.line;
         result->start_line = frame.start_line;
     }
-    result->module = report_code_name(code, str_base_name(module));
+    result->module = page_name_of_text(code, str_base_name(module));
     result->flags = frame.flags & UINT8_MAX;
 }
 
@@ -130,16 +131,18 @@ static bool is_hidden(const struct view *view, struct str name)
     return matches;
 }
 
-void report_code_roots(struct report_code *code, uint32_t labels, id_list *names)
+uint32_t report_code_root(struct report_code *code, uint32_t labels)
 {
     struct speller *plain = &code->spellers[PLAIN_SPELLING];
     struct spelled_range range = speller_roots(plain, labels);
+    id_list *names = &code->chain;
     names->len = 0;
     for (uint32_t i = 0; i < range.count; i++) {
         uint32_t name = plain->frames.items[range.first + i].name;
         if (!is_hidden(plain->view, space_name(&code->space, name)))
             VEC_PUSH(names, page_name(code, name));
     }
+    return intern_add_array(&code->roots, names->items, names->len, sizeof *names->items);
 }
 
 // `field` is the offset of a uint32_t in struct report_frame.
@@ -194,14 +197,28 @@ void report_put_stacks(const struct stack_table *stacks, const char *item_key,
     json_end_object(&data->json);
 }
 
+static void put_roots(const struct intern_table *roots, struct json_writer *json)
+{
+    json_begin_array(json, "roots");
+    for (uint32_t id = 0; id < intern_count(roots); id++) {
+        struct str names = intern_get(roots, id);
+        json_begin_array(json, NULL);
+        for (size_t i = 0; i < names.len / sizeof(uint32_t); i++)
+            json_put_whole(json, NULL, ((const uint32_t *)names.ptr)[i]);
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
 void report_code_put(struct report_code *code, struct report_data *data)
 {
     struct json_writer *json = &data->json;
-    json_put_whole(json, "emptyStackName", report_code_name(code, STR(NAME_OF_EMPTY_STACK)));
+    json_put_whole(json, "emptyStackName", page_name_of_text(code, STR(NAME_OF_EMPTY_STACK)));
     json_begin_array(json, "names");
     for (uint32_t name = 0; name < code->names.len; name++)
         json_put_str(json, NULL, report_code_text(code, name));
     json_end_array(json);
     put_frames(code, data);
     report_put_stacks(&code->stacks, "frame", data);
+    put_roots(&code->roots, json);
 }

@@ -1,4 +1,5 @@
-// A report's names, frames and stacks. Each frame is spelled in every way that the page offers.
+// A report's names, frames, stacks and roots. Each frame is spelled in every way that the page
+// offers.
 #pragma once
 
 #include "analysis/spelling.h"
@@ -28,6 +29,7 @@ struct report_code {
     struct intern_table frames;  // of struct report_frame; the page's ids are one less
     id_list frame_of_spelled;    // by the plain speller's frames
     struct stack_table stacks;   // of frames
+    struct intern_table roots;   // each a list of the page's names, outermost first
     id_list stack_ids[2], chain; // by is_java and the run's stack; scratch
 };
 
@@ -36,11 +38,8 @@ void report_code_init(struct report_code *code, const struct run *run, const str
 void report_code_deinit(struct report_code *code);
 
 // Each gives the page's id, and adds what is new.
-uint32_t report_code_name(struct report_code *code, struct str text);
 uint32_t report_code_stack(struct report_code *code, uint32_t run_stack, bool is_java);
-
-// Replaces the contents of `names` by those of a label set's root frames.
-void report_code_roots(struct report_code *code, uint32_t labels, id_list *names);
+uint32_t report_code_root(struct report_code *code, uint32_t labels);
 
 static inline struct str report_code_text(const struct report_code *code, uint32_t name)
 {
@@ -58,7 +57,7 @@ static inline const struct report_frame *report_code_frame(const struct report_c
     return (const void *)intern_get(&code->frames, frame + 1).ptr;
 }
 
-// Puts "names", "emptyStackName", "frames" and "stacks". Add nothing afterwards.
+// Puts "names", "emptyStackName", "frames", "stacks" and "roots". Add nothing afterwards.
 void report_code_put(struct report_code *code, struct report_data *data);
 
 // Puts "stacks", with the column of their innermost items under `item_key`.

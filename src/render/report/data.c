@@ -2,6 +2,10 @@
 
 #include "base/compress.h"
 
+// Chromium parses many short texts in two thirds of the time that one long one takes. This is a
+// multiple of 3, so that each piece of base64 is whole.
+enum { PIECE_BYTES = 3 << 14 };
+
 struct column_note {
     const char *type, *coding;
     size_t count;
@@ -25,51 +29,51 @@ void value_list_deinit(value_list *values)
     VEC_FREE(values);
 }
 
-// The column's bytes are added afterwards.
-static void put_note(struct report_data *data, const char *key, struct column_note note)
+static void numbers_deinit(number_list *numbers)
 {
+    VEC_FREE(numbers);
+}
+
+static void put_column(struct report_data *data, const char *key, struct column_note note,
+                       const number_list *numbers)
+{
+    uint64_t bits = 0;
+    VEC_EACH (number, numbers)
+        bits |= *number;
+    unsigned width = 0;
+    for (; bits; bits >>= 8)
+        width++;
+
     struct json_writer *json = &data->json;
     json_begin_object(json, key);
     json_put_text(json, "column", note.type);
     json_put_text(json, "coding", note.coding);
     json_put_whole(json, "offset", (int64_t)data->columns.len);
+    json_put_whole(json, "width", width);
     json_put_whole(json, "count", (int64_t)note.count);
     json_put_whole(json, "factor", note.factor ? note.factor : 1);
     json_put_whole(json, "missing", (int64_t)note.missing);
     json_end_object(json);
+
+    for (unsigned byte = 0; byte < width; byte++)
+        VEC_EACH (number, numbers)
+            buffer_add_char(&data->columns, (char)(*number >> 8 * byte));
 }
 
-static void add_signed(struct report_data *data, int64_t number)
+// The sign becomes the lowest bit, so that small numbers of either sign are short.
+static uint64_t with_low_sign(int64_t number)
 {
     uint64_t doubled = (uint64_t)number << 1;
-    buffer_add_varint(&data->columns, number < 0 ? ~doubled : doubled);
+    return number < 0 ? ~doubled : doubled;
 }
-
-// Most profiles never wait, and all their samples weigh the same: one number says it all.
-static bool put_if_constant(struct report_data *data, const char *key, const char *type,
-                            struct str column, size_t item_size, int64_t first)
-{
-    if (memcmp(column.ptr, column.ptr + item_size, column.len - item_size) != 0)
-        return false;
-    put_note(data, key, (struct column_note){type, "constant", column.len / item_size});
-    add_signed(data, first);
-    return true;
-}
-
-#define PUT_IF_CONSTANT(data, key, type, list, first)                                  \
-    ((list)->len && put_if_constant(data, key, type,                                   \
-                                    (struct str){(const char *)(list)->items,          \
-                                                 (list)->len * sizeof *(list)->items}, \
-                                    sizeof *(list)->items, first))
 
 static void put_plain(struct report_data *data, const char *key, const char *type,
-                      const id_list *numbers)
+                      const id_list *ids)
 {
-    if (PUT_IF_CONSTANT(data, key, type, numbers, numbers->items[0]))
-        return;
-    put_note(data, key, (struct column_note){type, "plain", numbers->len});
-    VEC_EACH (number, numbers)
-        buffer_add_varint(&data->columns, *number);
+    CLEANUP(numbers_deinit) number_list numbers = {0};
+    VEC_EACH (id, ids)
+        VEC_PUSH(&numbers, *id);
+    put_column(data, key, (struct column_note){type, "plain", ids->len}, &numbers);
 }
 
 void report_data_put_ids(struct report_data *data, const char *key, const id_list *ids)
@@ -84,16 +88,18 @@ void report_data_put_bytes(struct report_data *data, const char *key, const id_l
 
 void report_data_put_near_ids(struct report_data *data, const char *key, const id_list *ids)
 {
-    put_note(data, key, (struct column_note){"u32", "deltas", ids->len});
+    CLEANUP(numbers_deinit) number_list numbers = {0};
     for (size_t i = 0; i < ids->len; i++)
-        add_signed(data, (int64_t)ids->items[i] - (i ? ids->items[i - 1] : 0));
+        VEC_PUSH(&numbers, with_low_sign((int64_t)ids->items[i] - (i ? ids->items[i - 1] : 0)));
+    put_column(data, key, (struct column_note){"u32", "deltas", ids->len}, &numbers);
 }
 
 void report_data_put_parents(struct report_data *data, const char *key, const id_list *parents)
 {
-    put_note(data, key, (struct column_note){"u32", "back", parents->len});
+    CLEANUP(numbers_deinit) number_list numbers = {0};
     for (size_t i = 0; i < parents->len; i++)
-        buffer_add_varint(&data->columns, i - parents->items[i]);
+        VEC_PUSH(&numbers, i - parents->items[i]);
+    put_column(data, key, (struct column_note){"u32", "back", parents->len}, &numbers);
 }
 
 // Sampled values are multiples of the period, and times of the clock's step.
@@ -111,36 +117,45 @@ static int64_t common_factor(const value_list *values)
     return factor && factor <= INT64_MAX ? (int64_t)factor : 1;
 }
 
+static bool is_constant(const value_list *values)
+{
+    return values->len &&
+           !memcmp(values->items, values->items + 1, (values->len - 1) * sizeof *values->items);
+}
+
 void report_data_put_values(struct report_data *data, const char *key, const value_list *values,
                             bool is_real)
 {
+    CLEANUP(numbers_deinit) number_list numbers = {0};
+    struct column_note note = {"f64", "doubles", values->len};
     if (is_real) {
-        put_note(data, key, (struct column_note){"f64", "doubles", values->len});
-        // All first bytes, then all second ones, and so on: like bytes together pack far better.
-        for (unsigned shift = 0; shift < 64; shift += 8)
-            VEC_EACH (value, values)
-                buffer_add_char(&data->columns, (char)((uint64_t)value->whole >> shift));
-        return;
+        VEC_EACH (value, values)
+            VEC_PUSH(&numbers, (uint64_t)value->whole);
+    } else if (is_constant(values)) { // as the weights of most profiles' samples are
+        note.coding = "constant";
+        VEC_PUSH(&numbers, with_low_sign(values->items[0].whole));
+    } else {
+        note.coding = "signed";
+        note.factor = common_factor(values);
+        VEC_EACH (value, values)
+            VEC_PUSH(&numbers, with_low_sign(value->whole / note.factor));
     }
-    if (PUT_IF_CONSTANT(data, key, "f64", values, values->items[0].whole))
-        return;
-    int64_t factor = common_factor(values);
-    put_note(data, key, (struct column_note){"f64", "signed", values->len, factor});
-    VEC_EACH (value, values)
-        add_signed(data, value->whole / factor);
+    put_column(data, key, note, &numbers);
 }
 
 void report_data_put_times(struct report_data *data, const char *key, const value_list *times,
                            size_t missing)
 {
-    int64_t factor = common_factor(times);
-    put_note(data, key,
-             (struct column_note){"f64", "deltas", missing + times->len, factor, missing});
-    int64_t previous = 0;
+    CLEANUP(numbers_deinit) number_list numbers = {0};
+    struct column_note note = {"f64", "deltas", missing + times->len, common_factor(times),
+                               missing};
+    uint64_t previous = 0;
     VEC_EACH (time, times) {
-        add_signed(data, (int64_t)((uint64_t)(time->whole / factor) - (uint64_t)previous));
-        previous = time->whole / factor;
+        uint64_t steps = (uint64_t)(time->whole / note.factor);
+        VEC_PUSH(&numbers, with_low_sign((int64_t)(steps - previous)));
+        previous = steps;
     }
+    put_column(data, key, note, &numbers);
 }
 
 static void write_base64(struct str bytes, struct output *output)
@@ -164,5 +179,11 @@ void report_data_write(struct report_data *data, struct output *output)
     buffer_deinit(&data->columns);
     CLEANUP(buffer_deinit) struct buffer packed = {0};
     compress_add(&packed, buffer_str(&data->text), COMPRESS_GZIP);
-    write_base64(buffer_str(&packed), output);
+    for (struct str rest = buffer_str(&packed); rest.len;) {
+        struct str piece = str_first(rest, MIN(rest.len, (size_t)PIECE_BYTES));
+        output_write(output, STR("<p>"));
+        write_base64(piece, output);
+        output_write(output, STR("</p>\n"));
+        rest = str_skip(rest, piece.len);
+    }
 }

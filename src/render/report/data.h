@@ -2,6 +2,8 @@
 //
 // It is base64 of gzip of: one line of JSON, and then the bytes of all columns. A column is an
 // array of numbers; in the JSON stands a note that says where its bytes are and how they are coded.
+// A column has the lowest byte of each number, then the second byte of each, and so on while any
+// number has more: like bytes together pack better, and are read faster.
 #pragma once
 
 #include "base/output.h"
@@ -36,5 +38,5 @@ void report_data_put_values(struct report_data *data, const char *key, const val
 void report_data_put_times(struct report_data *data, const char *key, const value_list *times,
                            size_t missing);
 
-// Call it once the JSON is whole. The text needs no escaping in HTML.
+// Call it once the JSON is whole. It writes HTML: the base64 in pieces, each a <p>.
 void report_data_write(struct report_data *data, struct output *output);

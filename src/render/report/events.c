@@ -57,13 +57,13 @@ static void find_waiting(const struct run *run, id_list *is_waiting)
                      : has_states && state_is_waiting(run, run->samples.label_sets.items[row]);
 }
 
-static void sort_into_kinds(struct timed_rows *timed, const id_list *stacks,
+static void sort_into_kinds(struct timed_rows *timed, const id_list *trace_of_row,
                             const id_list *is_waiting)
 {
     CLEANUP(intern_deinit) struct intern_table keys = {0};
     for (size_t place = 0; place < timed->count; place++) {
         uint32_t row = timed->rows[place];
-        uint32_t key[] = {stacks->items[row], timed->samples->label_sets.items[row],
+        uint32_t key[] = {trace_of_row->items[row], timed->samples->label_sets.items[row],
                           is_waiting->items[row]};
         VEC_PUSH(&timed->kinds, intern_add_array(&keys, key, COUNT_OF(key), sizeof *key));
     }
@@ -109,28 +109,14 @@ static int64_t choose_buckets(const struct timed_rows *timed, size_t budget, id_
                 return steps[i] * power;
 }
 
-// By row. Going by time numbers the stacks in the order in which the page meets them.
-static void find_stacks(struct report_code *code, const id_list *rows, id_list *stacks)
-{
-    const struct run *run = code->run;
-    CLEANUP(id_list_deinit) id_list is_java = {0};
-    for (uint32_t set = 0; set < intern_count(&run->labels.sets); set++)
-        VEC_PUSH(&is_java, labels_are_of_java(run, set));
-    VEC_RESIZE(stacks, rows->len, 0);
-    VEC_EACH (row, rows)
-        stacks->items[*row] = report_code_stack(code, run->samples.stacks.items[*row],
-                                                is_java.items[run->samples.label_sets.items[*row]]);
-}
-
 void report_events_make(struct report_events *events, struct report_code *code, size_t budget)
 {
     const struct sample_table *samples = &code->run->samples;
     CLEANUP(id_list_deinit) id_list rows = {0};
-    CLEANUP(id_list_deinit) id_list stacks = {0};
     CLEANUP(id_list_deinit) id_list is_waiting = {0};
     events->run = code->run;
     run_rows_by_time(code->run, &rows);
-    find_stacks(code, &rows, &stacks);
+    report_traces_make(&events->traces, code);
     find_waiting(code->run, &is_waiting);
 
     size_t untimed = 0;
@@ -140,7 +126,7 @@ void report_events_make(struct report_events *events, struct report_code *code, 
     if (rows.len - untimed > budget) {
         CLEANUP(timed_rows_deinit)
         struct timed_rows timed = {samples, rows.items + untimed, rows.len - untimed};
-        sort_into_kinds(&timed, &stacks, &is_waiting);
+        sort_into_kinds(&timed, &events->traces.of_row, &is_waiting);
         events->bucket_ns = choose_buckets(&timed, budget, &sum_of_place);
     }
 
@@ -151,9 +137,9 @@ void report_events_make(struct report_events *events, struct report_code *code, 
         size_t sample =
             sum_of_place.len && at >= untimed ? untimed + sum_of_place.items[at - untimed] : at;
         events->sample_of_row.items[row] = (uint32_t)sample;
-        if (sample < events->stacks.len)
+        if (sample < events->trace_ids.len)
             continue;
-        VEC_PUSH(&events->stacks, stacks.items[row]);
+        VEC_PUSH(&events->trace_ids, events->traces.of_row.items[row]);
         VEC_PUSH(&events->label_sets, samples->label_sets.items[row]);
         VEC_PUSH(&events->is_waiting, is_waiting.items[row]);
         if (at < untimed)
@@ -166,18 +152,20 @@ void report_events_make(struct report_events *events, struct report_code *code, 
 
 void report_events_deinit(struct report_events *events)
 {
-    VEC_FREE(&events->stacks);
+    report_traces_deinit(&events->traces);
+    VEC_FREE(&events->trace_ids);
     VEC_FREE(&events->label_sets);
     VEC_FREE(&events->is_waiting);
     VEC_FREE(&events->times_ns);
     VEC_FREE(&events->sample_of_row);
 }
 
-void report_events_sum(const struct report_events *events, const struct metric *metric,
-                       value_list *values)
+// Replaces the contents of `values` by each sample's value of a metric.
+static void sum_by_sample(const struct report_events *events, const struct metric *metric,
+                          value_list *values)
 {
     values->len = 0;
-    VEC_RESIZE(values, events->stacks.len, 0);
+    VEC_RESIZE(values, events->trace_ids.len, 0);
     for (size_t row = 0; row < metric->values.len; row++)
         value_add(&values->items[events->sample_of_row.items[row]], metric->values.items[row],
                   metric->is_real);
@@ -202,7 +190,7 @@ static void put_metrics(const struct report_events *events, struct report_data *
         json_put_str(json, "name", run_string(run, metric->name));
         json_put_str(json, "unit", run_string(run, metric->unit));
         put_metric_id(json, "counter", metric->counter);
-        report_events_sum(events, metric, &values);
+        sum_by_sample(events, metric, &values);
         report_data_put_values(data, "values", &values, metric->is_real);
         json_end_object(json);
     }
@@ -242,12 +230,13 @@ static double find_end_ns(const struct report_events *events, uint32_t length_me
 void report_events_put(const struct report_events *events, int64_t end_ns, struct report_data *data)
 {
     put_metrics(events, data);
+    report_traces_put(&events->traces, data);
     struct json_writer *json = &data->json;
-    size_t untimed = events->stacks.len - events->times_ns.len;
+    size_t untimed = events->trace_ids.len - events->times_ns.len;
     uint32_t length_metric = find_length_metric(events->run);
     json_begin_object(json, "samples");
-    json_put_whole(json, "count", (int64_t)events->stacks.len);
-    report_data_put_ids(data, "stack", &events->stacks);
+    json_put_whole(json, "count", (int64_t)events->trace_ids.len);
+    report_data_put_ids(data, "trace", &events->trace_ids);
     report_data_put_ids(data, "labelSet", &events->label_sets);
     report_data_put_bytes(data, "isWaiting", &events->is_waiting);
     json_put_whole(json, "firstTimed", (int64_t)untimed);

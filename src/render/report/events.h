@@ -1,27 +1,25 @@
 // A report's samples: in order of time, and summed into buckets if there are too many.
 #pragma once
 
-#include "render/report/code.h"
+#include "render/report/traces.h"
 
-// Each list is by the page's sample.
 struct report_events {
     const struct run *run;
-    id_list stacks;     // the page's
+    struct report_traces traces;
+    id_list sample_of_row;
+    int64_t bucket_ns;
+
+    // By the page's sample.
+    id_list trace_ids;
     id_list label_sets; // the run's
     id_list is_waiting;
     value_list times_ns; // of those that have one, which come last
-    id_list sample_of_row;
-    int64_t bucket_ns;
 };
 
 // Fills zeroed events from the code's run. More than `budget` events are summed into buckets.
 void report_events_make(struct report_events *events, struct report_code *code, size_t budget);
 void report_events_deinit(struct report_events *events);
 
-// Replaces the contents of `values` by each sample's value of a metric.
-void report_events_sum(const struct report_events *events, const struct metric *metric,
-                       value_list *values);
-
-// Puts "metrics", "defaultMetric" and "samples". The run lasted at least until `end_ns`.
+// Puts "metrics", "defaultMetric", "traces" and "samples". The run lasted at least until `end_ns`.
 void report_events_put(const struct report_events *events, int64_t end_ns,
                        struct report_data *data);

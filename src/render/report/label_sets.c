@@ -36,37 +36,9 @@ static void put_label(const struct run *run, uint32_t key, struct report_data *d
     json_end_object(json);
 }
 
-static void put_roots(struct report_code *code, struct report_data *data)
-{
-    CLEANUP(intern_deinit) struct intern_table lists = {0};
-    CLEANUP(id_list_deinit) id_list column = {0};
-    CLEANUP(id_list_deinit) id_list names = {0};
-    for (uint32_t set = 0; set < intern_count(&code->run->labels.sets); set++) {
-        report_code_roots(code, set, &names);
-        VEC_PUSH(&column, intern_add_array(&lists, names.items, names.len, sizeof *names.items));
-    }
-    report_data_put_ids(data, "root", &column);
-
-    struct json_writer *json = &data->json;
-    json_begin_array(json, "roots");
-    for (uint32_t id = 0; id < intern_count(&lists); id++) {
-        struct str list = intern_get(&lists, id);
-        json_begin_array(json, NULL);
-        for (size_t i = 0; i < list.len / sizeof(uint32_t); i++)
-            json_put_whole(json, NULL, ((const uint32_t *)list.ptr)[i]);
-        json_end_array(json);
-    }
-    json_end_array(json);
-    json_begin_array(json, "rootKeys");
-    for (struct str keys = run_string(code->run, code->run->default_root); keys.len;)
-        json_put_str(json, NULL, str_take_until(&keys, ','));
-    json_end_array(json);
-}
-
-void report_label_sets_put(struct report_code *code, struct report_data *data,
+void report_label_sets_put(const struct run *run, struct report_data *data,
                            struct warnings *warnings)
 {
-    const struct run *run = code->run;
     struct json_writer *json = &data->json;
     size_t key_count = run->labels.keys.len;
     if (key_count > MOST_KEYS)
@@ -78,6 +50,5 @@ void report_label_sets_put(struct report_code *code, struct report_data *data,
     for (size_t i = 0; i < MIN(key_count, (size_t)MOST_KEYS); i++)
         put_label(run, run->labels.keys.items[i].key, data);
     json_end_array(json);
-    put_roots(code, data);
     json_end_object(json);
 }

@@ -1,9 +1,10 @@
-// A report's label sets: a column for each key, and their root frames.
+// A report's label sets: a column for each key.
 #pragma once
 
 #include "base/warnings.h"
-#include "render/report/code.h"
+#include "model/run.h"
+#include "render/report/data.h"
 
-// Puts "labelSets", which keep the ids that they have in the code's run.
-void report_label_sets_put(struct report_code *code, struct report_data *data,
+// Puts "labelSets", which keep the ids that they have in the run.
+void report_label_sets_put(const struct run *run, struct report_data *data,
                            struct warnings *warnings);

@@ -6,6 +6,7 @@
 #include "render/amount.h"
 #include "render/health_report.h"
 #include "render/report/comparison.h"
+#include "render/report/events.h"
 #include "render/report/label_sets.h"
 #include "render/report/sources.h"
 #include "render/report/system.h"
@@ -168,10 +169,10 @@ static void put_profile(const struct report *report, struct gathering *side,
     json_begin_object(json, NULL);
     put_origins(side, json);
     report_events_put(&events, side->end_ns, data);
-    report_label_sets_put(&code, data, warnings);
+    report_label_sets_put(code.run, data, warnings);
     json_begin_array(json, "sources");
     if (!report->options->omits_source)
-        report_sources_put(&code, &events, report->symbols, json, source_files);
+        report_sources_put(&code, &events.traces, report->symbols, json, source_files);
     json_end_array(json);
     report_code_put(&code, data);
     json_end_object(json);

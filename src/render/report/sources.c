@@ -59,7 +59,7 @@ static void find_candidates(const struct report_code *code, struct candidates *c
     }
 }
 
-static void measure_heat(const struct report_code *code, const struct report_events *events,
+static void measure_heat(const struct report_code *code, const struct report_traces *traces,
                          const struct metric *metric, struct candidates *candidates)
 {
     double whole = value_as_real(metric->magnitude, metric->is_real);
@@ -69,7 +69,7 @@ static void measure_heat(const struct report_code *code, const struct report_eve
     AUTO_FREE double *selves = NEW(double, code->stacks.nodes.len);
     AUTO_FREE double *below = NEW(double, code->stacks.nodes.len);
     for (size_t row = 0; row < metric->values.len; row++)
-        selves[events->stacks.items[events->sample_of_row.items[row]]] +=
+        selves[traces->stacks.items[traces->of_row.items[row]]] +=
             fabs(value_as_real(metric->values.items[row], metric->is_real)) / whole;
 
     VEC_EACH (candidate, &candidates->list)
@@ -156,7 +156,7 @@ static const struct source_file *shelf_get(struct shelf *shelf, struct str path,
     return &shelf->files.items[at];
 }
 
-void report_sources_put(const struct report_code *code, const struct report_events *events,
+void report_sources_put(const struct report_code *code, const struct report_traces *traces,
                         const struct symbol_options *options, struct json_writer *json,
                         struct intern_table *files)
 {
@@ -165,7 +165,7 @@ void report_sources_put(const struct report_code *code, const struct report_even
     if (!candidates.list.len)
         return;
     VEC_EACH (metric, &code->run->samples.metrics)
-        measure_heat(code, events, metric, &candidates);
+        measure_heat(code, traces, metric, &candidates);
     qsort(candidates.list.items, candidates.list.len, sizeof(struct candidate), compare_heat);
 
     CLEANUP(shelf_deinit) struct shelf shelf = {0};

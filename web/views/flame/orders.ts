@@ -40,7 +40,7 @@ const byFunctionThenLine = memo((profile: Profile, paths: Paths, bySourceLine: O
 
 const byFirstSample = memo((graph: Graph, paths: Paths, rows: Rows): Order => {
   const firstRow = new Uint32Array(paths.parent.length).fill(LAST);
-  for (let i = rows.length - 1; i >= 0; i--) firstRow[paths.leaf[rows[i]]] = rows[i];
+  for (let i = rows.length - 1; i >= 0; i--) firstRow[paths.leafOf(rows[i])] = rows[i];
   const firstOf = graph.least(firstRow);
   return (a, b) => firstOf(a) - firstOf(b);
 });

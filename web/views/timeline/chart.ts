@@ -57,7 +57,7 @@ export function chartOf(paths: Paths, spans: Spans, scale: TimeScale): Chart {
   const entered: number[] = [];
   for (let span = first; span < last; span += stride) {
     const x = Math.max(0, xOfTime(scale, spans.start[span]));
-    const leaf = paths.leaf[spans.rows[span]];
+    const leaf = paths.leafOf(spans.rows[span]);
     // A gap of less than a pixel, such as the skipped spans leave, doesn't end a call.
     if (x - right >= NARROWEST) closeAbove(0);
     let node = leaf;
@@ -77,7 +77,7 @@ export function chartOf(paths: Paths, spans: Spans, scale: TimeScale): Chart {
 /** The unbroken run of spans around a call's that pass through it, in view or not. */
 export function extentOf(paths: Paths, spans: Spans, call: Call, gapNs: number) {
   const isInCall = subtreeTest(paths.parent, call.node);
-  const isWithin = (span: number) => isInCall(paths.leaf[spans.rows[span]]);
+  const isWithin = (span: number) => isInCall(paths.leafOf(spans.rows[span]));
   const joinsNext = (span: number) => spans.start[span + 1] - spans.end[span] < gapNs;
   let [first, last] = [call.span, call.span];
   while (first > 0 && joinsNext(first - 1) && isWithin(first - 1)) first--;

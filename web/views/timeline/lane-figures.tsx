@@ -21,9 +21,9 @@ interface Props {
 
 /** The innermost first. */
 function innerFrames(query: Query, row: number): string[] {
-  const { leaf, parent, name, names } = pathsOf(query);
+  const { leafOf, parent, name, names } = pathsOf(query);
   const frames = [];
-  let node = leaf[row];
+  let node = leafOf(row);
   for (; node !== ROOT && frames.length < FRAMES_SHOWN; node = parent[node])
     frames.push(names[name[node]]);
   return node === ROOT ? frames : [...frames, "…"];

@@ -5,7 +5,7 @@ import { useMemo, useRef } from "preact/hooks";
 import { usePalette } from "../../design/theme";
 import { clamp } from "../../engine/arrays";
 import { labelTitle, labelsOf } from "../../engine/labels";
-import { pathsOf, weigh } from "../../engine/paths";
+import { pathsOf, weightsOf } from "../../engine/paths";
 import { type Query, hasTimes, wholeRun } from "../../engine/query";
 import { navigate, useAddress, useChoice, useText } from "../../state/address";
 import { useKeys } from "../../state/keys";
@@ -76,7 +76,7 @@ function StateLegend({ query }: { query: Query }) {
 function LaneChart({ query, lane, timing }: { query: Query; lane: Lane; timing: Timing }) {
   const [search] = useText("search");
   const paths = pathsOf(query);
-  const { self } = weigh(paths.parent, paths.leaf, query.metric, lane.rows);
+  const { self } = weightsOf(query, lane.rows);
   return (
     <>
       <section class="lane-chart" aria-label="Picked lane">
