@@ -232,3 +232,9 @@ test("a long run's times are in hours and minutes", async () => {
   await shows(page, ".chip .clipped", "1 h 30 min to 2 h 30 s");
   await shows(page, ".timeline-ruler .time-axis span:nth-child(-n+2)", "5 h", "5 h 0.1 s");
 });
+
+test("a sum of time counts the threads that add to it", async () => {
+  const page = await server.open("Overview");
+  await choose(page, "Metric", "cpu");
+  await shows(page, '[aria-label="Selected total"]', "11.4 s in 2 threads");
+});

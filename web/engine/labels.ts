@@ -1,6 +1,6 @@
 // Splits samples by the value of a label: by thread, by goroutine, by anything.
 
-import { type Label, NO_VALUE, type Profile } from "../data/report";
+import { type Label, type Metric, NO_VALUE, type Profile } from "../data/report";
 import { groupBy } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { LabelFilter, Query } from "./query";
@@ -29,6 +29,17 @@ export function threadCount({ labelSets }: Profile): number {
   const label = labelSets.labels.find(({ key }) => key === "tid");
   return label ? label.values.length - 1 : 0;
 }
+
+/** Only those that add to the metric: a thread that always waits has no CPU time. */
+export const threadCountIn = memo(({ labelSets, samples }: Profile, { values }: Metric): number => {
+  const label = labelSets.labels.find(({ key }) => key === "tid");
+  if (!label) return 0;
+  const adds = new Uint8Array(label.values.length);
+  for (let row = 0; row < values.length; row++) {
+    if (values[row] !== 0) adds[label.value[samples.labelSet[row]]] = 1;
+  }
+  return adds.filter((isSet, value) => isSet && value !== NO_VALUE).length;
+});
 
 /** By value: what to call it. A thread's or a process's id comes with its name. */
 export const valueTitles = memo((profile: Profile, label: Label): readonly string[] => {

@@ -1,7 +1,7 @@
 // Shows and changes the one selection that every view follows.
 
 import { SIDES } from "../data/comparison";
-import { labelTitle, labelsOf, threadCount, valueTitles } from "../engine/labels";
+import { labelTitle, labelsOf, threadCountIn, valueTitles } from "../engine/labels";
 import {
   type LabelFilter,
   type Query,
@@ -70,10 +70,8 @@ function Chips({ query }: { query: Query }) {
 /** Why a sum of time can be more than the run lasted. */
 function describeSum({ profile, metric }: Query): string {
   if (profile.inputs.length > 1) return ` in ${formatCount(profile.inputs.length, "run")}`;
-  const threads = threadCount(profile);
-  return metric.unit === "nanoseconds" && threads > 1
-    ? ` in ${formatCount(threads, "thread")}`
-    : "";
+  const threads = metric.unit === "nanoseconds" ? threadCountIn(profile, metric) : 0;
+  return threads > 1 ? ` in ${formatCount(threads, "thread")}` : "";
 }
 
 function Total({ query }: { query: Query }) {
