@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "cli/load.h"
+#include "cli/load_vectors.h"
 #include "render/listing.h"
 
 enum { DEFAULT_LIMIT = 20 };

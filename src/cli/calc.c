@@ -8,7 +8,7 @@
 #include "analysis/vector_run.h"
 #include "base/memory.h"
 #include "cli/diagnostics.h"
-#include "cli/load.h"
+#include "cli/load_vectors.h"
 #include "cli/target.h"
 
 struct calc_settings {

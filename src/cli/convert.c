@@ -1,7 +1,8 @@
 // scorch convert: merges and filters profiles, and writes them in another format.
 
 #include "analysis/select.h"
-#include "cli/load.h"
+#include "cli/load_merged.h"
+#include "cli/load_vectors.h"
 #include "cli/target.h"
 #include "formats/omissions.h"
 

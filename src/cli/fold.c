@@ -1,6 +1,6 @@
 // scorch fold: prints folded stacks.
 
-#include "cli/load.h"
+#include "cli/load_vectors.h"
 #include "cli/target.h"
 
 static struct error *fold_run(void *settings, struct invocation *invocation)

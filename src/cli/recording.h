@@ -1,7 +1,7 @@
 // What the commands that record share: their options, and profiles made on the spot.
 #pragma once
 
-#include "cli/load.h"
+#include "cli/load_vectors.h"
 #include "record/recorder.h"
 
 // -F, -e, --wall, --collect and the like. It fills a struct record_options.

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cli/diagnostics.h"
 #include "cli/run_folder.h"
+#include "record/recording_facts.h"
 #include "record/shell.h"
 
 enum { MOST_OUTPUT_SHOWN = 8 << 10, MOST_ATTEMPTS = 3 };
@@ -163,7 +164,7 @@ static struct error *record_by_profiler(struct runner *runner, struct subject su
     if (runner_is_interrupted(runner))
         return NULL;
     subject.request.path = path;
-    return recorder_adopt(&subject.request, &profile, &runner->outcome.command);
+    return recording_adopt(&subject.request, &profile, &runner->outcome.command);
 }
 
 static struct error *record(struct runner *runner, struct subject subject, const char *path,

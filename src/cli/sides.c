@@ -162,7 +162,7 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
                       &filling));
     if (!set->columns.len && allowed == EMPTY_RUNS_IF_FILTERED)
         return error_new(ERROR_BAD_INPUT, "%s and the rest: no samples are left: %s",
-                         input_name(sides->paths[SIDE_BASE].list.items[0]),
+                         paths_name(&sides->paths[SIDE_BASE], 0),
                          filling.loader.why_empty ? filling.loader.why_empty : "all values cancel");
     warn_of_conditions(&filling.conditions, &invocation->warnings);
     if (!naming->is_exact && !options->view.reverse)

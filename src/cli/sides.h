@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/run_set.h"
-#include "cli/load.h"
+#include "cli/load_vectors.h"
 #include "render/report/gather.h"
 
 struct naming_options {

@@ -1,7 +1,7 @@
 // scorch sizes: tabulates what each way of storing a profile costs.
 
 #include "formats/sizes.h"
-#include "cli/load.h"
+#include "cli/load_merged.h"
 #include "formats/csv_field.h"
 #include "formats/pprof/write.h"
 #include "render/amount.h"

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "record/abilities.h"
 #include "record/clock.h"
+#include "record/file_shortage.h"
 #include "record/proc.h"
 
 enum {

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "record/file_shortage.h"
 
 enum { READ_SIZE = 4096 };
 

@@ -2,19 +2,9 @@
 // what can't be read is simply not listed.
 #pragma once
 
-#include <errno.h>
-
 #include "base/buffer.h"
 #include "base/vec.h"
 #include "perf/records.h"
-
-// Whether an errno says that no more files can be opened, and so nothing of the file itself.
-static inline bool is_file_shortage(int cause)
-{
-    return cause == EMFILE || cause == ENFILE;
-}
-
-#define FILE_SHORTAGE_REMEDY "raise 'ulimit -Hn'"
 
 // Replaces `text` with the whole file. A failure sets errno.
 bool proc_read(const char *path, struct buffer *text);

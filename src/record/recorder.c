@@ -1,16 +1,16 @@
 #include "record/recorder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
 #include "record/abilities.h"
 #include "record/clock.h"
+#include "record/file_shortage.h"
 #include "record/proc.h"
+#include "record/recording_facts.h"
 #include "record/recording_file.h"
 #include "record/stack_source.h"
 #include "record/ticker.h"
@@ -22,8 +22,6 @@
 #define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
 #define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
 #define DOUBLE_PRESS_NS (2 * SECOND_NS)          // between two Ctrl-Cs that mean "really"
-
-enum { SPARE_FILES = 4 };
 
 // What the loop does at set times, between decoding samples and passing on signals.
 // The most urgent come first.
@@ -53,24 +51,6 @@ static void announce(const struct recorder *recorder, const char *news)
 {
     if (recorder->request->announce)
         recorder->request->announce(recorder->request->context, news);
-}
-
-static void note_command(struct run *run, char *const *program)
-{
-    CLEANUP(buffer_deinit) struct buffer line = {0};
-    for (char *const *word = program; *word; word++)
-        buffer_printf(&line, "%s%s", word == program ? "" : " ", *word);
-    run_set_text_fact(run, STR(FACT_COMMAND), buffer_str(&line));
-}
-
-static void note_request(struct run *run, const struct record_request *request)
-{
-    if (target_is_command(&request->target))
-        note_command(run, request->program);
-    if (request->is_interleaved)
-        run_set_number_fact(run, STR(FACT_INTERLEAVED), 1, STR(UNIT_COUNT));
-    if (request->aliases && *request->aliases)
-        run_set_text_fact(run, STR(FACT_ALIASES), str_of(request->aliases));
 }
 
 static struct error *find_processes(struct recorder *recorder)
@@ -130,26 +110,12 @@ static struct error *add_to_file(struct recorder *recorder)
     return scheduler_time(&recorder->scheduler, "file", PHASE_WRITE, write_news, recorder);
 }
 
-// Binaries, their debug files and the collectors' sources have yet to be opened.
-static void check_spare_files(struct recorder *recorder)
-{
-    int spares[SPARE_FILES], count = 0;
-    while (count < SPARE_FILES && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
-        count++;
-    if (count < SPARE_FILES)
-        warnings_add(recorder->warnings, WARNING_LOSS,
-                     "too many open files, so names and system metrics may be "
-                     "missing; " FILE_SHORTAGE_REMEDY);
-    while (count)
-        close(spares[--count]);
-}
-
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
     struct run *run = &recorder->run;
-    note_request(run, request);
+    run_note_request(run, request);
     TRY(find_processes(recorder));
     TRY(start_collectors(recorder));
     struct stack_request stacks = {request->options, &request->target, &request->symbols,
@@ -159,7 +125,7 @@ static struct error *begin_recording(struct recorder *recorder)
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
     ticker_await_preparing(&recorder->ticker);
-    check_spare_files(recorder);
+    file_shortage_foresee(recorder->warnings);
     TRY(add_to_file(recorder));
     run->samples.start_ns =
         recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
@@ -170,14 +136,6 @@ static struct error *begin_recording(struct recorder *recorder)
     recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS + SAVE_LAG_NS;
     recorder->is_recording = true;
     return NULL;
-}
-
-static void note_resources(struct run *run, const struct child_ending *ending)
-{
-    run_set_number_fact(run, STR(FACT_EXIT_STATUS), ending->status, STR(UNIT_COUNT));
-    run_set_number_fact(run, STR(FACT_WALL_TIME), ending->wall_ns, STR(UNIT_NANOSECONDS));
-    run_set_number_fact(run, STR(FACT_CPU_TIME), ending->cpu_ns, STR(UNIT_NANOSECONDS));
-    run_set_number_fact(run, STR(FACT_PEAK_MEMORY), ending->peak_bytes, STR(UNIT_BYTES));
 }
 
 static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary)
@@ -216,7 +174,7 @@ static struct error *write_ending(struct recorder *recorder)
         outcome->duration_ns = recorder->request->options->duration_ns;
     run_set_number_fact(run, STR(FACT_DURATION), outcome->duration_ns, STR(UNIT_NANOSECONDS));
     if (has_command_ended && target_is_command(&recorder->request->target))
-        note_resources(run, &recorder->child.ending);
+        run_note_resources(run, &recorder->child.ending);
 
     ticker_stop(&recorder->ticker);
     warnings_move(recorder->warnings, NULL, &recorder->scheduler.warnings);
@@ -393,15 +351,6 @@ static struct error *record(struct recorder *recorder, rlim_t most_files)
     return recorder->failure;
 }
 
-static struct error *with_remedy(struct error *err)
-{
-    if (!err || !is_file_shortage(err->code))
-        return err;
-    struct error *longer = error_new(err->kind, "%s; " FILE_SHORTAGE_REMEDY, err->message);
-    error_free(err);
-    return longer;
-}
-
 struct error *recorder_run(const struct record_request *request, struct interrupts *interrupts,
                            struct record_outcome *outcome, struct warnings *warnings)
 {
@@ -414,7 +363,7 @@ struct error *recorder_run(const struct record_request *request, struct interrup
         return error_from_errno("can't find the limit on open files");
     run_init(&recorder.run, &RUN_NEEDS_EVERYTHING);
 
-    struct error *err = with_remedy(record(&recorder, file_limit.rlim_max));
+    struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.ending;
     outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
     outcome->was_interrupted |= interrupts_have_come(interrupts);
@@ -432,34 +381,4 @@ struct error *recorder_run(const struct record_request *request, struct interrup
     child_deinit(&recorder.child);
     run_deinit(&recorder.run);
     return err;
-}
-
-// Another profiler has a clock of its own, so its start is taken to be that of the first tick.
-static void adopt_system(struct run *run, struct system *system)
-{
-    if (!system->readings.ticks.len)
-        return;
-    int64_t first_ns = system->readings.ticks.items[0].tick.time_ns;
-    if (run->samples.start_ns == NO_TIME)
-        run->samples.start_ns = first_ns;
-    int64_t shift_ns = run->samples.start_ns - first_ns;
-    VEC_EACH (logged, &system->readings.ticks)
-        logged->tick.time_ns += shift_ns;
-    VEC_EACH (entry, &system->log)
-        entry->time_ns += shift_ns;
-    system_deinit(&run->system);
-    run->system = *system;
-    *system = (struct system){0};
-}
-
-struct error *recorder_adopt(const struct record_request *request, struct run *run,
-                             const struct child_ending *ending)
-{
-    note_request(run, request);
-    note_resources(run, ending);
-    adopt_system(run, request->system);
-    CLEANUP(recording_file_deinit) struct recording_file file = {0};
-    TRY(recording_file_open(&file, request->path));
-    TRY(recording_file_take(&file, run));
-    return recording_file_end(&file);
 }

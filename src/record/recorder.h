@@ -50,8 +50,3 @@ struct record_outcome {
 MUST_CHECK struct error *recorder_run(const struct record_request *request,
                                       struct interrupts *interrupts, struct record_outcome *outcome,
                                       struct warnings *warnings);
-
-// Writes a run that was made some other way to the request's file, with the facts that a
-// recording would have, and the request's `system`. That is emptied, and the run loses its samples.
-MUST_CHECK struct error *recorder_adopt(const struct record_request *request, struct run *run,
-                                        const struct child_ending *ending);

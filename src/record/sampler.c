@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "record/abilities.h"
+#include "record/file_shortage.h"
 #include "record/proc.h"
 
 enum {

@@ -6,6 +6,7 @@
 #include "record/abilities.h"
 #include "record/collectors/collector.h"
 #include "record/collectors/counted_event.h"
+#include "record/file_shortage.h"
 #include "record/proc.h"
 
 enum { SHARE_OF_FILES = 4 }; // the sampler needs its files more

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "record/file_shortage.h"
 #include "record/proc.h"
 
 void host_deinit(struct host *host)
