@@ -102,8 +102,6 @@ static void enter_contenders(struct contest *contest, const char *const *texts)
 static struct error *open_folders(struct contest *contest, struct warnings *warnings)
 {
     const char *keep = contest->settings->keep;
-    if (keep && !*keep)
-        return error_new(ERROR_USAGE, "--keep: the folder's name is empty");
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         char **folder = &contest->contenders[side].folder;
         *folder = memory_printf("%s/%s", keep ? keep : contest->runner.scratch, side_words[side]);
@@ -270,7 +268,7 @@ static void ab_init(void *untyped)
 #define FIELD(name) offsetof(struct ab_settings, name)
 
 static const struct option_spec own_options[] = {
-    {"keep", "DIR", option_set_text, FIELD(keep), "keep the recordings in DIR/base and DIR/new"},
+    {"keep", "DIR", option_set_path, FIELD(keep), "keep the recordings in DIR/base and DIR/new"},
     {0},
 };
 

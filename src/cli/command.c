@@ -25,7 +25,7 @@ static void common_options_init(void *settings)
 #define FIELD(name) offsetof(struct common_options, name)
 
 static const struct option_spec common_options[] = {
-    {"output", "FILE", option_set_text, FIELD(output),
+    {"output", "FILE", option_set_path, FIELD(output),
      "write to FILE, which is replaced only on success", .letter = 'o'},
     {"jobs", "N", option_set_positive, FIELD(threads), "use N threads (default: one for each core)",
      .letter = 'j'},

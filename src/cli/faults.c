@@ -11,6 +11,7 @@
 #include "cli/diagnostics.h"
 #include "cli/progress_meter.h"
 #include "cli/run_folder.h"
+#include "record/interrupts.h"
 #include "record/proc.h"
 
 static const struct invocation *running;
@@ -90,5 +91,6 @@ void faults_handle(const struct invocation *invocation)
               NULL);
     // A write past the file size limit then fails like any other. Unlike SIG_IGN, a handler is not
     // inherited by programs that scorch starts.
-    (void)signal(SIGXFSZ, do_nothing);
+    if (!signal_is_ignored(SIGXFSZ))
+        (void)signal(SIGXFSZ, do_nothing);
 }

@@ -19,6 +19,11 @@ struct error *option_set_text(const struct option_spec *spec, void *field, const
     return NULL;
 }
 
+struct error *option_set_path(const struct option_spec *spec, void *field, const char *text)
+{
+    return *text ? option_set_text(spec, field, text) : error_new(ERROR_USAGE, "the name is empty");
+}
+
 static struct error *set_unsigned(unsigned *field, const char *text, int least)
 {
     int64_t number;

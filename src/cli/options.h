@@ -50,6 +50,7 @@ struct option_use {
 
 option_setter option_set_flag;     // bool
 option_setter option_set_text;     // const char *
+option_setter option_set_path;     // const char *, not empty
 option_setter option_set_count;    // unsigned, 0 or more
 option_setter option_set_positive; // unsigned, 1 or more
 option_setter option_set_size;     // uint64_t, above 0, such as 64K

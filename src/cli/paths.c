@@ -125,6 +125,8 @@ struct error *paths_expand(struct path_list *paths, const word_list *words,
     }
     size_t standard_inputs = 0;
     VEC_EACH (word, words) {
+        if (!**word)
+            return error_new(ERROR_USAGE, "an input's name is empty");
         if (!strcmp(*word, "-") && standard_inputs++)
             return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
         TRY(paths_add(paths, *word, format, warnings));

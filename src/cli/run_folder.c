@@ -50,8 +50,6 @@ static struct error *make_folders(const char *folder)
         if (mkdir(path, NEW_FOLDER_MODE) < 0 && errno != EEXIST)
             return error_from_errno("%s: can't make the folder", path);
     }
-    if (!*folder)
-        return error_new(ERROR_USAGE, "the folder's name is empty");
     return access(path, W_OK) < 0 ? error_from_errno("%s: can't keep runs there", folder) : NULL;
 }
 

@@ -146,6 +146,12 @@ def test_a_full_disk(bench):
     bench.fails(["fold", INPUT, "-o", "out"], "file too large", preexec_fn=limit_files)
 
 
+def test_an_empty_name_as_from_an_unset_variable(bench):
+    bench.fails(["fold", INPUT, "-o", ""], "--output: the name is empty")
+    bench.fails(["ab", "--keep", "", "true", "true"], "--keep: the name is empty")
+    bench.fails(["fold", ""], "an input's name is empty")
+
+
 def test_a_read_only_folder(bench):
     (bench.folder / "out").chmod(0o666)
     bench.folder.chmod(0o555)
