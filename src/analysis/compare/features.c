@@ -122,7 +122,7 @@ void features_sum(const struct features *features, const struct counts *counts, 
                   double *series)
 {
     size_t runs = counts->design.runs;
-    AUTO_FREE double *sums = NEW(double, features->list.len);
+    memset(series, 0, features->list.len * runs * sizeof *series);
     CLEANUP(cell_list_deinit) cell_list cells = {0};
     for (size_t run = 0; run < runs; run++) {
         counts_unpack(counts, run, &cells);
@@ -131,11 +131,7 @@ void features_sum(const struct features *features, const struct counts *counts, 
                 continue;
             size_t end = features->starts[cell->column + 1];
             for (size_t i = features->starts[cell->column]; i < end; i++)
-                sums[features->members.items[i]] += cell->value;
-        }
-        for (size_t feature = 0; feature < features->list.len; feature++) {
-            series[feature * runs + run] = sums[feature];
-            sums[feature] = 0;
+                series[features->members.items[i] * runs + run] += cell->value;
         }
     }
 }
