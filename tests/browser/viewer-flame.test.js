@@ -207,6 +207,15 @@ test("focusing and hiding keep what the options keep", async () => {
   await shows(page, ".function-details h2", "render");
 });
 
+test("thousands of stacks that hiding makes alike are merged", async () => {
+  const pair = (_, i) => `main;f${i};leaf 1\nmain;detour;f${i};leaf ${i + 1}\n`;
+  const report = reportOf(write("folded", Array.from({ length: 3000 }, pair).join("")));
+  const page = await report.open("Flame graph");
+  await page.evaluate(() => (location.hash += "&hide=function:detour"));
+  await shows(page, ".chip", "hide detour");
+  assert.equal(await exported(page, "Folded text"), report.print("fold", "--hide", "^detour$"));
+});
+
 test("a search counts nested matches once, and those too narrow to draw", async () => {
   const specks = Array.from({ length: 3000 }, (_, i) => `main;zone;speck_${i};operator[] 1\n`);
   const report = reportOf(
