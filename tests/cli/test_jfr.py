@@ -90,7 +90,10 @@ def test_what_is_refused(scorch):
         error = scorch.error("fold", stdin=jfr_file.chunk(POOLS, [SAMPLE], version=version))
         assert "JFR version %d.%d " % version in error
     circular = jfr_file.TYPES | {"Class": ["Class name"]}
-    assert "damaged" in scorch.error("fold", stdin=jfr_file.chunk(POOLS, [SAMPLE], types=circular))
+    in_event = jfr_file.TYPES | {SAMPLE[0]: [f"{SAMPLE[0]} inner"]}
+    for types in circular, in_event:
+        error = scorch.error("fold", stdin=jfr_file.chunk(POOLS, [SAMPLE], types=types))
+        assert "damaged: values are nested deeper than the limit of 16 levels" in error
     methods = {key: (3, 1, 2) for key in range(1, 2000)}
     stacks = {1: (0, [(0, 1, key) for key in methods])}
     swollen = POOLS | {"Symbol": {1: "x" * 20_000}, "Method": methods, "StackTrace": stacks}

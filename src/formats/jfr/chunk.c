@@ -103,6 +103,7 @@ static struct error *add_constants(struct jfr_chunk *chunk, struct cursor in)
         else
             in.failed = true;
     }
+    TRY(jfr_check_nesting(&chunk->metadata));
     if (in.failed)
         return error_new(ERROR_BAD_INPUT, "byte %zu: the constants are damaged",
                          cursor_offset(&in));

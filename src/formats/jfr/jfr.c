@@ -241,7 +241,7 @@ static bool read_sample(struct jfr_reader *reader, struct jfr_names *names,
 
 static void read_samples(struct jfr_reader *reader, struct jfr_chunk *chunk)
 {
-    const struct jfr_metadata *metadata = &chunk->metadata;
+    struct jfr_metadata *metadata = &chunk->metadata;
     CLEANUP(jfr_names_deinit) struct jfr_names names = {reader->run, chunk};
     AUTO_FREE const struct event_kind **kinds = NEW(const struct event_kind *, metadata->types.len);
     VEC_EACH (type, &metadata->types) {
@@ -273,7 +273,7 @@ static struct error *read_chunk(struct jfr_reader *reader, struct jfr_header *he
         return error_new(ERROR_BAD_INPUT,
                          "its names are more than %d times as long as the chunk itself",
                          JFR_READS_PER_BYTE);
-    return NULL;
+    return jfr_check_nesting(&chunk.metadata);
 }
 
 // Joined recordings need not be in order, and --time counts from the earliest.

@@ -185,12 +185,12 @@ struct error *jfr_metadata_read(struct jfr_metadata *metadata, struct cursor in)
     return link_fields(metadata);
 }
 
-static uint64_t take_field(const struct jfr_metadata *metadata, const struct jfr_field *field,
+static uint64_t take_field(struct jfr_metadata *metadata, const struct jfr_field *field,
                            struct cursor *in, unsigned depth);
 
 // Every value takes at least one byte, which bounds the work.
 // NOLINTNEXTLINE(misc-no-recursion)
-static uint64_t take_value(const struct jfr_metadata *metadata, const struct jfr_type *type,
+static uint64_t take_value(struct jfr_metadata *metadata, const struct jfr_type *type,
                            struct cursor *in, unsigned depth)
 {
     size_t offset = cursor_offset(in);
@@ -207,6 +207,7 @@ static uint64_t take_value(const struct jfr_metadata *metadata, const struct jfr
         jfr_string(in, NULL);
         break;
     case JFR_STRUCT:
+        metadata->was_nested_too_deep |= depth == DEEPEST_VALUE;
         in->failed |= !type->field_count || depth == DEEPEST_VALUE;
         for (uint32_t i = 0; i < type->field_count && !in->failed; i++)
             take_field(metadata, &metadata->fields.items[type->first_field + i], in, depth + 1);
@@ -216,7 +217,7 @@ static uint64_t take_value(const struct jfr_metadata *metadata, const struct jfr
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static uint64_t take_field(const struct jfr_metadata *metadata, const struct jfr_field *field,
+static uint64_t take_field(struct jfr_metadata *metadata, const struct jfr_field *field,
                            struct cursor *in, unsigned depth)
 {
     size_t offset = cursor_offset(in);
@@ -226,8 +227,8 @@ static uint64_t take_field(const struct jfr_metadata *metadata, const struct jfr
     return field->is_array ? offset : value;
 }
 
-void jfr_record_read(const struct jfr_metadata *metadata, const struct jfr_type *type,
-                     struct cursor *in, struct jfr_record *record)
+void jfr_record_read(struct jfr_metadata *metadata, const struct jfr_type *type, struct cursor *in,
+                     struct jfr_record *record)
 {
     *record = (struct jfr_record){type};
     in->failed |= type->encoding != JFR_STRUCT || !type->field_count;
@@ -237,8 +238,16 @@ void jfr_record_read(const struct jfr_metadata *metadata, const struct jfr_type 
     }
 }
 
-void jfr_value_skip(const struct jfr_metadata *metadata, const struct jfr_type *type,
-                    struct cursor *in)
+void jfr_value_skip(struct jfr_metadata *metadata, const struct jfr_type *type, struct cursor *in)
 {
     take_value(metadata, type, in, 0);
+}
+
+struct error *jfr_check_nesting(const struct jfr_metadata *metadata)
+{
+    if (!metadata->was_nested_too_deep)
+        return NULL;
+    return error_new(ERROR_BAD_INPUT,
+                     "it is damaged: values are nested deeper than the limit of %d levels",
+                     DEEPEST_VALUE);
 }

@@ -56,7 +56,8 @@ struct jfr_metadata {
     VEC(struct jfr_field) fields;
     struct index type_index;
     struct intern_table strings;
-    id_list string_ids; // by their numbers in the file
+    id_list string_ids;       // by their numbers in the file
+    bool was_nested_too_deep; // a value that was read by it
 };
 
 // `in` is a metadata event, after its size and type.
@@ -73,7 +74,9 @@ struct jfr_record {
     uint64_t values[JFR_ROLE_COUNT];
 };
 
-void jfr_record_read(const struct jfr_metadata *metadata, const struct jfr_type *type,
-                     struct cursor *in, struct jfr_record *record);
-void jfr_value_skip(const struct jfr_metadata *metadata, const struct jfr_type *type,
-                    struct cursor *in);
+void jfr_record_read(struct jfr_metadata *metadata, const struct jfr_type *type, struct cursor *in,
+                     struct jfr_record *record);
+void jfr_value_skip(struct jfr_metadata *metadata, const struct jfr_type *type, struct cursor *in);
+
+// Fails if one of those two has failed its cursor for the depth of a value.
+MUST_CHECK struct error *jfr_check_nesting(const struct jfr_metadata *metadata);
