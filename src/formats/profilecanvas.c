@@ -45,8 +45,7 @@ static void read_member(struct canvas *canvas, struct node *node, struct str key
     } else if (str_is(key, "path") || (str_is(key, "file") && !frame->file)) {
         frame->file = run_intern(canvas->run, json_read_string(json)) ?: frame->file;
     } else if (str_is(key, "line")) {
-        int64_t line = json_read_int(json);
-        frame->line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+        frame->line = json_read_position(json);
     } else if (str_is(key, "count")) {
         if ((node->count = json_read_int(json)) < 0)
             json_fail(json, "a count is negative");

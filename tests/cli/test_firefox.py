@@ -215,7 +215,7 @@ def with_stacks(**columns):
         (gecko("a", version=37), "version 37 of Firefox's Gecko format"),
         (gecko("a", version=2), "version 2 of Firefox's Gecko format"),
         (processed(60, stack=[9]), 'thread "shop": there is no stack 9'),
-        (processed(60, stack=["0"]), "the stack of sample 0 is not a number"),
+        (processed(60, stack=["0"]), "the stack of sample 1 is not a number"),
         (processed(60, weight=[1]), "weight is missing"),
         (processed(60, weightType="joules"), 'weight type "joules"'),
         (processed(60, timeDeltas=[1e300]), "time of sample 1 is too large"),

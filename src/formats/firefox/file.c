@@ -52,10 +52,9 @@ void firefox_file_deinit(struct firefox_file *file)
     VEC_FREE(&file->children);
 }
 
-// Any other value is the empty text.
 static uint32_t read_text(struct firefox_file *file, struct json_reader *json)
 {
-    return json_peek(json) == JSON_STRING ? intern_add(&file->strings, json_read_string(json)) : 0;
+    return intern_add(&file->strings, json_read_text(json));
 }
 
 static void read_texts(struct firefox_file *file, struct json_reader *json, id_list *texts)
@@ -213,7 +212,7 @@ static bool is_of_jit(struct str name)
 
 static uint32_t read_category_name(struct json_reader *json)
 {
-    struct str name = json_peek(json) == JSON_STRING ? json_read_string(json) : STR("");
+    struct str name = json_read_text(json);
     for (const struct firefox_category *known = firefox_categories; known->name; known++)
         if (str_is(name, known->name))
             return known->flags;
@@ -276,7 +275,7 @@ static void check_version(struct json_reader *json, const struct firefox_meta *m
     int oldest = is_processed ? 0 : OLDEST_GECKO;
     int newest = is_processed ? NEWEST_PROCESSED : NEWEST_GECKO;
     if (isnan(version))
-        json_fail(json, "the Firefox profile has no version");
+        json_fail(json, "the Firefox profile has no version number");
     else if (version < oldest || version > newest)
         json_fail(json, "version %g of Firefox's %s format is not one that scorch knows (%d to %d)",
                   version, is_processed ? "processed" : "Gecko", oldest, newest);

@@ -2,7 +2,7 @@
 
 static enum sample_table_name read_type(struct json_reader *json)
 {
-    struct str type = json_peek(json) == JSON_STRING ? json_read_string(json) : STR("");
+    struct str type = json_read_text(json);
     if (str_is(type, "Native allocation"))
         return NATIVE_ALLOCATIONS;
     return str_is(type, "JS allocation") ? JS_ALLOCATIONS : SAMPLE_TABLE_COUNT;

@@ -153,7 +153,7 @@ static struct error *add_samples(struct firefox_reader *reader, struct code_read
     for (size_t i = 0; i < stacks->cells.len; i++) {
         uint32_t stack;
         if (cell_is_no_number(stacks->cells.items[i]))
-            return error_new(ERROR_BAD_INPUT, "the stack of sample %zu is not a number", i);
+            return error_new(ERROR_BAD_INPUT, "the stack of sample %zu is not a number", i + 1);
         TRY(code_reader_stack(code, cell_as_place(stacks->cells.items[i]), &stack));
         uint32_t row = run_add_sample(reader->run, stack, labels, reader->times_ns.items[i]);
         TRY(add_weight(reader, name, table->weight_type, row,

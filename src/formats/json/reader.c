@@ -65,6 +65,14 @@ struct str json_read_string(struct json_reader *json)
     return STR("");
 }
 
+struct str json_read_text(struct json_reader *json)
+{
+    if (json_peek(json) == JSON_STRING)
+        return json_read_string(json);
+    json_skip(json);
+    return STR("");
+}
+
 static void enter(struct json_reader *json, char opener, char closer, const char *expected)
 {
     if (json_next_char(json) != opener) {

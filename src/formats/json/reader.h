@@ -86,6 +86,9 @@ int64_t json_read_scaled(struct json_reader *json, int decimals);
 // all of those give 0.
 uint32_t json_read_position(struct json_reader *json);
 
+// A string, or else the empty text for a value of any other type.
+struct str json_read_text(struct json_reader *json);
+
 // Reads the value if it is null, and says whether it was.
 bool json_take_null(struct json_reader *json);
 

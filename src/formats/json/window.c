@@ -9,26 +9,31 @@ enum {
     PADDING = 8, // for the NUL, and for reading a word at a time
 };
 
-void json_reader_init_text(struct json_reader *json, struct str text)
+static void reader_init(struct json_reader *json, size_t window_size, struct limits limits)
 {
-    char *window = NEW(char, WINDOW_SIZE + PADDING);
+    char *window = NEW(char, window_size + PADDING);
     *json = (struct json_reader){
         .at = window,
         .end = window,
         .awaits_value = true,
         .window = window,
         .line = 1,
-        .text = text,
+        .most_open = limits_get(&limits, LIMIT_NESTING),
+        .limits = limits,
     };
-    json->most_open = limits_get(&json->limits, LIMIT_NESTING);
+}
+
+void json_reader_init_text(struct json_reader *json, struct str text)
+{
+    // A file may hold very many short texts.
+    reader_init(json, MIN(text.len, (size_t)WINDOW_SIZE), (struct limits){0});
+    json->text = text;
 }
 
 void json_reader_init(struct json_reader *json, struct input *input)
 {
-    json_reader_init_text(json, STR(""));
+    reader_init(json, WINDOW_SIZE, input->limits);
     json->input = input;
-    json->limits = input->limits;
-    json->most_open = limits_get(&json->limits, LIMIT_NESTING);
 }
 
 void json_reader_deinit(struct json_reader *json)
