@@ -139,3 +139,24 @@ def test_whole_profiles_and_lists_of_samples(fold):
     samples = [{"ts": str(ts), "tid": "1", "sf": sf} for ts, sf in ((0, 1), (2, "x"), (8, 1))]
     frames = {"x": {"name": "g", "parent": 1}, "1": {"name": "f"}}
     assert microseconds(fold({"samples": samples, "stackFrames": frames})) == {"f": 6, "f;g": 6}
+
+
+def listed(*rows):
+    samples = [dict(zip(["ts", "sf", "weight", "name"], row), tid=1) for row in rows]
+    return {"stackFrames": {"1": {"name": "f"}, "2": {"name": "g"}}, "samples": samples}
+
+
+def test_listed_samples_come_in_any_order(fold):
+    backwards = [(ts, 1 + (ts >= 30)) for ts in range(99, -1, -1)]
+    assert microseconds(fold(listed(*backwards))) == {"f": 30, "g": 70}
+
+
+def test_listed_samples_have_weights_and_events(scorch, fold):
+    assert microseconds(fold(listed((0, 1, "1"), (2, 2, 1), (4, 2, None)))) == {"f": 2, "g": 4}
+    weighed = listed((0, 1, 500), (2, 2, "30"), (4, 2))
+    assert fold(weighed, "--strict").stacks == {"f": 500, "g": 31}
+    assert fold(weighed, "--metric=samples").stacks == {"f": 1, "g": 2}
+    mixed = listed((0, 1, 500, "cycles"), (2, 2, 3, "faults"), (4, 2, 40, "cycles"))
+    assert "several events" in fold(mixed).stderr
+    assert fold(mixed, "--label=event=cycles").stacks == {"f": 500, "g": 40}
+    assert "weight is not a number" in scorch.error("fold", stdin=json.dumps(listed((0, 1, "x"))))

@@ -188,8 +188,6 @@ static void open_event(struct nesting *nesting, const struct duration_event *eve
 
 void duration_sink_add_thread(struct duration_sink *sink, duration_list *events, uint32_t labels)
 {
-    if (!events->len)
-        return;
     if (!sink->has_time) {
         sink->time_metric = run_add_metric(sink->run, STR("duration"), STR(UNIT_NANOSECONDS));
         sink->has_time = true;

@@ -26,7 +26,8 @@ struct duration_sink {
     size_t unbegun, unended, overlapping;
 };
 
-// Adds the metrics `duration` and, where the events have it, `cpu-duration`. It changes `events`.
+// Adds the metrics `duration` and, where the events have it, `cpu-duration`. It changes `events`,
+// which must not be empty.
 void duration_sink_add_thread(struct duration_sink *sink, duration_list *events, uint32_t labels);
 
 // Warns of the events that didn't pair or nest.

@@ -15,6 +15,7 @@ struct event {
     struct trace_id pid, tid, id;
     int64_t time_ns, length_ns, cpu_time_ns, cpu_length_ns; // NO_TIME if absent
     struct trace_id stack_frame;
+    double weight; // of a sample
 
     // From "args".
     uint32_t given_name, file, line;
@@ -29,7 +30,7 @@ static void event_deinit(struct event *event)
 
 static uint32_t read_text(struct json_reader *json, struct run *run)
 {
-    return json_peek(json) == JSON_STRING ? run_intern(run, json_read_string(json)) : 0;
+    return run_intern(run, json_read_text(json));
 }
 
 static struct trace_id id_of_text(struct str text, struct run *run)
@@ -64,6 +65,15 @@ static int64_t read_time(struct json_reader *json)
     if (whole_ns < -farthest_time_ns || whole_ns > farthest_time_ns)
         json_fail(json, "a time is too large to be in microseconds");
     return json->failed ? NO_TIME : whole_ns;
+}
+
+// Hermes writes these as text too. Events other than samples may use the key as they like.
+static void read_weight(struct json_reader *json, double *weight)
+{
+    if (json_peek(json) == JSON_NUMBER)
+        *weight = json_read_real(json);
+    else if (!json_take_null(json) && !number_parse_real(json_read_text(json), weight))
+        *weight = NAN;
 }
 
 static void read_data(struct event *event, struct json_reader *json, struct run *run)
@@ -130,6 +140,8 @@ static void read_event(struct event *event, struct json_reader *json, struct run
             event->cpu_length_ns = read_time(json);
         } else if (str_is(key, "args")) {
             read_args(event, json, run);
+        } else if (str_is(key, "weight")) {
+            read_weight(json, &event->weight);
         }
     }
 }
@@ -223,17 +235,22 @@ static uint32_t frame_number(struct trace *trace, struct trace_id id)
 
 void trace_read_sample(struct trace *trace, struct json_reader *json)
 {
-    CLEANUP(event_deinit) struct event event = {0};
+    CLEANUP(event_deinit) struct event event = {.weight = 1};
     read_event(&event, json, trace->run);
+    if (isnan(event.weight))
+        json_fail(json, "a sample's weight is not a number");
     if (json->failed)
         return;
     if (event.time_ns == NO_TIME) {
         trace->untimed++;
         return;
     }
-    struct cpu_samples *samples = &trace_thread(trace, event.pid, event.tid)->samples;
-    VEC_PUSH(&samples->nodes, frame_number(trace, event.stack_frame));
-    VEC_PUSH(&samples->times_ns, event.time_ns);
+    trace->has_weights |= event.weight != 1;
+    trace->first_event = trace->first_event ?: event.name;
+    trace->has_several_events |= event.name && event.name != trace->first_event;
+    VEC_PUSH(&trace_thread(trace, event.pid, event.tid)->samples,
+             {(uint64_t)(event.time_ns + farthest_time_ns), event.time_ns,
+              frame_number(trace, event.stack_frame), event.name, event.weight});
 }
 
 void trace_read_stack_frames(struct trace *trace, struct json_reader *json)

@@ -1,13 +1,14 @@
 #include "formats/chrome_trace/trace.h"
 
 #include "base/number.h"
+#include "base/sort.h"
 #include "formats/v8/cpu_sink.h"
 
 void trace_deinit(struct trace *trace)
 {
     VEC_EACH (thread, &trace->threads) {
         VEC_FREE(&thread->durations);
-        cpu_samples_deinit(&thread->samples);
+        VEC_FREE(&thread->samples);
     }
     VEC_EACH (part, &trace->parts)
         cpu_profile_deinit(&part->content);
@@ -38,12 +39,14 @@ uint32_t *trace_process_name(struct trace *trace, struct trace_id pid)
     return &trace->process_names.items[at];
 }
 
-static uint32_t thread_labels(struct trace *trace, const struct trace_thread *thread)
+// `event` is a string, or 0.
+static uint32_t thread_labels(struct trace *trace, const struct trace_thread *thread,
+                              uint32_t event)
 {
     struct run *run = trace->run;
     uint32_t name = thread->name ?: (uint32_t)thread->tid.name;
     uint32_t process = *trace_process_name(trace, thread->pid);
-    struct label labels[4];
+    struct label labels[5];
     size_t count = 0;
     if (name)
         labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), name);
@@ -53,6 +56,8 @@ static uint32_t thread_labels(struct trace *trace, const struct trace_thread *th
         labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), thread->pid.number);
     if (!thread->tid.name)
         labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread->tid.number);
+    if (event)
+        labels[count++] = label_of_text(run_intern(run, STR("event")), event);
     return run_add_labels(run, labels, count);
 }
 
@@ -63,8 +68,8 @@ static int64_t first_time_ns(const struct trace *trace)
     VEC_EACH (thread, &trace->threads) {
         VEC_EACH (event, &thread->durations)
             first_ns = MIN(first_ns, event->start_ns);
-        VEC_EACH (time_ns, &thread->samples.times_ns)
-            first_ns = MIN(first_ns, *time_ns);
+        VEC_EACH (sample, &thread->samples)
+            first_ns = MIN(first_ns, sample->time_ns);
     }
     VEC_EACH (part, &trace->parts) {
         int64_t start_ns =
@@ -100,10 +105,53 @@ static struct error *add_profiles(struct trace *trace, struct cpu_sink *sink,
             cpu_profile_append(&joined, &parts[at].content);
             cpu_profile_deinit(&parts[at].content);
         }
-        uint32_t labels = thread_labels(trace, &trace->threads.items[first->thread]);
+        uint32_t labels = thread_labels(trace, &trace->threads.items[first->thread], 0);
         TRY(cpu_sink_add_profile(sink, first->kind == PART_WHOLE ? &first->content : &joined,
                                  labels, warnings));
     }
+    return NULL;
+}
+
+// As in V8's profiles, each lasts until the next, and the last as long as the mean.
+static void add_thread_samples(struct trace *trace, struct trace_thread *thread,
+                               struct cpu_sink *sink, uint32_t weight_metric)
+{
+    VEC_SORT_BY_KEY(&thread->samples);
+    const struct trace_sample *first = thread->samples.items, *last = &VEC_LAST(&thread->samples);
+    int64_t mean_ns = (last->time_ns - first->time_ns) / MAX(last - first, 1);
+    uint32_t labels = NO_LABELS;
+    VEC_EACH (sample, &thread->samples) {
+        if (sample == first || sample->event != sample[-1].event)
+            labels = thread_labels(trace, thread, trace->has_several_events ? sample->event : 0);
+        struct cpu_sample own = {sample->frame, 0, sample->time_ns,
+                                 sample == last ? mean_ns : sample[1].time_ns - sample->time_ns};
+        uint32_t row = cpu_sink_add_sample(sink, &trace->stack_frames, own, labels);
+        if (weight_metric != NO_ID)
+            run_add_number(trace->run, row, weight_metric, sample->weight);
+    }
+}
+
+static struct error *add_listed_samples(struct trace *trace, struct cpu_sink *sink,
+                                        struct warnings *warnings)
+{
+    struct run *run = trace->run;
+    TRY(call_tree_link(&trace->stack_frames, run, warnings));
+    uint32_t weight_metric = NO_ID;
+    if (trace->has_weights) {
+        cpu_sink_need_metrics(sink, true);
+        weight_metric = run_add_metric(run, STR("weight"), STR(UNIT_COUNT));
+        run->samples.metrics.items[weight_metric].counter = sink->count_metric;
+        run->samples.default_metric = weight_metric;
+    }
+    VEC_EACH (thread, &trace->threads) {
+        if (thread->samples.len) {
+            cpu_sink_need_metrics(sink, true);
+            add_thread_samples(trace, thread, sink, weight_metric);
+        }
+    }
+    if (trace->has_several_events)
+        warnings_add(warnings, WARNING_DOUBT,
+                     "the samples are of several events; --label event=NAME keeps those of one");
     return NULL;
 }
 
@@ -113,16 +161,13 @@ struct error *trace_add_to_run(struct trace *trace, struct warnings *warnings)
     run->samples.start_ns = first_time_ns(trace);
     struct cpu_sink samples = {run};
     TRY(add_profiles(trace, &samples, warnings));
-    TRY(call_tree_link(&trace->stack_frames, run, warnings));
+    TRY(add_listed_samples(trace, &samples, warnings));
 
     CLEANUP(duration_sink_deinit) struct duration_sink durations = {run};
     VEC_EACH (thread, &trace->threads) {
-        if (!thread->samples.nodes.len && !thread->durations.len)
-            continue;
-        uint32_t labels = thread_labels(trace, thread);
-        if (thread->samples.nodes.len)
-            cpu_sink_add_samples(&samples, &trace->stack_frames, &thread->samples, labels);
-        duration_sink_add_thread(&durations, &thread->durations, labels);
+        if (thread->durations.len)
+            duration_sink_add_thread(&durations, &thread->durations,
+                                     thread_labels(trace, thread, 0));
         VEC_FREE(&thread->durations);
     }
     int64_t length_ns;

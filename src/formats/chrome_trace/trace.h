@@ -11,11 +11,19 @@ struct trace_id {
     uint64_t name; // a string; 0 for a number
 };
 
+// An item of "samples".
+struct trace_sample {
+    uint64_t order; // rises with the time
+    int64_t time_ns;
+    uint32_t frame, event; // an id in the trace's `stack_frames`, and a string
+    double weight;
+};
+
 struct trace_thread {
     struct trace_id pid, tid;
     uint32_t name;
     duration_list durations;
-    struct cpu_samples samples; // of the trace's `stack_frames`
+    VEC(struct trace_sample) samples;
 };
 
 // The event "Profile" that starts one of V8's, a "ProfileChunk" of it, or a whole "CpuProfile".
@@ -37,8 +45,11 @@ struct trace {
     id_list process_names;
     VEC(struct profile_part) parts;
     struct call_tree stack_frames;
-    bool has_samples; // or events that give some
-    size_t untimed;   // events that were skipped for lack of a time or a length
+    bool has_samples;        // or events that give some
+    bool has_weights;        // other than 1, in "samples"
+    bool has_several_events; // among those
+    uint32_t first_event;    // of those; 0 until one has a name
+    size_t untimed;          // events that were skipped for lack of a time or a length
 };
 
 void trace_deinit(struct trace *trace);

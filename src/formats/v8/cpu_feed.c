@@ -68,21 +68,12 @@ void cpu_feed_deinit(struct cpu_feed *feed)
 
 static void add_sample(struct cpu_feed *feed, int64_t time_ns, int64_t length_ns)
 {
-    struct cpu_sink *sink = feed->sink;
     const struct cpu_samples *samples = feed->samples;
     size_t at = feed->done++;
-    uint32_t place = call_tree_find(feed->tree, samples->nodes.items[at]);
-    if (place == NO_ID) {
-        sink->without_node++;
-        return;
-    }
-    uint32_t stack = call_node_stack_at(&feed->tree->nodes.items[place], sink->run,
-                                        samples->lines.len ? samples->lines.items[at] : 0);
-    uint32_t row = run_add_sample(sink->run, stack, feed->labels, time_ns);
-    run_add_whole(sink->run, row, sink->count_metric, 1);
-    if (time_ns != NO_TIME)
-        run_add_whole(sink->run, row, sink->wall_metric, length_ns);
-    sink->added++;
+    struct cpu_sample sample = {samples->nodes.items[at],
+                                samples->lines.len ? samples->lines.items[at] : 0, time_ns,
+                                length_ns};
+    cpu_sink_add_sample(feed->sink, feed->tree, sample, feed->labels);
 }
 
 // A sample lasts until the next, as in Chrome's DevTools. So at least one must be left waiting.

@@ -4,7 +4,7 @@
 
 #include "formats/v8/cpu_sink.h"
 
-// Set the first four or six; the rest starts as zeros.
+// Set the first six; the rest starts as zeros.
 struct cpu_feed {
     struct cpu_sink *sink;
     const struct call_tree *tree; // linked

@@ -22,13 +22,21 @@ void cpu_sink_need_metrics(struct cpu_sink *sink, bool with_wall)
     sink->has_wall |= with_wall;
 }
 
-void cpu_sink_add_samples(struct cpu_sink *sink, const struct call_tree *tree,
-                          struct cpu_samples *samples, uint32_t labels)
+uint32_t cpu_sink_add_sample(struct cpu_sink *sink, const struct call_tree *tree,
+                             struct cpu_sample sample, uint32_t labels)
 {
-    CLEANUP(cpu_feed_deinit) struct cpu_feed feed = {sink, tree, samples, labels};
-    cpu_feed_start(&feed);
-    cpu_feed_add_times(&feed, samples->times_ns.items, samples->times_ns.len);
-    cpu_feed_finish(&feed);
+    uint32_t place = call_tree_find(tree, sample.node);
+    if (place == NO_ID) {
+        sink->without_node++;
+        return NO_ID;
+    }
+    uint32_t stack = call_node_stack_at(&tree->nodes.items[place], sink->run, sample.line);
+    uint32_t row = run_add_sample(sink->run, stack, labels, sample.time_ns);
+    run_add_whole(sink->run, row, sink->count_metric, 1);
+    if (sample.time_ns != NO_TIME)
+        run_add_whole(sink->run, row, sink->wall_metric, sample.length_ns);
+    sink->added++;
+    return row;
 }
 
 // The hits share the profile's length equally.

@@ -17,9 +17,14 @@ void cpu_sink_need_metrics(struct cpu_sink *sink, bool with_wall);
 MUST_CHECK struct error *cpu_sink_add_profile(struct cpu_sink *sink, struct cpu_profile *profile,
                                               uint32_t labels, struct warnings *warnings);
 
-// Adds samples, with absolute times, of a linked tree. It changes them.
-void cpu_sink_add_samples(struct cpu_sink *sink, const struct call_tree *tree,
-                          struct cpu_samples *samples, uint32_t labels);
+struct cpu_sample {
+    uint32_t node, line;        // the file's id, and 0 if the line is unknown
+    int64_t time_ns, length_ns; // the time may be NO_TIME
+};
+
+// Adds a sample of a linked tree, once the sink has its metrics. Returns its row, or NO_ID.
+uint32_t cpu_sink_add_sample(struct cpu_sink *sink, const struct call_tree *tree,
+                             struct cpu_sample sample, uint32_t labels);
 
 // Counts the samples without a node in a warning, or in an error if there were no others.
 MUST_CHECK struct error *cpu_sink_finish(const struct cpu_sink *sink, struct warnings *warnings);
