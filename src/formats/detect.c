@@ -59,6 +59,7 @@ static const char *what_else_it_is(struct str head)
         {0, "\177ELF", "it is a program or library; record it running first"},
         {0, "<?xml", "it is XML, such as a finished SVG; give the profile that it was drawn from"},
         {0, "<svg", "it is an SVG picture; give the profile that it was drawn from"},
+        {0, "```", "it is in a Markdown code block; remove its first and last lines"},
         {0, "PK\3\4", "it is a zip archive; unpack it first"},
         {0, "\3757zXZ", "it is compressed with xz; pipe it through xzcat"},
         {0, "BZh", "it is compressed with bzip2; pipe it through bzcat"},
@@ -102,10 +103,11 @@ static struct error *unknown_format_error(struct str head)
         if (!line.len || line.ptr[0] == '#')
             continue;
         AUTO_FREE char *excerpt = text_excerpt(line);
-        return error_new(ERROR_BAD_INPUT,
-                         "line %zu: not a profile that scorch knows: %s; 'scorch --help' lists "
-                         "the formats",
-                         number, excerpt);
+        return error_new(ERROR_BAD_INPUT, "line %zu: not a profile that scorch knows: %s; %s",
+                         number, excerpt,
+                         str_find(line, NO_BREAK_SPACE)
+                             ? "it has no-break spaces, as from a web page; make them plain ones"
+                             : "'scorch --help' lists the formats");
     }
     if (has_more)
         return error_new(ERROR_BAD_INPUT,

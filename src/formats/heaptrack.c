@@ -303,6 +303,7 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
 static struct error *parse_line(void *context, struct str line)
 {
     struct heap_reader *reader = context;
+    line = str_trim_start(line);
     if (!line.len)
         return NULL;
     char letter = line.ptr[0];
@@ -310,8 +311,10 @@ static struct error *parse_line(void *context, struct str line)
     struct str rest = str_skip(line, MIN(line.len, (size_t)2));
     if (is_record && letter == 'v')
         return read_version(reader, rest);
-    if (!reader->version)
-        return error_new(ERROR_BAD_INPUT, "heaptrack's version line is missing");
+    if (!reader->version) {
+        text_skip_line(&reader->lines, line, "heaptrack's version line should come first");
+        return NULL;
+    }
     if (is_record && (letter == 'x' || letter == 'm'))
         return error_new(ERROR_BAD_INPUT, "this is a raw recording of heaptrack's, without names; "
                                           "'heaptrack --interpret FILE' adds them");
@@ -367,17 +370,26 @@ static struct error *heaptrack_read(struct input *input, const struct read_optio
     return skipped_lines_report(&reader.lines.skipped, reader.peak_count > 0, warnings);
 }
 
+static bool is_version_line(struct str line)
+{
+    uint64_t release;
+    return str_is(str_take_until(&line, ' '), "v") && take_hex(&line, &release) &&
+           release > UINT8_MAX;
+}
+
 // "v 10400 3" alone could be folded text.
 static enum match heaptrack_sniff(struct str head)
 {
-    struct str version = text_take_line(&head);
-    struct str next = text_take_line(&head);
-    uint64_t release;
-    bool is_version = str_is(str_take_until(&version, ' '), "v") && take_hex(&version, &release) &&
-                      release > UINT8_MAX;
-    bool is_record = next.len && str_find_char(STR("AIXx"), next.ptr[0]) &&
-                     (next.len == 1 || next.ptr[1] == ' ');
-    return is_version && is_record ? MATCH_CERTAIN : MATCH_NONE;
+    for (bool follows_version = false; head.len;) {
+        struct str line = str_trim_start(text_take_line(&head));
+        if (!line.len)
+            continue;
+        if (follows_version && str_find_char(STR("AIXx"), line.ptr[0]) &&
+            (line.len == 1 || line.ptr[1] == ' '))
+            return MATCH_CERTAIN;
+        follows_version = is_version_line(line);
+    }
+    return MATCH_NONE;
 }
 
 const struct format format_heaptrack = {

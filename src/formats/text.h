@@ -10,6 +10,8 @@
 #include "base/warnings.h"
 #include "model/run.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 // A chunk is whole lines, each ending in a line feed; a carriage return before it is left there.
 // Where chunks end depends on the input's bytes alone.
 struct text_parser {

@@ -112,3 +112,21 @@ def test_every_command_takes_it(scorch, write, example):
 def test_a_fault_in_json_that_hides_the_format_is_named(scorch):
     message = scorch.error("top", stdin='{\n"x": NaN,\n"traceEvents": []}')
     assert "nor sound JSON: line 2, byte 7: expected a value, but found 'N'" in message
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ('```json\n{"traceEvents": []}\n```\n', "Markdown code block"),
+        ("a;b\xa01\n", "no-break spaces"),
+    ],
+)
+def test_what_pasting_did_is_named(scorch, text, cause):
+    assert cause in scorch.error("top", stdin=text)
+
+
+def test_files_joined_with_their_byte_order_marks(scorch, fixtures):
+    content = gzip.decompress((fixtures / "austin/cpu.austin.gz").read_bytes())
+    joined = content.decode().encode("utf-8-sig") * 2
+    total = scorch.json("top", stdin=content)["total"]
+    assert scorch.json("top", "--strict", stdin=joined)["total"] == 2 * total

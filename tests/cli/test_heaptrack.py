@@ -68,3 +68,11 @@ def test_a_program(scorch, tmp_path):
     assert own("allocated")["make_label"] == 300 * 40
     assert own("leaked")["keep_receipt"] == own("peak")["keep_receipt"] == 30 * 700
     assert own("peak")["make_label"] == 40
+
+
+def test_blank_lines_indentation_and_a_prompt(scorch, written):
+    expected = {"main": 2, "main;label;grow": 3}
+    spaced = "\n" + written.replace("\n", "\n\n  ")
+    assert scorch("fold", "--strict", stdin=spaced).stacks == expected
+    result = scorch("fold", stdin="$ zcat heaptrack.gz\n" + written)
+    assert result.stacks == expected and "skipped 1 line, at line 1" in result.stderr

@@ -300,3 +300,9 @@ def test_a_stack_100000_deep(scorch):
     names = [f"f{depth % 7}" for depth in range(100_000)]
     text = sample(*(f"{name} (/a)" for name in names)) * 2
     assert scorch("fold", stdin=text).stacks == {";".join(["app", *names[::-1]]): 2}
+
+
+def test_frames_that_blank_lines_part_from_their_sample_are_reported(scorch):
+    sample = "app 7 1.000000: 5 cycles:\n\t11cd work (/app)\n\t1403 main (/app)\n\n"
+    result = scorch("fold", stdin=(sample * 3).replace("\n", "\n\n"))
+    assert "skipped 6 lines, first at line 3: a frame without" in result.stderr

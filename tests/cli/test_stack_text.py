@@ -164,3 +164,18 @@ def test_markdown_fences_are_no_frames(scorch, fixtures, name):
 
 def test_other_text_in_fences_is_not_taken_for_dtrace(scorch):
     assert "not a profile" in scorch.error("fold", stdin='```json\n{\n"a": [\n  5\n]\n}\n```\n')
+
+
+@pytest.mark.parametrize("name", ["jstack", "gdb"])
+@pytest.mark.parametrize("indent", ["", r"    \1"])
+def test_pasted_with_more_indentation_or_none(scorch, text, name, indent):
+    pasted = re.sub(r"(?m)^([ \t]*)", indent, text(name))
+    expected = scorch("fold", "--by", "line", stdin=text(name)).stacks
+    assert scorch("fold", "--strict", "--by", "line", stdin=pasted).stacks == expected
+
+
+def test_a_tree_without_its_indentation_is_reported(scorch, text):
+    assert (
+        "lost its indentation"
+        in scorch("fold", stdin=re.sub(r"(?m)^ +", "", text("sample"))).stderr
+    )

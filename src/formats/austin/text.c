@@ -3,6 +3,7 @@
 #include "formats/text.h"
 #include "base/number.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 #include "formats/austin/samples.h"
 #include "formats/format.h"
 
@@ -168,7 +169,7 @@ static struct error *parse_lines(void *context, void *worker, struct str chunk)
 {
     struct text_reader *reader = context;
     while (chunk.len) {
-        struct str line = str_trim(str_take_until(&chunk, '\n'));
+        struct str line = str_trim(utf8_without_mark(str_take_until(&chunk, '\n')));
         reader->line_number++;
         if (str_starts_with(line, "#")) {
             TRY(read_metadata(reader, str_skip(line, 1)));
@@ -195,10 +196,9 @@ static struct error *austin_read(struct input *input, const struct read_options 
 // Without its header, a file with one value a line is folded text, of an unknown unit.
 static enum match austin_sniff(struct str head)
 {
-    char line_end = str_find_char(head, '\n') ? '\n' : '\r';
     enum match match = MATCH_NONE;
     while (head.len) {
-        struct str text = str_trim(str_take_until(&head, line_end));
+        struct str text = str_trim_start(text_take_line(&head));
         struct sample_line line;
         if (str_starts_with(text, "# austin: "))
             return MATCH_CERTAIN;

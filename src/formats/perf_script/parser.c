@@ -193,7 +193,9 @@ static bool is_frame_without_tab(const struct parser *parser, const struct frame
 static void add_frame_line(struct parser *parser, struct str text, const struct frame_line *frame,
                            struct text_cache *locations)
 {
-    if (!parser->sample.is_open && !parser->layout.fields) // -F ip,sym prints an empty header
+    // -F ip,sym prints an empty header, but not among samples that have times.
+    if (!parser->sample.is_open && !parser->layout.fields &&
+        parser->run->samples.start_ns == NO_TIME)
         open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
     if (!parser->sample.is_open) {
         skipped_lines_add(&parser->skipped, parser->line_number, text,

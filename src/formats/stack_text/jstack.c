@@ -7,7 +7,9 @@
 struct jstack_reader {
     struct stack_reader stacks;
     bool is_in_thread;
-    bool is_line_whole; // the latest is no frame without its end
+    size_t heading_indent;
+    bool has_bare_frames; // without "at", as in Thread.dump_to_file
+    bool is_line_whole;   // the latest is no frame without its end
     struct buffer name, state;
     int64_t tid;
     size_t carrier_frames; // those that were printed before a virtual thread's own
@@ -139,16 +141,20 @@ static bool read_thread_line(struct jstack_reader *reader, struct str line, stru
 {
     struct text_frame frame;
     struct str state;
+    // Pasted text may be indented as a whole, or not at all.
+    bool is_indented = line.len - text.len > reader->heading_indent;
+    bool has_at = str_starts_with(text, "at ");
     if (find_after(text, "java.lang.Thread.State:", &state))
         set_state(reader, str_take_word(&state));
     else if (str_starts_with(text, "Mounted virtual thread"))
         reader->carrier_frames = reader->stacks.locations.len;
-    else if ((text.len < line.len || str_starts_with(text, "at ")) && parse_frame(text, &frame))
+    else if ((is_indented || has_at || reader->has_bare_frames) && parse_frame(text, &frame))
         stack_reader_add_frame(&reader->stacks, &frame);
-    else if (str_starts_with(text, "at "))
+    else if (has_at)
         text_skip_line(&reader->stacks.lines, line, "not a frame of Java's");
     else
-        return text.len < line.len || str_starts_with(text, "- ");
+        return is_indented || str_starts_with(text, "- ") ||
+               str_starts_with(text, "Carrying virtual thread");
     return true;
 }
 
@@ -161,6 +167,8 @@ static struct error *parse_line(void *context, struct str line)
     reader->is_line_whole = str_ends_with(text, ")") || !str_starts_with(text, "a");
     if (parse_heading(text, &name, &details)) {
         start_thread(reader, name, details);
+        reader->heading_indent = line.len - text.len;
+        reader->has_bare_frames = text.ptr[0] == '#';
     } else if (!reader->is_in_thread || !read_thread_line(reader, line, text)) {
         // Dumps share their file with the program's own output, whose exceptions have frames too.
         end_thread(reader);
@@ -201,8 +209,8 @@ static enum match jstack_sniff(struct str head)
             continue;
         if ((str_starts_with(text, "Full thread dump ") && str_ends_with(text, ":")) ||
             (follows_heading && str_starts_with(text, "java.lang.Thread.State: ")) ||
-            (follows_heading && text.len < line.len && str_ends_with(text, ")") &&
-             parse_frame(text, &frame)))
+            (follows_heading && (text.len < line.len || str_starts_with(text, "at ")) &&
+             str_ends_with(text, ")") && parse_frame(text, &frame)))
             return MATCH_CERTAIN;
         follows_heading = parse_heading(text, &name, &details);
     }

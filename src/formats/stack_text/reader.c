@@ -11,8 +11,6 @@ void stack_reader_deinit(struct stack_reader *reader)
     buffer_deinit(&reader->demangled);
 }
 
-#define NO_BREAK_SPACE "\xc2\xa0"
-
 static struct str plain_line(struct str line, struct buffer *scratch)
 {
     if (!str_find_char(line, '\033') && !str_find(line, NO_BREAK_SPACE))

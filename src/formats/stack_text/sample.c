@@ -18,6 +18,8 @@ struct sample_reader {
     uint32_t labels;
     VEC(struct open_node) path;
     uint64_t overdrawn; // nodes with less than their children
+    bool has_thread;
+    uint64_t strays; // frames that follow a thread, but are under none
 };
 
 static void sample_reader_deinit(struct sample_reader *reader)
@@ -93,9 +95,11 @@ static void read_node(struct sample_reader *reader, size_t column, int64_t count
     close_nodes_from(reader, column);
     if (!reader->path.len && str_starts_with(text, "Thread_")) {
         reader->labels = labels_of(reader, text);
+        reader->has_thread = true;
         VEC_PUSH(&reader->path, {column, EMPTY_STACK, count});
         return;
     }
+    reader->strays += reader->has_thread && !reader->path.len;
     uint32_t parent = EMPTY_STACK;
     if (reader->path.len) {
         struct open_node *caller = &VEC_LAST(&reader->path);
@@ -175,6 +179,11 @@ static struct error *sample_read(struct input *input, const struct read_options 
         warnings_add(warnings, WARNING_DOUBT,
                      "the callees of %ju frame%s add up to more than the frame itself",
                      (uintmax_t)reader.overdrawn, number_plural(reader.overdrawn));
+    if (reader.strays)
+        warnings_add(warnings, WARNING_LOSS,
+                     "the callers of %ju frame%s are unknown, since the text has lost its "
+                     "indentation; save the report as a file",
+                     (uintmax_t)reader.strays, number_plural(reader.strays));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_graph, warnings);
 }
 
