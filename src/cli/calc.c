@@ -159,6 +159,7 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
 {
     struct calc_settings *settings = untyped;
     struct load_options *options = &settings->load;
+    settings->target.write.limits = options->read.limits;
     const word_list *words = &invocation->arguments.inputs;
     if (!words->len)
         return error_new(ERROR_USAGE, "no expression; try scorch calc 'B - A' A=FILE B=FILE");

@@ -73,6 +73,7 @@ static struct error *convert_run(void *context, struct invocation *invocation)
 {
     struct convert_settings *settings = context;
     struct target *target = &settings->target;
+    target->write.limits = settings->load.read.limits;
     TRY(target_choose(target, invocation->common.output));
     if (target_is_folded(target))
         return convert_to_folded(&settings->load, invocation);

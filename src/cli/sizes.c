@@ -39,8 +39,8 @@ static struct error *measure_file(struct invocation *invocation, const struct lo
             &invocation->warnings, WARNING_NOTE,
             "%s: no sample has a time, so there are no events for the variants to differ in",
             file->path);
-    return error_at(file->path,
-                    storage_sizes_measure(&merger.run, invocation->common.threads, &file->sizes));
+    return error_at(file->path, storage_sizes_measure(&merger.run, &options->read.limits,
+                                                      invocation->common.threads, &file->sizes));
 }
 
 static void print_csv(const file_list *files, struct buffer *out)

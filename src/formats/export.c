@@ -1,5 +1,7 @@
 #include "formats/export.h"
 
+#include "base/memory.h"
+
 static bool has_value(const struct run *run, uint32_t metric, size_t row)
 {
     if (metric == NO_ID)
@@ -83,6 +85,59 @@ void export_stacks_deinit(struct export_stacks *stacks)
 {
     stacks_deinit(&stacks->table);
     VEC_FREE(&stacks->by_stack);
+}
+
+// In bytes. With ROW_SIZE, the default limit allows a row 64 KiB on average.
+enum { ITEM_SIZE = 8, ROW_SIZE = 256 };
+
+static uint64_t *new_stack_sizes(const struct run *run, bool has_names)
+{
+    uint64_t *sizes = NEW(uint64_t, run->stacks.nodes.len);
+    for (size_t id = EMPTY_STACK + 1; id < run->stacks.nodes.len; id++) {
+        struct stack_node node = run->stacks.nodes.items[id];
+        sizes[id] = sizes[node.parent] + ITEM_SIZE;
+        if (has_names)
+            sizes[id] += run_string(run, export_frame(run, node.item).function).len;
+    }
+    return sizes;
+}
+
+static uint64_t *new_label_sizes(const struct run *run)
+{
+    uint64_t *sizes = NEW(uint64_t, intern_count(&run->labels.sets));
+    for (uint32_t set = 0; set < intern_count(&run->labels.sets); set++) {
+        struct label_set labels = run_labels(run, set);
+        for (size_t i = 0; i < labels.len; i++)
+            sizes[set] += ITEM_SIZE + run_string(run, labels.items[i].text).len;
+    }
+    return sizes;
+}
+
+static uint64_t leaf_size(const struct run *run, uint32_t stack)
+{
+    if (stack == EMPTY_STACK)
+        return 0;
+    uint32_t location = run->stacks.nodes.items[stack].item;
+    uint32_t path = run->code.modules.items[run->code.locations.items[location].module].path;
+    return run_string(run, export_frame(run, location).file).len + run_string(run, path).len;
+}
+
+struct error *export_check_size(const struct run *run, const id_list *rows, struct row_shape shape,
+                                const struct limits *limits)
+{
+    AUTO_FREE uint64_t *stack_sizes = new_stack_sizes(run, shape.has_names);
+    AUTO_FREE uint64_t *label_sizes = new_label_sizes(run);
+    __uint128_t size = 0;
+    VEC_EACH (row, rows) {
+        uint32_t stack = run->samples.stacks.items[*row];
+        size += shape.fixed_size + stack_sizes[stack] +
+                label_sizes[run->samples.label_sets.items[*row]];
+        if (shape.has_names)
+            size += leaf_size(run, stack);
+    }
+    return error_at(
+        "the samples, written out one by one",
+        limits_check_unpacked(limits, ROW_SIZE * rows->len, (uint64_t)MIN(size, UINT64_MAX)));
 }
 
 int64_t export_time(const struct run *run, size_t row)

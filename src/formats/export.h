@@ -1,6 +1,8 @@
-// What the writers for other tools share. Their runs are spelled: see `spells_frames` in format.h.
+// What the writers for other tools share. The runs of most are spelled: see `spells_frames` in
+// format.h.
 #pragma once
 
+#include "base/limits.h"
 #include "model/run.h"
 
 #define THREAD_LABELS LABEL_COMM "," LABEL_PID "," LABEL_TID
@@ -30,6 +32,17 @@ struct export_stacks {
 void export_stacks_init(struct export_stacks *stacks, const struct run *run,
                         const id_list *item_by_location);
 void export_stacks_deinit(struct export_stacks *stacks);
+
+// What a format writes for each row, beside its labels and a number for each frame.
+struct row_shape {
+    uint64_t fixed_size; // in bytes
+    bool has_names;      // of its frames, and its leaf's file and module; for a spelled run
+};
+
+// A run holds a stack or a label once, however many rows have it. Fails if writing it again for
+// each of `rows` would take far more than the samples of any real profile do.
+MUST_CHECK struct error *export_check_size(const struct run *run, const id_list *rows,
+                                           struct row_shape shape, const struct limits *limits);
 
 // Nanoseconds since the start of the run, or NO_TIME.
 int64_t export_time(const struct run *run, size_t row);

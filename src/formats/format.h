@@ -27,6 +27,7 @@ struct write_options {
     enum pprof_variant variant;
     enum compression compression;
     const char *kept_labels; // keys joined by commas that summing keeps, or "all"; may be NULL
+    struct limits limits;
 };
 
 enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_CERTAIN };

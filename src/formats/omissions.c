@@ -1,7 +1,11 @@
 #include "formats/omissions.h"
 
+enum { MOST_NAMED = 32 };
+
 static void add_named(struct omissions *omissions, const char *kind, uint32_t name)
 {
+    if (omissions->named_count++ >= MOST_NAMED)
+        return;
     omissions_add(omissions, kind);
     buffer_add(&omissions->list, run_string(omissions->run, name));
 }
@@ -57,6 +61,8 @@ void omissions_add_code(struct omissions *omissions, unsigned held)
 
 void omissions_end(struct omissions *omissions, const char *format, struct warnings *warnings)
 {
+    if (omissions->named_count > MOST_NAMED)
+        buffer_printf(&omissions->list, " and %zu more", omissions->named_count - MOST_NAMED);
     if (omissions->list.len)
         warnings_add(warnings, WARNING_NOTE, "%s leaves out: %s", format,
                      buffer_c_str(&omissions->list));

@@ -9,6 +9,7 @@
 struct omissions {
     const struct run *run;
     struct buffer list;
+    size_t named_count; // of metrics, labels and facts
 };
 
 void omissions_add(struct omissions *omissions, const char *what);

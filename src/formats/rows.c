@@ -21,6 +21,7 @@ struct row_writer {
     struct json_writer json;
     bool has_cell;             // in the current line of CSV
     struct intern_table taken; // the columns' names in lower case, as SQL compares them
+    id_list uses;              // by those
     struct arena arena;
     VEC(const char *) names; // the fixed ones, the metrics', then the labels'
 
@@ -32,6 +33,7 @@ struct row_writer {
 static void row_writer_deinit(struct row_writer *writer)
 {
     intern_deinit(&writer->taken);
+    VEC_FREE(&writer->uses);
     arena_deinit(&writer->arena);
     VEC_FREE(&writer->names);
     buffer_deinit(&writer->text);
@@ -54,13 +56,16 @@ static struct str make_valid(struct buffer *valid, struct str text)
     return buffer_str(valid);
 }
 
-static bool take_name(struct row_writer *writer, struct str name)
+// Returns 0 if the name was free, and otherwise a number for it that is new each time.
+static uint32_t take_name(struct row_writer *writer, struct str name)
 {
     CLEANUP(buffer_deinit) struct buffer lower = {0};
     for (size_t i = 0; i < name.len; i++)
         buffer_add_char(&lower, (char)tolower((unsigned char)name.ptr[i]));
-    size_t count = intern_count(&writer->taken);
-    return intern_add(&writer->taken, buffer_str(&lower)) == count;
+    uint32_t id = intern_add(&writer->taken, buffer_str(&lower));
+    VEC_RESIZE(&writer->uses, intern_count(&writer->taken), 0);
+    uint32_t number = ++writer->uses.items[id];
+    return !id ? number + 1 : number > 1 ? number : 0; // no column is without a name
 }
 
 static void add_column(struct row_writer *writer, struct str name, const char *ending)
@@ -71,9 +76,10 @@ static void add_column(struct row_writer *writer, struct str name, const char *e
     if (!str_ends_with(name, ending) && (!*ending || !str_is(name, ending + 1)))
         buffer_add_text(text, ending);
     size_t stem = text->len;
-    for (size_t number = 2; !take_name(writer, buffer_str(text)); number++) {
-        text->len = stem;
-        buffer_printf(text, "_%zu", number);
+    for (uint32_t number; (number = take_name(writer, buffer_str(text))); text->len = stem) {
+        buffer_printf(text, "_%u", number);
+        if (!take_name(writer, buffer_str(text)))
+            break;
     }
     VEC_PUSH(&writer->names, arena_copy(&writer->arena, buffer_str(text)).ptr);
 }
@@ -257,16 +263,27 @@ static bool has_caller_with_place(const struct run *run)
     return false;
 }
 
-static void write_rows(const struct run *run, bool is_json, struct output *output,
-                       struct warnings *warnings)
+static struct row_shape shape_of_rows(const struct row_writer *writer)
+{
+    enum { CELL_SIZE = 16 };
+    struct row_shape shape = {.has_names = true};
+    VEC_EACH (name, &writer->names)
+        shape.fixed_size += CELL_SIZE + (writer->is_json ? strlen(*name) : 0);
+    return shape;
+}
+
+static struct error *write_rows(const struct run *run, bool is_json, const struct limits *limits,
+                                struct output *output, struct warnings *warnings)
 {
     CLEANUP(row_writer_deinit)
     struct row_writer writer = {run, &output->buffer, is_json, {&output->buffer}};
     name_columns(&writer);
-    if (!is_json)
-        put_header(&writer);
     CLEANUP(id_list_deinit) id_list rows = {0};
     run_rows_by_time(run, &rows);
+    TRY(export_check_size(run, &rows, shape_of_rows(&writer), limits));
+
+    if (!is_json)
+        put_header(&writer);
     VEC_EACH (row, &rows) {
         put_row(&writer, *row);
         output_drain(output);
@@ -278,20 +295,19 @@ static void write_rows(const struct run *run, bool is_json, struct output *outpu
     omissions_add_code(&omissions, DETAIL_MODULES);
     omissions_add_facts(&omissions, STR(""));
     omissions_end(&omissions, is_json ? "jsonl" : "csv", warnings);
+    return NULL;
 }
 
 static struct error *csv_write(const struct run *run, const struct write_options *options,
                                struct output *output, struct warnings *warnings)
 {
-    write_rows(run, false, output, warnings);
-    return NULL;
+    return write_rows(run, false, &options->limits, output, warnings);
 }
 
 static struct error *jsonl_write(const struct run *run, const struct write_options *options,
                                  struct output *output, struct warnings *warnings)
 {
-    write_rows(run, true, output, warnings);
-    return NULL;
+    return write_rows(run, true, &options->limits, output, warnings);
 }
 
 const struct format format_csv = {

@@ -6,6 +6,7 @@
 
 struct measuring {
     const struct run *run;
+    const struct limits *limits;
     struct storage_sizes *sizes;
 };
 
@@ -20,7 +21,8 @@ static struct error *measure(void *context, struct pipeline_job job)
         return NULL;
     }
     CLEANUP(warnings_deinit) struct warnings unheard = {0};
-    struct write_options options = {.variant = (enum pprof_variant)job.number};
+    struct write_options options = {.variant = (enum pprof_variant)job.number,
+                                    .limits = *measuring->limits};
     TRY(pprof_encode(measuring->run, &options, &bytes, &unheard));
     for (unsigned compression = 0; compression < COMPRESSION_COUNT; compression++) {
         CLEANUP(buffer_deinit) struct buffer packed = {0};
@@ -30,10 +32,10 @@ static struct error *measure(void *context, struct pipeline_job job)
     return NULL;
 }
 
-struct error *storage_sizes_measure(const struct run *run, unsigned threads,
-                                    struct storage_sizes *sizes)
+struct error *storage_sizes_measure(const struct run *run, const struct limits *limits,
+                                    unsigned threads, struct storage_sizes *sizes)
 {
-    struct measuring measuring = {run, sizes};
+    struct measuring measuring = {run, limits, sizes};
     struct pipeline jobs = {.context = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
     return pipeline_run(&jobs, threads);
 }

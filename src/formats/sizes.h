@@ -11,5 +11,5 @@ struct storage_sizes {
     size_t scorch;
 };
 
-MUST_CHECK struct error *storage_sizes_measure(const struct run *run, unsigned threads,
-                                               struct storage_sizes *sizes);
+MUST_CHECK struct error *storage_sizes_measure(const struct run *run, const struct limits *limits,
+                                               unsigned threads, struct storage_sizes *sizes);

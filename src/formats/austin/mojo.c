@@ -70,7 +70,7 @@ static void mojo_reader_deinit(struct mojo_reader *reader)
 static uint32_t *meaning_of(struct definitions *definitions, int64_t pid, int64_t key)
 {
     struct index_probe probe =
-        index_probe(&definitions->index, hash_integer((uint64_t)key ^ (uint64_t)pid << 40));
+        index_probe(&definitions->index, hash_integer((uint64_t)key + hash_integer((uint64_t)pid)));
     for (uint32_t place; index_next(&definitions->index, &probe, &place);) {
         struct definition *known = &definitions->list.items[place];
         if (known->key == key && known->pid == pid)

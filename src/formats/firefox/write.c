@@ -224,6 +224,16 @@ static void warn_of_omissions(const struct firefox_writer *writer, struct warnin
                      "firefox needs a time for each sample, so those without get made-up ones");
 }
 
+// Stacks are written once, and labels once for each thread.
+static struct error *check_size(const struct firefox_writer *writer, const struct limits *limits)
+{
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    VEC_EACH (thread, &writer->threads)
+        if (thread->rows.len)
+            VEC_PUSH(&rows, thread->rows.items[0]);
+    return export_check_size(writer->run, &rows, (struct row_shape){0}, limits);
+}
+
 struct error *firefox_write(const struct run *run, const struct write_options *options,
                             struct output *output, struct warnings *warnings)
 {
@@ -232,6 +242,7 @@ struct error *firefox_write(const struct run *run, const struct write_options *o
     struct firefox_writer writer = {
         run, output, {&output->buffer}, weight, find_cpu_metric(run), interval_ms_of(run, weight)};
     export_threads(run, run->samples.default_metric, writer.cpu, &writer.threads);
+    TRY(check_size(&writer, &options->limits));
 
     json_begin_object(&writer.json, NULL);
     put_meta(&writer);

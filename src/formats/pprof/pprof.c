@@ -80,7 +80,8 @@ static struct error *pprof_read(struct input *input, const struct read_options *
     if (is_legacy(bytes))
         return error_new(ERROR_BAD_INPUT, "byte 0: this is one of pprof's legacy formats; "
                                           "'go tool pprof -proto PROGRAM FILE' converts it");
-    CLEANUP(pprof_reader_deinit) struct pprof_reader reader = {run, warnings, cursor_of(bytes)};
+    CLEANUP(pprof_reader_deinit)
+    struct pprof_reader reader = {run, warnings, cursor_of(bytes), &input->limits};
     TRY(pprof_read_tables(&reader));
     return pprof_read_samples(&reader);
 }

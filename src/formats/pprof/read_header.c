@@ -45,7 +45,7 @@ static struct error *text_at(struct pprof_reader *reader, uint64_t index, struct
     uint32_t id;
     TRY(pprof_string(reader, index, &id));
     *text = run_string(reader->run, id);
-    return NULL;
+    return pprof_count_text(reader, id);
 }
 
 static struct error *read_value_type(struct pprof_reader *reader, struct cursor in,

@@ -3,6 +3,11 @@
 #include "formats/pprof/reader.h"
 #include "formats/pprof/shares.h"
 
+// What an event's value and label count as, in bytes: their size, with room for tables to grow.
+enum { VALUE_COST = 32, LABEL_COST = 64 };
+
+#define EVENTS_IN_FULL "its events, with the values and labels of their samples"
+
 struct breakdown {
     number_list ticks, values, label_sets;
 };
@@ -18,7 +23,7 @@ struct sample_reader {
     label_list labels;
     VEC(struct breakdown) breakdowns; // a place for each metric
     size_t breakdown_count;
-    uint32_t stack;
+    uint32_t stack, label_set;      // the run's
     id_list first_rows, other_rows; // for the events of the first breakdown, and of another
 
     // Scratch.
@@ -209,12 +214,17 @@ static uint32_t add_overridden_labels(struct sample_reader *reader,
 
 static struct error *add_event_labels(struct sample_reader *reader, uint64_t id, uint32_t *labels)
 {
+    struct pprof_reader *file = reader->file;
     uint32_t place;
-    TRY(pprof_find_id(reader->file, &reader->file->label_set_ids, id, &place));
-    struct pprof_label_set *set = &reader->file->label_sets.items[place];
-    if (!reader->labels.len && set->id == NO_ID)
-        set->id = add_overridden_labels(reader, set);
-    *labels = reader->labels.len ? add_overridden_labels(reader, set) : set->id;
+    TRY(pprof_find_id(file, &file->label_set_ids, id, &place));
+    struct pprof_label_set *set = &file->label_sets.items[place];
+    if (set->of_sample != reader->label_set) {
+        size_t count = reader->labels.len + set->end - set->start;
+        TRY(pprof_count_unpacked(file, EVENTS_IN_FULL, LABEL_COST * count));
+        set->of_sample = reader->label_set;
+        set->of_event = add_overridden_labels(reader, set);
+    }
+    *labels = set->of_event;
     return NULL;
 }
 
@@ -226,10 +236,11 @@ static uint64_t label_set_at(const struct breakdown *breakdown, size_t event)
 static struct error *add_events(struct sample_reader *reader, const struct breakdown *breakdown,
                                 id_list *rows)
 {
-    uint32_t own_labels = add_sample_labels(reader);
+    TRY(pprof_count_unpacked(reader->file, EVENTS_IN_FULL,
+                             VALUE_COST * reader->values.len * breakdown->ticks.len));
     VEC_RESIZE(rows, breakdown->ticks.len, 0);
     for (size_t i = 0; i < rows->len; i++) {
-        uint32_t labels = own_labels;
+        uint32_t labels = reader->label_set;
         if (label_set_at(breakdown, i))
             TRY(add_event_labels(reader, label_set_at(breakdown, i), &labels));
         TRY(add_event(reader, labels, (int64_t)breakdown->ticks.items[i], reader->file->tick_ns,
@@ -259,13 +270,14 @@ static struct error *add_event_values(struct sample_reader *reader, uint32_t met
     if (!rest)
         return NULL;
     reader->uneven_samples++;
-    uint32_t row = run_add_sample(reader->run, reader->stack, add_sample_labels(reader), NO_TIME);
+    uint32_t row = run_add_sample(reader->run, reader->stack, reader->label_set, NO_TIME);
     return add_value(reader, row, metric, rest);
 }
 
 static struct error *add_broken_down(struct sample_reader *reader, const struct breakdown *first)
 {
     reader->run->format = "pprof-breakdown";
+    reader->label_set = add_sample_labels(reader);
     TRY(add_events(reader, first, &reader->first_rows));
     for (uint32_t metric = 0; metric < reader->values.len; metric++) {
         const struct breakdown *own = &reader->breakdowns.items[metric];

@@ -3,6 +3,8 @@
 #include "formats/pprof/reader.h"
 #include "symbols/demangle.h"
 
+enum { MOST_MATCH_STEPS = 200000000, LEAST_MATCH_STEPS = 1000 };
+
 static struct error *find_tables(struct pprof_reader *reader)
 {
     struct cursor in = reader->file;
@@ -56,8 +58,9 @@ static struct error *read_mapping(struct pprof_reader *reader, struct cursor in)
         module.flags |= (uint64_t)(values[field] != 0) << (field - MAPPING_FIRST_FLAG);
     TRY(pprof_string(reader, values[MAPPING_FILE], &module.path));
     TRY(pprof_string(reader, values[MAPPING_BUILD_ID], &module.build_id));
-    VEC_PUSH(&reader->modules, run_add_module(reader->run, module));
-    return NULL;
+    uint32_t flags = module_path_flags(run_string(reader->run, module.path));
+    VEC_PUSH(&reader->mappings, {run_add_module(reader->run, module), flags});
+    return pprof_count_text(reader, module.path);
 }
 
 // Lines and columns are int64, and some writers say "unknown" with -1.
@@ -85,6 +88,7 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor in
     TRY(pprof_string(reader, values[FUNCTION_NAME], &frame.function));
     TRY(pprof_string(reader, values[FUNCTION_SYSTEM_NAME], &frame.system_name));
     TRY(pprof_string(reader, values[FUNCTION_FILE], &frame.file));
+    TRY(pprof_count_text(reader, frame.function ?: frame.system_name));
     // Like pprof, this takes a name that only repeats the linker's to be still mangled.
     if (!frame.function || frame.function == frame.system_name)
         frame.function =
@@ -119,7 +123,9 @@ static struct error *mark_functions(struct pprof_reader *reader, const char *fac
     if (!fact)
         return NULL;
     CLEANUP(buffer_deinit) struct buffer source = {0};
-    buffer_printf(&source, "^(?:%s)$", run_string(run, fact->text).ptr);
+    // Go's patterns never backtrack. PCRE2's do, so the functions share an allowance for that.
+    size_t steps = MAX(MOST_MATCH_STEPS / (reader->functions.len + 1), (size_t)LEAST_MATCH_STEPS);
+    buffer_printf(&source, "(*LIMIT_MATCH=%zu)^(?:%s)$", steps, run_string(run, fact->text).ptr);
     struct pattern *pattern = NULL;
     struct error *err = pattern_new(buffer_str(&source), &pattern);
     VEC_EACH (function, &reader->functions) {
@@ -187,16 +193,15 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor in
     TRY(pprof_add_id(reader, &reader->location_ids, values[LOCATION_ID]));
 
     struct run *run = reader->run;
-    struct location location = {.address = NO_ADDRESS};
+    struct pprof_mapping mapping = {0};
     if (values[LOCATION_MAPPING]) {
         uint32_t place;
         TRY(pprof_find_id(reader, &reader->mapping_ids, values[LOCATION_MAPPING], &place));
-        location.module = reader->modules.items[place];
+        mapping = reader->mappings.items[place];
     }
-    const struct module *module = &run->code.modules.items[location.module];
-    location.frames =
-        add_frames_reversed(reader, module_path_flags(run_string(run, module->path)) |
-                                        (values[LOCATION_IS_FOLDED] ? FRAME_FOLDED : 0));
+    const struct module *module = &run->code.modules.items[mapping.module];
+    uint32_t flags = mapping.frame_flags | (values[LOCATION_IS_FOLDED] ? FRAME_FOLDED : 0);
+    struct location location = {mapping.module, add_frames_reversed(reader, flags), NO_ADDRESS};
     if (values[LOCATION_ADDRESS] && (run->needs.addresses || !location.frames))
         location.address = values[LOCATION_ADDRESS] - module->memory_start + module->file_offset;
     VEC_PUSH(&reader->locations, {run_add_location(run, location), cut});

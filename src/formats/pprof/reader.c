@@ -20,7 +20,7 @@ void pprof_reader_deinit(struct pprof_reader *reader)
     pprof_ids_deinit(&reader->function_ids);
     pprof_ids_deinit(&reader->location_ids);
     pprof_ids_deinit(&reader->label_set_ids);
-    VEC_FREE(&reader->modules);
+    VEC_FREE(&reader->mappings);
     VEC_FREE(&reader->functions);
     VEC_FREE(&reader->locations);
     VEC_FREE(&reader->label_sets);
@@ -50,6 +50,20 @@ struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t
         string->id = run_intern(reader->run, string->text);
     *id = string->id;
     return NULL;
+}
+
+struct error *pprof_count_unpacked(struct pprof_reader *reader, const char *what, uint64_t bytes)
+{
+    reader->unpacked += bytes;
+    return error_at(
+        what, limits_check_unpacked(reader->limits, cursor_left(&reader->file), reader->unpacked));
+}
+
+struct error *pprof_count_text(struct pprof_reader *reader, uint32_t string)
+{
+    enum { BYTE_COST = 16 }; // demangling and matching are far slower than copying
+    return pprof_count_unpacked(reader, "its names and inlined frames",
+                                BYTE_COST * run_string(reader->run, string).len);
 }
 
 struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in, label_list *labels)

@@ -2,6 +2,7 @@
 // to find its tables, which are then read, and once more for its samples.
 #pragma once
 
+#include "base/limits.h"
 #include "base/warnings.h"
 #include "formats/pprof/proto.h"
 #include "formats/pprof/schema.h"
@@ -16,6 +17,10 @@ struct pprof_ids {
 
 // What drop_frames does to a stack that reaches a location.
 enum pprof_cut { CUT_NOTHING, CUT_AFTER, CUT_BEFORE };
+
+struct pprof_mapping {
+    uint32_t module, frame_flags;
+};
 
 struct pprof_location {
     uint32_t id; // the run's
@@ -35,7 +40,8 @@ struct pprof_string {
 // Where a set's labels are in the reader's `set_labels`.
 struct pprof_label_set {
     size_t start, end;
-    uint32_t id; // the run's, for these labels alone; NO_ID until it is first used
+    // The run's sets from its last use: the sample's, which is NO_ID at first, and the event's.
+    uint32_t of_sample, of_event;
 };
 
 typedef VEC(struct label) label_list;
@@ -44,7 +50,9 @@ struct pprof_reader {
     struct run *run;
     struct warnings *warnings;
     struct cursor file;
-    size_t place; // the byte at which the message being read starts, for errors
+    const struct limits *limits;
+    uint64_t unpacked; // see pprof_count_unpacked
+    size_t place;      // the byte at which the message being read starts, for errors
 
     VEC(struct cursor) messages[PROFILE_FIELD_COUNT]; // by field; not the samples or strings
     uint64_t header[PROFILE_FIELD_COUNT];             // the single numbers
@@ -54,7 +62,7 @@ struct pprof_reader {
     VEC(int64_t) scales; // by metric: what turns a value into the run's unit
     int64_t tick_ns;     // 0 if field 15 is neither a unit of time nor a URL
     struct pprof_ids mapping_ids, function_ids, location_ids, label_set_ids;
-    id_list modules;
+    VEC(struct pprof_mapping) mappings;
     VEC(struct pprof_function) functions;
     VEC(struct pprof_location) locations;
     VEC(struct pprof_label_set) label_sets;
@@ -80,6 +88,14 @@ MUST_CHECK struct error *pprof_error(const struct pprof_reader *reader, const ch
 
 // Gives the run's id of one of the file's strings.
 MUST_CHECK struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t *id);
+
+// A few bytes can stand for many: a long name that is used again, or all the labels and values that
+// a sample hands to an event. Counts what `what` costs, in bytes, towards the limit on unpacking.
+MUST_CHECK struct error *pprof_count_unpacked(struct pprof_reader *reader, const char *what,
+                                              uint64_t bytes);
+
+// The same for a string of the run that is about to be read through once more.
+MUST_CHECK struct error *pprof_count_text(struct pprof_reader *reader, uint32_t string);
 
 MUST_CHECK struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in,
                                           label_list *labels);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "formats/export.h"
 #include "formats/pprof/shares.h"
 #include "formats/pprof/write_tables.h"
 
@@ -31,7 +32,7 @@ struct pprof_writer {
     VEC(struct entry) entries;
     struct intern_table sample_labels, event_labels; // the latter's ids are the label sets'
     VEC(struct split_labels) splits[2];              // by whether events are summed, then by set
-    struct intern_table event_keys;
+    struct intern_table lost_keys;                   // each the id of a string
 
     // Scratch.
     struct buffer of_sample, of_event;
@@ -47,7 +48,7 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
     intern_deinit(&writer->event_labels);
     VEC_FREE(&writer->splits[false]);
     VEC_FREE(&writer->splits[true]);
-    intern_deinit(&writer->event_keys);
+    intern_deinit(&writer->lost_keys);
     buffer_deinit(&writer->of_sample);
     buffer_deinit(&writer->of_event);
     VEC_FREE(&writer->numbers);
@@ -81,7 +82,7 @@ static struct split_labels split_labels(struct pprof_writer *writer, uint32_t se
         else if (writer->options->variant == VARIANT_BREAKDOWN)
             pprof_tables_put_label(&writer->tables, &writer->of_event, LABEL_SET_LABEL, label);
         else
-            intern_add(&writer->event_keys, key);
+            intern_add_array(&writer->lost_keys, &label->key, 1, sizeof label->key);
     }
     split->is_known = true;
     split->of_sample = intern_add(&writer->sample_labels, buffer_str(&writer->of_sample));
@@ -166,6 +167,15 @@ static void number_locations(struct pprof_writer *writer)
 static uint32_t row_of(const struct pprof_writer *writer, const struct entry *entry)
 {
     return writer->rows.items[entry->order];
+}
+
+static struct error *check_size(const struct pprof_writer *writer)
+{
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    for (size_t i = 0; i < writer->entries.len; i += sample_size(writer, i))
+        VEC_PUSH(&rows, row_of(writer, &writer->entries.items[i]));
+    struct row_shape shape = {.fixed_size = writer->run->samples.metrics.len};
+    return export_check_size(writer->run, &rows, shape, &writer->options->limits);
 }
 
 static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
@@ -302,8 +312,9 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
                      "--variant label or breakdown keeps them",
                      (uintmax_t)events, number_plural(events));
     CLEANUP(buffer_deinit) struct buffer keys = {0};
-    VEC_EACH (key, &writer->event_keys.list)
-        buffer_printf(&keys, "%s%s", keys.len ? "," : "", key->ptr);
+    VEC_EACH (key, &writer->lost_keys.list)
+        buffer_printf(&keys, "%s%s", keys.len ? "," : "",
+                      run_string(writer->run, *(const uint32_t *)(const void *)key->ptr).ptr);
     if (keys.len)
         warnings_add(warnings, WARNING_NOTE,
                      "summing the events leaves out labels; --keep-labels %s keeps them",
@@ -321,6 +332,7 @@ struct error *pprof_encode(const struct run *run, const struct write_options *op
     if (has_events && options->variant == VARIANT_LABEL) // early, for a short index
         pprof_tables_text(&writer.tables, STR(TIME_LABEL));
     list_entries(&writer);
+    TRY(check_size(&writer));
     number_locations(&writer);
     for (size_t i = 0, count; i < writer.entries.len; i += count) {
         count = sample_size(&writer, i);

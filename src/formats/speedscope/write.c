@@ -234,6 +234,15 @@ static void warn_of_omissions(const struct speedscope_writer *writer, struct war
                      writer->negative_count, number_plural(writer->negative_count));
 }
 
+static struct error *check_size(const struct speedscope_writer *writer, const struct limits *limits)
+{
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    VEC_EACH (thread, &writer->threads)
+        VEC_EACH (row, &thread->rows)
+            VEC_PUSH(&rows, *row);
+    return export_check_size(writer->run, &rows, (struct row_shape){0}, limits);
+}
+
 struct error *speedscope_write(const struct run *run, const struct write_options *options,
                                struct output *output, struct warnings *warnings)
 {
@@ -243,6 +252,7 @@ struct error *speedscope_write(const struct run *run, const struct write_options
         run, &run->samples.metrics.items[metric], output, {&output->buffer}};
     list_frames(&writer);
     export_threads(run, metric, NO_ID, &writer.threads);
+    TRY(check_size(&writer, &options->limits));
 
     struct json_writer *json = &writer.json;
     json_begin_object(json, NULL);
