@@ -49,13 +49,15 @@ test-cli: setup-test all
 test-sanitized: sanitized
 	SCORCH=build/sanitized/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli -m 'not slow')
 
-test-fuzz: sanitized
+test-fuzz:
 	@$(MAKE) sanitized TARGET=fuzzers
 	python3 tests/fuzz/run.py
 
-fuzz: all sanitized
-	@$(MAKE) sanitized TARGET=fuzzers
-	python3 tests/fuzz/run.py --seconds 60 $(ARGS)
+fuzz: setup-test all
+	@CC=clang CFLAGS=-fsanitize-coverage=trace-cmp cmake -S . -B build/fuzzing -DSCORCH_SANITIZE=ON \
+		-DSCORCH_PAGE_DIR=$(CURDIR)/build/web $(CMAKE_FLAGS) >/dev/null
+	@cmake --build build/fuzzing --parallel $(JOBS) --target fuzzers
+	python3 tests/fuzz/run.py --programs build/fuzzing --seconds 60 $(ARGS)
 
 test-threads: setup-test
 	@CC=clang CFLAGS=-fsanitize=thread cmake -S . -B build/threads \

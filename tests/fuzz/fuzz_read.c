@@ -1,13 +1,13 @@
-// Every reader, and then a command on what it accepted.
+// Every reader, and then a command on what it accepted, whose output must be sound.
 //
 // SCORCH_FUZZ_FORMAT names the one format to read; without it the content decides. With
 // SCORCH_FUZZ_REPLAY each input goes through every command, and not just one.
-#include <zstd.h>
+#include <math.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "formats/format.h"
-#include "formats/scorch/chunk.h"
+#include "formats/json/reader.h"
 #include "fuzz.h"
 
 // No binary that an input names is found under this folder.
@@ -15,55 +15,126 @@
 
 int scorch_main(int argc, char **argv);
 
-// "@" stands for the input.
-static const char *const command_lines[] = {
-    "info @ --json",
-    "info @",
-    "top @ --by line --names full",
-    "top @ --callers . --callees . --json",
-    "fold @ --all --tid --addrs --by address",
-    "fold @ @ --flamechart --merge-threads",
-    "flame @",
-    "flame @ --reverse --sort time --fold-recursion --hide a --time 1ms:",
-    "diff @ @",
-    "compare @ @ @ --vs @ @ @",
-    "system @ --points 4 --show-zero",
-    "system @ --vs @ --json --time 1s:",
-    "report @",
-    "report @ @ @ --vs @ @ @",
-    "convert @ --to speedscope",
-    "convert @ --to firefox",
-    "convert @ --to csv",
-    "convert @ --to scorch",
-    "convert @ @ --to scorch",
-    "convert @ --to pprof --variant breakdown --compress none",
+enum expectation {
+    ANYTHING,
+    SUCCESS, // if there are samples
+    JSON,
+    PROFILE,      // one that scorch reads
+    SAME_SAMPLES, // and that folds as the input does
 };
 
-static void run_command_line(const char *line, const char *path, const struct format *format)
+// "@" stands for the input.
+static const struct trial {
+    const char *line;
+    enum expectation expectation;
+} trials[] = {
+    {"info @ --json", JSON},
+    {"info @", SUCCESS},
+    {"top @ --by line --names full"},
+    {"top @ --callers . --callees . --json", JSON},
+    {"annotate . @"},
+    {"fold @ --all --tid --addrs --by address"},
+    {"fold @ @ --flamechart --merge-threads"},
+    {"flame @"},
+    {"flame @ --reverse --sort time --fold-recursion --hide a --time 1ms:"},
+    {"diff @ @"},
+    {"compare @ @ @ --vs @ @ @ --json", JSON},
+    {"system @ --points 4 --show-zero"},
+    {"system @ --vs @ --json --time 1s:", JSON},
+    {"report @"},
+    {"report @ @ @ --vs @ @ @"},
+    {"convert @ --to speedscope", PROFILE},
+    {"convert @ --to firefox", PROFILE},
+    {"convert @ --to csv"},
+    {"convert @ --to scorch", SAME_SAMPLES},
+    {"convert @ @ --to scorch --focus . --hide a", PROFILE},
+    {"convert @ --to pprof --compress none", PROFILE},
+    {"convert @ --to pprof --variant breakdown --compress none", PROFILE},
+};
+
+// Returns whether it succeeded. A `format` of NULL is found from the content.
+static bool run_command_line(const char *line, const char *path, const struct format *format,
+                             struct buffer *output)
 {
-    AUTO_FREE char *words = memory_printf("scorch %s --format %s --symfs %s -o /dev/null -q -j 1",
-                                          line, format->name, EMPTY_ROOT);
+    AUTO_FREE char *words = memory_printf("scorch %s --symfs %s -q -j 1%s%s", line, EMPTY_ROOT,
+                                          format ? " --format " : "", format ? format->name : "");
     char *argv[32] = {0};
     int argc = 0;
     for (char *rest = words, *word; (word = strsep(&rest, " "));)
         argv[argc++] = strcmp(word, "@") ? word : (char *)path;
+
+    int capture = memfd_create("output", 0);
+    REQUIRE(dup2(capture, STDOUT_FILENO) == STDOUT_FILENO);
+    optind = 1; // getopt would go on where the last command ended
     int status = scorch_main(argc, argv);
     REQUIRE(status == 0 || status == 2);
+    VEC_RESIZE(output, (size_t)lseek(capture, 0, SEEK_CUR), 0);
+    REQUIRE(pread(capture, output->items, output->len, 0) == (ssize_t)output->len);
+    close(capture);
+    return status == 0;
 }
 
-// Returns the format if the input was accepted.
-static const struct format *read_and_check(const char *path, const struct format *format,
-                                           const struct run_needs *needs)
+static void check_json(struct str text)
+{
+    CLEANUP(json_reader_deinit) struct json_reader json;
+    json_reader_init_text(&json, text);
+    json_skip(&json);
+    REQUIRE(!json_finish(&json));
+}
+
+// What a reader made of an input.
+struct outcome {
+    const struct format *format; // NULL if it was refused
+    bool has_samples;
+    bool is_modest; // no format has cause to refuse its values or times
+};
+
+static bool is_modest(const struct run *run)
+{
+    const double most = 0x1p53;
+    VEC_EACH (metric, &run->samples.metrics)
+        if (value_as_real(metric->magnitude, metric->is_real) > most)
+            return false;
+    VEC_EACH (time_ns, &run->samples.times_ns)
+        if (*time_ns != NO_TIME && (fabs((double)*time_ns) > most * 256 ||
+                                    fabs((double)*time_ns - (double)run->samples.start_ns) > most))
+            return false;
+    return true;
+}
+
+static struct outcome read_and_check(const char *path, const struct format *format)
 {
     struct read_options options = {.threads = 1, .symbols.symfs = EMPTY_ROOT};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
     CLEANUP(run_deinit) struct run run = {0};
-    run_init(&run, needs);
+    run_init(&run, &RUN_NEEDS_EVERYTHING);
     struct error *err = format_read_file(path, format, &options, &run, &warnings);
     REQUIRE(err || run_is_valid(&run));
-    format = err ? NULL : format_named(run.format);
+    struct outcome outcome = {err ? NULL : format_named(run.format), run.samples.stacks.len,
+                              is_modest(&run)};
+    if (err)
+        fprintf(stderr, "refused: %s\n", err->message);
     error_free(err);
-    return format;
+    return outcome;
+}
+
+static void run_trial(const struct trial *trial, struct str input, struct outcome outcome)
+{
+    const char *const fold = "fold @ --by line --names full";
+    CLEANUP(buffer_deinit) struct buffer output = {0}, before = {0}, after = {0};
+    const struct format *format = outcome.format;
+    const char *path = fuzz_file_of(input);
+    if (!run_command_line(trial->line, path, format, &output)) {
+        REQUIRE(trial->expectation != SUCCESS || !outcome.has_samples || !outcome.is_modest);
+        return;
+    }
+    if (trial->expectation == JSON)
+        check_json(buffer_str(&output));
+    if (trial->expectation == PROFILE && outcome.is_modest)
+        REQUIRE(read_and_check(fuzz_file_of(buffer_str(&output)), NULL).format);
+    if (trial->expectation == SAME_SAMPLES && run_command_line(fold, path, format, &before))
+        REQUIRE(run_command_line(fold, fuzz_file_of(buffer_str(&output)), NULL, &after) &&
+                str_equal(buffer_str(&before), buffer_str(&after)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -74,52 +145,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(format || !name);
     // Only here does ASan see where the bytes end.
     for (const struct format *const *other = formats; *other; other++)
-        if ((*other)->sniff)
+        if ((*other)->sniff && (!format || format == *other))
             (*other)->sniff(str_first(bytes, MIN(size, (size_t)INPUT_HEAD_SIZE)));
-    if (!(format = read_and_check(path, format, &RUN_NEEDS_EVERYTHING)))
+    struct outcome outcome = read_and_check(path, format);
+    if (!outcome.format)
         return 0;
-    size_t chosen = hash_bytes(bytes.ptr, bytes.len) % COUNT_OF(command_lines);
-    for (size_t i = 0; i < COUNT_OF(command_lines); i++)
+    // A command costs several readings, so most inputs get none.
+    size_t chosen = hash_bytes(bytes.ptr, bytes.len) % (3 * COUNT_OF(trials));
+    for (size_t i = 0; i < COUNT_OF(trials); i++)
         if (i == chosen || getenv("SCORCH_FUZZ_REPLAY"))
-            run_command_line(command_lines[i], path, format);
+            run_trial(&trials[i], bytes, outcome);
     return 0;
-}
-
-static void add_mutated_chunk(struct buffer *out, struct chunk chunk, struct str stored)
-{
-    enum { ROOM = 1 << 16 };
-    AUTO_FREE char *payload = NEW(char, ROOM);
-    size_t size = MIN(stored.len, (size_t)ROOM);
-    memcpy(payload, stored.ptr, size);
-    if (chunk.flags & CHUNK_ZSTD)
-        size = ZSTD_decompress(payload, ROOM, stored.ptr, stored.len);
-    size = ZSTD_isError(size) ? 0 : size;
-    size = LLVMFuzzerMutate((uint8_t *)payload, size, MIN(size + 64, (size_t)ROOM));
-    chunk.flags &= (uint16_t)~CHUNK_ZSTD;
-    chunk.plain_size = (uint32_t)size;
-    chunk_add(out, chunk, (struct str){payload, size});
-}
-
-// Checksums and compression would stop nearly every change to a .scorch file at the door, so most
-// are made within one chunk, which is then sealed again.
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
-{
-    struct str rest = {(const char *)data, size};
-    if (size < SCORCH_HEADER_SIZE || !str_starts_with(rest, SCORCH_MAGIC) || seed % 8 == 0)
-        return LLVMFuzzerMutate(data, size, max_size);
-    CLEANUP(buffer_deinit) struct buffer out = {0};
-    buffer_add(&out, str_first(rest, SCORCH_HEADER_SIZE));
-    rest = str_skip(rest, SCORCH_HEADER_SIZE);
-    for (struct chunk chunk;
-         chunk_parse_header(rest, &chunk) && chunk.stored_size <= rest.len - CHUNK_HEADER_SIZE;) {
-        struct str stored = {rest.ptr + CHUNK_HEADER_SIZE, chunk.stored_size};
-        if (hash_integer(seed + out.len) % 3 == 0)
-            add_mutated_chunk(&out, chunk, stored);
-        else
-            chunk_add(&out, chunk, stored);
-        rest = str_skip(rest, CHUNK_HEADER_SIZE + stored.len);
-    }
-    size = MIN(out.len, max_size);
-    memcpy(data, out.items, size);
-    return size;
 }

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
-BUILD = TOP / "build/sanitized"
+SCORCH = TOP / "build/scorch"
 WORK = TOP / "build/fuzz"
 FOUND = TOP / "tests/fuzz/found"
 LONGEST_INPUT = 32768
@@ -31,7 +31,7 @@ def output_of(*command, **options):
 
 
 def formats():
-    refusal = subprocess.run([BUILD / "scorch", "top", "--format", "?"], capture_output=True)
+    refusal = subprocess.run([SCORCH, "top", "--format", "?"], capture_output=True)
     return re.search(r"one of (.*)", refusal.stderr.decode()).group(1).split(", ")
 
 
@@ -49,7 +49,7 @@ def add_profiles(folder, sorts):
         add_seed("read", data)
         if data.lstrip()[:1] in (b"{", b"["):
             add_seed("json", data[:4096])
-        if sorts and (info := output_of(TOP / "build/scorch", "info", "--json", path)):
+        if sorts and (info := output_of(SCORCH, "info", "--json", path)):
             add_seed(json.loads(info)["format"], data)
 
 
@@ -65,12 +65,13 @@ def add_seeds(folders, sorts):
         add_seed("elf", program.read_bytes())
 
 
-def run_target(target, arguments, **settings):
+def run_target(build, target, arguments, **settings):
     """A target is a program's name, or a format for the readers' program."""
-    program = BUILD / f"tests/fuzz/fuzz_{target}"
+    program = build / f"tests/fuzz/fuzz_{target}"
     if not program.exists():
-        program, settings["SCORCH_FUZZ_FORMAT"] = BUILD / "tests/fuzz/fuzz_read", target
-    command = [program, "-close_fd_mask=3", "-timeout=20", *arguments]
+        program, settings["SCORCH_FUZZ_FORMAT"] = build / "tests/fuzz/fuzz_read", target
+#With so many edges, the entropic schedule's bookkeeping would take half of the time.
+    command = [program, "-close_fd_mask=3", "-timeout=20", "-entropic=0", *arguments]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True)
     log = done.stderr.decode(errors="replace")
     if done.returncode:
@@ -86,10 +87,10 @@ def run_target(target, arguments, **settings):
     return not done.returncode
 
 
-def fuzz(target, *arguments):
+def fuzz(build, target, *arguments):
     (WORK / target).mkdir(exist_ok=True)
     prefix = f"-artifact_prefix={WORK}/{target}-"
-    return run_target(target, [f"-max_len={LONGEST_INPUT}", prefix, *arguments, WORK / target])
+    return run_target(build, target, [f"-max_len={LONGEST_INPUT}", prefix, *arguments, WORK / target])
 
 
 def main():
@@ -97,20 +98,22 @@ def main():
     parser.add_argument("targets", nargs="*", help="read, json, elf, calc or a format")
     parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
+    parser.add_argument("--programs", default="build/sanitized", help="the build to run")
     options = parser.parse_args()
+    build = TOP / options.programs
     sys.stdout.reconfigure(line_buffering=True)
 
     programs = sorted(path.stem.removeprefix("fuzz_") for path in FOUND.parent.glob("fuzz_*.c"))
     add_seeds(options.seeds, sorts=bool(options.seconds))
     if options.seconds:
         targets = options.targets or programs + formats()
-        passed = [fuzz(target, f"-max_total_time={options.seconds}") for target in targets]
+        passed = [fuzz(build, target, f"-max_total_time={options.seconds}") for target in targets]
     else:
         passed = [
-            run_target(folder.name, sorted(folder.iterdir()), SCORCH_FUZZ_REPLAY="1")
+            run_target(build, folder.name, sorted(folder.iterdir()), SCORCH_FUZZ_REPLAY="1")
             for folder in sorted(FOUND.glob("*"))
         ]
-        passed += [fuzz(target, "-seed=1", "-runs=2000") for target in options.targets or programs]
+        passed += [fuzz(build, target, "-seed=1", "-runs=2000") for target in options.targets or programs]
     sys.exit(not all(passed))
 
 
