@@ -4,16 +4,17 @@
 
 static void print_whole(struct buffer *buffer, int64_t number)
 {
-    char digits[20];
-    size_t start = sizeof digits;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    size_t len = (size_t)1 + (number < 0) + (rest >= 10) + (rest >= 100);
+    for (uint64_t high = rest / 1000; high; high /= 10)
+        len++;
+    VEC_RESERVE(buffer, len);
+    char *start = buffer->items + buffer->len, *at = start + len;
+    buffer->len += len;
+    *start = '-'; // unless a digit takes its place
     do {
-        digits[--start] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest);
-    if (number < 0)
-        buffer_add_char(buffer, '-');
-    buffer_add_bytes(buffer, digits + start, sizeof digits - start);
+        *--at = (char)('0' + rest % 10);
+    } while (rest /= 10);
 }
 
 // Without an exponent, which flamegraph.pl can't read.

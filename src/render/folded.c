@@ -4,7 +4,7 @@
 #include "base/pipeline.h"
 #include "base/sort.h"
 
-enum { FRAMES_PER_JOB = 4096, MOST_THREADS = 4 };
+enum { FRAMES_PER_JOB = 4096, STACKS_PER_JOB = 2048, MOST_THREADS = 4 };
 
 // A line is a list of tokens. Each name has two: followed by ';', and ending the stack. They are
 // numbered in the order that they sort, so comparing two lists of tokens compares two lines.
@@ -21,28 +21,46 @@ struct line {
     uint32_t entry;
 };
 
+// Lines that agree in their first `depth` tokens.
+struct line_range {
+    size_t start, end, depth;
+};
+
+typedef VEC(struct line_range) line_ranges;
+
 struct folding {
     const struct space *space;
     const struct vector *vector;
     const struct folded_options *options;
     struct output *output;
     struct token *tokens;
-    id_list all_tokens;
+    uint32_t *token_numbers; // two for each name
     VEC(struct line) lines;
+    line_ranges unsorted;
     size_t next_line;
     struct {
         _Alignas(64) size_t first, end;
         struct buffer text;
+        struct arena tokens; // of lines
     } jobs[MOST_THREADS];
 };
 
 static void folding_deinit(struct folding *folding)
 {
     free(folding->tokens);
-    VEC_FREE(&folding->all_tokens);
+    free(folding->token_numbers);
     VEC_FREE(&folding->lines);
-    for (size_t i = 0; i < MOST_THREADS; i++)
+    VEC_FREE(&folding->unsorted);
+    for (size_t i = 0; i < MOST_THREADS; i++) {
         buffer_deinit(&folding->jobs[i].text);
+        arena_deinit(&folding->jobs[i].tokens);
+    }
+}
+
+static void folding_run(struct folding *folding, struct pipeline stages)
+{
+    stages.context = folding;
+    error_free(pipeline_run(&stages, MIN(folding->options->threads, (unsigned)MOST_THREADS)));
 }
 
 static int token_byte(const struct token *token, size_t at)
@@ -64,8 +82,7 @@ static int compare_tokens(const void *left, const void *right, void *context)
     return order ? order : token_byte(a, shared) - token_byte(b, shared);
 }
 
-// Returns each name's two token numbers.
-static uint32_t *folding_number_tokens(struct folding *folding)
+static void folding_number_tokens(struct folding *folding)
 {
     size_t count = 2 * space_name_count(folding->space);
     folding->tokens = NEW(struct token, count);
@@ -74,11 +91,10 @@ static uint32_t *folding_number_tokens(struct folding *folding)
         folding->tokens[i] = (struct token){space_name(folding->space, name), name, i % 2};
     }
     qsort_r(folding->tokens, count, sizeof *folding->tokens, compare_tokens, folding);
-    uint32_t *numbers = NEW(uint32_t, count);
+    uint32_t *numbers = folding->token_numbers = NEW(uint32_t, count);
     for (size_t i = 0; i < count; i++)
         numbers[2 * (size_t)folding->tokens[i].name_id + folding->tokens[i].ends_stack] =
             (uint32_t)i;
-    return numbers;
 }
 
 static bool entry_is_zero(const struct vector *vector, size_t entry)
@@ -86,77 +102,99 @@ static bool entry_is_zero(const struct vector *vector, size_t entry)
     return !vector || value_is_zero(vector->entries.items[entry].value, vector->is_real);
 }
 
-static void folding_add_line(struct folding *folding, uint32_t entry, const id_list *names,
-                             const uint32_t *numbers)
+static void line_set_tokens(struct line *line, const id_list *names, const uint32_t *numbers,
+                            struct arena *arena)
 {
-    if (entry_is_zero(folding->vector, entry) && entry_is_zero(folding->options->before, entry))
-        return;
-    id_list *all = &folding->all_tokens;
-    VEC_RESERVE(all, names->len);
-    uint32_t *tokens = all->items + all->len;
+    uint32_t *tokens = ARENA_NEW(arena, uint32_t, names->len);
     for (size_t i = 0; i < names->len; i++)
         tokens[i] = numbers[2 * (size_t)names->items[i] + (i + 1 == names->len)];
-    all->len += names->len;
-    VEC_PUSH(&folding->lines, {.len = (uint32_t)names->len, .entry = entry});
+    line->tokens = tokens;
+    line->len = (uint32_t)names->len;
+}
+
+static struct error *list_tokens(void *context, struct pipeline_job job)
+{
+    struct folding *folding = context;
+    size_t end = MIN(folding->lines.len, (job.number + 1) * STACKS_PER_JOB);
+    id_list names[STACKS_IN_STEP] = {0};
+    for (size_t first = job.number * STACKS_PER_JOB; first < end; first += STACKS_IN_STEP) {
+        struct line *lines = folding->lines.items + first;
+        size_t count = MIN(end - first, (size_t)STACKS_IN_STEP);
+        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
+        for (size_t i = 0; i < count; i++)
+            stacks[i] = folding->vector->entries.items[lines[i].entry].stack;
+        stacks_list_in_step(&folding->space->stacks, stacks, names);
+        for (size_t i = 0; i < count; i++)
+            line_set_tokens(&lines[i], &names[i], folding->token_numbers,
+                            &folding->jobs[job.worker].tokens);
+    }
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        VEC_FREE(&names[i]);
+    return NULL;
 }
 
 static void folding_list_lines(struct folding *folding)
 {
-    AUTO_FREE uint32_t *numbers = folding_number_tokens(folding);
+    folding_number_tokens(folding);
     const struct vector *vector = folding->vector;
     VEC_RESERVE(&folding->lines, vector->entries.len);
-    id_list names[STACKS_IN_STEP] = {0};
-    for (size_t first = 0; first < vector->entries.len; first += STACKS_IN_STEP) {
-        size_t count = MIN(vector->entries.len - first, (size_t)STACKS_IN_STEP);
-        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
-        for (size_t i = 0; i < count; i++)
-            stacks[i] = vector->entries.items[first + i].stack;
-        stacks_list_in_step(&folding->space->stacks, stacks, names);
-        for (size_t i = 0; i < count; i++)
-            folding_add_line(folding, (uint32_t)(first + i), &names[i], numbers);
-    }
-    for (size_t i = 0; i < STACKS_IN_STEP; i++)
-        VEC_FREE(&names[i]);
-
-    size_t start = 0;
-    VEC_EACH (line, &folding->lines) {
-        line->tokens = folding->all_tokens.items + start;
-        start += line->len;
-    }
+    for (uint32_t entry = 0; entry < vector->entries.len; entry++)
+        if (!entry_is_zero(vector, entry) || !entry_is_zero(folding->options->before, entry))
+            VEC_PUSH(&folding->lines, {.entry = entry});
+    size_t jobs = (folding->lines.len + STACKS_PER_JOB - 1) / STACKS_PER_JOB;
+    folding_run(folding, (struct pipeline){.job_count = jobs, .work = list_tokens});
 }
 
-// Lines that agree in their first `depth` tokens.
-struct line_range {
-    size_t start, end, depth;
-};
-
-// Sorts a few tokens at a time, so that the long prefixes that stacks share are read only once.
-static void folding_sort_by_stack(struct folding *folding)
+// Sorts by just a few tokens, so that the long prefixes that stacks share are read only once. Adds
+// the parts that those don't tell apart to `unsorted`.
+static void range_sort_step(const struct folding *folding, struct line_range range,
+                            line_ranges *unsorted)
 {
     size_t token_bits = 64 - (size_t)__builtin_clzll(2 * space_name_count(folding->space));
     size_t per_key = 64 / token_bits;
     struct line *lines = folding->lines.items;
-    VEC(struct line_range) unsorted = {0};
-    VEC_PUSH(&unsorted, {0, folding->lines.len, 0});
-    while (unsorted.len) {
-        struct line_range range = unsorted.items[--unsorted.len];
-        bool any_goes_on = false;
-        for (struct line *line = lines + range.start; line < lines + range.end; line++) {
-            line->key = 0;
-            for (size_t at = range.depth; at < range.depth + per_key; at++)
-                line->key = line->key << token_bits | (at < line->len ? line->tokens[at] : 0);
-            any_goes_on |= line->len > range.depth + per_key;
-        }
-        sort_by_key(lines + range.start, range.end - range.start, sizeof *lines);
-        for (size_t start = range.start, end = start; any_goes_on && start < range.end;
-             start = end) {
-            while (end < range.end && lines[end].key == lines[start].key)
-                end++;
-            if (end - start > 1)
-                VEC_PUSH(&unsorted, {start, end, range.depth + per_key});
-        }
+    bool any_goes_on = false;
+    for (struct line *line = lines + range.start; line < lines + range.end; line++) {
+        line->key = 0;
+        for (size_t at = range.depth; at < range.depth + per_key; at++)
+            line->key = line->key << token_bits | (at < line->len ? line->tokens[at] : 0);
+        any_goes_on |= line->len > range.depth + per_key;
     }
-    VEC_FREE(&unsorted);
+    sort_by_key(lines + range.start, range.end - range.start, sizeof *lines);
+    for (size_t start = range.start, end = start; any_goes_on && start < range.end; start = end) {
+        while (end < range.end && lines[end].key == lines[start].key)
+            end++;
+        if (end - start > 1)
+            VEC_PUSH(unsorted, {start, end, range.depth + per_key});
+    }
+}
+
+// Each job takes its share of the ranges. A single one would be too little to hand to a thread.
+static struct error *sort_ranges(void *context, struct pipeline_job job)
+{
+    const struct folding *folding = context;
+    line_ranges own = {0};
+    for (size_t i = job.number; i < folding->unsorted.len; i += MOST_THREADS)
+        VEC_PUSH(&own, folding->unsorted.items[i]);
+    while (own.len)
+        range_sort_step(folding, own.items[--own.len], &own);
+    VEC_FREE(&own);
+    return NULL;
+}
+
+static void folding_sort_by_stack(struct folding *folding)
+{
+    line_ranges large = {0};
+    VEC_PUSH(&large, {0, folding->lines.len, 0});
+    while (large.len) {
+        struct line_range range = large.items[--large.len];
+        if (range.end - range.start > folding->lines.len / 3 * 2)
+            range_sort_step(folding, range, &large);
+        else
+            VEC_PUSH(&folding->unsorted, range);
+    }
+    VEC_FREE(&large);
+    folding_run(folding, (struct pipeline){.job_count = MOST_THREADS, .work = sort_ranges});
 }
 
 static int compare_stacks(const struct line *a, const struct line *b)
@@ -236,7 +274,6 @@ void folded_write(const struct space *space, const struct vector *vector,
     else if (!vector->is_chart && options->sort != SORT_TIME)
         folding_sort_by_stack(&folding);
 
-    struct pipeline pipeline = {
-        .context = &folding, .take = take_lines, .work = print_lines, .commit = write_lines};
-    error_free(pipeline_run(&pipeline, MIN(options->threads, (unsigned)MOST_THREADS)));
+    folding_run(&folding,
+                (struct pipeline){.take = take_lines, .work = print_lines, .commit = write_lines});
 }

@@ -46,43 +46,59 @@ static long x_of_value(const struct svg_page *page, double value)
     return lround(100 * (SVG_MARGIN + width * fmin(1, value / page->full_value)));
 }
 
-static void print_shape(struct buffer *markup, const struct graph_place *place,
-                        const struct box *box, struct colour colour, struct str name,
-                        struct buffer *scratch)
+static inline void print_number(struct buffer *markup, struct printed_number *last, const char *key,
+                                long hundredths)
 {
-    const struct svg_style *style = place->page->style;
-    const struct tree *tree = place->graph->tree;
-    long left = x_of_value(place->page, box->start);
-    long right = x_of_value(place->page, box->start + value_as_real(box->total, tree->is_real));
+    size_t start = markup->len;
+    VEC_RESERVE(markup, sizeof last->text);
+    if (last->len && last->hundredths == hundredths) {
+        memcpy(markup->items + start, last->text, sizeof last->text); // a fixed size needs no call
+        markup->len += last->len;
+        return;
+    }
+    xml_add_hundredths(markup, key, hundredths);
+    last->hundredths = hundredths;
+    last->len = markup->len - start;
+    memcpy(last->text, markup->items + start, sizeof last->text);
+}
+
+static void print_shape(struct buffer *markup, struct box_printer *printer, const struct box *box,
+                        struct colour colour, struct str name, struct buffer *scratch)
+{
+    const struct svg_style *style = printer->page->style;
+    const struct tree *tree = printer->graph->tree;
+    long left = x_of_value(printer->page, box->start);
+    long right = x_of_value(printer->page, box->start + value_as_real(box->total, tree->is_real));
     uint32_t row = style->is_inverted ? box->depth : tree->depth - box->depth;
-    double top = place->top + (double)row * style->row_height;
+    double top = printer->top + (double)row * style->row_height;
     double height = style->row_height - 1;
 
     buffer_add_text(markup, "<rect");
-    xml_add_hundredths(markup, "x", left);
-    xml_add_hundredths(markup, "y", lround(100 * top));
-    xml_add_hundredths(markup, "width", right - left);
-    xml_add_hundredths(markup, "height", lround(100 * height));
+    print_number(markup, &printer->x, "x", left);
+    print_number(markup, &printer->y[row % REMEMBERED_ROWS], "y", lround(100 * top));
+    print_number(markup, &printer->width, "width", right - left);
+    print_number(markup, &printer->height, "height", lround(100 * height));
     buffer_add_text(markup, " fill=\"");
     colour_print(markup, colour);
     buffer_add_text(markup, "\"/><text");
-    xml_add_hundredths(markup, "x", left + 100L * SVG_LABEL_INSET);
-    xml_add_hundredths(markup, "y", 100 * lround(top + height / 2 + style->font_size * 0.32));
+    print_number(markup, &printer->label_x, "x", left + 100L * SVG_LABEL_INSET);
+    print_number(markup, &printer->label_y[row % REMEMBERED_ROWS], "y",
+                 100 * lround(top + height / 2 + style->font_size * 0.32));
     buffer_add_char(markup, '>');
     print_label(markup, style, name, (double)(right - left) / 100, scratch);
     buffer_add_text(markup, "</text>");
 }
 
-void box_print(struct buffer *markup, const struct graph_place *place, uint32_t id,
+void box_print(struct buffer *markup, struct box_printer *printer, uint32_t id,
                struct buffer *scratch)
 {
-    const struct svg_page *page = place->page;
-    const struct box *box = &place->graph->tree->boxes.items[id];
+    const struct svg_page *page = printer->page;
+    const struct box *box = &printer->graph->tree->boxes.items[id];
     struct str marked_name = space_name(page->space, box->name);
     struct str name = id ? name_without_mark(marked_name) : STR("all");
     struct box_attributes attributes = name_attributes_find(&page->style->attributes, marked_name);
     scratch->len = 0;
-    struct colour colour = place->graph->paint(place->graph->context, id, scratch);
+    struct colour colour = printer->graph->paint(printer->graph->context, id, scratch);
 
     buffer_add_text(markup, attributes.is_link ? "<a" : "<g");
     buffer_add(markup, attributes.markup);
@@ -95,6 +111,6 @@ void box_print(struct buffer *markup, const struct graph_place *place, uint32_t 
         xml_add_lines(markup, buffer_str(scratch));
     }
     buffer_add_text(markup, "</title>");
-    print_shape(markup, place, box, colour, name, scratch);
+    print_shape(markup, printer, box, colour, name, scratch);
     buffer_add_text(markup, attributes.is_link ? "</a>\n" : "</g>\n");
 }

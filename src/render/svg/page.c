@@ -262,9 +262,9 @@ static void write_frames(struct writer *writer)
     double top = writer->graphs_top;
     for (size_t i = 0; i < writer->page->graph_count; i++) {
         const struct svg_graph *graph = &writer->page->graphs[i];
-        struct graph_place place = {writer->page, graph, top + heading_height(writer, graph)};
+        struct box_printer printer = {writer->page, graph, top + heading_height(writer, graph)};
         for (uint32_t id = 0; id < graph->tree->boxes.len; id++) {
-            box_print(&writer->markup, &place, id, &scratch);
+            box_print(&writer->markup, &printer, id, &scratch);
             writer_flush(writer);
         }
         top += graph_height(writer, graph);
@@ -277,7 +277,15 @@ static void write_script(struct writer *writer)
     CLEANUP(buffer_deinit) struct buffer data = {0};
     script_data_print(&data, writer->page);
     buffer_add_text(&writer->markup, "<metadata id=\"scorch-data\">");
-    xml_add_lines(&writer->markup, buffer_str(&data));
+    // In parts, which stay in the processor's cache. No character is split at a comma.
+    enum { PART_SIZE = 32 << 10 };
+    for (struct str rest = str_trim_end(buffer_str(&data)); rest.len;) {
+        const char *end =
+            str_find_char(str_skip(rest, MIN(rest.len, (size_t)PART_SIZE)), ',') ?: str_end(rest);
+        xml_add_text(&writer->markup, str_between(rest.ptr, end));
+        rest = str_between(end, str_end(rest));
+        writer_flush(writer);
+    }
     buffer_printf(&writer->markup, "</metadata>\n<script><![CDATA[\n%s]]></script>\n", svg_script);
 }
 

@@ -1,15 +1,14 @@
 #include "render/svg/xml.h"
 
 #include "base/utf8.h"
+#include "model/value.h"
 
-static bool is_plain(char c, bool in_attribute)
-{
-    // A bit for each of the first 64 characters, to spare a branch for each comparison.
-    uint64_t special =
-        UINT32_MAX | 1ULL << '&' | 1ULL << '<' | 1ULL << '>' | (uint64_t)in_attribute << '"';
-    unsigned char code = (unsigned char)c;
-    return (code <= '~') & ((code >= 64) | !(special >> code % 64 & 1));
-}
+enum { PLAIN_IN_TEXT = 1, PLAIN_ANYWHERE };
+
+static const uint8_t plainness[UINT8_MAX + 1] = {
+    [' ' ... '!'] = PLAIN_ANYWHERE,  ['"'] = PLAIN_IN_TEXT,  ['#' ... '%'] = PLAIN_ANYWHERE,
+    ['\'' ... ';'] = PLAIN_ANYWHERE, ['='] = PLAIN_ANYWHERE, ['?' ... '~'] = PLAIN_ANYWHERE,
+};
 
 static void add_special(struct buffer *buffer, uint32_t character)
 {
@@ -31,7 +30,7 @@ static void add_escaped(struct buffer *buffer, struct str text, bool in_attribut
 {
     while (text.len) {
         size_t plain = 0;
-        while (plain < text.len && is_plain(text.ptr[plain], in_attribute))
+        while (plain < text.len && plainness[(uint8_t)text.ptr[plain]] > in_attribute)
             plain++;
         buffer_add(buffer, str_first(text, plain));
         text = str_skip(text, plain);
@@ -68,35 +67,17 @@ void xml_add_attribute(struct buffer *buffer, struct str key, struct str value)
     buffer_add_char(buffer, '"');
 }
 
-// A picture is mostly these, so each is built backwards in one piece.
 void xml_add_hundredths(struct buffer *buffer, const char *key, long hundredths)
 {
-    char text[32], *end = text + sizeof text, *at = end;
-    unsigned long rest = hundredths < 0 ? -(unsigned long)hundredths : (unsigned long)hundredths;
-    *--at = '"';
-    if (rest % 10)
-        *--at = (char)('0' + rest % 10);
-    if (rest % 100) {
-        *--at = (char)('0' + rest / 10 % 10);
-        *--at = '.';
-    }
-    rest /= 100;
-    do {
-        *--at = (char)('0' + rest % 10);
-    } while (rest /= 10);
+    attribute_open(buffer, str_of(key));
     if (hundredths < 0)
-        *--at = '-';
-    *--at = '"';
-    *--at = '=';
-    size_t key_len = strlen(key), len = (size_t)(end - at);
-    VEC_RESERVE(buffer, 1 + key_len + len);
-    char *into = buffer->items + buffer->len;
-    buffer->len += 1 + key_len + len;
-    *into++ = ' ';
-    while (*key)
-        *into++ = *key++;
-    while (at < end)
-        *into++ = *at++;
+        buffer_add_char(buffer, '-');
+    value_print(buffer, (union value){.whole = labs(hundredths / 100)}, false);
+    long rest = labs(hundredths % 100);
+    char fraction[] = {'.', (char)('0' + rest / 10), (char)('0' + rest % 10)};
+    if (rest)
+        buffer_add_bytes(buffer, fraction, sizeof fraction - (rest % 10 == 0));
+    buffer_add_char(buffer, '"');
 }
 
 void xml_add_comment(struct buffer *buffer, struct str text)
