@@ -10,6 +10,9 @@ struct extractor {
     bool spells;
     id_list by_spelled_frame; // locations of the result; NO_ID until first used
     id_list path, depths, locations;
+    // Events repeat their stacks and labels, so each pair is worked out once.
+    struct intern_table pairs;
+    id_list stack_by_pair; // of the result; NO_ID where the view drops it
 };
 
 static void extractor_deinit(struct extractor *extractor)
@@ -20,6 +23,8 @@ static void extractor_deinit(struct extractor *extractor)
     VEC_FREE(&extractor->path);
     VEC_FREE(&extractor->depths);
     VEC_FREE(&extractor->locations);
+    intern_deinit(&extractor->pairs);
+    VEC_FREE(&extractor->stack_by_pair);
 }
 
 static bool adds_root_frames(const struct extraction *extraction)
@@ -124,6 +129,27 @@ static uint32_t stack_of_path(struct extractor *extractor, bool with_roots)
                          extractor->locations.len);
 }
 
+// Gives the result's stack for a row, or NO_ID if the view drops it.
+static struct error *select_stack(struct extractor *extractor, const struct extraction *extraction,
+                                  size_t row, uint32_t *stack)
+{
+    const struct sample_table *samples = &extractor->merger->from->samples;
+    uint32_t pair[] = {samples->stacks.items[row], samples->label_sets.items[row]};
+    uint32_t at = intern_add_array(&extractor->pairs, pair, COUNT_OF(pair), sizeof *pair) - 1;
+    if (at == extractor->stack_by_pair.len) {
+        bool is_kept;
+        TRY(selector_path(&extractor->selector, row, &is_kept, &extractor->path));
+        *stack = NO_ID;
+        if (is_kept)
+            *stack = changes_stacks(extraction)
+                         ? stack_of_path(extractor, adds_root_frames(extraction))
+                         : merger_stack(extractor->merger, pair[0]);
+        VEC_PUSH(&extractor->stack_by_pair, *stack);
+    }
+    *stack = extractor->stack_by_pair.items[at];
+    return NULL;
+}
+
 static void set_default_root(struct run *result, const struct extraction *extraction)
 {
     const struct view *view = extraction->view;
@@ -153,18 +179,19 @@ struct error *extract_run(const struct run *run, const struct extraction *extrac
     struct extractor extractor = {.merger = merger, .spells = extraction->style == EXTRACT_SPELLED};
     space_init(&extractor.space);
     selector_init(&extractor.selector, run, extraction->view, &extractor.space);
-    bool rebuilds = changes_stacks(extraction);
-    bool selects = rebuilds || view_drops_samples(extraction->view);
+    bool selects = changes_stacks(extraction) || view_drops_samples(extraction->view);
     if (!selects && !extraction->view->time.is_set)
         merger_add_all_stacks(merger);
     for (size_t row = 0; row < run->samples.stacks.len; row++) {
-        bool is_kept = !extraction->metric || has_value(run, metric, row);
-        if (is_kept && selects)
-            TRY(selector_path(&extractor.selector, row, &is_kept, &extractor.path));
-        if (is_kept)
-            merger_add_row(merger, row,
-                           rebuilds ? stack_of_path(&extractor, adds_root_frames(extraction))
-                                    : merger_stack(merger, run->samples.stacks.items[row]));
+        if (extraction->metric && !has_value(run, metric, row))
+            continue;
+        uint32_t stack;
+        if (selects)
+            TRY(select_stack(&extractor, extraction, row, &stack));
+        else
+            stack = merger_stack(merger, run->samples.stacks.items[row]);
+        if (stack != NO_ID)
+            merger_add_row(merger, row, stack);
     }
-    return run_check_sums(&merger->run);
+    return run_check_values(&merger->run);
 }

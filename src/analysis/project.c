@@ -3,13 +3,13 @@
 #include "analysis/select.h"
 #include "analysis/stack_map.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "model/metric_kind.h"
 
 struct projector {
     struct selector selector;
     id_list path;
     struct stack_map whole_stacks;
-    VEC(uint8_t) tags; // by label set, for that map; 0 where it doesn't apply
     // Events repeat their stacks and labels, so each pair is worked out once.
     VEC(struct projected_row) distinct;
     struct index distinct_index;
@@ -20,7 +20,6 @@ static void projector_deinit(struct projector *projector)
     selector_deinit(&projector->selector);
     VEC_FREE(&projector->path);
     stack_map_deinit(&projector->whole_stacks);
-    VEC_FREE(&projector->tags);
     VEC_FREE(&projector->distinct);
     index_deinit(&projector->distinct_index);
 }
@@ -71,41 +70,62 @@ static struct error *project_event(struct projector *projector, struct projected
     return NULL;
 }
 
-static struct error *projector_tag_label_sets(struct projector *projector)
+static void projector_set_root(struct projector *projector, const struct label_verdict *labels)
 {
-    struct selector *selector = &projector->selector;
-    struct speller *speller = &selector->speller;
-    VEC_RESIZE(&projector->tags, selector->by_label_set.len, 0);
-    if (!view_keeps_stacks_whole(speller->view))
-        return NULL;
-    VEC_EACH (set, &speller->run->samples.label_sets) {
-        if (selector->by_label_set.items[*set].is_known)
-            continue;
-        const struct label_verdict *labels;
-        TRY(selector_labels(selector, *set, &labels));
-        if (!labels->is_kept)
-            continue;
-        uint32_t root = EMPTY_STACK;
-        for (uint32_t i = 0; i < labels->roots.count; i++)
-            root = stacks_push(&speller->space->stacks, root,
-                               speller->frames.items[labels->roots.first + i].name);
-        projector->tags.items[*set] =
-            stack_map_tag(&projector->whole_stacks, root, labels->is_java);
+    struct speller *speller = &projector->selector.speller;
+    uint32_t root = EMPTY_STACK;
+    for (uint32_t i = 0; i < labels->roots.count; i++)
+        root = stacks_push(&speller->space->stacks, root,
+                           speller->frames.items[labels->roots.first + i].name);
+    stack_map_set_root(&projector->whole_stacks, speller, root, labels->is_java);
+}
+
+// `rows` have the same labels. `results` is by row.
+static struct error *project_group(struct projector *projector, const uint32_t *rows, size_t count,
+                                   struct projected_row *results)
+{
+    enum { LOOK_AHEAD = 4 };
+    struct speller *speller = &projector->selector.speller;
+    const struct run *run = speller->run;
+    const uint32_t *stacks = run->samples.stacks.items;
+    const struct label_verdict *labels;
+    TRY(selector_labels(&projector->selector, run->samples.label_sets.items[*rows], &labels));
+    bool stays_whole = labels->is_kept && view_keeps_stacks_whole(speller->view);
+    if (stays_whole)
+        projector_set_root(projector, labels);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&stacks[rows[MIN(i + LOOK_AHEAD, count - 1)]]);
+        struct projected_row *result = &results[rows[i]];
+        *result = (struct projected_row){.row = rows[i], .stack = NO_ID};
+        if (stays_whole && stacks[rows[i]] != EMPTY_STACK) {
+            result->stack = stack_map_get(&projector->whole_stacks, speller, stacks[rows[i]]);
+            result->root_depth = labels->roots.count;
+        } else if (labels->is_kept) {
+            TRY((run->needs.events ? project_event : project_frames)(projector, result));
+        }
     }
     return NULL;
 }
 
-static struct error *project_row(struct projector *projector, struct projected_row *result)
+// Rows with the same labels are taken together, since they have the same roots and so share callers
+// in the space.
+static struct error *project_rows(struct projector *projector, struct projected_row *results)
 {
-    struct selector *selector = &projector->selector;
-    const struct run *run = selector->speller.run;
-    uint32_t stack = run->samples.stacks.items[result->row];
-    uint32_t labels = run->samples.label_sets.items[result->row];
-    uint8_t tag = projector->tags.items[labels];
-    if (!tag || stack == EMPTY_STACK)
-        return (run->needs.events ? project_event : project_frames)(projector, result);
-    result->stack = stack_map_get(&projector->whole_stacks, &selector->speller, tag, stack);
-    result->root_depth = selector->by_label_set.items[labels].roots.count;
+    const id_list *sets = &projector->selector.speller.run->samples.label_sets;
+    size_t set_count = projector->selector.by_label_set.len;
+    AUTO_FREE uint32_t *places = NEW(uint32_t, set_count + 1); // of each group's next row
+    VEC_EACH (set, sets)
+        places[*set + 1]++;
+    for (size_t set = 0; set < set_count; set++) {
+        projector->whole_stacks.has_one_root |= places[set + 1] == sets->len;
+        places[set + 1] += places[set];
+    }
+    AUTO_FREE uint32_t *rows = NEW(uint32_t, sets->len);
+    for (uint32_t row = 0; row < sets->len; row++)
+        rows[places[sets->items[row]]++] = row;
+    for (size_t set = 0, start = 0; set < set_count; start = places[set++])
+        if (start < places[set])
+            TRY(project_group(projector, rows + start, places[set] - start, results));
     return NULL;
 }
 
@@ -154,17 +174,15 @@ struct error *project_run(struct run *run, const struct view *view, struct space
         space->has_estimated_stacks = true;
         warnings_add(warnings, WARNING_NOTE, SPACE_ESTIMATE_NOTE);
     }
-    TRY(projector_tag_label_sets(&projector));
     const struct sample_table *samples = &run->samples;
     VEC_RESERVE(&projection->rows, samples->stacks.len);
+    struct projected_row *rows = projection->rows.items;
+    TRY(project_rows(&projector, rows));
     bool is_in_order = true;
-    for (uint32_t row = 0; row < samples->stacks.len; row++) {
-        struct projected_row result = {.row = row, .stack = NO_ID};
-        TRY(project_row(&projector, &result));
-        if (result.stack != NO_ID)
-            VEC_PUSH(&projection->rows, result);
-        if (run->needs.events && row)
-            is_in_order &= samples->times_ns.items[row - 1] <= samples->times_ns.items[row];
+    for (size_t row = 0; row < samples->stacks.len; row++) {
+        if (rows[row].stack != NO_ID)
+            rows[projection->rows.len++] = rows[row];
+        is_in_order &= !row || samples_time(samples, row - 1) <= samples_time(samples, row);
     }
     stacks_deinit(&run->stacks);
     if (!projection->rows.len)

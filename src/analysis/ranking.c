@@ -3,15 +3,19 @@
 #include "analysis/name_matcher.h"
 #include "base/memory.h"
 
+// What each frame of each stack touches is kept together, and apart from the rows.
 struct slot {
+    union value total;
+    int64_t total_count;
     uint32_t row_plus_one;
-    uint32_t last_entry; // one more than the last that counted in the row's total
+    uint32_t last_entry; // one more than the last that counted in the total
 };
 
 struct ranker {
     struct ranking *ranking;
     const struct vector *vector;
-    struct slot *slots; // two for each name: as a function and as a label
+    size_t name_count;
+    struct slot *slots; // by name, for functions and then again for labels
     id_list path;
 };
 
@@ -24,27 +28,20 @@ static void ranker_deinit(struct ranker *ranker)
 static struct ranker ranker_of(const struct space *space, const struct vector *vector,
                                struct ranking *ranking)
 {
-    return (struct ranker){ranking, vector, NEW(struct slot, 2 * space_name_count(space))};
+    size_t count = space_name_count(space);
+    return (struct ranker){ranking, vector, count, NEW(struct slot, 2 * count)};
 }
 
-static void ranker_load(struct ranker *ranker, const struct space *space,
-                        const struct vector_entry *entry)
+static void add_entry(union value *sum, int64_t *count, const struct vector_entry *entry,
+                      bool is_real)
 {
-    ranker->path.len = 0;
-    stacks_append_items(&space->stacks, entry->stack, &ranker->path);
+    value_add(sum, entry->value, is_real);
+    *count = (int64_t)((uint64_t)*count + (uint64_t)entry->count);
 }
 
-static void row_add(struct ranking_row *row, const struct vector_entry *entry, bool is_real,
-                    bool to_total, bool to_self)
+static struct slot *ranker_slot(const struct ranker *ranker, uint32_t name, bool is_label)
 {
-    if (to_total) {
-        value_add(&row->total, entry->value, is_real);
-        row->total_count += entry->count;
-    }
-    if (to_self) {
-        value_add(&row->self, entry->value, is_real);
-        row->self_count += entry->count;
-    }
+    return &ranker->slots[name + is_label * ranker->name_count];
 }
 
 static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry,
@@ -52,15 +49,28 @@ static inline void ranker_add(struct ranker *ranker, const struct vector_entry *
 {
     uint32_t name = path->items[depth];
     bool is_label = depth < entry->root_depth;
-    struct slot *slot = &ranker->slots[2 * (size_t)name + is_label];
+    struct slot *slot = ranker_slot(ranker, name, is_label);
     if (!slot->row_plus_one) {
         VEC_PUSH(&ranker->ranking->rows, {.name = name, .is_label = is_label});
         slot->row_plus_one = (uint32_t)ranker->ranking->rows.len;
     }
     uint32_t number = (uint32_t)(entry - ranker->vector->entries.items) + 1;
-    row_add(&ranker->ranking->rows.items[slot->row_plus_one - 1], entry, ranker->vector->is_real,
-            slot->last_entry != number, to_self);
+    bool is_real = ranker->vector->is_real;
+    if (slot->last_entry != number)
+        add_entry(&slot->total, &slot->total_count, entry, is_real);
     slot->last_entry = number;
+    struct ranking_row *row = &ranker->ranking->rows.items[slot->row_plus_one - 1];
+    if (to_self)
+        add_entry(&row->self, &row->self_count, entry, is_real);
+}
+
+static void ranker_finish(struct ranker *ranker)
+{
+    VEC_EACH (row, &ranker->ranking->rows) {
+        const struct slot *slot = ranker_slot(ranker, row->name, row->is_label);
+        row->total = slot->total;
+        row->total_count = slot->total_count;
+    }
 }
 
 void rank_functions(const struct space *space, const struct vector *vector, struct ranking *ranking)
@@ -80,6 +90,7 @@ void rank_functions(const struct space *space, const struct vector *vector, stru
     }
     for (size_t i = 0; i < STACKS_IN_STEP; i++)
         id_list_deinit(&paths[i]);
+    ranker_finish(&ranker);
 }
 
 static struct error *function_matches(struct name_matcher *matcher, uint32_t name, bool *matches)
@@ -98,7 +109,8 @@ struct error *rank_neighbours(const struct space *space, const struct vector *ve
     CLEANUP(name_matcher_deinit) struct name_matcher matcher = {pattern, space};
     *matched = (struct ranking_row){.name = NO_ID};
     VEC_EACH (entry, &vector->entries) {
-        ranker_load(&ranker, space, entry);
+        ranker.path.len = 0;
+        stacks_append_items(&space->stacks, entry->stack, &ranker.path);
         size_t len = ranker.path.len;
         bool is_first_match = true;
         for (size_t depth = entry->root_depth; depth < len; depth++) {
@@ -107,7 +119,10 @@ struct error *rank_neighbours(const struct space *space, const struct vector *ve
             if (!matches)
                 continue;
             matched->name = ranker.path.items[depth];
-            row_add(matched, entry, vector->is_real, is_first_match, depth + 1 == len);
+            if (is_first_match)
+                add_entry(&matched->total, &matched->total_count, entry, vector->is_real);
+            if (depth + 1 == len)
+                add_entry(&matched->self, &matched->self_count, entry, vector->is_real);
             is_first_match = false;
             if (side == CALLERS && depth > 0)
                 ranker_add(&ranker, entry, &ranker.path, depth - 1, depth + 1 == len);
@@ -115,6 +130,7 @@ struct error *rank_neighbours(const struct space *space, const struct vector *ve
                 ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2 == len);
         }
     }
+    ranker_finish(&ranker);
     return NULL;
 }
 

@@ -207,14 +207,9 @@ static bool has_detail(const struct frame_facts *frame, enum merge_by by)
 
 static bool is_of_runtime(const struct frame_facts *frame)
 {
-    static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread",
-                                            "libstdc++", "libc++", "ld-"};
-    for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (str_starts_with(str_base_name(frame->module), libraries[i]))
-            return true;
     // The last two are for what was linked or inlined into the program.
-    return (frame->flags & FRAME_KERNEL) || str_starts_with(frame->function, "std::") ||
-           str_starts_with(frame->function, "__");
+    return module_is_runtime(frame->module) || (frame->flags & FRAME_KERNEL) ||
+           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
 }
 
 static void note_origin(struct space *space, uint32_t name, const struct frame_facts *frame)
@@ -288,7 +283,8 @@ struct spelled_range speller_spell_location(struct speller *speller, uint32_t lo
             facts.follows_arrow = true;
         } while ((frame->flags & FRAME_SYMBOL) && rest.len);
     }
-    struct spelled_range range = {(uint32_t)first, (uint32_t)(speller->frames.len - first)};
+    struct spelled_range range = {(uint32_t)first, (uint32_t)(speller->frames.len - first),
+                                  speller->frames.items[first].name};
     speller->by_location[is_java].items[location] = range;
     return range;
 }

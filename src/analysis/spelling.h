@@ -22,6 +22,7 @@ struct spelled_frame {
 struct spelled_range {
     uint32_t first; // NO_ID until it has been spelled
     uint32_t count;
+    uint32_t first_name; // of a location; a copy, since most have no other frame to look at
 };
 
 // Set the first three; the rest starts as zeros.

@@ -2,32 +2,18 @@
 
 #include "base/memory.h"
 
-uint8_t stack_map_tag(struct stack_map *map, uint32_t root, bool is_java)
-{
-    size_t place = 0;
-    while (place < map->root_count &&
-           (map->roots[place].stack != root || map->roots[place].is_java != is_java))
-        place++;
-    if (place == STACK_MAP_MOST_ROOTS)
-        return 0;
-    map->roots[place].stack = root;
-    map->roots[place].is_java = is_java;
-    map->root_count = MAX(map->root_count, place + 1);
-    return (uint8_t)(place + 1);
-}
-
 // Where no root is added and no two locations merge, as in folded text, the tree keeps its shape.
 static bool move_if_same_shape(const struct stack_map *map, struct speller *speller)
 {
     const struct run *run = speller->run;
     struct stack_table *to = &speller->space->stacks;
-    if (to->nodes.len > 1 || map->root_count > 1)
+    if (to->nodes.len > 1 || !map->has_one_root)
         return false;
     AUTO_FREE uint32_t *names = NEW(uint32_t, run->code.locations.len);
     CLEANUP(id_list_deinit) id_list uses = {0};
     for (uint32_t location = 0; location < run->code.locations.len; location++) {
-        struct spelled_range range = speller_location(speller, location, map->roots[0].is_java);
-        names[location] = speller->frames.items[range.first].name;
+        struct spelled_range range = speller_location(speller, location, map->is_java);
+        names[location] = range.first_name;
         VEC_RESIZE(&uses, space_name_count(speller->space), 0);
         if (range.count > 1 || uses.items[names[location]]++)
             return false;
@@ -46,9 +32,30 @@ static void find_junctions(struct stack_map *map, const struct run *run)
             id_set_add(&map->junctions, nodes[stack].parent);
     VEC_EACH (stack, &run->samples.stacks)
         id_set_add(&map->junctions, *stack);
-    uint32_t count = id_set_number(&map->junctions);
-    map->stacks = NEW(uint32_t, count);
-    map->tags = NEW(uint8_t, count);
+    map->junction_count = id_set_number(&map->junctions);
+    map->stacks = NEW(uint32_t, map->junction_count);
+    map->tags = NEW(uint16_t, map->junction_count);
+}
+
+void stack_map_set_root(struct stack_map *map, struct speller *speller, uint32_t root, bool is_java)
+{
+    if (map->tags && map->root == root && map->is_java == is_java)
+        return;
+    map->root = root;
+    map->is_java = is_java;
+    if (!map->tags) {
+        if ((map->is_identity = move_if_same_shape(map, speller)))
+            return;
+        find_junctions(map, speller->run);
+        // Growing by steps would leave holes in the heap.
+        VEC_RESERVE(&speller->space->stacks.nodes, map->from->nodes.len);
+    }
+    if (!++map->tag) {
+        memset(map->tags, 0, map->junction_count * sizeof *map->tags);
+        map->tag++;
+    }
+    map->stacks[EMPTY_STACK] = root;
+    map->tags[EMPTY_STACK] = map->tag;
 }
 
 // The rank of `stack` if it is a junction, or else NO_ID.
@@ -57,21 +64,14 @@ static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
     return id_set_has(&map->junctions, stack) ? id_set_rank(&map->junctions, stack) : NO_ID;
 }
 
-uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t tag, uint32_t stack)
+uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint32_t stack)
 {
     const struct stack_table *from = map->from;
     struct stack_table *to = &speller->space->stacks;
-    if (!map->tags && !map->is_identity)
-        map->is_identity = move_if_same_shape(map, speller);
     if (map->is_identity)
         return stack;
-    if (!map->tags) {
-        find_junctions(map, speller->run);
-        VEC_RESERVE(&to->nodes, from->nodes.len); // growing by steps would leave holes in the heap
-    }
-    bool is_java = map->roots[tag - 1].is_java;
-    map->stacks[EMPTY_STACK] = map->roots[tag - 1].stack;
-    map->tags[EMPTY_STACK] = tag;
+    bool is_java = map->is_java;
+    uint16_t tag = map->tag;
 
     // Both lists run from the leaf inwards. `unknown` has an entry for each name: the junction
     // that ends with it, or NO_ID.
@@ -84,7 +84,7 @@ uint32_t stack_map_get(struct stack_map *map, struct speller *speller, uint8_t t
             speller_location(speller, from->nodes.items[stack].item, is_java);
         for (uint32_t i = range.count; i--;) {
             VEC_PUSH(&unknown, i + 1 == range.count ? junction : NO_ID);
-            VEC_PUSH(&names, speller->frames.items[range.first + i].name);
+            VEC_PUSH(&names, i ? speller->frames.items[range.first + i].name : range.first_name);
         }
         stack = from->nodes.items[stack].parent;
     }

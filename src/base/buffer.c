@@ -17,6 +17,15 @@ void buffer_add_repeated(struct buffer *buffer, char c, size_t count)
     VEC_RESIZE(buffer, buffer->len + count, c);
 }
 
+void buffer_add_hex(struct buffer *buffer, struct str bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.len; i++) {
+        buffer_add_char(buffer, digits[(uint8_t)bytes.ptr[i] >> 4]);
+        buffer_add_char(buffer, digits[bytes.ptr[i] & 0xf]);
+    }
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     for (size_t needed = 128;;) {

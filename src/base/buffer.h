@@ -52,6 +52,7 @@ static inline struct str buffer_str(const struct buffer *buffer)
 const char *buffer_c_str(struct buffer *buffer);
 
 void buffer_add_repeated(struct buffer *buffer, char c, size_t count);
+void buffer_add_hex(struct buffer *buffer, struct str bytes); // in lower case
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 // Replaces each `from` at or after byte `start`.

@@ -21,7 +21,7 @@ uint32_t id_set_number(struct id_set *set)
     uint32_t count = 0;
     for (size_t i = 0; i < set->block_count; i++) {
         set->blocks[i].earlier = count;
-        count += (uint32_t)__builtin_popcountll(set->blocks[i].members);
+        count += count_bits(set->blocks[i].members);
     }
     return count;
 }

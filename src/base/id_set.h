@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/compiler.h"
+
 enum { ID_BLOCK_SIZE = 64 };
 
 struct id_block {
@@ -40,5 +42,5 @@ static inline uint32_t id_set_rank(const struct id_set *set, uint32_t id)
 {
     const struct id_block *block = &set->blocks[id / ID_BLOCK_SIZE];
     uint64_t lower = block->members & ((UINT64_C(1) << id % ID_BLOCK_SIZE) - 1);
-    return block->earlier + (uint32_t)__builtin_popcountll(lower);
+    return block->earlier + count_bits(lower);
 }

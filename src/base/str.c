@@ -2,6 +2,14 @@
 
 #include "base/compiler.h"
 
+bool str_starts_with_any(struct str text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (str_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
 int str_compare(struct str a, struct str b)
 {
     size_t shared = MIN(a.len, b.len);

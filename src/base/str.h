@@ -108,6 +108,9 @@ static inline struct str str_trim(struct str text)
     return str_trim_start(str_trim_end(text));
 }
 
+// `prefixes` ends with NULL.
+bool str_starts_with_any(struct str text, const char *const *prefixes);
+
 // Bytewise order.
 int str_compare(struct str a, struct str b);
 

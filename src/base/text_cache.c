@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 // A collision is a branch that can't be predicted, so a small cache is kept mostly empty.
-enum { FEWEST_SLOTS = 1 << 9, GROWTH = 4, SPARSE_UP_TO = 1 << 13, MOST_SLOTS = 1 << 17 };
+enum { FEWEST_SLOTS = 1 << 9, GROWTH = 4, SPARSE_UP_TO = 1 << 13, MOST_SLOTS = 1 << 19 };
 
 static void text_cache_make_room(struct text_cache *cache)
 {

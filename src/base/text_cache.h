@@ -1,7 +1,7 @@
 // Remembers what a piece of text turned out to mean, so that it is parsed only once.
 //
-// Texts are told apart by a 128-bit hash and are not kept. The cache is bounded: when it is full it
-// starts again.
+// Texts are not kept, but told apart by 128 bits of hash, or if short by 64 and their length. The
+// cache is bounded: when it is full it starts again.
 #pragma once
 
 #include <stddef.h>

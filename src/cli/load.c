@@ -4,7 +4,6 @@
 
 #include "analysis/health.h"
 #include "analysis/select.h"
-#include "analysis/stack_map.h"
 #include "base/memory.h"
 #include "base/pipeline.h"
 #include "cli/progress_meter.h"
@@ -54,9 +53,10 @@ static struct error *check_has_samples(const struct run *run, const struct load_
 static struct error *check_stack_expansion(const struct run *run,
                                            const struct load_options *options)
 {
+    enum { FEW_LABEL_SETS = 255 }; // each may get a copy of the tree
     bool is_written_out = format_named(run->format)->lists_stacks;
     bool stays_shared = !options->lists_stacks && view_keeps_stacks_whole(&options->view) &&
-                        intern_count(&run->labels.sets) <= STACK_MAP_MOST_ROOTS;
+                        intern_count(&run->labels.sets) <= FEW_LABEL_SETS;
     if (is_written_out || stays_shared)
         return NULL;
     struct expansion size = run_stack_expansion(run);

@@ -70,6 +70,7 @@ static struct error *format_read(struct input *input, const struct format *forma
         return format_explain_unknown(input);
 
     run->format = format->name;
+    run->limits = input->limits;
     TRY(format->read(input, options, run, warnings));
     run_end_filling(run);
     TRY(check_limits(run, &input->limits));
@@ -87,7 +88,7 @@ static struct error *format_read(struct input *input, const struct format *forma
                      format->name);
     if (run->samples.dropped_untimed)
         warnings_add(warnings, WARNING_NOTE, "--time leaves out the samples that have no time");
-    return run_check_sums(run);
+    return run_check_values(run);
 }
 
 struct error *format_read_file(const char *path, const struct format *format,

@@ -48,16 +48,15 @@ struct frame_list run_frames(const struct run *run, uint32_t frames)
 }
 
 static uint32_t location_intern(struct location_tables *tables, struct location wanted,
-                                bool any_frames)
+                                bool by_frames)
 {
-    // Frames stay out of an address's hash, so that resolving it doesn't move it in the index.
-    uint64_t place = wanted.address == NO_ADDRESS ? wanted.frames : wanted.address;
+    uint64_t hash = hash_integer(wanted.address ^ (uint64_t)wanted.module << 44);
     struct index_probe probe =
-        index_probe(&tables->location_index, hash_integer(place ^ (uint64_t)wanted.module << 44));
+        index_probe(&tables->location_index, by_frames ? hash_integer(hash + wanted.frames) : hash);
     for (uint32_t id; index_next(&tables->location_index, &probe, &id);) {
         const struct location *known = &tables->locations.items[id];
         if (known->module == wanted.module && known->address == wanted.address &&
-            (any_frames || known->frames == wanted.frames))
+            (!by_frames || known->frames == wanted.frames))
             return id;
     }
     index_insert(&tables->location_index, &probe, tables->locations.len);
@@ -67,7 +66,13 @@ static uint32_t location_intern(struct location_tables *tables, struct location 
 
 uint32_t run_add_location(struct run *run, struct location location)
 {
-    return location_intern(&run->code, location, false);
+    // The first location at an address is found without its frames, since it may get them later.
+    if (location.address != NO_ADDRESS) {
+        uint32_t first = location_intern(&run->code, location, false);
+        if (run->code.locations.items[first].frames == location.frames)
+            return first;
+    }
+    return location_intern(&run->code, location, true);
 }
 
 uint32_t run_add_frame_location(struct run *run, struct frame frame)
@@ -77,7 +82,8 @@ uint32_t run_add_frame_location(struct run *run, struct frame frame)
 
 uint32_t run_add_address(struct run *run, uint32_t module, uint64_t address)
 {
-    return location_intern(&run->code, (struct location){module, 0, address}, true);
+    return location_intern(&run->code, (struct location){module, 0, address},
+                           address == NO_ADDRESS);
 }
 
 void run_set_module_fault(struct run *run, uint32_t module, enum module_fault fault)
@@ -103,13 +109,19 @@ uint32_t module_path_flags(struct str path)
 {
     // perf puts the kernel and its modules in brackets, but also these parts of a process.
     static const char *const user_regions[] = {
-        "[unknown]", "[vdso",  "[vsyscall]", "[vectors]", "[sigpage]",
-        "[uprobes",  "[heap]", "[stack",     "[anon",     "[JIT]",
+        "[unknown]", "[vdso",  "[vsyscall]", "[vectors]", "[sigpage]", "[uprobes",
+        "[heap]",    "[stack", "[anon",      "[JIT]",     NULL,
     };
     if (is_jit_map(path))
         return FRAME_JIT;
-    for (size_t i = 0; i < COUNT_OF(user_regions); i++)
-        if (str_starts_with(path, user_regions[i]))
-            return 0;
+    if (str_starts_with_any(path, user_regions))
+        return 0;
     return str_starts_with(path, "[") || str_ends_with(path, "vmlinux") ? FRAME_KERNEL : 0;
+}
+
+bool module_is_runtime(struct str path)
+{
+    static const char *const names[] = {"libc.so", "libc-2", "libpthread", "libstdc++",
+                                        "libc++",  "ld-",    "[vdso]",     NULL};
+    return str_starts_with_any(str_base_name(path), names);
 }

@@ -100,3 +100,6 @@ enum module_fault run_module_fault(const struct run *run, uint32_t module);
 
 // FRAME_KERNEL, FRAME_JIT or 0: what the name that perf gives a module says of its code.
 uint32_t module_path_flags(struct str path);
+
+// Whether it is of the C or C++ runtime, in which threads start and signal handlers end.
+bool module_is_runtime(struct str path);

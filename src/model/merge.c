@@ -227,6 +227,7 @@ struct error *merger_begin(struct merger *merger, const struct run *from, uint32
                            struct warnings *warnings)
 {
     merger->from = from;
+    merger->run.limits = from->limits;
     forget_ids(&merger->strings, intern_count(&from->strings));
     forget_ids(&merger->locations, from->code.locations.len);
     forget_ids(&merger->stacks, from->stacks.nodes.len);

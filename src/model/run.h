@@ -9,6 +9,7 @@
 
 #include "base/index.h"
 #include "base/intern.h"
+#include "base/limits.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "model/facts.h"
@@ -47,6 +48,7 @@ struct run_needs {
 
 struct run {
     struct run_needs needs;
+    struct limits limits;
     const char *format;    // the id of the format that it was read from
     bool is_complete;      // false if the input was cut short or damaged
     uint32_t default_root; // the labels shown as root frames: keys joined by commas

@@ -20,11 +20,31 @@ void sample_table_deinit(struct sample_table *table)
     VEC_FREE(&table->metrics);
 }
 
+// A column takes room in every row, however few of them have a value.
+static struct error *check_density(const struct run *run)
+{
+    enum { USUAL_INPUT_PER_VALUE = 32 }; // bytes
+    const struct sample_table *table = &run->samples;
+    return limits_check_unpacked(&run->limits, table->value_count * USUAL_INPUT_PER_VALUE,
+                                 table->stacks.len * table->metrics.len * sizeof(union value));
+}
+
+static void run_note_growth(struct run *run)
+{
+    enum { FEW_METRICS = 64 };
+    if (LIKELY(run->samples.metrics.len <= FEW_METRICS) || run->samples.is_too_sparse)
+        return;
+    struct error *err = check_density(run);
+    run->samples.is_too_sparse = err;
+    error_free(err);
+}
+
 uint32_t run_add_metric(struct run *run, struct str name, struct str unit)
 {
     struct metric metric = {.name = run_intern(run, name), .counter = NO_ID};
     metric.unit = run_intern(run, unit);
     VEC_PUSH(&run->samples.metrics, metric);
+    run_note_growth(run);
     return (uint32_t)run->samples.metrics.len - 1;
 }
 
@@ -80,6 +100,7 @@ static uint32_t run_add_row(struct run *run, uint32_t stack, uint32_t labels, in
         VEC_PUSH(&table->times_ns, time_ns);
     VEC_PUSH(&table->stacks, stack);
     VEC_PUSH(&table->label_sets, labels);
+    run_note_growth(run);
     return (uint32_t)table->stacks.len - 1;
 }
 
@@ -117,8 +138,12 @@ uint32_t run_add_untimed_sample(struct run *run, uint32_t stack, uint32_t labels
                                   : run_add_summed_sample(run, stack, labels);
 }
 
-static void metric_add(struct metric *metric, uint32_t row, union value amount)
+static void metric_add(struct sample_table *table, struct metric *metric, uint32_t row,
+                       union value amount)
 {
+    if (UNLIKELY(table->is_too_sparse))
+        return;
+    table->value_count++;
     if (row == NO_ID || value_is_zero(amount, metric->is_real))
         return;
     if (row == metric->values.len)
@@ -133,7 +158,7 @@ static void metric_add(struct metric *metric, uint32_t row, union value amount)
 void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amount)
 {
     struct metric *column = &run->samples.metrics.items[metric];
-    metric_add(column, row,
+    metric_add(&run->samples, column, row,
                column->is_real ? (union value){.real = (double)amount}
                                : (union value){.whole = amount});
 }
@@ -141,7 +166,8 @@ void run_add_whole(struct run *run, uint32_t row, uint32_t metric, int64_t amoun
 void run_add_real(struct run *run, uint32_t row, uint32_t metric, double amount)
 {
     run_make_metric_real(run, metric);
-    metric_add(&run->samples.metrics.items[metric], row, (union value){.real = amount});
+    metric_add(&run->samples, &run->samples.metrics.items[metric], row,
+               (union value){.real = amount});
 }
 
 void run_add_number(struct run *run, uint32_t row, uint32_t metric, double amount)
@@ -183,8 +209,13 @@ void run_rows_by_time(const struct run *run, id_list *rows)
                 table->times_ns.items);
 }
 
-struct error *run_check_sums(const struct run *run)
+struct error *run_check_values(const struct run *run)
 {
+    if (run->samples.is_too_sparse) {
+        AUTO_FREE char *what = memory_printf("its %zu metrics, each with a value for every sample",
+                                             run->samples.metrics.len);
+        return error_at(what, check_density(run));
+    }
     VEC_EACH (metric, &run->samples.metrics)
         if (metric->has_overflowed)
             return error_new(ERROR_BAD_INPUT, "the values of '%s' add up to more than 64 bits hold",

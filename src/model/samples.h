@@ -36,6 +36,8 @@ struct sample_table {
     struct index row_index;     // of rows by stack and label set, if it sums them
     VEC(struct metric) metrics;
     uint32_t default_metric;
+    uint64_t value_count; // that were added, zeros included
+    bool is_too_sparse;   // to hold as columns, so values are no longer added; see run_check_values
 
     int64_t start_ns;          // set by the reader, or else the time of the first event
     int64_t first_ns, last_ns; // the earliest and latest event that was kept
@@ -88,8 +90,9 @@ static inline int64_t samples_time(const struct sample_table *table, size_t row)
     return table->times_ns.len ? table->times_ns.items[row] : NO_TIME;
 }
 
-// Fails if a metric's values add up to more than can be held. Otherwise no sum of them overflows.
-MUST_CHECK struct error *run_check_sums(const struct run *run);
+// Fails if a metric's values add up to more than can be held, or so many metrics have values in so
+// few rows that their columns pass the limit. Otherwise no sum of values overflows.
+MUST_CHECK struct error *run_check_values(const struct run *run);
 
 static inline union value metric_value(const struct metric *metric, size_t row)
 {

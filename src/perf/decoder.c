@@ -131,7 +131,7 @@ static bool decode_sample(struct decoder *decoder, struct record record)
         return false;
     struct task *thread = tasks_get(&decoder->tasks, sample.origin.tid);
     struct address_space *space = &tasks_get(&decoder->tasks, sample.origin.pid)->space;
-    if (space->has_stale && sample.mode == PERF_RECORD_MISC_USER)
+    if (space->stale && sample.mode == PERF_RECORD_MISC_USER)
         address_space_drop_stale(&decoder->tasks, space);
 
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
@@ -189,7 +189,7 @@ static bool decode_comm(struct decoder *decoder, struct record record)
         return false;
     decoder_add_thread(decoder, tid, name);
     if (record.misc & PERF_RECORD_MISC_COMM_EXEC)
-        address_space_exec(&tasks_get(&decoder->tasks, pid)->space);
+        address_space_exec(&decoder->tasks, &tasks_get(&decoder->tasks, pid)->space);
     return true;
 }
 

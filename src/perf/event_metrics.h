@@ -11,6 +11,10 @@
 #include "base/error.h"
 #include "model/run.h"
 
+#define NOTE_WITHOUT_CALL_GRAPHS                                                           \
+    "no sample has a call graph, so callers are unknown; record with 'perf record -g' or " \
+    "'--call-graph dwarf'"
+
 struct event_columns {
     uint32_t name;          // a string
     uint32_t weight, count; // metrics; both NO_ID for an event that the filter drops

@@ -11,33 +11,18 @@ struct file_key {
     uint64_t build; // one more than its module, where builds without an id share an inode
 };
 
-static bool starts_with_any(struct str text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (str_starts_with(text, *prefixes))
-            return true;
-    return false;
-}
-
 static bool is_anonymous(struct str path)
 {
     static const char *const names[] = {
         "//anon", "/dev/zero", "/anon_hugepage",      "[anon", "[heap]",
         "[stack", "/SYSV",     "/memfd:doublemapper", NULL};
-    return !path.len || starts_with_any(path, names);
-}
-
-static bool is_runtime(struct str path)
-{
-    static const char *const names[] = {"libc.so", "libc-2", "libpthread", "libstdc++",
-                                        "libc++.", "ld-",    "[vdso]",     NULL};
-    return starts_with_any(str_base_name(path), names);
+    return !path.len || str_starts_with_any(path, names);
 }
 
 static uint32_t intern_build_id(struct file_table *files, struct str bytes)
 {
     CLEANUP(buffer_deinit) struct buffer hex = {0};
-    build_id_print(&hex, bytes);
+    buffer_add_hex(&hex, bytes);
     return intern_add(&files->texts, buffer_str(&hex));
 }
 
@@ -46,7 +31,7 @@ static uint32_t files_intern(struct file_table *files, struct file_key key)
     uint32_t file = intern_add_array(&files->keys, &key, 1, sizeof key) - 1;
     if (file == files->list.len)
         VEC_PUSH(&files->list, {(enum file_kind)key.kind, key.path, key.build_id, NO_ID,
-                                is_runtime(intern_get(&files->texts, key.path))});
+                                module_is_runtime(intern_get(&files->texts, key.path))});
     return file;
 }
 
@@ -104,7 +89,7 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     uint32_t number = files_intern(files, key);
     if (!files->is_live || !str_starts_with(mmap->path, "/"))
         return number;
-    if (!is_runtime(mmap->path))
+    if (!module_is_runtime(mmap->path))
         catalog_note_live_process(files->catalog, mmap->pid);
     uint32_t module = files->list.items[number].module;
     if (module != NO_ID && catalog_entry(files->catalog, module)->binary)

@@ -16,7 +16,7 @@ struct mapped_file {
     enum file_kind kind;
     uint32_t path, build_id; // in the table's `texts`
     uint32_t module;         // NO_ID until a sample falls in it
-    bool is_runtime;         // a library in which threads start and signal handlers end
+    bool is_runtime;         // see module_is_runtime
 };
 
 // Zero it and set the first two.

@@ -25,14 +25,6 @@ static struct str take_array(struct cursor *in, uint64_t count, uint64_t item_si
     return cursor_str(in, count <= UINT16_MAX ? count * item_size : UINT64_MAX);
 }
 
-static uint64_t count_bits(uint64_t bits)
-{
-    uint64_t count = 0;
-    for (; bits; bits &= bits - 1)
-        count++;
-    return count;
-}
-
 // Reads the fields that samples and trailers share. Only a sample's `type` has an address.
 static void take_origin(struct cursor *in, uint64_t type, struct record_origin *origin)
 {
@@ -70,7 +62,7 @@ static bool read_origin_as(const struct perf_event_attr *attr, struct record rec
         return !in->failed;
     }
     uint64_t type = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
-    cursor_take(in, cursor_left(in) - count_bits(type) * WORD);
+    cursor_take(in, cursor_left(in) - (size_t)count_bits(type) * WORD);
     take_origin(in, type, origin);
     if (type & PERF_SAMPLE_IDENTIFIER)
         origin->id = cursor_u64le(in);

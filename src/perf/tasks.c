@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/sort.h"
 
 struct task *tasks_get(struct task_table *tasks, uint32_t tid)
 {
@@ -18,45 +19,68 @@ struct task *tasks_get(struct task_table *tasks, uint32_t tid)
     return task;
 }
 
+// Makes `*list` another user of `other`, which may be NULL.
+static void mappings_share(struct mapping_list **list, struct mapping_list *other)
+{
+    if (other)
+        other->users++;
+    if (*list && !--(*list)->users) {
+        VEC_FREE(&(*list)->all);
+        free(*list);
+    }
+    *list = other;
+}
+
+// Makes `*list` one that may be changed.
+static void mappings_own(struct mapping_list **list)
+{
+    if (*list && (*list)->users == 1)
+        return;
+    struct mapping_list *copy = NEW(struct mapping_list, 1);
+    if (*list)
+        VEC_EACH (mapping, &(*list)->all)
+            VEC_PUSH(&copy->all, *mapping);
+    mappings_share(list, copy);
+}
+
+static size_t mappings_ended_by(const struct mapping_list *list, uint64_t address)
+{
+    size_t started = VEC_COUNT_UP_TO(&list->all, address);
+    return started - (started && list->all.items[started - 1].end > address);
+}
+
+static const struct mapping *mappings_find(const struct mapping_list *list, uint64_t address)
+{
+    size_t started = list ? VEC_COUNT_UP_TO(&list->all, address) : 0;
+    return started && list->all.items[started - 1].end > address ? &list->all.items[started - 1]
+                                                                 : NULL;
+}
+
+static void mappings_splice(struct mapping_list *list, size_t first, size_t end,
+                            const struct mapping *parts, size_t count)
+{
+    VEC_RESERVE(&list->all, count);
+    struct mapping *all = list->all.items;
+    memmove(all + first + count, all + end, (list->all.len - end) * sizeof *all);
+    memcpy(all + first, parts, count * sizeof *all);
+    list->all.len += count - (end - first);
+}
+
 void address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
-    space->mappings.len = 0;
+    mappings_share(&space->current, parent ? parent->current : NULL);
+    mappings_share(&space->stale, parent ? parent->stale : NULL);
     space->version = parent ? parent->version : 0;
-    space->has_stale = parent && parent->has_stale;
-    if (parent)
-        VEC_EACH (mapping, &parent->mappings)
-            VEC_PUSH(&space->mappings, *mapping);
-}
-
-static size_t count_ended_by(const struct address_space *space, uint64_t address)
-{
-    size_t low = 0, high = space->mappings.len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->mappings.items[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-static void address_space_splice(struct address_space *space, size_t first, size_t end,
-                                 const struct mapping *parts, size_t count)
-{
-    VEC_RESERVE(&space->mappings, count);
-    struct mapping *all = space->mappings.items;
-    memmove(all + first + count, all + end, (space->mappings.len - end) * sizeof *all);
-    memcpy(all + first, parts, count * sizeof *all);
-    space->mappings.len += count - (end - first);
 }
 
 void address_space_map(struct task_table *tasks, struct address_space *space,
                        struct mapping mapping)
 {
-    const struct mapping *all = space->mappings.items;
-    size_t first = count_ended_by(space, mapping.start), end = first;
-    while (end < space->mappings.len && all[end].start < mapping.end)
+    mappings_own(&space->current);
+    struct mapping_list *list = space->current;
+    const struct mapping *all = list->all.items;
+    size_t first = mappings_ended_by(list, mapping.start), end = first;
+    while (end < list->all.len && all[end].start < mapping.end)
         end++;
     if (mapping.start >= mapping.end || (first == end && mapping.file == NO_ID))
         return;
@@ -74,41 +98,37 @@ void address_space_map(struct task_table *tasks, struct address_space *space,
         parts[count].offset += mapping.end - parts[count].start;
         parts[count++].start = mapping.end;
     }
-    address_space_splice(space, first, end, parts, count);
+    mappings_splice(list, first, end, parts, count);
     space->version = ++tasks->last_version;
 }
 
-void address_space_exec(struct address_space *space)
+void address_space_exec(struct task_table *tasks, struct address_space *space)
 {
-    VEC_EACH (mapping, &space->mappings)
-        mapping->is_stale = space->has_stale = true;
+    if (!space->current)
+        return;
+    mappings_share(&space->stale, space->current);
+    mappings_share(&space->current, NULL);
+    space->version = ++tasks->last_version;
 }
 
 void address_space_drop_stale(struct task_table *tasks, struct address_space *space)
 {
-    size_t kept = 0;
-    VEC_EACH (mapping, &space->mappings)
-        if (!mapping->is_stale)
-            space->mappings.items[kept++] = *mapping;
-    space->mappings.len = kept;
-    space->has_stale = false;
+    mappings_share(&space->stale, NULL);
     space->version = ++tasks->last_version;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-    size_t at = count_ended_by(space, address);
-    bool is_mapped = at < space->mappings.len && space->mappings.items[at].start <= address;
-    return is_mapped ? &space->mappings.items[at] : NULL;
+    return mappings_find(space->current, address) ?: mappings_find(space->stale, address);
 }
 
 void tasks_deinit(struct task_table *tasks)
 {
     VEC_EACH (task, &tasks->list) {
-        VEC_FREE(&(*task)->space.mappings);
+        address_space_inherit(&(*task)->space, NULL);
         free(*task);
     }
     VEC_FREE(&tasks->list);
     index_deinit(&tasks->index);
-    VEC_FREE(&tasks->kernel.mappings);
+    address_space_inherit(&tasks->kernel, NULL);
 }

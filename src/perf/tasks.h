@@ -8,13 +8,18 @@ struct mapping {
     uint64_t start, end;
     uint64_t offset; // of `start`, in the file
     uint32_t file;
-    bool is_stale; // from before an exec
+};
+
+// A forked process shares its parent's until either changes it.
+struct mapping_list {
+    VEC(struct mapping) all; // ascending, and none overlaps
+    size_t users;
 };
 
 struct address_space {
-    VEC(struct mapping) mappings; // ascending, and none overlaps
+    struct mapping_list *current,
+        *stale;       // each may be NULL; the stale ones are from before an exec
     uint32_t version; // spaces with the same version have the same mappings; 0 if there are none
-    bool has_stale;
 };
 
 struct task {
@@ -42,16 +47,17 @@ static inline void task_rename(struct task *task, uint32_t name)
     task->labels = NO_ID;
 }
 
-// Gives a new process, whose pid may have been used before, a copy of `parent`, or none for NULL.
+// Gives a new process, whose pid may have been used before, the mappings of `parent`, or none for
+// NULL.
 void address_space_inherit(struct address_space *space, const struct address_space *parent);
 
 // Replaces whatever was mapped in the same range. A `file` of NO_ID leaves the range empty.
 void address_space_map(struct task_table *tasks, struct address_space *space,
                        struct mapping mapping);
 
-// Samples taken inside exec still show the old program, so its mappings are only marked, and are
-// dropped once the new one runs.
-void address_space_exec(struct address_space *space);
+// Samples taken inside exec still show the old program, so its mappings serve where there are no
+// others until the new one runs.
+void address_space_exec(struct task_table *tasks, struct address_space *space);
 void address_space_drop_stale(struct task_table *tasks, struct address_space *space);
 
 // Returns NULL if nothing is mapped at `address`.

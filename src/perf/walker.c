@@ -87,7 +87,7 @@ static bool sampled_register(const struct walk *walk, unsigned number, uint64_t 
     uint64_t mask = walk->attr->sample_regs_user, bit = UINT64_C(1) << number;
     if (!(mask & bit) || !walk->sample->registers.len)
         return false;
-    *value = word_at(walk->sample->registers, (size_t)__builtin_popcountll(mask & (bit - 1)));
+    *value = word_at(walk->sample->registers, count_bits(mask & (bit - 1)));
     return true;
 }
 

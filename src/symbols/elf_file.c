@@ -45,7 +45,7 @@ static struct elf_file *elf_file_parse(struct elf_file *file)
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
     if (size > 0)
-        build_id_print(&file->build_id, (struct str){id, (size_t)size});
+        buffer_add_hex(&file->build_id, (struct str){id, (size_t)size});
     return file;
 }
 
@@ -200,12 +200,6 @@ void elf_file_release(const struct elf_file *file, struct str bytes)
     size_t first = (offset + page - 1) / page * page, end = (offset + bytes.len) / page * page;
     if (file->path && offset < file->size && first < end)
         madvise(file->image + first, end - first, MADV_DONTNEED);
-}
-
-void build_id_print(struct buffer *hex, struct str bytes)
-{
-    for (size_t i = 0; i < bytes.len; i++)
-        buffer_printf(hex, "%02x", (unsigned char)bytes.ptr[i]);
 }
 
 bool build_id_matches(struct str recorded, struct str actual)

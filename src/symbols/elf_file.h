@@ -50,7 +50,5 @@ bool elf_file_unpack(struct elf_file *file, Elf_Scn *section);
 // Gives back the memory of `bytes`, if they are the file's own. They stay readable.
 void elf_file_release(const struct elf_file *file, struct str bytes);
 
-void build_id_print(struct buffer *hex, struct str bytes);
-
 // Whether a file's build id is the recorded one, which perf pads or cuts to 20 bytes.
 bool build_id_matches(struct str recorded, struct str actual);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/sort.h"
 #include "symbols/lines.h"
 
 struct jit_symbol {
@@ -61,14 +62,7 @@ bool jit_map_is_pythons(struct jit_map *map)
 
 static size_t first_query_from(const struct jit_query *queries, size_t count, uint64_t address)
 {
-    size_t low = 0;
-    while (count) {
-        size_t half = count / 2;
-        bool is_later = queries[low + half].address < address;
-        low += is_later ? half + 1 : 0;
-        count = is_later ? count - half - 1 : half;
-    }
-    return low;
+    return address ? count_keys_up_to(queries, count, sizeof *queries, address - 1) : 0;
 }
 
 void jit_map_find(struct jit_map *map, struct jit_query *queries, size_t count)

@@ -32,7 +32,7 @@ static void read_running_build_id(struct buffer *build_id)
         struct str name = cursor_str(&notes, padded(name_size));
         struct str value = cursor_str(&notes, padded(value_size));
         if (!notes.failed && type == NT_GNU_BUILD_ID && str_equal(name, STR("GNU\0")))
-            build_id_print(build_id, str_first(value, value_size));
+            buffer_add_hex(build_id, str_first(value, value_size));
     }
 }
 

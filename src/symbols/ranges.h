@@ -19,8 +19,5 @@ static inline bool range_holds(const struct range *range, uint64_t address)
     return range->start <= address && address < range->end;
 }
 
-// The number of ranges that start at or before `address`.
-size_t ranges_count_up_to(const range_list *ranges, uint64_t address);
-
 // Of the ranges that hold `address`, returns the one that starts last, or NULL.
 struct range *ranges_find(const range_list *ranges, uint64_t address);

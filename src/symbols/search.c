@@ -191,7 +191,7 @@ struct elf_file *search_supplement(const struct symbol_options *options,
     if (!rest.len)
         return NULL;
     CLEANUP(buffer_deinit) struct buffer build_id = {0};
-    build_id_print(&build_id, rest);
+    buffer_add_hex(&build_id, rest);
     struct search search = {options, buffer_str(&build_id)};
     search_by_id(&search, options->symfs, ".debug");
     AUTO_FREE char *real_path = debug_file->path ? realpath(debug_file->path, NULL) : NULL;

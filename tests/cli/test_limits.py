@@ -22,6 +22,21 @@ def test_a_deep_stack(scorch, write):
     assert scorch.json("top", path, "--max-depth", str(2**20 + 1))["total"] == 3
 
 
+def test_a_limit_on_depth_beyond_16_bits(scorch, write):
+    path = write("deep.folded", "a;" * 69_999 + "b 2\n" + "a;" * 9 + "c;" * 9 + "d 1\n")
+    assert scorch.json("top", path, "--max-depth", "70000")["total"] == 3
+    assert "--max-depth" in scorch.error("top", path, "--max-depth", "69999")
+
+
+def test_many_events_with_a_sample_each(scorch, write):
+    text = "".join(f"app 1 1.{i:06}: 1 event{i}:\n\t1 f{i} (/app)\n\n" for i in range(300))
+    path = write("events.txt", text)
+    message = scorch.error("top", path, "--max-unpacked", "1M")
+    assert "600 metrics, each with a value for every sample" in message
+    assert "--max-unpacked raises it" in message
+    assert scorch("fold", path, "--metric", "event299").stacks == {"app;f299": 1}
+
+
 def test_depth_counts_frames_and_not_stacks(scorch, write):
     path = write("wide.folded", "".join(f"a;b;f{i} 1\n" for i in range(10)))
     assert scorch.json("top", path, "--max-depth", "3")["total"] == 10

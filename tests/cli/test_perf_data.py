@@ -75,6 +75,21 @@ def test_a_mapping_replaces_only_what_it_covers(fold):
     }
 
 
+def test_parent_and_child_map_apart_after_a_fork(fold):
+    recording = start()
+    recording.fork(2, 1)
+    recording.fork(3, 1)
+    recording.mmap("/bin/child", 0x1000, 0x1000, pid=2)
+    recording.mmap("/bin/parent", 0x2000, 0x1000)
+    for pid in 1, 2, 3:
+        recording.sample(0x2000, 0x1001, pid=pid)
+    assert fold(recording, "--pid").stacks == {
+        "app-1;a;[parent]": 1,
+        "app-2;[child];b": 1,
+        "app-3;a;b": 1,
+    }
+
+
 def test_fork_exec_and_a_reused_pid(fold):
     recording = start()
     recording.fork(1, 1, tid=5)

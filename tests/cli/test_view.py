@@ -142,3 +142,18 @@ def test_a_time_range_says_that_it_drops_untimed_samples(scorch, write):
     scorch("convert", "--metric", "samples", *inputs, "-o", "mixed.scorch")
     result = scorch("fold", "--time", ":0.5", "mixed.scorch")
     assert sum(result.stacks.values()) == 1 and "samples that have no time" in result.stderr
+
+
+def test_more_threads_than_16_bits_count(scorch):
+    frames = ["\t1 early (/app)\n", *["\t2 work (/app)\n"] * 65_534, "\t1 early (/app)\n"]
+    text = "".join(f"t{i} 1 1.000000: 1 cpu-clock:\n{f}\n" for i, f in enumerate(frames))
+    expected = {f"t{i};{frame.split()[1]}": 1 for i, frame in enumerate(frames)}
+    assert scorch("fold", stdin=text).stacks == expected
+
+
+def test_functions_that_had_one_address_stay_apart(scorch):
+    names = ["old", "new", "old", "newest", "new", "old"]
+    text = "".join(f"app 1 1.000000: 1 cpu-clock:\n\t10 {name} (/jit)\n\n" for name in names)
+    assert scorch("fold", "--by", "address", stdin=text).stacks == {
+        f"app;{name} [jit] 0x10": names.count(name) for name in names
+    }

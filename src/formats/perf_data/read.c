@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "formats/format.h"
 #include "formats/perf_data/header.h"
+#include "perf/event_metrics.h"
 
 enum {
     FIRST_RECORD_OF_PERF = 64, // the kernel's are below
@@ -262,9 +263,7 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
     }
     TRY(decoder_finish(reader.header.decoder, NULL, warnings));
     if (run->samples.stacks.len && !run_find_fact(run, STR(FACT_CALL_GRAPH)))
-        warnings_add(warnings, WARNING_NOTE,
-                     "no sample has a call graph, so callers are unknown; record with "
-                     "'perf record -g' or '--call-graph dwarf'");
+        warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     return NULL;
 }
 

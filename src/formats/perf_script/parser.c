@@ -321,9 +321,7 @@ struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_
                      parser->samples_lost, number_plural(parser->samples_lost));
     }
     if (parser->sample_count && parser->samples_without_call_graph == parser->sample_count)
-        warnings_add(warnings, WARNING_NOTE,
-                     "no sample has a call graph, so callers are unknown; record with "
-                     "'perf record -g' or '--call-graph dwarf'");
+        warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     TRY(event_metrics_check(&parser->events));
     return skipped_lines_report(&parser->skipped, parser->sample_count > 0, warnings);
 }

@@ -9,6 +9,8 @@
 #include "formats/scorch/table_reader.h"
 #include "formats/scorch/writer.h"
 
+enum { BATCH_ROWS = 32 };
+
 struct scorch_reader {
     struct stream *stream;
     struct run *run;
@@ -116,6 +118,26 @@ static struct error *check_value_count(const struct scorch_reader *reader,
                      (uintmax_t)rows, reader->values.len, (uintmax_t)bytes);
 }
 
+// The rows of a batch are looked up together, so that their waits for memory overlap.
+static void add_rows(struct scorch_reader *reader, struct column *columns, size_t count)
+{
+    struct table_reader *tables = &reader->tables;
+    uint32_t stacks[BATCH_ROWS], labels[BATCH_ROWS];
+    for (size_t i = 0; i < count; i++) {
+        stacks[i] =
+            table_reader_look_up(tables, TABLE_STACKS, column_next(&columns[COLUMN_SAMPLE_STACK]));
+        labels[i] = table_reader_look_up(tables, TABLE_LABEL_SETS,
+                                         column_next(&columns[COLUMN_SAMPLE_LABELS]));
+    }
+    for (size_t i = 0; i < count; i++)
+        run_expect_sample(reader->run, stacks[i], labels[i]);
+    struct column *times = &columns[COLUMN_SAMPLE_TIME];
+    for (size_t i = 0; i < count; i++) {
+        int64_t time_ns = times->len ? (int64_t)column_next(times) : NO_TIME;
+        read_values(reader, run_add_sample(reader->run, stacks[i], labels[i], time_ns));
+    }
+}
+
 static struct error *read_samples(struct scorch_reader *reader, const struct chunk *chunk,
                                   struct str payload)
 {
@@ -143,17 +165,9 @@ static struct error *read_samples(struct scorch_reader *reader, const struct chu
         return error_new(ERROR_BAD_INPUT, "a column is cut short");
     TRY(check_value_count(reader, chunk));
 
-    struct table_reader *tables = &reader->tables;
-    struct column *times = &columns[COLUMN_SAMPLE_TIME];
-    for (size_t i = 0; reader->values.len && i < rows; i++) {
-        uint32_t stack =
-            table_reader_look_up(tables, TABLE_STACKS, column_next(&columns[COLUMN_SAMPLE_STACK]));
-        uint32_t labels = table_reader_look_up(tables, TABLE_LABEL_SETS,
-                                               column_next(&columns[COLUMN_SAMPLE_LABELS]));
-        int64_t time_ns = times->len ? (int64_t)column_next(times) : NO_TIME;
-        read_values(reader, run_add_sample(reader->run, stack, labels, time_ns));
-    }
-    return table_reader_check(tables);
+    for (size_t done = 0; reader->values.len && done < rows; done += BATCH_ROWS)
+        add_rows(reader, columns, MIN(rows - done, (size_t)BATCH_ROWS));
+    return table_reader_check(&reader->tables);
 }
 
 static bool is_out_of_range(const struct run *run, const struct chunk *chunk)

@@ -135,10 +135,7 @@ static struct error *fill_gaps(struct table_reader *reader)
 static struct str spell_hex(struct buffer *digits, struct str bytes)
 {
     digits->len = 0;
-    for (size_t i = 0; i < bytes.len; i++) {
-        buffer_add_char(digits, "0123456789abcdef"[(uint8_t)bytes.ptr[i] >> 4]);
-        buffer_add_char(digits, "0123456789abcdef"[bytes.ptr[i] & 0xf]);
-    }
+    buffer_add_hex(digits, bytes);
     return buffer_str(digits);
 }
 
