@@ -228,3 +228,15 @@ def test_damage_is_refused_exactly_where_python_refuses_it(scorch):
         verdicts.add(is_valid)
         scorch("fold", "--strict", stdin=text, status=0 if is_valid else 2)
     assert verdicts == {True, False}
+
+
+def test_functions_of_one_name_keep_their_places(fold):
+    places = [("a.js", 0), ("a.js", 0), ("a.js", 5), ("b.js", 5), ("", 5), ("a.js", 0)]
+    nodes = [
+        {"id": id, "parent": id - 1 or None, "callFrame": frame("f", *place)}
+        for id, place in enumerate(places, 1)
+    ]
+    nodes[-1]["hitCount"] = 1
+    assert fold({"nodes": nodes}, "--by=line").stacks == {
+        "f (a.js:1);f (a.js:1);f (a.js:6);f (b.js:6);f;f (a.js:1)": 1
+    }

@@ -138,10 +138,27 @@ static inline bool read_key(struct json_reader *json, struct str *key)
     return true;
 }
 
+// The usual key has no white space around it and no escapes, and lies within the window.
+static inline bool take_plain_key(struct json_reader *json, struct str *key)
+{
+    const char *quote = json->at;
+    if ((!json->is_first && *quote++ != ',') || *quote != '"')
+        return false;
+    const char *end = json_find_special(quote + 1);
+    if (end[0] != '"' || end[1] != ':')
+        return false;
+    *key = str_between(quote + 1, end);
+    json->at = end + 2;
+    json->is_first = false;
+    return json->awaits_value = true;
+}
+
 bool json_next_key(struct json_reader *json, struct str *key)
 {
     if (json->awaits_value)
         json_skip(json);
+    if (LIKELY(take_plain_key(json, key)))
+        return true;
     return advance(json, '}') && read_key(json, key);
 }
 

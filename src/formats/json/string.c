@@ -86,6 +86,9 @@ struct str json_copy_string(struct json_reader *json)
 
 void json_skip_string(struct json_reader *json)
 {
-    json->at++;
-    read_in_pieces(json, NULL);
+    json->at = json_find_special(json->at + 1);
+    if (LIKELY(*json->at == '"'))
+        json->at++;
+    else
+        read_in_pieces(json, NULL);
 }

@@ -41,7 +41,7 @@ uint32_t call_tree_find_by_hash(const struct call_tree *tree, uint32_t id)
 static struct error *index_nodes(struct call_tree *tree)
 {
     // V8 numbers its nodes from 1, with few gaps.
-    VEC_RESIZE(&tree->by_small_id, 2 * tree->nodes.len + 1, 0xff);
+    VEC_RESIZE(&tree->by_small_id, 4 * tree->nodes.len + 1, 0xff);
     for (uint32_t place = 0; place < tree->nodes.len; place++) {
         uint32_t id = tree->nodes.items[place].id;
         if (id == NO_ID)
@@ -106,13 +106,30 @@ uint32_t call_node_stack_at(const struct call_node *node, struct run *run, uint3
                        add_location(node, run, line));
 }
 
-static void add_stack(struct call_tree *tree, struct call_node *node, struct run *run)
+// Most nodes repeat the frame of an earlier one with their name. `namesakes` is a cache of those.
+static uint32_t location_of(const struct call_tree *tree, uint32_t place, id_list *namesakes,
+                            struct run *run)
 {
+    const struct call_node *node = &tree->nodes.items[place];
+    uint32_t *last = &namesakes->items[node->function % (uint32_t)namesakes->len];
+    if (*last != NO_ID) {
+        const struct call_node *other = &tree->nodes.items[*last];
+        if (other->function == node->function && other->file == node->file &&
+            other->line == node->line && other->column == node->column)
+            return run->stacks.nodes.items[other->stack].item;
+    }
+    *last = place;
+    return add_location(node, run, node->line);
+}
+
+static void add_stack(struct call_tree *tree, uint32_t place, id_list *namesakes, struct run *run)
+{
+    struct call_node *node = &tree->nodes.items[place];
     uint32_t below = node->parent == NO_ID ? EMPTY_STACK : tree->nodes.items[node->parent].stack;
     if (node->parent == NO_ID && str_is(run_string(run, node->function), "(root)"))
         node->stack = EMPTY_STACK;
     else
-        node->stack = stacks_push(&run->stacks, below, add_location(node, run, node->line));
+        node->stack = stacks_push(&run->stacks, below, location_of(tree, place, namesakes, run));
 }
 
 struct error *call_tree_link(struct call_tree *tree, struct run *run, struct warnings *warnings)
@@ -120,6 +137,8 @@ struct error *call_tree_link(struct call_tree *tree, struct run *run, struct war
     TRY(index_nodes(tree));
     TRY(find_parents(tree, warnings));
     struct call_node *nodes = tree->nodes.items;
+    CLEANUP(id_list_deinit) id_list namesakes = {0};
+    VEC_RESIZE(&namesakes, MIN(tree->nodes.len, intern_count(&run->strings)), 0xff);
     CLEANUP(id_list_deinit) id_list waiting = {0}; // for their callers, which may come later
     for (uint32_t place = 0; place < tree->nodes.len; place++) {
         for (uint32_t at = place; at != NO_ID && nodes[at].stack == NO_ID; at = nodes[at].parent) {
@@ -129,7 +148,7 @@ struct error *call_tree_link(struct call_tree *tree, struct run *run, struct war
             VEC_PUSH(&waiting, at);
         }
         while (waiting.len)
-            add_stack(tree, &nodes[waiting.items[--waiting.len]], run);
+            add_stack(tree, waiting.items[--waiting.len], &namesakes, run);
     }
     return NULL;
 }

@@ -33,6 +33,7 @@ struct call_tree {
     VEC(struct call_node) nodes;
     VEC(struct call_edge) edges;
     VEC(struct line_hits) line_hits; // only if the run needs lines
+    uint32_t last_file;              // a string, which the next node often has too
     // Once it is linked, one of these finds a node by its id.
     id_list by_small_id;
     struct index by_id;

@@ -7,13 +7,15 @@
 #include "formats/v8/call_tree.h"
 
 // A "file:" URL becomes a path, so that its source can be found.
-static uint32_t intern_url(struct run *run, struct str url)
+static uint32_t intern_url(struct call_tree *tree, struct run *run, struct str url)
 {
-    if (!str_starts_with(url, "file:///"))
-        return run_intern(run, url);
-    url = str_skip(url, strlen("file://"));
-    if (!memchr(url.ptr, '%', url.len))
-        return run_intern(run, url);
+    bool is_path = str_starts_with(url, "file:///");
+    url = str_skip(url, is_path ? strlen("file://") : 0);
+    if (!is_path || !str_find_char(url, '%')) {
+        if (!str_equal(url, run_string(run, tree->last_file)))
+            tree->last_file = run_intern(run, url);
+        return tree->last_file;
+    }
     CLEANUP(buffer_deinit) struct buffer path = {0};
     while (url.len) {
         uint64_t byte;
@@ -45,13 +47,13 @@ static uint32_t read_id(struct json_reader *json)
 }
 
 // Lines and columns count from `first`.
-static void read_frame_member(struct call_node *node, struct json_reader *json, struct str key,
-                              struct run *run, int first)
+static void read_frame_member(struct call_tree *tree, struct call_node *node,
+                              struct json_reader *json, struct str key, struct run *run, int first)
 {
     if (str_is(key, "functionName"))
         node->function = run_intern(run, read_optional_text(json));
     else if (str_is(key, "url"))
-        node->file = intern_url(run, read_optional_text(json));
+        node->file = intern_url(tree, run, read_optional_text(json));
     else if (str_is(key, "lineNumber"))
         node->line = read_position(json, first);
     else if (str_is(key, "columnNumber"))
@@ -82,7 +84,7 @@ static void read_member(struct call_tree *tree, struct call_node *node, struct j
         node->id = read_id(json);
     } else if (str_is(key, "callFrame")) {
         JSON_EACH_KEY (json, frame_key)
-            read_frame_member(node, json, frame_key, run, 0);
+            read_frame_member(tree, node, json, frame_key, run, 0);
     } else if (str_is(key, "hitCount") || str_is(key, "selfSize")) {
         node->own = json_take_null(json) ? 0 : json_read_scaled(json, 0);
         if (node->own < 0)
@@ -91,7 +93,7 @@ static void read_member(struct call_tree *tree, struct call_node *node, struct j
         if (run->needs.lines && !json_take_null(json))
             read_line_hits(tree, node, json);
     } else {
-        read_frame_member(node, json, key, run, 1); // from before there was a "callFrame"
+        read_frame_member(tree, node, json, key, run, 1); // from before there was a "callFrame"
     }
 }
 
