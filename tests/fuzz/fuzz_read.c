@@ -9,6 +9,7 @@
 #include "formats/format.h"
 #include "formats/json/reader.h"
 #include "fuzz.h"
+#include "model/expansion.h"
 
 // No binary that an input names is found under this folder.
 #define EMPTY_ROOT "/proc/self/fdinfo"
@@ -86,6 +87,7 @@ static void check_json(struct str text)
 struct outcome {
     const struct format *format; // NULL if it was refused
     bool has_samples;
+    bool is_small;  // once its stacks are written out
     bool is_modest; // no format has cause to refuse its values or times
 };
 
@@ -111,6 +113,7 @@ static struct outcome read_and_check(const char *path, const struct format *form
     struct error *err = format_read_file(path, format, &options, &run, &warnings);
     REQUIRE(err || run_is_valid(&run));
     struct outcome outcome = {err ? NULL : format_named(run.format), run.samples.stacks.len,
+                              !err && run_stack_expansion(&run).written_out < 1 << 20,
                               is_modest(&run)};
     if (err)
         fprintf(stderr, "refused: %s\n", err->message);
@@ -148,7 +151,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if ((*other)->sniff && (!format || format == *other))
             (*other)->sniff(str_first(bytes, MIN(size, (size_t)INPUT_HEAD_SIZE)));
     struct outcome outcome = read_and_check(path, format);
-    if (!outcome.format)
+    if (!outcome.format || !outcome.is_small)
         return 0;
     // A command costs several readings, so most inputs get none.
     size_t chosen = hash_bytes(bytes.ptr, bytes.len) % (3 * COUNT_OF(trials));
