@@ -130,3 +130,12 @@ def test_a_program(scorch, tmp_path):
     callers = scorch.json("top", "--callers", "^checksum$", out)["rows"]
     shares = {row["name"]: row["total"] / hot for row in callers}
     assert shares == pytest.approx({"checkout": 0.75, "discount": 0.25}, abs=0.01)
+
+
+def test_each_thread_has_its_own_callers(scorch):
+    def thread(number, caller, callee):
+        calls = {(caller, "shared"): 100, ("shared", callee): 100}
+        return f"thread: {number}\n" + graph({callee: 100}, calls)
+
+    text = thread(1, "load", "read") + thread(2, "save", "write")
+    assert scorch("fold", stdin=text).stacks == {"load;shared;read": 100, "save;shared;write": 100}

@@ -97,6 +97,9 @@ static bool is_modest(const struct run *run)
     VEC_EACH (metric, &run->samples.metrics)
         if (value_as_real(metric->magnitude, metric->is_real) > most)
             return false;
+    const struct fact *period = run_find_fact(run, STR(FACT_PERIOD));
+    if (period && fabs((double)period->number) * (double)run->samples.stacks.len > most)
+        return false;
     VEC_EACH (time_ns, &run->samples.times_ns)
         if (*time_ns != NO_TIME && (fabs((double)*time_ns) > most * 256 ||
                                     fabs((double)*time_ns - (double)run->samples.start_ns) > most))
@@ -123,7 +126,7 @@ static struct outcome read_and_check(const char *path, const struct format *form
 
 static void run_trial(const struct trial *trial, struct str input, struct outcome outcome)
 {
-    const char *const fold = "fold @ --by line --names full";
+    const char *const fold = "fold @ --by address --names full";
     CLEANUP(buffer_deinit) struct buffer output = {0}, before = {0}, after = {0};
     const struct format *format = outcome.format;
     const char *path = fuzz_file_of(input);

@@ -3,9 +3,11 @@
 
 #include "formats/callgrind/graph.h"
 
-// All but the labels are strings of the run. A function is one for each label set.
+// A function is one in each part of a file, so that the estimate of stacks doesn't depend on which
+// labels the run keeps.
 struct function_key {
-    uint32_t labels, object, name, file;
+    uint32_t part, labels;
+    uint32_t object, name, file; // strings of the run
 };
 
 struct position {

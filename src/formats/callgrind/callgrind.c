@@ -23,7 +23,8 @@ struct callgrind_reader {
     struct text_lines lines;
     struct intern_table aliases; // of a kind of name and a number
     id_list alias_names;
-    struct buffer formulas; // of derived events, one a line
+    struct intern_table parts; // by their ids
+    struct buffer formulas;    // of derived events, one a line
 
     // The part at hand.
     int64_t ids[COUNT_OF(label_keys)];
@@ -46,6 +47,7 @@ static void callgrind_reader_deinit(struct callgrind_reader *reader)
     graph_builder_deinit(&reader->builder);
     skipped_lines_deinit(&reader->lines.skipped);
     intern_deinit(&reader->aliases);
+    intern_deinit(&reader->parts);
     VEC_FREE(&reader->alias_names);
     buffer_deinit(&reader->formulas);
     VEC_FREE(&reader->columns);
@@ -175,6 +177,7 @@ static uint32_t site_at_hand(struct callgrind_reader *reader)
 static uint32_t edge_at_hand(struct callgrind_reader *reader)
 {
     struct function_key callee = reader->callee;
+    callee.part = reader->here.part;
     callee.labels = reader->here.labels;
     callee.object = callee.object == NO_ID ? reader->here.object : callee.object;
     callee.file = callee.file == NO_ID ? reader->file : callee.file;
@@ -278,6 +281,8 @@ static void read_id(struct callgrind_reader *reader, struct str key, struct str 
             labels[count++] =
                 label_of_number(run_intern(run, str_of(label_keys[i])), reader->ids[i]);
     }
+    reader->here.part =
+        intern_add_array(&reader->parts, reader->ids, COUNT_OF(reader->ids), sizeof *reader->ids);
     reader->here.labels = run_add_labels(run, labels, count);
     reader->function = NO_ID;
 }
