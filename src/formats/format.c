@@ -52,7 +52,7 @@ static struct error *check_limits(const struct run *run, const struct limits *li
     if (stacks_are_deeper_than(&run->stacks, limits_get(limits, LIMIT_DEPTH)))
         return limits_error(limits, LIMIT_DEPTH);
     struct expansion size = run_expansion(run);
-    return error_at("its names and inlined frames",
+    return error_at("its labels, names and inlined frames",
                     limits_check_unpacked(limits, size.shared, size.written_out));
 }
 

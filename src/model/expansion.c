@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 
-// Up to this many frames a location, stacks can't grow enough to be worth a pass over them.
-enum { FEW_INLINED = 32, NODE_SIZE = sizeof(struct stack_node) };
+// Up to these, which real locations keep within, stacks can't grow enough to be worth a pass.
+enum { FEW_INLINED = 32, LONG_NAME = 64 << 10, NODE_SIZE = sizeof(struct stack_node) };
 
 // Series share the texts of their measure, and settings the name of their collector.
 static void add_system(const struct system *system, struct expansion *size)
@@ -21,28 +21,44 @@ static void add_system(const struct system *system, struct expansion *size)
         size->written_out += system_text(system, setting->collector).len;
 }
 
+static void add_labels(const struct run *run, struct expansion *size)
+{
+    for (uint32_t set = 0; set < intern_count(&run->labels.sets); set++) {
+        struct label_set labels = run_labels(run, set);
+        size->shared += labels.len * sizeof *labels.items;
+        for (size_t i = 0; i < labels.len; i++)
+            size->written_out += run_string(run, labels.items[i].text).len;
+    }
+}
+
+static void add_code(const struct run *run, struct expansion *size)
+{
+    AUTO_FREE uint64_t *node_sizes = NEW(uint64_t, run->code.locations.len);
+    bool any_is_large = false;
+    for (size_t id = 0; id < run->code.locations.len; id++) {
+        const struct location *location = &run->code.locations.items[id];
+        struct frame_list frames = run_frames(run, location->frames);
+        any_is_large |= frames.len > FEW_INLINED;
+        size->written_out += run_string(run, run->code.modules.items[location->module].path).len;
+        for (size_t i = 0; i < frames.len; i++) {
+            size_t name_len = run_string(run, frames.items[i].function).len;
+            size->written_out += NODE_SIZE + name_len + run_string(run, frames.items[i].file).len;
+            node_sizes[id] += NODE_SIZE + (name_len > LONG_NAME ? name_len : 0);
+            any_is_large |= name_len > LONG_NAME;
+        }
+    }
+    for (size_t id = 1; any_is_large && id < run->stacks.nodes.len; id++)
+        size->written_out += node_sizes[run->stacks.nodes.items[id].item];
+}
+
 struct expansion run_expansion(const struct run *run)
 {
     struct expansion size = {run->code.locations.len + run->stacks.nodes.len};
     VEC_EACH (text, &run->strings.list)
         size.shared += text->len;
     add_system(&run->system, &size);
-
-    size_t most_frames = 0;
-    VEC_EACH (location, &run->code.locations) {
-        struct frame_list frames = run_frames(run, location->frames);
-        most_frames = MAX(most_frames, frames.len);
-        size_t path_len = run_string(run, run->code.modules.items[location->module].path).len;
-        size.written_out += path_len;
-        for (size_t i = 0; i < frames.len; i++)
-            size.written_out += NODE_SIZE + run_string(run, frames.items[i].function).len +
-                                run_string(run, frames.items[i].file).len;
-    }
-    for (size_t id = 1; most_frames > FEW_INLINED && id < run->stacks.nodes.len; id++) {
-        const struct location *location =
-            &run->code.locations.items[run->stacks.nodes.items[id].item];
-        size.written_out += NODE_SIZE * run_frames(run, location->frames).len;
-    }
+    add_labels(run, &size);
+    add_code(run, &size);
     return size;
 }
 

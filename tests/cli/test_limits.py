@@ -60,8 +60,8 @@ def test_a_bomb_in_layers_is_measured_against_the_file(scorch, write):
 
 @pytest.mark.parametrize(
     "name, lines, locations, depth",
-    [("n" * 100_000, 1, 5_000, 1), ("f", 10_000, 1, 5_000)],
-    ids=["a long name", "many inlined frames"],
+    [("n" * 100_000, 1, 5_000, 1), ("n" * 100_000, 1, 1, 5_000), ("f", 10_000, 1, 5_000)],
+    ids=["a long name", "that name in recursion", "many inlined frames"],
 )
 def test_what_a_small_file_uses_over_and_over(scorch, write, name, lines, locations, depth):
     text = "sample_type { type: 'samples' unit: 'count' }"
@@ -71,6 +71,18 @@ def test_what_a_small_file_uses_over_and_over(scorch, write, name, lines, locati
         text += f"sample {{ location_id: {[id] * depth} value: 1 }}"
     message = scorch.error("top", "--by", "line", write("small.pprof", encode(text)))
     assert "names and inlined frames" in message and "--max-unpacked" in message
+
+
+def test_a_long_label_in_many_sets(scorch, write):
+    text = "sample_type { type: 'samples' unit: 'count' }"
+    for number in range(200):
+        labels = (
+            f"label {{ key: 'query' str: '{'q' * 10_000}' }} label {{ key: 'n' num: {number} }}"
+        )
+        text += f"sample {{ value: 1 {labels} }}"
+    path = write("labels.pprof", encode(text))
+    assert "its labels" in scorch.error("report", path, "--max-unpacked", "1M")
+    assert scorch.json("top", path, "--max-unpacked", "1M")["total"] == 200
 
 
 def test_a_limit_must_be_an_amount(scorch):
