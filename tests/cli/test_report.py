@@ -152,6 +152,14 @@ def test_compare_writes_a_report_and_still_gives_its_verdict(scorch, tmp_path):
     assert report_data.folded(data["profiles"][1]) == scorch("fold", WORDS / "new").stacks
 
 
+def test_no_change_is_given_as_a_share_of_nothing(report):
+    comparison = report(WORDS / "base", "--vs", WORDS / "new", "--time", "520ms:")["comparison"]
+    verdict = comparison["verdict"]
+    assert verdict["total"]["base"] == 0 < verdict["total"]["new"]
+    assert [row["key"] for row in comparison["totals"]] == ["wall", "cpu", "peak_memory"]
+    assert comparison["causes"] == verdict["moved"] == []
+
+
 def test_one_side_can_come_from_a_pipe(report, write):
     comparison = report("-", "--vs", write("new.folded", "a 30\n"), stdin="a 10\n")["comparison"]
     assert comparison["causes"][0]["runs"] == {"base": [10], "new": [30]}

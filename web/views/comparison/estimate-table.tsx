@@ -8,9 +8,8 @@ import { type EstimateRow, formatMean } from "./estimates";
 import { type Interval, IntervalPlot, RunLegend, RunPlot, formatInterval, scaleOf } from "./plots";
 
 function intervalOf({ estimate: { delta, ci }, whole }: EstimateRow): Interval {
-  const share = (amount: number) => (whole === 0 ? 0 : amount / whole);
-  const [low, high] = ci.map((end) => (end === null ? null : share(end)));
-  return { low, middle: share(delta), high };
+  const [low, high] = ci.map((end) => (end === null ? null : end / whole));
+  return { low, middle: delta / whole, high };
 }
 
 interface RowProps {

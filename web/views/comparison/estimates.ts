@@ -9,7 +9,7 @@ export interface EstimateRow {
   readonly path?: string;
   readonly estimate: Estimate;
   readonly unit: string;
-  /** What the change is given as a share of. */
+  /** What the change is given as a share of. Above zero: what some run lacks gets no row. */
   readonly whole: number;
   /** Why it doesn't count, or not yet; else "". */
   readonly doubt: string;
