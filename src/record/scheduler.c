@@ -223,6 +223,15 @@ bool scheduler_is_tick_skewed(const struct scheduler *scheduler)
     return false;
 }
 
+// Reading again is no use if it was the tick before that was held up.
+int64_t scheduler_open_steady_tick(struct scheduler *scheduler, uint64_t missed)
+{
+    int64_t time_ns = scheduler_open_tick(scheduler, missed);
+    if (scheduler->was_held_up && scheduler_is_tick_skewed(scheduler))
+        time_ns = scheduler_open_tick(scheduler, missed);
+    return time_ns;
+}
+
 void scheduler_close_tick(struct scheduler *scheduler)
 {
     if (!scheduler->has_open_tick)

@@ -45,6 +45,9 @@ int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed);
 // that some rates would be wrong. Closing the tick then gives those a gap.
 bool scheduler_is_tick_skewed(const struct scheduler *scheduler);
 
+// Opens a tick, and reads once more if being held up has skewed it.
+int64_t scheduler_open_steady_tick(struct scheduler *scheduler, uint64_t missed);
+
 // Adds the open tick, if there is one, to the run. Until then, what is timed counts as its cost.
 void scheduler_close_tick(struct scheduler *scheduler);
 

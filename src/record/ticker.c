@@ -56,7 +56,7 @@ static void keep_ticking(struct ticker *ticker)
         bool is_last = !wait_until(ticker, due_ns) || clock_now_ns() >= end_ns;
         int64_t begun_ns = clock_now_ns(), number = (begun_ns - start_ns) / interval_ns;
         uint64_t missed = (uint64_t)MAX(number - last_number - 1, 0);
-        int64_t settled_ns = scheduler_open_tick(ticker->scheduler, missed) + sliver_ns;
+        int64_t settled_ns = scheduler_open_steady_tick(ticker->scheduler, missed) + sliver_ns;
         due_ns = next_due_ns(ticker, begun_ns, end_ns);
         if (scheduler_is_tick_skewed(ticker->scheduler) && ++joined < MOST_JOINED_TICKS)
             continue;

@@ -21,7 +21,7 @@ static struct system found;
 static int64_t machine_time_ns;
 
 // A fixture's tick that starts "== held up" stalls for a second in the driver of a network card.
-// One that starts "== held up, joined" is also left open.
+// One that starts "== held up, joined" is also left open, and "== held up once" may read again.
 static bool is_held_up;
 
 static inline int64_t machine_clock(void)
@@ -122,11 +122,12 @@ static inline void collect_from_text(struct str rest, const char *names)
     for (bool is_first = true; rest.len; is_first = false) {
         is_held_up = str_starts_with(rest, "== held up");
         bool is_joined = str_starts_with(rest, "== held up, joined");
+        bool may_read_again = str_starts_with(rest, "== held up once");
         change_tree(root, &rest);
         machine_time_ns += 2 * SECOND_NS;
         if (is_first)
             scheduler_prepare(&scheduler);
-        scheduler_open_tick(&scheduler, 0);
+        (may_read_again ? scheduler_open_steady_tick : scheduler_open_tick)(&scheduler, 0);
         if (is_joined)
             assert_true(scheduler_is_tick_skewed(&scheduler));
         else

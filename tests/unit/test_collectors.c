@@ -220,6 +220,14 @@ static void test_a_tick_that_is_held_up_gives_right_rates_or_gaps(void **state)
     assert_int_equal(found.log.len, 1);
 }
 
+static void test_a_tick_that_is_held_up_once_is_not_lost(void **state)
+{
+    collect_from_text(STR("==\n" CARD FAULTS(0) "== held up once\n" FAULTS(300) "==\n" FAULTS(500)),
+                      "vm,nic");
+    EXPECT("vm", "pgfault", "", GAP, 100, 100);
+    assert_int_equal(found.log.len, 0);
+}
+
 // The sanitizers watch, and each series must be declared in full.
 static void test_files_with_lines_cut_short_do_no_harm(void **state)
 {
@@ -271,6 +279,7 @@ int main(void)
         cmocka_unit_test(test_settings_hold_nothing_private),
         cmocka_unit_test(test_a_missing_source_costs_one_note_and_one_call),
         cmocka_unit_test(test_a_tick_that_is_held_up_gives_right_rates_or_gaps),
+        cmocka_unit_test(test_a_tick_that_is_held_up_once_is_not_lost),
         cmocka_unit_test(test_files_with_lines_cut_short_do_no_harm),
         cmocka_unit_test(test_multiplexed_counts_are_scaled_interval_by_interval),
     };
