@@ -141,11 +141,12 @@ static uint64_t *stack_pointer(struct unwinder *unwinder)
 static bool find_base(struct unwinder *unwinder, const struct unwind_rule *rule, uint64_t *base)
 {
     // On Arm the frame pointer points at its own saved value, wherever in the frame that is.
-    if (UNLIKELY(unwinder->is_stack_pointer_unsure))
-        for (const struct recipe *saved = rule->registers;
-             saved < rule->registers + rule->register_count; saved++)
-            if (saved->target == ARM_FRAME_POINTER && saved->kind == RECIPE_SAVED)
-                return register_value(unwinder, ARM_FRAME_POINTER, -(uint64_t)saved->offset, base);
+    for (unsigned i = 0; UNLIKELY(unwinder->is_stack_pointer_unsure) && i < rule->register_count;
+         i++) {
+        const struct recipe *saved = &rule->registers[i];
+        if (saved->target == ARM_FRAME_POINTER && saved->kind == RECIPE_SAVED)
+            return register_value(unwinder, ARM_FRAME_POINTER, -(uint64_t)saved->offset, base);
+    }
     return follow(unwinder, &rule->base, 0, base);
 }
 

@@ -36,7 +36,7 @@ static void mutate_in_place(struct mutation *self, struct str bytes)
     uint8_t *copy = (uint8_t *)self->out.items + start;
     uint64_t number = htole64(pick_number(self));
     if (pick(self, 2) && at + width <= bytes.len)
-        memcpy(copy + at / width * width, &number, width);
+        memcpy(copy + (at & -width), &number, width);
     else if ((width = MIN(bytes.len - at, (size_t)LONGEST_STRETCH)))
         LLVMFuzzerMutate(copy + at, width, width);
 }

@@ -70,7 +70,7 @@ def run_target(build, target, arguments, **settings):
     program = build / f"tests/fuzz/fuzz_{target}"
     if not program.exists():
         program, settings["SCORCH_FUZZ_FORMAT"] = build / "tests/fuzz/fuzz_read", target
-#With so many edges, the entropic schedule's bookkeeping would take half of the time.
+    # With so many edges, the entropic schedule's bookkeeping would take half of the time.
     command = [program, "-close_fd_mask=3", "-timeout=20", "-entropic=0", *arguments]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True)
     log = done.stderr.decode(errors="replace")
@@ -90,7 +90,9 @@ def run_target(build, target, arguments, **settings):
 def fuzz(build, target, *arguments):
     (WORK / target).mkdir(exist_ok=True)
     prefix = f"-artifact_prefix={WORK}/{target}-"
-    return run_target(build, target, [f"-max_len={LONGEST_INPUT}", prefix, *arguments, WORK / target])
+    return run_target(
+        build, target, [f"-max_len={LONGEST_INPUT}", prefix, *arguments, WORK / target]
+    )
 
 
 def main():
@@ -113,7 +115,9 @@ def main():
             run_target(build, folder.name, sorted(folder.iterdir()), SCORCH_FUZZ_REPLAY="1")
             for folder in sorted(FOUND.glob("*"))
         ]
-        passed += [fuzz(build, target, "-seed=1", "-runs=2000") for target in options.targets or programs]
+        passed += [
+            fuzz(build, target, "-seed=1", "-runs=2000") for target in options.targets or programs
+        ]
     sys.exit(not all(passed))
 
 
