@@ -9,7 +9,7 @@ void vector_deinit(struct vector *vector)
     free(vector->metric);
     free(vector->unit);
     VEC_FREE(&vector->entries);
-    index_deinit(&vector->index);
+    lazy_index_deinit(&vector->by_stack);
     *vector = (struct vector){0};
 }
 
@@ -32,25 +32,20 @@ void vector_make_real(struct vector *vector)
         entry->value.real = (double)entry->value.whole;
 }
 
-static struct vector_entry *vector_search(const struct vector *vector, uint32_t stack,
-                                          struct index_probe *probe)
+void vector_expect(const struct vector *vector, uint32_t stack)
 {
-    *probe = index_probe(&vector->index, hash_integer(stack));
-    for (uint32_t id; index_next(&vector->index, probe, &id);)
+    index_prefetch(&vector->by_stack.index, hash_integer(stack));
+}
+
+struct vector_entry *vector_find(struct vector *vector, uint32_t stack)
+{
+    if (!lazy_index_prepare(&vector->by_stack, stack))
+        return NULL;
+    struct index_probe probe = index_probe(&vector->by_stack.index, hash_integer(stack));
+    for (uint32_t id; index_next(&vector->by_stack.index, &probe, &id);)
         if (vector->entries.items[id].stack == stack)
             return &vector->entries.items[id];
     return NULL;
-}
-
-void vector_expect(const struct vector *vector, uint32_t stack)
-{
-    index_prefetch(&vector->index, hash_integer(stack));
-}
-
-const struct vector_entry *vector_find(const struct vector *vector, uint32_t stack)
-{
-    struct index_probe probe;
-    return vector_search(vector, stack, &probe);
 }
 
 static void entry_add(struct vector_entry *sum, const struct vector_entry *entry, bool is_real)
@@ -66,10 +61,9 @@ struct error *vector_add(struct vector *vector, struct vector_entry entry)
 
     struct vector_entry *known = NULL;
     if (!vector->is_chart) {
-        struct index_probe probe;
-        known = vector_search(vector, entry.stack, &probe);
-        if (!known)
-            index_insert(&vector->index, &probe, vector->entries.len);
+        if (!(known = vector_find(vector, entry.stack)))
+            lazy_index_add(&vector->by_stack, entry.stack, hash_integer(entry.stack),
+                           vector->entries.len);
     } else if (vector->entries.len && VEC_LAST(&vector->entries).stack == entry.stack) {
         known = &VEC_LAST(&vector->entries);
     }

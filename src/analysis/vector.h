@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/index.h"
+#include "base/lazy_index.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "model/value.h"
@@ -26,7 +26,7 @@ struct vector {
     bool is_chart;         // a stack has an entry each time it returns; vector_find doesn't work
     union value magnitude; // the sum of absolute values added, so no sum of entries overflows
     VEC(struct vector_entry) entries;
-    struct index index;
+    struct lazy_index by_stack;
 };
 
 void vector_deinit(struct vector *vector);
@@ -43,7 +43,7 @@ MUST_CHECK struct error *vector_add(struct vector *vector, struct vector_entry e
 void vector_expect(const struct vector *vector, uint32_t stack);
 
 // Returns NULL for a stack that isn't there. The pointer lasts until the next addition.
-const struct vector_entry *vector_find(const struct vector *vector, uint32_t stack);
+struct vector_entry *vector_find(struct vector *vector, uint32_t stack);
 
 // An entry that holds the sums of all values and of all counts.
 struct vector_entry vector_total(const struct vector *vector);

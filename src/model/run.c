@@ -23,7 +23,7 @@ void run_deinit(struct run *run)
 
 void run_end_filling(struct run *run)
 {
-    index_deinit(&run->samples.row_index);
+    lazy_index_deinit(&run->samples.row_index);
     index_deinit(&run->stacks.branches);
     run->stacks.is_unindexed = true;
     system_end_filling(&run->system);

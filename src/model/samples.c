@@ -14,7 +14,7 @@ void sample_table_deinit(struct sample_table *table)
     VEC_FREE(&table->stacks);
     VEC_FREE(&table->label_sets);
     VEC_FREE(&table->times_ns);
-    index_deinit(&table->row_index);
+    lazy_index_deinit(&table->row_index);
     VEC_EACH (metric, &table->metrics)
         VEC_FREE(&metric->values);
     VEC_FREE(&table->metrics);
@@ -106,17 +106,21 @@ static uint32_t run_add_row(struct run *run, uint32_t stack, uint32_t labels, in
 
 void run_expect_sample(const struct run *run, uint32_t stack, uint32_t labels)
 {
-    index_prefetch(&run->samples.row_index, hash_pair(stack, labels));
+    index_prefetch(&run->samples.row_index.index, hash_pair(stack, labels));
 }
 
 uint32_t run_add_summed_sample(struct run *run, uint32_t stack, uint32_t labels)
 {
     struct sample_table *table = &run->samples;
-    struct index_probe probe = index_probe(&table->row_index, hash_pair(stack, labels));
-    for (uint32_t row; index_next(&table->row_index, &probe, &row);)
-        if (table->stacks.items[row] == stack && table->label_sets.items[row] == labels)
-            return row;
-    index_insert(&table->row_index, &probe, table->stacks.len);
+    uint64_t hash = hash_pair(stack, labels);
+    if (lazy_index_prepare(&table->row_index, stack)) {
+        const struct index *index = &table->row_index.index;
+        struct index_probe probe = index_probe(index, hash);
+        for (uint32_t row; index_next(index, &probe, &row);)
+            if (table->stacks.items[row] == stack && table->label_sets.items[row] == labels)
+                return row;
+    }
+    lazy_index_add(&table->row_index, stack, hash, table->stacks.len);
     return run_add_row(run, stack, labels, NO_TIME);
 }
 
@@ -182,7 +186,7 @@ void run_drop_samples(struct run *run)
 {
     struct sample_table *table = &run->samples;
     table->stacks.len = table->label_sets.len = table->times_ns.len = 0;
-    index_deinit(&table->row_index);
+    lazy_index_deinit(&table->row_index);
     VEC_EACH (metric, &table->metrics)
         metric->values.len = 0;
     tick_log_clear(&run->system.readings);

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/index.h"
+#include "base/lazy_index.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "model/value.h"
@@ -31,9 +31,9 @@ struct metric {
 };
 
 struct sample_table {
-    id_list stacks, label_sets; // by row
-    VEC(int64_t) times_ns;      // by row, if the run keeps events; NO_TIME where there is none
-    struct index row_index;     // of rows by stack and label set, if it sums them
+    id_list stacks, label_sets;  // by row
+    VEC(int64_t) times_ns;       // by row, if the run keeps events; NO_TIME where there is none
+    struct lazy_index row_index; // of rows by stack and label set, if it sums them
     VEC(struct metric) metrics;
     uint32_t default_metric;
     uint64_t value_count; // that were added, zeros included
