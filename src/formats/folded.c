@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "formats/format.h"
 #include "formats/text.h"
+#include "formats/text_chunks.h"
 
 struct count {
     union value value;

@@ -1,6 +1,7 @@
 // Austin's text: "# key: value" lines, and a line for each sample:
 // "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
 #include "formats/text.h"
+#include "formats/text_chunks.h"
 #include "base/number.h"
 #include "base/scan.h"
 #include "base/utf8.h"

@@ -7,6 +7,7 @@
 #include "base/scan.h"
 #include "formats/format.h"
 #include "formats/perf_script/parser.h"
+#include "formats/text_chunks.h"
 
 // The lines up to a blank one, or to the end of the chunk.
 struct paragraph {
