@@ -10,7 +10,7 @@ struct extractor {
     bool spells;
     id_list by_spelled_frame; // locations of the result; NO_ID until first used
     id_list path, depths, locations;
-    // Events repeat their stacks and labels, so each pair is worked out once.
+    // Events repeat their stacks, so each is worked out once for each way that labels bear on it.
     struct intern_table pairs;
     id_list stack_by_pair; // of the result; NO_ID where the view drops it
 };
@@ -134,12 +134,21 @@ static struct error *select_stack(struct extractor *extractor, const struct extr
                                   size_t row, uint32_t *stack)
 {
     const struct sample_table *samples = &extractor->merger->from->samples;
-    uint32_t pair[] = {samples->stacks.items[row], samples->label_sets.items[row]};
+    uint32_t set = samples->label_sets.items[row];
+    const struct label_verdict *labels;
+    TRY(selector_labels(&extractor->selector, set, &labels));
+    *stack = NO_ID;
+    if (!labels->is_kept)
+        return NULL;
+    const struct view *view = extraction->view;
+    bool do_roots_matter =
+        labels->roots.count && (adds_root_frames(extraction) || view->focus.len ||
+                                view->ignore.len || view->show_from.len);
+    uint32_t pair[] = {samples->stacks.items[row], do_roots_matter ? 2 + set : labels->is_java};
     uint32_t at = intern_add_array(&extractor->pairs, pair, COUNT_OF(pair), sizeof *pair) - 1;
     if (at == extractor->stack_by_pair.len) {
         bool is_kept;
         TRY(selector_path(&extractor->selector, row, &is_kept, &extractor->path));
-        *stack = NO_ID;
         if (is_kept)
             *stack = changes_stacks(extraction)
                          ? stack_of_path(extractor, adds_root_frames(extraction))

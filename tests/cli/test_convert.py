@@ -212,3 +212,19 @@ def test_the_study_is_matched_and_scorch_is_smallest(scorch):
     ]
     assert len(own) == 8 and max(a / b for a, b in zip(own, best)) <= 0.75
     assert sum(own) <= 0.66 * sum(best)
+
+
+@pytest.mark.parametrize(
+    "options, expected",
+    [
+        (["--focus", "^two$"], {"two;main;work": 1}),
+        (["--ignore", "^two$"], {"one;main;work": 2}),
+        (["--label", "comm=two", "--hide", "main"], {"two;work": 1}),
+        (["--hide", "main"], {"one;work": 2, "two;work": 1}),
+    ],
+)
+def test_threads_that_share_a_stack_are_filtered_apart(scorch, options, expected):
+    sample = "{} 1 1.000000: 1 cpu-clock:\n\t2 work (/app)\n\t1 main (/app)\n\n"
+    text = "".join(map(sample.format, ["one", "two", "one"]))
+    converted = scorch("convert", "--to", "scorch", *options, stdin=text).stdout
+    assert scorch("fold", stdin=converted).stacks == expected
