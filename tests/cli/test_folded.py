@@ -130,3 +130,13 @@ def test_a_file_large_enough_to_be_mapped_reads_as_a_pipe_does(scorch, write, st
     text = (start + line_end.join(f"{stack} {n}" for stack, n in stacks.items())).encode()
     assert scorch("fold", write("large", text)).stacks == stacks
     assert scorch("fold", stdin=text).stacks == stacks
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_many_lines_come_out_in_order(scorch, threads):
+    rng = random.Random(5)
+    stacks = Counter(
+        "main;" * 20 + ";".join(rng.choices("abc", k=rng.randint(1, 30))) for _ in range(9000)
+    )
+    lines = [f"{stack} {count}" for stack, count in stacks.items()]
+    assert scorch("fold", "-j", threads, stdin="\n".join(lines)).lines == sorted(lines)
