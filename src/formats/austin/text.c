@@ -1,12 +1,12 @@
 // Austin's text: "# key: value" lines, and a line for each sample:
 // "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
 #include "formats/text.h"
-#include "formats/text_chunks.h"
 #include "base/number.h"
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "formats/austin/samples.h"
 #include "formats/format.h"
+#include "formats/text_chunks.h"
 
 struct text_reader {
     struct austin_reader austin;
