@@ -146,13 +146,15 @@ def test_a_signal_to_the_recorder_alone_is_passed_on(user, workshop):
 def test_an_attached_process_outlives_its_recording(user, workshop):
     with user.start(workshop / "recorded", "trap", 7) as target:
         target.stdout.readline()
-        with user.start_recorder("-p", target.pid) as recorder:
+        # So few samples all fit the kernel's buffer, even if the machine stalls the recorder.
+        attach = ["-F", 149, "-p", target.pid]
+        with user.start_recorder(*attach) as recorder:
             recorder.stderr.readline()
             time.sleep(0.3)
             recorder.send_signal(signal.SIGINT)
             assert recorder.wait(60) == 0
         assert share(user.stacks("--strict"), ";main;traps;") > 0.9
-        user.record("-p", target.pid, "--", "sh", "-c", "sleep 0.3; exit 5", status=5)
+        user.record(*attach, "--", "sh", "-c", "sleep 0.3; exit 5", status=5)
         assert share(user.stacks("--strict"), ";main;traps;") > 0.9
         assert target.poll() is None
 
