@@ -61,7 +61,7 @@ def add_seeds(folders, sorts):
     for compiler in COMPILATIONS:
         program = WORK / "program"
         flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
-        subprocess.run([*compiler, *flags, "tests/cli/programs/planted.c"], cwd=TOP, check=True)
+        subprocess.run([*compiler, *flags, "tests/cli/support/programs/planted.c"], cwd=TOP, check=True)
         add_seed("elf", program.read_bytes())
 
 

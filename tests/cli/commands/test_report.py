@@ -11,8 +11,8 @@ import pytest
 import report_data
 from conftest import ROOT
 from runs import PROGRAM, sampled, scaled, write_runs
-from test_annotate import SOURCE, perf_text
-from test_habits import on_terminal
+from source_lines import SOURCE, perf_text
+from terminal import on_terminal
 
 WORDS = ROOT / "examples/words-runs"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--{{data}}"

@@ -1,15 +1,13 @@
 """What all commands share: inputs, output, options, messages and help."""
 
 import gzip
-import os
-import pty
 import re
-import subprocess
 
 import pytest
 
 from native import zstd
 from tables import command_names
+from terminal import on_terminal
 
 PERF = "app 1 1.0: 5 {}: \n\t10 f (/a)\n"
 
@@ -150,27 +148,6 @@ def test_output_is_replaced_only_on_success(scorch, write, tmp_path):
 @pytest.mark.parametrize("path, cause", [("/dev/full", "no space"), ("absent/out", "no such file")])
 def test_a_failed_write_is_an_error(scorch, path, cause):
     assert f"{path}: can't write: {cause}" in scorch.error("fold", "-o", path, stdin="a 1\n")
-
-
-def on_terminal(scorch, *words, env=None, waits=False):
-    """All that the command shows on a terminal. If it `waits`, input comes after it has spoken."""
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [scorch.binary, *words],
-        stdin=subprocess.PIPE,
-        stdout=theirs,
-        stderr=theirs,
-        cwd=scorch.cwd,
-        env={"TERM": "xterm", **(env or {})},
-    ) as process:
-        shown = os.read(ours, 4096) if waits else b""
-        process.communicate(b"a 1\n")
-    os.write(theirs, b"<end>")
-    while not shown.endswith(b"<end>"):
-        shown += os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
-    return shown.decode()
 
 
 def test_colour_follows_the_terminal_and_no_color(scorch):

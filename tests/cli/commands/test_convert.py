@@ -8,7 +8,7 @@ import pytest
 
 from pprof_peers import CODE, CPU, EVENTS, decode, encode, go_top, scorch_top
 
-STUDY = Path(__file__).resolve().parents[3] / "shared/corpus/pprof-breakdown"
+STUDY = Path(__file__).resolve().parents[4] / "shared/corpus/pprof-breakdown"
 WITH_EVENTS = [["--to", "scorch"], ["--to", "pprof", "--variant=label"], ["--to=pprof-breakdown"]]
 
 

@@ -7,30 +7,7 @@ import pytest
 
 import native
 from perf_file import CALLCHAIN, USUAL, PerfFile
-
-SOURCE = """int leaf(void)
-{
-\treturn 1; /* \x1b[31m */
-}
-
-int walk(int depth)
-{
-    int sum = leaf();
-    sum += walk(depth - 1);
-    return sum;
-}
-"""
-
-
-def perf_text(*samples, path="/build/src/app.c"):
-    """Each sample is a weight, and then (function, line) from the leaf outwards."""
-    return "".join(
-        f"app 1 1.0: {weight} cycles:\n"
-        + "".join(f"\t1000 {name}+0x1 (/app)\n  {path}:{line}\n" for name, line in frames)
-        + "\n"
-        for weight, *frames in samples
-    )
-
+from source_lines import SOURCE, perf_text
 
 PROFILE = perf_text(
     (5, ("leaf", 3), ("walk", 8), ("walk", 9), ("walk", 9)),

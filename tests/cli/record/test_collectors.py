@@ -15,7 +15,7 @@ import pytest
 import native
 import users
 
-LOAD = Path(__file__).parent / "programs/load.py"
+LOAD = native.PROGRAMS / "load.py"
 EACH_TICK = "cpu memory vm disk network interrupts processes pressure cgroup numa slab".split()
 EACH_TICK += ["counters", "nic", "rdma"]
 ONCE = ["machine", "kernel-config", "sysctl"]
