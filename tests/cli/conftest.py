@@ -14,7 +14,7 @@ import users
 ROOT = Path(__file__).resolve().parents[2]
 
 # These are about build/ itself, and another binary would tell nothing new.
-collect_ignore = ["test_docs.py", "test_install.py"] if "SCORCH" in os.environ else []
+collect_ignore = ["test_docs.py", "commands/test_install.py"] if "SCORCH" in os.environ else []
 
 # A sanitizer's usual status, 1, is also one of scorch's own.
 SANITIZER_OPTIONS = {
