@@ -43,7 +43,7 @@ target_include_directories(scorch_core PUBLIC src)
 target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
                                          Threads::Threads m)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(src/base/scan_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
+  set_source_files_properties(src/text/scan_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
 endif()
 
 include(cmake/embed.cmake)

@@ -96,7 +96,7 @@ struct meter {
 typedef VEC(struct meter) meter_list;
 
 struct machine {
-    struct run run;
+    struct profile run;
     uint64_t random;
     meter_list steady, brief;
     uint32_t saturated_series;
@@ -205,9 +205,9 @@ int main(int argc, char **argv)
     }
 
     struct machine machine = {.random = hash_integer((uint64_t)numbers[SEED])};
-    run_init(&machine.run, &RUN_NEEDS_EVERYTHING);
+    profile_init(&machine.run, &PROFILE_NEEDS_EVERYTHING);
     build_machine(&machine, numbers[CPUS], numbers[PROCESSES]);
-    run_set_number_fact(&machine.run, STR(FACT_DURATION), numbers[SECONDS] * SECOND_NS,
+    profile_set_number_metadata(&machine.run, STR(META_DURATION), numbers[SECONDS] * SECOND_NS,
                         STR(UNIT_NANOSECONDS));
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
     struct buffer bytes = {0};
@@ -216,7 +216,7 @@ int main(int argc, char **argv)
         machine.is_saturated = past_middle >= 0 && past_middle < 5;
         tick(&machine, second, numbers[PROCESSES] + 1 + second);
         is_well = flush(scorch_writer_add(writer, &machine.run, &bytes), &bytes);
-        run_drop_samples(&machine.run);
+        profile_drop_samples(&machine.run);
     }
     is_well = is_well && flush(scorch_writer_end(writer, &bytes), &bytes) && !fflush(stdout);
     if (!is_well)

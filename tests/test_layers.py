@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
-LAYERS = ["base", "model", "symbols", "perf", "formats", "analysis", "record", "render", "cli"]
+LAYERS = """base text io json profile symbols perf formats query views stats compare system record load
+experiment render cli""".split()
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 WEB = SOURCE.parent / "web"
@@ -56,8 +57,8 @@ def test_the_viewers_imports_point_one_way():
 @pytest.mark.parametrize(
     "path, line, expected",
     [
-        ("model/a.c", '#include "cli/b.h"', ["model/a.c includes cli/b.h"]),
-        ("model/a.h", "#  include <cli/b.h>", ["model/a.h includes cli/b.h"]),
+        ("profile/a.c", '#include "cli/b.h"', ["profile/a.c includes cli/b.h"]),
+        ("profile/a.h", "#  include <cli/b.h>", ["profile/a.h includes cli/b.h"]),
         ("base/a.c", '#include "../cli/b.h"', ["base/a.c includes ../cli/b.h"]),
         ("formats/deep/a.c", '#include "cli/b.h"', ["formats/deep/a.c includes cli/b.h"]),
         ("misc/a.c", "", ["misc/a.c is in no known layer"]),

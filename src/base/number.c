@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 
-enum { NS_PER_SECOND = 1000000000, LONGEST_REAL = 400 };
+enum { NS_PER_SECOND = 1000000000, LONGEST_FLOAT = 400 };
 
 static size_t skip_digits(struct str *rest)
 {
@@ -64,7 +64,7 @@ bool number_parse_hex(struct str text, uint64_t *number)
     return true;
 }
 
-bool number_parse_real(struct str text, double *number)
+bool number_parse_float(struct str text, double *number)
 {
     // strtod alone would also take "inf", "nan" and hexadecimal.
     struct str rest = text;
@@ -77,10 +77,10 @@ bool number_parse_real(struct str text, double *number)
         if (!skip_digits(&rest))
             return false;
     }
-    if (!digits || rest.len || text.len > LONGEST_REAL)
+    if (!digits || rest.len || text.len > LONGEST_FLOAT)
         return false;
 
-    char copy[LONGEST_REAL + 1];
+    char copy[LONGEST_FLOAT + 1];
     memcpy(copy, text.ptr, text.len);
     copy[text.len] = '\0';
     *number = strtod(copy, NULL);
@@ -121,7 +121,7 @@ bool number_parse_duration(struct str text, int64_t *duration_ns)
     while (!str_ends_with(text, units[unit].suffix))
         unit++;
     double count;
-    if (!number_parse_real(str_drop_last(text, strlen(units[unit].suffix)), &count) || count < 0 ||
+    if (!number_parse_float(str_drop_last(text, strlen(units[unit].suffix)), &count) || count < 0 ||
         count * units[unit].ns >= 0x1p63)
         return false;
     *duration_ns = llround(count * units[unit].ns);

@@ -13,7 +13,7 @@ bool number_parse_int(struct str text, int64_t *number);
 bool number_parse_hex(struct str text, uint64_t *number);
 
 // Decimal, with an optional sign, fraction and exponent. Never infinite or NaN.
-bool number_parse_real(struct str text, double *number);
+bool number_parse_float(struct str text, double *number);
 
 // Seconds with a fraction after a point or a comma, exact to the nanosecond: "5120.000250".
 bool number_parse_seconds(struct str text, int64_t *time_ns);

@@ -19,7 +19,7 @@ struct crew {
 
     pthread_mutex_t taking; // guards the next four
     size_t next_job;
-    unsigned started, most_threads;
+    unsigned started, max_threads;
     bool exhausted;
 
     pthread_mutex_t committing; // guards the next two
@@ -39,7 +39,7 @@ static void crew_grow(struct crew *crew)
     if (pthread_create(&worker->thread, NULL, worker_run, worker) == 0)
         crew->started++;
     else // the threads that there are will do it all
-        crew->most_threads = crew->started;
+        crew->max_threads = crew->started;
 }
 
 // A job whose taking failed still counts as taken, so that its error comes in its turn.
@@ -51,12 +51,12 @@ static bool crew_take(struct crew *crew, struct pipeline_job *job, struct error 
     if (!crew->exhausted && !crew->failed) {
         job->number = crew->next_job++;
         if (pipeline->take)
-            *err = pipeline->take(pipeline->context, *job, &taken);
+            *err = pipeline->take(pipeline->arg, *job, &taken);
         else
             taken = job->number < pipeline->job_count;
         crew->exhausted = *err || !taken;
         bool more_follow = pipeline->take ? job->number > 0 : job->number + 1 < pipeline->job_count;
-        if (!crew->exhausted && more_follow && crew->started < crew->most_threads)
+        if (!crew->exhausted && more_follow && crew->started < crew->max_threads)
             crew_grow(crew);
     }
     pthread_mutex_unlock(&crew->taking);
@@ -74,7 +74,7 @@ static void crew_commit(struct crew *crew, struct pipeline_job job, struct error
     else if (err || !pipeline->commit)
         crew->error = err;
     else
-        crew->error = pipeline->commit(pipeline->context, job);
+        crew->error = pipeline->commit(pipeline->arg, job);
     crew->failed = crew->error != NULL;
     crew->turn++;
     pthread_mutex_unlock(&crew->committing);
@@ -87,7 +87,7 @@ static void *worker_run(void *argument)
     struct crew *crew = worker->crew;
     struct pipeline_job job = {.worker = worker->number};
     for (struct error *err = NULL; crew_take(crew, &job, &err); err = NULL)
-        crew_commit(crew, job, err ? err : crew->pipeline->work(crew->pipeline->context, job));
+        crew_commit(crew, job, err ? err : crew->pipeline->work(crew->pipeline->arg, job));
     return NULL;
 }
 
@@ -100,7 +100,7 @@ struct error *pipeline_run(const struct pipeline *pipeline, unsigned threads)
         .workers = workers,
         .taking = PTHREAD_MUTEX_INITIALIZER,
         .started = 1,
-        .most_threads = threads,
+        .max_threads = threads,
         .committing = PTHREAD_MUTEX_INITIALIZER,
         .turn_passed = PTHREAD_COND_INITIALIZER,
     };

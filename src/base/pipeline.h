@@ -16,12 +16,12 @@ struct pipeline_job {
 };
 
 struct pipeline {
-    void *context;
+    void *arg;
     // Sets `*taken` if there is another job. May be NULL, and then there are `job_count` jobs.
-    struct error *(*take)(void *context, struct pipeline_job job, bool *taken);
+    struct error *(*take)(void *arg, struct pipeline_job job, bool *taken);
     size_t job_count;
-    struct error *(*work)(void *context, struct pipeline_job job);
-    struct error *(*commit)(void *context, struct pipeline_job job); // may be NULL
+    struct error *(*work)(void *arg, struct pipeline_job job);
+    struct error *(*commit)(void *arg, struct pipeline_job job); // may be NULL
 };
 
 // Stops at the earliest job that fails, and returns its error. The caller is worker 0, and

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "base/output.h"
 #include "base/warnings.h"
-#include "cli/options.h"
+#include "cli/options/parser.h"
+#include "io/output.h"
 
 enum exit_status {
     EXIT_DONE = 0,

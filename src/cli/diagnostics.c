@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/utf8.h"
-#include "render/table.h"
+#include "render/text/table.h"
+#include "text/utf8.h"
 
-enum { MOST_OF_A_KIND = 10 };
+enum { MAX_OF_A_KIND = 10 };
 
 bool terminal_wants_colour(void)
 {
@@ -36,10 +36,10 @@ static void print_kind(const struct warnings *warnings, enum warning_kind kind, 
 {
     size_t count = 0;
     VEC_EACH (warning, &warnings->list)
-        if (warning->kind == kind && count++ < MOST_OF_A_KIND)
+        if (warning->kind == kind && count++ < MAX_OF_A_KIND)
             print_line(word, STYLE_BOLD, warning->message);
-    if (count > MOST_OF_A_KIND) {
-        AUTO_FREE char *more = memory_printf("and %zu more", count - MOST_OF_A_KIND);
+    if (count > MAX_OF_A_KIND) {
+        AUTO_FREE char *more = memory_printf("and %zu more", count - MAX_OF_A_KIND);
         print_line(word, STYLE_BOLD, more);
     }
 }

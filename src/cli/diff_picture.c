@@ -18,7 +18,7 @@ struct error *diff_picture_draw(struct diff_graph graph, const struct means *mea
     graph.style = &svg->style;
     graph.before = &means->before;
     graph.after = &means->after;
-    graph.least_full_value = svg->total;
+    graph.min_full_value = svg->total;
     graph.is_negated = svg->is_negated;
     CLEANUP(diff_layout_deinit) struct diff_layout layout = {0};
     TRY(diff_graph_lay_out(&graph, &layout, &invocation->warnings));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/svg_options.h"
+#include "cli/options/svg.h"
 #include "render/svg/diff_graph.h"
 
 // Each side's mean. All zeros is safe to deinit.

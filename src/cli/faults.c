@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/input.h"
 #include "base/memory.h"
 #include "cli/diagnostics.h"
 #include "cli/progress_meter.h"
 #include "cli/run_folder.h"
-#include "record/interrupts.h"
-#include "record/proc.h"
+#include "io/input.h"
+#include "record/process/proc.h"
+#include "record/process/signals.h"
 
 static const struct invocation *running;
 
@@ -55,7 +55,7 @@ static char *path_mapped_at(uintptr_t address)
 }
 
 // The thread was reading a mapped file, and so holds none of the allocator's locks.
-static void end_on_lost_page(int signal_number, siginfo_t *info, void *context)
+static void end_on_lost_page(int signal_number, siginfo_t *info, void *arg)
 {
     if (info->si_code != BUS_ADRERR) {
         (void)signal(SIGBUS, SIG_DFL);

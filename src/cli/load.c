@@ -2,15 +2,15 @@
 
 #include <sys/stat.h>
 
-#include "analysis/health.h"
-#include "analysis/select.h"
 #include "base/memory.h"
 #include "base/pipeline.h"
 #include "cli/progress_meter.h"
-#include "model/expansion.h"
+#include "profile/expansion.h"
+#include "query/select.h"
+#include "views/health.h"
 
 struct slot {
-    struct run run;
+    struct profile profile;
     struct warnings warnings;
 };
 
@@ -19,77 +19,78 @@ struct loading {
     const struct load_options *options;
     struct read_options read;
     const struct path_list *paths;
-    const struct run_needs *needs;
-    run_user *use;
-    void *context;
+    const struct profile_needs *needs;
+    profile_user *use;
+    void *arg;
     struct slot *slots; // by worker
     struct health health;
 };
 
-static struct error *check_has_samples(const struct run *run, const struct load_options *options)
+static struct error *check_has_samples(const struct profile *profile,
+                                       const struct load_options *options)
 {
-    if (options->accepts_wall_time_alone && run_find_fact(run, STR(FACT_WALL_TIME)))
+    if (options->accepts_wall_time_alone && profile_find_metadata(profile, STR(META_WALL_TIME)))
         return NULL;
-    const struct sample_table *samples = &run->samples;
+    const struct sample_table *samples = &profile->samples;
     if (samples->stacks.len || samples->out_of_range ||
-        (options->accepts_system_alone && run->system.was_recorded))
+        (options->accepts_system_alone && profile->system.was_recorded))
         return NULL;
-    if (run->system.was_recorded && !samples->metrics.len)
+    if (profile->system.was_recorded && !samples->metrics.len)
         return error_new(
             ERROR_BAD_INPUT,
             "no samples: only system metrics were recorded; 'scorch system' shows them");
-    if (!run->is_complete)
+    if (!profile->is_complete)
         return error_new(ERROR_BAD_INPUT,
                          "no samples: it is cut short or damaged before the first");
-    if (run->needs.time.is_set)
+    if (profile->needs.time.is_set)
         return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
-    const char *advice = format_named(run->format)->if_empty;
-    if (run->system.was_recorded)
+    const char *advice = format_named(profile->format)->if_empty;
+    if (profile->system.was_recorded)
         advice = "the program may have hardly run; 'scorch system' shows what the machine did";
     return error_new(ERROR_BAD_INPUT, "no samples%s%s", advice ? "; " : "", advice ? advice : "");
 }
 
 // Where stacks share their callers, a small file can hold more frames than there is time to visit.
-static struct error *check_stack_expansion(const struct run *run,
+static struct error *check_stack_expansion(const struct profile *profile,
                                            const struct load_options *options)
 {
     enum { FEW_LABEL_SETS = 255 }; // each may get a copy of the tree
-    bool is_written_out = format_named(run->format)->lists_stacks;
+    bool is_written_out = format_named(profile->format)->lists_stacks;
     bool stays_shared = !options->lists_stacks && view_keeps_stacks_whole(&options->view) &&
-                        intern_count(&run->labels.sets) <= FEW_LABEL_SETS;
+                        intern_count(&profile->labels.sets) <= FEW_LABEL_SETS;
     if (is_written_out || stays_shared)
         return NULL;
-    struct expansion size = run_stack_expansion(run);
+    struct expansion size = profile_stack_expansion(profile);
     return error_at("its stacks, written out one by one",
                     limits_check_unpacked(&options->read.limits, size.shared, size.written_out));
 }
 
-static struct error *read_input(void *context, struct pipeline_job job)
+static struct error *read_input(void *arg, struct pipeline_job job)
 {
-    struct loading *loading = context;
+    struct loading *loading = arg;
     struct slot *slot = &loading->slots[job.worker];
     const char *path = loading->paths->list.items[job.number];
-    run_init(&slot->run, loading->needs);
-    TRY(format_read_file(path, loading->options->format, &loading->read, &slot->run,
+    profile_init(&slot->profile, loading->needs);
+    TRY(format_read_file(path, loading->options->format, &loading->read, &slot->profile,
                          &slot->warnings));
     const char *name = paths_name(loading->paths, job.number);
-    TRY(error_at(name, check_has_samples(&slot->run, loading->options)));
-    return error_at(name, check_stack_expansion(&slot->run, loading->options));
+    TRY(error_at(name, check_has_samples(&slot->profile, loading->options)));
+    return error_at(name, check_stack_expansion(&slot->profile, loading->options));
 }
 
-static struct error *use_input(void *context, struct pipeline_job job)
+static struct error *use_input(void *arg, struct pipeline_job job)
 {
-    struct loading *loading = context;
+    struct loading *loading = arg;
     struct slot *slot = &loading->slots[job.worker];
     struct warnings *warnings = &loading->invocation->warnings;
     const char *name = paths_name(loading->paths, job.number);
     warnings_move(warnings, NULL, &slot->warnings);
     // Text was named by another tool, and its reader tells of what that lost.
-    if (!loading->options->shows_health && strcmp(slot->run.format, "perf-script") != 0)
-        health_add(&loading->health, &slot->run);
-    struct error *err = loading->use(loading->context, &slot->run, &slot->warnings);
+    if (!loading->options->shows_health && strcmp(slot->profile.format, "perf-script") != 0)
+        health_add(&loading->health, &slot->profile);
+    struct error *err = loading->use(loading->arg, &slot->profile, &slot->warnings);
     warnings_move(warnings, name, &slot->warnings);
-    run_deinit(&slot->run);
+    profile_deinit(&slot->profile);
     return error_at(name, err);
 }
 
@@ -116,9 +117,9 @@ static uint64_t total_size(const struct path_list *paths)
     return total;
 }
 
-struct error *load_runs(struct invocation *invocation, const struct load_options *options,
-                        const struct path_list *paths, const struct run_needs *needs, run_user *use,
-                        void *context)
+struct error *load_profiles(struct invocation *invocation, const struct load_options *options,
+                            const struct path_list *paths, const struct profile_needs *needs,
+                            profile_user *use, void *arg)
 {
     CLEANUP(progress_meter_stop) struct progress_meter meter = {0};
     meter.progress.total_bytes = total_size(paths);
@@ -128,32 +129,33 @@ struct error *load_runs(struct invocation *invocation, const struct load_options
     unsigned threads = invocation->common.threads;
     unsigned at_once = (unsigned)MAX(MIN(paths->list.len, (size_t)threads), (size_t)1);
     AUTO_FREE struct slot *slots = NEW(struct slot, at_once);
-    struct loading loading = {invocation, options, options->read, paths,
-                              needs,      use,     context,       slots};
+    struct loading loading = {invocation, options, options->read, paths, needs, use, arg, slots};
     loading.read.threads = threads / at_once;
     loading.read.progress = &meter.progress;
     struct pipeline pipeline = {
-        .context = &loading, .job_count = paths->list.len, .work = read_input, .commit = use_input};
+        .arg = &loading, .job_count = paths->list.len, .work = read_input, .commit = use_input};
     struct error *err = pipeline_run(&pipeline, at_once);
     warn_of_health(&loading);
     for (unsigned i = 0; i < at_once; i++) {
-        run_deinit(&slots[i].run);
+        profile_deinit(&slots[i].profile);
         warnings_deinit(&slots[i].warnings);
     }
     return err;
 }
 
-char *load_explain_emptiness(const struct run *run, const struct view *view, uint32_t zero_metric)
+char *load_explain_emptiness(const struct profile *profile, const struct view *view,
+                             uint32_t zero_metric)
 {
     if (zero_metric != NO_ID)
-        return memory_printf("every value of %s is zero%s",
-                             run_string(run, run->samples.metrics.items[zero_metric].name).ptr,
-                             run->samples.metrics.len > 1 ? "; try another --metric" : "");
-    if (!run->samples.stacks.len)
+        return memory_printf(
+            "every value of %s is zero%s",
+            profile_string(profile, profile->samples.metrics.items[zero_metric].name).ptr,
+            profile->samples.metrics.len > 1 ? "; try another --metric" : "");
+    if (!profile->samples.stacks.len)
         return memory_printf("none is in the range of --time, which counts from the start of the "
                              "run; 'scorch info' gives its length");
     VEC_EACH (filter, &view->labels)
-        if (!run_has_label_key(run, filter->key))
+        if (!profile_has_label_key(profile, filter->key))
             return memory_printf("there is no label '%.*s'; 'scorch info' lists the labels",
                                  STR_ARGS(filter->key));
     return memory_printf("none passes the filters; loosen --focus, --ignore, --show-from or "

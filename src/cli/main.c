@@ -7,8 +7,8 @@
 #include "cli/diagnostics.h"
 #include "cli/faults.h"
 #include "cli/help.h"
-#include "cli/spelling_hint.h"
-#include "record/child.h"
+#include "cli/options/suggestion.h"
+#include "record/process/child.h"
 
 // Prints the command's help, or for NULL the overview.
 static struct error *print_help(const struct command *command)
@@ -32,12 +32,12 @@ static struct error *print_version(void)
 
 static struct error *find_command(const char *name, const struct command **found)
 {
-    struct spelling_hint hint = {.word = str_of(name)};
+    struct suggestion hint = {.word = str_of(name)};
     for (const struct command *const *command = commands; *command; command++) {
         *found = *command;
         if (!strcmp((*command)->name, name))
             return NULL;
-        spelling_hint_offer(&hint, (*command)->name);
+        suggestion_offer(&hint, (*command)->name);
     }
     if (access(name, F_OK) == 0)
         return error_new(ERROR_USAGE, "a command must come first, as in 'scorch flame %s'", name);

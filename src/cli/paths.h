@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/warnings.h"
-#include "cli/options.h"
+#include "cli/options/parser.h"
 #include "formats/format.h"
 
 // All zeros is empty.

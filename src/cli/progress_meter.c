@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 enum { FIRST_DELAY_MS = 1000, REDRAW_MS = 200 };
 
@@ -18,7 +18,7 @@ static void meter_draw(const struct progress *progress)
     uint64_t total = progress->total_bytes;
     CLEANUP(buffer_deinit) struct buffer line = {0};
     buffer_add_text(&line, ERASE_LINE "scorch: read ");
-    amount_print_whole(&line, (int64_t)done, UNIT_BYTES);
+    amount_print_integer(&line, (int64_t)done, UNIT_BYTES);
     if (total && done <= total)
         buffer_printf(&line, " (%.0f%%)", 100.0 * (double)done / (double)total);
     (void)fputs(buffer_c_str(&line), stderr);

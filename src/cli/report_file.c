@@ -4,11 +4,11 @@
 extern const char report_page[];
 
 // An event takes about 8 bytes of the page.
-enum { DEFAULT_MOST_EVENTS = 1000000 };
+enum { DEFAULT_MAX_EVENTS = 1000000 };
 
 static void report_options_init(void *settings)
 {
-    ((struct report_options *)settings)->most_events = DEFAULT_MOST_EVENTS;
+    ((struct report_options *)settings)->max_events = DEFAULT_MAX_EVENTS;
 }
 
 #define FIELD(name) offsetof(struct report_options, name)
@@ -16,7 +16,7 @@ static void report_options_init(void *settings)
 static const struct option_spec report_options[] = {
     {"no-source", NULL, option_set_flag, FIELD(omits_source),
      "leave out the source code of the hot functions"},
-    {"max-events", "N", option_set_positive, FIELD(most_events),
+    {"max-events", "N", option_set_positive, FIELD(max_events),
      "sum events into buckets of time if there are more than N (default 1000000)"},
     {0},
 };
@@ -28,19 +28,20 @@ void report_file_start(struct report_file *report, const struct path_list *paths
 {
     report->side_count = side_count;
     for (size_t side = 0; side < side_count; side++) {
-        struct gathering *gathering = &report->sides[side];
-        *gathering = (struct gathering){&report->load->view, report->load->metric,
-                                        .side = (enum side)side, .conditions = &report->conditions};
+        struct report_input *report_input = &report->sides[side];
+        *report_input =
+            (struct report_input){&report->load->view, report->load->metric,
+                                  .side = (enum side)side, .conditions = &report->conditions};
         for (size_t i = 0; i < paths[side].list.len; i++)
-            VEC_PUSH(&gathering->inputs, str_of(paths_name(&paths[side], i)));
-        gathering_start(gathering);
+            VEC_PUSH(&report_input->inputs, str_of(paths_name(&paths[side], i)));
+        report_input_start(report_input);
     }
 }
 
 void report_file_deinit(struct report_file *report)
 {
     for (size_t side = 0; side < report->side_count; side++)
-        gathering_deinit(&report->sides[side]);
+        report_input_deinit(&report->sides[side]);
     conditions_deinit(&report->conditions);
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/options/view.h"
 #include "cli/paths.h"
-#include "cli/view_options.h"
-#include "render/report/report.h"
+#include "render/html/report.h"
 
 // Fills a struct report_options.
 extern const struct option_group report_option_group;
@@ -13,7 +13,7 @@ extern const struct option_group report_option_group;
 struct report_file {
     const struct report_options *options;
     const struct load_options *load;
-    struct gathering sides[SIDE_COUNT];
+    struct report_input sides[SIDE_COUNT];
     size_t side_count;
     struct conditions conditions;
 };

@@ -14,7 +14,7 @@
 #define RUN_PREFIX "run-"
 #define RUN_SUFFIX ".scorch"
 
-enum { NEW_FOLDER_MODE = 0777, MOST_OPEN_FOLDERS = 16 };
+enum { NEW_FOLDER_MODE = 0777, MAX_OPEN_FOLDERS = 16 };
 
 static VEC(const char *) scratch_folders; // that exist now, oldest first
 
@@ -99,7 +99,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void remove_newest_scratch_folder(void)
 {
-    nftw(scratch_folders.items[--scratch_folders.len], remove_entry, MOST_OPEN_FOLDERS,
+    nftw(scratch_folders.items[--scratch_folders.len], remove_entry, MAX_OPEN_FOLDERS,
          FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 

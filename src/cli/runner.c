@@ -7,10 +7,10 @@
 #include "base/memory.h"
 #include "cli/diagnostics.h"
 #include "cli/run_folder.h"
-#include "record/recording_facts.h"
-#include "record/shell.h"
+#include "record/process/shell.h"
+#include "record/recording_metadata.h"
 
-enum { MOST_OUTPUT_SHOWN = 8 << 10, MOST_ATTEMPTS = 3 };
+enum { MAX_OUTPUT_SHOWN = 8 << 10, MAX_ATTEMPTS = 3 };
 
 static struct error *set_template(const struct option_spec *spec, void *field, const char *text)
 {
@@ -39,7 +39,7 @@ struct error *runner_open(struct runner *runner, const struct record_options *op
                                       "another profiler; put its own options in the template");
     if (runner->options->profiler && !(record_options_choice(options) & COLLECT_STACKS))
         return error_new(ERROR_USAGE, "--profiler is the collector 'stacks', which is left out");
-    TRY(interrupts_open(&runner->interrupts));
+    TRY(signals_open(&runner->signals));
     return scratch_folder_new(&runner->scratch);
 }
 
@@ -61,12 +61,12 @@ void runner_close(struct runner *runner)
     if (runner->streams.errors)
         close(runner->streams.errors);
     scratch_folder_free(&runner->scratch);
-    interrupts_close(&runner->interrupts);
+    signals_close(&runner->signals);
 }
 
 bool runner_is_interrupted(struct runner *runner)
 {
-    return interrupts_have_come(&runner->interrupts);
+    return signals_have_come(&runner->signals);
 }
 
 void runner_show_failure(const struct runner *runner)
@@ -74,8 +74,8 @@ void runner_show_failure(const struct runner *runner)
     struct stat status;
     if (!runner->has_failed || !runner->streams.errors || fstat(runner->streams.errors, &status))
         return;
-    char bytes[MOST_OUTPUT_SHOWN];
-    off_t skipped = MAX(status.st_size - MOST_OUTPUT_SHOWN, 0);
+    char bytes[MAX_OUTPUT_SHOWN];
+    off_t skipped = MAX(status.st_size - MAX_OUTPUT_SHOWN, 0);
     ssize_t count = pread(runner->streams.errors, bytes, sizeof bytes, skipped);
     diagnostics_quote_output((struct str){bytes, (size_t)MAX(count, 0)}, skipped > 0);
 }
@@ -89,15 +89,15 @@ static struct error *run(struct runner *runner, struct record_request request, c
     request.streams = runner->streams;
     if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
         return error_from_errno("%s: can't write", runner->scratch);
-    TRY(recorder_run(&request, &runner->interrupts, &runner->outcome, warnings));
-    const struct child_ending *ending = &runner->outcome.command;
-    runner->has_failed = ending->status && !runner_is_interrupted(runner);
+    TRY(recorder_run(&request, &runner->signals, &runner->outcome, warnings));
+    const struct child_exit *exit_info = &runner->outcome.command;
+    runner->has_failed = exit_info->status && !runner_is_interrupted(runner);
     if (!runner->has_failed)
         return NULL;
-    if (ending->signal)
-        return error_new(ERROR_BAD_INPUT, "%s was ended by signal %d (%s)", name, ending->signal,
-                         strsignal(ending->signal));
-    return error_new(ERROR_BAD_INPUT, "%s failed with status %d", name, ending->status);
+    if (exit_info->signal)
+        return error_new(ERROR_BAD_INPUT, "%s was ended by signal %d (%s)", name, exit_info->signal,
+                         strsignal(exit_info->signal));
+    return error_new(ERROR_BAD_INPUT, "%s failed with status %d", name, exit_info->status);
 }
 
 static struct error *run_in_shell(struct runner *runner, struct record_request request,
@@ -109,7 +109,7 @@ static struct error *run_in_shell(struct runner *runner, struct record_request r
 
 // Some profilers add an ending to the name that they are given.
 static struct error *read_profile(const struct runner *runner, const struct subject *subject,
-                                  const char *folder, const char *out, struct run *profile,
+                                  const char *folder, const char *out, struct profile *profile,
                                   struct warnings *warnings)
 {
     CLEANUP(paths_deinit) struct path_list files = {0};
@@ -130,7 +130,7 @@ static struct error *read_profile(const struct runner *runner, const struct subj
 // Its file is read at once, so that a wrong one costs a single run, and so that names are found
 // before --prepare rebuilds anything.
 static struct error *run_profiler(struct runner *runner, const struct subject *subject,
-                                  struct run *profile, struct warnings *warnings)
+                                  struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(scratch_folder_free) char *folder = NULL;
     TRY(scratch_folder_new(&folder));
@@ -155,9 +155,9 @@ static struct error *run_profiler(struct runner *runner, const struct subject *s
 static struct error *record_by_profiler(struct runner *runner, struct subject subject,
                                         const char *path, struct warnings *warnings)
 {
-    CLEANUP(run_deinit) struct run profile = {0};
+    CLEANUP(profile_deinit) struct profile profile = {0};
     CLEANUP(system_deinit) struct system system = {0};
-    run_init(&profile, &RUN_NEEDS_EVERYTHING);
+    profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
     subject.request.path = NULL;
     subject.request.system = &system;
     TRY(run_profiler(runner, &subject, &profile, warnings));
@@ -214,7 +214,7 @@ static struct error *attempt(struct runner *runner, const struct subject *subjec
 struct error *runner_record(struct runner *runner, const struct subject *subject, const char *path)
 {
     struct error *err = attempt(runner, subject, path);
-    for (int count = 1; err && runner->was_false_start && count < MOST_ATTEMPTS; count++) {
+    for (int count = 1; err && runner->was_false_start && count < MAX_ATTEMPTS; count++) {
         warnings_add(&runner->invocation->warnings, WARNING_DOUBT,
                      "%s before it took a sample, so that run was repeated", err->message);
         error_free(err);

@@ -2,7 +2,7 @@
 // `record` share.
 #pragma once
 
-#include "cli/recording.h"
+#include "cli/options/record.h"
 
 struct repeat_options {
     unsigned runs, warmups;
@@ -24,7 +24,7 @@ struct runner {
     struct invocation *invocation;
     const struct format *format; // of the profiler's files; NULL to find it from the content
 
-    struct interrupts interrupts;
+    struct signals signals;
     char *scratch; // a folder that lasts as long as the runner
     struct child_streams streams;
     struct record_outcome outcome; // of the latest command, which may be --prepare's

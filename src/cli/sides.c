@@ -1,10 +1,10 @@
 #include "cli/sides.h"
 
-#include "analysis/aliases.h"
-#include "analysis/compare/line_up.h"
-#include "analysis/stable_name.h"
-#include "analysis/system/conditions.h"
+#include "compare/normalize.h"
+#include "query/aliases.h"
+#include "query/canonical_name.h"
 #include "render/system/finding_text.h"
+#include "system/conditions.h"
 
 #define FIELD(name) offsetof(struct naming_options, name)
 
@@ -62,7 +62,7 @@ struct filling {
     enum empty_runs allowed;
     bool keeps_names;
     bool has_noted_metric;
-    struct gathering *gatherings;
+    struct report_input *report_inputs;
     struct conditions conditions;
 };
 
@@ -85,27 +85,27 @@ static void note_other_metric(struct filling *filling, struct warnings *warnings
                  vector->metric, usual);
 }
 
-static struct error *add_run(void *context, struct run *run, struct warnings *warnings)
+static struct error *add_run(void *arg, struct profile *profile, struct warnings *warnings)
 {
-    struct filling *filling = context;
+    struct filling *filling = arg;
     struct vector_loader *loader = &filling->loader;
-    struct run_summary summary = run_summarize(run);
-    conditions_add(&filling->conditions, filling->side, &run->system);
-    if (filling->gatherings)
-        TRY(gathering_add(&filling->gatherings[filling->side], run, warnings));
+    struct run_summary summary = run_summarize(profile);
+    conditions_add(&filling->conditions, filling->side, &profile->system);
+    if (filling->report_inputs)
+        TRY(report_input_add(&filling->report_inputs[filling->side], profile, warnings));
     if (!filling->keeps_names)
-        run_apply_aliases(run);
-    TRY(vector_loader_take(loader, run, warnings));
-    bool has_other_use = loader->options->accepts_system_alone && run->system.was_recorded &&
-                         !run->samples.stacks.len;
+        profile_apply_aliases(profile);
+    TRY(vector_loader_take(loader, profile, warnings));
+    bool has_other_use = loader->options->accepts_system_alone && profile->system.was_recorded &&
+                         !profile->samples.stacks.len;
     if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED && !has_other_use &&
         summary.resources[RESOURCE_WALL] == 0)
         return error_new(ERROR_BAD_INPUT, "no samples are left: %s",
                          loader->why_empty ? loader->why_empty : "there are none");
     TRY(run_set_add(filling->set, filling->side, &loader->vector, summary));
     note_other_metric(filling, warnings);
-    if (filling->gatherings)
-        gathering_take_system(&filling->gatherings[filling->side], run);
+    if (filling->report_inputs)
+        report_input_take_system(&filling->report_inputs[filling->side], profile);
     return NULL;
 }
 
@@ -123,7 +123,7 @@ static void warn_of_conditions(struct conditions *conditions, struct warnings *w
     }
 }
 
-static void view_line_up(struct view *view, const struct naming_options *naming)
+static void view_normalize(struct view *view, const struct naming_options *naming)
 {
     view->noise = naming->strips_hex ? NOISE_OF_HEX : 0;
     if (naming->is_exact)
@@ -137,35 +137,36 @@ static void view_line_up(struct view *view, const struct naming_options *naming)
 
 struct error *sides_load(const struct sides *sides, struct invocation *invocation,
                          const struct load_options *options, const struct naming_options *naming,
-                         enum empty_runs allowed, struct run_set *set, struct gathering *gatherings)
+                         enum empty_runs allowed, struct run_set *set,
+                         struct report_input *report_inputs)
 {
     if (options->view.is_chart)
         return error_new(ERROR_USAGE,
                          "a flame chart follows one run's clock, so it can't show two");
-    struct load_options lined_up = *options; // borrows the view's patterns
-    view_line_up(&lined_up.view, naming);
-    lined_up.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
-    lined_up.lists_stacks |= allowed == EMPTY_RUNS_IF_TIMED; // as a verdict does
+    struct load_options normalized = *options; // borrows the view's patterns
+    view_normalize(&normalized.view, naming);
+    normalized.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
+    normalized.lists_stacks |= allowed == EMPTY_RUNS_IF_TIMED; // as a verdict does
     CLEANUP(str_list_deinit) str_list keys = {0};
-    struct run_needs needs =
-        gatherings ? gathering_needs(&options->view) : view_needs(&lined_up.view, &keys);
+    struct profile_needs needs =
+        report_inputs ? report_input_needs(&options->view) : view_needs(&normalized.view, &keys);
     conditions_add_needs(&needs.system);
 
     CLEANUP(filling_deinit)
-    struct filling filling = {{&lined_up, &set->space},
+    struct filling filling = {{&normalized, &set->dict},
                               set,
                               .allowed = allowed,
                               .keeps_names = naming->is_exact,
-                              .gatherings = gatherings};
+                              .report_inputs = report_inputs};
     for (filling.side = SIDE_BASE; filling.side < SIDE_COUNT; filling.side++)
-        TRY(load_runs(invocation, &lined_up, &sides->paths[filling.side], &needs, add_run,
-                      &filling));
+        TRY(load_profiles(invocation, &normalized, &sides->paths[filling.side], &needs, add_run,
+                          &filling));
     if (!set->columns.len && allowed == EMPTY_RUNS_IF_FILTERED)
         return error_new(ERROR_BAD_INPUT, "%s and the rest: no samples are left: %s",
                          paths_name(&sides->paths[SIDE_BASE], 0),
                          filling.loader.why_empty ? filling.loader.why_empty : "all values cancel");
     warn_of_conditions(&filling.conditions, &invocation->warnings);
     if (!naming->is_exact && !options->view.reverse)
-        run_set_line_up(set, &invocation->warnings);
+        run_set_normalize(set, &invocation->warnings);
     return NULL;
 }

@@ -1,9 +1,9 @@
 // Loads the two sides of `diff` and `compare`, so that they line up.
 #pragma once
 
-#include "analysis/compare/run_set.h"
 #include "cli/load_vectors.h"
-#include "render/report/gather.h"
+#include "compare/run_set.h"
+#include "render/html/report_input.h"
 
 struct naming_options {
     bool is_exact;   // leave names as they are
@@ -33,4 +33,4 @@ enum empty_runs {
 MUST_CHECK struct error *sides_load(const struct sides *sides, struct invocation *invocation,
                                     const struct load_options *options,
                                     const struct naming_options *naming, enum empty_runs allowed,
-                                    struct run_set *set, struct gathering *gatherings);
+                                    struct run_set *set, struct report_input *report_inputs);

@@ -1,9 +1,9 @@
 #include "formats/detect.h"
 
 #include "base/memory.h"
-#include "formats/json/reader.h"
-#include "formats/json/sniff.h"
-#include "formats/text.h"
+#include "formats/common/lines.h"
+#include "json/reader.h"
+#include "json/sniff.h"
 
 static const struct format *likeliest_format(struct str head)
 {

@@ -5,15 +5,15 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/scan.h"
-#include "base/utf8.h"
+#include "formats/common/chunks.h"
+#include "formats/common/lines.h"
 #include "formats/format.h"
-#include "formats/text.h"
-#include "formats/text_chunks.h"
+#include "text/scan.h"
+#include "text/utf8.h"
 
 struct count {
     union value value;
-    bool is_real;
+    bool is_float;
 };
 
 enum line_kind { LINE_STACK, LINE_IGNORED, LINE_WITHOUT_COUNT, LINE_WITH_HUGE_COUNT };
@@ -43,7 +43,7 @@ struct undecided_line {
 };
 
 struct reader {
-    struct run *run;
+    struct profile *profile;
     uint64_t line_number, stack_lines, negative_lines, first_negative_line;
     struct skipped_lines skipped;
     id_list locations; // of the latest stack
@@ -91,15 +91,15 @@ static enum line_kind take_count(struct str *text, struct count *count)
     *count = (struct count){0};
     if (!rest.len)
         return LINE_WITHOUT_COUNT;
-    if (!number_parse_int(word, &count->value.whole)) {
+    if (!number_parse_int(word, &count->value.integer)) {
         double real;
-        if (!number_parse_real(word, &real))
+        if (!number_parse_float(word, &real))
             return LINE_WITHOUT_COUNT;
         if (fabs(real) >= 0x1p63)
             return LINE_WITH_HUGE_COUNT;
-        count->is_real = real != floor(real);
+        count->is_float = real != floor(real);
         count->value =
-            count->is_real ? (union value){.real = real} : (union value){.whole = (int64_t)real};
+            count->is_float ? (union value){.real = real} : (union value){.integer = (int64_t)real};
     }
     *text = str_trim(rest);
     if (str_ends_with(*text, ";")) // then the last name is all spaces, and not padding
@@ -158,16 +158,16 @@ static void folded_scan(void *state, struct str chunk)
     }
 }
 
-static uint32_t location_of(struct run *run, struct str name)
+static uint32_t location_of(struct profile *profile, struct str name)
 {
-    struct frame frame = {.function = run_intern(run, name)};
+    struct frame frame = {.function = profile_intern(profile, name)};
     if (str_ends_with(name, "_[k]"))
         frame.flags = FRAME_KERNEL;
     else if (str_ends_with(name, "_[j]"))
         frame.flags = FRAME_JIT;
     else if (str_ends_with(name, "_[i]"))
         frame.flags = FRAME_INLINED;
-    return run_add_frame_location(run, frame);
+    return profile_add_frame_location(profile, frame);
 }
 
 // Makes the reader's locations those of the shared names and of the first `count` others.
@@ -183,26 +183,26 @@ static void reader_locate(struct reader *reader, struct worker *worker, const st
         locations[i] = names[i].id;
         if (UNLIKELY(locations[i] == NO_ID)) {
             struct str name = {text, names[i].len};
-            locations[i] = location_of(reader->run, name);
+            locations[i] = location_of(reader->profile, name);
             text_cache_put(&worker->locations, (struct text_cache_entry){
                                                    scanner_fastest()->hash(name), locations[i], 1});
         }
     }
 }
 
-static void add_count(struct run *run, uint32_t row, uint32_t metric, struct count count)
+static void add_count(struct profile *profile, uint32_t row, uint32_t metric, struct count count)
 {
-    if (count.is_real)
-        run_add_real(run, row, metric, count.value.real);
+    if (count.is_float)
+        profile_add_float(profile, row, metric, count.value.real);
     else
-        run_add_whole(run, row, metric, count.value.whole);
+        profile_add_integer(profile, row, metric, count.value.integer);
 }
 
 static void reader_extend_queue(struct reader *reader)
 {
     if (reader->extended == reader->queued)
         return;
-    stacks_extend_in_step(&reader->run->stacks, reader->stacks + reader->extended,
+    stacks_extend_in_step(&reader->profile->stacks, reader->stacks + reader->extended,
                           reader->queued - reader->extended);
     reader->extended = reader->queued;
     reader->last_stack = reader->stacks[reader->queued - 1].stack;
@@ -210,13 +210,13 @@ static void reader_extend_queue(struct reader *reader)
 
 static void reader_flush(struct reader *reader)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     reader_extend_queue(reader);
     for (size_t i = 0; i < reader->queued; i++)
-        run_expect_sample(run, reader->stacks[i].stack, NO_LABELS);
+        profile_expect_sample(profile, reader->stacks[i].stack, NO_LABELS);
     for (size_t i = 0; i < reader->queued; i++)
-        add_count(run, run_add_sample(run, reader->stacks[i].stack, NO_LABELS, NO_TIME),
-                  run->samples.default_metric, reader->queue[i].count);
+        add_count(profile, profile_add_sample(profile, reader->stacks[i].stack, NO_LABELS, NO_TIME),
+                  profile->samples.default_metric, reader->queue[i].count);
     reader->queued = reader->extended = 0;
 }
 
@@ -224,7 +224,7 @@ static void reader_flush(struct reader *reader)
 static void reader_enqueue(struct reader *reader, const struct line *line, size_t last_depth)
 {
     enum { WORTH_SHARING = 8 };
-    struct stack_table *stacks = &reader->run->stacks;
+    struct stack_table *stacks = &reader->profile->stacks;
     const id_list *locations = &reader->locations;
     struct stack_extension *extension = &reader->stacks[reader->queued];
     if (line->shared_names >= WORTH_SHARING && reader->last_stack != EMPTY_STACK) {
@@ -250,20 +250,22 @@ static void reader_enqueue(struct reader *reader, const struct line *line, size_
 // Settles the number of values a line, and adds the lines that waited for that.
 static void reader_decide(struct reader *reader, bool has_two_values)
 {
-    struct run *run = reader->run;
-    uint32_t before = has_two_values ? run_add_metric(run, STR("before"), STR(UNIT_COUNT)) : NO_ID;
-    run->samples.default_metric =
-        run_add_metric(run, has_two_values ? STR("after") : STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    struct profile *profile = reader->profile;
+    uint32_t before =
+        has_two_values ? profile_add_metric(profile, STR("before"), STR(UNIT_COUNT)) : NO_ID;
+    profile->samples.default_metric = profile_add_metric(
+        profile, has_two_values ? STR("after") : STR(METRIC_SAMPLES), STR(UNIT_COUNT));
 
     VEC_EACH (line, &reader->undecided) {
         struct count first = {0};
         if (has_two_values)
             take_count(&line->leaf, &first);
-        uint32_t stack = stacks_push(&run->stacks, line->callers, location_of(run, line->leaf));
-        uint32_t row = run_add_sample(run, stack, NO_LABELS, NO_TIME);
+        uint32_t stack =
+            stacks_push(&profile->stacks, line->callers, location_of(profile, line->leaf));
+        uint32_t row = profile_add_sample(profile, stack, NO_LABELS, NO_TIME);
         if (has_two_values)
-            add_count(run, row, before, first);
-        add_count(run, row, run->samples.default_metric, line->last);
+            add_count(profile, row, before, first);
+        add_count(profile, row, profile->samples.default_metric, line->last);
     }
     VEC_FREE(&reader->undecided);
     arena_deinit(&reader->undecided_text);
@@ -273,7 +275,7 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
                              const struct piece *names)
 {
     reader->stack_lines++;
-    if (value_as_real(line->count.value, line->count.is_real) < 0 && !reader->negative_lines++)
+    if (value_as_float(line->count.value, line->count.is_float) < 0 && !reader->negative_lines++)
         reader->first_negative_line = reader->line_number;
 
     size_t count = line->name_count;
@@ -286,7 +288,7 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
     if (!reader->first_single_line) {
         if (ends_in_two) {
             reader_locate(reader, worker, line, names, count - 1);
-            uint32_t callers = stacks_extend(&reader->run->stacks, EMPTY_STACK,
+            uint32_t callers = stacks_extend(&reader->profile->stacks, EMPTY_STACK,
                                              reader->locations.items, reader->locations.len);
             VEC_PUSH(&reader->undecided,
                      {callers, arena_copy(&reader->undecided_text, leaf), line->count});
@@ -300,9 +302,9 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
     reader_enqueue(reader, line, last_depth);
 }
 
-static struct error *folded_parse(void *context, void *state, struct str chunk)
+static struct error *folded_parse(void *arg, void *state, struct str chunk)
 {
-    struct reader *reader = context;
+    struct reader *reader = arg;
     struct worker *worker = state;
     VEC_RESERVE(&worker->names, 0);
     const struct piece *names = worker->names.items;
@@ -337,9 +339,9 @@ static void reader_note_oddities(const struct reader *reader, struct warnings *w
 }
 
 static struct error *folded_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.run = run};
+    CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
     struct text_parser parser = {&reader, sizeof(struct worker), folded_scan, folded_parse,
                                  worker_deinit};
     TRY(text_parse(input, options->threads, &parser, NULL));
@@ -379,6 +381,6 @@ const struct format format_folded = {
     .sniff = folded_sniff,
     .read = folded_read,
     .lists_stacks = true,
-    .endings = ".folded",
+    .extensions = ".folded",
     .if_empty = "folded text needs lines such as 'main;work 12'",
 };

@@ -1,7 +1,7 @@
 #include "formats/format.h"
 
 #include "formats/detect.h"
-#include "model/expansion.h"
+#include "profile/expansion.h"
 #include "symbols/resolver.h"
 
 extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
@@ -47,17 +47,17 @@ const struct format *format_named(const char *name)
     return NULL;
 }
 
-static struct error *check_limits(const struct run *run, const struct limits *limits)
+static struct error *check_limits(const struct profile *profile, const struct limits *limits)
 {
-    if (stacks_are_deeper_than(&run->stacks, limits_get(limits, LIMIT_DEPTH)))
+    if (stacks_are_deeper_than(&profile->stacks, limits_get(limits, LIMIT_DEPTH)))
         return limits_error(limits, LIMIT_DEPTH);
-    struct expansion size = run_expansion(run);
+    struct expansion size = profile_expansion(profile);
     return error_at("its labels, names and inlined frames",
                     limits_check_unpacked(limits, size.shared, size.written_out));
 }
 
 static struct error *format_read(struct input *input, const struct format *format,
-                                 const struct read_options *options, struct run *run,
+                                 const struct read_options *options, struct profile *profile,
                                  struct warnings *warnings)
 {
     if (!format)
@@ -69,15 +69,15 @@ static struct error *format_read(struct input *input, const struct format *forma
     if (!format)
         return format_explain_unknown(input);
 
-    run->format = format->name;
-    run->limits = input->limits;
-    TRY(format->read(input, options, run, warnings));
-    run_end_filling(run);
-    TRY(check_limits(run, &input->limits));
+    profile->format = format->name;
+    profile->limits = input->limits;
+    TRY(format->read(input, options, profile, warnings));
+    profile_end_filling(profile);
+    TRY(check_limits(profile, &input->limits));
     if (!format->resolves_addresses)
-        resolve_stored_run(run, &options->symbols);
+        resolve_stored_profile(profile, &options->symbols);
     if (input_is_cut_short(input)) {
-        run->is_complete = false;
+        profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "the file is cut short; only the samples before the cut were read");
     }
@@ -86,20 +86,20 @@ static struct error *format_read(struct input *input, const struct format *forma
                      "--event-filter is for perf's events, and does nothing to %s; --metric "
                      "chooses among its values",
                      format->name);
-    if (run->samples.dropped_untimed)
+    if (profile->samples.dropped_untimed)
         warnings_add(warnings, WARNING_NOTE, "--time leaves out the samples that have no time");
-    return run_check_values(run);
+    return profile_check_values(profile);
 }
 
 struct error *format_read_file(const char *path, const struct format *format,
-                               const struct read_options *options, struct run *run,
+                               const struct read_options *options, struct profile *profile,
                                struct warnings *warnings)
 {
     struct warnings own = {0};
     CLEANUP(input_close) struct input input = {.limits = options->limits};
     struct error *err = input_open(&input, path, options->progress);
     if (!err)
-        err = format_read(&input, format, options, run, &own);
+        err = format_read(&input, format, options, profile, &own);
     if (input_has_shrunk(&input)) { // which is the cause of any other error
         error_free(err);
         err = error_new(ERROR_BAD_INPUT, INPUT_HAS_SHRUNK);

@@ -1,16 +1,16 @@
 // The table of profile formats, and reading an input in any of them.
 #pragma once
 
-#include "base/compress.h"
 #include "base/error.h"
-#include "base/input.h"
-#include "base/output.h"
 #include "base/progress.h"
 #include "base/warnings.h"
-#include "model/run.h"
+#include "io/compress.h"
+#include "io/input.h"
+#include "io/output.h"
+#include "profile/profile.h"
 #include "symbols/options.h"
 
-// How to read. What to keep is in the run's `needs`.
+// How to read. What to keep is in the profile's `needs`.
 struct read_options {
     unsigned threads;
     const char *event_filter;  // the only perf event to keep, or NULL for all
@@ -40,21 +40,21 @@ struct format {
     // Paths of keys, as in json/sniff.h, that only this format has; the first that a file shows
     // decides. Ends with NULL, and may be NULL.
     const char *const *json_paths;
-    // Fills a new run. Errors and warnings name the place and the cause, but not the file. May be
-    // NULL.
-    struct error *(*read)(struct input *input, const struct read_options *options, struct run *run,
-                          struct warnings *warnings);
+    // Fills a new profile. Errors and warnings name the place and the cause, but not the file. May
+    // be NULL.
+    struct error *(*read)(struct input *input, const struct read_options *options,
+                          struct profile *profile, struct warnings *warnings);
     bool resolves_addresses; // itself, so that they need not be looked up once it has read
     bool lists_stacks;       // each in full, so that a file is as large as its stacks
     bool has_events;         // perf's, among which `event_filter` chooses
     const char *if_empty;    // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.
-    struct error *(*write)(const struct run *run, const struct write_options *options,
+    struct error *(*write)(const struct profile *profile, const struct write_options *options,
                            struct output *output, struct warnings *warnings);
-    // Whether it is for tools that show names as they are. Then each location of the run to write
-    // has one frame, which is named as scorch would show it.
-    bool spells_frames;
-    const char *endings; // of the names of outputs in this format, joined by spaces; may be NULL
+    // Whether it is for tools that show names as they are. Then each location of the profile to
+    // write has one frame, which is named as scorch would show it.
+    bool names_frames;
+    const char *extensions; // of the names of outputs in this format, joined by spaces; may be NULL
 };
 
 // Ends with NULL.
@@ -65,7 +65,7 @@ enum format_use { FOR_READING, FOR_WRITING };
 static inline bool format_serves(const struct format *format, enum format_use use)
 {
     // Folded text has endings but no `write`, since it is made from a vector.
-    return use == FOR_READING ? format->read != NULL : format->write || format->endings;
+    return use == FOR_READING ? format->read != NULL : format->write || format->extensions;
 }
 
 // Loops with `row` pointing into the table.
@@ -76,8 +76,8 @@ static inline bool format_serves(const struct format *format, enum format_use us
 // Of those that scorch reads. Returns NULL if there is none.
 const struct format *format_named(const char *name);
 
-// Fills a new run from the file at `path`, or from standard input for "-". A `format` of NULL is
-// found from the content. Errors and warnings name the file. The run may have no samples.
+// Fills a new profile from the file at `path`, or from standard input for "-". A `format` of NULL
+// is found from the content. Errors and warnings name the file. The profile may have no samples.
 MUST_CHECK struct error *format_read_file(const char *path, const struct format *format,
-                                          const struct read_options *options, struct run *run,
-                                          struct warnings *warnings);
+                                          const struct read_options *options,
+                                          struct profile *profile, struct warnings *warnings);

@@ -2,8 +2,8 @@
 // and traces (t) are numbered from 1 as they come, and kinds of allocation (a) from 0. "+" and "-"
 // make and free an allocation of a kind, and "c" gives the time.
 #include "base/number.h"
+#include "formats/common/lines.h"
 #include "formats/format.h"
-#include "formats/text.h"
 
 enum { NEWEST_VERSION = 3, FIRST_WITH_STRING_SIZES = 3, NS_PER_MS = 1000000 };
 
@@ -27,7 +27,7 @@ struct allocation_kind {
 };
 
 struct heap_reader {
-    struct run *run;
+    struct profile *profile;
     struct text_lines lines;
     uint64_t version;
     id_list strings;
@@ -41,8 +41,8 @@ struct heap_reader {
     int64_t live, peak;
     uint64_t peak_count;
     uint64_t last_kind;
-    uint64_t page_size, most_pages;
-    bool has_ending;
+    uint64_t page_size, max_pages;
+    bool has_extension;
 };
 
 static void heap_reader_deinit(struct heap_reader *reader)
@@ -78,16 +78,16 @@ static bool take_string(const struct heap_reader *reader, struct str *rest, uint
 static bool read_string(struct heap_reader *reader, struct str rest)
 {
     uint64_t size;
-    bool is_sound = reader->version < FIRST_WITH_STRING_SIZES || take_hex(&rest, &size);
-    VEC_PUSH(&reader->strings, run_intern(reader->run, rest));
-    return is_sound;
+    bool is_valid = reader->version < FIRST_WITH_STRING_SIZES || take_hex(&rest, &size);
+    VEC_PUSH(&reader->strings, profile_intern(reader->profile, rest));
+    return is_valid;
 }
 
 // Stacks end in the code that wanted the memory. heaptrack never records malloc itself, but it does
 // record operator new, and wrappers like the dynamic linker's that go by the allocator's own names.
-static bool is_allocator(const struct run *run, const struct frame *frame)
+static bool is_allocator(const struct profile *profile, const struct frame *frame)
 {
-    struct str name = run_string(run, frame->function);
+    struct str name = profile_string(profile, frame->function);
     if (frame->flags & FRAME_INLINED)
         return str_is(name, "malloc") || str_is(name, "calloc") || str_is(name, "realloc");
     return str_is(name, "operator new(unsigned long)") ||
@@ -116,7 +116,7 @@ static bool take_frames(struct heap_reader *reader, struct str rest)
 
 static bool read_instruction(struct heap_reader *reader, struct str rest)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     VEC_PUSH(&reader->instructions, NO_ID);
     uint64_t address;
     uint32_t path;
@@ -125,7 +125,7 @@ static bool read_instruction(struct heap_reader *reader, struct str rest)
         return false;
     struct frame *frames = reader->frames.items;
     size_t count = reader->frames.len;
-    if (is_allocator(run, frames)) {
+    if (is_allocator(profile, frames)) {
         frames++;
         if (!--count)
             return true;
@@ -135,32 +135,33 @@ static bool read_instruction(struct heap_reader *reader, struct str rest)
         frames[i] = frames[count - 1 - i];
         frames[count - 1 - i] = inner;
     }
-    struct location location = {path ? run_add_module(run, (struct module){path}) : 0,
-                                run_add_frames(run, frames, count),
-                                run->needs.addresses ? address : NO_ADDRESS};
-    VEC_LAST(&reader->instructions) = run_add_location(run, location);
+    struct location location = {path ? profile_add_module(profile, (struct module){path}) : 0,
+                                profile_add_frames(profile, frames, count),
+                                profile->needs.addresses ? address : NO_ADDRESS};
+    VEC_LAST(&reader->instructions) = profile_add_location(profile, location);
     return true;
 }
 
 static bool read_trace(struct heap_reader *reader, struct str rest)
 {
     uint64_t instruction, parent;
-    bool is_sound = take_below(&rest, reader->instructions.len, &instruction) &&
+    bool is_valid = take_below(&rest, reader->instructions.len, &instruction) &&
                     take_below(&rest, reader->traces.len, &parent);
-    uint32_t stack = is_sound ? reader->traces.items[parent].stack : EMPTY_STACK;
-    if (is_sound && reader->instructions.items[instruction] != NO_ID)
-        stack = stacks_push(&reader->run->stacks, stack, reader->instructions.items[instruction]);
+    uint32_t stack = is_valid ? reader->traces.items[parent].stack : EMPTY_STACK;
+    if (is_valid && reader->instructions.items[instruction] != NO_ID)
+        stack =
+            stacks_push(&reader->profile->stacks, stack, reader->instructions.items[instruction]);
     VEC_PUSH(&reader->traces, {stack});
-    return is_sound;
+    return is_valid;
 }
 
 static bool read_kind(struct heap_reader *reader, struct str rest)
 {
     uint64_t size, trace;
-    bool is_sound =
+    bool is_valid =
         take_below(&rest, INT64_MAX, &size) && take_below(&rest, reader->traces.len, &trace);
-    VEC_PUSH(&reader->kinds, {is_sound ? (int64_t)size : 0, is_sound ? (uint32_t)trace : 0});
-    return is_sound;
+    VEC_PUSH(&reader->kinds, {is_valid ? (int64_t)size : 0, is_valid ? (uint32_t)trace : 0});
+    return is_valid;
 }
 
 static void settle_peak(const struct heap_reader *reader, struct trace *trace)
@@ -224,9 +225,9 @@ static void end_tick(struct heap_reader *reader)
         trace->is_busy = false;
         if (!trace->recent[ALLOCATIONS] && !trace->recent[TEMPORARY])
             continue;
-        uint32_t row = run_add_sample(reader->run, trace->stack, NO_LABELS, reader->now_ns);
+        uint32_t row = profile_add_sample(reader->profile, trace->stack, NO_LABELS, reader->now_ns);
         for (uint32_t metric = 0; metric < COUNT_OF(trace->recent); metric++)
-            run_add_whole(reader->run, row, metric, trace->recent[metric]);
+            profile_add_integer(reader->profile, row, metric, trace->recent[metric]);
         memset(trace->recent, 0, sizeof trace->recent);
     }
     reader->busy_traces.len = 0;
@@ -247,7 +248,7 @@ static bool read_resident_pages(struct heap_reader *reader, struct str rest)
     uint64_t pages;
     if (!take_below(&rest, UINT32_MAX, &pages))
         return false;
-    reader->most_pages = MAX(reader->most_pages, pages);
+    reader->max_pages = MAX(reader->max_pages, pages);
     return true;
 }
 
@@ -290,19 +291,19 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
     case 'I':
         return take_below(&rest, INT32_MAX, &reader->page_size);
     case 'X':
-        run_set_text_fact(reader->run, STR(FACT_COMMAND), rest);
+        profile_set_text_metadata(reader->profile, STR(META_COMMAND), rest);
         return true;
     case '#':
-        reader->has_ending |= str_starts_with(rest, "strings:");
+        reader->has_extension |= str_starts_with(rest, "strings:");
         return true;
     default:
         return letter == 'A' || letter == 'S'; // it was attached; a suppression
     }
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct heap_reader *reader = context;
+    struct heap_reader *reader = arg;
     line = str_trim_start(line);
     if (!line.len)
         return NULL;
@@ -323,47 +324,50 @@ static struct error *parse_line(void *context, struct str line)
     return NULL;
 }
 
-static void add_held(struct run *run, uint32_t stack, int64_t time_ns, enum heap_metric metric,
-                     int64_t bytes)
+static void add_held(struct profile *profile, uint32_t stack, int64_t time_ns,
+                     enum heap_metric metric, int64_t bytes)
 {
     if (bytes)
-        run_add_whole(run, run_add_sample(run, stack, NO_LABELS, time_ns), metric, bytes);
+        profile_add_integer(profile, profile_add_sample(profile, stack, NO_LABELS, time_ns), metric,
+                            bytes);
 }
 
 static void finish(struct heap_reader *reader)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     end_tick(reader);
     VEC_EACH (trace, &reader->traces) {
         settle_peak(reader, trace);
-        add_held(run, trace->stack, reader->peak_ns, PEAK, trace->at_peak);
-        add_held(run, trace->stack, reader->now_ns, LEAKED, trace->live);
+        add_held(profile, trace->stack, reader->peak_ns, PEAK, trace->at_peak);
+        add_held(profile, trace->stack, reader->now_ns, LEAKED, trace->live);
     }
     if (reader->now_ns)
-        run_set_number_fact(run, STR(FACT_DURATION), reader->now_ns, STR(UNIT_NANOSECONDS));
-    if (reader->most_pages && reader->page_size)
-        run_set_number_fact(run, STR(FACT_PEAK_MEMORY),
-                            (int64_t)(reader->most_pages * reader->page_size), STR(UNIT_BYTES));
+        profile_set_number_metadata(profile, STR(META_DURATION), reader->now_ns,
+                                    STR(UNIT_NANOSECONDS));
+    if (reader->max_pages && reader->page_size)
+        profile_set_number_metadata(profile, STR(META_PEAK_MEMORY),
+                                    (int64_t)(reader->max_pages * reader->page_size),
+                                    STR(UNIT_BYTES));
 }
 
 static struct error *heaptrack_read(struct input *input, const struct read_options *options,
-                                    struct run *run, struct warnings *warnings)
+                                    struct profile *profile, struct warnings *warnings)
 {
     static const char *const names[] = {"allocations", "allocated", "temporary", "leaked", "peak"};
     for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
-        run_add_metric(run, str_of(names[metric]),
-                       metric == ALLOCATIONS || metric == TEMPORARY ? STR(UNIT_COUNT)
-                                                                    : STR(UNIT_BYTES));
-    run->samples.start_ns = 0;
+        profile_add_metric(profile, str_of(names[metric]),
+                           metric == ALLOCATIONS || metric == TEMPORARY ? STR(UNIT_COUNT)
+                                                                        : STR(UNIT_BYTES));
+    profile->samples.start_ns = 0;
 
-    CLEANUP(heap_reader_deinit) struct heap_reader reader = {run};
+    CLEANUP(heap_reader_deinit) struct heap_reader reader = {profile};
     VEC_PUSH(&reader.strings, 0);
     VEC_PUSH(&reader.instructions, NO_ID);
     VEC_PUSH(&reader.traces, {EMPTY_STACK});
     TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
     finish(&reader);
-    if (!reader.has_ending && !input_is_cut_short(input)) {
-        run->is_complete = false;
+    if (!reader.has_extension && !input_is_cut_short(input)) {
+        profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "the file is cut short, so whatever was still in use then counts as leaked");
     }

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "formats/format.h"
-#include "formats/json/tree.h"
+#include "json/tree.h"
 
 enum { CANVAS_DISPATCH = 1 << 0, CANVAS_GC = 1 << 1 };
 
@@ -22,7 +22,7 @@ struct tree {
 };
 
 struct canvas {
-    struct run *run;
+    struct profile *profile;
     struct json_reader json;
     VEC(struct node) nodes;
     VEC(struct tree) trees;
@@ -41,9 +41,9 @@ static void read_member(struct canvas *canvas, struct node *node, struct str key
     struct json_reader *json = &canvas->json;
     struct frame *frame = &node->frame;
     if (str_is(key, "func")) {
-        frame->function = run_intern(canvas->run, json_read_string(json));
+        frame->function = profile_intern(canvas->profile, json_read_string(json));
     } else if (str_is(key, "path") || (str_is(key, "file") && !frame->file)) {
-        frame->file = run_intern(canvas->run, json_read_string(json)) ?: frame->file;
+        frame->file = profile_intern(canvas->profile, json_read_string(json)) ?: frame->file;
     } else if (str_is(key, "line")) {
         frame->line = json_read_position(json);
     } else if (str_is(key, "count")) {
@@ -58,7 +58,7 @@ static void read_member(struct canvas *canvas, struct node *node, struct str key
 
 static void read_tree(struct canvas *canvas, struct str name)
 {
-    struct tree tree = {run_intern(canvas->run, name), (uint32_t)canvas->nodes.len};
+    struct tree tree = {profile_intern(canvas->profile, name), (uint32_t)canvas->nodes.len};
     CLEANUP(json_tree_deinit) struct json_tree walk = {&canvas->json};
     for (struct str key; json_tree_next_key(&walk, &key);) {
         VEC_RESIZE(&canvas->nodes, tree.root + walk.parents.len, 0);
@@ -143,27 +143,27 @@ static void repair_sizes(struct canvas *canvas, struct tree tree)
 
 static void add_tree(struct canvas *canvas, struct tree tree, uint32_t metric, uint32_t labels)
 {
-    struct run *run = canvas->run;
+    struct profile *profile = canvas->profile;
     struct node *nodes = canvas->nodes.items;
     for (uint32_t at = tree.root + 1; at < tree.end; at++)
         nodes[nodes[at].parent].of_children += nodes[at].count;
-    if (str_is(run_string(run, tree.name), "size"))
+    if (str_is(profile_string(profile, tree.name), "size"))
         repair_sizes(canvas, tree);
     for (struct node *node = &nodes[tree.root]; node < &nodes[tree.end]; node++) {
         if (node->parent != NO_ID)
-            node->stack = stacks_push(&run->stacks, nodes[node->parent].stack,
-                                      run_add_frame_location(run, node->frame));
+            node->stack = stacks_push(&profile->stacks, nodes[node->parent].stack,
+                                      profile_add_frame_location(profile, node->frame));
         canvas->unsound += node->of_children > node->count;
         if (node->of_children < node->count)
-            run_add_whole(run, run_add_untimed_sample(run, node->stack, labels), metric,
-                          (int64_t)(node->count - node->of_children));
+            profile_add_integer(profile, profile_add_untimed_sample(profile, node->stack, labels),
+                                metric, (int64_t)(node->count - node->of_children));
     }
 }
 
 static const struct tree *find_tree(const struct canvas *canvas, const char *name)
 {
     VEC_EACH (tree, &canvas->trees)
-        if (str_is(run_string(canvas->run, tree->name), name))
+        if (str_is(profile_string(canvas->profile, tree->name), name))
             return tree;
     return NULL;
 }
@@ -171,34 +171,35 @@ static const struct tree *find_tree(const struct canvas *canvas, const char *nam
 static void add_allocations(struct canvas *canvas, const struct tree *sizes,
                             const struct tree *counts)
 {
-    struct run *run = canvas->run;
+    struct profile *profile = canvas->profile;
     if (sizes)
-        add_tree(canvas, *sizes, run_add_metric(run, STR("size"), STR(UNIT_BYTES)), NO_LABELS);
+        add_tree(canvas, *sizes, profile_add_metric(profile, STR("size"), STR(UNIT_BYTES)),
+                 NO_LABELS);
     if (!counts)
         return;
-    uint32_t count = run_add_metric(run, STR("count"), STR(UNIT_COUNT));
-    VEC_EACH (metric, &run->samples.metrics)
+    uint32_t count = profile_add_metric(profile, STR("count"), STR(UNIT_COUNT));
+    VEC_EACH (metric, &profile->samples.metrics)
         metric->counter = count;
     add_tree(canvas, *counts, count, NO_LABELS);
 }
 
 // A thread is called "2", or "2 (interactive)".
-static uint32_t thread_labels(struct run *run, uint32_t name)
+static uint32_t thread_labels(struct profile *profile, uint32_t name)
 {
-    struct str rest = run_string(run, name);
+    struct str rest = profile_string(profile, name);
     struct label labels[2];
     size_t count = 0;
     int64_t tid;
     if (number_parse_int(str_take_word(&rest), &tid))
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), tid);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_TID)), tid);
     if (!count || rest.len)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), name);
-    return run_add_labels(run, labels, count);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_COMM)), name);
+    return profile_add_labels(profile, labels, count);
 }
 
 static void add_threads(struct canvas *canvas)
 {
-    uint32_t metric = run_add_metric(canvas->run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    uint32_t metric = profile_add_metric(canvas->profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     const struct tree *all = find_tree(canvas, "all");
     __int128_t of_threads = 0;
     VEC_EACH (tree, &canvas->trees)
@@ -209,16 +210,16 @@ static void add_threads(struct canvas *canvas)
     }
     VEC_EACH (tree, &canvas->trees)
         if (tree != all)
-            add_tree(canvas, *tree, metric, thread_labels(canvas->run, tree->name));
+            add_tree(canvas, *tree, metric, thread_labels(canvas->profile, tree->name));
 }
 
 static struct error *profilecanvas_read(struct input *input, const struct read_options *options,
-                                        struct run *run, struct warnings *warnings)
+                                        struct profile *profile, struct warnings *warnings)
 {
     struct str head;
     TRY(input_head(input, &head));
     bool is_page = str_starts_with(str_trim_start(head), "<");
-    CLEANUP(canvas_deinit) struct canvas canvas = {run};
+    CLEANUP(canvas_deinit) struct canvas canvas = {profile};
     json_reader_init(&canvas.json, input);
     if (is_page) {
         TRY(read_page(&canvas, warnings));

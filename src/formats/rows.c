@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 
-#include "base/utf8.h"
-#include "formats/csv_field.h"
-#include "formats/export.h"
+#include "formats/common/export.h"
+#include "formats/common/omissions.h"
 #include "formats/format.h"
-#include "formats/json_writer.h"
-#include "formats/omissions.h"
+#include "text/csv.h"
+#include "text/utf8.h"
+#include "json/writer.h"
 
 // These come first in `names`, to keep theirs whatever the labels and metrics are called.
 enum column { COLUMN_TIME, COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE, COLUMN_MODULE, COLUMN_STACK };
@@ -15,7 +15,7 @@ enum column { COLUMN_TIME, COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE, COLUMN_MOD
 static const char *const fixed_names[] = {"time_ns", "function", "file", "line", "module", "stack"};
 
 struct row_writer {
-    const struct run *run;
+    const struct profile *profile;
     struct buffer *out;
     bool is_json;
     struct json_writer json;
@@ -86,18 +86,19 @@ static void add_column(struct row_writer *writer, struct str name, const char *e
 
 static void name_columns(struct row_writer *writer)
 {
-    const struct run *run = writer->run;
+    const struct profile *profile = writer->profile;
     for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
         add_column(writer, str_of(fixed_names[i]), "");
-    VEC_EACH (metric, &run->samples.metrics) {
-        struct str name = run_string(run, metric->name), unit = run_string(run, metric->unit);
+    VEC_EACH (metric, &profile->samples.metrics) {
+        struct str name = profile_string(profile, metric->name),
+                   unit = profile_string(profile, metric->unit);
         bool is_time = str_is(unit, UNIT_NANOSECONDS);
         if (is_time && str_is(name, "time")) // "time_ns" says when, not for how long
             name = STR("duration");
         add_column(writer, name, is_time ? "_ns" : str_is(unit, UNIT_BYTES) ? "_bytes" : "");
     }
-    VEC_EACH (label, &run->labels.keys)
-        add_column(writer, run_string(run, label->key), "");
+    VEC_EACH (label, &profile->labels.keys)
+        add_column(writer, profile_string(profile, label->key), "");
 }
 
 static size_t metric_column(size_t metric)
@@ -105,9 +106,9 @@ static size_t metric_column(size_t metric)
     return COUNT_OF(fixed_names) + metric;
 }
 
-static size_t label_column(const struct run *run, size_t key)
+static size_t label_column(const struct profile *profile, size_t key)
 {
-    return metric_column(run->samples.metrics.len) + key;
+    return metric_column(profile->samples.metrics.len) + key;
 }
 
 static struct buffer *begin_csv_cell(struct row_writer *writer)
@@ -142,18 +143,18 @@ static void put_text(struct row_writer *writer, size_t column, struct str text)
         csv_add_text(begin_csv_cell(writer), make_valid(&writer->valid, text));
 }
 
-static void put_value(struct row_writer *writer, size_t column, union value value, bool is_real)
+static void put_value(struct row_writer *writer, size_t column, union value value, bool is_float)
 {
     if (writer->is_json)
-        json_put_value(&writer->json, writer->names.items[column], value, is_real);
+        json_put_value(&writer->json, writer->names.items[column], value, is_float);
     else
-        value_print(begin_csv_cell(writer), value, is_real);
+        value_print(begin_csv_cell(writer), value, is_float);
 }
 
 static void put_number(struct row_writer *writer, size_t column, int64_t number, bool is_known)
 {
     if (is_known)
-        put_value(writer, column, (union value){.whole = number}, false);
+        put_value(writer, column, (union value){.integer = number}, false);
     else
         put_nothing(writer, column);
 }
@@ -161,45 +162,46 @@ static void put_number(struct row_writer *writer, size_t column, int64_t number,
 // The values of a key that repeats are joined by commas.
 static void put_label(struct row_writer *writer, size_t key, struct label_set labels)
 {
-    const struct run *run = writer->run;
-    labels = labels_with_key(labels, run->labels.keys.items[key].key);
+    const struct profile *profile = writer->profile;
+    labels = labels_with_key(labels, profile->labels.keys.items[key].key);
     writer->text.len = 0;
     for (size_t i = 0; i < labels.len; i++) {
         buffer_add_text(&writer->text, i ? "," : "");
-        label_print(run, &labels.items[i], &writer->text);
+        label_print(profile, &labels.items[i], &writer->text);
     }
     if (labels.len == 1 && labels.items[0].is_number)
-        put_number(writer, label_column(run, key), labels.items[0].number, true);
+        put_number(writer, label_column(profile, key), labels.items[0].number, true);
     else
-        put_text(writer, label_column(run, key), buffer_str(&writer->text));
+        put_text(writer, label_column(profile, key), buffer_str(&writer->text));
 }
 
 static void put_leaf(struct row_writer *writer, uint32_t stack)
 {
-    const struct run *run = writer->run;
+    const struct profile *profile = writer->profile;
     struct frame leaf = {0};
     uint32_t module = 0;
     if (stack != EMPTY_STACK) {
-        uint32_t location = run->stacks.nodes.items[stack].item;
-        leaf = export_frame(run, location);
-        module = run->code.locations.items[location].module;
+        uint32_t location = profile->stacks.nodes.items[stack].item;
+        leaf = export_frame(profile, location);
+        module = profile->code.locations.items[location].module;
     }
-    put_text(writer, COLUMN_FUNCTION, run_string(run, leaf.function));
-    put_text(writer, COLUMN_FILE, run_string(run, leaf.file));
+    put_text(writer, COLUMN_FUNCTION, profile_string(profile, leaf.function));
+    put_text(writer, COLUMN_FILE, profile_string(profile, leaf.file));
     put_number(writer, COLUMN_LINE, leaf.line, leaf.line != 0);
-    put_text(writer, COLUMN_MODULE, run_string(run, run->code.modules.items[module].path));
+    put_text(writer, COLUMN_MODULE,
+             profile_string(profile, profile->code.modules.items[module].path));
 }
 
 static void put_stack(struct row_writer *writer, uint32_t stack)
 {
-    const struct run *run = writer->run;
+    const struct profile *profile = writer->profile;
     writer->locations.len = writer->text.len = 0;
-    stacks_append_items(&run->stacks, stack, &writer->locations);
+    stacks_append_items(&profile->stacks, stack, &writer->locations);
     if (writer->is_json) {
         json_begin_array(&writer->json, fixed_names[COLUMN_STACK]);
         VEC_EACH (location, &writer->locations)
             json_put_str(&writer->json, NULL,
-                         run_string(run, export_frame(run, *location).function));
+                         profile_string(profile, export_frame(profile, *location).function));
         json_end_array(&writer->json);
         return;
     }
@@ -207,7 +209,8 @@ static void put_stack(struct row_writer *writer, uint32_t stack)
         if (location != writer->locations.items)
             buffer_add_char(&writer->text, ';');
         size_t start = writer->text.len;
-        buffer_add(&writer->text, run_string(run, export_frame(run, *location).function));
+        buffer_add(&writer->text,
+                   profile_string(profile, export_frame(profile, *location).function));
         buffer_replace(&writer->text, start, ';', ':');
     }
     put_text(writer, COLUMN_STACK, buffer_str(&writer->text));
@@ -215,17 +218,17 @@ static void put_stack(struct row_writer *writer, uint32_t stack)
 
 static void put_row(struct row_writer *writer, uint32_t row)
 {
-    const struct run *run = writer->run;
-    const struct sample_table *samples = &run->samples;
+    const struct profile *profile = writer->profile;
+    const struct sample_table *samples = &profile->samples;
     if (writer->is_json)
         json_begin_object(&writer->json, NULL);
-    int64_t time_ns = export_time(run, row);
+    int64_t time_ns = export_time(profile, row);
     put_number(writer, COLUMN_TIME, time_ns, time_ns != NO_TIME);
-    for (size_t key = 0; key < run->labels.keys.len; key++)
-        put_label(writer, key, run_labels(run, samples->label_sets.items[row]));
+    for (size_t key = 0; key < profile->labels.keys.len; key++)
+        put_label(writer, key, profile_labels(profile, samples->label_sets.items[row]));
     for (size_t id = 0; id < samples->metrics.len; id++) {
         const struct metric *metric = &samples->metrics.items[id];
-        put_value(writer, metric_column(id), metric_value(metric, row), metric->is_real);
+        put_value(writer, metric_column(id), metric_value(metric, row), metric->is_float);
     }
     put_leaf(writer, samples->stacks.items[row]);
     put_stack(writer, samples->stacks.items[row]);
@@ -244,20 +247,20 @@ static void put_headings(struct row_writer *writer, size_t first, size_t end)
 static void put_header(struct row_writer *writer)
 {
     put_headings(writer, COLUMN_TIME, COLUMN_FUNCTION);
-    put_headings(writer, label_column(writer->run, 0), writer->names.len);
-    put_headings(writer, metric_column(0), label_column(writer->run, 0));
+    put_headings(writer, label_column(writer->profile, 0), writer->names.len);
+    put_headings(writer, metric_column(0), label_column(writer->profile, 0));
     put_headings(writer, COLUMN_FUNCTION, COUNT_OF(fixed_names));
     end_csv_line(writer);
 }
 
-static bool has_caller_with_place(const struct run *run)
+static bool has_caller_with_place(const struct profile *profile)
 {
-    const struct stack_node *nodes = run->stacks.nodes.items;
-    VEC_EACH (node, &run->stacks.nodes) {
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    VEC_EACH (node, &profile->stacks.nodes) {
         if (node->parent == EMPTY_STACK)
             continue;
         uint32_t caller = nodes[node->parent].item;
-        if (export_frame(run, caller).file || run->code.locations.items[caller].module)
+        if (export_frame(profile, caller).file || profile->code.locations.items[caller].module)
             return true;
     }
     return false;
@@ -272,15 +275,16 @@ static struct row_shape shape_of_rows(const struct row_writer *writer)
     return shape;
 }
 
-static struct error *write_rows(const struct run *run, bool is_json, const struct limits *limits,
-                                struct output *output, struct warnings *warnings)
+static struct error *write_rows(const struct profile *profile, bool is_json,
+                                const struct limits *limits, struct output *output,
+                                struct warnings *warnings)
 {
     CLEANUP(row_writer_deinit)
-    struct row_writer writer = {run, &output->buffer, is_json, {&output->buffer}};
+    struct row_writer writer = {profile, &output->buffer, is_json, {&output->buffer}};
     name_columns(&writer);
     CLEANUP(id_list_deinit) id_list rows = {0};
-    run_rows_by_time(run, &rows);
-    TRY(export_check_size(run, &rows, shape_of_rows(&writer), limits));
+    profile_rows_by_time(profile, &rows);
+    TRY(export_check_size(profile, &rows, shape_of_rows(&writer), limits));
 
     if (!is_json)
         put_header(&writer);
@@ -289,39 +293,39 @@ static struct error *write_rows(const struct run *run, bool is_json, const struc
         output_drain(output);
     }
 
-    struct omissions omissions = {run};
-    if (has_caller_with_place(run))
+    struct omissions omissions = {profile};
+    if (has_caller_with_place(profile))
         omissions_add(&omissions, "all but the names of callers");
     omissions_add_code(&omissions, DETAIL_MODULES);
-    omissions_add_facts(&omissions, STR(""));
+    omissions_add_metadata(&omissions, STR(""));
     omissions_end(&omissions, is_json ? "jsonl" : "csv", warnings);
     return NULL;
 }
 
-static struct error *csv_write(const struct run *run, const struct write_options *options,
+static struct error *csv_write(const struct profile *profile, const struct write_options *options,
                                struct output *output, struct warnings *warnings)
 {
-    return write_rows(run, false, &options->limits, output, warnings);
+    return write_rows(profile, false, &options->limits, output, warnings);
 }
 
-static struct error *jsonl_write(const struct run *run, const struct write_options *options,
+static struct error *jsonl_write(const struct profile *profile, const struct write_options *options,
                                  struct output *output, struct warnings *warnings)
 {
-    return write_rows(run, true, &options->limits, output, warnings);
+    return write_rows(profile, true, &options->limits, output, warnings);
 }
 
 const struct format format_csv = {
     .name = "csv",
     .summary = "a row for each sample, with commas between the columns",
     .write = csv_write,
-    .spells_frames = true,
-    .endings = ".csv",
+    .names_frames = true,
+    .extensions = ".csv",
 };
 
 const struct format format_jsonl = {
     .name = "jsonl",
     .summary = "a line of JSON for each sample",
     .write = jsonl_write,
-    .spells_frames = true,
-    .endings = ".jsonl",
+    .names_frames = true,
+    .extensions = ".jsonl",
 };

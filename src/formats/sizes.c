@@ -5,25 +5,25 @@
 #include "formats/scorch/writer.h"
 
 struct measuring {
-    const struct run *run;
+    const struct profile *profile;
     const struct limits *limits;
     struct storage_sizes *sizes;
 };
 
 // A job for each variant of pprof, and the last for .scorch.
-static struct error *measure(void *context, struct pipeline_job job)
+static struct error *measure(void *arg, struct pipeline_job job)
 {
-    const struct measuring *measuring = context;
+    const struct measuring *measuring = arg;
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
     if (job.number == VARIANT_COUNT) {
-        TRY(scorch_encode(measuring->run, &bytes));
+        TRY(scorch_encode(measuring->profile, &bytes));
         measuring->sizes->scorch = bytes.len;
         return NULL;
     }
     CLEANUP(warnings_deinit) struct warnings unheard = {0};
     struct write_options options = {.variant = (enum pprof_variant)job.number,
                                     .limits = *measuring->limits};
-    TRY(pprof_encode(measuring->run, &options, &bytes, &unheard));
+    TRY(pprof_encode(measuring->profile, &options, &bytes, &unheard));
     for (unsigned compression = 0; compression < COMPRESSION_COUNT; compression++) {
         CLEANUP(buffer_deinit) struct buffer packed = {0};
         compress_add(&packed, buffer_str(&bytes), (enum compression)compression);
@@ -32,10 +32,10 @@ static struct error *measure(void *context, struct pipeline_job job)
     return NULL;
 }
 
-struct error *storage_sizes_measure(const struct run *run, const struct limits *limits,
+struct error *storage_sizes_measure(const struct profile *profile, const struct limits *limits,
                                     unsigned threads, struct storage_sizes *sizes)
 {
-    struct measuring measuring = {run, limits, sizes};
-    struct pipeline jobs = {.context = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
+    struct measuring measuring = {profile, limits, sizes};
+    struct pipeline jobs = {.arg = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
     return pipeline_run(&jobs, threads);
 }

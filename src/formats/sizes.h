@@ -1,4 +1,4 @@
-// Measures what each way of storing a run costs, by writing it.
+// Measures what each way of storing a profile costs, by writing it.
 #pragma once
 
 #include "formats/format.h"
@@ -11,5 +11,6 @@ struct storage_sizes {
     size_t scorch;
 };
 
-MUST_CHECK struct error *storage_sizes_measure(const struct run *run, const struct limits *limits,
-                                               unsigned threads, struct storage_sizes *sizes);
+MUST_CHECK struct error *storage_sizes_measure(const struct profile *profile,
+                                               const struct limits *limits, unsigned threads,
+                                               struct storage_sizes *sizes);

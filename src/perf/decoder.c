@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "perf/queue.h"
-#include "perf/tally.h"
+#include "perf/sample_counter.h"
 #include "perf/walker.h"
 #include "symbols/resolver.h"
 
@@ -21,7 +21,7 @@ struct record_copies {
 enum { COPY_BLOCK_SIZE = 1 << 20 };
 
 struct decoder {
-    struct run *run;
+    struct profile *profile;
     struct decoder_options options;
     struct event_table events;
     struct record_queue queue;
@@ -29,28 +29,28 @@ struct decoder {
     size_t round;
 
     struct task_table tasks;
-    struct catalog catalog;
+    struct module_cache module_cache;
     struct file_table files;
     struct stack_walker walker;
     struct resolver resolver;
-    struct tally tally;
+    struct sample_counter sample_counter;
 
     // perf ends a file with each event's own count of the losses that were reported on the way.
     uint64_t lost_from_buffers, lost_by_events;
     uint64_t throttled, damaged;
 };
 
-struct decoder *decoder_new(struct run *run, const struct decoder_options *options)
+struct decoder *decoder_new(struct profile *profile, const struct decoder_options *options)
 {
     struct decoder *decoder = NEW(struct decoder, 1);
-    decoder->run = run;
+    decoder->profile = profile;
     decoder->options = *options;
-    catalog_init(&decoder->catalog, run, options->symbols);
-    decoder->files = (struct file_table){&decoder->catalog, options->is_live};
-    decoder->resolver.catalog = &decoder->catalog;
+    module_cache_init(&decoder->module_cache, profile, options->symbols);
+    decoder->files = (struct file_table){&decoder->module_cache, options->is_live};
+    decoder->resolver.module_cache = &decoder->module_cache;
     decoder->resolver.is_awaited = options->is_live;
     walker_init(&decoder->walker, &decoder->files, &decoder->tasks);
-    tally_init(&decoder->tally, run, &decoder->events, options->event_filter);
+    sample_counter_init(&decoder->sample_counter, profile, &decoder->events, options->event_filter);
     return decoder;
 }
 
@@ -63,11 +63,11 @@ void decoder_free(struct decoder *decoder)
             buffer_deinit(block);
         VEC_FREE(&decoder->copies[i].blocks);
     }
-    tally_deinit(&decoder->tally);
+    sample_counter_deinit(&decoder->sample_counter);
     resolver_deinit(&decoder->resolver);
     walker_deinit(&decoder->walker);
     files_deinit(&decoder->files);
-    catalog_deinit(&decoder->catalog);
+    module_cache_deinit(&decoder->module_cache);
     tasks_deinit(&decoder->tasks);
     queue_deinit(&decoder->queue);
     events_deinit(&decoder->events);
@@ -87,7 +87,7 @@ void decoder_set_architecture(struct decoder *decoder, enum architecture archite
 void decoder_set_kernel_release(struct decoder *decoder, struct str release)
 {
     struct intern_table *texts = &decoder->files.texts;
-    decoder->catalog.kernel_identity.release = intern_get(texts, intern_add(texts, release));
+    decoder->module_cache.kernel_identity.release = intern_get(texts, intern_add(texts, release));
 }
 
 void decoder_set_build_id(struct decoder *decoder, struct str path, struct str build_id)
@@ -97,12 +97,12 @@ void decoder_set_build_id(struct decoder *decoder, struct str path, struct str b
 
 void decoder_set_file_time(struct decoder *decoder, struct timespec written)
 {
-    decoder->catalog.recorded_by = written;
+    decoder->module_cache.recorded_by = written;
 }
 
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name)
 {
-    task_rename(tasks_get(&decoder->tasks, tid), run_intern(decoder->run, name));
+    task_rename(tasks_get(&decoder->tasks, tid), profile_intern(decoder->profile, name));
 }
 
 void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping)
@@ -136,10 +136,10 @@ static bool decode_sample(struct decoder *decoder, struct record record)
 
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
     uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
-    uint32_t labels = tally_labels(&decoder->tally, thread, &sample.origin);
+    uint32_t labels = sample_counter_labels(&decoder->sample_counter, thread, &sample.origin);
     const struct decoder_observer *observer = &decoder->options.observer;
-    if (!observer->on_sample || !observer->on_sample(observer->context, &sample, stack, labels))
-        tally_add(&decoder->tally, &sample, stack, labels);
+    if (!observer->on_sample || !observer->on_sample(observer->arg, &sample, stack, labels))
+        sample_counter_add(&decoder->sample_counter, &sample, stack, labels);
     return true;
 }
 
@@ -155,9 +155,9 @@ static void report_thread(struct decoder *decoder, struct record record, enum th
         origin.pid = ids[0];
         origin.tid = ids[1];
     }
-    uint32_t labels =
-        tally_labels(&decoder->tally, tasks_get(&decoder->tasks, origin.tid), &origin);
-    observer->on_thread(observer->context, change, &origin, labels);
+    uint32_t labels = sample_counter_labels(&decoder->sample_counter,
+                                            tasks_get(&decoder->tasks, origin.tid), &origin);
+    observer->on_thread(observer->arg, change, &origin, labels);
 }
 
 static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
@@ -274,9 +274,9 @@ static bool decode(struct decoder *decoder, struct record record)
     }
 }
 
-static void decode_queued(void *context, const char *bytes)
+static void decode_queued(void *arg, const char *bytes)
 {
-    struct decoder *decoder = context;
+    struct decoder *decoder = arg;
     decoder->damaged += !decode(decoder, record_at(bytes));
 }
 
@@ -343,20 +343,21 @@ static void note_call_graph(struct decoder *decoder)
     VEC_EACH (event, &decoder->events.list)
         fields |= event->attr.sample_type;
     if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN))
-        run_set_text_fact(decoder->run, STR(FACT_CALL_GRAPH),
-                          fields & PERF_SAMPLE_STACK_USER ? STR(CALL_GRAPH_DWARF)
-                                                          : STR(CALL_GRAPH_FRAME_POINTERS));
+        profile_set_text_metadata(decoder->profile, STR(META_CALL_GRAPH),
+                                  fields & PERF_SAMPLE_STACK_USER ? STR(CALL_GRAPH_DWARF)
+                                                                  : STR(CALL_GRAPH_FRAME_POINTERS));
 }
 
 void decoder_resolve(struct decoder *decoder, id_list *resolved)
 {
     resolver_run(&decoder->resolver, resolved);
     uint64_t lost = MAX(decoder->lost_from_buffers, decoder->lost_by_events);
-    run_set_number_fact(decoder->run, STR(FACT_SAMPLES_LOST), (int64_t)lost, STR(UNIT_COUNT));
+    profile_set_number_metadata(decoder->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
+                                STR(UNIT_COUNT));
     note_call_graph(decoder);
     if (decoder->throttled)
-        run_set_number_fact(decoder->run, STR(FACT_THROTTLED), (int64_t)decoder->throttled,
-                            STR(UNIT_COUNT));
+        profile_set_number_metadata(decoder->profile, STR(META_THROTTLED),
+                                    (int64_t)decoder->throttled, STR(UNIT_COUNT));
 }
 
 struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct warnings *warnings)
@@ -364,11 +365,11 @@ struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct 
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
     decoder_resolve(decoder, resolved);
-    catalog_warn_of_doubts(&decoder->catalog, warnings);
+    module_cache_warn_of_doubts(&decoder->module_cache, warnings);
     if (decoder->damaged) {
-        decoder->run->is_complete = false;
+        decoder->profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " damaged record%s",
                      decoder->damaged, number_plural(decoder->damaged));
     }
-    return event_metrics_check(&decoder->tally.metrics);
+    return event_metrics_check(&decoder->sample_counter.metrics);
 }

@@ -1,5 +1,5 @@
-// Turns the kernel's perf records into a run's samples, whether they come from a file or from live
-// ring buffers. Describe the events, add the records round by round, and finish.
+// Turns the kernel's perf records into a profile's samples, whether they come from a file or from
+// live ring buffers. Describe the events, add the records round by round, and finish.
 //
 // One thread at a time may use a decoder and its run. A recorder drains its buffers on another
 // thread, and passes the bytes on.
@@ -8,11 +8,11 @@
 #include <time.h>
 
 #include "base/warnings.h"
-#include "model/run.h"
 #include "perf/events.h"
 #include "perf/records.h"
+#include "profile/profile.h"
 #include "symbols/options.h"
-#include "symbols/unwind_rule.h"
+#include "symbols/unwind/rule.h"
 
 enum thread_change {
     THREAD_STARTED,
@@ -24,11 +24,10 @@ enum thread_change {
 
 // For measuring more than samples, such as waiting. Called in order of time; each may be NULL.
 struct decoder_observer {
-    void *context;
-    // Returns true to take the sample for itself, which keeps it out of the run's metrics.
-    bool (*on_sample)(void *context, const struct perf_sample *sample, uint32_t stack,
-                      uint32_t labels);
-    void (*on_thread)(void *context, enum thread_change change, const struct record_origin *origin,
+    void *arg;
+    // Returns true to take the sample for itself, which keeps it out of the profile's metrics.
+    bool (*on_sample)(void *arg, const struct perf_sample *sample, uint32_t stack, uint32_t labels);
+    void (*on_thread)(void *arg, enum thread_change change, const struct record_origin *origin,
                       uint32_t labels);
 };
 
@@ -43,8 +42,8 @@ struct decoder_options {
 
 struct decoder;
 
-// Borrows `run`, which is new.
-struct decoder *decoder_new(struct run *run, const struct decoder_options *options);
+// Borrows `profile`, which is new.
+struct decoder *decoder_new(struct profile *profile, const struct decoder_options *options);
 void decoder_free(struct decoder *decoder);
 
 // To be filled before the events' records are added.
@@ -77,7 +76,7 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
 uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
                       const struct perf_sample *sample);
 
-// Names the locations met so far and brings the run's facts up to date; see resolver_run.
+// Names the locations met so far and brings the profile's facts up to date; see resolver_run.
 void decoder_resolve(struct decoder *decoder, id_list *resolved);
 
 // Flushes and resolves for the last time. Fails if the filter left no event.

@@ -3,25 +3,25 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-static void add_columns(struct run *run, struct str name, bool has_period,
+static void add_columns(struct profile *profile, struct str name, bool has_period,
                         struct event_columns *event)
 {
-    bool is_first = !run->samples.metrics.len;
+    bool is_first = !profile->samples.metrics.len;
     if (!name.len && has_period)
         name = STR("period");
     AUTO_FREE char *count_name = memory_printf("%.*s:" METRIC_SAMPLES, STR_ARGS(name));
-    event->count =
-        run_add_metric(run, is_first ? STR(METRIC_SAMPLES) : str_of(count_name), STR(UNIT_COUNT));
+    event->count = profile_add_metric(profile, is_first ? STR(METRIC_SAMPLES) : str_of(count_name),
+                                      STR(UNIT_COUNT));
     event->weight = event->count;
     if (name.len) {
         bool is_clock = has_period && str_is(metric_common_name(name), "cpu");
         event->weight =
-            run_add_metric(run, name, is_clock ? STR(UNIT_NANOSECONDS) : STR(UNIT_COUNT));
+            profile_add_metric(profile, name, is_clock ? STR(UNIT_NANOSECONDS) : STR(UNIT_COUNT));
     }
-    run->samples.metrics.items[event->count].counter = event->count;
-    run->samples.metrics.items[event->weight].counter = event->count;
+    profile->samples.metrics.items[event->count].counter = event->count;
+    profile->samples.metrics.items[event->weight].counter = event->count;
     if (is_first)
-        run->samples.default_metric = event->weight;
+        profile->samples.default_metric = event->weight;
 }
 
 struct event_columns event_metrics_get(struct event_metrics *metrics, struct str name,
@@ -29,12 +29,12 @@ struct event_columns event_metrics_get(struct event_metrics *metrics, struct str
 {
     struct index_probe probe = index_probe(&metrics->index, hash_bytes(name.ptr, name.len));
     for (uint32_t id; index_next(&metrics->index, &probe, &id);)
-        if (str_equal(run_string(metrics->run, metrics->events.items[id].name), name))
+        if (str_equal(profile_string(metrics->profile, metrics->events.items[id].name), name))
             return metrics->events.items[id];
 
-    struct event_columns event = {run_intern(metrics->run, name), NO_ID, NO_ID};
+    struct event_columns event = {profile_intern(metrics->profile, name), NO_ID, NO_ID};
     if (!metrics->filter || str_is(name, metrics->filter))
-        add_columns(metrics->run, name, has_period, &event);
+        add_columns(metrics->profile, name, has_period, &event);
     index_insert(&metrics->index, &probe, metrics->events.len);
     VEC_PUSH(&metrics->events, event);
     return event;
@@ -43,26 +43,26 @@ struct event_columns event_metrics_get(struct event_metrics *metrics, struct str
 void event_metrics_add_sample(struct event_metrics *metrics, struct event_columns event,
                               uint32_t stack, uint32_t labels, int64_t time_ns, int64_t period)
 {
-    struct run *run = metrics->run;
-    if (run->samples.start_ns == NO_TIME) // the run starts here whichever event is kept
-        run->samples.start_ns = time_ns;
+    struct profile *profile = metrics->profile;
+    if (profile->samples.start_ns == NO_TIME) // the profile starts here whichever event is kept
+        profile->samples.start_ns = time_ns;
     if (event.count == NO_ID)
         return;
-    uint32_t row = run_add_sample(run, stack, labels, time_ns);
-    run_add_whole(run, row, event.count, 1);
+    uint32_t row = profile_add_sample(profile, stack, labels, time_ns);
+    profile_add_integer(profile, row, event.count, 1);
     if (event.weight != event.count)
-        run_add_whole(run, row, event.weight, period ? period : 1);
+        profile_add_integer(profile, row, event.weight, period ? period : 1);
 }
 
 struct error *event_metrics_check(const struct event_metrics *metrics)
 {
-    if (!metrics->events.len || metrics->run->samples.metrics.len)
+    if (!metrics->events.len || metrics->profile->samples.metrics.len)
         return NULL;
     CLEANUP(buffer_deinit) struct buffer names = {0};
     VEC_EACH (event, &metrics->events)
         if (event->name)
             buffer_printf(&names, "%s%s", names.len ? ", " : "",
-                          run_string(metrics->run, event->name).ptr);
+                          profile_string(metrics->profile, event->name).ptr);
     return error_new(ERROR_USAGE, "no event is called '%s'; the input has %s", metrics->filter,
                      names.len ? buffer_c_str(&names) : "no event names");
 }

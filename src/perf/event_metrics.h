@@ -1,4 +1,4 @@
-// How perf's events become a run's metrics.
+// How perf's events become a profile's metrics.
 //
 // Each event is a metric of its own name, which sums its periods. Different events are never added
 // together, so `samples` counts the samples of the first event only, and `EVENT:samples` those of
@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 #define NOTE_WITHOUT_CALL_GRAPHS                                                           \
     "no sample has a call graph, so callers are unknown; record with 'perf record -g' or " \
@@ -20,9 +20,9 @@ struct event_columns {
     uint32_t weight, count; // metrics; both NO_ID for an event that the filter drops
 };
 
-// Set `run` and `filter`; the rest starts as zeros.
+// Set `profile` and `filter`; the rest starts as zeros.
 struct event_metrics {
-    struct run *run;
+    struct profile *profile;
     const char *filter; // the only event to keep, or NULL
     VEC(struct event_columns) events;
     struct index index;

@@ -52,7 +52,7 @@ static uint32_t files_add_kernel_mapping(struct file_table *files, const struct 
         return files_add_kernel(files, FILE_KERNEL, buffer_str(&module));
     }
     if (str_starts_with(name, MODULE_KERNEL)) {
-        struct kernel_identity *kernel = &files->catalog->kernel_identity;
+        struct kernel_identity *kernel = &files->module_cache->kernel_identity;
         struct str anchor = str_skip(name, strlen(MODULE_KERNEL));
         kernel->anchor = intern_get(&files->texts, intern_add(&files->texts, anchor));
         kernel->anchor_address = mmap->offset;
@@ -70,7 +70,7 @@ static uint32_t files_add_jit(struct file_table *files, uint32_t pid)
     uint32_t file = files_intern(
         files, (struct file_key){intern_add(&files->texts, str_of(path)), .kind = FILE_JIT});
     if (files->is_live)
-        catalog_add_live_jit_map(files->catalog, files_module(files, file), pid);
+        module_cache_add_live_jit_map(files->module_cache, files_module(files, file), pid);
     return file;
 }
 
@@ -90,9 +90,9 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     if (!files->is_live || !str_starts_with(mmap->path, "/"))
         return number;
     if (!module_is_runtime(mmap->path))
-        catalog_note_live_process(files->catalog, mmap->pid);
+        module_cache_note_live_process(files->module_cache, mmap->pid);
     uint32_t module = files->list.items[number].module;
-    if (module != NO_ID && catalog_entry(files->catalog, module)->binary)
+    if (module != NO_ID && module_cache_entry(files->module_cache, module)->binary)
         return number;
     struct live_file live = {.pid = mmap->pid,
                              .path = mmap->path,
@@ -102,7 +102,7 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
                              .mapped_ns = (int64_t)mmap->time_ns,
                              .start = mmap->start,
                              .end = mmap->start + mmap->size};
-    module = catalog_add_live_file(files->catalog, &live);
+    module = module_cache_add_live_file(files->module_cache, &live);
     if (!live.build_id.len) {
         key.build = (uint64_t)module + 1;
         number = files_intern(files, key);
@@ -118,7 +118,7 @@ void files_set_build_id(struct file_table *files, struct str path, struct str bu
         VEC_RESIZE(&files->build_ids, (size_t)id + 1, 0);
     files->build_ids.items[id] = intern_build_id(files, build_id);
     if (str_is(path, MODULE_KERNEL))
-        files->catalog->kernel_identity.build_id =
+        files->module_cache->kernel_identity.build_id =
             intern_get(&files->texts, files->build_ids.items[id]);
 }
 
@@ -129,10 +129,10 @@ uint32_t files_module(struct file_table *files, uint32_t number)
         return file->module;
     if (!file->build_id && file->path < files->build_ids.len)
         file->build_id = files->build_ids.items[file->path];
-    struct run *run = files->catalog->run;
-    struct module module = {.path = run_intern(run, files_path(files, number))};
-    module.build_id = run_intern(run, intern_get(&files->texts, file->build_id));
-    return file->module = run_add_module(run, module);
+    struct profile *profile = files->module_cache->profile;
+    struct module module = {.path = profile_intern(profile, files_path(files, number))};
+    module.build_id = profile_intern(profile, intern_get(&files->texts, file->build_id));
+    return file->module = profile_add_module(profile, module);
 }
 
 void files_deinit(struct file_table *files)

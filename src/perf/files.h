@@ -1,9 +1,9 @@
-// The things that a recording maps, and the module of the run that each becomes.
+// The things that a recording maps, and the module of the profile that each becomes.
 #pragma once
 
 #include "base/intern.h"
 #include "perf/records.h"
-#include "symbols/catalog.h"
+#include "symbols/module_cache.h"
 
 enum file_kind {
     FILE_BINARY,
@@ -21,7 +21,7 @@ struct mapped_file {
 
 // Zero it and set the first two.
 struct file_table {
-    struct catalog *catalog;
+    struct module_cache *module_cache;
     bool is_live; // the processes are running on this machine
     struct intern_table texts, keys;
     VEC(struct mapped_file) list; // by key

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-void queue_end_round(struct record_queue *queue, record_user *use, void *context)
+void queue_end_round(struct record_queue *queue, record_user *use, void *arg)
 {
     VEC_SORT_BY_KEY(&queue->waiting);
     struct queued_record *records = queue->waiting.items;
@@ -12,7 +12,7 @@ void queue_end_round(struct record_queue *queue, record_user *use, void *context
     for (; done < queue->waiting.len && records[done].time_ns <= queue->due_ns; done++) {
         if (done + 2 < queue->waiting.len)
             __builtin_prefetch(records[done + 2].bytes);
-        use(context, records[done].bytes);
+        use(arg, records[done].bytes);
     }
     queue->waiting.len -= done;
     if (done)

@@ -19,7 +19,7 @@ struct record_queue {
     uint64_t latest_ns, due_ns; // the latest time so far, and as of the last round's end
 };
 
-typedef void record_user(void *context, const char *bytes);
+typedef void record_user(void *arg, const char *bytes);
 
 static inline void queue_add(struct record_queue *queue, uint64_t time_ns, const char *bytes)
 {
@@ -28,6 +28,6 @@ static inline void queue_add(struct record_queue *queue, uint64_t time_ns, const
 }
 
 // Hands on the records that are due, which include all that came before the last round's end.
-void queue_end_round(struct record_queue *queue, record_user *use, void *context);
+void queue_end_round(struct record_queue *queue, record_user *use, void *arg);
 
 void queue_deinit(struct record_queue *queue);

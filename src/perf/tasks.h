@@ -24,7 +24,7 @@ struct address_space {
 
 struct task {
     uint32_t tid;
-    uint32_t name;                   // a string of the run; 0 if unknown
+    uint32_t name;                   // a string of the profile; 0 if unknown
     uint32_t labels;                 // the set that was last made for it, or NO_ID
     uint32_t labels_cpu, labels_pid; // what that set says
     struct address_space space;      // of the process whose pid is `tid`

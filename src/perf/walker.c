@@ -1,13 +1,13 @@
 #include "perf/walker.h"
 
 #include "base/memory.h"
-#include "symbols/unwind.h"
+#include "symbols/unwind/unwind.h"
 
 enum {
     WORD = sizeof(uint64_t),
     CHAIN_CACHE_SIZE = 1 << 16,
     CONTEXT_USER_DEFERRED = -640, // newer than some systems' headers
-    MOST_FRAMES = 1 << 16,
+    MAX_FRAMES = 1 << 16,
     START_DISTANCE = 3, // beyond a thread's start, frame pointers may lead to a few stray frames
     // The kernel's own numbers, in asm/perf_regs.h.
     X86_SAMPLED_PC = 8,
@@ -18,15 +18,15 @@ enum ending { ENDS_WHOLE, ENDS_TRUNCATED, ENDS_BROKEN };
 
 void walker_init(struct stack_walker *walker, struct file_table *files, struct task_table *tasks)
 {
-    *walker = (struct stack_walker){.run = files->catalog->run,
+    *walker = (struct stack_walker){.profile = files->module_cache->profile,
                                     .tasks = tasks,
                                     .chains = NEW(struct cached_chain, CHAIN_CACHE_SIZE)};
-    places_init(&walker->places, files);
+    location_cache_init(&walker->location_cache, files);
 }
 
 void walker_deinit(struct stack_walker *walker)
 {
-    places_deinit(&walker->places);
+    location_cache_deinit(&walker->location_cache);
     free(walker->chains);
     VEC_FREE(&walker->locations);
 }
@@ -43,12 +43,13 @@ struct walk {
 
 static uint32_t user_location(struct walk *walk, uint64_t address, bool is_after_call)
 {
-    return places_find(&walk->walker->places, walk->space, address, is_after_call, false);
+    return location_cache_find(&walk->walker->location_cache, walk->space, address, is_after_call,
+                               false);
 }
 
 static bool is_mapped(const struct walk *walk, uint32_t location)
 {
-    return walk->walker->run->code.locations.items[location].module != 0;
+    return walk->walker->profile->code.locations.items[location].module != 0;
 }
 
 static void add_outside_process(struct walk *walk, uint64_t address, bool is_kernel)
@@ -58,8 +59,10 @@ static void add_outside_process(struct walk *walk, uint64_t address, bool is_ker
     // cache with the kernel's, which may be empty too.
     static const struct address_space nowhere;
     VEC_PUSH(&walker->locations,
-             is_kernel ? places_find(&walker->places, &walker->tasks->kernel, address, false, true)
-                       : places_add(&walker->places, &nowhere, address, false, false));
+             is_kernel
+                 ? location_cache_find(&walker->location_cache, &walker->tasks->kernel, address,
+                                       false, true)
+                 : location_cache_add(&walker->location_cache, &nowhere, address, false, false));
     walk->kernel_frames = walker->locations.len;
 }
 
@@ -99,13 +102,14 @@ static void add_link_register(struct walk *walk, struct str callers)
     if (walker->architecture != ARCH_AARCH64 || !sampled_register(walk, ARM_LINK_REGISTER, &caller))
         return;
     caller = arm_strip_signature(caller);
-    const struct unwind_rule *rule = places_rule(&walker->places, VEC_LAST(&walker->locations));
+    const struct unwind_rule *rule =
+        location_cache_rule(&walker->location_cache, VEC_LAST(&walker->locations));
     if (rule && !rule->is_outermost && rule->return_address.kind == RECIPE_REGISTER &&
         (!callers.len || word_at(callers, 0) != caller))
         VEC_PUSH(&walker->locations, user_location(walk, caller, true));
 }
 
-static bool reaches_start(struct walk *walk, enum start_verdict enough)
+static bool reaches_start(struct walk *walk, enum start_match enough)
 {
     const id_list *locations = &walk->walker->locations;
     for (size_t i = locations->len, seen = 0; i-- > walk->kernel_frames && seen < START_DISTANCE;) {
@@ -113,7 +117,7 @@ static bool reaches_start(struct walk *walk, enum start_verdict enough)
             continue;
         // The innermost frame was not reached by a call, so it gets no benefit of the doubt.
         bool is_outer_caller = !seen++ && i > walk->kernel_frames;
-        if (places_start_verdict(&walk->walker->places, locations->items[i]) >=
+        if (location_cache_start_match(&walk->walker->location_cache, locations->items[i]) >=
             (is_outer_caller ? enough : START_YES))
             return true;
     }
@@ -142,8 +146,8 @@ static enum ending add_user_chain(struct walk *walk, struct str chain)
     size_t limit =
         walk->attr->sample_max_stack ? walk->attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
     // A chain that has strayed into data can go round in circles until it reaches the limit.
-    bool is_sound = is_mapped(walk, VEC_LAST(locations));
-    return is_sound && walk->kernel_frames + count >= limit ? ENDS_TRUNCATED : ENDS_BROKEN;
+    bool is_valid = is_mapped(walk, VEC_LAST(locations));
+    return is_valid && walk->kernel_frames + count >= limit ? ENDS_TRUNCATED : ENDS_BROKEN;
 }
 
 static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
@@ -173,8 +177,8 @@ static enum ending ending_without_caller(struct walk *walk)
     return reaches_start(walk, START_YES) ? ENDS_WHOLE : ENDS_BROKEN;
 }
 
-static enum ending ending_of_failure(struct walk *walk, const struct unwinder *unwinder,
-                                     const struct unwind_rule *rule)
+static enum ending exit_of_failure(struct walk *walk, const struct unwinder *unwinder,
+                                   const struct unwind_rule *rule)
 {
     // The kernel also stops copying at a page that was never touched. Without a rule, though, an
     // address beyond a short copy is more likely a wrong guess.
@@ -192,21 +196,21 @@ static enum ending add_unwound(struct walk *walk)
     uint32_t location = user_location(walk, unwinder.pc, false);
     if (walk->kernel_frames && (!unwinder.stack.len || !is_mapped(walk, location)))
         return ENDS_WHOLE; // in exec or exit, where the program's stack is gone
-    while (walker->locations.len < MOST_FRAMES) {
+    while (walker->locations.len < MAX_FRAMES) {
         VEC_PUSH(&walker->locations, location);
         if (walk->sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
             break;
-        const struct unwind_rule *rule = places_rule(&walker->places, location);
-        if (!rule && places_start_verdict(&walker->places, location) == START_YES &&
+        const struct unwind_rule *rule = location_cache_rule(&walker->location_cache, location);
+        if (!rule && location_cache_start_match(&walker->location_cache, location) == START_YES &&
             walker->locations.len > walk->kernel_frames + 1)
             return ENDS_WHOLE;
-        if (!rule && walker->places.facts.items[location].is_trampoline)
+        if (!rule && walker->location_cache.info.items[location].is_trampoline)
             rule = unwind_rule_of_trampoline(&unwinder);
         enum unwind_step step = unwind_step(&unwinder, rule);
         if (step == UNWIND_FINISHED)
             return ENDS_WHOLE;
         if (step == UNWIND_FAILED)
-            return ending_of_failure(walk, &unwinder, rule);
+            return exit_of_failure(walk, &unwinder, rule);
         location = user_location(walk, unwinder.pc, unwinder.is_after_call);
         if (!is_mapped(walk, location) && !unwind_is_at_arm_signal(&unwinder))
             break;
@@ -233,11 +237,11 @@ static uint32_t walk_to_stack(struct walk *walk)
         add_outside_process(walk, sample->ip, sample->mode == PERF_RECORD_MISC_KERNEL);
     if (ending != ENDS_WHOLE) {
         struct str mark = ending == ENDS_TRUNCATED ? STR(MARK_TRUNCATED) : STR(MARK_BROKEN);
-        struct frame frame = {.function = run_intern(walker->run, mark)};
-        VEC_PUSH(locations, run_add_frame_location(walker->run, frame));
+        struct frame frame = {.function = profile_intern(walker->profile, mark)};
+        VEC_PUSH(locations, profile_add_frame_location(walker->profile, frame));
     }
     ids_reverse(locations->items, locations->len);
-    return stacks_extend(&walker->run->stacks, EMPTY_STACK, locations->items, locations->len);
+    return stacks_extend(&walker->profile->stacks, EMPTY_STACK, locations->items, locations->len);
 }
 
 uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr *attr,

@@ -2,7 +2,7 @@
 // One that couldn't be finished gets a mark as its outermost frame.
 #pragma once
 
-#include "perf/places.h"
+#include "perf/location_cache.h"
 #include "perf/records.h"
 
 struct cached_chain {
@@ -11,9 +11,9 @@ struct cached_chain {
 };
 
 struct stack_walker {
-    struct run *run;
+    struct profile *profile;
     struct task_table *tasks;
-    struct place_table places;
+    struct location_cache location_cache;
     enum architecture architecture;
     struct cached_chain *chains;
     id_list locations; // of the current sample, innermost first
@@ -23,6 +23,6 @@ struct stack_walker {
 void walker_init(struct stack_walker *walker, struct file_table *files, struct task_table *tasks);
 void walker_deinit(struct stack_walker *walker);
 
-// Returns the run's stack for a sample of the process that has `space`.
+// Returns the profile's stack for a sample of the process that has `space`.
 uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr *attr,
                       const struct perf_sample *sample, const struct address_space *space);

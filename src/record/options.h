@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/vec.h"
-#include "record/event_name.h"
+#include "record/sampling/event_name.h"
 
 enum { DEFAULT_FREQUENCY = 999, LARGEST_STACK_COPY = 65528 };
 

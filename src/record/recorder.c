@@ -6,14 +6,14 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "record/abilities.h"
 #include "record/clock.h"
-#include "record/file_shortage.h"
-#include "record/proc.h"
-#include "record/recording_facts.h"
+#include "record/metrics/ticker.h"
+#include "record/process/file_shortage.h"
+#include "record/process/proc.h"
 #include "record/recording_file.h"
-#include "record/stack_source.h"
-#include "record/ticker.h"
+#include "record/recording_metadata.h"
+#include "record/sampling/capabilities.h"
+#include "record/sampling/stack_source.h"
 
 #define NEVER INT64_MAX
 #define SAVE_INTERVAL_NS SECOND_NS
@@ -29,12 +29,12 @@ enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_CHECK, ALARM_SAVE, ALARM_COUNT };
 
 struct recorder {
     const struct record_request *request;
-    struct interrupts *interrupts;
+    struct signals *signals;
     struct record_outcome *outcome;
     struct warnings *warnings;
 
     struct child child;
-    struct run run;
+    struct profile profile;
     struct recording_file file;
     id_list pids; // of the target; none for the machine
     bool is_recording;
@@ -50,7 +50,7 @@ struct recorder {
 static void announce(const struct recorder *recorder, const char *news)
 {
     if (recorder->request->announce)
-        recorder->request->announce(recorder->request->context, news);
+        recorder->request->announce(recorder->request->arg, news);
 }
 
 static struct error *find_processes(struct recorder *recorder)
@@ -81,14 +81,14 @@ static struct error *start_collectors(struct recorder *recorder)
             event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
     struct schedule schedule = {record_options_choice(options), options->collected,
                                 request->is_later_run, clock_now_ns};
-    scheduler_init(&recorder->scheduler, schedule, &host, &recorder->run.system);
+    scheduler_init(&recorder->scheduler, schedule, &host, &recorder->profile.system);
     if (!recorder->scheduler.jobs.len) {
         scheduler_deinit(&recorder->scheduler);
         return NULL;
     }
-    recorder->run.system.interval_ns = options->interval_ns ?: DEFAULT_TICK_NS;
+    recorder->profile.system.interval_ns = options->interval_ns ?: DEFAULT_TICK_NS;
     recorder->ticker =
-        (struct ticker){&recorder->scheduler, recorder->run.system.interval_ns,
+        (struct ticker){&recorder->scheduler, recorder->profile.system.interval_ns,
                         options->duration_ns, request->program ? recorder->child.ended_fd : -1};
     return ticker_start(&recorder->ticker);
 }
@@ -98,7 +98,7 @@ static struct error *write_news(void *untyped)
 {
     struct recorder *recorder = untyped;
     pthread_mutex_lock(&recorder->scheduler.lock);
-    struct error *err = recording_file_take(&recorder->file, &recorder->run);
+    struct error *err = recording_file_take(&recorder->file, &recorder->profile);
     pthread_mutex_unlock(&recorder->scheduler.lock);
     return err ? err : recording_file_flush(&recorder->file);
 }
@@ -114,26 +114,26 @@ static struct error *add_to_file(struct recorder *recorder)
 static struct error *begin_recording(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
-    struct run *run = &recorder->run;
-    run_note_request(run, request);
+    struct profile *profile = &recorder->profile;
+    profile_note_request(profile, request);
     TRY(find_processes(recorder));
     TRY(start_collectors(recorder));
     struct stack_request stacks = {request->options, &request->target, &request->symbols,
                                    &recorder->pids};
     if (request->path && record_options_choice(request->options) & COLLECT_STACKS)
-        TRY(stack_source_new(&stacks, run, recorder->warnings, &recorder->stacks));
+        TRY(stack_source_new(&stacks, profile, recorder->warnings, &recorder->stacks));
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
     ticker_await_preparing(&recorder->ticker);
     file_shortage_foresee(recorder->warnings);
     TRY(add_to_file(recorder));
-    run->samples.start_ns =
+    profile->samples.start_ns =
         recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
     if (recorder->stacks)
         stack_source_start(recorder->stacks);
     else if (!request->program && recorder->pids.len)
-        recorder->alarms_ns[ALARM_CHECK] = run->samples.start_ns;
-    recorder->alarms_ns[ALARM_SAVE] = run->samples.start_ns + SAVE_INTERVAL_NS + SAVE_LAG_NS;
+        recorder->alarms_ns[ALARM_CHECK] = profile->samples.start_ns;
+    recorder->alarms_ns[ALARM_SAVE] = profile->samples.start_ns + SAVE_INTERVAL_NS + SAVE_LAG_NS;
     recorder->is_recording = true;
     return NULL;
 }
@@ -146,7 +146,8 @@ static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary
                      "each stack with --call-graph dwarf,8192",
                      summary.lost, number_plural(summary.lost));
     if (summary.misses_kernel) {
-        AUTO_FREE char *remedy = ability_remedy(CAN_SAMPLE_KERNEL, ability_try(CAN_SAMPLE_KERNEL));
+        AUTO_FREE char *remedy =
+            capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
         warnings_add(recorder->warnings, WARNING_NOTE,
                      "time in the kernel is left out; to include it: %s", remedy);
     }
@@ -155,7 +156,7 @@ static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary
 static struct error *finish_stacks(void *untyped)
 {
     struct recorder *recorder = untyped;
-    int64_t end_ns = recorder->run.samples.start_ns + recorder->outcome->duration_ns;
+    int64_t end_ns = recorder->profile.samples.start_ns + recorder->outcome->duration_ns;
     TRY(stack_source_finish(recorder->stacks, end_ns, recorder->warnings));
     struct stack_summary summary = stack_source_summary(recorder->stacks);
     recorder->outcome->samples = summary.samples;
@@ -165,16 +166,17 @@ static struct error *finish_stacks(void *untyped)
 
 static struct error *write_ending(struct recorder *recorder)
 {
-    struct run *run = &recorder->run;
+    struct profile *profile = &recorder->profile;
     struct record_outcome *outcome = recorder->outcome;
     bool has_command_ended = recorder->request->program && !recorder->child.pid;
     outcome->duration_ns =
-        (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - run->samples.start_ns;
+        (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - profile->samples.start_ns;
     if (outcome->ran_out_of_time)
         outcome->duration_ns = recorder->request->options->duration_ns;
-    run_set_number_fact(run, STR(FACT_DURATION), outcome->duration_ns, STR(UNIT_NANOSECONDS));
+    profile_set_number_metadata(profile, STR(META_DURATION), outcome->duration_ns,
+                                STR(UNIT_NANOSECONDS));
     if (has_command_ended && target_is_command(&recorder->request->target))
-        run_note_resources(run, &recorder->child.ending);
+        profile_note_resources(profile, &recorder->child.exit_info);
 
     ticker_stop(&recorder->ticker);
     warnings_move(recorder->warnings, NULL, &recorder->scheduler.warnings);
@@ -183,10 +185,10 @@ static struct error *write_ending(struct recorder *recorder)
     TRY(add_to_file(recorder));
     // The last tick holds the cost of that save, and so has to follow it.
     scheduler_close_tick(&recorder->scheduler);
-    outcome->ticks = run->system.tick_count;
+    outcome->ticks = profile->system.tick_count;
     if (!recorder->request->path)
         return NULL;
-    TRY(recording_file_take(&recorder->file, run));
+    TRY(recording_file_take(&recorder->file, profile));
     TRY(recording_file_end(&recorder->file));
     outcome->file_size = recorder->file.size;
     return NULL;
@@ -309,7 +311,7 @@ static void wait_and_react(struct recorder *recorder)
     enum { SIGNALS, COMMAND, STACKS };
     int timeout_ms = ring_alarms(recorder);
     struct pollfd fds[] = {
-        [SIGNALS] = {recorder->interrupts->fd, POLLIN},
+        [SIGNALS] = {recorder->signals->fd, POLLIN},
         [COMMAND] = {recorder->child.pid ? recorder->child.ended_fd : -1, POLLIN},
         [STACKS] = {recorder->stacks ? stack_source_fd(recorder->stacks) : -1, POLLIN},
     };
@@ -323,27 +325,27 @@ static void wait_and_react(struct recorder *recorder)
                                  stack_source_has_ended(recorder->stacks)))
         end_recording(recorder);
     for (struct interrupt interrupt;
-         fds[SIGNALS].revents && interrupts_take(recorder->interrupts, &interrupt);)
+         fds[SIGNALS].revents && signals_take(recorder->signals, &interrupt);)
         pass_on(recorder, interrupt);
     if (fds[STACKS].revents)
         time_stacks(recorder, PHASE_COLLECT, decode_stacks);
 }
 
-static struct error *record(struct recorder *recorder, rlim_t most_files)
+static struct error *record(struct recorder *recorder, rlim_t max_files)
 {
     const struct record_request *request = recorder->request;
     if (request->program)
         TRY(child_hold(&recorder->child, request->program, request->streams));
     // Events take files for each thread on each CPU. The command keeps the user's own limit.
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most_files, most_files});
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){max_files, max_files});
     if (request->path || request->system)
         TRY(begin_recording(recorder));
     int64_t duration_ns = request->options->duration_ns;
-    int64_t start_ns = recorder->is_recording ? recorder->run.samples.start_ns : clock_now_ns();
+    int64_t start_ns = recorder->is_recording ? recorder->profile.samples.start_ns : clock_now_ns();
     if (duration_ns)
         recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
-        TRY(child_release(&recorder->child, &recorder->interrupts->old_mask));
+        TRY(child_release(&recorder->child, &recorder->signals->old_mask));
     else if (!duration_ns)
         announce(recorder, "recording until Ctrl-C");
     while (recorder->child.pid || recorder->is_recording)
@@ -351,34 +353,34 @@ static struct error *record(struct recorder *recorder, rlim_t most_files)
     return recorder->failure;
 }
 
-struct error *recorder_run(const struct record_request *request, struct interrupts *interrupts,
+struct error *recorder_run(const struct record_request *request, struct signals *signals,
                            struct record_outcome *outcome, struct warnings *warnings)
 {
     *outcome = (struct record_outcome){0};
-    struct recorder recorder = {request, interrupts, outcome, warnings};
+    struct recorder recorder = {request, signals, outcome, warnings};
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++)
         recorder.alarms_ns[alarm] = NEVER;
     struct rlimit file_limit;
     if (getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
         return error_from_errno("can't find the limit on open files");
-    run_init(&recorder.run, &RUN_NEEDS_EVERYTHING);
+    profile_init(&recorder.profile, &PROFILE_NEEDS_EVERYTHING);
 
     struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
-    outcome->command = recorder.child.ending;
+    outcome->command = recorder.child.exit_info;
     outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
-    outcome->was_interrupted |= interrupts_have_come(interrupts);
+    outcome->was_interrupted |= signals_have_come(signals);
     if (outcome->ran_out_of_time)
         outcome->command.status = 0;
 
     drop_recording(&recorder);
     if (request->system) {
-        *request->system = recorder.run.system;
-        recorder.run.system = (struct system){0};
+        *request->system = recorder.profile.system;
+        recorder.profile.system = (struct system){0};
     }
     setrlimit(RLIMIT_NOFILE, &file_limit);
     VEC_FREE(&recorder.pids);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
-    run_deinit(&recorder.run);
+    profile_deinit(&recorder.profile);
     return err;
 }

@@ -74,10 +74,10 @@ struct error *recording_file_flush(struct recording_file *file)
     return NULL;
 }
 
-struct error *recording_file_take(struct recording_file *file, struct run *run)
+struct error *recording_file_take(struct recording_file *file, struct profile *profile)
 {
-    TRY(error_at(file->name, scorch_writer_add(file->writer, run, &file->bytes)));
-    run_drop_samples(run);
+    TRY(error_at(file->name, scorch_writer_add(file->writer, profile, &file->bytes)));
+    profile_drop_samples(profile);
     return NULL;
 }
 

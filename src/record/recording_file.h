@@ -16,8 +16,8 @@ struct recording_file {
 // Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.
 MUST_CHECK struct error *recording_file_open(struct recording_file *file, const char *path);
 
-// Encodes what is new in `run`, and drops its samples. Flushing or ending then appends that.
-MUST_CHECK struct error *recording_file_take(struct recording_file *file, struct run *run);
+// Encodes what is new in `profile`, and drops its samples. Flushing or ending then appends that.
+MUST_CHECK struct error *recording_file_take(struct recording_file *file, struct profile *profile);
 MUST_CHECK struct error *recording_file_flush(struct recording_file *file);
 
 // Marks the file as whole, and closes it.

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/sort.h"
+#include "symbols/elf/plt.h"
+#include "symbols/elf/symbol_table.h"
 #include "symbols/search.h"
-#include "symbols/stubs.h"
-#include "symbols/symbol_table.h"
 
 enum { SMALLEST_PAGE = 4096, X86_LONGEST_CALL = 7 };
 enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
@@ -16,7 +16,7 @@ struct binary {
     struct elf_file *file;
     bool is_hollow;      // the file is only a debug file
     range_list segments; // by offset; each value is the segment's address
-    struct stub_table stubs;
+    struct plt plt;
 
     bool has_debug_file, has_symbols, has_debug_info, has_unwind_table; // each was looked for
     struct elf_file *debug_file, *embedded_file, *supplement;
@@ -56,7 +56,7 @@ struct binary *binary_new(struct elf_file *file, struct str path, const char *ro
                               .with_lines = with_lines,
                               .file = file};
     binary_read_segments(binary);
-    stubs_init(&binary->stubs, file);
+    plt_init(&binary->plt, file);
     return binary;
 }
 
@@ -69,7 +69,7 @@ void binary_free(struct binary *binary)
         dwarf_cfi_end(binary->unwind_table);
     debug_info_free(binary->debug_info);
     symbol_table_deinit(&binary->symbols);
-    stubs_deinit(&binary->stubs);
+    plt_deinit(&binary->plt);
     VEC_FREE(&binary->segments);
     elf_file_free(binary->supplement);
     elf_file_free(binary->embedded_file);
@@ -174,7 +174,7 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
     if (!binary_address_of(binary, offset, &address))
         return;
     struct symbol_table *symbols = binary_symbols(binary);
-    const char *target = stubs_find_target(&binary->stubs, binary->file, symbols, address);
+    const char *target = plt_find_target(&binary->plt, binary->file, symbols, address);
     if (target) {
         VEC_PUSH(frames, {.function = target, .is_stub = true});
         return;
@@ -218,7 +218,7 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
     if (rule)
         return rule;
     // Only GNU ld describes its stubs, and only on x86.
-    int pushed_bytes = stubs_pushed_bytes(&binary->stubs, binary->file, address);
+    int pushed_bytes = plt_pushed_bytes(&binary->plt, binary->file, address);
     if (pushed_bytes >= 0)
         return unwind_rule_of_entry(architecture, pushed_bytes, &binary->rules);
     if (!has_debug_frame(binary_debug_file(binary)) || !binary_debug_info(binary))

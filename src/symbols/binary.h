@@ -2,9 +2,9 @@
 // Places in it are offsets in its file, as the kernel reports mappings. One thread at a time.
 #pragma once
 
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/options.h"
-#include "symbols/unwind_rule.h"
+#include "symbols/unwind/rule.h"
 
 struct binary;
 

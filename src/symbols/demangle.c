@@ -16,9 +16,9 @@ struct sink {
     jmp_buf too_long;
 };
 
-static void sink_add(const char *text, size_t size, void *context)
+static void sink_add(const char *text, size_t size, void *arg)
 {
-    struct sink *sink = context;
+    struct sink *sink = arg;
     if (sink->name->len + size > LONGEST_NAME)
         longjmp(sink->too_long, 1);
     buffer_add_bytes(sink->name, text, size);

@@ -2,18 +2,19 @@
 
 #include "symbols/demangle.h"
 
-void inliner_init(struct inliner *inliner, struct run *run, const struct symbol_options *options)
+void inliner_init(struct inliner *inliner, struct profile *profile,
+                  const struct symbol_options *options)
 {
-    catalog_init(&inliner->catalog, run, options);
-    inliner->catalog.is_foreign = true;
-    inliner->resolver.catalog = &inliner->catalog;
+    module_cache_init(&inliner->module_cache, profile, options);
+    inliner->module_cache.is_foreign = true;
+    inliner->resolver.module_cache = &inliner->module_cache;
 }
 
 void inliner_deinit(struct inliner *inliner)
 {
     intern_deinit(&inliner->expanded);
     resolver_deinit(&inliner->resolver);
-    catalog_deinit(&inliner->catalog);
+    module_cache_deinit(&inliner->module_cache);
 }
 
 static bool has_symbol_at(struct inliner *inliner, struct binary *binary, uint64_t offset,
@@ -50,13 +51,13 @@ uint32_t inliner_expand(struct inliner *inliner, const struct printed_frame *fra
     struct str address = {(const char *)&frame->address, sizeof frame->address};
     if (frame->is_inlined)
         intern_add(&inliner->expanded, address);
-    struct binary *binary = catalog_binary(&inliner->catalog, frame->module);
+    struct binary *binary = module_cache_binary(&inliner->module_cache, frame->module);
     uint64_t offset;
     if (frame->is_inlined || !binary || !find_offset(inliner, binary, frame, &offset))
         return 0;
-    struct run *run = inliner->catalog.run;
+    struct profile *profile = inliner->module_cache.profile;
     uint32_t frames = resolver_frames_at(&inliner->resolver, binary, offset);
     if (frames && intern_find(&inliner->expanded, address) != NO_ID)
-        return run_add_frames(run, run_frames(run, frames).items, 1);
+        return profile_add_frames(profile, profile_frames(profile, frames).items, 1);
     return frames;
 }

@@ -5,7 +5,7 @@
 
 // Zero it, and call inliner_init. It must not move afterwards.
 struct inliner {
-    struct catalog catalog;
+    struct module_cache module_cache;
     struct resolver resolver;
     struct intern_table expanded; // addresses whose inlined frames the text itself gives
 };
@@ -19,7 +19,8 @@ struct printed_frame {
     bool is_inlined;
 };
 
-void inliner_init(struct inliner *inliner, struct run *run, const struct symbol_options *options);
+void inliner_init(struct inliner *inliner, struct profile *profile,
+                  const struct symbol_options *options);
 void inliner_deinit(struct inliner *inliner);
 
 // Returns a list of frames, or 0 if the binary is missing or has another function there.

@@ -1,8 +1,8 @@
 // The names of the recorded kernel's functions.
 #pragma once
 
+#include "symbols/elf/symbol_table.h"
 #include "symbols/options.h"
-#include "symbols/symbol_table.h"
 
 // What a recording says of its kernel. The text is borrowed, and any part may be empty or 0.
 struct kernel_identity {

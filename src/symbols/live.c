@@ -88,17 +88,17 @@ static struct elf_file *keep_safe(struct elf_file *file, struct str path)
 }
 
 // A path to a process's `folder` that outlasts the process, as a new string.
-static char *hold_folder(struct catalog *catalog, uint32_t pid, const char *folder)
+static char *hold_folder(struct module_cache *module_cache, uint32_t pid, const char *folder)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/root%s", pid, folder);
     struct stat status;
     int fd = -1;
     if (stat(path, &status) == 0) {
-        VEC_EACH (held, &catalog->folders)
+        VEC_EACH (held, &module_cache->folders)
             if (held->device == status.st_dev && held->inode == status.st_ino)
                 fd = held->fd;
         if (fd < 0 && (fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0)
-            VEC_PUSH(&catalog->folders, {fd, status.st_dev, status.st_ino});
+            VEC_PUSH(&module_cache->folders, {fd, status.st_dev, status.st_ino});
     }
     return fd < 0 ? memory_printf("%s", path) : memory_printf("/proc/self/fd/%d", fd);
 }
@@ -111,15 +111,15 @@ static uint64_t stamp_of(const struct stat *status)
 }
 
 // The module of an earlier mapping of the same inode that will do for this one, or NO_ID.
-static uint32_t find_tenant(struct catalog *catalog, const struct live_file *wanted)
+static uint32_t find_tenant(struct module_cache *module_cache, const struct live_file *wanted)
 {
     int64_t mapped_ns = time_of_mapping(wanted);
-    for (uint32_t module = 0; module < catalog->entries.len; module++) {
-        struct catalog_entry *entry = &catalog->entries.items[module];
+    for (uint32_t module = 0; module < module_cache->entries.len; module++) {
+        struct module_cache_entry *entry = &module_cache->entries.items[module];
         struct tenure *tenure = &entry->tenure;
         if (!tenure->inode || tenure->inode != wanted->inode || tenure->device != wanted->device ||
             mapped_ns < tenure->from_ns ||
-            !str_equal(catalog_module_path(catalog, module), wanted->path))
+            !str_equal(module_cache_module_path(module_cache, module), wanted->path))
             continue;
         struct stat status;
         if (mapped_ns <= tenure->until_ns || (stat(entry->live_path, &status) == 0 &&
@@ -129,7 +129,7 @@ static uint32_t find_tenant(struct catalog *catalog, const struct live_file *wan
     return NO_ID;
 }
 
-static void note_tenure(struct catalog_entry *entry, const struct live_file *wanted,
+static void note_tenure(struct module_cache_entry *entry, const struct live_file *wanted,
                         const struct stat *status, const char *root)
 {
     enum { SLACK_NS = 1000000 }; // two clocks can't be read at the same instant
@@ -141,52 +141,53 @@ static void note_tenure(struct catalog_entry *entry, const struct live_file *wan
     entry->live_path = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
 }
 
-static uint32_t add_module(struct catalog *catalog, struct str path, struct str build_id)
+static uint32_t add_module(struct module_cache *module_cache, struct str path, struct str build_id)
 {
-    struct run *run = catalog->run;
-    struct module identity = {.path = run_intern(run, path)};
-    identity.build_id = run_intern(run, build_id);
-    return run_add_module(run, identity);
+    struct profile *profile = module_cache->profile;
+    struct module identity = {.path = profile_intern(profile, path)};
+    identity.build_id = profile_intern(profile, build_id);
+    return profile_add_module(profile, identity);
 }
 
 // An id that no file has keeps it apart from other builds at its path, and from later searches.
-static uint32_t add_unknown_build(struct catalog *catalog, const struct live_file *wanted)
+static uint32_t add_unknown_build(struct module_cache *module_cache, const struct live_file *wanted)
 {
-    uint32_t module = add_module(catalog, wanted->path, STR("0000000000000000"));
-    struct catalog_entry *entry = catalog_entry(catalog, module);
+    uint32_t module = add_module(module_cache, wanted->path, STR("0000000000000000"));
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
     struct stat status;
-    bool is_replaced = stat(catalog_module_path(catalog, module).ptr, &status) == 0 &&
+    bool is_replaced = stat(module_cache_module_path(module_cache, module).ptr, &status) == 0 &&
                        is_since_mapping(status.st_ctim, wanted);
     entry->was_searched = true;
     entry->fault = is_replaced ? MODULE_REBUILT : MODULE_MISSING;
     return module;
 }
 
-uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted)
+uint32_t module_cache_add_live_file(struct module_cache *module_cache,
+                                    const struct live_file *wanted)
 {
-    uint32_t module = find_tenant(catalog, wanted);
+    uint32_t module = find_tenant(module_cache, wanted);
     if (module != NO_ID)
         return module;
     AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
     struct elf_file *file = open_live_file(wanted, root);
     if (!file)
-        return wanted->build_id.len ? add_module(catalog, wanted->path, wanted->build_id)
-                                    : add_unknown_build(catalog, wanted);
-    module = add_module(catalog, wanted->path, buffer_str(&file->build_id));
-    struct catalog_entry *entry = catalog_entry(catalog, module);
+        return wanted->build_id.len ? add_module(module_cache, wanted->path, wanted->build_id)
+                                    : add_unknown_build(module_cache, wanted);
+    module = add_module(module_cache, wanted->path, buffer_str(&file->build_id));
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
     uint64_t stamp = file->build_id.len ? 0 : stamp_of(&file->status);
     if (stamp && entry->stamp && stamp != entry->stamp) {
         AUTO_FREE char *stand_in = memory_printf("%016" PRIx64, stamp);
-        module = add_module(catalog, wanted->path, str_of(stand_in));
-        entry = catalog_entry(catalog, module);
+        module = add_module(module_cache, wanted->path, str_of(stand_in));
+        entry = module_cache_entry(module_cache, module);
     }
-    AUTO_FREE char *held_root = hold_folder(catalog, wanted->pid, "");
+    AUTO_FREE char *held_root = hold_folder(module_cache, wanted->pid, "");
     note_tenure(entry, wanted, &file->status, held_root);
     entry->stamp = stamp;
     if (entry->binary)
         elf_file_free(file);
     else
-        catalog_adopt(catalog, module, keep_safe(file, wanted->path), held_root);
+        module_cache_adopt(module_cache, module, keep_safe(file, wanted->path), held_root);
     return module;
 }
 
@@ -207,9 +208,9 @@ static int64_t innermost_pid(uint32_t pid)
 }
 
 // Returns a new string.
-static char *find_jit_map(struct catalog *catalog, uint32_t pid)
+static char *find_jit_map(struct module_cache *module_cache, uint32_t pid)
 {
-    AUTO_FREE char *folder = hold_folder(catalog, pid, "/tmp");
+    AUTO_FREE char *folder = hold_folder(module_cache, pid, "/tmp");
     return memory_printf("%s/perf-%" PRId64 ".map", folder, innermost_pid(pid));
 }
 
@@ -220,39 +221,40 @@ static bool stat_temporary_folder(uint32_t pid, struct stat *status)
 }
 
 // Returns 0 for a process that was never noted.
-static uint32_t find_guest(const struct catalog *catalog, uint32_t pid)
+static uint32_t find_guest(const struct module_cache *module_cache, uint32_t pid)
 {
-    uint32_t id = intern_find(&catalog->guests, (struct str){(const char *)&pid, sizeof pid});
+    uint32_t id = intern_find(&module_cache->guests, (struct str){(const char *)&pid, sizeof pid});
     return id == NO_ID ? 0 : id;
 }
 
-void catalog_note_live_process(struct catalog *catalog, uint32_t pid)
+void module_cache_note_live_process(struct module_cache *module_cache, uint32_t pid)
 {
     struct stat theirs, ours;
     if (!stat_temporary_folder(pid, &theirs))
         return;
     bool is_ours =
         stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
-    if (is_ours && !find_guest(catalog, pid)) // or else its id was used again
+    if (is_ours && !find_guest(module_cache, pid)) // or else its id was used again
         return;
-    uint32_t place = intern_add(&catalog->guests, (struct str){(const char *)&pid, sizeof pid}) - 1;
-    if (place == catalog->guest_jit_maps.len)
-        VEC_PUSH(&catalog->guest_jit_maps, NULL);
-    free(catalog->guest_jit_maps.items[place]);
-    catalog->guest_jit_maps.items[place] = find_jit_map(catalog, pid);
+    uint32_t place =
+        intern_add(&module_cache->guests, (struct str){(const char *)&pid, sizeof pid}) - 1;
+    if (place == module_cache->guest_jit_maps.len)
+        VEC_PUSH(&module_cache->guest_jit_maps, NULL);
+    free(module_cache->guest_jit_maps.items[place]);
+    module_cache->guest_jit_maps.items[place] = find_jit_map(module_cache, pid);
 }
 
-void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid)
+void module_cache_add_live_jit_map(struct module_cache *module_cache, uint32_t module, uint32_t pid)
 {
-    struct catalog_entry *entry = catalog_entry(catalog, module);
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
     if (!entry->live_path) {
-        entry->live_path = find_jit_map(catalog, pid);
+        entry->live_path = find_jit_map(module_cache, pid);
         struct stat status;
-        uint32_t guest = find_guest(catalog, pid);
+        uint32_t guest = find_guest(module_cache, pid);
         if (guest && !stat_temporary_folder(pid, &status)) {
             free(entry->live_path);
-            entry->live_path = memory_printf("%s", catalog->guest_jit_maps.items[guest - 1]);
+            entry->live_path = memory_printf("%s", module_cache->guest_jit_maps.items[guest - 1]);
         }
     }
-    catalog_entry_open_jit_map(entry, entry->live_path);
+    module_cache_entry_open_jit_map(entry, entry->live_path);
 }

@@ -1,7 +1,7 @@
 // Adds the files of running processes to a catalog, and makes sure that each is the one mapped.
 #pragma once
 
-#include "symbols/catalog.h"
+#include "symbols/module_cache.h"
 
 // A file that a running process has mapped.
 struct live_file {
@@ -15,9 +15,11 @@ struct live_file {
 
 // These open a file now, through the process's own root, since by the time that names are wanted
 // the process may be gone and the file rebuilt. The first returns the file's module.
-uint32_t catalog_add_live_file(struct catalog *catalog, const struct live_file *wanted);
-void catalog_add_live_jit_map(struct catalog *catalog, uint32_t module, uint32_t pid);
+uint32_t module_cache_add_live_file(struct module_cache *module_cache,
+                                    const struct live_file *wanted);
+void module_cache_add_live_jit_map(struct module_cache *module_cache, uint32_t module,
+                                   uint32_t pid);
 
 // Remembers where a process that has its own /tmp would write a JIT map. A busy recorder may come
 // to the mapping of its code only when it has gone.
-void catalog_note_live_process(struct catalog *catalog, uint32_t pid);
+void module_cache_note_live_process(struct module_cache *module_cache, uint32_t pid);

@@ -5,7 +5,7 @@
 #include "base/sort.h"
 #include "symbols/demangle.h"
 
-// The run's string for a name or path in a binary, which is known by where it lies in memory.
+// The profile's string for a name or path in a binary, which is known by where it lies in memory.
 struct spelling {
     const char *raw;
     uint32_t string;
@@ -42,16 +42,16 @@ static uint32_t *spelling_of(struct resolver *resolver, const char *raw)
 
 static uint32_t function_string(struct resolver *resolver, const struct code_frame *frame)
 {
-    struct run *run = resolver->catalog->run;
+    struct profile *profile = resolver->module_cache->profile;
     if (frame->is_stub) {
         struct str target = demangle(frame->function, false, &resolver->text);
         target = str_take_until(&target, '@'); // without its version
         AUTO_FREE char *name = memory_printf("%.*s@plt", STR_ARGS(target));
-        return run_intern(run, str_of(name));
+        return profile_intern(profile, str_of(name));
     }
     uint32_t *string = spelling_of(resolver, frame->function);
     if (*string == NO_ID)
-        *string = run_intern(run, demangle(frame->function, true, &resolver->text));
+        *string = profile_intern(profile, demangle(frame->function, true, &resolver->text));
     return *string;
 }
 
@@ -78,7 +78,7 @@ static uint32_t file_string(struct resolver *resolver, const struct code_frame *
         resolver->text.len = 0;
         path_add(&resolver->text, str_of(frame->folder ? frame->folder : ""));
         path_add(&resolver->text, str_of(frame->file));
-        *string = run_intern(resolver->catalog->run, buffer_str(&resolver->text));
+        *string = profile_intern(resolver->module_cache->profile, buffer_str(&resolver->text));
     }
     return *string;
 }
@@ -94,15 +94,17 @@ uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, ui
         frame.flags = FRAME_SYMBOL | (resolver->frames.len ? FRAME_INLINED : 0);
         VEC_PUSH(&resolver->frames, frame);
     }
-    return run_add_frames(resolver->catalog->run, resolver->frames.items, resolver->frames.len);
+    return profile_add_frames(resolver->module_cache->profile, resolver->frames.items,
+                              resolver->frames.len);
 }
 
-static uint32_t frames_of_symbol(struct run *run, const char *name, uint32_t flags)
+static uint32_t frames_of_symbol(struct profile *profile, const char *name, uint32_t flags)
 {
     if (!name)
         return 0;
-    struct frame frame = {.function = run_intern(run, str_of(name)), .flags = FRAME_SYMBOL | flags};
-    return run_add_frames(run, &frame, 1);
+    struct frame frame = {.function = profile_intern(profile, str_of(name)),
+                          .flags = FRAME_SYMBOL | flags};
+    return profile_add_frames(profile, &frame, 1);
 }
 
 // One module's locations, in the order of their addresses.
@@ -112,24 +114,24 @@ struct batch {
     size_t count;
 };
 
-static struct location *batch_location(struct run *run, struct batch batch, size_t i)
+static struct location *batch_location(struct profile *profile, struct batch batch, size_t i)
 {
-    return &run->code.locations.items[batch.requests[i].location];
+    return &profile->code.locations.items[batch.requests[i].location];
 }
 
 static enum module_fault resolve_binary(struct resolver *resolver, struct batch batch)
 {
-    struct binary *binary = catalog_binary(resolver->catalog, batch.module);
+    struct binary *binary = module_cache_binary(resolver->module_cache, batch.module);
     if (!binary)
-        return catalog_fault(resolver->catalog, batch.module);
+        return module_cache_fault(resolver->module_cache, batch.module);
     if (elf_file_was_overwritten(binary_file(binary)))
         return MODULE_REBUILT;
     for (size_t i = 0; i < batch.count; i++) {
-        struct location *location = batch_location(resolver->catalog->run, batch, i);
+        struct location *location = batch_location(resolver->module_cache->profile, batch, i);
         location->frames = resolver_frames_at(resolver, binary, location->address);
     }
     if (resolver->is_last_run) {
-        catalog_close(resolver->catalog, batch.module);
+        module_cache_close(resolver->module_cache, batch.module);
         index_deinit(&resolver->spelling_index);
         resolver->spellings.len = 0;
     }
@@ -138,12 +140,12 @@ static enum module_fault resolve_binary(struct resolver *resolver, struct batch 
 
 static enum module_fault resolve_kernel(struct resolver *resolver, struct batch batch, bool is_core)
 {
-    struct run *run = resolver->catalog->run;
-    struct kernel_symbols *kernel = catalog_kernel(resolver->catalog);
+    struct profile *profile = resolver->module_cache->profile;
+    struct kernel_symbols *kernel = module_cache_kernel(resolver->module_cache);
     for (size_t i = 0; i < batch.count; i++) {
-        struct location *location = batch_location(run, batch, i);
+        struct location *location = batch_location(profile, batch, i);
         const char *name = kernel_symbols_find(kernel, location->address, is_core);
-        location->frames = frames_of_symbol(run, name, FRAME_KERNEL);
+        location->frames = frames_of_symbol(profile, name, FRAME_KERNEL);
     }
     if (kernel->table.symbols.len)
         return MODULE_LACKS_NAMES;
@@ -152,15 +154,16 @@ static enum module_fault resolve_kernel(struct resolver *resolver, struct batch 
 
 static enum module_fault resolve_jit(struct resolver *resolver, struct batch batch)
 {
-    struct run *run = resolver->catalog->run;
-    struct jit_map *map = catalog_jit_map(resolver->catalog, batch.module);
+    struct profile *profile = resolver->module_cache->profile;
+    struct jit_map *map = module_cache_jit_map(resolver->module_cache, batch.module);
     AUTO_FREE struct jit_query *queries = NEW(struct jit_query, batch.count);
     for (size_t i = 0; i < batch.count; i++)
-        queries[i].address = batch_location(run, batch, i)->address;
+        queries[i].address = batch_location(profile, batch, i)->address;
     if (map)
         jit_map_find(map, queries, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
-        batch_location(run, batch, i)->frames = frames_of_symbol(run, queries[i].name, FRAME_JIT);
+        batch_location(profile, batch, i)->frames =
+            frames_of_symbol(profile, queries[i].name, FRAME_JIT);
         if (!queries[i].name)
             VEC_PUSH(&resolver->waiting, batch.requests[i].location);
     }
@@ -169,42 +172,43 @@ static enum module_fault resolve_jit(struct resolver *resolver, struct batch bat
 
 static void resolve_batch(struct resolver *resolver, struct batch batch, id_list *resolved)
 {
-    struct run *run = resolver->catalog->run;
-    struct str path = run_string(run, run->code.modules.items[batch.module].path);
+    struct profile *profile = resolver->module_cache->profile;
+    struct str path = profile_string(profile, profile->code.modules.items[batch.module].path);
     uint32_t flags = module_path_flags(path);
-    if (flags && resolver->catalog->is_foreign)
+    if (flags && resolver->module_cache->is_foreign)
         return;
     if (resolver->is_last_run && !resolver->is_awaited && !(flags & FRAME_KERNEL))
-        kernel_symbols_deinit(&resolver->catalog->kernel);
+        kernel_symbols_deinit(&resolver->module_cache->kernel);
     enum module_fault fault;
     if (flags & FRAME_KERNEL)
         fault = resolve_kernel(resolver, batch, str_is(path, MODULE_KERNEL));
     else
         fault = flags & FRAME_JIT ? resolve_jit(resolver, batch) : resolve_binary(resolver, batch);
     for (size_t i = 0; i < batch.count; i++)
-        if (!batch_location(run, batch, i)->frames)
-            run_set_module_fault(run, batch.module, fault);
+        if (!batch_location(profile, batch, i)->frames)
+            profile_set_module_fault(profile, batch.module, fault);
         else if (resolved)
             VEC_PUSH(resolved, batch.requests[i].location);
 }
 
-static bool is_in_kernel(const struct run *run, uint32_t module)
+static bool is_in_kernel(const struct profile *profile, uint32_t module)
 {
-    return module_path_flags(run_string(run, run->code.modules.items[module].path)) & FRAME_KERNEL;
+    return module_path_flags(profile_string(profile, profile->code.modules.items[module].path)) &
+           FRAME_KERNEL;
 }
 
 // The kernel's modules share one table, so they come together: first, for it to be freed before
 // the rest, or else last, for it to be read meanwhile.
 static uint64_t module_order(const struct resolver *resolver, uint32_t module)
 {
-    bool is_late = is_in_kernel(resolver->catalog->run, module) == resolver->is_awaited;
+    bool is_late = is_in_kernel(resolver->module_cache->profile, module) == resolver->is_awaited;
     return (uint64_t)is_late << 32 | module;
 }
 
 // Takes the locations that are due, by module and then by address.
 static request_list take_requests(struct resolver *resolver)
 {
-    const __auto_type locations = &resolver->catalog->run->code.locations;
+    const __auto_type locations = &resolver->module_cache->profile->code.locations;
     for (; resolver->next_location < locations->len; resolver->next_location++)
         VEC_PUSH(&resolver->waiting, (uint32_t)resolver->next_location);
     request_list requests = {0};
@@ -215,8 +219,8 @@ static request_list take_requests(struct resolver *resolver)
     }
     resolver->waiting.len = 0;
     VEC_SORT_BY_KEY(&requests);
-    const struct run *run = resolver->catalog->run;
-    AUTO_FREE uint64_t *orders = NEW(uint64_t, run->code.modules.len);
+    const struct profile *profile = resolver->module_cache->profile;
+    AUTO_FREE uint64_t *orders = NEW(uint64_t, profile->code.modules.len);
     VEC_EACH (request, &requests) {
         uint32_t module = locations->items[request->location].module;
         if (!orders[module])
@@ -230,11 +234,11 @@ static request_list take_requests(struct resolver *resolver)
 static uint64_t highest_kernel_address(const struct resolver *resolver,
                                        const request_list *requests)
 {
-    const struct run *run = resolver->catalog->run;
+    const struct profile *profile = resolver->module_cache->profile;
     uint64_t highest = 0;
     VEC_EACH (request, requests)
         if ((request->key > UINT32_MAX) == resolver->is_awaited) // see module_order
-            highest = MAX(highest, run->code.locations.items[request->location].address);
+            highest = MAX(highest, profile->code.locations.items[request->location].address);
     return highest;
 }
 
@@ -243,9 +247,9 @@ void resolver_run(struct resolver *resolver, id_list *resolved)
     request_list requests = take_requests(resolver);
     uint64_t highest = highest_kernel_address(resolver, &requests);
     if (resolver->is_last_run)
-        resolver->catalog->kernel.limit = highest;
+        resolver->module_cache->kernel.limit = highest;
     if (resolver->is_awaited && highest)
-        catalog_start_kernel(resolver->catalog);
+        module_cache_start_kernel(resolver->module_cache);
     for (size_t first = 0, end = 0; first < requests.len; first = end) {
         uint64_t module = requests.items[first].key;
         while (end < requests.len && requests.items[end].key == module)
@@ -257,11 +261,11 @@ void resolver_run(struct resolver *resolver, id_list *resolved)
     VEC_FREE(&requests);
 }
 
-void resolve_stored_run(struct run *run, const struct symbol_options *options)
+void resolve_stored_profile(struct profile *profile, const struct symbol_options *options)
 {
-    CLEANUP(catalog_deinit) struct catalog catalog = {0};
-    catalog_init(&catalog, run, options);
-    catalog.is_foreign = true;
-    CLEANUP(resolver_deinit) struct resolver resolver = {&catalog, .is_last_run = true};
+    CLEANUP(module_cache_deinit) struct module_cache module_cache = {0};
+    module_cache_init(&module_cache, profile, options);
+    module_cache.is_foreign = true;
+    CLEANUP(resolver_deinit) struct resolver resolver = {&module_cache, .is_last_run = true};
     resolver_run(&resolver, NULL);
 }

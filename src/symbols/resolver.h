@@ -1,14 +1,14 @@
-// Gives frames to a run's locations that have only a module and an address.
+// Gives frames to a profile's locations that have only a module and an address.
 //
 // In a binary that address is an offset in the file; in the kernel and in JIT code it is the
 // address in memory. A caller's lies within its call instruction.
 #pragma once
 
-#include "symbols/catalog.h"
+#include "symbols/module_cache.h"
 
-// Zero it and set `catalog`, which is borrowed.
+// Zero it and set `module_cache`, which is borrowed.
 struct resolver {
-    struct catalog *catalog;
+    struct module_cache *module_cache;
     bool is_last_run; // so each binary is closed once it has been used, to save memory
     bool is_awaited;  // time matters more than memory, as while recording
     size_t next_location;
@@ -21,8 +21,9 @@ struct resolver {
     struct buffer text;
 };
 
-// Resolves the locations that were added since the last call, and notes in the run why a module's
-// have no names. Appends the ids of those that got frames to `resolved`, unless that is NULL.
+// Resolves the locations that were added since the last call, and notes in the profile why a
+// module's have no names. Appends the ids of those that got frames to `resolved`, unless that is
+// NULL.
 void resolver_run(struct resolver *resolver, id_list *resolved);
 
 // The list of frames at `offset` in `binary`; 0 if nothing is known.
@@ -30,5 +31,5 @@ uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, ui
 
 void resolver_deinit(struct resolver *resolver);
 
-// Resolves what it can of a run that was stored without names, from binaries alone.
-void resolve_stored_run(struct run *run, const struct symbol_options *options);
+// Resolves what it can of a profile that was stored without names, from binaries alone.
+void resolve_stored_profile(struct profile *profile, const struct symbol_options *options);

@@ -1,7 +1,7 @@
 // Finds a recorded binary and its separate debug files. A file of another build is never returned.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 #include "symbols/options.h"
 
 // Finds the file that was at `path`, or failing that its debug file. An empty `build_id` accepts

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 #include "symbols/lines.h"
 
 static bool read_lines(struct source_file *source, struct str folder, struct str rest)

@@ -2,9 +2,9 @@
 #include "fuzz.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
-#include "symbols/unwind.h"
+#include "symbols/unwind/unwind.h"
 
-enum { PLACES_IN_A_SECTION = 24, MOST_STEPS = 8, STACK_ADDRESS = 0x7000 };
+enum { PLACES_IN_A_SECTION = 24, MAX_STEPS = 8, STACK_ADDRESS = 0x7000 };
 
 // The binary's own bytes stand in for a stack.
 static void unwind_from(struct binary *binary, uint64_t offset)
@@ -19,7 +19,7 @@ static void unwind_from(struct binary *binary, uint64_t offset)
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         unwinder.registers[i] = STACK_ADDRESS + offset;
     const struct unwind_rule *rule = binary_unwind_rule(binary, offset);
-    for (int step = 0; step < MOST_STEPS && unwind_step(&unwinder, rule) == UNWIND_MOVED; step++) {
+    for (int step = 0; step < MAX_STEPS && unwind_step(&unwinder, rule) == UNWIND_MOVED; step++) {
         unwind_is_at_arm_signal(&unwinder);
         rule = binary_unwind_rule(binary, unwinder.pc) ?: unwind_rule_of_trampoline(&unwinder);
     }

@@ -1,10 +1,10 @@
 // The JSON tokenizer: reading every value must accept just what skipping accepts, wherever the
 // edge of its window falls.
 #include "base/hash.h"
-#include "formats/json/reader.h"
 #include "fuzz.h"
+#include "json/reader.h"
 
-enum { WINDOW_SIZE = 64 << 10 }; // as in formats/json/window.c
+enum { WINDOW_SIZE = 64 << 10 }; // as in json/window.c
 
 // Returns a hash of all values. Numbers that are out of range make it give up.
 static uint64_t read_values(struct json_reader *json, bool *gave_up)
@@ -16,7 +16,7 @@ static uint64_t read_values(struct json_reader *json, bool *gave_up)
             buffer_add(&seen, json_read_string(json));
         } else if (type == JSON_NUMBER) {
             buffer_printf(&seen, "%a",
-                          seen.len % 2 ? json_read_real(json) : (double)json_read_scaled(json, 3));
+                          seen.len % 2 ? json_read_float(json) : (double)json_read_scaled(json, 3));
             *gave_up |= json->failed;
         } else if (type == JSON_BOOL) {
             buffer_add_char(&seen, json_read_bool(json) ? 't' : 'f');
@@ -38,10 +38,10 @@ static uint64_t read_values(struct json_reader *json, bool *gave_up)
 static bool finishes(struct json_reader *json)
 {
     struct error *err = json_finish(json);
-    bool is_sound = !err;
+    bool is_valid = !err;
     error_free(err);
     json_reader_deinit(json);
-    return is_sound;
+    return is_valid;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

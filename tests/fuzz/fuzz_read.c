@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "formats/format.h"
-#include "formats/json/reader.h"
 #include "fuzz.h"
-#include "model/expansion.h"
+#include "profile/expansion.h"
+#include "json/reader.h"
 
 // No binary that an input names is found under this folder.
 #define EMPTY_ROOT "/proc/self/fdinfo"
@@ -91,18 +91,19 @@ struct outcome {
     bool is_modest; // no format has cause to refuse its values or times
 };
 
-static bool is_modest(const struct run *run)
+static bool is_modest(const struct profile *profile)
 {
     const double most = 0x1p53;
-    VEC_EACH (metric, &run->samples.metrics)
-        if (value_as_real(metric->magnitude, metric->is_real) > most)
+    VEC_EACH (metric, &profile->samples.metrics)
+        if (value_as_float(metric->magnitude, metric->is_float) > most)
             return false;
-    const struct fact *period = run_find_fact(run, STR(FACT_PERIOD));
-    if (period && fabs((double)period->number) * (double)run->samples.stacks.len > most)
+    const struct metadata_entry *period = profile_find_metadata(profile, STR(META_PERIOD));
+    if (period && fabs((double)period->number) * (double)profile->samples.stacks.len > most)
         return false;
-    VEC_EACH (time_ns, &run->samples.times_ns)
-        if (*time_ns != NO_TIME && (fabs((double)*time_ns) > most * 256 ||
-                                    fabs((double)*time_ns - (double)run->samples.start_ns) > most))
+    VEC_EACH (time_ns, &profile->samples.times_ns)
+        if (*time_ns != NO_TIME &&
+            (fabs((double)*time_ns) > most * 256 ||
+             fabs((double)*time_ns - (double)profile->samples.start_ns) > most))
             return false;
     return true;
 }
@@ -111,13 +112,13 @@ static struct outcome read_and_check(const char *path, const struct format *form
 {
     struct read_options options = {.threads = 1, .symbols.symfs = EMPTY_ROOT};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
-    CLEANUP(run_deinit) struct run run = {0};
-    run_init(&run, &RUN_NEEDS_EVERYTHING);
-    struct error *err = format_read_file(path, format, &options, &run, &warnings);
-    REQUIRE(err || run_is_valid(&run));
-    struct outcome outcome = {err ? NULL : format_named(run.format), run.samples.stacks.len,
-                              !err && run_stack_expansion(&run).written_out < 1 << 20,
-                              is_modest(&run)};
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
+    struct error *err = format_read_file(path, format, &options, &profile, &warnings);
+    REQUIRE(err || profile_is_valid(&profile));
+    struct outcome outcome = {err ? NULL : format_named(profile.format), profile.samples.stacks.len,
+                              !err && profile_stack_expansion(&profile).written_out < 1 << 20,
+                              is_modest(&profile)};
     if (err)
         fprintf(stderr, "refused: %s\n", err->message);
     error_free(err);

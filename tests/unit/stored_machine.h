@@ -9,8 +9,8 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
-#include "record/proc.h"
-#include "record/scheduler.h"
+#include "record/metrics/scheduler.h"
+#include "record/process/proc.h"
 #include "unit.h"
 
 #define GAP NAN
@@ -113,7 +113,7 @@ static inline void collect_from_text(struct str rest, const char *names)
     char root[] = "/tmp/scorch-machine-XXXXXX";
     assert_non_null(mkdtemp(root));
     forget_machine(NULL);
-    found.needs.parts = SYSTEM_HISTORY | SYSTEM_SETTINGS;
+    found.needs.parts = SYSTEM_TIMELINE | SYSTEM_SETTINGS;
     struct schedule schedule = {.clock = machine_clock};
     assert_null(collectors_parse(str_of(names), &schedule.chosen));
     struct host host = {root, {(uint32_t[]){COMMAND_PID}, 1}, true, .ask_ethtool = stored_driver};
@@ -162,10 +162,10 @@ static inline void expect_values(const char *collector, const char *name, const 
     uint32_t id = find_series(collector, name, instance);
     if (id == NO_ID)
         fail_msg("there is no %s %s of '%s'", collector, name, instance);
-    assert_int_equal(found.history.slots.len, count);
+    assert_int_equal(found.timeline.slots.len, count);
     for (size_t slot = 0; slot < count; slot++) {
         double value = GAP;
-        VEC_EACH (point, &found.history.tracks.items[id].points)
+        VEC_EACH (point, &found.timeline.tracks.items[id].points)
             value = point->slot <= slot ? point->value : value;
         if (isnan(value) != isnan(wanted[slot]) || fabs(value - wanted[slot]) > 1e-6 * fabs(value))
             fail_msg("%s %s of '%s' is %g at tick %zu, not %g", collector, name, instance, value,

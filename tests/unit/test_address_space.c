@@ -57,9 +57,9 @@ static void sorting_keeps_equal_keys_in_order(void **state)
     }
 }
 
-static void expect_next(void *context, const char *bytes)
+static void expect_next(void *arg, const char *bytes)
 {
-    const char **next = context;
+    const char **next = arg;
     assert_ptr_equal(bytes, (*next)++);
 }
 

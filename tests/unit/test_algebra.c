@@ -1,10 +1,10 @@
 // The laws of the algebra, on seeded random profiles, through the expression language.
 #include <math.h>
 
-#include "analysis/algebra.h"
-#include "analysis/expression.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "query/algebra.h"
+#include "query/expression.h"
 #include "unit.h"
 
 enum { SEEDS = 200, STACKS = 12 };
@@ -12,12 +12,12 @@ enum { SEEDS = 200, STACKS = 12 };
 // Sparse and signed. Odd seeds give fractions.
 static struct binding random_binding(const char *name, uint64_t seed)
 {
-    struct binding binding = {str_of(name), 1, {.is_real = seed % 2}};
+    struct binding binding = {str_of(name), 1, {.is_float = seed % 2}};
     for (uint32_t stack = 1; stack <= STACKS; stack++) {
         uint64_t bits = hash_integer(hash_integer(seed << 8 | (uint8_t)name[0]) + stack);
-        struct vector_entry entry = {stack, .value.whole = (int64_t)(bits >> 8 & 0x7ff) - 500};
-        if (binding.sum.is_real)
-            entry.value.real = (double)entry.value.whole / 7;
+        struct vector_entry entry = {stack, .value.integer = (int64_t)(bits >> 8 & 0x7ff) - 500};
+        if (binding.sum.is_float)
+            entry.value.real = (double)entry.value.integer / 7;
         if (bits % 3)
             assert_null(vector_add(&binding.sum, entry));
     }
@@ -95,11 +95,11 @@ static void similarity_lies_between_zero_and_one(void **state)
 static void a_product_too_large_to_be_whole_becomes_real(void **state)
 {
     CLEANUP(vector_deinit) struct vector vector = {0};
-    assert_null(vector_add(&vector, (struct vector_entry){1, .value.whole = INT64_MAX / 2}));
+    assert_null(vector_add(&vector, (struct vector_entry){1, .value.integer = INT64_MAX / 2}));
     assert_null(vector_scale(&vector, -2, 1));
-    assert_false(vector.is_real);
+    assert_false(vector.is_float);
     assert_null(vector_scale(&vector, 2, 1));
-    assert_true(vector.is_real && vector.entries.items[0].value.real == -0x1p64);
+    assert_true(vector.is_float && vector.entries.items[0].value.real == -0x1p64);
 }
 
 int main(void)

@@ -10,31 +10,31 @@
 
 #include "base/memory.h"
 #include "perf/decoder.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/file.h"
 
 enum { CODE = 0x10000000, CODE_SIZE = 0x10000000 };
 
 struct recording {
-    struct run run;
+    struct profile profile;
     struct symbol_options symbols;
     struct decoder *decoder;
     uint64_t now_ns;
     struct buffer changes; // that were reported, with their times
 };
 
-static void note_change(void *context, enum thread_change change,
-                        const struct record_origin *origin, uint32_t labels)
+static void note_change(void *arg, enum thread_change change, const struct record_origin *origin,
+                        uint32_t labels)
 {
-    buffer_printf(&((struct recording *)context)->changes, "%d@%d ", change, (int)origin->time_ns);
+    buffer_printf(&((struct recording *)arg)->changes, "%d@%d ", change, (int)origin->time_ns);
 }
 
 static int start(void **state)
 {
     struct recording *recording = *state = NEW(struct recording, 1);
-    run_init(&recording->run, &RUN_NEEDS_EVERYTHING);
+    profile_init(&recording->profile, &PROFILE_NEEDS_EVERYTHING);
     struct decoder_options options = {&recording->symbols, .is_live = true,
                                       .observer = {recording, .on_thread = note_change}};
-    recording->decoder = decoder_new(&recording->run, &options);
+    recording->decoder = decoder_new(&recording->profile, &options);
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .sample_type =
                                        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
@@ -46,9 +46,9 @@ static int start(void **state)
 static int stop(void **state)
 {
     struct recording *recording = *state;
-    assert_true(run_is_valid(&recording->run));
+    assert_true(profile_is_valid(&recording->profile));
     decoder_free(recording->decoder);
-    run_deinit(&recording->run);
+    profile_deinit(&recording->profile);
     buffer_deinit(&recording->changes);
     free(recording);
     return 0;
@@ -100,9 +100,9 @@ static const char *newly_named(struct recording *recording)
     if (!resolved.len)
         return "";
     assert_int_equal(resolved.len, 1);
-    const struct run *run = &recording->run;
-    uint32_t frames = run->code.locations.items[resolved.items[0]].frames;
-    return run_string(run, run_frames(run, frames).items[0].function).ptr;
+    const struct profile *profile = &recording->profile;
+    uint32_t frames = profile->code.locations.items[resolved.items[0]].frames;
+    return profile_string(profile, profile_frames(profile, frames).items[0].function).ptr;
 }
 
 static void a_binary_is_read_when_it_is_mapped(void **state)

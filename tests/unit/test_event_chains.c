@@ -1,11 +1,11 @@
 // Events keep their time, values, stack and labels through any chain of formats that have events.
 #include "runs.h"
 
-#include "model/merge.h"
+#include "profile/merge.h"
 
 enum { SEEDS = 150, LONGEST_CHAIN = 5 };
 
-static struct buffer store(const struct run *run, uint64_t *seed)
+static struct buffer store(const struct profile *profile, uint64_t *seed)
 {
     static const struct {
         const char *format;
@@ -15,7 +15,7 @@ static struct buffer store(const struct run *run, uint64_t *seed)
     struct write_options options = {ways[way].variant, (enum compression)random_below(seed, 3)};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
     struct output output = {0};
-    assert_no_error(format_named(ways[way].format)->write(run, &options, &output, &warnings));
+    assert_no_error(format_named(ways[way].format)->write(profile, &options, &output, &warnings));
     VEC_EACH (warning, &warnings.list)
         fail_msg("%s", warning->message);
     return output.buffer;
@@ -25,21 +25,22 @@ static void test_chains_keep_every_event(void **state)
 {
     for (uint64_t number = 0; number < SEEDS; number++) {
         uint64_t seed = number << 32;
-        CLEANUP(run_deinit) struct run run;
-        init_random_run(&run, &seed, number % 50 ? 1 + random_below(&seed, 200) : 2500);
-        uint64_t digest = digest_samples(&run);
-        struct sample_table before = run.samples;
+        CLEANUP(profile_deinit) struct profile profile;
+        init_random_profile(&profile, &seed, number % 50 ? 1 + random_below(&seed, 200) : 2500);
+        uint64_t digest = digest_samples(&profile);
+        struct sample_table before = profile.samples;
         for (uint64_t steps = 1 + random_below(&seed, LONGEST_CHAIN); steps; steps--) {
-            CLEANUP(buffer_deinit) struct buffer bytes = store(&run, &seed);
+            CLEANUP(buffer_deinit) struct buffer bytes = store(&profile, &seed);
             CLEANUP(warnings_deinit) struct warnings warnings = {0};
-            run_deinit(&run);
-            assert_no_error(read_bytes(buffer_str(&bytes), &RUN_NEEDS_EVERYTHING, &run, &warnings));
+            profile_deinit(&profile);
+            assert_no_error(
+                read_bytes(buffer_str(&bytes), &PROFILE_NEEDS_EVERYTHING, &profile, &warnings));
             assert_int_equal(warnings.list.len, 0);
-            assert_int_equal(run.samples.stacks.len, before.stacks.len);
-            assert_int_equal(run.samples.start_ns, before.start_ns);
-            assert_int_equal(run.samples.default_metric, before.default_metric);
-            if (digest_samples(&run) != digest)
-                fail_msg("seed %" PRIu64 " changed through %s", number, run.format);
+            assert_int_equal(profile.samples.stacks.len, before.stacks.len);
+            assert_int_equal(profile.samples.start_ns, before.start_ns);
+            assert_int_equal(profile.samples.default_metric, before.default_metric);
+            if (digest_samples(&profile) != digest)
+                fail_msg("seed %" PRIu64 " changed through %s", number, profile.format);
         }
     }
 }
@@ -52,20 +53,21 @@ static void test_merging_keeps_the_events_of_all(void **state)
         CLEANUP(warnings_deinit) struct warnings warnings = {0};
         merger_init(&merger, true);
         for (int i = 0; i < 3; i++) {
-            CLEANUP(run_deinit) struct run run;
-            init_random_run(&run, &seed, 50);
-            run.samples.default_metric = 0;
-            VEC_EACH (module, &run.code.modules) // or merging may move it
+            CLEANUP(profile_deinit) struct profile profile;
+            init_random_profile(&profile, &seed, 50);
+            profile.samples.default_metric = 0;
+            VEC_EACH (module, &profile.code.modules) // or merging may move it
                 module->memory_start = module->memory_limit = 0;
-            digest += digest_samples(&run);
-            assert_no_error(merger_begin(&merger, &run, NO_ID, &warnings));
+            digest += digest_samples(&profile);
+            assert_no_error(merger_begin(&merger, &profile, NO_ID, &warnings));
             if (number % 2)
                 merger_add_all_stacks(&merger);
-            for (size_t row = 0; row < run.samples.stacks.len; row++)
-                merger_add_row(&merger, row, merger_stack(&merger, run.samples.stacks.items[row]));
+            for (size_t row = 0; row < profile.samples.stacks.len; row++)
+                merger_add_row(&merger, row,
+                               merger_stack(&merger, profile.samples.stacks.items[row]));
         }
-        assert_true(run_is_valid(&merger.run));
-        assert_int_equal(digest_samples(&merger.run), digest);
+        assert_true(profile_is_valid(&merger.profile));
+        assert_int_equal(digest_samples(&merger.profile), digest);
     }
 }
 
@@ -74,16 +76,16 @@ static void test_changed_pprof_gives_a_valid_run_or_an_error(void **state)
     size_t errors = 0;
     for (uint64_t number = 0; number < 2000; number++) {
         uint64_t seed = number << 32;
-        CLEANUP(run_deinit) struct run run;
+        CLEANUP(profile_deinit) struct profile profile;
         CLEANUP(warnings_deinit) struct warnings warnings = {0};
         CLEANUP(output_discard) struct output output = {0};
-        init_random_run(&run, &seed, 8);
+        init_random_profile(&profile, &seed, 8);
         struct write_options options = {(enum pprof_variant)(number % 3), COMPRESS_NONE};
-        assert_no_error(format_named("pprof")->write(&run, &options, &output, &warnings));
+        assert_no_error(format_named("pprof")->write(&profile, &options, &output, &warnings));
         output.buffer.items[random_below(&seed, output.buffer.len)] = (char)random_number(&seed, 8);
-        run_deinit(&run);
+        profile_deinit(&profile);
         struct error *err =
-            read_bytes(buffer_str(&output.buffer), &RUN_NEEDS_EVERYTHING, &run, &warnings);
+            read_bytes(buffer_str(&output.buffer), &PROFILE_NEEDS_EVERYTHING, &profile, &warnings);
         errors += err != NULL;
         error_free(err);
     }
@@ -92,21 +94,22 @@ static void test_changed_pprof_gives_a_valid_run_or_an_error(void **state)
 
 static void test_merging_adds_times_and_keeps_the_highest_peak(void **state)
 {
-    static const char *const keys[] = {FACT_WALL_TIME, FACT_CPU_TIME, FACT_PEAK_MEMORY};
+    static const char *const keys[] = {META_WALL_TIME, META_CPU_TIME, META_PEAK_MEMORY};
     static const int64_t amounts[] = {2, 5, 3}, wanted[] = {10, 10, 5};
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
     CLEANUP(merger_deinit) struct merger merger;
     merger_init(&merger, true);
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
-        CLEANUP(run_deinit) struct run run;
-        run_init(&run, &RUN_NEEDS_EVERYTHING);
-        run_add_metric(&run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+        CLEANUP(profile_deinit) struct profile profile;
+        profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
+        profile_add_metric(&profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
         for (size_t key = 0; key < COUNT_OF(keys); key++)
-            run_set_number_fact(&run, str_of(keys[key]), amounts[i], STR(""));
-        assert_no_error(merger_begin(&merger, &run, NO_ID, &warnings));
+            profile_set_number_metadata(&profile, str_of(keys[key]), amounts[i], STR(""));
+        assert_no_error(merger_begin(&merger, &profile, NO_ID, &warnings));
     }
     for (size_t key = 0; key < COUNT_OF(keys); key++)
-        assert_int_equal(run_find_fact(&merger.run, str_of(keys[key]))->number, wanted[key]);
+        assert_int_equal(profile_find_metadata(&merger.profile, str_of(keys[key]))->number,
+                         wanted[key]);
 }
 
 int main(void)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "formats/json/reader.h"
-#include "formats/json/sniff.h"
+#include "json/reader.h"
+#include "json/sniff.h"
 
 enum { WINDOW_SIZE = 64 << 10 };
 
@@ -26,7 +26,7 @@ static void read_every_kind_of_token(struct str text)
         if (str_is(key, "t\303\251xt")) {
             found += str_is(json_read_string(&json), "a\"\\/\n\360\237\224\245\357\277\275z");
         } else if (str_is(key, "real")) {
-            found += json_read_real(&json) == -1250.5;
+            found += json_read_float(&json) == -1250.5;
         } else if (str_is(key, "whole")) {
             found += json_read_int(&json) == 1234567;
         } else if (str_is(key, "truth")) {
@@ -150,7 +150,7 @@ static void reals_are_rounded_as_strtod_does(void **state)
         double real = ldexp(rand_r(&seed) / 7.0, rand_r(&seed) % 160 - 110);
         buffer_printf(&text, i % 2 ? "%.*f" : "%.*e", rand_r(&seed) % 25, real);
         READER(json, buffer_str(&text));
-        assert_true(json_read_real(&json) == strtod(buffer_c_str(&text), NULL));
+        assert_true(json_read_float(&json) == strtod(buffer_c_str(&text), NULL));
     }
 }
 

@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/number.h"
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 static void whole_numbers_are_exact_or_refused(void **state)
 {
@@ -17,10 +17,10 @@ static void whole_numbers_are_exact_or_refused(void **state)
 static void reals_are_plain_decimals(void **state)
 {
     double number;
-    assert_true(number_parse_real(STR("-.5e1"), &number) && number == -5);
+    assert_true(number_parse_float(STR("-.5e1"), &number) && number == -5);
     static const char *const bad[] = {"", ".", "e5", "1e", "1e999", "inf", "nan", "0x10", "1,5"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_false(number_parse_real(str_of(bad[i]), &number));
+        assert_false(number_parse_float(str_of(bad[i]), &number));
 }
 
 static void times_keep_every_nanosecond(void **state)
@@ -47,7 +47,7 @@ static void amounts_read_well(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
-        amount_print_real(&text, cases[i].number, cases[i].unit);
+        amount_print_float(&text, cases[i].number, cases[i].unit);
         assert_string_equal(buffer_c_str(&text), cases[i].text);
     }
 }

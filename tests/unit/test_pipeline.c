@@ -13,26 +13,25 @@ struct tally {
     bool is_in_order;
 };
 
-static struct error *work(void *context, struct pipeline_job job)
+static struct error *work(void *arg, struct pipeline_job job)
 {
-    struct tally *tally = context;
+    struct tally *tally = arg;
     for (uint64_t turns = hash_integer(job.number) % 3; turns; turns--)
         sched_yield();
     tally->results[job.worker] = job.number;
     return job.number < tally->first_failure ? NULL : error_new(ERROR_SYSTEM, "%zu", job.number);
 }
 
-static struct error *commit(void *context, struct pipeline_job job)
+static struct error *commit(void *arg, struct pipeline_job job)
 {
-    struct tally *tally = context;
+    struct tally *tally = arg;
     tally->is_in_order &= tally->results[job.worker] == tally->committed++;
     return NULL;
 }
 
-static struct error *run(struct tally *tally, unsigned threads)
+static struct error *profile(struct tally *tally, unsigned threads)
 {
-    struct pipeline pipeline = {
-        .context = tally, .job_count = JOBS, .work = work, .commit = commit};
+    struct pipeline pipeline = {.arg = tally, .job_count = JOBS, .work = work, .commit = commit};
     tally->is_in_order = true;
     return pipeline_run(&pipeline, threads);
 }
@@ -41,7 +40,7 @@ static void jobs_commit_in_order(void **state)
 {
     for (unsigned threads = 1; threads <= THREADS; threads++) {
         struct tally tally = {.first_failure = JOBS};
-        assert_null(run(&tally, threads));
+        assert_null(profile(&tally, threads));
         assert_true(tally.is_in_order);
         assert_int_equal(tally.committed, JOBS);
     }
@@ -51,7 +50,7 @@ static void the_earliest_failure_stops_the_rest(void **state)
 {
     for (unsigned threads = 1; threads <= THREADS; threads++) {
         struct tally tally = {.first_failure = 123};
-        struct error *err = run(&tally, threads);
+        struct error *err = profile(&tally, threads);
         assert_string_equal(err ? err->message : "", "123");
         assert_int_equal(tally.committed, 123);
         error_free(err);

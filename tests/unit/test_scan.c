@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/scan.h"
+#include "text/scan.h"
 
 // In a block of exactly its size, so that reading past either end is caught.
 static char *random_text(uint64_t seed, size_t len)

@@ -16,7 +16,7 @@ struct recording {
 };
 
 struct opened {
-    struct run run;
+    struct profile profile;
     struct warnings warnings;
 };
 
@@ -27,33 +27,34 @@ static void recording_deinit(struct recording *recording)
 
 static void opened_deinit(struct opened *opened)
 {
-    run_deinit(&opened->run);
+    profile_deinit(&opened->profile);
     warnings_deinit(&opened->warnings);
 }
 
 static struct opened open_bytes(struct str bytes)
 {
     struct opened opened = {0};
-    assert_no_error(read_bytes(bytes, &RUN_NEEDS_EVERYTHING, &opened.run, &opened.warnings));
-    assert_int_equal(opened.run.is_complete, !opened.warnings.list.len);
+    assert_no_error(
+        read_bytes(bytes, &PROFILE_NEEDS_EVERYTHING, &opened.profile, &opened.warnings));
+    assert_int_equal(opened.profile.is_complete, !opened.warnings.list.len);
     return opened;
 }
 
 static struct recording record(uint64_t seed)
 {
     struct recording recording = {0};
-    CLEANUP(run_deinit) struct run run;
-    init_random_run(&run, &seed, 0);
+    CLEANUP(profile_deinit) struct profile profile;
+    init_random_profile(&profile, &seed, 0);
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
     uint64_t digest = 0;
     for (int second = 0; second < SECONDS; second++) {
         if (second == 2)
-            run_add_metric(&run, STR("late"), STR(UNIT_COUNT));
-        add_random_samples(&run, &seed, ROWS_A_SECOND);
-        assert_no_error(scorch_writer_add(writer, &run, &recording.bytes));
+            profile_add_metric(&profile, STR("late"), STR(UNIT_COUNT));
+        add_random_samples(&profile, &seed, ROWS_A_SECOND);
+        assert_no_error(scorch_writer_add(writer, &profile, &recording.bytes));
         recording.sizes[second] = recording.bytes.len;
-        recording.digests[second] = digest += digest_samples(&run);
-        run_drop_samples(&run);
+        recording.digests[second] = digest += digest_samples(&profile);
+        profile_drop_samples(&profile);
     }
     assert_no_error(scorch_writer_end(writer, &recording.bytes));
     scorch_writer_free(writer);
@@ -95,58 +96,61 @@ static void test_a_recording_opens_after_every_second(void **state)
         for (int second = 0; second < SECONDS; second++) {
             CLEANUP(opened_deinit)
             struct opened part = open_bytes(str_first(bytes, recording.sizes[second]));
-            assert_false(part.run.is_complete);
-            assert_int_equal(digest_samples(&part.run), recording.digests[second]);
+            assert_false(part.profile.is_complete);
+            assert_int_equal(digest_samples(&part.profile), recording.digests[second]);
         }
         CLEANUP(opened_deinit) struct opened whole = open_bytes(bytes);
-        assert_true(whole.run.is_complete);
-        assert_int_equal(digest_samples(&whole.run), recording.digests[SECONDS - 1]);
+        assert_true(whole.profile.is_complete);
+        assert_int_equal(digest_samples(&whole.profile), recording.digests[SECONDS - 1]);
     }
 }
 
 static void test_what_arrives_late_reaches_earlier_samples(void **state)
 {
     uint64_t seed = 1;
-    CLEANUP(run_deinit) struct run run;
+    CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
-    run_init(&run, &RUN_NEEDS_EVERYTHING);
-    run_add_metric(&run, STR("cpu"), STR(UNIT_NANOSECONDS));
-    uint32_t module = run_add_module(&run, (struct module){run_intern(&run, STR("/bin/app"))});
-    uint32_t location = run_add_address(&run, module, 0x1234);
-    uint32_t stack = stacks_push(&run.stacks, EMPTY_STACK, location);
-    run_add_whole(&run, run_add_sample(&run, stack, NO_LABELS, 100), 0, 3);
-    run_set_number_fact(&run, STR(FACT_SAMPLES_LOST), 1, STR(UNIT_COUNT));
-    assert_no_error(scorch_writer_add(writer, &run, &bytes));
-    run_drop_samples(&run);
+    profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
+    profile_add_metric(&profile, STR("cpu"), STR(UNIT_NANOSECONDS));
+    uint32_t module =
+        profile_add_module(&profile, (struct module){profile_intern(&profile, STR("/bin/app"))});
+    uint32_t location = profile_add_address(&profile, module, 0x1234);
+    uint32_t stack = stacks_push(&profile.stacks, EMPTY_STACK, location);
+    profile_add_integer(&profile, profile_add_sample(&profile, stack, NO_LABELS, 100), 0, 3);
+    profile_set_number_metadata(&profile, STR(META_SAMPLES_LOST), 1, STR(UNIT_COUNT));
+    assert_no_error(scorch_writer_add(writer, &profile, &bytes));
+    profile_drop_samples(&profile);
 
     size_t size = bytes.len;
-    assert_no_error(scorch_writer_add(writer, &run, &bytes));
+    assert_no_error(scorch_writer_add(writer, &profile, &bytes));
     assert_int_equal(bytes.len, size); // an idle second costs nothing
 
-    run.code.locations.items[location].frames = random_frames(&run, &seed, 2);
-    run_set_module_fault(&run, module, MODULE_REBUILT);
-    run_set_number_fact(&run, STR(FACT_SAMPLES_LOST), 5, STR(UNIT_COUNT));
-    run_set_text_fact(&run, STR(FACT_COMMAND), STR("app --fast"));
-    run.samples.default_metric = run_add_metric(&run, STR("wall"), STR(UNIT_NANOSECONDS));
-    run.samples.metrics.items[1].counter = 0;
-    run.default_root = run_intern(&run, STR(LABEL_COMM));
-    run_add_real(&run, run_add_sample(&run, stack, NO_LABELS, 200), 0, 0.5);
-    assert_no_error(scorch_writer_add(writer, &run, &bytes));
+    profile.code.locations.items[location].frames = random_frames(&profile, &seed, 2);
+    profile_set_module_fault(&profile, module, MODULE_REBUILT);
+    profile_set_number_metadata(&profile, STR(META_SAMPLES_LOST), 5, STR(UNIT_COUNT));
+    profile_set_text_metadata(&profile, STR(META_COMMAND), STR("app --fast"));
+    profile.samples.default_metric =
+        profile_add_metric(&profile, STR("wall"), STR(UNIT_NANOSECONDS));
+    profile.samples.metrics.items[1].counter = 0;
+    profile.default_root = profile_intern(&profile, STR(LABEL_COMM));
+    profile_add_float(&profile, profile_add_sample(&profile, stack, NO_LABELS, 200), 0, 0.5);
+    assert_no_error(scorch_writer_add(writer, &profile, &bytes));
     assert_no_error(scorch_writer_end(writer, &bytes));
     scorch_writer_free(writer);
 
     CLEANUP(opened_deinit) struct opened opened = open_bytes(buffer_str(&bytes));
-    const struct run *read = &opened.run;
+    const struct profile *read = &opened.profile;
     CLEANUP(buffer_deinit) struct buffer wanted = {0}, found = {0};
-    describe_stack(&run, stack, &wanted);
+    describe_stack(&profile, stack, &wanted);
     describe_stack(read, read->samples.stacks.items[0], &found);
     assert_string_equal(buffer_c_str(&found), buffer_c_str(&wanted));
-    assert_int_equal(run_module_fault(read, module), MODULE_REBUILT);
-    assert_int_equal(run_find_fact(read, STR(FACT_SAMPLES_LOST))->number, 5);
-    assert_string_equal(run_string(read, run_find_fact(read, STR(FACT_COMMAND))->text).ptr,
-                        "app --fast");
-    assert_string_equal(run_string(read, read->default_root).ptr, LABEL_COMM);
+    assert_int_equal(profile_module_fault(read, module), MODULE_REBUILT);
+    assert_int_equal(profile_find_metadata(read, STR(META_SAMPLES_LOST))->number, 5);
+    assert_string_equal(
+        profile_string(read, profile_find_metadata(read, STR(META_COMMAND))->text).ptr,
+        "app --fast");
+    assert_string_equal(profile_string(read, read->default_root).ptr, LABEL_COMM);
     assert_int_equal(read->samples.default_metric, 1);
     assert_int_equal(read->samples.metrics.items[1].counter, 0);
     assert_true(metric_value(&read->samples.metrics.items[0], 0).real == 3);
@@ -161,8 +165,8 @@ static void test_a_cut_anywhere_keeps_the_seconds_before_it(void **state)
         seconds += seconds < SECONDS && size >= recording.sizes[seconds];
         CLEANUP(opened_deinit)
         struct opened cut = open_bytes(str_first(buffer_str(&recording.bytes), size));
-        assert_false(cut.run.is_complete);
-        assert_in_range(cut.run.samples.stacks.len, seconds * ROWS_A_SECOND,
+        assert_false(cut.profile.is_complete);
+        assert_in_range(cut.profile.samples.stacks.len, seconds * ROWS_A_SECOND,
                         (seconds + 1) * ROWS_A_SECOND - 1);
     }
 }
@@ -174,8 +178,8 @@ static void test_a_changed_byte_is_noticed_and_costs_one_chunk(void **state)
         recording.bytes.items[at] ^= 0x10;
         CLEANUP(opened_deinit) struct opened damaged = open_bytes(buffer_str(&recording.bytes));
         recording.bytes.items[at] ^= 0x10;
-        assert_false(damaged.run.is_complete);
-        assert_true(damaged.run.samples.stacks.len >= (size_t)(SECONDS - 1) * ROWS_A_SECOND);
+        assert_false(damaged.profile.is_complete);
+        assert_true(damaged.profile.samples.stacks.len >= (size_t)(SECONDS - 1) * ROWS_A_SECOND);
     }
 }
 
@@ -211,8 +215,10 @@ static void test_a_bad_payload_gives_a_valid_run_or_an_error(void **state)
         CLEANUP(buffer_deinit)
         struct buffer bytes = with_bad_payload(buffer_str(&recording.bytes), &seed);
         CLEANUP(opened_deinit) struct opened opened = {0};
-        struct run_needs needs = number % 2 ? RUN_NEEDS_EVERYTHING : (struct run_needs){0};
-        struct error *err = read_bytes(buffer_str(&bytes), &needs, &opened.run, &opened.warnings);
+        struct profile_needs needs =
+            number % 2 ? PROFILE_NEEDS_EVERYTHING : (struct profile_needs){0};
+        struct error *err =
+            read_bytes(buffer_str(&bytes), &needs, &opened.profile, &opened.warnings);
         errors += err != NULL;
         error_free(err);
     }

@@ -7,12 +7,12 @@
 
 enum { SECOND = 1000000000, SERIES = 12, TICKS = 700 };
 
-static const struct run_needs history_needs = {.system = {SYSTEM_HISTORY | SYSTEM_SETTINGS}};
+static const struct profile_needs timeline_needs = {.system = {SYSTEM_TIMELINE | SYSTEM_SETTINGS}};
 
 static struct point point_at(const struct system *system, uint32_t series, size_t slot)
 {
     struct point found = {0, NAN, NAN, NAN, NAN};
-    VEC_EACH (point, &system->history.tracks.items[series].points)
+    VEC_EACH (point, &system->timeline.tracks.items[series].points)
         if (point->slot <= slot)
             found = *point;
     return found;
@@ -30,18 +30,18 @@ static void assert_close(double value, double expected)
 static void check_readings(struct series_spec spec, const uint64_t *readings,
                            const double *expected, size_t count)
 {
-    CLEANUP(run_deinit) struct run run;
-    run_init(&run, &history_needs);
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, &timeline_needs);
     spec.unit = UNIT_COUNT;
-    uint32_t id = system_series(&run.system, "test", STR("x"), STR(""), &spec);
+    uint32_t id = system_series(&profile.system, "test", STR("x"), STR(""), &spec);
     for (size_t i = 0; i < count; i++) {
         if (readings[i] != SKIP)
-            system_put(&run.system, id, readings[i]);
-        system_end_tick(&run.system, (int64_t)i * 2 * SECOND);
+            system_put(&profile.system, id, readings[i]);
+        system_end_tick(&profile.system, (int64_t)i * 2 * SECOND);
     }
-    run_end_filling(&run);
+    profile_end_filling(&profile);
     for (size_t i = 0; i < count; i++)
-        assert_close(point_at(&run.system, id, i).value, expected[i]);
+        assert_close(point_at(&profile.system, id, i).value, expected[i]);
 }
 
 static void test_counters_wrap_reset_and_pause(void **state)
@@ -67,18 +67,18 @@ static void test_gauges_are_signed_and_scaled(void **state)
 
 static void test_costs_add_up(void **state)
 {
-    CLEANUP(run_deinit) struct run run;
-    run_init(&run, &history_needs);
-    system_add_cost(&run.system, "cpu", PHASE_COLLECT, 50, false);
-    system_end_tick(&run.system, 0);
-    system_add_cost(&run.system, "cpu", PHASE_COLLECT, 70, true);
-    system_add_cost(&run.system, "cpu", PHASE_COLLECT, 10, false);
-    system_add_cost(&run.system, "cpu", PHASE_WRITE, 5, false);
-    system_end_tick(&run.system, SECOND);
-    system_end_tick(&run.system, 2 * (int64_t)SECOND);
-    run_end_filling(&run);
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, &timeline_needs);
+    system_add_cost(&profile.system, "cpu", PHASE_COLLECT, 50, false);
+    system_end_tick(&profile.system, 0);
+    system_add_cost(&profile.system, "cpu", PHASE_COLLECT, 70, true);
+    system_add_cost(&profile.system, "cpu", PHASE_COLLECT, 10, false);
+    system_add_cost(&profile.system, "cpu", PHASE_WRITE, 5, false);
+    system_end_tick(&profile.system, SECOND);
+    system_end_tick(&profile.system, 2 * (int64_t)SECOND);
+    profile_end_filling(&profile);
     cost_list costs = {0};
-    system_list_costs(&run.system, &costs);
+    system_list_costs(&profile.system, &costs);
     assert_int_equal(costs.len, 2);
     assert_string_equal(costs.items[0].phase, "collect");
     assert_memory_equal(&costs.items[0].calls, ((int64_t[]){3, 1, 130, 70}), 4 * sizeof(int64_t));
@@ -119,22 +119,22 @@ static void put_random(struct system *system, uint64_t *seed, uint32_t id, size_
 static struct recording *record(uint64_t seed)
 {
     struct recording *recording = NEW(struct recording, 1);
-    CLEANUP(run_deinit) struct run run;
-    run_init(&run, &RUN_NEEDS_EVERYTHING);
-    run.samples.start_ns = 0;
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
+    profile.samples.start_ns = 0;
     for (uint32_t id = 0; id < SERIES; id++)
-        system_series(&run.system, "test", (struct str){&"abcdefghijkl"[id], 1}, STR(""),
+        system_series(&profile.system, "test", (struct str){&"abcdefghijkl"[id], 1}, STR(""),
                       &(struct series_spec){id % SERIES_KIND_COUNT, UNIT_COUNT});
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
     uint64_t counts[SERIES][2] = {0};
     for (size_t tick = 0; tick < TICKS; tick++) {
         int64_t time_ns = (int64_t)(tick * SECOND + random_below(&seed, SECOND / 10));
         for (uint32_t id = 0; id < SERIES; id++)
-            put_random(&run.system, &seed, id, tick, time_ns - run.system.last_tick.time_ns,
+            put_random(&profile.system, &seed, id, tick, time_ns - profile.system.last_tick.time_ns,
                        recording, counts[id]);
-        system_end_tick(&run.system, time_ns);
-        assert_no_error(scorch_writer_add(writer, &run, &recording->bytes));
-        run_drop_samples(&run);
+        system_end_tick(&profile.system, time_ns);
+        assert_no_error(scorch_writer_add(writer, &profile, &recording->bytes));
+        profile_drop_samples(&profile);
         recording->sizes[tick] = recording->bytes.len;
     }
     assert_no_error(scorch_writer_end(writer, &recording->bytes));
@@ -148,19 +148,19 @@ static void recording_free(struct recording **recording)
     free(*recording);
 }
 
-static void open_bytes(struct str bytes, const struct run_needs *needs, struct run *run)
+static void open_bytes(struct str bytes, const struct profile_needs *needs, struct profile *profile)
 {
     CLEANUP(warnings_deinit) struct warnings warnings = {0};
-    assert_no_error(read_bytes(bytes, needs, run, &warnings));
+    assert_no_error(read_bytes(bytes, needs, profile, &warnings));
 }
 
-static void assert_ticks(const struct run *run, const struct recording *recording, size_t first,
-                         size_t count)
+static void assert_ticks(const struct profile *profile, const struct recording *recording,
+                         size_t first, size_t count)
 {
-    assert_int_equal(run->system.history.slots.len, count);
+    assert_int_equal(profile->system.timeline.slots.len, count);
     for (uint32_t id = 0; id < SERIES; id++)
         for (size_t slot = 0; slot < count; slot++)
-            assert_close(point_at(&run->system, id, slot).value,
+            assert_close(point_at(&profile->system, id, slot).value,
                          recording->values[id][first + slot]);
 }
 
@@ -168,13 +168,13 @@ static void test_files_keep_values_whole_cut_and_in_part(void **state)
 {
     CLEANUP(recording_free) struct recording *recording = record(1);
     struct str bytes = buffer_str(&recording->bytes);
-    CLEANUP(run_deinit) struct run whole, cut, part, readings, copy;
-    open_bytes(bytes, &history_needs, &whole);
+    CLEANUP(profile_deinit) struct profile whole, cut, part, readings, copy;
+    open_bytes(bytes, &timeline_needs, &whole);
     assert_ticks(&whole, recording, 0, TICKS);
-    open_bytes(str_first(bytes, recording->sizes[40] + 50), &history_needs, &cut);
+    open_bytes(str_first(bytes, recording->sizes[40] + 50), &timeline_needs, &cut);
     assert_ticks(&cut, recording, 0, 41);
 
-    struct run_needs needs = history_needs;
+    struct profile_needs needs = timeline_needs;
     needs.time = (struct time_range){true, 300LL * SECOND, 400LL * SECOND};
     open_bytes(bytes, &needs, &part);
     assert_ticks(&part, recording, 301, 100);
@@ -182,7 +182,7 @@ static void test_files_keep_values_whole_cut_and_in_part(void **state)
     open_bytes(bytes, &needs, &readings);
     CLEANUP(buffer_deinit) struct buffer copied = {0};
     assert_no_error(scorch_encode(&readings, &copied));
-    open_bytes(buffer_str(&copied), &history_needs, &copy);
+    open_bytes(buffer_str(&copied), &timeline_needs, &copy);
     assert_ticks(&copy, recording, 301, 100);
 }
 
@@ -191,13 +191,13 @@ static void test_damage_leaves_gaps_and_never_wrong_values(void **state)
     enum { LOST = 100 };
     CLEANUP(recording_free) struct recording *recording = record(2);
     recording->bytes.items[recording->sizes[LOST] - 1] ^= 1;
-    CLEANUP(run_deinit) struct run run;
-    open_bytes(buffer_str(&recording->bytes), &history_needs, &run);
-    assert_false(run.is_complete);
-    assert_int_equal(run.system.history.slots.len, TICKS - 1);
+    CLEANUP(profile_deinit) struct profile profile;
+    open_bytes(buffer_str(&recording->bytes), &timeline_needs, &profile);
+    assert_false(profile.is_complete);
+    assert_int_equal(profile.system.timeline.slots.len, TICKS - 1);
     for (uint32_t id = 0; id < SERIES; id++) {
         for (size_t slot = 0; slot < TICKS - 1; slot++) {
-            double value = point_at(&run.system, id, slot).value;
+            double value = point_at(&profile.system, id, slot).value;
             if (!isnan(value) || slot < LOST || slot > LOST + 100)
                 assert_close(value, recording->values[id][slot + (slot >= LOST)]);
         }
@@ -221,11 +221,11 @@ static void assert_thinned(const struct system *system, const struct recording *
                            uint32_t id)
 {
     struct totals all = totals_between(recording, id, 0, TICKS);
-    struct totals own = system->history.tracks.items[id].totals;
+    struct totals own = system->timeline.tracks.items[id].totals;
     assert_close(own.sum / own.weight, all.sum / all.weight);
     assert_close(own.high, all.high);
-    size_t stride = system->history.ticks_per_slot;
-    for (size_t slot = 0; slot < system->history.slots.len; slot++) {
+    size_t stride = system->timeline.ticks_per_slot;
+    for (size_t slot = 0; slot < system->timeline.slots.len; slot++) {
         struct totals part = totals_between(recording, id, slot * stride, (slot + 1) * stride);
         struct point point = point_at(system, id, slot);
         assert_close(point.low, part.low);
@@ -241,14 +241,14 @@ static void assert_thinned(const struct system *system, const struct recording *
 
 static void test_thinning_keeps_means_and_peaks(void **state)
 {
-    for (uint32_t most_slots = 3; most_slots < TICKS; most_slots = most_slots * 3 + 1) {
-        CLEANUP(recording_free) struct recording *recording = record(most_slots);
-        struct run_needs needs = {.system = {SYSTEM_HISTORY, most_slots}};
-        CLEANUP(run_deinit) struct run run;
-        open_bytes(buffer_str(&recording->bytes), &needs, &run);
-        assert_in_range(run.system.history.slots.len, most_slots / 2, most_slots);
+    for (uint32_t max_slots = 3; max_slots < TICKS; max_slots = max_slots * 3 + 1) {
+        CLEANUP(recording_free) struct recording *recording = record(max_slots);
+        struct profile_needs needs = {.system = {SYSTEM_TIMELINE, max_slots}};
+        CLEANUP(profile_deinit) struct profile profile;
+        open_bytes(buffer_str(&recording->bytes), &needs, &profile);
+        assert_in_range(profile.system.timeline.slots.len, max_slots / 2, max_slots);
         for (uint32_t id = 0; id < SERIES; id++)
-            assert_thinned(&run.system, recording, id);
+            assert_thinned(&profile.system, recording, id);
     }
 }
 

@@ -1,13 +1,14 @@
 #include "unit.h"
 
-#include "formats/spans.h"
+#include "formats/common/spans.h"
 
 // Frame 0 is open from 100 to 200, and frame 1 inside it from 130 to 150.
 static void expect_stretches(struct time_range range, const int64_t (*expected)[2], size_t count)
 {
-    CLEANUP(run_deinit) struct run run;
-    run_init(&run, &(struct run_needs){.events = true, .time = range});
-    struct span_track track = {&run, NO_LABELS, run_add_metric(&run, STR("a"), STR("b")), true};
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile, &(struct profile_needs){.events = true, .time = range});
+    struct span_track track = {&profile, NO_LABELS,
+                               profile_add_metric(&profile, STR("a"), STR("b")), true};
     spans_close(&track, 90);
     spans_open(&track, 100, 0);
     spans_open(&track, 130, 1);
@@ -18,10 +19,11 @@ static void expect_stretches(struct time_range range, const int64_t (*expected)[
     spans_close(&track, 200);
     assert_int_equal(spans_innermost(&track), NO_ID);
 
-    assert_int_equal(run.samples.stacks.len, count);
+    assert_int_equal(profile.samples.stacks.len, count);
     for (size_t row = 0; row < count; row++) {
-        assert_int_equal(samples_time(&run.samples, row), expected[row][0]);
-        assert_int_equal(metric_value(run.samples.metrics.items, row).whole, expected[row][1]);
+        assert_int_equal(samples_time(&profile.samples, row), expected[row][0]);
+        assert_int_equal(metric_value(profile.samples.metrics.items, row).integer,
+                         expected[row][1]);
     }
 }
 

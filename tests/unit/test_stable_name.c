@@ -1,11 +1,11 @@
-#include "analysis/stable_name.h"
+#include "query/canonical_name.h"
 #include "unit.h"
 
 static void assert_becomes(unsigned noise, const char *name, const char *expected)
 {
     CLEANUP(buffer_deinit) struct buffer buffer = {0};
     buffer_add_text(&buffer, name);
-    name_stabilize(&buffer, noise);
+    name_canonicalize(&buffer, noise);
     assert_string_equal(buffer_c_str(&buffer), expected);
 }
 

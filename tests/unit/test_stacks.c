@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/intern.h"
-#include "model/stacks.h"
+#include "profile/stacks.h"
 
 static void equal_stacks_and_only_those_share_an_id(void **state)
 {

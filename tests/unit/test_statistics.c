@@ -1,11 +1,11 @@
 #include <math.h>
 
-#include "analysis/compare/adjust.h"
-#include "analysis/compare/compare.h"
-#include "analysis/compare/distribution.h"
 #include "base/hash.h"
-#include "model/samples.h"
+#include "compare/compare.h"
+#include "profile/samples.h"
 #include "render/verdict/write.h"
+#include "stats/distribution.h"
+#include "stats/permutation.h"
 #include "unit.h"
 
 static void assert_close(double value, double expected, double tolerance)
@@ -35,24 +35,24 @@ static void tails_are_accurate_however_small(void **state)
 enum { RUNS = 10, SERIES = 19, WAYS = 252 };
 static const struct design five_a_side = {5, RUNS};
 
-static double size_when_dealt(const double *series, unsigned base_runs)
+static double size_when_dealt(const double *observations, unsigned base_runs)
 {
     double dealt[RUNS];
     size_t next[] = {5, 0};
     for (unsigned run = 0; run < RUNS; run++)
-        dealt[next[base_runs >> run & 1]++] = series[run];
-    return fabs(series_count_t(five_a_side, dealt));
+        dealt[next[base_runs >> run & 1]++] = observations[run];
+    return fabs(observations_count_t(five_a_side, dealt));
 }
 
 // The share of labellings in which a series no stronger than `size` reaches it.
-static double p_by_definition(double series[SERIES][RUNS], double size)
+static double p_by_definition(double observations[SERIES][RUNS], double size)
 {
     unsigned reached = 0;
     for (unsigned base_runs = 0; base_runs < 1U << RUNS; base_runs++) {
         bool reaches = false;
         for (size_t i = 0; i < SERIES && __builtin_popcount(base_runs) == 5; i++)
-            reaches |= size_when_dealt(series[i], 0x1f) <= size &&
-                       size_when_dealt(series[i], base_runs) >= size - 1e-9;
+            reaches |= size_when_dealt(observations[i], 0x1f) <= size &&
+                       size_when_dealt(observations[i], base_runs) >= size - 1e-9;
         reached += reaches;
     }
     return (double)reached / WAYS;
@@ -61,15 +61,15 @@ static double p_by_definition(double series[SERIES][RUNS], double size)
 static void adjusted_p_values_follow_their_definition(void **state)
 {
     for (uint64_t seed = 0; seed < 3; seed++) {
-        double series[SERIES][RUNS], p[SERIES], own[SERIES], sizes[SERIES];
+        double observations[SERIES][RUNS], p[SERIES], own[SERIES], sizes[SERIES];
         for (size_t i = 0; i < SERIES; i++)
             for (size_t run = 0; run < RUNS; run++)
-                series[i][run] = (double)(100 + hash_integer(seed << 16 | i << 8 | run) % 60 +
-                                          (run >= 5 ? 4 * i : 0));
-        adjusted_p_values(five_a_side, 0.05, series[0], SERIES, p);
+                observations[i][run] = (double)(100 + hash_integer(seed << 16 | i << 8 | run) % 60 +
+                                                (run >= 5 ? 4 * i : 0));
+        adjusted_p_values(five_a_side, 0.05, observations[0], SERIES, p);
         for (size_t i = 0; i < SERIES; i++) {
-            sizes[i] = size_when_dealt(series[i], 0x1f);
-            own[i] = p_by_definition(series, sizes[i]);
+            sizes[i] = size_when_dealt(observations[i], 0x1f);
+            own[i] = p_by_definition(observations, sizes[i]);
         }
         for (size_t i = 0; i < SERIES; i++) {
             double highest = 0;
@@ -84,15 +84,15 @@ static void adjusted_p_values_follow_their_definition(void **state)
 static struct verdict compare_timed(struct run_set *set, const double wall[2], const double cpu[2])
 {
     run_set_init(set);
-    uint32_t name = space_add_name(&set->space, STR("main"));
-    uint32_t stack = stacks_push(&set->space.stacks, EMPTY_STACK, name);
+    uint32_t name = stack_dict_add_name(&set->dict, STR("main"));
+    uint32_t stack = stacks_push(&set->dict.stacks, EMPTY_STACK, name);
     for (size_t run = 0; run < RUNS; run++) {
         enum side side = design_side(five_a_side, run);
         double ns = 1e6 + 5e3 * (double)(run % 5);
         CLEANUP(vector_deinit) struct vector vector = {0};
         vector_describe(&vector, STR("cpu"), STR(UNIT_NANOSECONDS));
         assert_null(vector_add(
-            &vector, (struct vector_entry){stack, .value.whole = llround(cpu[side] * ns)}));
+            &vector, (struct vector_entry){stack, .value.integer = llround(cpu[side] * ns)}));
         struct run_summary summary = {{wall[side] * ns, cpu[side] * ns}, .is_interleaved = true};
         assert_null(run_set_add(set, side, &vector, summary));
     }

@@ -1,14 +1,14 @@
 #include "unit.h"
 
-#include "analysis/tree.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "views/tree.h"
 
 static const struct tree_options EVERYTHING = {.max_depth = UINT32_MAX, .max_undrawn = SIZE_MAX};
 
 struct fixture {
-    struct space space;
+    struct stack_dict dict;
     struct vector vector;
     struct tree tree;
 };
@@ -16,14 +16,14 @@ struct fixture {
 static void fixture_init(struct fixture *fixture, bool is_chart)
 {
     *fixture = (struct fixture){.vector = {.is_chart = is_chart, .has_counts = true}};
-    space_init(&fixture->space);
+    stack_dict_init(&fixture->dict);
 }
 
 static void fixture_deinit(struct fixture *fixture)
 {
     tree_deinit(&fixture->tree);
     vector_deinit(&fixture->vector);
-    space_deinit(&fixture->space);
+    stack_dict_deinit(&fixture->dict);
 }
 
 // Each letter of `frames` is a name.
@@ -31,9 +31,9 @@ static void add(struct fixture *fixture, const char *frames, int64_t value)
 {
     uint32_t stack = EMPTY_STACK;
     for (; *frames; frames++)
-        stack = stacks_push(&fixture->space.stacks, stack,
-                            space_add_name(&fixture->space, (struct str){frames, 1}));
-    struct vector_entry entry = {.stack = stack, .value.whole = value, .count = 1};
+        stack = stacks_push(&fixture->dict.stacks, stack,
+                            stack_dict_add_name(&fixture->dict, (struct str){frames, 1}));
+    struct vector_entry entry = {.stack = stack, .value.integer = value, .count = 1};
     assert_null(vector_add(&fixture->vector, entry));
 }
 
@@ -42,13 +42,13 @@ static void assert_layout(struct fixture *fixture, struct tree_options options,
                           const char *expected)
 {
     tree_deinit(&fixture->tree);
-    tree_build(&fixture->tree, &fixture->space, &fixture->vector, &options);
+    tree_build(&fixture->tree, &fixture->dict, &fixture->vector, &options);
     CLEANUP(buffer_deinit) struct buffer text = {0};
     VEC_EACH (box, &fixture->tree.boxes)
         if (box->depth)
             buffer_printf(&text, "%s%s%u:%g+%g", text.len ? " " : "",
-                          space_name(&fixture->space, box->name).ptr, box->depth, box->start,
-                          value_as_real(box->total, fixture->tree.is_real));
+                          stack_dict_name(&fixture->dict, box->name).ptr, box->depth, box->start,
+                          value_as_float(box->total, fixture->tree.is_float));
     assert_string_equal(buffer_c_str(&text), expected);
 }
 
@@ -69,8 +69,8 @@ static void siblings_follow_the_sort_order(void **state)
     options.sort = SORT_TIME;
     assert_layout(&fixture, options, "m1:0+15 b2:0+1 c2:1+4 a2:5+2");
 
-    for (uint32_t name = 1; name < space_name_count(&fixture.space); name++)
-        fixture.space.origins.items[name].line = 10 - name;
+    for (uint32_t name = 1; name < stack_dict_name_count(&fixture.dict); name++)
+        fixture.dict.origins.items[name].line = 10 - name;
     options.sort = SORT_LINE;
     assert_layout(&fixture, options, "m1:0+15 a2:0+2 c2:2+4 b2:6+1");
 }
@@ -115,13 +115,13 @@ static uint64_t next_random(uint64_t *seed, uint64_t limit)
 // What the entries have in the stacks that pass through `stack`, or else that hold `name`.
 static double sum_slowly(const struct fixture *fixture, uint32_t stack, uint32_t name)
 {
-    const struct stack_node *nodes = fixture->space.stacks.nodes.items;
+    const struct stack_node *nodes = fixture->dict.stacks.nodes.items;
     double sum = 0;
     VEC_EACH (entry, &fixture->vector.entries) {
         uint32_t at = entry->stack;
         while (at && at != stack && nodes[at].item != name)
             at = nodes[at].parent;
-        sum += at ? (double)entry->value.whole : 0;
+        sum += at ? (double)entry->value.integer : 0;
     }
     return sum;
 }
@@ -130,7 +130,7 @@ static void check_box(const struct fixture *fixture, uint32_t id, struct box_sum
 {
     const struct tree *tree = &fixture->tree;
     const struct box *box = &tree->boxes.items[id];
-    assert_true(sum.total == (double)box->total.whole && sum.self == (double)box->self.whole);
+    assert_true(sum.total == (double)box->total.integer && sum.self == (double)box->self.integer);
     if (id && !tree->is_chart)
         assert_true(sum.total == sum_slowly(fixture, box->stack, NO_ID));
 
@@ -140,11 +140,11 @@ static void check_box(const struct fixture *fixture, uint32_t id, struct box_sum
         if (child->parent != id)
             continue;
         assert_true(child > box && child->depth == box->depth + 1 && child->start >= edge);
-        edge = child->start + (double)child->total.whole;
-        callees += child->total.whole;
+        edge = child->start + (double)child->total.integer;
+        callees += child->total.integer;
     }
     assert_true(edge <= box->start + sum.total);
-    assert_int_equal(box->total.whole, box->self.whole + box->undrawn.whole + callees);
+    assert_int_equal(box->total.integer, box->self.integer + box->undrawn.integer + callees);
 
     double listed = 0;
     for (uint32_t i = 0; i < box->undrawn_count; i++) {
@@ -152,14 +152,14 @@ static void check_box(const struct fixture *fixture, uint32_t id, struct box_sum
         assert_true(undrawn->depth <= (i ? undrawn[-1].depth : box->depth) + 1);
         listed += undrawn->depth == box->depth + 1 ? undrawn->total : 0;
     }
-    assert_true(!tree->lists_undrawn || listed == (double)box->undrawn.whole);
+    assert_true(!tree->lists_undrawn || listed == (double)box->undrawn.integer);
 }
 
 static void check_omissions(const struct fixture *fixture)
 {
     const struct tree *tree = &fixture->tree;
     CLEANUP(tree_deinit) struct tree whole = {0};
-    tree_build(&whole, &fixture->space, &fixture->vector, &EVERYTHING);
+    tree_build(&whole, &fixture->dict, &fixture->vector, &EVERYTHING);
     size_t omitted = whole.boxes.len - tree->boxes.len;
     assert_int_equal(tree->narrow.count + tree->deep.count, omitted);
     assert_true(!tree->lists_undrawn || tree->undrawn.len == omitted);
@@ -189,11 +189,11 @@ static void random_trees_agree_with_plain_sums(void **state)
             .max_undrawn = round % 4 < 2 ? SIZE_MAX : 3,
         };
         struct tree *tree = &fixture.tree;
-        tree_build(tree, &fixture.space, &fixture.vector, &options);
+        tree_build(tree, &fixture.dict, &fixture.vector, &options);
 
         assert_int_equal(tree->boxes.items[0].count, vector_total(&fixture.vector).count);
         check_omissions(&fixture);
-        AUTO_FREE struct box_sum *sums = tree_sum(tree, &fixture.space, &fixture.vector);
+        AUTO_FREE struct box_sum *sums = tree_sum(tree, &fixture.dict, &fixture.vector);
         for (uint32_t id = 0; id < tree->boxes.len; id++)
             check_box(&fixture, id, sums[id]);
         for (uint32_t name = 1; name < tree->shares.len; name++) {

@@ -1,4 +1,4 @@
-// Reads the report's data out of the page. `src/render/report/data.h` describes its layout.
+// Reads the report's data out of the page. `src/render/html/data.h` describes its layout.
 
 import type { Report } from "./report";
 

@@ -1,4 +1,4 @@
-// What a report holds. `src/render/report/` writes it, and `load.ts` turns it into these types.
+// What a report holds. `src/render/html/` writes it, and `load.ts` turns it into these types.
 //
 // Whatever takes judgement was decided in C. Large tables are columns: typed arrays of one length,
 // in which a row's id is its index. Nothing here is ever changed.
@@ -65,7 +65,7 @@ export interface Profile {
 /** In `names`: nothing known, or in `Frames.name`, a frame that is not shown. */
 export const NO_NAME = 0;
 
-/** The bits of `Frames.flags`, as in `src/model/locations.h`. */
+/** The bits of `Frames.flags`, as in `src/profile/locations.h`. */
 export const FrameFlag = {
   kernel: 1 << 0,
   inlined: 1 << 1,
@@ -168,7 +168,7 @@ export interface Samples {
   readonly eventCount: number;
 }
 
-/** The keys are those of `src/model/facts.h`: "command", "wall-time" and so on. */
+/** The keys are those of `src/profile/metadata.h`: "command", "wall-time" and so on. */
 export type Fact =
   | { readonly key: string; readonly text: string }
   | { readonly key: string; readonly number: number; readonly unit: string };

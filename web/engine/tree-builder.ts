@@ -1,6 +1,6 @@
 // Builds a prefix tree in which siblings with the same key are one node.
 //
-// As in `src/model/stacks.h`, a child that was made right after its parent is found by looking at
+// As in `src/profile/stacks.h`, a child that was made right after its parent is found by looking at
 // the next node. Most nodes are such, so that the hash table holds only branches, and stays small.
 
 import { ROOT } from "./tree";

@@ -1,4 +1,4 @@
-// Values as people read them, digit for digit as `src/render/amount.c` prints them.
+// Values as people read them, digit for digit as `src/render/text/amount.c` prints them.
 
 import type { Metric } from "../data/report";
 

@@ -112,7 +112,7 @@ static uint32_t take_string_by_key(struct mojo_reader *reader)
     if (string != NO_ID)
         return string;
     reader->undefined_keys += key > UNKNOWN_SCOPE_KEY;
-    return run_intern(reader->austin.run, key == EMPTY_KEY ? STR("") : STR("<unknown>"));
+    return profile_intern(reader->austin.profile, key == EMPTY_KEY ? STR("") : STR("<unknown>"));
 }
 
 static void read_frame(struct mojo_reader *reader)
@@ -128,7 +128,7 @@ static void read_frame(struct mojo_reader *reader)
         take_integer(&reader->in); // the last column
     }
     *meaning_of(&reader->frames, reader->pid, key) =
-        run_add_frame_location(reader->austin.run, frame);
+        profile_add_frame_location(reader->austin.profile, frame);
 }
 
 static uint32_t take_frame_by_key(struct mojo_reader *reader)
@@ -137,7 +137,7 @@ static uint32_t take_frame_by_key(struct mojo_reader *reader)
     if (location != NO_ID)
         return location;
     reader->undefined_keys += !reader->in.failed;
-    return austin_add_invalid_frame(reader->austin.run);
+    return austin_add_invalid_frame(reader->austin.profile);
 }
 
 static bool sample_is_whole(const struct mojo_reader *reader)
@@ -170,10 +170,11 @@ static void find_owner_of_definitions(struct mojo_reader *reader, struct cursor 
 }
 
 // MOJO doesn't mark native frames, so Austin's own reader goes by the file's name too.
-static bool is_python(const struct run *run, uint32_t location)
+static bool is_python(const struct profile *profile, uint32_t location)
 {
-    const struct frame *frame = run_frames(run, run->code.locations.items[location].frames).items;
-    struct str file = run_string(run, frame->file);
+    const struct frame *frame =
+        profile_frames(profile, profile->code.locations.items[location].frames).items;
+    struct str file = profile_string(profile, frame->file);
     return frame->column || str_ends_with(file, ".py") ||
            (str_starts_with(file, "<") && str_ends_with(file, ">"));
 }
@@ -182,26 +183,28 @@ static bool is_python(const struct run *run, uint32_t location)
 // come with it are the native ones that are now on top.
 static uint32_t repeated_stack(struct mojo_reader *reader, uint32_t last)
 {
-    const struct run *run = reader->austin.run;
+    const struct profile *profile = reader->austin.profile;
     if (last == NO_ID) {
         reader->undefined_keys++;
         return EMPTY_STACK;
     }
     reader->has_native_frames |= reader->locations.len > 0;
-    const struct stack_node *nodes = run->stacks.nodes.items;
-    while (reader->has_native_frames && last != EMPTY_STACK && !is_python(run, nodes[last].item))
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    while (reader->has_native_frames && last != EMPTY_STACK &&
+           !is_python(profile, nodes[last].item))
         last = nodes[last].parent;
     return last;
 }
 
 static uint32_t stack_of_sample(struct mojo_reader *reader)
 {
-    struct run *run = reader->austin.run;
+    struct profile *profile = reader->austin.profile;
     uint32_t *last = &reader->austin.threads.items[reader->sample.thread].last_stack;
     uint32_t base = reader->is_repeat ? repeated_stack(reader, *last) : EMPTY_STACK;
-    *last = stacks_extend(&run->stacks, base, reader->locations.items, reader->locations.len);
-    return reader->is_collecting ? stacks_push(&run->stacks, *last, austin_add_gc_frame(run))
-                                 : *last;
+    *last = stacks_extend(&profile->stacks, base, reader->locations.items, reader->locations.len);
+    return reader->is_collecting
+               ? stacks_push(&profile->stacks, *last, austin_add_gc_frame(profile))
+               : *last;
 }
 
 static void close_sample(struct mojo_reader *reader)
@@ -251,7 +254,7 @@ static void read_time(struct mojo_reader *reader)
 static struct error *read_event(struct mojo_reader *reader)
 {
     struct cursor *in = &reader->in;
-    struct run *run = reader->austin.run;
+    struct profile *profile = reader->austin.profile;
     struct cursor start = *in;
     uint8_t event = cursor_u8(in);
     if (event == MOJO_STRING || event == MOJO_FRAME)
@@ -268,14 +271,15 @@ static struct error *read_event(struct mojo_reader *reader)
         read_frame(reader);
         break;
     case MOJO_FRAME_INVALID:
-        VEC_PUSH(&reader->locations, austin_add_invalid_frame(run));
+        VEC_PUSH(&reader->locations, austin_add_invalid_frame(profile));
         break;
     case MOJO_FRAME_REF:
         read_frame_reference(reader);
         break;
     case MOJO_FRAME_KERNEL: {
-        struct frame frame = {.function = run_intern(run, take_text(in)), .flags = FRAME_KERNEL};
-        VEC_PUSH(&reader->locations, run_add_frame_location(run, frame));
+        struct frame frame = {.function = profile_intern(profile, take_text(in)),
+                              .flags = FRAME_KERNEL};
+        VEC_PUSH(&reader->locations, profile_add_frame_location(profile, frame));
         break;
     }
     case MOJO_GC:
@@ -293,7 +297,7 @@ static struct error *read_event(struct mojo_reader *reader)
         break;
     case MOJO_STRING: {
         int64_t key = take_integer(in);
-        *meaning_of(&reader->strings, reader->pid, key) = run_intern(run, take_text(in));
+        *meaning_of(&reader->strings, reader->pid, key) = profile_intern(profile, take_text(in));
         break;
     }
     case MOJO_STRING_REF:
@@ -336,7 +340,7 @@ static void finish(struct mojo_reader *reader, struct warnings *warnings)
     if (!ends_mid_sample)
         close_sample(reader);
     if (ends_mid_sample || reader->in.failed) {
-        reader->austin.run->is_complete = false;
+        reader->austin.profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "byte %zu: the file is cut short or damaged; read the samples before this",
                      cursor_offset(&reader->in));
@@ -356,12 +360,12 @@ static void finish(struct mojo_reader *reader, struct warnings *warnings)
 }
 
 static struct error *mojo_read(struct input *input, const struct read_options *options,
-                               struct run *run, struct warnings *warnings)
+                               struct profile *profile, struct warnings *warnings)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
     CLEANUP(mojo_reader_deinit) struct mojo_reader reader = {.in = cursor_of(bytes)};
-    austin_reader_init(&reader.austin, run);
+    austin_reader_init(&reader.austin, profile);
     TRY(read_header(&reader));
     while (cursor_left(&reader.in)) {
         size_t offset = cursor_offset(&reader.in);

@@ -13,9 +13,9 @@ static const struct {
     {"allocated", UNIT_BYTES},    {"released", UNIT_BYTES},
 };
 
-void austin_reader_init(struct austin_reader *reader, struct run *run)
+void austin_reader_init(struct austin_reader *reader, struct profile *profile)
 {
-    *reader = (struct austin_reader){.run = run};
+    *reader = (struct austin_reader){.profile = profile};
     memset(reader->metrics, 0xff, sizeof reader->metrics);
 }
 
@@ -49,14 +49,16 @@ static struct error *set_mode(struct austin_reader *reader, struct str word)
 
 struct error *austin_add_metadata(struct austin_reader *reader, struct str key, struct str value)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     int64_t time_ns;
     if (str_is(key, "interval") && parse_microseconds(value, &time_ns)) {
-        run_set_number_fact(run, STR(FACT_PERIOD), time_ns, STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(profile, STR(META_PERIOD), time_ns, STR(UNIT_NANOSECONDS));
     } else if (str_is(key, "duration") && parse_microseconds(value, &time_ns)) {
-        const struct fact *earlier = run_find_fact(run, STR(FACT_DURATION)); // of joined files
+        const struct metadata_entry *earlier =
+            profile_find_metadata(profile, STR(META_DURATION)); // of joined files
         if (!earlier || !__builtin_add_overflow(time_ns, earlier->number, &time_ns))
-            run_set_number_fact(run, STR(FACT_DURATION), time_ns, STR(UNIT_NANOSECONDS));
+            profile_set_number_metadata(profile, STR(META_DURATION), time_ns,
+                                        STR(UNIT_NANOSECONDS));
     } else if (!str_is(key, "map")) { // austinp's, one for each mapping
         buffer_printf(&reader->comments, "%s%.*s: %.*s", reader->comments.len ? "\n" : "",
                       STR_ARGS(key), STR_ARGS(value));
@@ -64,20 +66,21 @@ struct error *austin_add_metadata(struct austin_reader *reader, struct str key, 
     return str_is(key, "mode") ? set_mode(reader, value) : NULL;
 }
 
-static uint32_t thread_labels(struct run *run, int64_t pid, int64_t interpreter, struct str thread,
-                              bool is_hex)
+static uint32_t thread_labels(struct profile *profile, int64_t pid, int64_t interpreter,
+                              struct str thread, bool is_hex)
 {
-    struct label labels[3] = {label_of_number(run_intern(run, STR(LABEL_PID)), pid)};
+    struct label labels[3] = {label_of_number(profile_intern(profile, STR(LABEL_PID)), pid)};
     int64_t tid;
     uint64_t hex;
     if (!is_hex && number_parse_int(thread, &tid))
-        labels[1] = label_of_number(run_intern(run, STR(LABEL_TID)), tid);
+        labels[1] = label_of_number(profile_intern(profile, STR(LABEL_TID)), tid);
     else if (number_parse_hex(thread, &hex))
-        labels[1] = label_of_number(run_intern(run, STR(LABEL_TID)), (int64_t)hex);
+        labels[1] = label_of_number(profile_intern(profile, STR(LABEL_TID)), (int64_t)hex);
     else
-        labels[1] = label_of_text(run_intern(run, STR(LABEL_COMM)), run_intern(run, thread));
-    labels[2] = label_of_number(run_intern(run, STR("interpreter")), interpreter);
-    return run_add_labels(run, labels, interpreter ? 3 : 2);
+        labels[1] = label_of_text(profile_intern(profile, STR(LABEL_COMM)),
+                                  profile_intern(profile, thread));
+    labels[2] = label_of_number(profile_intern(profile, STR("interpreter")), interpreter);
+    return profile_add_labels(profile, labels, interpreter ? 3 : 2);
 }
 
 uint32_t austin_add_thread(struct austin_reader *reader, int64_t pid, int64_t interpreter,
@@ -93,20 +96,21 @@ uint32_t austin_add_thread(struct austin_reader *reader, int64_t pid, int64_t in
     if (process == reader->processes.len)
         VEC_PUSH(&reader->processes, {.start_ns = reader->now_ns});
     VEC_PUSH(&reader->threads,
-             {process, thread_labels(reader->run, pid, interpreter, thread, is_hex), NO_ID});
+             {process, thread_labels(reader->profile, pid, interpreter, thread, is_hex), NO_ID});
     return id;
 }
 
-uint32_t austin_add_gc_frame(struct run *run)
+uint32_t austin_add_gc_frame(struct profile *profile)
 {
-    return run_add_frame_location(
-        run, (struct frame){.function = run_intern(run, STR(":GC:")), .flags = FRAME_GC});
+    return profile_add_frame_location(
+        profile,
+        (struct frame){.function = profile_intern(profile, STR(":GC:")), .flags = FRAME_GC});
 }
 
-uint32_t austin_add_invalid_frame(struct run *run)
+uint32_t austin_add_invalid_frame(struct profile *profile)
 {
-    return run_add_frame_location(run,
-                                  (struct frame){.function = run_intern(run, STR(":INVALID:"))});
+    return profile_add_frame_location(
+        profile, (struct frame){.function = profile_intern(profile, STR(":INVALID:"))});
 }
 
 // A round has one length, and has each thread once.
@@ -129,16 +133,17 @@ static bool advance_clock(struct austin_reader *reader, struct austin_thread *th
 static void add_value(struct austin_reader *reader, uint32_t row, enum austin_metric kind,
                       int64_t amount)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     uint32_t *id = &reader->metrics[kind];
     if (*id == NO_ID) {
-        *id = run_add_metric(run, str_of(metric_kinds[kind].name), str_of(metric_kinds[kind].unit));
+        *id = profile_add_metric(profile, str_of(metric_kinds[kind].name),
+                                 str_of(metric_kinds[kind].unit));
         if (*id <= 1) // the samples, and the mode's own metric
-            run->samples.default_metric = *id;
+            profile->samples.default_metric = *id;
         if (*id <= 1 && kind <= AUSTIN_METRIC_CPU)
-            run->samples.metrics.items[*id].counter = reader->metrics[AUSTIN_METRIC_SAMPLES];
+            profile->samples.metrics.items[*id].counter = reader->metrics[AUSTIN_METRIC_SAMPLES];
     }
-    run_add_whole(run, row, *id, amount);
+    profile_add_integer(profile, row, *id, amount);
 }
 
 bool austin_add_sample(struct austin_reader *reader, const struct austin_sample *sample)
@@ -151,7 +156,7 @@ bool austin_add_sample(struct austin_reader *reader, const struct austin_sample 
         (mode != AUSTIN_MEMORY && !advance_clock(reader, thread, length_ns, &time_ns)))
         return false;
 
-    uint32_t row = run_add_sample(reader->run, sample->stack, thread->labels, time_ns);
+    uint32_t row = profile_add_sample(reader->profile, sample->stack, thread->labels, time_ns);
     add_value(reader, row, AUSTIN_METRIC_SAMPLES, 1);
     if (mode == AUSTIN_WALL || mode == AUSTIN_FULL)
         add_value(reader, row, AUSTIN_METRIC_WALL, length_ns);
@@ -168,8 +173,9 @@ bool austin_add_sample(struct austin_reader *reader, const struct austin_sample 
 void austin_finish(struct austin_reader *reader, struct warnings *warnings)
 {
     if (reader->comments.len)
-        run_set_text_fact(reader->run, STR(FACT_COMMENTS), buffer_str(&reader->comments));
-    if (reader->mode == AUSTIN_CPU && reader->run->needs.time.is_set)
+        profile_set_text_metadata(reader->profile, STR(META_COMMENTS),
+                                  buffer_str(&reader->comments));
+    if (reader->mode == AUSTIN_CPU && reader->profile->needs.time.is_set)
         warnings_add(warnings, WARNING_NOTE,
                      "Austin's cpu mode leaves out idle time, so --time counts only the rest");
 }

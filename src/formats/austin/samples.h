@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 enum austin_mode { AUSTIN_WALL, AUSTIN_CPU, AUSTIN_MEMORY, AUSTIN_FULL };
 
@@ -36,7 +36,7 @@ struct austin_sample {
 };
 
 struct austin_reader {
-    struct run *run;
+    struct profile *profile;
     enum austin_mode mode;
     uint32_t metrics[AUSTIN_METRIC_COUNT]; // NO_ID until a mode that has it is met
     uint64_t sample_count;
@@ -47,7 +47,7 @@ struct austin_reader {
     struct buffer comments, key;
 };
 
-void austin_reader_init(struct austin_reader *reader, struct run *run);
+void austin_reader_init(struct austin_reader *reader, struct profile *profile);
 void austin_reader_deinit(struct austin_reader *reader);
 
 MUST_CHECK struct error *austin_add_metadata(struct austin_reader *reader, struct str key,
@@ -58,8 +58,8 @@ uint32_t austin_add_thread(struct austin_reader *reader, int64_t pid, int64_t in
                            struct str thread, bool is_hex);
 
 // The location of a frame that stands for a state.
-uint32_t austin_add_gc_frame(struct run *run);
-uint32_t austin_add_invalid_frame(struct run *run);
+uint32_t austin_add_gc_frame(struct profile *profile);
+uint32_t austin_add_invalid_frame(struct profile *profile);
 
 // Returns false, adding nothing, if a number is out of range.
 bool austin_add_sample(struct austin_reader *reader, const struct austin_sample *sample);

@@ -1,12 +1,12 @@
 // Austin's text: "# key: value" lines, and a line for each sample:
 // "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
-#include "formats/text.h"
 #include "base/number.h"
-#include "base/scan.h"
-#include "base/utf8.h"
 #include "formats/austin/samples.h"
+#include "formats/common/chunks.h"
+#include "formats/common/lines.h"
 #include "formats/format.h"
-#include "formats/text_chunks.h"
+#include "text/scan.h"
+#include "text/utf8.h"
 
 struct text_reader {
     struct austin_reader austin;
@@ -68,12 +68,12 @@ static const char *find_last_single_colon(struct str text)
     return NULL;
 }
 
-static uint32_t location_of(struct run *run, struct str text)
+static uint32_t location_of(struct profile *profile, struct str text)
 {
     if (str_is(text, ":GC:"))
-        return austin_add_gc_frame(run);
+        return austin_add_gc_frame(profile);
     if (str_is(text, ":INVALID:"))
-        return austin_add_invalid_frame(run);
+        return austin_add_invalid_frame(profile);
 
     struct frame frame = {0};
     int64_t line;
@@ -88,11 +88,11 @@ static uint32_t location_of(struct run *run, struct str text)
         if (str_is(file, "kernel"))
             frame.flags = FRAME_KERNEL;
         else
-            frame.file = run_intern(run, file);
+            frame.file = profile_intern(profile, file);
         text = str_between(colon + 1, str_end(text));
     }
-    frame.function = run_intern(run, text);
-    return run_add_frame_location(run, frame);
+    frame.function = profile_intern(profile, text);
+    return profile_add_frame_location(profile, frame);
 }
 
 // With --alt-format, older versions wrote the line as a frame of its own: "file:function;L12".
@@ -102,18 +102,19 @@ static bool add_line_to_last_frame(struct text_reader *reader, struct str text)
     if (!reader->locations.len || !str_starts_with(text, "L") ||
         !number_parse_int(str_skip(text, 1), &line) || line < 0 || line > UINT32_MAX)
         return false;
-    struct run *run = reader->austin.run;
+    struct profile *profile = reader->austin.profile;
     uint32_t *last = &VEC_LAST(&reader->locations);
-    struct frame frame = run_frames(run, run->code.locations.items[*last].frames).items[0];
+    struct frame frame =
+        profile_frames(profile, profile->code.locations.items[*last].frames).items[0];
     frame.line = (uint32_t)line;
-    *last = run_add_frame_location(run, frame);
+    *last = profile_add_frame_location(profile, frame);
     return true;
 }
 
 static uint32_t stack_of(struct text_reader *reader, struct str frames)
 {
     const struct scanner *scanner = scanner_fastest();
-    struct run *run = reader->austin.run;
+    struct profile *profile = reader->austin.profile;
     reader->pieces.len = reader->locations.len = 0;
     if (frames.len)
         scanner->split(frames, ';', &reader->known_frames, &reader->pieces);
@@ -124,13 +125,14 @@ static uint32_t stack_of(struct text_reader *reader, struct str frames)
         if (UNLIKELY(piece->id == NO_ID)) {
             if (add_line_to_last_frame(reader, text))
                 continue;
-            piece->id = location_of(run, text);
+            piece->id = location_of(profile, text);
             text_cache_put(&reader->known_frames,
                            (struct text_cache_entry){scanner->hash(text), piece->id, 1});
         }
         VEC_PUSH(&reader->locations, piece->id);
     }
-    return stacks_extend(&run->stacks, EMPTY_STACK, reader->locations.items, reader->locations.len);
+    return stacks_extend(&profile->stacks, EMPTY_STACK, reader->locations.items,
+                         reader->locations.len);
 }
 
 // Returns NULL, or what is wrong with the line.
@@ -166,9 +168,9 @@ static struct error *read_metadata(struct text_reader *reader, struct str text)
                           austin_add_metadata(&reader->austin, key, str_trim(text)));
 }
 
-static struct error *parse_lines(void *context, void *worker, struct str chunk)
+static struct error *parse_lines(void *arg, void *worker, struct str chunk)
 {
-    struct text_reader *reader = context;
+    struct text_reader *reader = arg;
     while (chunk.len) {
         struct str line = str_trim(utf8_without_mark(str_take_until(&chunk, '\n')));
         reader->line_number++;
@@ -184,11 +186,11 @@ static struct error *parse_lines(void *context, void *worker, struct str chunk)
 }
 
 static struct error *austin_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(text_reader_deinit) struct text_reader reader = {0};
-    austin_reader_init(&reader.austin, run);
-    struct text_parser parser = {.context = &reader, .parse = parse_lines};
+    austin_reader_init(&reader.austin, profile);
+    struct text_parser parser = {.arg = &reader, .parse = parse_lines};
     TRY(text_parse(input, options->threads, &parser, NULL));
     austin_finish(&reader.austin, warnings);
     return skipped_lines_report(&reader.skipped, reader.austin.sample_count, warnings);

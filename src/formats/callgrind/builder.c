@@ -49,25 +49,26 @@ static uint32_t shown_name(struct graph_builder *builder, uint32_t name)
         VEC_RESIZE(&builder->shown_names, (size_t)name + 1, 0xff);
     uint32_t *shown = &builder->shown_names.items[name];
     if (*shown == NO_ID)
-        *shown = run_intern(builder->run, without_context(run_string(builder->run, name)));
+        *shown = profile_intern(builder->profile,
+                                without_context(profile_string(builder->profile, name)));
     return *shown;
 }
 
 uint32_t graph_add_site(struct graph_builder *builder, uint32_t function, struct position position)
 {
-    struct run *run = builder->run;
+    struct profile *profile = builder->profile;
     uint64_t key[] = {function, (uint64_t)position.file << 32 | position.line,
-                      run->needs.addresses ? position.address : NO_ADDRESS};
+                      profile->needs.addresses ? position.address : NO_ADDRESS};
     uint32_t id = intern_add_array(&builder->site_keys, key, COUNT_OF(key), sizeof *key) - 1;
     if (id < builder->graph.sites.len)
         return id;
     const struct function_key *names = key_of(builder, function);
     struct frame frame = {shown_name(builder, names->name), position.file, position.line,
                           builder->has_symbols ? FRAME_SYMBOL : 0};
-    struct location location = {names->object ? run_add_module(run, (struct module){names->object})
-                                              : 0,
-                                run_add_frames(run, &frame, 1), key[2]};
-    VEC_PUSH(&builder->graph.sites, {function, run_add_location(run, location)});
+    struct location location = {
+        names->object ? profile_add_module(profile, (struct module){names->object}) : 0,
+        profile_add_frames(profile, &frame, 1), key[2]};
+    VEC_PUSH(&builder->graph.sites, {function, profile_add_location(profile, location)});
     return id;
 }
 

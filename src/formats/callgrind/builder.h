@@ -4,10 +4,10 @@
 #include "formats/callgrind/graph.h"
 
 // A function is one in each part of a file, so that the estimate of stacks doesn't depend on which
-// labels the run keeps.
+// labels the profile keeps.
 struct function_key {
     uint32_t part, labels;
-    uint32_t object, name, file; // strings of the run
+    uint32_t object, name, file; // strings of the profile
 };
 
 struct position {
@@ -15,9 +15,9 @@ struct position {
     uint64_t address;
 };
 
-// Starts as zeros, but for the run.
+// Starts as zeros, but for the profile.
 struct graph_builder {
-    struct run *run;
+    struct profile *profile;
     bool has_symbols; // the names are valgrind's, and not those of some scripting language
     struct call_graph graph;
     struct intern_table function_keys, site_keys, edge_keys;

@@ -4,10 +4,10 @@
 #include "base/number.h"
 #include "formats/callgrind/builder.h"
 #include "formats/callgrind/derived.h"
+#include "formats/common/lines.h"
 #include "formats/format.h"
-#include "formats/text.h"
 
-enum { MOST_POSITIONS = 3 };
+enum { MAX_POSITIONS = 3 };
 enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION };
 
 static const char *const label_headers[] = {"pid", "thread", "part"};
@@ -29,16 +29,16 @@ struct callgrind_reader {
     // The part at hand.
     int64_t ids[COUNT_OF(label_keys)];
     VEC(struct column) columns;
-    size_t position_count, line_at, address_at; // the last two are MOST_POSITIONS if there is none
+    size_t position_count, line_at, address_at; // the last two are MAX_POSITIONS if there is none
     bool expects_totals, lacks_totals;
 
     struct function_key here, callee; // a callee's object and file are NO_ID unless given
     uint32_t file;                    // which differs from the function's in inlined code
     uint32_t function;                // NO_ID until a cost needs it
-    uint64_t positions[MOST_POSITIONS + 1];
+    uint64_t positions[MAX_POSITIONS + 1];
     bool is_call; // the next costs are inclusive
 
-    int64_t totals[TEXT_MOST_METRICS];
+    int64_t totals[TEXT_MAX_METRICS];
     uint64_t negative_costs, wrong_totals_line;
 };
 
@@ -73,8 +73,9 @@ static bool parse_name(struct callgrind_reader *reader, enum name_kind kind, str
     bool has_number = str_starts_with(text, "(") && number.len < text.len &&
                       parse_number(str_skip(number, 1), &key[1]);
     text = has_number ? str_trim_start(rest) : text;
-    *name =
-        kind != NAME_FUNCTION && str_is(text, "???") ? 0 : run_intern(reader->builder.run, text);
+    *name = kind != NAME_FUNCTION && str_is(text, "???")
+                ? 0
+                : profile_intern(reader->builder.profile, text);
     if (!has_number)
         return true;
     uint32_t alias = intern_add_array(&reader->aliases, key, COUNT_OF(key), sizeof *key);
@@ -147,7 +148,7 @@ static bool take_positions(struct callgrind_reader *reader, struct str *rest)
 
 // Costs that are left out at the end are 0. cachegrind writes "." for 0.
 static bool take_costs(struct callgrind_reader *reader, struct str rest,
-                       int64_t costs[TEXT_MOST_METRICS], size_t *count)
+                       int64_t costs[TEXT_MAX_METRICS], size_t *count)
 {
     *count = 0;
     for (struct str word; (word = str_take_word(&rest)).len; (*count)++) {
@@ -170,7 +171,7 @@ static uint32_t site_at_hand(struct callgrind_reader *reader)
     uint64_t line = reader->positions[reader->line_at];
     struct position position = {
         reader->file, line <= UINT32_MAX ? (uint32_t)line : 0,
-        reader->address_at < MOST_POSITIONS ? reader->positions[reader->address_at] : NO_ADDRESS};
+        reader->address_at < MAX_POSITIONS ? reader->positions[reader->address_at] : NO_ADDRESS};
     return graph_add_site(&reader->builder, reader->function, position);
 }
 
@@ -200,7 +201,7 @@ static struct error *read_costs(struct callgrind_reader *reader, struct str line
         return error_new(ERROR_BAD_INPUT, "costs come before the 'events:' line that names them");
     bool is_call = reader->is_call;
     reader->is_call = false;
-    int64_t costs[TEXT_MOST_METRICS];
+    int64_t costs[TEXT_MAX_METRICS];
     size_t count;
     struct str rest = line;
     if (!take_positions(reader, &rest) || !take_costs(reader, rest, costs, &count)) {
@@ -225,15 +226,15 @@ static struct error *read_costs(struct callgrind_reader *reader, struct str line
 
 static struct error *read_events(struct callgrind_reader *reader, struct str names)
 {
-    struct run *run = reader->builder.run;
+    struct profile *profile = reader->builder.profile;
     reader->columns.len = 0;
     for (struct str name; (name = str_take_word(&names)).len;) {
         uint32_t metric;
-        TRY(text_add_metric(run, name, &metric));
+        TRY(text_add_metric(profile, name, &metric));
         VEC_EACH (column, &reader->columns)
             if (column->metric == metric)
                 return error_new(ERROR_BAD_INPUT, "an event is named twice");
-        VEC_RESIZE(&reader->builder.graph.events, run->samples.metrics.len, 0);
+        VEC_RESIZE(&reader->builder.graph.events, profile->samples.metrics.len, 0);
         VEC_PUSH(&reader->columns, {metric});
         reader->builder.has_symbols |= str_is(name, "Ir");
     }
@@ -243,9 +244,9 @@ static struct error *read_events(struct callgrind_reader *reader, struct str nam
 static struct error *read_position_names(struct callgrind_reader *reader, struct str names)
 {
     reader->position_count = 0;
-    reader->line_at = reader->address_at = MOST_POSITIONS;
+    reader->line_at = reader->address_at = MAX_POSITIONS;
     for (struct str name; (name = str_take_word(&names)).len; reader->position_count++) {
-        if (reader->position_count == MOST_POSITIONS)
+        if (reader->position_count == MAX_POSITIONS)
             return error_new(ERROR_BAD_INPUT, "there are more positions than instr, bb and line");
         if (str_is(name, "line"))
             reader->line_at = reader->position_count;
@@ -257,7 +258,7 @@ static struct error *read_position_names(struct callgrind_reader *reader, struct
 
 static void check_totals(struct callgrind_reader *reader, struct str totals)
 {
-    int64_t costs[TEXT_MOST_METRICS] = {0};
+    int64_t costs[TEXT_MAX_METRICS] = {0};
     size_t count;
     bool agree = take_costs(reader, totals, costs, &count);
     for (size_t i = 0; i < reader->columns.len; i++) {
@@ -271,7 +272,7 @@ static void check_totals(struct callgrind_reader *reader, struct str totals)
 
 static void read_id(struct callgrind_reader *reader, struct str key, struct str value)
 {
-    struct run *run = reader->builder.run;
+    struct profile *profile = reader->builder.profile;
     struct label labels[COUNT_OF(label_keys)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(label_keys); i++) {
@@ -279,11 +280,11 @@ static void read_id(struct callgrind_reader *reader, struct str key, struct str 
             number_parse_int(value, &reader->ids[i]);
         if (reader->ids[i])
             labels[count++] =
-                label_of_number(run_intern(run, str_of(label_keys[i])), reader->ids[i]);
+                label_of_number(profile_intern(profile, str_of(label_keys[i])), reader->ids[i]);
     }
     reader->here.part =
         intern_add_array(&reader->parts, reader->ids, COUNT_OF(reader->ids), sizeof *reader->ids);
-    reader->here.labels = run_add_labels(run, labels, count);
+    reader->here.labels = profile_add_labels(profile, labels, count);
     reader->function = NO_ID;
 }
 
@@ -304,7 +305,7 @@ static struct error *read_header(struct callgrind_reader *reader, struct str key
     } else if (str_is(key, "creator")) {
         reader->expects_totals = str_starts_with(value, "callgrind-");
     } else if (str_is(key, "cmd")) {
-        run_set_text_fact(reader->builder.run, STR(FACT_COMMAND), value);
+        profile_set_text_metadata(reader->builder.profile, STR(META_COMMAND), value);
     } else if (str_is(key, "totals")) {
         check_totals(reader, value);
     } else if (str_is(key, "event")) {
@@ -325,9 +326,9 @@ static const char *find_separator(struct str line)
                                                                                : NULL;
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct callgrind_reader *reader = context;
+    struct callgrind_reader *reader = arg;
     line = str_trim_start(line);
     if (!line.len || line.ptr[0] == '#' || str_starts_with(line, "====")) // the last is Xdebug's
         return NULL;
@@ -350,7 +351,7 @@ static void warn_of_faults(const struct callgrind_reader *reader, bool is_known_
                            struct warnings *warnings)
 {
     if (reader->lacks_totals && !is_known_to_be_cut) {
-        reader->builder.run->is_complete = false;
+        reader->builder.profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "the file is cut short before its 'totals:' line, so functions are missing");
     } else if (reader->wrong_totals_line) {
@@ -363,26 +364,26 @@ static void warn_of_faults(const struct callgrind_reader *reader, bool is_known_
 }
 
 static struct error *callgrind_read(struct input *input, const struct read_options *options,
-                                    struct run *run, struct warnings *warnings)
+                                    struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(callgrind_reader_deinit)
     struct callgrind_reader reader = {
-        .builder.run = run,
+        .builder.profile = profile,
         .position_count = 1,
-        .address_at = MOST_POSITIONS,
+        .address_at = MAX_POSITIONS,
         .callee = {.object = NO_ID, .file = NO_ID},
         .function = NO_ID,
     };
     TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
     warn_of_faults(&reader, input_is_cut_short(input), warnings);
     struct call_graph *graph = &reader.builder.graph;
-    if (run->needs.time.is_set)
+    if (profile->needs.time.is_set)
         return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
     graph_mend_calls(&reader.builder);
-    call_graph_add_stacks(graph, run);
-    TRY(callgrind_derive_events(run, buffer_str(&reader.formulas)));
+    call_graph_add_stacks(graph, profile);
+    TRY(callgrind_derive_events(profile, buffer_str(&reader.formulas)));
     if (graph->edges.len)
-        run_set_text_fact(run, STR(FACT_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
+        profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
     return skipped_lines_report(&reader.lines.skipped, graph->sites.len > 0, warnings);
 }
 

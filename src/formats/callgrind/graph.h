@@ -1,7 +1,7 @@
 // A call graph with costs, and the stacks that can be estimated from it.
 #pragma once
 
-#include "model/run.h"
+#include "profile/profile.h"
 
 // A line or instruction of a function.
 struct call_site {
@@ -56,4 +56,4 @@ void graph_shape_deinit(struct graph_shape *shape);
 
 // Adds samples in which every site has exactly its own cost. That is shared among the ways to its
 // function as the costs of the calls suggest. No stack has a function twice.
-void call_graph_add_stacks(const struct call_graph *graph, struct run *run);
+void call_graph_add_stacks(const struct call_graph *graph, struct profile *profile);

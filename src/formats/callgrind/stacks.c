@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "formats/callgrind/graph.h"
 
-static const double least_share = 1e-4; // of the total, for a path to be told apart
+static const double min_share = 1e-4; // of the total, for a path to be told apart
 // For all events together. Beyond this, each call hands on a single path.
-enum { MOST_PATHS = 1 << 21 };
+enum { MAX_PATHS = 1 << 21 };
 
 struct path {
     uint32_t stack; // of the callers
@@ -36,12 +36,12 @@ struct turn {
 struct estimate {
     const struct call_graph *graph;
     const struct graph_shape *shape;
-    struct run *run;
+    struct profile *profile;
     uint32_t metric;
     const struct event_costs *costs;
     struct function_state *functions;
     VEC(struct turn) turns; // a heap, which may have a function several times
-    double least_cost;
+    double min_cost;
     size_t paths_left;
     cost_column rests; // by site of the function at hand
 };
@@ -139,11 +139,12 @@ static int64_t add_cost(struct estimate *estimate, struct path *path, uint32_t s
 {
     if (!amount)
         return 0;
-    struct run *run = estimate->run;
+    struct profile *profile = estimate->profile;
     const struct call_site *site = &estimate->graph->sites.items[site_id];
-    uint32_t stack = stacks_push(&run->stacks, path->stack, site->location);
+    uint32_t stack = stacks_push(&profile->stacks, path->stack, site->location);
     uint32_t labels = estimate->graph->labels.items[site->function];
-    run_add_whole(run, run_add_summed_sample(run, stack, labels), estimate->metric, amount);
+    profile_add_integer(profile, profile_add_summed_sample(profile, stack, labels),
+                        estimate->metric, amount);
     path->due -= amount;
     return amount;
 }
@@ -176,7 +177,7 @@ static void share_own_cost(struct estimate *estimate, uint32_t function, path_li
     GROUP_EACH (site, sites, function) {
         int64_t cost = cost_at(&estimate->costs->own, *site), rest = cost;
         VEC_EACH (path, paths) {
-            if ((double)cost * path->weight < estimate->least_cost)
+            if ((double)cost * path->weight < estimate->min_cost)
                 break;
             rest -=
                 add_cost(estimate, path, *site, part_of(cost, path->weight, MIN(rest, path->due)));
@@ -210,7 +211,7 @@ static void hand_on(struct estimate *estimate, const struct call_edge *edge,
 {
     uint32_t location = estimate->graph->sites.items[edge->site].location;
     VEC_PUSH(&estimate->functions[edge->callee].paths,
-             {stacks_push(&estimate->run->stacks, path->stack, location), cost});
+             {stacks_push(&estimate->profile->stacks, path->stack, location), cost});
     estimate->paths_left -= estimate->paths_left > 0;
 }
 
@@ -222,14 +223,13 @@ static void follow_call(struct estimate *estimate, uint32_t edge_id, const path_
     if (cost == 0 || callee->is_done)
         return;
     const struct path *path = paths->items, *end = path + paths->len;
-    for (; path < end && cost * path->weight >= estimate->least_cost && estimate->paths_left;
-         path++)
+    for (; path < end && cost * path->weight >= estimate->min_cost && estimate->paths_left; path++)
         hand_on(estimate, edge, path, cost * path->weight);
     if (path < end) {
         // Evenly spaced picks stand for the light paths. Each call starts them somewhere else.
         double share = fmax(1 - path->before, path->weight);
-        size_t picks = (size_t)fmax(
-            1, fmin(cost * share / estimate->least_cost, (double)estimate->paths_left));
+        size_t picks =
+            (size_t)fmax(1, fmin(cost * share / estimate->min_cost, (double)estimate->paths_left));
         double step = share / (double)picks, start = (double)hash_integer(edge_id) * 0x1p-64;
         for (size_t pick = 0; pick < picks; pick++)
             hand_on(estimate, edge, path_at(paths, path->before + (start + (double)pick) * step),
@@ -245,7 +245,7 @@ static void estimate_event(struct estimate *estimate)
     double total = 0;
     VEC_EACH (cost, &estimate->costs->own)
         total += (double)*cost;
-    estimate->least_cost = fmax(total * least_share, 0.5);
+    estimate->min_cost = fmax(total * min_share, 0.5);
     for (size_t id = 0; id < estimate->costs->calls.len; id++) {
         const struct call_edge *edge = &graph->edges.items[id];
         if (edge->callee != graph->sites.items[edge->site].function)
@@ -268,7 +268,7 @@ static void estimate_event(struct estimate *estimate)
     }
 }
 
-void call_graph_add_stacks(const struct call_graph *graph, struct run *run)
+void call_graph_add_stacks(const struct call_graph *graph, struct profile *profile)
 {
     CLEANUP(graph_shape_deinit) struct graph_shape shape = {0};
     graph_shape_init(&shape, graph);
@@ -276,11 +276,11 @@ void call_graph_add_stacks(const struct call_graph *graph, struct run *run)
         AUTO_FREE struct function_state *functions = NEW(struct function_state, graph->labels.len);
         struct estimate estimate = {graph,
                                     &shape,
-                                    run,
+                                    profile,
                                     metric,
                                     &graph->events.items[metric],
                                     functions,
-                                    .paths_left = MOST_PATHS / graph->events.len};
+                                    .paths_left = MAX_PATHS / graph->events.len};
         estimate_event(&estimate);
         VEC_FREE(&estimate.turns);
         VEC_FREE(&estimate.rests);

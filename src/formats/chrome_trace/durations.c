@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "formats/spans.h"
+#include "formats/common/spans.h"
 
 // Most writers round starts and lengths to microseconds, each on its own.
 enum { ROUNDING_NS = 1000 };
@@ -96,7 +96,7 @@ static void end_event(struct pairing *pairing, uint32_t begun, int64_t end_ns, i
 // Makes each beginning a complete event. The ends stay, with no length.
 static void pair_events(struct duration_sink *sink, duration_list *events)
 {
-    VEC_RESIZE(&sink->open_by_name, intern_count(&sink->run->strings), 0xff);
+    VEC_RESIZE(&sink->open_by_name, intern_count(&sink->profile->strings), 0xff);
     bool uses_names = ends_repeat_names(sink, events);
     CLEANUP(pairing_deinit)
     struct pairing pairing = {events->items, sink->open_by_name.items, NEW(uint32_t, events->len)};
@@ -148,11 +148,13 @@ static void add_own_cpu(struct nesting *nesting, const struct open_event *open, 
     if (cpu_ns <= open->inner_cpu_ns)
         return;
     if (!sink->has_cpu)
-        sink->cpu_metric = run_add_metric(sink->run, STR("cpu-duration"), STR(UNIT_NANOSECONDS));
+        sink->cpu_metric =
+            profile_add_metric(sink->profile, STR("cpu-duration"), STR(UNIT_NANOSECONDS));
     sink->has_cpu = true;
-    uint32_t row = run_add_sample(sink->run, nesting->track.stack, nesting->track.labels,
-                                  open->event->start_ns);
-    run_add_whole(sink->run, row, sink->cpu_metric, (int64_t)(cpu_ns - open->inner_cpu_ns));
+    uint32_t row = profile_add_sample(sink->profile, nesting->track.stack, nesting->track.labels,
+                                      open->event->start_ns);
+    profile_add_integer(sink->profile, row, sink->cpu_metric,
+                        (int64_t)(cpu_ns - open->inner_cpu_ns));
 }
 
 static void close_innermost(struct nesting *nesting, int64_t latest_ns)
@@ -189,7 +191,8 @@ static void open_event(struct nesting *nesting, const struct duration_event *eve
 void duration_sink_add_thread(struct duration_sink *sink, duration_list *events, uint32_t labels)
 {
     if (!sink->has_time) {
-        sink->time_metric = run_add_metric(sink->run, STR("duration"), STR(UNIT_NANOSECONDS));
+        sink->time_metric =
+            profile_add_metric(sink->profile, STR("duration"), STR(UNIT_NANOSECONDS));
         sink->has_time = true;
         sink->last_ns = INT64_MIN;
     }
@@ -206,7 +209,7 @@ void duration_sink_add_thread(struct duration_sink *sink, duration_list *events,
     events->len = kept;
     sort_events(events, compare_nesting);
 
-    struct nesting nesting = {sink, {sink->run, labels, sink->time_metric, .is_timed = true}};
+    struct nesting nesting = {sink, {sink->profile, labels, sink->time_metric, .is_timed = true}};
     VEC_EACH (event, events)
         open_event(&nesting, event);
     while (nesting.open.len)

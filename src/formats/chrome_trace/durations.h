@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 enum duration_phase { PHASE_BEGIN, PHASE_END, PHASE_COMPLETE };
 
@@ -16,9 +16,9 @@ struct duration_event {
 
 typedef VEC(struct duration_event) duration_list;
 
-// Set `run`; the rest starts as zeros.
+// Set `profile`; the rest starts as zeros.
 struct duration_sink {
-    struct run *run;
+    struct profile *profile;
     bool has_time, has_cpu;
     uint32_t time_metric, cpu_metric;
     int64_t last_ns;      // of any event, if it `has_time`

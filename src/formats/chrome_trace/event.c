@@ -20,32 +20,33 @@ struct event {
     // From "args".
     uint32_t given_name, file, line;
     bool is_summary;
-    struct cpu_profile profile;
+    struct cpu_profile cpu;
 };
 
 static void event_deinit(struct event *event)
 {
-    cpu_profile_deinit(&event->profile);
+    cpu_profile_deinit(&event->cpu);
 }
 
-static uint32_t read_text(struct json_reader *json, struct run *run)
+static uint32_t read_text(struct json_reader *json, struct profile *profile)
 {
-    return run_intern(run, json_read_text(json));
+    return profile_intern(profile, json_read_text(json));
 }
 
-static struct trace_id id_of_text(struct str text, struct run *run)
+static struct trace_id id_of_text(struct str text, struct profile *profile)
 {
     int64_t number;
-    return number_parse_int(text, &number) ? (struct trace_id){number}
-                                           : (struct trace_id){.name = run_intern(run, text)};
+    return number_parse_int(text, &number)
+               ? (struct trace_id){number}
+               : (struct trace_id){.name = profile_intern(profile, text)};
 }
 
 // A number that doesn't fit is a name too.
-static struct trace_id read_id(struct json_reader *json, struct run *run)
+static struct trace_id read_id(struct json_reader *json, struct profile *profile)
 {
     if (json_peek(json) == JSON_NUMBER)
-        return id_of_text(json_read_number_text(json), run);
-    return json_peek(json) == JSON_STRING ? id_of_text(json_read_string(json), run)
+        return id_of_text(json_read_number_text(json), profile);
+    return json_peek(json) == JSON_STRING ? id_of_text(json_read_string(json), profile)
                                           : (struct trace_id){0};
 }
 
@@ -57,7 +58,7 @@ static int64_t read_time(struct json_reader *json)
     int64_t whole_ns = NO_TIME;
     if (json_peek(json) != JSON_STRING) {
         whole_ns = json_read_scaled(json, MICROSECOND_DECIMALS);
-    } else if (!number_parse_real(json_read_string(json), &time_ns)) { // as Hermes writes them
+    } else if (!number_parse_float(json_read_string(json), &time_ns)) { // as Hermes writes them
         json_fail(json, "a time is not a number");
     } else if (fabs(time_ns *= 1000) < (double)farthest_time_ns) {
         whole_ns = llround(time_ns);
@@ -71,47 +72,47 @@ static int64_t read_time(struct json_reader *json)
 static void read_weight(struct json_reader *json, double *weight)
 {
     if (json_peek(json) == JSON_NUMBER)
-        *weight = json_read_real(json);
-    else if (!json_take_null(json) && !number_parse_real(json_read_text(json), weight))
+        *weight = json_read_float(json);
+    else if (!json_take_null(json) && !number_parse_float(json_read_text(json), weight))
         *weight = NAN;
 }
 
-static void read_data(struct event *event, struct json_reader *json, struct run *run)
+static void read_data(struct event *event, struct json_reader *json, struct profile *profile)
 {
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "cpuProfile")) {
             if (json_peek(json) == JSON_OBJECT)
                 JSON_EACH_KEY (json, profile_key)
-                    cpu_profile_read_member(&event->profile, json, profile_key, run);
+                    cpu_profile_read_member(&event->cpu, json, profile_key, profile);
         } else if (str_is(key, "timeDeltas")) {
             if (json_peek(json) == JSON_ARRAY)
-                cpu_profile_read_member(&event->profile, json, STR("timeDeltas"), run);
-        } else if (str_is(key, "lines") && run->needs.lines && json_peek(json) == JSON_ARRAY) {
+                cpu_profile_read_member(&event->cpu, json, STR("timeDeltas"), profile);
+        } else if (str_is(key, "lines") && profile->needs.lines && json_peek(json) == JSON_ARRAY) {
             JSON_EACH_ITEM (json)
-                VEC_PUSH(&event->profile.samples.lines, json_read_position(json));
+                VEC_PUSH(&event->cpu.samples.lines, json_read_position(json));
         }
     }
 }
 
-static void read_args(struct event *event, struct json_reader *json, struct run *run)
+static void read_args(struct event *event, struct json_reader *json, struct profile *profile)
 {
     if (json_peek(json) != JSON_OBJECT)
         return;
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "name"))
-            event->given_name = read_text(json, run);
+            event->given_name = read_text(json, profile);
         else if (str_is(key, "filename") || str_is(key, "url") || str_is(key, "detail"))
-            event->file = read_text(json, run); // from py-spy, Hermes and Clang
+            event->file = read_text(json, profile); // from py-spy, Hermes and Clang
         else if (str_is(key, "line"))
             event->line = json_read_position(json);
         else if (str_is(key, "avg ms"))
             event->is_summary = true;
         else if (str_is(key, "data") && json_peek(json) == JSON_OBJECT)
-            read_data(event, json, run);
+            read_data(event, json, profile);
     }
 }
 
-static void read_event(struct event *event, struct json_reader *json, struct run *run)
+static void read_event(struct event *event, struct json_reader *json, struct profile *profile)
 {
     event->time_ns = event->length_ns = event->cpu_time_ns = event->cpu_length_ns = NO_TIME;
     JSON_EACH_KEY (json, key) {
@@ -119,17 +120,17 @@ static void read_event(struct event *event, struct json_reader *json, struct run
             struct str phase = json_read_string(json);
             event->phase = (char)(phase.len == 1 ? phase.ptr[0] : 0);
         } else if (str_is(key, "name")) {
-            event->name = read_text(json, run);
+            event->name = read_text(json, profile);
         } else if (str_is(key, "cat")) {
-            event->category = read_text(json, run);
+            event->category = read_text(json, profile);
         } else if (str_is(key, "pid")) {
-            event->pid = read_id(json, run);
+            event->pid = read_id(json, profile);
         } else if (str_is(key, "tid")) {
-            event->tid = read_id(json, run);
+            event->tid = read_id(json, profile);
         } else if (str_is(key, "id")) {
-            event->id = read_id(json, run);
+            event->id = read_id(json, profile);
         } else if (str_is(key, "sf")) {
-            event->stack_frame = read_id(json, run);
+            event->stack_frame = read_id(json, profile);
         } else if (str_is(key, "ts")) {
             event->time_ns = read_time(json);
         } else if (str_is(key, "dur")) {
@@ -139,27 +140,27 @@ static void read_event(struct event *event, struct json_reader *json, struct run
         } else if (str_is(key, "tdur")) {
             event->cpu_length_ns = read_time(json);
         } else if (str_is(key, "args")) {
-            read_args(event, json, run);
+            read_args(event, json, profile);
         } else if (str_is(key, "weight")) {
             read_weight(json, &event->weight);
         }
     }
 }
 
-static uint32_t add_location(const struct event *event, struct run *run)
+static uint32_t add_location(const struct event *event, struct profile *profile)
 {
-    struct frame frame = {event->name ?: run_intern(run, STR("(unnamed)")), event->file,
+    struct frame frame = {event->name ?: profile_intern(profile, STR("(unnamed)")), event->file,
                           event->line};
-    uint32_t module = run_add_module(run, (struct module){.path = event->category});
-    return run_add_location(run,
-                            (struct location){module, run_add_frames(run, &frame, 1), NO_ADDRESS});
+    uint32_t module = profile_add_module(profile, (struct module){.path = event->category});
+    return profile_add_location(
+        profile, (struct location){module, profile_add_frames(profile, &frame, 1), NO_ADDRESS});
 }
 
 static void add_duration(struct trace *trace, const struct event *event, enum duration_phase phase)
 {
-    struct run *run = trace->run;
+    struct profile *profile = trace->profile;
     // Clang repeats the sum for each name on a thread of its own.
-    if (event->is_summary && str_starts_with(run_string(run, event->name), "Total "))
+    if (event->is_summary && str_starts_with(profile_string(profile, event->name), "Total "))
         return;
     struct duration_event duration = {
         .start_ns = event->time_ns,
@@ -180,7 +181,7 @@ static void add_duration(struct trace *trace, const struct event *event, enum du
         duration.cpu_end_ns = event->cpu_length_ns;
     }
     if (phase != PHASE_END)
-        duration.location = add_location(event, run);
+        duration.location = add_location(event, profile);
     duration_list *durations = &trace_thread(trace, event->pid, event->tid)->durations;
     duration.order = (uint32_t)durations->len;
     VEC_PUSH(durations, duration);
@@ -196,11 +197,11 @@ static void add_profile_part(struct trace *trace, struct event *event, enum part
         .thread = (uint32_t)(thread - trace->threads.items),
         .order = (uint32_t)trace->parts.len,
         .time_ns = event->time_ns == NO_TIME ? 0 : event->time_ns,
-        .content = event->profile,
+        .content = event->cpu,
     };
     struct trace_id key[] = {event->pid, event->id, {kind == PART_WHOLE ? part.order : -1LL}};
-    part.profile = intern_add_array(&trace->profile_keys, key, COUNT_OF(key), sizeof *key);
-    event->profile = (struct cpu_profile){0};
+    part.cpu = intern_add_array(&trace->profile_keys, key, COUNT_OF(key), sizeof *key);
+    event->cpu = (struct cpu_profile){0};
     VEC_PUSH(&trace->parts, part);
     trace->has_samples |= part.content.samples.nodes.len > 0;
 }
@@ -208,11 +209,11 @@ static void add_profile_part(struct trace *trace, struct event *event, enum part
 void trace_read_event(struct trace *trace, struct json_reader *json)
 {
     CLEANUP(event_deinit) struct event event = {0};
-    read_event(&event, json, trace->run);
+    read_event(&event, json, trace->profile);
     if (json->failed)
         return;
-    struct str name = run_string(trace->run, event.name);
-    if (str_is(name, "CpuProfile") && event.profile.has_whole_tree)
+    struct str name = profile_string(trace->profile, event.name);
+    if (str_is(name, "CpuProfile") && event.cpu.has_whole_tree)
         add_profile_part(trace, &event, PART_WHOLE);
     else if (event.phase == 'X')
         add_duration(trace, &event, PHASE_COMPLETE);
@@ -236,7 +237,7 @@ static uint32_t frame_number(struct trace *trace, struct trace_id id)
 void trace_read_sample(struct trace *trace, struct json_reader *json)
 {
     CLEANUP(event_deinit) struct event event = {.weight = 1};
-    read_event(&event, json, trace->run);
+    read_event(&event, json, trace->profile);
     if (isnan(event.weight))
         json_fail(json, "a sample's weight is not a number");
     if (json->failed)
@@ -257,12 +258,12 @@ void trace_read_stack_frames(struct trace *trace, struct json_reader *json)
 {
     JSON_EACH_KEY (json, id) {
         struct call_node node = NEW_CALL_NODE;
-        node.id = frame_number(trace, id_of_text(id, trace->run));
+        node.id = frame_number(trace, id_of_text(id, trace->profile));
         JSON_EACH_KEY (json, key) {
             if (str_is(key, "name"))
-                node.function = read_text(json, trace->run);
+                node.function = read_text(json, trace->profile);
             else if (str_is(key, "parent") && !json_take_null(json))
-                node.parent_id = frame_number(trace, read_id(json, trace->run));
+                node.parent_id = frame_number(trace, read_id(json, trace->profile));
         }
         if (!json->failed)
             VEC_PUSH(&trace->stack_frames.nodes, node);

@@ -1,8 +1,8 @@
 // Google's Trace Event Format: an array of events, or an object that holds one.
 
 #include "formats/chrome_trace/trace.h"
+#include "formats/common/json_end.h"
 #include "formats/format.h"
-#include "formats/json/ending.h"
 
 // Returns whether the input ended between two events.
 static bool read_events(struct trace *trace, struct json_reader *json)
@@ -33,11 +33,11 @@ static void read_object(struct trace *trace, struct json_reader *json)
 }
 
 static struct error *chrome_trace_read(struct input *input, const struct read_options *options,
-                                       struct run *run, struct warnings *warnings)
+                                       struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(json_reader_deinit) struct json_reader json;
     json_reader_init(&json, input);
-    CLEANUP(trace_deinit) struct trace trace = {run};
+    CLEANUP(trace_deinit) struct trace trace = {profile};
     // A bare array may be left open, so that a tracer that is stopped leaves a whole file.
     bool is_left_open = false;
     if (json_peek(&json) == JSON_ARRAY)
@@ -45,8 +45,8 @@ static struct error *chrome_trace_read(struct input *input, const struct read_op
     else
         read_object(&trace, &json);
     if (!is_left_open)
-        TRY(json_finish_profile(&json, trace.has_samples, run, warnings));
-    return trace_add_to_run(&trace, warnings);
+        TRY(json_finish_profile(&json, trace.has_samples, profile, warnings));
+    return trace_add_to_profile(&trace, warnings);
 }
 
 const struct format format_chrome_trace = {

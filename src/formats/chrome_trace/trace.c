@@ -43,25 +43,27 @@ uint32_t *trace_process_name(struct trace *trace, struct trace_id pid)
 static uint32_t thread_labels(struct trace *trace, const struct trace_thread *thread,
                               uint32_t event)
 {
-    struct run *run = trace->run;
+    struct profile *profile = trace->profile;
     uint32_t name = thread->name ?: (uint32_t)thread->tid.name;
     uint32_t process = *trace_process_name(trace, thread->pid);
     struct label labels[5];
     size_t count = 0;
     if (name)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), name);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_COMM)), name);
     if (process)
-        labels[count++] = label_of_text(run_intern(run, STR("process")), process);
+        labels[count++] = label_of_text(profile_intern(profile, STR("process")), process);
     if (!thread->pid.name)
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), thread->pid.number);
+        labels[count++] =
+            label_of_number(profile_intern(profile, STR(LABEL_PID)), thread->pid.number);
     if (!thread->tid.name)
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread->tid.number);
+        labels[count++] =
+            label_of_number(profile_intern(profile, STR(LABEL_TID)), thread->tid.number);
     if (event)
-        labels[count++] = label_of_text(run_intern(run, STR("event")), event);
-    return run_add_labels(run, labels, count);
+        labels[count++] = label_of_text(profile_intern(profile, STR("event")), event);
+    return profile_add_labels(profile, labels, count);
 }
 
-// Metadata events have a time of 0, so only those that give samples can start the run.
+// Metadata events have a time of 0, so only those that give samples can start the profile.
 static int64_t first_time_ns(const struct trace *trace)
 {
     int64_t first_ns = INT64_MAX;
@@ -84,7 +86,7 @@ static int64_t first_time_ns(const struct trace *trace)
 static int compare_parts(const void *first, const void *second)
 {
     const struct profile_part *a = first, *b = second;
-    return a->profile != b->profile   ? COMPARE(a->profile, b->profile)
+    return a->cpu != b->cpu           ? COMPARE(a->cpu, b->cpu)
            : a->kind != b->kind       ? COMPARE(a->kind, b->kind)
            : a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
                                       : COMPARE(a->order, b->order);
@@ -101,7 +103,7 @@ static struct error *add_profiles(struct trace *trace, struct cpu_sink *sink,
         CLEANUP(cpu_profile_deinit) struct cpu_profile joined = {.start = first->time_ns};
         if (first->kind != PART_WHOLE)
             cpu_profile_append(&joined, &first->content);
-        for (; at < trace->parts.len && parts[at].profile == first->profile; at++) {
+        for (; at < trace->parts.len && parts[at].cpu == first->cpu; at++) {
             cpu_profile_append(&joined, &parts[at].content);
             cpu_profile_deinit(&parts[at].content);
         }
@@ -127,21 +129,21 @@ static void add_thread_samples(struct trace *trace, struct trace_thread *thread,
                                  sample == last ? mean_ns : sample[1].time_ns - sample->time_ns};
         uint32_t row = cpu_sink_add_sample(sink, &trace->stack_frames, own, labels);
         if (weight_metric != NO_ID)
-            run_add_number(trace->run, row, weight_metric, sample->weight);
+            profile_add_number(trace->profile, row, weight_metric, sample->weight);
     }
 }
 
 static struct error *add_listed_samples(struct trace *trace, struct cpu_sink *sink,
                                         struct warnings *warnings)
 {
-    struct run *run = trace->run;
-    TRY(call_tree_link(&trace->stack_frames, run, warnings));
+    struct profile *profile = trace->profile;
+    TRY(call_tree_link(&trace->stack_frames, profile, warnings));
     uint32_t weight_metric = NO_ID;
     if (trace->has_weights) {
         cpu_sink_need_metrics(sink, true);
-        weight_metric = run_add_metric(run, STR("weight"), STR(UNIT_COUNT));
-        run->samples.metrics.items[weight_metric].counter = sink->count_metric;
-        run->samples.default_metric = weight_metric;
+        weight_metric = profile_add_metric(profile, STR("weight"), STR(UNIT_COUNT));
+        profile->samples.metrics.items[weight_metric].counter = sink->count_metric;
+        profile->samples.default_metric = weight_metric;
     }
     VEC_EACH (thread, &trace->threads) {
         if (thread->samples.len) {
@@ -155,15 +157,15 @@ static struct error *add_listed_samples(struct trace *trace, struct cpu_sink *si
     return NULL;
 }
 
-struct error *trace_add_to_run(struct trace *trace, struct warnings *warnings)
+struct error *trace_add_to_profile(struct trace *trace, struct warnings *warnings)
 {
-    struct run *run = trace->run;
-    run->samples.start_ns = first_time_ns(trace);
-    struct cpu_sink samples = {run};
+    struct profile *profile = trace->profile;
+    profile->samples.start_ns = first_time_ns(trace);
+    struct cpu_sink samples = {profile};
     TRY(add_profiles(trace, &samples, warnings));
     TRY(add_listed_samples(trace, &samples, warnings));
 
-    CLEANUP(duration_sink_deinit) struct duration_sink durations = {run};
+    CLEANUP(duration_sink_deinit) struct duration_sink durations = {profile};
     VEC_EACH (thread, &trace->threads) {
         if (thread->durations.len)
             duration_sink_add_thread(&durations, &thread->durations,
@@ -171,11 +173,12 @@ struct error *trace_add_to_run(struct trace *trace, struct warnings *warnings)
         VEC_FREE(&thread->durations);
     }
     int64_t length_ns;
-    if (durations.has_time && !__builtin_sub_overflow(MAX(durations.last_ns, run->samples.last_ns),
-                                                      run->samples.start_ns, &length_ns))
-        run_set_number_fact(run, STR(FACT_DURATION), length_ns, STR(UNIT_NANOSECONDS));
+    if (durations.has_time &&
+        !__builtin_sub_overflow(MAX(durations.last_ns, profile->samples.last_ns),
+                                profile->samples.start_ns, &length_ns))
+        profile_set_number_metadata(profile, STR(META_DURATION), length_ns, STR(UNIT_NANOSECONDS));
     if (durations.has_time && !samples.added)
-        run->samples.default_metric = durations.time_metric;
+        profile->samples.default_metric = durations.time_metric;
     duration_sink_finish(&durations, warnings);
     if (trace->untimed)
         warnings_add(warnings, WARNING_LOSS, "skipped %zu event%s without a time or a length",

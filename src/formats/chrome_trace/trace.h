@@ -1,5 +1,5 @@
 // What a file in Google's Trace Event Format holds, gathered by thread. Events come in any order,
-// so nothing is added to the run until all are read.
+// so nothing is added to the profile until all are read.
 #pragma once
 
 #include "formats/chrome_trace/durations.h"
@@ -31,15 +31,15 @@ enum part_kind { PART_START, PART_CHUNK, PART_WHOLE };
 
 struct profile_part {
     enum part_kind kind;
-    uint32_t profile; // shared by the parts of one
+    uint32_t cpu; // shared by the parts of one
     uint32_t thread, order;
     int64_t time_ns;
     struct cpu_profile content;
 };
 
-// Set `run`; the rest starts as zeros.
+// Set `profile`; the rest starts as zeros.
 struct trace {
-    struct run *run;
+    struct profile *profile;
     struct intern_table thread_keys, process_keys, profile_keys, frame_keys;
     VEC(struct trace_thread) threads;
     id_list process_names;
@@ -63,4 +63,4 @@ void trace_read_event(struct trace *trace, struct json_reader *json);
 void trace_read_sample(struct trace *trace, struct json_reader *json);
 void trace_read_stack_frames(struct trace *trace, struct json_reader *json);
 
-MUST_CHECK struct error *trace_add_to_run(struct trace *trace, struct warnings *warnings);
+MUST_CHECK struct error *trace_add_to_profile(struct trace *trace, struct warnings *warnings);

@@ -1,7 +1,7 @@
 #include "formats/firefox/code.h"
 
+#include "formats/common/lines.h"
 #include "formats/firefox/location_text.h"
-#include "formats/text.h"
 
 // Since this version, a caller's address lies within its call, and not after it.
 enum { FIRST_NUDGED_VERSION = 38 };
@@ -61,8 +61,8 @@ static uint32_t in_run(const struct code_reader *reader, uint32_t string)
 {
     uint32_t *whole = &reader->meanings[string].whole;
     if (!*whole)
-        *whole =
-            run_intern(reader->finder->catalog.run, firefox_text(reader->finder->file, string));
+        *whole = profile_intern(reader->finder->module_cache.profile,
+                                firefox_text(reader->finder->file, string));
     return *whole;
 }
 
@@ -84,15 +84,16 @@ static uint32_t flags_of_frame(const struct code_reader *reader, uint32_t frame)
 static const struct string_meaning *as_gecko_location(const struct code_reader *reader,
                                                       uint32_t string)
 {
-    struct run *run = reader->finder->catalog.run;
+    struct profile *profile = reader->finder->module_cache.profile;
     struct string_meaning *meaning = &reader->meanings[string];
     if (meaning->is_parsed)
         return meaning;
     struct location_text parsed = location_text_parse(firefox_text(reader->finder->file, string));
     meaning->is_parsed = true;
-    meaning->function = run_intern(run, parsed.function);
-    meaning->file = run_intern(run, parsed.file);
-    meaning->module = run_add_module(run, (struct module){run_intern(run, parsed.library)});
+    meaning->function = profile_intern(profile, parsed.function);
+    meaning->file = profile_intern(profile, parsed.file);
+    meaning->module =
+        profile_add_module(profile, (struct module){profile_intern(profile, parsed.library)});
     meaning->line = parsed.line;
     return meaning;
 }
@@ -100,7 +101,7 @@ static const struct string_meaning *as_gecko_location(const struct code_reader *
 static struct error *add_gecko_frame(struct code_reader *reader, uint32_t place,
                                      enum frame_role role, uint32_t *id)
 {
-    struct run *run = reader->finder->catalog.run;
+    struct profile *profile = reader->finder->module_cache.profile;
     uint32_t string;
     TRY(find_string(reader, place_in(reader, FRAMES, COL_LOCATION, place), &string));
     struct frame frame = {.flags = flags_of_frame(reader, place)};
@@ -123,8 +124,9 @@ static struct error *add_gecko_frame(struct code_reader *reader, uint32_t place,
         frame.line = number_in(reader, FRAMES, COL_LINE, place);
         frame.column = number_in(reader, FRAMES, COL_COLUMN, place);
     }
-    *id = run_add_location(
-        run, (struct location){parsed->module, run_add_frames(run, &frame, 1), NO_ADDRESS});
+    *id = profile_add_location(
+        profile,
+        (struct location){parsed->module, profile_add_frames(profile, &frame, 1), NO_ADDRESS});
     return NULL;
 }
 
@@ -174,16 +176,16 @@ static struct error *find_module(struct code_reader *reader, const struct firefo
     uint32_t name = 0;
     if (!lib && place_in(reader, RESOURCES, COL_TYPE, resource) == RESOURCE_LIBRARY)
         TRY(find_string(reader, place_in(reader, RESOURCES, COL_NAME, resource), &name));
-    *module =
-        lib ? lib_finder_module(reader->finder, lib)
-            : run_add_module(reader->finder->catalog.run, (struct module){in_run(reader, name)});
+    *module = lib ? lib_finder_module(reader->finder, lib)
+                  : profile_add_module(reader->finder->module_cache.profile,
+                                       (struct module){in_run(reader, name)});
     return NULL;
 }
 
 static struct error *add_processed_frame(struct code_reader *reader, uint32_t place,
                                          enum frame_role role, uint32_t *id)
 {
-    struct run *run = reader->finder->catalog.run;
+    struct profile *profile = reader->finder->module_cache.profile;
     uint32_t func = place_in(reader, FRAMES, COL_FUNC, place);
     TRY(check_place(func, length_of(reader, FUNCS, COL_NAME), "function"));
     uint32_t name;
@@ -211,8 +213,8 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     if ((location.module || frame.flags & FRAME_INLINED) &&
         !number_in(reader, FUNCS, COL_IS_JS, func))
         frame.flags |= FRAME_SYMBOL | lib_finder_flags(reader->finder, location.module);
-    location.frames = run_add_frames(run, &frame, 1);
-    *id = run_add_location(run, location);
+    location.frames = profile_add_frames(profile, &frame, 1);
+    *id = profile_add_location(profile, location);
     return NULL;
 }
 
@@ -273,7 +275,7 @@ struct error *code_reader_stack(struct code_reader *reader, uint32_t place, uint
         role = i ? caller : AS_LEAF;
         uint32_t location;
         TRY(find_location(reader, place_in(reader, STACKS, COL_FRAME, place), role, &location));
-        *stack = stacks_push(&reader->finder->catalog.run->stacks, *stack, location);
+        *stack = stacks_push(&reader->finder->module_cache.profile->stacks, *stack, location);
         reader->stacks[role].items[place] = *stack;
     }
     return NULL;

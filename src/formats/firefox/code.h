@@ -1,12 +1,12 @@
-// Turns the stacks and frames of a profile into a run's, each when a sample first needs it.
+// Turns the stacks and frames of a profile into a profile's, each when a sample first needs it.
 #pragma once
 
 #include "formats/firefox/libs.h"
 
 enum frame_role { AS_LEAF, AS_CALLER, ROLE_COUNT };
 
-// What one of a file's strings is in the run. Many frames may share a long one, so it is read only
-// when it is first used. Starts as zeros.
+// What one of a file's strings is in the profile. Many frames may share a long one, so it is read
+// only when it is first used. Starts as zeros.
 struct string_meaning {
     uint32_t whole;
     bool is_parsed; // as a Gecko location, into the rest
@@ -23,7 +23,7 @@ struct code_reader {
     const lib_list *libs;
     const struct data_table *sources; // which were shared before the other tables
 
-    id_list stacks[ROLE_COUNT], locations[ROLE_COUNT]; // of the run; NO_ID until first used
+    id_list stacks[ROLE_COUNT], locations[ROLE_COUNT]; // of the profile; NO_ID until first used
     id_list chain;
 };
 

@@ -250,7 +250,7 @@ static void read_meta(struct firefox_file *file, struct json_reader *json,
         if (str_is(key, "version"))
             meta->gecko_version = json_read_cell(json);
         else if (str_is(key, "preprocessedProfileVersion"))
-            meta->processed_version = json_read_real(json);
+            meta->processed_version = json_read_float(json);
         else if (str_is(key, "startTime"))
             meta->start_ms = json_read_cell(json);
         else if (str_is(key, "profilingStartTime"))

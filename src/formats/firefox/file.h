@@ -56,7 +56,7 @@ struct firefox_process {
 
 // All zeros is empty.
 struct firefox_file {
-    struct intern_table strings; // most are of markers, and don't belong in the run
+    struct intern_table strings; // most are of markers, and don't belong in the profile
     struct firefox_process root;
     VEC(struct firefox_process) children;
     uint32_t lib_count;

@@ -23,6 +23,6 @@ const struct format format_firefox = {
     .read = firefox_read,
     .if_empty = "record for longer, or more often (samply record --rate)",
     .write = firefox_write,
-    .spells_frames = true,
-    .endings = ".firefox.json",
+    .names_frames = true,
+    .extensions = ".firefox.json",
 };

@@ -4,7 +4,7 @@
 
 void lib_finder_deinit(struct lib_finder *finder)
 {
-    catalog_deinit(&finder->catalog);
+    module_cache_deinit(&finder->module_cache);
     buffer_deinit(&finder->text);
     VEC_FREE(&finder->modules);
     VEC_FREE(&finder->flags);
@@ -12,7 +12,7 @@ void lib_finder_deinit(struct lib_finder *finder)
 
 static uint32_t add_module(struct lib_finder *finder, const struct firefox_lib *lib)
 {
-    struct run *run = finder->catalog.run;
+    struct profile *profile = finder->module_cache.profile;
     struct str name = firefox_text(finder->file, lib->name);
     struct str code_id = firefox_text(finder->file, lib->code_id);
     // A kernel module has the path of its file, but is known by its name in brackets.
@@ -21,9 +21,9 @@ static uint32_t add_module(struct lib_finder *finder, const struct firefox_lib *
     finder->text.len = 0;
     for (size_t i = 0; i < code_id.len; i++)
         buffer_add_char(&finder->text, (char)tolower((unsigned char)code_id.ptr[i]));
-    struct module module = {run_intern(run, path)};
-    module.build_id = run_intern(run, buffer_str(&finder->text));
-    return run_add_module(run, module);
+    struct module module = {profile_intern(profile, path)};
+    module.build_id = profile_intern(profile, buffer_str(&finder->text));
+    return profile_add_module(profile, module);
 }
 
 uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib)
@@ -37,11 +37,12 @@ uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *
 
 uint32_t lib_finder_flags(struct lib_finder *finder, uint32_t module)
 {
-    const struct run *run = finder->catalog.run;
-    VEC_RESIZE(&finder->flags, run->code.modules.len, 0xff);
+    const struct profile *profile = finder->module_cache.profile;
+    VEC_RESIZE(&finder->flags, profile->code.modules.len, 0xff);
     uint32_t *flags = &finder->flags.items[module];
     if (*flags == NO_ID)
-        *flags = module_path_flags(run_string(run, run->code.modules.items[module].path));
+        *flags =
+            module_path_flags(profile_string(profile, profile->code.modules.items[module].path));
     return *flags;
 }
 
@@ -61,35 +62,35 @@ static bool matches_breakpad_id(struct str build_id, struct str breakpad_id)
     return true;
 }
 
-// Notes in the run why there is none.
+// Notes in the profile why there is none.
 static bool find_offset(struct lib_finder *finder, const struct firefox_lib *lib, uint32_t module,
                         uint64_t address, uint64_t *offset)
 {
-    const struct binary *binary = catalog_binary(&finder->catalog, module);
+    const struct binary *binary = module_cache_binary(&finder->module_cache, module);
     enum module_fault fault = MODULE_LACKS_NAMES;
     if (!binary)
-        fault = catalog_fault(&finder->catalog, module);
+        fault = module_cache_fault(&finder->module_cache, module);
     else if (!lib->code_id && !matches_breakpad_id(buffer_str(&binary_file(binary)->build_id),
                                                    firefox_text(finder->file, lib->breakpad_id)))
         fault = MODULE_REBUILT;
     else if (binary_offset_of_relative(binary, address, offset))
         return true;
-    run_set_module_fault(finder->catalog.run, module, fault);
+    profile_set_module_fault(finder->module_cache.profile, module, fault);
     return false;
 }
 
 uint32_t lib_finder_location(struct lib_finder *finder, const struct firefox_lib *lib,
                              uint64_t address, uint32_t flags)
 {
-    struct run *run = finder->catalog.run;
+    struct profile *profile = finder->module_cache.profile;
     uint32_t module = lib ? lib_finder_module(finder, lib) : 0;
     flags |= lib_finder_flags(finder, module);
     uint64_t offset;
     if (module && find_offset(finder, lib, module, address, &offset))
-        return run_add_address(run, module, offset);
+        return profile_add_address(profile, module, offset);
     struct frame unnamed = {.flags = flags | FRAME_SYMBOL};
-    return run_add_location(run,
-                            (struct location){module, run_add_frames(run, &unnamed, 1), address});
+    return profile_add_location(
+        profile, (struct location){module, profile_add_frames(profile, &unnamed, 1), address});
 }
 
 const struct firefox_lib *libs_find_mapped(const lib_list *libs, uint64_t address)

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "formats/firefox/file.h"
-#include "symbols/catalog.h"
+#include "symbols/module_cache.h"
 
-// Initialise `catalog` and set `file`; the rest starts as zeros.
+// Initialise `module_cache` and set `file`; the rest starts as zeros.
 struct lib_finder {
     const struct firefox_file *file;
-    struct catalog catalog;
+    struct module_cache module_cache;
     struct buffer text;
     id_list modules, flags; // by library and by module; NO_ID until first used
 };

@@ -1,7 +1,7 @@
 #include "formats/firefox/location_text.h"
 
 #include "base/number.h"
-#include "formats/text.h"
+#include "formats/common/lines.h"
 
 // Takes `sign` and the digits after it off the end of `text`.
 static bool take_last_number(struct str *text, char sign, uint32_t *number)

@@ -3,10 +3,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/sort.h"
+#include "formats/common/json_end.h"
+#include "formats/common/lines.h"
 #include "formats/firefox/code.h"
 #include "formats/firefox/firefox.h"
-#include "formats/json/ending.h"
-#include "formats/text.h"
 
 // The first three follow enum weight_type. The lowest that a file has is its default.
 enum kind {
@@ -30,7 +30,7 @@ static const struct {
 };
 
 struct firefox_reader {
-    struct run *run;
+    struct profile *profile;
     struct firefox_file file;
     struct lib_finder finder;
     struct string_meaning *meanings;
@@ -53,7 +53,7 @@ static uint32_t metric_of(struct firefox_reader *reader, enum kind kind)
 {
     if (reader->metrics[kind] == NO_ID)
         reader->metrics[kind] =
-            run_add_metric(reader->run, str_of(kinds[kind].name), str_of(kinds[kind].unit));
+            profile_add_metric(reader->profile, str_of(kinds[kind].name), str_of(kinds[kind].unit));
     return reader->metrics[kind];
 }
 
@@ -100,7 +100,7 @@ static struct error *note_earliest_time(struct firefox_reader *reader,
                                         const struct firefox_process *process,
                                         const struct firefox_thread *thread)
 {
-    int64_t *start_ns = &reader->run->samples.start_ns;
+    int64_t *start_ns = &reader->profile->samples.start_ns;
     for (size_t name = 0; name < SAMPLE_TABLE_COUNT; name++) {
         TRY(list_times(reader, process, &thread->tables[name]));
         VEC_EACH (time_ns, &reader->times_ns)
@@ -125,9 +125,9 @@ static struct error *add_weight(struct firefox_reader *reader, enum sample_table
     if (isnan(weight) || (kind == KIND_DURATION && !nanoseconds_of(weight, &length_ns)))
         return error_new(ERROR_BAD_INPUT, "a sample's weight is missing or too large");
     if (kind == KIND_DURATION)
-        run_add_whole(reader->run, row, metric_of(reader, kind), length_ns);
+        profile_add_integer(reader->profile, row, metric_of(reader, kind), length_ns);
     else
-        run_add_number(reader->run, row, metric_of(reader, kind), weight);
+        profile_add_number(reader->profile, row, metric_of(reader, kind), weight);
     return NULL;
 }
 
@@ -140,7 +140,7 @@ static void add_cpu(struct firefox_reader *reader, uint32_t row, double delta, b
     bool is_one_interval = reader->cpu_kind == KIND_CPU &&
                            (double)amount <= 2 * reader->file.root.meta.interval_ms * NS_PER_MS;
     if (!is_first || is_one_interval)
-        run_add_whole(reader->run, row, metric_of(reader, reader->cpu_kind), amount);
+        profile_add_integer(reader->profile, row, metric_of(reader, reader->cpu_kind), amount);
 }
 
 static struct error *add_samples(struct firefox_reader *reader, struct code_reader *code,
@@ -155,7 +155,8 @@ static struct error *add_samples(struct firefox_reader *reader, struct code_read
         if (cell_is_no_number(stacks->cells.items[i]))
             return error_new(ERROR_BAD_INPUT, "the stack of sample %zu is not a number", i + 1);
         TRY(code_reader_stack(code, cell_as_place(stacks->cells.items[i]), &stack));
-        uint32_t row = run_add_sample(reader->run, stack, labels, reader->times_ns.items[i]);
+        uint32_t row =
+            profile_add_sample(reader->profile, stack, labels, reader->times_ns.items[i]);
         TRY(add_weight(reader, name, table->weight_type, row,
                        weights->cells.len ? column_cell(weights, i) : 1));
         if (cpu->cells.len)
@@ -175,18 +176,19 @@ static struct str name_of(const struct firefox_file *file, const struct firefox_
 
 static uint32_t labels_of(struct firefox_reader *reader, const struct firefox_thread *thread)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     struct label labels[3];
     size_t count = 0;
     struct str name = name_of(&reader->file, thread);
     if (name.len)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), run_intern(run, name));
+        labels[count++] =
+            label_of_text(profile_intern(profile, STR(LABEL_COMM)), profile_intern(profile, name));
     int64_t id;
     if (number_round(thread->pid, &id))
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), id);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_PID)), id);
     if (number_round(thread->tid, &id))
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), id);
-    return run_add_labels(run, labels, count);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_TID)), id);
+    return profile_add_labels(profile, labels, count);
 }
 
 static struct error *add_thread(struct firefox_reader *reader,
@@ -249,7 +251,7 @@ static struct error *set_start(struct firefox_reader *reader)
         VEC_EACH (thread, &process->threads)
             TRY(error_in_thread(file, thread, note_earliest_time(reader, process, thread)));
     }
-    int64_t *start_ns = &reader->run->samples.start_ns, base_ns, offset_ns;
+    int64_t *start_ns = &reader->profile->samples.start_ns, base_ns, offset_ns;
     if (nanoseconds_of(start_ms_of(file, &file->root), &base_ns) &&
         nanoseconds_of(file->root.meta.profiling_start_ms, &offset_ns))
         *start_ns = MIN(*start_ns, base_ns + offset_ns);
@@ -268,15 +270,16 @@ static void take_meta(struct firefox_reader *reader)
 
     int64_t period_ns;
     if (nanoseconds_of(meta->interval_ms, &period_ns) && period_ns > 0)
-        run_set_number_fact(reader->run, STR(FACT_PERIOD), period_ns, STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(reader->profile, STR(META_PERIOD), period_ns,
+                                    STR(UNIT_NANOSECONDS));
     if (meta->arguments)
-        run_set_text_fact(reader->run, STR(FACT_COMMAND),
-                          firefox_text(&reader->file, meta->arguments));
+        profile_set_text_metadata(reader->profile, STR(META_COMMAND),
+                                  firefox_text(&reader->file, meta->arguments));
 }
 
 static void relate_metrics(struct firefox_reader *reader)
 {
-    struct sample_table *samples = &reader->run->samples;
+    struct sample_table *samples = &reader->profile->samples;
     for (size_t kind = KIND_COUNT; kind--;)
         if (reader->metrics[kind] != NO_ID)
             samples->default_metric = reader->metrics[kind];
@@ -299,16 +302,16 @@ static struct error *add_file(struct firefox_reader *reader)
     return NULL;
 }
 
-struct error *firefox_read(struct input *input, const struct read_options *options, struct run *run,
-                           struct warnings *warnings)
+struct error *firefox_read(struct input *input, const struct read_options *options,
+                           struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(json_reader_deinit) struct json_reader json = {0};
     json_reader_init(&json, input);
-    CLEANUP(firefox_reader_deinit) struct firefox_reader reader = {run};
+    CLEANUP(firefox_reader_deinit) struct firefox_reader reader = {profile};
     memset(reader.metrics, 0xff, sizeof reader.metrics);
     reader.finder.file = &reader.file;
-    catalog_init(&reader.finder.catalog, run, &options->symbols);
-    reader.finder.catalog.is_foreign = true;
+    module_cache_init(&reader.finder.module_cache, profile, &options->symbols);
+    reader.finder.module_cache.is_foreign = true;
 
     firefox_file_read(&reader.file, &json);
     if (!json.is_cut || !reader.file.root.has_meta) {
@@ -316,7 +319,7 @@ struct error *firefox_read(struct input *input, const struct read_options *optio
         return add_file(&reader);
     }
     struct error *err = add_file(&reader); // fails if tables that it needs came after the cut
-    bool has_samples = !err && run->samples.metrics.len;
+    bool has_samples = !err && profile->samples.metrics.len;
     error_free(err);
-    return json_finish_profile(&json, has_samples, run, warnings);
+    return json_finish_profile(&json, has_samples, profile, warnings);
 }

@@ -1,7 +1,7 @@
 #include "formats/firefox/table.h"
 
 #include "base/memory.h"
-#include "formats/text.h"
+#include "formats/common/lines.h"
 
 static const struct {
     const char *key;
@@ -92,7 +92,7 @@ double json_read_cell(struct json_reader *json)
 {
     enum json_type type = json_peek(json);
     if (type == JSON_NUMBER)
-        return json_read_real(json);
+        return json_read_float(json);
     if (type == JSON_BOOL)
         return json_read_bool(json);
     json_skip(json);

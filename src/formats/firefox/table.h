@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "formats/json/reader.h"
+#include "json/reader.h"
 
 // Those that scorch uses, of any table. table.c has their keys.
 enum column_name {

@@ -9,12 +9,12 @@ enum { RESOURCE_MODULE, RESOURCE_NAME, RESOURCE_WIDTH };
 enum { SOURCE_FILE, SOURCE_WIDTH };
 
 struct table_writer {
-    const struct run *run;
+    const struct profile *profile;
     struct json_writer *json;
     struct output *output;
     struct intern_table strings, frames, funcs, resources, sources;
     // So that a long text that many frames share is read once. 0 and NO_ID until first used.
-    id_list strings_by_run, resources_by_module;
+    id_list strings_by_profile, resources_by_module;
 };
 
 static void table_writer_deinit(struct table_writer *writer)
@@ -23,7 +23,7 @@ static void table_writer_deinit(struct table_writer *writer)
                                      &writer->resources, &writer->sources};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         intern_deinit(tables[i]);
-    VEC_FREE(&writer->strings_by_run);
+    VEC_FREE(&writer->strings_by_profile);
     VEC_FREE(&writer->resources_by_module);
 }
 
@@ -39,15 +39,16 @@ static uint32_t cell_of(const struct str *row, size_t column)
 
 static uint32_t add_string(struct table_writer *writer, uint32_t string)
 {
-    uint32_t *own = &writer->strings_by_run.items[string];
+    uint32_t *own = &writer->strings_by_profile.items[string];
     if (!*own)
-        *own = intern_add(&writer->strings, run_string(writer->run, string));
+        *own = intern_add(&writer->strings, profile_string(writer->profile, string));
     return *own;
 }
 
 static uint32_t add_resource(struct table_writer *writer, uint32_t module)
 {
-    struct str path = run_string(writer->run, writer->run->code.modules.items[module].path);
+    struct str path =
+        profile_string(writer->profile, writer->profile->code.modules.items[module].path);
     uint32_t *resource = &writer->resources_by_module.items[module];
     if (!path.len || *resource != NO_ID)
         return *resource;
@@ -65,10 +66,11 @@ static uint32_t category_of(uint32_t flags)
 
 static uint32_t add_frame(struct table_writer *writer, uint32_t location)
 {
-    struct frame frame = export_frame(writer->run, location);
+    struct frame frame = export_frame(writer->profile, location);
     uint32_t func[FUNC_WIDTH] = {add_string(writer, frame.function), NO_ID, NO_ID,
                                  frame.start_line ? frame.start_line : NO_ID};
-    func[FUNC_RESOURCE] = add_resource(writer, writer->run->code.locations.items[location].module);
+    func[FUNC_RESOURCE] =
+        add_resource(writer, writer->profile->code.locations.items[location].module);
     if (frame.file)
         func[FUNC_SOURCE] =
             add_row(&writer->sources, (uint32_t[]){add_string(writer, frame.file)}, SOURCE_WIDTH);
@@ -89,7 +91,7 @@ static void put_column(struct table_writer *writer, const char *key,
         if (cell_of(row, column) == NO_ID)
             json_put_literal(writer->json, NULL, none);
         else
-            json_put_whole(writer->json, NULL, cell_of(row, column));
+            json_put_integer(writer->json, NULL, cell_of(row, column));
         output_drain(writer->output);
     }
     json_end_array(writer->json);
@@ -107,7 +109,7 @@ static void put_constant(struct table_writer *writer, const char *key,
 static void begin_table(struct json_writer *json, const char *key, size_t length)
 {
     json_begin_object(json, key);
-    json_put_whole(json, "length", (int64_t)length);
+    json_put_integer(json, "length", (int64_t)length);
 }
 
 void firefox_put_empty_table(struct json_writer *json, const char *key, const char *columns)
@@ -130,13 +132,13 @@ static void put_stacks(struct table_writer *writer, const struct stack_table *st
         if (stacks->nodes.items[id].parent == EMPTY_STACK)
             json_put_null(json, NULL);
         else
-            json_put_whole(json, NULL, stacks->nodes.items[id].parent - 1);
+            json_put_integer(json, NULL, stacks->nodes.items[id].parent - 1);
         output_drain(writer->output);
     }
     json_end_array(json);
     json_begin_array(json, "frame");
     for (size_t id = EMPTY_STACK + 1; id < stacks->nodes.len; id++) {
-        json_put_whole(json, NULL, stacks->nodes.items[id].item);
+        json_put_integer(json, NULL, stacks->nodes.items[id].item);
         output_drain(writer->output);
     }
     json_end_array(json);
@@ -182,7 +184,7 @@ static void put_resources(struct table_writer *writer)
     put_constant(writer, "type", resources, "1"); // a library
     json_begin_array(writer->json, "lib");
     for (size_t lib = 0; lib < resources->list.len; lib++)
-        json_put_whole(writer->json, NULL, (int64_t)lib);
+        json_put_integer(writer->json, NULL, (int64_t)lib);
     json_end_array(writer->json);
     json_end_object(writer->json);
 }
@@ -192,8 +194,8 @@ static void put_libs(struct table_writer *writer)
     struct json_writer *json = writer->json;
     json_begin_array(json, "libs");
     VEC_EACH (row, &writer->resources.list) {
-        struct module module = writer->run->code.modules.items[cell_of(row, RESOURCE_MODULE)];
-        struct str path = run_string(writer->run, module.path);
+        struct module module = writer->profile->code.modules.items[cell_of(row, RESOURCE_MODULE)];
+        struct str path = profile_string(writer->profile, module.path);
         json_begin_object(json, NULL);
         json_put_str(json, "name", str_base_name(path));
         json_put_str(json, "path", path);
@@ -202,7 +204,7 @@ static void put_libs(struct table_writer *writer)
         json_put_text(json, "arch", "");
         json_put_text(json, "breakpadId", "");
         if (module.build_id)
-            json_put_str(json, "codeId", run_string(writer->run, module.build_id));
+            json_put_str(json, "codeId", profile_string(writer->profile, module.build_id));
         else
             json_put_null(json, "codeId");
         json_end_object(json);
@@ -220,16 +222,16 @@ static void put_strings(struct table_writer *writer)
     json_end_array(writer->json);
 }
 
-void firefox_put_tables(const struct run *run, struct json_writer *json, struct output *output,
-                        struct export_stacks *stacks)
+void firefox_put_tables(const struct profile *profile, struct json_writer *json,
+                        struct output *output, struct export_stacks *stacks)
 {
-    CLEANUP(table_writer_deinit) struct table_writer writer = {run, json, output};
-    VEC_RESIZE(&writer.strings_by_run, intern_count(&run->strings), 0);
-    VEC_RESIZE(&writer.resources_by_module, run->code.modules.len, 0xff);
+    CLEANUP(table_writer_deinit) struct table_writer writer = {profile, json, output};
+    VEC_RESIZE(&writer.strings_by_profile, intern_count(&profile->strings), 0);
+    VEC_RESIZE(&writer.resources_by_module, profile->code.modules.len, 0xff);
     CLEANUP(id_list_deinit) id_list frames = {0};
-    for (uint32_t location = 0; location < run->code.locations.len; location++)
+    for (uint32_t location = 0; location < profile->code.locations.len; location++)
         VEC_PUSH(&frames, add_frame(&writer, location));
-    export_stacks_init(stacks, run, &frames);
+    export_stacks_init(stacks, profile, &frames);
 
     put_libs(&writer);
     json_begin_object(json, "shared");

@@ -77,7 +77,7 @@ struct quantity_state {
 };
 
 struct jfr_reader {
-    struct run *run;
+    struct profile *profile;
     struct quantity_state quantities[QUANTITY_COUNT];
     int64_t pid;
     // async-profiler's settings, where 0 is its default. The second is -1 unless it was given.
@@ -118,7 +118,8 @@ static void set_period(struct jfr_reader *reader, struct str value)
     buffer_printf(&reader->name, "%.*s%.*s", STR_ARGS(number), STR_ARGS(str_trim(value)));
     int64_t period_ns;
     if (number_parse_duration(buffer_str(&reader->name), &period_ns) && period_ns > 0)
-        run_set_number_fact(reader->run, STR(FACT_PERIOD), period_ns, STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(reader->profile, STR(META_PERIOD), period_ns,
+                                    STR(UNIT_NANOSECONDS));
 }
 
 static void read_setting(struct jfr_reader *reader, struct jfr_chunk *chunk,
@@ -165,7 +166,7 @@ static void read_circumstances(struct jfr_reader *reader, struct jfr_chunk *chun
             reader->pid = (int64_t)event.values[JFR_ID];
             struct str command = text_of(chunk, &event, JFR_VALUE, &reader->value);
             if (command.len)
-                run_set_text_fact(reader->run, STR(FACT_COMMAND), command);
+                profile_set_text_metadata(reader->profile, STR(META_COMMAND), command);
         }
     }
 }
@@ -199,20 +200,20 @@ static bool amount_of(const struct jfr_reader *reader, const struct jfr_header *
 static const struct quantity_state *start_quantity(struct jfr_reader *reader,
                                                    enum quantity quantity)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     struct quantity_state *state = &reader->quantities[quantity];
     if (state->has_events)
         return state;
     state->has_events = true;
-    state->metric = state->counter =
-        run_add_metric(run, str_of(quantities[quantity].name), str_of(quantities[quantity].unit));
+    state->metric = state->counter = profile_add_metric(profile, str_of(quantities[quantity].name),
+                                                        str_of(quantities[quantity].unit));
     if (strcmp(quantities[quantity].unit, UNIT_COUNT) != 0) {
         reader->name.len = 0;
         buffer_printf(&reader->name, "%s:" METRIC_SAMPLES, quantities[quantity].name);
-        state->counter = run_add_metric(run, buffer_str(&reader->name), STR(UNIT_COUNT));
+        state->counter = profile_add_metric(profile, buffer_str(&reader->name), STR(UNIT_COUNT));
     }
-    run->samples.metrics.items[state->metric].counter = state->counter;
-    run->samples.metrics.items[state->counter].counter = state->counter;
+    profile->samples.metrics.items[state->metric].counter = state->counter;
+    profile->samples.metrics.items[state->counter].counter = state->counter;
     return state;
 }
 
@@ -229,20 +230,21 @@ static bool read_sample(struct jfr_reader *reader, struct jfr_names *names,
     uint32_t stack = jfr_stack_of(names, event);
     if (stack == NO_ID)
         return true;
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     const struct quantity_state *state = start_quantity(reader, kind->quantity);
-    uint32_t row = run_add_sample(run, stack, jfr_labels_of(names, event, reader->pid), time_ns);
-    run_add_whole(run, row, state->metric, amount);
+    uint32_t row =
+        profile_add_sample(profile, stack, jfr_labels_of(names, event, reader->pid), time_ns);
+    profile_add_integer(profile, row, state->metric, amount);
     if (state->counter != state->metric)
-        run_add_whole(run, row, state->counter,
-                      kind->amount == JFR_SAMPLES ? (int64_t)event->values[JFR_SAMPLES] : 1);
+        profile_add_integer(profile, row, state->counter,
+                            kind->amount == JFR_SAMPLES ? (int64_t)event->values[JFR_SAMPLES] : 1);
     return true;
 }
 
 static void read_samples(struct jfr_reader *reader, struct jfr_chunk *chunk)
 {
     struct jfr_metadata *metadata = &chunk->metadata;
-    CLEANUP(jfr_names_deinit) struct jfr_names names = {reader->run, chunk};
+    CLEANUP(jfr_names_deinit) struct jfr_names names = {reader->profile, chunk};
     AUTO_FREE const struct event_kind **kinds = NEW(const struct event_kind *, metadata->types.len);
     VEC_EACH (type, &metadata->types) {
         kinds[type - metadata->types.items] = type->id > JFR_EVENT_CONSTANTS ? kind_of(type) : NULL;
@@ -277,7 +279,7 @@ static struct error *read_chunk(struct jfr_reader *reader, struct jfr_header *he
 }
 
 // Joined recordings need not be in order, and --time counts from the earliest.
-static struct error *read_span(struct run *run, struct cursor file)
+static struct error *read_span(struct profile *profile, struct cursor file)
 {
     int64_t start_ns = INT64_MAX, end_ns = 0;
     for (struct jfr_header header; cursor_left(&file);) {
@@ -289,16 +291,17 @@ static struct error *read_span(struct run *run, struct cursor file)
         end_ns = MAX(end_ns, header.start_ns + header.duration_ns);
     }
     if (start_ns <= end_ns)
-        run->samples.start_ns = start_ns;
+        profile->samples.start_ns = start_ns;
     if (start_ns < end_ns)
-        run_set_number_fact(run, STR(FACT_DURATION), end_ns - start_ns, STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(profile, STR(META_DURATION), end_ns - start_ns,
+                                    STR(UNIT_NANOSECONDS));
     return NULL;
 }
 
 // Both kinds of allocation event cover the same bytes, so they keep apart. Either is "allocated".
 static void name_allocations(struct jfr_reader *reader)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     struct quantity_state *sampled = &reader->quantities[QUANTITY_ALLOCATED];
     struct quantity_state *by_tlab = &reader->quantities[QUANTITY_TLAB];
     if (sampled->has_events)
@@ -308,32 +311,33 @@ static void name_allocations(struct jfr_reader *reader)
     *by_tlab = (struct quantity_state){0};
     if (!sampled->has_events)
         return;
-    struct metric *metrics = run->samples.metrics.items;
-    metrics[sampled->metric].name = run_intern(run, STR("allocated"));
-    metrics[sampled->counter].name = run_intern(run, STR("allocated:" METRIC_SAMPLES));
+    struct metric *metrics = profile->samples.metrics.items;
+    metrics[sampled->metric].name = profile_intern(profile, STR("allocated"));
+    metrics[sampled->counter].name = profile_intern(profile, STR("allocated:" METRIC_SAMPLES));
 }
 
 static void finish(struct jfr_reader *reader, struct warnings *warnings)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     name_allocations(reader);
     for (enum quantity quantity = QUANTITY_COUNT; quantity--;)
         if (reader->quantities[quantity].has_events)
-            run->samples.default_metric = reader->quantities[quantity].metric;
-    // A run in which no thread waited for a lock can still be compared with one in which some did.
+            profile->samples.default_metric = reader->quantities[quantity].metric;
+    // A profile in which no thread waited for a lock can still be compared with one in which some
+    // did.
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
         if (reader->quantities[quantity].is_enabled && !reader->quantities[quantity].has_events)
-            run_add_metric(run, str_of(quantities[quantity].name),
-                           str_of(quantities[quantity].unit));
+            profile_add_metric(profile, str_of(quantities[quantity].name),
+                               str_of(quantities[quantity].unit));
 
-    run_set_text_fact(run, STR(FACT_CALL_GRAPH), STR(CALL_GRAPH_JVM));
+    profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_JVM));
     if (reader->lost)
         warnings_add(
             warnings, WARNING_DOUBT,
             "the JVM lost %jd sample%s of the metric cpu; lower jdk.CPUTimeSample#throttle",
             (intmax_t)reader->lost, number_plural((uint64_t)reader->lost));
     if (reader->damaged_events) {
-        run->is_complete = false;
+        profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS, "skipped %ju damaged event%s, first at byte %zu",
                      (uintmax_t)reader->damaged_events, number_plural(reader->damaged_events),
                      reader->first_damage);
@@ -348,26 +352,26 @@ static enum match jfr_sniff(struct str head)
 }
 
 static struct error *jfr_read(struct input *input, const struct read_options *options,
-                              struct run *run, struct warnings *warnings)
+                              struct profile *profile, struct warnings *warnings)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
     if (jfr_sniff(bytes) == MATCH_NONE)
         return error_new(ERROR_BAD_INPUT, "byte 0: not a JFR recording");
     struct cursor file = cursor_of(bytes);
-    TRY(read_span(run, file));
+    TRY(read_span(profile, file));
 
-    CLEANUP(jfr_reader_deinit) struct jfr_reader reader = {run, .wall_interval_ns = -1};
+    CLEANUP(jfr_reader_deinit) struct jfr_reader reader = {profile, .wall_interval_ns = -1};
     for (struct jfr_header header; cursor_left(&file);) {
         TRY(jfr_header_take(&file, &header));
         if (!header.events.failed)
             TRY(error_at_place("chunk at byte", header.offset, read_chunk(&reader, &header)));
-        if (!header.is_whole && run->is_complete && !input_is_cut_short(input))
+        if (!header.is_whole && profile->is_complete && !input_is_cut_short(input))
             warnings_add(warnings, WARNING_LOSS,
                          "the chunk at byte %zu is cut short, damaged or unfinished; only the "
                          "samples whose stacks were written before that were read",
                          header.offset);
-        run->is_complete &= header.is_whole;
+        profile->is_complete &= header.is_whole;
         if (header.events.failed)
             break;
         input_release(input, str_between(bytes.ptr + header.offset, (const char *)file.at));

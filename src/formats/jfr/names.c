@@ -92,39 +92,40 @@ static uint32_t source_file_of(struct jfr_names *names, struct str class)
         return 0;
     names->text.len = 0;
     buffer_printf(&names->text, "%.*s.java", STR_ARGS(outer));
-    return run_intern(names->run, buffer_str(&names->text));
+    return profile_intern(names->profile, buffer_str(&names->text));
 }
 
-static uint32_t module_called(struct run *run, struct str name)
+static uint32_t module_called(struct profile *profile, struct str name)
 {
-    return name.len ? run_add_module(run, (struct module){run_intern(run, name)}) : 0;
+    return name.len ? profile_add_module(profile, (struct module){profile_intern(profile, name)})
+                    : 0;
 }
 
 static void make_method(struct jfr_names *names, const struct jfr_record *method,
                         struct jfr_meaning *meaning)
 {
     struct jfr_chunk *chunk = names->chunk;
-    struct run *run = names->run;
+    struct profile *profile = names->profile;
     uint64_t missing = chunk->missing;
-    meaning->native_name = run_intern(run, text_of(names, method, JFR_NAME));
+    meaning->native_name = profile_intern(profile, text_of(names, method, JFR_NAME));
     struct str class = text_of(names, method, JFR_TYPE);
     meaning->lacks_parts = chunk->missing > missing;
-    meaning->native_module = run_intern(run, class);
+    meaning->native_module = profile_intern(profile, class);
     meaning->file = source_file_of(names, class);
 
     struct buffer *text = &names->text;
     text->len = 0;
     add_dotted(text, class);
     buffer_add_text(text, class.len ? "." : "");
-    buffer_add(text, run_string(run, meaning->native_name));
+    buffer_add(text, profile_string(profile, meaning->native_name));
     if (class.len)
         add_arguments(text, text_of(names, method, JFR_DESCRIPTOR));
-    meaning->id = run_intern(run, buffer_str(text));
+    meaning->id = profile_intern(profile, buffer_str(text));
     chunk->bytes_read += text->len; // a letter of the descriptor has become a word
 
     struct jfr_record owner = jfr_follow(chunk, method, JFR_TYPE);
     struct jfr_record package = jfr_follow(chunk, &owner, JFR_PACKAGE);
-    meaning->module = module_called(run, text_of(names, &package, JFR_MODULE));
+    meaning->module = module_called(profile, text_of(names, &package, JFR_MODULE));
 }
 
 static void make_frame_kind(struct jfr_names *names, const struct jfr_record *type,
@@ -145,7 +146,7 @@ static void make_frame_kind(struct jfr_names *names, const struct jfr_record *ty
 static uint32_t location_of(struct jfr_names *names, const struct jfr_record *record,
                             bool *lacks_parts)
 {
-    struct run *run = names->run;
+    struct profile *profile = names->profile;
     struct jfr_meaning method = meaning_of(names, record, JFR_METHOD, make_method);
     uint32_t kind = meaning_of(names, record, JFR_TYPE, make_frame_kind).id;
     *lacks_parts |= method.lacks_parts;
@@ -154,14 +155,16 @@ static uint32_t location_of(struct jfr_names *names, const struct jfr_record *re
     int32_t line = (int32_t)record->values[JFR_LINE];
     if (kind & FRAME_IS_NOT_JAVA) {
         frame.function = method.native_name;
-        method.module =
-            method.native_module ? run_add_module(run, (struct module){method.native_module}) : 0;
+        method.module = method.native_module
+                            ? profile_add_module(profile, (struct module){method.native_module})
+                            : 0;
     } else if (line > 0) {
         frame.file = method.file;
         frame.line = (uint32_t)line;
     }
-    return run_add_location(
-        run, (struct location){method.module, run_add_frames(run, &frame, 1), NO_ADDRESS});
+    return profile_add_location(
+        profile,
+        (struct location){method.module, profile_add_frames(profile, &frame, 1), NO_ADDRESS});
 }
 
 static void make_stack(struct jfr_names *names, const struct jfr_record *trace,
@@ -172,7 +175,7 @@ static void make_stack(struct jfr_names *names, const struct jfr_record *trace,
         meaning->lacks_parts = true;
         return;
     }
-    struct run *run = names->run;
+    struct profile *profile = names->profile;
     id_list *locations = &names->locations;
     locations->len = 0;
     struct cursor in = jfr_chunk_at(names->chunk, trace->values[JFR_FRAMES]);
@@ -183,9 +186,10 @@ static void make_stack(struct jfr_names *names, const struct jfr_record *trace,
     }
     if (trace->values[JFR_TRUNCATED])
         VEC_PUSH(locations,
-                 run_add_frame_location(run, (struct frame){run_intern(run, STR(MARK_TRUNCATED))}));
+                 profile_add_frame_location(
+                     profile, (struct frame){profile_intern(profile, STR(MARK_TRUNCATED))}));
     ids_reverse(locations->items, locations->len);
-    meaning->id = stacks_extend(&run->stacks, EMPTY_STACK, locations->items, locations->len);
+    meaning->id = stacks_extend(&profile->stacks, EMPTY_STACK, locations->items, locations->len);
 }
 
 uint32_t jfr_stack_of(struct jfr_names *names, const struct jfr_record *event)
@@ -199,7 +203,8 @@ static void make_thread(struct jfr_names *names, const struct jfr_record *thread
                         struct jfr_meaning *meaning)
 {
     struct str name = text_of(names, thread, JFR_NAME);
-    meaning->id = run_intern(names->run, name.len ? name : text_of(names, thread, JFR_OS_NAME));
+    meaning->id =
+        profile_intern(names->profile, name.len ? name : text_of(names, thread, JFR_OS_NAME));
     meaning->tid = (int64_t)thread->values[JFR_ID];
 }
 
@@ -209,7 +214,7 @@ static void make_state(struct jfr_names *names, const struct jfr_record *state,
     struct str name = text_of(names, state, JFR_NAME);
     if (str_starts_with(name, "STATE_"))
         name = str_skip(name, strlen("STATE_"));
-    meaning->id = run_intern(names->run, name);
+    meaning->id = profile_intern(names->profile, name);
 }
 
 static void make_class(struct jfr_names *names, const struct jfr_record *class,
@@ -221,12 +226,12 @@ static void make_class(struct jfr_names *names, const struct jfr_record *class,
         add_java_type(&names->text, &name);
     else
         add_dotted(&names->text, name);
-    meaning->id = run_intern(names->run, buffer_str(&names->text));
+    meaning->id = profile_intern(names->profile, buffer_str(&names->text));
 }
 
 uint32_t jfr_labels_of(struct jfr_names *names, const struct jfr_record *event, int64_t pid)
 {
-    struct run *run = names->run;
+    struct profile *profile = names->profile;
     struct jfr_meaning thread = meaning_of(names, event, JFR_THREAD, make_thread);
     uint32_t state = meaning_of(names, event, JFR_STATE, make_state).id;
     uint32_t class = meaning_of(names, event, JFR_CLASS, make_class).id;
@@ -238,14 +243,14 @@ uint32_t jfr_labels_of(struct jfr_names *names, const struct jfr_record *event, 
     struct label labels[COUNT_OF(values)];
     size_t count = 0;
     if (thread.id)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_COMM)), thread.id);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_COMM)), thread.id);
     if (pid)
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), pid);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_PID)), pid);
     if (thread.tid > 0) // a virtual thread has none
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread.tid);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_TID)), thread.tid);
     if (state)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_STATE)), state);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_STATE)), state);
     if (class)
-        labels[count++] = label_of_text(run_intern(run, STR(LABEL_CLASS)), class);
-    return names->last_labels = run_add_labels(run, labels, count);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_CLASS)), class);
+    return names->last_labels = profile_add_labels(profile, labels, count);
 }

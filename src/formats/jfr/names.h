@@ -1,8 +1,8 @@
-// Turns the constants of one chunk into a run's stacks and labels, each once.
+// Turns the constants of one chunk into a profile's stacks and labels, each once.
 #pragma once
 
 #include "formats/jfr/chunk.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 // What a constant was made into. Each kind of constant uses its own few members.
 struct jfr_meaning {
@@ -16,7 +16,7 @@ struct jfr_meaning {
 
 // Starts as zeros, but for the first three.
 struct jfr_names {
-    struct run *run;
+    struct profile *profile;
     struct jfr_chunk *chunk;
     bool is_of_async_profiler;
     VEC(struct jfr_meaning) meanings;

@@ -1,6 +1,6 @@
 #include "formats/jfr/values.h"
 
-#include "base/utf8.h"
+#include "text/utf8.h"
 
 enum encoding {
     STRING_NULL,

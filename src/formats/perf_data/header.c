@@ -109,7 +109,7 @@ static void read_command(struct perf_header *header, struct cursor *in)
         buffer_add(&command, take_string(in));
         buffer_add_char(&command, ' ');
     }
-    run_set_text_fact(header->run, STR(FACT_COMMAND), str_trim(buffer_str(&command)));
+    profile_set_text_metadata(header->profile, STR(META_COMMAND), str_trim(buffer_str(&command)));
 }
 
 static void read_event_names(struct perf_header *header, struct cursor *in)

@@ -9,7 +9,7 @@
 enum { PERF_PIPE_HEADER_SIZE = 16 };
 
 struct perf_header {
-    struct run *run;
+    struct profile *profile;
     struct decoder *decoder;
     bool has_architecture;
     bool is_folder;     // `perf record --threads` puts the records in more files beside this one

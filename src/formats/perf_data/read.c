@@ -53,7 +53,7 @@ static void reader_stop(struct reader *reader, const char *cause)
                      "byte %" PRIu64 ": %s; only the samples before that are used",
                      reader->plain.offset, cause);
     reader->has_stopped = true;
-    reader->header.run->is_complete = false;
+    reader->header.profile->is_complete = false;
 }
 
 // Removes the next record from `bytes`, if all of it is there.
@@ -243,7 +243,7 @@ static void note_file_time(struct decoder *decoder, const char *path)
 }
 
 static struct error *perf_data_read(struct input *input, const struct read_options *options,
-                                    struct run *run, struct warnings *warnings)
+                                    struct profile *profile, struct warnings *warnings)
 {
     struct str head;
     TRY(input_head(input, &head));
@@ -253,7 +253,7 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
 
     struct decoder_options decoding = {&options->symbols, options->event_filter};
     CLEANUP(reader_deinit)
-    struct reader reader = {{run, decoder_new(run, &decoding)}, input, warnings};
+    struct reader reader = {{profile, decoder_new(profile, &decoding)}, input, warnings};
     note_file_time(reader.header.decoder, input->path);
     if (is_pipe_form) {
         reader.plain.bytes_to_skip = PERF_PIPE_HEADER_SIZE;
@@ -262,7 +262,7 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
         TRY(read_file_form(&reader));
     }
     TRY(decoder_finish(reader.header.decoder, NULL, warnings));
-    if (run->samples.stacks.len && !run_find_fact(run, STR(FACT_CALL_GRAPH)))
+    if (profile->samples.stacks.len && !profile_find_metadata(profile, STR(META_CALL_GRAPH)))
         warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     return NULL;
 }

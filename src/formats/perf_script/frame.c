@@ -24,8 +24,8 @@ static bool starts_module(const char *at, const char *end)
     return end - at > 2 && at[0] == ' ' && at[1] == '(' && (at[2] == '/' || at[2] == '[');
 }
 
-// Returns the space before the parenthesis that opens the module, or NULL. `text` starts with a
-// space. Both the symbol and the path may hold parentheses of their own.
+// Returns the dictionary before the parenthesis that opens the module, or NULL. `text` starts with
+// a space. Both the symbol and the path may hold parentheses of their own.
 static const char *find_module(struct str text)
 {
     size_t depth = 0;

@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "base/number.h"
 
-// Least widths, counting the space before the field.
+// Least widths, counting the dictionary before the field.
 enum { TID_WIDTH = 6, PERIOD_WIDTH = 11, ADDRESS_WIDTH = 17 };
 
 // The fields before a payload, with a long thread name, fit in this.

@@ -60,7 +60,7 @@ static bool looks_folded(struct str line, const struct header *header)
 {
     struct str rest = line;
     double count;
-    return number_parse_real(str_take_last_word(&rest), &count) &&
+    return number_parse_float(str_take_last_word(&rest), &count) &&
            (str_find_char(line, ';') || !(line.ptr[0] == ' ' || (header->fields & FIELD_TIME)));
 }
 

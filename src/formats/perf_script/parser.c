@@ -3,20 +3,21 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "base/scan.h"
-#include "base/utf8.h"
 #include "formats/perf_script/frame.h"
 #include "formats/perf_script/header.h"
+#include "text/scan.h"
+#include "text/utf8.h"
 
-void parser_init(struct parser *parser, struct run *run, const char *event_filter)
+void parser_init(struct parser *parser, struct profile *profile, const char *event_filter)
 {
-    *parser = (struct parser){.run = run, .events = {.run = run, .filter = event_filter}};
+    *parser =
+        (struct parser){.profile = profile, .events = {.profile = profile, .filter = event_filter}};
     parser->layout.fields = ALL_FIELDS;
-    parser->comm_key = run_intern(run, STR(LABEL_COMM));
-    parser->pid_key = run_intern(run, STR(LABEL_PID));
-    parser->tid_key = run_intern(run, STR(LABEL_TID));
-    parser->cpu_key = run_intern(run, STR(LABEL_CPU));
-    run->default_root = parser->comm_key;
+    parser->comm_key = profile_intern(profile, STR(LABEL_COMM));
+    parser->pid_key = profile_intern(profile, STR(LABEL_PID));
+    parser->tid_key = profile_intern(profile, STR(LABEL_TID));
+    parser->cpu_key = profile_intern(profile, STR(LABEL_CPU));
+    profile->default_root = parser->comm_key;
 }
 
 void parser_deinit(struct parser *parser)
@@ -33,7 +34,7 @@ uint32_t parser_gather_callers(struct parser *parser, size_t first)
     size_t count = sample->locations.len - first;
     if (count) {
         ids_reverse(sample->locations.items + first, count);
-        sample->callers = stacks_extend(&parser->run->stacks, sample->callers,
+        sample->callers = stacks_extend(&parser->profile->stacks, sample->callers,
                                         sample->locations.items + first, count);
         sample->locations.len = first;
     }
@@ -56,19 +57,20 @@ static void close_sample(struct parser *parser)
 static uint32_t location_of(struct parser *parser, struct str text, const struct frame_line *line,
                             struct text_cache *locations)
 {
-    struct run *run = parser->run;
+    struct profile *profile = parser->profile;
     struct frame frame = {
-        .function = run_intern(run, line->symbol),
+        .function = profile_intern(profile, line->symbol),
         .flags =
             FRAME_SYMBOL | module_path_flags(line->module) | (line->is_inlined ? FRAME_INLINED : 0),
     };
-    struct location location = {.address = run->needs.addresses ? line->address : NO_ADDRESS};
-    location.module = run_add_module(run, (struct module){.path = run_intern(run, line->module)});
+    struct location location = {.address = profile->needs.addresses ? line->address : NO_ADDRESS};
+    location.module =
+        profile_add_module(profile, (struct module){.path = profile_intern(profile, line->module)});
     struct printed_frame printed = {location.module, line->address, line->symbol,
                                     line->symbol_offset, line->is_inlined};
     if (!parser->inliner || !(location.frames = inliner_expand(parser->inliner, &printed)))
-        location.frames = run_add_frames(run, &frame, 1);
-    uint32_t id = run_add_location(run, location);
+        location.frames = profile_add_frames(profile, &frame, 1);
+    uint32_t id = profile_add_location(profile, location);
     text_cache_put(locations, (struct text_cache_entry){scanner_fastest()->hash(text), id, 1});
     return id;
 }
@@ -78,14 +80,15 @@ static uint32_t labels_of(struct parser *parser, const struct header *header)
     struct label labels[4];
     size_t count = 0;
     if (header->fields & FIELD_COMM)
-        labels[count++] = label_of_text(parser->comm_key, run_intern(parser->run, header->comm));
+        labels[count++] =
+            label_of_text(parser->comm_key, profile_intern(parser->profile, header->comm));
     if (header->fields & FIELD_PID)
         labels[count++] = label_of_number(parser->pid_key, header->pid);
     if (header->fields & FIELD_TID)
         labels[count++] = label_of_number(parser->tid_key, header->tid);
     if (header->fields & FIELD_CPU)
         labels[count++] = label_of_number(parser->cpu_key, header->cpu);
-    return run_add_labels(parser->run, labels, count);
+    return profile_add_labels(parser->profile, labels, count);
 }
 
 static void open_sample(struct parser *parser, const struct header *header, uint32_t labels)
@@ -143,30 +146,31 @@ static void add_comment(struct parser *parser, struct str line)
 {
     static const struct {
         const char *field, *fact;
-    } facts[] = {
-        {"cmdline", FACT_COMMAND}, {"captured on", "date"},  {"hostname", "host"},
+    } metadata[] = {
+        {"cmdline", META_COMMAND}, {"captured on", "date"},  {"hostname", "host"},
         {"os release", "kernel"},  {"arch", "architecture"}, {"cpudesc", "processor"},
     };
     struct str text = str_skip(line, 1);
     struct str field = str_trim(str_take_until(&text, ':'));
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        if (str_is(field, facts[i].field))
-            run_set_text_fact(parser->run, str_of(facts[i].fact), str_trim(text));
+    for (size_t i = 0; i < COUNT_OF(metadata); i++)
+        if (str_is(field, metadata[i].field))
+            profile_set_text_metadata(parser->profile, str_of(metadata[i].fact), str_trim(text));
 }
 
 static void set_leaf_source(struct parser *parser, const struct source_line *source)
 {
-    struct run *run = parser->run;
+    struct profile *profile = parser->profile;
     uint32_t *id = &VEC_LAST(&parser->sample.locations);
-    struct location location = run->code.locations.items[*id];
-    if (run_frames(run, location.frames).len > 1) // the inliner has given each frame its source
+    struct location location = profile->code.locations.items[*id];
+    if (profile_frames(profile, location.frames).len >
+        1) // the inliner has given each frame its source
         return;
-    struct frame frame = run_frames(run, location.frames).items[0];
-    frame.file = run_intern(run, source->file);
+    struct frame frame = profile_frames(profile, location.frames).items[0];
+    frame.file = profile_intern(profile, source->file);
     frame.line = source->line;
     frame.flags |= source->is_inlined ? FRAME_INLINED : 0;
-    location.frames = run_add_frames(run, &frame, 1);
-    *id = run_add_location(run, location);
+    location.frames = profile_add_frames(profile, &frame, 1);
+    *id = profile_add_location(profile, location);
 }
 
 // Whether a header that could also be some other line has the fields of this file's headers.
@@ -195,7 +199,7 @@ static void add_frame_line(struct parser *parser, struct str text, const struct 
 {
     // -F ip,sym prints an empty header, but not among samples that have times.
     if (!parser->sample.is_open && !parser->layout.fields &&
-        parser->run->samples.start_ns == NO_TIME)
+        parser->profile->samples.start_ns == NO_TIME)
         open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
     if (!parser->sample.is_open) {
         skipped_lines_add(&parser->skipped, parser->line_number, text,
@@ -300,11 +304,11 @@ void parser_add_line(struct parser *parser, struct str text, struct text_cache *
 struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_mid_line,
                             struct warnings *warnings)
 {
-    struct run *run = parser->run;
+    struct profile *profile = parser->profile;
     // A stack that was cut has lost its outer frames, and would pass for a root.
     if (!is_cut_short && ends_mid_line && parser->layout.frames_have_modules &&
         parser->line_of_last_bare_frame == parser->line_number) {
-        run->is_complete = false;
+        profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "line %" PRIu64
                      ": the text ends in the middle of a frame; left out its sample",
@@ -314,8 +318,8 @@ struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_
     }
 
     if (parser->samples_lost) {
-        run_set_number_fact(run, STR(FACT_SAMPLES_LOST), (int64_t)parser->samples_lost,
-                            STR(UNIT_COUNT));
+        profile_set_number_metadata(profile, STR(META_SAMPLES_LOST), (int64_t)parser->samples_lost,
+                                    STR(UNIT_COUNT));
         warnings_add(warnings, WARNING_LOSS,
                      "perf lost %" PRIu64 " sample%s; record with a lower -F or a larger -m",
                      parser->samples_lost, number_plural(parser->samples_lost));

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/text_cache.h"
+#include "formats/common/lines.h"
 #include "formats/perf_script/layout.h"
-#include "formats/text.h"
 #include "perf/event_metrics.h"
 #include "symbols/inliner.h"
+#include "text/text_cache.h"
 
 struct open_sample {
     bool is_open;
@@ -22,7 +22,7 @@ struct open_sample {
 };
 
 struct parser {
-    struct run *run;
+    struct profile *profile;
     struct event_metrics events;
     struct inliner *inliner; // borrowed; NULL unless inlined functions are to be looked up
     struct layout layout;
@@ -37,7 +37,7 @@ struct parser {
     struct skipped_lines skipped;
 };
 
-void parser_init(struct parser *parser, struct run *run, const char *event_filter);
+void parser_init(struct parser *parser, struct profile *profile, const char *event_filter);
 void parser_deinit(struct parser *parser);
 
 // Takes the next line. Frames are looked up in `locations`, and added to it.

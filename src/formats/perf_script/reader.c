@@ -4,10 +4,10 @@
 // line, and look them up in caches of their own; the parser, which runs in order, then sees little
 // but headers. The leaf stays out of the block because its address varies most.
 
-#include "base/scan.h"
+#include "formats/common/chunks.h"
 #include "formats/format.h"
 #include "formats/perf_script/parser.h"
-#include "formats/text_chunks.h"
+#include "text/scan.h"
 
 // The lines up to a blank one, or to the end of the chunk.
 struct paragraph {
@@ -129,9 +129,9 @@ static void parse_callers(struct parser *parser, struct worker *worker, struct p
     }
 }
 
-static struct error *perf_script_parse(void *context, void *state, struct str chunk)
+static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
 {
-    struct parser *parser = context;
+    struct parser *parser = arg;
     struct worker *worker = state;
     if (parser->layout.match == MATCH_NONE)
         parser->layout = layout_detect(chunk);
@@ -150,12 +150,12 @@ static struct error *perf_script_parse(void *context, void *state, struct str ch
 }
 
 static struct error *perf_script_read(struct input *input, const struct read_options *options,
-                                      struct run *run, struct warnings *warnings)
+                                      struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(parser_deinit) struct parser parser = {0};
-    parser_init(&parser, run, options->event_filter);
+    parser_init(&parser, profile, options->event_filter);
     CLEANUP(inliner_deinit) struct inliner inliner = {0};
-    inliner_init(&inliner, run, &options->symbols);
+    inliner_init(&inliner, profile, &options->symbols);
     parser.inliner = options->expands_inlined ? &inliner : NULL;
     struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
                                worker_deinit};

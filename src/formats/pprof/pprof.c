@@ -73,7 +73,7 @@ static enum match pprof_sniff(struct str head)
 }
 
 static struct error *pprof_read(struct input *input, const struct read_options *options,
-                                struct run *run, struct warnings *warnings)
+                                struct profile *profile, struct warnings *warnings)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
@@ -81,16 +81,16 @@ static struct error *pprof_read(struct input *input, const struct read_options *
         return error_new(ERROR_BAD_INPUT, "byte 0: this is one of pprof's legacy formats; "
                                           "'go tool pprof -proto PROGRAM FILE' converts it");
     CLEANUP(pprof_reader_deinit)
-    struct pprof_reader reader = {run, warnings, cursor_of(bytes), &input->limits};
+    struct pprof_reader reader = {profile, warnings, cursor_of(bytes), &input->limits};
     TRY(pprof_read_tables(&reader));
     return pprof_read_samples(&reader);
 }
 
-static struct error *pprof_write(const struct run *run, const struct write_options *options,
+static struct error *pprof_write(const struct profile *profile, const struct write_options *options,
                                  struct output *output, struct warnings *warnings)
 {
     CLEANUP(buffer_deinit) struct buffer plain = {0};
-    TRY(pprof_encode(run, options, &plain, warnings));
+    TRY(pprof_encode(profile, options, &plain, warnings));
     compress_add(&output->buffer, buffer_str(&plain), options->compression);
     return NULL;
 }
@@ -102,10 +102,11 @@ const struct format format_pprof = {
     .read = pprof_read,
     .lists_stacks = true,
     .write = pprof_write,
-    .endings = ".pprof .pb.gz .pprof.gz",
+    .extensions = ".pprof .pb.gz .pprof.gz",
 };
 
-// Only its samples tell it from plain pprof, so that row finds it, and the reader renames the run.
+// Only its samples tell it from plain pprof, so that row finds it, and the reader renames the
+// profile.
 const struct format format_pprof_breakdown = {
     .name = "pprof-breakdown",
     .summary = "pprof with the breakdown extension, which keeps single events",

@@ -44,7 +44,7 @@ static struct error *text_at(struct pprof_reader *reader, uint64_t index, struct
 {
     uint32_t id;
     TRY(pprof_string(reader, index, &id));
-    *text = run_string(reader->run, id);
+    *text = profile_string(reader->profile, id);
     return pprof_count_text(reader, id);
 }
 
@@ -70,7 +70,7 @@ static struct error *read_metric(struct pprof_reader *reader, struct cursor in)
         unit = STR(UNIT_BYTES);
     else if (!unit.len)
         unit = STR(UNIT_COUNT);
-    run_add_metric(reader->run, name, unit);
+    profile_add_metric(reader->profile, name, unit);
     VEC_PUSH(&reader->scales, nanoseconds || bytes ? nanoseconds + bytes : 1);
     return NULL;
 }
@@ -82,16 +82,16 @@ static struct error *read_metrics(struct pprof_reader *reader)
     uint32_t preferred;
     TRY(pprof_string(reader, reader->header[PROFILE_DEFAULT_TYPE], &preferred));
 
-    struct run *run = reader->run;
-    struct sample_table *samples = &run->samples;
+    struct profile *profile = reader->profile;
+    struct sample_table *samples = &profile->samples;
     uint32_t counter = NO_ID;
     samples->default_metric = samples->metrics.len ? (uint32_t)samples->metrics.len - 1 : 0;
     for (uint32_t id = (uint32_t)samples->metrics.len; id--;) {
         const struct metric *metric = &samples->metrics.items[id];
         if (preferred && metric->name == preferred)
             samples->default_metric = id;
-        if (str_is(run_string(run, metric->name), METRIC_SAMPLES) &&
-            str_is(run_string(run, metric->unit), UNIT_COUNT))
+        if (str_is(profile_string(profile, metric->name), METRIC_SAMPLES) &&
+            str_is(profile_string(profile, metric->unit), UNIT_COUNT))
             counter = id;
     }
     VEC_EACH (metric, &samples->metrics)
@@ -99,13 +99,13 @@ static struct error *read_metrics(struct pprof_reader *reader)
     return NULL;
 }
 
-static struct error *read_text_fact(struct pprof_reader *reader, const char *key,
-                                    enum profile_field field)
+static struct error *read_text_metadata(struct pprof_reader *reader, const char *key,
+                                        enum profile_field field)
 {
     struct str text;
     TRY(text_at(reader, reader->header[field], &text));
     if (text.len)
-        run_set_text_fact(reader->run, str_of(key), text);
+        profile_set_text_metadata(reader->profile, str_of(key), text);
     return NULL;
 }
 
@@ -115,10 +115,10 @@ static struct error *read_period(struct pprof_reader *reader)
     VEC_EACH (message, &reader->messages[PROFILE_PERIOD_TYPE])
         TRY(read_value_type(reader, *message, &name, &unit));
     if (name.len)
-        run_set_text_fact(reader->run, STR(FACT_PERIOD_TYPE), name);
+        profile_set_text_metadata(reader->profile, STR(META_PERIOD_TYPE), name);
     if (unit.len || reader->header[PROFILE_PERIOD])
-        run_set_number_fact(reader->run, STR(FACT_PERIOD), (int64_t)reader->header[PROFILE_PERIOD],
-                            unit);
+        profile_set_number_metadata(reader->profile, STR(META_PERIOD),
+                                    (int64_t)reader->header[PROFILE_PERIOD], unit);
     return NULL;
 }
 
@@ -132,7 +132,8 @@ static struct error *read_comments(struct pprof_reader *reader)
         buffer_add_char(&lines, '\n');
     }
     if (lines.len)
-        run_set_text_fact(reader->run, STR(FACT_COMMENTS), str_drop_last(buffer_str(&lines), 1));
+        profile_set_text_metadata(reader->profile, STR(META_COMMENTS),
+                                  str_drop_last(buffer_str(&lines), 1));
     return NULL;
 }
 
@@ -145,20 +146,21 @@ static struct error *read_doc_url_or_tick_unit(struct pprof_reader *reader)
         return NULL;
     if (!text.len || str_find_char(text, '/'))
         reader->tick_ns = 1;
-    return read_text_fact(reader, FACT_DOC_URL, PROFILE_DOC_URL_OR_TICK_UNIT);
+    return read_text_metadata(reader, META_DOC_URL, PROFILE_DOC_URL_OR_TICK_UNIT);
 }
 
 struct error *pprof_read_header(struct pprof_reader *reader)
 {
     if (reader->header[PROFILE_TIME])
-        reader->run->samples.start_ns = (int64_t)reader->header[PROFILE_TIME];
+        reader->profile->samples.start_ns = (int64_t)reader->header[PROFILE_TIME];
     if ((int64_t)reader->header[PROFILE_DURATION] > 0)
-        run_set_number_fact(reader->run, STR(FACT_DURATION),
-                            (int64_t)reader->header[PROFILE_DURATION], STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(reader->profile, STR(META_DURATION),
+                                    (int64_t)reader->header[PROFILE_DURATION],
+                                    STR(UNIT_NANOSECONDS));
     TRY(read_metrics(reader));
     TRY(read_period(reader));
     TRY(read_comments(reader));
-    TRY(read_text_fact(reader, FACT_DROP_FRAMES, PROFILE_DROP_FRAMES));
-    TRY(read_text_fact(reader, FACT_KEEP_FRAMES, PROFILE_KEEP_FRAMES));
+    TRY(read_text_metadata(reader, META_DROP_FRAMES, PROFILE_DROP_FRAMES));
+    TRY(read_text_metadata(reader, META_KEEP_FRAMES, PROFILE_KEEP_FRAMES));
     return read_doc_url_or_tick_unit(reader);
 }

@@ -14,7 +14,7 @@ struct breakdown {
 
 struct sample_reader {
     struct pprof_reader *file;
-    struct run *run;
+    struct profile *profile;
     uint32_t time_key;
     uint64_t uneven_samples; // whose events don't add up to them
 
@@ -23,7 +23,7 @@ struct sample_reader {
     label_list labels;
     VEC(struct breakdown) breakdowns; // a place for each metric
     size_t breakdown_count;
-    uint32_t stack, label_set;      // the run's
+    uint32_t stack, label_set;      // the profile's
     id_list first_rows, other_rows; // for the events of the first breakdown, and of another
 
     // Scratch.
@@ -98,7 +98,7 @@ static struct error *parse_sample(struct sample_reader *reader, struct cursor in
     return NULL;
 }
 
-// Lists the run's ids of a sample's locations, outermost first.
+// Lists the profile's ids of a sample's locations, outermost first.
 static struct error *parse_locations(struct sample_reader *reader, struct cursor in, id_list *list)
 {
     struct pprof_reader *file = reader->file;
@@ -134,7 +134,7 @@ static struct error *add_value(struct sample_reader *reader, uint32_t row, uint3
 {
     if (__builtin_mul_overflow(value, reader->file->scales.items[metric], &value))
         return pprof_error(reader->file, "a value needs more than 64 bits");
-    run_add_whole(reader->run, row, metric, value);
+    profile_add_integer(reader->profile, row, metric, value);
     return NULL;
 }
 
@@ -150,15 +150,15 @@ static struct error *add_event(struct sample_reader *reader, uint32_t labels, in
     if (__builtin_mul_overflow(ticks, tick_ns, &time_ns) ||
         __builtin_add_overflow(time_ns, start_ns, &time_ns) || time_ns == NO_TIME)
         return pprof_error(file, "the time %jd is out of range", (intmax_t)ticks);
-    reader->run->samples.start_ns = start_ns;
-    *row = run_add_sample(reader->run, reader->stack, labels, time_ns);
+    reader->profile->samples.start_ns = start_ns;
+    *row = profile_add_sample(reader->profile, reader->stack, labels, time_ns);
     return NULL;
 }
 
 static uint32_t add_sample_labels(struct sample_reader *reader)
 {
     return reader->labels.len
-               ? run_add_labels(reader->run, reader->labels.items, reader->labels.len)
+               ? profile_add_labels(reader->profile, reader->labels.items, reader->labels.len)
                : NO_LABELS;
 }
 
@@ -170,7 +170,7 @@ static int64_t take_time_label(struct sample_reader *reader, int64_t *ticks)
         struct label *label = &labels->items[i];
         if (label->key != reader->time_key || !label->is_number)
             continue;
-        int64_t tick_ns = label->unit ? pprof_unit_ns(run_string(reader->run, label->unit))
+        int64_t tick_ns = label->unit ? pprof_unit_ns(profile_string(reader->profile, label->unit))
                                       : MAX(reader->file->tick_ns, 1);
         if (!tick_ns)
             continue;
@@ -188,7 +188,7 @@ static struct error *add_whole_sample(struct sample_reader *reader)
     if (tick_ns)
         TRY(add_event(reader, labels, ticks, tick_ns, &row));
     else
-        row = run_add_sample(reader->run, reader->stack, labels, NO_TIME);
+        row = profile_add_sample(reader->profile, reader->stack, labels, NO_TIME);
     for (uint32_t metric = 0; metric < reader->values.len; metric++)
         TRY(add_value(reader, row, metric, (int64_t)reader->values.items[metric]));
     return NULL;
@@ -199,7 +199,7 @@ static uint32_t add_overridden_labels(struct sample_reader *reader,
                                       const struct pprof_label_set *set)
 {
     uint32_t mark = ++reader->override_mark;
-    VEC_RESIZE(&reader->overridden, intern_count(&reader->run->strings), 0);
+    VEC_RESIZE(&reader->overridden, intern_count(&reader->profile->strings), 0);
     reader->event_labels.len = 0;
     for (size_t i = set->start; i < set->end; i++) {
         struct label label = reader->file->set_labels.items[i];
@@ -209,7 +209,8 @@ static uint32_t add_overridden_labels(struct sample_reader *reader,
     VEC_EACH (label, &reader->labels)
         if (reader->overridden.items[label->key] != mark)
             VEC_PUSH(&reader->event_labels, *label);
-    return run_add_labels(reader->run, reader->event_labels.items, reader->event_labels.len);
+    return profile_add_labels(reader->profile, reader->event_labels.items,
+                              reader->event_labels.len);
 }
 
 static struct error *add_event_labels(struct sample_reader *reader, uint64_t id, uint32_t *labels)
@@ -270,13 +271,13 @@ static struct error *add_event_values(struct sample_reader *reader, uint32_t met
     if (!rest)
         return NULL;
     reader->uneven_samples++;
-    uint32_t row = run_add_sample(reader->run, reader->stack, reader->label_set, NO_TIME);
+    uint32_t row = profile_add_sample(reader->profile, reader->stack, reader->label_set, NO_TIME);
     return add_value(reader, row, metric, rest);
 }
 
 static struct error *add_broken_down(struct sample_reader *reader, const struct breakdown *first)
 {
-    reader->run->format = "pprof-breakdown";
+    reader->profile->format = "pprof-breakdown";
     reader->label_set = add_sample_labels(reader);
     TRY(add_events(reader, first, &reader->first_rows));
     for (uint32_t metric = 0; metric < reader->values.len; metric++) {
@@ -316,7 +317,7 @@ static struct error *read_next_samples(struct sample_reader *reader, struct curs
         stacks[count] = (struct stack_extension){EMPTY_STACK, locations->items, locations->len};
         samples[count++] = field.bytes;
     }
-    stacks_extend_in_step(&reader->run->stacks, stacks, count);
+    stacks_extend_in_step(&reader->profile->stacks, stacks, count);
     for (size_t i = 0; i < count; i++) {
         reader->stack = stacks[i].stack;
         TRY(read_sample(reader, samples[i]));
@@ -326,8 +327,8 @@ static struct error *read_next_samples(struct sample_reader *reader, struct curs
 
 struct error *pprof_read_samples(struct pprof_reader *file)
 {
-    CLEANUP(sample_reader_deinit) struct sample_reader reader = {file, file->run};
-    reader.time_key = run_intern(file->run, STR(TIME_LABEL));
+    CLEANUP(sample_reader_deinit) struct sample_reader reader = {file, file->profile};
+    reader.time_key = profile_intern(file->profile, STR(TIME_LABEL));
     VEC_RESIZE(&reader.breakdowns, file->scales.len, 0);
     for (struct cursor in = file->file; cursor_left(&in);)
         TRY(read_next_samples(&reader, &in));

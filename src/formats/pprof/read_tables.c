@@ -1,9 +1,9 @@
 // Reads the tables of a pprof file that its samples refer to.
-#include "base/pattern.h"
 #include "formats/pprof/reader.h"
 #include "symbols/demangle.h"
+#include "text/pattern.h"
 
-enum { MOST_MATCH_STEPS = 200000000, LEAST_MATCH_STEPS = 1000 };
+enum { MAX_MATCH_STEPS = 200000000, MIN_MATCH_STEPS = 1000 };
 
 static struct error *find_tables(struct pprof_reader *reader)
 {
@@ -58,8 +58,8 @@ static struct error *read_mapping(struct pprof_reader *reader, struct cursor in)
         module.flags |= (uint64_t)(values[field] != 0) << (field - MAPPING_FIRST_FLAG);
     TRY(pprof_string(reader, values[MAPPING_FILE], &module.path));
     TRY(pprof_string(reader, values[MAPPING_BUILD_ID], &module.build_id));
-    uint32_t flags = module_path_flags(run_string(reader->run, module.path));
-    VEC_PUSH(&reader->mappings, {run_add_module(reader->run, module), flags});
+    uint32_t flags = module_path_flags(profile_string(reader->profile, module.path));
+    VEC_PUSH(&reader->mappings, {profile_add_module(reader->profile, module), flags});
     return pprof_count_text(reader, module.path);
 }
 
@@ -91,10 +91,10 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor in
     TRY(pprof_count_text(reader, frame.function ?: frame.system_name));
     // Like pprof, this takes a name that only repeats the linker's to be still mangled.
     if (!frame.function || frame.function == frame.system_name)
-        frame.function =
-            run_intern(reader->run, demangle(run_string(reader->run, frame.system_name).ptr, true,
-                                             &reader->name));
-    if (has_argument_list(run_string(reader->run, frame.function)))
+        frame.function = profile_intern(
+            reader->profile,
+            demangle(profile_string(reader->profile, frame.system_name).ptr, true, &reader->name));
+    if (has_argument_list(profile_string(reader->profile, frame.function)))
         frame.flags = FRAME_SYMBOL;
     VEC_PUSH(&reader->functions, {frame});
     return NULL;
@@ -116,28 +116,30 @@ static struct str name_for_matching(struct str name)
 }
 
 // Sets `is_dropped` to `to` in each function whose whole name matches the fact's pattern.
-static struct error *mark_functions(struct pprof_reader *reader, const char *fact_key, bool to)
+static struct error *mark_functions(struct pprof_reader *reader, const char *metadata_key, bool to)
 {
-    const struct run *run = reader->run;
-    const struct fact *fact = run_find_fact(run, str_of(fact_key));
+    const struct profile *profile = reader->profile;
+    const struct metadata_entry *fact = profile_find_metadata(profile, str_of(metadata_key));
     if (!fact)
         return NULL;
     CLEANUP(buffer_deinit) struct buffer source = {0};
     // Go's patterns never backtrack. PCRE2's do, so the functions share an allowance for that.
-    size_t steps = MAX(MOST_MATCH_STEPS / (reader->functions.len + 1), (size_t)LEAST_MATCH_STEPS);
-    buffer_printf(&source, "(*LIMIT_MATCH=%zu)^(?:%s)$", steps, run_string(run, fact->text).ptr);
+    size_t steps = MAX(MAX_MATCH_STEPS / (reader->functions.len + 1), (size_t)MIN_MATCH_STEPS);
+    buffer_printf(&source, "(*LIMIT_MATCH=%zu)^(?:%s)$", steps,
+                  profile_string(profile, fact->text).ptr);
     struct pattern *pattern = NULL;
     struct error *err = pattern_new(buffer_str(&source), &pattern);
     VEC_EACH (function, &reader->functions) {
         bool matches = false;
         if (!err && function->frame.function && function->is_dropped != to)
             err = pattern_match(
-                pattern, name_for_matching(run_string(run, function->frame.function)), &matches);
+                pattern, name_for_matching(profile_string(profile, function->frame.function)),
+                &matches);
         if (matches)
             function->is_dropped = to;
     }
     pattern_free(pattern);
-    return error_at(fact_key, err);
+    return error_at(metadata_key, err);
 }
 
 // Lines run from the innermost outwards. A dropped function takes those inside it along.
@@ -175,7 +177,7 @@ static uint32_t add_frames_reversed(struct pprof_reader *reader, uint32_t flags)
     }
     for (size_t i = 0; i < count; i++)
         frames[i].flags |= i ? flags | FRAME_INLINED : flags;
-    return run_add_frames(reader->run, frames, count);
+    return profile_add_frames(reader->profile, frames, count);
 }
 
 static struct error *read_location(struct pprof_reader *reader, struct cursor in)
@@ -192,19 +194,19 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor in
     TRY(proto_check(&in, "a location"));
     TRY(pprof_add_id(reader, &reader->location_ids, values[LOCATION_ID]));
 
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     struct pprof_mapping mapping = {0};
     if (values[LOCATION_MAPPING]) {
         uint32_t place;
         TRY(pprof_find_id(reader, &reader->mapping_ids, values[LOCATION_MAPPING], &place));
         mapping = reader->mappings.items[place];
     }
-    const struct module *module = &run->code.modules.items[mapping.module];
+    const struct module *module = &profile->code.modules.items[mapping.module];
     uint32_t flags = mapping.frame_flags | (values[LOCATION_IS_FOLDED] ? FRAME_FOLDED : 0);
     struct location location = {mapping.module, add_frames_reversed(reader, flags), NO_ADDRESS};
-    if (values[LOCATION_ADDRESS] && (run->needs.addresses || !location.frames))
+    if (values[LOCATION_ADDRESS] && (profile->needs.addresses || !location.frames))
         location.address = values[LOCATION_ADDRESS] - module->memory_start + module->file_offset;
-    VEC_PUSH(&reader->locations, {run_add_location(run, location), cut});
+    VEC_PUSH(&reader->locations, {profile_add_location(profile, location), cut});
     return NULL;
 }
 
@@ -244,8 +246,8 @@ struct error *pprof_read_tables(struct pprof_reader *reader)
     TRY(pprof_read_header(reader));
     TRY(read_each(reader, PROFILE_MAPPING, read_mapping));
     TRY(read_each(reader, PROFILE_FUNCTION, read_function));
-    TRY(mark_functions(reader, FACT_DROP_FRAMES, true));
-    TRY(mark_functions(reader, FACT_KEEP_FRAMES, false));
+    TRY(mark_functions(reader, META_DROP_FRAMES, true));
+    TRY(mark_functions(reader, META_KEEP_FRAMES, false));
     TRY(read_each(reader, PROFILE_LOCATION, read_location));
     return read_each(reader, PROFILE_LABEL_SET, read_label_set);
 }

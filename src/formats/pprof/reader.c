@@ -47,7 +47,7 @@ struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t
         return pprof_error(reader, "string %jd is not defined", (intmax_t)index);
     struct pprof_string *string = &reader->strings.items[index];
     if (!string->id)
-        string->id = run_intern(reader->run, string->text);
+        string->id = profile_intern(reader->profile, string->text);
     *id = string->id;
     return NULL;
 }
@@ -63,7 +63,7 @@ struct error *pprof_count_text(struct pprof_reader *reader, uint32_t string)
 {
     enum { BYTE_COST = 16 }; // demangling and matching are far slower than copying
     return pprof_count_unpacked(reader, "its names and inlined frames",
-                                BYTE_COST * run_string(reader->run, string).len);
+                                BYTE_COST * profile_string(reader->profile, string).len);
 }
 
 struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in, label_list *labels)

@@ -6,7 +6,7 @@
 #include "base/warnings.h"
 #include "formats/pprof/proto.h"
 #include "formats/pprof/schema.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 // The ids of one table, which are any numbers but 0, in the order of its entries.
 struct pprof_ids {
@@ -23,7 +23,7 @@ struct pprof_mapping {
 };
 
 struct pprof_location {
-    uint32_t id; // the run's
+    uint32_t id; // the profile's
     enum pprof_cut cut;
 };
 
@@ -34,20 +34,20 @@ struct pprof_function {
 
 struct pprof_string {
     struct str text;
-    uint32_t id; // the run's; 0 until it is first used
+    uint32_t id; // the profile's; 0 until it is first used
 };
 
 // Where a set's labels are in the reader's `set_labels`.
 struct pprof_label_set {
     size_t start, end;
-    // The run's sets from its last use: the sample's, which is NO_ID at first, and the event's.
+    // The profile's sets from its last use: the sample's, which is NO_ID at first, and the event's.
     uint32_t of_sample, of_event;
 };
 
 typedef VEC(struct label) label_list;
 
 struct pprof_reader {
-    struct run *run;
+    struct profile *profile;
     struct warnings *warnings;
     struct cursor file;
     const struct limits *limits;
@@ -59,7 +59,7 @@ struct pprof_reader {
     number_list comments;
 
     VEC(struct pprof_string) strings;
-    VEC(int64_t) scales; // by metric: what turns a value into the run's unit
+    VEC(int64_t) scales; // by metric: what turns a value into the profile's unit
     int64_t tick_ns;     // 0 if field 15 is neither a unit of time nor a URL
     struct pprof_ids mapping_ids, function_ids, location_ids, label_set_ids;
     VEC(struct pprof_mapping) mappings;
@@ -86,7 +86,7 @@ MUST_CHECK struct error *pprof_read_header(struct pprof_reader *reader);
 MUST_CHECK struct error *pprof_error(const struct pprof_reader *reader, const char *format, ...)
     PRINTF_LIKE(2);
 
-// Gives the run's id of one of the file's strings.
+// Gives the profile's id of one of the file's strings.
 MUST_CHECK struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t *id);
 
 // A few bytes can stand for many: a long name that is used again, or all the labels and values that
@@ -94,7 +94,7 @@ MUST_CHECK struct error *pprof_string(struct pprof_reader *reader, uint64_t inde
 MUST_CHECK struct error *pprof_count_unpacked(struct pprof_reader *reader, const char *what,
                                               uint64_t bytes);
 
-// The same for a string of the run that is about to be read through once more.
+// The same for a string of the profile that is about to be read through once more.
 MUST_CHECK struct error *pprof_count_text(struct pprof_reader *reader, uint32_t string);
 
 MUST_CHECK struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in,

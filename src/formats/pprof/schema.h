@@ -62,4 +62,4 @@ enum function_field {
 // The numeric label that holds an event's time, after the profile's start, in the label variant.
 #define TIME_LABEL "time"
 
-#define FACT_DOC_URL "doc-url"
+#define META_DOC_URL "doc-url"

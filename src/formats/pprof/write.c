@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "formats/export.h"
+#include "formats/common/export.h"
 #include "formats/pprof/shares.h"
 #include "formats/pprof/write_tables.h"
 
@@ -17,14 +17,14 @@ struct entry {
     uint32_t order;       // its place in `rows`
 };
 
-// The two halves of a label set of the run, as ids of their encoded fields.
+// The two halves of a label set of the profile, as ids of their encoded fields.
 struct split_labels {
     bool is_known;
     uint32_t of_sample, of_event;
 };
 
 struct pprof_writer {
-    const struct run *run;
+    const struct profile *profile;
     const struct write_options *options;
     struct buffer *out;
     struct pprof_tables tables;
@@ -63,7 +63,7 @@ static bool survives_summing(const struct pprof_writer *writer, struct str key)
     struct str kept = str_of(writer->options->kept_labels ? writer->options->kept_labels : "");
     return str_list_has(STR(LABEL_COMM "," LABEL_PID "," LABEL_TID "," LABEL_CPU "," LABEL_STATE),
                         key) ||
-           str_list_has(run_string(writer->run, writer->run->default_root), key) ||
+           str_list_has(profile_string(writer->profile, writer->profile->default_root), key) ||
            str_list_has(kept, key) || str_is(kept, "all");
 }
 
@@ -73,10 +73,10 @@ static struct split_labels split_labels(struct pprof_writer *writer, uint32_t se
     if (split->is_known)
         return *split;
     writer->of_sample.len = writer->of_event.len = 0;
-    struct label_set labels = run_labels(writer->run, set);
+    struct label_set labels = profile_labels(writer->profile, set);
     for (size_t i = 0; i < labels.len; i++) {
         const struct label *label = &labels.items[i];
-        struct str key = run_string(writer->run, label->key);
+        struct str key = profile_string(writer->profile, label->key);
         if (!is_summed || survives_summing(writer, key))
             pprof_tables_put_label(&writer->tables, &writer->of_sample, SAMPLE_LABEL, label);
         else if (writer->options->variant == VARIANT_BREAKDOWN)
@@ -123,19 +123,19 @@ static void rank_stacks(const struct stack_table *stacks, id_list *ranks)
 
 static void list_entries(struct pprof_writer *writer)
 {
-    const struct run *run = writer->run;
+    const struct profile *profile = writer->profile;
     enum pprof_variant variant = writer->options->variant;
-    VEC_RESIZE(&writer->splits[false], intern_count(&run->labels.sets), 0);
-    VEC_RESIZE(&writer->splits[true], intern_count(&run->labels.sets), 0);
+    VEC_RESIZE(&writer->splits[false], intern_count(&profile->labels.sets), 0);
+    VEC_RESIZE(&writer->splits[true], intern_count(&profile->labels.sets), 0);
     CLEANUP(id_list_deinit) id_list ranks = {0};
-    rank_stacks(&run->stacks, &ranks);
-    run_rows_by_time(run, &writer->rows);
+    rank_stacks(&profile->stacks, &ranks);
+    profile_rows_by_time(profile, &writer->rows);
     for (uint32_t order = 0; order < writer->rows.len; order++) {
         uint32_t row = writer->rows.items[order];
-        bool has_time = samples_time(&run->samples, row) != NO_TIME;
-        struct split_labels labels = split_labels(writer, run->samples.label_sets.items[row],
+        bool has_time = samples_time(&profile->samples, row) != NO_TIME;
+        struct split_labels labels = split_labels(writer, profile->samples.label_sets.items[row],
                                                   has_time && variant != VARIANT_LABEL);
-        uint32_t stack = run->samples.stacks.items[row];
+        uint32_t stack = profile->samples.stacks.items[row];
         VEC_PUSH(&writer->entries, {stack, ranks.items[stack], labels.of_sample,
                                     has_time && variant != VARIANT_PLAIN, order});
     }
@@ -157,7 +157,7 @@ static size_t sample_size(const struct pprof_writer *writer, size_t first)
 static void number_locations(struct pprof_writer *writer)
 {
     number_list uses = {0};
-    VEC_RESIZE(&uses, writer->run->stacks.nodes.len, 0);
+    VEC_RESIZE(&uses, writer->profile->stacks.nodes.len, 0);
     for (size_t i = 0; i < writer->entries.len; i += sample_size(writer, i))
         uses.items[writer->entries.items[i].stack]++;
     pprof_tables_number_locations(&writer->tables, &uses);
@@ -174,21 +174,21 @@ static struct error *check_size(const struct pprof_writer *writer)
     CLEANUP(id_list_deinit) id_list rows = {0};
     for (size_t i = 0; i < writer->entries.len; i += sample_size(writer, i))
         VEC_PUSH(&rows, row_of(writer, &writer->entries.items[i]));
-    struct row_shape shape = {.fixed_size = writer->run->samples.metrics.len};
-    return export_check_size(writer->run, &rows, shape, &writer->options->limits);
+    struct row_shape shape = {.fixed_size = writer->profile->samples.metrics.len};
+    return export_check_size(writer->profile, &rows, shape, &writer->options->limits);
 }
 
 static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
                            const struct entry *entry)
 {
-    const struct metric *column = &writer->run->samples.metrics.items[metric];
+    const struct metric *column = &writer->profile->samples.metrics.items[metric];
     union value value = metric_value(column, row_of(writer, entry));
-    return column->is_real ? llround(value.real) : value.whole;
+    return column->is_float ? llround(value.real) : value.integer;
 }
 
 static uint64_t ticks_of(const struct pprof_writer *writer, const struct entry *entry)
 {
-    const struct sample_table *samples = &writer->run->samples;
+    const struct sample_table *samples = &writer->profile->samples;
     return (uint64_t)(samples_time(samples, row_of(writer, entry)) - samples->start_ns);
 }
 
@@ -212,7 +212,7 @@ static void put_breakdowns(struct pprof_writer *writer, const struct entry *even
     uint32_t any_label_set = 0;
     writer->ticks.len = writer->label_sets.len = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t set = writer->run->samples.label_sets.items[row_of(writer, &events[i])];
+        uint32_t set = writer->profile->samples.label_sets.items[row_of(writer, &events[i])];
         uint32_t label_set = split_labels(writer, set, true).of_event;
         any_label_set |= label_set;
         VEC_PUSH(&writer->ticks, ticks_of(writer, &events[i]));
@@ -247,11 +247,11 @@ static void put_time_label(struct pprof_writer *writer, const struct entry *even
 
 static void put_sample(struct pprof_writer *writer, const struct entry *entries, size_t count)
 {
-    const struct stack_node *nodes = writer->run->stacks.nodes.items;
+    const struct stack_node *nodes = writer->profile->stacks.nodes.items;
     writer->numbers.len = writer->totals.len = 0;
     for (uint32_t stack = entries->stack; stack != EMPTY_STACK; stack = nodes[stack].parent)
         VEC_PUSH(&writer->numbers, writer->tables.location_ids.items[nodes[stack].item]);
-    VEC_RESIZE(&writer->totals, writer->run->samples.metrics.len, 0);
+    VEC_RESIZE(&writer->totals, writer->profile->samples.metrics.len, 0);
     for (size_t metric = 0; metric < writer->totals.len; metric++)
         for (size_t i = 0; i < count; i++)
             writer->totals.items[metric] += (uint64_t)whole_value(writer, metric, &entries[i]);
@@ -278,18 +278,18 @@ static void put_label_sets(struct pprof_writer *writer)
 }
 
 // Real values are rounded, and times become distances from the start: both must fit 64 bits.
-static struct error *check_numbers(const struct run *run, struct warnings *warnings)
+static struct error *check_numbers(const struct profile *profile, struct warnings *warnings)
 {
-    const struct sample_table *samples = &run->samples;
+    const struct sample_table *samples = &profile->samples;
     int64_t span_ns;
     if (samples->event_count &&
         (__builtin_sub_overflow(samples->first_ns, samples->start_ns, &span_ns) ||
          __builtin_sub_overflow(samples->last_ns, samples->start_ns, &span_ns)))
         return error_new(ERROR_BAD_INPUT, "the events are too far apart in time for pprof");
     VEC_EACH (metric, &samples->metrics) {
-        if (!metric->is_real)
+        if (!metric->is_float)
             continue;
-        const char *name = run_string(run, metric->name).ptr;
+        const char *name = profile_string(profile, metric->name).ptr;
         if (metric->magnitude.real >= 0x1p62)
             return error_new(ERROR_BAD_INPUT, "the values of '%s' are too large for pprof", name);
         size_t rounded = 0;
@@ -305,7 +305,7 @@ static struct error *check_numbers(const struct run *run, struct warnings *warni
 
 static void warn_of_summing(const struct pprof_writer *writer, struct warnings *warnings)
 {
-    uint64_t events = writer->run->samples.event_count;
+    uint64_t events = writer->profile->samples.event_count;
     if (events && writer->options->variant == VARIANT_PLAIN)
         warnings_add(warnings, WARNING_NOTE,
                      "plain pprof leaves out the times of %ju event%s; "
@@ -313,20 +313,21 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
                      (uintmax_t)events, number_plural(events));
     CLEANUP(buffer_deinit) struct buffer keys = {0};
     VEC_EACH (key, &writer->lost_keys.list)
-        buffer_printf(&keys, "%s%s", keys.len ? "," : "",
-                      run_string(writer->run, *(const uint32_t *)(const void *)key->ptr).ptr);
+        buffer_printf(
+            &keys, "%s%s", keys.len ? "," : "",
+            profile_string(writer->profile, *(const uint32_t *)(const void *)key->ptr).ptr);
     if (keys.len)
         warnings_add(warnings, WARNING_NOTE,
                      "summing the events leaves out labels; --keep-labels %s keeps them",
                      buffer_c_str(&keys));
 }
 
-struct error *pprof_encode(const struct run *run, const struct write_options *options,
+struct error *pprof_encode(const struct profile *profile, const struct write_options *options,
                            struct buffer *out, struct warnings *warnings)
 {
-    TRY(check_numbers(run, warnings));
-    CLEANUP(pprof_writer_deinit) struct pprof_writer writer = {run, options, out, {run}};
-    bool has_events = run->samples.event_count;
+    TRY(check_numbers(profile, warnings));
+    CLEANUP(pprof_writer_deinit) struct pprof_writer writer = {profile, options, out, {profile}};
+    bool has_events = profile->samples.event_count;
     pprof_tables_put_header(&writer.tables, has_events && options->variant == VARIANT_BREAKDOWN,
                             out, warnings);
     if (has_events && options->variant == VARIANT_LABEL) // early, for a short index

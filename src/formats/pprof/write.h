@@ -1,4 +1,4 @@
-// Writes a run as pprof's protobuf, in any of the three variants.
+// Writes a profile as pprof's protobuf, in any of the three variants.
 #pragma once
 
 #include "formats/format.h"
@@ -7,5 +7,6 @@
 extern const char *const pprof_variant_words[];
 
 // Adds the profile to `out`, not compressed, and warns of what it doesn't hold.
-MUST_CHECK struct error *pprof_encode(const struct run *run, const struct write_options *options,
-                                      struct buffer *out, struct warnings *warnings);
+MUST_CHECK struct error *pprof_encode(const struct profile *profile,
+                                      const struct write_options *options, struct buffer *out,
+                                      struct warnings *warnings);

@@ -20,11 +20,11 @@ static int compare_uses(const void *first, const void *second, void *uses_by_loc
 
 void pprof_tables_number_locations(struct pprof_tables *tables, number_list *uses)
 {
-    const struct run *run = tables->run;
+    const struct profile *profile = tables->profile;
     number_list by_location = {0};
-    VEC_RESIZE(&by_location, run->code.locations.len, 0);
+    VEC_RESIZE(&by_location, profile->code.locations.len, 0);
     for (size_t stack = uses->len - 1; stack != EMPTY_STACK; stack--) {
-        struct stack_node node = run->stacks.nodes.items[stack];
+        struct stack_node node = profile->stacks.nodes.items[stack];
         uses->items[node.parent] += uses->items[stack];
         by_location.items[node.item] += uses->items[stack];
     }
@@ -49,10 +49,10 @@ uint32_t pprof_tables_text(struct pprof_tables *tables, struct str text)
 uint32_t pprof_tables_string(struct pprof_tables *tables, uint32_t string)
 {
     if (!tables->string_ids.len)
-        VEC_RESIZE(&tables->string_ids, intern_count(&tables->run->strings), 0);
+        VEC_RESIZE(&tables->string_ids, intern_count(&tables->profile->strings), 0);
     uint32_t *id = &tables->string_ids.items[string];
     if (!*id)
-        *id = pprof_tables_text(tables, run_string(tables->run, string));
+        *id = pprof_tables_text(tables, profile_string(tables->profile, string));
     return *id;
 }
 
@@ -79,35 +79,37 @@ static void put_value_type(struct pprof_tables *tables, struct buffer *out, unsi
     proto_put_flat(out, field, values, VALUE_TYPE_FIELD_COUNT);
 }
 
-static struct fact fact_or_zeros(const struct run *run, const char *key)
+static struct metadata_entry metadata_or_zeros(const struct profile *profile, const char *key)
 {
-    const struct fact *fact = run_find_fact(run, str_of(key));
-    return fact ? *fact : (struct fact){0};
+    const struct metadata_entry *fact = profile_find_metadata(profile, str_of(key));
+    return fact ? *fact : (struct metadata_entry){0};
 }
 
-static void put_text_fact(struct pprof_tables *tables, struct buffer *out, unsigned field,
-                          const char *key)
+static void put_text_metadata(struct pprof_tables *tables, struct buffer *out, unsigned field,
+                              const char *key)
 {
-    proto_put_number(out, field, pprof_tables_string(tables, fact_or_zeros(tables->run, key).text));
+    proto_put_number(out, field,
+                     pprof_tables_string(tables, metadata_or_zeros(tables->profile, key).text));
 }
 
-static void warn_of_facts(const struct run *run, bool has_ticks, struct warnings *warnings)
+static void warn_of_metadata(const struct profile *profile, bool has_ticks,
+                             struct warnings *warnings)
 {
-    enum { MOST_NAMED = 5 };
-    static const char *const held[] = {FACT_DURATION, FACT_PERIOD,      FACT_PERIOD_TYPE,
-                                       FACT_COMMENTS, FACT_DROP_FRAMES, FACT_KEEP_FRAMES};
+    enum { MAX_NAMED = 5 };
+    static const char *const held[] = {META_DURATION, META_PERIOD,      META_PERIOD_TYPE,
+                                       META_COMMENTS, META_DROP_FRAMES, META_KEEP_FRAMES};
     CLEANUP(buffer_deinit) struct buffer keys = {0};
     size_t count = 0;
-    VEC_EACH (fact, &run->facts) {
-        struct str key = run_string(run, fact->key);
-        bool is_held = !has_ticks && str_is(key, FACT_DOC_URL);
+    VEC_EACH (fact, &profile->metadata) {
+        struct str key = profile_string(profile, fact->key);
+        bool is_held = !has_ticks && str_is(key, META_DOC_URL);
         for (size_t i = 0; i < COUNT_OF(held); i++)
             is_held |= str_is(key, held[i]);
-        if (!is_held && count++ < MOST_NAMED)
+        if (!is_held && count++ < MAX_NAMED)
             buffer_printf(&keys, "%s%s", keys.len ? ", " : "", key.ptr);
     }
-    if (count > MOST_NAMED)
-        buffer_printf(&keys, " and %zu more", count - MOST_NAMED);
+    if (count > MAX_NAMED)
+        buffer_printf(&keys, " and %zu more", count - MAX_NAMED);
     if (count)
         warnings_add(warnings, WARNING_NOTE, "pprof has no place for the fact%s %s",
                      number_plural(count), buffer_c_str(&keys));
@@ -116,8 +118,8 @@ static void warn_of_facts(const struct run *run, bool has_ticks, struct warnings
 void pprof_tables_put_header(struct pprof_tables *tables, bool has_ticks, struct buffer *out,
                              struct warnings *warnings)
 {
-    const struct run *run = tables->run;
-    const struct sample_table *samples = &run->samples;
+    const struct profile *profile = tables->profile;
+    const struct sample_table *samples = &profile->samples;
     VEC_EACH (metric, &samples->metrics)
         put_value_type(tables, out, PROFILE_SAMPLE_TYPE, metric->name, metric->unit);
     if (samples->default_metric + 1 < samples->metrics.len)
@@ -126,31 +128,33 @@ void pprof_tables_put_header(struct pprof_tables *tables, bool has_ticks, struct
             pprof_tables_string(tables, samples->metrics.items[samples->default_metric].name));
     if (samples->start_ns != NO_TIME)
         proto_put_number(out, PROFILE_TIME, (uint64_t)samples->start_ns);
-    proto_put_number(out, PROFILE_DURATION, (uint64_t)fact_or_zeros(run, FACT_DURATION).number);
+    proto_put_number(out, PROFILE_DURATION,
+                     (uint64_t)metadata_or_zeros(profile, META_DURATION).number);
 
     // Written even when empty: pprof's merging fails on a profile without a period type.
-    struct fact period = fact_or_zeros(run, FACT_PERIOD);
-    put_value_type(tables, out, PROFILE_PERIOD_TYPE, fact_or_zeros(run, FACT_PERIOD_TYPE).text,
-                   period.unit);
+    struct metadata_entry period = metadata_or_zeros(profile, META_PERIOD);
+    put_value_type(tables, out, PROFILE_PERIOD_TYPE,
+                   metadata_or_zeros(profile, META_PERIOD_TYPE).text, period.unit);
     proto_put_number(out, PROFILE_PERIOD, (uint64_t)period.number);
 
-    for (struct str rest = run_string(run, fact_or_zeros(run, FACT_COMMENTS).text); rest.len;)
+    for (struct str rest = profile_string(profile, metadata_or_zeros(profile, META_COMMENTS).text);
+         rest.len;)
         proto_put_explicit(out, PROFILE_COMMENT,
                            pprof_tables_text(tables, str_take_until(&rest, '\n')));
-    put_text_fact(tables, out, PROFILE_DROP_FRAMES, FACT_DROP_FRAMES);
-    put_text_fact(tables, out, PROFILE_KEEP_FRAMES, FACT_KEEP_FRAMES);
+    put_text_metadata(tables, out, PROFILE_DROP_FRAMES, META_DROP_FRAMES);
+    put_text_metadata(tables, out, PROFILE_KEEP_FRAMES, META_KEEP_FRAMES);
     if (has_ticks)
         proto_put_number(out, PROFILE_DOC_URL_OR_TICK_UNIT,
                          pprof_tables_text(tables, STR(UNIT_NANOSECONDS)));
     else
-        put_text_fact(tables, out, PROFILE_DOC_URL_OR_TICK_UNIT, FACT_DOC_URL);
-    warn_of_facts(run, has_ticks, warnings);
+        put_text_metadata(tables, out, PROFILE_DOC_URL_OR_TICK_UNIT, META_DOC_URL);
+    warn_of_metadata(profile, has_ticks, warnings);
 }
 
 // Without the claim that a mapping has its functions, pprof looks for the binary and replaces them.
 static void put_mappings(struct pprof_tables *tables, struct buffer *out)
 {
-    const struct location_tables *code = &tables->run->code;
+    const struct location_tables *code = &tables->profile->code;
     CLEANUP(id_list_deinit) id_list found_flags = {0};
     VEC_RESIZE(&found_flags, code->modules.len, 0);
     VEC_EACH (id, &tables->locations)
@@ -191,9 +195,9 @@ static bool is_unresolved(const struct frame *frame)
 
 static void put_location(struct pprof_tables *tables, struct buffer *out, uint32_t id)
 {
-    const struct run *run = tables->run;
-    const struct location *location = &run->code.locations.items[id];
-    const struct module *module = &run->code.modules.items[location->module];
+    const struct profile *profile = tables->profile;
+    const struct location *location = &profile->code.locations.items[id];
+    const struct module *module = &profile->code.modules.items[location->module];
     size_t start = proto_begin(out, PROFILE_LOCATION);
     proto_put_number(out, LOCATION_ID, tables->location_ids.items[id]);
     proto_put_number(out, LOCATION_MAPPING, location->module);
@@ -201,7 +205,7 @@ static void put_location(struct pprof_tables *tables, struct buffer *out, uint32
         proto_put_number(out, LOCATION_ADDRESS,
                          location->address + module->memory_start - module->file_offset);
     uint32_t flags = 0;
-    struct frame_list frames = run_frames(run, location->frames);
+    struct frame_list frames = profile_frames(profile, location->frames);
     if (frames.len == 1 && is_unresolved(frames.items))
         frames.len = 0;
     for (size_t i = frames.len; i--;) {
@@ -216,7 +220,7 @@ static void put_location(struct pprof_tables *tables, struct buffer *out, uint32
     }
     proto_put_number(out, LOCATION_IS_FOLDED, (flags & FRAME_FOLDED) != 0);
     proto_end(out, start);
-    tables->lost_flags |= flags & ~module_path_flags(run_string(run, module->path));
+    tables->lost_flags |= flags & ~module_path_flags(profile_string(profile, module->path));
 }
 
 void pprof_tables_put(struct pprof_tables *tables, struct buffer *out, struct warnings *warnings)

@@ -4,15 +4,15 @@
 #include "base/warnings.h"
 #include "formats/pprof/proto.h"
 #include "formats/pprof/schema.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
-// Set `run`; the rest starts as zeros.
+// Set `profile`; the rest starts as zeros.
 struct pprof_tables {
-    const struct run *run;
+    const struct profile *profile;
     struct intern_table strings; // ids are the file's
-    id_list string_ids;          // by the run's id; 0 until it is first used
-    id_list location_ids;        // by the run's id; 0 if no sample has it
-    id_list locations;           // the run's ids, in the file's order
+    id_list string_ids;          // by the profile's id; 0 until it is first used
+    id_list location_ids;        // by the profile's id; 0 if no sample has it
+    id_list locations;           // the profile's ids, in the file's order
     struct intern_table functions;
     uint32_t lost_flags; // of frames
 };
@@ -20,7 +20,7 @@ struct pprof_tables {
 void pprof_tables_deinit(struct pprof_tables *tables);
 
 // Gives the most used locations the lowest ids, whose varints are shortest. `uses` has a number
-// for each of the run's stacks, and is spent.
+// for each of the profile's stacks, and is spent.
 void pprof_tables_number_locations(struct pprof_tables *tables, number_list *uses);
 
 // These give an index in the file's strings.

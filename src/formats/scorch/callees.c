@@ -24,7 +24,7 @@ void callees_add(struct callees *callees, uint32_t location)
 {
     uint32_t next = caller_of(callees, location);
     struct caller *caller = &callees->callers.items[callees->current];
-    if (caller->callee_count < MOST_CALLEES)
+    if (caller->callee_count < MAX_CALLEES)
         caller->callees[caller->callee_count++] = next;
     callees->current = next;
 }

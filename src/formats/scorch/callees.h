@@ -8,11 +8,11 @@
 #include "base/index.h"
 #include "base/vec.h"
 
-enum { MOST_CALLEES = 30, NEW_CALLEE = 0 };
+enum { MAX_CALLEES = 30, NEW_CALLEE = 0 };
 
 struct caller {
     uint32_t location, callee_count;
-    uint32_t callees[MOST_CALLEES]; // places in `callers`
+    uint32_t callees[MAX_CALLEES]; // places in `callers`
 };
 
 // All zeros knows no call.

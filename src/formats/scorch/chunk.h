@@ -14,8 +14,8 @@ enum {
     SCORCH_FORMAT_VERSION = 1,
     SCORCH_HEADER_SIZE = 12,
     CHUNK_HEADER_SIZE = 44,
-    LARGEST_CHUNK = 1 << 30,        // packed or not
-    MOST_PACKED_PER_BYTE = 1 << 15, // a zstd block holds at most 128 KiB, in at least 4 bytes
+    LARGEST_CHUNK = 1 << 30,       // packed or not
+    MAX_PACKED_PER_BYTE = 1 << 15, // a zstd block holds at most 128 KiB, in at least 4 bytes
 };
 
 enum chunk_type {

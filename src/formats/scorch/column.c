@@ -128,7 +128,7 @@ static struct code_rule code_best(const number_list *numbers, number_list *codes
 {
     struct code_rule rule;
     enum coding best = CODING_OFFSET;
-    double least_bits = INFINITY;
+    double min_bits = INFINITY;
     VEC_RESIZE(codes, numbers->len, 0);
     for (enum coding coding = CODING_OFFSET; coding < CODING_COUNT; coding++) {
         if (!code_numbers(numbers, coding, &rule, codes->items))
@@ -136,8 +136,8 @@ static struct code_rule code_best(const number_list *numbers, number_list *codes
         if (coding == CODING_OFFSET && !rule.scale) // all the same
             return rule;
         double bits = codes_estimate_bits(codes);
-        if (bits < least_bits) {
-            least_bits = bits;
+        if (bits < min_bits) {
+            min_bits = bits;
             best = coding;
         }
     }

@@ -13,7 +13,7 @@ enum { BATCH_ROWS = 32 };
 
 struct scorch_reader {
     struct stream *stream;
-    struct run *run;
+    struct profile *profile;
     struct table_reader tables;
     struct system_reader system;
     uint64_t offset;
@@ -76,7 +76,7 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
 {
     if (!(chunk->flags & CHUNK_ZSTD))
         return NULL;
-    if (chunk->plain_size / MOST_PACKED_PER_BYTE > chunk->stored_size)
+    if (chunk->plain_size / MAX_PACKED_PER_BYTE > chunk->stored_size)
         return error_new(ERROR_BAD_INPUT, "%u bytes of zstd data can't hold %u", chunk->stored_size,
                          chunk->plain_size);
     TRY(count_unpacked(reader, chunk, chunk->plain_size));
@@ -96,13 +96,13 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
 
 static void read_values(struct scorch_reader *reader, uint32_t row)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     for (uint32_t metric = 0; metric < reader->values.len; metric++) {
-        union value value = {.whole = (int64_t)column_next(&reader->values.items[metric])};
-        if (run->samples.metrics.items[metric].is_real)
-            run_add_real(run, row, metric, value.real);
+        union value value = {.integer = (int64_t)column_next(&reader->values.items[metric])};
+        if (profile->samples.metrics.items[metric].is_float)
+            profile_add_float(profile, row, metric, value.real);
         else
-            run_add_whole(run, row, metric, value.whole);
+            profile_add_integer(profile, row, metric, value.integer);
     }
 }
 
@@ -110,9 +110,9 @@ static void read_values(struct scorch_reader *reader, uint32_t row)
 static struct error *check_value_count(const struct scorch_reader *reader,
                                        const struct chunk *chunk)
 {
-    uint64_t rows = reader->run->samples.stacks.len + chunk->rows;
+    uint64_t rows = reader->profile->samples.stacks.len + chunk->rows;
     uint64_t bytes = reader->offset + chunk->stored_size;
-    if (rows * reader->values.len / MOST_PACKED_PER_BYTE <= bytes)
+    if (rows * reader->values.len / MAX_PACKED_PER_BYTE <= bytes)
         return NULL;
     return error_new(ERROR_BAD_INPUT, "%ju samples of %zu metrics are too many for %ju bytes",
                      (uintmax_t)rows, reader->values.len, (uintmax_t)bytes);
@@ -130,11 +130,11 @@ static void add_rows(struct scorch_reader *reader, struct column *columns, size_
                                          column_next(&columns[COLUMN_SAMPLE_LABELS]));
     }
     for (size_t i = 0; i < count; i++)
-        run_expect_sample(reader->run, stacks[i], labels[i]);
+        profile_expect_sample(reader->profile, stacks[i], labels[i]);
     struct column *times = &columns[COLUMN_SAMPLE_TIME];
     for (size_t i = 0; i < count; i++) {
         int64_t time_ns = times->len ? (int64_t)column_next(times) : NO_TIME;
-        read_values(reader, run_add_sample(reader->run, stacks[i], labels[i], time_ns));
+        read_values(reader, profile_add_sample(reader->profile, stacks[i], labels[i], time_ns));
     }
 }
 
@@ -170,10 +170,10 @@ static struct error *read_samples(struct scorch_reader *reader, const struct chu
     return table_reader_check(&reader->tables);
 }
 
-static bool is_out_of_range(const struct run *run, const struct chunk *chunk)
+static bool is_out_of_range(const struct profile *profile, const struct chunk *chunk)
 {
-    struct time_range range = run->needs.time;
-    __int128_t start_ns = run->samples.start_ns;
+    struct time_range range = profile->needs.time;
+    __int128_t start_ns = profile->samples.start_ns;
     return range.is_set && start_ns != NO_TIME && chunk->first_ns != NO_TIME &&
            (chunk->last_ns - start_ns < range.from_ns || chunk->first_ns - start_ns >= range.to_ns);
 }
@@ -217,8 +217,8 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     if (chunk->type >= CHUNK_SERIES)
         return read_system(reader, chunk, payload);
     if (chunk->type == CHUNK_SAMPLES &&
-        (reader->run->needs.skips_samples || is_out_of_range(reader->run, chunk))) {
-        reader->run->samples.out_of_range += chunk->rows;
+        (reader->profile->needs.skips_samples || is_out_of_range(reader->profile, chunk))) {
+        reader->profile->samples.out_of_range += chunk->rows;
         return NULL;
     }
     TRY(unpack(reader, chunk, &payload));
@@ -309,7 +309,7 @@ static void report(struct scorch_reader *reader, bool has_more, struct warnings 
                      (uintmax_t)reader->offset);
     if (reader->tables.was_incomplete)
         warnings_add(warnings, WARNING_LOSS, "this was written from an incomplete profile");
-    reader->run->is_complete = warnings->list.len == earlier;
+    reader->profile->is_complete = warnings->list.len == earlier;
 
     if (reader->unknown_chunks)
         warnings_add(warnings, WARNING_NOTE, "skipped %ju chunk%s that only a newer scorch reads",
@@ -317,14 +317,15 @@ static void report(struct scorch_reader *reader, bool has_more, struct warnings 
 }
 
 static struct error *scorch_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(scorch_reader_deinit)
-    struct scorch_reader reader = {input->stream, run, .system.run = run, .limits = &input->limits};
-    table_reader_init(&reader.tables, run);
+    struct scorch_reader reader = {input->stream, profile, .system.profile = profile,
+                                   .limits = &input->limits};
+    table_reader_init(&reader.tables, profile);
     TRY(read_file_header(&reader));
     TRY(read_chunks(&reader));
-    system_end_filling(&run->system);
+    system_end_filling(&profile->system);
     struct str rest;
     TRY(stream_peek(reader.stream, 1, &rest));
     report(&reader, rest.len, warnings);
@@ -336,10 +337,11 @@ static enum match scorch_sniff(struct str head)
     return str_starts_with(head, SCORCH_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-static struct error *scorch_write(const struct run *run, const struct write_options *options,
-                                  struct output *output, struct warnings *warnings)
+static struct error *scorch_write(const struct profile *profile,
+                                  const struct write_options *options, struct output *output,
+                                  struct warnings *warnings)
 {
-    return scorch_encode(run, &output->buffer);
+    return scorch_encode(profile, &output->buffer);
 }
 
 const struct format format_scorch = {
@@ -348,5 +350,5 @@ const struct format format_scorch = {
     .sniff = scorch_sniff,
     .read = scorch_read,
     .write = scorch_write,
-    .endings = ".scorch",
+    .extensions = ".scorch",
 };

@@ -71,9 +71,9 @@ static uint32_t id_map_find(const struct id_map *map, uint64_t file_id)
     return low < map->file_ids.len && ids[low] == file_id ? (uint32_t)low : NO_ID;
 }
 
-static struct error *id_map_add(struct id_map *map, uint64_t file_id, uint32_t run_id)
+static struct error *id_map_add(struct id_map *map, uint64_t file_id, uint32_t profile_id)
 {
-    if (run_id != map->file_ids.len)
+    if (profile_id != map->file_ids.len)
         return error_new(ERROR_BAD_INPUT, "a series or its measure is defined twice");
     VEC_PUSH(&map->file_ids, file_id);
     return NULL;
@@ -82,7 +82,7 @@ static struct error *id_map_add(struct id_map *map, uint64_t file_id, uint32_t r
 static struct error *check_may_be_lost(const struct system_reader *reader, const char *what,
                                        uint64_t id)
 {
-    if (reader->may_have_lost || reader->run->system.needs.only)
+    if (reader->may_have_lost || reader->profile->system.needs.only)
         return NULL;
     return error_new(ERROR_BAD_INPUT, "%s %ju is not defined", what, (uintmax_t)id);
 }
@@ -97,7 +97,7 @@ static bool is_wanted(const struct measure_name *only, struct str collector, str
 
 static struct error *read_measure(struct system_reader *reader, struct columns *columns)
 {
-    struct system *system = &reader->run->system;
+    struct system *system = &reader->profile->system;
     struct str collector = take_text(columns, COLUMN_MEASURE_COLLECTOR);
     struct str name = take_text(columns, COLUMN_MEASURE_NAME);
     struct str unit = take_text(columns, COLUMN_MEASURE_UNIT);
@@ -106,7 +106,7 @@ static struct error *read_measure(struct system_reader *reader, struct columns *
     uint64_t kind = take_number(columns, COLUMN_MEASURE_KIND);
     uint64_t good = take_number(columns, COLUMN_MEASURE_GOOD);
     measure.scale =
-        (union value){.whole = (int64_t)take_number(columns, COLUMN_MEASURE_SCALE)}.real;
+        (union value){.integer = (int64_t)take_number(columns, COLUMN_MEASURE_SCALE)}.real;
     TRY(columns_check(columns));
     if (kind >= SERIES_KIND_COUNT)
         return error_new(ERROR_BAD_INPUT, "a series of kind %ju needs a newer scorch",
@@ -127,7 +127,7 @@ static struct error *read_measure(struct system_reader *reader, struct columns *
 
 static struct error *read_instances(struct system_reader *reader, struct columns *columns)
 {
-    struct system *system = &reader->run->system;
+    struct system *system = &reader->profile->system;
     for (uint64_t file_measure = 0; has_more(columns, COLUMN_SERIES_MEASURE);) {
         file_measure += unzigzag(take_number(columns, COLUMN_SERIES_MEASURE));
         struct str instance = take_text(columns, COLUMN_SERIES_INSTANCE);
@@ -155,7 +155,7 @@ static struct error *read_instances(struct system_reader *reader, struct columns
 
 static struct error *read_series(struct system_reader *reader, struct columns *columns)
 {
-    struct system *system = &reader->run->system;
+    struct system *system = &reader->profile->system;
     uint64_t first_measure = take_number(columns, COLUMN_SERIES_HEAD);
     uint64_t first_series = take_number(columns, COLUMN_SERIES_HEAD);
     uint64_t interval_ns = take_number(columns, COLUMN_SERIES_HEAD);
@@ -200,17 +200,17 @@ static struct error *read_settings(struct system *system, struct columns *column
 static void forget_readings(struct system_reader *reader)
 {
     VEC_EACH (id, &reader->seen) {
-        system_set_reading(&reader->run->system, *id, (struct reading){0});
+        system_set_reading(&reader->profile->system, *id, (struct reading){0});
         reader->is_seen.items[*id] = false;
     }
     reader->seen.len = 0;
 }
 
 // A tick counts as where its middle is, so that one that came a little late stays in its second.
-static bool is_in_range(const struct run *run, struct tick tick)
+static bool is_in_range(const struct profile *profile, struct tick tick)
 {
-    struct time_range range = run->needs.time;
-    __int128_t offset_ns = (__int128_t)tick.time_ns - tick.span_ns / 2 - run->samples.start_ns;
+    struct time_range range = profile->needs.time;
+    __int128_t offset_ns = (__int128_t)tick.time_ns - tick.span_ns / 2 - profile->samples.start_ns;
     offset_ns = MAX(offset_ns, 0);
     return !range.is_set || (offset_ns >= range.from_ns && offset_ns < range.to_ns);
 }
@@ -218,7 +218,7 @@ static bool is_in_range(const struct run *run, struct tick tick)
 static struct error *read_entries(struct system_reader *reader, struct columns *columns,
                                   bool is_kept)
 {
-    struct system *system = &reader->run->system;
+    struct system *system = &reader->profile->system;
     struct cursor *entries = &columns->by_tag[COLUMN_TICK_ENTRIES];
     struct cursor *numbers = &columns->by_tag[COLUMN_TICK_NUMBERS];
     uint64_t file_id = 0;
@@ -244,14 +244,14 @@ static struct error *read_entries(struct system_reader *reader, struct columns *
 static struct error *read_ticks(struct system_reader *reader, const struct chunk *chunk,
                                 struct columns *columns)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     uint64_t first = take_number(columns, COLUMN_TICKS_FIRST);
     TRY(columns_check(columns));
     if (first < reader->next_tick)
         return NULL;
     if (first > reader->next_tick)
         forget_readings(reader);
-    VEC_RESIZE(&reader->is_seen, run->system.series.len, 0);
+    VEC_RESIZE(&reader->is_seen, profile->system.series.len, 0);
 
     struct tick tick = {chunk->first_ns};
     for (uint32_t row = 0; row < chunk->rows; row++) {
@@ -260,34 +260,34 @@ static struct error *read_ticks(struct system_reader *reader, const struct chunk
         if (__builtin_add_overflow(tick.time_ns, step_ns, &tick.time_ns) || tick.span_ns < 0 ||
             tick.time_ns == NO_TIME || (reader->next_tick && tick.time_ns < reader->last_tick_ns))
             return error_new(ERROR_BAD_INPUT, "the time of a tick runs backwards");
-        if (run->samples.start_ns == NO_TIME)
-            run->samples.start_ns = tick.time_ns;
+        if (profile->samples.start_ns == NO_TIME)
+            profile->samples.start_ns = tick.time_ns;
         reader->last_tick_ns = tick.time_ns;
         reader->next_tick = first + row + 1;
-        bool is_kept = is_in_range(run, tick);
+        bool is_kept = is_in_range(profile, tick);
         TRY(read_entries(reader, columns, is_kept));
         if (is_kept)
-            system_add_tick(&run->system, tick);
+            system_add_tick(&profile->system, tick);
     }
     return NULL;
 }
 
 bool system_reader_wants(struct system_reader *reader, const struct chunk *chunk)
 {
-    struct system *system = &reader->run->system;
+    struct system *system = &reader->profile->system;
     unsigned parts = system->needs.parts;
     system->was_recorded = true;
     if (chunk->type == CHUNK_SETTINGS)
         return parts & (SYSTEM_MACHINE | SYSTEM_SETTINGS);
     if (chunk->type == CHUNK_SERIES)
-        return parts & (SYSTEM_SERIES | SYSTEM_HISTORY | SYSTEM_READINGS);
-    if (!(parts & (SYSTEM_HISTORY | SYSTEM_READINGS))) {
+        return parts & (SYSTEM_SERIES | SYSTEM_TIMELINE | SYSTEM_READINGS);
+    if (!(parts & (SYSTEM_TIMELINE | SYSTEM_READINGS))) {
         system->tick_count += chunk->rows;
         return false;
     }
-    struct time_range range = reader->run->needs.time;
+    struct time_range range = reader->profile->needs.time;
     return !range.is_set || !reader->next_tick ||
-           (__int128_t)reader->last_tick_ns - reader->run->samples.start_ns < range.to_ns;
+           (__int128_t)reader->last_tick_ns - reader->profile->samples.start_ns < range.to_ns;
 }
 
 uint64_t system_reader_cost(const struct chunk *chunk, struct str payload)
@@ -310,7 +310,7 @@ struct error *system_reader_add(struct system_reader *reader, const struct chunk
 {
     struct columns columns = columns_of(payload);
     if (chunk->type == CHUNK_SETTINGS)
-        return read_settings(&reader->run->system, &columns);
+        return read_settings(&reader->profile->system, &columns);
     if (chunk->type == CHUNK_SERIES)
         return read_series(reader, &columns);
     return read_ticks(reader, chunk, &columns);

@@ -1,18 +1,18 @@
-// Adds the chunks of system metrics to a run, as far as it needs them.
+// Adds the chunks of system metrics to a profile, as far as it needs them.
 #pragma once
 
 #include "formats/scorch/chunk.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
-// The run's ids for the file's, which skip ahead where a chunk was lost.
+// The profile's ids for the file's, which skip ahead where a chunk was lost.
 struct id_map {
-    number_list file_ids; // ascending; the place of each is the run's id
+    number_list file_ids; // ascending; the place of each is the profile's id
     uint64_t next;        // of the file's
 };
 
-// Set `run`; the rest starts as zeros.
+// Set `profile`; the rest starts as zeros.
 struct system_reader {
-    struct run *run;
+    struct profile *profile;
     struct id_map measures, series;
     uint64_t next_tick;
     int64_t last_tick_ns;

@@ -3,7 +3,7 @@
 
 #include "formats/scorch/chunk.h"
 #include "formats/scorch/column.h"
-#include "model/system.h"
+#include "profile/system/system.h"
 
 // All zeros is one that has written nothing.
 struct system_writer {

@@ -3,26 +3,26 @@
 #include "base/memory.h"
 
 // More than packing achieves. It bounds the memory that a gap in the ids can ask for.
-enum { MOST_ENTRIES_PER_BYTE = 1024 };
+enum { MAX_ENTRIES_PER_BYTE = 1024 };
 
 static const char *const table_names[TABLE_COUNT] = {
     "string", "module", "function", "location", "node", "stack", "label set",
 };
 
-void table_reader_init(struct table_reader *reader, struct run *run)
+void table_reader_init(struct table_reader *reader, struct profile *profile)
 {
-    *reader = (struct table_reader){.run = run};
-    reader->stand_ins[TABLE_FUNCTIONS] = run_add_frames(run, &(struct frame){0}, 1);
+    *reader = (struct table_reader){.profile = profile};
+    reader->stand_ins[TABLE_FUNCTIONS] = profile_add_frames(profile, &(struct frame){0}, 1);
     reader->stand_ins[TABLE_LOCATIONS] =
-        run_add_location(run, (struct location){.address = NO_ADDRESS});
+        profile_add_location(profile, (struct location){.address = NO_ADDRESS});
     for (unsigned table = 0; table < TABLE_COUNT; table++)
-        VEC_PUSH(&reader->run_ids[table], reader->stand_ins[table]);
+        VEC_PUSH(&reader->profile_ids[table], reader->stand_ins[table]);
 }
 
 void table_reader_deinit(struct table_reader *reader)
 {
     for (unsigned table = 0; table < TABLE_COUNT; table++)
-        VEC_FREE(&reader->run_ids[table]);
+        VEC_FREE(&reader->profile_ids[table]);
     error_free(reader->fault);
     callees_deinit(&reader->callees);
     buffer_deinit(&reader->digits);
@@ -32,20 +32,20 @@ void table_reader_deinit(struct table_reader *reader)
 
 void table_reader_note_loss(struct table_reader *reader, uint64_t bytes)
 {
-    struct run *run = reader->run;
-    struct frame lost = {.function = run_intern(run, STR("[lost]"))};
+    struct profile *profile = reader->profile;
+    struct frame lost = {.function = profile_intern(profile, STR("[lost]"))};
     uint32_t *stand_ins = reader->stand_ins;
-    stand_ins[TABLE_FUNCTIONS] = run_add_frames(run, &lost, 1);
-    stand_ins[TABLE_LOCATIONS] = run_add_frame_location(run, lost);
-    stand_ins[TABLE_NODES] = stacks_push(&run->stacks, EMPTY_STACK, stand_ins[TABLE_LOCATIONS]);
+    stand_ins[TABLE_FUNCTIONS] = profile_add_frames(profile, &lost, 1);
+    stand_ins[TABLE_LOCATIONS] = profile_add_frame_location(profile, lost);
+    stand_ins[TABLE_NODES] = stacks_push(&profile->stacks, EMPTY_STACK, stand_ins[TABLE_LOCATIONS]);
     stand_ins[TABLE_STACKS] = stand_ins[TABLE_NODES];
     reader->lost_bytes += bytes;
 }
 
 uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table table, uint64_t id)
 {
-    if (LIKELY(id < reader->run_ids[table].len))
-        return reader->run_ids[table].items[id];
+    if (LIKELY(id < reader->profile_ids[table].len))
+        return reader->profile_ids[table].items[id];
     if (!reader->lost_bytes && !reader->fault)
         reader->fault =
             error_new(ERROR_BAD_INPUT, "%s %ju is not defined", table_names[table], (uintmax_t)id);
@@ -54,12 +54,12 @@ uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table tab
 
 struct error *table_reader_need_metric(struct table_reader *reader, size_t id)
 {
-    if (id < reader->run->samples.metrics.len)
+    if (id < reader->profile->samples.metrics.len)
         return NULL;
     if (!reader->lost_bytes || id >= LONGEST_LIST)
         return error_new(ERROR_BAD_INPUT, "metric %zu is not defined", id);
     AUTO_FREE char *name = memory_printf("lost-%zu", id);
-    run_add_metric(reader->run, str_of(name), STR(UNIT_COUNT));
+    profile_add_metric(reader->profile, str_of(name), STR(UNIT_COUNT));
     return NULL;
 }
 
@@ -121,9 +121,9 @@ static struct error *find_columns(struct table_reader *reader, struct str payloa
 static struct error *fill_gaps(struct table_reader *reader)
 {
     for (unsigned table = 0; table < TABLE_COUNT; table++) {
-        id_list *ids = &reader->run_ids[table];
+        id_list *ids = &reader->profile_ids[table];
         uint64_t first = take(reader, COLUMN_FIRST_IDS);
-        if (first < ids->len || first - ids->len > reader->lost_bytes * MOST_ENTRIES_PER_BYTE)
+        if (first < ids->len || first - ids->len > reader->lost_bytes * MAX_ENTRIES_PER_BYTE)
             return error_new(ERROR_BAD_INPUT, "%s %ju comes where %zu should", table_names[table],
                              (uintmax_t)first, ids->len);
         while (ids->len < first)
@@ -145,7 +145,7 @@ static void read_strings(struct table_reader *reader)
         uint64_t size = take(reader, COLUMN_STRING_SIZE);
         struct str text = size & 1 ? spell_hex(&reader->digits, cursor_str(&reader->hex, size >> 1))
                                    : cursor_str(&reader->text, size >> 1);
-        VEC_PUSH(&reader->run_ids[TABLE_STRINGS], run_intern(reader->run, text));
+        VEC_PUSH(&reader->profile_ids[TABLE_STRINGS], profile_intern(reader->profile, text));
     }
     reader->columns[COLUMN_STRING_TEXT].failed = reader->text.failed;
     reader->columns[COLUMN_STRING_HEX].failed = reader->hex.failed;
@@ -162,13 +162,13 @@ static void read_modules(struct table_reader *reader)
             .file_offset = take(reader, COLUMN_MODULE_OFFSET),
             .flags = take(reader, COLUMN_MODULE_FLAGS),
         };
-        VEC_PUSH(&reader->run_ids[TABLE_MODULES], run_add_module(reader->run, module));
+        VEC_PUSH(&reader->profile_ids[TABLE_MODULES], profile_add_module(reader->profile, module));
     }
     while (has_more(reader, COLUMN_FAULT_MODULE)) {
         uint32_t module = take_id(reader, COLUMN_FAULT_MODULE, TABLE_MODULES);
         uint64_t fault = take(reader, COLUMN_FAULT_KIND);
         if (module && fault <= MODULE_LACKS_NAMES)
-            run_set_module_fault(reader->run, module, (enum module_fault)fault);
+            profile_set_module_fault(reader->profile, module, (enum module_fault)fault);
     }
 }
 
@@ -181,7 +181,8 @@ static void read_functions(struct table_reader *reader)
             .file = take_string(reader, COLUMN_FUNCTION_FILE),
             .start_line = (uint32_t)take(reader, COLUMN_FUNCTION_START_LINE),
         };
-        VEC_PUSH(&reader->run_ids[TABLE_FUNCTIONS], run_add_frames(reader->run, &frame, 1));
+        VEC_PUSH(&reader->profile_ids[TABLE_FUNCTIONS],
+                 profile_add_frames(reader->profile, &frame, 1));
     }
 }
 
@@ -191,32 +192,32 @@ static uint32_t take_frames(struct table_reader *reader, unsigned count_tag)
     size_t count = take_count(reader, count_tag, COLUMN_FRAME_FUNCTION, LONGEST_LIST);
     for (size_t i = 0; i < count; i++) {
         uint32_t function = take_id(reader, COLUMN_FRAME_FUNCTION, TABLE_FUNCTIONS);
-        struct frame frame = run_frames(reader->run, function).items[0];
+        struct frame frame = profile_frames(reader->profile, function).items[0];
         frame.line = frame.start_line + (uint32_t)take(reader, COLUMN_FRAME_LINE);
         frame.column = (uint32_t)take(reader, COLUMN_FRAME_COLUMN);
         frame.flags = (uint32_t)take(reader, COLUMN_FRAME_FLAGS);
         VEC_PUSH(&reader->frames, frame);
     }
-    return run_add_frames(reader->run, reader->frames.items, reader->frames.len);
+    return profile_add_frames(reader->profile, reader->frames.items, reader->frames.len);
 }
 
 static void read_locations(struct table_reader *reader)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     while (has_more(reader, COLUMN_LOCATION_MODULE)) {
         struct location location = {
             .module = take_id(reader, COLUMN_LOCATION_MODULE, TABLE_MODULES),
             .frames = take_frames(reader, COLUMN_LOCATION_FRAMES),
             .address = take(reader, COLUMN_LOCATION_ADDRESS),
         };
-        if (location.frames && !run->needs.addresses)
+        if (location.frames && !profile->needs.addresses)
             location.address = NO_ADDRESS;
-        VEC_PUSH(&reader->run_ids[TABLE_LOCATIONS], run_add_location(run, location));
+        VEC_PUSH(&reader->profile_ids[TABLE_LOCATIONS], profile_add_location(profile, location));
     }
     while (has_more(reader, COLUMN_SYMBOL_LOCATION)) {
         uint32_t id = take_id(reader, COLUMN_SYMBOL_LOCATION, TABLE_LOCATIONS);
         uint32_t frames = take_frames(reader, COLUMN_SYMBOL_FRAMES);
-        struct location *location = &run->code.locations.items[id];
+        struct location *location = &profile->code.locations.items[id];
         if (!location->frames && location->address != NO_ADDRESS)
             location->frames = frames;
     }
@@ -244,10 +245,10 @@ static void read_stacks(struct table_reader *reader)
         callees_start_chain(&reader->callees);
         size_t count = take_count(reader, COLUMN_STACK_NODES, COLUMN_NODE_CHOICE, SIZE_MAX);
         for (size_t i = 0; i < count; i++) {
-            stack = stacks_push(&reader->run->stacks, stack, take_node_location(reader));
-            VEC_PUSH(&reader->run_ids[TABLE_NODES], stack);
+            stack = stacks_push(&reader->profile->stacks, stack, take_node_location(reader));
+            VEC_PUSH(&reader->profile_ids[TABLE_NODES], stack);
         }
-        VEC_PUSH(&reader->run_ids[TABLE_STACKS], stack);
+        VEC_PUSH(&reader->profile_ids[TABLE_STACKS], stack);
     }
 }
 
@@ -269,40 +270,41 @@ static void read_label_sets(struct table_reader *reader)
         size_t count = take_count(reader, COLUMN_SET_LABELS, COLUMN_LABEL_KEY, LONGEST_LIST);
         for (size_t i = 0; i < count; i++)
             VEC_PUSH(&reader->labels, take_pair(reader, COLUMN_LABEL_KEY));
-        VEC_PUSH(&reader->run_ids[TABLE_LABEL_SETS],
-                 run_add_labels(reader->run, reader->labels.items, reader->labels.len));
+        VEC_PUSH(&reader->profile_ids[TABLE_LABEL_SETS],
+                 profile_add_labels(reader->profile, reader->labels.items, reader->labels.len));
     }
 }
 
-static void read_facts(struct table_reader *reader)
+static void read_metadata(struct table_reader *reader)
 {
-    struct run *run = reader->run;
-    while (has_more(reader, COLUMN_FACT_KEY)) {
-        struct label fact = take_pair(reader, COLUMN_FACT_KEY);
-        struct str key = run_string(run, fact.key);
+    struct profile *profile = reader->profile;
+    while (has_more(reader, COLUMN_METADATA_KEY)) {
+        struct label fact = take_pair(reader, COLUMN_METADATA_KEY);
+        struct str key = profile_string(profile, fact.key);
         if (fact.is_number)
-            run_set_number_fact(run, key, fact.number, run_string(run, fact.unit));
+            profile_set_number_metadata(profile, key, fact.number,
+                                        profile_string(profile, fact.unit));
         else
-            run_set_text_fact(run, key, run_string(run, fact.text));
+            profile_set_text_metadata(profile, key, profile_string(profile, fact.text));
     }
 }
 
 static struct error *read_metric(struct table_reader *reader, uint32_t id, size_t count)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     uint32_t name = take_string(reader, COLUMN_METRIC_NAME);
     uint32_t unit = take_string(reader, COLUMN_METRIC_UNIT);
     uint64_t counter = take(reader, COLUMN_METRIC_COUNTER);
-    bool is_real = take(reader, COLUMN_METRIC_IS_REAL);
+    bool is_float = take(reader, COLUMN_METRIC_IS_FLOAT);
     if (reader->lost_bytes && !name)
         TRY(table_reader_need_metric(reader, id));
-    else if (id == run->samples.metrics.len)
-        run_add_metric(run, run_string(run, name), run_string(run, unit));
-    struct metric *metric = &run->samples.metrics.items[id];
-    if (metric->is_real && !is_real)
+    else if (id == profile->samples.metrics.len)
+        profile_add_metric(profile, profile_string(profile, name), profile_string(profile, unit));
+    struct metric *metric = &profile->samples.metrics.items[id];
+    if (metric->is_float && !is_float)
         return error_new(ERROR_BAD_INPUT, "metric %u turns from real numbers to whole ones", id);
-    if (is_real)
-        run_make_metric_real(run, id);
+    if (is_float)
+        profile_make_metric_float(profile, id);
     // Text that was lost comes back empty.
     metric->name = name ? name : metric->name;
     metric->unit = unit ? unit : metric->unit;
@@ -312,21 +314,21 @@ static struct error *read_metric(struct table_reader *reader, uint32_t id, size_
 
 static struct error *read_settings(struct table_reader *reader)
 {
-    if (!has_more(reader, COLUMN_RUN_START))
+    if (!has_more(reader, COLUMN_PROFILE_START))
         return NULL;
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     size_t count = column_left(&reader->columns[COLUMN_METRIC_NAME]);
     if (count > LONGEST_LIST)
         return error_new(ERROR_BAD_INPUT, "%zu metrics are more than the format allows", count);
     for (uint32_t id = 0; id < count; id++)
         TRY(read_metric(reader, id, count));
-    uint64_t default_metric = take(reader, COLUMN_RUN_DEFAULT_METRIC);
+    uint64_t default_metric = take(reader, COLUMN_PROFILE_DEFAULT_METRIC);
     if (default_metric && default_metric >= count)
         return error_new(ERROR_BAD_INPUT, "metric %ju is not defined", (uintmax_t)default_metric);
-    run->samples.default_metric = (uint32_t)default_metric;
-    run->samples.start_ns = (int64_t)take(reader, COLUMN_RUN_START);
-    run->default_root = take_string(reader, COLUMN_RUN_DEFAULT_ROOT);
-    reader->was_incomplete = take(reader, COLUMN_RUN_IS_INCOMPLETE);
+    profile->samples.default_metric = (uint32_t)default_metric;
+    profile->samples.start_ns = (int64_t)take(reader, COLUMN_PROFILE_START);
+    profile->default_root = take_string(reader, COLUMN_PROFILE_DEFAULT_ROOT);
+    reader->was_incomplete = take(reader, COLUMN_PROFILE_IS_INCOMPLETE);
     return NULL;
 }
 
@@ -341,7 +343,7 @@ struct error *table_reader_add(struct table_reader *reader, struct str payload)
     read_locations(reader);
     read_stacks(reader);
     read_label_sets(reader);
-    read_facts(reader);
+    read_metadata(reader);
     for (unsigned tag = 0; tag < TABLES_COLUMN_COUNT; tag++)
         if (reader->columns[tag].failed)
             return error_new(ERROR_BAD_INPUT, "column %u is malformed or too short", tag);

@@ -1,18 +1,18 @@
-// Adds the entries of table chunks to a run, and maps the file's ids to the run's.
+// Adds the entries of table chunks to a profile, and maps the file's ids to the profile's.
 #pragma once
 
 #include "formats/scorch/callees.h"
 #include "formats/scorch/column.h"
 #include "formats/scorch/schema.h"
-#include "model/run.h"
+#include "profile/profile.h"
 
 struct table_reader {
-    struct run *run;
-    id_list run_ids[TABLE_COUNT];    // by the file's id; for functions, a list of one frame
-    uint64_t lost_bytes;             // of chunks that were damaged
-    uint32_t stand_ins[TABLE_COUNT]; // for entries that were in those
-    struct error *fault;             // the first in the chunk that is being read
-    bool was_incomplete;             // the file says so of the run that it was written from
+    struct profile *profile;
+    id_list profile_ids[TABLE_COUNT]; // by the file's id; for functions, a list of one frame
+    uint64_t lost_bytes;              // of chunks that were damaged
+    uint32_t stand_ins[TABLE_COUNT];  // for entries that were in those
+    struct error *fault;              // the first in the chunk that is being read
+    bool was_incomplete;              // the file says so of the profile that it was written from
 
     struct column columns[TABLES_COLUMN_COUNT];
     struct cursor text, hex;
@@ -24,7 +24,7 @@ struct table_reader {
     VEC(struct label) labels;
 };
 
-void table_reader_init(struct table_reader *reader, struct run *run);
+void table_reader_init(struct table_reader *reader, struct profile *profile);
 void table_reader_deinit(struct table_reader *reader);
 
 MUST_CHECK struct error *table_reader_add(struct table_reader *reader, struct str payload);

@@ -24,13 +24,13 @@ static const uint8_t column_roles[TABLES_COLUMN_COUNT] = {
     [COLUMN_LABEL_KEY] = LEADS | HOLDS_STRINGS,
     [COLUMN_LABEL_KEY + PAIR_TEXT] = HOLDS_STRINGS,
     [COLUMN_LABEL_KEY + PAIR_UNIT] = HOLDS_STRINGS,
-    [COLUMN_FACT_KEY] = LEADS | HOLDS_STRINGS,
-    [COLUMN_FACT_KEY + PAIR_TEXT] = HOLDS_STRINGS,
-    [COLUMN_FACT_KEY + PAIR_UNIT] = HOLDS_STRINGS,
+    [COLUMN_METADATA_KEY] = LEADS | HOLDS_STRINGS,
+    [COLUMN_METADATA_KEY + PAIR_TEXT] = HOLDS_STRINGS,
+    [COLUMN_METADATA_KEY + PAIR_UNIT] = HOLDS_STRINGS,
     [COLUMN_METRIC_NAME] = LEADS | HOLDS_STRINGS,
     [COLUMN_METRIC_UNIT] = HOLDS_STRINGS,
-    [COLUMN_RUN_START] = LEADS,
-    [COLUMN_RUN_DEFAULT_ROOT] = HOLDS_STRINGS,
+    [COLUMN_PROFILE_START] = LEADS,
+    [COLUMN_PROFILE_DEFAULT_ROOT] = HOLDS_STRINGS,
 };
 
 static void put(struct table_writer *writer, unsigned tag, uint64_t number)
@@ -52,7 +52,8 @@ static bool claim(struct table_writer *writer, enum scorch_table table, uint32_t
                   uint32_t *file_id)
 {
     uint32_t *slot = file_id_of(writer, table, id);
-    bool is_new = !*slot && (id || table == TABLE_LOCATIONS); // a run's location 0 is a real one
+    bool is_new =
+        !*slot && (id || table == TABLE_LOCATIONS); // a profile's location 0 is a real one
     if (is_new)
         *slot = ++writer->counts[table];
     *file_id = *slot;
@@ -74,12 +75,13 @@ static bool is_hex(struct str text)
     return text.len >= SHORTEST_HEX && text.len % 2 == 0;
 }
 
-static uint32_t put_string(struct table_writer *writer, const struct run *run, uint32_t string)
+static uint32_t put_string(struct table_writer *writer, const struct profile *profile,
+                           uint32_t string)
 {
     uint32_t id;
     if (!claim(writer, TABLE_STRINGS, string, &id))
         return id;
-    struct str text = run_string(run, string);
+    struct str text = profile_string(profile, string);
     if (!is_hex(text)) {
         put(writer, COLUMN_STRING_SIZE, text.len << 1);
         buffer_add(&writer->text, text);
@@ -92,11 +94,11 @@ static uint32_t put_string(struct table_writer *writer, const struct run *run, u
     return id;
 }
 
-// All are stored, under the run's own ids: pprof takes the first for the main program.
-static void put_new_modules(struct table_writer *writer, const struct run *run)
+// All are stored, under the profile's own ids: pprof takes the first for the main program.
+static void put_new_modules(struct table_writer *writer, const struct profile *profile)
 {
-    while (writer->counts[TABLE_MODULES] + 1 < run->code.modules.len) {
-        const struct module *module = &run->code.modules.items[++writer->counts[TABLE_MODULES]];
+    while (writer->counts[TABLE_MODULES] + 1 < profile->code.modules.len) {
+        const struct module *module = &profile->code.modules.items[++writer->counts[TABLE_MODULES]];
         put(writer, COLUMN_MODULE_PATH, module->path);
         put(writer, COLUMN_MODULE_BUILD_ID, module->build_id);
         put(writer, COLUMN_MODULE_START, module->memory_start);
@@ -106,13 +108,13 @@ static void put_new_modules(struct table_writer *writer, const struct run *run)
     }
 }
 
-static void put_changed_faults(struct table_writer *writer, const struct run *run)
+static void put_changed_faults(struct table_writer *writer, const struct profile *profile)
 {
-    VEC_RESIZE(&writer->faults, run->code.module_faults.len, MODULE_SOUND);
+    VEC_RESIZE(&writer->faults, profile->code.module_faults.len, MODULE_VALID);
     for (uint32_t module = 1; module < writer->faults.len; module++) {
-        if (writer->faults.items[module] == run_module_fault(run, module))
+        if (writer->faults.items[module] == profile_module_fault(profile, module))
             continue;
-        writer->faults.items[module] = run_module_fault(run, module);
+        writer->faults.items[module] = profile_module_fault(profile, module);
         put(writer, COLUMN_FAULT_MODULE, module);
         put(writer, COLUMN_FAULT_KIND, writer->faults.items[module]);
     }
@@ -131,9 +133,9 @@ static uint32_t put_function(struct table_writer *writer, const struct frame *fr
 }
 
 // Returns how many there are.
-static size_t put_frames(struct table_writer *writer, const struct run *run, uint32_t list)
+static size_t put_frames(struct table_writer *writer, const struct profile *profile, uint32_t list)
 {
-    struct frame_list frames = run_frames(run, list);
+    struct frame_list frames = profile_frames(profile, list);
     for (const struct frame *frame = frames.items; frames.len && frame < frames.items + frames.len;
          frame++) {
         put(writer, COLUMN_FRAME_FUNCTION, put_function(writer, frame));
@@ -145,27 +147,28 @@ static size_t put_frames(struct table_writer *writer, const struct run *run, uin
     return frames.len;
 }
 
-static uint32_t put_location(struct table_writer *writer, const struct run *run,
+static uint32_t put_location(struct table_writer *writer, const struct profile *profile,
                              uint32_t location_id)
 {
     uint32_t id;
     if (!claim(writer, TABLE_LOCATIONS, location_id, &id))
         return id;
-    const struct location *location = &run->code.locations.items[location_id];
+    const struct location *location = &profile->code.locations.items[location_id];
     put(writer, COLUMN_LOCATION_MODULE, location->module);
     put(writer, COLUMN_LOCATION_ADDRESS, location->address);
-    put(writer, COLUMN_LOCATION_FRAMES, put_frames(writer, run, location->frames));
+    put(writer, COLUMN_LOCATION_FRAMES, put_frames(writer, profile, location->frames));
     if (!location->frames && location->address != NO_ADDRESS)
         VEC_PUSH(&writer->unresolved, location_id);
     return id;
 }
 
-uint32_t table_writer_stack(struct table_writer *writer, const struct run *run, uint32_t stack)
+uint32_t table_writer_stack(struct table_writer *writer, const struct profile *profile,
+                            uint32_t stack)
 {
     uint32_t id;
     if (!claim(writer, TABLE_STACKS, stack, &id))
         return id;
-    const struct stack_node *nodes = run->stacks.nodes.items;
+    const struct stack_node *nodes = profile->stacks.nodes.items;
     id_list *chain = &writer->chain;
     uint32_t parent = stack;
     for (chain->len = 0; parent != EMPTY_STACK && !*file_id_of(writer, TABLE_NODES, parent);
@@ -177,7 +180,7 @@ uint32_t table_writer_stack(struct table_writer *writer, const struct run *run, 
     callees_start_chain(&writer->callees);
     for (size_t i = chain->len; i--;) {
         *file_id_of(writer, TABLE_NODES, chain->items[i]) = ++writer->counts[TABLE_NODES];
-        uint32_t location = put_location(writer, run, nodes[chain->items[i]].item);
+        uint32_t location = put_location(writer, profile, nodes[chain->items[i]].item);
         uint32_t choice = callees_choose(&writer->callees, location);
         put(writer, COLUMN_NODE_CHOICE, choice);
         if (choice == NEW_CALLEE)
@@ -195,12 +198,13 @@ static void put_pair(struct table_writer *writer, unsigned key_tag, struct label
     put(writer, key_tag + PAIR_UNIT, pair.unit);
 }
 
-uint32_t table_writer_labels(struct table_writer *writer, const struct run *run, uint32_t set)
+uint32_t table_writer_labels(struct table_writer *writer, const struct profile *profile,
+                             uint32_t set)
 {
     uint32_t id;
     if (!claim(writer, TABLE_LABEL_SETS, set, &id))
         return id;
-    struct label_set labels = run_labels(run, set);
+    struct label_set labels = profile_labels(profile, set);
     writer->longest_list = MAX(writer->longest_list, labels.len);
     put(writer, COLUMN_SET_LABELS, labels.len);
     for (size_t i = 0; i < labels.len; i++)
@@ -214,70 +218,71 @@ bool table_writer_is_full(const struct table_writer *writer)
            FULL_COLUMN;
 }
 
-static void put_late_symbols(struct table_writer *writer, const struct run *run)
+static void put_late_symbols(struct table_writer *writer, const struct profile *profile)
 {
     size_t kept = 0;
     VEC_EACH (location, &writer->unresolved) {
-        uint32_t frames = run->code.locations.items[*location].frames;
+        uint32_t frames = profile->code.locations.items[*location].frames;
         if (!frames) {
             writer->unresolved.items[kept++] = *location;
             continue;
         }
         put(writer, COLUMN_SYMBOL_LOCATION, *file_id_of(writer, TABLE_LOCATIONS, *location));
-        put(writer, COLUMN_SYMBOL_FRAMES, put_frames(writer, run, frames));
+        put(writer, COLUMN_SYMBOL_FRAMES, put_frames(writer, profile, frames));
     }
     writer->unresolved.len = kept;
 }
 
-static void put_changed_facts(struct table_writer *writer, const struct run *run)
+static void put_changed_metadata(struct table_writer *writer, const struct profile *profile)
 {
-    size_t stored_count = writer->facts.len;
-    VEC_RESIZE(&writer->facts, run->facts.len, 0);
-    for (size_t i = 0; i < run->facts.len; i++) {
-        struct fact fact = run->facts.items[i], stored = writer->facts.items[i];
+    size_t stored_count = writer->metadata.len;
+    VEC_RESIZE(&writer->metadata, profile->metadata.len, 0);
+    for (size_t i = 0; i < profile->metadata.len; i++) {
+        struct metadata_entry fact = profile->metadata.items[i], stored = writer->metadata.items[i];
         if (i < stored_count && fact.text == stored.text && fact.number == stored.number &&
             fact.unit == stored.unit && fact.is_number == stored.is_number)
             continue;
-        writer->facts.items[i] = fact;
-        put_pair(writer, COLUMN_FACT_KEY,
+        writer->metadata.items[i] = fact;
+        put_pair(writer, COLUMN_METADATA_KEY,
                  (struct label){fact.key, fact.text, fact.number, fact.unit, fact.is_number});
     }
 }
 
-// The metrics and the run's own settings are few, and are stored whole whenever any has changed.
-static void put_changed_settings(struct table_writer *writer, const struct run *run)
+// The metrics and the profile's own settings are few, and are stored whole whenever any has
+// changed.
+static void put_changed_settings(struct table_writer *writer, const struct profile *profile)
 {
-    writer->longest_list = MAX(writer->longest_list, run->samples.metrics.len);
-    VEC_EACH (metric, &run->samples.metrics) {
+    writer->longest_list = MAX(writer->longest_list, profile->samples.metrics.len);
+    VEC_EACH (metric, &profile->samples.metrics) {
         put(writer, COLUMN_METRIC_NAME, metric->name);
         put(writer, COLUMN_METRIC_UNIT, metric->unit);
         put(writer, COLUMN_METRIC_COUNTER, metric->counter == NO_ID ? 0 : metric->counter + 1);
-        put(writer, COLUMN_METRIC_IS_REAL, metric->is_real);
+        put(writer, COLUMN_METRIC_IS_FLOAT, metric->is_float);
     }
-    put(writer, COLUMN_RUN_START, (uint64_t)run->samples.start_ns);
-    put(writer, COLUMN_RUN_DEFAULT_METRIC, run->samples.default_metric);
-    put(writer, COLUMN_RUN_DEFAULT_ROOT, run->default_root);
-    put(writer, COLUMN_RUN_IS_INCOMPLETE, !run->is_complete);
+    put(writer, COLUMN_PROFILE_START, (uint64_t)profile->samples.start_ns);
+    put(writer, COLUMN_PROFILE_DEFAULT_METRIC, profile->samples.default_metric);
+    put(writer, COLUMN_PROFILE_DEFAULT_ROOT, profile->default_root);
+    put(writer, COLUMN_PROFILE_IS_INCOMPLETE, !profile->is_complete);
 
     number_list now = {0}, *stored = &writer->settings;
-    for (unsigned tag = COLUMN_METRIC_NAME; tag <= COLUMN_RUN_IS_INCOMPLETE; tag++)
+    for (unsigned tag = COLUMN_METRIC_NAME; tag <= COLUMN_PROFILE_IS_INCOMPLETE; tag++)
         VEC_EACH (number, &writer->columns[tag])
             VEC_PUSH(&now, *number);
     if (now.len && now.len == stored->len &&
         !memcmp(now.items, stored->items, now.len * sizeof *now.items))
-        for (unsigned tag = COLUMN_METRIC_NAME; tag <= COLUMN_RUN_IS_INCOMPLETE; tag++)
+        for (unsigned tag = COLUMN_METRIC_NAME; tag <= COLUMN_PROFILE_IS_INCOMPLETE; tag++)
             writer->columns[tag].len = 0;
     VEC_FREE(stored);
     *stored = now;
 }
 
 // Column by column, which keeps texts of a kind together.
-static void put_strings(struct table_writer *writer, const struct run *run)
+static void put_strings(struct table_writer *writer, const struct profile *profile)
 {
     for (unsigned tag = 0; tag < TABLES_COLUMN_COUNT; tag++)
         if (column_roles[tag] & HOLDS_STRINGS)
             VEC_EACH (string, &writer->columns[tag])
-                *string = put_string(writer, run, (uint32_t)*string);
+                *string = put_string(writer, profile, (uint32_t)*string);
 }
 
 static bool column_is_needed(const number_list *numbers, unsigned tag)
@@ -288,14 +293,15 @@ static bool column_is_needed(const number_list *numbers, unsigned tag)
     return false;
 }
 
-bool table_writer_flush(struct table_writer *writer, const struct run *run, struct payload *payload)
+bool table_writer_flush(struct table_writer *writer, const struct profile *profile,
+                        struct payload *payload)
 {
-    put_new_modules(writer, run);
-    put_changed_faults(writer, run);
-    put_late_symbols(writer, run);
-    put_changed_facts(writer, run);
-    put_changed_settings(writer, run);
-    put_strings(writer, run);
+    put_new_modules(writer, profile);
+    put_changed_faults(writer, profile);
+    put_late_symbols(writer, profile);
+    put_changed_metadata(writer, profile);
+    put_changed_settings(writer, profile);
+    put_strings(writer, profile);
 
     size_t waiting = 0;
     for (unsigned tag = 0; tag < TABLES_COLUMN_COUNT; tag++)
@@ -329,7 +335,7 @@ void table_writer_deinit(struct table_writer *writer)
     intern_deinit(&writer->functions);
     VEC_FREE(&writer->unresolved);
     VEC_FREE(&writer->faults);
-    VEC_FREE(&writer->facts);
+    VEC_FREE(&writer->metadata);
     VEC_FREE(&writer->settings);
     buffer_deinit(&writer->text);
     buffer_deinit(&writer->hex);

@@ -14,7 +14,7 @@ enum {
     // well.
     FIRST_CHUNK_ROWS = 2048,
     CHUNK_GROWTH = 4,
-    MOST_CHUNK_ROWS = 32768,
+    MAX_CHUNK_ROWS = 32768,
     SMALLEST_BLOCK = 256, // below this, statistics of its own cost a zstd block more than they save
 };
 
@@ -61,7 +61,8 @@ void scorch_writer_free(struct scorch_writer *writer)
     free(writer);
 }
 
-static void pack_part(struct scorch_writer *writer, struct str part, ZSTD_EndDirective directive)
+static void compress_part(struct scorch_writer *writer, struct str part,
+                          ZSTD_EndDirective directive)
 {
     struct buffer *packed = &writer->packed;
     ZSTD_inBuffer in = {part.ptr, part.len, 0};
@@ -76,7 +77,7 @@ static void pack_part(struct scorch_writer *writer, struct str part, ZSTD_EndDir
 }
 
 // One zstd frame, with a block, and so a Huffman table, for each plane that is worth one.
-static struct str pack_payload(struct scorch_writer *writer)
+static struct str compress_payload(struct scorch_writer *writer)
 {
     struct str plain = buffer_str(&writer->payload.bytes);
     writer->packed.len = 0;
@@ -85,10 +86,10 @@ static struct str pack_payload(struct scorch_writer *writer)
     VEC_EACH (seam, &writer->payload.seams) {
         if (*seam - start < SMALLEST_BLOCK || *seam == plain.len)
             continue;
-        pack_part(writer, str_between(plain.ptr + start, plain.ptr + *seam), ZSTD_e_flush);
+        compress_part(writer, str_between(plain.ptr + start, plain.ptr + *seam), ZSTD_e_flush);
         start = *seam;
     }
-    pack_part(writer, str_skip(plain, start), ZSTD_e_end);
+    compress_part(writer, str_skip(plain, start), ZSTD_e_end);
     return buffer_str(&writer->packed);
 }
 
@@ -115,7 +116,7 @@ static struct error *add_chunk(struct scorch_writer *writer, struct chunk chunk,
         return error_new(ERROR_BAD_INPUT, "one batch of samples needs more than the 1 GiB of names "
                                           "and stacks that .scorch allows");
     chunk.plain_size = (uint32_t)stored.len;
-    struct str packed = chunk.type == CHUNK_END ? stored : pack_payload(writer);
+    struct str packed = chunk.type == CHUNK_END ? stored : compress_payload(writer);
     if (packed.len < stored.len) {
         stored = packed;
         chunk.flags |= CHUNK_ZSTD;
@@ -131,10 +132,10 @@ static struct error *add_chunk(struct scorch_writer *writer, struct chunk chunk,
     return NULL;
 }
 
-static struct error *add_tables(struct scorch_writer *writer, const struct run *run,
+static struct error *add_tables(struct scorch_writer *writer, const struct profile *profile,
                                 struct buffer *out)
 {
-    if (!table_writer_flush(&writer->tables, run, &writer->payload))
+    if (!table_writer_flush(&writer->tables, profile, &writer->payload))
         return NULL;
     if (writer->tables.longest_list > LONGEST_LIST)
         return error_new(ERROR_BAD_INPUT,
@@ -144,10 +145,10 @@ static struct error *add_tables(struct scorch_writer *writer, const struct run *
 }
 
 // Takes as many of the rows as belong in one chunk, leaving their ids in `stacks` and `numbers`.
-static size_t claim_rows(struct scorch_writer *writer, const struct run *run, const uint32_t *rows,
-                         size_t count)
+static size_t claim_rows(struct scorch_writer *writer, const struct profile *profile,
+                         const uint32_t *rows, size_t count)
 {
-    const struct sample_table *samples = &run->samples;
+    const struct sample_table *samples = &profile->samples;
     struct table_writer *tables = &writer->tables;
     bool has_times = samples_time(samples, rows[0]) != NO_TIME;
     writer->stacks.len = writer->numbers.len = 0;
@@ -155,11 +156,12 @@ static size_t claim_rows(struct scorch_writer *writer, const struct run *run, co
         if (has_times != (samples_time(samples, rows[i]) != NO_TIME) ||
             table_writer_is_full(tables))
             break;
-        VEC_PUSH(&writer->stacks, table_writer_stack(tables, run, samples->stacks.items[rows[i]]));
+        VEC_PUSH(&writer->stacks,
+                 table_writer_stack(tables, profile, samples->stacks.items[rows[i]]));
         VEC_PUSH(&writer->numbers,
-                 table_writer_labels(tables, run, samples->label_sets.items[rows[i]]));
+                 table_writer_labels(tables, profile, samples->label_sets.items[rows[i]]));
     }
-    writer->chunk_rows = MIN(writer->chunk_rows * CHUNK_GROWTH, (size_t)MOST_CHUNK_ROWS);
+    writer->chunk_rows = MIN(writer->chunk_rows * CHUNK_GROWTH, (size_t)MAX_CHUNK_ROWS);
     return writer->stacks.len;
 }
 
@@ -183,7 +185,7 @@ static struct error *add_samples(struct scorch_writer *writer, const struct samp
     }
     VEC_EACH (metric, &samples->metrics) {
         for (size_t i = 0; i < numbers->len; i++)
-            numbers->items[i] = (uint64_t)metric_value(metric, rows[i]).whole; // or a real's bits
+            numbers->items[i] = (uint64_t)metric_value(metric, rows[i]).integer; // or a real's bits
         payload_add_numbers(&writer->payload, COLUMN_SAMPLE_VALUE, numbers);
     }
     return add_chunk(writer, chunk, out);
@@ -205,20 +207,20 @@ static struct error *add_system(struct scorch_writer *writer, const struct syste
     return NULL;
 }
 
-struct error *scorch_writer_add(struct scorch_writer *writer, const struct run *run,
+struct error *scorch_writer_add(struct scorch_writer *writer, const struct profile *profile,
                                 struct buffer *out)
 {
     add_file_header_once(writer, out);
     CLEANUP(id_list_deinit) id_list rows = {0};
-    run_rows_by_time(run, &rows);
+    profile_rows_by_time(profile, &rows);
     if (!rows.len)
-        TRY(add_tables(writer, run, out));
+        TRY(add_tables(writer, profile, out));
     for (size_t done = 0, count; done < rows.len; done += count) {
-        count = claim_rows(writer, run, rows.items + done, rows.len - done);
-        TRY(add_tables(writer, run, out));
-        TRY(add_samples(writer, &run->samples, rows.items + done, out));
+        count = claim_rows(writer, profile, rows.items + done, rows.len - done);
+        TRY(add_tables(writer, profile, out));
+        TRY(add_samples(writer, &profile->samples, rows.items + done, out));
     }
-    return add_system(writer, &run->system, out);
+    return add_system(writer, &profile->system, out);
 }
 
 struct error *scorch_writer_end(struct scorch_writer *writer, struct buffer *out)
@@ -239,10 +241,10 @@ struct error *scorch_writer_end(struct scorch_writer *writer, struct buffer *out
     return add_chunk(writer, chunk_without_time(CHUNK_END, CHUNK_REQUIRED), out);
 }
 
-struct error *scorch_encode(const struct run *run, struct buffer *out)
+struct error *scorch_encode(const struct profile *profile, struct buffer *out)
 {
     struct scorch_writer *writer = scorch_writer_new(SCORCH_SMALL);
-    struct error *err = scorch_writer_add(writer, run, out);
+    struct error *err = scorch_writer_add(writer, profile, out);
     if (!err)
         err = scorch_writer_end(writer, out);
     scorch_writer_free(writer);

@@ -1,8 +1,8 @@
 #include "formats/speedscope/file.h"
 
 #include "base/memory.h"
+#include "formats/common/lines.h"
 #include "formats/speedscope/speedscope.h"
-#include "formats/text.h"
 
 static const struct speedscope_unit units[] = {
     {"none", METRIC_SAMPLES, UNIT_COUNT, 1},
@@ -13,19 +13,19 @@ static const struct speedscope_unit units[] = {
     {"seconds", "duration", UNIT_NANOSECONDS, 1000000000},
 };
 
-static void profile_deinit(struct speedscope_profile *profile)
+static void part_deinit(struct speedscope_profile *part)
 {
-    VEC_FREE(&profile->samples);
-    VEC_FREE(&profile->weights);
-    VEC_FREE(&profile->events);
+    VEC_FREE(&part->samples);
+    VEC_FREE(&part->weights);
+    VEC_FREE(&part->events);
 }
 
 void speedscope_file_deinit(struct speedscope_file *file)
 {
     VEC_FREE(&file->locations);
     stacks_deinit(&file->stacks);
-    VEC_EACH (profile, &file->profiles)
-        profile_deinit(profile);
+    VEC_EACH (part, &file->profiles)
+        part_deinit(part);
     VEC_FREE(&file->profiles);
 }
 
@@ -35,37 +35,38 @@ static void refuse(struct json_reader *json, const char *what, struct str word)
     json_fail(json, "the speedscope %s %s is not one that scorch knows", what, quoted);
 }
 
-static uint32_t read_text(struct json_reader *json, struct run *run)
+static uint32_t read_text(struct json_reader *json, struct profile *profile)
 {
-    return json_take_null(json) ? 0 : run_intern(run, json_read_string(json));
+    return json_take_null(json) ? 0 : profile_intern(profile, json_read_string(json));
 }
 
-static uint32_t read_frame(struct json_reader *json, struct run *run)
+static uint32_t read_frame(struct json_reader *json, struct profile *profile)
 {
     struct frame frame = {0};
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "name"))
-            frame.function = read_text(json, run);
+            frame.function = read_text(json, profile);
         else if (str_is(key, "file"))
-            frame.file = read_text(json, run);
+            frame.file = read_text(json, profile);
         else if (str_is(key, "line"))
             frame.line = json_read_position(json);
         else if (str_is(key, "col"))
             frame.column = json_read_position(json);
     }
-    if (str_is(run_string(run, frame.function), "(garbage collector)"))
+    if (str_is(profile_string(profile, frame.function), "(garbage collector)"))
         frame.flags = FRAME_GC;
-    return run_add_frame_location(run, frame);
+    return profile_add_frame_location(profile, frame);
 }
 
-static void read_shared(struct speedscope_file *file, struct json_reader *json, struct run *run)
+static void read_shared(struct speedscope_file *file, struct json_reader *json,
+                        struct profile *profile)
 {
     JSON_EACH_KEY (json, key) {
         if (!str_is(key, "frames"))
             continue;
         file->locations.len = 0;
         JSON_EACH_ITEM (json)
-            VEC_PUSH(&file->locations, read_frame(json, run));
+            VEC_PUSH(&file->locations, read_frame(json, profile));
         file->has_frames = !json->failed;
     }
 }
@@ -92,25 +93,25 @@ static void read_samples(struct speedscope_file *file, struct json_reader *json,
     VEC_FREE(&numbers);
 }
 
-static void read_weights(struct json_reader *json, struct speedscope_profile *profile)
+static void read_weights(struct json_reader *json, struct speedscope_profile *part)
 {
     // Only what follows a number shows that it wasn't cut.
     json_enter_array(json);
     for (bool has_more = json_next_item(json); has_more;) {
-        double weight = json_read_real(json);
+        double weight = json_read_float(json);
         has_more = json_next_item(json);
         if (!json->failed)
-            VEC_PUSH(&profile->weights, weight);
+            VEC_PUSH(&part->weights, weight);
     }
 }
 
-static void read_event(struct json_reader *json, struct speedscope_profile *profile)
+static void read_event(struct json_reader *json, struct speedscope_profile *part)
 {
     struct speedscope_event event = {NAN, NO_ID};
     bool has_type = false;
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "at")) {
-            event.at = json_read_real(json);
+            event.at = json_read_float(json);
         } else if (str_is(key, "frame")) {
             event.frame = frame_number(json, json_read_int(json));
         } else if (str_is(key, "type")) {
@@ -123,7 +124,7 @@ static void read_event(struct json_reader *json, struct speedscope_profile *prof
     if (!has_type || isnan(event.at) || event.frame == NO_ID)
         json_fail(json, "an event lacks its \"type\", \"at\" or \"frame\"");
     if (!json->failed)
-        VEC_PUSH(&profile->events, event);
+        VEC_PUSH(&part->events, event);
 }
 
 static enum speedscope_type read_type(struct json_reader *json)
@@ -145,41 +146,42 @@ static const struct speedscope_unit *read_unit(struct json_reader *json)
     return NULL;
 }
 
-static void read_profile(struct speedscope_file *file, struct json_reader *json, struct run *run)
+static void read_profile(struct speedscope_file *file, struct json_reader *json,
+                         struct profile *profile)
 {
-    struct speedscope_profile profile = {0};
+    struct speedscope_profile part = {0};
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "type"))
-            profile.type = read_type(json);
+            part.type = read_type(json);
         else if (str_is(key, "unit"))
-            profile.unit = read_unit(json);
+            part.unit = read_unit(json);
         else if (str_is(key, "name"))
-            profile.name = read_text(json, run);
+            part.name = read_text(json, profile);
         else if (str_is(key, "startValue"))
-            profile.start = json_take_null(json) ? 0 : json_read_real(json);
+            part.start = json_take_null(json) ? 0 : json_read_float(json);
         else if (str_is(key, "endValue"))
-            profile.end = json_take_null(json) ? 0 : json_read_real(json);
+            part.end = json_take_null(json) ? 0 : json_read_float(json);
         else if (str_is(key, "samples"))
-            read_samples(file, json, &profile.samples);
+            read_samples(file, json, &part.samples);
         else if (str_is(key, "weights"))
-            read_weights(json, &profile);
+            read_weights(json, &part);
         else if (str_is(key, "events"))
             JSON_EACH_ITEM (json)
-                read_event(json, &profile);
+                read_event(json, &part);
     }
-    bool is_described = profile.type != TYPE_UNSTATED && profile.unit;
+    bool is_described = part.type != TYPE_UNSTATED && part.unit;
     if (!is_described)
         json_fail(json, "a profile lacks its \"type\" or \"unit\"");
-    if (profile.samples.len != profile.weights.len) {
-        json_fail(json, "a profile has %zu samples, but %zu weights", profile.samples.len,
-                  profile.weights.len);
-        profile.samples.len = profile.weights.len = MIN(profile.samples.len, profile.weights.len);
+    if (part.samples.len != part.weights.len) {
+        json_fail(json, "a profile has %zu samples, but %zu weights", part.samples.len,
+                  part.weights.len);
+        part.samples.len = part.weights.len = MIN(part.samples.len, part.weights.len);
     }
-    profile.is_cut = json->failed;
-    if (is_described && (profile.type == TYPE_SAMPLED ? profile.samples.len : profile.events.len))
-        VEC_PUSH(&file->profiles, profile);
+    part.is_cut = json->failed;
+    if (is_described && (part.type == TYPE_SAMPLED ? part.samples.len : part.events.len))
+        VEC_PUSH(&file->profiles, part);
     else
-        profile_deinit(&profile);
+        part_deinit(&part);
 }
 
 // A file names its format by a schema. Early ones also had the version of speedscope itself.
@@ -194,16 +196,17 @@ static void check_version(struct json_reader *json, bool is_schema)
         refuse(json, "version", text);
 }
 
-void speedscope_file_read(struct speedscope_file *file, struct json_reader *json, struct run *run)
+void speedscope_file_read(struct speedscope_file *file, struct json_reader *json,
+                          struct profile *profile)
 {
     stacks_init(&file->stacks);
     JSON_EACH_KEY (json, key) {
         if (str_is(key, "$schema") || str_is(key, "version"))
             check_version(json, str_is(key, "$schema"));
         else if (str_is(key, "shared"))
-            read_shared(file, json, run);
+            read_shared(file, json, profile);
         else if (str_is(key, "profiles"))
             JSON_EACH_ITEM (json)
-                read_profile(file, json, run);
+                read_profile(file, json, profile);
     }
 }

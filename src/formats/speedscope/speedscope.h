@@ -5,6 +5,6 @@
 
 #define SPEEDSCOPE_SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
-MUST_CHECK struct error *speedscope_write(const struct run *run,
+MUST_CHECK struct error *speedscope_write(const struct profile *profile,
                                           const struct write_options *options,
                                           struct output *output, struct warnings *warnings);

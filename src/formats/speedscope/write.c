@@ -2,13 +2,13 @@
 // weight, so only a metric of time can keep the samples' times: as frames that open and close.
 
 #include "base/number.h"
-#include "formats/export.h"
-#include "formats/json_writer.h"
-#include "formats/omissions.h"
+#include "formats/common/export.h"
+#include "formats/common/omissions.h"
 #include "formats/speedscope/speedscope.h"
+#include "json/writer.h"
 
 struct speedscope_writer {
-    const struct run *run;
+    const struct profile *profile;
     const struct metric *metric;
     struct output *output;
     struct json_writer json;
@@ -30,12 +30,12 @@ static void speedscope_writer_deinit(struct speedscope_writer *writer)
 
 static void list_frames(struct speedscope_writer *writer)
 {
-    const struct run *run = writer->run;
+    const struct profile *profile = writer->profile;
     CLEANUP(id_list_deinit) id_list by_name = {0};
     CLEANUP(id_list_deinit) id_list by_location = {0};
-    VEC_RESIZE(&by_name, intern_count(&run->strings), 0xff);
-    for (uint32_t location = 0; location < run->code.locations.len; location++) {
-        struct frame frame = export_frame(run, location);
+    VEC_RESIZE(&by_name, intern_count(&profile->strings), 0xff);
+    for (uint32_t location = 0; location < profile->code.locations.len; location++) {
+        struct frame frame = export_frame(profile, location);
         uint32_t *place = &by_name.items[frame.function];
         if (*place == NO_ID) {
             *place = (uint32_t)writer->frames.len;
@@ -48,7 +48,7 @@ static void list_frames(struct speedscope_writer *writer)
         }
         VEC_PUSH(&by_location, *place);
     }
-    export_stacks_init(&writer->stacks, run, &by_location);
+    export_stacks_init(&writer->stacks, profile, &by_location);
 }
 
 static void put_frames(struct speedscope_writer *writer)
@@ -58,13 +58,13 @@ static void put_frames(struct speedscope_writer *writer)
     json_begin_array(json, "frames");
     VEC_EACH (frame, &writer->frames) {
         json_begin_object(json, NULL);
-        json_put_str(json, "name", run_string(writer->run, frame->function));
+        json_put_str(json, "name", profile_string(writer->profile, frame->function));
         if (frame->file)
-            json_put_str(json, "file", run_string(writer->run, frame->file));
+            json_put_str(json, "file", profile_string(writer->profile, frame->file));
         if (frame->line || frame->start_line)
-            json_put_whole(json, "line", frame->line ? frame->line : frame->start_line);
+            json_put_integer(json, "line", frame->line ? frame->line : frame->start_line);
         if (frame->column)
-            json_put_whole(json, "col", frame->column);
+            json_put_integer(json, "col", frame->column);
         json_end_object(json);
         output_drain(writer->output);
     }
@@ -72,25 +72,25 @@ static void put_frames(struct speedscope_writer *writer)
     json_end_object(json);
 }
 
-static void add_id(struct buffer *name, const struct run *run, const char *word,
+static void add_id(struct buffer *name, const struct profile *profile, const char *word,
                    const struct label *id)
 {
     if (!id)
         return;
     buffer_printf(name, "%s%s ", name->len ? " " : "", word);
-    label_print(run, id, name);
+    label_print(profile, id, name);
 }
 
 // As py-spy names its profiles: Process 7 Thread 8 "worker".
 static void put_name(struct speedscope_writer *writer, const struct export_thread *thread)
 {
     CLEANUP(buffer_deinit) struct buffer name = {0};
-    add_id(&name, writer->run, "Process", thread->pid);
-    add_id(&name, writer->run, "Thread", thread->tid);
+    add_id(&name, writer->profile, "Process", thread->pid);
+    add_id(&name, writer->profile, "Thread", thread->tid);
     bool has_id = name.len > 0;
     if (thread->comm) {
         buffer_add_text(&name, has_id ? " \"" : "");
-        label_print(writer->run, thread->comm, &name);
+        label_print(writer->profile, thread->comm, &name);
         buffer_add_text(&name, has_id ? "\"" : "");
     }
     json_put_str(&writer->json, "name", buffer_str(&name));
@@ -98,25 +98,25 @@ static void put_name(struct speedscope_writer *writer, const struct export_threa
 
 static bool has_weight(const struct speedscope_writer *writer, uint32_t row)
 {
-    return value_as_real(metric_value(writer->metric, row), writer->metric->is_real) > 0;
+    return value_as_float(metric_value(writer->metric, row), writer->metric->is_float) > 0;
 }
 
 static uint32_t stack_of(const struct speedscope_writer *writer, uint32_t row)
 {
-    return writer->stacks.by_stack.items[writer->run->samples.stacks.items[row]];
+    return writer->stacks.by_stack.items[writer->profile->samples.stacks.items[row]];
 }
 
 static void put_samples(struct speedscope_writer *writer, const id_list *rows)
 {
     struct json_writer *json = &writer->json;
-    bool is_real = writer->metric->is_real;
+    bool is_float = writer->metric->is_float;
     json_begin_array(json, "samples");
     VEC_EACH (row, rows) {
         writer->opening.len = 0;
         stacks_append_items(&writer->stacks.table, stack_of(writer, *row), &writer->opening);
         json_begin_array(json, NULL);
         VEC_EACH (frame, &writer->opening)
-            json_put_whole(json, NULL, *frame);
+            json_put_integer(json, NULL, *frame);
         json_end_array(json);
         output_drain(writer->output);
     }
@@ -124,12 +124,12 @@ static void put_samples(struct speedscope_writer *writer, const id_list *rows)
     union value total = {0};
     json_begin_array(json, "weights");
     VEC_EACH (row, rows) {
-        json_put_value(json, NULL, metric_value(writer->metric, *row), is_real);
-        value_add(&total, metric_value(writer->metric, *row), is_real);
+        json_put_value(json, NULL, metric_value(writer->metric, *row), is_float);
+        value_add(&total, metric_value(writer->metric, *row), is_float);
         output_drain(writer->output);
     }
     json_end_array(json);
-    json_put_value(json, "endValue", total, is_real);
+    json_put_value(json, "endValue", total, is_float);
 }
 
 static void put_event(struct speedscope_writer *writer, const char *type, uint32_t frame,
@@ -137,8 +137,8 @@ static void put_event(struct speedscope_writer *writer, const char *type, uint32
 {
     json_begin_object(&writer->json, NULL);
     json_put_text(&writer->json, "type", type);
-    json_put_whole(&writer->json, "frame", frame);
-    json_put_whole(&writer->json, "at", at_ns);
+    json_put_integer(&writer->json, "frame", frame);
+    json_put_integer(&writer->json, "at", at_ns);
     json_end_object(&writer->json);
     output_drain(writer->output);
 }
@@ -168,8 +168,8 @@ static void put_events(struct speedscope_writer *writer, const id_list *rows)
     int64_t now_ns = 0;
     json_begin_array(&writer->json, "events");
     VEC_EACH (row, rows) {
-        int64_t time_ns = export_time(writer->run, *row);
-        int64_t length_ns = metric_value(writer->metric, *row).whole;
+        int64_t time_ns = export_time(writer->profile, *row);
+        int64_t length_ns = metric_value(writer->metric, *row).integer;
         if (time_ns > now_ns && (open == EMPTY_STACK || time_ns - now_ns >= length_ns)) {
             put_change(writer, open, EMPTY_STACK, now_ns);
             open = EMPTY_STACK;
@@ -181,16 +181,17 @@ static void put_events(struct speedscope_writer *writer, const id_list *rows)
     }
     put_change(writer, open, EMPTY_STACK, now_ns);
     json_end_array(&writer->json);
-    json_put_whole(&writer->json, "endValue", now_ns);
+    json_put_integer(&writer->json, "endValue", now_ns);
 }
 
 static bool can_keep_times(const struct speedscope_writer *writer)
 {
-    const struct sample_table *samples = &writer->run->samples;
+    const struct sample_table *samples = &writer->profile->samples;
     const struct metric *metric = writer->metric;
-    return samples->event_count && !metric->is_real &&
-           str_is(run_string(writer->run, metric->unit), UNIT_NANOSECONDS) &&
-           (__int128_t)samples->last_ns - samples->start_ns + metric->magnitude.whole <= INT64_MAX;
+    return samples->event_count && !metric->is_float &&
+           str_is(profile_string(writer->profile, metric->unit), UNIT_NANOSECONDS) &&
+           (__int128_t)samples->last_ns - samples->start_ns + metric->magnitude.integer <=
+               INT64_MAX;
 }
 
 static void put_profile(struct speedscope_writer *writer, struct export_thread *thread)
@@ -203,29 +204,29 @@ static void put_profile(struct speedscope_writer *writer, struct export_thread *
     thread->rows.len = kept;
 
     struct json_writer *json = &writer->json;
-    struct str unit = run_string(writer->run, writer->metric->unit);
+    struct str unit = profile_string(writer->profile, writer->metric->unit);
     bool is_known_unit = str_is(unit, UNIT_NANOSECONDS) || str_is(unit, UNIT_BYTES);
     json_begin_object(json, NULL);
     json_put_text(json, "type", can_keep_times(writer) ? "evented" : "sampled");
     put_name(writer, thread);
     json_put_str(json, "unit", is_known_unit ? unit : STR("none"));
-    json_put_whole(json, "startValue", 0);
+    json_put_integer(json, "startValue", 0);
     (can_keep_times(writer) ? put_events : put_samples)(writer, &thread->rows);
     json_end_object(json);
 }
 
 static void warn_of_omissions(const struct speedscope_writer *writer, struct warnings *warnings)
 {
-    const struct run *run = writer->run;
-    struct omissions omissions = {run};
-    if (run->samples.event_count && !can_keep_times(writer))
+    const struct profile *profile = writer->profile;
+    struct omissions omissions = {profile};
+    if (profile->samples.event_count && !can_keep_times(writer))
         omissions_add(&omissions, "times (but not their order)");
-    omissions_add_metrics(&omissions, run->samples.default_metric, NO_ID);
+    omissions_add_metrics(&omissions, profile->samples.default_metric, NO_ID);
     omissions_add_labels(&omissions, STR(THREAD_LABELS));
     if (writer->has_merged_lines)
         omissions_add(&omissions, "lines (--by line keeps them)");
     omissions_add_code(&omissions, 0);
-    omissions_add_facts(&omissions, STR(FACT_COMMAND));
+    omissions_add_metadata(&omissions, STR(META_COMMAND));
     omissions_end(&omissions, "speedscope", warnings);
     if (writer->negative_count)
         warnings_add(warnings, WARNING_LOSS,
@@ -240,26 +241,27 @@ static struct error *check_size(const struct speedscope_writer *writer, const st
     VEC_EACH (thread, &writer->threads)
         VEC_EACH (row, &thread->rows)
             VEC_PUSH(&rows, *row);
-    return export_check_size(writer->run, &rows, (struct row_shape){0}, limits);
+    return export_check_size(writer->profile, &rows, (struct row_shape){0}, limits);
 }
 
-struct error *speedscope_write(const struct run *run, const struct write_options *options,
+struct error *speedscope_write(const struct profile *profile, const struct write_options *options,
                                struct output *output, struct warnings *warnings)
 {
-    uint32_t metric = run->samples.default_metric;
+    uint32_t metric = profile->samples.default_metric;
     CLEANUP(speedscope_writer_deinit)
     struct speedscope_writer writer = {
-        run, &run->samples.metrics.items[metric], output, {&output->buffer}};
+        profile, &profile->samples.metrics.items[metric], output, {&output->buffer}};
     list_frames(&writer);
-    export_threads(run, metric, NO_ID, &writer.threads);
+    export_threads(profile, metric, NO_ID, &writer.threads);
     TRY(check_size(&writer, &options->limits));
 
     struct json_writer *json = &writer.json;
     json_begin_object(json, NULL);
     json_put_text(json, "$schema", SPEEDSCOPE_SCHEMA);
     json_put_text(json, "exporter", "scorch");
-    const struct fact *command = run_find_fact(run, STR(FACT_COMMAND));
-    json_put_str(json, "name", run_string(run, command ? command->text : writer.metric->name));
+    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
+    json_put_str(json, "name",
+                 profile_string(profile, command ? command->text : writer.metric->name));
     put_frames(&writer);
     json_begin_array(json, "profiles");
     VEC_EACH (thread, &writer.threads)

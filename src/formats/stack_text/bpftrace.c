@@ -68,13 +68,13 @@ static struct text_frame parse_frame(struct str line)
     return frame;
 }
 
-static uint32_t in_kernel(struct run *run, uint32_t id)
+static uint32_t in_kernel(struct profile *profile, uint32_t id)
 {
-    struct location location = run->code.locations.items[id];
-    struct frame frame = run_frames(run, location.frames).items[0];
+    struct location location = profile->code.locations.items[id];
+    struct frame frame = profile_frames(profile, location.frames).items[0];
     frame.flags |= FRAME_KERNEL;
-    location.frames = run_add_frames(run, &frame, 1);
-    return run_add_location(run, location);
+    location.frames = profile_add_frames(profile, &frame, 1);
+    return profile_add_location(profile, location);
 }
 
 // The kernel's frames go on top of the program's, in whichever order the keys are.
@@ -82,7 +82,7 @@ static void end_stack(struct bpftrace_reader *reader)
 {
     id_list *locations = &reader->stacks.locations;
     for (size_t i = reader->stack_start; reader->ends_in_kernel && i < locations->len; i++)
-        locations->items[i] = in_kernel(reader->stacks.run, locations->items[i]);
+        locations->items[i] = in_kernel(reader->stacks.profile, locations->items[i]);
     if (reader->ends_in_kernel && !reader->has_kernel_stack)
         stack_reader_move_inwards(&reader->stacks, reader->stack_start);
     reader->has_kernel_stack |= reader->ends_in_kernel;
@@ -104,7 +104,7 @@ static void add_keys(struct bpftrace_reader *reader, struct str keys)
 static struct error *end_entry(struct bpftrace_reader *reader, struct str line, struct str value)
 {
     struct stack_reader *stacks = &reader->stacks;
-    struct run *run = stacks->run;
+    struct profile *profile = stacks->profile;
     reader->is_in_entry = false;
     int64_t amount;
     if (!reader->has_stack) // a map of the script's own, such as the start times of calls
@@ -114,7 +114,7 @@ static struct error *end_entry(struct bpftrace_reader *reader, struct str line, 
         return NULL;
     }
     uint32_t metric;
-    TRY(text_add_metric(run, reader->map.len ? buffer_str(&reader->map) : STR(METRIC_SAMPLES),
+    TRY(text_add_metric(profile, reader->map.len ? buffer_str(&reader->map) : STR(METRIC_SAMPLES),
                         &metric));
     uint32_t labels = stack_reader_labels(stacks, &(struct text_thread){buffer_str(&reader->keys)});
     stack_reader_add_sample(stacks, labels, NO_TIME, metric, amount);
@@ -130,9 +130,9 @@ static struct error *read_keys(struct bpftrace_reader *reader, struct str line, 
     return end ? end_entry(reader, line, str_trim(str_between(end + 2, str_end(text)))) : NULL;
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct bpftrace_reader *reader = context;
+    struct bpftrace_reader *reader = arg;
     struct str text = str_trim_start(line), map, keys;
     if (str_starts_with(text, "^C"))
         text = str_skip(text, 2);
@@ -156,10 +156,10 @@ static struct error *parse_line(void *context, struct str line)
 }
 
 static struct error *bpftrace_read(struct input *input, const struct read_options *options,
-                                   struct run *run, struct warnings *warnings)
+                                   struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {{run}};
-    run->default_root = run_intern(run, STR(LABEL_COMM));
+    CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {{profile}};
+    profile->default_root = profile_intern(profile, STR(LABEL_COMM));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, warnings);
 }

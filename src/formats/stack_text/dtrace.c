@@ -95,9 +95,9 @@ static void drop_entry(struct dtrace_reader *reader, struct str line, const char
     reader->stacks.locations.len = reader->keys.len = 0;
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct dtrace_reader *reader = context;
+    struct dtrace_reader *reader = arg;
     struct str text = str_trim_start(line), before;
     size_t indent = line.len - text.len;
     bool has_frames = reader->stacks.locations.len > 0;
@@ -132,10 +132,10 @@ static struct error *parse_line(void *context, struct str line)
 }
 
 static struct error *dtrace_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{run}};
-    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{profile}};
+    profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     settle_number(&reader, false);
     return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0, warnings);

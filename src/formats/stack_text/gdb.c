@@ -139,9 +139,9 @@ static void read_frame(struct gdb_reader *reader, int64_t number, struct str fra
     buffer_add(&reader->frame, frame);
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct gdb_reader *reader = context;
+    struct gdb_reader *reader = arg;
     struct str text = without_prompts(str_trim_start(line)), frame;
     struct text_thread thread;
     int64_t number;
@@ -165,10 +165,10 @@ static struct error *parse_line(void *context, struct str line)
 }
 
 static struct error *gdb_read(struct input *input, const struct read_options *options,
-                              struct run *run, struct warnings *warnings)
+                              struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {{run}};
-    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {{profile}};
+    profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     // Nothing marks the end of a stack, but half a frame shows a cut.
     bool is_cut = !end_frame(&reader, false) && reader.stacks.lines.ends_mid_line;

@@ -158,9 +158,9 @@ static bool read_thread_line(struct jstack_reader *reader, struct str line, stru
     return true;
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct jstack_reader *reader = context;
+    struct jstack_reader *reader = arg;
     struct str text = str_trim_start(line), name, details;
     if (!text.len)
         return NULL;
@@ -183,12 +183,12 @@ static struct error *parse_line(void *context, struct str line)
 }
 
 static struct error *jstack_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
     CLEANUP(jstack_reader_deinit)
-    struct jstack_reader reader = {{run}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
-    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    run->default_root = run_intern(run, STR(LABEL_COMM));
+    struct jstack_reader reader = {{profile}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
+    profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    profile->default_root = profile_intern(profile, STR(LABEL_COMM));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     // Nothing marks the end of a stack, but half a frame shows a cut.
     bool is_cut = reader.is_in_thread && reader.stacks.lines.ends_mid_line && !reader.is_line_whole;

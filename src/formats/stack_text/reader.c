@@ -39,20 +39,20 @@ struct str take_plain_line(struct str *head, struct buffer *scratch)
 
 struct plain_parser {
     line_parser *parse;
-    void *context;
+    void *arg;
     struct buffer scratch;
 };
 
-static struct error *parse_plain_line(void *context, struct str line)
+static struct error *parse_plain_line(void *arg, struct str line)
 {
-    struct plain_parser *parser = context;
-    return parser->parse(parser->context, plain_line(line, &parser->scratch));
+    struct plain_parser *parser = arg;
+    return parser->parse(parser->arg, plain_line(line, &parser->scratch));
 }
 
 struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
-                                 line_parser *parse, void *context)
+                                 line_parser *parse, void *arg)
 {
-    struct plain_parser parser = {parse, context};
+    struct plain_parser parser = {parse, arg};
     struct error *err = text_parse_lines(input, &reader->lines, parse_plain_line, &parser);
     buffer_deinit(&parser.scratch);
     return err;
@@ -71,30 +71,31 @@ static struct str readable_name(struct stack_reader *reader, struct str symbol)
     return demangle(buffer_c_str(&reader->name), true, &reader->demangled);
 }
 
-static uint32_t intern_known(struct run *run, struct str text)
+static uint32_t intern_known(struct profile *profile, struct str text)
 {
-    return text.len ? run_intern(run, text) : 0;
+    return text.len ? profile_intern(profile, text) : 0;
 }
 
 uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *text)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     bool is_symbol = text->function.len && (text->flags & FRAME_SYMBOL);
     struct frame frame = {
-        .function =
-            intern_known(run, is_symbol ? readable_name(reader, text->function) : text->function),
-        .file = intern_known(run, text->file),
+        .function = intern_known(profile, is_symbol ? readable_name(reader, text->function)
+                                                    : text->function),
+        .file = intern_known(profile, text->file),
         .line = text->line,
         .flags = text->flags,
     };
     struct location location = {
-        .frames = run_add_frames(run, &frame, 1),
-        .address =
-            text->address && (run->needs.addresses || !frame.function) ? text->address : NO_ADDRESS,
+        .frames = profile_add_frames(profile, &frame, 1),
+        .address = text->address && (profile->needs.addresses || !frame.function) ? text->address
+                                                                                  : NO_ADDRESS,
     };
     if (text->module.len)
-        location.module = run_add_module(run, (struct module){run_intern(run, text->module)});
-    return run_add_location(run, location);
+        location.module =
+            profile_add_module(profile, (struct module){profile_intern(profile, text->module)});
+    return profile_add_location(profile, location);
 }
 
 void stack_reader_move_inwards(struct stack_reader *reader, size_t count)
@@ -109,30 +110,31 @@ void stack_reader_move_inwards(struct stack_reader *reader, size_t count)
 
 uint32_t stack_reader_labels(struct stack_reader *reader, const struct text_thread *thread)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     struct label labels[4];
     size_t count = 0;
     if (thread->name.len)
-        labels[count++] =
-            label_of_text(run_intern(run, STR(LABEL_COMM)), run_intern(run, thread->name));
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_COMM)),
+                                        profile_intern(profile, thread->name));
     if (thread->pid)
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_PID)), thread->pid);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_PID)), thread->pid);
     if (thread->tid)
-        labels[count++] = label_of_number(run_intern(run, STR(LABEL_TID)), thread->tid);
+        labels[count++] = label_of_number(profile_intern(profile, STR(LABEL_TID)), thread->tid);
     if (thread->state.len)
-        labels[count++] =
-            label_of_text(run_intern(run, STR(LABEL_STATE)), run_intern(run, thread->state));
-    return run_add_labels(run, labels, count);
+        labels[count++] = label_of_text(profile_intern(profile, STR(LABEL_STATE)),
+                                        profile_intern(profile, thread->state));
+    return profile_add_labels(profile, labels, count);
 }
 
 void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64_t time_ns,
                              uint32_t metric, int64_t value)
 {
-    struct run *run = reader->run;
+    struct profile *profile = reader->profile;
     id_list *locations = &reader->locations;
     ids_reverse(locations->items, locations->len);
-    uint32_t stack = stacks_extend(&run->stacks, EMPTY_STACK, locations->items, locations->len);
-    run_add_whole(run, run_add_sample(run, stack, labels, time_ns), metric, value);
+    uint32_t stack = stacks_extend(&profile->stacks, EMPTY_STACK, locations->items, locations->len);
+    profile_add_integer(profile, profile_add_sample(profile, stack, labels, time_ns), metric,
+                        value);
     locations->len = 0;
     reader->stack_count++;
 }
@@ -141,7 +143,7 @@ struct error *stack_reader_finish(struct stack_reader *reader, const struct inpu
                                   bool in_a_stack, struct warnings *warnings)
 {
     if (in_a_stack && !input_is_cut_short(input)) {
-        reader->run->is_complete = false;
+        reader->profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS,
                      "line %ju: the file is cut short in the middle of a stack",
                      (uintmax_t)reader->lines.number);

@@ -2,11 +2,11 @@
 // first, among lines of other kinds.
 #pragma once
 
+#include "formats/common/lines.h"
 #include "formats/format.h"
-#include "formats/text.h"
 
 struct stack_reader {
-    struct run *run;
+    struct profile *profile;
     struct text_lines lines;
     id_list locations; // of the stack at hand, innermost first
     uint64_t stack_count;
@@ -30,7 +30,7 @@ void stack_reader_deinit(struct stack_reader *reader);
 
 // As text_parse_lines, but without the colour codes of a terminal or a web page's no-break spaces.
 MUST_CHECK struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
-                                            line_parser *parse, void *context);
+                                            line_parser *parse, void *arg);
 
 // For sniffing: removes the first line of `head`, and gives it as stack_reader_parse would. The
 // result may lie in `scratch`.

@@ -79,13 +79,15 @@ static struct text_frame parse_frame(struct str text)
 
 static void close_nodes_from(struct sample_reader *reader, size_t column)
 {
-    struct run *run = reader->stacks.run;
+    struct profile *profile = reader->stacks.profile;
     while (reader->path.len && VEC_LAST(&reader->path).column >= column) {
         struct open_node node = reader->path.items[--reader->path.len];
         reader->overdrawn += node.rest < 0;
         if (node.rest <= 0)
             continue;
-        run_add_whole(run, run_add_sample(run, node.stack, reader->labels, NO_TIME), 0, node.rest);
+        profile_add_integer(profile,
+                            profile_add_sample(profile, node.stack, reader->labels, NO_TIME), 0,
+                            node.rest);
         reader->stacks.stack_count++;
     }
 }
@@ -109,23 +111,24 @@ static void read_node(struct sample_reader *reader, size_t column, int64_t count
     struct text_frame frame = parse_frame(text);
     uint32_t location = stack_reader_location(&reader->stacks, &frame);
     VEC_PUSH(&reader->path,
-             {column, stacks_push(&reader->stacks.run->stacks, parent, location), count});
+             {column, stacks_push(&reader->stacks.profile->stacks, parent, location), count});
 }
 
 // "rg (pid 64751) every 1 millisecond"
 static void read_title(struct sample_reader *reader, struct str title)
 {
-    struct run *run = reader->stacks.run;
+    struct profile *profile = reader->stacks.profile;
     const char *end = text_find_last(title, " (pid ");
     if (!end)
         return;
-    run_set_text_fact(run, STR(FACT_COMMAND), str_between(title.ptr, end));
+    profile_set_text_metadata(profile, STR(META_COMMAND), str_between(title.ptr, end));
     struct str rest = str_between(end + strlen(" (pid "), str_end(title));
     parse_count(str_take_until(&rest, ')'), &reader->pid);
     int64_t period_ms;
     if (find_after(rest, "every ", &rest) && parse_count(str_take_word(&rest), &period_ms) &&
         period_ms < INT32_MAX && str_find(rest, "millisecond"))
-        run_set_number_fact(run, STR(FACT_PERIOD), period_ms * 1000000, STR(UNIT_NANOSECONDS));
+        profile_set_number_metadata(profile, STR(META_PERIOD), period_ms * 1000000,
+                                    STR(UNIT_NANOSECONDS));
 }
 
 static struct error *read_heading(struct sample_reader *reader, struct str text)
@@ -151,9 +154,9 @@ static bool ends_graph(struct str text)
            str_starts_with(text, "Binary Images") || str_starts_with(text, "Analysis of sampling ");
 }
 
-static struct error *parse_line(void *context, struct str line)
+static struct error *parse_line(void *arg, struct str line)
 {
-    struct sample_reader *reader = context;
+    struct sample_reader *reader = arg;
     struct str text = str_trim_start(line);
     size_t column;
     int64_t count;
@@ -169,10 +172,10 @@ static struct error *parse_line(void *context, struct str line)
 }
 
 static struct error *sample_read(struct input *input, const struct read_options *options,
-                                 struct run *run, struct warnings *warnings)
+                                 struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(sample_reader_deinit) struct sample_reader reader = {{run}};
-    run_add_metric(run, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    CLEANUP(sample_reader_deinit) struct sample_reader reader = {{profile}};
+    profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     close_nodes_from(&reader, 0);
     if (reader.overdrawn)

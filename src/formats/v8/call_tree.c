@@ -84,31 +84,31 @@ static struct error *find_parents(struct call_tree *tree, struct warnings *warni
     return NULL;
 }
 
-static uint32_t add_location(const struct call_node *node, struct run *run, uint32_t line)
+static uint32_t add_location(const struct call_node *node, struct profile *profile, uint32_t line)
 {
-    bool is_collector = str_is(run_string(run, node->function), "(garbage collector)");
+    bool is_collector = str_is(profile_string(profile, node->function), "(garbage collector)");
     struct frame frame = {
-        .function = node->function ?: run_intern(run, STR("(anonymous)")),
+        .function = node->function ?: profile_intern(profile, STR("(anonymous)")),
         .file = node->file,
         .line = line,
         .flags = is_collector ? FRAME_GC : 0,
         .start_line = node->line,
         .column = line == node->line ? node->column : 0,
     };
-    return run_add_frame_location(run, frame);
+    return profile_add_frame_location(profile, frame);
 }
 
-uint32_t call_node_stack_at(const struct call_node *node, struct run *run, uint32_t line)
+uint32_t call_node_stack_at(const struct call_node *node, struct profile *profile, uint32_t line)
 {
     if (!line || node->stack == EMPTY_STACK)
         return node->stack;
-    return stacks_push(&run->stacks, run->stacks.nodes.items[node->stack].parent,
-                       add_location(node, run, line));
+    return stacks_push(&profile->stacks, profile->stacks.nodes.items[node->stack].parent,
+                       add_location(node, profile, line));
 }
 
 // Most nodes repeat the frame of an earlier one with their name. `namesakes` is a cache of those.
 static uint32_t location_of(const struct call_tree *tree, uint32_t place, id_list *namesakes,
-                            struct run *run)
+                            struct profile *profile)
 {
     const struct call_node *node = &tree->nodes.items[place];
     uint32_t *last = &namesakes->items[node->function % (uint32_t)namesakes->len];
@@ -116,29 +116,32 @@ static uint32_t location_of(const struct call_tree *tree, uint32_t place, id_lis
         const struct call_node *other = &tree->nodes.items[*last];
         if (other->function == node->function && other->file == node->file &&
             other->line == node->line && other->column == node->column)
-            return run->stacks.nodes.items[other->stack].item;
+            return profile->stacks.nodes.items[other->stack].item;
     }
     *last = place;
-    return add_location(node, run, node->line);
+    return add_location(node, profile, node->line);
 }
 
-static void add_stack(struct call_tree *tree, uint32_t place, id_list *namesakes, struct run *run)
+static void add_stack(struct call_tree *tree, uint32_t place, id_list *namesakes,
+                      struct profile *profile)
 {
     struct call_node *node = &tree->nodes.items[place];
     uint32_t below = node->parent == NO_ID ? EMPTY_STACK : tree->nodes.items[node->parent].stack;
-    if (node->parent == NO_ID && str_is(run_string(run, node->function), "(root)"))
+    if (node->parent == NO_ID && str_is(profile_string(profile, node->function), "(root)"))
         node->stack = EMPTY_STACK;
     else
-        node->stack = stacks_push(&run->stacks, below, location_of(tree, place, namesakes, run));
+        node->stack =
+            stacks_push(&profile->stacks, below, location_of(tree, place, namesakes, profile));
 }
 
-struct error *call_tree_link(struct call_tree *tree, struct run *run, struct warnings *warnings)
+struct error *call_tree_link(struct call_tree *tree, struct profile *profile,
+                             struct warnings *warnings)
 {
     TRY(index_nodes(tree));
     TRY(find_parents(tree, warnings));
     struct call_node *nodes = tree->nodes.items;
     CLEANUP(id_list_deinit) id_list namesakes = {0};
-    VEC_RESIZE(&namesakes, MIN(tree->nodes.len, intern_count(&run->strings)), 0xff);
+    VEC_RESIZE(&namesakes, MIN(tree->nodes.len, intern_count(&profile->strings)), 0xff);
     CLEANUP(id_list_deinit) id_list waiting = {0}; // for their callers, which may come later
     for (uint32_t place = 0; place < tree->nodes.len; place++) {
         for (uint32_t at = place; at != NO_ID && nodes[at].stack == NO_ID; at = nodes[at].parent) {
@@ -148,7 +151,7 @@ struct error *call_tree_link(struct call_tree *tree, struct run *run, struct war
             VEC_PUSH(&waiting, at);
         }
         while (waiting.len)
-            add_stack(tree, waiting.items[--waiting.len], &namesakes, run);
+            add_stack(tree, waiting.items[--waiting.len], &namesakes, profile);
     }
     return NULL;
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "formats/json/reader.h"
-#include "model/run.h"
+#include "profile/profile.h"
+#include "json/reader.h"
 
 struct call_node {
     uint32_t id, parent_id; // as in the file; NO_ID where it gives none
@@ -32,7 +32,7 @@ struct call_edge {
 struct call_tree {
     VEC(struct call_node) nodes;
     VEC(struct call_edge) edges;
-    VEC(struct line_hits) line_hits; // only if the run needs lines
+    VEC(struct line_hits) line_hits; // only if the profile needs lines
     uint32_t last_file;              // a string, which the next node often has too
     // Once it is linked, one of these finds a node by its id.
     id_list by_small_id;
@@ -42,15 +42,16 @@ struct call_tree {
 void call_tree_deinit(struct call_tree *tree);
 
 // Adds an array of nodes that name their children or their parent.
-void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struct run *run);
+void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struct profile *profile);
 
 // Adds a node that holds its children.
-void call_tree_read_nested(struct call_tree *tree, struct json_reader *json, struct run *run);
+void call_tree_read_nested(struct call_tree *tree, struct json_reader *json,
+                           struct profile *profile);
 
 void call_tree_append(struct call_tree *tree, const struct call_tree *more);
 
 // Gives every node its stack, once all are read. Fails on repeated ids and on cycles.
-MUST_CHECK struct error *call_tree_link(struct call_tree *tree, struct run *run,
+MUST_CHECK struct error *call_tree_link(struct call_tree *tree, struct profile *profile,
                                         struct warnings *warnings);
 
 uint32_t call_tree_find_by_hash(const struct call_tree *tree, uint32_t id);
@@ -63,7 +64,7 @@ static inline uint32_t call_tree_find(const struct call_tree *tree, uint32_t id)
 }
 
 // The node's stack, but with `line` in place of the line at which its function starts.
-uint32_t call_node_stack_at(const struct call_node *node, struct run *run, uint32_t line);
+uint32_t call_node_stack_at(const struct call_node *node, struct profile *profile, uint32_t line);
 
 // A number from a file as an id: NO_ID if no node can have it.
 static inline uint32_t call_node_id(int64_t number)

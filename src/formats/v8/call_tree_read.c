@@ -3,17 +3,17 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "formats/json/tree.h"
 #include "formats/v8/call_tree.h"
+#include "json/tree.h"
 
 // A "file:" URL becomes a path, so that its source can be found.
-static uint32_t intern_url(struct call_tree *tree, struct run *run, struct str url)
+static uint32_t intern_url(struct call_tree *tree, struct profile *profile, struct str url)
 {
     bool is_path = str_starts_with(url, "file:///");
     url = str_skip(url, is_path ? strlen("file://") : 0);
     if (!is_path || !str_find_char(url, '%')) {
-        if (!str_equal(url, run_string(run, tree->last_file)))
-            tree->last_file = run_intern(run, url);
+        if (!str_equal(url, profile_string(profile, tree->last_file)))
+            tree->last_file = profile_intern(profile, url);
         return tree->last_file;
     }
     CLEANUP(buffer_deinit) struct buffer path = {0};
@@ -24,7 +24,7 @@ static uint32_t intern_url(struct call_tree *tree, struct run *run, struct str u
         buffer_add_char(&path, is_escape ? (char)byte : url.ptr[0]);
         url = str_skip(url, is_escape ? 3 : 1);
     }
-    return run_intern(run, buffer_str(&path));
+    return profile_intern(profile, buffer_str(&path));
 }
 
 static struct str read_optional_text(struct json_reader *json)
@@ -48,12 +48,13 @@ static uint32_t read_id(struct json_reader *json)
 
 // Lines and columns count from `first`.
 static void read_frame_member(struct call_tree *tree, struct call_node *node,
-                              struct json_reader *json, struct str key, struct run *run, int first)
+                              struct json_reader *json, struct str key, struct profile *profile,
+                              int first)
 {
     if (str_is(key, "functionName"))
-        node->function = run_intern(run, read_optional_text(json));
+        node->function = profile_intern(profile, read_optional_text(json));
     else if (str_is(key, "url"))
-        node->file = intern_url(tree, run, read_optional_text(json));
+        node->file = intern_url(tree, profile, read_optional_text(json));
     else if (str_is(key, "lineNumber"))
         node->line = read_position(json, first);
     else if (str_is(key, "columnNumber"))
@@ -78,22 +79,22 @@ static void read_line_hits(struct call_tree *tree, struct call_node *node, struc
 }
 
 static void read_member(struct call_tree *tree, struct call_node *node, struct json_reader *json,
-                        struct str key, struct run *run)
+                        struct str key, struct profile *profile)
 {
     if (str_is(key, "id")) {
         node->id = read_id(json);
     } else if (str_is(key, "callFrame")) {
         JSON_EACH_KEY (json, frame_key)
-            read_frame_member(tree, node, json, frame_key, run, 0);
+            read_frame_member(tree, node, json, frame_key, profile, 0);
     } else if (str_is(key, "hitCount") || str_is(key, "selfSize")) {
         node->own = json_take_null(json) ? 0 : json_read_scaled(json, 0);
         if (node->own < 0)
             json_fail(json, "a node's count or size is negative");
     } else if (str_is(key, "positionTicks")) {
-        if (run->needs.lines && !json_take_null(json))
+        if (profile->needs.lines && !json_take_null(json))
             read_line_hits(tree, node, json);
     } else {
-        read_frame_member(tree, node, json, key, run, 1); // from before there was a "callFrame"
+        read_frame_member(tree, node, json, key, profile, 1); // from before there was a "callFrame"
     }
 }
 
@@ -105,7 +106,7 @@ static void read_children(struct call_tree *tree, struct json_reader *json)
         VEC_PUSH(&tree->edges, {(uint32_t)tree->nodes.len, read_id(json)});
 }
 
-void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struct run *run)
+void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struct profile *profile)
 {
     JSON_EACH_ITEM (json) {
         struct call_node node = NEW_CALL_NODE;
@@ -115,7 +116,7 @@ void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struc
             else if (str_is(key, "parent"))
                 node.parent_id = json_take_null(json) ? NO_ID : read_id(json);
             else
-                read_member(tree, &node, json, key, run);
+                read_member(tree, &node, json, key, profile);
         }
         if (node.id == NO_ID)
             json_fail(json, "a node has no id");
@@ -123,7 +124,8 @@ void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struc
     }
 }
 
-void call_tree_read_nested(struct call_tree *tree, struct json_reader *json, struct run *run)
+void call_tree_read_nested(struct call_tree *tree, struct json_reader *json,
+                           struct profile *profile)
 {
     CLEANUP(json_tree_deinit) struct json_tree walk = {json};
     uint32_t first = (uint32_t)tree->nodes.len;
@@ -133,6 +135,6 @@ void call_tree_read_nested(struct call_tree *tree, struct json_reader *json, str
             VEC_PUSH(&tree->nodes, NEW_CALL_NODE);
             VEC_LAST(&tree->nodes).parent = parent == NO_ID ? NO_ID : first + parent;
         }
-        read_member(tree, &tree->nodes.items[first + walk.node], json, key, run);
+        read_member(tree, &tree->nodes.items[first + walk.node], json, key, profile);
     }
 }

@@ -56,7 +56,8 @@ void cpu_feed_start(struct cpu_feed *feed)
         VEC_RESIZE(&samples->lines, samples->nodes.len, 0);
     else if (feed->tree->line_hits.len)
         deal_lines(feed->tree, samples);
-    else if (run_ignores_times(feed->sink->run) && samples->nodes.len > feed->tree->nodes.len)
+    else if (profile_ignores_times(feed->sink->profile) &&
+             samples->nodes.len > feed->tree->nodes.len)
         feed->sums = NEW(struct node_sum, feed->tree->nodes.len + 1);
 }
 
@@ -159,15 +160,15 @@ static void add_sums(struct cpu_feed *feed, int64_t last_ns)
     for (size_t place = 0; place < node_count; place++) {
         if (!feed->sums[place].count)
             continue;
-        uint32_t row =
-            run_add_summed_sample(sink->run, feed->tree->nodes.items[place].stack, feed->labels);
-        run_add_whole(sink->run, row, sink->count_metric, feed->sums[place].count);
-        run_add_whole(sink->run, row, sink->wall_metric, feed->sums[place].wall_ns);
+        uint32_t row = profile_add_summed_sample(
+            sink->profile, feed->tree->nodes.items[place].stack, feed->labels);
+        profile_add_integer(sink->profile, row, sink->count_metric, feed->sums[place].count);
+        profile_add_integer(sink->profile, row, sink->wall_metric, feed->sums[place].wall_ns);
     }
     uint64_t unknown = (uint64_t)feed->sums[node_count].count;
     sink->without_node += unknown;
     sink->added += feed->done - unknown;
-    run_count_events(sink->run, feed->done - unknown, feed->first_ns, last_ns);
+    profile_count_events(sink->profile, feed->done - unknown, feed->first_ns, last_ns);
 }
 
 void cpu_feed_finish(struct cpu_feed *feed)

@@ -17,7 +17,7 @@ struct cpu_feed {
     int_list waiting_ns; // the times of the next samples, in order
     int64_t first_ns;
     bool has_overflowed;
-    struct node_sum *sums; // by node, if the run needs no more than that
+    struct node_sum *sums; // by node, if the profile needs no more than that
 };
 
 void cpu_feed_start(struct cpu_feed *feed);

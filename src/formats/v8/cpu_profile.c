@@ -11,11 +11,11 @@ void cpu_samples_deinit(struct cpu_samples *samples)
     VEC_FREE(&samples->lines);
 }
 
-void cpu_profile_deinit(struct cpu_profile *profile)
+void cpu_profile_deinit(struct cpu_profile *cpu)
 {
-    call_tree_deinit(&profile->tree);
-    cpu_samples_deinit(&profile->samples);
-    *profile = (struct cpu_profile){0};
+    call_tree_deinit(&cpu->tree);
+    cpu_samples_deinit(&cpu->samples);
+    *cpu = (struct cpu_profile){0};
 }
 
 static void read_node_ids(struct json_reader *json, id_list *ids)
@@ -46,36 +46,36 @@ static void read_times(struct json_reader *json, int_list *times_ns)
     }
 }
 
-void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *json, struct str key,
-                             struct run *run)
+void cpu_profile_read_member(struct cpu_profile *cpu, struct json_reader *json, struct str key,
+                             struct profile *profile)
 {
     bool is_deltas = str_is(key, "timeDeltas");
     if (str_is(key, "nodes")) {
-        call_tree_read_list(&profile->tree, json, run);
-        profile->has_whole_tree = !json->failed;
+        call_tree_read_list(&cpu->tree, json, profile);
+        cpu->has_whole_tree = !json->failed;
     } else if (str_is(key, "head")) {
-        call_tree_read_nested(&profile->tree, json, run);
-        profile->has_whole_tree = !json->failed;
-        profile->is_nested = true;
+        call_tree_read_nested(&cpu->tree, json, profile);
+        cpu->has_whole_tree = !json->failed;
+        cpu->is_nested = true;
     } else if (str_is(key, "samples")) {
         if (!json_take_null(json))
-            read_node_ids(json, &profile->samples.nodes);
+            read_node_ids(json, &cpu->samples.nodes);
     } else if (is_deltas || str_is(key, "timestamps")) {
-        profile->has_deltas = is_deltas;
+        cpu->has_deltas = is_deltas;
         if (!json_take_null(json))
-            read_times(json, &profile->samples.times_ns);
+            read_times(json, &cpu->samples.times_ns);
     } else if (str_is(key, "startTime")) {
-        profile->has_start = true;
-        profile->start = json_read_scaled(json, MICROSECOND_DECIMALS);
+        cpu->has_start = true;
+        cpu->start = json_read_scaled(json, MICROSECOND_DECIMALS);
     } else if (str_is(key, "endTime")) {
-        profile->end = json_read_scaled(json, MICROSECOND_DECIMALS);
+        cpu->end = json_read_scaled(json, MICROSECOND_DECIMALS);
     }
 }
 
-void cpu_profile_append(struct cpu_profile *profile, const struct cpu_profile *chunk)
+void cpu_profile_append(struct cpu_profile *cpu, const struct cpu_profile *chunk)
 {
-    call_tree_append(&profile->tree, &chunk->tree);
-    struct cpu_samples *samples = &profile->samples;
+    call_tree_append(&cpu->tree, &chunk->tree);
+    struct cpu_samples *samples = &cpu->samples;
     const struct cpu_samples *more = &chunk->samples;
     // A chunk whose lines are all unknown lists none.
     if (more->lines.len)
@@ -86,22 +86,22 @@ void cpu_profile_append(struct cpu_profile *profile, const struct cpu_profile *c
         if (i < more->lines.len)
             VEC_PUSH(&samples->lines, more->lines.items[i]);
     }
-    profile->has_deltas = true;
+    cpu->has_deltas = true;
 }
 
-int64_t cpu_profile_start_ns(const struct cpu_profile *profile)
+int64_t cpu_profile_start_ns(const struct cpu_profile *cpu)
 {
-    if (!profile->samples.times_ns.len)
+    if (!cpu->samples.times_ns.len)
         return NO_TIME;
     // Beside timestamps, the start is in seconds and often rounded to whole ones.
-    return profile->has_deltas ? profile->start : profile->samples.times_ns.items[0];
+    return cpu->has_deltas ? cpu->start : cpu->samples.times_ns.items[0];
 }
 
-int64_t cpu_profile_length_ns(const struct cpu_profile *profile)
+int64_t cpu_profile_length_ns(const struct cpu_profile *cpu)
 {
-    bool is_in_seconds = profile->is_nested && !profile->has_deltas;
+    bool is_in_seconds = cpu->is_nested && !cpu->has_deltas;
     int64_t length;
-    if (__builtin_sub_overflow(profile->end, profile->start, &length) ||
+    if (__builtin_sub_overflow(cpu->end, cpu->start, &length) ||
         __builtin_mul_overflow(length, is_in_seconds ? US_PER_SECOND : 1, &length))
         return 0;
     return MAX(length, 0);

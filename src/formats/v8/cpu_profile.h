@@ -23,20 +23,20 @@ struct cpu_profile {
 };
 
 void cpu_samples_deinit(struct cpu_samples *samples);
-void cpu_profile_deinit(struct cpu_profile *profile);
+void cpu_profile_deinit(struct cpu_profile *cpu);
 
 // Reads the value of `key` if it is one of a profile's.
-void cpu_profile_read_member(struct cpu_profile *profile, struct json_reader *json, struct str key,
-                             struct run *run);
+void cpu_profile_read_member(struct cpu_profile *cpu, struct json_reader *json, struct str key,
+                             struct profile *profile);
 
 // As json_next_scaled, in an array of times.
 size_t cpu_profile_next_times(struct json_reader *json, int64_t times_ns[CPU_BATCH_SIZE]);
 
 // Adds a chunk, whose times are deltas.
-void cpu_profile_append(struct cpu_profile *profile, const struct cpu_profile *chunk);
+void cpu_profile_append(struct cpu_profile *cpu, const struct cpu_profile *chunk);
 
 // NO_TIME if the samples have no times.
-int64_t cpu_profile_start_ns(const struct cpu_profile *profile);
+int64_t cpu_profile_start_ns(const struct cpu_profile *cpu);
 
 // From the start to the end that it states, or 0.
-int64_t cpu_profile_length_ns(const struct cpu_profile *profile);
+int64_t cpu_profile_length_ns(const struct cpu_profile *cpu);

@@ -1,11 +1,11 @@
-// Adds the samples of CPU profiles to a run, as the metrics `samples` and `wall`.
+// Adds the samples of CPU profiles to a profile, as the metrics `samples` and `wall`.
 #pragma once
 
 #include "formats/v8/cpu_profile.h"
 
-// Set `run`; the rest starts as zeros.
+// Set `profile`; the rest starts as zeros.
 struct cpu_sink {
-    struct run *run;
+    struct profile *profile;
     bool has_count, has_wall;
     uint32_t count_metric, wall_metric;
     uint64_t added, without_node;
@@ -14,7 +14,7 @@ struct cpu_sink {
 void cpu_sink_need_metrics(struct cpu_sink *sink, bool with_wall);
 
 // Links the tree, and adds the samples or, if it lists none, its nodes' hit counts.
-MUST_CHECK struct error *cpu_sink_add_profile(struct cpu_sink *sink, struct cpu_profile *profile,
+MUST_CHECK struct error *cpu_sink_add_profile(struct cpu_sink *sink, struct cpu_profile *cpu,
                                               uint32_t labels, struct warnings *warnings);
 
 struct cpu_sample {

@@ -1,12 +1,12 @@
 // .cpuprofile files, from Node, Deno and Chrome.
 
+#include "formats/common/json_end.h"
 #include "formats/format.h"
-#include "formats/json/ending.h"
 #include "formats/v8/cpu_feed.h"
 
 struct reader {
     struct json_reader json;
-    struct cpu_profile profile;
+    struct cpu_profile cpu;
     struct cpu_sink sink;
     struct warnings *warnings;
     bool has_added_samples;
@@ -15,20 +15,19 @@ struct reader {
 static void reader_deinit(struct reader *reader)
 {
     json_reader_deinit(&reader->json);
-    cpu_profile_deinit(&reader->profile);
+    cpu_profile_deinit(&reader->cpu);
 }
 
 // V8 writes the deltas last, and then they can be used as they are read.
 static struct error *stream_deltas(struct reader *reader)
 {
-    struct cpu_profile *profile = &reader->profile;
-    struct run *run = reader->sink.run;
-    reader->has_added_samples = profile->has_deltas = true;
-    run->samples.start_ns = profile->start;
-    TRY(call_tree_link(&profile->tree, run, reader->warnings));
+    struct cpu_profile *cpu = &reader->cpu;
+    struct profile *profile = reader->sink.profile;
+    reader->has_added_samples = cpu->has_deltas = true;
+    profile->samples.start_ns = cpu->start;
+    TRY(call_tree_link(&cpu->tree, profile, reader->warnings));
     CLEANUP(cpu_feed_deinit)
-    struct cpu_feed feed = {&reader->sink, &profile->tree, &profile->samples,
-                            NO_LABELS,     true,           profile->start};
+    struct cpu_feed feed = {&reader->sink, &cpu->tree, &cpu->samples, NO_LABELS, true, cpu->start};
     cpu_feed_start(&feed);
     int64_t deltas_ns[CPU_BATCH_SIZE];
     json_enter_array(&reader->json);
@@ -38,26 +37,26 @@ static struct error *stream_deltas(struct reader *reader)
     }
     cpu_feed_finish(&feed);
     if (reader->json.failed)
-        profile->samples.nodes.len = feed.done;
+        cpu->samples.nodes.len = feed.done;
     return cpu_feed_check(&feed);
 }
 
 static struct error *read_member(struct reader *reader, struct str key)
 {
-    struct cpu_profile *profile = &reader->profile;
+    struct cpu_profile *cpu = &reader->cpu;
     if (reader->has_added_samples && !str_is(key, "endTime"))
         return NULL;
-    bool has_the_rest = profile->has_whole_tree && profile->has_start && profile->samples.nodes.len;
+    bool has_the_rest = cpu->has_whole_tree && cpu->has_start && cpu->samples.nodes.len;
     if (has_the_rest && str_is(key, "timeDeltas"))
         return json_take_null(&reader->json) ? NULL : stream_deltas(reader);
-    cpu_profile_read_member(profile, &reader->json, key, reader->sink.run);
+    cpu_profile_read_member(cpu, &reader->json, key, reader->sink.profile);
     return NULL;
 }
 
 static struct error *cpuprofile_read(struct input *input, const struct read_options *options,
-                                     struct run *run, struct warnings *warnings)
+                                     struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.sink = {run}, .warnings = warnings};
+    CLEANUP(reader_deinit) struct reader reader = {.sink = {profile}, .warnings = warnings};
     struct json_reader *json = &reader.json;
     json_reader_init(json, input);
     JSON_EACH_KEY (json, key) {
@@ -69,17 +68,17 @@ static struct error *cpuprofile_read(struct input *input, const struct read_opti
             TRY(read_member(&reader, inner_key));
     }
 
-    struct cpu_profile *profile = &reader.profile;
-    struct cpu_samples *samples = &profile->samples;
+    struct cpu_profile *cpu = &reader.cpu;
+    struct cpu_samples *samples = &cpu->samples;
     if (json->is_cut && samples->times_ns.len)
         samples->nodes.len = MIN(samples->nodes.len, samples->times_ns.len);
-    TRY(json_finish_profile(json, profile->has_whole_tree && samples->nodes.len, run, warnings));
-    if (!json->is_cut && profile->has_deltas && cpu_profile_length_ns(profile))
-        run_set_number_fact(run, STR(FACT_DURATION), cpu_profile_length_ns(profile),
-                            STR(UNIT_NANOSECONDS));
+    TRY(json_finish_profile(json, cpu->has_whole_tree && samples->nodes.len, profile, warnings));
+    if (!json->is_cut && cpu->has_deltas && cpu_profile_length_ns(cpu))
+        profile_set_number_metadata(profile, STR(META_DURATION), cpu_profile_length_ns(cpu),
+                                    STR(UNIT_NANOSECONDS));
     if (!reader.has_added_samples) {
-        run->samples.start_ns = cpu_profile_start_ns(profile);
-        TRY(cpu_sink_add_profile(&reader.sink, profile, NO_LABELS, warnings));
+        profile->samples.start_ns = cpu_profile_start_ns(cpu);
+        TRY(cpu_sink_add_profile(&reader.sink, cpu, NO_LABELS, warnings));
     }
     return cpu_sink_finish(&reader.sink, warnings);
 }

@@ -1,8 +1,8 @@
 #include "render/svg/boxes.h"
 
-#include "base/utf8.h"
 #include "render/svg/palette.h"
 #include "render/svg/xml.h"
+#include "text/utf8.h"
 
 enum {
     FIRST_WIDE_CHARACTER = 0x2e80, // East Asian scripts and emoji take two columns
@@ -68,7 +68,7 @@ static void print_shape(struct buffer *markup, struct box_printer *printer, cons
     const struct svg_style *style = printer->page->style;
     const struct tree *tree = printer->graph->tree;
     long left = x_of_value(printer->page, box->start);
-    long right = x_of_value(printer->page, box->start + value_as_real(box->total, tree->is_real));
+    long right = x_of_value(printer->page, box->start + value_as_float(box->total, tree->is_float));
     uint32_t row = style->is_inverted ? box->depth : tree->depth - box->depth;
     double top = printer->top + (double)row * style->row_height;
     double height = style->row_height - 1;
@@ -94,11 +94,11 @@ void box_print(struct buffer *markup, struct box_printer *printer, uint32_t id,
 {
     const struct svg_page *page = printer->page;
     const struct box *box = &printer->graph->tree->boxes.items[id];
-    struct str marked_name = space_name(page->space, box->name);
+    struct str marked_name = stack_dict_name(page->dict, box->name);
     struct str name = id ? name_without_mark(marked_name) : STR("all");
     struct box_attributes attributes = name_attributes_find(&page->style->attributes, marked_name);
     scratch->len = 0;
-    struct colour colour = printer->graph->paint(printer->graph->context, id, scratch);
+    struct colour colour = printer->graph->paint(printer->graph->arg, id, scratch);
 
     buffer_add_text(markup, attributes.is_link ? "<a" : "<g");
     buffer_add(markup, attributes.markup);

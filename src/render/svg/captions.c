@@ -1,7 +1,7 @@
 #include "render/svg/captions.h"
 
 #include "base/number.h"
-#include "render/amount.h"
+#include "render/text/amount.h"
 
 static bool page_is_chart(const struct svg_page *page)
 {
@@ -12,7 +12,7 @@ const char *captions_default_title(const struct svg_page *page)
 {
     if (page_is_chart(page))
         return "Flame Chart";
-    if (page->space->has_estimated_stacks)
+    if (page->dict->has_estimated_stacks)
         return page->style->is_inverted ? "Icicle Graph (estimated)" : "Flame Graph (estimated)";
     return page->style->is_inverted ? "Icicle Graph" : "Flame Graph";
 }
@@ -106,7 +106,7 @@ static void print_merging(struct buffer *text, const struct svg_page *page)
 
 static void print_boxes(struct buffer *text, uint64_t count)
 {
-    amount_print_number(text, (union value){.whole = (int64_t)count}, false);
+    amount_print_number(text, (union value){.integer = (int64_t)count}, false);
     buffer_add_text(text, count == 1 ? " box" : " boxes");
 }
 
@@ -154,8 +154,8 @@ static void print_omissions(struct buffer *text, const struct svg_page *page,
 void captions_print(struct buffer *text, const struct svg_page *page)
 {
     print_reading(text, page);
-    if (page->space->has_estimated_stacks)
-        buffer_add_text(text, SPACE_ESTIMATE_NOTICE "\n");
+    if (page->dict->has_estimated_stacks)
+        buffer_add_text(text, ESTIMATED_STACKS_NOTICE "\n");
     if (page->remark)
         buffer_printf(text, "%s\n", page->remark);
     print_merging(text, page);

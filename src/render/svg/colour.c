@@ -1,14 +1,14 @@
 #include "render/svg/colour.h"
 
 #include "base/number.h"
-#include "model/value.h"
+#include "base/value.h"
 
 void colour_print(struct buffer *buffer, struct colour colour)
 {
     const uint8_t channels[] = {colour.red, colour.green, colour.blue};
     buffer_add_text(buffer, "rgb(");
     for (size_t i = 0; i < COUNT_OF(channels); i++) {
-        value_print(buffer, (union value){.whole = channels[i]}, false);
+        value_print(buffer, (union value){.integer = channels[i]}, false);
         buffer_add_char(buffer, i + 1 < COUNT_OF(channels) ? ',' : ')');
     }
 }

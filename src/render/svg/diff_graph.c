@@ -1,8 +1,8 @@
 #include "render/svg/diff_graph.h"
 
-#include "analysis/algebra.h"
 #include "base/memory.h"
-#include "render/amount.h"
+#include "query/algebra.h"
+#include "render/text/amount.h"
 #include "render/verdict/prose.h"
 
 // A significant change is coloured at least as if it had this share, so that it can't be
@@ -13,7 +13,7 @@ enum { GREW, SHRANK };
 
 static struct error *widths_of_both(const struct diff_graph *graph, struct vector *widths)
 {
-    vector_make_real(widths);
+    vector_make_float(widths);
     TRY(vector_plus(widths, graph->before));
     TRY(vector_plus(widths, graph->after));
     return vector_scale(widths, 1, 2);
@@ -22,7 +22,7 @@ static struct error *widths_of_both(const struct diff_graph *graph, struct vecto
 static struct error *widths_of_part(const struct diff_graph *graph, enum vector_part part,
                                     struct vector *widths)
 {
-    vector_make_real(widths);
+    vector_make_float(widths);
     TRY(vector_plus(widths, graph->is_negated ? graph->before : graph->after));
     TRY(vector_minus(widths, graph->is_negated ? graph->after : graph->before));
     vector_keep_part(widths, part);
@@ -41,12 +41,12 @@ struct error *diff_graph_lay_out(const struct diff_graph *graph, struct diff_lay
         TRY(widths_of_both(graph, &first));
     }
     double widest = (double)fmaxl(vector_norm(&first), vector_norm(&second));
-    layout->full_value = fmax(widest > 0 ? widest : 1, graph->least_full_value);
+    layout->full_value = fmax(widest > 0 ? widest : 1, graph->min_full_value);
     layout->tree_count = graph->is_split ? 2 : 1;
     struct tree_options limits =
         svg_tree_options(graph->style, graph->view->sort, layout->full_value, layout->tree_count);
     for (size_t i = 0; i < layout->tree_count; i++) {
-        tree_build(&layout->trees[i], graph->space, i ? &second : &first, &limits);
+        tree_build(&layout->trees[i], graph->dict, i ? &second : &first, &limits);
         svg_warn_of_omissions(&layout->trees[i], warnings);
     }
     return NULL;
@@ -134,9 +134,9 @@ static struct colour paint_finding(const struct painter *painter, const struct b
     return colour_of_change(copysign(size, sign * change->estimate.delta));
 }
 
-static struct colour paint(void *context, uint32_t id, struct buffer *tooltip)
+static struct colour paint(void *arg, uint32_t id, struct buffer *tooltip)
 {
-    const struct painter *painter = context;
+    const struct painter *painter = arg;
     const struct box *box = &painter->tree->boxes.items[id];
     struct box_sum before = painter->before[id], after = painter->after[id];
     buffer_add_char(tooltip, '(');
@@ -163,8 +163,8 @@ static struct svg_graph painter_start(struct painter *painter, const struct diff
         .graph = graph,
         .tree = tree,
         .total = before > 0 ? before : layout->full_value,
-        .before = tree_sum(tree, graph->space, graph->before),
-        .after = tree_sum(tree, graph->space, graph->after),
+        .before = tree_sum(tree, graph->dict, graph->before),
+        .after = tree_sum(tree, graph->dict, graph->after),
         .change_of_stack = graph->verdict ? verdict_mark_stacks(graph->verdict) : NULL,
     };
     svg_units_init(&painter->units, graph->style, graph->after);
@@ -211,7 +211,7 @@ void diff_graph_write(const struct diff_graph *graph, const struct diff_layout *
     }
     struct svg_page page = {
         .style = &style,
-        .space = graph->space,
+        .dict = graph->dict,
         .view = graph->view,
         .graphs = drawings,
         .graph_count = layout->tree_count,

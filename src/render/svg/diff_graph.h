@@ -1,16 +1,16 @@
-// Differential flame graphs: two profiles of one space, drawn so that neither hides the other.
+// Differential flame graphs: two profiles of one dictionary, drawn so that neither hides the other.
 #pragma once
 
-#include "analysis/compare/verdict.h"
+#include "compare/verdict.h"
 #include "render/svg/page.h"
 
 // All is borrowed.
 struct diff_graph {
     const struct svg_style *style;
-    const struct space *space;
+    const struct stack_dict *dict;
     const struct view *view;
     const struct vector *before, *after; // with the same entries in the same order
-    double least_full_value;             // that takes the whole width; may be 0
+    double min_full_value;               // that takes the whole width; may be 0
     bool is_split;                       // what grew and what shrank, as two graphs
     bool is_negated;                     // changes get the opposite sign and colour
 

@@ -4,11 +4,11 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "base/utf8.h"
 #include "render/svg/boxes.h"
 #include "render/svg/captions.h"
 #include "render/svg/script_data.h"
 #include "render/svg/xml.h"
+#include "text/utf8.h"
 
 // Made from script.js and page.css by the build.
 extern const char svg_script[], svg_stylesheet[];

@@ -1,23 +1,23 @@
 // Writes flame graphs as one interactive SVG. The caller gives each box its colour and figures.
 #pragma once
 
-#include "analysis/space.h"
-#include "analysis/tree.h"
-#include "analysis/view.h"
-#include "base/output.h"
 #include "base/warnings.h"
+#include "io/output.h"
+#include "query/stack_dict.h"
+#include "query/view.h"
 #include "render/svg/colour.h"
 #include "render/svg/style.h"
+#include "views/tree.h"
 
 // Returns the colour of a box, and adds to `tooltip` the plain text that follows its name and a
 // space, such as "(3 samples, 1.20%)". The text may have several lines.
-typedef struct colour box_painter(void *context, uint32_t box, struct buffer *tooltip);
+typedef struct colour box_painter(void *arg, uint32_t box, struct buffer *tooltip);
 
 struct svg_graph {
     const struct tree *tree; // built with svg_tree_options
     const char *heading;     // may be NULL; keep it short, as it also labels the matched share
     box_painter *paint;
-    void *context;
+    void *arg;
 };
 
 // The key to colour_of_change: the words at its blue and red ends.
@@ -27,7 +27,7 @@ struct svg_legend {
 
 struct svg_page {
     const struct svg_style *style;
-    const struct space *space;
+    const struct stack_dict *dict;
     const struct view *view; // for saying how frames were merged and ordered
 
     const struct svg_graph *graphs; // from the top down

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/utf8.h"
-#include "model/locations.h"
+#include "profile/locations.h"
+#include "text/utf8.h"
 
 const char *const palette_words[] = {
     "hot", "mem",   "io",   "wakeup", "chain",  "java",   "js",     "perl", "julia",
@@ -55,10 +55,10 @@ struct str name_without_mark(struct str name)
 }
 
 // Where the input said what kind of code a frame is, it needs no mark.
-static char frame_mark(const struct space *space, uint32_t name)
+static char frame_mark(const struct stack_dict *dict, uint32_t name)
 {
-    char mark = name_mark(space_name(space, name));
-    uint32_t flags = space->origins.items[name].flags;
+    char mark = name_mark(stack_dict_name(dict, name));
+    uint32_t flags = dict->origins.items[name].flags;
     if (mark)
         return mark;
     if (flags & FRAME_KERNEL)
@@ -120,31 +120,31 @@ static enum palette_kind julia_hue(uint32_t flags)
 }
 
 // In a chain graph, the frames after a "--" are those of the thread that did the waking.
-static bool follows_separator(const struct space *space, const struct tree *tree, uint32_t box)
+static bool follows_separator(const struct stack_dict *dict, const struct tree *tree, uint32_t box)
 {
     for (; box; box = tree->boxes.items[box].parent)
-        if (str_is(space_name(space, tree->boxes.items[box].name), "--"))
+        if (str_is(stack_dict_name(dict, tree->boxes.items[box].name), "--"))
             return true;
     return false;
 }
 
 // The palette with a range of its own that stands for `kind` at this box.
-static enum palette_kind box_hue(enum palette_kind kind, const struct space *space,
+static enum palette_kind box_hue(enum palette_kind kind, const struct stack_dict *dict,
                                  const struct tree *tree, uint32_t box)
 {
     uint32_t name = tree->boxes.items[box].name;
-    char mark = frame_mark(space, name);
+    char mark = frame_mark(dict, name);
     switch (kind) {
     case PALETTE_JAVA:
-        return java_hue(space_name(space, name), mark);
+        return java_hue(stack_dict_name(dict, name), mark);
     case PALETTE_JS:
-        return js_hue(space_name(space, name), mark);
+        return js_hue(stack_dict_name(dict, name), mark);
     case PALETTE_PERL:
-        return perl_hue(space_name(space, name), mark);
+        return perl_hue(stack_dict_name(dict, name), mark);
     case PALETTE_JULIA:
-        return julia_hue(space->origins.items[name].flags);
+        return julia_hue(dict->origins.items[name].flags);
     case PALETTE_CHAIN:
-        return mark == 'w' || follows_separator(space, tree, box) ? PALETTE_AQUA : PALETTE_BLUE;
+        return mark == 'w' || follows_separator(dict, tree, box) ? PALETTE_AQUA : PALETTE_BLUE;
     case PALETTE_WAKEUP:
         return PALETTE_AQUA;
     default:
@@ -219,10 +219,10 @@ static void palette_remember(struct palette *palette, struct str name, struct co
     palette->colours.items[id] = colour;
 }
 
-struct colour palette_colour(struct palette *palette, const struct space *space,
+struct colour palette_colour(struct palette *palette, const struct stack_dict *dict,
                              const struct tree *tree, uint32_t box)
 {
-    struct str name = space_name(space, tree->boxes.items[box].name);
+    struct str name = stack_dict_name(dict, tree->boxes.items[box].name);
     if (str_is(name, "--"))
         return (struct colour){160, 160, 160};
     if (str_is(name, "-"))
@@ -233,7 +233,7 @@ struct colour palette_colour(struct palette *palette, const struct space *space,
     if (known != NO_ID)
         return palette->colours.items[known];
 
-    const struct channel_range *range = ranges[box_hue(palette->kind, space, tree, box)];
+    const struct channel_range *range = ranges[box_hue(palette->kind, dict, tree, box)];
     struct dials dials = palette_dials(palette, name);
     struct colour colour = {channel_at(range[0], &dials), channel_at(range[1], &dials),
                             channel_at(range[2], &dials)};

@@ -2,11 +2,11 @@
 // for Julia, and palette.map.
 #pragma once
 
-#include "analysis/space.h"
-#include "analysis/tree.h"
 #include "base/error.h"
 #include "base/intern.h"
+#include "query/stack_dict.h"
 #include "render/svg/colour.h"
+#include "views/tree.h"
 
 enum palette_kind {
     PALETTE_HOT,
@@ -44,7 +44,7 @@ struct palette {
 
 void palette_deinit(struct palette *palette);
 
-struct colour palette_colour(struct palette *palette, const struct space *space,
+struct colour palette_colour(struct palette *palette, const struct stack_dict *dict,
                              const struct tree *tree, uint32_t box);
 
 // The name of the background that suits the palette.

@@ -1,8 +1,8 @@
 #include "render/svg/profile_graph.h"
 
 #include "base/memory.h"
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 struct painter {
     const struct profile_graph *graph;
@@ -22,13 +22,13 @@ static void print_figures(struct buffer *tooltip, const struct painter *painter,
 {
     const struct profile_graph *graph = painter->graph;
     const struct box *box = &graph->tree->boxes.items[id];
-    double total = value_as_real(box->total, graph->tree->is_real);
+    double total = value_as_float(box->total, graph->tree->is_float);
 
     buffer_add_char(tooltip, '(');
-    svg_print_amount(tooltip, &painter->units, box->total, graph->tree->is_real);
+    svg_print_amount(tooltip, &painter->units, box->total, graph->tree->is_float);
     if (graph->vector->has_counts && !painter->units.is_samples) {
         buffer_add_text(tooltip, ", ");
-        amount_print_number(tooltip, (union value){.whole = box->count}, false);
+        amount_print_number(tooltip, (union value){.integer = box->count}, false);
         buffer_add_text(tooltip, " samples");
     }
     if (id == 0 && total == graph->full_value)
@@ -41,7 +41,7 @@ static void print_figures(struct buffer *tooltip, const struct painter *painter,
 static void open_figures(struct buffer *tooltip, struct painter *painter, uint32_t id)
 {
     const struct box *box = &painter->graph->tree->boxes.items[id], *last = painter->last_box;
-    if (!id || !last || last->total.whole != box->total.whole || last->count != box->count) {
+    if (!id || !last || last->total.integer != box->total.integer || last->count != box->count) {
         painter->last_figures.len = 0;
         print_figures(&painter->last_figures, painter, id);
         painter->last_box = id ? box : NULL;
@@ -54,28 +54,28 @@ static void painter_deinit(struct painter *painter)
     buffer_deinit(&painter->last_figures);
 }
 
-static struct colour paint_plain(void *context, uint32_t id, struct buffer *tooltip)
+static struct colour paint_plain(void *arg, uint32_t id, struct buffer *tooltip)
 {
-    struct painter *painter = context;
+    struct painter *painter = arg;
     const struct profile_graph *graph = painter->graph;
     open_figures(tooltip, painter, id);
     buffer_add_char(tooltip, ')');
-    return palette_colour(graph->palette, graph->space, graph->tree, id);
+    return palette_colour(graph->palette, graph->dict, graph->tree, id);
 }
 
 // Adds the change as a signed percentage of the total, and returns that.
 static double print_change(struct buffer *tooltip, const struct profile_graph *graph, double before,
                            union value after)
 {
-    double now = value_as_real(after, graph->tree->is_real);
+    double now = value_as_float(after, graph->tree->is_float);
     double percent = percent_of(graph, graph->is_negated ? before - now : now - before);
     buffer_printf(tooltip, "%s%.2f%%", percent > 0 ? "+" : "", percent);
     return percent;
 }
 
-static struct colour paint_change(void *context, uint32_t id, struct buffer *tooltip)
+static struct colour paint_change(void *arg, uint32_t id, struct buffer *tooltip)
 {
-    struct painter *painter = context;
+    struct painter *painter = arg;
     const struct profile_graph *graph = painter->graph;
     const struct box *box = &graph->tree->boxes.items[id];
     struct box_sum other = painter->before[id];
@@ -96,9 +96,9 @@ static char *describe_missing(const struct profile_graph *graph)
     const struct vector *before = graph->before;
     double missing = 0, total = 0;
     for (size_t i = 0; i < before->entries.len; i++) {
-        double value = fabs(value_as_real(before->entries.items[i].value, before->is_real));
+        double value = fabs(value_as_float(before->entries.items[i].value, before->is_float));
         total += value;
-        if (value_is_zero(graph->vector->entries.items[i].value, graph->vector->is_real))
+        if (value_is_zero(graph->vector->entries.items[i].value, graph->vector->is_float))
             missing += value;
     }
     if (missing == 0)
@@ -113,7 +113,7 @@ static char *describe_missing(const struct profile_graph *graph)
 static void write_differential(struct svg_page page, struct painter *painter, struct output *output)
 {
     const struct profile_graph *graph = painter->graph;
-    AUTO_FREE struct box_sum *before = tree_sum(graph->tree, graph->space, graph->before);
+    AUTO_FREE struct box_sum *before = tree_sum(graph->tree, graph->dict, graph->before);
     AUTO_FREE char *missing = describe_missing(graph);
     painter->before = before;
     page.width_meaning = graph->is_negated ? "Width is the share of samples before the change."
@@ -132,11 +132,11 @@ void profile_graph_write(const struct profile_graph *graph, struct output *outpu
     struct svg_graph drawing = {
         .tree = graph->tree,
         .paint = graph->before ? paint_change : paint_plain,
-        .context = &painter,
+        .arg = &painter,
     };
     struct svg_page page = {
         .style = graph->style,
-        .space = graph->space,
+        .dict = graph->dict,
         .view = graph->view,
         .graphs = &drawing,
         .graph_count = 1,

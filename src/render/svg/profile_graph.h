@@ -1,13 +1,13 @@
 // The colours and tooltips of one profile's flame graph, plain or from two-value folded text.
 #pragma once
 
-#include "analysis/tree.h"
 #include "render/svg/page.h"
 #include "render/svg/palette.h"
+#include "views/tree.h"
 
 struct profile_graph {
     const struct svg_style *style;
-    const struct space *space;
+    const struct stack_dict *dict;
     const struct view *view;
     const struct vector *vector;
     const struct tree *tree; // of `vector`

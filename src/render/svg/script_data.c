@@ -2,9 +2,9 @@
 // Otherwise each name gets its totals, from which the script finds bounds.
 #include "render/svg/script_data.h"
 
-#include "base/utf8.h"
-#include "formats/json_writer.h"
 #include "render/svg/palette.h"
+#include "text/utf8.h"
+#include "json/writer.h"
 
 enum {
     UNDRAWN_NAMES_BUDGET = 2 << 20, // bytes, for the names that no drawn box has
@@ -13,7 +13,7 @@ enum {
 
 // The names that the script is told of.
 struct name_list {
-    id_list names;  // in the space
+    id_list names;  // in the dictionary
     id_list places; // in `names`, by name; NO_ID for one that isn't there
 };
 
@@ -58,7 +58,7 @@ static void name_list_add_undrawn(struct name_list *list, const struct svg_page 
         for (size_t i = 0; i < page->graph_count; i++)
             undrawn += tree_share(page->graphs[i].tree, name).undrawn;
         if (undrawn > 0 && list->places.items[name] == NO_ID)
-            VEC_PUSH(&candidates, {name, space_name(page->space, name), undrawn});
+            VEC_PUSH(&candidates, {name, stack_dict_name(page->dict, name), undrawn});
     }
     if (candidates.len)
         qsort(candidates.items, candidates.len, sizeof *candidates.items, compare_candidates);
@@ -76,21 +76,21 @@ static void name_list_add_undrawn(struct name_list *list, const struct svg_page 
 
 static void name_list_init(struct name_list *list, const struct svg_page *page)
 {
-    VEC_RESIZE(&list->places, space_name_count(page->space), 0xff);
+    VEC_RESIZE(&list->places, stack_dict_name_count(page->dict), 0xff);
     for (size_t i = 0; i < page->graph_count; i++)
         VEC_EACH (box, &page->graphs[i].tree->boxes)
             name_list_add(list, box->name);
     name_list_add_undrawn(list, page);
 }
 
-static void put_names(struct json_writer *json, const struct space *space,
+static void put_names(struct json_writer *json, const struct stack_dict *dict,
                       const struct name_list *list)
 {
     CLEANUP(buffer_deinit) struct buffer shown = {0};
     json_begin_array(json, "names");
     VEC_EACH (name, &list->names) {
         shown.len = 0;
-        utf8_add_printable(&shown, name_without_mark(space_name(space, *name)));
+        utf8_add_printable(&shown, name_without_mark(stack_dict_name(dict, *name)));
         json_put_str(json, NULL, buffer_str(&shown));
     }
     json_end_array(json);
@@ -100,9 +100,9 @@ static void put_names(struct json_writer *json, const struct space *space,
 static void put_number(struct json_writer *json, double number)
 {
     if (fabs(number) < 0x1p53 && number == floor(number))
-        json_put_whole(json, NULL, (int64_t)number);
+        json_put_integer(json, NULL, (int64_t)number);
     else
-        json_put_real(json, NULL, number);
+        json_put_float(json, NULL, number);
 }
 
 static void put_boxes(struct json_writer *json, const struct tree *tree,
@@ -114,8 +114,8 @@ static void put_boxes(struct json_writer *json, const struct tree *tree,
         put_number(json, list->places.items[box->name]);
         put_number(json, box->depth);
         put_number(json, box->start);
-        put_number(json, value_as_real(box->total, tree->is_real));
-        put_number(json, value_as_real(box->undrawn, tree->is_real));
+        put_number(json, value_as_float(box->total, tree->is_float));
+        put_number(json, value_as_float(box->undrawn, tree->is_float));
         json_end_array(json);
     }
     json_end_array(json);
@@ -163,7 +163,7 @@ static void put_graph(struct json_writer *json, const struct svg_graph *graph,
 
     json_begin_object(json, NULL);
     json_put_text(json, "heading", graph->heading ? graph->heading : "");
-    json_put_real(json, "unnamed", fmin(unnamed, tree_total(tree)));
+    json_put_float(json, "unnamed", fmin(unnamed, tree_total(tree)));
     put_boxes(json, tree, list);
     if (tree->lists_undrawn && unnamed == 0)
         put_undrawn(json, tree, list);
@@ -180,13 +180,13 @@ void script_data_print(struct buffer *buffer, const struct svg_page *page)
     const struct svg_style *style = page->style;
     struct json_writer json = {.out = buffer};
     json_begin_object(&json, NULL);
-    json_put_whole(&json, "left", SVG_MARGIN);
-    json_put_whole(&json, "width", style->width - 2 * SVG_MARGIN);
-    json_put_whole(&json, "labelInset", SVG_LABEL_INSET);
-    json_put_real(&json, "columnWidth", style->font_size * style->font_width);
+    json_put_integer(&json, "left", SVG_MARGIN);
+    json_put_integer(&json, "width", style->width - 2 * SVG_MARGIN);
+    json_put_integer(&json, "labelInset", SVG_LABEL_INSET);
+    json_put_float(&json, "columnWidth", style->font_size * style->font_width);
     json_put_text(&json, "nameType", style->name_type);
-    json_put_real(&json, "fullValue", page->full_value);
-    put_names(&json, page->space, &list);
+    json_put_float(&json, "fullValue", page->full_value);
+    put_names(&json, page->dict, &list);
     json_begin_array(&json, "graphs");
     for (size_t i = 0; i < page->graph_count; i++)
         put_graph(&json, &page->graphs[i], &list);

@@ -2,8 +2,8 @@
 
 #include <float.h>
 
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 enum {
     // Browsers stop drawing near 32,767 pixels, and the headings and captions need some.
@@ -83,17 +83,17 @@ void svg_units_init(struct svg_units *units, const struct svg_style *style,
 }
 
 void svg_print_amount(struct buffer *buffer, const struct svg_units *units, union value value,
-                      bool is_real)
+                      bool is_float)
 {
     if (units->factor != 1) {
-        value.real = fmax(-DBL_MAX, fmin(DBL_MAX, value_as_real(value, is_real) * units->factor));
-        is_real = true;
+        value.real = fmax(-DBL_MAX, fmin(DBL_MAX, value_as_float(value, is_float) * units->factor));
+        is_float = true;
     }
     if (!units->word) {
-        amount_print(buffer, value, is_real, units->unit);
+        amount_print(buffer, value, is_float, units->unit);
         return;
     }
-    amount_print_number(buffer, value, is_real);
+    amount_print_number(buffer, value, is_float);
     if (units->word[0])
         buffer_add_char(buffer, ' ');
     buffer_add_text(buffer, units->word);

@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-#include "analysis/tree.h"
-#include "analysis/vector.h"
+#include "query/vector.h"
 #include "render/svg/colour.h"
 #include "render/svg/name_attributes.h"
+#include "views/tree.h"
 
 // In pixels: at each side of the picture, and between the edge of a box and its label.
 enum { SVG_MARGIN = 10, SVG_LABEL_INSET = 3 };
@@ -57,4 +57,4 @@ void svg_units_init(struct svg_units *units, const struct svg_style *style,
 
 // Adds text such as "1,234 samples", "2.31 s" or "5,120 cycles".
 void svg_print_amount(struct buffer *buffer, const struct svg_units *units, union value value,
-                      bool is_real);
+                      bool is_float);

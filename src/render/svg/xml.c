@@ -1,7 +1,7 @@
 #include "render/svg/xml.h"
 
-#include "base/utf8.h"
-#include "model/value.h"
+#include "base/value.h"
+#include "text/utf8.h"
 
 enum { PLAIN_IN_TEXT = 1, PLAIN_ANYWHERE };
 
@@ -72,7 +72,7 @@ void xml_add_hundredths(struct buffer *buffer, const char *key, long hundredths)
     attribute_open(buffer, str_of(key));
     if (hundredths < 0)
         buffer_add_char(buffer, '-');
-    value_print(buffer, (union value){.whole = labs(hundredths / 100)}, false);
+    value_print(buffer, (union value){.integer = labs(hundredths / 100)}, false);
     long rest = labs(hundredths % 100);
     char fraction[] = {'.', (char)('0' + rest / 10), (char)('0' + rest % 10)};
     if (rest)

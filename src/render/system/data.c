@@ -1,12 +1,12 @@
 // System metrics for programs: JSON and CSV.
-#include "analysis/compare/verdict.h"
-#include "analysis/system/summary.h"
 #include "base/memory.h"
-#include "base/utf8.h"
-#include "formats/csv_field.h"
-#include "formats/json_writer.h"
+#include "compare/verdict.h"
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
+#include "system/summary.h"
+#include "text/csv.h"
+#include "text/utf8.h"
+#include "json/writer.h"
 
 static void put_findings(struct json_writer *json, const finding_list *findings)
 {
@@ -36,7 +36,7 @@ static void put_values(struct json_writer *json, const double *values, size_t co
     for (size_t i = 0; i < count; i++) {
         if (!i || values[i] != values[i - 1]) {
             text.len = 0;
-            json_put_real(&(struct json_writer){&text}, NULL, values[i]);
+            json_put_float(&(struct json_writer){&text}, NULL, values[i]);
         }
         json_put_literal(json, NULL, buffer_c_str(&text));
     }
@@ -60,14 +60,14 @@ static void put_series(struct json_writer *json, const struct system *system, ui
     json_put_str(json, "help", names.help);
     if (names.unavailable.len)
         json_put_str(json, "unavailable", names.unavailable);
-    json_put_real(json, "mean", summary.mean);
-    json_put_real(json, "min", summary.low);
-    json_put_real(json, "p50", summary.p50);
-    json_put_real(json, "p90", summary.p90);
-    json_put_real(json, "p99", summary.p99);
-    json_put_real(json, "max", summary.high);
+    json_put_float(json, "mean", summary.mean);
+    json_put_float(json, "min", summary.low);
+    json_put_float(json, "p50", summary.p50);
+    json_put_float(json, "p90", summary.p90);
+    json_put_float(json, "p99", summary.p99);
+    json_put_float(json, "max", summary.high);
     series_values(system, id, values);
-    put_values(json, values, system->history.slots.len);
+    put_values(json, values, system->timeline.slots.len);
     json_end_object(json);
 }
 
@@ -80,19 +80,19 @@ void system_put_costs(const struct system *system, const char *key, struct json_
         json_begin_object(json, NULL);
         json_put_str(json, "collector", cost->collector);
         json_put_text(json, "phase", cost->phase);
-        json_put_whole(json, "calls", cost->calls);
-        json_put_whole(json, "failures", cost->failures);
-        json_put_whole(json, "total_ns", cost->total_ns);
-        json_put_whole(json, "max_ns", cost->max_ns);
+        json_put_integer(json, "calls", cost->calls);
+        json_put_integer(json, "failures", cost->failures);
+        json_put_integer(json, "total_ns", cost->total_ns);
+        json_put_integer(json, "max_ns", cost->max_ns);
         json_end_object(json);
     }
     json_end_array(json);
     VEC_FREE(&costs);
 }
 
-static void put_settings_and_log(struct json_writer *json, const struct run *run)
+static void put_settings_and_log(struct json_writer *json, const struct profile *profile)
 {
-    const struct system *system = &run->system;
+    const struct system *system = &profile->system;
     json_begin_array(json, "settings");
     VEC_EACH (setting, &system->settings) {
         json_begin_object(json, NULL);
@@ -105,7 +105,7 @@ static void put_settings_and_log(struct json_writer *json, const struct run *run
     json_begin_array(json, "log");
     VEC_EACH (entry, &system->log) {
         json_begin_object(json, NULL);
-        json_put_whole(json, "time_ns", run_offset_ns(run, entry->time_ns));
+        json_put_integer(json, "time_ns", profile_offset_ns(profile, entry->time_ns));
         json_put_str(json, "collector", system_text(system, entry->collector));
         json_put_str(json, "message", system_text(system, entry->text));
         json_end_object(json);
@@ -116,17 +116,17 @@ static void put_settings_and_log(struct json_writer *json, const struct run *run
 static void put_run(struct json_writer *json, const char *key, const struct system_listing *listing,
                     enum side side, struct output *output)
 {
-    const struct run *run = listing->runs[side];
-    const struct system *system = &run->system;
+    const struct profile *profile = listing->runs[side];
+    const struct system *system = &profile->system;
     json_begin_object(json, key);
-    json_put_whole(json, "interval_ns", system->interval_ns);
-    json_put_whole(json, "ticks_per_time", (int64_t)MAX(system->history.ticks_per_slot, 1U));
+    json_put_integer(json, "interval_ns", system->interval_ns);
+    json_put_integer(json, "ticks_per_time", (int64_t)MAX(system->timeline.ticks_per_slot, 1U));
     json_begin_array(json, "times_ns");
-    VEC_EACH (slot, &system->history.slots)
-        json_put_whole(json, NULL, run_offset_ns(run, slot->time_ns));
+    VEC_EACH (slot, &system->timeline.slots)
+        json_put_integer(json, NULL, profile_offset_ns(profile, slot->time_ns));
     json_end_array(json);
 
-    AUTO_FREE double *values = NEW(double, system->history.slots.len);
+    AUTO_FREE double *values = NEW(double, system->timeline.slots.len);
     json_begin_array(json, "series");
     VEC_EACH (pair, &listing->pairs) {
         if (pair->ids[side] != NO_ID)
@@ -136,7 +136,7 @@ static void put_run(struct json_writer *json, const char *key, const struct syst
     json_end_array(json);
     put_findings(json, &listing->findings[side]);
     system_put_costs(system, "recorder", json);
-    put_settings_and_log(json, run);
+    put_settings_and_log(json, profile);
     json_end_object(json);
 }
 
@@ -178,25 +178,25 @@ static void add_csv_field(struct buffer *row, struct str text)
     buffer_add_char(row, ',');
 }
 
-static void write_csv_rows(const struct run *run, uint32_t id, const char *side_word,
+static void write_csv_rows(const struct profile *profile, uint32_t id, const char *side_word,
                            struct output *output)
 {
-    const struct system *system = &run->system;
+    const struct system *system = &profile->system;
     struct series_names names = series_names_of(system, id);
     const struct str fields[] = {names.collector, names.name, names.instance, names.unit};
     CLEANUP(buffer_deinit) struct buffer middle = {0};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         add_csv_field(&middle, fields[i]);
-    AUTO_FREE double *values = NEW(double, system->history.slots.len);
+    AUTO_FREE double *values = NEW(double, system->timeline.slots.len);
     series_values(system, id, values);
     struct buffer *out = &output->buffer;
-    for (size_t slot = 0; slot < system->history.slots.len; slot++) {
+    for (size_t slot = 0; slot < system->timeline.slots.len; slot++) {
         if (!isfinite(values[slot]))
             continue;
         if (side_word)
             buffer_printf(out, "%s,", side_word);
-        int64_t time_ns = run_offset_ns(run, system->history.slots.items[slot].time_ns);
-        value_print(out, (union value){.whole = time_ns}, false);
+        int64_t time_ns = profile_offset_ns(profile, system->timeline.slots.items[slot].time_ns);
+        value_print(out, (union value){.integer = time_ns}, false);
         buffer_add_char(out, ',');
         buffer_add(out, buffer_str(&middle));
         value_print(out, (union value){.real = values[slot]}, true);
@@ -230,8 +230,8 @@ struct expansion system_data_expansion(const struct system_listing *listing, boo
             struct series_names names = series_names_of(system, id);
             size_t row = ROW_SIZE + names.collector.len + names.name.len + names.instance.len +
                          names.unit.len;
-            size.shared += system->history.tracks.items[id].points.len * sizeof(struct point);
-            size.written_out += VALUE_SIZE * system->history.slots.len +
+            size.shared += system->timeline.tracks.items[id].points.len * sizeof(struct point);
+            size.written_out += VALUE_SIZE * system->timeline.slots.len +
                                 (is_csv ? row * series_summarize(system, id).slot_count : 0);
         }
     }

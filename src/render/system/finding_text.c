@@ -1,14 +1,14 @@
 #include "render/system/finding_text.h"
 
 #include "base/number.h"
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 static void print_number(struct buffer *buffer, double value)
 {
     double size = fabs(value);
     if (size >= 99.95 || value == round(value))
-        amount_print_real(buffer, round(value) + 0.0, "");
+        amount_print_float(buffer, round(value) + 0.0, "");
     else if (size < 0.0005)
         buffer_add_text(buffer, value < 0 ? ">-0.001" : "<0.001");
     else
@@ -26,9 +26,9 @@ void series_print_value(struct buffer *buffer, double value, struct str unit)
     if (str_is(plain, UNIT_PERCENT))
         amount_print_percent(buffer, value / 100);
     else if (str_is(plain, UNIT_BYTES))
-        amount_print_real(buffer, value, UNIT_BYTES);
+        amount_print_float(buffer, value, UNIT_BYTES);
     else if (str_is(plain, UNIT_NANOSECONDS))
-        amount_print_real(buffer, value, UNIT_NANOSECONDS);
+        amount_print_float(buffer, value, UNIT_NANOSECONDS);
     else {
         print_number(buffer, value);
         if (plain.len && !str_is(plain, UNIT_COUNT) && !str_is(plain, UNIT_RATIO))
@@ -49,7 +49,7 @@ void setting_print_value(struct buffer *buffer, struct str collector, struct str
     int64_t bytes;
     if (str_is(collector, COLLECTOR_MACHINE) && str_list_has(STR("memory,page-size"), name) &&
         number_parse_int(value, &bytes))
-        amount_print_whole(buffer, bytes, UNIT_BYTES);
+        amount_print_integer(buffer, bytes, UNIT_BYTES);
     else
         buffer_add(buffer, value);
 }

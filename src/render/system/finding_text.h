@@ -1,8 +1,8 @@
 // The values of series and settings, and findings, in words.
 #pragma once
 
-#include "analysis/system/findings.h"
 #include "base/buffer.h"
+#include "system/findings.h"
 
 // With about three digits: "12.5%", "1.20 MiB/s", "4,312/s", "0.25 cores". A gap is "-".
 void series_print_value(struct buffer *buffer, double value, struct str unit);

@@ -1,10 +1,10 @@
 #include "render/system/series_table.h"
 
-#include "analysis/system/summary.h"
-#include "base/utf8.h"
-#include "render/amount.h"
 #include "render/system/finding_text.h"
-#include "render/table.h"
+#include "render/text/amount.h"
+#include "render/text/table.h"
+#include "system/summary.h"
+#include "text/utf8.h"
 
 // The full block is not used, as it would run into the row above.
 enum { SPARK_WIDTH = 24, PAIRED_SPARK_WIDTH = 16, SPARK_LEVELS = 7, LOWEST_BAR = 0x2581 };
@@ -14,7 +14,7 @@ static void add_sparkline(struct buffer *cell, const struct system *system, uint
                           size_t width, double top)
 {
     struct series_bin bins[SPARK_WIDTH];
-    size_t count = MIN(width, system->history.slots.len), gaps = 0;
+    size_t count = MIN(width, system->timeline.slots.len), gaps = 0;
     series_thin(system, id, count, bins);
     for (size_t i = 0; i < count; i++) {
         double value =
@@ -103,7 +103,7 @@ static void add_rest_row(struct table *table, size_t count)
     table_cell(table, STYLE_PLAIN);
     struct buffer *cell = table_cell(table, STYLE_DIM);
     buffer_add_text(cell, "and ");
-    amount_print_whole(cell, (int64_t)count, "more");
+    amount_print_integer(cell, (int64_t)count, "more");
     for (size_t column = 2; table->alignment[column]; column++)
         table_cell(table, STYLE_PLAIN);
 }
@@ -145,7 +145,7 @@ void series_table_write(const struct system_listing *listing, const struct serie
         &table, is_paired
                     ? (const char *[]){collector, "", "base", "p99", "", "new", "p99", "", "change"}
                     : (const char *[]){collector, "", "mean", "p50", "p90", "p99", "max", ""});
-    size_t most = listing->most_instances ? listing->most_instances : SIZE_MAX;
+    size_t most = listing->max_instances ? listing->max_instances : SIZE_MAX;
     for (const struct series_pair *pair = pairs; pair < pairs + count; pair++) {
         bool ends_group = pair + 1 == pairs + count || pair[1].group != pair->group;
         if (pair->rank > most && ends_group && pair->rank - most > 1)

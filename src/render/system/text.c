@@ -1,16 +1,16 @@
 // System metrics for a terminal: findings first, then the series, the recorder's cost and its log.
-#include "analysis/system/summary.h"
 #include "base/number.h"
-#include "base/utf8.h"
-#include "render/amount.h"
 #include "render/system/finding_text.h"
 #include "render/system/series_table.h"
-#include "render/table.h"
+#include "render/text/amount.h"
+#include "render/text/table.h"
+#include "system/summary.h"
+#include "text/utf8.h"
 
 enum {
     FINDING_INDENT = 10,
-    MOST_SETTINGS = 20, // of a collector, among those that differ
-    MOST_LOG_ENTRIES = 40,
+    MAX_SETTINGS = 20, // of a collector, among those that differ
+    MAX_LOG_ENTRIES = 40,
     LONGEST_SETTING = 48,
 };
 
@@ -41,9 +41,9 @@ static void add_extent(struct page *page, enum side side)
     struct buffer *out = page->out;
     utf8_add_printable(out, str_of(page->listing->names[side]));
     buffer_printf(out, "%s: ", side_suffix(page, side));
-    amount_print_whole(out, (int64_t)system->tick_count, UNIT_COUNT);
+    amount_print_integer(out, (int64_t)system->tick_count, UNIT_COUNT);
     buffer_printf(out, " tick%s in ", number_plural(system->tick_count));
-    amount_print_real(out, 1e9 * system_seconds(system), UNIT_NANOSECONDS);
+    amount_print_float(out, 1e9 * system_seconds(system), UNIT_NANOSECONDS);
     buffer_add_char(out, '\n');
 }
 
@@ -95,7 +95,7 @@ static void add_differing_settings(struct page *page)
     VEC_EACH (setting, &listing->settings.differences) {
         of_collector = str_equal(setting->collector, collector) ? of_collector + 1 : 1;
         collector = setting->collector;
-        if (of_collector > MOST_SETTINGS && !listing->shows_settings) {
+        if (of_collector > MAX_SETTINGS && !listing->shows_settings) {
             left_out++;
             continue;
         }
@@ -160,33 +160,33 @@ static void add_costs(struct page *page, enum side side)
     VEC_EACH (cost, &costs) {
         buffer_add(table_cell(&table, STYLE_PLAIN), cost->collector);
         buffer_add_text(table_cell(&table, STYLE_PLAIN), cost->phase);
-        amount_print_whole(table_cell(&table, STYLE_PLAIN), cost->calls, UNIT_COUNT);
-        amount_print_whole(table_cell(&table, STYLE_PLAIN), cost->failures, UNIT_COUNT);
-        amount_print_whole(table_cell(&table, STYLE_PLAIN), cost->total_ns, UNIT_NANOSECONDS);
-        amount_print_whole(table_cell(&table, STYLE_PLAIN), cost->max_ns, UNIT_NANOSECONDS);
+        amount_print_integer(table_cell(&table, STYLE_PLAIN), cost->calls, UNIT_COUNT);
+        amount_print_integer(table_cell(&table, STYLE_PLAIN), cost->failures, UNIT_COUNT);
+        amount_print_integer(table_cell(&table, STYLE_PLAIN), cost->total_ns, UNIT_NANOSECONDS);
+        amount_print_integer(table_cell(&table, STYLE_PLAIN), cost->max_ns, UNIT_NANOSECONDS);
         total_ns += (double)cost->total_ns;
     }
     VEC_FREE(&costs);
     CLEANUP(buffer_deinit) struct buffer sum = {0};
     buffer_printf(&sum, "%s: ", side_suffix(page, side));
-    amount_print_real(&sum, total_ns, UNIT_NANOSECONDS);
+    amount_print_float(&sum, total_ns, UNIT_NANOSECONDS);
     add_heading(page, "The recorder's own cost", buffer_c_str(&sum));
     table_write(&table, page->output);
 }
 
 static void add_log(struct page *page, enum side side)
 {
-    const struct run *run = page->listing->runs[side];
-    const struct system *system = &run->system;
+    const struct profile *profile = page->listing->runs[side];
+    const struct system *system = &profile->system;
     if (!system->log.len)
         return;
     add_heading(page, "Log", side_suffix(page, side));
     CLEANUP(table_deinit) struct table table = {"rll", page->has_colour};
-    size_t shown = MIN(system->log.len, (size_t)MOST_LOG_ENTRIES);
+    size_t shown = MIN(system->log.len, (size_t)MAX_LOG_ENTRIES);
     for (const struct log_entry *entry = system->log.items; entry < system->log.items + shown;
          entry++) {
         buffer_printf(table_cell(&table, STYLE_DIM), "%.1f s",
-                      (double)run_offset_ns(run, entry->time_ns) / 1e9);
+                      (double)profile_offset_ns(profile, entry->time_ns) / 1e9);
         buffer_add(table_cell(&table, STYLE_PLAIN), system_text(system, entry->collector));
         buffer_add(table_cell(&table, STYLE_PLAIN), system_text(system, entry->text));
     }
@@ -206,7 +206,7 @@ void system_write_text(const struct system_listing *listing, bool has_colour, st
     add_series(&page);
     if (listing->hidden_count) {
         buffer_add_text(page.out, "\nHidden for being all zero: ");
-        amount_print_whole(page.out, (int64_t)listing->hidden_count, "series");
+        amount_print_integer(page.out, (int64_t)listing->hidden_count, "series");
         buffer_add_text(page.out, " (--show-zero)\n");
     }
     for (enum side side = SIDE_BASE; side < sides; side++) {

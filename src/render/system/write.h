@@ -1,25 +1,25 @@
 // Writes the system metrics of one run, or of two side by side, as text, JSON or CSV.
 #pragma once
 
-#include "analysis/system/findings.h"
-#include "analysis/system/pairing.h"
-#include "base/output.h"
-#include "formats/json_writer.h"
-#include "model/expansion.h"
+#include "io/output.h"
+#include "profile/expansion.h"
+#include "system/findings.h"
+#include "system/pairing.h"
+#include "json/writer.h"
 
 // The runs are borrowed. Each array's second side is NULL or empty for a single run.
 struct system_listing {
     const char *names[SIDE_COUNT];
-    const struct run *runs[SIDE_COUNT];
+    const struct profile *runs[SIDE_COUNT];
     const struct system *systems[SIDE_COUNT]; // of those runs
     series_pair_list pairs;
     finding_list findings[SIDE_COUNT], shifts; // of each run, and between them
     struct settings_survey settings;
 
     // For text.
-    unsigned most_instances; // of a measure; 0 for all
-    size_t hidden_count;     // of series that are all zero
-    bool shows_settings;     // and not only those of the machine
+    unsigned max_instances; // of a measure; 0 for all
+    size_t hidden_count;    // of series that are all zero
+    bool shows_settings;    // and not only those of the machine
 };
 
 static inline size_t system_listing_sides(const struct system_listing *listing)

@@ -1,8 +1,8 @@
 // The sentence that a verdict opens with.
 #include "render/verdict/prose.h"
 
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 // Bytes are not slow.
 static const char *direction_word(const struct verdict *verdict, const struct estimate *estimate)
@@ -27,7 +27,7 @@ static void add_range(const struct prose *prose, const struct estimate *estimate
 }
 
 // "4.1% slower (95%: 2.9% to 5.3%)", of the total or of wall time.
-static void add_whole(const struct prose *prose, const struct estimate *estimate, bool names_it)
+static void add_integer(const struct prose *prose, const struct estimate *estimate, bool names_it)
 {
     const struct verdict *verdict = prose->verdict;
     amount_print_percent(prose->out, fabs(estimate->delta) / estimate->before);
@@ -74,13 +74,13 @@ static void add_finding(const struct prose *prose)
     const struct change *rise = deciding_change(verdict, 1), *fall = deciding_change(verdict, -1);
     buffer_add_text(prose->out, "new is ");
     if (by_wall && verdict->outcome == OUTCOME_MIXED) {
-        add_whole(prose, wall, true);
+        add_integer(prose, wall, true);
         buffer_add_text(prose->out, " but ");
-        add_whole(prose, &verdict->total, true);
+        add_integer(prose, &verdict->total, true);
     } else if (by_wall) {
-        add_whole(prose, wall, false);
+        add_integer(prose, wall, false);
     } else if (by_total) {
-        add_whole(prose, &verdict->total, verdict->has_resource[RESOURCE_WALL]);
+        add_integer(prose, &verdict->total, verdict->has_resource[RESOURCE_WALL]);
     } else if (rise && fall) {
         add_place(prose, rise);
         buffer_add_text(prose->out, " and ");
@@ -100,7 +100,7 @@ static void add_doubt(const struct prose *prose)
     }
     buffer_add_text(prose->out, "inconclusive: new looks ");
     if (wall->is_significant || verdict->total.is_significant)
-        add_whole(prose, wall->is_significant ? wall : &verdict->total, false);
+        add_integer(prose, wall->is_significant ? wall : &verdict->total, false);
     else
         add_sized_place(prose, verdict->changes.items);
     buffer_add_text(prose->out, ", but the machine's drift could explain that");

@@ -41,7 +41,7 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
                       "|---|--:|---|---|---|\n",
                       heading, prose_confidence(&prose));
         struct prose cells = {verdict, out, .is_markdown = true, .is_in_table = true};
-        for (size_t i = 0; i < MIN(list->len, MOST_LISTED); i++)
+        for (size_t i = 0; i < MIN(list->len, MAX_LISTED); i++)
             add_row(&cells, &list->items[i]);
         buffer_add_char(out, '\n');
         prose_left_out(&prose, list);

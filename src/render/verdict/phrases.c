@@ -1,11 +1,11 @@
 // The parts that a verdict's sentences are made of.
 #include "render/verdict/prose.h"
 
-#include "base/utf8.h"
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
+#include "text/utf8.h"
 
-enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MOST_MOVES = 10 };
+enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MAX_MOVES = 10 };
 
 static size_t longest_run_of(struct str text, char wanted)
 {
@@ -44,15 +44,15 @@ void prose_quote(const struct prose *prose, struct str text)
 
 void prose_function(const struct prose *prose, uint32_t name)
 {
-    prose_quote(prose, space_name(&prose->verdict->set->space, name));
+    prose_quote(prose, stack_dict_name(&prose->verdict->set->dict, name));
 }
 
 // As many as fit a line, but at least the function and its caller.
-static size_t first_frame_to_show(const struct space *space, const id_list *names)
+static size_t first_frame_to_show(const struct stack_dict *dict, const id_list *names)
 {
     size_t first = names->len, width = 0;
     for (; first; first--) {
-        size_t length = utf8_length(space_name(space, names->items[first - 1]));
+        size_t length = utf8_length(stack_dict_name(dict, names->items[first - 1]));
         width += MIN(length, LONGEST_CALLER) + strlen(" > ");
         if (width > PATH_WIDTH && names->len - first >= 2)
             break;
@@ -62,24 +62,24 @@ static size_t first_frame_to_show(const struct space *space, const id_list *name
 
 void prose_call_path(const struct prose *prose, const struct change *change)
 {
-    const struct space *space = &prose->verdict->set->space;
+    const struct stack_dict *dict = &prose->verdict->set->dict;
     CLEANUP(id_list_deinit) id_list names = {0};
     stacks_append_items(
-        &space->stacks,
-        change->kind == FEATURE_SELF ? stack_blamed_part(space, change->via) : change->via, &names);
+        &dict->stacks,
+        change->kind == FEATURE_SELF ? stack_blamed_part(dict, change->via) : change->via, &names);
     for (size_t i = 0; change->kind == FEATURE_INCLUSIVE && i < names.len; i++)
-        if (space->origins.items[names.items[i]].function == change->function)
+        if (dict->origins.items[names.items[i]].function == change->function)
             names.len = i + 1;
 
     CLEANUP(buffer_deinit) struct buffer path = {0};
-    size_t first = first_frame_to_show(space, &names);
+    size_t first = first_frame_to_show(dict, &names);
     for (size_t i = first + 1; i < names.len; i++) // how the C library gets to main is no news
-        if (str_is(space_name(space, names.items[i]), "main") &&
-            space->origins.items[names.items[i - 1]].is_runtime)
+        if (str_is(stack_dict_name(dict, names.items[i]), "main") &&
+            dict->origins.items[names.items[i - 1]].is_runtime)
             first = i;
     buffer_add_text(&path, first ? "… > " : "");
     for (size_t i = first; i < names.len; i++) {
-        struct str name = space_name(space, names.items[i]);
+        struct str name = stack_dict_name(dict, names.items[i]);
         struct str shown = utf8_first(name, LONGEST_CALLER);
         buffer_add(&path, shown);
         buffer_printf(&path, "%s%s", shown.len < name.len ? "…" : "",
@@ -89,9 +89,9 @@ void prose_call_path(const struct prose *prose, const struct change *change)
 }
 
 // "sleeping", for the frame "[sleeping]". A file could put anything there, so it is checked.
-static struct str kind_of_wait(const struct space *space, uint32_t stack)
+static struct str kind_of_wait(const struct stack_dict *dict, uint32_t stack)
 {
-    const char *name = space_name(space, stack_leaf_function(space, stack)).ptr;
+    const char *name = stack_dict_name(dict, stack_leaf_function(dict, stack)).ptr;
     const char *end = name + (name[0] == '[');
     while (char_is_word(*end) || *end == ' ' || *end == '/')
         end++;
@@ -103,10 +103,10 @@ void prose_scope(const struct prose *prose, const struct change *change)
     static const char *const scopes[] = {[FEATURE_SELF] = "its own code",
                                          [FEATURE_INCLUSIVE] = "with what it calls",
                                          [FEATURE_STACK] = "on one call path"};
-    const struct space *space = &prose->verdict->set->space;
+    const struct stack_dict *dict = &prose->verdict->set->dict;
     struct str scope = str_of(scopes[change->kind]);
-    if (change->kind == FEATURE_SELF && stack_is_wait(space, change->via))
-        scope = kind_of_wait(space, change->via);
+    if (change->kind == FEATURE_SELF && stack_is_wait(dict, change->via))
+        scope = kind_of_wait(dict, change->via);
     buffer_printf(prose->out, "%.*s%s", STR_ARGS(scope),
                   change->is_remainder ? ", apart from the other changes" : "");
 }
@@ -124,7 +124,7 @@ void prose_amount(const struct prose *prose, double amount)
 {
     const char *unit = prose->verdict->set->unit;
     bool is_scaled = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, UNIT_BYTES);
-    amount_print_real(prose->out, rounded(amount), is_scaled ? unit : UNIT_COUNT);
+    amount_print_float(prose->out, rounded(amount), is_scaled ? unit : UNIT_COUNT);
     if (!is_scaled && unit[0] && strcmp(unit, UNIT_COUNT) != 0) {
         buffer_add_char(prose->out, ' ');
         prose_quote(prose, str_of(unit));
@@ -188,17 +188,17 @@ const char *prose_list_heading(const struct prose *prose, const change_list **li
 
 void prose_left_out(const struct prose *prose, const change_list *list)
 {
-    if (list->len > MOST_LISTED)
+    if (list->len > MAX_LISTED)
         buffer_printf(prose->out, "There are %zu more, all smaller; --json lists them.\n\n",
-                      list->len - MOST_LISTED);
+                      list->len - MAX_LISTED);
 }
 
 void prose_moves(const struct prose *prose, const char *prefix)
 {
     const move_list *moves = &prose->verdict->moves;
     VEC_EACH (move, moves) {
-        if (move == moves->items + MOST_MOVES) {
-            buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MOST_MOVES);
+        if (move == moves->items + MAX_MOVES) {
+            buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MAX_MOVES);
             break;
         }
         buffer_add_text(prose->out, prefix);

@@ -1,8 +1,8 @@
 // A verdict in sentences, for a terminal or in Markdown.
 #pragma once
 
-#include "analysis/compare/verdict.h"
 #include "base/buffer.h"
+#include "compare/verdict.h"
 
 struct prose {
     const struct verdict *verdict;
@@ -58,5 +58,5 @@ void prose_remarks(const struct prose *prose);
 const char *prose_list_heading(const struct prose *prose, const change_list **list);
 
 // A report lists no more changes than this, and says how many it left out.
-enum { MOST_LISTED = 20 };
+enum { MAX_LISTED = 20 };
 void prose_left_out(const struct prose *prose, const change_list *list);

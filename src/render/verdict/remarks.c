@@ -1,8 +1,8 @@
 // A verdict's totals, and what a reader needs beside them to judge it.
 #include "render/verdict/prose.h"
 
-#include "model/samples.h"
-#include "render/amount.h"
+#include "profile/samples.h"
+#include "render/text/amount.h"
 
 // Below these shares, neither is worth a sentence.
 static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
@@ -12,8 +12,8 @@ const char *prose_doubt(const struct estimate *estimate)
 {
     if (estimate->low <= 0 && estimate->high >= 0)
         return "within noise";
-    return fabs(estimate->delta) < LEAST_SHARE * estimate->before ? "too small to count"
-                                                                  : "borderline";
+    return fabs(estimate->delta) < MIN_SHARE * estimate->before ? "too small to count"
+                                                                : "borderline";
 }
 
 static void add_test_result(const struct prose *prose, const struct estimate *estimate)
@@ -35,9 +35,9 @@ static void add_resource(const struct prose *prose, enum resource resource, cons
     const char *unit = resource == RESOURCE_PEAK_MEMORY ? UNIT_BYTES : UNIT_NANOSECONDS;
     const struct estimate *estimate = &prose->verdict->resources[resource];
     buffer_printf(prose->out, "%s%s: ", prefix, names[resource]);
-    amount_print_real(prose->out, estimate->before, unit);
+    amount_print_float(prose->out, estimate->before, unit);
     buffer_add_text(prose->out, " → ");
-    amount_print_real(prose->out, estimate->after, unit);
+    amount_print_float(prose->out, estimate->after, unit);
     buffer_add_text(prose->out, " (");
     amount_print_growth(prose->out, estimate->before, estimate->after);
     buffer_add_char(prose->out, ')');
@@ -87,10 +87,10 @@ static void remark(const struct prose *prose, const char *text)
 
 static double largest_missed(const struct estimate *whole)
 {
-    return fmax(fmax(-whole->low, whole->high) / whole->before, LEAST_SHARE);
+    return fmax(fmax(-whole->low, whole->high) / whole->before, MIN_SHARE);
 }
 
-static void remark_on_blind_spots(const struct prose *prose)
+static void remark_on_min_detectable_effect(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
@@ -108,8 +108,8 @@ static void remark_on_blind_spots(const struct prose *prose)
         buffer_add_text(out, " could have been missed. ");
     }
     if (verdict->features_tested) {
-        double typical = verdict->typical_blind_spot / verdict->total.before;
-        double worst = verdict->worst_blind_spot / verdict->total.before;
+        double typical = verdict->typical_min_detectable_effect / verdict->total.before;
+        double worst = verdict->worst_min_detectable_effect / verdict->total.before;
         buffer_add_text(out, "A change in one function could have been missed if it is under ");
         amount_print_percent(out, typical);
         buffer_add_text(out, " of the total");
@@ -199,12 +199,12 @@ void prose_remarks(const struct prose *prose)
     const struct verdict *verdict = prose->verdict;
     if (verdict->lacks_samples)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
-    if (verdict->set->space.has_estimated_stacks)
-        remark(prose, SPACE_ESTIMATE_NOTICE);
+    if (verdict->set->dict.has_estimated_stacks)
+        remark(prose, ESTIMATED_STACKS_NOTICE);
     if (verdict->has_too_few_runs)
         return;
     if (verdict->outcome == OUTCOME_UNCHANGED)
-        remark_on_blind_spots(prose);
+        remark_on_min_detectable_effect(prose);
     remark_on_spread(prose);
     remark_on_waiting(prose);
     remark_on_machine(prose);

@@ -1,4 +1,4 @@
-#include "render/table.h"
+#include "render/text/table.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
 
@@ -17,7 +17,7 @@ static void add_change(const struct prose *prose, const struct change *change, s
     struct buffer *out = prose->out;
     enum text_style style = estimate->delta > 0 ? STYLE_BAD : STYLE_GOOD;
     buffer_printf(out, "%3zu. ", rank);
-    styled_print(out, space_name(&verdict->set->space, change->function),
+    styled_print(out, stack_dict_name(&verdict->set->dict, change->function),
                  estimate->is_significant ? style : STYLE_BOLD, has_colour);
     buffer_add_text(out, ": ");
     prose_sized_change(prose, estimate);
@@ -52,7 +52,7 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
     const char *heading = prose_list_heading(&prose, &list);
     if (heading) {
         buffer_printf(out, "%s\n", heading);
-        for (size_t i = 0; i < MIN(list->len, MOST_LISTED); i++)
+        for (size_t i = 0; i < MIN(list->len, MAX_LISTED); i++)
             add_change(&prose, &list->items[i], i + 1, has_colour);
         buffer_add_char(out, '\n');
         prose_left_out(&prose, list);

@@ -1,9 +1,9 @@
 // A verdict for people, for pull requests and for scripts.
 #pragma once
 
-#include "analysis/compare/verdict.h"
 #include "base/buffer.h"
-#include "formats/json_writer.h"
+#include "compare/verdict.h"
+#include "json/writer.h"
 
 void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out);
 void verdict_print_markdown(const struct verdict *verdict, struct buffer *out);

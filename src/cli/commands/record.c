@@ -1,0 +1,200 @@
+// scorch record: samples a command, running processes or the machine into a .scorch file.
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "cli/run_folder.h"
+#include "cli/runner.h"
+#include "record/process/shell.h"
+#include "record/recording_file.h"
+#include "render/text/amount.h"
+
+#define DEFAULT_PATH "profile.scorch"
+
+struct record_settings {
+    struct record_options options;
+    struct repeat_options repeat;
+    struct record_target target;
+    struct symbol_options symbols;
+};
+
+static struct error *check_target(const struct record_target *target, char *const *program)
+{
+    if (target->pids.len && target->is_machine)
+        return error_new(ERROR_USAGE, "give either -p or -a, not both");
+    if (program ? !program[0] : target_is_command(target))
+        return error_new(ERROR_USAGE, "nothing to record: give a command after '--', -p PID or -a");
+    return NULL;
+}
+
+static void note_result(const struct record_request *request, const struct record_outcome *outcome,
+                        struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    bool has_stacks = record_options_choice(request->options) & COLLECT_STACKS;
+    uint64_t count = has_stacks ? outcome->samples : outcome->ticks;
+    amount_print_integer(&text, (int64_t)count, UNIT_COUNT);
+    buffer_printf(&text, " %s%s in ", has_stacks ? "sample" : "tick", number_plural(count));
+    amount_print_integer(&text, outcome->duration_ns, UNIT_NANOSECONDS);
+    buffer_add_text(&text, ", ");
+    amount_print_integer(&text, (int64_t)outcome->file_size, UNIT_BYTES);
+    if (has_stacks && !count && !request->options->records_waiting)
+        buffer_add_text(&text, "; to see a program wait, add --wall");
+    warnings_add(warnings, WARNING_NOTE, "wrote %s: %s",
+                 path_is_standard_output(request->path) ? "the recording" : request->path,
+                 buffer_c_str(&text));
+}
+
+static struct error *check_repeats(const struct repeat_options *repeat,
+                                   const struct record_request *request, const char *output)
+{
+    if (!repeat->runs)
+        return error_new(ERROR_USAGE, "--warmup, --prepare and --profiler need --runs N, which may "
+                                      "be 1");
+    if (!output || path_is_standard_output(output))
+        return error_new(ERROR_USAGE, "--runs writes a file for each run; name a folder with -o");
+    if (repeat->profiler && !target_is_command(&request->target))
+        return error_new(ERROR_USAGE, "--profiler records a command, and not -p or -a");
+    if (!request->program && !request->options->duration_ns)
+        return error_new(ERROR_USAGE, "--runs needs a command or --duration to end each run");
+    return NULL;
+}
+
+static struct error *record_each(struct runner *runner, struct subject *subject, const char *folder,
+                                 unsigned *count)
+{
+    for (unsigned i = 0; i < runner->options->warmups && !runner_is_interrupted(runner); i++)
+        TRY(runner_record(runner, subject, NULL));
+    for (; *count < runner->options->runs; ++*count) {
+        AUTO_FREE char *path = run_folder_path(folder, *count + 1);
+        subject->request.is_later_run = *count > 0;
+        TRY(runner_record(runner, subject, path));
+        if (runner_is_interrupted(runner))
+            break;
+    }
+    return NULL;
+}
+
+// The first run that fails ends the series, and gives the exit status.
+static struct error *record_runs(const struct repeat_options *repeat,
+                                 const struct record_request *request,
+                                 struct invocation *invocation)
+{
+    TRY(check_repeats(repeat, request, invocation->common.output));
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (request->program)
+        shell_quote_words(&text, request->program);
+    CLEANUP(runner_close) struct runner runner = {repeat, invocation};
+    TRY(runner_open(&runner, request->options));
+    TRY(run_folder_open(request->path, &invocation->warnings));
+    TRY(invocation_report(invocation));
+
+    unsigned count = 0;
+    struct error *err = record_each(&runner, &(struct subject){*request, buffer_c_str(&text)},
+                                    request->path, &count);
+    int status = runner.outcome.command.status;
+    if (status && (runner.has_failed || runner.outcome.could_not_start))
+        invocation->error_status = status;
+    TRY(err);
+    warnings_add(&invocation->warnings, WARNING_NOTE, "%swrote %u run%s to %s",
+                 count < repeat->runs ? "interrupted: " : "", count, number_plural(count),
+                 request->path);
+    invocation->exit_status = status;
+    return NULL;
+}
+
+static struct error *record_run(void *untyped, struct invocation *invocation)
+{
+    const struct record_settings *settings = untyped;
+    struct record_request request = {
+        .options = &settings->options,
+        .target = settings->target,
+        .program = invocation->arguments.program,
+        .path = invocation->common.output ? invocation->common.output : DEFAULT_PATH,
+        .symbols = settings->symbols,
+        .announce = recording_announce,
+        .arg = invocation,
+    };
+    TRY(record_options_check(request.options));
+    if (!(record_options_choice(request.options) & COLLECT_STACKS) && !request.program &&
+        !request.target.pids.len)
+        request.target.is_machine = true;
+    TRY(check_target(&request.target, request.program));
+    const struct repeat_options *repeat = &settings->repeat;
+    if (repeat->runs || repeat->warmups || repeat->prepare || repeat->profiler)
+        return record_runs(repeat, &request, invocation);
+    if (path_is_standard_output(request.path))
+        request.streams.output = STDERR_FILENO;
+
+    CLEANUP(signals_close) struct signals signals = {0};
+    TRY(signals_open(&signals));
+    struct record_outcome outcome;
+    struct error *err = recorder_run(&request, &signals, &outcome, &invocation->warnings);
+    if (outcome.could_not_start)
+        invocation->error_status = outcome.command.status;
+    TRY(err);
+    note_result(&request, &outcome, &invocation->warnings);
+    invocation->exit_status = outcome.command.status;
+    return NULL;
+}
+
+static struct error *add_pids(const struct option_spec *spec, void *field, const char *text)
+{
+    struct str rest = str_of(text);
+    do {
+        int64_t pid;
+        if (!number_parse_int(str_take_until(&rest, ','), &pid) || pid < 1 || pid > INT32_MAX)
+            return error_new(ERROR_USAGE, "'%s' is not a list of process ids, such as 4101,4177",
+                             text);
+        VEC_PUSH((id_list *)field, (uint32_t)pid);
+    } while (rest.len);
+    return NULL;
+}
+
+static void record_deinit(void *untyped)
+{
+    struct record_settings *settings = untyped;
+    VEC_FREE(&settings->target.pids);
+    VEC_FREE(&settings->symbols.debug_dirs);
+}
+
+#define FIELD(name) offsetof(struct record_settings, name)
+
+static const struct option_spec own_options[] = {
+    {"pid", "PID,...", add_pids, FIELD(target.pids),
+     "record these running processes, and what they start from now on", .letter = 'p'},
+    {"all-cpus", NULL, option_set_flag, FIELD(target.is_machine), "record the whole machine",
+     .letter = 'a'},
+    {"debug-dir", "DIR", option_add_debug_dir, FIELD(symbols),
+     "look for debug files in DIR too, by build id or by name"},
+    {0},
+};
+
+static const struct option_group own_group = {"Options", own_options, NULL, record_deinit};
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "record a command, running processes or the machine",
+    .usage = "[OPTION...] -- COMMAND [ARGUMENT...]",
+    .description =
+        "Samples the stacks of a command, with all its threads and children, into " DEFAULT_PATH
+        " or the file that -o names, beside metrics of the machine for 'scorch system'. The file "
+        "is written as the command runs, holds every name, and "
+        "an earlier one is kept as FILE.old. With -p or -a, a command only says how long to "
+        "record. The exit status is the command's, or 125 if recording fails.",
+    .examples = "scorch record -- ./server --port 8080\n"
+                "scorch record --wall -p 4101 --duration 10s -o stall.scorch\n"
+                "scorch record --runs 10 -o before -- ./program\n"
+                "scorch record -e page-faults -- make -j8\n"
+                "scorch record --skip stacks --interval 200ms --duration 1m\n",
+    .forms = TAKES_PROGRAM | TAKES_ONLY_PROGRAM,
+    .error_status = EXIT_RECORDING_FAILED,
+    .settings_size = sizeof(struct record_settings),
+    .options = (const struct option_use[]){{&own_group, 0},
+                                           {&record_option_group, FIELD(options)},
+                                           {&repeat_option_group, FIELD(repeat)},
+                                           {0}},
+    .run = record_run,
+};

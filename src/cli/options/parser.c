@@ -1,0 +1,188 @@
+#include "cli/options/parser.h"
+
+#include <getopt.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "cli/options/suggestion.h"
+
+// What getopt_long returns: a letter, this for a word that is no option, or else a long option's
+// place among the bindings after FIRST_BINDING.
+enum { PLAIN_WORD = 1, VERSUS = 256, FIRST_BINDING };
+
+struct binding {
+    const struct option_spec *spec;
+    void *field;
+};
+
+struct option_tables {
+    VEC(struct binding) bindings;
+    VEC(struct option) long_options;
+    struct buffer letters;
+    struct arena rewritten;
+};
+
+static void option_tables_deinit(struct option_tables *tables)
+{
+    VEC_FREE(&tables->bindings);
+    VEC_FREE(&tables->long_options);
+    buffer_deinit(&tables->letters);
+    arena_deinit(&tables->rewritten);
+}
+
+static void option_tables_add(struct option_tables *tables, const struct option_spec *spec,
+                              void *settings)
+{
+    int has_argument = spec->argument ? required_argument : no_argument;
+    int code = FIRST_BINDING + (int)tables->bindings.len;
+    VEC_PUSH(&tables->bindings, {spec, (char *)settings + spec->offset});
+    VEC_PUSH(&tables->long_options, {spec->name, has_argument, NULL, code});
+    if (spec->alias)
+        VEC_PUSH(&tables->long_options, {spec->alias, has_argument, NULL, code});
+    if (spec->letter)
+        buffer_printf(&tables->letters, "%c%s", spec->letter, spec->argument ? ":" : "");
+}
+
+static void option_tables_init(struct option_tables *tables, const struct option_target *targets,
+                               size_t target_count, unsigned forms)
+{
+    buffer_add_text(&tables->letters, "-:"); // words in order, and no messages
+    for (size_t i = 0; i < target_count; i++)
+        for (const struct option_spec *spec = targets[i].group->options; spec->name; spec++)
+            option_tables_add(tables, spec, targets[i].settings);
+    if (forms & TAKES_VERSUS)
+        VEC_PUSH(&tables->long_options, {"vs", no_argument, NULL, VERSUS});
+    VEC_PUSH(&tables->long_options, {0});
+}
+
+static const struct option *find_long_option(const struct option_tables *tables, struct str name)
+{
+    VEC_EACH (option, &tables->long_options)
+        if (option->name && str_is(name, option->name))
+            return option;
+    return NULL;
+}
+
+static struct error *unknown_option_error(const struct option_tables *tables, const char *word,
+                                          struct str name, const char *command)
+{
+    struct suggestion hint = {.word = name};
+    VEC_EACH (option, &tables->long_options)
+        if (option->name)
+            suggestion_offer(&hint, option->name);
+    int len = (int)(str_end(name) - word);
+    if (hint.nearest)
+        return error_new(ERROR_USAGE, "unknown option '%.*s'; did you mean '--%s'?", len, word,
+                         hint.nearest);
+    return error_new(ERROR_USAGE, "unknown option '%.*s'; 'scorch %s --help' lists the options",
+                     len, word, command);
+}
+
+// getopt_long takes abbreviations, which a later option could make ambiguous, and doesn't take
+// the single dash that Perl's scripts allow. So each word is vetted before it sees it.
+static struct error *vet_word(struct option_tables *tables, char **word, const char *command)
+{
+    struct str rest = str_of(*word);
+    if (rest.len < 2 || rest.ptr[0] != '-')
+        return NULL;
+    bool has_two_dashes = rest.ptr[1] == '-';
+    bool has_value = str_find_char(rest, '=');
+    rest = str_skip(rest, has_two_dashes ? 2 : 1);
+    struct str name = str_take_until(&rest, '=');
+    const struct option *option = find_long_option(tables, name);
+    if (!option) {
+        bool is_letter = !has_two_dashes && char_is_word(name.ptr[0]) &&
+                         str_find_char(buffer_str(&tables->letters), name.ptr[0]);
+        return is_letter ? NULL : unknown_option_error(tables, *word, name, command);
+    }
+    if (has_value && option->has_arg == no_argument)
+        return error_new(ERROR_USAGE, "--%s takes no value", option->name);
+    if (!has_two_dashes) {
+        char *longer = ARENA_NEW(&tables->rewritten, char, strlen(*word) + 2);
+        longer[0] = '-';
+        memcpy(longer + 1, *word, strlen(*word) + 1);
+        *word = longer;
+    }
+    return NULL;
+}
+
+static const struct binding *find_binding(const struct option_tables *tables, int code)
+{
+    VEC_EACH (binding, &tables->bindings)
+        if (code == binding->spec->letter ||
+            code == FIRST_BINDING + (int)(binding - tables->bindings.items))
+            return binding;
+    return NULL;
+}
+
+static struct error *apply_option(const struct option_tables *tables, int code, const char *value,
+                                  const char *command)
+{
+    const struct binding *binding = find_binding(tables, code == ':' ? optopt : code);
+    if (!binding)
+        return error_new(ERROR_USAGE, "unknown option '-%c'; 'scorch %s --help' lists the options",
+                         optopt, command);
+    const struct option_spec *spec = binding->spec;
+    if (code == ':')
+        return error_new(ERROR_USAGE, "--%s needs a value: %s", spec->name, spec->argument);
+    AUTO_FREE char *name = memory_printf("--%s", spec->name);
+    return error_at(name, spec->set(spec, binding->field, value));
+}
+
+static void arguments_add(struct arguments *arguments, const char *word)
+{
+    VEC_PUSH(arguments->has_versus ? &arguments->versus : &arguments->inputs, word);
+}
+
+struct error *options_parse(const struct option_target *targets, size_t target_count,
+                            unsigned forms, int argc, char **argv, struct arguments *arguments)
+{
+    CLEANUP(option_tables_deinit) struct option_tables tables = {0};
+    option_tables_init(&tables, targets, target_count, forms);
+    const char *letters = buffer_c_str(&tables.letters);
+
+    while (optind < argc && strcmp(argv[optind], "--") != 0) {
+        int place = optind;
+        char *word = argv[place];
+        struct error *unknown = vet_word(&tables, &argv[place], argv[0]);
+        if (unknown && (forms & TAKES_EXPRESSION) && !arguments->inputs.len && word[1] != '-') {
+            error_free(unknown);
+            arguments_add(arguments, argv[optind++]);
+            continue;
+        }
+        TRY(unknown);
+        int code = getopt_long(argc, argv, letters, tables.long_options.items, NULL);
+        // A value after '=' must outlive the respelled word that it is in.
+        const char *value = optarg;
+        if (value && argv[place] != word && optind == place + 1)
+            value = strchr(word, '=') + 1;
+        argv[place] = word;
+
+        if (code == PLAIN_WORD && (forms & TAKES_ONLY_PROGRAM)) {
+            arguments->program = argv + place;
+            return NULL;
+        }
+        if (code == PLAIN_WORD)
+            arguments_add(arguments, word);
+        else if (code == VERSUS && arguments->has_versus)
+            return error_new(ERROR_USAGE, "--vs may be given only once");
+        else if (code == VERSUS)
+            arguments->has_versus = true;
+        else
+            TRY(apply_option(&tables, code, value, argv[0]));
+    }
+
+    if (optind < argc && (forms & TAKES_PROGRAM))
+        arguments->program = argv + optind + 1;
+    else
+        for (int i = optind + 1; i < argc; i++)
+            arguments_add(arguments, argv[i]);
+    return NULL;
+}
+
+void arguments_deinit(struct arguments *arguments)
+{
+    VEC_FREE(&arguments->inputs);
+    VEC_FREE(&arguments->versus);
+}

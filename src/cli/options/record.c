@@ -1,0 +1,207 @@
+#include "cli/options/record.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "cli/diagnostics.h"
+#include "record/clock.h"
+#include "record/metrics/collector.h"
+
+#define SHORTEST_INTERVAL_NS (10 * MILLISECOND_NS)
+
+#define FIELD(name) offsetof(struct record_options, name)
+
+static struct error *add_events(const struct option_spec *spec, void *field, const char *text)
+{
+    return events_parse(str_of(text), field);
+}
+
+static struct error *set_frequency(const struct option_spec *spec, void *field, const char *text)
+{
+    if (strcmp(text, "max") != 0)
+        return option_set_positive(spec, field, text);
+    *(unsigned *)field = INT32_MAX;
+    return NULL;
+}
+
+static struct error *set_nothing(const struct option_spec *spec, void *field, const char *text)
+{
+    return NULL;
+}
+
+static struct error *set_call_graph(const struct option_spec *spec, void *field, const char *text)
+{
+    struct record_options *options = field;
+    struct str size_text = str_of(text);
+    AUTO_FREE char *method = memory_printf("%.*s", (int)strcspn(text, ","), text);
+    str_take_until(&size_text, ',');
+    TRY(option_set_word(spec, &options->stack_method, method));
+    int64_t size = 0;
+    if (strchr(text, ',') &&
+        (options->stack_method != STACKS_DWARF || !number_parse_int(size_text, &size) || size < 1 ||
+         size > LARGEST_STACK_COPY))
+        return error_new(ERROR_USAGE, "'%s' is not dwarf,SIZE with a size from 1 to %d bytes", text,
+                         LARGEST_STACK_COPY);
+    options->stack_copy_size = ((unsigned)size + 7) / 8 * 8;
+    return NULL;
+}
+
+static const char *collector_name(size_t row)
+{
+    return collectors[row] ? collectors[row]->name : NULL;
+}
+
+static struct error *add_collectors(const struct option_spec *spec, void *field, const char *text)
+{
+    return collectors_parse(str_of(text), field);
+}
+
+static struct error *set_interval(const struct option_spec *spec, void *field, const char *text)
+{
+    TRY(option_set_duration(spec, field, text));
+    if (*(int64_t *)field < SHORTEST_INTERVAL_NS)
+        return error_new(ERROR_USAGE, "'%s' is less than 10ms, in which the kernel counts", text);
+    return NULL;
+}
+
+static void record_options_deinit(void *settings)
+{
+    VEC_FREE(&((struct record_options *)settings)->events);
+}
+
+static const struct option_spec record_options[] = {
+    {"freq", "HZ", set_frequency, FIELD(frequency),
+     "take HZ samples a second on each busy CPU (default 999), or max", .letter = 'F'},
+    {"event", "EVENT,...", add_events, FIELD(events),
+     "sample these instead of CPU time, such as page-faults or cycles:u", .letter = 'e'},
+    {"call-graph", "METHOD", set_call_graph, 0,
+     "how to find callers: auto (default), fp for frame pointers alone, or dwarf[,SIZE] to unwind "
+     "SIZE bytes of stack",
+     .words = (const char *const[]){"auto", "fp", "dwarf", NULL}},
+    {"stacks", NULL, set_nothing, 0, "record whole stacks, as is done anyway", .letter = 'g'},
+    {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
+    {"duration", "T", option_set_duration, FIELD(duration_ns),
+     "stop after T, such as 10s, and end the command"},
+    {"interval", "T", set_interval, FIELD(interval_ns), "take system metrics every T (default 1s)"},
+    {"collect", "NAME,...", add_collectors, FIELD(collected),
+     "use only these collectors, of:", .row_name = collector_name},
+    {"skip", "NAME,...", add_collectors, FIELD(skipped), "leave these collectors out",
+     .row_name = collector_name},
+    {0},
+};
+
+const struct option_group record_option_group = {"Recording", record_options, NULL,
+                                                 record_options_deinit};
+
+void recording_announce(void *invocation, const char *news)
+{
+    CLEANUP(warnings_deinit) struct warnings notes = {0};
+    warnings_add(&notes, WARNING_NOTE, "%s", news);
+    diagnostics_print_warnings(&notes, ((struct invocation *)invocation)->common.is_quiet);
+}
+
+static struct error *record_command(struct invocation *invocation, const struct load_options *load,
+                                    const struct record_options *options, const char *path)
+{
+    struct record_request request = {
+        .options = options,
+        .program = invocation->arguments.program,
+        .streams.output = STDERR_FILENO,
+        .path = path,
+        .symbols = load->read.symbols,
+    };
+    CLEANUP(signals_close) struct signals signals = {0};
+    TRY(signals_open(&signals));
+    struct record_outcome outcome;
+    TRY(recorder_run(&request, &signals, &outcome, &invocation->warnings));
+
+    const char *name = request.program[0];
+    int status = outcome.was_interrupted ? 0 : outcome.command.status;
+    bool has_stacks = record_options_choice(options) & COLLECT_STACKS;
+    if (has_stacks && !outcome.samples && !options->records_waiting)
+        return status ? error_new(ERROR_BAD_INPUT,
+                                  "%s: ended with status %d before a sample was "
+                                  "taken",
+                                  name, status)
+                      : error_new(ERROR_BAD_INPUT,
+                                  "%s: ran too little for a sample; give it more "
+                                  "work, raise -F, or add --wall to see it wait",
+                                  name);
+    if (status)
+        warnings_add(&invocation->warnings, WARNING_DOUBT, "%s: ended with status %d", name,
+                     status);
+    return NULL;
+}
+
+bool record_options_shape_stacks(const struct record_options *options)
+{
+    return options->frequency || options->events.len || options->stack_method ||
+           options->records_waiting;
+}
+
+bool record_options_are_default(const struct record_options *options)
+{
+    return !record_options_shape_stacks(options) && !options->duration_ns && !options->collected &&
+           !options->skipped && !options->interval_ns;
+}
+
+struct error *record_options_check(const struct record_options *options)
+{
+    collector_set chosen = record_options_choice(options);
+    if (!chosen)
+        return error_new(ERROR_USAGE, "--skip leaves none of the collectors of --collect");
+    if (!(chosen & COLLECT_STACKS) && record_options_shape_stacks(options))
+        return error_new(ERROR_USAGE,
+                         "-F, -e, --call-graph and --wall need the collector 'stacks', "
+                         "which %s leaves out",
+                         options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
+    return NULL;
+}
+
+struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *invocation,
+                                    const struct load_options *load,
+                                    const struct record_options *record)
+{
+    char **program = invocation->arguments.program;
+    if (!program && !record_options_are_default(record))
+        return error_new(ERROR_USAGE, "options for recording need a command after '--'");
+    if (!program)
+        return paths_expand(&inputs->paths, &invocation->arguments.inputs, load->format,
+                            &invocation->warnings);
+    if (!program[0] || invocation->arguments.inputs.len)
+        return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
+    TRY(record_options_check(record));
+    TRY(invocation_check_output(invocation));
+
+    // A file in memory leaves nothing behind, however the process ends.
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("can't make room for the recording");
+    *inputs = (struct inputs){{.shown_as = program[0]}, true, fd};
+    VEC_PUSH(&inputs->paths.list, memory_printf("/proc/self/fd/%d", fd));
+    return record_command(invocation, load, record, inputs->paths.list.items[0]);
+}
+
+void inputs_deinit(struct inputs *inputs)
+{
+    paths_deinit(&inputs->paths);
+    if (inputs->is_recording)
+        close(inputs->recording_fd);
+}
+
+struct error *load_or_record_aggregate(struct invocation *invocation,
+                                       const struct load_options *load,
+                                       const struct record_options *record,
+                                       struct aggregate *aggregate)
+{
+    CLEANUP(inputs_deinit) struct inputs inputs = {0};
+    if (!(record_options_choice(record) & COLLECT_STACKS))
+        return error_new(ERROR_USAGE, "this needs the collector 'stacks'");
+    struct record_options options = *record;
+    if (invocation->arguments.program)
+        options.collected = COLLECT_STACKS; // the rest would never be seen
+    TRY(inputs_find_or_record(&inputs, invocation, load, &options));
+    return load_aggregate_from(invocation, load, &inputs.paths, aggregate);
+}

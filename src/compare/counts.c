@@ -1,0 +1,199 @@
+#include "compare/counts.h"
+
+#include "base/memory.h"
+#include "compare/sample_weight.h"
+#include "profile/locations.h"
+
+static bool is_interrupt(struct str name)
+{
+    return str_starts_with(name, "asm_sysvec_") || str_starts_with(name, "asm_common_interrupt");
+}
+
+// Returns, by stack, whether an interrupt is on it.
+static bool *find_interrupts(const struct stack_dict *dict)
+{
+    AUTO_FREE bool *by_name = NEW(bool, stack_dict_name_count(dict));
+    for (uint32_t name = 0; name < stack_dict_name_count(dict); name++)
+        by_name[name] = is_interrupt(stack_dict_name(dict, name));
+    const struct stack_node *nodes = dict->stacks.nodes.items;
+    bool *by_stack = NEW(bool, dict->stacks.nodes.len);
+    for (size_t stack = 1; stack < dict->stacks.nodes.len; stack++)
+        by_stack[stack] = by_stack[nodes[stack].parent] || by_name[nodes[stack].item];
+    return by_stack;
+}
+
+// Interrupts measure the machine and not the program, unless they are what was profiled.
+static void assign_slots(struct counts *counts, bool skip_interrupts)
+{
+    const struct run_set *set = counts->set;
+    AUTO_FREE bool *interrupted = find_interrupts(&set->dict);
+    bool keeps_all = !skip_interrupts;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        double all = 0, interrupts = 0;
+        VEC_EACH (column, &set->columns) {
+            all += (double)column->sums[side];
+            interrupts += interrupted[column->stack] ? (double)column->sums[side] : 0;
+        }
+        counts->interrupt_shares[side] = all > 0 ? interrupts / all : 0;
+        keeps_all |= interrupts > all / 2;
+    }
+    if (keeps_all)
+        memset(counts->interrupt_shares, 0, sizeof counts->interrupt_shares);
+    VEC_EACH (column, &set->columns) {
+        bool is_kept = keeps_all || !interrupted[column->stack];
+        VEC_PUSH(&counts->slot_of_column, is_kept ? counts_slot(counts, column->stack) : NO_ID);
+    }
+}
+
+// Sets the slots' means, and fills `totals` if it isn't NULL.
+static void measure(struct counts *counts, double *totals)
+{
+    VEC_EACH (slot, &counts->slots)
+        *slot = (struct slot){slot->stack};
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < counts->design.runs; run++) {
+        enum side side = design_side(counts->design, run);
+        double total = 0;
+        counts_unpack(counts, run, &cells);
+        VEC_EACH (cell, &cells) {
+            counts->slots.items[cell->column].means[side] += cell->value;
+            total += cell->value;
+        }
+        if (totals)
+            totals[run] = total;
+    }
+    VEC_EACH (slot, &counts->slots)
+        for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+            slot->means[side] /= (double)design_side_runs(counts->design, side);
+}
+
+void counts_init(struct counts *counts, struct run_set *set, bool normalize, bool skip_interrupts)
+{
+    size_t runs = set->design.runs;
+    *counts = (struct counts){
+        .set = set,
+        .design = set->design,
+        .sample_weight = run_set_sample_weight(set),
+        .totals = NEW(double, runs),
+        .scales = NEW(double, runs),
+        .speeds = NEW(double, runs),
+    };
+    for (size_t run = 0; run < runs; run++) {
+        counts->scales[run] = 1 / counts->sample_weight;
+        counts->speeds[run] = 1;
+    }
+    assign_slots(counts, skip_interrupts);
+    measure(counts, counts->totals);
+
+    double base_total = observations_side_mean(counts->design, counts->totals, SIDE_BASE);
+    counts->min_change = MIN_SHARE * base_total;
+    if (!normalize)
+        return;
+    for (size_t run = 0; run < runs; run++) {
+        if (counts->totals[run] > 0) {
+            counts->scales[run] *= base_total / counts->totals[run];
+            counts->totals[run] = base_total;
+        }
+    }
+    measure(counts, NULL);
+}
+
+void counts_deinit(struct counts *counts)
+{
+    free(counts->totals);
+    free(counts->scales);
+    free(counts->speeds);
+    VEC_FREE(&counts->slots);
+    VEC_FREE(&counts->slot_of_column);
+    VEC_FREE(&counts->slot_of_stack);
+}
+
+void counts_unpack(const struct counts *counts, size_t run, cell_list *cells)
+{
+    run_set_unpack(counts->set, run, cells);
+    double scale = counts->scales[run] / counts->speeds[run];
+    size_t kept = 0;
+    VEC_EACH (cell, cells) {
+        uint32_t slot = counts->slot_of_column.items[cell->column];
+        if (slot != NO_ID)
+            cells->items[kept++] = (struct cell){slot, cell->value * scale};
+    }
+    cells->len = kept;
+}
+
+void counts_set_speeds(struct counts *counts, const double *speeds)
+{
+    bool has_changed = false;
+    for (size_t run = 0; run < counts->design.runs; run++) {
+        double speed = speeds ? speeds[run] : 1;
+        has_changed |= speed != counts->speeds[run];
+        counts->speeds[run] = speed;
+    }
+    if (has_changed)
+        measure(counts, NULL);
+}
+
+void counts_sum(const struct counts *counts, const bool *chosen, double *observations)
+{
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < counts->design.runs; run++) {
+        counts_unpack(counts, run, &cells);
+        observations[run] = 0;
+        VEC_EACH (cell, &cells)
+            observations[run] += chosen[cell->column] ? cell->value : 0;
+    }
+}
+
+uint32_t counts_slot(struct counts *counts, uint32_t stack)
+{
+    if (stack >= counts->slot_of_stack.len)
+        VEC_RESIZE(&counts->slot_of_stack, counts->set->dict.stacks.nodes.len, 0xff);
+    uint32_t *slot = &counts->slot_of_stack.items[stack];
+    if (*slot == NO_ID) {
+        *slot = (uint32_t)counts->slots.len;
+        VEC_PUSH(&counts->slots, {stack});
+    }
+    return *slot;
+}
+
+void counts_merge(struct counts *counts, const uint32_t *targets)
+{
+    VEC_EACH (slot, &counts->slot_of_column)
+        if (*slot != NO_ID && targets[*slot] != NO_ID)
+            *slot = targets[*slot];
+    measure(counts, NULL);
+}
+
+void stack_functions(const struct stack_dict *dict, uint32_t stack, id_list *functions)
+{
+    functions->len = 0;
+    stacks_append_items(&dict->stacks, stack, functions);
+    VEC_EACH (name, functions)
+        *name = dict->origins.items[*name].function;
+}
+
+uint32_t stack_leaf_function(const struct stack_dict *dict, uint32_t stack)
+{
+    return dict->origins.items[dict->stacks.nodes.items[stack].item].function;
+}
+
+static const struct name_origin *leaf_origin(const struct stack_dict *dict, uint32_t stack)
+{
+    return &dict->origins.items[dict->stacks.nodes.items[stack].item];
+}
+
+bool stack_is_wait(const struct stack_dict *dict, uint32_t stack)
+{
+    return stack != EMPTY_STACK && (leaf_origin(dict, stack)->flags & FRAME_WAIT);
+}
+
+uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack)
+{
+    if (!stack_is_wait(dict, stack))
+        return stack;
+    const struct stack_node *nodes = dict->stacks.nodes.items;
+    uint32_t part = nodes[stack].parent;
+    while (part != EMPTY_STACK && leaf_origin(dict, part)->is_runtime)
+        part = nodes[part].parent;
+    return part != EMPTY_STACK && (leaf_origin(dict, part)->flags & FRAME_SYMBOL) ? part : stack;
+}

@@ -1,0 +1,68 @@
+// A run set as the default method sees it: in samples, and with stacks that it can set aside or
+// merge without changing the set.
+#pragma once
+
+#include "compare/run_set.h"
+
+// A smaller change, as a share of the base total, is never reported.
+#define MIN_SHARE 0.005
+
+// Stacks are numbered here by "slot". At first, each column has one of its own.
+struct slot {
+    uint32_t stack;
+    double means[SIDE_COUNT]; // both 0 once the slot is out of use
+};
+
+struct counts {
+    struct run_set *set;
+    struct design design;
+    double sample_weight;                // the value of one count
+    double interrupt_shares[SIDE_COUNT]; // of the values, which were set aside
+    double *totals;                      // by run
+    double min_change;                   // MIN_SHARE of the base total
+
+    double *scales; // by run: counts for each unit of value
+    double *speeds; // by run: how slow the machine was, which is divided out; 1 at first
+    VEC(struct slot) slots;
+    id_list slot_of_column; // NO_ID if set aside
+    id_list slot_of_stack;
+};
+
+// With `normalize`, each run is scaled to the mean base total.
+void counts_init(struct counts *counts, struct run_set *set, bool normalize, bool skip_interrupts);
+void counts_deinit(struct counts *counts);
+
+// Like run_set_unpack, but the cells hold slots and counts.
+void counts_unpack(const struct counts *counts, size_t run, cell_list *cells);
+
+// Takes a speed for each run, or NULL for all 1.
+void counts_set_speeds(struct counts *counts, const double *speeds);
+
+// Fills a series with the sum of the slots that are `chosen`.
+void counts_sum(const struct counts *counts, const bool *chosen, double *observations);
+
+// Returns the slot of a stack, adding an empty one if there is none.
+uint32_t counts_slot(struct counts *counts, uint32_t stack);
+
+// Pours each slot into `targets[slot]`, unless that is NO_ID. No target may itself be poured.
+void counts_merge(struct counts *counts, const uint32_t *targets);
+
+static inline double slot_delta(const struct slot *slot)
+{
+    return slot->means[SIDE_NEW] - slot->means[SIDE_BASE];
+}
+
+static inline bool slot_is_used(const struct slot *slot)
+{
+    return slot->means[SIDE_BASE] > 0 || slot->means[SIDE_NEW] > 0;
+}
+
+// Replaces the contents of `functions` with those of a stack, outermost first.
+void stack_functions(const struct stack_dict *dict, uint32_t stack, id_list *functions);
+uint32_t stack_leaf_function(const struct stack_dict *dict, uint32_t stack);
+
+bool stack_is_wait(const struct stack_dict *dict, uint32_t stack);
+
+// The part of a stack that can be blamed for it. That is all of it, except that a wait is laid on
+// the program's function that called for it, and not on the library and the kernel.
+uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack);

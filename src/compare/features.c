@@ -1,0 +1,146 @@
+#include "compare/features.h"
+
+#include "base/memory.h"
+
+// Shares of the mean total. They bound the number of features, and with it the memory.
+static const double TESTED_SHARE = MIN_SHARE / 2, STEADY_SHARE = TESTED_SHARE / 10;
+
+struct function_tally {
+    double means[FEATURE_STACK]; // by kind
+    uint32_t ids[FEATURE_STACK]; // of its features, or NO_ID
+    uint32_t depth;
+    size_t last_visit; // so that recursion counts once
+};
+
+struct builder {
+    const struct counts *counts;
+    const struct stack_dict *dict;
+    struct function_tally *tallies; // by name
+    id_list functions;
+    size_t visit;
+};
+
+static double slot_mean(const struct counts *counts, const struct slot *slot)
+{
+    double base_share = (double)counts->design.base_runs / (double)counts->design.runs;
+    return slot->means[SIDE_BASE] * base_share + slot->means[SIDE_NEW] * (1 - base_share);
+}
+
+static bool is_first_visit(const struct builder *builder, struct function_tally *tally)
+{
+    bool is_first = tally->last_visit != builder->visit;
+    tally->last_visit = builder->visit;
+    return is_first;
+}
+
+static void tally_slot(struct builder *builder, const struct slot *slot)
+{
+    double mean = slot_mean(builder->counts, slot);
+    uint32_t stack = stack_blamed_part(builder->dict, slot->stack);
+    stack_functions(builder->dict, stack, &builder->functions);
+    builder->visit++;
+    for (uint32_t depth = 0; depth < builder->functions.len; depth++) {
+        struct function_tally *tally = &builder->tallies[builder->functions.items[depth]];
+        tally->depth = tally->last_visit ? MIN(tally->depth, depth) : depth;
+        if (is_first_visit(builder, tally))
+            tally->means[FEATURE_INCLUSIVE] += mean;
+    }
+    builder->tallies[stack_leaf_function(builder->dict, stack)].means[FEATURE_SELF] += mean;
+}
+
+static void add_functions(struct features *features, const struct builder *builder,
+                          enum feature_kind kind, double min_mean)
+{
+    for (uint32_t name = 0; name < stack_dict_name_count(builder->dict); name++) {
+        struct function_tally *tally = &builder->tallies[name];
+        if (tally->ids[kind] == NO_ID && tally->means[kind] >= min_mean) {
+            tally->ids[kind] = (uint32_t)features->list.len;
+            VEC_PUSH(&features->list, {kind, name, tally->depth});
+        }
+    }
+}
+
+static void add_memberships(struct features *features, struct builder *builder, uint32_t stack)
+{
+    stack_functions(builder->dict, stack, &builder->functions);
+    builder->visit++;
+    VEC_EACH (function, &builder->functions) {
+        struct function_tally *tally = &builder->tallies[*function];
+        if (is_first_visit(builder, tally) && tally->ids[FEATURE_INCLUSIVE] != NO_ID)
+            VEC_PUSH(&features->members, tally->ids[FEATURE_INCLUSIVE]);
+    }
+    uint32_t self = builder->tallies[stack_leaf_function(builder->dict, stack)].ids[FEATURE_SELF];
+    if (self != NO_ID)
+        VEC_PUSH(&features->members, self);
+}
+
+void features_init(struct features *features, const struct counts *counts)
+{
+    const struct stack_dict *dict = &counts->set->dict;
+    const struct slot *slots = counts->slots.items;
+    AUTO_FREE struct function_tally *tallies =
+        NEW(struct function_tally, stack_dict_name_count(dict));
+    for (size_t name = 0; name < stack_dict_name_count(dict); name++)
+        tallies[name].ids[FEATURE_SELF] = tallies[name].ids[FEATURE_INCLUSIVE] = NO_ID;
+    struct builder builder = {counts, dict, tallies};
+    VEC_EACH (slot, &counts->slots)
+        if (slot_is_used(slot))
+            tally_slot(&builder, slot);
+
+    double total = observations_mean(counts->design, counts->totals), least = TESTED_SHARE * total;
+    *features = (struct features){counts->design, .starts = NEW(size_t, counts->slots.len + 1)};
+    add_functions(features, &builder, FEATURE_SELF, least);
+    add_functions(features, &builder, FEATURE_INCLUSIVE, least);
+    uint32_t next_stack_feature = (uint32_t)features->list.len;
+    VEC_EACH (slot, &counts->slots)
+        if (slot_mean(counts, slot) >= least)
+            VEC_PUSH(&features->list, {FEATURE_STACK, slot->stack});
+    features->tested = features->list.len;
+    add_functions(features, &builder, FEATURE_SELF, fmax(STEADY_COUNT, STEADY_SHARE * total));
+
+    for (size_t slot = 0; slot < counts->slots.len; slot++) {
+        if (slot_is_used(&slots[slot]))
+            add_memberships(features, &builder, stack_blamed_part(dict, slots[slot].stack));
+        if (slot_mean(counts, &slots[slot]) >= least)
+            VEC_PUSH(&features->members, next_stack_feature++);
+        features->starts[slot + 1] = features->members.len;
+    }
+    VEC_FREE(&builder.functions);
+
+    features->observations = NEW(double, features->list.len * counts->design.runs);
+    features_sum(features, counts, NULL, features->observations);
+}
+
+void features_deinit(struct features *features)
+{
+    VEC_FREE(&features->list);
+    VEC_FREE(&features->members);
+    free(features->observations);
+    free(features->starts);
+}
+
+void features_sum(const struct features *features, const struct counts *counts, const bool *chosen,
+                  double *observations)
+{
+    size_t runs = counts->design.runs;
+    memset(observations, 0, features->list.len * runs * sizeof *observations);
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < runs; run++) {
+        counts_unpack(counts, run, &cells);
+        VEC_EACH (cell, &cells) {
+            if (chosen && !chosen[cell->column])
+                continue;
+            size_t end = features->starts[cell->column + 1];
+            for (size_t i = features->starts[cell->column]; i < end; i++)
+                observations[features->members.items[i] * runs + run] += cell->value;
+        }
+    }
+}
+
+bool features_hold(const struct features *features, uint32_t feature, size_t slot)
+{
+    for (size_t i = features->starts[slot]; i < features->starts[slot + 1]; i++)
+        if (features->members.items[i] == feature)
+            return true;
+    return false;
+}

@@ -1,0 +1,45 @@
+// What the default method tests. Each feature is a set of stacks that is heavy enough to matter.
+#pragma once
+
+#include "compare/counts.h"
+
+// In the order in which they take the blame when they hold the same stacks.
+enum feature_kind {
+    FEATURE_SELF,      // the stacks that end in a function
+    FEATURE_INCLUSIVE, // the stacks that hold a function
+    FEATURE_STACK,     // one stack
+};
+
+struct feature {
+    enum feature_kind kind;
+    uint32_t subject; // a function's name, or a stack
+    uint32_t depth;   // the function's outermost place in any stack
+};
+
+struct features {
+    struct design design;
+    VEC(struct feature) list;
+    size_t tested;        // how many, from the first; the rest only help to tell each run's speed
+    double *observations; // for each feature in turn
+
+    // The features that hold a slot are members[starts[slot]] up to members[starts[slot + 1]].
+    size_t *starts;
+    id_list members;
+};
+
+// A function must average this many samples to say anything about a run's speed.
+enum { STEADY_COUNT = 5 };
+
+void features_init(struct features *features, const struct counts *counts);
+void features_deinit(struct features *features);
+
+static inline double *features_observations(const struct features *features, size_t feature)
+{
+    return features->observations + feature * features->design.runs;
+}
+
+// Fills a series for each feature, counting only the slots that are `chosen`, or all for NULL.
+void features_sum(const struct features *features, const struct counts *counts, const bool *chosen,
+                  double *observations);
+
+bool features_hold(const struct features *features, uint32_t feature, size_t slot);

@@ -1,0 +1,250 @@
+#include "compare/locate.h"
+
+#include "base/memory.h"
+#include "compare/attribution.h"
+#include "compare/inlining.h"
+#include "compare/one_sided.h"
+#include "compare/run_speed.h"
+#include "stats/distribution.h"
+#include "stats/permutation.h"
+
+// A larger gap between the sides' log speeds may be the change itself.
+static const double LARGEST_SPEED_GAP = 0.1;
+
+// A subtree with this share of the total holds enough functions to sway the speeds.
+static const double SWAYING_SHARE = 0.1;
+
+enum { MAX_ROUNDS = 32, MAX_UNTESTED = 10 };
+
+// The difference between the sides' log speeds, or 0 if that is within chance.
+static double speed_gap(struct design design, const double *speeds, double alpha)
+{
+    AUTO_FREE double *logs = NEW(double, design.runs);
+    for (size_t run = 0; run < design.runs; run++)
+        logs[run] = log(speeds[run]);
+    bool is_clear = student_tails(observations_t(design, logs, 1e-12), design_df(design)) <= alpha;
+    return is_clear ? observations_delta(design, logs) : 0;
+}
+
+static bool any_at_most(const double *numbers, size_t count, double limit)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] <= limit)
+            return true;
+    return false;
+}
+
+// `is_steady` says which slots to go by; NULL for all.
+static bool estimate_speeds(const struct counts *counts, const struct features *features,
+                            const bool *is_steady, double *speeds)
+{
+    if (!is_steady)
+        return run_speeds_estimate(features, features->observations, speeds);
+    AUTO_FREE double *observations = NEW(double, features->list.len * counts->design.runs);
+    features_sum(features, counts, is_steady, observations);
+    return run_speeds_estimate(features, observations, speeds);
+}
+
+// Tests the features with each run's speed divided out, and leaves it so in them and in `counts`.
+// Returns false, having changed neither, if that can't be done or would hide the change.
+static bool test_at_even_speed(struct counts *counts, struct features *features,
+                               const bool *is_steady, struct verdict *verdict, double *p)
+{
+    struct design design = counts->design;
+    AUTO_FREE double *speeds = NEW(double, design.runs);
+    if (!estimate_speeds(counts, features, is_steady, speeds))
+        return false;
+    size_t size = features->tested * design.runs;
+    AUTO_FREE double *corrected = NEW(double, size);
+    for (size_t i = 0; i < size; i++)
+        corrected[i] = features->observations[i] / speeds[i % design.runs];
+    adjusted_p_values(design, verdict->alpha, corrected, features->tested, p);
+
+    // Among shares, though, one rise does lower all the others, and that is best divided out.
+    double gap = verdict->is_normalized ? 0 : speed_gap(design, speeds, verdict->alpha);
+    if (fabs(gap) > LARGEST_SPEED_GAP && any_at_most(p, features->tested, verdict->alpha / 2))
+        return false;
+    // If part of a real change was taken for speed, untouched code seems to have gone the other
+    // way.
+    for (size_t i = 0; i < features->tested; i++)
+        if (gap * observations_delta(design, corrected + i * design.runs) < 0 &&
+            fabs(observations_count_t(design, features_observations(features, i))) < CLEAR_T)
+            p[i] = 1;
+    memcpy(features->observations, corrected, size * sizeof *corrected);
+    counts_set_speeds(counts, speeds);
+    verdict->speed_ratio = observations_side_mean(design, speeds, SIDE_NEW) /
+                           observations_side_mean(design, speeds, SIDE_BASE);
+    return true;
+}
+
+// Fills `p` as causes_find wants it.
+static void test_features(struct counts *counts, struct features *features, const bool *is_steady,
+                          struct verdict *verdict, double *p)
+{
+    struct design design = counts->design;
+    AUTO_FREE double *raw_deltas = NEW(double, features->tested);
+    for (size_t i = 0; i < features->tested; i++)
+        raw_deltas[i] = observations_delta(design, features_observations(features, i));
+    verdict->speed_ratio = 0;
+    if (!test_at_even_speed(counts, features, is_steady, verdict, p))
+        adjusted_p_values(design, verdict->alpha, features->observations, features->tested, p);
+
+    for (size_t i = 0; i < features->tested; i++) {
+        double delta = observations_delta(design, features_observations(features, i));
+        if (p[i] > verdict->alpha / 2 || delta * raw_deltas[i] <= 0 ||
+            fmin(fabs(delta), fabs(raw_deltas[i])) < counts->min_change)
+            p[i] = NAN;
+    }
+}
+
+static void measure_min_detectable_effect(const struct counts *counts,
+                                          const struct features *features, struct verdict *verdict)
+{
+    AUTO_FREE double *sizes = NEW(double, features->tested);
+    double errors = detectable_errors(counts->design, verdict->alpha, MAX(features->tested, 1));
+    size_t count = 0;
+    for (size_t i = 0; i < features->tested; i++)
+        if (features->list.items[i].kind == FEATURE_SELF)
+            sizes[count++] =
+                errors * observations_standard_error(counts->design, verdict->alpha,
+                                                     features_observations(features, i));
+    numbers_sort(sizes, count);
+    double least = counts->min_change, weight = counts->sample_weight;
+    verdict->typical_min_detectable_effect = weight * fmax(count ? sizes[count / 2] : 0, least);
+    verdict->worst_min_detectable_effect = weight * fmax(count ? sizes[count - 1] : 0, least);
+}
+
+static void find_causes(struct counts *counts, const bool *is_steady, struct verdict *verdict,
+                        id_list *cause_of_slot)
+{
+    counts_set_speeds(counts, NULL);
+    CLEANUP(features_deinit) struct features features = {0};
+    features_init(&features, counts);
+    AUTO_FREE double *p = NEW(double, features.tested);
+    test_features(counts, &features, is_steady, verdict, p);
+    verdict->features_tested = features.tested;
+    measure_min_detectable_effect(counts, &features, verdict);
+
+    verdict->changes.len = 0;
+    VEC_RESIZE(cause_of_slot, counts->slots.len, 0xff);
+    causes_find(counts, &features, p, verdict, cause_of_slot->items);
+}
+
+// The place of the largest cause, if it swayed the speeds that were divided out. Else NO_ID.
+static uint32_t swaying_cause(const struct counts *counts, const struct verdict *verdict)
+{
+    const struct change *largest = NULL;
+    VEC_EACH (cause, &verdict->changes)
+        if (!largest || fabs(cause->estimate.delta) > fabs(largest->estimate.delta))
+            largest = cause;
+    if (!largest || verdict->speed_ratio == 0 || largest->kind != FEATURE_INCLUSIVE ||
+        largest->estimate.before <
+            SWAYING_SHARE * observations_mean(counts->design, counts->totals))
+        return NO_ID;
+    return (uint32_t)(largest - verdict->changes.items);
+}
+
+// Part of a large subtree's change passes for the runs' speed. That understates the change, and
+// makes the other code seem to have gone the opposite way, so take the speeds from that code alone.
+static void correct_swayed_speeds(struct counts *counts, struct verdict *verdict,
+                                  id_list *cause_of_slot)
+{
+    uint32_t cause = swaying_cause(counts, verdict);
+    if (cause == NO_ID)
+        return;
+    AUTO_FREE bool *is_steady = NEW(bool, counts->slots.len);
+    for (size_t slot = 0; slot < cause_of_slot->len; slot++) // any added since are empty
+        is_steady[slot] = cause_of_slot->items[slot] != cause;
+    find_causes(counts, is_steady, verdict, cause_of_slot);
+    if (!verdict->changes.len) // too little was left to tell the speeds by
+        find_causes(counts, NULL, verdict, cause_of_slot);
+}
+
+static bool absorb_moves(struct counts *counts, struct verdict *verdict)
+{
+    return verdict->changes.len && (one_sided_absorb(counts, &verdict->moves) ||
+                                    inlining_absorb(counts, &verdict->changes, &verdict->moves));
+}
+
+// Among shares, the speeds stand for how much work each run got done, which may differ widely
+// between the sides. The amounts are then for the base side's work, and not for the mean.
+static void convert_counts(const struct counts *counts, struct verdict *verdict)
+{
+    double work = verdict->is_normalized
+                      ? observations_side_mean(counts->design, counts->speeds, SIDE_BASE)
+                      : 1;
+    VEC_EACH (change, &verdict->changes) {
+        estimate_scale(&change->estimate, work * counts->sample_weight);
+        for (size_t run = 0; run < counts->design.runs; run++)
+            change->observations[run] *= work;
+    }
+    VEC_EACH (move, &verdict->moves)
+        move->amount *= work * counts->sample_weight;
+}
+
+void locate_changes(struct counts *counts, struct verdict *verdict)
+{
+    verdict->is_approximate = !design_can_permute(counts->design, verdict->alpha);
+    CLEANUP(id_list_deinit) id_list cause_of_slot = {0};
+    find_causes(counts, NULL, verdict, &cause_of_slot);
+    for (int round = 1; round < MAX_ROUNDS && absorb_moves(counts, verdict); round++)
+        find_causes(counts, NULL, verdict, &cause_of_slot);
+    correct_swayed_speeds(counts, verdict, &cause_of_slot);
+
+    // A function that is hardly ever sampled is on one side by chance.
+    moves_rank(&verdict->moves, fmin(1, counts->min_change / 4));
+    convert_counts(counts, verdict);
+    for (size_t column = 0; column < counts->slot_of_column.len; column++) {
+        uint32_t slot = counts->slot_of_column.items[column];
+        if (slot != NO_ID)
+            verdict->change_of_column.items[column] = cause_of_slot.items[slot];
+    }
+}
+
+static double *keep_own_series(const struct counts *counts, uint32_t function,
+                               struct verdict *verdict)
+{
+    const struct stack_dict *dict = &counts->set->dict;
+    AUTO_FREE bool *is_own = NEW(bool, counts->slots.len);
+    for (size_t slot = 0; slot < counts->slots.len; slot++)
+        is_own[slot] =
+            stack_leaf_function(dict, stack_blamed_part(dict, counts->slots.items[slot].stack)) ==
+            function;
+    AUTO_FREE double *observations = NEW(double, counts->design.runs);
+    counts_sum(counts, is_own, observations);
+    return verdict_keep_observations(verdict, observations, counts->sample_weight);
+}
+
+void locate_differences(const struct counts *counts, struct verdict *verdict)
+{
+    const struct stack_dict *dict = &counts->set->dict;
+    struct own_value {
+        struct slot sum;
+        const struct slot *most_risen, *most_fallen;
+    };
+    AUTO_FREE struct own_value *values = NEW(struct own_value, stack_dict_name_count(dict));
+    VEC_EACH (slot, &counts->slots) {
+        uint32_t function = stack_leaf_function(dict, stack_blamed_part(dict, slot->stack));
+        struct own_value *value = &values[function];
+        value->sum.means[SIDE_BASE] += slot->means[SIDE_BASE];
+        value->sum.means[SIDE_NEW] += slot->means[SIDE_NEW];
+        if (!value->most_risen || slot_delta(slot) > slot_delta(value->most_risen))
+            value->most_risen = slot;
+        if (!value->most_fallen || slot_delta(slot) < slot_delta(value->most_fallen))
+            value->most_fallen = slot;
+    }
+    for (uint32_t name = 0; name < stack_dict_name_count(dict); name++) {
+        const struct own_value *value = &values[name];
+        const double *means = value->sum.means;
+        struct estimate estimate = estimate_untested(means[SIDE_BASE], means[SIDE_NEW]);
+        if (!value->most_risen || fabs(estimate.delta) <= 1e-9 * estimate.before)
+            continue;
+        estimate_scale(&estimate, counts->sample_weight);
+        const struct slot *via = estimate.delta > 0 ? value->most_risen : value->most_fallen;
+        VEC_PUSH(&verdict->untested, {FEATURE_SELF, name, via->stack, .estimate = estimate});
+    }
+    changes_rank(&verdict->untested, NULL);
+    verdict->untested.len = MIN(verdict->untested.len, MAX_UNTESTED);
+    VEC_EACH (change, &verdict->untested)
+        change->observations = keep_own_series(counts, change->function, verdict);
+}

@@ -1,0 +1,188 @@
+#include "compare/run_set.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "profile/profile.h"
+
+void run_set_init(struct run_set *set)
+{
+    *set = (struct run_set){.metric = memory_printf(METRIC_SAMPLES),
+                            .unit = memory_printf(UNIT_COUNT)};
+    stack_dict_init(&set->dict);
+}
+
+void run_set_deinit(struct run_set *set)
+{
+    stack_dict_deinit(&set->dict);
+    free(set->metric);
+    free(set->unit);
+    VEC_EACH (run, &set->runs)
+        buffer_deinit(&run->bytes);
+    VEC_FREE(&set->runs);
+    VEC_FREE(&set->columns);
+    VEC_FREE(&set->column_of_stack);
+}
+
+static double positive_metadata(const struct profile *run, const char *key)
+{
+    const struct metadata_entry *fact = profile_find_metadata(run, str_of(key));
+    return fact && fact->is_number && fact->number > 0 ? (double)fact->number : 0;
+}
+
+struct run_summary run_summarize(const struct profile *run)
+{
+    return (struct run_summary){
+        .resources = {[RESOURCE_WALL] = positive_metadata(run, META_WALL_TIME),
+                      [RESOURCE_CPU] = positive_metadata(run, META_CPU_TIME),
+                      [RESOURCE_PEAK_MEMORY] = positive_metadata(run, META_PEAK_MEMORY)},
+        .is_interleaved = positive_metadata(run, META_INTERLEAVED) > 0,
+    };
+}
+
+static struct column *find_or_add_column(struct run_set *set, uint32_t stack, uint32_t root_depth)
+{
+    if (stack >= set->column_of_stack.len)
+        VEC_RESIZE(&set->column_of_stack, set->dict.stacks.nodes.len, 0xff);
+    uint32_t *column = &set->column_of_stack.items[stack];
+    if (*column == NO_ID) {
+        *column = (uint32_t)set->columns.len;
+        VEC_PUSH(&set->columns, {stack, root_depth});
+    }
+    return &set->columns.items[*column];
+}
+
+static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+    while (a) {
+        uint64_t rest = b % a;
+        b = a;
+        a = rest;
+    }
+    return b;
+}
+
+static void describe(struct run_set *set, const struct vector *vector)
+{
+    if (value_is_zero(vector->magnitude, vector->is_float))
+        return;
+    if (!set->columns.len) {
+        free(set->metric);
+        free(set->unit);
+        set->metric = memory_printf("%s", vector->metric);
+        set->unit = memory_printf("%s", vector->unit);
+    }
+    set->is_float |= vector->is_float;
+    set->lacks_counts |= !vector->has_counts;
+    set->sample_count += (double)vector_total(vector).count;
+}
+
+struct error *run_set_add(struct run_set *set, enum side side, const struct vector *vector,
+                          struct run_summary summary)
+{
+    VEC_EACH (entry, &vector->entries)
+        if (value_as_float(entry->value, vector->is_float) < 0)
+            return error_new(ERROR_BAD_INPUT, "holds a negative value, which no run can have");
+    describe(set, vector);
+
+    struct packed_run run = {.is_float = vector->is_float, .summary = summary};
+    for (size_t i = 0; !run.is_float && run.divisor != 1 && i < vector->entries.len; i++)
+        run.divisor =
+            greatest_common_divisor(run.divisor, (uint64_t)vector->entries.items[i].value.integer);
+    VEC_EACH (entry, &vector->entries) {
+        union value value = entry->value;
+        if (value_is_zero(value, run.is_float))
+            continue;
+        find_or_add_column(set, entry->stack, entry->root_depth)->sums[side] +=
+            run.is_float ? (long double)value.real : (long double)value.integer;
+        buffer_add_varint(&run.bytes, entry->stack);
+        // A real number is packed as its bits.
+        buffer_add_varint(&run.bytes, (uint64_t)value.integer / MAX(run.divisor, 1));
+    }
+    set->divisor = greatest_common_divisor(set->divisor, run.divisor);
+    run.bytes.cap = run.bytes.len + 1;
+    run.bytes.items = memory_resize(run.bytes.items, run.bytes.cap, 1);
+
+    VEC_PUSH(&set->runs, run);
+    set->design.runs++;
+    set->design.base_runs += side == SIDE_BASE;
+    return NULL;
+}
+
+void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells)
+{
+    const struct packed_run *packed = &set->runs.items[run];
+    struct cursor in = cursor_of(buffer_str(&packed->bytes));
+    cells->len = 0;
+    while (cursor_left(&in)) {
+        uint32_t column = set->column_of_stack.items[cursor_varint(&in)];
+        union value value = {.integer = (int64_t)(cursor_varint(&in) * MAX(packed->divisor, 1))};
+        VEC_PUSH(cells, {column, value_as_float(value, packed->is_float)});
+    }
+}
+
+void cell_list_deinit(cell_list *cells)
+{
+    VEC_FREE(cells);
+}
+
+void run_set_restack(struct run_set *set, const uint32_t *stacks)
+{
+    AUTO_FREE struct column *old = set->columns.items;
+    size_t old_count = set->columns.len;
+    CLEANUP(id_list_deinit) id_list old_of_stack = set->column_of_stack;
+    memset(&set->columns, 0, sizeof set->columns);
+    set->column_of_stack = (id_list){0};
+    VEC_RESIZE(&set->column_of_stack, set->dict.stacks.nodes.len, 0xff);
+
+    AUTO_FREE uint32_t *successors = NEW(uint32_t, old_count);
+    for (size_t i = 0; i < old_count; i++) {
+        struct column *column = find_or_add_column(set, stacks[i], old[i].root_depth);
+        column->sums[SIDE_BASE] += old[i].sums[SIDE_BASE];
+        column->sums[SIDE_NEW] += old[i].sums[SIDE_NEW];
+        successors[i] = set->column_of_stack.items[stacks[i]];
+    }
+    // The packed runs still name the stacks that they were read with.
+    for (size_t stack = 0; stack < old_of_stack.len; stack++)
+        if (old_of_stack.items[stack] != NO_ID)
+            set->column_of_stack.items[stack] = successors[old_of_stack.items[stack]];
+}
+
+struct error *run_set_mean(const struct run_set *set, enum side side, struct vector *mean)
+{
+    size_t runs = design_side_runs(set->design, side);
+    vector_describe(mean, str_of(set->metric), str_of(set->unit));
+    mean->is_float =
+        runs > 1 || set->runs.items[side == SIDE_BASE ? 0 : set->runs.len - 1].is_float;
+    VEC_EACH (column, &set->columns) {
+        struct vector_entry entry = {column->stack, column->root_depth};
+        if (mean->is_float)
+            entry.value.real = (double)(column->sums[side] / runs);
+        else
+            entry.value.integer = (int64_t)column->sums[side];
+        TRY(vector_add(mean, entry));
+    }
+    return NULL;
+}
+
+struct column_survey *run_set_survey(const struct run_set *set)
+{
+    struct column_survey *surveys = NEW(struct column_survey, set->columns.len);
+    AUTO_FREE double *values = NEW(double, set->columns.len);
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < set->runs.len; run++) {
+        run_set_unpack(set, run, &cells);
+        VEC_EACH (cell, &cells)
+            values[cell->column] += cell->value;
+        VEC_EACH (cell, &cells) {
+            struct column_survey *survey = &surveys[cell->column];
+            double value = values[cell->column];
+            if (value == 0)
+                continue;
+            values[cell->column] = 0;
+            survey->runs[design_side(set->design, run)]++;
+            survey->least = survey->most > 0 ? MIN(survey->least, value) : value;
+            survey->most = MAX(survey->most, value);
+        }
+    }
+    return surveys;
+}

@@ -1,0 +1,80 @@
+// The runs of both sides of a comparison, in one dictionary.
+//
+// Each distinct stack is a column. A run is kept packed, at a few bytes for each stack that it
+// holds; nothing has the size of runs times columns.
+#pragma once
+
+#include "base/buffer.h"
+#include "query/stack_dict.h"
+#include "query/vector.h"
+#include "stats/observations.h"
+
+enum resource { RESOURCE_WALL, RESOURCE_CPU, RESOURCE_PEAK_MEMORY, RESOURCE_COUNT };
+
+// What a run's facts say of it as a whole.
+struct run_summary {
+    double resources[RESOURCE_COUNT]; // nanoseconds or bytes; 0 if unknown
+    bool is_interleaved;
+};
+
+struct packed_run {
+    struct buffer bytes;
+    bool is_float;
+    uint64_t divisor; // of all its whole values
+    struct run_summary summary;
+};
+
+struct column {
+    uint32_t stack, root_depth;
+    long double sums[SIDE_COUNT]; // long enough to hold any whole value exactly
+};
+
+struct run_set {
+    struct stack_dict dict;
+    char *metric, *unit; // of the first run with samples
+    struct design design;
+    VEC(struct packed_run) runs;
+    VEC(struct column) columns;
+    id_list column_of_stack; // NO_ID for a stack that no run holds
+    bool is_float;           // some run's values are
+    bool lacks_counts;       // some run doesn't say how many samples it has
+    double sample_count;
+    uint64_t divisor; // of all whole values
+};
+
+struct cell {
+    uint32_t column;
+    double value; // above zero
+};
+typedef VEC(struct cell) cell_list;
+
+void run_set_init(struct run_set *set);
+void run_set_deinit(struct run_set *set);
+
+struct profile;
+struct run_summary run_summarize(const struct profile *run);
+
+// Adds a run, given as a vector of the set's space and unit. All base runs must come first. A
+// negative value is an error.
+MUST_CHECK struct error *run_set_add(struct run_set *set, enum side side,
+                                     const struct vector *vector, struct run_summary summary);
+
+// Replaces the contents of `cells`. A column can come more than once after run_set_restack.
+void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells);
+void cell_list_deinit(cell_list *cells);
+
+// Gives each column the stack `stacks[column]`, and merges the columns that then agree.
+void run_set_restack(struct run_set *set, const uint32_t *stacks);
+
+// Fills a zeroed vector with the mean of one side's runs. It has an entry for each column, in
+// order.
+MUST_CHECK struct error *run_set_mean(const struct run_set *set, enum side side,
+                                      struct vector *mean);
+
+struct column_survey {
+    uint32_t runs[SIDE_COUNT]; // that hold the column
+    double least, most;        // among those runs
+};
+
+// Returns an array by column, for the caller to free.
+struct column_survey *run_set_survey(const struct run_set *set);

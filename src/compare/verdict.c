@@ -1,0 +1,128 @@
+#include "compare/verdict.h"
+
+#include "base/memory.h"
+
+const char *const side_words[] = {"base", "new", NULL};
+const char *const resource_keys[] = {"wall", "cpu", "peak_memory", NULL};
+const char *const method_words[] = {"auto", "hotelling", NULL};
+const char *const outcome_words[] = {"unchanged", "slower",       "faster",
+                                     "mixed",     "inconclusive", NULL};
+
+void verdict_deinit(struct verdict *verdict)
+{
+    VEC_FREE(&verdict->changes);
+    VEC_FREE(&verdict->untested);
+    VEC_FREE(&verdict->moves);
+    VEC_FREE(&verdict->change_of_column);
+    arena_deinit(&verdict->arena);
+}
+
+double *verdict_keep_observations(struct verdict *verdict, const double *observations,
+                                  double factor)
+{
+    size_t runs = verdict->set->design.runs;
+    double *kept = ARENA_NEW(&verdict->arena, double, runs);
+    for (size_t run = 0; run < runs; run++)
+        kept[run] = observations[run] * factor;
+    return kept;
+}
+
+// Marks the frames of a stack that show a change: from its function's up, or else the leaf.
+static void mark_frames(const struct stack_dict *dict, uint32_t stack, const struct change *change,
+                        uint32_t mark, uint32_t *marks)
+{
+    const struct stack_node *nodes = dict->stacks.nodes.items;
+    uint32_t outermost = stack;
+    for (uint32_t at = stack; change->kind == FEATURE_INCLUSIVE && at; at = nodes[at].parent)
+        if (stack_leaf_function(dict, at) == change->function)
+            outermost = at;
+    marks[stack] = mark;
+    for (uint32_t at = stack; at != outermost;) {
+        at = nodes[at].parent;
+        marks[at] = marks[at] ? marks[at] : mark;
+    }
+}
+
+uint32_t *verdict_mark_stacks(const struct verdict *verdict)
+{
+    const struct run_set *set = verdict->set;
+    uint32_t *marks = NEW(uint32_t, set->dict.stacks.nodes.len);
+    for (size_t column = 0; column < set->columns.len; column++) {
+        uint32_t place = verdict->change_of_column.items[column];
+        if (place != NO_ID)
+            mark_frames(&set->dict, set->columns.items[column].stack,
+                        &verdict->changes.items[place], place + 1, marks);
+    }
+    return marks;
+}
+
+bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate)
+{
+    return estimate->is_significant && (verdict->is_interleaved || estimate->is_beyond_drift);
+}
+
+static double significant_rise(const struct estimate *estimate, double whole)
+{
+    return estimate->is_significant ? fmax(estimate->delta / whole, 0) : 0;
+}
+
+double verdict_worst_slowdown(const struct verdict *verdict)
+{
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    double worst = fmax(significant_rise(&verdict->total, verdict->total.before),
+                        significant_rise(wall, wall->before));
+    VEC_EACH (change, &verdict->changes)
+        worst = fmax(worst, significant_rise(&change->estimate, verdict->total.before));
+    return worst;
+}
+
+static enum outcome outcome_with(enum outcome so_far, const struct verdict *verdict,
+                                 const struct estimate *estimate)
+{
+    if (!verdict_counts(verdict, estimate))
+        return so_far;
+    enum outcome own = estimate->delta > 0 ? OUTCOME_SLOWER : OUTCOME_FASTER;
+    return so_far == OUTCOME_UNCHANGED || so_far == own ? own : OUTCOME_MIXED;
+}
+
+void verdict_decide(struct verdict *verdict)
+{
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    enum outcome outcome = outcome_with(OUTCOME_UNCHANGED, verdict, &verdict->total);
+    outcome = outcome_with(outcome, verdict, wall);
+    if (outcome == OUTCOME_UNCHANGED)
+        VEC_EACH (change, &verdict->changes)
+            outcome = outcome_with(outcome, verdict, &change->estimate);
+
+    bool has_findings = verdict->total.is_significant || wall->is_significant ||
+                        verdict->changes.len ||
+                        (verdict->hotelling.stacks && verdict->hotelling.p <= verdict->alpha);
+    if (outcome == OUTCOME_UNCHANGED && (has_findings || verdict->has_too_few_runs))
+        outcome = OUTCOME_INCONCLUSIVE;
+    verdict->outcome = outcome;
+}
+
+struct placed_change {
+    struct change change;
+    uint32_t place;
+};
+
+static int by_falling_size(const void *a, const void *b)
+{
+    const struct placed_change *first = a, *second = b;
+    int order = COMPARE(fabs(second->change.estimate.delta), fabs(first->change.estimate.delta));
+    return order ? order : COMPARE(first->place, second->place);
+}
+
+void changes_rank(change_list *changes, uint32_t *places)
+{
+    AUTO_FREE struct placed_change *ranking = NEW(struct placed_change, changes->len);
+    for (uint32_t i = 0; i < changes->len; i++)
+        ranking[i] = (struct placed_change){changes->items[i], i};
+    qsort(ranking, changes->len, sizeof *ranking, by_falling_size);
+    for (uint32_t i = 0; i < changes->len; i++) {
+        changes->items[i] = ranking[i].change;
+        if (places)
+            places[ranking[i].place] = i;
+    }
+}

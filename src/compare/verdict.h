@@ -1,0 +1,103 @@
+// What a comparison found. Amounts are per run, in the unit of the run set, whose space holds the
+// names and stacks.
+#pragma once
+
+#include "compare/features.h"
+
+enum method { METHOD_AUTO, METHOD_HOTELLING };
+
+enum outcome {
+    OUTCOME_UNCHANGED,
+    OUTCOME_SLOWER,
+    OUTCOME_FASTER,
+    OUTCOME_MIXED,
+    OUTCOME_INCONCLUSIVE,
+};
+
+// The words for these, by value, each list ending with NULL.
+extern const char *const method_words[];
+extern const char *const outcome_words[];
+extern const char *const side_words[];
+extern const char *const resource_keys[];
+
+// Fewer runs than this, on both sides together, are not tested.
+enum { MIN_RUNS = 5 };
+
+struct change {
+    enum feature_kind kind;
+    uint32_t function; // for a stack, its leaf
+    uint32_t via;      // the stack that carries most of it
+    bool is_remainder; // other changes took a good part of its stacks
+    struct estimate estimate;
+    double *observations; // that it was estimated from, in the verdict's arena
+};
+typedef VEC(struct change) change_list;
+
+// Time that passed between a function and its caller.
+struct move {
+    uint32_t from, to; // functions
+    double amount;     // above zero
+};
+typedef VEC(struct move) move_list;
+
+struct hotelling_test {
+    double t_squared, f, p;
+    size_t stacks, df; // F's two degrees of freedom
+};
+
+// All zeros is safe to deinit.
+struct verdict {
+    const struct run_set *set;   // borrowed
+    const char *const *commands; // by side, and borrowed; NULL if they aren't known
+    enum method method;
+    double alpha;
+    bool is_interleaved, is_normalized;
+
+    enum outcome outcome;
+    bool has_too_few_runs; // so nothing was tested
+    bool lacks_samples;    // some run does, so only wall time was tested
+    struct estimate total;
+    double *total_observations;
+    bool has_resource[RESOURCE_COUNT]; // every run states it
+    struct estimate resources[RESOURCE_COUNT];
+
+    change_list changes;  // the significant ones, largest first
+    change_list untested; // the largest differences, if there are too few runs
+    move_list moves;
+    id_list change_of_column; // a place in `changes`, or NO_ID
+
+    // Of the default method.
+    bool is_approximate; // too few runs for a permutation test
+    size_t features_tested;
+    double sample_weight;
+    double interrupt_shares[SIDE_COUNT];
+    double speed_ratio; // new over base, of the run speed that was divided out; else 0
+    // How large a change in one function could go unnoticed: in a typical one, and at worst.
+    double typical_min_detectable_effect, worst_min_detectable_effect;
+
+    struct hotelling_test hotelling;
+    struct arena arena;
+};
+
+void verdict_deinit(struct verdict *verdict);
+
+// Returns a copy of a series, times `factor`, that lasts as long as the verdict.
+double *verdict_keep_observations(struct verdict *verdict, const double *observations,
+                                  double factor);
+
+// Returns an array by stack, for the caller to free: the place in `changes`, plus one, of the
+// change that the stack's innermost frame shows, or else 0.
+uint32_t *verdict_mark_stacks(const struct verdict *verdict);
+
+// Whether a finding has a say in the outcome.
+bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);
+
+// The largest significant rise in the total, the wall time or one cause, as a share of the base
+// total or base wall time; 0 if there is none.
+double verdict_worst_slowdown(const struct verdict *verdict);
+
+// Sets the outcome from the findings.
+void verdict_decide(struct verdict *verdict);
+
+// Puts the largest change first. Fills `places`, by former place, if it isn't NULL.
+void changes_rank(change_list *changes, uint32_t *places);

@@ -1,0 +1,152 @@
+#include "formats/common/export.h"
+
+#include "base/memory.h"
+
+static bool has_value(const struct profile *profile, uint32_t metric, size_t row)
+{
+    if (metric == NO_ID)
+        return false;
+    const struct metric *column = &profile->samples.metrics.items[metric];
+    return !value_is_zero(metric_value(column, row), column->is_float);
+}
+
+// Returns the place in `threads` of the one that a label set names.
+static uint32_t find_or_add_thread(const struct profile *profile, uint32_t set,
+                                   struct intern_table *keys, export_thread_list *threads)
+{
+    const struct label *labels[] = {profile_find_label(profile, set, STR(LABEL_COMM)),
+                                    profile_find_label(profile, set, STR(LABEL_PID)),
+                                    profile_find_label(profile, set, STR(LABEL_TID))};
+    struct label key[COUNT_OF(labels)] = {0};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (labels[i])
+            key[i] = *labels[i];
+    uint32_t place = intern_add_array(keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (place == threads->len)
+        VEC_PUSH(threads, {labels[0], labels[1], labels[2]});
+    return place;
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const id_list *a = &((const struct export_thread *)first)->rows;
+    const id_list *b = &((const struct export_thread *)second)->rows;
+    return a->len != b->len ? COMPARE(b->len, a->len) : COMPARE(a->items[0], b->items[0]);
+}
+
+void export_threads(const struct profile *profile, uint32_t metric, uint32_t other,
+                    export_thread_list *threads)
+{
+    CLEANUP(intern_deinit) struct intern_table keys = {0};
+    CLEANUP(id_list_deinit) id_list by_set = {0};
+    VEC_RESIZE(&by_set, intern_count(&profile->labels.sets), 0xff);
+    CLEANUP(id_list_deinit) id_list rows = {0};
+    profile_rows_by_time(profile, &rows);
+    VEC_EACH (row, &rows) {
+        if (!has_value(profile, metric, *row) && !has_value(profile, other, *row))
+            continue;
+        uint32_t set = profile->samples.label_sets.items[*row];
+        if (by_set.items[set] == NO_ID)
+            by_set.items[set] = find_or_add_thread(profile, set, &keys, threads);
+        VEC_PUSH(&threads->items[by_set.items[set]].rows, *row);
+    }
+    if (threads->len)
+        qsort(threads->items, threads->len, sizeof *threads->items, compare_threads);
+    else
+        VEC_PUSH(threads, {0}); // viewers open no file without one
+}
+
+void export_threads_deinit(export_thread_list *threads)
+{
+    VEC_EACH (thread, threads)
+        VEC_FREE(&thread->rows);
+    VEC_FREE(threads);
+}
+
+struct frame export_frame(const struct profile *profile, uint32_t location)
+{
+    struct frame_list frames =
+        profile_frames(profile, profile->code.locations.items[location].frames);
+    return frames.len ? frames.items[0] : (struct frame){0};
+}
+
+void export_stacks_init(struct export_stacks *stacks, const struct profile *profile,
+                        const id_list *item_by_location)
+{
+    stacks_init(&stacks->table);
+    VEC_RESIZE(&stacks->by_stack, profile->stacks.nodes.len, 0);
+    uint32_t *ids = stacks->by_stack.items;
+    for (size_t id = EMPTY_STACK + 1; id < stacks->by_stack.len; id++) {
+        struct stack_node node = profile->stacks.nodes.items[id];
+        ids[id] = stacks_push(&stacks->table, ids[node.parent], item_by_location->items[node.item]);
+    }
+}
+
+void export_stacks_deinit(struct export_stacks *stacks)
+{
+    stacks_deinit(&stacks->table);
+    VEC_FREE(&stacks->by_stack);
+}
+
+// In bytes. With ROW_SIZE, the default limit allows a row 64 KiB on average.
+enum { ITEM_SIZE = 8, ROW_SIZE = 256 };
+
+static uint64_t *new_stack_sizes(const struct profile *profile, bool has_names)
+{
+    uint64_t *sizes = NEW(uint64_t, profile->stacks.nodes.len);
+    for (size_t id = EMPTY_STACK + 1; id < profile->stacks.nodes.len; id++) {
+        struct stack_node node = profile->stacks.nodes.items[id];
+        sizes[id] = sizes[node.parent] + ITEM_SIZE;
+        if (has_names)
+            sizes[id] += profile_string(profile, export_frame(profile, node.item).function).len;
+    }
+    return sizes;
+}
+
+static uint64_t *new_label_sizes(const struct profile *profile)
+{
+    uint64_t *sizes = NEW(uint64_t, intern_count(&profile->labels.sets));
+    for (uint32_t set = 0; set < intern_count(&profile->labels.sets); set++) {
+        struct label_set labels = profile_labels(profile, set);
+        for (size_t i = 0; i < labels.len; i++)
+            sizes[set] += ITEM_SIZE + profile_string(profile, labels.items[i].text).len;
+    }
+    return sizes;
+}
+
+static uint64_t leaf_size(const struct profile *profile, uint32_t stack)
+{
+    if (stack == EMPTY_STACK)
+        return 0;
+    uint32_t location = profile->stacks.nodes.items[stack].item;
+    uint32_t path =
+        profile->code.modules.items[profile->code.locations.items[location].module].path;
+    return profile_string(profile, export_frame(profile, location).file).len +
+           profile_string(profile, path).len;
+}
+
+struct error *export_check_size(const struct profile *profile, const id_list *rows,
+                                struct row_shape shape, const struct limits *limits)
+{
+    AUTO_FREE uint64_t *stack_sizes = new_stack_sizes(profile, shape.has_names);
+    AUTO_FREE uint64_t *label_sizes = new_label_sizes(profile);
+    __uint128_t size = 0;
+    VEC_EACH (row, rows) {
+        uint32_t stack = profile->samples.stacks.items[*row];
+        size += shape.fixed_size + stack_sizes[stack] +
+                label_sizes[profile->samples.label_sets.items[*row]];
+        if (shape.has_names)
+            size += leaf_size(profile, stack);
+    }
+    return error_at(
+        "the samples, written out one by one",
+        limits_check_unpacked(limits, ROW_SIZE * rows->len, (uint64_t)MIN(size, UINT64_MAX)));
+}
+
+int64_t export_time(const struct profile *profile, size_t row)
+{
+    int64_t time_ns = samples_time(&profile->samples, row);
+    if (time_ns == NO_TIME || __builtin_sub_overflow(time_ns, profile->samples.start_ns, &time_ns))
+        return NO_TIME;
+    return time_ns;
+}

@@ -1,0 +1,175 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "io/decompress.h"
+#include "io/utf16.h"
+#include "text/utf8.h"
+
+enum {
+    MAGIC_SIZE = 64,
+    MAX_COMPRESSIONS = 4, // such as a gzipped pprof file, compressed again
+    HUGE_PAGE_SIZE = 2 << 20,
+    PIPE_SIZE = 1 << 20,
+    SMALLEST_MAPPING = 1 << 20,
+};
+
+struct file_stream {
+    struct stream stream;
+    int fd;
+    struct progress *progress;
+    off_t first_size;
+};
+
+// 0 for anything but a regular file.
+static off_t file_size(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
+static struct error *file_read(struct stream *stream, char *into, size_t size, size_t *got)
+{
+    struct file_stream *file = (struct file_stream *)stream;
+    ssize_t count;
+    while ((count = read(file->fd, into, size)) < 0) {
+        if (errno == EAGAIN) // an inherited pipe may be non-blocking
+            poll(&(struct pollfd){.fd = file->fd, .events = POLLIN}, 1, -1);
+        else if (errno != EINTR)
+            return error_from_errno("can't read");
+    }
+    *got = (size_t)count;
+    progress_add(file->progress, *got);
+    return NULL;
+}
+
+static void file_release(struct stream *stream)
+{
+    close(((struct file_stream *)stream)->fd);
+}
+
+static struct error *input_add_decoders(struct input *input)
+{
+    struct str head;
+    struct stream *decoder;
+    for (int layers = 0;; layers++) {
+        TRY(stream_peek(input->stream, MAGIC_SIZE, &head));
+        if (layers == MAX_COMPRESSIONS ||
+            !(decoder = decompress_stream_new(input->stream, head, &input->limits)))
+            break;
+        input->stream = decoder;
+    }
+    if ((decoder = utf16_stream_new(input->stream, head))) {
+        input->stream = decoder;
+        TRY(stream_peek(input->stream, MAGIC_SIZE, &head));
+    }
+    if (str_starts_with(head, UTF8_BYTE_ORDER_MARK))
+        stream_skip(input->stream, strlen(UTF8_BYTE_ORDER_MARK));
+    return NULL;
+}
+
+struct error *input_open(struct input *input, const char *path, struct progress *progress)
+{
+    input->path = path;
+    input->progress = progress;
+    int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+                               : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_from_errno("can't open");
+    // A larger pipe wakes both ends less often. On anything else this fails, harmlessly.
+    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+
+    struct file_stream *file = NEW(struct file_stream, 1);
+    *file = (struct file_stream){
+        {.read_some = file_read, .release = file_release}, fd, progress, file_size(fd)};
+    input->stream = &file->stream;
+    return input_add_decoders(input);
+}
+
+void input_close(struct input *input)
+{
+    if (input->mapping.len)
+        munmap((void *)input->mapping.ptr, input->mapping.len);
+    stream_free(input->stream);
+    *input = (struct input){0};
+}
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") ? path : "standard input";
+}
+
+struct error *input_head(struct input *input, struct str *head)
+{
+    return stream_peek(input->stream, INPUT_HEAD_SIZE, head);
+}
+
+struct error *input_read(struct input *input, char *into, size_t size, size_t *got)
+{
+    return stream_read(input->stream, into, size, got);
+}
+
+bool input_map(struct input *input, struct str *bytes)
+{
+    if (input->stream->source)
+        return false;
+    struct file_stream *file = (struct file_stream *)input->stream;
+    struct stat status;
+    off_t position = lseek(file->fd, 0, SEEK_CUR);
+    if (position < 0 || fstat(file->fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_size < SMALLEST_MAPPING || status.st_size < position)
+        return false;
+    void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+    if (start == MAP_FAILED)
+        return false;
+    input->mapping = (struct str){start, (size_t)status.st_size};
+    size_t peeked = file->stream.ahead.len - file->stream.ahead_at;
+    *bytes = str_skip(input->mapping, (size_t)position - peeked);
+    return true;
+}
+
+struct error *input_read_all(struct input *input, struct str *bytes)
+{
+    if (input_map(input, bytes)) {
+        progress_add(input->progress, bytes->len);
+        return NULL;
+    }
+    for (size_t size = (size_t)2 * INPUT_HEAD_SIZE;; size *= 2) {
+        TRY(stream_peek(input->stream, size, bytes));
+        if (bytes->len < size)
+            return NULL;
+    }
+}
+
+void input_release(struct input *input, struct str bytes)
+{
+    if (!input->mapping.len)
+        return;
+    // Whole pages go, and come back from the file if they are touched again. A huge page comes
+    // back whole, with the part that was released before, so that part is released once more.
+    size_t into_page = (size_t)(bytes.ptr - input->mapping.ptr) % HUGE_PAGE_SIZE;
+    madvise((void *)(bytes.ptr - into_page), bytes.len + into_page, MADV_DONTNEED);
+}
+
+bool input_is_cut_short(const struct input *input)
+{
+    for (const struct stream *stream = input->stream; stream; stream = stream->source)
+        if (stream->cut_short)
+            return true;
+    return false;
+}
+
+bool input_has_shrunk(const struct input *input)
+{
+    const struct stream *stream = input->stream;
+    while (stream && stream->source)
+        stream = stream->source;
+    const struct file_stream *file = (const struct file_stream *)stream;
+    return file && file_size(file->fd) < file->first_size;
+}

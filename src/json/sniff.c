@@ -1,0 +1,77 @@
+#include "json/sniff.h"
+
+#include "json/window.h"
+
+// No format is told by a longer one, and it would be matched anew with each key below it.
+enum { LONGEST_KEY = 256 };
+
+struct sniffer {
+    struct json_reader json;
+    struct buffer path;
+    bool (*is_telling)(void *arg, struct str path);
+    void *arg;
+};
+
+static void sniffer_deinit(struct sniffer *sniffer)
+{
+    json_reader_deinit(&sniffer->json);
+    buffer_deinit(&sniffer->path);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_SNIFF_DEPTH
+static bool find_telling_key(struct sniffer *sniffer)
+{
+    struct json_reader *json = &sniffer->json;
+    struct buffer *path = &sniffer->path;
+    enum json_type type = json_depth(json) < JSON_SNIFF_DEPTH ? json_peek(json) : JSON_NONE;
+    size_t start = path->len;
+    if (type == JSON_ARRAY) {
+        buffer_add_text(path, "[]");
+        JSON_EACH_ITEM (json)
+            if (find_telling_key(sniffer))
+                return true;
+    } else if (type == JSON_OBJECT) {
+        JSON_EACH_KEY (json, key) {
+            if (key.len > LONGEST_KEY)
+                continue;
+            path->len = start;
+            buffer_add_text(path, json_depth(json) > 1 ? "." : "");
+            buffer_add(path, key);
+            if (sniffer->is_telling(sniffer->arg, buffer_str(path)) || find_telling_key(sniffer))
+                return true;
+        }
+    }
+    path->len = start;
+    return false;
+}
+
+enum json_sniff_result json_sniff(struct str head, bool (*is_telling)(void *arg, struct str path),
+                                  void *arg)
+{
+    head = str_trim_start(head);
+    if (!str_starts_with(head, "{") && !str_starts_with(head, "["))
+        return JSON_SNIFF_NOT_JSON;
+    CLEANUP(sniffer_deinit) struct sniffer sniffer = {.is_telling = is_telling, .arg = arg};
+    struct json_reader *json = &sniffer.json;
+    json_reader_init_text(json, head);
+    if (find_telling_key(&sniffer))
+        return JSON_SNIFF_TOLD;
+    if (json->failed)
+        return json->is_cut ? JSON_SNIFF_WANTS_MORE : JSON_SNIFF_NOT_JSON;
+    // JSON Lines go on with another object, and folded text such as "[1];f 2" with anything else.
+    char next = json_next_char(json);
+    return !next || next == '{' ? JSON_SNIFF_UNKNOWN : JSON_SNIFF_NOT_JSON;
+}
+
+bool json_path_matches(struct str path, const char *pattern)
+{
+    size_t at = 0;
+    for (; *pattern; pattern++) {
+        if (*pattern == '*')
+            while (at < path.len && path.ptr[at] != '.' && path.ptr[at] != '[')
+                at++;
+        else if (at == path.len || path.ptr[at++] != *pattern)
+            return false;
+    }
+    return at == path.len;
+}

@@ -1,0 +1,157 @@
+#include "perf/location_cache.h"
+
+#include "base/memory.h"
+
+void location_cache_init(struct location_cache *cache, struct file_table *files)
+{
+    *cache = (struct location_cache){files, NEW(struct cached_location, 1 << LOCATION_CACHE_BITS)};
+}
+
+void location_cache_deinit(struct location_cache *cache)
+{
+    free(cache->cache);
+    VEC_FREE(&cache->info);
+}
+
+static uint32_t add_kernel_function(struct file_table *files, uint32_t file, uint64_t address)
+{
+    struct profile *profile = files->module_cache->profile;
+    struct frame frame = {.function = profile_intern(profile, files_path(files, file)),
+                          .flags = FRAME_SYMBOL | FRAME_KERNEL};
+    uint32_t module = files_module(files, files_add_kernel(files, FILE_KERNEL, STR(MODULE_KERNEL)));
+    return profile_add_location(
+        profile, (struct location){module, profile_add_frames(profile, &frame, 1), address});
+}
+
+// A signal handler "returns" to the very start of a function, and a chain through code without
+// frame pointers picks up pointers to functions. No call comes before either.
+static bool follows_call(struct file_table *files, uint32_t file, uint64_t offset)
+{
+    struct binary *binary = module_cache_binary(files->module_cache, files_module(files, file));
+    if (!binary)
+        return offset > 0;
+    const struct unwind_rule *rule =
+        files->list.items[file].is_runtime ? binary_unwind_rule(binary, offset - 1) : NULL;
+    return offset && !(rule && rule->is_signal_frame) &&
+           !binary_is_only_function_start(binary, offset);
+}
+
+static uint32_t add_mapped(struct file_table *files, const struct mapping *mapping,
+                           uint64_t address, bool is_after_call)
+{
+    enum file_kind kind = files->list.items[mapping->file].kind;
+    if (kind == FILE_KERNEL_FUNCTION)
+        return add_kernel_function(files, mapping->file, address);
+    if (kind == FILE_BINARY) {
+        address += mapping->offset - mapping->start;
+        // What follows a call may belong to another line, inlined call or function.
+        if (is_after_call && follows_call(files, mapping->file, address))
+            address--;
+    }
+    return profile_add_address(files->module_cache->profile, files_module(files, mapping->file),
+                               address);
+}
+
+uint32_t location_cache_add(struct location_cache *cache, const struct address_space *space,
+                            uint64_t address, bool is_after_call, bool is_kernel)
+{
+    struct file_table *files = cache->files;
+    const struct mapping *mapping = address_space_find(space, address);
+    // A recorder need not say where the kernel is.
+    struct mapping kernel = {0};
+    if (!mapping && is_kernel) {
+        kernel.file = files_add_kernel(files, FILE_KERNEL, STR(MODULE_KERNEL));
+        mapping = &kernel;
+    }
+    struct profile *profile = files->module_cache->profile;
+    uint32_t location =
+        mapping ? add_mapped(files, mapping, address, is_after_call)
+                : profile_add_address(profile, 0, profile->needs.addresses ? address : NO_ADDRESS);
+    if (location >= cache->info.len)
+        VEC_RESIZE(&cache->info, (size_t)location + 1, 0);
+    cache->info.items[location].is_runtime = mapping && files->list.items[mapping->file].is_runtime;
+    return location;
+}
+
+static struct binary *binary_at(struct location_cache *cache, uint32_t location, uint64_t *offset)
+{
+    struct module_cache *module_cache = cache->files->module_cache;
+    const struct location *place = &module_cache->profile->code.locations.items[location];
+    *offset = place->address;
+    return module_cache_binary(module_cache, place->module);
+}
+
+static bool is_trampoline(struct module_cache *module_cache, uint32_t location)
+{
+    const struct profile *profile = module_cache->profile;
+    uint32_t module = profile->code.locations.items[location].module;
+    if (!(module_path_flags(profile_string(profile, profile->code.modules.items[module].path)) &
+          FRAME_JIT))
+        return false;
+    struct jit_map *map = module_cache_jit_map(module_cache, module);
+    return map && jit_map_is_pythons(map);
+}
+
+const struct unwind_rule *location_cache_read_rule(struct location_cache *cache, uint32_t location)
+{
+    uint64_t offset;
+    struct binary *binary = binary_at(cache, location, &offset);
+    struct location_info *info = &cache->info.items[location];
+    info->has_rule = true;
+    info->is_trampoline = !binary && is_trampoline(cache->files->module_cache, location);
+    return info->rule = binary ? binary_unwind_rule(binary, offset) : NULL;
+}
+
+// The functions that call `main` or a thread's body. Frame pointers lead no further than these.
+static bool is_start_symbol(struct str symbol)
+{
+    static const char *const names[] = {
+        "main",
+        "_start",
+        "_dl_start",
+        "_dl_start_user",
+        "__libc_start_main",
+        "__libc_start_call_main",
+        "libc_start_main_stage2",
+        "start_thread",
+        "start",
+        "clone",
+        "__clone",
+        "clone3",
+        "__clone3",
+        "__start_context",
+        "execute_native_thread_routine",
+        "runtime.goexit",
+        "runtime.mcall",
+        "runtime.morestack",
+        "runtime.mstart",
+        "runtime.rt0_go",
+    };
+    symbol = str_take_until(&symbol, '@');
+    if (str_ends_with(symbol, ".abi0"))
+        symbol = str_drop_last(symbol, strlen(".abi0"));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (str_is(symbol, names[i]))
+            return true;
+    return false;
+}
+
+static enum start_match judge_start(struct location_cache *cache, uint32_t location)
+{
+    uint64_t offset;
+    struct binary *binary = binary_at(cache, location, &offset);
+    const char *symbol = binary ? binary_symbol(binary, offset) : NULL;
+    if (symbol && is_start_symbol(str_of(symbol)))
+        return START_YES;
+    const struct unwind_rule *rule = location_cache_rule(cache, location);
+    if (rule ? rule->is_outermost : binary && binary_is_entry(binary, offset))
+        return START_YES;
+    return !symbol && cache->info.items[location].is_runtime ? START_PERHAPS : START_NO;
+}
+
+enum start_match location_cache_start_match(struct location_cache *cache, uint32_t location)
+{
+    if (cache->info.items[location].start == START_UNASKED)
+        cache->info.items[location].start = (uint8_t)judge_start(cache, location);
+    return cache->info.items[location].start;
+}

@@ -1,0 +1,67 @@
+// Turns addresses into the profile's locations, and remembers what unwinding asks of each.
+#pragma once
+
+#include "base/hash.h"
+#include "perf/files.h"
+#include "perf/tasks.h"
+
+enum { LOCATION_CACHE_BITS = 16 };
+
+struct cached_location {
+    uint64_t address;
+    uint32_t version; // of the address space, doubled, and plus 1 for a return address
+    uint32_t location_plus_one;
+};
+
+enum start_match { START_UNASKED, START_NO, START_PERHAPS, START_YES };
+
+struct location_info {
+    const struct unwind_rule *rule;
+    bool has_rule;      // it was looked for
+    bool is_runtime;    // as for its file
+    bool is_trampoline; // of Python; known once `has_rule` is set
+    uint8_t start;      // enum start_match
+};
+
+struct location_cache {
+    struct file_table *files;
+    struct cached_location *cache;
+    VEC(struct location_info) info; // by location
+};
+
+// Borrows `files`.
+void location_cache_init(struct location_cache *cache, struct file_table *files);
+void location_cache_deinit(struct location_cache *cache);
+
+uint32_t location_cache_add(struct location_cache *cache, const struct address_space *space,
+                            uint64_t address, bool is_after_call, bool is_kernel);
+
+// The location of `address`, or of the call just before it if it is a return address.
+static inline uint32_t location_cache_find(struct location_cache *cache,
+                                           const struct address_space *space, uint64_t address,
+                                           bool is_after_call, bool is_kernel)
+{
+    uint32_t version = space->version * 2 + is_after_call;
+    struct cached_location *slot =
+        &cache->cache[hash_integer(address + ((uint64_t)version << 32)) >>
+                      (64 - LOCATION_CACHE_BITS)];
+    if (UNLIKELY(slot->address != address || slot->version != version || !slot->location_plus_one))
+        *slot = (struct cached_location){
+            address, version,
+            location_cache_add(cache, space, address, is_after_call, is_kernel) + 1};
+    return slot->location_plus_one - 1;
+}
+
+const struct unwind_rule *location_cache_read_rule(struct location_cache *cache, uint32_t location);
+
+// These take what location_cache_find returned. A location without a rule gives NULL.
+static inline const struct unwind_rule *location_cache_rule(struct location_cache *cache,
+                                                            uint32_t location)
+{
+    const struct location_info *info = &cache->info.items[location];
+    return LIKELY(info->has_rule) ? info->rule : location_cache_read_rule(cache, location);
+}
+
+// Whether a thread's stack begins in this function. It perhaps does in a part of the C or C++
+// runtime that has no name.
+enum start_match location_cache_start_match(struct location_cache *cache, uint32_t location);

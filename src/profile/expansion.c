@@ -1,0 +1,83 @@
+#include "profile/expansion.h"
+
+#include "base/memory.h"
+
+// Up to these, which real locations keep within, stacks can't grow enough to be worth a pass.
+enum { FEW_INLINED = 32, LONG_NAME = 64 << 10, NODE_SIZE = sizeof(struct stack_node) };
+
+// Series share the texts of their measure, and settings the name of their collector.
+static void add_system(const struct system *system, struct expansion *size)
+{
+    size->shared += system->series.len + system->settings.len;
+    VEC_EACH (text, &system->strings.list)
+        size->shared += text->len;
+    VEC_EACH (series, &system->series) {
+        const struct measure *measure = &system->measures.items[series->measure];
+        const uint32_t texts[] = {measure->collector, measure->name, measure->unit, measure->help};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            size->written_out += system_text(system, texts[i]).len;
+    }
+    VEC_EACH (setting, &system->settings)
+        size->written_out += system_text(system, setting->collector).len;
+}
+
+static void add_labels(const struct profile *profile, struct expansion *size)
+{
+    for (uint32_t set = 0; set < intern_count(&profile->labels.sets); set++) {
+        struct label_set labels = profile_labels(profile, set);
+        size->shared += labels.len * sizeof *labels.items;
+        for (size_t i = 0; i < labels.len; i++)
+            size->written_out += profile_string(profile, labels.items[i].text).len;
+    }
+}
+
+static void add_code(const struct profile *profile, struct expansion *size)
+{
+    AUTO_FREE uint64_t *node_sizes = NEW(uint64_t, profile->code.locations.len);
+    bool any_is_large = false;
+    for (size_t id = 0; id < profile->code.locations.len; id++) {
+        const struct location *location = &profile->code.locations.items[id];
+        struct frame_list frames = profile_frames(profile, location->frames);
+        any_is_large |= frames.len > FEW_INLINED;
+        size->written_out +=
+            profile_string(profile, profile->code.modules.items[location->module].path).len;
+        for (size_t i = 0; i < frames.len; i++) {
+            size_t name_len = profile_string(profile, frames.items[i].function).len;
+            size->written_out +=
+                NODE_SIZE + name_len + profile_string(profile, frames.items[i].file).len;
+            node_sizes[id] += NODE_SIZE + (name_len > LONG_NAME ? name_len : 0);
+            any_is_large |= name_len > LONG_NAME;
+        }
+    }
+    for (size_t id = 1; any_is_large && id < profile->stacks.nodes.len; id++)
+        size->written_out += node_sizes[profile->stacks.nodes.items[id].item];
+}
+
+struct expansion profile_expansion(const struct profile *profile)
+{
+    struct expansion size = {profile->code.locations.len + profile->stacks.nodes.len};
+    VEC_EACH (text, &profile->strings.list)
+        size.shared += text->len;
+    add_system(&profile->system, &size);
+    add_labels(profile, &size);
+    add_code(profile, &size);
+    return size;
+}
+
+struct expansion profile_stack_expansion(const struct profile *profile)
+{
+    enum { FRAME_SIZE = 2 }; // at the least: a letter and a semicolon
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    AUTO_FREE uint32_t *depths = NEW(uint32_t, profile->stacks.nodes.len);
+    for (size_t id = 1; id < profile->stacks.nodes.len; id++)
+        depths[id] = depths[nodes[id].parent] + 1;
+
+    struct expansion size = {FRAME_SIZE *
+                             (profile->stacks.nodes.len + profile->samples.stacks.len)};
+    VEC_EACH (stack, &profile->samples.stacks) {
+        size.written_out += (uint64_t)FRAME_SIZE * depths[*stack];
+        if (profile->needs.events) // a long recording is not to be refused for its length
+            depths[*stack] = 0;
+    }
+    return size;
+}

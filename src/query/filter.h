@@ -1,0 +1,23 @@
+// Copies what a view keeps of a profile into another profile, with its times, labels and locations.
+#pragma once
+
+#include "profile/merge.h"
+#include "query/view.h"
+
+enum filter_style {
+    FILTER_AS_IS,      // the view's root becomes the result's default
+    FILTER_WITH_ROOTS, // the view's root becomes frames
+    FILTER_NAMED,      // so too, and each frame is a location, named as the view spells it
+};
+
+struct filter {
+    const struct view *view;
+    const char *metric; // the only one to keep, or NULL for all
+    enum filter_style style;
+};
+
+// Whether the result would differ from the profile.
+bool filter_changes_profiles(const struct filter *filter);
+
+MUST_CHECK struct error *filter_profile(const struct profile *profile, const struct filter *filter,
+                                        struct merger *merger, struct warnings *warnings);

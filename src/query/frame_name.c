@@ -1,0 +1,382 @@
+#include "query/frame_name.h"
+
+#include <inttypes.h>
+
+#include "query/canonical_name.h"
+#include "query/symbol_name.h"
+
+// All that is known of a frame that is being spelled.
+struct frame_facts {
+    struct str function, file, module;
+    uint32_t line, start_line, flags;
+    uint64_t address;
+    bool is_java;
+    bool follows_arrow;
+};
+
+void frame_namer_deinit(struct frame_namer *namer)
+{
+    VEC_FREE(&namer->frames);
+    VEC_FREE(&namer->by_location[0]);
+    VEC_FREE(&namer->by_location[1]);
+    buffer_deinit(&namer->text);
+}
+
+static uint32_t frame_namer_add_name(struct frame_namer *namer)
+{
+    if (namer->view->noise)
+        name_canonicalize(&namer->text, namer->view->noise);
+    if (namer->view->for_joining) {
+        buffer_replace(&namer->text, 0, ';', ':');
+        buffer_replace(&namer->text, 0, '\n', ' ');
+    }
+    return stack_dict_add_name(namer->dict, buffer_str(&namer->text));
+}
+
+// Where perf knows no source, it gives "??" or the module's name as the file.
+bool source_is_known(struct str file, uint32_t line, struct str module)
+{
+    return file.len && !str_is(file, "??") && (line || !str_equal(file, str_base_name(module)));
+}
+
+static bool has_source(const struct frame_facts *frame)
+{
+    return source_is_known(frame->file, frame->line, frame->module);
+}
+
+// Every script has a "<module>", and many have a "<lambda>" or an "(anonymous)".
+static bool is_ambiguous(struct str function)
+{
+    return !function.len || str_is(function, "(anonymous)") ||
+           (str_starts_with(function, "<") && str_ends_with(function, ">") &&
+            !str_find_char(function, ' '));
+}
+
+static void add_unknown(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    struct str module = frame->module.len ? str_base_name(frame->module) : STR("unknown");
+    buffer_printf(&namer->text, "[%.*s", STR_ARGS(module));
+    if (namer->view->unknown_addresses && frame->address != NO_ADDRESS)
+        buffer_printf(&namer->text, " <%" PRIx64 ">", frame->address);
+    buffer_add_char(&namer->text, ']');
+}
+
+// Starts the text anew with the function's name.
+static void start_with_function(struct frame_namer *namer, const struct frame_facts *frame,
+                                enum name_style style)
+{
+    struct str name = frame->function;
+    namer->text.len = 0;
+    if (!name.len && (frame->module.len || (frame->flags & FRAME_SYMBOL))) {
+        add_unknown(namer, frame);
+    } else if (!name.len && frame->file.len) {
+        buffer_add_text(&namer->text, "(anonymous)");
+    } else if (style == NAMES_FULL || !(frame->flags & FRAME_SYMBOL)) {
+        buffer_add(&namer->text, name);
+    } else {
+        name = symbol_without_arguments(name);
+        if (frame->is_java && str_starts_with(name, "L") && str_find_char(name, '/'))
+            name = str_skip(name, 1); // the JVM's mark for a class
+        for (size_t i = 0; i < name.len; i++)
+            if (name.ptr[i] != '"' && name.ptr[i] != '\'')
+                buffer_add_char(&namer->text, name.ptr[i]);
+    }
+}
+
+static void add_mark(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    const struct view *view = namer->view;
+    const char *mark = "";
+    if (frame->follows_arrow)
+        mark = "_[i]";
+    else if (view->mark_kernel && (frame->flags & FRAME_KERNEL))
+        mark = "_[k]";
+    else if (view->mark_jit && (frame->flags & FRAME_JIT))
+        mark = "_[j]";
+    if (!str_ends_with(buffer_str(&namer->text), mark))
+        buffer_add_text(&namer->text, mark);
+}
+
+static void add_source(struct frame_namer *namer, const struct frame_facts *frame, bool with_line)
+{
+    if (!has_source(frame))
+        return;
+    buffer_printf(&namer->text, " (%.*s", STR_ARGS(frame->file));
+    if (with_line && frame->line)
+        buffer_printf(&namer->text, ":%" PRIu32, frame->line);
+    buffer_add_char(&namer->text, ')');
+}
+
+// As stackcollapse-perf.pl's --srcline: perf's own text, less the address in brackets.
+static void add_script_source(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    struct str file = namer->view->source_base_names ? str_base_name(frame->file) : frame->file;
+    if (file.len)
+        buffer_printf(&namer->text, ":%.*s", STR_ARGS(file));
+    if (has_source(frame) || str_is(frame->file, "??"))
+        buffer_printf(&namer->text, ":%" PRIu32, frame->line);
+}
+
+// Leaves in the text: function (file:line) [module] 0xaddress_[mark].
+static void spell_code(struct frame_namer *namer, const struct frame_facts *frame, enum merge_by by,
+                       enum name_style style, bool with_line)
+{
+    start_with_function(namer, frame, style);
+    bool has_address = by == BY_ADDRESS && frame->address != NO_ADDRESS;
+    if (with_line || style == NAMES_FULL || is_ambiguous(frame->function))
+        add_source(namer, frame, with_line);
+    if ((style == NAMES_FULL || has_address) && frame->module.len && frame->function.len) {
+        struct str module = str_base_name(frame->module);
+        buffer_printf(&namer->text, str_starts_with(module, "[") ? " %.*s" : " [%.*s]",
+                      STR_ARGS(module));
+    }
+    if (has_address)
+        buffer_printf(&namer->text, " 0x%" PRIx64, frame->address);
+    add_mark(namer, frame);
+}
+
+static uint32_t name_of_full_function(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    struct stack_dict *dict = namer->dict;
+    spell_code(namer, frame, BY_FUNCTION, NAMES_FULL, false);
+    uint32_t key = intern_add(&dict->lineless_names, buffer_str(&namer->text));
+    VEC_RESIZE(&dict->name_of_lineless, intern_count(&dict->lineless_names), 0xff);
+    uint32_t *name = &dict->name_of_lineless.items[key];
+    if (*name == NO_ID) {
+        spell_code(namer, frame, BY_FUNCTION, NAMES_FULL, true);
+        *name = frame_namer_add_name(namer);
+    }
+    return *name;
+}
+
+static uint32_t name_of_path(struct frame_namer *namer, struct str path)
+{
+    namer->text.len = 0;
+    buffer_add(&namer->text, path);
+    return frame_namer_add_name(namer);
+}
+
+// A frame that lacks the file or module to merge by falls back on its module, or its function.
+static uint32_t name_of_container(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    const struct view *view = namer->view;
+    if (view->by == BY_FILE && has_source(frame))
+        return name_of_path(namer, frame->file);
+    if (view->by == BY_MODULE &&
+        (frame->follows_arrow || ((frame->flags & FRAME_INLINED) && (frame->flags & FRAME_SYMBOL))))
+        return NO_ID; // its module is its caller's
+    if (!frame->module.len)
+        spell_code(namer, frame, BY_FUNCTION, view->names, false);
+    else if (view->by == BY_MODULE || str_starts_with(frame->module, "["))
+        return name_of_path(namer, view->names == NAMES_FULL ? frame->module
+                                                             : str_base_name(frame->module));
+    else {
+        namer->text.len = 0;
+        buffer_printf(&namer->text, "[%.*s]", STR_ARGS(str_base_name(frame->module)));
+    }
+    return frame_namer_add_name(namer);
+}
+
+static uint32_t name_of_code(struct frame_namer *namer, const struct frame_facts *frame)
+{
+    const struct view *view = namer->view;
+    if (view->by == BY_FUNCTION && view->names == NAMES_FULL && !view->source_lines)
+        return name_of_full_function(namer, frame);
+    bool with_line = view->by == BY_LINE || (view->by == BY_ADDRESS && view->names == NAMES_FULL);
+    spell_code(namer, frame, view->by, view->names, with_line);
+    if (view->source_lines && !with_line)
+        add_script_source(namer, frame);
+    return frame_namer_add_name(namer);
+}
+
+static bool has_detail(const struct frame_facts *frame, enum merge_by by)
+{
+    switch (by) {
+    case BY_LINE:
+        return frame->line;
+    case BY_FILE:
+        return has_source(frame);
+    case BY_MODULE:
+        return frame->module.len;
+    case BY_ADDRESS:
+        return frame->address != NO_ADDRESS;
+    default:
+        return true;
+    }
+}
+
+static bool is_of_runtime(const struct frame_facts *frame)
+{
+    // The last two are for what was linked or inlined into the program.
+    return module_is_runtime(frame->module) || (frame->flags & FRAME_KERNEL) ||
+           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
+}
+
+static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_facts *frame)
+{
+    struct name_origin *origin = &dict->origins.items[name];
+    if (!origin->flags) {
+        origin->flags = frame->flags | (frame->follows_arrow ? FRAME_INLINED : 0);
+        origin->is_runtime = (frame->flags & FRAME_SYMBOL) && is_of_runtime(frame);
+    }
+    origin->flags |= frame->flags & (FRAME_GC | FRAME_DISPATCH); // these vary from call to call
+    if (!has_source(frame))
+        return;
+    uint32_t file = intern_add(&dict->files, frame->file);
+    if (!origin->file) {
+        origin->file = file;
+        origin->start_line = frame->start_line;
+    }
+    if (origin->file == file && frame->line && (!origin->line || frame->line < origin->line))
+        origin->line = frame->line;
+}
+
+static void frame_namer_add_frame(struct frame_namer *namer, const struct frame_facts *frame,
+                                  uint32_t location, uint32_t depth)
+{
+    const struct view *view = namer->view;
+    bool is_container = view->by == BY_FILE || view->by == BY_MODULE;
+    spell_code(namer, frame, BY_FUNCTION, NAMES_SHORT, false);
+    uint32_t function = frame_namer_add_name(namer);
+    bool is_plain = view->by == BY_FUNCTION && view->names == NAMES_SHORT && !view->source_lines;
+    uint32_t name = is_plain       ? function
+                    : is_container ? name_of_container(namer, frame)
+                                   : name_of_code(namer, frame);
+    if (name != NO_ID) {
+        if (!is_container)
+            namer->dict->origins.items[name].function = function;
+        note_origin(namer->dict, name, frame);
+    }
+    namer->found_detail |= has_detail(frame, view->by);
+    VEC_PUSH(&namer->frames, {name, function, location, depth});
+}
+
+struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location,
+                                                  bool is_java)
+{
+    const struct profile *profile = namer->profile;
+    const struct location *where = &profile->code.locations.items[location];
+    struct str module = profile_string(profile, profile->code.modules.items[where->module].path);
+    struct frame_list frames = profile_frames(profile, where->frames);
+    struct frame unresolved = {.flags = FRAME_SYMBOL | module_path_flags(module)};
+    if (!frames.len)
+        frames = (struct frame_list){&unresolved, 1};
+
+    size_t first = namer->frames.len;
+    for (uint32_t depth = 0; depth < frames.len; depth++) {
+        const struct frame *frame = &frames.items[depth];
+        struct frame_facts facts = {
+            .file = profile_string(profile, frame->file),
+            .module = module,
+            .line = frame->line,
+            .start_line = frame->start_line,
+            .flags = frame->flags,
+            .address = where->address,
+            .is_java = is_java,
+        };
+        struct str rest = profile_string(profile, frame->function);
+        do {
+            facts.function = rest;
+            if (frame->flags & FRAME_SYMBOL)
+                facts.function = symbol_take_outermost(&rest);
+            frame_namer_add_frame(namer, &facts, location, depth);
+            facts.follows_arrow = true;
+        } while ((frame->flags & FRAME_SYMBOL) && rest.len);
+    }
+    struct frame_name_range range = {(uint32_t)first, (uint32_t)(namer->frames.len - first),
+                                     namer->frames.items[first].name};
+    namer->by_location[is_java].items[location] = range;
+    return range;
+}
+
+// Spelling the locations in order of line gives each function's full name its lowest one.
+static int compare_lines(const void *a, const void *b, void *arg)
+{
+    const struct profile *profile = arg;
+    uint32_t ids[] = {*(const uint32_t *)a, *(const uint32_t *)b};
+    uint32_t lines[2];
+    for (int i = 0; i < 2; i++)
+        lines[i] =
+            profile_frames(profile, profile->code.locations.items[ids[i]].frames).items[0].line;
+    return lines[0] != lines[1] ? COMPARE(lines[0], lines[1]) : COMPARE(ids[0], ids[1]);
+}
+
+void frame_namer_start(struct frame_namer *namer)
+{
+    const struct profile *profile = namer->profile;
+    VEC_RESIZE(&namer->by_location[0], profile->code.locations.len, 0xff);
+    VEC_RESIZE(&namer->by_location[1], profile->code.locations.len, 0xff);
+    if (namer->view->by != BY_FUNCTION || namer->view->names != NAMES_FULL)
+        return;
+
+    CLEANUP(id_list_deinit) id_list with_lines = {0};
+    for (uint32_t id = 0; id < profile->code.locations.len; id++) {
+        struct frame_list frames =
+            profile_frames(profile, profile->code.locations.items[id].frames);
+        if (frames.len && frames.items[0].line)
+            VEC_PUSH(&with_lines, id);
+    }
+    if (with_lines.len)
+        qsort_r(with_lines.items, with_lines.len, sizeof(uint32_t), compare_lines, (void *)profile);
+    VEC_EACH (id, &with_lines)
+        frame_namer_name_location(namer, *id, false);
+}
+
+bool labels_are_of_java(const struct profile *profile, uint32_t labels)
+{
+    const struct label *comm = profile_find_label(profile, labels, STR(LABEL_COMM));
+    return comm && str_starts_with(profile_string(profile, comm->text), "java");
+}
+
+static void add_id(struct frame_namer *namer, const struct label *id)
+{
+    if (id)
+        label_print(namer->profile, id, &namer->text);
+    else
+        buffer_add_char(&namer->text, '?');
+}
+
+static void add_thread(struct frame_namer *namer, uint32_t labels, struct str comm)
+{
+    const struct view *view = namer->view;
+    for (size_t i = 0; i < comm.len; i++) {
+        char c = comm.ptr[i];
+        if (!view->merge_threads || !char_is_digit(c))
+            buffer_add_char(&namer->text, (char)(c == ' ' ? '_' : c));
+        else if (!i || !char_is_digit(comm.ptr[i - 1]))
+            buffer_add_char(&namer->text, 'N');
+    }
+    if (!view->with_pid && !view->with_tid)
+        return;
+    const struct label *pid = profile_find_label(namer->profile, labels, STR(LABEL_PID));
+    const struct label *tid = profile_find_label(namer->profile, labels, STR(LABEL_TID));
+    bool is_idle_task = tid && tid->is_number && !tid->number; // the script gives it no pid
+    buffer_add_char(&namer->text, '-');
+    add_id(namer, is_idle_task ? NULL : pid);
+    if (view->with_tid) {
+        buffer_add_char(&namer->text, '/');
+        add_id(namer, tid);
+    }
+}
+
+struct frame_name_range frame_namer_roots(struct frame_namer *namer, uint32_t labels)
+{
+    const struct profile *profile = namer->profile;
+    const char *root = namer->view->root;
+    size_t first = namer->frames.len;
+    for (struct str keys = root ? str_of(root) : profile_string(profile, profile->default_root);
+         keys.len;) {
+        struct str key = str_take_until(&keys, ',');
+        const struct label *label = profile_find_label(profile, labels, key);
+        if (!label || str_is(key, "none"))
+            continue;
+        namer->text.len = 0;
+        if (str_is(key, LABEL_COMM) && !label->is_number)
+            add_thread(namer, labels, profile_string(profile, label->text));
+        else
+            label_print(profile, label, &namer->text);
+        uint32_t name = frame_namer_add_name(namer);
+        VEC_PUSH(&namer->frames, {name, name, NO_ID, 0});
+    }
+    return (struct frame_name_range){(uint32_t)first, (uint32_t)(namer->frames.len - first)};
+}

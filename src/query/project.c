@@ -1,0 +1,274 @@
+#include "query/project.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "profile/metric_kind.h"
+#include "query/select.h"
+#include "query/stack_map.h"
+
+struct projector {
+    struct selector selector;
+    id_list path;
+    struct stack_map whole_stacks;
+    // Events repeat their stacks and labels, so each pair is worked out once.
+    VEC(struct projected_row) distinct;
+    struct index distinct_index;
+};
+
+static void projector_deinit(struct projector *projector)
+{
+    selector_deinit(&projector->selector);
+    VEC_FREE(&projector->path);
+    stack_map_deinit(&projector->whole_stacks);
+    VEC_FREE(&projector->distinct);
+    index_deinit(&projector->distinct_index);
+}
+
+// Leaves the stack NO_ID if the row is dropped.
+static struct error *project_frames(struct projector *projector, struct projected_row *result)
+{
+    struct frame_namer *namer = &projector->selector.namer;
+    id_list *path = &projector->path;
+    bool is_kept;
+    TRY(selector_path(&projector->selector, result->row, &is_kept, path));
+    if (!is_kept)
+        return NULL;
+
+    const struct frame_name *frames = namer->frames.items;
+    while (result->root_depth < path->len &&
+           frames[path->items[result->root_depth]].location == NO_ID)
+        result->root_depth++;
+    VEC_EACH (item, path)
+        *item = frames[*item].name;
+    if (!path->len)
+        VEC_PUSH(path, stack_dict_add_name(namer->dict, STR(NAME_OF_EMPTY_STACK)));
+    if (namer->view->reverse) {
+        ids_reverse(path->items, path->len);
+        result->root_depth = 0;
+    }
+    result->stack = stacks_extend(&namer->dict->stacks, EMPTY_STACK, path->items, path->len);
+    return NULL;
+}
+
+static struct error *project_event(struct projector *projector, struct projected_row *result)
+{
+    const struct sample_table *samples = &projector->selector.namer.profile->samples;
+    uint32_t stack = samples->stacks.items[result->row];
+    uint32_t labels = samples->label_sets.items[result->row];
+    struct index_probe probe = index_probe(&projector->distinct_index, hash_pair(stack, labels));
+    for (uint32_t id; index_next(&projector->distinct_index, &probe, &id);) {
+        const struct projected_row *known = &projector->distinct.items[id];
+        if (samples->stacks.items[known->row] == stack &&
+            samples->label_sets.items[known->row] == labels) {
+            *result = (struct projected_row){result->row, known->stack, known->root_depth};
+            return NULL;
+        }
+    }
+    TRY(project_frames(projector, result));
+    index_insert(&projector->distinct_index, &probe, projector->distinct.len);
+    VEC_PUSH(&projector->distinct, *result);
+    return NULL;
+}
+
+static void projector_set_root(struct projector *projector, const struct label_match *labels)
+{
+    struct frame_namer *namer = &projector->selector.namer;
+    uint32_t root = EMPTY_STACK;
+    for (uint32_t i = 0; i < labels->roots.count; i++)
+        root = stacks_push(&namer->dict->stacks, root,
+                           namer->frames.items[labels->roots.first + i].name);
+    stack_map_set_root(&projector->whole_stacks, namer, root, labels->is_java);
+}
+
+// `rows` have the same labels. `results` is by row.
+static struct error *project_group(struct projector *projector, const uint32_t *rows, size_t count,
+                                   struct projected_row *results)
+{
+    enum { LOOK_AHEAD = 4 };
+    struct frame_namer *namer = &projector->selector.namer;
+    const struct profile *profile = namer->profile;
+    const uint32_t *stacks = profile->samples.stacks.items;
+    const struct label_match *labels;
+    TRY(selector_labels(&projector->selector, profile->samples.label_sets.items[*rows], &labels));
+    bool stays_integer = labels->is_kept && view_keeps_stacks_whole(namer->view);
+    if (stays_integer)
+        projector_set_root(projector, labels);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&stacks[rows[MIN(i + LOOK_AHEAD, count - 1)]]);
+        struct projected_row *result = &results[rows[i]];
+        *result = (struct projected_row){.row = rows[i], .stack = NO_ID};
+        if (stays_integer && stacks[rows[i]] != EMPTY_STACK) {
+            result->stack = stack_map_get(&projector->whole_stacks, namer, stacks[rows[i]]);
+            result->root_depth = labels->roots.count;
+        } else if (labels->is_kept) {
+            TRY((profile->needs.events ? project_event : project_frames)(projector, result));
+        }
+    }
+    return NULL;
+}
+
+// Rows with the same labels are taken together, since they have the same roots and so share callers
+// in the dictionary.
+static struct error *project_rows(struct projector *projector, struct projected_row *results)
+{
+    const id_list *sets = &projector->selector.namer.profile->samples.label_sets;
+    size_t set_count = projector->selector.by_label_set.len;
+    AUTO_FREE uint32_t *places = NEW(uint32_t, set_count + 1); // of each group's next row
+    VEC_EACH (set, sets)
+        places[*set + 1]++;
+    for (size_t set = 0; set < set_count; set++) {
+        projector->whole_stacks.has_one_root |= places[set + 1] == sets->len;
+        places[set + 1] += places[set];
+    }
+    AUTO_FREE uint32_t *rows = NEW(uint32_t, sets->len);
+    for (uint32_t row = 0; row < sets->len; row++)
+        rows[places[sets->items[row]]++] = row;
+    for (size_t set = 0, start = 0; set < set_count; start = places[set++])
+        if (start < places[set])
+            TRY(project_group(projector, rows + start, places[set] - start, results));
+    return NULL;
+}
+
+static int compare_times(const void *a, const void *b, void *arg)
+{
+    const int64_t *times_ns = arg;
+    uint32_t first = ((const struct projected_row *)a)->row;
+    uint32_t second = ((const struct projected_row *)b)->row;
+    return times_ns[first] != times_ns[second] ? COMPARE(times_ns[first], times_ns[second])
+                                               : COMPARE(first, second);
+}
+
+void note_missing_roots(const struct profile *profile, const struct view *view,
+                        struct warnings *warnings)
+{
+    for (struct str keys = str_of(view->root ? view->root : ""); keys.len;) {
+        struct str key = str_take_until(&keys, ',');
+        if (!str_is(key, "none") && !profile_has_label_key(profile, key))
+            warnings_add(warnings, WARNING_NOTE,
+                         "there is no label '%.*s' for --root; 'scorch info' lists the labels",
+                         STR_ARGS(key));
+    }
+}
+
+static void note_what_is_missing(const struct frame_namer *namer, struct warnings *warnings)
+{
+    static const char *const details[] = {[BY_LINE] = "line numbers",
+                                          [BY_FILE] = "source files",
+                                          [BY_MODULE] = "modules",
+                                          [BY_ADDRESS] = "addresses"};
+    const struct view *view = namer->view;
+    bool is_perf_text = !strcmp(namer->profile->format, "perf-script");
+    if (view->by != BY_FUNCTION && !namer->found_detail)
+        warnings_add(warnings, WARNING_NOTE, "there are no %s for --by %s to go by%s",
+                     details[view->by], merge_by_words[view->by],
+                     is_perf_text && view->by <= BY_FILE ? "; 'perf script -F +srcline' adds them"
+                                                         : "");
+    note_missing_roots(namer->profile, view, warnings);
+}
+
+struct error *project_profile(struct profile *profile, const struct view *view,
+                              struct stack_dict *dict, struct warnings *warnings,
+                              struct projection *projection)
+{
+    CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.from = &profile->stacks};
+    selector_init(&projector.selector, profile, view, dict);
+    if (profile_has_estimated_stacks(profile) && !dict->has_estimated_stacks) {
+        dict->has_estimated_stacks = true;
+        warnings_add(warnings, WARNING_NOTE, ESTIMATED_STACKS_NOTE);
+    }
+    const struct sample_table *samples = &profile->samples;
+    VEC_RESERVE(&projection->rows, samples->stacks.len);
+    struct projected_row *rows = projection->rows.items;
+    TRY(project_rows(&projector, rows));
+    bool is_in_order = true;
+    for (size_t row = 0; row < samples->stacks.len; row++) {
+        if (rows[row].stack != NO_ID)
+            rows[projection->rows.len++] = rows[row];
+        is_in_order &= !row || samples_time(samples, row - 1) <= samples_time(samples, row);
+    }
+    stacks_deinit(&profile->stacks);
+    if (!projection->rows.len)
+        return NULL;
+    if (!is_in_order)
+        qsort_r(projection->rows.items, projection->rows.len, sizeof *projection->rows.items,
+                compare_times, samples->times_ns.items);
+    note_what_is_missing(&projector.selector.namer, warnings);
+    return NULL;
+}
+
+void projection_deinit(struct projection *projection)
+{
+    VEC_FREE(&projection->rows);
+}
+
+static struct metric_kind kind_of_vector(const struct vector *vector)
+{
+    bool is_samples = !strcmp(vector->metric, METRIC_SAMPLES);
+    return (struct metric_kind){str_of(vector->metric), str_of(vector->unit),
+                                .is_event = vector->has_counts && !is_samples,
+                                .counts_samples = is_samples || vector_counts_samples(vector)};
+}
+
+static struct error *unknown_metric_error(const struct profile *profile, const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    VEC_EACH (metric, &profile->samples.metrics)
+        buffer_printf(&names, "%s%s", names.len ? ", " : "",
+                      profile_string(profile, metric->name).ptr);
+    return error_new(ERROR_USAGE, "no metric is called '%s'; the input has %s", name,
+                     buffer_c_str(&names));
+}
+
+struct error *profile_choose_metric(const struct profile *profile, const char *name,
+                                    const struct vector *like, uint32_t *metric)
+{
+    if (!profile->samples.metrics.len)
+        return error_new(ERROR_BAD_INPUT, "no samples");
+    *metric = name ? profile_find_metric(profile, str_of(name)) : profile->samples.default_metric;
+    if (*metric == NO_ID)
+        return unknown_metric_error(profile, name);
+    if (!like || !like->metric)
+        return NULL;
+    return profile_match_metric(profile, kind_of_vector(like), name != NULL, metric);
+}
+
+static bool is_zero_at(const struct profile *profile, uint32_t metric, uint32_t row)
+{
+    if (metric == NO_ID)
+        return true;
+    const struct metric *column = &profile->samples.metrics.items[metric];
+    return value_is_zero(metric_value(column, row), column->is_float);
+}
+
+struct error *projection_add_to(const struct projection *projection, const struct profile *profile,
+                                uint32_t metric, uint32_t partner, struct vector *vector)
+{
+    const struct metric *column = &profile->samples.metrics.items[metric];
+    const struct metric *counter =
+        column->counter == NO_ID ? NULL : &profile->samples.metrics.items[column->counter];
+    if (!counter && vector->has_counts && profile_metric_kind(profile, metric).counts_samples)
+        counter = column; // folded text, added to perf's samples
+    if (counter && counter->is_float)
+        counter = NULL;
+    vector->has_counts = counter && (vector->has_counts || !vector->metric);
+    if (!vector->metric)
+        vector_describe(vector, profile_string(profile, column->name),
+                        profile_string(profile, column->unit));
+    if (column->is_float)
+        vector_make_float(vector);
+
+    enum { LOOK_AHEAD = 8 };
+    VEC_EACH (row, &projection->rows) {
+        if (&VEC_LAST(&projection->rows) - row >= LOOK_AHEAD)
+            vector_expect(vector, row[LOOK_AHEAD].stack);
+        if (is_zero_at(profile, metric, row->row) && is_zero_at(profile, partner, row->row))
+            continue;
+        struct vector_entry entry = {row->stack, row->root_depth, metric_value(column, row->row)};
+        if (vector->is_float)
+            entry.value.real = value_as_float(entry.value, column->is_float);
+        if (counter)
+            entry.count = metric_value(counter, row->row).integer;
+        TRY(vector_add(vector, entry));
+    }
+    return NULL;
+}

@@ -1,0 +1,46 @@
+// Turns a profile's samples into stacks of names, as a view sees them, and a metric into a vector.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/warnings.h"
+#include "profile/profile.h"
+#include "query/stack_dict.h"
+#include "query/vector.h"
+#include "query/view.h"
+
+struct projected_row {
+    uint32_t row;   // of the profile's samples
+    uint32_t stack; // in the dictionary
+    uint32_t root_depth;
+};
+
+// The rows that the view keeps; in order of time if the profile keeps events. All zeros is empty.
+struct projection {
+    VEC(struct projected_row) rows;
+};
+
+// Uses up the profile's stacks, its largest table. The others stay.
+MUST_CHECK struct error *project_profile(struct profile *profile, const struct view *view,
+                                         struct stack_dict *dict, struct warnings *warnings,
+                                         struct projection *projection);
+
+void projection_deinit(struct projection *projection);
+
+// Notes each key of the view's root that the profile has no label for. project_profile does this
+// itself.
+void note_missing_roots(const struct profile *profile, const struct view *view,
+                        struct warnings *warnings);
+
+// Chooses the metric called `name`, or for NULL the profile's default. If `like` already describes
+// a metric, from an earlier profile, the choice must measure the same thing.
+MUST_CHECK struct error *profile_choose_metric(const struct profile *profile, const char *name,
+                                               const struct vector *like, uint32_t *metric);
+
+// Adds a metric of the projected rows to `vector`, and describes that if it is new. Rows are left
+// out where the metric is zero and so is `partner`, another metric or NO_ID; two metrics that are
+// each other's partner thus give vectors with the same entries.
+MUST_CHECK struct error *projection_add_to(const struct projection *projection,
+                                           const struct profile *profile, uint32_t metric,
+                                           uint32_t partner, struct vector *vector);

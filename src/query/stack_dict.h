@@ -1,0 +1,68 @@
+// The names and stacks that vectors are made of. Vectors from different runs share one dictionary,
+// keyed by name and never by address, so that two builds of a program line up.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "base/vec.h"
+#include "profile/stacks.h"
+
+// What was known of the first frame that got a name.
+struct name_origin {
+    uint32_t function;   // a name too: this one without its file and line, or else itself
+    uint32_t file;       // in the dictionary's `files`; 0 if unknown
+    uint32_t line;       // the lowest seen under this name; 0 if unknown
+    uint32_t flags;      // enum frame_flag
+    uint32_t start_line; // of its function; 0 if unknown
+    bool is_runtime;     // of the kernel or a standard library, and so not the program's own
+};
+
+struct stack_dict {
+    struct intern_table names;       // as they are shown
+    VEC(struct name_origin) origins; // by name
+    struct intern_table files;
+    // Full names give a function's first line. Merging by function must not depend on that line,
+    // so they are found by their spelling without it.
+    struct intern_table lineless_names;
+    id_list name_of_lineless;
+    struct stack_table stacks; // of names
+    bool has_estimated_stacks; // some run had only the costs of calls; see ESTIMATED_STACKS_NOTICE
+};
+
+// As a warning is worded, and as a sentence.
+#define ESTIMATED_STACKS_TEXT \
+    " are an estimate from the costs of calls; only each function's own cost is exact"
+#define ESTIMATED_STACKS_NOTE "stacks" ESTIMATED_STACKS_TEXT
+#define ESTIMATED_STACKS_NOTICE "Stacks" ESTIMATED_STACKS_TEXT "."
+
+void stack_dict_init(struct stack_dict *dict);
+void stack_dict_deinit(struct stack_dict *dict);
+
+// A name that is new gets itself as its function, and no file, line or flags.
+uint32_t stack_dict_add_name(struct stack_dict *dict, struct str text);
+
+// The text lives as long as the dictionary, and is followed by a NUL.
+static inline struct str stack_dict_name(const struct stack_dict *dict, uint32_t name)
+{
+    return intern_get(&dict->names, name);
+}
+
+// One more than the highest name id.
+static inline size_t stack_dict_name_count(const struct stack_dict *dict)
+{
+    return intern_count(&dict->names);
+}
+
+// Adds the stack's names, outermost first, joined by ';'.
+void stack_dict_print_stack(const struct stack_dict *dict, uint32_t stack, struct buffer *buffer);
+
+// The order of --sort name: by function, so that its lines stay side by side, then by place.
+int stack_dict_compare_names(const struct stack_dict *dict, uint32_t a, uint32_t b);
+
+// The order of --sort line: by file and line, with unknown places last, then by name.
+int stack_dict_compare_places(const struct stack_dict *dict, uint32_t a, uint32_t b);
+
+// The name of a stack that has no frames and no root, so that it is still seen and counted.
+#define NAME_OF_EMPTY_STACK "[no frames]"

@@ -1,0 +1,52 @@
+// A profile as a vector: a sparse map from a stack of a space to a value of one metric.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/lazy_index.h"
+#include "base/str.h"
+#include "base/value.h"
+#include "base/vec.h"
+
+struct vector_entry {
+    uint32_t stack;      // never the empty one
+    uint32_t root_depth; // how many of its outermost frames are labels, not code
+    union value value;
+    int64_t count; // of samples, if the vector has counts
+};
+
+// All zeros is empty. Entries are in the order of their first sample, by time where the runs kept
+// their events. An entry's value can be zero or negative.
+struct vector {
+    char *metric, *unit; // NULL until vector_describe
+    bool is_float;
+    bool has_counts;
+    bool is_chart;         // a stack has an entry each time it returns; vector_find doesn't work
+    union value magnitude; // the sum of absolute values added, so no sum of entries overflows
+    VEC(struct vector_entry) entries;
+    struct lazy_index by_stack;
+};
+
+void vector_deinit(struct vector *vector);
+
+// Copies both texts.
+void vector_describe(struct vector *vector, struct str metric, struct str unit);
+
+void vector_make_float(struct vector *vector);
+
+// Adds to the entry of the same stack. The value must be of the vector's kind, whole or real.
+MUST_CHECK struct error *vector_add(struct vector *vector, struct vector_entry entry);
+
+// Says that `stack` will be added soon, so that the wait for memory can overlap other work.
+void vector_expect(const struct vector *vector, uint32_t stack);
+
+// Returns NULL for a stack that isn't there. The pointer lasts until the next addition.
+struct vector_entry *vector_find(struct vector *vector, uint32_t stack);
+
+// An entry that holds the sums of all values and of all counts.
+struct vector_entry vector_total(const struct vector *vector);
+
+// Whether each value is just its number of samples, so that showing both would say nothing.
+bool vector_counts_samples(const struct vector *vector);

@@ -1,0 +1,206 @@
+// The CPU's and the kernel's event counters: for the recorded processes, or else the machine.
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "record/metrics/collector.h"
+#include "record/metrics/collectors/counted_event.h"
+#include "record/process/file_shortage.h"
+#include "record/process/proc.h"
+#include "record/sampling/capabilities.h"
+
+enum { SHARE_OF_FILES = 4 }; // the sampler needs its files more
+
+#define EVENT(name, good, help) COUNTER(name, UNIT_PER_SECOND, good, help)
+
+// The names are those of -e.
+static const struct declaration events[] = {
+    EVENT("cycles", GOOD_LOW, "CPU cycles"),
+    EVENT("instructions", GOOD_NEITHER, "Instructions completed"),
+    EVENT("branch-misses", GOOD_LOW, "Branches that were predicted wrongly"),
+    EVENT("cache-misses", GOOD_LOW, "Misses of the last level of cache, on most CPUs"),
+    EVENT("L1-dcache-load-misses", GOOD_LOW, "Misses of the first level of data cache"),
+    EVENT("L1-icache-load-misses", GOOD_LOW, "Misses of the first level of instruction cache"),
+    EVENT("dTLB-load-misses", GOOD_LOW, "Misses of the cache of data addresses"),
+    EVENT("iTLB-load-misses", GOOD_LOW, "Misses of the cache of instruction addresses"),
+    EVENT("stalled-cycles-frontend", GOOD_LOW, "Cycles spent waiting for instructions"),
+    EVENT("stalled-cycles-backend", GOOD_LOW, "Cycles spent waiting for data or for a unit"),
+    COUNTER("task-clock", UNIT_CORES, GOOD_NEITHER, "CPUs that the recorded processes used", 1e-9),
+    EVENT("page-faults", GOOD_LOW, "Page faults"),
+    EVENT("context-switches", GOOD_LOW, "Times that a thread left its CPU"),
+    EVENT("cpu-migrations", GOOD_LOW, "Times that a thread moved to another CPU"),
+};
+
+#define PER_THOUSAND(name, help) RATIO(name, UNIT_RATIO, GOOD_LOW, help, 1000)
+#define MISSES(event, name, what)                                                            \
+    {                                                                                        \
+        event, "instructions", PER_THOUSAND(name, what " misses in a thousand instructions") \
+    }
+
+static const struct figure {
+    const char *event, *divisor;
+    struct declaration series;
+} figures[] = {
+    {"instructions", "cycles", RATIO("ipc", UNIT_RATIO, GOOD_HIGH, "Instructions in a cycle")},
+    MISSES("branch-misses", "branch-mpki", "Branch"),
+    MISSES("cache-misses", "cache-mpki", "Last-level cache"),
+    MISSES("L1-dcache-load-misses", "l1d-mpki", "First-level data cache"),
+    MISSES("L1-icache-load-misses", "l1i-mpki", "First-level instruction cache"),
+    MISSES("dTLB-load-misses", "dtlb-mpki", "Data TLB"),
+    MISSES("iTLB-load-misses", "itlb-mpki", "Instruction TLB"),
+    {"stalled-cycles-frontend", "cycles",
+     RATIO("frontend-stalls", UNIT_PERCENT, GOOD_LOW, "Cycles without instructions", 100)},
+    {"stalled-cycles-backend", "cycles",
+     RATIO("backend-stalls", UNIT_PERCENT, GOOD_LOW, "Cycles without data or a free unit", 100)},
+    {"page-faults", "task-clock",
+     RATIO("faults-per-cpu-second", UNIT_RATIO, GOOD_LOW, "Page faults in a CPU second", 1e9)},
+    {"cpu-migrations", "context-switches",
+     RATIO("migrations-per-switch", UNIT_RATIO, GOOD_LOW, "Moves to another CPU for each switch")},
+};
+
+static const struct declaration scheduled =
+    RATIO("scheduled", UNIT_PERCENT, GOOD_HIGH,
+          "Time for which hardware events had a counter; they are scaled up for the rest", 100);
+
+struct counters_state {
+    struct counted_event counted[COUNT_OF(events)];
+    const char *lacks[COUNT_OF(events)]; // why it isn't counted
+    bool is_hardware[COUNT_OF(events)];
+};
+
+struct scope {
+    id_list tids, cpus; // one of them is empty
+    bool starts_at_exec, sees_kernel, leaves_hardware;
+    size_t files_left;
+};
+
+static size_t place_of(const char *name)
+{
+    size_t place = 0;
+    while (strcmp(events[place].name, name) != 0)
+        place++;
+    return place;
+}
+
+// Returns why it can't be counted, or NULL.
+static const char *open_event(struct counted_event *counted, const struct event_choice *event,
+                              struct scope *scope)
+{
+    size_t files = scope->tids.len + scope->cpus.len;
+    bool is_software = event->type == PERF_TYPE_SOFTWARE;
+    if (!is_software && scope->leaves_hardware)
+        return "the hardware's counters are left to the events of -e";
+    if (event_is_clock(event) && !scope->tids.len)
+        return "no process is being recorded";
+    if (!scope->sees_kernel && is_software && !event_is_clock(event) &&
+        event->config != PERF_COUNT_SW_PAGE_FAULTS)
+        return "this user may not count in the kernel; see 'scorch doctor'";
+    const char *too_many = "it would take too many open files; " FILE_SHORTAGE_REMEDY;
+    if (files > scope->files_left)
+        return too_many;
+    struct perf_event_attr attr = event_attr_new(event->type, event->config);
+    attr.exclude_kernel = !scope->sees_kernel;
+    attr.disabled = attr.enable_on_exec = scope->starts_at_exec;
+    int refusal = counted_event_open(counted, attr, &scope->tids, &scope->cpus);
+    scope->files_left -= counted->fds.len;
+    if (is_file_shortage(refusal))
+        return too_many;
+    if (refusal == EACCES || refusal == EPERM || refusal == ENOSYS)
+        return "this user may not count events here; see 'scorch doctor'";
+    return refusal ? "this machine has no counter for it" : NULL;
+}
+
+static struct error *find_scope(struct scope *scope, const struct host *host)
+{
+    int refusal = capability_try(CAN_SAMPLE_KERNEL);
+    VEC_EACH (pid, &host->recorded)
+        if (!proc_list_threads(*pid, &scope->tids) && is_file_shortage(errno))
+            refusal = errno;
+    errno = refusal;
+    if (is_file_shortage(refusal))
+        return error_from_errno("can't open the counters");
+    if (!host->recorded.len)
+        proc_list_cpus(&scope->cpus);
+    scope->starts_at_exec = host->is_command;
+    scope->sees_kernel = !refusal;
+    scope->leaves_hardware = host->samples_hardware;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    scope->files_left = limit.rlim_cur / SHARE_OF_FILES;
+    return NULL;
+}
+
+static void scope_deinit(struct scope *scope)
+{
+    VEC_FREE(&scope->tids);
+    VEC_FREE(&scope->cpus);
+}
+
+static struct error *init(void *untyped, struct host *host, struct readings *readings)
+{
+    struct counters_state *state = untyped;
+    CLEANUP(scope_deinit) struct scope scope = {0};
+    TRY(find_scope(&scope, host));
+    event_list choices = {0};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        error_free(events_parse(str_of(events[i].name), &choices));
+    for (size_t i = 0; i < choices.len; i++) {
+        state->is_hardware[i] = choices.items[i].type != PERF_TYPE_SOFTWARE;
+        state->lacks[i] = open_event(&state->counted[i], &choices.items[i], &scope);
+        if (state->lacks[i])
+            readings_put_unavailable(readings, &events[i], state->lacks[i]);
+    }
+    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
+        const char *lack =
+            state->lacks[place_of(figure->event)] ?: state->lacks[place_of(figure->divisor)];
+        if (lack)
+            readings_put_unavailable(readings, &figure->series, lack);
+    }
+    if (state->lacks[0])
+        readings_note(readings, "%s: not available: %s", events[0].name, state->lacks[0]);
+    VEC_FREE(&choices);
+    return NULL;
+}
+
+// The base is put again, so that an interval without a counter leaves a gap of its own length.
+static void put_known(struct readings *readings, const struct declaration *series,
+                      const struct counted_event *event, const struct counted_event *divisor)
+{
+    if (!event->is_known || !divisor->is_known)
+        return;
+    if (readings->elapsed_ns)
+        readings_put_ratio(readings, series, event->base, divisor->base);
+    readings_put_ratio(readings, series, event->total, divisor->total);
+}
+
+static struct error *collect(void *untyped, struct host *host, struct readings *readings)
+{
+    struct counters_state *state = untyped;
+    struct event_reading hardware = {0};
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        struct counted_event *counted = &state->counted[i];
+        if (state->lacks[i])
+            continue;
+        counted_event_advance(counted, counted_event_read(counted));
+        put_known(readings, &events[i], counted, &(struct counted_event){.is_known = true});
+        hardware.count += state->is_hardware[i];
+        hardware.enabled_ns += state->is_hardware[i] ? counted->last.enabled_ns : 0;
+        hardware.running_ns += state->is_hardware[i] ? counted->last.running_ns : 0;
+    }
+    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
+        put_known(readings, &figure->series, &state->counted[place_of(figure->event)],
+                  &state->counted[place_of(figure->divisor)]);
+    if (hardware.count)
+        readings_put_ratio(readings, &scheduled, hardware.running_ns, hardware.enabled_ns);
+    return NULL;
+}
+
+static void deinit(void *untyped)
+{
+    struct counters_state *state = untyped;
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        counted_event_close(&state->counted[i]);
+}
+
+const struct collector collector_counters = {"counters", collect, sizeof(struct counters_state),
+                                             init, deinit};

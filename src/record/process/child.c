@@ -1,0 +1,219 @@
+#include "record/process/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/auxv.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "record/clock.h"
+#include "record/process/proc.h"
+
+#define LAUNCHER_NAME "scorch (launching)"
+
+// Returns 0 or an errno.
+static int check_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || access(path, X_OK) < 0)
+        return errno;
+    return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+// Searches as execvp will, so that a mistyped command is found out before a file is replaced.
+static int check_program(const char *name)
+{
+    const char *folders = getenv("PATH");
+    if (strchr(name, '/') || !*name)
+        return check_runnable(name);
+    if (!folders)
+        return 0;
+    AUTO_FREE char *ended = memory_printf("%s:", folders);
+    int cause = ENOENT;
+    for (struct str rest = str_of(ended); rest.len && cause;) {
+        struct str folder = str_take_until(&rest, ':');
+        AUTO_FREE char *path =
+            memory_printf("%.*s%s%s", STR_ARGS(folder), folder.len ? "/" : "", name);
+        int outcome = check_runnable(path);
+        if (!outcome || (outcome == EACCES && access(path, F_OK) == 0))
+            cause = outcome;
+    }
+    return cause;
+}
+
+static struct error *start_error(struct child *child, int cause)
+{
+    child->exit_info =
+        (struct child_exit){.status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN};
+    if (cause == ENOENT && !strchr(child->name, '/') && !check_runnable(child->name))
+        return error_new(ERROR_USAGE, "'%s' is not on PATH; did you mean './%s'?", child->name,
+                         child->name);
+    errno = cause;
+    return error_from_errno("can't run '%s'", child->name);
+}
+
+// The gate carries the child's id, or minus an errno; to it a signal mask that says "go"; and back
+// an errno if exec fails. The child becomes the recorder's, and this process ends.
+static _Noreturn void launch(int gate, char *const *program)
+{
+    fcntl(gate, F_SETFD, FD_CLOEXEC);
+    pid_t pid = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (pid) {
+        pid = pid < 0 ? -errno : pid;
+        send(gate, &pid, sizeof pid, MSG_NOSIGNAL);
+        _exit(0);
+    }
+    sigset_t signal_mask;
+    if (recv(gate, &signal_mask, sizeof signal_mask, MSG_WAITALL) == sizeof signal_mask) {
+        sigprocmask(SIG_SETMASK, &signal_mask, NULL);
+        execvp(program[0], program);
+        int cause = errno;
+        send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_FOUND);
+}
+
+void child_launch_if_asked(int argc, char **argv)
+{
+    int64_t gate;
+    if (argc > 2 && !strcmp(argv[0], LAUNCHER_NAME) && number_parse_int(str_of(argv[1]), &gate))
+        launch((int)gate, argv + 2);
+}
+
+// Linux counts the memory that a process is forked with towards its peak, even after an exec. So
+// the child is forked by a fresh copy of this program, which holds next to nothing.
+static pid_t start_launcher(const int gate[2], char *const *program, struct child_streams streams)
+{
+    AUTO_FREE char *gate_text = memory_printf("%d", gate[1]);
+    size_t count = 0;
+    while (program[count])
+        count++;
+    AUTO_FREE char **words = NEW(char *, count + 3);
+    words[0] = LAUNCHER_NAME;
+    words[1] = gate_text;
+    memcpy(words + 2, program, (count + 1) * sizeof *program);
+    pid_t pid = fork();
+    if (pid)
+        return pid;
+
+    close(gate[0]);
+    int wanted[] = {streams.input, streams.output, streams.errors};
+    for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
+        if (wanted[fd])
+            dup2(wanted[fd], fd);
+    fcntl(gate[1], F_SETFD, 0);
+    if (getauxval(AT_BASE)) // or else the program is the dynamic loader, run by hand
+        execv("/proc/self/exe", words);
+    launch(gate[1], program);
+}
+
+// Returns 0 or an errno.
+static int await_launcher(struct child *child, pid_t launcher)
+{
+    while (waitpid(launcher, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    pid_t pid;
+    if (recv(child->gate_fd, &pid, sizeof pid, MSG_DONTWAIT) != sizeof pid)
+        return ECHILD;
+    child->pid = MAX(pid, 0);
+    return MAX(-pid, 0);
+}
+
+// The recorder's own thread may be busy when the command ends, and would see it late.
+static void *watch(void *argument)
+{
+    struct child *child = argument;
+    siginfo_t info;
+    while (waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) < 0 && errno == EINTR)
+        continue;
+    child->end_ns = clock_now_ns();
+    eventfd_write(child->ended_fd, 1);
+    return NULL;
+}
+
+struct error *child_hold(struct child *child, char *const *program, struct child_streams streams)
+{
+    *child = (struct child){.name = program[0], .gate_fd = -1, .ended_fd = -1};
+    int cause = check_program(program[0]);
+    if (cause)
+        return start_error(child, cause);
+    int gate[2];
+    if ((child->ended_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+        return error_from_errno("can't start a process");
+    (void)signal(SIGCHLD, SIG_DFL); // while that is ignored, a child leaves no status
+    child->gate_fd = gate[0];
+    pid_t launcher = start_launcher(gate, program, streams);
+    cause = launcher < 0 ? errno : await_launcher(child, launcher);
+    close(gate[1]);
+    if (!cause)
+        cause = pthread_create(&child->watcher, NULL, watch, child);
+    child->is_watched = !cause;
+    errno = cause;
+    return cause ? error_from_errno("can't start a process") : NULL;
+}
+
+struct error *child_release(struct child *child, const sigset_t *signal_mask)
+{
+    int cause;
+    child->start_ns = clock_now_ns();
+    if (send(child->gate_fd, signal_mask, sizeof *signal_mask, MSG_NOSIGNAL) < 0 ||
+        recv(child->gate_fd, &cause, sizeof cause, MSG_WAITALL) != sizeof cause)
+        return NULL;
+    child_reap(child);
+    return start_error(child, cause);
+}
+
+void child_signal(const struct child *child, int signal)
+{
+    CLEANUP(id_list_deinit) id_list family = {0};
+    if (child->pid)
+        proc_list_family((uint32_t)child->pid, &family);
+    VEC_EACH (pid, &family)
+        kill((pid_t)*pid, signal);
+}
+
+static int64_t nanoseconds_of(struct timeval time)
+{
+    return time.tv_sec * SECOND_NS + time.tv_usec * 1000;
+}
+
+void child_reap(struct child *child)
+{
+    if (child->is_watched)
+        pthread_join(child->watcher, NULL);
+    child->is_watched = false;
+    int status = 0;
+    struct rusage usage = {0};
+    while (wait4(child->pid, &status, 0, &usage) < 0 && errno == EINTR)
+        continue;
+    child->pid = 0;
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    child->exit_info = (struct child_exit){
+        .status = signal ? STATUS_SIGNALLED + signal : WEXITSTATUS(status),
+        .signal = signal,
+        .wall_ns = child->end_ns - child->start_ns,
+        .cpu_ns = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
+        .kernel_ns = nanoseconds_of(usage.ru_stime),
+        .peak_bytes = (int64_t)usage.ru_maxrss * 1024,
+    };
+}
+
+void child_deinit(struct child *child)
+{
+    if (!child->name)
+        return;
+    close(child->gate_fd);
+    if (child->pid)
+        child_reap(child);
+    close(child->ended_fd);
+    *child = (struct child){0};
+}

@@ -1,0 +1,55 @@
+// A command in a child process, which is held before its exec so that events can be opened on it.
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+// As shells give them.
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
+
+// Descriptors for the command's standard streams. With 0 it shares the recorder's own.
+struct child_streams {
+    int input, output, errors;
+};
+
+struct child_exit {
+    int status; // as a shell gives it
+    int signal; // that ended it, or 0
+    int64_t wall_ns;
+    // These include the descendants that were waited for; the peak is that of the largest.
+    int64_t cpu_ns, kernel_ns;
+    int64_t peak_bytes;
+};
+
+// A zeroed child is safe to deinit.
+struct child {
+    pid_t pid;    // 0 once it has been reaped
+    int ended_fd; // readable once it has ended
+    int gate_fd;
+    const char *name;
+    bool is_watched;
+    pthread_t watcher;
+    int64_t start_ns, end_ns;
+    struct child_exit exit_info; // once it has been reaped, or has failed to start
+};
+
+// Comes first in main. It doesn't return if child_hold started this process.
+void child_launch_if_asked(int argc, char **argv);
+
+// `program` ends with NULL, and is looked for on PATH. It starts with `signal_mask`.
+MUST_CHECK struct error *child_hold(struct child *child, char *const *program,
+                                    struct child_streams streams);
+MUST_CHECK struct error *child_release(struct child *child, const sigset_t *signal_mask);
+
+// Signals the command and its descendants, as a terminal would.
+void child_signal(const struct child *child, int signal);
+
+// Waits for a command that was released to end.
+void child_reap(struct child *child);
+
+// One that is still held never runs.
+void child_deinit(struct child *child);

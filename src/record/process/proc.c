@@ -1,0 +1,181 @@
+#include "record/process/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "record/process/file_shortage.h"
+
+enum { READ_SIZE = 4096 };
+
+bool proc_read(const char *path, struct buffer *text)
+{
+    text->len = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t count;
+    do {
+        VEC_RESERVE(text, READ_SIZE);
+        count = read(fd, text->items + text->len, text->cap - text->len);
+        text->len += (size_t)MAX(count, 0);
+    } while (count > 0);
+    close(fd);
+    return count == 0;
+}
+
+bool proc_read_number(const char *path, int64_t *number)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    return proc_read(path, &text) && number_parse_int(str_trim(buffer_str(&text)), number);
+}
+
+static bool parse_id(struct str text, uint32_t *id)
+{
+    int64_t number;
+    if (!number_parse_int(str_trim(text), &number) || number < 0 || number > INT32_MAX)
+        return false;
+    *id = (uint32_t)number;
+    return true;
+}
+
+void proc_parse_ranges(struct str text, id_list *ids)
+{
+    while (text.len) {
+        struct str to = str_take_until(&text, ',');
+        struct str from = str_take_until(&to, '-');
+        uint32_t first, last;
+        if (parse_id(from, &first) && parse_id(to.len ? to : from, &last))
+            while (first <= last)
+                VEC_PUSH(ids, first++);
+    }
+}
+
+void proc_list_cpus(id_list *cpus)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read("/sys/devices/system/cpu/online", &text))
+        buffer_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    proc_parse_ranges(buffer_str(&text), cpus);
+}
+
+bool proc_list_numbered(const char *path, id_list *ids)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    uint32_t id;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (parse_id(str_of(entry->d_name), &id))
+            VEC_PUSH(ids, id);
+    closedir(folder);
+    return true;
+}
+
+void proc_list_processes(id_list *pids)
+{
+    proc_list_numbered("/proc", pids);
+}
+
+bool proc_list_threads(uint32_t pid, id_list *tids)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task", pid);
+    return proc_list_numbered(path, tids);
+}
+
+void proc_list_family(uint32_t pid, id_list *pids)
+{
+    CLEANUP(id_list_deinit) id_list all = {0}, parents = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    proc_list_processes(&all);
+    VEC_EACH (process, &all) {
+        struct thread_status status;
+        VEC_PUSH(&parents,
+                 proc_read_thread(*process, *process, &text, &status) ? status.parent : NO_ID);
+    }
+    size_t next = pids->len;
+    VEC_PUSH(pids, pid);
+    for (; next < pids->len; next++) {
+        for (size_t i = 0; i < parents.len; i++) {
+            if (parents.items[i] == pids->items[next]) {
+                VEC_PUSH(pids, all.items[i]);
+                parents.items[i] = NO_ID;
+            }
+        }
+    }
+}
+
+uint32_t proc_process_of(uint32_t tid)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", tid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(path, &text))
+        return NO_ID;
+    uint32_t pid;
+    for (struct str rest = buffer_str(&text); rest.len;) {
+        struct str line = str_take_until(&rest, '\n');
+        if (str_is(str_take_word(&line), "Tgid:") && parse_id(line, &pid))
+            return pid;
+    }
+    return NO_ID;
+}
+
+bool proc_is_alive(uint32_t pid)
+{
+    CLEANUP(id_list_deinit) id_list tids = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_list_threads(pid, &tids))
+        return is_file_shortage(errno);
+    struct thread_status status;
+    VEC_EACH (tid, &tids)
+        if (proc_read_thread(pid, *tid, &text, &status) && !strchr("ZX", status.state))
+            return true;
+    return false;
+}
+
+// The file starts "TID (NAME) STATE PARENT", and a name may hold anything, ')' included.
+bool proc_split_stat(struct str text, struct str *name, struct str *rest)
+{
+    const char *opening = str_find_char(text, '('), *closing = str_find_last_char(text, ')');
+    if (!opening || !closing || closing < opening)
+        return false;
+    *name = str_between(opening + 1, closing);
+    *rest = str_between(closing + 1, str_end(text));
+    return true;
+}
+
+bool proc_read_thread(uint32_t pid, uint32_t tid, struct buffer *text, struct thread_status *status)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
+    struct str name, rest;
+    if (!proc_read(path, text) || !proc_split_stat(buffer_str(text), &name, &rest))
+        return false;
+    struct str state = str_take_word(&rest);
+    if (!state.len)
+        return false;
+    *status = (struct thread_status){name, state.ptr[0]};
+    return parse_id(str_take_word(&rest), &status->parent);
+}
+
+// A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH".
+bool proc_parse_mapping(struct str line, struct mmap_record *mapping)
+{
+    *mapping = (struct mmap_record){0};
+    uint64_t end;
+    if (!number_parse_hex(str_take_until(&line, '-'), &mapping->start) ||
+        !number_parse_hex(str_take_word(&line), &end))
+        return false;
+    mapping->size = end - mapping->start;
+    mapping->is_code = str_find_char(str_take_word(&line), 'x');
+    if (!number_parse_hex(str_take_word(&line), &mapping->offset))
+        return false;
+    str_take_word(&line);
+    int64_t inode;
+    if (number_parse_int(str_take_word(&line), &inode))
+        mapping->inode = (uint64_t)inode;
+    mapping->path = str_trim_start(line);
+    return true;
+}

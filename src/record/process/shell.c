@@ -1,0 +1,170 @@
+#include "record/process/shell.h"
+
+#include "base/memory.h"
+
+#define OUT_FIELD "{out}"
+#define COMMAND_FIELD "{cmd}"
+
+static bool is_among(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+// Built into the shell, with no program that does the same.
+static bool is_shell_word(const char *word)
+{
+    static const char *const words[] = {":",    ".",    "cd",     "command", "eval",  "exec",
+                                        "exit", "read", "export", "set",     "umask", "ulimit",
+                                        "type", "wait", "unset",  "trap"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (!strcmp(word, words[i]))
+            return true;
+    return false;
+}
+
+static bool starts_with_assignment(const char *text)
+{
+    const char *end = text;
+    while (char_is_word(*end))
+        end++;
+    return end > text && *end == '=' && !char_is_digit(*text);
+}
+
+// The quote that is open after `c`, or 0, given the one before it.
+static char quote_after(char quote, char c)
+{
+    if (quote)
+        return c == quote ? '\0' : quote;
+    return is_among(c, "'\"") ? c : '\0';
+}
+
+// Returns where the word ends.
+static const char *take_word(struct shell_command *command, const char *at)
+{
+    CLEANUP(buffer_deinit) struct buffer word = {0};
+    char quote = 0;
+    for (; *at && (quote || !is_among(*at, " \t\n;&|<>()")); at++) {
+        char next_quote = quote_after(quote, *at);
+        if (quote != '\'' && is_among(*at, quote ? "$`\\" : "$`\\*?[]{}~#!"))
+            command->is_plain = false;
+        if (quote != '\'' && *at == '\\' && at[1])
+            buffer_add_char(&word, *++at);
+        else if (next_quote == quote)
+            buffer_add_char(&word, *at);
+        quote = next_quote;
+    }
+    command->is_plain &= !quote;
+    VEC_PUSH(&command->words, memory_printf("%s", buffer_c_str(&word)));
+    return at;
+}
+
+void shell_command_parse(struct shell_command *command, const char *text)
+{
+    *command = (struct shell_command){.is_plain = true};
+    while (*text) {
+        if (is_among(*text, " \t\n;&|<>()")) {
+            command->is_plain &= is_among(*text++, " \t");
+            continue;
+        }
+        if (command->assignments == command->words.len && starts_with_assignment(text))
+            command->assignments++;
+        text = take_word(command, text);
+    }
+    VEC_PUSH(&command->words, NULL);
+    command->words.len--;
+    const char *program = command->words.items[command->assignments];
+    command->is_plain &= program && !is_shell_word(program);
+}
+
+void shell_command_deinit(struct shell_command *command)
+{
+    VEC_EACH (word, &command->words)
+        free(*word);
+    VEC_FREE(&command->words);
+}
+
+bool shell_command_needs_shell(const struct shell_command *command)
+{
+    return !command->is_plain || command->assignments;
+}
+
+static void add_quoted(struct buffer *line, const char *word)
+{
+    buffer_add_char(line, '\'');
+    for (; *word; word++)
+        buffer_add(line, *word == '\'' ? STR("'\\''") : (struct str){word, 1});
+    buffer_add_char(line, '\'');
+}
+
+void shell_quote_words(struct buffer *line, char *const *words)
+{
+    for (char *const *word = words; *word; word++) {
+        const char *end = *word;
+        while (char_is_word(*end) || is_among(*end, "./-+,:"))
+            end++;
+        buffer_add_text(line, word == words ? "" : " ");
+        if (*end || end == *word)
+            add_quoted(line, *word);
+        else
+            buffer_add_text(line, *word);
+    }
+}
+
+struct error *template_check(const char *template)
+{
+    if (!strstr(template, OUT_FIELD) || !strstr(template, COMMAND_FIELD))
+        return error_new(ERROR_USAGE, "the template needs " OUT_FIELD " and " COMMAND_FIELD
+                                      ", as in 'austin -o " OUT_FIELD " " COMMAND_FIELD "'");
+    return NULL;
+}
+
+// Within the template's own quotes too, the text is taken as it is.
+static void add_literal(struct buffer *line, char quote, const char *text)
+{
+    buffer_add_bytes(line, &quote, quote != 0);
+    add_quoted(line, text);
+    buffer_add_bytes(line, &quote, quote != 0);
+}
+
+// Profilers of Python must start the interpreter itself, so variables are set around the profiler
+// and a shell comes between the two only where it has to.
+static void add_program(struct buffer *line, struct buffer *exports, const char *text)
+{
+    CLEANUP(shell_command_deinit) struct shell_command command = {0};
+    shell_command_parse(&command, text);
+    if (!command.is_plain) {
+        shell_quote_words(line, (char *[]){SHELL_RUNNING(text)});
+        return;
+    }
+    for (size_t i = 0; i < command.assignments; i++) {
+        buffer_add_text(exports, "export ");
+        add_quoted(exports, command.words.items[i]);
+        buffer_add_text(exports, "; ");
+    }
+    shell_quote_words(line, command.words.items + command.assignments);
+}
+
+void template_fill(const char *template, const char *out, const char *command, struct buffer *line)
+{
+    CLEANUP(buffer_deinit) struct buffer filled = {0};
+    char quote = 0;
+    for (struct str rest = str_of(template); rest.len;) {
+        size_t taken = 1;
+        if (str_starts_with(rest, OUT_FIELD)) {
+            taken = strlen(OUT_FIELD);
+            add_literal(&filled, quote, out);
+        } else if (str_starts_with(rest, COMMAND_FIELD)) {
+            taken = strlen(COMMAND_FIELD);
+            if (quote)
+                add_literal(&filled, quote, command);
+            else
+                add_program(&filled, line, command);
+        } else {
+            taken += quote != '\'' && rest.ptr[0] == '\\' && rest.len > 1;
+            quote = quote_after(quote, rest.ptr[0]);
+            buffer_add(&filled, str_first(rest, taken));
+        }
+        rest = str_skip(rest, taken);
+    }
+    buffer_add(line, buffer_str(&filled));
+}

@@ -1,0 +1,33 @@
+// What the kernel lets this user record. It is found by trying, since settings, capabilities,
+// security modules and seccomp filters all have a say.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum capability {
+    CAN_SAMPLE,         // the user's own programs, outside the kernel
+    CAN_SAMPLE_KERNEL,  // which stacks at context switches need too
+    CAN_SAMPLE_MACHINE, // every process
+    CAN_COUNT_CYCLES,
+    CAN_REPORT_BUILD_IDS, // Linux 5.12
+    CAN_COUNT_LOSSES,     // Linux 6.0
+};
+
+enum { FORMAT_LOSSES = 1 << 4 }; // PERF_FORMAT_LOST, which older headers lack
+
+// Returns 0, or the errno with which the kernel refuses.
+int capability_try(enum capability capability);
+
+// What would overcome that refusal: a command, where there is one. Returns a new string.
+char *capability_remedy(enum capability capability, int refusal);
+
+// Whether /proc/kallsyms shows this user its addresses.
+bool can_name_kernel(void);
+
+// An event that is not yet enabled, and stays outside the kernel.
+struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);
+
+// perf_event_open(2). A `tid` of 0 is this thread, and of -1 every thread.
+int event_attr_open(const struct perf_event_attr *attr, int tid, int cpu);

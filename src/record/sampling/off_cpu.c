@@ -1,0 +1,157 @@
+#include "record/sampling/off_cpu.h"
+
+#include "base/hash.h"
+
+void off_cpu_init(struct off_cpu *off_cpu, struct profile *profile)
+{
+    *off_cpu = (struct off_cpu){.profile = profile};
+    off_cpu->off_cpu_metric = profile_add_metric(profile, STR("off-cpu"), STR(UNIT_NANOSECONDS));
+    off_cpu->wall_metric = profile_add_metric(profile, STR("wall"), STR(UNIT_NANOSECONDS));
+    profile->samples.default_metric = off_cpu->wall_metric;
+}
+
+void off_cpu_deinit(struct off_cpu *off_cpu)
+{
+    VEC_FREE(&off_cpu->threads);
+    index_deinit(&off_cpu->thread_index);
+    VEC_FREE(&off_cpu->ended);
+    intern_deinit(&off_cpu->reading_keys);
+    VEC_FREE(&off_cpu->readings);
+    VEC_FREE(&off_cpu->stated_labels);
+}
+
+static struct watched_thread *thread_of(struct off_cpu *off_cpu, uint32_t tid)
+{
+    struct index_probe probe = index_probe(&off_cpu->thread_index, hash_integer(tid));
+    for (uint32_t id; index_next(&off_cpu->thread_index, &probe, &id);)
+        if (off_cpu->threads.items[id].tid == tid)
+            return &off_cpu->threads.items[id];
+    index_insert(&off_cpu->thread_index, &probe, off_cpu->threads.len);
+    VEC_PUSH(&off_cpu->threads, {.tid = tid});
+    return &VEC_LAST(&off_cpu->threads);
+}
+
+// Sets aside what has passed of the thread's wait, if it has one.
+static void cut_wait(struct off_cpu *off_cpu, struct watched_thread *thread, int64_t time_ns)
+{
+    struct wait *wait = &thread->wait;
+    if (wait->state == STATE_RUNNING || time_ns <= wait->start_ns)
+        return;
+    wait->end_ns = time_ns;
+    VEC_PUSH(&off_cpu->ended, *wait);
+    wait->start_ns = time_ns;
+}
+
+void off_cpu_note_switch_stack(struct off_cpu *off_cpu, uint32_t tid, uint32_t stack)
+{
+    thread_of(off_cpu, tid)->next_stack = stack;
+}
+
+void off_cpu_note_change(struct off_cpu *off_cpu, enum thread_change change,
+                         const struct record_origin *origin, uint32_t labels)
+{
+    // The idle task has the id 0, and so has any task of another pid namespace.
+    if (!origin->tid || origin->tid == NO_ID)
+        return;
+    struct watched_thread *thread = thread_of(off_cpu, origin->tid);
+    int64_t time_ns = (int64_t)origin->time_ns;
+    if (change == THREAD_STARTED || change == THREAD_EXITED)
+        thread->has_exited = change == THREAD_EXITED;
+    if (change == THREAD_SWITCHED_IN || change == THREAD_EXITED)
+        cut_wait(off_cpu, thread, time_ns);
+
+    enum thread_state state = change == THREAD_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
+    if (change == THREAD_SWITCHED_IN || thread->has_exited)
+        state = STATE_RUNNING;
+    thread->wait = (struct wait){time_ns, time_ns, thread->next_stack, labels, state};
+    thread->next_stack = EMPTY_STACK;
+}
+
+void off_cpu_note_running(struct off_cpu *off_cpu, const struct perf_sample *sample)
+{
+    struct watched_thread *thread = thread_of(off_cpu, sample->origin.tid);
+    cut_wait(off_cpu, thread, (int64_t)sample->origin.time_ns);
+    thread->wait.state = STATE_RUNNING;
+    // A thread that calls exec takes over the id of its process's first thread, which has exited.
+    if (sample->mode == PERF_RECORD_MISC_USER)
+        thread->has_exited = false;
+}
+
+uint32_t off_cpu_label(struct off_cpu *off_cpu, uint32_t labels, enum thread_state state)
+{
+    size_t place = (size_t)labels * STATE_COUNT + state;
+    if (place >= off_cpu->stated_labels.len)
+        VEC_RESIZE(&off_cpu->stated_labels, place + 1, 0);
+    uint32_t *stated = &off_cpu->stated_labels.items[place];
+    if (*stated)
+        return *stated;
+    struct profile *profile = off_cpu->profile;
+    struct label_set own = profile_labels(profile, labels);
+    VEC(struct label) all = {0};
+    for (size_t i = 0; i < own.len; i++)
+        VEC_PUSH(&all, own.items[i]);
+    uint32_t key = profile_intern(profile, STR(LABEL_STATE));
+    VEC_PUSH(&all, label_of_text(key, profile_intern(profile, str_of(state_words[state].label))));
+    *stated = profile_add_labels(profile, all.items, all.len);
+    VEC_FREE(&all);
+    return *stated;
+}
+
+// Gives the name on top of `stack`, which is empty if unknown, unless that is outside the kernel.
+static bool kernel_function_on_top(const struct profile *profile, uint32_t stack,
+                                   struct str *function)
+{
+    if (stack == EMPTY_STACK)
+        return false;
+    const struct location *top =
+        &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
+    struct frame_list frames = profile_frames(profile, top->frames);
+    *function = profile_string(profile, frames.len ? frames.items[0].function : 0);
+    return module_path_flags(
+               profile_string(profile, profile->code.modules.items[top->module].path)) &
+           FRAME_KERNEL;
+}
+
+// The scheduler's frames say nothing. Nor do any of the kernel's for a thread that was preempted.
+static struct wait_reading read_stack(struct profile *profile, uint32_t stack,
+                                      enum thread_state state)
+{
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    struct str function;
+    while (kernel_function_on_top(profile, stack, &function) &&
+           (state == STATE_RUNNABLE || function_is_scheduler(function)))
+        stack = nodes[stack].parent;
+    for (uint32_t part = stack;
+         state == STATE_BLOCKED && kernel_function_on_top(profile, part, &function);
+         part = nodes[part].parent)
+        state = state_in_function(function);
+    struct frame mark = {.function = profile_intern(profile, str_of(state_words[state].frame)),
+                         .flags = state == STATE_RUNNABLE ? 0 : FRAME_WAIT};
+    return (struct wait_reading){
+        stacks_push(&profile->stacks, stack, profile_add_frame_location(profile, mark)), state};
+}
+
+static struct wait_reading reading_of(struct off_cpu *off_cpu, const struct wait *wait)
+{
+    uint32_t key[] = {wait->stack, wait->state};
+    uint32_t id = intern_add_array(&off_cpu->reading_keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (id == off_cpu->readings.len)
+        VEC_PUSH(&off_cpu->readings, read_stack(off_cpu->profile, wait->stack, wait->state));
+    return off_cpu->readings.items[id];
+}
+
+void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns)
+{
+    VEC_EACH (thread, &off_cpu->threads)
+        cut_wait(off_cpu, thread, until_ns);
+    VEC_EACH (wait, &off_cpu->ended) {
+        struct wait_reading reading = reading_of(off_cpu, wait);
+        uint32_t labels = off_cpu_label(off_cpu, wait->labels, reading.state);
+        uint32_t row = profile_add_sample(off_cpu->profile, reading.stack, labels, wait->start_ns);
+        profile_add_integer(off_cpu->profile, row, off_cpu->off_cpu_metric,
+                            wait->end_ns - wait->start_ns);
+        profile_add_integer(off_cpu->profile, row, off_cpu->wall_metric,
+                            wait->end_ns - wait->start_ns);
+    }
+    off_cpu->ended.len = 0;
+}

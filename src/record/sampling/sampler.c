@@ -1,0 +1,196 @@
+#include "record/sampling/sampler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "record/process/file_shortage.h"
+#include "record/process/proc.h"
+#include "record/sampling/capabilities.h"
+
+enum {
+    SMALLEST_RING = 128 << 10, // two of the largest records
+    TASK_RING_SHARE = 16,
+    WAKE_SHARE = 4,
+    ATTACH_ATTEMPTS = 3,
+    EVERY_THREAD = -1,
+};
+
+static void close_rings(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->task_rings.len; i++) {
+        ring_close(&sampler->task_rings.items[i]);
+        ring_close(&sampler->sample_rings.items[i]);
+    }
+}
+
+static bool open_rings_of_size(struct sampler *sampler, size_t size)
+{
+    size_t task_size = MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), SMALLEST_RING / 4));
+    for (size_t i = 0; i < sampler->cpus.len; i++) {
+        uint32_t cpu = sampler->cpus.items[i];
+        if (!ring_open(&sampler->sample_rings.items[i], cpu, size, size / WAKE_SHARE) ||
+            !ring_open(&sampler->task_rings.items[i], cpu, task_size, 1))
+            return false;
+    }
+    return true;
+}
+
+// The limit on locked memory is shared with the user's other recorders, so it is found by trying.
+static struct error *open_rings(struct sampler *sampler, struct sampling_plan *plan)
+{
+    VEC_RESIZE(&sampler->task_rings, sampler->cpus.len, 0);
+    VEC_RESIZE(&sampler->sample_rings, sampler->cpus.len, 0);
+    size_t size = plan_ring_size(plan, sampler->cpus.len);
+    for (; !open_rings_of_size(sampler, size); size /= 2) {
+        if (errno != EPERM && errno != ENOMEM)
+            return error_from_errno("can't set up the kernel's buffers");
+        if (size <= SMALLEST_RING)
+            return error_new(ERROR_SYSTEM, "can't lock memory for the kernel's buffers; end this "
+                                           "user's other recordings, or raise 'ulimit -l'");
+        close_rings(sampler);
+    }
+    plan_fit_stacks(plan, size);
+    return NULL;
+}
+
+static struct error *refusal_error(const struct planned_event *event, int tid)
+{
+    if (is_file_shortage(errno))
+        return error_from_errno("recording takes files for each thread on each CPU");
+    if ((errno == EACCES || errno == EPERM) && event->role == ROLE_TASKS && tid != EVERY_THREAD)
+        return error_new(ERROR_SYSTEM,
+                         "process %" PRIu32 " is another user's, or is protected; use sudo",
+                         proc_process_of((uint32_t)tid));
+    return error_from_errno("the kernel refuses the event %.*s", STR_ARGS(event->name));
+}
+
+static struct error *attach_thread(struct sampler *sampler, const struct sampling_plan *plan,
+                                   int tid)
+{
+    for (uint32_t number = 0; number < plan->events.len; number++) {
+        const struct planned_event *event = &plan->events.items[number];
+        const struct ring *rings =
+            event->role == ROLE_TASKS ? sampler->task_rings.items : sampler->sample_rings.items;
+        for (size_t i = 0; i < sampler->cpus.len; i++) {
+            int fd = event_attr_open(&event->attr, tid, (int)sampler->cpus.items[i]);
+            if (fd < 0 && errno == ESRCH)
+                return NULL;
+            // A CPU may have gone offline, or be of a kind that lacks the event.
+            if (fd < 0 && (errno == ENODEV || errno == ENOENT))
+                continue;
+            if (fd < 0)
+                return refusal_error(event, tid);
+            VEC_PUSH(&sampler->opened, {fd, number});
+            if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings[i].fd) < 0)
+                return error_from_errno("can't send the event %.*s to its buffer",
+                                        STR_ARGS(event->name));
+        }
+    }
+    return NULL;
+}
+
+static void detach(struct sampler *sampler)
+{
+    VEC_EACH (event, &sampler->opened)
+        close(event->fd);
+    sampler->opened.len = 0;
+}
+
+static struct error *list_threads(const id_list *pids, id_list *tids)
+{
+    tids->len = 0;
+    VEC_EACH (pid, pids)
+        if (!proc_list_threads(*pid, tids) && is_file_shortage(errno))
+            return error_from_errno("can't list the threads of process %" PRIu32, *pid);
+    return NULL;
+}
+
+// A thread that starts meanwhile may or may not have inherited the events, and adding it could
+// count it twice. So if the threads change, all is done again.
+static struct error *attach_processes(struct sampler *sampler, const struct sampling_plan *plan,
+                                      const id_list *pids)
+{
+    CLEANUP(id_list_deinit) id_list before = {0}, after = {0};
+    for (int attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
+        detach(sampler);
+        TRY(list_threads(pids, &before));
+        VEC_EACH (tid, &before)
+            TRY(attach_thread(sampler, plan, (int)*tid));
+        if (!before.len || !sampler->opened.len)
+            return error_new(ERROR_SYSTEM, "process %" PRIu32 " has ended", pids->items[0]);
+        TRY(list_threads(pids, &after));
+        if (before.len == after.len &&
+            !memcmp(before.items, after.items, after.len * sizeof *after.items))
+            break;
+    }
+    return NULL;
+}
+
+static struct error *describe_events(const struct sampler *sampler,
+                                     const struct sampling_plan *plan, struct event_table *events)
+{
+    VEC_EACH (event, &plan->events) {
+        struct str attr = {(const char *)&event->attr, sizeof event->attr};
+        events_rename(events, events_add(events, attr), event->name);
+    }
+    VEC_EACH (event, &sampler->opened) {
+        uint64_t id;
+        if (ioctl(event->fd, PERF_EVENT_IOC_ID, &id) < 0)
+            return error_from_errno("can't identify an event");
+        events_add_id(events, event->event, id);
+    }
+    return NULL;
+}
+
+struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan, const id_list *pids,
+                           struct event_table *events)
+{
+    proc_list_cpus(&sampler->cpus);
+    TRY(open_rings(sampler, plan));
+    TRY(pids->len ? attach_processes(sampler, plan, pids)
+                  : attach_thread(sampler, plan, EVERY_THREAD));
+    return describe_events(sampler, plan, events);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    detach(sampler);
+    close_rings(sampler);
+    VEC_FREE(&sampler->opened);
+    VEC_FREE(&sampler->task_rings);
+    VEC_FREE(&sampler->sample_rings);
+    VEC_FREE(&sampler->cpus);
+    *sampler = (struct sampler){0};
+}
+
+void sampler_set_enabled(const struct sampler *sampler, bool is_enabled)
+{
+    VEC_EACH (event, &sampler->opened)
+        ioctl(event->fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool sampler_has_ended(struct sampler *sampler)
+{
+    for (; sampler->ended_count < sampler->opened.len; sampler->ended_count++) {
+        struct pollfd event = {.fd = sampler->opened.items[sampler->ended_count].fd};
+        if (poll(&event, 1, 0) <= 0 || !(event.revents & POLLHUP))
+            return false;
+    }
+    return true;
+}
+
+uint64_t sampler_count_losses(const struct sampler *sampler)
+{
+    uint64_t total = 0;
+    VEC_EACH (event, &sampler->opened) {
+        struct {
+            uint64_t count, lost;
+        } reading;
+        if (read(event->fd, &reading, sizeof reading) == sizeof reading)
+            total += reading.lost;
+    }
+    return total;
+}

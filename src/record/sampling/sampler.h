@@ -1,0 +1,35 @@
+// A plan's events, open on the recorded threads, and the rings that they write to.
+#pragma once
+
+#include "record/sampling/plan.h"
+#include "record/sampling/ring.h"
+
+struct open_event {
+    int fd;
+    uint32_t event; // its place in the plan
+};
+
+// All zeros is closed.
+struct sampler {
+    id_list cpus;
+    // By CPU. What happens to tasks has rings of its own, so that a flood of samples can't push
+    // out the mappings that name them, and so that a new mapping wakes the reader at once.
+    VEC(struct ring) task_rings, sample_rings;
+    VEC(struct open_event) opened;
+    size_t ended_count; // of the first of those, whose threads are gone
+};
+
+// Opens the events on every thread of `pids`, or on every CPU if there are none, and describes
+// them in `events` under their places in the plan. The plan's stacks are fitted to the rings.
+MUST_CHECK struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan,
+                                      const id_list *pids, struct event_table *events);
+void sampler_close(struct sampler *sampler);
+
+void sampler_set_enabled(const struct sampler *sampler, bool is_enabled);
+
+// Whether the threads have ended, and all that they started.
+bool sampler_has_ended(struct sampler *sampler);
+
+// The records that found no room, if the plan counts losses. Unlike the kernel's reports in the
+// rings, this includes the very last.
+uint64_t sampler_count_losses(const struct sampler *sampler);

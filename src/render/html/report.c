@@ -1,0 +1,219 @@
+#include "render/html/report.h"
+
+#include <assert.h>
+
+#include "base/number.h"
+#include "render/html/comparison.h"
+#include "render/html/events.h"
+#include "render/html/label_sets.h"
+#include "render/html/sources.h"
+#include "render/html/system.h"
+#include "render/text/amount.h"
+#include "render/text/health_report.h"
+
+// Where web/page.html has room for the data.
+#define DATA_MARK "{{data}}"
+
+static struct str folder_of(struct str path)
+{
+    return str_drop_last(path, MIN(str_base_name(path).len + 1, path.len));
+}
+
+// Empty unless there are several, all in one.
+static struct str shared_folder(const str_list *paths)
+{
+    VEC_EACH (path, paths)
+        if (paths->len == 1 || !str_equal(folder_of(*path), folder_of(paths->items[0])))
+            return STR("");
+    return str_base_name(folder_of(paths->items[0]));
+}
+
+static void print_subject(const struct report_input *side, struct buffer *text)
+{
+    const struct profile *profile = &side->merger.profile;
+    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
+    if (command && command->text) {
+        buffer_add(text, profile_string(profile, command->text));
+        return;
+    }
+    struct str folder = shared_folder(&side->inputs);
+    if (folder.len && !str_is(folder, ".")) {
+        buffer_printf(text, "%.*s/", STR_ARGS(folder));
+        return;
+    }
+    buffer_add(text, str_base_name(side->inputs.items[0]));
+    if (side->inputs.len > 1)
+        buffer_printf(text, " and %zu more", side->inputs.len - 1);
+}
+
+static void put_title(const struct report *report, struct json_writer *json)
+{
+    const char *const *commands = report->verdict ? report->verdict->commands : NULL;
+    CLEANUP(buffer_deinit) struct buffer title = {0};
+    for (size_t side = 0; side < report->side_count; side++) {
+        buffer_add_text(&title, side ? " vs " : "");
+        if (commands)
+            buffer_add_text(&title, commands[side]);
+        else
+            print_subject(&report->sides[side], &title);
+    }
+    json_put_str(json, "title", buffer_str(&title));
+}
+
+static void put_choices(const struct view *view, struct json_writer *json)
+{
+    json_begin_object(json, "view");
+    json_put_text(json, "by", merge_by_words[view->by == BY_ADDRESS ? BY_LINE : view->by]);
+    json_put_text(json, "names", name_style_words[view->names]);
+    json_put_text(json, "sort", sort_order_words[view->sort]);
+    json_end_object(json);
+}
+
+static void put_time_filter(struct time_range range, struct json_writer *json)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    buffer_add_text(&text, "--time ");
+    if (range.from_ns != INT64_MIN)
+        buffer_printf(&text, "%.12gs", (double)range.from_ns / 1e9);
+    buffer_add_char(&text, ':');
+    if (range.to_ns != INT64_MAX)
+        buffer_printf(&text, "%.12gs", (double)range.to_ns / 1e9);
+    json_put_str(json, NULL, buffer_str(&text));
+}
+
+static void put_filters(const struct view *view, struct json_writer *json)
+{
+    const struct {
+        const char *option;
+        const pattern_list *patterns;
+    } kinds[] = {{"focus", &view->focus},
+                 {"ignore", &view->ignore},
+                 {"show-from", &view->show_from},
+                 {"hide", &view->hide}};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    json_begin_array(json, "filters");
+    if (view->time.is_set)
+        put_time_filter(view->time, json);
+    VEC_EACH (filter, &view->labels) {
+        text.len = 0;
+        buffer_printf(&text, "--label %.*s=%s", STR_ARGS(filter->key),
+                      pattern_source(filter->pattern));
+        json_put_str(json, NULL, buffer_str(&text));
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        VEC_EACH (pattern, kinds[i].patterns) {
+            text.len = 0;
+            buffer_printf(&text, "--%s %s", kinds[i].option, pattern_source(*pattern));
+            json_put_str(json, NULL, buffer_str(&text));
+        }
+    }
+    if (view->fold_recursion)
+        json_put_text(json, NULL, "--fold-recursion");
+    json_end_array(json);
+}
+
+static void put_metadata(const struct profile *profile, struct json_writer *json)
+{
+    json_begin_array(json, "facts");
+    VEC_EACH (fact, &profile->metadata) {
+        json_begin_object(json, NULL);
+        json_put_str(json, "key", profile_string(profile, fact->key));
+        if (fact->is_number) {
+            json_put_integer(json, "number", fact->number);
+            json_put_str(json, "unit", profile_string(profile, fact->unit));
+        } else {
+            json_put_str(json, "text", profile_string(profile, fact->text));
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_origins(struct report_input *side, struct json_writer *json)
+{
+    const struct profile *profile = &side->merger.profile;
+    json_begin_array(json, "inputs");
+    VEC_EACH (name, &side->inputs)
+        json_put_str(json, NULL, *name);
+    json_end_array(json);
+    json_put_text(json, "format", profile->format);
+    json_put_bool(json, "isComplete", profile->is_complete);
+    put_metadata(profile, json);
+    health_sort(&side->health);
+    health_put_json(&side->health, "health", json);
+}
+
+static void note_buckets(const struct report_events *events, struct warnings *warnings)
+{
+    if (!events->bucket_ns)
+        return;
+    CLEANUP(buffer_deinit) struct buffer length = {0};
+    amount_print_integer(&length, events->bucket_ns, UNIT_NANOSECONDS);
+    warnings_add(warnings, WARNING_NOTE,
+                 "summed events into buckets of %s to keep the report small; --max-events keeps "
+                 "more",
+                 buffer_c_str(&length));
+}
+
+static void put_profile(const struct report *report, struct report_input *side,
+                        struct report_data *data, struct intern_table *source_files,
+                        struct warnings *warnings)
+{
+    struct json_writer *json = &data->json;
+    CLEANUP(report_code_deinit) struct report_code code = {0};
+    CLEANUP(report_events_deinit) struct report_events events = {0};
+    report_code_init(&code, &side->merger.profile, side->view);
+    report_events_make(&events, &code, report->options->max_events);
+    note_buckets(&events, warnings);
+
+    json_begin_object(json, NULL);
+    put_origins(side, json);
+    report_events_put(&events, side->end_ns, data);
+    report_label_sets_put(code.profile, data, warnings);
+    json_begin_array(json, "sources");
+    if (!report->options->omits_source)
+        report_sources_put(&code, &events.traces, report->symbols, json, source_files);
+    json_end_array(json);
+    report_code_put(&code, data);
+    json_end_object(json);
+}
+
+static void put_profiles(const struct report *report, struct report_data *data,
+                         struct warnings *warnings)
+{
+    CLEANUP(intern_deinit) struct intern_table source_files = {0};
+    json_begin_array(&data->json, "profiles");
+    for (size_t side = 0; side < report->side_count; side++)
+        put_profile(report, &report->sides[side], data, &source_files, warnings);
+    json_end_array(&data->json);
+    size_t count = intern_count(&source_files) - 1;
+    if (count)
+        warnings_add(warnings, WARNING_NOTE,
+                     "the report holds source code from %zu file%s; --no-source leaves it out",
+                     count, number_plural(count));
+}
+
+void report_write(const struct report *report, struct output *output, struct warnings *warnings)
+{
+    CLEANUP(report_data_deinit) struct report_data data = {0};
+    report_data_init(&data);
+    struct json_writer *json = &data.json;
+    json_begin_object(json, NULL);
+    json_put_text(json, "version", report->version);
+    put_title(report, json);
+    put_choices(report->sides->view, json);
+    put_filters(report->sides->view, json);
+    put_profiles(report, &data, warnings);
+    if (report->verdict)
+        report_comparison_put(report->verdict, &data);
+    else
+        json_put_null(json, "comparison");
+    report_system_put(report->sides, report->side_count, &data);
+    json_end_object(json);
+
+    const char *mark = strstr(report->page, DATA_MARK);
+    assert(mark);
+    output_write(output, str_between(report->page, mark));
+    report_data_write(&data, output);
+    output_write(output, str_of(mark + strlen(DATA_MARK)));
+}

@@ -1,0 +1,24 @@
+// One HTML file that explains a profile or a comparison. web/data/report.ts describes its data.
+#pragma once
+
+#include "compare/verdict.h"
+#include "io/output.h"
+#include "render/html/report_input.h"
+#include "symbols/options.h"
+
+struct report_options {
+    bool omits_source;
+    unsigned max_events; // of each side; more are summed into buckets of time
+};
+
+struct report {
+    const char *page;    // the bundled viewer, without data
+    const char *version; // scorch's
+    const struct report_options *options;
+    const struct symbol_options *symbols;
+    struct report_input *sides;
+    size_t side_count;             // 1, or 2 for a comparison
+    const struct verdict *verdict; // NULL if nothing was tested
+};
+
+void report_write(const struct report *report, struct output *output, struct warnings *warnings);

@@ -1,8 +1,0 @@
-// A report's system metrics: the series of each side, paired, with findings and settings.
-#pragma once
-
-#include "render/report/data.h"
-#include "render/report/gather.h"
-
-// Puts "system", which is null if no side has any. Add nothing to the sides afterwards.
-void report_system_put(const struct gathering *sides, size_t side_count, struct report_data *data);

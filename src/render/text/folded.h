@@ -1,0 +1,19 @@
+// Writes a vector as folded text: "root;...;leaf value".
+#pragma once
+
+#include "io/output.h"
+#include "query/stack_dict.h"
+#include "query/vector.h"
+#include "query/view.h"
+
+struct folded_options {
+    // SORT_NAME is bytewise by stack, and SORT_VALUE heaviest first. A chart keeps its order.
+    enum sort_order sort;
+    unsigned threads;
+    // May be NULL. Its entries match the vector's one for one, and are written as a first value.
+    const struct vector *before;
+};
+
+// The names must have been spelled `for_joining`. Stacks whose values are all zero are left out.
+void folded_write(const struct stack_dict *dict, const struct vector *vector,
+                  const struct folded_options *options, struct output *output);

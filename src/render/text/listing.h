@@ -1,0 +1,29 @@
+// A function's source with each line's cost, for a terminal or as JSON.
+#pragma once
+
+#include "io/output.h"
+#include "symbols/source.h"
+#include "views/annotation.h"
+#include "json/writer.h"
+
+struct source_listing {
+    const struct stack_dict *dict;
+    const struct vector *vector;
+    const struct annotated_function *function;
+    const struct source_file *source; // without lines if it wasn't found
+    union value whole;                // the vector's total
+};
+
+// Stands for a long stretch of lines without a cost.
+enum { LISTING_GAP = 0 };
+
+// Adds the numbers of the lines worth showing, in order. These two need no space or vector.
+void listing_choose_lines(const struct source_listing *listing, id_list *lines);
+
+// Adds a line's text, with tabs as spaces, and cut short if it is very long.
+void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell);
+
+void listing_write(const struct source_listing *listing, bool has_colour, struct output *output);
+
+// Gives only the lines that have a cost.
+void listing_put_json(const struct source_listing *listing, struct json_writer *json);

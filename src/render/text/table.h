@@ -1,0 +1,38 @@
+// Columns of text for a terminal. Control characters in a cell are spelled out, never sent.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+#include "io/output.h"
+
+enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_GOOD };
+
+// Adds `text`, made printable, and in its style if `has_colour`.
+void styled_print(struct buffer *buffer, struct str text, enum text_style style, bool has_colour);
+
+// Adds `text`, made printable, in lines that fit a terminal, and a newline.
+void paragraph_print(struct buffer *buffer, struct str text, size_t first_indent, size_t indent);
+
+struct table_cell {
+    size_t start; // in the table's `text`; it ends where the next starts
+    enum text_style style;
+};
+
+// Set `alignment` and `has_colour`; the rest starts as zeros.
+struct table {
+    const char *alignment; // a letter for each column: 'l' for left, 'r' for right
+    bool has_colour;
+    struct buffer text;
+    VEC(struct table_cell) cells;
+};
+
+// Starts the next cell, row by row, and returns the buffer to add its text to.
+struct buffer *table_cell(struct table *table, enum text_style style);
+
+// Adds a row of headings, one for each column.
+void table_add_headings(struct table *table, const char *const *headings);
+
+void table_write(const struct table *table, struct output *output);
+void table_deinit(struct table *table);

@@ -1,0 +1,34 @@
+// What DWARF says of an address: the calls that were inlined there, and their files and lines.
+// A compilation unit is read only once an address falls in it.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/elf/file.h"
+
+// The text lives as long as the files that it came from. Any of it may be NULL.
+struct code_frame {
+    const char *function;      // perhaps mangled
+    const char *folder, *file; // `folder` is set if `file` is relative to it
+    uint32_t line, start_line;
+    bool is_stub; // of the function, in the PLT
+};
+
+// Outermost first.
+typedef VEC(struct code_frame) code_frame_list;
+
+struct debug_info;
+
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+// Borrows both files; `supplement` may be NULL. Returns NULL if the DWARF can't be read.
+struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *supplement,
+                                  bool with_lines);
+void debug_info_free(struct debug_info *info);
+
+// `frames` holds the function that owns `address`. Adds those inlined into it, and fills in what
+// is missing. Addresses are fastest in ascending order.
+void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_list *frames);
+
+// The unwind rules of .debug_frame, or NULL.
+Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info);

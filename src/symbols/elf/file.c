@@ -1,0 +1,213 @@
+#include "symbols/elf/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/memory.h"
+
+enum {
+    COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack
+    BEST_RATIO = 1032,        // deflate's limit, and far beyond what DWARF reaches with any method
+    LARGEST_EMBEDDED = 256 << 20,
+    PERF_BUILD_ID_DIGITS = 40,
+};
+
+int open_regular_file(const char *path, struct stat *status)
+{
+    // Merely opening a device can have effects, and paths come from the input.
+    if (stat(path, status) < 0 || !S_ISREG(status->st_mode))
+        return -1;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd >= 0 && (fstat(fd, status) < 0 || !S_ISREG(status->st_mode))) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+// Takes over `file`, whose image is set.
+static struct elf_file *elf_file_parse(struct elf_file *file)
+{
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory(file->image, file->size);
+    if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+        file->header.e_ident[EI_DATA] != ELFDATA2LSB) {
+        elf_file_free(file);
+        return NULL;
+    }
+    if (elf_getshdrstrndx(file->elf, &file->section_names) < 0)
+        file->section_names = 0;
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (size > 0)
+        buffer_add_hex(&file->build_id, (struct str){id, (size_t)size});
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    struct stat status;
+    int fd = open_regular_file(path, &status);
+    if (fd < 0)
+        return NULL;
+    // Writable, because section headers are edited to steer libdw.
+    void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    close(fd);
+    if (image == MAP_FAILED)
+        return NULL;
+    struct elf_file *file = NEW(struct elf_file, 1);
+    *file = (struct elf_file){.path = memory_printf("%s", path),
+                              .status = status,
+                              .image = image,
+                              .size = (size_t)status.st_size};
+    return elf_file_parse(file);
+}
+
+struct elf_file *elf_file_copy(struct str image)
+{
+    struct elf_file *file = NEW(struct elf_file, 1);
+    file->image = memcpy(NEW(char, image.len + 1), image.ptr, image.len);
+    file->size = image.len;
+    return elf_file_parse(file);
+}
+
+static bool xz_decompress(struct str packed, struct buffer *contents)
+{
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&stream, LARGEST_EMBEDDED, 0);
+    stream.next_in = (const uint8_t *)packed.ptr;
+    stream.avail_in = packed.len;
+    while (status == LZMA_OK && contents->len < LARGEST_EMBEDDED) {
+        VEC_RESERVE(contents, packed.len);
+        stream.next_out = (uint8_t *)contents->items + contents->len;
+        stream.avail_out = contents->cap - contents->len;
+        status = lzma_code(&stream, LZMA_FINISH);
+        contents->len = stream.total_out;
+    }
+    lzma_end(&stream);
+    return status == LZMA_STREAM_END;
+}
+
+struct elf_file *elf_file_open_embedded(struct elf_file *file)
+{
+    GElf_Shdr header;
+    struct str packed = elf_section_bytes(elf_file_section(file, ".gnu_debugdata", &header));
+    CLEANUP(buffer_deinit) struct buffer image = {0};
+    return packed.len && xz_decompress(packed, &image) ? elf_file_copy(buffer_str(&image)) : NULL;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    if (file->path)
+        munmap(file->image, file->size);
+    else
+        free(file->image);
+    VEC_EACH (block, &file->unpacked)
+        free(*block);
+    VEC_FREE(&file->unpacked);
+    buffer_deinit(&file->build_id);
+    free(file->path);
+    free(file);
+}
+
+bool elf_file_was_overwritten(const struct elf_file *file)
+{
+    struct stat now;
+    const struct stat *then = &file->status;
+    return file->path && stat(file->path, &now) == 0 && now.st_dev == then->st_dev &&
+           now.st_ino == then->st_ino &&
+           (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    const char *name = elf_strptr(file->elf, file->section_names, header->sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            !strcmp(elf_file_section_name(file, header), name))
+            return section;
+    return NULL;
+}
+
+struct str elf_section_bytes(Elf_Scn *section)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? (struct str){data->d_buf, data->d_size} : STR("");
+}
+
+static bool unpack(unsigned method, struct str packed, char *into, size_t size)
+{
+    if (method == COMPRESSED_WITH_ZSTD)
+        return ZSTD_decompress(into, size, packed.ptr, packed.len) == size;
+    if (method != ELFCOMPRESS_ZLIB)
+        return false;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        memory_exhausted();
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, packed.ptr, packed.len, into, size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS;
+}
+
+// libelf would do this itself, but at a third of the speed, and before 0.189 not for zstd.
+bool elf_file_decompress(struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr packing;
+    if (!gelf_getshdr(section, &header))
+        return false;
+    if (!(header.sh_flags & SHF_COMPRESSED))
+        return true;
+    struct str stored = elf_section_bytes(section);
+    size_t prefix = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (!gelf_getchdr(section, &packing) || stored.len <= prefix ||
+        packing.ch_size / BEST_RATIO > stored.len)
+        return false;
+
+    char *contents = memory_resize(NULL, packing.ch_size + 1, 1);
+    VEC_PUSH(&file->unpacked, contents);
+    if (!unpack(packing.ch_type, str_skip(stored, prefix), contents, packing.ch_size))
+        return false;
+    contents[packing.ch_size] = '\0';
+    Elf_Data *data = elf_getdata(section, NULL);
+    data->d_buf = contents;
+    data->d_size = packing.ch_size;
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    return gelf_update_shdr(section, &header);
+}
+
+void elf_file_release(const struct elf_file *file, struct str bytes)
+{
+    // Only whole pages, as one at the edge may hold a section header that was edited.
+    size_t page = (size_t)getpagesize(), offset = (uintptr_t)bytes.ptr - (uintptr_t)file->image;
+    size_t first = (offset + page - 1) / page * page, end = (offset + bytes.len) / page * page;
+    if (file->path && offset < file->size && first < end)
+        madvise(file->image + first, end - first, MADV_DONTNEED);
+}
+
+bool build_id_matches(struct str recorded, struct str actual)
+{
+    if (recorded.len != PERF_BUILD_ID_DIGITS || !actual.len)
+        return str_equal(recorded, actual);
+    for (size_t i = 0; i < recorded.len; i++)
+        if (recorded.ptr[i] != (i < actual.len ? actual.ptr[i] : '0'))
+            return false;
+    return true;
+}

@@ -1,0 +1,165 @@
+#include "symbols/module_cache.h"
+
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "symbols/search.h"
+
+void module_cache_init(struct module_cache *module_cache, struct profile *profile,
+                       const struct symbol_options *options)
+{
+    *module_cache = (struct module_cache){.profile = profile, .options = options};
+}
+
+void module_cache_deinit(struct module_cache *module_cache)
+{
+    VEC_EACH (entry, &module_cache->entries) {
+        binary_free(entry->binary);
+        jit_map_free(entry->jit_map);
+        free(entry->live_path);
+    }
+    VEC_FREE(&module_cache->entries);
+    VEC_EACH (folder, &module_cache->folders)
+        close(folder->fd);
+    VEC_FREE(&module_cache->folders);
+    intern_deinit(&module_cache->guests);
+    VEC_EACH (path, &module_cache->guest_jit_maps)
+        free(*path);
+    VEC_FREE(&module_cache->guest_jit_maps);
+    kernel_symbols_deinit(&module_cache->kernel);
+}
+
+struct module_cache_entry *module_cache_entry(struct module_cache *module_cache, uint32_t module)
+{
+    if (module >= module_cache->entries.len)
+        VEC_RESIZE(&module_cache->entries, (size_t)module + 1, 0);
+    return &module_cache->entries.items[module];
+}
+
+struct str module_cache_module_path(const struct module_cache *module_cache, uint32_t module)
+{
+    return profile_string(module_cache->profile,
+                          module_cache->profile->code.modules.items[module].path);
+}
+
+void module_cache_adopt(struct module_cache *module_cache, uint32_t module, struct elf_file *file,
+                        const char *root)
+{
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    entry->was_searched = true;
+    entry->binary = binary_new(file, module_cache_module_path(module_cache, module), root,
+                               module_cache->options, module_cache->profile->needs.lines);
+}
+
+// A copy in another place is as new as the copying, which says nothing of its build.
+static bool changed_since_recording(const struct module_cache *module_cache,
+                                    const struct elf_file *file, struct str recorded_path)
+{
+    struct timespec changed = file->status.st_mtim, recorded = module_cache->recorded_by;
+    if (!recorded.tv_sec || !file->path || !str_is(recorded_path, file->path))
+        return false;
+    return changed.tv_sec != recorded.tv_sec ? changed.tv_sec > recorded.tv_sec
+                                             : changed.tv_nsec > recorded.tv_nsec;
+}
+
+struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t module)
+{
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    if (entry->was_searched)
+        return entry->binary;
+    entry->was_searched = true;
+    struct str path = module_cache_module_path(module_cache, module);
+    struct str build_id = profile_string(
+        module_cache->profile, module_cache->profile->code.modules.items[module].build_id);
+    if ((!path.len && !build_id.len) || module_path_flags(path))
+        return NULL;
+    if (str_starts_with(path, "[") && !build_id.len &&
+        (module_cache->is_foreign ||
+         !kernel_is_running(&module_cache->kernel_identity, module_cache->options)))
+        return NULL;
+    bool saw_other_build;
+    struct elf_file *file = search_binary(module_cache->options, path, build_id, &saw_other_build);
+    entry->is_doubtful = file && !build_id.len && changed_since_recording(module_cache, file, path);
+    if (file)
+        module_cache_adopt(module_cache, module, file, module_cache->options->symfs);
+    else
+        entry->fault = saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
+    return entry->binary;
+}
+
+void module_cache_entry_open_jit_map(struct module_cache_entry *entry, const char *path)
+{
+    struct stat status;
+    int fd = path && !entry->jit_map ? open_regular_file(path, &status) : -1;
+    if (fd >= 0)
+        entry->jit_map = jit_map_new(fd);
+}
+
+struct jit_map *module_cache_jit_map(struct module_cache *module_cache, uint32_t module)
+{
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    const char *path = module_cache_module_path(module_cache, module).ptr,
+               *symfs = module_cache->options->symfs;
+    AUTO_FREE char *copy = symfs ? memory_printf("%s/%s", symfs, path) : NULL;
+    module_cache_entry_open_jit_map(entry, entry->live_path);
+    module_cache_entry_open_jit_map(entry, copy);
+    module_cache_entry_open_jit_map(entry, path);
+    entry->fault = entry->jit_map ? MODULE_VALID : MODULE_MISSING;
+    return entry->jit_map;
+}
+
+static void *read_kernel(void *argument)
+{
+    struct module_cache *module_cache = argument;
+    kernel_symbols_load(&module_cache->kernel, &module_cache->kernel_identity,
+                        module_cache->options);
+    return NULL;
+}
+
+void module_cache_start_kernel(struct module_cache *module_cache)
+{
+    if (!module_cache->has_kernel && !module_cache->is_reading_kernel)
+        module_cache->is_reading_kernel =
+            pthread_create(&module_cache->kernel_reader, NULL, read_kernel, module_cache) == 0;
+}
+
+struct kernel_symbols *module_cache_kernel(struct module_cache *module_cache)
+{
+    if (module_cache->is_reading_kernel)
+        pthread_join(module_cache->kernel_reader, NULL);
+    else if (!module_cache->has_kernel)
+        read_kernel(module_cache);
+    module_cache->is_reading_kernel = false;
+    module_cache->has_kernel = true;
+    return &module_cache->kernel;
+}
+
+void module_cache_close(struct module_cache *module_cache, uint32_t module)
+{
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    binary_free(entry->binary);
+    entry->binary = NULL;
+}
+
+enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module)
+{
+    return module_cache_entry(module_cache, module)->fault;
+}
+
+void module_cache_warn_of_doubts(const struct module_cache *module_cache, struct warnings *warnings)
+{
+    enum { MAX_NAMED = 3 };
+    CLEANUP(buffer_deinit) struct buffer paths = {0};
+    size_t count = 0;
+    for (uint32_t module = 0; module < module_cache->entries.len; module++)
+        if (module_cache->entries.items[module].is_doubtful && count++ < MAX_NAMED)
+            buffer_printf(&paths, "%s%s", paths.len ? ", " : "",
+                          module_cache_module_path(module_cache, module).ptr);
+    if (count > MAX_NAMED)
+        buffer_printf(&paths, " and %zu more", count - MAX_NAMED);
+    if (count)
+        warnings_add(warnings, WARNING_DOUBT,
+                     "names may be wrong, as %s changed after the recording, which has no build id "
+                     "to check; record again, with --buildid-mmap",
+                     buffer_c_str(&paths));
+}

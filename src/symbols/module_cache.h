@@ -1,0 +1,90 @@
+// The files behind a profile's modules, each opened once. One thread at a time.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/warnings.h"
+#include "profile/profile.h"
+#include "symbols/binary.h"
+#include "symbols/jit_map.h"
+#include "symbols/kernel.h"
+
+#define MODULE_KERNEL "[kernel.kallsyms]"
+
+// When a running process's file, which the kernel knows by its inode, surely held a module's build.
+struct tenure {
+    uint64_t device, inode;
+    int64_t changed_ns;        // the file's ctime
+    int64_t from_ns, until_ns; // by the same clock
+};
+
+struct module_cache_entry {
+    struct binary *binary;
+    struct jit_map *jit_map;
+    char *live_path; // of a running process's file, or its JIT map that is yet to be written
+    uint64_t stamp;  // of a running process's file that has no build id; else 0
+    struct tenure tenure;
+    bool was_searched;
+    bool is_doubtful; // no build id vouches for the binary, and it is newer than the recording
+    enum module_fault fault; // why there is no file
+};
+
+// A folder that is held open, to be reached after the process that it was found through has ended.
+struct held_folder {
+    int fd;
+    uint64_t device, inode;
+};
+
+struct module_cache {
+    struct profile *profile;
+    const struct symbol_options *options;
+    struct kernel_identity kernel_identity; // set it before the first kernel address is resolved
+    VEC(struct module_cache_entry) entries; // by module
+    // The profile wasn't just decoded from perf's records, so nothing says that this machine's
+    // kernel, vDSO or JIT maps are the recorded ones.
+    bool is_foreign;
+    struct timespec recorded_by; // a time after the recording's end; zero if unknown
+    bool has_kernel, is_reading_kernel;
+    pthread_t kernel_reader;
+    struct kernel_symbols kernel;
+    VEC(struct held_folder) folders;
+    // Where processes with a /tmp of their own would write a JIT map: by id in `guests`, from 1.
+    struct intern_table guests;
+    VEC(char *) guest_jit_maps;
+};
+
+// Borrows both.
+void module_cache_init(struct module_cache *module_cache, struct profile *profile,
+                       const struct symbol_options *options);
+void module_cache_deinit(struct module_cache *module_cache);
+
+// These search for the module's file on first use, and return NULL if there is none.
+struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t module);
+struct jit_map *module_cache_jit_map(struct module_cache *module_cache, uint32_t module);
+
+struct kernel_symbols *module_cache_kernel(struct module_cache *module_cache);
+
+// Starts reading those on another thread. module_cache_kernel must follow, and waits for it.
+void module_cache_start_kernel(struct module_cache *module_cache);
+
+// Frees a module's binary for good.
+void module_cache_close(struct module_cache *module_cache, uint32_t module);
+
+// Why the last search for a module's file found nothing.
+enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module);
+
+// Tells of the binaries that were used though they may have been rebuilt.
+void module_cache_warn_of_doubts(const struct module_cache *module_cache,
+                                 struct warnings *warnings);
+
+// The pointer lasts until a higher module is asked for.
+struct module_cache_entry *module_cache_entry(struct module_cache *module_cache, uint32_t module);
+
+struct str module_cache_module_path(const struct module_cache *module_cache, uint32_t module);
+
+// Takes over `file` as the module's binary. `root` is as for binary_new.
+void module_cache_adopt(struct module_cache *module_cache, uint32_t module, struct elf_file *file,
+                        const char *root);
+
+// Does nothing if the entry has a map, or `path` is NULL or can't be opened.
+void module_cache_entry_open_jit_map(struct module_cache_entry *entry, const char *path);

@@ -1,0 +1,327 @@
+#include "system/findings.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "stats/distribution.h"
+#include "system/pairing.h"
+#include "system/summary.h"
+
+// Neighbouring ticks are alike, so a run's noise is judged from the means of a few long stretches.
+// Even those drift together, and are worth fewer separate trials than there are of them.
+enum { STRETCHES = 8, TRIALS_IN_A_RUN = 2, FEWEST_VALUES = 3 };
+
+#define CHANCE_OF_NOISE 0.002 // for each series that is compared
+
+static bool matches_any(const char *patterns, struct str name)
+{
+    for (struct str rest = str_of(patterns); rest.len;) {
+        struct str word = str_take_word(&rest);
+        AUTO_FREE char *pattern = memory_printf("%.*s", STR_ARGS(word));
+        if (!fnmatch(pattern, name.ptr, 0))
+            return true;
+    }
+    return false;
+}
+
+static void list_watched(const struct rule *rule, const struct system *system, id_list *watched)
+{
+    AUTO_FREE bool *is_named = NEW(bool, system->measures.len);
+    for (size_t id = 0; id < system->measures.len; id++) {
+        const struct measure *measure = &system->measures.items[id];
+        is_named[id] = str_is(system_text(system, measure->collector), rule->collector) &&
+                       matches_any(rule->name, system_text(system, measure->name));
+    }
+    for (uint32_t id = 0; id < system->series.len; id++) {
+        const struct series *series = &system->series.items[id];
+        if (is_named[series->measure] && rule->of_instances == (series->instance != 0) &&
+            !isnan(series_mean_value(system, id)))
+            VEC_PUSH(watched, id);
+    }
+}
+
+static struct finding finding_of_series(const struct rule *rule, const struct system *system,
+                                        uint32_t series)
+{
+    struct series_names names = series_names_of(system, series);
+    return (struct finding){rule,           names.collector, names.name,
+                            names.instance, names.unit,      .seconds = system_seconds(system)};
+}
+
+static bool is_long_enough(const struct rule *rule, const struct system *system)
+{
+    return rule->test == TEST_HAPPENED ||
+           system_seconds(system) >= fmax(rule->min_seconds * 0.95, MIN_JUDGED_SECONDS);
+}
+
+// A twentieth of the run, but at least two ticks of a second unless that is most of it, and half a
+// minute always counts.
+static bool is_good_part(double seconds, double of)
+{
+    return seconds >= fmin(fmax(of / 20, fmin(1.5, 0.6 * of)), 30);
+}
+
+static double divisor_of(const struct rule *rule, const struct system *system, struct str instance)
+{
+    if (!rule->over_name)
+        return 1;
+    uint32_t id =
+        system_find_series(system, str_of(rule->over_collector), str_of(rule->over_name), instance);
+    double mean = id == NO_ID ? NAN : series_mean_value(system, id);
+    return mean > 0 ? mean : NAN;
+}
+
+// Returns how strongly the series meets the rule, or NaN if it doesn't.
+static double test_series(const struct system *system, uint32_t series, struct finding *finding)
+{
+    const struct rule *rule = finding->rule;
+    struct totals totals = system->timeline.tracks.items[series].totals;
+    if (rule->test == TEST_HAPPENED) {
+        finding->value = totals.sum;
+        return totals.sum >= rule->level ? totals.sum : NAN;
+    }
+    if (rule->test == TEST_OFTEN_ABOVE) {
+        finding->value = totals.high;
+        finding->reference = series_seconds_above(system, series, rule->level);
+        return is_good_part(finding->reference, finding->seconds) ? finding->reference : NAN;
+    }
+    finding->value = series_mean_value(system, series);
+    finding->reference = divisor_of(rule, system, finding->instance);
+    double share = finding->value / finding->reference;
+    double excess = rule->test == TEST_MEAN_BELOW ? rule->level - share : share - rule->level;
+    bool counts = finding->value >= rule->floor && totals.sum >= rule->min_total;
+    return counts && excess >= 0 ? excess : NAN;
+}
+
+struct strongest {
+    struct finding finding;
+    double strength;
+    size_t count;
+};
+
+static void strongest_offer(struct strongest *strongest, struct finding finding, double strength)
+{
+    if (isnan(strength) || (strongest->count++ && strength <= strongest->strength))
+        return;
+    strongest->finding = finding;
+    strongest->strength = strength;
+}
+
+static void strongest_add_to(struct strongest *strongest, finding_list *findings)
+{
+    strongest->finding.others = strongest->count - 1;
+    if (strongest->count)
+        VEC_PUSH(findings, strongest->finding);
+}
+
+static bool stands_out(const struct system *system, const id_list *watched,
+                       struct strongest *strongest)
+{
+    if (strongest->count != 1 || watched->len < 2)
+        return false;
+    struct finding *finding = &strongest->finding;
+    double sum = 0;
+    VEC_EACH (id, watched)
+        sum += series_mean_value(system, *id);
+    finding->reference = (sum - finding->value) / (double)(watched->len - 1);
+    return finding->reference <= finding->value / 3;
+}
+
+static void apply_to_series(const struct rule *rule, const struct system *system,
+                            finding_list *findings)
+{
+    CLEANUP(id_list_deinit) id_list watched = {0};
+    list_watched(rule, system, &watched);
+    struct strongest strongest = {0};
+    VEC_EACH (id, &watched) {
+        struct finding finding = finding_of_series(rule, system, *id);
+        double strength = test_series(system, *id, &finding);
+        strongest_offer(&strongest, finding, strength);
+    }
+    if (rule->test != TEST_STANDS_OUT || stands_out(system, &watched, &strongest))
+        strongest_add_to(&strongest, findings);
+}
+
+static void apply_to_settings(const struct rule *rule, const struct system *system,
+                              finding_list *findings)
+{
+    VEC_EACH (setting, &system->settings) {
+        struct finding finding = {rule,
+                                  system_text(system, setting->collector),
+                                  system_text(system, setting->name),
+                                  STR(""),
+                                  STR(""),
+                                  .values = {system_text(system, setting->value)}};
+        if (str_is(finding.collector, rule->collector) && str_is(finding.name, rule->name) &&
+            str_is(finding.values[0], rule->value)) {
+            VEC_PUSH(findings, finding);
+            return;
+        }
+    }
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+    const struct finding *a = first, *b = second;
+    return COMPARE(a->rule->severity, b->rule->severity) ?: COMPARE(a->rule, b->rule);
+}
+
+static void sort_from(finding_list *findings, size_t first)
+{
+    if (findings->len > first)
+        qsort(findings->items + first, findings->len - first, sizeof *findings->items,
+              compare_findings);
+}
+
+void findings_of_run(const struct system *system, finding_list *findings)
+{
+    size_t first = findings->len;
+    for (const struct rule *rule = rules; rule->id; rule++) {
+        if (rule->test == TEST_SETTING_IS)
+            apply_to_settings(rule, system, findings);
+        else if (!rule_compares(rule) && is_long_enough(rule, system))
+            apply_to_series(rule, system, findings);
+    }
+    sort_from(findings, first);
+}
+
+// Returns the mean, and gives its variance.
+static double mean_of_trials(const double *values, size_t count, size_t max_trials,
+                             double *variance)
+{
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    double mean = sum / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    *variance = squares / (double)(count - 1) / (double)MIN(count, max_trials);
+    return mean;
+}
+
+static bool is_large_shift(const struct rule *rule, double before, double after)
+{
+    double rise = after - before;
+    double shift = rule->test == TEST_MOVED ? fabs(rise) : rule->test == TEST_ROSE ? rise : -rise;
+    double whole = rule->test == TEST_MOVED ? fmin(before, after) : before;
+    return shift >= rule->floor && shift >= rule->level * whole;
+}
+
+// Welch's test.
+bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
+                          const size_t counts[SIDE_COUNT], size_t max_trials,
+                          struct finding *finding)
+{
+    if (MIN(counts[SIDE_BASE], counts[SIDE_NEW]) < FEWEST_VALUES)
+        return false;
+    double a, b;
+    finding->reference = mean_of_trials(values[SIDE_BASE], counts[SIDE_BASE], max_trials, &a);
+    finding->value = mean_of_trials(values[SIDE_NEW], counts[SIDE_NEW], max_trials, &b);
+    if (!is_large_shift(rule, finding->reference, finding->value))
+        return false;
+    if (a + b == 0)
+        return true;
+    double share = a / (a + b);
+    double df = 1 / (share * share / (double)(counts[SIDE_BASE] - 1) +
+                     (1 - share) * (1 - share) / (double)(counts[SIDE_NEW] - 1));
+    double t = (finding->value - finding->reference) / sqrt(a + b);
+    return student_tails(t, df) <= CHANCE_OF_NOISE;
+}
+
+// A run, cut into equal lengths of time.
+struct stretches {
+    const struct system *system;
+    size_t starts[STRETCHES + 1]; // slots
+};
+
+// A slot counts as where its middle is.
+static struct stretches stretches_of(const struct system *system)
+{
+    struct stretches stretches = {system};
+    double at = 0, length = system_seconds(system) / STRETCHES;
+    VEC_EACH (slot, &system->timeline.slots) {
+        double span = (double)slot->span_ns / 1e9;
+        for (size_t i = 1; i <= STRETCHES; i++)
+            stretches.starts[i] += i == STRETCHES || at + span / 2 < (double)i * length;
+        at += span;
+    }
+    return stretches;
+}
+
+// Returns how many `means` it gave: one for each stretch that isn't mostly a gap.
+static size_t take_means(const struct stretches *stretches, uint32_t series, double *means)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < STRETCHES; i++) {
+        double seconds;
+        means[count] = series_mean_between(stretches->system, series, stretches->starts[i],
+                                           stretches->starts[i + 1], &seconds);
+        count += seconds >= system_seconds(stretches->system) / STRETCHES / 2;
+    }
+    return count;
+}
+
+static void apply_to_pairs(const struct rule *rule, const struct stretches sides[SIDE_COUNT],
+                           finding_list *findings)
+{
+    const struct system *base = sides[SIDE_BASE].system, *new = sides[SIDE_NEW].system;
+    CLEANUP(id_list_deinit) id_list watched = {0};
+    list_watched(rule, base, &watched);
+    struct strongest strongest = {0};
+    VEC_EACH (id, &watched) {
+        struct finding finding = finding_of_series(rule, base, *id);
+        uint32_t other = system_find_series(new, finding.collector, finding.name, finding.instance);
+        double before = series_mean_value(base, *id);
+        double after = other == NO_ID ? NAN : series_mean_value(new, other);
+        if (!is_large_shift(rule, before, after))
+            continue;
+        double means[SIDE_COUNT][STRETCHES];
+        size_t counts[] = {take_means(&sides[SIDE_BASE], *id, means[SIDE_BASE]),
+                           take_means(&sides[SIDE_NEW], other, means[SIDE_NEW])};
+        if (!rule_is_met_by_shift(rule, (const double *[]){means[0], means[1]}, counts,
+                                  TRIALS_IN_A_RUN, &finding))
+            continue;
+        finding.reference = before;
+        finding.value = after;
+        strongest_offer(&strongest, finding, fabs(after - before));
+    }
+    strongest_add_to(&strongest, findings);
+}
+
+void findings_of_settings(const struct settings_survey *ended, finding_list *findings)
+{
+    for (const struct rule *rule = rules; rule->id; rule++) {
+        if (rule->test != TEST_SETTINGS_DIFFER)
+            continue;
+        struct strongest strongest = {0};
+        VEC_EACH (setting, &ended->differences) {
+            struct finding finding = {
+                rule,          setting->collector,
+                setting->name, STR(""),
+                STR(""),       .values = {setting->values[0], setting->values[1]}};
+            if (str_is(setting->collector, rule->collector))
+                strongest_offer(&strongest, finding, 0);
+        }
+        strongest_add_to(&strongest, findings);
+    }
+}
+
+void findings_between(const struct system *const sides[SIDE_COUNT],
+                      const struct settings_survey *ended, finding_list *findings)
+{
+    size_t first = findings->len;
+    findings_of_settings(ended, findings);
+    const struct stretches stretches[] = {stretches_of(sides[SIDE_BASE]),
+                                          stretches_of(sides[SIDE_NEW])};
+    for (const struct rule *rule = rules; rule->id; rule++)
+        if (rule_compares(rule) && rule->test != TEST_SETTINGS_DIFFER &&
+            is_long_enough(rule, sides[SIDE_BASE]) && is_long_enough(rule, sides[SIDE_NEW]))
+            apply_to_pairs(rule, stretches, findings);
+    sort_from(findings, first);
+}
+
+void findings_deinit(finding_list *findings)
+{
+    VEC_FREE(findings);
+}

@@ -1,0 +1,82 @@
+#include "text/utf8.h"
+
+uint32_t utf8_take(struct str *rest)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    struct str text = *rest;
+    uint8_t lead = (uint8_t)text.ptr[0];
+    *rest = str_skip(text, 1);
+    if (lead < 0x80)
+        return lead;
+
+    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (lead < 0xc0 || lead >= 0xf8 || size > text.len)
+        return UTF8_REPLACEMENT;
+    uint32_t character = lead & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((text.ptr[i] & 0xc0) != 0x80)
+            return UTF8_REPLACEMENT;
+        character = character << 6 | (text.ptr[i] & 0x3f);
+    }
+    bool is_surrogate = character >= 0xd800 && character < 0xe000;
+    if (character < smallest[size] || character > 0x10ffff || is_surrogate)
+        return UTF8_REPLACEMENT;
+    *rest = str_skip(text, size);
+    return character;
+}
+
+void utf8_add(struct buffer *buffer, uint32_t character)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int trailing = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    buffer_add_char(buffer, (char)(leads[trailing] | character >> 6 * trailing));
+    while (trailing--)
+        buffer_add_char(buffer, (char)(0x80 | (character >> 6 * trailing & 0x3f)));
+}
+
+// These turn the text after them around, or start a line.
+static bool is_layout_control(uint32_t character)
+{
+    return character == 0x61c || character == 0x200e || character == 0x200f ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+void utf8_add_printable(struct buffer *buffer, struct str text)
+{
+    while (text.len) {
+        uint32_t character = utf8_take(&text);
+        if (utf8_is_control(character))
+            buffer_printf(buffer, "\\x%02x", character);
+        else if (is_layout_control(character))
+            buffer_printf(buffer, "\\u%04x", character);
+        else
+            utf8_add(buffer, character);
+    }
+}
+
+size_t colour_code_length(struct str text)
+{
+    if (!str_starts_with(text, "\033["))
+        return 0;
+    size_t end = 2;
+    while (end < text.len && (char_is_digit(text.ptr[end]) || text.ptr[end] == ';'))
+        end++;
+    return end < text.len && text.ptr[end] == 'm' ? end + 1 : 0;
+}
+
+size_t utf8_length(struct str text)
+{
+    size_t count = 0;
+    for (; text.len; count++)
+        utf8_take(&text);
+    return count;
+}
+
+struct str utf8_first(struct str text, size_t count)
+{
+    struct str rest = text;
+    for (; rest.len && count; count--)
+        utf8_take(&rest);
+    return str_drop_last(text, rest.len);
+}

@@ -1,0 +1,308 @@
+#include "views/health.h"
+
+#include "base/memory.h"
+
+// Nearly every recording has a few samples without names or callers.
+static const double share_that_matters = 0.05;
+
+enum { MODULES_IN_WARNING = 3 };
+
+const char *const problem_keys[] = {"lost", "unnamed", "broken"};
+const char *const problem_phrases[] = {"were lost", "have no names", "have broken stacks"};
+
+static struct str module_path(const struct profile *profile, uint32_t module)
+{
+    return profile_string(profile, profile->code.modules.items[module].path);
+}
+
+static const char *remedy_for_names(const struct profile *profile, uint32_t module)
+{
+    enum module_fault fault = profile_module_fault(profile, module);
+    uint32_t flags = module_path_flags(module_path(profile, module));
+    if (!module_path(profile, module).len)
+        return "the recording doesn't say what was mapped there";
+    if (flags & FRAME_JIT)
+        return "have the JIT write this map, as with node --perf-basic-prof, python -X perf or "
+               "java -XX:+DumpPerfMapAtExit";
+    if (flags & FRAME_KERNEL)
+        return fault == MODULE_REBUILT ? "another kernel was recorded; give --symfs a folder with "
+                                         "its proc/kallsyms, or --debug-dir one with its vmlinux"
+                                       : "read the recording as root, who may see /proc/kallsyms";
+    if (fault == MODULE_MISSING)
+        return "the file is missing; say where it is with --symfs";
+    if (fault == MODULE_REBUILT)
+        return "the file's build id differs from the recording's; record again, or say where the "
+               "recorded build is with --symfs";
+    return fault == MODULE_LACKS_NAMES
+               ? "install its debug symbols, or say where they are with --debug-dir"
+               : "install its debug symbols, and make the profile again";
+}
+
+static bool is_unusable(const struct profile *profile, uint32_t module)
+{
+    enum module_fault fault = profile_module_fault(profile, module);
+    return fault == MODULE_MISSING || fault == MODULE_REBUILT;
+}
+
+static const char *remedy_for_stacks(const struct profile *profile, uint32_t module,
+                                     bool is_truncated)
+{
+    const struct metadata_entry *method = profile_find_metadata(profile, STR(META_CALL_GRAPH));
+    bool was_unwound = method && str_is(profile_string(profile, method->text), CALL_GRAPH_DWARF);
+    if (method && str_is(profile_string(profile, method->text), CALL_GRAPH_JVM))
+        return "allow deeper stacks, with java -XX:FlightRecorderOptions:stackdepth=2048";
+    if (is_truncated)
+        return was_unwound ? "copy more of each stack, with --call-graph dwarf,65528"
+                           : "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024";
+    if (is_unusable(profile, module) && !module_path_flags(module_path(profile, module)))
+        return remedy_for_names(profile, module);
+    return was_unwound ? "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"
+                       : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
+}
+
+static void health_count(struct health *health, enum problem problem, struct str module,
+                         const char *remedy, double samples)
+{
+    uint32_t path = intern_add(&health->strings, module);
+    uint64_t key[] = {problem, path, (uintptr_t)remedy};
+    size_t at = intern_add_array(&health->keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (at == health->faults.len)
+        VEC_PUSH(&health->faults, {problem, path, remedy});
+    health->faults.items[at].samples += samples;
+}
+
+// Those of every event; in a profile that doesn't count samples, the default metric.
+static void list_counters(const struct sample_table *table, id_list *counters)
+{
+    for (uint32_t id = 0; id < table->metrics.len; id++) {
+        const struct metric *metrics = table->metrics.items;
+        bool has_counters = metrics[table->default_metric].counter != NO_ID;
+        if (id == (has_counters ? metrics[id].counter : table->default_metric))
+            VEC_PUSH(counters, id);
+    }
+}
+
+// Rows must come in order, as counters that have no more values are dropped from the list.
+static double samples_in_row(const struct sample_table *table, id_list *counters, size_t row)
+{
+    double count = 0;
+    size_t kept = 0;
+    VEC_EACH (id, counters) {
+        const struct metric *counter = &table->metrics.items[*id];
+        if (row < counter->values.len) {
+            count += fabs(value_as_float(counter->values.items[row], counter->is_float));
+            counters->items[kept++] = *id;
+        }
+    }
+    counters->len = kept;
+    return count;
+}
+
+static const struct location *top_of(const struct profile *profile, uint32_t stack)
+{
+    return &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
+}
+
+static bool is_unnamed(const struct profile *profile, const struct location *location)
+{
+    struct frame_list frames = profile_frames(profile, location->frames);
+    return !frames.len || (!frames.items[0].function && (frames.items[0].flags & FRAME_SYMBOL));
+}
+
+static uint32_t function_on_top(const struct profile *profile, uint32_t stack)
+{
+    struct frame_list frames = profile_frames(profile, top_of(profile, stack)->frames);
+    return frames.len ? frames.items[0].function : 0;
+}
+
+// For each stack, the innermost part of it that ends in a binary that couldn't be used, or the
+// empty one. NULL if there is no such binary.
+static uint32_t *find_unusable_parts(const struct profile *profile)
+{
+    bool has_any = false;
+    for (uint32_t module = 0; module < profile->code.modules.len; module++)
+        has_any |= is_unusable(profile, module);
+    if (!has_any)
+        return NULL;
+    uint32_t *parts = NEW(uint32_t, profile->stacks.nodes.len);
+    for (uint32_t stack = 1; stack < profile->stacks.nodes.len; stack++) {
+        const struct location *top = top_of(profile, stack);
+        bool is_at_fault = !top->frames && is_unusable(profile, top->module);
+        parts[stack] = is_at_fault ? stack : parts[profile->stacks.nodes.items[stack].parent];
+    }
+    return parts;
+}
+
+struct broken_part {
+    uint32_t stack; // up to its first frame in a known module, where the walk ended
+    bool is_truncated;
+};
+
+// By stack; all zeros for one that is under no mark. NULL if none is.
+static struct broken_part *find_broken_parts(const struct profile *profile)
+{
+    uint32_t broken = intern_find(&profile->strings, STR(MARK_BROKEN));
+    uint32_t truncated = intern_find(&profile->strings, STR(MARK_TRUNCATED));
+    if (broken == NO_ID && truncated == NO_ID)
+        return NULL;
+    struct broken_part *parts = NEW(struct broken_part, profile->stacks.nodes.len);
+    for (uint32_t stack = 1; stack < profile->stacks.nodes.len; stack++) {
+        uint32_t parent = profile->stacks.nodes.items[stack].parent;
+        struct broken_part part = parts[parent];
+        if (parent == EMPTY_STACK) {
+            uint32_t function = function_on_top(profile, stack);
+            if (function == broken || function == truncated)
+                part = (struct broken_part){stack, function == truncated};
+        } else if (part.stack != EMPTY_STACK && !top_of(profile, part.stack)->module &&
+                   top_of(profile, stack)->module) {
+            part.stack = stack;
+        }
+        parts[stack] = part;
+    }
+    return parts;
+}
+
+static void count_unnamed(struct health *health, const struct profile *profile, uint32_t module,
+                          double samples)
+{
+    health_count(health, PROBLEM_UNNAMED, module_path(profile, module),
+                 remedy_for_names(profile, module), samples);
+}
+
+static void count_broken(struct health *health, const struct profile *profile,
+                         struct broken_part part, double samples)
+{
+    uint32_t module = top_of(profile, part.stack)->module;
+    health_count(health, PROBLEM_BROKEN, part.is_truncated ? STR("") : module_path(profile, module),
+                 remedy_for_stacks(profile, module, part.is_truncated), samples);
+}
+
+// Where rows are weighed by time and not counted, as with waiting, a sample is worth its period.
+static double sample_weight(const struct profile *profile)
+{
+    const struct metric *usual = &profile->samples.metrics.items[profile->samples.default_metric];
+    const struct metadata_entry *period = profile_find_metadata(profile, STR(META_PERIOD));
+    return usual->counter == NO_ID && period && period->unit == usual->unit ? (double)period->number
+                                                                            : 1;
+}
+
+void health_add(struct health *health, const struct profile *profile)
+{
+    const struct sample_table *table = &profile->samples;
+    AUTO_FREE uint32_t *unusable = find_unusable_parts(profile);
+    AUTO_FREE struct broken_part *broken = find_broken_parts(profile);
+    CLEANUP(id_list_deinit) id_list counters = {0};
+    list_counters(table, &counters);
+    double kept = 0;
+    for (size_t row = 0; row < table->stacks.len; row++) {
+        double samples = samples_in_row(table, &counters, row);
+        uint32_t stack = table->stacks.items[row];
+        kept += samples;
+        if (stack == EMPTY_STACK || samples == 0)
+            continue;
+        uint32_t nameless = is_unnamed(profile, top_of(profile, stack)) ? stack
+                            : unusable                                  ? unusable[stack]
+                                                                        : EMPTY_STACK;
+        if (nameless != EMPTY_STACK)
+            count_unnamed(health, profile, top_of(profile, nameless)->module, samples);
+        if (broken && broken[stack].stack != EMPTY_STACK)
+            count_broken(health, profile, broken[stack], samples);
+    }
+    health->samples += kept;
+
+    // Losses have no times, so a range of the profile is given its share of them.
+    const struct metadata_entry *lost = profile_find_metadata(profile, STR(META_SAMPLES_LOST));
+    if (lost && lost->number > 0 && kept > 0)
+        health_count(health, PROBLEM_LOST, STR(""),
+                     "record with a lower -F, or give perf larger buffers with -m",
+                     (double)lost->number * sample_weight(profile) * kept /
+                         (kept + (double)table->out_of_range));
+}
+
+static int compare_faults(const void *first, const void *second)
+{
+    const struct health_fault *a = first, *b = second;
+    if (a->problem != b->problem)
+        return COMPARE(a->problem, b->problem);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+                                    : COMPARE(a->module, b->module);
+}
+
+void health_sort(struct health *health)
+{
+    if (health->faults.len)
+        qsort(health->faults.items, health->faults.len, sizeof *health->faults.items,
+              compare_faults);
+}
+
+static double samples_with(const struct health *health, enum problem problem)
+{
+    double samples = 0;
+    VEC_EACH (fault, &health->faults)
+        samples += fault->problem == problem ? fault->samples : 0;
+    return samples;
+}
+
+double health_share(const struct health *health, enum problem problem)
+{
+    double samples = samples_with(health, problem);
+    return samples > 0 ? samples / (health->samples + (problem == PROBLEM_LOST ? samples : 0)) : 0;
+}
+
+double health_fault_share(const struct health *health, const struct health_fault *fault)
+{
+    return fault->problem == PROBLEM_LOST ? health_share(health, PROBLEM_LOST)
+                                          : fault->samples / health->samples;
+}
+
+void health_print_share(struct buffer *text, double share)
+{
+    if (share > 0 && share < 0.001)
+        buffer_add_text(text, "under 0.1%");
+    else
+        buffer_printf(text, "%.*f%%", share > 0 && share < 0.0995, 100 * share);
+}
+
+// Names the worst module and those that the same remedy would cure, and then the remedy.
+static void print_worst_faults(const struct health *health, enum problem problem,
+                               struct buffer *text)
+{
+    const char *remedy = NULL;
+    unsigned named = 0;
+    VEC_EACH (fault, &health->faults) {
+        if (fault->problem != problem || (remedy && fault->remedy != remedy))
+            continue;
+        bool is_minor = remedy && health_fault_share(health, fault) < share_that_matters / 5;
+        remedy = fault->remedy;
+        if (fault->module && !is_minor && named < MODULES_IN_WARNING)
+            buffer_printf(text, "%s%s", named++ ? ", " : ", in ",
+                          intern_get(&health->strings, fault->module).ptr);
+    }
+    buffer_printf(text, " (%s)", remedy);
+}
+
+void health_warn(const struct health *health, struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++) {
+        double share = health_share(health, problem);
+        if (problem == PROBLEM_LOST ? share == 0 : share < share_that_matters)
+            continue;
+        bool is_first = !text.len;
+        buffer_add_text(&text, is_first ? "" : "; ");
+        health_print_share(&text, share);
+        buffer_printf(&text, "%s %s", is_first ? " of samples" : "", problem_phrases[problem]);
+        print_worst_faults(health, problem, &text);
+    }
+    if (text.len)
+        warnings_add(warnings,
+                     health_share(health, PROBLEM_LOST) > 0 ? WARNING_LOSS : WARNING_DOUBT, "%s",
+                     buffer_c_str(&text));
+}
+
+void health_deinit(struct health *health)
+{
+    VEC_FREE(&health->faults);
+    intern_deinit(&health->strings);
+    intern_deinit(&health->keys);
+}

@@ -1,0 +1,174 @@
+#include "views/top.h"
+
+#include "base/memory.h"
+#include "query/name_matcher.h"
+
+// What each frame of each stack touches is kept together, and apart from the rows.
+struct slot {
+    union value total;
+    int64_t total_count;
+    uint32_t row_plus_one;
+    uint32_t last_entry; // one more than the last that counted in the total
+};
+
+struct ranker {
+    struct ranking *ranking;
+    const struct vector *vector;
+    size_t name_count;
+    struct slot *slots; // by name, for functions and then again for labels
+    id_list path;
+};
+
+static void ranker_deinit(struct ranker *ranker)
+{
+    free(ranker->slots);
+    VEC_FREE(&ranker->path);
+}
+
+static struct ranker ranker_of(const struct stack_dict *dict, const struct vector *vector,
+                               struct ranking *ranking)
+{
+    size_t count = stack_dict_name_count(dict);
+    return (struct ranker){ranking, vector, count, NEW(struct slot, 2 * count)};
+}
+
+static void add_entry(union value *sum, int64_t *count, const struct vector_entry *entry,
+                      bool is_float)
+{
+    value_add(sum, entry->value, is_float);
+    *count = (int64_t)((uint64_t)*count + (uint64_t)entry->count);
+}
+
+static struct slot *ranker_slot(const struct ranker *ranker, uint32_t name, bool is_label)
+{
+    return &ranker->slots[name + is_label * ranker->name_count];
+}
+
+static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry,
+                              const id_list *path, size_t depth, bool to_self)
+{
+    uint32_t name = path->items[depth];
+    bool is_label = depth < entry->root_depth;
+    struct slot *slot = ranker_slot(ranker, name, is_label);
+    if (!slot->row_plus_one) {
+        VEC_PUSH(&ranker->ranking->rows, {.name = name, .is_label = is_label});
+        slot->row_plus_one = (uint32_t)ranker->ranking->rows.len;
+    }
+    uint32_t number = (uint32_t)(entry - ranker->vector->entries.items) + 1;
+    bool is_float = ranker->vector->is_float;
+    if (slot->last_entry != number)
+        add_entry(&slot->total, &slot->total_count, entry, is_float);
+    slot->last_entry = number;
+    struct ranking_row *row = &ranker->ranking->rows.items[slot->row_plus_one - 1];
+    if (to_self)
+        add_entry(&row->self, &row->self_count, entry, is_float);
+}
+
+static void ranker_finish(struct ranker *ranker)
+{
+    VEC_EACH (row, &ranker->ranking->rows) {
+        const struct slot *slot = ranker_slot(ranker, row->name, row->is_label);
+        row->total = slot->total;
+        row->total_count = slot->total_count;
+    }
+}
+
+void rank_functions(const struct stack_dict *dict, const struct vector *vector,
+                    struct ranking *ranking)
+{
+    CLEANUP(ranker_deinit) struct ranker ranker = ranker_of(dict, vector, ranking);
+    id_list paths[STACKS_IN_STEP] = {0};
+    for (size_t first = 0; first < vector->entries.len; first += STACKS_IN_STEP) {
+        const struct vector_entry *entries = vector->entries.items + first;
+        size_t count = MIN(vector->entries.len - first, (size_t)STACKS_IN_STEP);
+        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
+        for (size_t i = 0; i < count; i++)
+            stacks[i] = entries[i].stack;
+        stacks_list_in_step(&dict->stacks, stacks, paths);
+        for (size_t i = 0; i < count; i++)
+            for (size_t depth = 0; depth < paths[i].len; depth++)
+                ranker_add(&ranker, &entries[i], &paths[i], depth, depth + 1 == paths[i].len);
+    }
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        id_list_deinit(&paths[i]);
+    ranker_finish(&ranker);
+}
+
+static struct error *function_matches(struct name_matcher *matcher, uint32_t name, bool *matches)
+{
+    TRY(name_matcher_test(matcher, name, matches));
+    if (*matches)
+        return NULL;
+    return name_matcher_test(matcher, matcher->dict->origins.items[name].function, matches);
+}
+
+struct error *rank_neighbours(const struct stack_dict *dict, const struct vector *vector,
+                              struct pattern *pattern, enum neighbour side, struct ranking *ranking,
+                              struct ranking_row *matched)
+{
+    CLEANUP(ranker_deinit) struct ranker ranker = ranker_of(dict, vector, ranking);
+    CLEANUP(name_matcher_deinit) struct name_matcher matcher = {pattern, dict};
+    *matched = (struct ranking_row){.name = NO_ID};
+    VEC_EACH (entry, &vector->entries) {
+        ranker.path.len = 0;
+        stacks_append_items(&dict->stacks, entry->stack, &ranker.path);
+        size_t len = ranker.path.len;
+        bool is_first_match = true;
+        for (size_t depth = entry->root_depth; depth < len; depth++) {
+            bool matches;
+            TRY(function_matches(&matcher, ranker.path.items[depth], &matches));
+            if (!matches)
+                continue;
+            matched->name = ranker.path.items[depth];
+            if (is_first_match)
+                add_entry(&matched->total, &matched->total_count, entry, vector->is_float);
+            if (depth + 1 == len)
+                add_entry(&matched->self, &matched->self_count, entry, vector->is_float);
+            is_first_match = false;
+            if (side == CALLERS && depth > 0)
+                ranker_add(&ranker, entry, &ranker.path, depth - 1, depth + 1 == len);
+            else if (side == CALLEES && depth + 1 < len)
+                ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2 == len);
+        }
+    }
+    ranker_finish(&ranker);
+    return NULL;
+}
+
+struct sorting {
+    const struct stack_dict *dict;
+    bool is_float, by_total;
+    enum sort_order order;
+};
+
+static int compare_rows(const void *left, const void *right, void *arg)
+{
+    const struct ranking_row *a = left;
+    const struct ranking_row *b = right;
+    const struct sorting *sorting = arg;
+    int order = 0;
+    if (sorting->order == SORT_VALUE) {
+        int by_self = value_compare(b->self, a->self, sorting->is_float);
+        int by_total = value_compare(b->total, a->total, sorting->is_float);
+        order = (sorting->by_total ? by_total : !by_self) ? by_total : by_self;
+    } else if (sorting->order == SORT_LINE) {
+        order = stack_dict_compare_places(sorting->dict, a->name, b->name);
+    }
+    if (!order)
+        order = stack_dict_compare_names(sorting->dict, a->name, b->name);
+    return order ? order : COMPARE(a->is_label, b->is_label);
+}
+
+void ranking_sort(struct ranking *ranking, const struct stack_dict *dict, bool is_float,
+                  enum sort_order order, bool by_total)
+{
+    struct sorting sorting = {dict, is_float, by_total, order};
+    if (order != SORT_TIME && ranking->rows.len)
+        qsort_r(ranking->rows.items, ranking->rows.len, sizeof *ranking->rows.items, compare_rows,
+                &sorting);
+}
+
+void ranking_deinit(struct ranking *ranking)
+{
+    VEC_FREE(&ranking->rows);
+}

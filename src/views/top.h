@@ -1,0 +1,42 @@
+// Sums a vector by function: what each costs itself, and with all that it calls.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "query/stack_dict.h"
+#include "query/vector.h"
+#include "query/view.h"
+#include "text/pattern.h"
+
+// A stack counts once in `total`, however often the name is in it.
+struct ranking_row {
+    uint32_t name;
+    bool is_label; // a root frame, kept apart from a function of the same name
+    union value self, total;
+    int64_t self_count, total_count;
+};
+
+// In the order in which the names were met. All zeros is empty.
+struct ranking {
+    VEC(struct ranking_row) rows;
+};
+
+void rank_functions(const struct stack_dict *dict, const struct vector *vector,
+                    struct ranking *ranking);
+
+enum neighbour { CALLERS, CALLEES };
+
+// Ranks the direct callers or callees of the functions that match. A row's `total` is what passes
+// through its calls, and its `self` the part of that spent in the called function itself.
+// `matched` gets the sums of the matching functions taken as one.
+MUST_CHECK struct error *rank_neighbours(const struct stack_dict *dict, const struct vector *vector,
+                                         struct pattern *pattern, enum neighbour side,
+                                         struct ranking *ranking, struct ranking_row *matched);
+
+// SORT_VALUE is by `self` unless `by_total`. SORT_TIME leaves the order as it is.
+void ranking_sort(struct ranking *ranking, const struct stack_dict *dict, bool is_float,
+                  enum sort_order order, bool by_total);
+
+void ranking_deinit(struct ranking *ranking);
