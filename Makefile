@@ -1,5 +1,5 @@
 # The way in. CMake builds; tools/setup first installs what a target needs.
-# docs/contributing.md describes each target and variable.
+# docs/internals/contributing.md describes each target and variable.
 
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local

@@ -1,1 +1,1 @@
-"""Benchmarks of scorch beside its peers. docs/benchmarks.md gives the method."""
+"""Benchmarks of scorch beside its peers. docs/internals/benchmarks.md gives the method."""

@@ -24,7 +24,7 @@ install(DIRECTORY ${made}/man1 TYPE MAN)
 install(FILES ${made}/scorch.bash DESTINATION ${share}/bash-completion/completions RENAME scorch)
 install(FILES ${made}/_scorch DESTINATION ${share}/zsh/site-functions)
 install(FILES ${made}/scorch.fish DESTINATION ${share}/fish/vendor_completions.d)
-install(FILES ../README.md ../LICENSE TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 
 # For the portable tarball. Unlike a RUNPATH, an RPATH also serves the libraries' own libraries.

@@ -154,5 +154,5 @@ void manual_print_overview(struct buffer *page)
     add_item(page, "TMPDIR", "where runs that are not kept are stored meanwhile");
     buffer_add_text(page, ".SH SEE ALSO\n.BR perf (1).\nThe guides are installed beside these "
                           "pages, in\n.IR share/doc/scorch ;\nbegin with\n"
-                          ".IR docs/getting\\-started.md .\n");
+                          ".IR docs/guide/getting\\-started.md .\n");
 }

@@ -15,7 +15,7 @@ from tables import command_names
 
 pytestmark = pytest.mark.slow
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # Every program that a page names must be one of the stage's, or in one of these two.
 RUN = {"scorch", "perf", "cc", "make", "git", "mkdir", "node", "heaptrack", "sqlite3", "test"}
@@ -165,7 +165,7 @@ def run(scorch, command, samples):
         link.unlink()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_commands_of(page, scorch_binary, project, samples, tmp_path):
     native.run("git", "clone", project, tmp_path / "project")
     scorch = Scorch(scorch_binary, tmp_path / "project")
@@ -205,9 +205,19 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def links_of(page):
+    """The path and anchor of each link and picture within the project."""
+    return re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', page.read_text())
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert set(others) <= {ROOT / path for path, _ in links_of(readme)}
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for path, anchor in links_of(page):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors_of(target), (page.name, path, anchor)

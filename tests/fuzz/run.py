@@ -1,4 +1,4 @@
-"""Runs the libFuzzer targets. docs/contributing.md says how to use it."""
+"""Runs the libFuzzer targets. docs/internals/contributing.md says how to use it."""
 
 import argparse
 import hashlib

@@ -68,7 +68,7 @@ export interface Change extends Estimate {
   readonly via: string;
 }
 
-/** docs/comparing.md describes the keys. */
+/** docs/reference/json.md describes the keys. */
 export interface Verdict {
   readonly verdict: Outcome;
   readonly method: string;

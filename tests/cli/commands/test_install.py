@@ -34,7 +34,7 @@ def options(prefix):
 def test_uninstall_removes_all_that_was_installed_and_no_more(tmp_path):
     prefix = make("install", tmp_path)
     assert Scorch(prefix / "bin/scorch", tmp_path)("fold", stdin="a 1\na 2\n").stacks == {"a": 3}
-    assert (prefix / "share/doc/scorch/docs/flame-graphs.md").exists()
+    assert (prefix / "share/doc/scorch/docs/guide/flame-graphs.md").exists()
     others = {prefix / "bin/other", prefix / "share/man/man1/scorched.1"}
     for path in others:
         path.touch()

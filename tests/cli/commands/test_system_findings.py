@@ -117,7 +117,7 @@ def between(scorch, write):
 def test_every_rule_is_tested_and_documented():
     ids = re.findall(r'^    \{"([^"]+)"', (ROOT / "src/system/rules.c").read_text(), re.M)
     assert sorted(ids) == sorted([*TROUBLES, *SHIFTS, *OF_SETTINGS])
-    page = (ROOT / "docs/system-metrics.md").read_text()
+    page = (ROOT / "docs/reference/system-metrics.md").read_text()
     assert [name for name in ids if f"`{name}`" not in page] == []
 
 

@@ -54,8 +54,8 @@ def test_every_format_of_the_table_has_an_example_and_is_documented(scorch, fixt
     read = words(scorch.error("top", "--format", "?").split("one of")[1].splitlines()[0])
     written = set(written_formats(scorch))
     assert read == {name for name, _ in EXAMPLES}
-    assert read <= words((docs / "formats.md").read_text())
-    assert {"folded", "csv"} <= written <= words((docs / "converting.md").read_text())
+    assert read <= words((docs / "reference/formats.md").read_text())
+    assert {"folded", "csv"} <= written <= words((docs / "reference/output-formats.md").read_text())
     assert written <= words(scorch("convert", "--help").text)
 
 

@@ -1,4 +1,4 @@
-"""A second reader of .scorch, which follows docs/scorch-format.md and so keeps that page true."""
+"""A second reader of .scorch. It follows docs/reference/scorch-format.md, to keep that true."""
 
 import struct
 import subprocess

@@ -1,4 +1,4 @@
-"""Reads and writes the system metrics of .scorch, by docs/scorch-format.md alone."""
+"""Reads and writes the system metrics of .scorch, by docs/reference/scorch-format.md alone."""
 
 import struct
 from collections import defaultdict
