@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from bench import inputs, suites
@@ -39,9 +38,9 @@ def main() -> int:
         for name in options.suites:
             print(f"\n== {name}")
             importlib.import_module(f"bench.suites.{name}").run(bench)
-    counts = Counter(bench.verdicts)
-    print("\ntargets:", ", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
-    return 1 if counts["WRONG"] else 0
+    for what in bench.failed_checks:
+        print(f"bench: it is not true that {what}", file=sys.stderr)
+    return 1 if bench.failed_checks else 0
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-"""What a suite works with: races between commands, and targets for their ratios."""
+"""What a suite works with: races between commands, the figures from them, and checks."""
 
+import json
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +14,6 @@ from bench.process import Command, Cost, Word
 CPU_SECONDS_EACH = 15
 
 Measure = Literal["cpu", "wall", "memory"]
-Verdict = Literal["met", "MISSED", "WRONG", "not measured"]
 
 
 def best(costs: Sequence[Cost]) -> Cost:
@@ -53,7 +54,7 @@ class Bench:
     input_folder: Path
     scratch: Path  # for a suite's own files; removed at the end
     rounds: int
-    verdicts: list[Verdict] = field(default_factory=list)
+    failed_checks: list[str] = field(default_factory=list)
 
     def input(self, name: str) -> Path:
         """One of the files that make-inputs writes, brought into the page cache."""
@@ -63,6 +64,13 @@ class Bench:
 
     def scorch(self, *words: Word, name: str = "scorch", piped: Sequence[Path] = ()) -> Command:
         return Command(name, [self.binary, *words], piped)
+
+    def may_record(self) -> bool:
+        """Says so if the answer is no."""
+        doctor = json.loads(subprocess.check_output([self.binary, "doctor", "--json"]))
+        if not doctor["programs"]["allowed"]:
+            print("  skipped: recording is not allowed here; see 'scorch doctor'")
+        return bool(doctor["programs"]["allowed"])
 
     def race(self, title: str, *commands: Command) -> Race:
         """Runs the commands in turns, and prints their best costs beside the first one's."""
@@ -78,11 +86,15 @@ class Bench:
         print(race.table())
         return race
 
-    def at_least(self, what: str, value: float | None, target: float) -> None:
-        self._judge(what, value, f"at least {target:.3g}", value is not None and value >= target)
+    def figure(self, what: str, value: float | None) -> None:
+        shown = "not measured" if value is None else f"{value:.{0 if value >= 100 else 2}f}"
+        print(f"  {what}: {shown}")
 
-    def at_most(self, what: str, value: float | None, target: float) -> None:
-        self._judge(what, value, f"at most {target:.3g}", value is not None and value <= target)
+    def check(self, what: str, holds: bool) -> None:
+        """For what must be true on any machine, however slow. A failure fails the whole run."""
+        print(f"  {what}: {'yes' if holds else 'NO'}")
+        if not holds:
+            self.failed_checks.append(what)
 
     def same_output(
         self, command: Command, other: Command, essence: Callable[[bytes], object] = bytes
@@ -93,22 +105,11 @@ class Bench:
         """
         what = f"{command.name} and {other.name} print the same"
         if command.missing_programs() or other.missing_programs():
-            self._record("not measured", what)
+            print(f"  {what}: not checked")
         else:
-            same = essence(self._output(command)) == essence(self._output(other))
-            self._record("met" if same else "WRONG", what)
+            self.check(what, essence(self._output(command)) == essence(self._output(other)))
 
     def _output(self, command: Command) -> bytes:
         path = self.scratch / "output"
         command.run(path)
         return path.read_bytes()
-
-    def _judge(self, what: str, value: float | None, target: str, met: bool) -> None:
-        if value is None:
-            self._record("not measured", f"{what} (target: {target})")
-        else:
-            self._record("met" if met else "MISSED", f"{what}: {value:.3g} (target: {target})")
-
-    def _record(self, verdict: Verdict, text: str) -> None:
-        self.verdicts.append(verdict)
-        print(f"  {f'[{verdict}]':<8} {text}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.process import ROOT, Failure
 
 DEFAULT_FOLDER = ROOT / "build/bench/inputs"
-MAKERS = [ROOT.parent / "shared/bench/make-inputs", ROOT / "bench/make-inputs"]
+MAKER = ROOT / "bench/make-inputs"
 
 
 def find(folder: Path, name: str) -> Path:
@@ -23,9 +23,8 @@ def make_once(folder: Path) -> None:
     finished = folder / "finished"
     if finished.exists():
         return
-    maker = next(path for path in MAKERS if path.exists())
-    print(f"bench: recording inputs into {folder} with {maker}", file=sys.stderr)
-    for program, argument in ((ROOT / "tools/setup", "perf"), (maker, str(folder))):
+    print(f"bench: recording inputs into {folder}", file=sys.stderr)
+    for program, argument in ((ROOT / "tools/setup", "perf"), (MAKER, str(folder))):
         if subprocess.run([program, argument], stdout=sys.stderr).returncode:
             raise Failure("perf could not record the inputs; give ready ones with INPUTS=DIR")
     finished.touch()

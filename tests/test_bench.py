@@ -1,4 +1,4 @@
-"""The benchmark harness measures the command alone, and can say that a target was missed."""
+"""The benchmark harness measures the command alone, and notices a wrong output."""
 
 import sys
 
@@ -32,18 +32,12 @@ def test_a_failing_stage_is_not_timed():
         Command.pipeline("broken", ["false"], ["cat"]).run()
 
 
-def test_an_absent_peer_is_neither_met_nor_missed(bench, capsys):
+def test_an_absent_peer_gives_no_figure(bench, capsys):
     race = bench.race("title", Command("here", ["true"]), Command("absent", ["no-such-peer"]))
-    bench.at_least("speed", race.ratio("cpu", "absent", "here"), 1)
-    assert bench.verdicts == ["not measured"]
-    assert "not on PATH: no-such-peer" in capsys.readouterr().out
-
-
-def test_targets_can_be_met_and_missed(bench):
-    for judge in (bench.at_least, bench.at_most):
-        judge("low", 1, 2)
-        judge("high", 3, 2)
-    assert bench.verdicts == ["MISSED", "met", "met", "MISSED"]
+    bench.figure("speed", race.ratio("cpu", "absent", "here"))
+    printed = capsys.readouterr().out
+    assert "not on PATH: no-such-peer" in printed and "speed: not measured" in printed
+    assert not bench.failed_checks
 
 
 def test_outputs_are_compared(bench, tmp_path):
@@ -51,4 +45,4 @@ def test_outputs_are_compared(bench, tmp_path):
     twice = Command("twice", ["cat"], piped=[bench.input("a")] * 2)
     bench.same_output(twice, Command("same", ["printf", "aa"]))
     bench.same_output(twice, Command("different", ["printf", "ab"]))
-    assert bench.verdicts == ["met", "WRONG"]
+    assert bench.failed_checks == ["twice and different print the same"]

@@ -40,14 +40,14 @@ def seconds_for_tick(race: Race, name: str) -> float | None:
     return seconds
 
 
-def judge_all(bench: Bench, race: Race, where: str) -> None:
+def print_share(bench: Bench, race: Race, where: str) -> None:
     seconds = seconds_for_tick(race, "all")
-    bench.at_most(f"percent of a CPU for all collectors, {where}", seconds and 100 * seconds, 0.5)
+    bench.figure(f"percent of a CPU for all collectors, {where}", seconds and 100 * seconds)
 
 
 def run(bench: Bench) -> None:
     whole = recorder(bench, "all", "--skip", "stacks")
-    judge_all(bench, bench.race("ticks on the machine as it is", *whole), "as it is")
+    print_share(bench, bench.race("ticks on the machine as it is", *whole), "as it is")
 
     processes = recorder(bench, "processes", "--collect", "processes")
     pidstat = [Command(f"pidstat, {n}", ["pidstat", "-u", "1", str(n)]) for n in (FEW, MANY)]
@@ -55,5 +55,5 @@ def run(bench: Bench) -> None:
         title = f"ticks among {IDLE_PROCESSES} idle processes"
         race = bench.race(title, *processes, *whole, *pidstat)
     ours, peer = seconds_for_tick(race, "processes"), seconds_for_tick(race, "pidstat")
-    bench.at_least("times less CPU than pidstat", peer / ours if peer and ours else None, 10)
-    judge_all(bench, race, "among them")
+    bench.figure("times less CPU than pidstat", peer / ours if peer and ours else None)
+    print_share(bench, race, "among them")

@@ -11,20 +11,18 @@ MANY = 500
 
 
 def run(bench: Bench) -> None:
-    folder = recordings.find()
+    folder = recordings.find(bench)
     if not folder:
-        bench.at_most("times the CPU time of reading", None, 2)
         return
     for group in ("same-b", "leaf", "subtree"):
         race = race_with_reading(
             bench, f"24 runs against 24 ({group})", folder / "same-a", folder / group
         )
-        bench.at_most("times the CPU time of reading", race.ratio("cpu", "compare", "read"), 2)
+        bench.figure("times the CPU time of reading", race.ratio("cpu", "compare", "read"))
 
     sides = [resample(folder / group, bench.scratch / group) for group in ("same-a", "leaf")]
     race = race_with_reading(bench, f"{MANY} runs against {MANY}", *sides)
-    bench.at_most("times the CPU time of reading", race.ratio("cpu", "compare", "read"), 2)
-    bench.at_most("peak MiB", race.costs["compare"].memory, 32)
+    bench.figure("times the CPU time of reading", race.ratio("cpu", "compare", "read"))
 
 
 def race_with_reading(bench: Bench, title: str, base: Path, new: Path) -> Race:
@@ -35,14 +33,14 @@ def race_with_reading(bench: Bench, title: str, base: Path, new: Path) -> Race:
     )
 
 
-def resample(source: Path, target: Path) -> Path:
+def resample(source: Path, destination: Path) -> Path:
     """Writes many runs, each with the lines of two real ones mixed at random."""
     runs = [
         gzip.decompress(path.read_bytes()).splitlines(True) for path in sorted(source.iterdir())
     ]
     rng = random.Random(1)
-    target.mkdir()
+    destination.mkdir()
     for number in range(MANY):
         lines = [line for run in rng.sample(runs, 2) for line in run if rng.random() < 0.5]
-        (target / f"{number}.folded.gz").write_bytes(gzip.compress(b"".join(lines), 1))
-    return target
+        (destination / f"{number}.folded.gz").write_bytes(gzip.compress(b"".join(lines), 1))
+    return destination

@@ -35,7 +35,7 @@ for (let turn = 0; performance.now() < seconds * 1000; turn++) steps[0](turn % r
 
 def run(bench: Bench) -> None:
     if not shutil.which("node"):
-        bench.at_least("MB a second", None, 300)
+        print("  skipped: there is no node on PATH")
         return
     race(bench, "mostly nodes", make_wide(bench))
     race(bench, "mostly samples", make_long(bench))
@@ -51,9 +51,9 @@ def race(bench: Bench, shape: str, profile: Profile) -> None:
         bench.scorch("top", path),
         Command("JSON.parse", ["node", "-e", PARSE, path]),
     )
-    bench.at_least("MB a second", megabytes / result.costs["scorch"].cpu, 300)
-    bench.at_least("times as fast as JSON.parse", result.ratio("cpu", "JSON.parse", "scorch"), 1)
-    bench.at_most("share of its memory", result.ratio("memory", "scorch", "JSON.parse"), 0.33)
+    bench.figure("MB a second", megabytes / result.costs["scorch"].cpu)
+    bench.figure("times as fast as JSON.parse", result.ratio("cpu", "JSON.parse", "scorch"))
+    bench.figure("share of its memory", result.ratio("memory", "scorch", "JSON.parse"))
     bench.same_output(
         bench.scorch("top", "--json", "--metric", "samples", path, name="scorch's count"),
         Command("Node's", ["node", "-e", COUNT, path]),

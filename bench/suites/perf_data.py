@@ -28,18 +28,17 @@ while time.process_time() < 3:
 
 
 def run(bench: Bench) -> None:
-    for name, speedup in (("fp.perf.data", 4), ("dwarf.perf.data", 2)):
+    for name in ("fp.perf.data", "dwarf.perf.data"):
         path = bench.input(name)
-        race = flame(bench, path, with_scripts(path))
-        bench.at_least("times as fast as samply", race.ratio("cpu", "samply", "scorch"), speedup)
-    judge_ahead(bench, flame(bench, bench.input("diverse.perf.data")))
+        print_ratios(bench, flame(bench, path, with_scripts(path)))
+    print_ratios(bench, flame(bench, bench.input("diverse.perf.data")))
 
     large = record_python(bench.scratch / "python.perf.data")
     if large:
         without_inlining = bench.scorch("flame", "--no-inline", large, name="scorch --no-inline")
-        judge_ahead(bench, flame(bench, large, without_inlining))
+        print_ratios(bench, flame(bench, large, without_inlining))
     else:
-        bench.at_least("large debug information: needs perf and python3-dbg", None, 1)
+        print("\nskipped large debug information, which needs perf and python3-dbg")
 
 
 def flame(bench: Bench, path: Path, *others: Command) -> Race:
@@ -60,10 +59,10 @@ def with_scripts(path: Path) -> Command:
     )
 
 
-def judge_ahead(bench: Bench, race: Race) -> None:
+def print_ratios(bench: Bench, race: Race) -> None:
     for peer in ("samply", "hotspot"):
-        bench.at_least(f"times as fast as {peer}", race.ratio("cpu", peer, "scorch"), 1)
-        bench.at_most(f"share of {peer}'s memory", race.ratio("memory", "scorch", peer), 1)
+        bench.figure(f"times as fast as {peer}", race.ratio("cpu", peer, "scorch"))
+        bench.figure(f"share of {peer}'s memory", race.ratio("memory", "scorch", peer))
 
 
 def find_python_with_dwarf() -> str | None:

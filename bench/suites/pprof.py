@@ -24,14 +24,14 @@ def run(bench: Bench) -> None:
 
 def top(bench: Bench, path: Path) -> None:
     race = bench.race(f"top of {STACKS:,} stacks", bench.scorch("top", path), pprof("-top", path))
-    judge(bench, race, speedup=8)
+    print_ratios(bench, race)
 
 
 def merge(bench: Bench, paths: list[Path]) -> None:
     ours, theirs = bench.scratch / "ours.pb.gz", bench.scratch / "theirs.pb.gz"
     peer = pprof("-proto", "-output", theirs, *paths)
     race = bench.race(f"merge {FILES} files", bench.scorch("convert", *paths, "-o", ours), peer)
-    judge(bench, race, speedup=4)
+    print_ratios(bench, race)
     if not peer.missing_programs():
         bench.same_output(
             bench.scorch("fold", "--root", "comm", ours, name="scorch's merge"),
@@ -39,9 +39,9 @@ def merge(bench: Bench, paths: list[Path]) -> None:
         )
 
 
-def judge(bench: Bench, race: Race, speedup: float) -> None:
-    bench.at_least("times as fast as pprof", race.ratio("cpu", "pprof", "scorch"), speedup)
-    bench.at_most("share of pprof's memory", race.ratio("memory", "scorch", "pprof"), 1)
+def print_ratios(bench: Bench, race: Race) -> None:
+    bench.figure("times as fast as pprof", race.ratio("cpu", "pprof", "scorch"))
+    bench.figure("share of pprof's memory", race.ratio("memory", "scorch", "pprof"))
 
 
 def pprof(*words: Word) -> Command:
@@ -56,8 +56,8 @@ def output_of(*words: Word) -> str:
 
 def make_large(bench: Bench) -> Path:
     folded, path = bench.scratch / "large.folded", bench.scratch / "large.pb.gz"
-    with bench.input("big.folded").open("rb") as source, folded.open("wb") as target:
-        target.writelines(itertools.islice(source, STACKS))
+    with bench.input("big.folded").open("rb") as source, folded.open("wb") as destination:
+        destination.writelines(itertools.islice(source, STACKS))
     write_shuffled(bench, path, folded)
     folded.unlink()
     return path

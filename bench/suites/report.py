@@ -9,19 +9,15 @@ from bench.harness import Bench
 from bench.process import ROOT, Command, Failure, Word
 from bench.suites.system import CPUS, DAY, PROCESSES, SIMULATE
 
-TIMELINE = ROOT.parent / "shared/corpus/pprof-breakdown/json-timeline-60s.pprof"
 EVENTS, STACKS = 1_000_000, 200_000
 FUNCTIONS, CALLEES, DEPTHS = 2000, 3, range(12, 25)
 THREADS, PERIOD_NS = 8, 1_000_000
-TARGETS_MS = {"first paint": 2000, "zoom": 100, "search": 100}
+ACTIONS = ["first paint", "zoom", "search"]
 
 Timings = dict[str, dict[str, float]]
 
 
 def run(bench: Bench) -> None:
-    print(f"\n{TIMELINE.name}")
-    size = write_report(bench, TIMELINE).stat().st_size / 1e6 if TIMELINE.exists() else None
-    bench.at_most("MB", size, 1.5)
     if subprocess.run([ROOT / "tools/setup", "browser"]).returncode:
         raise Failure("the report's speed is measured in Chromium")
     subprocess.run([ROOT / "tools/npm-install", "all"], check=True)
@@ -39,8 +35,8 @@ def many_events(bench: Bench) -> None:
     bench.scorch(*words, "-o", theirs).run()
     rounds = [in_browser("flame", ours) for _ in range(bench.rounds)]
     in_browser("speedscope", theirs)
-    for action, target in TARGETS_MS.items():
-        bench.at_most(f"ms for {action}", min(own[action]["wall"] for own in rounds), target)
+    for action in ACTIONS:
+        bench.figure(f"ms for {action}", min(own[action]["wall"] for own in rounds))
 
 
 def long_day(bench: Bench) -> None:
@@ -48,10 +44,7 @@ def long_day(bench: Bench) -> None:
     day = bench.scratch / "day.scorch"
     Command("simulate", [SIMULATE, str(CPUS), str(PROCESSES), str(DAY)]).run(day)
     timings = in_browser("system", write_report(bench, day))
-    bench.at_most("ms for first paint", timings["first paint"]["wall"], 2000)
-    bench.at_least(
-        "percent shown of a disk that is saturated for 5 s", timings["disk"]["peak"], 100
-    )
+    bench.check("a disk that is saturated for 5 s shows as 100%", timings["disk"]["peak"] >= 100)
 
 
 def write_report(bench: Bench, source: Path) -> Path:

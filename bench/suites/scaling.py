@@ -9,8 +9,6 @@ from bench.process import Command
 USUAL_SAMPLES = 100_000
 FACTOR = 10
 DEEPEST = 20
-# Sorting, and tables that outgrow the processor's caches, cost somewhat more than in proportion.
-MOST_GROWTH = 1.5 * FACTOR
 
 # "@" stands for the input, and a word that starts with it for a sibling in another format.
 COMMAND_LINES = [
@@ -33,23 +31,23 @@ def run(bench: Bench) -> None:
     sizes = (USUAL_SAMPLES, USUAL_SAMPLES * FACTOR)
     inputs = [write_profile(bench.scratch / f"{samples}.txt", samples) for samples in sizes]
     for line in COMMAND_LINES:
-        judge(bench, line, inputs)
+        measure_growth(bench, line, inputs)
     for name in WRITTEN_FORMATS:
-        judge(bench, f"convert @ --to {name} -o @.{name}", inputs)
-        judge(bench, f"top @.{name}", inputs)
-    judge(bench, "convert @ --to csv", inputs)
+        measure_growth(bench, f"convert @ --to {name} -o @.{name}", inputs)
+        measure_growth(bench, f"top @.{name}", inputs)
+    measure_growth(bench, "convert @ --to csv", inputs)
     inputs = [write_profile(path, samples, has_lines=True) for path, samples in zip(inputs, sizes)]
-    judge(bench, "annotate ^f1$ @", inputs)
+    measure_growth(bench, "annotate ^f1$ @", inputs)
 
 
-def judge(bench: Bench, line: str, inputs: list[Path]) -> None:
+def measure_growth(bench: Bench, line: str, inputs: list[Path]) -> None:
     def command(name: str, path: Path) -> Command:
         words = (word.replace("@", str(path)) for word in line.split())
         return bench.scorch(*words, "-j", "1", name=name)
 
     race = bench.race(line, command("usual", inputs[0]), command("large", inputs[1]))
-    bench.at_most("times the CPU time", race.ratio("cpu", "large", "usual"), MOST_GROWTH)
-    bench.at_most("times the memory", race.ratio("memory", "large", "usual"), MOST_GROWTH)
+    bench.figure("times the CPU time", race.ratio("cpu", "large", "usual"))
+    bench.figure("times the memory", race.ratio("memory", "large", "usual"))
 
 
 def write_profile(path: Path, samples: int, has_lines: bool = False) -> Path:

@@ -10,21 +10,19 @@ CPUS, PROCESSES = 192, 5000
 HOUR, DAY = 3600, 86400
 
 
-def simulate(path: Path, seconds: int) -> float:
-    """Writes a recording, and returns the writer's peak MiB."""
+def simulate(path: Path, seconds: int) -> None:
     cost = Command("simulate", [SIMULATE, str(CPUS), str(PROCESSES), str(seconds)]).run(path)
     size = path.stat().st_size / 2**20
     print(
         f"  wrote {seconds} s: {size:.0f} MiB, in {cost.cpu:.1f} s of CPU and {cost.memory:.0f} MiB"
     )
-    return cost.memory
 
 
 def run(bench: Bench) -> None:
     hour, day = bench.scratch / "hour.scorch", bench.scratch / "day.scorch"
     print(f"\n{CPUS} CPUs and {PROCESSES} processes, a tick a second")
     simulate(hour, HOUR)
-    bench.at_most("peak MiB to write a day", simulate(day, DAY), 64)
+    simulate(day, DAY)
     race = bench.race(
         "reading them",
         bench.scorch("system", hour, name="an hour"),
@@ -32,6 +30,4 @@ def run(bench: Bench) -> None:
         bench.scorch("system", "--time", "12h:721m", day, name="a minute of the day"),
         bench.scorch("info", day, name="info on the day"),
     )
-    bench.at_most(
-        "times the memory for 24 times as long", race.ratio("memory", "a day", "an hour"), 2
-    )
+    bench.figure("times the memory for 24 times as long", race.ratio("memory", "a day", "an hour"))

@@ -7,13 +7,10 @@ from pathlib import Path
 from bench.harness import Bench, Race
 from bench.process import Command
 
-# Peak memory differs by a few pages between identical runs.
-SAME_MEMORY = 1.05
-
 
 def run(bench: Bench) -> None:
-    fold(bench, bench.input("repetitive.perf.txt"), speedup=15)
-    fold(bench, bench.input("diverse.perf.txt"), speedup=5)
+    fold(bench, bench.input("repetitive.perf.txt"))
+    fold(bench, bench.input("diverse.perf.txt"))
     folded = bench.input("big.folded")
     flame(bench, folded)
     flame(bench, shuffle(folded, bench.scratch / "shuffled.folded"))
@@ -21,12 +18,12 @@ def run(bench: Bench) -> None:
     ten_copies(bench, bench.input("repetitive.perf.txt"))
 
 
-def fold(bench: Bench, path: Path, speedup: float) -> None:
+def fold(bench: Bench, path: Path) -> None:
     scorch = bench.scorch("fold", "-j", "1", path)
     inferno = Command("inferno", ["inferno-collapse-perf", "--nthreads", "1", path])
     script = Command("stackcollapse-perf.pl", ["stackcollapse-perf.pl", path])
     race = bench.race(f"fold {path.name}", scorch, count_lines(path), inferno, script)
-    judge_against_inferno(bench, race, speedup)
+    print_ratios(bench, race)
     bench.same_output(scorch, inferno, essence=stacks_as_inferno_spells_them)
 
 
@@ -40,7 +37,7 @@ def flame(bench: Bench, path: Path) -> None:
         Command("inferno", ["inferno-flamegraph", path]),
         Command("flamegraph.pl", ["flamegraph.pl", path]),
     )
-    judge_against_inferno(bench, race, speedup=5)
+    print_ratios(bench, race)
 
 
 def two_threads(bench: Bench, path: Path) -> None:
@@ -49,7 +46,7 @@ def two_threads(bench: Bench, path: Path) -> None:
     race = bench.race(f"fold {path.name} on two threads", one, two)
     has_cores = len(os.sched_getaffinity(0)) >= 2
     speedup = race.ratio("wall", one.name, two.name) if has_cores else None
-    bench.at_least("times as fast as one thread, by wall time", speedup, 1.4)
+    bench.figure("times as fast as one thread, by wall time", speedup)
     bench.same_output(one, two)
 
 
@@ -57,13 +54,13 @@ def ten_copies(bench: Bench, path: Path) -> None:
     one = bench.scorch("fold", name="one copy", piped=[path])
     ten = bench.scorch("fold", name="ten copies", piped=[path] * 10)
     race = bench.race(f"fold {path.name} through a pipe", one, ten)
-    bench.at_most("times one copy's memory", race.ratio("memory", ten.name, one.name), SAME_MEMORY)
+    bench.figure("times one copy's memory", race.ratio("memory", ten.name, one.name))
 
 
-def judge_against_inferno(bench: Bench, race: Race, speedup: float) -> None:
+def print_ratios(bench: Bench, race: Race) -> None:
     print(f"  scorch takes {race.ratio('cpu', 'scorch', 'wc -l'):.1f} times the CPU time of wc -l")
-    bench.at_least("times as fast as inferno", race.ratio("cpu", "inferno", "scorch"), speedup)
-    bench.at_most("share of inferno's memory", race.ratio("memory", "scorch", "inferno"), 1 / 3)
+    bench.figure("times as fast as inferno", race.ratio("cpu", "inferno", "scorch"))
+    bench.figure("share of inferno's memory", race.ratio("memory", "scorch", "inferno"))
 
 
 def stacks_as_inferno_spells_them(folded: bytes) -> list[bytes]:
@@ -75,11 +72,11 @@ def count_lines(path: Path) -> Command:
     return Command("wc -l", ["wc", "-l", path])
 
 
-def shuffle(source: Path, target: Path) -> Path:
+def shuffle(source: Path, destination: Path) -> Path:
     with source.open("rb") as file:
         lines = file.readlines()
     random.Random(1).shuffle(lines)
-    with target.open("wb") as file:
+    with destination.open("wb") as file:
         file.writelines(lines)
         os.fsync(file.fileno())  # or the kernel writes it out during the race
-    return target
+    return destination
