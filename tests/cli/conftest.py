@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import native
 import users
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,11 +18,28 @@ ROOT = Path(__file__).resolve().parents[2]
 collect_ignore = ["test_docs.py", "commands/test_install.py"] if "SCORCH" in os.environ else []
 
 # A sanitizer's usual status, 1, is also one of scorch's own.
-SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "exitcode=99",
-    "TSAN_OPTIONS": "exitcode=99",
-    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
-}
+os.environ.update(
+    ASAN_OPTIONS="exitcode=99",
+    TSAN_OPTIONS="exitcode=99:halt_on_error=1",
+    UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "become" in item.fixturenames:
+            item.add_marker("recording")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI has every tool and permission, so there a skip means that something went untested."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        reason = report.longrepr[2]
+        if native.OTHER_ARCHITECTURE not in reason:
+            report.outcome, report.longrepr = "failed", f"CI allows no skips. {reason}"
 
 
 @dataclass
@@ -68,7 +86,7 @@ class Scorch:
             **(source if stdin is not None else {"stdin": subprocess.DEVNULL}),
             capture_output=True,
             cwd=self.cwd,
-            env={**os.environ, **SANITIZER_OPTIONS, **(env or {})},
+            env={**os.environ, **(env or {})},
             timeout=timeout,
             **self.identity,
         )

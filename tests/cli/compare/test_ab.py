@@ -14,7 +14,7 @@ import pytest
 import native
 from conftest import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.recording
 
 SURE = ("--alpha", "0.0001")
 QUICK = ("--warmup", "0", "--runs")
@@ -23,7 +23,7 @@ QUICK = ("--warmup", "0", "--runs")
 @pytest.fixture(scope="session")
 def builds(workshop):
     """Built with plain -O2: no frame pointers, and no debug information."""
-    for name, flags in {"old": [], "busy": ["-DPARSE_MS=50"], "idle": ["-DWAIT_MS=150"]}.items():
+    for name, flags in {"old": [], "busy": ["-DPARSE_MS=50"], "idle": ["-DWAIT_MS=400"]}.items():
         native.build(workshop / name, "planted.c", "-g0", *flags)
     native.build(workshop / "forbid", "forbid.c")
     return workshop

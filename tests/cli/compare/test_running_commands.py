@@ -8,7 +8,7 @@ import pytest
 
 from users import read_to_end, take_terminal, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.recording
 
 # A profiler that needs no privilege: the command prints its own profile.
 PRINTED = ("--profiler", "{cmd} > {out}")

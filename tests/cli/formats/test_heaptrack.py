@@ -51,6 +51,7 @@ def test_damage_and_cuts_are_reported(scorch, written):
     assert "cut short" in scorch("fold", stdin=written.split("c a")[0]).stderr
 
 
+@pytest.mark.recording
 def test_a_program(scorch, tmp_path):
     native.need("heaptrack", group="profilers")
     program = native.build(tmp_path / "heap", "heap.c", "-O0")

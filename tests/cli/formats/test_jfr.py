@@ -5,6 +5,8 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
+
 import jfr_file
 import native
 
@@ -111,6 +113,7 @@ def test_async_profiler(scorch, fixtures):
     assert "Shop.receipts;InterpreterRuntime::newarray;" in scorch("fold", path).text
 
 
+@pytest.mark.recording
 def test_the_jdk(scorch, tmp_path):
     native.need("javac", "java", "jfr", "jstack", group="profilers")
     quick = "-XX:TieredStopAtLevel=1"

@@ -4,7 +4,6 @@ import gzip
 import os
 import re
 import shutil
-import signal
 import subprocess
 import time
 from collections import Counter
@@ -14,8 +13,9 @@ import pytest
 
 import native
 from native import build, record, share
+from users import end_session
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.recording
 
 FRAME_POINTERS = ["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]
 DWARF = "--call-graph dwarf"
@@ -71,8 +71,8 @@ def test_unwinding_without_frame_pointers(scorch, unwound):
 
 
 def test_missing_frame_pointers_are_reported(scorch, tmp_path):
-    if os.uname().machine != "x86_64":
-        pytest.skip("elsewhere the C library's own frame pointer leads on to the root")
+    # Elsewhere the C library's own frame pointer leads on to the root.
+    native.need_architecture("x86_64")
     binary = build(tmp_path / "known", "known.c", "-fomit-frame-pointer")
     result = scorch("fold", record(tmp_path / "perf.data", "-g", binary))
     assert share(result.stacks, r"^;\w+;\[broken\];") > 0.5
@@ -136,14 +136,21 @@ def test_agrees_with_perf_script_on_node(scorch, tmp_path):
         Path(f"/tmp/perf-{pid}.map").unlink()
 
 
+def python_with_trampolines():
+    """The path of a Python that supports perf. PYENV_VERSION wakes one that is behind a shim."""
+    probe = "import sys; assert sys.is_stack_trampoline_active(); print(sys.executable, end='')"
+    for version in (f"3.{minor}" for minor in range(12, 20)):
+        if shutil.which(f"python{version}"):
+            words = [f"python{version}", "-X", "perf", "-c", probe]
+            env = {**os.environ, "PYENV_VERSION": version}
+            if path := subprocess.run(words, env=env, capture_output=True, text=True).stdout:
+                return path
+    pytest.skip("NOT TESTED: there is no python3.12 or later with perf support")
+
+
 def test_python_trampolines(scorch, tmp_path):
     """Python 3.12 puts a few instructions of each function's own between its interpreter frames."""
-    names = [f"python3.{minor}" for minor in range(12, 20)]
-    probe = ["-X", "perf", "-c", "import sys; sys.exit(not sys.is_stack_trampoline_active())"]
-    usable = (n for n in names if shutil.which(n) and not subprocess.run([n, *probe]).returncode)
-    python = next(usable, None)
-    if not python:
-        pytest.skip("NOT TESTED: there is no python3.12 or later with perf support")
+    python = python_with_trampolines()
     script = "def inner(): return sum(range(10**7))\ndef outer(): inner()\nouter()"
     path = record(tmp_path / "perf.data", f"{DWARF},32768", python, "-X", "perf", "-c", script)
     stacks = scorch("fold", "--focus", "py::inner", path).stacks
@@ -228,7 +235,7 @@ def test_killed_recorder(scorch, tmp_path, program):
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline and not (path.exists() and path.stat().st_size > 2e6):
             time.sleep(0.02)
-        os.killpg(perf.pid, signal.SIGKILL)
+        end_session(perf)
     result = scorch("fold", path)
     assert share(result.stacks, ";main;(direct|in_child);") > 0.2
     assert "perf was killed" in result.stderr

@@ -17,8 +17,8 @@ WHOLE = r"^;snap;_start;([^;]+;){1,3}main;(interrupted;([^;]+;)+on_signal;)?work
 def take_snapshots(tmp_path, arch, *flags):
     """Returns a recording with the program's mappings, and its (registers, stack) pairs."""
     is_emulated = arch != os.uname().machine
-    if is_emulated and arch != "aarch64":
-        pytest.skip(f"NOT TESTED: needs an {arch} machine")
+    if arch != "aarch64":  # which qemu stands in for
+        native.need_architecture(arch)
     compiler = "aarch64-linux-gnu-gcc" if is_emulated else "cc"
     binary = native.build(tmp_path / "snap", "snapshots.c", *flags, compiler=compiler)
     done = native.run(*(["qemu-aarch64", "-L", ARM_ROOT] if is_emulated else []), binary)

@@ -2,12 +2,13 @@
 
 import gzip
 import json
-import os
 import random
 import shutil
 import subprocess
 
 import pytest
+
+import native
 
 WINDOW = 64 << 10  # of the JSON reader, and of the first look at a file
 
@@ -38,10 +39,10 @@ def fold(scorch):
 
 @pytest.fixture
 def node():
-    if not shutil.which("node"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Node: tools/setup node")
+    native.need("node", group="node")
 
 
+@pytest.mark.recording
 def test_node_records_a_known_hot_function_and_line(node, scorch, fixtures, tmp_path):
     program = shutil.copy(fixtures / "v8/shop.js", tmp_path)
     options = ["--cpu-prof", "--cpu-prof-name=cpu", "--heap-prof", "--heap-prof-name=heap"]
@@ -59,9 +60,10 @@ def test_node_records_a_known_hot_function_and_line(node, scorch, fixtures, tmp_
     assert hottest["name"] == "receipts" and 2e6 < hottest["self"] < 8e6
 
 
+@pytest.mark.recording
 def test_ab_with_nodes_profiler(node, scorch, fixtures):
     template = "node --cpu-prof --cpu-prof-dir / --cpu-prof-name {out} {cmd}"
-    commands = [f"{fixtures}/v8/shop.js {rounds}" for rounds in ("1e3", "3e6")]
+    commands = [f"{fixtures}/v8/shop.js {rounds}" for rounds in ("1e3", "2e7")]
     options = ["--runs=2", "--warmup=0", "--keep=runs", "--profiler", template]
     assert scorch.json("ab", *options, *commands)["metric"] == "wall"
     assert scorch.json("top", "--focus=checksum", "runs/new")["total"] > 0

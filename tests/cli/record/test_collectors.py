@@ -15,6 +15,8 @@ import pytest
 import native
 import users
 
+pytestmark = pytest.mark.recording
+
 LOAD = native.PROGRAMS / "load.py"
 EACH_TICK = "cpu memory vm disk network interrupts processes pressure cgroup numa slab".split()
 EACH_TICK += ["counters", "nic", "rdma"]
@@ -59,7 +61,6 @@ def forbid(workshop):
     return native.build(workshop / "forbid-events", "forbid.c")
 
 
-@pytest.mark.slow
 def test_figures_agree_with_sar_and_pidstat(scorch, tmp_path):
     native.need("sar", "pidstat")
     window = 2
@@ -131,11 +132,12 @@ def test_the_last_save_is_timed_though_a_tick_came_just_before(scorch, ending):
     assert len(ours.times) == len(set(ours.times))
 
 
-def test_the_file_holds_no_secret_and_does_not_name_the_machine(scorch, tmp_path):
+def test_the_file_holds_no_secret_and_does_not_name_the_machine(scorch, workshop):
     busy = [sys.executable, "-c", "while True: pass", "hush-argument"]
     with subprocess.Popen(busy, env={"HUSH": "hush-environment"}) as other:
         try:
-            scorch("record", "--skip", "stacks", "--duration", "300ms")
+            # While one program gets this much of a CPU, the other has its turn too.
+            scorch("record", "--skip", "stacks", workshop / "recorded", "work", 200)
         finally:
             other.kill()
     ours = Metrics(scorch)
@@ -189,8 +191,7 @@ def test_a_stopped_recorder_counts_its_missed_ticks_and_ends_with_its_process(be
         with user.start_recorder(*words) as recorder:
             assert "until Ctrl-C" in recorder.stderr.readline()
             recorder.send_signal(signal.SIGSTOP)
-            stat = Path(f"/proc/{recorder.pid}/stat")
-            users.wait_until(lambda: stat.read_text().split()[2] == "T")
+            users.wait_until(lambda: users.stat_of(recorder.pid)[0] == "T")
             native.run("sleep", "0.3")
             recorder.send_signal(signal.SIGCONT)
             cat.stdin.close()

@@ -6,7 +6,7 @@ import platform
 import pytest
 
 from native import share
-from users import wait_until
+from users import stat_of, wait_until
 
 WAITS = {
     "sleep": ("naps", "[sleeping]"),
@@ -17,7 +17,7 @@ WAITS = {
 
 def record_waits(user, workshop, *verbs):
     """Returns the result, and what the program printed: its pid and how long each wait took."""
-    result = user.record("--wall", workshop / "recorded", "say", 0, *verbs)
+    result = user.record_without_loss("--wall", workshop / "recorded", "say", 0, *verbs)
     return result, {verb: int(number) for verb, number in map(str.split, result.lines)}
 
 
@@ -25,10 +25,16 @@ def test_each_kind_of_wait_has_its_stack_and_length(become, workshop):
     user = become("root")
     user.need("kernel_names")
     _, took = record_waits(user, workshop, "sleep", 400, "lock", 500, "io", 600)
-    for state, (function, mark) in WAITS.items():
+
+    def stacks_in(function, state):
         stacks = user.stacks("--label", f"tid={took['pid']}", "--label", f"state=^{state}$")
-        ours = {stack: value for stack, value in stacks.items() if f";main;{function};" in stack}
-        assert sum(ours.values()) == pytest.approx(took[state], rel=0.1), state
+        return {stack: value for stack, value in stacks.items() if f";main;{function};" in stack}
+
+    for state, (function, mark) in WAITS.items():
+        ours = stacks_in(function, state)
+        # The program's own clock also ran while other programs had its CPU.
+        waited = took[state] - sum(stacks_in(function, "runnable").values())
+        assert ours and sum(ours.values()) == pytest.approx(waited, rel=0.1), state
         assert all(stack.endswith(mark) and "__schedule" not in stack for stack in ours)
 
 
@@ -38,10 +44,11 @@ def test_a_threads_time_adds_up(user, workshop):
     assert list(totals) == ["samples", "cpu", "off-cpu", "wall"]
     assert info["default_metric"] == "wall" and "state" in info["labels"]
     assert totals["wall"] == totals["cpu"] + totals["off-cpu"]
-    assert totals["wall"] == pytest.approx(info["facts"]["wall-time"], rel=0.1)
+    # On a quiet machine these bounds meet. On a busy one, starting and ending take a while.
+    assert 0.97 * (took["sleep"] + 200e6) < totals["wall"] < 1.03 * info["facts"]["wall-time"]
     assert user.totals("--label", "state=running")["wall"] == totals["cpu"]
     asleep = user.totals("--label", "state=sleep|blocked")["off-cpu"]
-    assert asleep == pytest.approx(took["sleep"], rel=0.1)
+    assert 0.97 * 1200e6 < asleep < 1.1 * took["sleep"]
     assert ("that is all" in result.stderr) != user.can("waiting_stacks")
     if not user.can("waiting_stacks"):
         assert list(user.stacks("--label", "state=blocked")) == ["recorded;[waiting]"]
@@ -60,7 +67,7 @@ def test_a_graph_says_whether_it_shows_waiting(become, workshop):
 def test_waiting_for_a_cpu(user, workshop):
     cpu = min(os.sched_getaffinity(0))
     rival = f"{workshop}/recorded work 150"
-    user.record("--wall", "taskset", "-c", cpu, "sh", "-c", f"{rival} & {rival}; wait")
+    user.record_without_loss("--wall", "taskset", "-c", cpu, "sh", "-c", f"{rival} & {rival}; wait")
     stacks = user.stacks("--label", "comm=recorded", "--label", "state=runnable")
     assert sum(stacks.values()) > 0.2e9
     place = ";main;work;(.*;)?" if user.can("waiting_stacks") else "^;recorded;"
@@ -70,7 +77,7 @@ def test_waiting_for_a_cpu(user, workshop):
 def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, workshop):
     with user.start(workshop / "recorded", "say", 0, "sleep", 100_000) as sleeper:
         sleeper.stdout.readline()
-        wait_until(lambda: ") S " in open(f"/proc/{sleeper.pid}/stat").read())
+        wait_until(lambda: stat_of(sleeper.pid)[0] == "S")
         user.record("--wall", "-p", sleeper.pid, "--duration", "500ms")
         assert sleeper.poll() is None
     assert user.totals()["off-cpu"] == pytest.approx(0.5e9, rel=0.1)

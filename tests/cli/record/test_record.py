@@ -11,9 +11,9 @@ import pytest
 
 import native
 from native import share
-from users import wait_until
+from users import SMALL_SAMPLES, stat_of, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.recording
 
 # known.c's 400 ms, which it is made to spend nine times, so that a few lost ticks don't count.
 KNOWN_SHARES = {
@@ -28,7 +28,7 @@ KNOWN_SHARES = {
 
 def test_shares_and_names_without_frame_pointers_or_the_binary(user, workshop):
     program = shutil.copy(workshop / "known", user.folder)
-    user.record("--", "sh", "-c", "./known;" * 9, env={"SECRET": "hunter2" * 9})
+    user.record_without_loss("--", "sh", "-c", "./known;" * 9, env={"SECRET": "hunter2" * 9})
     os.remove(program)
 
     stacks = user.stacks("--strict", "--label", "comm=known|renamed|child")
@@ -76,7 +76,9 @@ def test_a_deep_stack_is_whole_or_marked(become, workshop):
 
 
 def test_each_event_is_a_metric(user, workshop):
-    user.record("-e", "page-faults,cpu-clock", workshop / "recorded", "faults", 20000, "work", 100)
+    user.record_without_loss(
+        "-e", "page-faults,cpu-clock", workshop / "recorded", "faults", 20000, "work", 100
+    )
     assert list(user.totals()) == ["samples", "page-faults", "cpu-clock:samples", "cpu-clock"]
     assert share(user.stacks(), ";faults;") > 0.5
     assert share(user.stacks("--metric", "cpu", "--ignore", "faults|free"), ";work;") > 0.8
@@ -102,7 +104,7 @@ def distinct(user, label, *selection):
 
 
 def test_a_thousand_short_children(user, workshop):
-    user.record(workshop / "recorded", "children", "1000")
+    user.record_without_loss(workshop / "recorded", "children", "1000")
     assert distinct(user, "pid", "--focus", "^work$") > 600
     assert share(user.stacks("--focus", "^work$"), ";main;work;") == 1
     assert share(user.stacks(), r"\[(broken|unknown)\]") < 0.05
@@ -115,8 +117,8 @@ def test_a_thousand_threads(user, workshop):
     assert (f"lost {lost} sample" in said) == (lost > 0)
     assert distinct(user, "tid", "--focus", "^in_thread$") + lost > 700
     # Each runs for two periods, and ends with a part of one unsampled on each CPU.
-    assert user.totals("--focus", "^in_thread$")["samples"] + lost > 1000
-    assert share(user.stacks(), ";in_thread;") > 0.8
+    in_threads = user.totals("--focus", "^in_thread$")["samples"] + lost
+    assert in_threads > 1000 and in_threads > 0.8 * (user.totals()["samples"] + lost)
 
 
 @pytest.mark.parametrize("replace, build_id", [("cp", "sha1"), ("mv", "none"), ("cp", "none")])
@@ -126,8 +128,8 @@ def test_a_binary_rebuilt_mid_run(become, replace, build_id):
         linking = f"-Wl,--build-id={build_id}"
         native.build(user.folder / name, "recorded.c", f"-DWORK={name}_work", linking, *flags)
     script = f"cp old app; ./app work 100 hear 0; {replace} new app; ./app work 200"
-    with user.start_recorder("sh", "-c", script) as recorder:
-        wait_until(user.saved_ns)
+    with user.start_recorder(*SMALL_SAMPLES, "sh", "-c", script) as recorder:
+        wait_until(lambda: user.saved_cpu_ns("old_work"))
         recorder.communicate("\n", timeout=60)
     stacks = user.stacks("--label", "comm=app")
     assert share(stacks, ";main;old_work;") == pytest.approx(1 / 3, rel=0.1)
@@ -148,7 +150,7 @@ def test_a_build_without_an_id_never_gets_anothers_names(become, replace, is_kno
     words = ["-F", 300, "--call-graph", "dwarf,2048", "sh", "-c", f"{script}; kill -CONT $PPID"]
     with user.start_recorder(*words) as recorder:
         if is_known:
-            wait_until(user.saved_ns)
+            wait_until(lambda: user.saved_cpu_ns("old_work"))
         pids = recorder.communicate("\n", timeout=60)[0].split()[1::2]
     old, new = (user.stacks("--label", f"pid=^{pid}$") for pid in pids)
     assert old and share(old, "new_work") == 0
@@ -170,7 +172,7 @@ def test_a_process_with_its_own_root(user):
     if subprocess.run(enter, capture_output=True, **user.scorch.identity).returncode:
         pytest.skip("NOT TESTED: this user may not make namespaces")
     script = "say 0 hear 0 work 150 say 0 hear 0 jit 80".split()
-    with user.start_recorder("--", *enter, *script) as recorder:
+    with user.start_recorder(*SMALL_SAMPLES, "--", *enter, *script) as recorder:
         recorder.stdout.readline()
         wait_until(lambda: has_open(recorder.pid, root.resolve()))
         print(file=recorder.stdin, flush=True)
@@ -179,7 +181,7 @@ def test_a_process_with_its_own_root(user):
         (command,) = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
         recorder.send_signal(signal.SIGSTOP)
         print(file=recorder.stdin, flush=True)
-        wait_until(lambda: ") Z " in Path(f"/proc/{command}/stat").read_text())
+        wait_until(lambda: stat_of(command)[0] == "Z")
         recorder.send_signal(signal.SIGCONT)
         assert recorder.wait(60) == 0
     assert (root / "tmp/perf-1.map").exists()
@@ -196,7 +198,8 @@ def test_running_processes_until_they_end(user, workshop):
     ):
         first.stdout.readline(), second.stdout.readline()
         os.remove(program)
-        with user.start_recorder("-p", f"{first.pid},{second.pid},{first.pid}") as recorder:
+        pids = f"{first.pid},{second.pid},{first.pid}"
+        with user.start_recorder(*SMALL_SAMPLES, "-p", pids) as recorder:
             assert "until Ctrl-C" in recorder.stderr.readline()
             first.stdin.close(), second.stdin.close()
             assert recorder.wait(60) == 0

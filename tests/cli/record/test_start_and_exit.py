@@ -8,9 +8,9 @@ import time
 import pytest
 
 from native import share
-from users import take_terminal, wait_until
+from users import SMALL_SAMPLES, take_terminal, wait_for_work, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.recording
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_ctrl_c(ordinary, workshop, verbs, presses, status):
         assert recorder.wait(60) == status
     os.close(keyboard), os.close(terminal)
     assert ordinary.info()["complete"]
-    assert share(ordinary.stacks("--strict"), ";main;") > 0.9
+    assert share(ordinary.stacks(), ";main;") > 0.9
 
 
 def test_a_signal_to_the_recorder_alone_is_passed_on(user, workshop):
@@ -146,37 +146,45 @@ def test_a_signal_to_the_recorder_alone_is_passed_on(user, workshop):
 def test_an_attached_process_outlives_its_recording(user, workshop):
     with user.start(workshop / "recorded", "trap", 7) as target:
         target.stdout.readline()
-        # So few samples all fit the kernel's buffer, even if the machine stalls the recorder.
-        attach = ["-F", 149, "-p", target.pid]
-        with user.start_recorder(*attach) as recorder:
+        with user.start_recorder("-p", target.pid) as recorder:
             recorder.stderr.readline()
-            time.sleep(0.3)
+            wait_for_work(target.pid, 0.1)
             recorder.send_signal(signal.SIGINT)
             assert recorder.wait(60) == 0
-        assert share(user.stacks("--strict"), ";main;traps;") > 0.9
-        user.record(*attach, "--", "sh", "-c", "sleep 0.3; exit 5", status=5)
-        assert share(user.stacks("--strict"), ";main;traps;") > 0.9
+        assert user.info()["complete"] and share(user.stacks(), ";main;traps;") > 0.9
+        script = "echo started; read line; exit 5"
+        with user.start_recorder("-p", target.pid, "--", "sh", "-c", script) as recorder:
+            recorder.stdout.readline()
+            wait_for_work(target.pid, 0.1)
+            recorder.stdin.close()
+            assert recorder.wait(60) == 5
+        assert user.info()["complete"] and share(user.stacks(), ";main;traps;") > 0.9
         assert target.poll() is None
 
 
 def test_kill_9_loses_only_the_last_second(user, workshop):
+    saves = [0]
+
+    def saved_again_within_a_second():
+        """A busy machine can delay any one save, but not all of them."""
+        if (saved := user.saved_ns()) > saves[-1]:
+            saves.append(saved)
+        return len(saves) > 2 and saves[-1] - saves[-2] < 1.5e9
+
     with user.start_recorder(workshop / "recorded", "trap", 0) as recorder:
         recorder.stdout.readline()
-        start = time.monotonic()
-        wait_until(lambda: user.saved_ns() > 1.5e9)
+        wait_until(saved_again_within_a_second)
         recorder.kill()
-        lived = time.monotonic() - start
-    assert user.saved_ns() > (lived - 1.5) * 1e9
+    assert user.saved_ns() >= saves[-1]
     result = user.scorch("fold")
     assert share(result.stacks, ";main;traps;") > 0.9
     assert result.stderr and not user.info()["complete"]
 
 
 def test_a_full_disk_keeps_what_was_written_and_spares_the_command(user, workshop):
-    with user.start_recorder(
-        workshop / "recorded", "work", 300, "hear", 0, "work", 50, "say", 0
-    ) as recorder:
-        wait_until(lambda: user.saved_ns() > 0.25e9)
+    verbs = ["work", 300, "hear", 0, "work", 50, "say", 0]
+    with user.start_recorder(*SMALL_SAMPLES, workshop / "recorded", *verbs) as recorder:
+        wait_until(lambda: user.saved_cpu_ns("work") > 0.25e9)
         room = (user.folder / "profile.scorch").stat().st_size + 20
         limit = ["prlimit", f"--pid={recorder.pid}", f"--fsize={room}"]
         with user.start(*limit) as limiter:

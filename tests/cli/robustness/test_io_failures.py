@@ -14,7 +14,7 @@ import pytest
 
 import native
 import users
-from conftest import SANITIZER_OPTIONS, Scorch
+from conftest import Scorch
 from perf_file import PerfFile
 from tables import command_names, long_options, written_formats
 
@@ -54,7 +54,7 @@ class Bench:
             yield from ([name, *rest] for rest in forms.get(name, [[INPUT]]))
 
     def start(self, words, fault=None, **options):
-        env = {**os.environ, **SANITIZER_OPTIONS, "TMPDIR": "tmp", "TERM": "xterm"}
+        env = {**os.environ, "TMPDIR": "tmp", "TERM": "xterm"}
         if fault:
             env |= {**fault, "LD_PRELOAD": str(self.workshop / "faults.so")}
             env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,14 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 # gdb, valgrind and heaptrack would otherwise ask a server for debug symbols.
 OFFLINE = {**os.environ, "DEBUGINFOD_URLS": ""}
+
+# The one reason to skip a test that CI accepts.
+OTHER_ARCHITECTURE = "needs another architecture"
+
+
+def need_architecture(name):
+    if os.uname().machine != name:
+        pytest.skip(f"{OTHER_ARCHITECTURE}: {name}")
 
 
 def need(*programs, group="native"):
@@ -42,12 +51,25 @@ def build(output, source, *flags, compiler=None):
     return output
 
 
+def ring_pages():
+    """4 MiB, or the most that this user may lock on each CPU.
+
+    That holds a whole run of known.c, stack copies and all, so a perf that has to wait for a CPU
+    loses nothing.
+    """
+    size, (limit, _) = 4 << 20, resource.getrlimit(resource.RLIMIT_MEMLOCK)
+    while os.geteuid() and size > 512 << 10 and 0 <= limit < size * os.cpu_count():
+        size //= 2
+    return size // resource.getpagesize()
+
+
 def record_words(output, *options):
     # Recent kernels refuse ordinary users a call chain that could hold kernel frames.
     scope = ["--user-callchains"] if os.geteuid() else []
     event = [] if "-e" in options else ["-e", "cpu-clock"]
     quick = ["--no-buildid-cache", "--no-bpf-event"]
-    return ["perf", "record", "-q", *quick, "-F", "999", *scope, *event, *options, "-o", output]
+    sampling = ["-F", "999", "-m", str(ring_pages())]
+    return ["perf", "record", "-q", *quick, *sampling, *scope, *event, *options, "-o", output]
 
 
 @functools.cache

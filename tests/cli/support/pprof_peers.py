@@ -2,14 +2,12 @@
 
 import gzip
 import json
-import os
 import re
-import shutil
 import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-import pytest
+import native
 
 STRING_FIELDS = set(
     "type unit key str num_unit filename build_id name system_name comment drop_frames "
@@ -86,8 +84,7 @@ def without_ids(profile):
 
 
 def go_pprof(*words):
-    if not shutil.which("go"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Go: tools/setup go")
+    native.need("go", group="go")
     command = ["go", "tool", "pprof", "-symbolize=none", *words]
     return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
 

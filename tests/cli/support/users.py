@@ -8,12 +8,17 @@ import signal
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import pytest
 
 import native
 
 NOBODY = 65534
+
+# Copies so little of each stack that the kernel's buffer holds 450 ms of samples. A recorder that
+# has to wait for a CPU then loses none of a program that works no longer than that.
+SMALL_SAMPLES = ("--call-graph", "dwarf,8192")
 
 
 def fill_workshop(folder, scorch_binary):
@@ -51,6 +56,14 @@ class User:
     def record(self, *args, **options):
         return self.scorch("record", *args, **options)
 
+    def record_without_loss(self, *args, **options):
+        """Records again if a busy machine kept the recorder from reading its samples in time."""
+        for _ in range(5):
+            result = self.record(*args, **options)
+            if self.info()["facts"]["samples-lost"] == 0:
+                return result
+        pytest.fail(f"every recording lost samples:\n{result.stderr}")
+
     def stacks(self, *args):
         return self.scorch("fold", *args).stacks
 
@@ -65,6 +78,11 @@ class User:
         result = self.scorch("info", "--json", status=None)
         return 0 if result.status else result.json["duration_ns"]
 
+    def saved_cpu_ns(self, function):
+        """How much of a function's time has reached the file of a recording that is going on."""
+        result = self.scorch("fold", "--focus", f"^{function}$", status=None)
+        return sum(result.stacks.values())
+
     @contextlib.contextmanager
     def start(self, *words, **options):
         """A process in a session of its own, all of which is ended afterwards."""
@@ -74,11 +92,33 @@ class User:
             try:
                 yield process
             finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                end_session(process)
 
     def start_recorder(self, *args, **options):
         return self.start(self.scorch.binary, "record", *args, **options)
+
+
+def end_session(leader):
+    """Kills a child that was started in a session of its own, and all that it left behind."""
+    # Once the child is reaped, a process with its id is a stranger, and so is that group.
+    if leader.returncode is None or not os.path.exists(f"/proc/{leader.pid}"):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(leader.pid, signal.SIGKILL)
+
+
+def stat_of(pid):
+    """The fields of /proc/PID/stat that follow the name. The first is the state."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def wait_for_work(pid, seconds):
+    """Waits until the process has had that much more CPU time, however long that takes."""
+
+    def cpu_time():
+        return sum(map(int, stat_of(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+    goal = cpu_time() + seconds
+    wait_until(lambda: cpu_time() >= goal)
 
 
 def take_terminal():
