@@ -56,6 +56,7 @@ def test_spellings_of_options(scorch, write):
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
 @pytest.mark.slow
+@pytest.mark.threaded
 def test_compressed_input(scorch, write, compress):
     text = "".join(f"main;f{i * 7919 % 100_003} 1\n" for i in range(60_000)).encode()
     packed = compress(text)
@@ -90,6 +91,7 @@ def test_what_is_no_profile(scorch, write, content, message):
     assert "input: " in error and message in error
 
 
+@pytest.mark.threaded
 def test_several_inputs_and_folders_are_summed(scorch, write):
     write("runs/1", "a 1\n")
     write("runs/2.gz", gzip.compress(b"a 0.5\nb 2\n"))
@@ -102,6 +104,7 @@ def test_several_inputs_and_folders_are_summed(scorch, write):
     assert "holds no profiles" in scorch.error("fold", "other")
 
 
+@pytest.mark.threaded
 def test_the_first_bad_input_is_named_on_any_number_of_threads(scorch, write):
     files = [write(f"{i}.folded", "" if i in (7, 8) else "a 1\n") for i in range(20)]
     for threads in (1, 6):
@@ -156,5 +159,6 @@ def test_colour_follows_the_terminal_and_no_color(scorch):
     assert "\x1b" not in scorch("top", stdin="a 1\n").text
 
 
+@pytest.mark.threaded
 def test_slow_input_shows_progress_and_then_erases_it(scorch):
     assert re.search(r"scorch: read 0 B\r\x1b\[Ka 1", on_terminal(scorch, "fold", waits=True))

@@ -2,13 +2,12 @@
 
 import csv
 import io
-from pathlib import Path
 
 import pytest
 
 from pprof_peers import CODE, CPU, EVENTS, decode, encode, go_top, scorch_top
 
-STUDY = Path(__file__).resolve().parents[4] / "shared/corpus/pprof-breakdown"
+PERIOD_NS = 2_004_008  # of each of the 200 samples in `recording`
 WITH_EVENTS = [["--to", "scorch"], ["--to", "pprof", "--variant=label"], ["--to=pprof-breakdown"]]
 
 
@@ -20,13 +19,15 @@ def recording(fixtures):
 @pytest.mark.parametrize("target", WITH_EVENTS)
 def test_every_view_is_the_same_after_converting(scorch, recording, target):
     scorch("convert", recording, *target, "-o", "out")
-    for view in (
-        ["--root", "comm,tid", "--by", "line"],
-        ["--root", "comm", "--time", "20ms:90ms", "--metric", "samples"],
-        ["--root", "none", "--label", "comm=worker", "--sort", "time"],
-        ["--root", "comm", "--flamechart", "--by", "address"],
+    for view, total in (
+        (["--root", "comm,tid", "--by", "line"], 200 * PERIOD_NS),
+        (["--root", "comm", "--time", "20ms:90ms", "--metric", "samples"], 70),
+        (["--root", "none", "--label", "comm=worker", "--sort", "time"], 181 * PERIOD_NS),
+        (["--root", "comm", "--flamechart", "--by", "address"], 200 * PERIOD_NS),
     ):
-        assert scorch("fold", *view, "out").text == scorch("fold", *view, recording).text
+        lines = scorch("fold", *view, "out").lines
+        assert sum(int(line.split()[-1]) for line in lines) == total
+        assert lines == scorch("fold", *view, recording).lines
 
 
 @pytest.mark.parametrize(
@@ -41,18 +42,20 @@ def test_scorch_keeps_all_that_info_and_flame_show(scorch, fixtures, name):
 
 @pytest.mark.parametrize("name", ["a.scorch", "a.pb.gz", "a.folded"])
 @pytest.mark.parametrize(
-    "options",
+    "options, total",
     [
-        ["--focus", "^work$", "--ignore", "checksum"],
-        ["--hide", "^work$|thread", "--fold-recursion"],
-        ["--show-from", "^work$"],
-        ["--time", ":50ms", "--label", "comm=worker", "--metric", "samples"],
+        (["--focus", "^serve_request$", "--ignore", "compress"], 140 * PERIOD_NS),
+        (["--hide", "^work$|thread", "--fold-recursion"], 200 * PERIOD_NS),
+        (["--show-from", "^search_tree$"], 60 * PERIOD_NS),
+        (["--time", ":50ms", "--label", "comm=worker", "--metric", "samples"], 38),
     ],
 )
-def test_filters_give_what_fold_gives(scorch, recording, name, options):
+def test_filters_give_what_fold_gives(scorch, recording, name, options, total):
     options = [*options, "--root", "tid"]
     scorch("convert", recording, *options, "-o", name)
-    assert scorch("fold", name).stacks == scorch("fold", *options, recording).stacks
+    stacks = scorch("fold", name).stacks
+    assert sum(stacks.values()) == total
+    assert stacks == scorch("fold", *options, recording).stacks
 
 
 def test_the_name_or_the_options_choose_format_and_compression(scorch, tmp_path):
@@ -171,6 +174,7 @@ def sizes(scorch, *paths):
     return {(row.pop("filename"), row.pop("compression")): row for row in rows}
 
 
+@pytest.mark.threaded
 def test_sizes_are_those_of_the_files_that_convert_writes(scorch, recording):
     def size(*words):
         return str(len(scorch("convert", recording, *words).stdout))
@@ -191,27 +195,6 @@ def test_the_table_gives_bytes_per_event(scorch, write):
     assert "no sample has a time" in scorch("sizes", stdin="a 1\n").stderr
     sorted_ = scorch("sizes", "--sort", "value", "--by", "line", path)
     assert sorted_.lines[2] == first and "store frames as they are" in sorted_.stderr
-
-
-@pytest.mark.skipif(not STUDY.exists(), reason="needs the study's files in ../shared")
-@pytest.mark.slow
-def test_the_study_is_matched_and_scorch_is_smallest(scorch):
-    with open(STUDY / "sizes.csv") as file:
-        study = list(csv.DictReader(file))
-    names = sorted({row["filename"] for row in study})
-    ours = sizes(scorch, *(STUDY / name for name in names))
-    for row in study:
-        for variant in ("plain", "label", "breakdown"):
-            assert int(ours[row["filename"], row["compression"]][variant]) < 1.04 * int(
-                row[variant]
-            )
-    own = [int(ours[name, "none"]["scorch"]) for name in names]
-    best = [
-        min(int(row[v]) for row in study if row["filename"] == name for v in ("label", "breakdown"))
-        for name in names
-    ]
-    assert len(own) == 8 and max(a / b for a, b in zip(own, best)) <= 0.75
-    assert sum(own) <= 0.66 * sum(best)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,7 @@ def test_a_real_recording_has_a_box_for_each_prefix_of_its_stacks(scorch, flame,
     assert [box.title.split(" ns, ")[0] + " ns" for box in picture.boxes[1:]] == expected
 
 
+@pytest.mark.threaded
 def test_the_bytes_do_not_depend_on_the_run_or_the_threads(flame):
     assert flame("-j", 1).source == flame("-j", 2).source
     assert flame("--random").source != flame("--random").source

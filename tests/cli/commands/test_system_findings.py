@@ -114,14 +114,12 @@ def between(scorch, write):
     return compare
 
 
-def test_every_rule_is_tested_and_documented():
+def test_every_rule_is_documented_and_each_trouble_gives_its_finding_alone(scorch):
     ids = re.findall(r'^    \{"([^"]+)"', (ROOT / "src/system/rules.c").read_text(), re.M)
     assert sorted(ids) == sorted([*TROUBLES, *SHIFTS, *OF_SETTINGS])
     page = (ROOT / "docs/reference/system-metrics.md").read_text()
     assert [name for name in ids if f"`{name}`" not in page] == []
 
-
-def test_each_trouble_gives_its_finding_alone(scorch):
     for rule, series in TROUBLES.items():
         assert rules(scorch.json("system", stdin=make_file(HEALTHY | series))) == [rule]
 

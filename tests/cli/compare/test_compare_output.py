@@ -94,6 +94,7 @@ def test_gate_needs_enough_runs(scorch, sides):
     assert "too few runs" in result.stderr
 
 
+@pytest.mark.threaded
 def test_threads_change_nothing(scorch, sides):
     inputs = sides(scaled(PROGRAM, save7=1.5), runs=12)
     assert scorch.json("compare", "-j1", *inputs) == scorch.json("compare", "-j4", *inputs)

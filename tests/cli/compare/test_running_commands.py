@@ -94,6 +94,7 @@ def test_mistakes_cost_no_runs(scorch, tmp_path, args, expected):
 
 
 @pytest.mark.parametrize("pairs", [0, 3])
+@pytest.mark.threaded
 def test_ctrl_c_reports_on_the_pairs_so_far(become, pairs):
     user = become("ordinary")
     stalls = f"echo >> count; [ $(wc -l < count) -le {pairs} ] || exec ../recorded work 99000"
@@ -178,6 +179,7 @@ def test_the_names_of_scripts_and_their_folders_line_up(scorch, write):
     assert line == "<module> (/srv/v1→v2/old.py→new.py) 900000 900000"
 
 
+@pytest.mark.threaded
 def test_record_writes_a_file_per_run_and_sets_earlier_ones_aside(user):
     folder = user.folder / "deep/runs"
     result = user.record(

@@ -5,45 +5,52 @@ import re
 
 import pytest
 
+from conftest import ROOT
 from native import zstd
 from tables import written_formats
 
-# The format, and a fixture in it.
+# The format, a fixture in it, and the total of that file's default metric.
 EXAMPLES = [
-    ("folded", "perf-script/default.folded"),
-    ("perf-script", "perf-script/dwarf.txt.gz"),
-    ("scorch", "scorch/v1-perf.scorch"),
-    ("pprof", "pprof/cpu.pb.gz"),
-    ("pprof-breakdown", "pprof/breakdown.pb.gz"),
-    ("perf-data", "perf-data/pipe.data"),
-    ("austin", "austin/cpu.austin.gz"),
-    ("austin-mojo", "austin/cpu.mojo.gz"),
-    ("cpuprofile", "v8/shop.cpuprofile.gz"),
-    ("heapprofile", "v8/shop.heapprofile.gz"),
-    ("chrome-trace", "v8/node.trace.gz"),
-    ("chrome-trace", "v8/clang.trace.gz"),
-    ("profilecanvas", "profilecanvas/cpu.html.gz"),
-    ("profilecanvas", "profilecanvas/allocs.json.gz"),
-    ("speedscope", "viewers/py-spy.speedscope.json.gz"),
-    ("speedscope", "viewers/evented.speedscope.json.gz"),
-    ("firefox", "viewers/samply.json.gz"),
-    ("firefox", "viewers/gecko.json"),
-    ("jfr", "jfr/async-profiler.jfr.gz"),
-    ("heaptrack", "heaptrack/written.txt"),
-    ("callgrind", "callgrind/written.txt"),
-    ("dtrace", "stack-text/dtrace.txt"),
-    ("bpftrace", "stack-text/bpftrace.txt"),
-    ("jstack", "stack-text/jstack.txt"),
-    ("gdb", "stack-text/gdb.txt"),
-    ("sample", "stack-text/sample.txt"),
+    ("folded", "perf-script/default.folded", 662),
+    ("perf-script", "perf-script/dwarf.txt.gz", 400_801_600),
+    ("scorch", "scorch/v1-perf.scorch", 400_801_600),
+    ("pprof", "pprof/cpu.pb.gz", 2_090_000_000),
+    ("pprof-breakdown", "pprof/breakdown.pb.gz", 400_801_600),
+    ("perf-data", "perf-data/pipe.data", 2),
+    ("austin", "austin/cpu.austin.gz", 1_624_694_000),
+    ("austin-mojo", "austin/cpu.mojo.gz", 2_373_915_000),
+    ("cpuprofile", "v8/shop.cpuprofile.gz", 398_515_580),
+    ("heapprofile", "v8/shop.heapprofile.gz", 3_721_536),
+    ("chrome-trace", "v8/node.trace.gz", 1_533_316_299),
+    ("chrome-trace", "v8/clang.trace.gz", 30_284_000),
+    ("profilecanvas", "profilecanvas/cpu.html.gz", 738),
+    ("profilecanvas", "profilecanvas/allocs.json.gz", 24034),
+    ("speedscope", "viewers/py-spy.speedscope.json.gz", 2_080_000_000),
+    ("speedscope", "viewers/evented.speedscope.json.gz", 46_092_184),
+    ("firefox", "viewers/samply.json.gz", 97),
+    ("firefox", "viewers/gecko.json", 4),
+    ("jfr", "jfr/async-profiler.jfr.gz", 314),
+    ("heaptrack", "heaptrack/written.txt", 5),
+    ("callgrind", "callgrind/written.txt", 500),
+    ("dtrace", "stack-text/dtrace.txt", 56),
+    ("bpftrace", "stack-text/bpftrace.txt", 26),
+    ("jstack", "stack-text/jstack.txt", 4),
+    ("gdb", "stack-text/gdb.txt", 4),
+    ("sample", "stack-text/sample.txt", 200),
 ]
 
 
-@pytest.fixture(params=EXAMPLES, ids=lambda example: example[1])
-def example(request, fixtures):
-    name, path = request.param
-    content = (fixtures / path).read_bytes()
-    return name, gzip.decompress(content) if path.endswith(".gz") else content
+def load(name, path, total):
+    content = (ROOT / "tests/fixtures" / path).read_bytes()
+    content = gzip.decompress(content) if path.endswith(".gz") else content
+    return pytest.param(name, content, total, id=path)
+
+
+LOADED = [load(*example) for example in EXAMPLES]
+each_example = pytest.mark.parametrize("name, content, total", LOADED)
+each_text_example = pytest.mark.parametrize(
+    "name, content, total", [example for example in LOADED if b"\0" not in example.values[1]]
+)
 
 
 def test_every_format_of_the_table_has_an_example_and_is_documented(scorch, fixtures):
@@ -53,55 +60,55 @@ def test_every_format_of_the_table_has_an_example_and_is_documented(scorch, fixt
     docs = fixtures.parents[1] / "docs"
     read = words(scorch.error("top", "--format", "?").split("one of")[1].splitlines()[0])
     written = set(written_formats(scorch))
-    assert read == {name for name, _ in EXAMPLES}
+    assert read == {name for name, _, _ in EXAMPLES}
     assert read <= words((docs / "reference/formats.md").read_text())
     assert {"folded", "csv"} <= written <= words((docs / "reference/output-formats.md").read_text())
     assert written <= words(scorch("convert", "--help").text)
 
 
-def test_nameless_piped_and_compressed(scorch, write, example):
-    name, content = example
+@each_example
+def test_nameless_piped_and_compressed(scorch, write, name, content, total):
     path = write("nameless", content)
     info = scorch.json("info", "--strict", path)
     assert (info["format"], info["complete"]) == (name, True)
     expected = scorch("fold", "--format", name, path).stacks
-    assert expected
+    assert sum(expected.values()) == total
     for piped in (content, gzip.compress(content), zstd(content)):
         assert scorch("fold", stdin=piped).stacks == expected
 
 
 @pytest.mark.slow
-def test_text_as_editors_save_it(scorch, example):
-    _, content = example
-    if b"\0" in content:
-        return
+@each_text_example
+def test_text_as_editors_save_it(scorch, name, content, total):
     text = content.decode()
     expected = scorch("fold", "--by", "line", stdin=text).stacks
+    assert sum(expected.values()) == total
     crlf = text.replace("\n", "\r\n")
     for saved in (crlf.encode("utf-8-sig"), crlf.encode("utf-16"), text.replace("\n", "\r")):
         assert scorch("fold", "--strict", "--by", "line", stdin=saved).stacks == expected
     assert scorch("fold", "--strict", "--by", "line", stdin=text.rstrip()).stacks == expected
 
 
-def test_cut_at_many_lengths(scorch, example):
-    name, content = example
-    whole = scorch.json("top", stdin=content)["total"]
+@each_example
+def test_cut_at_many_lengths(scorch, name, content, total):
+    assert scorch.json("top", stdin=content)["total"] == total
     for length in range(1, len(content), len(content) // 24):
         result = scorch("top", "--json", "--format", name, stdin=content[:length], status=None)
         if result.status:
             assert result.status == 2 and result.stderr.count("scorch: error: ") == 1
         else:
-            assert 0 < result.json["total"] <= whole
+            assert 0 < result.json["total"] <= total
 
 
 @pytest.mark.slow
-def test_every_command_takes_it(scorch, write, example):
-    path = write("profile", example[1])
+@each_example
+def test_every_command_takes_it(scorch, write, name, content, total):
+    path = write("profile", content)
     expected = scorch("fold", "--by", "line", path).stacks
     scorch("convert", path, "-o", "copy.scorch")
     assert scorch("fold", "--by", "line", "copy.scorch").stacks == expected
     scorch("convert", path, "-o", "copy.pb.gz")
-    assert scorch.json("top", "copy.pb.gz")["total"] == sum(expected.values())
+    assert scorch.json("top", "copy.pb.gz")["total"] == total
     assert "</svg>" in scorch("flame", path).text
     assert "</html>" in scorch("report", path).text
     assert "</svg>" in scorch("diff", path, "copy.scorch").text

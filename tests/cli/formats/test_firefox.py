@@ -233,9 +233,13 @@ def test_a_cut_file_gives_its_whole_threads(scorch):
     assert result.stacks == {"parent": 1} and "before the cut" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["perf-script/dwarf-srcline.txt.gz", "pprof/allocs.pb.gz"])
-def test_round_trip(scorch, fixtures, name):
+@pytest.mark.parametrize(
+    "name, total",
+    [("perf-script/dwarf-srcline.txt.gz", 200 * 2_004_008), ("pprof/allocs.pb.gz", 419_368)],
+)
+def test_round_trip(scorch, fixtures, name, total):
     scorch("convert", fixtures / name, "-o", "a.firefox.json")
+    assert sum(scorch("fold", "a.firefox.json").stacks.values()) == total
     views = [["--root", "pid,tid,comm"]]
     if "perf" in name:
         views += [["--root", "none", "--by", "module"]]

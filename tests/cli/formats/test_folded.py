@@ -124,6 +124,7 @@ def test_a_stack_100000_deep(scorch):
 
 @pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
 @pytest.mark.slow
+@pytest.mark.threaded
 def test_a_file_large_enough_to_be_mapped_reads_as_a_pipe_does(scorch, write, start, line_end):
     stacks = {f"main;{'long' * 40}{i}": i + 1 for i in range(30_000)}
     stacks["x" * 300_000] = 7
@@ -133,6 +134,7 @@ def test_a_file_large_enough_to_be_mapped_reads_as_a_pipe_does(scorch, write, st
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.threaded
 def test_many_lines_come_out_in_order(scorch, threads):
     rng = random.Random(5)
     stacks = Counter(

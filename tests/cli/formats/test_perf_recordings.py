@@ -207,9 +207,10 @@ def test_folder_form(scorch, tmp_path, program):
 
 
 def test_file_form_piped_or_compressed(scorch, chained, write):
-    expected, data = scorch("fold", chained).text, chained.read_bytes()
-    assert scorch("fold", stdin=data).text == expected
-    assert scorch("fold", write("packed", gzip.compress(data))).text == expected
+    expected, data = scorch("fold", chained), chained.read_bytes()
+    assert_known_shares(expected.stacks)
+    assert scorch("fold", stdin=data).text == expected.text
+    assert scorch("fold", write("packed", gzip.compress(data))).text == expected.text
 
 
 @pytest.mark.parametrize("events", ["cpu-clock,page-faults", "{cpu-clock,page-faults}:S"])

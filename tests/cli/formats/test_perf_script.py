@@ -62,11 +62,13 @@ def test_source_lines_follow_one_line_samples(scorch, forms):
     with_lines = scorch("fold", "--strict", "--by", "line", forms / "no-call-graph-srcline.txt.gz")
     assert all("(server.c:" in stack for stack in with_lines.stacks)
     plain = scorch("fold", forms / "no-call-graph.txt.gz").stacks
+    assert (len(plain), plain["worker-2;parse_request"]) == (9, 12 * 2_004_008)
     assert regrouped(with_lines.stacks, lambda f: [f[0], f[1].split(" (")[0]]) == plain
 
 
 def test_inlined_frames_are_kept_with_and_without_source_lines(scorch, forms):
     stacks = scorch("fold", forms / "dwarf.txt.gz").stacks
+    assert stacks["log_writer;clone3;start_thread;run_job;write_log;work"] == 19 * 2_004_008
     assert all(stack.endswith(";work") for stack in stacks)
     assert scorch("fold", forms / "dwarf-srcline.txt.gz").stacks == stacks
     outer = scorch("fold", "--hide", "^work$", "--show-from", "run_job", forms / "dwarf.txt.gz")
@@ -280,6 +282,7 @@ def test_any_cut_gives_a_result_or_one_error(scorch, recording):
 
 
 @pytest.mark.slow
+@pytest.mark.threaded
 def test_many_distinct_stacks_on_any_number_of_threads(scorch, write):
     """More distinct lines and stacks than the caches hold."""
     rng = random.Random(2)

@@ -56,8 +56,10 @@ def test_the_default_metric_is_the_stated_one_or_the_last(scorch, fixtures):
 def test_any_compression_is_found_from_the_content(scorch, fixtures):
     path = fixtures / "pprof/cpu.pb.gz"
     raw = gzip.decompress(path.read_bytes())
+    expected = scorch("fold", path).stacks
+    assert sum(expected.values()) == 2_090_000_000  # as `go tool pprof` has it
     for data in (raw, zstd(raw)):
-        assert scorch("fold", stdin=data).stacks == scorch("fold", path).stacks
+        assert scorch("fold", stdin=data).stacks == expected
 
 
 def test_fields_may_come_in_any_order(scorch):

@@ -120,9 +120,10 @@ def test_faults_are_named(scorch, text, cause):
     assert cause in scorch.error("fold", stdin=text)
 
 
-@pytest.mark.parametrize("metric", ["cpu", "samples"])
-def test_round_trip(scorch, fixtures, metric):
+@pytest.mark.parametrize("metric, total", [("cpu", 662 * 2_004_008), ("samples", 662)])
+def test_round_trip(scorch, fixtures, metric, total):
     path = fixtures / "perf-script/pid-tid-cpu.txt.gz"
     scorch("convert", path, "--metric", metric, "-o", "a.speedscope.json")
     wanted = scorch("fold", "--root", "pid,tid,comm", "--metric", metric, path).stacks
+    assert sum(wanted.values()) == total
     assert scorch("fold", "--root", "pid,tid,comm", "a.speedscope.json").stacks == wanted

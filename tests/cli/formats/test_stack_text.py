@@ -7,6 +7,9 @@ import pytest
 
 import native
 
+# The sum of the counts in each fixture, or else its number of stacks.
+TOTALS = {"dtrace": 56, "bpftrace": 26, "jstack": 4, "gdb": 4, "sample": 200}
+
 
 @pytest.fixture
 def text(fixtures):
@@ -100,9 +103,10 @@ def test_sample(scorch, text):
     assert "line 3: sample's report version 9 " in scorch.error("fold", stdin=newer)
 
 
-@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+@pytest.mark.parametrize("name", TOTALS)
 def test_pasted_from_a_terminal_or_a_web_page(scorch, text, name):
     expected = scorch("fold", stdin=text(name)).stacks
+    assert sum(expected.values()) == TOTALS[name]
     assert scorch("fold", stdin=f"$ sudo {name} 4711\n{text(name).expandtabs()}").stacks == expected
     coloured = re.sub(r"\w+", "\033[1;33m\\g<0>\033[m", text(name))
     for pasted in (coloured, text(name).replace(" ", "\N{NO-BREAK SPACE}")):
@@ -111,7 +115,7 @@ def test_pasted_from_a_terminal_or_a_web_page(scorch, text, name):
         assert scorch("fold", stdin=text(name).replace("\n", "\n\n")).stacks == expected
 
 
-@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+@pytest.mark.parametrize("name", TOTALS)
 def test_what_is_folded_from_them_is_folded_text(scorch, text, name):
     folded = scorch("fold", "--names", "full", stdin=text(name)).text
     assert scorch.json("info", stdin=folded)["format"] == "folded"
@@ -155,10 +159,11 @@ def test_histograms_are_no_samples(scorch):
         assert result.stacks == {"main": 2} and "use count() or sum()" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["dtrace", "bpftrace", "jstack", "gdb", "sample"])
+@pytest.mark.parametrize("name", TOTALS)
 def test_markdown_fences_are_no_frames(scorch, fixtures, name):
     text = (fixtures / "stack-text" / f"{name}.txt").read_text()
     fenced = scorch("fold", "--strict", stdin=f"```text\n{text}```\n")
+    assert sum(fenced.stacks.values()) == TOTALS[name]
     assert fenced.stacks == scorch("fold", stdin=text).stacks
 
 
@@ -171,6 +176,7 @@ def test_other_text_in_fences_is_not_taken_for_dtrace(scorch):
 def test_pasted_with_more_indentation_or_none(scorch, text, name, indent):
     pasted = re.sub(r"(?m)^([ \t]*)", indent, text(name))
     expected = scorch("fold", "--by", "line", stdin=text(name)).stacks
+    assert sum(expected.values()) == TOTALS[name]
     assert scorch("fold", "--strict", "--by", "line", stdin=pasted).stacks == expected
 
 

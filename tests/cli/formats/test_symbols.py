@@ -92,7 +92,9 @@ def test_split_dwarf(scorch, tmp_path, monkeypatch, compiler):
         binary = build(tmp_path / "known", "known.c", *flags, compiler=compiler)
         return scorch("fold", "--context", stdin=sample_everywhere(binary)[0].file_form()).text
 
-    assert lines_with("-gsplit-dwarf") == lines_with()
+    split = lines_with("-gsplit-dwarf")
+    assert re.search(r";outer:known.c:\d+;inner:known.c:\d+;spin:spin.h:\d+", split)
+    assert split == lines_with()
     assert list(tmp_path.glob("*.dwo"))
 
 
@@ -141,6 +143,7 @@ def test_debug_information_shared_by_dwz(fold, binary, tmp_path):
     run("dwz", "-m", "shared.dwz", "-M", "shared.dwz", binary, twin, cwd=tmp_path)
     assert b".gnu_debugaltlink" in binary.read_bytes()
     assert fold("--by", "line").text == expected
+    assert INLINED in fold().stacks
 
 
 def test_another_build_is_never_used(fold, binary, original, tmp_path):

@@ -185,6 +185,8 @@ def test_any_order_and_spacing_of_keys(scorch, fixtures, name):
     turned = {"notes": [0] * WINDOW, **json.loads(text, object_pairs_hook=reverse_keys)}
     spaced = json.dumps(turned, indent="\t", separators=(" ,", " : "))
     expected = scorch("fold", "--by=line", stdin=text).stacks
+    hottest = "receipts" if "heap" in name else "checksum (/tmp/shop/shop.js:7)"
+    assert max(expected, key=expected.get).endswith(f";{hottest}")
     assert scorch("fold", "--by=line", stdin=spaced).stacks == expected
 
 

@@ -101,6 +101,7 @@ def test_figures_agree_with_sar_and_pidstat(scorch, tmp_path):
         agree(written, theirs("sar", "wkB/s") * 1024, 500e6)
 
 
+@pytest.mark.threaded
 def test_a_short_run_has_all_collectors_and_a_tick_at_each_end(user, workshop):
     words = ("--interval", "1h", workshop / "recorded", "work", "60")
     said, ours = record_unhindered(user.scorch, *words)
@@ -183,6 +184,7 @@ def test_a_lack_of_open_files_is_named_as_the_cause(become):
     assert all(shortage in notes[name] for name in names), notes
 
 
+@pytest.mark.threaded
 def test_a_stopped_recorder_counts_its_missed_ticks_and_ends_with_its_process(become, workshop):
     user = become("ordinary")
     odd = shutil.copy(shutil.which("cat"), user.folder / "a) R (b\nc")
@@ -202,6 +204,7 @@ def test_a_stopped_recorder_counts_its_missed_ticks_and_ends_with_its_process(be
     assert ours.values("processes", "threads", f"a) R (b\nc/{cat.pid}")[0] == 1
 
 
+@pytest.mark.threaded
 def test_descendants_count_as_recorded(scorch, workshop):
     child = f"{workshop}/recorded work 100 sleep 200"
     scorch("record", "--collect", "processes", "--interval", "50ms", "sh", "-c", f"{child}; true")
@@ -210,6 +213,7 @@ def test_descendants_count_as_recorded(scorch, workshop):
 
 
 @pytest.mark.parametrize("options", [["--skip", "stacks"], ["--profiler", "echo a 1 >{out}"]])
+@pytest.mark.threaded
 def test_only_the_first_of_several_runs_has_the_bulky_settings(scorch, options):
     if "--profiler" in options:
         options = ["--profiler", options[1] + "; {cmd}"]

@@ -38,6 +38,7 @@ def test_each_kind_of_wait_has_its_stack_and_length(become, workshop):
         assert all(stack.endswith(mark) and "__schedule" not in stack for stack in ours)
 
 
+@pytest.mark.threaded
 def test_a_threads_time_adds_up(user, workshop):
     result, took = record_waits(user, workshop, "sleep", 1200, "work", 200)
     info, totals = user.info(), user.totals()

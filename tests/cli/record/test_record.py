@@ -49,6 +49,7 @@ def test_shares_and_names_without_frame_pointers_or_the_binary(user, workshop):
     assert "hunter2" not in str(info)
 
 
+@pytest.mark.threaded
 def test_kernel_frames_are_there_or_their_lack_is_told(user):
     said = user.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1k", "count=200k").stderr
     in_kernel = share(user.stacks("--kernel"), r"_\[k\];")
@@ -103,6 +104,7 @@ def distinct(user, label, *selection):
     return len({stack.split(";")[0] for stack in user.stacks("--root", label, *selection)})
 
 
+@pytest.mark.threaded
 def test_a_thousand_short_children(user, workshop):
     user.record_without_loss(workshop / "recorded", "children", "1000")
     assert distinct(user, "pid", "--focus", "^work$") > 600
@@ -190,6 +192,7 @@ def test_a_process_with_its_own_root(user):
     assert share(stacks, ";compiled_loop;") == pytest.approx(80 / 230, rel=0.1)
 
 
+@pytest.mark.threaded
 def test_running_processes_until_they_end(user, workshop):
     program = shutil.copy(workshop / "recorded", user.folder)
     with (
@@ -211,6 +214,7 @@ def test_running_processes_until_they_end(user, workshop):
     assert "wall-time" not in user.info()["facts"]
 
 
+@pytest.mark.threaded
 def test_flame_and_top_record_a_command(user, workshop):
     command = ["--", workshop / "recorded", "say", "0", "work", "150"]
     top = user.scorch("top", "--json", *command)

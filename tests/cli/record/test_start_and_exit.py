@@ -95,6 +95,7 @@ def test_a_recording_can_be_piped(ordinary, workshop):
     assert share(ordinary.scorch("fold", "--strict", stdin=result.stdout).stacks, ";work;") > 0.9
 
 
+@pytest.mark.threaded
 def test_duration_ends_the_command_and_its_children(ordinary, workshop):
     # The output is a pipe, which any survivor would keep open.
     script = f"{workshop}/recorded work 100000; true"
@@ -118,6 +119,7 @@ def has_ctrl_c_waiting(pid):
         (["trap", 0], 2, 128 + signal.SIGTERM),
     ],
 )
+@pytest.mark.threaded
 def test_ctrl_c(ordinary, workshop, verbs, presses, status):
     keyboard, terminal = os.openpty()
     words = [workshop / "recorded", "work", 50, *verbs]
@@ -135,6 +137,7 @@ def test_ctrl_c(ordinary, workshop, verbs, presses, status):
     assert share(ordinary.stacks(), ";main;") > 0.9
 
 
+@pytest.mark.threaded
 def test_a_signal_to_the_recorder_alone_is_passed_on(user, workshop):
     with user.start_recorder(workshop / "recorded", "work", 50, "say", 0, "hear", 0) as recorder:
         recorder.stdout.readline()
@@ -181,6 +184,7 @@ def test_kill_9_loses_only_the_last_second(user, workshop):
     assert result.stderr and not user.info()["complete"]
 
 
+@pytest.mark.threaded
 def test_a_full_disk_keeps_what_was_written_and_spares_the_command(user, workshop):
     verbs = ["work", 300, "hear", 0, "work", 50, "say", 0]
     with user.start_recorder(*SMALL_SAMPLES, workshop / "recorded", *verbs) as recorder:
@@ -196,6 +200,7 @@ def test_a_full_disk_keeps_what_was_written_and_spares_the_command(user, worksho
     assert share(user.stacks(), ";main;work;") > 0.8
 
 
+@pytest.mark.threaded
 def test_lost_samples_are_counted(ordinary, workshop):
     words = ["-F", "4000", workshop / "recorded", "say", 0, "hear", 0, "work", 500, "say", 0]
     with ordinary.start_recorder(*words) as recorder:

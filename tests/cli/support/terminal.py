@@ -2,7 +2,10 @@
 
 import os
 import pty
+import select
 import subprocess
+
+from users import read_to_end
 
 
 def on_terminal(scorch, *words, env=None, waits=False):
@@ -16,11 +19,8 @@ def on_terminal(scorch, *words, env=None, waits=False):
         cwd=scorch.cwd,
         env={"TERM": "xterm", **(env or {})},
     ) as process:
-        shown = os.read(ours, 4096) if waits else b""
-        process.communicate(b"a 1\n")
-    os.write(theirs, b"<end>")
-    while not shown.endswith(b"<end>"):
-        shown += os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
-    return shown.decode()
+        os.close(theirs)  # so that the terminal ends when the command does
+        if waits:
+            select.select([ours], [], [], 60)
+        process.communicate(b"a 1\n", timeout=60)
+    return read_to_end(ours)
