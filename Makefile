@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 IS_ARCHIVE = $(if $(wildcard .git),,$(wildcard web/dist/page.html))
 
 .PHONY: all demo sanitized test test-unit test-cli test-sanitized test-fuzz test-browser
-.PHONY: test-threads fuzz bench lint format clean
+.PHONY: test-web test-threads test-stub test-corpus fuzz bench lint format clean
 .PHONY: install uninstall package test-package test-aarch64
 .NOTPARALLEL:
 
@@ -37,11 +37,14 @@ package: setup-package all
 sanitized: configure-sanitized
 	@cmake --build build/sanitized --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
 
-test: test-unit test-cli test-sanitized test-fuzz test-browser
+test: test-unit test-web test-cli test-sanitized test-fuzz test-browser
 
 test-unit:
 	@$(MAKE) sanitized TARGET=unit_tests
 	ctest --test-dir build/sanitized --output-on-failure --no-tests=error --parallel $(JOBS) $(ARGS)
+
+test-web:
+	@tools/test-js web
 
 test-cli: setup-test all
 	tools/python pytest $(PYTEST_FLAGS) $(ARGS)
@@ -60,13 +63,20 @@ fuzz: setup-test all
 	python3 tests/fuzz/run.py --programs build/fuzzing --seconds 60 $(ARGS)
 
 test-threads: setup-test
-	@CC=clang CFLAGS=-fsanitize=thread cmake -S . -B build/threads \
+	@CC=clang CFLAGS='-fsanitize=thread -O1 -g1' cmake -S . -B build/threads -DCMAKE_BUILD_TYPE=None \
 		-DSCORCH_PAGE_DIR=$(CURDIR)/build/web $(CMAKE_FLAGS) >/dev/null
 	@cmake --build build/threads --parallel $(JOBS) --target scorch
-	SCORCH=build/threads/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli)
+	SCORCH=build/threads/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli -m threaded)
+
+test-stub: setup-test
+	python3 tools/check_stub.py -n $(JOBS) $(or $(ARGS),tests/cli)
+
+test-corpus: setup-test all
+	../shared/tools/check-corpus build/scorch
+	tools/python pytest tests/corpus
 
 test-browser: all
-	@tools/test-browser
+	@tools/test-js browser
 
 test-package: setup-package all
 	@deb=$$(tools/package deb) && tools/test-package "$$deb"

@@ -65,7 +65,7 @@ test("a drag over a run's graph selects that run, and keeps the chosen threads",
   try {
     scorch(["record", ...words, "--", "sh", "-c", loop]);
   } catch (error) {
-    if (!String(error.stderr).includes("perf_event")) throw error;
+    if (process.env.CI || !String(error.stderr).includes("perf_event")) throw error;
     t.skip("NOT TESTED: stacks can't be recorded here");
     return;
   }
