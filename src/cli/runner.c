@@ -8,7 +8,7 @@
 #include "cli/diagnostics.h"
 #include "cli/run_folder.h"
 #include "record/process/shell.h"
-#include "record/recording_metadata.h"
+#include "record/recording_file.h"
 
 enum { MAX_OUTPUT_SHOWN = 8 << 10, MAX_ATTEMPTS = 3 };
 

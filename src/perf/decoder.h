@@ -8,7 +8,6 @@
 #include <time.h>
 
 #include "base/warnings.h"
-#include "perf/events.h"
 #include "perf/records.h"
 #include "profile/profile.h"
 #include "symbols/options.h"

@@ -2,8 +2,43 @@
 // record, which need not be aligned.
 #pragma once
 
+#include <linux/perf_event.h>
+#include <stdint.h>
+
 #include "base/cursor.h"
-#include "perf/events.h"
+#include "base/index.h"
+#include "base/str.h"
+#include "base/vec.h"
+
+struct perf_event {
+    struct perf_event_attr attr;
+    char *name;
+};
+
+// Each event has an id for every CPU or thread that it was opened on.
+struct event_id {
+    uint64_t id;
+    uint32_t event;
+};
+
+// All zeros is empty.
+struct event_table {
+    VEC(struct perf_event) list;
+    VEC(struct event_id) ids;
+    struct index id_index;
+};
+
+// `attr` is a struct perf_event_attr of any version. Returns the event's number. Until it is
+// renamed it has the name that perf would give it.
+uint32_t events_add(struct event_table *events, struct str attr);
+
+void events_add_id(struct event_table *events, uint32_t event, uint64_t id);
+void events_rename(struct event_table *events, uint32_t event, struct str name);
+
+// Returns the event's number, or NO_ID.
+uint32_t events_find(const struct event_table *events, uint64_t id);
+
+void events_deinit(struct event_table *events);
 
 enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header) };
 
@@ -87,3 +122,27 @@ static inline uint64_t word_at(struct str words, size_t index)
     memcpy(&word, words.ptr + index * sizeof word, sizeof word);
     return word;
 }
+
+struct queued_record {
+    uint64_t time_ns;
+    const char *bytes;
+};
+
+// All zeros is empty.
+struct record_queue {
+    VEC(struct queued_record) waiting;
+    uint64_t latest_ns, due_ns; // the latest time so far, and as of the last round's end
+};
+
+typedef void record_user(void *arg, const char *bytes);
+
+static inline void queue_add(struct record_queue *queue, uint64_t time_ns, const char *bytes)
+{
+    VEC_PUSH(&queue->waiting, {time_ns, bytes});
+    queue->latest_ns = MAX(queue->latest_ns, time_ns);
+}
+
+// Hands on the records that are due, which include all that came before the last round's end.
+void queue_end_round(struct record_queue *queue, record_user *use, void *arg);
+
+void queue_deinit(struct record_queue *queue);

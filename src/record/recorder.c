@@ -8,10 +8,8 @@
 #include "base/number.h"
 #include "record/clock.h"
 #include "record/metrics/ticker.h"
-#include "record/process/file_shortage.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
-#include "record/recording_metadata.h"
 #include "record/sampling/capabilities.h"
 #include "record/sampling/stack_source.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/scorch/writer.h"
+#include "record/recorder.h"
 
 // A zeroed file is safe to deinit.
 struct recording_file {
@@ -26,3 +27,12 @@ MUST_CHECK struct error *recording_file_end(struct recording_file *file);
 void recording_file_deinit(struct recording_file *file);
 
 bool path_is_standard_output(const char *path);
+
+void profile_note_request(struct profile *profile, const struct record_request *request);
+void profile_note_resources(struct profile *profile, const struct child_exit *exit_info);
+
+// Writes a run that was made some other way to the request's file, with the facts that a
+// recording would have, and the request's `system`. That is emptied, and the run loses its samples.
+MUST_CHECK struct error *recording_adopt(const struct record_request *request,
+                                         struct profile *profile,
+                                         const struct child_exit *exit_info);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/sort.h"
-#include "symbols/elf/plt.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search.h"
 

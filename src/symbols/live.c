@@ -1,4 +1,4 @@
-#include "symbols/live.h"
+#include "symbols/module_cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

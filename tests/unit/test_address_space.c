@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
-#include "perf/queue.h"
+#include "perf/records.h"
 #include "perf/tasks.h"
 
 static void mappings_agree_with_a_table_of_every_address(void **state)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "record/metrics/collectors/counted_event.h"
+#include "record/metrics/collectors/counters.h"
 #include "stored_machine.h"
 
 #define READ_FROM_FILES                                                                   \

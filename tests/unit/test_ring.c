@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "perf/records.h"
-#include "record/sampling/ring.h"
+#include "record/sampling/sampler.h"
 
 enum { RING_SIZE = 1024, ROOM = 256, ROUNDS = 2000 };
 

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "record/process/file_shortage.h"
 #include "record/process/proc.h"
 
 void host_deinit(struct host *host)

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
-#include "record/process/file_shortage.h"
+#include "record/process/proc.h"
 
 // A rate is a counter's rise over the time between two ticks. That is right if the thread is held
 // up for about as long between a collector's reading and its tick, both times: within this share of

@@ -2,8 +2,13 @@
 // what can't be read is simply not listed.
 #pragma once
 
+#include <errno.h>
+#include <stdbool.h>
+
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/vec.h"
+#include "base/warnings.h"
 #include "perf/records.h"
 
 // Replaces `text` with the whole file. A failure sets errno.
@@ -40,3 +45,17 @@ bool proc_read_thread(uint32_t pid, uint32_t tid, struct buffer *text,
 
 // Parses a line of /proc/PID/maps, but for the pid. The path is borrowed from it.
 bool proc_parse_mapping(struct str line, struct mmap_record *mapping);
+
+// Whether an errno says that no more files can be opened, and so nothing of the file itself.
+static inline bool is_file_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE;
+}
+
+#define FILE_SHORTAGE_REMEDY "raise 'ulimit -Hn'"
+
+// Gives any other error, or NULL, back as it is.
+MUST_CHECK struct error *file_shortage_add_remedy(struct error *err);
+
+// Warns if too few are left for binaries, their debug files and the collectors' sources.
+void file_shortage_foresee(struct warnings *warnings);

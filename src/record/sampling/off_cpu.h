@@ -4,8 +4,32 @@
 // become samples once the run's locations have been resolved.
 #pragma once
 
+#include "base/str.h"
 #include "perf/decoder.h"
-#include "record/sampling/thread_state.h"
+
+enum thread_state {
+    STATE_RUNNING,
+    STATE_RUNNABLE, // waiting for a CPU
+    STATE_LOCK,
+    STATE_IO,
+    STATE_SLEEP,
+    STATE_CHILD,
+    STATE_BLOCKED, // for something else, or something unknown
+    STATE_COUNT,
+};
+
+struct state_words {
+    const char *label;
+    const char *frame; // tops the stack of a thread that waits
+};
+
+extern const struct state_words state_words[STATE_COUNT];
+
+// What a thread waits for if this kernel function is on its stack; STATE_BLOCKED if it doesn't say.
+enum thread_state state_in_function(struct str function);
+
+// Whether it is one of the functions in which every wait ends.
+bool function_is_scheduler(struct str function);
 
 struct wait {
     int64_t start_ns, end_ns;

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
-#include "record/process/file_shortage.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 

@@ -1,5 +1,6 @@
 #include "symbols/elf/symbol_table.h"
 
+#include "base/cursor.h"
 #include "base/sort.h"
 #include "symbols/demangle.h"
 
@@ -142,4 +143,148 @@ void symbol_table_deinit(struct symbol_table *table)
     VEC_FREE(&table->symbols);
     arena_deinit(&table->names);
     buffer_deinit(&table->scratch);
+}
+
+enum { X86_STUB_SIZE = 16, X86_SHORT_STUB_SIZE = 8, ARM_LONGEST_STUB = 24, ARM_INSTRUCTION = 4 };
+
+void plt_init(struct plt *plt, const struct elf_file *file)
+{
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    *plt = (struct plt){0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section(file, names[i], &header);
+        if (section)
+            VEC_PUSH(&plt->sections,
+                     {header.sh_addr, header.sh_addr + header.sh_size, elf_ndxscn(section)});
+    }
+    VEC_SORT_BY_KEY(&plt->sections);
+}
+
+void plt_deinit(struct plt *plt)
+{
+    VEC_FREE(&plt->sections);
+    VEC_FREE(&plt->slots);
+    VEC_FREE(&plt->targets);
+}
+
+static struct str code_from(const struct elf_file *file, const struct range *section,
+                            uint64_t address)
+{
+    struct str code = elf_section_bytes(elf_getscn(file->elf, section->value));
+    return str_skip(code, MIN(address - section->start, code.len));
+}
+
+// The section's head, which stubs jump to on a first call, does `stp x16, x30, [sp, #-16]!`.
+static int arm_pushed_bytes(struct str code, uint64_t offset)
+{
+    enum { HEAD_SIZE = 32 };
+    bool has_pushed = offset < MIN(code.len, (size_t)HEAD_SIZE) &&
+                      str_find(str_first(code, offset), "\xf0\x7b\xbf\xa9");
+    return has_pushed ? 16 : 0;
+}
+
+int plt_pushed_bytes(const struct plt *plt, const struct elf_file *file, uint64_t address)
+{
+    const struct range *section = ranges_find(&plt->sections, address);
+    if (!section)
+        return -1;
+    if (file->header.e_machine != EM_X86_64)
+        return arm_pushed_bytes(code_from(file, section, section->start), address - section->start);
+    // On a first call a stub pushes its number and jumps to the section's head, which pushes too.
+    if (str_starts_with(code_from(file, section, section->start), "\xff\x35") &&
+        address - section->start < X86_STUB_SIZE)
+        return address == section->start ? 8 : 16;
+    return str_starts_with(code_from(file, section, address), "\xe9") ? 8 : 0;
+}
+
+static void plt_add_relocations(struct plt *plt, const struct elf_file *file, Elf_Data *relocations,
+                                Elf_Scn *symbols)
+{
+    GElf_Shdr header;
+    struct str names = gelf_getshdr(symbols, &header) ? elf_symbol_names(file, &header) : STR("");
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        struct plt_target target = {.resolver = (uint64_t)relocation.r_addend};
+        uint64_t type = GELF_R_TYPE(relocation.r_info);
+        int number = (int)GELF_R_SYM(relocation.r_info);
+        GElf_Sym symbol;
+        if (number && gelf_getsym(elf_getdata(symbols, NULL), number, &symbol) &&
+            symbol.st_name < names.len)
+            target.name = names.ptr + symbol.st_name;
+        else if (type != R_X86_64_IRELATIVE && type != R_AARCH64_IRELATIVE)
+            continue;
+        VEC_PUSH(&plt->slots, {relocation.r_offset, relocation.r_offset + 1, plt->targets.len});
+        VEC_PUSH(&plt->targets, target);
+    }
+}
+
+static void plt_read_slots(struct plt *plt, const struct elf_file *file)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+            (header.sh_flags & SHF_ALLOC))
+            plt_add_relocations(plt, file, elf_getdata(section, NULL),
+                                elf_getscn(file->elf, header.sh_link));
+    }
+    VEC_SORT_BY_KEY(&plt->slots);
+    plt->has_slots = true;
+}
+
+// A stub is `jmp *slot(%rip)`, perhaps after `endbr64` and with the `bnd` prefix.
+static uint64_t x86_slot(const struct elf_file *file, const struct range *section, uint64_t address)
+{
+    GElf_Shdr header;
+    bool is_short = gelf_getshdr(elf_getscn(file->elf, section->value), &header) &&
+                    header.sh_entsize == X86_SHORT_STUB_SIZE;
+    uint64_t start = address - (address - section->start) %
+                                   (uint64_t)(is_short ? X86_SHORT_STUB_SIZE : X86_STUB_SIZE);
+    struct cursor code = cursor_of(code_from(file, section, start));
+    struct cursor ahead = code;
+    if (str_is(cursor_str(&ahead, 4), "\xf3\x0f\x1e\xfa"))
+        code = ahead;
+    ahead = code;
+    if (cursor_u8(&ahead) == 0xf2)
+        code = ahead;
+    if (!str_is(cursor_str(&code, 2), "\xff\x25"))
+        return 0;
+    int32_t distance = (int32_t)cursor_u32le(&code);
+    return code.failed ? 0 : start + cursor_offset(&code) + (uint64_t)distance;
+}
+
+// A stub starts with `adrp x16, page` and `ldr x17, [x16, offset]`.
+static uint64_t arm_slot(const struct elf_file *file, const struct range *section, uint64_t address)
+{
+    for (uint64_t back = 0; back < ARM_LONGEST_STUB && back <= address - section->start;
+         back += ARM_INSTRUCTION) {
+        uint64_t start = (address - back) & ~(uint64_t)(ARM_INSTRUCTION - 1);
+        struct cursor code = cursor_of(code_from(file, section, start));
+        uint32_t adrp = cursor_u32le(&code), load = cursor_u32le(&code);
+        if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+            continue;
+        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+        pages = (pages ^ 0x100000) - 0x100000; // 21 bits, signed
+        return ((start >> 12) + pages) << 12 | (uint64_t)(load >> 10 & 0xfff) * sizeof(uint64_t);
+    }
+    return 0;
+}
+
+const char *plt_find_target(struct plt *plt, const struct elf_file *file,
+                            struct symbol_table *symbols, uint64_t address)
+{
+    const struct range *section = ranges_find(&plt->sections, address);
+    if (!section)
+        return NULL;
+    if (!plt->has_slots)
+        plt_read_slots(plt, file);
+    const struct range *slot = NULL;
+    if (file->header.e_machine == EM_X86_64)
+        slot = ranges_find(&plt->slots, x86_slot(file, section, address));
+    else if (file->header.e_machine == EM_AARCH64)
+        slot = ranges_find(&plt->slots, arm_slot(file, section, address));
+    if (!slot)
+        return NULL;
+    const struct plt_target *target = &plt->targets.items[slot->value];
+    return target->name ? target->name : symbol_table_find(symbols, target->resolver);
 }

@@ -1,14 +1,169 @@
+// The collectors of resource shortage: pressure stalls, and the use and limits of a cgroup.
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "record/metrics/collector.h"
+#include "record/metrics/host.h"
+
+// Pressure stall information is the share of time for which threads were held up by a lack of CPU,
+// memory or I/O. The machine and each cgroup report it in the same format.
+
+// The kernel counts microseconds.
+#define STALL(name, help) COUNTER(name, UNIT_PERCENT, GOOD_LOW, help, 1e-4)
+
+static const struct {
+    const char *resource;
+    struct declaration some, full;
+} stalls[] = {
+    {"cpu", STALL("cpu-some", "Time in which some thread waited for a CPU"),
+     STALL("cpu-full", "Time in which all work waited for a CPU")},
+    {"memory", STALL("memory-some", "Time in which some thread waited for memory"),
+     STALL("memory-full", "Time in which all work waited for memory")},
+    {"io", STALL("io-some", "Time in which some thread waited for a disk"),
+     STALL("io-full", "Time in which all work waited for a disk")},
+    {"irq", .full = STALL("irq-full", "Time lost to interrupts")},
+};
+
+// Reads FOLDER/cpuSUFFIX, and the same for memory, io and irq. Returns whether any was there.
+// A line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=MICROSECONDS".
+static bool pressure_put(struct host *host, struct readings *readings, const char *folder,
+                         const char *suffix)
+{
+    bool is_found = false;
+    for (size_t i = 0; i < COUNT_OF(stalls); i++) {
+        struct str rest = host_read_optional(host, "%s/%s%s", folder, stalls[i].resource, suffix);
+        while (rest.len) {
+            struct str line = str_take_until(&rest, '\n');
+            const struct declaration *series =
+                str_starts_with(line, "some") ? &stalls[i].some : &stalls[i].full;
+            struct str total = str_take_last_word(&line);
+            uint64_t total_us;
+            if (!series->name || !str_is(str_take_until(&total, '='), "total") ||
+                !text_take_count(&total, &total_us))
+                continue;
+            readings_put(readings, series, total_us);
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+static struct error *collect_pressure(void *state, struct host *host, struct readings *readings)
+{
+    if (pressure_put(host, readings, "/proc/pressure", ""))
+        return NULL;
+    return error_new(ERROR_SYSTEM, "can't read /proc/pressure, which needs Linux 4.20 with "
+                                   "CONFIG_PSI, and on some systems psi=1 at boot");
+}
+
+const struct collector collector_pressure = {"pressure", collect_pressure};
+
+// All zeros is empty.
+struct cgroup_map {
+    struct buffer memberships, mounts;
+};
+
+struct cgroup_folder {
+    char *path;          // for the caller to free; NULL if there is no such folder
+    size_t mount_length; // of the part of `path` above which nothing can be seen
+};
+
+// A `pid` of 0 is this process.
+static struct error *cgroup_map_read(struct cgroup_map *map, struct host *host, uint32_t pid)
+{
+    struct str text;
+    TRY(pid ? host_read(host, &text, "/proc/%" PRIu32 "/cgroup", pid)
+            : host_read(host, &text, "/proc/self/cgroup"));
+    buffer_add(&map->memberships, text);
+    TRY(host_read(host, &text, "/proc/self/mountinfo"));
+    buffer_add(&map->mounts, text);
+    return NULL;
+}
+
+static void cgroup_map_deinit(struct cgroup_map *map)
+{
+    buffer_deinit(&map->memberships);
+    buffer_deinit(&map->mounts);
+}
+
+// A line is "ID:CONTROLLERS:PATH"; version 2 lists no controllers.
+static struct str find_membership(struct str rest, const char *controller)
+{
+    while (rest.len) {
+        struct str line = str_take_until(&rest, '\n');
+        str_take_until(&line, ':');
+        struct str controllers = str_take_until(&line, ':');
+        if (controller ? str_list_has(controllers, str_of(controller)) : !controllers.len)
+            return line;
+    }
+    return STR("");
+}
+
+// A line is "ID PARENT DEVICE ROOT MOUNT_POINT ... TYPE SOURCE OPTIONS". In a container, ROOT
+// may be the container's own cgroup.
+static struct cgroup_folder find_mount(struct str rest, const char *controller, struct str cgroup)
+{
+    while (rest.len && cgroup.len && !str_starts_with(cgroup, "/..")) {
+        struct str line = str_take_until(&rest, '\n');
+        struct str options = str_take_last_word(&line);
+        str_take_last_word(&line);
+        struct str type = str_take_last_word(&line);
+        if (controller ? !str_is(type, "cgroup") || !str_list_has(options, str_of(controller))
+                       : !str_is(type, "cgroup2"))
+            continue;
+        for (int i = 0; i < 3; i++)
+            str_take_word(&line);
+        struct str root = str_take_word(&line), point = str_take_word(&line);
+        root.len -= str_is(root, "/");
+        if (str_common_prefix(cgroup, root) < root.len)
+            continue;
+        struct str below = str_skip(cgroup, root.len);
+        below.len -= str_is(below, "/");
+        if (!below.len || below.ptr[0] == '/')
+            return (struct cgroup_folder){
+                memory_printf("%.*s%.*s", STR_ARGS(point), STR_ARGS(below)), point.len};
+    }
+    return (struct cgroup_folder){0};
+}
+
+// Looks in the controller's hierarchy of version 1, or else in that of version 2, as for NULL.
+static struct cgroup_folder cgroup_map_find(const struct cgroup_map *map, const char *controller)
+{
+    struct str memberships = buffer_str(&map->memberships);
+    if (!find_membership(memberships, controller).len)
+        controller = NULL;
+    return find_mount(buffer_str(&map->mounts), controller,
+                      find_membership(memberships, controller));
+}
+
+// Moves up to the folder with the lowest limit, if any has a finite one.
+static void cgroup_folder_climb(struct cgroup_folder *folder, struct host *host,
+                                double (*limit_of)(struct host *host, const char *path))
+{
+    if (!folder->path)
+        return;
+    AUTO_FREE char *path = memory_printf("%s", folder->path);
+    size_t best_length = strlen(path);
+    double lowest = INFINITY;
+    for (char *end = path + best_length; end; end = strrchr(path + folder->mount_length, '/')) {
+        *end = '\0';
+        double limit = limit_of(host, path);
+        if (limit < lowest) {
+            lowest = limit;
+            best_length = (size_t)(end - path);
+        }
+    }
+    folder->path[best_length] = '\0';
+}
+
 // The use and the limits of the recorded process's cgroup, of version 1 or 2; without such a
 // process, of the recorder's own. Its path, which may name a container, is not kept.
 
-#include <math.h>
-
-#include "record/metrics/collectors/cgroup_folder.h"
-#include "record/metrics/collectors/pressure.h"
-
 enum { CPU, CPU_LIMIT, PERIODS, THROTTLED, HELD_BACK, MEMORY, MEMORY_LIMIT, HITS, KILLS };
 
-static const struct declaration declared[] = {
+static const struct declaration cgroup_series[] = {
     COUNTER("cpu", UNIT_CORES, GOOD_NEITHER, "CPUs in use", 1e-6),
     GAUGE("cpu-limit", UNIT_CORES, GOOD_HIGH, "CPUs that the quota allows", 1e-3),
     COUNTER("throttled-periods", UNIT_PER_SECOND, GOOD_LOW, "Periods in which the quota ran out"),
@@ -50,7 +205,7 @@ static double memory_limit(struct host *host, const char *folder)
     return is_limited && bytes < INT64_MAX / 2 ? (double)bytes : INFINITY;
 }
 
-static struct error *init(void *untyped, struct host *host, struct readings *readings)
+static struct error *init_cgroup(void *untyped, struct host *host, struct readings *readings)
 {
     struct cgroup_state *state = untyped;
     CLEANUP(cgroup_map_deinit) struct cgroup_map map = {0};
@@ -80,41 +235,41 @@ static void put_cpu(const struct cgroup_state *state, struct host *host, struct 
     uint64_t periods, throttled, time;
     if (text_find_count(stat, "nr_periods", &periods) &&
         text_find_count(stat, "nr_throttled", &throttled)) {
-        readings_put(readings, &declared[PERIODS], throttled);
-        readings_put_ratio(readings, &declared[THROTTLED], throttled, periods);
+        readings_put(readings, &cgroup_series[PERIODS], throttled);
+        readings_put_ratio(readings, &cgroup_series[THROTTLED], throttled, periods);
     }
     // Version 1 counts nanoseconds.
     if (text_find_count(stat, "throttled_usec", &time))
-        readings_put(readings, &declared[HELD_BACK], time);
+        readings_put(readings, &cgroup_series[HELD_BACK], time);
     else if (text_find_count(stat, "throttled_time", &time))
-        readings_put(readings, &declared[HELD_BACK], time / 1000);
+        readings_put(readings, &cgroup_series[HELD_BACK], time / 1000);
     if (text_find_count(stat, "usage_usec", &time))
-        readings_put(readings, &declared[CPU], time);
+        readings_put(readings, &cgroup_series[CPU], time);
     else if (state->cpu_time.path && read_count(host, state->cpu_time.path, "cpuacct.usage", &time))
-        readings_put(readings, &declared[CPU], time / 1000);
+        readings_put(readings, &cgroup_series[CPU], time / 1000);
     if (state->cpu.path)
-        put_limit(readings, &declared[CPU_LIMIT], cpu_limit(host, state->cpu.path));
+        put_limit(readings, &cgroup_series[CPU_LIMIT], cpu_limit(host, state->cpu.path));
 }
 
 static void put_memory(const char *folder, struct host *host, struct readings *readings)
 {
     uint64_t count;
     if (read_count(host, folder, "memory.current", &count)) {
-        readings_put(readings, &declared[MEMORY], count);
+        readings_put(readings, &cgroup_series[MEMORY], count);
         struct str events = host_read_optional(host, "%s/memory.events", folder);
-        readings_put_found(readings, &declared[HITS], events, "max");
-        readings_put_found(readings, &declared[KILLS], events, "oom_kill");
+        readings_put_found(readings, &cgroup_series[HITS], events, "max");
+        readings_put_found(readings, &cgroup_series[KILLS], events, "oom_kill");
     } else if (read_count(host, folder, "memory.usage_in_bytes", &count)) {
-        readings_put(readings, &declared[MEMORY], count);
+        readings_put(readings, &cgroup_series[MEMORY], count);
         if (read_count(host, folder, "memory.failcnt", &count))
-            readings_put(readings, &declared[HITS], count);
-        readings_put_found(readings, &declared[KILLS],
+            readings_put(readings, &cgroup_series[HITS], count);
+        readings_put_found(readings, &cgroup_series[KILLS],
                            host_read_optional(host, "%s/memory.oom_control", folder), "oom_kill");
     }
-    put_limit(readings, &declared[MEMORY_LIMIT], memory_limit(host, folder));
+    put_limit(readings, &cgroup_series[MEMORY_LIMIT], memory_limit(host, folder));
 }
 
-static struct error *collect(void *untyped, struct host *host, struct readings *readings)
+static struct error *collect_cgroup(void *untyped, struct host *host, struct readings *readings)
 {
     const struct cgroup_state *state = untyped;
     put_cpu(state, host, readings);
@@ -125,7 +280,7 @@ static struct error *collect(void *untyped, struct host *host, struct readings *
     return NULL;
 }
 
-static void deinit(void *untyped)
+static void deinit_cgroup(void *untyped)
 {
     struct cgroup_state *state = untyped;
     free(state->cpu.path);
@@ -134,5 +289,5 @@ static void deinit(void *untyped)
     free(state->unified.path);
 }
 
-const struct collector collector_cgroup = {"cgroup", collect, sizeof(struct cgroup_state), init,
-                                           deinit};
+const struct collector collector_cgroup = {"cgroup", collect_cgroup, sizeof(struct cgroup_state),
+                                           init_cgroup, deinit_cgroup};

@@ -1,6 +1,17 @@
-// The traffic of each interface, and the counters of TCP/IP under the kernel's names.
+// The collectors of networking: interfaces and protocols, network cards, and RDMA devices.
 
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/memory.h"
 #include "record/metrics/collector.h"
+
+// The traffic of each interface, and the counters of TCP/IP under the kernel's names.
 
 enum { RECEIVED_PACKETS = 1, SENT_PACKETS = 9, COLUMN_COUNT = 12, LONGEST_NAME = 128 };
 
@@ -90,7 +101,7 @@ static void put_ipv6(struct readings *readings, struct str rest)
     }
 }
 
-static struct error *collect(void *state, struct host *host, struct readings *readings)
+static struct error *collect_network(void *state, struct host *host, struct readings *readings)
 {
     struct str rest;
     TRY(host_read(host, &rest, "/proc/net/dev"));
@@ -103,4 +114,187 @@ static struct error *collect(void *state, struct host *host, struct readings *re
     return NULL;
 }
 
-const struct collector collector_network = {"network", collect};
+const struct collector collector_network = {"network", collect_network};
+
+// What the drivers of network cards count, as `ethtool -S` shows it.
+
+// Older kernels write as many entries as a card has by then, whatever there is room for.
+enum { SPARE_ENTRIES = 4096 };
+
+// Each driver has its own names. Those in full are of Amazon's ENA.
+static const struct declaration statistics[] = {
+    COUNTER("*_allowance_exceeded", UNIT_PER_SECOND, GOOD_LOW,
+            "Packets delayed or dropped for exceeding the instance's allowance"),
+    GAUGE("*_allowance_available", UNIT_COUNT, GOOD_HIGH, "What is left of an allowance"),
+    GAUGE("ena_srd_mode", UNIT_COUNT, GOOD_NEITHER, "Which features of ENA Express are on"),
+    GAUGE("ena_srd_resource_utilization", UNIT_PERCENT, GOOD_LOW,
+          "Memory for ENA Express connections that is in use"),
+    COUNTER("*err* *drop* *discard* *miss* *timeout* *fail*", UNIT_PER_SECOND, GOOD_LOW,
+            "Mishaps that the card's driver counts"),
+    COUNTER("*[0-9]_to_[0-9]* [rt]x_64_bytes*", UNIT_PER_SECOND, GOOD_NEITHER,
+            "Packets of some size"),
+    COUNTER("*bytes*", UNIT_BYTES_PER_SECOND, GOOD_NEITHER, "Data that the card's driver counts"),
+    COUNTER("*", UNIT_PER_SECOND, GOOD_NEITHER, "Events that the card's driver counts"),
+};
+
+struct nic_state {
+    int socket; // any kind will do to reach a driver, and it is never connected
+    bool is_open;
+    number_list names, values; // room for requests
+};
+
+static struct error *init_nic(void *untyped, struct host *host, struct readings *readings)
+{
+    struct nic_state *state = untyped;
+    state->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    state->is_open = state->socket >= 0;
+    return state->is_open ? NULL : error_from_errno("can't reach the drivers");
+}
+
+static bool ask(struct nic_state *state, struct host *host, const char *interface, void *request)
+{
+    if (host->ask_ethtool)
+        return host->ask_ethtool(host, interface, request);
+    struct ifreq call = {.ifr_data = request};
+    snprintf(call.ifr_name, sizeof call.ifr_name, "%s", interface);
+    return ioctl(state->socket, SIOCETHTOOL, &call) == 0;
+}
+
+static void *make_room(number_list *room, size_t size)
+{
+    VEC_RESERVE(room, size / sizeof *room->items + 1);
+    return room->items;
+}
+
+static bool put_card(struct nic_state *state, struct host *host, struct readings *readings,
+                     const char *interface)
+{
+    struct ethtool_drvinfo driver = {ETHTOOL_GDRVINFO};
+    if (!ask(state, host, interface, &driver) || !driver.n_stats)
+        return false;
+    size_t room = (size_t)driver.n_stats + SPARE_ENTRIES;
+    struct ethtool_gstrings *names = make_room(&state->names, room * ETH_GSTRING_LEN);
+    struct ethtool_stats *values = make_room(&state->values, room * sizeof *values->data);
+    *names = (struct ethtool_gstrings){ETHTOOL_GSTRINGS, ETH_SS_STATS, driver.n_stats};
+    *values = (struct ethtool_stats){ETHTOOL_GSTATS, driver.n_stats};
+    if (!ask(state, host, interface, names) || !ask(state, host, interface, values) ||
+        names->len != values->n_stats)
+        return false;
+    readings_select(readings, str_of(interface), true);
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = (const char *)names->data + i * ETH_GSTRING_LEN;
+        readings_put_named(readings, statistics,
+                           str_trim((struct str){name, strnlen(name, ETH_GSTRING_LEN)}),
+                           values->data[i]);
+    }
+    return true;
+}
+
+// Virtual interfaces have no device, and there may be thousands of them.
+static struct error *collect_nic(void *state, struct host *host, struct readings *readings)
+{
+    CLEANUP(listing_deinit) struct listing interfaces = {0};
+    TRY(host_list(host, &interfaces, "/sys/class/net"));
+    bool is_found = false;
+    VEC_EACH (name, &interfaces.names)
+        if (host_has(host, "/sys/class/net/%s/device", *name))
+            is_found |= put_card(state, host, readings, *name);
+    return is_found ? NULL : error_new(ERROR_SYSTEM, "no network card gives statistics");
+}
+
+static void deinit_nic(void *untyped)
+{
+    struct nic_state *state = untyped;
+    if (state->is_open)
+        close(state->socket);
+    VEC_FREE(&state->names);
+    VEC_FREE(&state->values);
+}
+
+const struct collector collector_nic = {"nic", collect_nic, sizeof(struct nic_state), init_nic,
+                                        deinit_nic};
+
+// The counters of RDMA devices: InfiniBand, RoCE and Amazon's EFA.
+
+#define DEVICES "/sys/class/infiniband"
+
+static const struct declaration counters[] = {
+    LEFT_OUT("lifespan"), // a setting
+    COUNTER("port_xmit_data", UNIT_BYTES_PER_SECOND, GOOD_NEITHER, "Data sent", 4),
+    COUNTER("port_rcv_data", UNIT_BYTES_PER_SECOND, GOOD_NEITHER, "Data received", 4),
+    COUNTER("*err* *drop* *discard* *retrans_pkts *timeout* *unresponsive* *impaired* out_of_* "
+            "link_downed",
+            UNIT_PER_SECOND, GOOD_LOW, "Mishaps that the device counts"),
+    COUNTER("*bytes", UNIT_BYTES_PER_SECOND, GOOD_NEITHER, "Data that the device counts"),
+    COUNTER("*_wrs", UNIT_PER_SECOND, GOOD_NEITHER, "Work requests"),
+    COUNTER("*", UNIT_PER_SECOND, GOOD_NEITHER, "Events that the device counts"),
+};
+
+static const struct {
+    const char *bytes, *requests;
+    struct declaration size;
+} request_kinds[] = {
+    {"send_bytes", "send_wrs", RATIO("send-size", UNIT_BYTES, GOOD_NEITHER, "Data for each send")},
+    {"recv_bytes", "recv_wrs",
+     RATIO("receive-size", UNIT_BYTES, GOOD_NEITHER, "Data for each receive")},
+    {"rdma_read_bytes", "rdma_read_wrs",
+     RATIO("read-size", UNIT_BYTES, GOOD_NEITHER, "Data for each remote read")},
+    {"rdma_write_bytes", "rdma_write_wrs",
+     RATIO("write-size", UNIT_BYTES, GOOD_NEITHER, "Data for each remote write")},
+};
+
+// Drivers differ in which folders they have.
+static void put_folder(struct host *host, struct readings *readings, const char *owner,
+                       const char *name)
+{
+    CLEANUP(listing_deinit) struct listing files = {0};
+    error_free(host_list(host, &files, DEVICES "/%s/%s", owner, name));
+    struct {
+        int found;
+        uint64_t bytes, requests;
+    } totals[COUNT_OF(request_kinds)] = {0};
+    VEC_EACH (file, &files.names) {
+        struct str text = host_read_optional(host, DEVICES "/%s/%s/%s", owner, name, *file);
+        uint64_t count;
+        if (!text_take_count(&text, &count))
+            continue;
+        readings_put_named(readings, counters, str_of(*file), count);
+        for (size_t i = 0; i < COUNT_OF(request_kinds); i++) {
+            bool is_bytes = !strcmp(*file, request_kinds[i].bytes);
+            if (!is_bytes && strcmp(*file, request_kinds[i].requests) != 0)
+                continue;
+            *(is_bytes ? &totals[i].bytes : &totals[i].requests) = count;
+            if (++totals[i].found == 2)
+                readings_put_ratio(readings, &request_kinds[i].size, totals[i].bytes,
+                                   totals[i].requests);
+        }
+    }
+}
+
+static void put_device(struct host *host, struct readings *readings, const char *device)
+{
+    readings_select(readings, str_of(device), true);
+    put_folder(host, readings, device, "hw_counters");
+    CLEANUP(listing_deinit) struct listing ports = {0};
+    error_free(host_list(host, &ports, DEVICES "/%s/ports", device));
+    VEC_EACH (port, &ports.names) {
+        AUTO_FREE char *instance = memory_printf("%s/%s", device, *port);
+        AUTO_FREE char *folder = memory_printf("%s/ports/%s", device, *port);
+        readings_select(readings, str_of(instance), true);
+        put_folder(host, readings, folder, "counters");
+        put_folder(host, readings, folder, "hw_counters");
+    }
+}
+
+static struct error *collect_rdma(void *state, struct host *host, struct readings *readings)
+{
+    CLEANUP(listing_deinit) struct listing devices = {0};
+    error_free(host_list(host, &devices, DEVICES));
+    if (!devices.names.len)
+        return error_new(ERROR_SYSTEM, "there is no device in " DEVICES);
+    VEC_EACH (device, &devices.names)
+        put_device(host, readings, *device);
+    return NULL;
+}
+
+const struct collector collector_rdma = {"rdma", collect_rdma};

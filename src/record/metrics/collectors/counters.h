@@ -1,4 +1,8 @@
-// A perf event that is counted, not sampled, over some threads or CPUs.
+// The collector of event counters, such as cycles and page faults, as `perf stat` shows them.
+//
+// These perf events are counted and not sampled. If there are more events than hardware counters,
+// the kernel multiplexes them, and each runs for only part of the time. A count is then scaled up
+// by the ratio of the time for which its event was enabled to the time for which it ran.
 #pragma once
 
 #include <linux/perf_event.h>
