@@ -221,3 +221,11 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors_of(target), (page.name, path, anchor)
+
+
+def test_the_files_that_pages_name_exist():
+    for page in PAGES:
+        paths = re.findall(
+            r"`((?:src|web|tests|tools|bench|examples)/[a-z_/.-]*)`", page.read_text()
+        )
+        assert [path for path in paths if not (ROOT / path).exists()] == [], page.name
