@@ -1,5 +1,5 @@
-// The framing of a .scorch file: its header, and the header of each chunk. docs/scorch-format.md is
-// the specification; what it fixes never changes.
+// The framing of a .scorch file: its header, and the header of each chunk.
+// docs/reference/scorch-format.md is the specification; what it fixes never changes.
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // Exact readings that wait to be written. A tick lists only the series that have news, in the few
-// bytes that docs/scorch-format.md gives them, so an idle process takes none.
+// bytes that docs/reference/scorch-format.md gives them, so an idle process takes none.
 #pragma once
 
 #include "base/buffer.h"
