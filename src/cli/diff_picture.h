@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/options/svg.h"
-#include "render/svg/diff_graph.h"
+#include "render/svg/graph.h"
 
 // Each side's mean. All zeros is safe to deinit.
 struct means {

@@ -43,7 +43,8 @@ struct error *vector_loader_take(struct vector_loader *loader, struct profile *p
     if (!loader->model.metric)
         note_other_events(profile, options->metric, metric, warnings);
     CLEANUP(projection_deinit) struct projection projection = {0};
-    TRY(project_profile(profile, &options->view, loader->dict, warnings, &projection));
+    TRY(project_profile_taking_stacks(profile, &options->view, loader->dict, warnings,
+                                      &projection));
     TRY(projection_add_to(&projection, profile, metric, NO_ID, &loader->vector));
     if (!loader->vector.entries.len) {
         free(loader->why_empty);
@@ -80,7 +81,8 @@ static struct error *add_run(void *arg, struct profile *profile, struct warnings
         options->inspect_first(profile, options, metric, warnings);
 
     CLEANUP(projection_deinit) struct projection projection = {0};
-    TRY(project_profile(profile, &options->view, &aggregate->dict, warnings, &projection));
+    TRY(project_profile_taking_stacks(profile, &options->view, &aggregate->dict, warnings,
+                                      &projection));
     uint32_t before = options->metric ? NO_ID : profile_find_metric(profile, STR("before"));
     aggregate->has_before = before != NO_ID && (aggregate->has_before || !summing->run_count);
     summing->run_count++;

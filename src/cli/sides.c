@@ -1,10 +1,9 @@
 #include "cli/sides.h"
 
-#include "compare/normalize.h"
-#include "query/aliases.h"
-#include "query/canonical_name.h"
+#include "compare/run_set.h"
+#include "query/normalize.h"
 #include "render/system/finding_text.h"
-#include "system/conditions.h"
+#include "system/findings.h"
 
 #define FIELD(name) offsetof(struct naming_options, name)
 

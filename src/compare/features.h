@@ -43,3 +43,9 @@ void features_sum(const struct features *features, const struct counts *counts, 
                   double *observations);
 
 bool features_hold(const struct features *features, uint32_t feature, size_t slot);
+
+// Fills a series of factors around 1. Returns false if there is too little to go on, or if the runs
+// differ no more than sampling explains. Sides are ignored, so a permutation test stays valid.
+// `observations` has one for each feature, as from features_sum.
+bool run_speeds_estimate(const struct features *features, const double *observations,
+                         double *speeds);

@@ -14,3 +14,9 @@ bool inlining_absorb(struct counts *counts, const change_list *causes, move_list
 // Sums the moves between the same two functions, drops those below `least`, and puts the largest
 // first.
 void moves_rank(move_list *moves, double least);
+
+// Finds the callers that make up for their lone callees, and merges those into them in `counts`, as
+// if they were inlined on both sides. Adds to `moves`, in counts, and returns whether it merged
+// any. A caller's lone callees go together, since nothing tells which of them a remaining change
+// is in.
+bool one_sided_absorb(struct counts *counts, move_list *moves);

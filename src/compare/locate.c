@@ -2,9 +2,8 @@
 
 #include "base/memory.h"
 #include "compare/attribution.h"
+#include "compare/features.h"
 #include "compare/inlining.h"
-#include "compare/one_sided.h"
-#include "compare/run_speed.h"
 #include "stats/distribution.h"
 #include "stats/permutation.h"
 

@@ -39,7 +39,8 @@ struct run_summary run_summarize(const struct profile *run)
     };
 }
 
-static struct column *find_or_add_column(struct run_set *set, uint32_t stack, uint32_t root_depth)
+static struct compared_stack *find_or_add_column(struct run_set *set, uint32_t stack,
+                                                 uint32_t root_depth)
 {
     if (stack >= set->column_of_stack.len)
         VEC_RESIZE(&set->column_of_stack, set->dict.stacks.nodes.len, 0xff);
@@ -125,9 +126,10 @@ void cell_list_deinit(cell_list *cells)
     VEC_FREE(cells);
 }
 
-void run_set_restack(struct run_set *set, const uint32_t *stacks)
+void run_set_normalize(struct run_set *set, struct warnings *warnings)
 {
-    AUTO_FREE struct column *old = set->columns.items;
+    stacks_normalize(&set->dict, &set->columns, warnings);
+    AUTO_FREE struct compared_stack *old = set->columns.items;
     size_t old_count = set->columns.len;
     CLEANUP(id_list_deinit) id_list old_of_stack = set->column_of_stack;
     memset(&set->columns, 0, sizeof set->columns);
@@ -136,10 +138,10 @@ void run_set_restack(struct run_set *set, const uint32_t *stacks)
 
     AUTO_FREE uint32_t *successors = NEW(uint32_t, old_count);
     for (size_t i = 0; i < old_count; i++) {
-        struct column *column = find_or_add_column(set, stacks[i], old[i].root_depth);
+        struct compared_stack *column = find_or_add_column(set, old[i].stack, old[i].root_depth);
         column->sums[SIDE_BASE] += old[i].sums[SIDE_BASE];
         column->sums[SIDE_NEW] += old[i].sums[SIDE_NEW];
-        successors[i] = set->column_of_stack.items[stacks[i]];
+        successors[i] = set->column_of_stack.items[old[i].stack];
     }
     // The packed runs still name the stacks that they were read with.
     for (size_t stack = 0; stack < old_of_stack.len; stack++)

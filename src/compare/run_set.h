@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "query/stack_dict.h"
+#include "query/normalize.h"
 #include "query/vector.h"
-#include "stats/observations.h"
+#include "stats/two_sample.h"
 
 enum resource { RESOURCE_WALL, RESOURCE_CPU, RESOURCE_PEAK_MEMORY, RESOURCE_COUNT };
 
@@ -24,17 +24,12 @@ struct packed_run {
     struct run_summary summary;
 };
 
-struct column {
-    uint32_t stack, root_depth;
-    long double sums[SIDE_COUNT]; // long enough to hold any whole value exactly
-};
-
 struct run_set {
     struct stack_dict dict;
     char *metric, *unit; // of the first run with samples
     struct design design;
     VEC(struct packed_run) runs;
-    VEC(struct column) columns;
+    compared_stack_list columns;
     id_list column_of_stack; // NO_ID for a stack that no run holds
     bool is_float;           // some run's values are
     bool lacks_counts;       // some run doesn't say how many samples it has
@@ -59,12 +54,12 @@ struct run_summary run_summarize(const struct profile *run);
 MUST_CHECK struct error *run_set_add(struct run_set *set, enum side side,
                                      const struct vector *vector, struct run_summary summary);
 
-// Replaces the contents of `cells`. A column can come more than once after run_set_restack.
+// Replaces the contents of `cells`. A column can come more than once after run_set_normalize.
 void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells);
 void cell_list_deinit(cell_list *cells);
 
-// Gives each column the stack `stacks[column]`, and merges the columns that then agree.
-void run_set_restack(struct run_set *set, const uint32_t *stacks);
+// Applies stacks_normalize to the columns, and merges those that then have the same stack.
+void run_set_normalize(struct run_set *set, struct warnings *warnings);
 
 // Fills a zeroed vector with the mean of one side's runs. It has an entry for each column, in
 // order.

@@ -16,7 +16,7 @@ struct profile;
 #define META_PEAK_MEMORY "peak-memory" // bytes that it held at most
 #define META_EXIT_STATUS "exit-status" // as a shell gives it
 #define META_INTERLEAVED "interleaved" // 1 if it was recorded in turns with another command
-#define META_ALIASES "aliases"         // what the two are called; see query/aliases.h
+#define META_ALIASES "aliases"         // what the two are called; see query/normalize.h
 #define META_SAMPLES_LOST "samples-lost"
 #define META_THROTTLED "times-throttled" // by the kernel, for sampling too often
 #define META_CALL_GRAPH "call-graph"     // how stacks were found: one of the next four

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "query/algebra.h"
+#include "query/vector.h"
 #include "text/utf8.h"
 
 //   sum     = product { ("+" | "-") product }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "query/canonical_name.h"
+#include "query/normalize.h"
 #include "query/symbol_name.h"
 
 // All that is known of a frame that is being spelled.

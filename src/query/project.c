@@ -166,11 +166,12 @@ static void note_what_is_missing(const struct frame_namer *namer, struct warning
     note_missing_roots(namer->profile, view, warnings);
 }
 
-struct error *project_profile(struct profile *profile, const struct view *view,
-                              struct stack_dict *dict, struct warnings *warnings,
-                              struct projection *projection)
+// `spare_stacks` is the profile's stack table if the dictionary may take that over, or else NULL.
+static struct error *project(const struct profile *profile, struct stack_table *spare_stacks,
+                             const struct view *view, struct stack_dict *dict,
+                             struct warnings *warnings, struct projection *projection)
 {
-    CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.from = &profile->stacks};
+    CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.spare = spare_stacks};
     selector_init(&projector.selector, profile, view, dict);
     if (profile_has_estimated_stacks(profile) && !dict->has_estimated_stacks) {
         dict->has_estimated_stacks = true;
@@ -186,7 +187,8 @@ struct error *project_profile(struct profile *profile, const struct view *view,
             rows[projection->rows.len++] = rows[row];
         is_in_order &= !row || samples_time(samples, row - 1) <= samples_time(samples, row);
     }
-    stacks_deinit(&profile->stacks);
+    if (spare_stacks)
+        stacks_deinit(spare_stacks);
     if (!projection->rows.len)
         return NULL;
     if (!is_in_order)
@@ -194,6 +196,20 @@ struct error *project_profile(struct profile *profile, const struct view *view,
                 compare_times, samples->times_ns.items);
     note_what_is_missing(&projector.selector.namer, warnings);
     return NULL;
+}
+
+struct error *project_profile(const struct profile *profile, const struct view *view,
+                              struct stack_dict *dict, struct warnings *warnings,
+                              struct projection *projection)
+{
+    return project(profile, NULL, view, dict, warnings, projection);
+}
+
+struct error *project_profile_taking_stacks(struct profile *profile, const struct view *view,
+                                            struct stack_dict *dict, struct warnings *warnings,
+                                            struct projection *projection)
+{
+    return project(profile, &profile->stacks, view, dict, warnings, projection);
 }
 
 void projection_deinit(struct projection *projection)
@@ -271,4 +287,34 @@ struct error *projection_add_to(const struct projection *projection, const struc
         TRY(vector_add(vector, entry));
     }
     return NULL;
+}
+
+void profile_fill_from_vector(struct profile *profile, const struct stack_dict *dict,
+                              const struct vector *vector)
+{
+    uint32_t metric =
+        profile_add_metric(profile, str_of(vector->metric ? vector->metric : METRIC_SAMPLES),
+                           str_of(vector->unit ? vector->unit : UNIT_COUNT));
+    CLEANUP(id_list_deinit) id_list locations = {0}; // by name
+    VEC_RESIZE(&locations, stack_dict_name_count(dict), 0xff);
+    CLEANUP(id_list_deinit) id_list frames = {0};
+    VEC_EACH (entry, &vector->entries) {
+        if (value_is_zero(entry->value, vector->is_float))
+            continue;
+        frames.len = 0;
+        stacks_append_items(&dict->stacks, entry->stack, &frames);
+        VEC_EACH (name, &frames) {
+            uint32_t *location = &locations.items[*name];
+            if (*location == NO_ID)
+                *location = profile_add_frame_location(
+                    profile, (struct frame){profile_intern(profile, stack_dict_name(dict, *name))});
+            *name = *location;
+        }
+        uint32_t stack = stacks_extend(&profile->stacks, EMPTY_STACK, frames.items, frames.len);
+        uint32_t row = profile_add_sample(profile, stack, NO_LABELS, NO_TIME);
+        if (vector->is_float)
+            profile_add_float(profile, row, metric, entry->value.real);
+        else
+            profile_add_integer(profile, row, metric, entry->value.integer);
+    }
 }

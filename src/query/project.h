@@ -21,10 +21,18 @@ struct projection {
     VEC(struct projected_row) rows;
 };
 
-// Uses up the profile's stacks, its largest table. The others stay.
-MUST_CHECK struct error *project_profile(struct profile *profile, const struct view *view,
+// Fills an empty projection, and adds the names and stacks that it needs to `dict`.
+MUST_CHECK struct error *project_profile(const struct profile *profile, const struct view *view,
                                          struct stack_dict *dict, struct warnings *warnings,
                                          struct projection *projection);
+
+// The same for a caller that has no more use for the profile's stacks, its largest table. They are
+// moved into `dict` where that is possible, and otherwise freed. The profile's other tables stay.
+MUST_CHECK struct error *project_profile_taking_stacks(struct profile *profile,
+                                                       const struct view *view,
+                                                       struct stack_dict *dict,
+                                                       struct warnings *warnings,
+                                                       struct projection *projection);
 
 void projection_deinit(struct projection *projection);
 
@@ -44,3 +52,8 @@ MUST_CHECK struct error *profile_choose_metric(const struct profile *profile, co
 MUST_CHECK struct error *projection_add_to(const struct projection *projection,
                                            const struct profile *profile, uint32_t metric,
                                            uint32_t partner, struct vector *vector);
+
+// Fills a new profile with one metric, and a sample for each stack whose value isn't zero. Each
+// name becomes a function that is spelled just so.
+void profile_fill_from_vector(struct profile *profile, const struct stack_dict *dict,
+                              const struct vector *vector);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "query/frame_name.h"
-#include "query/name_matcher.h"
+#include "query/stack_dict.h"
 
 // What follows from a label set.
 struct label_match {

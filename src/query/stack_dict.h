@@ -2,12 +2,15 @@
 // keyed by name and never by address, so that two builds of a program line up.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/intern.h"
 #include "base/vec.h"
 #include "profile/stacks.h"
+#include "text/pattern.h"
 
 // What was known of the first frame that got a name.
 struct name_origin {
@@ -66,3 +69,22 @@ int stack_dict_compare_places(const struct stack_dict *dict, uint32_t a, uint32_
 
 // The name of a stack that has no frames and no root, so that it is still seen and counted.
 #define NAME_OF_EMPTY_STACK "[no frames]"
+
+// Matches a pattern against the names of a dictionary, and remembers the answer for each name.
+struct name_matcher {
+    struct pattern *pattern;
+    const struct stack_dict *dict;
+    VEC(uint8_t) matches_by_name;
+};
+
+// Borrows both.
+static inline struct name_matcher name_matcher_of(struct pattern *pattern,
+                                                  const struct stack_dict *dict)
+{
+    return (struct name_matcher){.pattern = pattern, .dict = dict};
+}
+
+MUST_CHECK struct error *name_matcher_test(struct name_matcher *matcher, uint32_t name,
+                                           bool *matches);
+
+void name_matcher_deinit(struct name_matcher *matcher);

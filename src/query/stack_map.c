@@ -7,7 +7,7 @@ static bool move_if_same_shape(const struct stack_map *map, struct frame_namer *
 {
     const struct profile *profile = namer->profile;
     struct stack_table *to = &namer->dict->stacks;
-    if (to->nodes.len > 1 || !map->has_one_root)
+    if (!map->spare || to->nodes.len > 1 || !map->has_one_root)
         return false;
     AUTO_FREE uint32_t *names = NEW(uint32_t, profile->code.locations.len);
     CLEANUP(id_list_deinit) id_list uses = {0};
@@ -18,7 +18,7 @@ static bool move_if_same_shape(const struct stack_map *map, struct frame_namer *
         if (range.count > 1 || uses.items[names[location]]++)
             return false;
     }
-    stacks_move_renamed(to, map->from, names);
+    stacks_move_renamed(to, map->spare, names);
     return true;
 }
 
@@ -49,7 +49,7 @@ void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32
             return;
         find_junctions(map, namer->profile);
         // Growing by steps would leave holes in the heap.
-        VEC_RESERVE(&namer->dict->stacks.nodes, map->from->nodes.len);
+        VEC_RESERVE(&namer->dict->stacks.nodes, namer->profile->stacks.nodes.len);
     }
     if (!++map->tag) {
         memset(map->tags, 0, map->junction_count * sizeof *map->tags);
@@ -67,7 +67,7 @@ static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
 
 uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_t stack)
 {
-    const struct stack_table *from = map->from;
+    const struct stack_table *from = &namer->profile->stacks;
     struct stack_table *to = &namer->dict->stacks;
     if (map->is_identity)
         return stack;

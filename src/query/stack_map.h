@@ -12,12 +12,12 @@
 
 // Set the first two; the rest starts as zeros.
 struct stack_map {
-    struct stack_table *from; // the profile's, which may be emptied into the dictionary
-    bool has_one_root;        // stack_map_set_root will be called once
-    bool is_identity;         // the dictionary has taken over the profile's stacks
-    struct id_set junctions;  // the profile's stacks at which others part, or that have a sample
-    uint32_t *stacks;         // by rank among those
-    uint16_t *tags;           // likewise; a result holds if it has the current `tag`
+    struct stack_table *spare; // the profile's, if the dictionary may take it over; else NULL
+    bool has_one_root;         // stack_map_set_root will be called once
+    bool is_identity;          // the dictionary has taken over the profile's stacks
+    struct id_set junctions;   // the profile's stacks at which others part, or that have a sample
+    uint32_t *stacks;          // by rank among those
+    uint16_t *tags;            // likewise; a result holds if it has the current `tag`
     uint32_t junction_count;
     uint16_t tag;
     uint32_t root;

@@ -1,7 +1,7 @@
 // P-values for many series at once, adjusted so that they bound the chance of any false alarm.
 #pragma once
 
-#include "stats/observations.h"
+#include "stats/two_sample.h"
 
 // Whether the runs can be split into two sides in enough ways for a permutation test at `alpha`.
 bool design_can_permute(struct design design, double alpha);

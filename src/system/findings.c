@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "stats/distribution.h"
-#include "system/pairing.h"
-#include "system/summary.h"
+#include "system/series.h"
 
 // Neighbouring ticks are alike, so a run's noise is judged from the means of a few long stretches.
 // Even those drift together, and are worth fewer separate trials than there are of them.
@@ -324,4 +324,159 @@ void findings_between(const struct system *const sides[SIDE_COUNT],
 void findings_deinit(finding_list *findings)
 {
     VEC_FREE(findings);
+}
+
+// Settings that differ between the sides.
+
+enum { BOTH_SIDES = 1 << SIDE_BASE | 1 << SIDE_NEW };
+
+// The kernel reserves a little more or less memory at each boot, and sizes much by what is left.
+#define WITH_MEMORY 0.02
+
+// By how much of its value a number may move without anyone having changed it.
+static const struct {
+    const char *name;
+    double share;
+} drifts[] = {
+    {"memory", WITH_MEMORY},
+    {"fs.epoll.max_user_watches", WITH_MEMORY},
+    {"fs.file-max", WITH_MEMORY},
+    {"fs.inotify.max_user_watches", WITH_MEMORY},
+    {"kernel.threads-max", WITH_MEMORY},
+    {"net.ipv4.tcp_mem", WITH_MEMORY},
+    {"net.ipv4.udp_mem", WITH_MEMORY},
+    {"vm.admin_reserve_kbytes", WITH_MEMORY},
+    {"vm.min_free_kbytes", WITH_MEMORY},
+    {"vm.user_reserve_kbytes", WITH_MEMORY},
+    {"kernel.perf_event_max_sample_rate", 1},
+};
+
+static bool are_numbers_within(struct str before, struct str after, double share)
+{
+    while (before.len || after.len) {
+        double a, b;
+        if (!number_parse_float(str_take_word(&before), &a) ||
+            !number_parse_float(str_take_word(&after), &b) || fabs(b - a) > share * fmax(a, b))
+            return false;
+    }
+    return true;
+}
+
+static bool has_only_drifted(const struct setting_difference *difference)
+{
+    for (size_t i = 0; i < COUNT_OF(drifts); i++)
+        if (str_is(difference->name, drifts[i].name))
+            return are_numbers_within(difference->values[SIDE_BASE], difference->values[SIDE_NEW],
+                                      drifts[i].share);
+    return false;
+}
+
+void settings_survey_add(struct settings_survey *survey, enum side side,
+                         const struct system *system)
+{
+    struct intern_table *texts = &survey->texts;
+    VEC_EACH (setting, &system->settings) {
+        uint32_t key[] = {intern_add(texts, system_text(system, setting->collector)),
+                          intern_add(texts, system_text(system, setting->name)),
+                          intern_add(texts, system_text(system, setting->value))};
+        uint32_t place = intern_add_array(&survey->keys, key, 2, sizeof *key) - 1;
+        if (place == survey->settings.len)
+            VEC_PUSH(&survey->settings, {key[0], key[1]});
+        struct surveyed_setting *surveyed = &survey->settings.items[place];
+        if (!surveyed->values[side])
+            surveyed->values[side] = key[2];
+
+        struct str sighting = {(const char *)key, sizeof key};
+        if (side == SIDE_BASE)
+            intern_add(&survey->sightings, sighting);
+        else if (!surveyed->is_shared)
+            surveyed->is_shared = intern_find(&survey->sightings, sighting) != NO_ID;
+        VEC_RESIZE(&survey->sides_by_text, intern_count(texts), 0);
+        survey->sides_by_text.items[key[0]] |= (uint8_t)(1U << side);
+    }
+}
+
+void settings_survey_end(struct settings_survey *survey)
+{
+    const struct intern_table *texts = &survey->texts;
+    VEC_EACH (setting, &survey->settings) {
+        struct setting_difference difference = {
+            intern_get(texts, setting->collector),
+            intern_get(texts, setting->name),
+            {intern_get(texts, setting->values[SIDE_BASE]),
+             intern_get(texts, setting->values[SIDE_NEW])},
+        };
+        if (!setting->is_shared && setting->values[SIDE_BASE] != setting->values[SIDE_NEW] &&
+            survey->sides_by_text.items[setting->collector] == BOTH_SIDES &&
+            !has_only_drifted(&difference))
+            VEC_PUSH(&survey->differences, difference);
+    }
+}
+
+void settings_survey_deinit(struct settings_survey *survey)
+{
+    VEC_FREE(&survey->differences);
+    intern_deinit(&survey->texts);
+    intern_deinit(&survey->keys);
+    intern_deinit(&survey->sightings);
+    VEC_FREE(&survey->settings);
+    VEC_FREE(&survey->sides_by_text);
+}
+
+// The conditions under which two sets of runs were recorded.
+
+// What a change of code can hardly explain. Each has a comparing rule.
+static const struct measure_name condition_measures[CONDITION_COUNT + 1] = {
+    {"processes", "other-cpu"},
+    {"cpu", "steal"},
+};
+static const char *const condition_units[CONDITION_COUNT] = {UNIT_CORES, UNIT_PERCENT};
+
+void conditions_add_needs(struct system_needs *needs)
+{
+    if (!(needs->parts & (SYSTEM_SERIES | SYSTEM_TIMELINE | SYSTEM_READINGS)))
+        needs->only = condition_measures;
+    needs->parts |= SYSTEM_MACHINE | SYSTEM_TIMELINE;
+}
+
+void conditions_add(struct conditions *conditions, enum side side, const struct system *system)
+{
+    settings_survey_add(&conditions->settings, side, system);
+    for (size_t i = 0; i < CONDITION_COUNT && system_seconds(system) >= MIN_JUDGED_SECONDS; i++) {
+        uint32_t id = system_find_series(system, str_of(condition_measures[i].collector),
+                                         str_of(condition_measures[i].name), STR(""));
+        if (id != NO_ID && !isnan(series_mean_value(system, id)))
+            VEC_PUSH(&conditions->means[i][side], series_mean_value(system, id));
+    }
+}
+
+static void find_shift(const struct conditions *conditions, size_t i, const struct rule *rule,
+                       finding_list *findings)
+{
+    if (rule->test != TEST_MOVED || strcmp(rule->collector, condition_measures[i].collector) != 0 ||
+        strcmp(rule->name, condition_measures[i].name) != 0)
+        return;
+    __auto_type means = conditions->means[i];
+    struct finding finding = {rule, str_of(rule->collector), str_of(rule->name), STR(""),
+                              str_of(condition_units[i])};
+    if (rule_is_met_by_shift(rule, (const double *[]){means[0].items, means[1].items},
+                             (size_t[]){means[0].len, means[1].len}, SIZE_MAX, &finding))
+        VEC_PUSH(findings, finding);
+}
+
+void conditions_find(struct conditions *conditions, finding_list *findings)
+{
+    settings_survey_end(&conditions->settings);
+    findings_of_settings(&conditions->settings, findings);
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        for (const struct rule *rule = rules; rule->id; rule++)
+            find_shift(conditions, i, rule, findings);
+}
+
+void conditions_deinit(struct conditions *conditions)
+{
+    settings_survey_deinit(&conditions->settings);
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+            VEC_FREE(&conditions->means[i][side]);
 }

@@ -1,8 +1,38 @@
-// Holds runs against the rules. render/system/finding_text.h puts what is found into words.
+// Finds the settings in which two sides differ. Each side may have many runs.
 #pragma once
 
+#include "profile/system/system.h"
+#include "stats/two_sample.h"
 #include "system/rules.h"
-#include "system/settings.h"
+
+// The text lives as long as the survey. A value is empty on a side that lacks the setting.
+struct setting_difference {
+    struct str collector, name;
+    struct str values[SIDE_COUNT]; // in each side's first run that has it
+};
+
+struct surveyed_setting {
+    uint32_t collector, name;
+    uint32_t values[SIDE_COUNT];
+    bool is_shared; // some run of each side has the same value
+};
+
+// All zeros is empty.
+struct settings_survey {
+    VEC(struct setting_difference) differences; // once it has ended
+    struct intern_table texts, keys, sightings;
+    VEC(struct surveyed_setting) settings;
+    VEC(uint8_t) sides_by_text; // a bit for each side that has settings of this collector
+};
+
+// All base runs must come first.
+void settings_survey_add(struct settings_survey *survey, enum side side,
+                         const struct system *system);
+
+// Lists the settings of which no value is on both sides, but for collectors that only one side
+// ran, and for what the kernel moves by itself.
+void settings_survey_end(struct settings_survey *survey);
+void settings_survey_deinit(struct settings_survey *survey);
 
 // In less, the kernel's hundredths of a second are too coarse to go by.
 #define MIN_JUDGED_SECONDS 0.5
@@ -36,3 +66,21 @@ bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SI
                           struct finding *finding);
 
 void findings_deinit(finding_list *findings);
+
+enum { CONDITION_COUNT = 2 };
+
+// All zeros is empty.
+struct conditions {
+    struct settings_survey settings;
+    VEC(double) means[CONDITION_COUNT][SIDE_COUNT]; // by run
+};
+
+// Adds to what a command needs of its runs.
+void conditions_add_needs(struct system_needs *needs);
+
+// All base runs must come first.
+void conditions_add(struct conditions *conditions, enum side side, const struct system *system);
+
+// Once all are added. The findings borrow from `conditions`.
+void conditions_find(struct conditions *conditions, finding_list *findings);
+void conditions_deinit(struct conditions *conditions);

@@ -1,9 +1,65 @@
-// One depth-first walk opens and closes spans of the tree. A span's total is known when it closes,
-// and only then, if it is large enough, does it cost boxes and a sort.
 #include "views/tree.h"
 
+#include "base/id_set.h"
 #include "base/memory.h"
-#include "views/segments.h"
+#include "profile/stacks.h"
+#include "query/vector.h"
+
+// For a walk from the root up, the stack table is first reduced to a much smaller tree. Most nodes
+// are followed by their only child. A segment is a row of such nodes, up to one that has an entry
+// of the vector, no child, or a child elsewhere. All the nodes of a segment therefore have the same
+// total.
+
+struct segment {
+    uint32_t first, last;    // stacks
+    uint32_t child, sibling; // segments; 0 for none
+    uint32_t entry;          // of `last`; NO_ID for none
+};
+
+static void mark_ends(struct id_set *ends, const struct stack_table *stacks,
+                      const struct vector *vector)
+{
+    const struct stack_node *nodes = stacks->nodes.items;
+    uint32_t count = (uint32_t)stacks->nodes.len;
+    id_set_add(ends, EMPTY_STACK);
+    id_set_add(ends, count - 1);
+    for (uint32_t stack = 1; stack < count; stack++) {
+        if (nodes[stack].parent != stack - 1) {
+            id_set_add(ends, nodes[stack].parent);
+            id_set_add(ends, stack - 1);
+        }
+    }
+    VEC_EACH (entry, &vector->entries)
+        id_set_add(ends, entry->stack);
+}
+
+// The first segment is the empty stack alone. The vector must not be a chart. The caller frees the
+// array.
+static struct segment *segments_new(const struct stack_table *stacks, const struct vector *vector)
+{
+    CLEANUP(id_set_deinit) struct id_set ends = {0};
+    id_set_init(&ends, stacks->nodes.len);
+    mark_ends(&ends, stacks, vector);
+
+    struct segment *segments = NEW(struct segment, id_set_number(&ends));
+    uint32_t id = 0, first = EMPTY_STACK;
+    for (size_t i = 0; i < ends.block_count; i++) {
+        for (uint64_t rest = ends.blocks[i].members; rest; rest &= rest - 1) {
+            uint32_t last = (uint32_t)(i * ID_BLOCK_SIZE) + (uint32_t)__builtin_ctzll(rest);
+            segments[id++] = (struct segment){.first = first, .last = last, .entry = NO_ID};
+            first = last + 1;
+        }
+    }
+    // Backwards, so that a walk visits children in the order of their memory.
+    while (--id) {
+        uint32_t parent = id_set_rank(&ends, stacks->nodes.items[segments[id].first].parent);
+        segments[id].sibling = segments[parent].child;
+        segments[parent].child = id;
+    }
+    for (uint32_t entry = 0; entry < vector->entries.len; entry++)
+        segments[id_set_rank(&ends, vector->entries.items[entry].stack)].entry = entry;
+    return segments;
+}
 
 // A segment, or in a chart a single node, that is still being summed.
 struct span {
@@ -366,4 +422,53 @@ void tree_deinit(struct tree *tree)
     VEC_FREE(&tree->boxes);
     VEC_FREE(&tree->undrawn);
     VEC_FREE(&tree->shares);
+}
+
+// Another vector's values in the boxes of a tree.
+
+static void sum_add(struct box_sum *sum, const struct box *box, const struct vector *vector,
+                    const struct vector_entry *entry)
+{
+    double value = value_as_float(entry->value, vector->is_float);
+    sum->total += value;
+    if (entry->stack == box->stack)
+        sum->self += value;
+}
+
+static void sum_chart(const struct tree *tree, const struct vector *vector, struct box_sum *sums)
+{
+    for (size_t id = 0; id < tree->boxes.len; id++) {
+        const struct box *box = &tree->boxes.items[id];
+        for (uint32_t entry = box->first_entry; entry <= box->last_entry; entry++)
+            sum_add(&sums[id], box, vector, &vector->entries.items[entry]);
+    }
+}
+
+static void sum_merged(const struct tree *tree, const struct stack_table *stacks,
+                       const struct vector *vector, struct box_sum *sums)
+{
+    AUTO_FREE uint32_t *nearest_box = NEW(uint32_t, stacks->nodes.len);
+    for (uint32_t id = 1; id < tree->boxes.len; id++)
+        nearest_box[tree->boxes.items[id].stack] = id;
+    for (size_t stack = 1; stack < stacks->nodes.len; stack++)
+        if (!nearest_box[stack])
+            nearest_box[stack] = nearest_box[stacks->nodes.items[stack].parent];
+
+    VEC_EACH (entry, &vector->entries) {
+        uint32_t id = nearest_box[entry->stack];
+        sum_add(&sums[id], &tree->boxes.items[id], vector, entry);
+    }
+    for (size_t id = tree->boxes.len - 1; id > 0; id--)
+        sums[tree->boxes.items[id].parent].total += sums[id].total;
+}
+
+struct box_sum *tree_sum(const struct tree *tree, const struct stack_dict *dict,
+                         const struct vector *vector)
+{
+    struct box_sum *sums = NEW(struct box_sum, tree->boxes.len);
+    if (tree->is_chart)
+        sum_chart(tree, vector, sums);
+    else
+        sum_merged(tree, &dict->stacks, vector, sums);
+    return sums;
 }

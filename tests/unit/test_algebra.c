@@ -3,8 +3,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "query/algebra.h"
 #include "query/expression.h"
+#include "query/vector.h"
 #include "unit.h"
 
 enum { SEEDS = 200, STACKS = 12 };

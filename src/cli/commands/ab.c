@@ -9,7 +9,7 @@
 #include "cli/progress_meter.h"
 #include "cli/run_folder.h"
 #include "cli/runner.h"
-#include "query/aliases.h"
+#include "query/normalize.h"
 #include "record/clock.h"
 #include "record/process/shell.h"
 #include "record/sampling/capabilities.h"

@@ -7,9 +7,9 @@
 #include "cli/diagnostics.h"
 #include "cli/load_vectors.h"
 #include "cli/options/output_format.h"
-#include "query/algebra.h"
 #include "query/expression.h"
-#include "query/vector_profile.h"
+#include "query/project.h"
+#include "query/vector.h"
 
 struct calc_settings {
     struct load_options load;

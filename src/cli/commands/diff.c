@@ -3,7 +3,7 @@
 #include "cli/diff_picture.h"
 #include "cli/options/output_format.h"
 #include "cli/sides.h"
-#include "query/algebra.h"
+#include "query/vector.h"
 
 struct diff_options {
     bool is_split, is_folded, normalizes, lines_up;

@@ -3,7 +3,7 @@
 #include "cli/options/record.h"
 #include "cli/options/svg.h"
 #include "profile/samples.h"
-#include "render/svg/profile_graph.h"
+#include "render/svg/graph.h"
 
 // With fewer, one sample is more than a percent of the picture.
 enum { FEW_SAMPLES = 100 };

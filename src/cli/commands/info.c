@@ -53,7 +53,8 @@ static struct error *survey_add(void *arg, struct profile *profile, struct warni
     if (profile->samples.metrics.len) {
         uint32_t metric;
         TRY(profile_choose_metric(profile, survey->options->metric, &survey->vector, &metric));
-        TRY(project_profile(profile, &survey->options->view, &survey->dict, warnings, &projection));
+        TRY(project_profile_taking_stacks(profile, &survey->options->view, &survey->dict, warnings,
+                                          &projection));
         TRY(projection_add_to(&projection, profile, metric, NO_ID, &survey->vector));
     }
     survey_add_system(survey, &profile->system);

@@ -4,7 +4,7 @@
 
 #include "cli/load.h"
 #include "render/system/write.h"
-#include "system/summary.h"
+#include "system/series.h"
 
 enum { DEFAULT_INSTANCES = 5, FEWEST_POINTS = 4 };
 

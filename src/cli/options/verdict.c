@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "cli/diff_picture.h"
-#include "query/algebra.h"
+#include "query/vector.h"
 #include "render/text/amount.h"
 #include "render/verdict/write.h"
 

@@ -3,7 +3,7 @@
 
 #include "profile/merge.h"
 #include "query/view.h"
-#include "system/conditions.h"
+#include "system/findings.h"
 #include "views/health.h"
 
 // Says which of several inputs an event came from.

@@ -3,8 +3,7 @@
 #include "compare/verdict.h"
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
-#include "system/pairing.h"
-#include "system/summary.h"
+#include "system/series.h"
 
 // Of a mean of joined ticks, the page shows three digits. The rest would only take room.
 enum { THINNED_BITS = 11 };

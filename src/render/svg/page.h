@@ -5,7 +5,7 @@
 #include "io/output.h"
 #include "query/stack_dict.h"
 #include "query/view.h"
-#include "render/svg/colour.h"
+#include "render/svg/palette.h"
 #include "render/svg/style.h"
 #include "views/tree.h"
 

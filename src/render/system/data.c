@@ -3,7 +3,7 @@
 #include "compare/verdict.h"
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
-#include "system/summary.h"
+#include "system/series.h"
 #include "text/csv.h"
 #include "text/utf8.h"
 #include "json/writer.h"

@@ -4,7 +4,7 @@
 #include "io/output.h"
 #include "profile/expansion.h"
 #include "system/findings.h"
-#include "system/pairing.h"
+#include "system/series.h"
 #include "json/writer.h"
 
 // The runs are borrowed. Each array's second side is NULL or empty for a single run.

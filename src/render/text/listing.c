@@ -164,7 +164,7 @@ void listing_write(const struct source_listing *listing, bool has_colour, struct
     if (!VEC_LAST(&function->lines).line)
         return;
 
-    CLEANUP(table_deinit) struct table table = {"rrrl", has_colour};
+    CLEANUP(table_deinit) struct table table = table_of("rrrl", has_colour);
     table_add_headings(&table, (const char *[]){"self", "total", "line", ""});
     add_lines(listing, &table);
     table_write(&table, output);

@@ -3,7 +3,7 @@
 
 #include "io/output.h"
 #include "symbols/source.h"
-#include "views/annotation.h"
+#include "views/top.h"
 #include "json/writer.h"
 
 struct source_listing {

@@ -48,7 +48,8 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
     const struct vector *vector = source->vector;
     bool has_counts = shows_counts(vector);
     double whole = value_as_float(vector_total(vector).value, vector->is_float);
-    CLEANUP(table_deinit) struct table table = {has_counts ? "rrrrrl" : "rrrrl", has_colour};
+    CLEANUP(table_deinit)
+    struct table table = table_of(has_counts ? "rrrrrl" : "rrrrl", has_colour);
     const char *headings[] = {"samples", "self", "%", "total", "%", heading};
     table_add_headings(&table, headings + !has_counts);
 

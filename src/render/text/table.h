@@ -20,13 +20,18 @@ struct table_cell {
     enum text_style style;
 };
 
-// Set `alignment` and `has_colour`; the rest starts as zeros.
 struct table {
     const char *alignment; // a letter for each column: 'l' for left, 'r' for right
     bool has_colour;
     struct buffer text;
     VEC(struct table_cell) cells;
 };
+
+// Returns an empty table. `alignment` is borrowed.
+static inline struct table table_of(const char *alignment, bool has_colour)
+{
+    return (struct table){.alignment = alignment, .has_colour = has_colour};
+}
 
 // Starts the next cell, row by row, and returns the buffer to add its text to.
 struct buffer *table_cell(struct table *table, enum text_style style);

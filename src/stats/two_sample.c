@@ -1,4 +1,4 @@
-#include "stats/observations.h"
+#include "stats/two_sample.h"
 
 #include <math.h>
 #include <stdlib.h>

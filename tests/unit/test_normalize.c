@@ -1,4 +1,4 @@
-#include "query/canonical_name.h"
+#include "query/normalize.h"
 #include "unit.h"
 
 static void assert_becomes(unsigned noise, const char *name, const char *expected)
