@@ -115,5 +115,5 @@ MUST_CHECK static inline struct error *cursor_check(const struct cursor *in, con
 {
     if (!in->failed)
         return NULL;
-    return error_new(ERROR_BAD_INPUT, "byte %zu: %s is cut short", cursor_offset(in), what);
+    return error_new("byte %zu: %s is cut short", cursor_offset(in), what);
 }

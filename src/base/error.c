@@ -7,12 +7,11 @@
 
 #include "base/memory.h"
 
-struct error *(error_new)(enum error_kind kind, const char *format, ...)
+struct error *(error_new)(const char *format, ...)
 {
     struct error *err = NEW(struct error, 1);
     va_list arguments;
     va_start(arguments, format);
-    err->kind = kind;
     err->message = memory_vprintf(format, arguments);
     va_end(arguments);
     return err;
@@ -27,7 +26,7 @@ struct error *(error_from_errno)(const char *format, ...)
     va_end(arguments);
 
     const char *cause = strerror(code);
-    struct error *err = error_new(ERROR_SYSTEM, "%s: %c%s", action, tolower(cause[0]), cause + 1);
+    struct error *err = error_new("%s: %c%s", action, tolower(cause[0]), cause + 1);
     err->code = code;
     return err;
 }

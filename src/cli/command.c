@@ -19,16 +19,16 @@ const struct command *const commands[] = {
 
 static void common_options_init(void *settings)
 {
-    ((struct common_options *)settings)->threads = pipeline_available_threads();
+    ((struct invocation *)settings)->context.threads = pipeline_available_threads();
 }
 
-#define FIELD(name) offsetof(struct common_options, name)
+#define FIELD(name) offsetof(struct invocation, common.name)
 
 static const struct option_spec common_options[] = {
     {"output", "FILE", option_set_path, FIELD(output),
      "write to FILE, which is replaced only on success", .letter = 'o'},
-    {"jobs", "N", option_set_positive, FIELD(threads), "use N threads (default: one for each core)",
-     .letter = 'j'},
+    {"jobs", "N", option_set_positive, offsetof(struct invocation, context.threads),
+     "use N threads (default: one for each core)", .letter = 'j'},
     {"strict", NULL, option_set_flag, FIELD(is_strict),
      "fail if anything was skipped, lost or cut short"},
     {"quiet", NULL, option_set_flag, FIELD(is_quiet), "print no notes or progress", .letter = 'q'},
@@ -38,15 +38,15 @@ static const struct option_spec common_options[] = {
 };
 
 const struct option_group common_option_group = {"For every command", common_options,
-                                                 common_options_init};
+                                                 common_options_init, .fills_invocation = true};
 
 struct error *invocation_report(struct invocation *invocation)
 {
-    VEC_EACH (warning, &invocation->warnings.list)
+    VEC_EACH (warning, &invocation->context.warnings.list)
         if (invocation->common.is_strict && warning->kind == WARNING_LOSS)
-            return error_new(ERROR_BAD_INPUT, "%s (an error under --strict)", warning->message);
-    diagnostics_print_warnings(&invocation->warnings, invocation->common.is_quiet);
-    warnings_deinit(&invocation->warnings);
+            return error_new("%s (an error under --strict)", warning->message);
+    diagnostics_print_warnings(&invocation->context.warnings, invocation->common.is_quiet);
+    warnings_deinit(&invocation->context.warnings);
     return NULL;
 }
 
@@ -57,7 +57,7 @@ struct error *invocation_open_output(struct invocation *invocation, const char *
     const char *path = invocation->common.output;
     if (fallback && (!path || !strcmp(path, "-")) && isatty(STDOUT_FILENO)) {
         path = fallback;
-        warnings_add(&invocation->warnings, WARNING_NOTE, "wrote %s", path);
+        warnings_add(&invocation->context.warnings, WARNING_NOTE, "wrote %s", path);
     }
     return output_open(output, path);
 }

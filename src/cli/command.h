@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/warnings.h"
 #include "cli/options/parser.h"
 #include "io/output.h"
 
@@ -18,19 +18,20 @@ enum exit_status {
 // The options that every command takes.
 struct common_options {
     const char *output; // NULL for standard output
-    unsigned threads;
     bool is_strict, is_quiet;
     bool wants_help, wants_version;
 };
 
 extern const struct option_group common_option_group;
+extern const char *const setting_option_names[]; // by enum setting
 
 struct invocation {
     struct common_options common;
     struct arguments arguments;
-    struct warnings warnings; // not yet printed
-    int exit_status;          // if the command returns no error
-    int error_status;         // if it does, and this isn't 0; else EXIT_ERROR
+    struct limits limits;
+    struct context context; // its warnings are those not yet printed
+    int exit_status;        // if the command returns no error
+    int error_status;       // if it does, and this isn't 0; else EXIT_ERROR
 };
 
 struct command {

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
+#include "base/context.h"
 #include "base/error.h"
 #include "base/str.h"
-#include "base/warnings.h"
 
 void diagnostics_print_error(const struct error *err);
 

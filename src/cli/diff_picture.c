@@ -21,7 +21,7 @@ struct error *diff_picture_draw(struct diff_graph graph, const struct means *mea
     graph.min_full_value = svg->total;
     graph.is_negated = svg->is_negated;
     CLEANUP(diff_layout_deinit) struct diff_layout layout = {0};
-    TRY(diff_graph_lay_out(&graph, &layout, &invocation->warnings));
+    TRY(diff_graph_lay_out(&graph, &layout, &invocation->context.warnings));
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, "diff.svg", &output));

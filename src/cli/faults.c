@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "cli/diagnostics.h"
 #include "cli/progress_meter.h"
-#include "cli/run_folder.h"
 #include "io/input.h"
+#include "io/temp_dir.h"
 #include "record/process/proc.h"
 #include "record/process/signals.h"
 
@@ -29,7 +29,7 @@ static void begin_ending(void)
 
 static _Noreturn void finish_ending(void)
 {
-    scratch_folders_remove_all();
+    temp_dirs_remove_all();
     _exit(invocation_error_status(running));
 }
 
@@ -64,8 +64,7 @@ static void end_on_lost_page(int signal_number, siginfo_t *info, void *arg)
     }
     begin_ending();
     char *path = path_mapped_at((uintptr_t)info->si_addr);
-    diagnostics_print_error(
-        error_at(path ? path : "an input", error_new(ERROR_BAD_INPUT, INPUT_HAS_SHRUNK)));
+    diagnostics_print_error(error_at(path ? path : "an input", error_new(INPUT_HAS_SHRUNK)));
     finish_ending();
 }
 

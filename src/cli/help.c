@@ -33,7 +33,8 @@ static void print_wrapped(struct buffer *text, size_t column, const char *words)
 
 static void print_group(struct buffer *text, const struct option_group *group)
 {
-    buffer_printf(text, "\n%s:\n", group->title);
+    if (group->title)
+        buffer_printf(text, "\n%s:\n", group->title);
     for (const struct option_spec *spec = group->options; spec->name; spec++) {
         buffer_add_text(text, "  ");
         if (spec->letter)

@@ -11,13 +11,12 @@
 
 struct slot {
     struct profile profile;
-    struct warnings warnings;
+    struct context context;
 };
 
 struct loading {
     struct invocation *invocation;
     const struct load_options *options;
-    struct read_options read;
     const struct path_list *paths;
     const struct profile_needs *needs;
     profile_user *use;
@@ -37,17 +36,15 @@ static struct error *check_has_samples(const struct profile *profile,
         return NULL;
     if (profile->system.was_recorded && !samples->metrics.len)
         return error_new(
-            ERROR_BAD_INPUT,
             "no samples: only system metrics were recorded; 'scorch system' shows them");
     if (!profile->is_complete)
-        return error_new(ERROR_BAD_INPUT,
-                         "no samples: it is cut short or damaged before the first");
+        return error_new("no samples: it is cut short or damaged before the first");
     if (profile->needs.time.is_set)
-        return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
+        return error_new("no sample has a time, so --time can't apply");
     const char *advice = format_named(profile->format)->if_empty;
     if (profile->system.was_recorded)
         advice = "the program may have hardly run; 'scorch system' shows what the machine did";
-    return error_new(ERROR_BAD_INPUT, "no samples%s%s", advice ? "; " : "", advice ? advice : "");
+    return error_new("no samples%s%s", advice ? "; " : "", advice ? advice : "");
 }
 
 // Where stacks share their callers, a small file can hold more frames than there is time to visit.
@@ -62,17 +59,17 @@ static struct error *check_stack_expansion(const struct profile *profile,
         return NULL;
     struct expansion size = profile_stack_expansion(profile);
     return error_at("its stacks, written out one by one",
-                    limits_check_unpacked(&options->read.limits, size.shared, size.written_out));
+                    limits_check_unpacked(profile->limits, size.shared, size.written_out));
 }
 
 static struct error *read_input(void *arg, struct pipeline_job job)
 {
     struct loading *loading = arg;
     struct slot *slot = &loading->slots[job.worker];
-    const char *path = loading->paths->list.items[job.number];
+    struct source source = source_of_path(loading->paths->list.items[job.number]);
     profile_init(&slot->profile, loading->needs);
-    TRY(format_read_file(path, loading->options->format, &loading->read, &slot->profile,
-                         &slot->warnings));
+    TRY(format_read(&source, loading->options->format, &loading->options->read, &slot->profile,
+                    &slot->context));
     const char *name = paths_name(loading->paths, job.number);
     TRY(error_at(name, check_has_samples(&slot->profile, loading->options)));
     return error_at(name, check_stack_expansion(&slot->profile, loading->options));
@@ -82,14 +79,14 @@ static struct error *use_input(void *arg, struct pipeline_job job)
 {
     struct loading *loading = arg;
     struct slot *slot = &loading->slots[job.worker];
-    struct warnings *warnings = &loading->invocation->warnings;
+    struct warnings *warnings = &loading->invocation->context.warnings;
     const char *name = paths_name(loading->paths, job.number);
-    warnings_move(warnings, NULL, &slot->warnings);
+    warnings_move(warnings, NULL, &slot->context.warnings);
     // Text was named by another tool, and its reader tells of what that lost.
     if (!loading->options->shows_health && strcmp(slot->profile.format, "perf-script") != 0)
         health_add(&loading->health, &slot->profile);
-    struct error *err = loading->use(loading->arg, &slot->profile, &slot->warnings);
-    warnings_move(warnings, name, &slot->warnings);
+    struct error *err = loading->use(loading->arg, &slot->profile, &slot->context.warnings);
+    warnings_move(warnings, name, &slot->context.warnings);
     profile_deinit(&slot->profile);
     return error_at(name, err);
 }
@@ -101,7 +98,7 @@ static void warn_of_health(struct loading *loading)
     health_warn(&loading->health, &own);
     health_deinit(&loading->health);
     const struct path_list *paths = loading->paths;
-    warnings_move(&loading->invocation->warnings,
+    warnings_move(&loading->invocation->context.warnings,
                   paths->list.len == 1 ? paths_name(paths, 0) : NULL, &own);
 }
 
@@ -126,19 +123,22 @@ struct error *load_profiles(struct invocation *invocation, const struct load_opt
     if (!invocation->common.is_quiet)
         progress_meter_start(&meter);
 
-    unsigned threads = invocation->common.threads;
+    unsigned threads = invocation->context.threads;
     unsigned at_once = (unsigned)MAX(MIN(paths->list.len, (size_t)threads), (size_t)1);
     AUTO_FREE struct slot *slots = NEW(struct slot, at_once);
-    struct loading loading = {invocation, options, options->read, paths, needs, use, arg, slots};
-    loading.read.threads = threads / at_once;
-    loading.read.progress = &meter.progress;
+    struct loading loading = {invocation, options, paths, needs, use, arg, slots};
+    for (unsigned i = 0; i < at_once; i++) {
+        slots[i].context = context_fork(&invocation->context);
+        slots[i].context.threads = threads / at_once;
+        slots[i].context.progress = &meter.progress;
+    }
     struct pipeline pipeline = {
         .arg = &loading, .job_count = paths->list.len, .work = read_input, .commit = use_input};
     struct error *err = pipeline_run(&pipeline, at_once);
     warn_of_health(&loading);
     for (unsigned i = 0; i < at_once; i++) {
         profile_deinit(&slots[i].profile);
-        warnings_deinit(&slots[i].warnings);
+        context_deinit(&slots[i].context);
     }
     return err;
 }
@@ -164,6 +164,6 @@ char *load_explain_emptiness(const struct profile *profile, const struct view *v
 
 struct error *load_nothing_left_error(const struct path_list *paths, const char *why)
 {
-    return error_new(ERROR_BAD_INPUT, "%s%s: no samples are left: %s", paths_name(paths, 0),
+    return error_new("%s%s: no samples are left: %s", paths_name(paths, 0),
                      paths->list.len > 1 ? " and the rest" : "", why);
 }

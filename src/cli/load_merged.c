@@ -24,7 +24,7 @@ static struct error *merge_profile(void *arg, struct profile *profile, struct wa
         return NULL;
     }
     if (!profile->samples.metrics.len && profile->system.was_recorded)
-        return error_new(ERROR_USAGE, "no tick of its system metrics is in the range of --time");
+        return error_new("no tick of its system metrics is in the range of --time");
     TRY(filter_profile(profile, filter, merging->merger, warnings));
     if (is_alone) {
         result->system = profile->system;

@@ -116,7 +116,7 @@ struct error *load_aggregate(struct invocation *invocation, const struct load_op
 {
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, options->format,
-                     &invocation->warnings));
+                     &invocation->context.warnings));
     return load_aggregate_from(invocation, options, &paths, aggregate);
 }
 

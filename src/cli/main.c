@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/setting.h"
 #include "cli/command.h"
 #include "cli/diagnostics.h"
 #include "cli/faults.h"
@@ -40,11 +41,10 @@ static struct error *find_command(const char *name, const struct command **found
         suggestion_offer(&hint, (*command)->name);
     }
     if (access(name, F_OK) == 0)
-        return error_new(ERROR_USAGE, "a command must come first, as in 'scorch flame %s'", name);
+        return error_new("a command must come first, as in 'scorch flame %s'", name);
     if (hint.nearest)
-        return error_new(ERROR_USAGE, "unknown command '%s'; did you mean '%s'?", name,
-                         hint.nearest);
-    return error_new(ERROR_USAGE, "unknown command '%s'; 'scorch --help' lists the commands", name);
+        return error_new("unknown command '%s'; did you mean '%s'?", name, hint.nearest);
+    return error_new("unknown command '%s'; 'scorch --help' lists the commands", name);
 }
 
 typedef VEC(struct option_target) target_list;
@@ -64,8 +64,9 @@ static struct error *run_command(const struct command *command, int argc, char *
     AUTO_FREE char *settings = memory_new(1, command->settings_size);
     CLEANUP(targets_deinit) target_list targets = {0};
     for (const struct option_use *use = command->options; use->group; use++)
-        VEC_PUSH(&targets, {use->group, settings + use->offset});
-    VEC_PUSH(&targets, {&common_option_group, &invocation->common});
+        VEC_PUSH(&targets, {use->group, use->group->fills_invocation ? (void *)invocation
+                                                                     : settings + use->offset});
+    VEC_PUSH(&targets, {&common_option_group, invocation});
     VEC_EACH (target, &targets)
         if (target->group->init)
             target->group->init(target->settings);
@@ -83,8 +84,8 @@ static struct error *run_command(const struct command *command, int argc, char *
 static struct error *dispatch(int argc, char **argv, struct invocation *invocation)
 {
     if (argc < 2)
-        return error_new(ERROR_USAGE, "no command given; try 'perf script | scorch flame > "
-                                      "flame.svg', or 'scorch --help'");
+        return error_new("no command given; try 'perf script | scorch flame > "
+                         "flame.svg', or 'scorch --help'");
     int word = 1;
     while (word < argc && str_list_has(STR("help,--help,-h"), str_of(argv[word])))
         word++;
@@ -100,7 +101,9 @@ static struct error *dispatch(int argc, char **argv, struct invocation *invocati
 int main(int argc, char **argv)
 {
     child_launch_if_asked(argc, argv);
-    struct invocation invocation = {0};
+    setting_use_names(setting_option_names);
+    struct invocation invocation = {.limits = default_limits, .context = default_context};
+    invocation.context.limits = &invocation.limits;
     faults_handle(&invocation);
     struct error *err = dispatch(argc, argv, &invocation);
     if (err) {
@@ -109,6 +112,6 @@ int main(int argc, char **argv)
     }
     error_free(err);
     arguments_deinit(&invocation.arguments);
-    warnings_deinit(&invocation.warnings);
+    context_deinit(&invocation.context);
     return invocation.exit_status;
 }

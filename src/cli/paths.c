@@ -13,7 +13,7 @@ static bool detect_format(const char *path, const struct format **format)
 {
     CLEANUP(input_close) struct input input = {0};
     struct str head;
-    struct error *err = input_open(&input, path, NULL);
+    struct error *err = input_open_path(&input, path, &default_context);
     if (!err)
         err = input_head(&input, &head);
     bool has_content = !err && head.len;
@@ -84,7 +84,7 @@ static struct error *paths_add_folder(struct path_list *paths, const char *folde
         free(path);
     }
     if (paths->list.len == paths_before)
-        return error_new(ERROR_BAD_INPUT, "%s: the folder holds no profiles", folder);
+        return error_new("%s: the folder holds no profiles", folder);
     if (others)
         warnings_add(warnings, WARNING_LOSS,
                      "%s: skipped %zu file%s in no known format, such as %s", folder, others,
@@ -119,16 +119,16 @@ struct error *paths_expand(struct path_list *paths, const word_list *words,
     if (!words->len) {
         const char *path = default_path();
         if (!path)
-            return error_new(ERROR_USAGE, "no input: name a file or pipe one in; there is no "
-                                          "profile.scorch or perf.data here");
+            return error_new("no input: name a file or pipe one in; there is no "
+                             "profile.scorch or perf.data here");
         return paths_add(paths, path, format, warnings);
     }
     size_t standard_inputs = 0;
     VEC_EACH (word, words) {
         if (!**word)
-            return error_new(ERROR_USAGE, "an input's name is empty");
+            return error_new("an input's name is empty");
         if (!strcmp(*word, "-") && standard_inputs++)
-            return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
+            return error_new("standard input ('-') can be read only once");
         TRY(paths_add(paths, *word, format, warnings));
     }
     return NULL;
@@ -136,7 +136,7 @@ struct error *paths_expand(struct path_list *paths, const word_list *words,
 
 const char *paths_name(const struct path_list *paths, size_t number)
 {
-    return paths->shown_as ? paths->shown_as : input_name(paths->list.items[number]);
+    return paths->shown_as ? paths->shown_as : source_of_path(paths->list.items[number]).name;
 }
 
 void paths_deinit(struct path_list *paths)

@@ -1,8 +1,8 @@
 // Turns the inputs that a user names into the files to read.
 #pragma once
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/warnings.h"
 #include "cli/options/parser.h"
 #include "formats/format.h"
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-#include "base/progress.h"
+#include "base/context.h"
 
 // A zeroed meter is safe to stop.
 struct progress_meter {

@@ -59,6 +59,6 @@ struct error *report_file_write(struct report_file *report, const struct verdict
     };
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, "report.html", &output));
-    report_write(&contents, &output, &invocation->warnings);
+    report_write(&contents, &output, &invocation->context.warnings);
     return output_commit(&output);
 }

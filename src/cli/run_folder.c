@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,9 +13,7 @@
 #define RUN_PREFIX "run-"
 #define RUN_SUFFIX ".scorch"
 
-enum { NEW_FOLDER_MODE = 0777, MAX_OPEN_FOLDERS = 16 };
-
-static VEC(const char *) scratch_folders; // that exist now, oldest first
+enum { NEW_FOLDER_MODE = 0777 };
 
 char *run_folder_path(const char *folder, unsigned number)
 {
@@ -75,44 +72,4 @@ struct error *run_folder_open(const char *folder, struct warnings *warnings)
     warnings_add(warnings, WARNING_NOTE, "moved %zu earlier run%s to %s", earlier.list.len,
                  number_plural(earlier.list.len), old);
     return NULL;
-}
-
-struct error *scratch_folder_new(char **folder)
-{
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
-        parent = "/tmp";
-    AUTO_FREE char *absolute = realpath(parent, NULL);
-    AUTO_FREE char *path = memory_printf("%s/scorch-XXXXXX", absolute ? absolute : parent);
-    if (!mkdtemp(path))
-        return error_from_errno("%s: can't make a temporary folder (TMPDIR chooses where)", parent);
-    *folder = memory_printf("%s", path);
-    VEC_PUSH(&scratch_folders, *folder);
-    return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)remove(path);
-    return 0;
-}
-
-static void remove_newest_scratch_folder(void)
-{
-    nftw(scratch_folders.items[--scratch_folders.len], remove_entry, MAX_OPEN_FOLDERS,
-         FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
-void scratch_folder_free(char **folder)
-{
-    if (*folder)
-        remove_newest_scratch_folder();
-    free(*folder);
-    *folder = NULL;
-}
-
-void scratch_folders_remove_all(void)
-{
-    while (scratch_folders.len)
-        remove_newest_scratch_folder();
 }

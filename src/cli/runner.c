@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "cli/diagnostics.h"
-#include "cli/run_folder.h"
+#include "io/temp_dir.h"
 #include "record/process/shell.h"
 #include "record/recording_file.h"
 
@@ -35,12 +35,12 @@ const struct option_group repeat_option_group = {"Runs", repeat_options};
 struct error *runner_open(struct runner *runner, const struct record_options *options)
 {
     if (runner->options->profiler && (record_options_shape_stacks(options) || options->duration_ns))
-        return error_new(ERROR_USAGE, "-F, -e, --call-graph, --wall and --duration don't reach "
-                                      "another profiler; put its own options in the template");
+        return error_new("-F, -e, --call-graph, --wall and --duration don't reach "
+                         "another profiler; put its own options in the template");
     if (runner->options->profiler && !(record_options_choice(options) & COLLECT_STACKS))
-        return error_new(ERROR_USAGE, "--profiler is the collector 'stacks', which is left out");
+        return error_new("--profiler is the collector 'stacks', which is left out");
     TRY(signals_open(&runner->signals));
-    return scratch_folder_new(&runner->scratch);
+    return temp_dir_new(&runner->scratch);
 }
 
 struct error *runner_hide_output(struct runner *runner)
@@ -60,7 +60,7 @@ void runner_close(struct runner *runner)
         close(runner->streams.input);
     if (runner->streams.errors)
         close(runner->streams.errors);
-    scratch_folder_free(&runner->scratch);
+    temp_dir_free(&runner->scratch);
     signals_close(&runner->signals);
 }
 
@@ -95,9 +95,9 @@ static struct error *run(struct runner *runner, struct record_request request, c
     if (!runner->has_failed)
         return NULL;
     if (exit_info->signal)
-        return error_new(ERROR_BAD_INPUT, "%s was ended by signal %d (%s)", name, exit_info->signal,
+        return error_new("%s was ended by signal %d (%s)", name, exit_info->signal,
                          strsignal(exit_info->signal));
-    return error_new(ERROR_BAD_INPUT, "%s failed with status %d", name, exit_info->status);
+    return error_new("%s failed with status %d", name, exit_info->status);
 }
 
 static struct error *run_in_shell(struct runner *runner, struct record_request request,
@@ -117,14 +117,17 @@ static struct error *read_profile(const struct runner *runner, const struct subj
     if (stat(out, &status) < 0) {
         error_free(paths_expand(&files, &(word_list){&folder, 1}, runner->format, warnings));
         if (files.list.len != 1 || stat(files.list.items[0], &status) < 0)
-            return error_new(ERROR_BAD_INPUT, "the profiler wrote no profile to {out}");
+            return error_new("the profiler wrote no profile to {out}");
         out = files.list.items[0];
     }
     if (!status.st_size)
         return NULL;
-    struct read_options read = {.threads = 1, .symbols = subject->request.symbols};
-    return error_at("the profiler's file",
-                    format_read_file(out, runner->format, &read, profile, warnings));
+    struct read_options read = {.symbols = subject->request.symbols};
+    struct source source = source_of_path(out);
+    struct context context = context_fork(&runner->invocation->context);
+    struct error *err = format_read(&source, runner->format, &read, profile, &context);
+    warnings_move(warnings, NULL, &context.warnings);
+    return error_at("the profiler's file", err);
 }
 
 // Its file is read at once, so that a wrong one costs a single run, and so that names are found
@@ -132,8 +135,8 @@ static struct error *read_profile(const struct runner *runner, const struct subj
 static struct error *run_profiler(struct runner *runner, const struct subject *subject,
                                   struct profile *profile, struct warnings *warnings)
 {
-    CLEANUP(scratch_folder_free) char *folder = NULL;
-    TRY(scratch_folder_new(&folder));
+    CLEANUP(temp_dir_free) char *folder = NULL;
+    TRY(temp_dir_new(&folder));
     AUTO_FREE char *out = memory_printf("%s/profile", folder);
     CLEANUP(buffer_deinit) struct buffer line = {0};
     template_fill(runner->options->profiler, out, subject->text, &line);
@@ -198,7 +201,7 @@ static struct error *attempt(struct runner *runner, const struct subject *subjec
         AUTO_FREE char *name = memory_printf("--prepare: '%s'", runner->options->prepare);
         struct record_request unmeasured = {&(struct record_options){0}};
         TRY(run_in_shell(runner, unmeasured, runner->options->prepare, name,
-                         &runner->invocation->warnings));
+                         &runner->invocation->context.warnings));
     }
     // A warm-up is recorded too, which brings the files with its names into the page cache.
     AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->scratch);
@@ -206,7 +209,7 @@ static struct error *attempt(struct runner *runner, const struct subject *subjec
     TRY(record(runner, *subject, path ? path : discarded, &warnings));
     unlink(discarded);
     if (path)
-        add_new_warnings(&runner->invocation->warnings, &warnings);
+        add_new_warnings(&runner->invocation->context.warnings, &warnings);
     return NULL;
 }
 
@@ -215,7 +218,7 @@ struct error *runner_record(struct runner *runner, const struct subject *subject
 {
     struct error *err = attempt(runner, subject, path);
     for (int count = 1; err && runner->was_false_start && count < MAX_ATTEMPTS; count++) {
-        warnings_add(&runner->invocation->warnings, WARNING_DOUBT,
+        warnings_add(&runner->invocation->context.warnings, WARNING_DOUBT,
                      "%s before it took a sample, so that run was repeated", err->message);
         error_free(err);
         runner->has_failed = false;

@@ -24,27 +24,27 @@ struct error *sides_find(struct sides *sides, struct invocation *invocation,
     word_list words[] = {arguments->inputs, arguments->versus};
     if (!arguments->has_versus) {
         if (arguments->inputs.len == 1)
-            return error_new(ERROR_USAGE, "nothing to compare %s with; add --vs and the new runs",
-                             input_name(arguments->inputs.items[0]));
+            return error_new("nothing to compare %s with; add --vs and the new runs",
+                             source_of_path(arguments->inputs.items[0]).name);
         if (arguments->inputs.len != SIDE_COUNT)
-            return error_new(ERROR_USAGE, "two sides are needed, as in BASE... --vs NEW...");
+            return error_new("two sides are needed, as in BASE... --vs NEW...");
         words[SIDE_BASE] = (word_list){arguments->inputs.items, 1};
         words[SIDE_NEW] = (word_list){arguments->inputs.items + 1, 1};
     }
     if (!words[SIDE_BASE].len || !words[SIDE_NEW].len)
-        return error_new(ERROR_USAGE, "the %s side is missing: name its files or folder %s --vs",
+        return error_new("the %s side is missing: name its files or folder %s --vs",
                          words[SIDE_BASE].len ? "new" : "base",
                          words[SIDE_BASE].len ? "after" : "before");
 
     size_t reading_input = 0;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         TRY(paths_expand(&sides->paths[side], &words[side], options->format,
-                         &invocation->warnings));
+                         &invocation->context.warnings));
         VEC_EACH (path, &sides->paths[side].list)
             reading_input += !strcmp(*path, "-");
     }
     if (reading_input > 1)
-        return error_new(ERROR_USAGE, "standard input ('-') can be read only once");
+        return error_new("standard input ('-') can be read only once");
     return NULL;
 }
 
@@ -99,7 +99,7 @@ static struct error *add_run(void *arg, struct profile *profile, struct warnings
                          !profile->samples.stacks.len;
     if (!loader->vector.entries.len && filling->allowed == EMPTY_RUNS_IF_TIMED && !has_other_use &&
         summary.resources[RESOURCE_WALL] == 0)
-        return error_new(ERROR_BAD_INPUT, "no samples are left: %s",
+        return error_new("no samples are left: %s",
                          loader->why_empty ? loader->why_empty : "there are none");
     TRY(run_set_add(filling->set, filling->side, &loader->vector, summary));
     note_other_metric(filling, warnings);
@@ -140,8 +140,7 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
                          struct report_input *report_inputs)
 {
     if (options->view.is_chart)
-        return error_new(ERROR_USAGE,
-                         "a flame chart follows one run's clock, so it can't show two");
+        return error_new("a flame chart follows one run's clock, so it can't show two");
     struct load_options normalized = *options; // borrows the view's patterns
     view_normalize(&normalized.view, naming);
     normalized.accepts_wall_time_alone = allowed == EMPTY_RUNS_IF_TIMED;
@@ -161,11 +160,11 @@ struct error *sides_load(const struct sides *sides, struct invocation *invocatio
         TRY(load_profiles(invocation, &normalized, &sides->paths[filling.side], &needs, add_run,
                           &filling));
     if (!set->columns.len && allowed == EMPTY_RUNS_IF_FILTERED)
-        return error_new(ERROR_BAD_INPUT, "%s and the rest: no samples are left: %s",
+        return error_new("%s and the rest: no samples are left: %s",
                          paths_name(&sides->paths[SIDE_BASE], 0),
                          filling.loader.why_empty ? filling.loader.why_empty : "all values cancel");
-    warn_of_conditions(&filling.conditions, &invocation->warnings);
+    warn_of_conditions(&filling.conditions, &invocation->context.warnings);
     if (!naming->is_exact && !options->view.reverse)
-        run_set_normalize(set, &invocation->warnings);
+        run_set_normalize(set, &invocation->context.warnings);
     return NULL;
 }

@@ -110,8 +110,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
 
     if (verdict->lacks_samples) {
         if (!verdict->has_resource[RESOURCE_WALL])
-            return error_new(ERROR_BAD_INPUT,
-                             "some runs have no samples and others no wall time, so nothing can "
+            return error_new("some runs have no samples and others no wall time, so nothing can "
                              "be compared");
     } else if (options->method == METHOD_HOTELLING) {
         TRY(compare_by_hotelling(&counts, verdict));

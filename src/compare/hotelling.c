@@ -84,7 +84,7 @@ static struct error *refuse_stack(const struct problem *problem, const struct va
     CLEANUP(buffer_deinit) struct buffer text = {0};
     stack_dict_print_stack(&problem->set->dict, problem->set->columns.items[variable->column].stack,
                            &text);
-    return error_new(ERROR_BAD_INPUT, "Hotelling's test can't apply: the stack %s %s" USE_DEFAULT,
+    return error_new("Hotelling's test can't apply: the stack %s %s" USE_DEFAULT,
                      buffer_c_str(&text),
                      variable->deviation > 0 ? "varies only in step with other stacks"
                                              : "doesn't vary within either side");
@@ -152,13 +152,11 @@ struct error *hotelling_test(const struct run_set *set, const double *scales,
     choose_variables(&problem);
     size_t stacks = problem.variables.len, runs = set->design.runs;
     if (!stacks)
-        return error_new(ERROR_BAD_INPUT,
-                         "Hotelling's test can't apply: no stack both varies and is in %d runs or "
+        return error_new("Hotelling's test can't apply: no stack both varies and is in %d runs or "
                          "more" USE_DEFAULT,
                          MIN_PRESENCE);
     if (runs < stacks + 2)
-        return error_new(ERROR_BAD_INPUT,
-                         "Hotelling's test can't apply: %zu stacks need at least %zu runs, and "
+        return error_new("Hotelling's test can't apply: %zu stacks need at least %zu runs, and "
                          "there are %zu" USE_DEFAULT,
                          stacks, stacks + 2, runs);
     measure_variables(&problem, scales);

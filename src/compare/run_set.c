@@ -82,7 +82,7 @@ struct error *run_set_add(struct run_set *set, enum side side, const struct vect
 {
     VEC_EACH (entry, &vector->entries)
         if (value_as_float(entry->value, vector->is_float) < 0)
-            return error_new(ERROR_BAD_INPUT, "holds a negative value, which no run can have");
+            return error_new("holds a negative value, which no run can have");
     describe(set, vector);
 
     struct packed_run run = {.is_float = vector->is_float, .summary = summary};

@@ -92,10 +92,10 @@ static struct error *unknown_format_error(struct str head)
 {
     const char *hint = what_else_it_is(head);
     if (hint)
-        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows: %s", hint);
+        return error_new("not a profile that scorch knows: %s", hint);
     if (str_find_char(head, '\0'))
-        return error_new(ERROR_BAD_INPUT, "not a profile that scorch knows; 'scorch --help' "
-                                          "lists the formats");
+        return error_new("not a profile that scorch knows; 'scorch --help' "
+                         "lists the formats");
     TRY(error_at("not a profile that scorch knows, nor sound JSON", check_json_object(head)));
     bool has_more = head.len >= INPUT_HEAD_SIZE;
     for (size_t number = 1; head.len; number++) {
@@ -103,19 +103,16 @@ static struct error *unknown_format_error(struct str head)
         if (!line.len || line.ptr[0] == '#')
             continue;
         AUTO_FREE char *excerpt = text_excerpt(line);
-        return error_new(ERROR_BAD_INPUT, "line %zu: not a profile that scorch knows: %s; %s",
-                         number, excerpt,
+        return error_new("line %zu: not a profile that scorch knows: %s; %s", number, excerpt,
                          str_find(line, NO_BREAK_SPACE)
                              ? "it has no-break spaces, as from a web page; make them plain ones"
                              : "'scorch --help' lists the formats");
     }
     if (has_more)
-        return error_new(ERROR_BAD_INPUT,
-                         "not a profile that scorch knows: its first %d KiB are blank or comments; "
+        return error_new("not a profile that scorch knows: its first %d KiB are blank or comments; "
                          "name its format with --format",
                          INPUT_HEAD_SIZE >> 10);
-    return error_new(ERROR_BAD_INPUT,
-                     "no samples: the input is empty; check that the command that made it "
+    return error_new("no samples: the input is empty; check that the command that made it "
                      "succeeded, and that the program ran long enough to be sampled");
 }
 
@@ -130,8 +127,7 @@ static struct error *check_seen_whole(struct input *input)
     TRY(stream_peek(input->stream, FARTHEST_LOOK, &head));
     if (head.len < FARTHEST_LOOK)
         return NULL;
-    return error_new(ERROR_BAD_INPUT,
-                     "the first %d MiB of this JSON don't show its format; name it with --format",
+    return error_new("the first %d MiB of this JSON don't show its format; name it with --format",
                      FARTHEST_LOOK_MIB);
 }
 

@@ -316,7 +316,7 @@ static struct error *folded_parse(void *arg, void *state, struct str chunk)
             skipped_lines_add(&reader->skipped, reader->line_number, line->text,
                               "no count at the end of the line");
         else if (line->kind == LINE_WITH_HUGE_COUNT)
-            return error_new(ERROR_BAD_INPUT, "line %" PRIu64 ": the count doesn't fit in 64 bits",
+            return error_new("line %" PRIu64 ": the count doesn't fit in 64 bits",
                              reader->line_number);
         names += line->name_count;
     }
@@ -339,17 +339,17 @@ static void reader_note_oddities(const struct reader *reader, struct warnings *w
 }
 
 static struct error *folded_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
     struct text_parser parser = {&reader, sizeof(struct worker), folded_scan, folded_parse,
                                  worker_deinit};
-    TRY(text_parse(input, options->threads, &parser, NULL));
+    TRY(text_parse(input, context->threads, &parser, NULL));
     reader_flush(&reader);
     if (!reader.first_single_line)
         reader_decide(&reader, reader.stack_lines > 0);
-    reader_note_oddities(&reader, warnings);
-    return skipped_lines_report(&reader.skipped, reader.stack_lines > 0, warnings);
+    reader_note_oddities(&reader, &context->warnings);
+    return skipped_lines_report(&reader.skipped, reader.stack_lines > 0, &context->warnings);
 }
 
 static enum match folded_sniff(struct str head)

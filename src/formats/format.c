@@ -49,61 +49,62 @@ const struct format *format_named(const char *name)
 
 static struct error *check_limits(const struct profile *profile, const struct limits *limits)
 {
-    if (stacks_are_deeper_than(&profile->stacks, limits_get(limits, LIMIT_DEPTH)))
+    if (stacks_are_deeper_than(&profile->stacks, limits->max[LIMIT_DEPTH]))
         return limits_error(limits, LIMIT_DEPTH);
     struct expansion size = profile_expansion(profile);
     return error_at("its labels, names and inlined frames",
                     limits_check_unpacked(limits, size.shared, size.written_out));
 }
 
-static struct error *format_read(struct input *input, const struct format *format,
-                                 const struct read_options *options, struct profile *profile,
-                                 struct warnings *warnings)
+static struct error *read_input(struct input *input, const struct format *format,
+                                const struct read_options *options, struct profile *profile,
+                                struct context *context)
 {
     if (!format)
         TRY(format_detect(input, &format));
     struct str head;
     TRY(input_head(input, &head));
     if (input_is_cut_short(input) && !head.len)
-        return error_new(ERROR_BAD_INPUT, "the compressed data is cut short before its first byte");
+        return error_new("the compressed data is cut short before its first byte");
     if (!format)
         return format_explain_unknown(input);
 
     profile->format = format->name;
-    profile->limits = input->limits;
-    TRY(format->read(input, options, profile, warnings));
+    profile->limits = context->limits;
+    TRY(format->read(input, options, profile, context));
     profile_end_filling(profile);
-    TRY(check_limits(profile, &input->limits));
+    TRY(check_limits(profile, context->limits));
     if (!format->resolves_addresses)
         resolve_stored_profile(profile, &options->symbols);
     if (input_is_cut_short(input)) {
         profile->is_complete = false;
-        warnings_add(warnings, WARNING_LOSS,
+        warnings_add(&context->warnings, WARNING_LOSS,
                      "the file is cut short; only the samples before the cut were read");
     }
     if (options->event_filter && !format->has_events)
-        warnings_add(warnings, WARNING_NOTE,
+        warnings_add(&context->warnings, WARNING_NOTE,
                      "--event-filter is for perf's events, and does nothing to %s; --metric "
                      "chooses among its values",
                      format->name);
     if (profile->samples.dropped_untimed)
-        warnings_add(warnings, WARNING_NOTE, "--time leaves out the samples that have no time");
+        warnings_add(&context->warnings, WARNING_NOTE,
+                     "--time leaves out the samples that have no time");
     return profile_check_values(profile);
 }
 
-struct error *format_read_file(const char *path, const struct format *format,
-                               const struct read_options *options, struct profile *profile,
-                               struct warnings *warnings)
+struct error *format_read(const struct source *source, const struct format *format,
+                          const struct read_options *options, struct profile *profile,
+                          struct context *context)
 {
-    struct warnings own = {0};
-    CLEANUP(input_close) struct input input = {.limits = options->limits};
-    struct error *err = input_open(&input, path, options->progress);
+    struct context own = context_fork(context);
+    CLEANUP(input_close) struct input input = {0};
+    struct error *err = input_open(&input, source, &own);
     if (!err)
-        err = format_read(&input, format, options, profile, &own);
+        err = read_input(&input, format, options, profile, &own);
     if (input_has_shrunk(&input)) { // which is the cause of any other error
         error_free(err);
-        err = error_new(ERROR_BAD_INPUT, INPUT_HAS_SHRUNK);
+        err = error_new(INPUT_HAS_SHRUNK);
     }
-    warnings_move(warnings, input_name(path), &own);
-    return error_at(input_name(path), err);
+    context_join(context, source->name, &own);
+    return error_at(source->name, err);
 }

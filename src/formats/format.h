@@ -1,9 +1,8 @@
 // The table of profile formats, and reading an input in any of them.
 #pragma once
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/progress.h"
-#include "base/warnings.h"
 #include "io/compress.h"
 #include "io/input.h"
 #include "io/output.h"
@@ -12,10 +11,7 @@
 
 // How to read. What to keep is in the profile's `needs`.
 struct read_options {
-    unsigned threads;
-    const char *event_filter;  // the only perf event to keep, or NULL for all
-    struct progress *progress; // may be NULL
-    struct limits limits;
+    const char *event_filter; // the only perf event to keep, or NULL for all
     struct symbol_options symbols;
     bool expands_inlined; // in perf text, from the binaries
 };
@@ -27,7 +23,6 @@ struct write_options {
     enum pprof_variant variant;
     enum compression compression;
     const char *kept_labels; // keys joined by commas that summing keeps, or "all"; may be NULL
-    struct limits limits;
 };
 
 enum match { MATCH_NONE, MATCH_PLAUSIBLE, MATCH_CERTAIN };
@@ -43,14 +38,14 @@ struct format {
     // Fills a new profile. Errors and warnings name the place and the cause, but not the file. May
     // be NULL.
     struct error *(*read)(struct input *input, const struct read_options *options,
-                          struct profile *profile, struct warnings *warnings);
+                          struct profile *profile, struct context *context);
     bool resolves_addresses; // itself, so that they need not be looked up once it has read
     bool lists_stacks;       // each in full, so that a file is as large as its stacks
     bool has_events;         // perf's, among which `event_filter` chooses
     const char *if_empty;    // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct profile *profile, const struct write_options *options,
-                           struct output *output, struct warnings *warnings);
+                           struct output *output, struct context *context);
     // Whether it is for tools that show names as they are. Then each location of the profile to
     // write has one frame, which is named as scorch would show it.
     bool names_frames;
@@ -76,8 +71,8 @@ static inline bool format_serves(const struct format *format, enum format_use us
 // Of those that scorch reads. Returns NULL if there is none.
 const struct format *format_named(const char *name);
 
-// Fills a new profile from the file at `path`, or from standard input for "-". A `format` of NULL
-// is found from the content. Errors and warnings name the file. The profile may have no samples.
-MUST_CHECK struct error *format_read_file(const char *path, const struct format *format,
-                                          const struct read_options *options,
-                                          struct profile *profile, struct warnings *warnings);
+// Fills a new profile from the source. A `format` of NULL is found from the content. Errors and
+// warnings name the source. The profile may have no samples.
+MUST_CHECK struct error *format_read(const struct source *source, const struct format *format,
+                                     const struct read_options *options, struct profile *profile,
+                                     struct context *context);

@@ -256,13 +256,11 @@ static struct error *read_version(struct heap_reader *reader, struct str rest)
 {
     uint64_t release, version = 1; // which the first files don't state
     if (reader->version)
-        return error_new(ERROR_BAD_INPUT,
-                         "a second recording starts; give each as a file of its own");
+        return error_new("a second recording starts; give each as a file of its own");
     if (!take_hex(&rest, &release) || (rest.len && !take_hex(&rest, &version)))
-        return error_new(ERROR_BAD_INPUT, "heaptrack's version is damaged");
+        return error_new("heaptrack's version is damaged");
     if (!version || version > NEWEST_VERSION)
         return error_new(
-            ERROR_BAD_INPUT,
             "heaptrack file version %ju is not one that scorch reads, which are 1 to %d",
             (uintmax_t)version, NEWEST_VERSION);
     reader->version = version;
@@ -317,8 +315,8 @@ static struct error *parse_line(void *arg, struct str line)
         return NULL;
     }
     if (is_record && (letter == 'x' || letter == 'm'))
-        return error_new(ERROR_BAD_INPUT, "this is a raw recording of heaptrack's, without names; "
-                                          "'heaptrack --interpret FILE' adds them");
+        return error_new("this is a raw recording of heaptrack's, without names; "
+                         "'heaptrack --interpret FILE' adds them");
     if (!is_record || !read_record(reader, letter, rest))
         text_skip_line(&reader->lines, line, "not a sound record of heaptrack's");
     return NULL;
@@ -351,7 +349,7 @@ static void finish(struct heap_reader *reader)
 }
 
 static struct error *heaptrack_read(struct input *input, const struct read_options *options,
-                                    struct profile *profile, struct warnings *warnings)
+                                    struct profile *profile, struct context *context)
 {
     static const char *const names[] = {"allocations", "allocated", "temporary", "leaked", "peak"};
     for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
@@ -368,10 +366,10 @@ static struct error *heaptrack_read(struct input *input, const struct read_optio
     finish(&reader);
     if (!reader.has_extension && !input_is_cut_short(input)) {
         profile->is_complete = false;
-        warnings_add(warnings, WARNING_LOSS,
+        warnings_add(&context->warnings, WARNING_LOSS,
                      "the file is cut short, so whatever was still in use then counts as leaked");
     }
-    return skipped_lines_report(&reader.lines.skipped, reader.peak_count > 0, warnings);
+    return skipped_lines_report(&reader.lines.skipped, reader.peak_count > 0, &context->warnings);
 }
 
 static bool is_version_line(struct str line)

@@ -214,7 +214,7 @@ static void add_threads(struct canvas *canvas)
 }
 
 static struct error *profilecanvas_read(struct input *input, const struct read_options *options,
-                                        struct profile *profile, struct warnings *warnings)
+                                        struct profile *profile, struct context *context)
 {
     struct str head;
     TRY(input_head(input, &head));
@@ -222,7 +222,7 @@ static struct error *profilecanvas_read(struct input *input, const struct read_o
     CLEANUP(canvas_deinit) struct canvas canvas = {profile};
     json_reader_init(&canvas.json, input);
     if (is_page) {
-        TRY(read_page(&canvas, warnings));
+        TRY(read_page(&canvas, &context->warnings));
     } else {
         read_data(&canvas);
         TRY(json_finish(&canvas.json));
@@ -235,13 +235,13 @@ static struct error *profilecanvas_read(struct input *input, const struct read_o
     else
         add_threads(&canvas);
     if (canvas.repaired)
-        warnings_add(warnings, WARNING_DOUBT,
+        warnings_add(&context->warnings, WARNING_DOUBT,
                      "ProfileCanvas overstates the size of types at %zu place%s; they were scaled "
                      "to fit the functions that allocate them",
                      canvas.repaired, number_plural(canvas.repaired));
     if (canvas.unsound)
         warnings_add(
-            warnings, WARNING_DOUBT,
+            &context->warnings, WARNING_DOUBT,
             "at %zu place%s, callees count more than their caller, which was raised to fit",
             canvas.unsound, number_plural(canvas.unsound));
     return NULL;

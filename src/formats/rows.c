@@ -303,15 +303,15 @@ static struct error *write_rows(const struct profile *profile, bool is_json,
 }
 
 static struct error *csv_write(const struct profile *profile, const struct write_options *options,
-                               struct output *output, struct warnings *warnings)
+                               struct output *output, struct context *context)
 {
-    return write_rows(profile, false, &options->limits, output, warnings);
+    return write_rows(profile, false, context->limits, output, &context->warnings);
 }
 
 static struct error *jsonl_write(const struct profile *profile, const struct write_options *options,
-                                 struct output *output, struct warnings *warnings)
+                                 struct output *output, struct context *context)
 {
-    return write_rows(profile, true, &options->limits, output, warnings);
+    return write_rows(profile, true, context->limits, output, &context->warnings);
 }
 
 const struct format format_csv = {

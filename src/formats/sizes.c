@@ -6,7 +6,7 @@
 
 struct measuring {
     const struct profile *profile;
-    const struct limits *limits;
+    const struct context *context;
     struct storage_sizes *sizes;
 };
 
@@ -20,9 +20,8 @@ static struct error *measure(void *arg, struct pipeline_job job)
         measuring->sizes->scorch = bytes.len;
         return NULL;
     }
-    CLEANUP(warnings_deinit) struct warnings unheard = {0};
-    struct write_options options = {.variant = (enum pprof_variant)job.number,
-                                    .limits = *measuring->limits};
+    CLEANUP(context_deinit) struct context unheard = context_fork(measuring->context);
+    struct write_options options = {.variant = (enum pprof_variant)job.number};
     TRY(pprof_encode(measuring->profile, &options, &bytes, &unheard));
     for (unsigned compression = 0; compression < COMPRESSION_COUNT; compression++) {
         CLEANUP(buffer_deinit) struct buffer packed = {0};
@@ -32,10 +31,10 @@ static struct error *measure(void *arg, struct pipeline_job job)
     return NULL;
 }
 
-struct error *storage_sizes_measure(const struct profile *profile, const struct limits *limits,
-                                    unsigned threads, struct storage_sizes *sizes)
+struct error *storage_sizes_measure(const struct profile *profile, const struct context *context,
+                                    struct storage_sizes *sizes)
 {
-    struct measuring measuring = {profile, limits, sizes};
+    struct measuring measuring = {profile, context, sizes};
     struct pipeline jobs = {.arg = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
-    return pipeline_run(&jobs, threads);
+    return pipeline_run(&jobs, context->threads);
 }

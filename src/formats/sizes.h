@@ -12,5 +12,5 @@ struct storage_sizes {
 };
 
 MUST_CHECK struct error *storage_sizes_measure(const struct profile *profile,
-                                               const struct limits *limits, unsigned threads,
+                                               const struct context *context,
                                                struct storage_sizes *sizes);

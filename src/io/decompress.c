@@ -15,7 +15,7 @@ struct decompressor {
     bool between_frames; // both methods allow frames to be concatenated
     uint64_t offset, unpacked_bytes;
     const uint64_t *file_offset; // the offset of the lowest of several layers
-    struct limits limits;
+    const struct limits *limits;
     z_stream gzip;
     ZSTD_DStream *zstd;
 };
@@ -73,8 +73,8 @@ static struct error *decompressor_read(struct stream *stream, char *into, size_t
         stream_skip(stream->source, packed.len - rest.len);
         self->offset += packed.len - rest.len;
         if (fault)
-            return error_new(ERROR_BAD_INPUT, "byte %ju: damaged %s data (%s)",
-                             (uintmax_t)self->offset, self->method, fault);
+            return error_new("byte %ju: damaged %s data (%s)", (uintmax_t)self->offset,
+                             self->method, fault);
         if (!packed.len && !*got) {
             stream->cut_short = !self->between_frames;
             break;
@@ -83,7 +83,7 @@ static struct error *decompressor_read(struct stream *stream, char *into, size_t
     self->unpacked_bytes += *got;
     return error_at_place(
         "byte", *self->file_offset,
-        limits_check_unpacked(&self->limits, *self->file_offset, self->unpacked_bytes));
+        limits_check_unpacked(self->limits, *self->file_offset, self->unpacked_bytes));
 }
 
 static void decompressor_release(struct stream *stream)
@@ -113,7 +113,7 @@ struct stream *decompress_stream_new(struct stream *source, struct str head,
     struct decompressor *self = NEW(struct decompressor, 1);
     self->stream = (struct stream){
         .read_some = decompressor_read, .release = decompressor_release, .source = source};
-    self->limits = *limits;
+    self->limits = limits;
     self->file_offset = source->read_some == decompressor_read
                             ? ((struct decompressor *)source)->file_offset
                             : &self->offset;

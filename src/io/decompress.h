@@ -1,7 +1,7 @@
 // Streams that undo gzip and zstd.
 #pragma once
 
-#include "base/limits.h"
+#include "base/context.h"
 #include "io/stream.h"
 
 // If `head`, the first bytes of `source`, starts compressed data, returns a stream of what that

@@ -61,7 +61,7 @@ static struct error *input_add_decoders(struct input *input)
     for (int layers = 0;; layers++) {
         TRY(stream_peek(input->stream, MAGIC_SIZE, &head));
         if (layers == MAX_COMPRESSIONS ||
-            !(decoder = decompress_stream_new(input->stream, head, &input->limits)))
+            !(decoder = decompress_stream_new(input->stream, head, input->context->limits)))
             break;
         input->stream = decoder;
     }
@@ -74,22 +74,26 @@ static struct error *input_add_decoders(struct input *input)
     return NULL;
 }
 
-struct error *input_open(struct input *input, const char *path, struct progress *progress)
+struct error *input_open(struct input *input, const struct source *source,
+                         const struct context *context)
 {
-    input->path = path;
-    input->progress = progress;
-    int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
-                               : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return error_from_errno("can't open");
+    *input = (struct input){.context = context, .path = source->path};
+    int fd;
+    TRY(source->open(source, &fd));
     // A larger pipe wakes both ends less often. On anything else this fails, harmlessly.
     fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 
     struct file_stream *file = NEW(struct file_stream, 1);
     *file = (struct file_stream){
-        {.read_some = file_read, .release = file_release}, fd, progress, file_size(fd)};
+        {.read_some = file_read, .release = file_release}, fd, context->progress, file_size(fd)};
     input->stream = &file->stream;
     return input_add_decoders(input);
+}
+
+struct error *input_open_path(struct input *input, const char *path, const struct context *context)
+{
+    struct source source = source_of_path(path);
+    return input_open(input, &source, context);
 }
 
 void input_close(struct input *input)
@@ -98,11 +102,6 @@ void input_close(struct input *input)
         munmap((void *)input->mapping.ptr, input->mapping.len);
     stream_free(input->stream);
     *input = (struct input){0};
-}
-
-const char *input_name(const char *path)
-{
-    return strcmp(path, "-") ? path : "standard input";
 }
 
 struct error *input_head(struct input *input, struct str *head)
@@ -137,7 +136,7 @@ bool input_map(struct input *input, struct str *bytes)
 struct error *input_read_all(struct input *input, struct str *bytes)
 {
     if (input_map(input, bytes)) {
-        progress_add(input->progress, bytes->len);
+        progress_add(input->context->progress, bytes->len);
         return NULL;
     }
     for (size_t size = (size_t)2 * INPUT_HEAD_SIZE;; size *= 2) {
@@ -165,11 +164,25 @@ bool input_is_cut_short(const struct input *input)
     return false;
 }
 
-bool input_has_shrunk(const struct input *input)
+static const struct file_stream *input_file(const struct input *input)
 {
     const struct stream *stream = input->stream;
     while (stream && stream->source)
         stream = stream->source;
-    const struct file_stream *file = (const struct file_stream *)stream;
+    return (const struct file_stream *)stream;
+}
+
+bool input_modified_time(const struct input *input, struct timespec *time)
+{
+    struct stat status;
+    if (fstat(input_file(input)->fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    *time = status.st_mtim;
+    return true;
+}
+
+bool input_has_shrunk(const struct input *input)
+{
+    const struct file_stream *file = input_file(input);
     return file && file_size(file->fd) < file->first_size;
 }

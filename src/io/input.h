@@ -2,30 +2,34 @@
 #pragma once
 
 #include <stdbool.h>
+#include <time.h>
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/limits.h"
-#include "base/progress.h"
+#include "io/source.h"
 #include "io/stream.h"
 
 enum { INPUT_HEAD_SIZE = 64 << 10 };
 
-// Starts as zeros, but for limits that the user chose. It is then safe to close.
+// A zeroed struct is safe to close.
 struct input {
-    struct limits limits;
-    const char *path; // borrowed; "-" is standard input
+    const struct context *context;
+    const char *path; // the source's, which may be NULL
     struct stream *stream;
-    struct progress *progress;
     struct str mapping; // of the whole file, once one has been made
 };
 
-// `progress`, which may be NULL, is told of the bytes read from the file.
-MUST_CHECK struct error *input_open(struct input *input, const char *path,
-                                    struct progress *progress);
+// The input borrows `context`, obeys its limits, and reports the bytes read to its progress.
+MUST_CHECK struct error *input_open(struct input *input, const struct source *source,
+                                    const struct context *context);
+
+// The same for source_of_path(path).
+MUST_CHECK struct error *input_open_path(struct input *input, const char *path,
+                                         const struct context *context);
 void input_close(struct input *input);
 
-// What to call the input at `path` in a message.
-const char *input_name(const char *path);
+// Gives the time of the last change, if the input is a regular file.
+bool input_modified_time(const struct input *input, struct timespec *time);
 
 // The first INPUT_HEAD_SIZE bytes, or all if there are fewer. Ask before reading; they are valid
 // until then.

@@ -43,7 +43,7 @@ struct json_reader {
     uint64_t window_offset, line, max_open;
     struct input *input; // or else `text`
     struct str text;
-    struct limits limits;
+    const struct limits *limits;
     struct error *error;
 };
 

@@ -61,7 +61,7 @@ static void read_in_pieces(struct json_reader *json, struct buffer *text)
         if (text)
             buffer_add(text, str_between(json->at, special));
         json->at = special;
-        if (text && text->len > limits_get(&json->limits, LIMIT_LINE)) {
+        if (text && text->len > json->limits->max[LIMIT_LINE]) {
             json_fail_at_limit(json, LIMIT_LINE);
         } else if (*special == '"') {
             json->at++;

@@ -9,7 +9,7 @@ enum {
     PADDING = 8, // for the NUL, and for reading a word at a time
 };
 
-static void reader_init(struct json_reader *json, size_t window_size, struct limits limits)
+static void reader_init(struct json_reader *json, size_t window_size, const struct limits *limits)
 {
     char *window = NEW(char, window_size + PADDING);
     *json = (struct json_reader){
@@ -18,7 +18,7 @@ static void reader_init(struct json_reader *json, size_t window_size, struct lim
         .awaits_value = true,
         .window = window,
         .line = 1,
-        .max_open = limits_get(&limits, LIMIT_NESTING),
+        .max_open = limits->max[LIMIT_NESTING],
         .limits = limits,
     };
 }
@@ -26,13 +26,13 @@ static void reader_init(struct json_reader *json, size_t window_size, struct lim
 void json_reader_init_text(struct json_reader *json, struct str text)
 {
     // A file may hold very many short texts.
-    reader_init(json, MIN(text.len, (size_t)WINDOW_SIZE), (struct limits){0});
+    reader_init(json, MIN(text.len, (size_t)WINDOW_SIZE), &default_limits);
     json->text = text;
 }
 
 void json_reader_init(struct json_reader *json, struct input *input)
 {
-    reader_init(json, WINDOW_SIZE, input->limits);
+    reader_init(json, WINDOW_SIZE, input->context->limits);
     json->input = input;
 }
 
@@ -116,10 +116,10 @@ void json_fail(struct json_reader *json, const char *format, ...)
 
     uint64_t offset = json->window_offset + (uint64_t)(json->at - json->window);
     if (json->line == 1)
-        json_stop(json, error_new(ERROR_BAD_INPUT, "byte %" PRIu64 ": %s", offset, cause));
+        json_stop(json, error_new("byte %" PRIu64 ": %s", offset, cause));
     else
-        json_stop(json, error_new(ERROR_BAD_INPUT, "line %" PRIu64 ", byte %" PRIu64 ": %s",
-                                  json->line, offset, cause));
+        json_stop(json,
+                  error_new("line %" PRIu64 ", byte %" PRIu64 ": %s", json->line, offset, cause));
 }
 
 void json_fail_expecting(struct json_reader *json, const char *expected)
@@ -138,7 +138,7 @@ void json_fail_expecting(struct json_reader *json, const char *expected)
 
 void json_fail_at_limit(struct json_reader *json, enum limit limit)
 {
-    struct error *excess = limits_error(&json->limits, limit);
+    struct error *excess = limits_error(json->limits, limit);
     json_fail(json, "%s", excess->message);
     error_free(excess);
 }
@@ -147,7 +147,7 @@ struct error *json_check(const struct json_reader *json)
 {
     if (!json->error)
         return NULL;
-    struct error *copy = error_new(json->error->kind, "%s", json->error->message);
+    struct error *copy = error_as(json->error->kind, error_new("%s", json->error->message));
     copy->code = json->error->code;
     return copy;
 }

@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "perf/records.h"
 #include "profile/profile.h"
 #include "symbols/options.h"

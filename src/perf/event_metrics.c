@@ -63,7 +63,7 @@ struct error *event_metrics_check(const struct event_metrics *metrics)
         if (event->name)
             buffer_printf(&names, "%s%s", names.len ? ", " : "",
                           profile_string(metrics->profile, event->name).ptr);
-    return error_new(ERROR_USAGE, "no event is called '%s'; the input has %s", metrics->filter,
+    return error_new("no event is called '%s'; the input has %s", metrics->filter,
                      names.len ? buffer_c_str(&names) : "no event names");
 }
 

@@ -1,7 +1,7 @@
 // Builds one profile out of the samples of others.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 
 struct merger {

@@ -42,8 +42,7 @@ struct error *profile_match_metric(const struct profile *profile, struct metric_
     struct metric_kind own = profile_metric_kind(profile, *metric);
     if (can_be_added(own, earlier))
         return NULL;
-    return error_new(ERROR_BAD_INPUT,
-                     "its metric %.*s (%.*s) doesn't go with %.*s (%.*s) of the inputs before it; "
+    return error_new("its metric %.*s (%.*s) doesn't go with %.*s (%.*s) of the inputs before it; "
                      "choose one that all have with --metric",
                      STR_ARGS(own.name), STR_ARGS(own.unit), STR_ARGS(earlier.name),
                      STR_ARGS(earlier.unit));

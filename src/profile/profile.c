@@ -2,8 +2,10 @@
 
 void profile_init(struct profile *profile, const struct profile_needs *needs)
 {
-    *profile =
-        (struct profile){.needs = *needs, .is_complete = true, .system.needs = needs->system};
+    *profile = (struct profile){.needs = *needs,
+                                .limits = &default_limits,
+                                .is_complete = true,
+                                .system.needs = needs->system};
     location_tables_init(&profile->code);
     stacks_init(&profile->stacks);
     sample_table_init(&profile->samples);

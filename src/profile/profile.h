@@ -7,9 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/context.h"
 #include "base/index.h"
 #include "base/intern.h"
-#include "base/limits.h"
 #include "base/str.h"
 #include "base/vec.h"
 #include "profile/labels.h"
@@ -49,10 +49,10 @@ struct profile_needs {
 
 struct profile {
     struct profile_needs needs;
-    struct limits limits;
-    const char *format;    // the id of the format that it was read from
-    bool is_complete;      // false if the input was cut short or damaged
-    uint32_t default_root; // the labels shown as root frames: keys joined by commas
+    const struct limits *limits; // of the context that it was read under
+    const char *format;          // the id of the format that it was read from
+    bool is_complete;            // false if the input was cut short or damaged
+    uint32_t default_root;       // the labels shown as root frames: keys joined by commas
 
     struct intern_table strings;
     struct location_tables code;

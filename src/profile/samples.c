@@ -25,7 +25,7 @@ static struct error *check_density(const struct profile *profile)
 {
     enum { USUAL_INPUT_PER_VALUE = 32 }; // bytes
     const struct sample_table *table = &profile->samples;
-    return limits_check_unpacked(&profile->limits, table->value_count * USUAL_INPUT_PER_VALUE,
+    return limits_check_unpacked(profile->limits, table->value_count * USUAL_INPUT_PER_VALUE,
                                  table->stacks.len * table->metrics.len * sizeof(union value));
 }
 
@@ -225,7 +225,7 @@ struct error *profile_check_values(const struct profile *profile)
     }
     VEC_EACH (metric, &profile->samples.metrics)
         if (metric->has_overflowed)
-            return error_new(ERROR_BAD_INPUT, "the values of '%s' add up to more than 64 bits hold",
+            return error_new("the values of '%s' add up to more than 64 bits hold",
                              profile_string(profile, metric->name).ptr);
     return NULL;
 }

@@ -45,7 +45,7 @@ static struct error *blame(const struct parser *parser, const char *place, struc
     return error_at(where, err);
 }
 
-#define MISTAKE(parser, place, ...) blame(parser, place, error_new(ERROR_USAGE, __VA_ARGS__))
+#define MISTAKE(parser, place, ...) blame(parser, place, error_new(__VA_ARGS__))
 
 static struct error *expected(struct parser *parser, const char *what)
 {
@@ -230,13 +230,13 @@ static struct error *parse_factor(struct parser *parser, struct operand *result)
 
 static struct error *check_number(long double number)
 {
-    return isfinite((double)number) ? NULL : error_new(ERROR_USAGE, "the number is too large");
+    return isfinite((double)number) ? NULL : error_new("the number is too large");
 }
 
 static struct error *multiply(struct operand *left, struct operand *right)
 {
     if (left->is_profile && right->is_profile)
-        return error_new(ERROR_USAGE, "a profile can only be multiplied by a number");
+        return error_new("a profile can only be multiplied by a number");
     if (right->is_profile) {
         struct operand number = *left;
         *left = *right;
@@ -250,9 +250,9 @@ static struct error *divide(const struct parser *parser, struct operand *left,
                             const struct operand *right)
 {
     if (right->is_profile)
-        return error_new(ERROR_USAGE, "can't divide by a profile; norm(x) gives its size");
+        return error_new("can't divide by a profile; norm(x) gives its size");
     if (right->number == 0)
-        return parser->is_dry ? NULL : error_new(ERROR_USAGE, "division by zero");
+        return parser->is_dry ? NULL : error_new("division by zero");
     left->number /= right->number;
     return vector_scale(&left->vector, 1, right->number);
 }
@@ -260,7 +260,7 @@ static struct error *divide(const struct parser *parser, struct operand *left,
 static struct error *add(struct operand *left, const struct operand *right, bool subtracts)
 {
     if (left->is_profile != right->is_profile)
-        return error_new(ERROR_USAGE, "a profile and a number can't be added or subtracted");
+        return error_new("a profile and a number can't be added or subtracted");
     left->number += subtracts ? -right->number : right->number;
     return (subtracts ? vector_minus : vector_plus)(&left->vector, &right->vector);
 }

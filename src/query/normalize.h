@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "query/stack_dict.h"
 

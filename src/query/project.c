@@ -231,15 +231,14 @@ static struct error *unknown_metric_error(const struct profile *profile, const c
     VEC_EACH (metric, &profile->samples.metrics)
         buffer_printf(&names, "%s%s", names.len ? ", " : "",
                       profile_string(profile, metric->name).ptr);
-    return error_new(ERROR_USAGE, "no metric is called '%s'; the input has %s", name,
-                     buffer_c_str(&names));
+    return error_new("no metric is called '%s'; the input has %s", name, buffer_c_str(&names));
 }
 
 struct error *profile_choose_metric(const struct profile *profile, const char *name,
                                     const struct vector *like, uint32_t *metric)
 {
     if (!profile->samples.metrics.len)
-        return error_new(ERROR_BAD_INPUT, "no samples");
+        return error_new("no samples");
     *metric = name ? profile_find_metric(profile, str_of(name)) : profile->samples.default_metric;
     if (*metric == NO_ID)
         return unknown_metric_error(profile, name);

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/warnings.h"
 #include "profile/profile.h"
 #include "query/stack_dict.h"
 #include "query/vector.h"

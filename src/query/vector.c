@@ -57,7 +57,7 @@ static void entry_add(struct vector_entry *sum, const struct vector_entry *entry
 struct error *vector_add(struct vector *vector, struct vector_entry entry)
 {
     if (!value_add_magnitude(&vector->magnitude, entry.value, vector->is_float))
-        return error_new(ERROR_BAD_INPUT, "the values add up to more than 64 bits hold");
+        return error_new("the values add up to more than 64 bits hold");
 
     struct vector_entry *known = NULL;
     if (!vector->is_chart) {
@@ -179,7 +179,7 @@ static bool stays_integer(const struct vector *vector, long double numerator,
 struct error *vector_scale(struct vector *vector, long double numerator, long double denominator)
 {
     if (!isfinite((double)(vector_norm(vector) * numerator / denominator)))
-        return error_new(ERROR_BAD_INPUT, "the values become too large to hold");
+        return error_new("the values become too large to hold");
     if (!stays_integer(vector, numerator, denominator))
         vector_make_float(vector);
     VEC_EACH (entry, &vector->entries) {

@@ -59,7 +59,7 @@ static struct error *find_processes(struct recorder *recorder)
     VEC_EACH (given, &target->pids) {
         uint32_t pid = proc_process_of(*given);
         if (pid == NO_ID)
-            return error_new(ERROR_USAGE, "there is no process %" PRIu32, *given);
+            return error_new("there is no process %" PRIu32, *given);
         bool is_new = true;
         VEC_EACH (earlier, &recorder->pids)
             is_new &= *earlier != pid;

@@ -7,7 +7,7 @@
 //     TRY(recorder_run(&request, &interrupts, &outcome, warnings));
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "record/options.h"
 #include "record/process/child.h"

@@ -54,7 +54,7 @@ struct error *recording_file_open(struct recording_file *file, const char *path)
         return error_from_errno("%s: can't write", file->name);
     file->writer = scorch_writer_new(SCORCH_QUICK);
     if (isatty(file->fd))
-        return error_new(ERROR_USAGE, "%s is a terminal, and a recording is not text", file->name);
+        return error_new("%s is a terminal, and a recording is not text", file->name);
     return NULL;
 }
 

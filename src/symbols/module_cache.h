@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "symbols/binary.h"
 #include "symbols/jit_map.h"

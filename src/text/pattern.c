@@ -29,8 +29,8 @@ struct error *pattern_new(struct str source, struct pattern **pattern)
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)source.ptr, source.len,
                                      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &status, &offset, NULL);
     if (!code)
-        return error_new(ERROR_USAGE, "bad pattern '%.*s' at offset %zu: %s", STR_ARGS(source),
-                         offset, describe(status).text);
+        return error_new("bad pattern '%.*s' at offset %zu: %s", STR_ARGS(source), offset,
+                         describe(status).text);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE); // where this fails, the interpreter matches
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     if (!match)
@@ -48,7 +48,7 @@ struct error *pattern_match(struct pattern *pattern, struct str text, bool *matc
         status =
             pcre2_match(pattern->code, subject, text.len, 0, PCRE2_NO_JIT, pattern->match, NULL);
     if (status < 0 && status != PCRE2_ERROR_NOMATCH)
-        return error_new(ERROR_USAGE, "pattern '%s' is too costly to match: %s", pattern->source,
+        return error_new("pattern '%s' is too costly to match: %s", pattern->source,
                          describe(status).text);
     *matches = status >= 0;
     return NULL;

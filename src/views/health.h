@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/context.h"
 #include "base/intern.h"
-#include "base/warnings.h"
 #include "profile/profile.h"
 
 enum problem { PROBLEM_LOST, PROBLEM_UNNAMED, PROBLEM_BROKEN, PROBLEM_COUNT };

@@ -34,7 +34,7 @@ static struct error *add_metric(struct inventory *inventory, const struct profil
             value_as_float(metric->total, metric->is_float) + value_as_float(sum, column->is_float);
         metric->is_float = true;
     } else if (__builtin_add_overflow(metric->total.integer, sum.integer, &metric->total.integer)) {
-        return error_new(ERROR_BAD_INPUT, "the values add up to more than 64 bits hold");
+        return error_new("the values add up to more than 64 bits hold");
     }
     return NULL;
 }

@@ -110,11 +110,12 @@ static bool is_modest(const struct profile *profile)
 
 static struct outcome read_and_check(const char *path, const struct format *format)
 {
-    struct read_options options = {.threads = 1, .symbols.symfs = EMPTY_ROOT};
-    CLEANUP(warnings_deinit) struct warnings warnings = {0};
+    struct read_options options = {.symbols.symfs = EMPTY_ROOT};
+    CLEANUP(context_deinit) struct context context = default_context;
+    struct source source = source_of_path(path);
     CLEANUP(profile_deinit) struct profile profile = {0};
     profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
-    struct error *err = format_read_file(path, format, &options, &profile, &warnings);
+    struct error *err = format_read(&source, format, &options, &profile, &context);
     REQUIRE(err || profile_is_valid(&profile));
     struct outcome outcome = {err ? NULL : format_named(profile.format), profile.samples.stacks.len,
                               !err && profile_stack_expansion(&profile).written_out < 1 << 20,

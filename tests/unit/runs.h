@@ -191,10 +191,11 @@ static inline struct error *read_bytes(struct str bytes, const struct profile_ne
 {
     int fd = memfd_create("profile", 0);
     assert_int_equal(write(fd, bytes.ptr, bytes.len), bytes.len);
-    AUTO_FREE char *path = memory_printf("/proc/self/fd/%d", fd);
+    struct source source = source_of_descriptor(fd, "profile");
+    struct context context = default_context;
     profile_init(profile, needs);
-    struct error *err =
-        format_read_file(path, NULL, &(struct read_options){.threads = 1}, profile, warnings);
+    struct error *err = format_read(&source, NULL, &(struct read_options){0}, profile, &context);
+    warnings_move(warnings, NULL, &context.warnings);
     close(fd);
     assert_true(err || profile_is_valid(profile));
     return err;

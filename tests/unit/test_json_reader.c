@@ -116,7 +116,7 @@ static void faults_are_named_with_their_place(void **state)
 
 static void nesting_has_a_limit(void **state)
 {
-    size_t most = limits_get(&(struct limits){0}, LIMIT_NESTING);
+    size_t most = default_limits.max[LIMIT_NESTING];
     for (size_t depth = most; depth <= most + 1; depth++) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
         buffer_add_repeated(&text, '[', depth);

@@ -19,7 +19,7 @@ static struct error *work(void *arg, struct pipeline_job job)
     for (uint64_t turns = hash_integer(job.number) % 3; turns; turns--)
         sched_yield();
     tally->results[job.worker] = job.number;
-    return job.number < tally->first_failure ? NULL : error_new(ERROR_SYSTEM, "%zu", job.number);
+    return job.number < tally->first_failure ? NULL : error_new("%zu", job.number);
 }
 
 static struct error *commit(void *arg, struct pipeline_job job)

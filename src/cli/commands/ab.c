@@ -58,16 +58,15 @@ static struct error *check_settings(const struct ab_settings *settings,
 {
     const word_list *texts = &invocation->arguments.inputs;
     if (texts->len != SIDE_COUNT)
-        return error_new(ERROR_USAGE, "two commands are needed, each in quotes, as in: scorch ab "
-                                      "'./old input' './new input'");
+        return error_new("two commands are needed, each in quotes, as in: scorch ab "
+                         "'./old input' './new input'");
     VEC_EACH (command, texts)
         if (!str_trim(str_of(*command)).len)
-            return error_new(ERROR_USAGE, "the %s command is empty",
-                             side_words[command - texts->items]);
+            return error_new("the %s command is empty", side_words[command - texts->items]);
     if (settings->comparison.verdict.has_gate && settings->repeat.runs * SIDE_COUNT < MIN_RUNS)
-        return error_new(ERROR_USAGE, "--fail-above needs --runs 3 or more to decide");
+        return error_new("--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->repeat.profiler)
-        return error_new(ERROR_USAGE, "--format is for the files of a --profiler");
+        return error_new("--format is for the files of a --profiler");
     TRY(record_options_check(&settings->record));
     return verdict_settings_check(&settings->comparison, invocation);
 }
@@ -221,7 +220,7 @@ static struct error *count_pairs(const struct contest *contest, struct warnings 
 {
     size_t pairs = contest->sides.paths[SIDE_BASE].list.len;
     if (!pairs)
-        return error_new(ERROR_USAGE, "interrupted before the first pair of runs was done");
+        return error_new("interrupted before the first pair of runs was done");
     if (pairs < contest->settings->repeat.runs)
         warnings_add(warnings, WARNING_LOSS,
                      "interrupted: comparing %zu pair%s of the %u asked for", pairs,
@@ -240,8 +239,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     enter_contenders(&contest, invocation->arguments.inputs.items);
     TRY(runner_open(&contest.runner, &settings->record));
     TRY(runner_hide_output(&contest.runner));
-    choose_recorder(settings, &invocation->warnings);
-    TRY(open_folders(&contest, &invocation->warnings));
+    choose_recorder(settings, &invocation->context.warnings);
+    TRY(open_folders(&contest, &invocation->context.warnings));
     TRY(invocation_check_output(invocation)); // which may be in the folder of --keep
     TRY(invocation_report(invocation));
 
@@ -250,9 +249,9 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
         progress_erase();
     runner_show_failure(&contest.runner);
     TRY(err);
-    TRY(count_pairs(&contest, &invocation->warnings));
+    TRY(count_pairs(&contest, &invocation->context.warnings));
     if (contest.was_cut_short && !settings->comparison.verdict.compare.is_normalized)
-        warnings_add(&invocation->warnings, WARNING_DOUBT,
+        warnings_add(&invocation->context.warnings, WARNING_DOUBT,
                      "--duration ended runs before their work was done, so totals can't say which "
                      "command is slower; --normalize compares shares");
     return verdict_deliver(&settings->comparison, &contest.sides, invocation);

@@ -29,8 +29,8 @@ static void sources_deinit(source_list *sources)
 static struct error *take_pattern(struct annotate_settings *annotate, word_list *words)
 {
     if (!words->len)
-        return error_new(ERROR_USAGE, "say which functions to annotate, such as "
-                                      "'scorch annotate ^main$ perf.data'");
+        return error_new("say which functions to annotate, such as "
+                         "'scorch annotate ^main$ perf.data'");
     TRY(pattern_new(str_of(words->items[0]), &annotate->pattern));
     memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
     return NULL;
@@ -39,13 +39,12 @@ static struct error *take_pattern(struct annotate_settings *annotate, word_list 
 static struct error *check_annotation(const struct annotation *annotation, struct pattern *pattern)
 {
     if (!annotation->functions.len)
-        return error_new(ERROR_USAGE, "no function matches '%s'; 'scorch top' lists the names",
+        return error_new("no function matches '%s'; 'scorch top' lists the names",
                          pattern_source(pattern));
     VEC_EACH (function, &annotation->functions)
         if (VEC_LAST(&function->lines).line)
             return NULL;
-    return error_new(ERROR_BAD_INPUT,
-                     "there are no line numbers for '%s'; build with -g, say where the debug files "
+    return error_new("there are no line numbers for '%s'; build with -g, say where the debug files "
                      "are with --debug-dir, or use 'perf script -F +srcline'",
                      pattern_source(pattern));
 }
@@ -156,13 +155,13 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
     TRY(take_pattern(annotate, &invocation->arguments.inputs));
     struct load_options *load = &annotate->load;
     if (load->view.by != BY_FUNCTION && load->view.by != BY_LINE)
-        return error_new(ERROR_USAGE,
-                         "annotate goes by function and line; 'scorch top --by %s' lists those",
+        return error_new("annotate goes by function and line; 'scorch top --by %s' lists those",
                          merge_by_words[load->view.by]);
     load->view.by = BY_LINE;
     load->lists_stacks = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
-    TRY(paths_expand(&paths, &invocation->arguments.inputs, load->format, &invocation->warnings));
+    TRY(paths_expand(&paths, &invocation->arguments.inputs, load->format,
+                     &invocation->context.warnings));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate_from(invocation, load, &paths, &aggregate));
     CLEANUP(annotation_deinit) struct annotation annotation = {0};
@@ -177,7 +176,7 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
                 compare_functions, &(struct sorting){&aggregate.dict, load->view.sort});
     CLEANUP(sources_deinit) source_list sources = {0};
     read_sources(&aggregate.dict, &annotation, count, &load->read.symbols, time_of_inputs(&paths),
-                 &sources, &invocation->warnings);
+                 &sources, &invocation->context.warnings);
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
     write_listings(&aggregate, &annotation, count, &sources, annotate->wants_json, &output);

@@ -44,7 +44,7 @@ static struct error *add_files(struct path_list *paths, const char *word,
         return paths_expand(paths, &(word_list){&word, 1}, format, warnings);
     CLEANUP(globfree) glob_t matches = {0};
     if (glob(word, GLOB_TILDE, NULL, &matches) != 0)
-        return error_new(ERROR_BAD_INPUT, "%s: no file matches", word);
+        return error_new("%s: no file matches", word);
     return paths_expand(paths, &(word_list){(const char **)matches.gl_pathv, matches.gl_pathc},
                         format, warnings);
 }
@@ -68,15 +68,15 @@ static struct error *bind_names(struct calculation *calculation, struct invocati
         const char *word = words->items[i], *equals = strchr(word, '=');
         if (equals && expression_allows_name(str_between(word, equals))) {
             if (!equals[1])
-                return error_new(ERROR_USAGE, "'%s' names no file", word);
+                return error_new("'%s' names no file", word);
             binding = find_or_add_binding(calculation, str_between(word, equals));
             word = equals + 1;
         } else if (!calculation->bindings.len) {
-            return error_new(ERROR_USAGE, "%s needs a name for the expression to use, as in A=%s",
-                             word, word);
+            return error_new("%s needs a name for the expression to use, as in A=%s", word, word);
         }
         struct path_list *paths = &calculation->paths.items[binding];
-        TRY(add_files(paths, word, calculation->loader.options->format, &invocation->warnings));
+        TRY(add_files(paths, word, calculation->loader.options->format,
+                      &invocation->context.warnings));
         calculation->bindings.items[binding].runs = paths->list.len;
     }
     return NULL;
@@ -100,8 +100,8 @@ static struct error *load_bindings(struct calculation *calculation, struct invoc
             TRY(load_profiles(invocation, options, &calculation->paths.items[i], &needs, add_run,
                               calculation));
         else
-            warnings_add(&invocation->warnings, WARNING_NOTE, "the expression doesn't use '%.*s'",
-                         STR_ARGS(calculation->filling->name));
+            warnings_add(&invocation->context.warnings, WARNING_NOTE,
+                         "the expression doesn't use '%.*s'", STR_ARGS(calculation->filling->name));
     }
     return NULL;
 }
@@ -112,13 +112,12 @@ static struct error *choose_target(struct output_format *output_format, const ch
 {
     struct str name = str_of(path ? path : "");
     if (str_ends_with(name, ".svg") || str_ends_with(name, ".html"))
-        return error_new(ERROR_USAGE, "%s: calc doesn't draw; pipe its output to 'scorch flame'",
-                         path);
+        return error_new("%s: calc doesn't draw; pipe its output to 'scorch flame'", path);
     if (!output_format->format && !output_format_is_named_by(path))
         output_format->format = format_named("folded");
     TRY(output_format_choose(output_format, path));
     if (!gives_profile && !output_format_is_folded(output_format))
-        return error_new(ERROR_USAGE, "the result is a number, which %s can't hold",
+        return error_new("the result is a number, which %s can't hold",
                          output_format->format->name);
     return NULL;
 }
@@ -152,7 +151,7 @@ static struct error *point_at_mistake(const struct expression *expression, struc
     diagnostics_print_error(err);
     diagnostics_point_at(expression->text, expression->fault);
     error_free(err);
-    warnings_deinit(&invocation->warnings);
+    warnings_deinit(&invocation->context.warnings);
     invocation->exit_status = EXIT_ERROR;
     return NULL;
 }
@@ -161,12 +160,11 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
 {
     struct calc_settings *settings = untyped;
     struct load_options *options = &settings->load;
-    settings->output_format.write.limits = options->read.limits;
     const word_list *words = &invocation->arguments.inputs;
     if (!words->len)
-        return error_new(ERROR_USAGE, "no expression; try scorch calc 'B - A' A=FILE B=FILE");
+        return error_new("no expression; try scorch calc 'B - A' A=FILE B=FILE");
     if (options->view.is_chart)
-        return error_new(ERROR_USAGE, "a flame chart follows one run's clock, and has no algebra");
+        return error_new("a flame chart follows one run's clock, and has no algebra");
 
     CLEANUP(calculation_deinit) struct calculation calculation = {0};
     stack_dict_init(&calculation.dict);

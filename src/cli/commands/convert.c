@@ -75,19 +75,17 @@ static struct error *convert_run(void *arg, struct invocation *invocation)
 {
     struct convert_settings *settings = arg;
     struct output_format *output_format = &settings->output_format;
-    output_format->write.limits = settings->load.read.limits;
     TRY(output_format_choose(output_format, invocation->common.output));
     if (output_format_is_folded(output_format))
         return convert_to_folded(&settings->load, invocation);
     const char *option = refused_option(&settings->load.view, output_format->format);
     if (option)
-        return error_new(ERROR_USAGE,
-                         "--%s is for folded text; give it to the command that reads the %s file",
+        return error_new("--%s is for folded text; give it to the command that reads the %s file",
                          option, output_format->format->name);
 
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
-                     &invocation->warnings));
+                     &invocation->context.warnings));
     CLEANUP(merger_deinit) struct merger merger = {0};
     bool is_own = !strcmp(output_format->format->name, "scorch");
     settings->load.accepts_system_alone = is_own && paths.list.len == 1;
@@ -95,7 +93,8 @@ static struct error *convert_run(void *arg, struct invocation *invocation)
     TRY(load_merged(invocation, &settings->load, &paths, style_for(output_format->format),
                     &merger));
     if (merger.profile.system.was_recorded && !settings->load.accepts_system_alone)
-        warnings_add(&invocation->warnings, WARNING_NOTE, "%s leaves out the system metrics",
+        warnings_add(&invocation->context.warnings, WARNING_NOTE,
+                     "%s leaves out the system metrics",
                      is_own ? "merging several runs" : output_format->format->name);
     return output_format_write(output_format, &merger.profile, invocation);
 }

@@ -29,7 +29,7 @@ static struct error *normalize(struct means *means, bool is_folded)
 {
     long double before = vector_norm(&means->before), after = vector_norm(&means->after);
     if (before == 0 || after == 0)
-        return error_new(ERROR_BAD_INPUT, "no samples are left on one side, so it has no shares");
+        return error_new("no samples are left on one side, so it has no shares");
     if (!is_folded || means->before.is_float || means->after.is_float)
         return vector_scale(&means->before, after, before);
     scale_to_integers(&means->before, &means->after);
@@ -41,8 +41,8 @@ static struct error *diff_run(void *untyped, struct invocation *invocation)
     struct diff_settings *settings = untyped;
     const struct diff_options *diff = &settings->diff;
     if (diff->is_folded && diff->is_split)
-        return error_new(ERROR_USAGE, "--split is for a picture; for its two parts as text, use "
-                                      "'scorch calc' with pos and neg");
+        return error_new("--split is for a picture; for its two parts as text, use "
+                         "'scorch calc' with pos and neg");
     settings->load.view.for_joining = settings->load.lists_stacks = diff->is_folded;
     settings->naming.is_exact |= diff->is_folded && !diff->lines_up;
 

@@ -78,7 +78,7 @@ static void write_text(struct output *output)
 static struct error *doctor_run(void *settings, struct invocation *invocation)
 {
     if (invocation->arguments.inputs.len)
-        return error_new(ERROR_USAGE, "doctor takes no files; 'scorch info %s' checks a profile",
+        return error_new("doctor takes no files; 'scorch info %s' checks a profile",
                          invocation->arguments.inputs.items[0]);
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));

@@ -47,8 +47,8 @@ static struct error *draw(struct flame_settings *settings, const struct aggregat
     struct svg_options *svg = &settings->svg;
     double sum = sum_of_positive(&aggregate->vector);
     if (sum == 0)
-        return error_new(ERROR_BAD_INPUT, "nothing to draw: no stack has a value above zero");
-    double full_value = svg_options_full_value(svg, sum, &invocation->warnings);
+        return error_new("nothing to draw: no stack has a value above zero");
+    double full_value = svg_options_full_value(svg, sum, &invocation->context.warnings);
 
     struct tree_options limits =
         svg_tree_options(&svg->style, settings->load.view.sort, full_value, 1);
@@ -68,8 +68,8 @@ static struct error *draw(struct flame_settings *settings, const struct aggregat
         .before = aggregate->has_before ? &aggregate->before : NULL,
         .is_negated = svg->is_negated,
     };
-    svg_warn_of_omissions(&tree, &invocation->warnings);
-    warn_of_few_samples(&graph, &invocation->warnings);
+    svg_warn_of_omissions(&tree, &invocation->context.warnings);
+    warn_of_few_samples(&graph, &invocation->context.warnings);
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, "flame.svg", &output));

@@ -10,7 +10,7 @@ static struct error *fold_run(void *settings, struct invocation *invocation)
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate(invocation, options, &aggregate));
     if (aggregate.has_before)
-        warnings_add(&invocation->warnings, WARNING_NOTE,
+        warnings_add(&invocation->context.warnings, WARNING_NOTE,
                      "the input has two values a line; printing the second (--metric before gives "
                      "the first)");
 

@@ -198,7 +198,7 @@ static struct error *info_run(void *settings, struct invocation *invocation)
     info->load.shows_health = info->load.accepts_system_alone = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, info->load.format,
-                     &invocation->warnings));
+                     &invocation->context.warnings));
     CLEANUP(str_list_deinit) str_list keys = {0};
     struct profile_needs needs = view_needs(&info->load.view, &keys);
     needs.events = view_drops_samples(&info->load.view); // to count those that are left

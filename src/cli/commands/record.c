@@ -23,9 +23,9 @@ struct record_settings {
 static struct error *check_target(const struct record_target *target, char *const *program)
 {
     if (target->pids.len && target->is_machine)
-        return error_new(ERROR_USAGE, "give either -p or -a, not both");
+        return error_new("give either -p or -a, not both");
     if (program ? !program[0] : target_is_command(target))
-        return error_new(ERROR_USAGE, "nothing to record: give a command after '--', -p PID or -a");
+        return error_new("nothing to record: give a command after '--', -p PID or -a");
     return NULL;
 }
 
@@ -51,14 +51,14 @@ static struct error *check_repeats(const struct repeat_options *repeat,
                                    const struct record_request *request, const char *output)
 {
     if (!repeat->runs)
-        return error_new(ERROR_USAGE, "--warmup, --prepare and --profiler need --runs N, which may "
-                                      "be 1");
+        return error_new("--warmup, --prepare and --profiler need --runs N, which may "
+                         "be 1");
     if (!output || path_is_standard_output(output))
-        return error_new(ERROR_USAGE, "--runs writes a file for each run; name a folder with -o");
+        return error_new("--runs writes a file for each run; name a folder with -o");
     if (repeat->profiler && !target_is_command(&request->target))
-        return error_new(ERROR_USAGE, "--profiler records a command, and not -p or -a");
+        return error_new("--profiler records a command, and not -p or -a");
     if (!request->program && !request->options->duration_ns)
-        return error_new(ERROR_USAGE, "--runs needs a command or --duration to end each run");
+        return error_new("--runs needs a command or --duration to end each run");
     return NULL;
 }
 
@@ -88,7 +88,7 @@ static struct error *record_runs(const struct repeat_options *repeat,
         shell_quote_words(&text, request->program);
     CLEANUP(runner_close) struct runner runner = {repeat, invocation};
     TRY(runner_open(&runner, request->options));
-    TRY(run_folder_open(request->path, &invocation->warnings));
+    TRY(run_folder_open(request->path, &invocation->context.warnings));
     TRY(invocation_report(invocation));
 
     unsigned count = 0;
@@ -98,7 +98,7 @@ static struct error *record_runs(const struct repeat_options *repeat,
     if (status && (runner.has_failed || runner.outcome.could_not_start))
         invocation->error_status = status;
     TRY(err);
-    warnings_add(&invocation->warnings, WARNING_NOTE, "%swrote %u run%s to %s",
+    warnings_add(&invocation->context.warnings, WARNING_NOTE, "%swrote %u run%s to %s",
                  count < repeat->runs ? "interrupted: " : "", count, number_plural(count),
                  request->path);
     invocation->exit_status = status;
@@ -131,11 +131,11 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
     CLEANUP(signals_close) struct signals signals = {0};
     TRY(signals_open(&signals));
     struct record_outcome outcome;
-    struct error *err = recorder_run(&request, &signals, &outcome, &invocation->warnings);
+    struct error *err = recorder_run(&request, &signals, &outcome, &invocation->context.warnings);
     if (outcome.could_not_start)
         invocation->error_status = outcome.command.status;
     TRY(err);
-    note_result(&request, &outcome, &invocation->warnings);
+    note_result(&request, &outcome, &invocation->context.warnings);
     invocation->exit_status = outcome.command.status;
     return NULL;
 }
@@ -146,8 +146,7 @@ static struct error *add_pids(const struct option_spec *spec, void *field, const
     do {
         int64_t pid;
         if (!number_parse_int(str_take_until(&rest, ','), &pid) || pid < 1 || pid > INT32_MAX)
-            return error_new(ERROR_USAGE, "'%s' is not a list of process ids, such as 4101,4177",
-                             text);
+            return error_new("'%s' is not a list of process ids, such as 4101,4177", text);
         VEC_PUSH((id_list *)field, (uint32_t)pid);
     } while (rest.len);
     return NULL;

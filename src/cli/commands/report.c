@@ -14,10 +14,10 @@ struct report_settings {
 static struct error *check_view(const struct view *view)
 {
     if (view->by == BY_ADDRESS)
-        return error_new(ERROR_USAGE, "a report merges by function, line, file or module; "
-                                      "'scorch flame --by address' draws addresses");
+        return error_new("a report merges by function, line, file or module; "
+                         "'scorch flame --by address' draws addresses");
     if (view->reverse || view->is_chart)
-        return error_new(ERROR_USAGE, "a report needs no %s: the page has that view itself",
+        return error_new("a report needs no %s: the page has that view itself",
                          view->reverse ? "--reverse" : "--flamechart");
     return NULL;
 }
@@ -71,8 +71,8 @@ static struct error *report_on_sides(const struct report_settings *settings,
                                      struct invocation *invocation)
 {
     if (invocation->arguments.program || !record_options_are_default(&settings->record))
-        return error_new(ERROR_USAGE, "--vs compares files; 'scorch ab -o report.html' records "
-                                      "two commands and compares them");
+        return error_new("--vs compares files; 'scorch ab -o report.html' records "
+                         "two commands and compares them");
     CLEANUP(sides_deinit) struct sides sides = {0};
     TRY(sides_find(&sides, invocation, &settings->load));
     CLEANUP(report_file_deinit) struct report_file report = {&settings->report, &settings->load};

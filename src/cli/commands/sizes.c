@@ -33,14 +33,14 @@ static struct error *measure_file(struct invocation *invocation, const struct lo
     struct path_list alone = {{&path, 1, 1}};
     CLEANUP(merger_deinit) struct merger merger = {0};
     TRY(load_merged(invocation, options, &alone, FILTER_AS_IS, &merger));
-    *file = (struct measured_file){input_name(path), merger.profile.samples.event_count};
+    *file = (struct measured_file){source_of_path(path).name, merger.profile.samples.event_count};
     if (!file->events)
         warnings_add(
-            &invocation->warnings, WARNING_NOTE,
+            &invocation->context.warnings, WARNING_NOTE,
             "%s: no sample has a time, so there are no events for the variants to differ in",
             file->path);
-    return error_at(file->path, storage_sizes_measure(&merger.profile, &options->read.limits,
-                                                      invocation->common.threads, &file->sizes));
+    return error_at(file->path,
+                    storage_sizes_measure(&merger.profile, &invocation->context, &file->sizes));
 }
 
 static void print_csv(const file_list *files, struct buffer *out)
@@ -96,13 +96,13 @@ static struct error *sizes_run(void *arg, struct invocation *invocation)
     const struct view *view = &settings->load.view;
     if (view->by != BY_FUNCTION || view->names != NAMES_SHORT || view->merge_threads ||
         settings->load.has_sort)
-        warnings_add(&invocation->warnings, WARNING_NOTE,
+        warnings_add(&invocation->context.warnings, WARNING_NOTE,
                      "these formats store frames as they are, whatever --by, --names, "
                      "--merge-threads and --sort say");
     settings->load.lists_stacks = true;
     CLEANUP(paths_deinit) struct path_list paths = {0};
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
-                     &invocation->warnings));
+                     &invocation->context.warnings));
     CLEANUP(file_list_deinit) file_list files = {0};
     VEC_RESIZE(&files, paths.list.len, 0);
     for (size_t i = 0; i < files.len; i++)

@@ -37,10 +37,10 @@ static struct error *keep_run(void *kept, struct profile *profile, struct warnin
 {
     const struct system *system = &profile->system;
     if (!system->was_recorded)
-        return error_new(ERROR_BAD_INPUT, "it holds no system metrics; 'scorch record' takes them");
+        return error_new("it holds no system metrics; 'scorch record' takes them");
     if (profile->needs.time.is_set && !system->tick_count)
-        return error_new(ERROR_USAGE, "no tick is in the range of --time, which counts from the "
-                                      "start of the run; 'scorch info' gives its length");
+        return error_new("no tick is in the range of --time, which counts from the "
+                         "start of the run; 'scorch info' gives its length");
     if (system->timeline.ticks_per_slot > 1)
         warnings_add(warnings, WARNING_NOTE,
                      "thinned to one value for %" PRIu64 " ticks: means and extremes are exact, "
@@ -55,10 +55,9 @@ static struct error *load_side(const struct system_settings *settings, const wor
                                enum side side, struct invocation *invocation, struct loaded *loaded)
 {
     struct path_list *paths = &loaded->paths[side];
-    TRY(paths_expand(paths, words, settings->load.format, &invocation->warnings));
+    TRY(paths_expand(paths, words, settings->load.format, &invocation->context.warnings));
     if (paths->list.len > 1)
-        return error_new(ERROR_USAGE,
-                         "%zu runs can't be summed; give one recording, or two as BASE --vs NEW",
+        return error_new("%zu runs can't be summed; give one recording, or two as BASE --vs NEW",
                          paths->list.len);
     struct profile_needs needs = {.time = settings->load.view.time, .skips_samples = true};
     needs.system = (struct system_needs){SYSTEM_TIMELINE | SYSTEM_SETTINGS, settings->max_points};
@@ -91,8 +90,7 @@ static struct error *keep_matching(struct pattern *pattern, struct system_listin
     pairs->len = kept;
     if (kept)
         return NULL;
-    return error_new(ERROR_USAGE, "no series matches '%s', as in 'disk latency sda'",
-                     pattern_source(pattern));
+    return error_new("no series matches '%s', as in 'disk latency sda'", pattern_source(pattern));
 }
 
 static struct error *list_series(const struct system_settings *settings,
@@ -110,26 +108,25 @@ static struct error *list_series(const struct system_settings *settings,
 }
 
 static struct error *check_size(const struct system_settings *settings,
-                                const struct system_listing *listing)
+                                const struct system_listing *listing, const struct limits *limits)
 {
     if (!settings->wants_json && !settings->wants_csv)
         return NULL;
     struct expansion size = system_data_expansion(listing, settings->wants_csv);
     return error_at(listing->names[SIDE_BASE],
                     error_at("its series at every tick, unless --series or --points keeps fewer",
-                             limits_check_unpacked(&settings->load.read.limits, size.shared,
-                                                   size.written_out)));
+                             limits_check_unpacked(limits, size.shared, size.written_out)));
 }
 
 static struct error *check_usage(const struct system_settings *settings,
                                  const struct arguments *arguments)
 {
     if (settings->wants_json && settings->wants_csv)
-        return error_new(ERROR_USAGE, "choose one of --json and --csv");
+        return error_new("choose one of --json and --csv");
     if (settings->max_points < FEWEST_POINTS)
-        return error_new(ERROR_USAGE, "--points must be at least %d", FEWEST_POINTS);
+        return error_new("--points must be at least %d", FEWEST_POINTS);
     if (arguments->has_versus && (!arguments->inputs.len || !arguments->versus.len))
-        return error_new(ERROR_USAGE, "name a recording on each side of --vs");
+        return error_new("name a recording on each side of --vs");
     return NULL;
 }
 
@@ -149,7 +146,7 @@ static struct error *system_run(void *untyped, struct invocation *invocation)
         findings_between(listing->systems, &listing->settings, &listing->shifts);
     }
     TRY(list_series(settings, listing));
-    TRY(check_size(settings, listing));
+    TRY(check_size(settings, listing, invocation->context.limits));
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
@@ -211,6 +208,7 @@ const struct command command_system = {
     .forms = TAKES_VERSUS,
     .settings_size = sizeof(struct system_settings),
     .options =
-        (const struct option_use[]){{&system_group, 0}, {&reading_option_group, FIELD(load)}, {0}},
+        (const struct option_use[]){
+            {&system_group, 0}, {&reading_option_group, FIELD(load)}, {&limit_option_group}, {0}},
     .run = system_run,
 };

@@ -45,8 +45,7 @@ static struct error *make_listings(const struct top_settings *top,
         TRY(rank_neighbours(&aggregate->dict, &aggregate->vector, pattern, side, &listing->ranking,
                             &listing->matched));
         if (listing->matched.name == NO_ID)
-            return error_new(ERROR_USAGE,
-                             "--%s: no function matches '%s'; 'scorch top --limit 0' lists them",
+            return error_new("--%s: no function matches '%s'; 'scorch top --limit 0' lists them",
                              keys[side], pattern_source(pattern));
     }
     if (!listings->len) {

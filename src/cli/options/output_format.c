@@ -21,7 +21,7 @@ static struct error *set_format(const struct option_spec *spec, void *field, con
     }
     CLEANUP(buffer_deinit) struct buffer names = {0};
     option_print_choices(spec, ", ", &names);
-    return error_new(ERROR_USAGE, "'%s' is not one of the formats that scorch writes: %s", text,
+    return error_new("'%s' is not one of the formats that scorch writes: %s", text,
                      buffer_c_str(&names));
 }
 
@@ -78,10 +78,10 @@ static struct error *format_by_extension(const char *path, const struct format *
         }
     }
     if (!path || !strcmp(path, "-"))
-        return error_new(ERROR_USAGE, "give -o with a name that ends in %s, or give --to FORMAT",
+        return error_new("give -o with a name that ends in %s, or give --to FORMAT",
                          buffer_c_str(&known));
-    return error_new(ERROR_USAGE, "%s: the name doesn't say the format; end it in %s, or give --to",
-                     path, buffer_c_str(&known));
+    return error_new("%s: the name doesn't say the format; end it in %s, or give --to", path,
+                     buffer_c_str(&known));
 }
 
 bool output_format_is_named_by(const char *path)
@@ -100,12 +100,12 @@ struct error *output_format_choose(struct output_format *output_format, const ch
     const char *name = output_format->format->name;
     if (!strcmp(name, "pprof-breakdown")) {
         if (output_format->has_variant && output_format->write.variant != VARIANT_BREAKDOWN)
-            return error_new(ERROR_USAGE, "--to pprof-breakdown doesn't go with --variant %s",
+            return error_new("--to pprof-breakdown doesn't go with --variant %s",
                              pprof_variant_words[output_format->write.variant]);
         output_format->write.variant = VARIANT_BREAKDOWN;
     } else if (output_format->pprof_option && strcmp(name, "pprof") != 0) {
-        return error_new(ERROR_USAGE, "--%s is for pprof, but the output is %s",
-                         output_format->pprof_option, name);
+        return error_new("--%s is for pprof, but the output is %s", output_format->pprof_option,
+                         name);
     }
     return NULL;
 }
@@ -121,12 +121,11 @@ struct error *output_format_write(const struct output_format *output_format,
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
     if (output.is_terminal)
-        return error_new(ERROR_USAGE, "%s is not for a terminal; give -o FILE",
-                         output_format->format->name);
+        return error_new("%s is not for a terminal; give -o FILE", output_format->format->name);
     if (profile_has_estimated_stacks(profile))
-        warnings_add(&invocation->warnings, WARNING_NOTE, ESTIMATED_STACKS_NOTE);
+        warnings_add(&invocation->context.warnings, WARNING_NOTE, ESTIMATED_STACKS_NOTE);
     TRY(output_format->format->write(profile, &output_format->write, &output,
-                                     &invocation->warnings));
+                                     &invocation->context));
     TRY(invocation_report(invocation)); // --strict must stop it before the file is replaced
     return output_commit(&output);
 }
@@ -137,7 +136,7 @@ struct error *output_format_write_folded(const struct stack_dict *dict, const st
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    folded_write(dict, vector, &(struct folded_options){sort, invocation->common.threads, before},
+    folded_write(dict, vector, &(struct folded_options){sort, invocation->context.threads, before},
                  &output);
     return output_commit(&output);
 }

@@ -73,10 +73,9 @@ static struct error *unknown_option_error(const struct option_tables *tables, co
             suggestion_offer(&hint, option->name);
     int len = (int)(str_end(name) - word);
     if (hint.nearest)
-        return error_new(ERROR_USAGE, "unknown option '%.*s'; did you mean '--%s'?", len, word,
-                         hint.nearest);
-    return error_new(ERROR_USAGE, "unknown option '%.*s'; 'scorch %s --help' lists the options",
-                     len, word, command);
+        return error_new("unknown option '%.*s'; did you mean '--%s'?", len, word, hint.nearest);
+    return error_new("unknown option '%.*s'; 'scorch %s --help' lists the options", len, word,
+                     command);
 }
 
 // getopt_long takes abbreviations, which a later option could make ambiguous, and doesn't take
@@ -97,7 +96,7 @@ static struct error *vet_word(struct option_tables *tables, char **word, const c
         return is_letter ? NULL : unknown_option_error(tables, *word, name, command);
     }
     if (has_value && option->has_arg == no_argument)
-        return error_new(ERROR_USAGE, "--%s takes no value", option->name);
+        return error_new("--%s takes no value", option->name);
     if (!has_two_dashes) {
         char *longer = ARENA_NEW(&tables->rewritten, char, strlen(*word) + 2);
         longer[0] = '-';
@@ -121,11 +120,11 @@ static struct error *apply_option(const struct option_tables *tables, int code, 
 {
     const struct binding *binding = find_binding(tables, code == ':' ? optopt : code);
     if (!binding)
-        return error_new(ERROR_USAGE, "unknown option '-%c'; 'scorch %s --help' lists the options",
-                         optopt, command);
+        return error_new("unknown option '-%c'; 'scorch %s --help' lists the options", optopt,
+                         command);
     const struct option_spec *spec = binding->spec;
     if (code == ':')
-        return error_new(ERROR_USAGE, "--%s needs a value: %s", spec->name, spec->argument);
+        return error_new("--%s needs a value: %s", spec->name, spec->argument);
     AUTO_FREE char *name = memory_printf("--%s", spec->name);
     return error_at(name, spec->set(spec, binding->field, value));
 }
@@ -166,7 +165,7 @@ struct error *options_parse(const struct option_target *targets, size_t target_c
         if (code == PLAIN_WORD)
             arguments_add(arguments, word);
         else if (code == VERSUS && arguments->has_versus)
-            return error_new(ERROR_USAGE, "--vs may be given only once");
+            return error_new("--vs may be given only once");
         else if (code == VERSUS)
             arguments->has_versus = true;
         else

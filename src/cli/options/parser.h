@@ -36,10 +36,11 @@ char *option_help(const struct option_spec *spec);
 
 // Options that fill one struct, which starts as zeros.
 struct option_group {
-    const char *title;
+    const char *title;                 // NULL to continue under that of the group before
     const struct option_spec *options; // ends with an empty row
     void (*init)(void *settings);      // sets the defaults; may be NULL
     void (*deinit)(void *settings);    // may be NULL
+    bool fills_invocation;             // and not a part of the command's settings
 };
 
 // A group, and where its struct lies in a command's settings.

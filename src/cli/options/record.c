@@ -42,7 +42,7 @@ static struct error *set_call_graph(const struct option_spec *spec, void *field,
     if (strchr(text, ',') &&
         (options->stack_method != STACKS_DWARF || !number_parse_int(size_text, &size) || size < 1 ||
          size > LARGEST_STACK_COPY))
-        return error_new(ERROR_USAGE, "'%s' is not dwarf,SIZE with a size from 1 to %d bytes", text,
+        return error_new("'%s' is not dwarf,SIZE with a size from 1 to %d bytes", text,
                          LARGEST_STACK_COPY);
     options->stack_copy_size = ((unsigned)size + 7) / 8 * 8;
     return NULL;
@@ -62,7 +62,7 @@ static struct error *set_interval(const struct option_spec *spec, void *field, c
 {
     TRY(option_set_duration(spec, field, text));
     if (*(int64_t *)field < SHORTEST_INTERVAL_NS)
-        return error_new(ERROR_USAGE, "'%s' is less than 10ms, in which the kernel counts", text);
+        return error_new("'%s' is less than 10ms, in which the kernel counts", text);
     return NULL;
 }
 
@@ -115,22 +115,20 @@ static struct error *record_command(struct invocation *invocation, const struct 
     CLEANUP(signals_close) struct signals signals = {0};
     TRY(signals_open(&signals));
     struct record_outcome outcome;
-    TRY(recorder_run(&request, &signals, &outcome, &invocation->warnings));
+    TRY(recorder_run(&request, &signals, &outcome, &invocation->context.warnings));
 
     const char *name = request.program[0];
     int status = outcome.was_interrupted ? 0 : outcome.command.status;
     bool has_stacks = record_options_choice(options) & COLLECT_STACKS;
     if (has_stacks && !outcome.samples && !options->records_waiting)
-        return status ? error_new(ERROR_BAD_INPUT,
-                                  "%s: ended with status %d before a sample was "
+        return status ? error_new("%s: ended with status %d before a sample was "
                                   "taken",
                                   name, status)
-                      : error_new(ERROR_BAD_INPUT,
-                                  "%s: ran too little for a sample; give it more "
+                      : error_new("%s: ran too little for a sample; give it more "
                                   "work, raise -F, or add --wall to see it wait",
                                   name);
     if (status)
-        warnings_add(&invocation->warnings, WARNING_DOUBT, "%s: ended with status %d", name,
+        warnings_add(&invocation->context.warnings, WARNING_DOUBT, "%s: ended with status %d", name,
                      status);
     return NULL;
 }
@@ -151,10 +149,9 @@ struct error *record_options_check(const struct record_options *options)
 {
     collector_set chosen = record_options_choice(options);
     if (!chosen)
-        return error_new(ERROR_USAGE, "--skip leaves none of the collectors of --collect");
+        return error_new("--skip leaves none of the collectors of --collect");
     if (!(chosen & COLLECT_STACKS) && record_options_shape_stacks(options))
-        return error_new(ERROR_USAGE,
-                         "-F, -e, --call-graph and --wall need the collector 'stacks', "
+        return error_new("-F, -e, --call-graph and --wall need the collector 'stacks', "
                          "which %s leaves out",
                          options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
     return NULL;
@@ -166,12 +163,12 @@ struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *in
 {
     char **program = invocation->arguments.program;
     if (!program && !record_options_are_default(record))
-        return error_new(ERROR_USAGE, "options for recording need a command after '--'");
+        return error_new("options for recording need a command after '--'");
     if (!program)
         return paths_expand(&inputs->paths, &invocation->arguments.inputs, load->format,
-                            &invocation->warnings);
+                            &invocation->context.warnings);
     if (!program[0] || invocation->arguments.inputs.len)
-        return error_new(ERROR_USAGE, "give either files or, after '--', a command to record");
+        return error_new("give either files or, after '--', a command to record");
     TRY(record_options_check(record));
     TRY(invocation_check_output(invocation));
 
@@ -198,7 +195,7 @@ struct error *load_or_record_aggregate(struct invocation *invocation,
 {
     CLEANUP(inputs_deinit) struct inputs inputs = {0};
     if (!(record_options_choice(record) & COLLECT_STACKS))
-        return error_new(ERROR_USAGE, "this needs the collector 'stacks'");
+        return error_new("this needs the collector 'stacks'");
     struct record_options options = *record;
     if (invocation->arguments.program)
         options.collected = COLLECT_STACKS; // the rest would never be seen

@@ -21,15 +21,14 @@ struct error *option_set_text(const struct option_spec *spec, void *field, const
 
 struct error *option_set_path(const struct option_spec *spec, void *field, const char *text)
 {
-    return *text ? option_set_text(spec, field, text) : error_new(ERROR_USAGE, "the name is empty");
+    return *text ? option_set_text(spec, field, text) : error_new("the name is empty");
 }
 
 static struct error *set_unsigned(unsigned *field, const char *text, int least)
 {
     int64_t number;
     if (!number_parse_int(str_of(text), &number) || number < least || number > INT_MAX)
-        return error_new(ERROR_USAGE, "'%s' is not a whole number from %d to %d", text, least,
-                         INT_MAX);
+        return error_new("'%s' is not a whole number from %d to %d", text, least, INT_MAX);
     *field = (unsigned)number;
     return NULL;
 }
@@ -47,21 +46,21 @@ struct error *option_set_positive(const struct option_spec *spec, void *field, c
 struct error *option_set_size(const struct option_spec *spec, void *field, const char *text)
 {
     if (!number_parse_size(str_of(text), field) || !*(uint64_t *)field)
-        return error_new(ERROR_USAGE, "'%s' is not an amount such as 5000, 64K or 2G", text);
+        return error_new("'%s' is not an amount such as 5000, 64K or 2G", text);
     return NULL;
 }
 
 struct error *option_set_float(const struct option_spec *spec, void *field, const char *text)
 {
     if (!number_parse_float(str_of(text), field) || *(double *)field <= 0)
-        return error_new(ERROR_USAGE, "'%s' is not a number above 0", text);
+        return error_new("'%s' is not a number above 0", text);
     return NULL;
 }
 
 struct error *option_set_duration(const struct option_spec *spec, void *field, const char *text)
 {
     if (!number_parse_duration(str_of(text), field) || *(int64_t *)field <= 0)
-        return error_new(ERROR_USAGE, "'%s' is not a length of time such as 1.5s or 200ms", text);
+        return error_new("'%s' is not a length of time such as 1.5s or 200ms", text);
     return NULL;
 }
 
@@ -97,7 +96,7 @@ struct error *option_set_word(const struct option_spec *spec, void *field, const
     }
     CLEANUP(buffer_deinit) struct buffer choices = {0};
     option_print_choices(spec, ", ", &choices);
-    return error_new(ERROR_USAGE, "'%s' is not one of %s", text, buffer_c_str(&choices));
+    return error_new("'%s' is not one of %s", text, buffer_c_str(&choices));
 }
 
 struct error *option_set_pattern(const struct option_spec *spec, void *field, const char *text)

@@ -15,8 +15,7 @@
 static struct error *parse_between(const char *text, double least, double most, double *number)
 {
     if (!number_parse_float(str_of(text), number) || *number < least || *number > most)
-        return error_new(ERROR_USAGE, "'%s' is not a number from %.10g to %.10g", text, least,
-                         most);
+        return error_new("'%s' is not a number from %.10g to %.10g", text, least, most);
     return NULL;
 }
 
@@ -24,8 +23,7 @@ static struct error *parse_pixels(const char *text, unsigned least, unsigned mos
 {
     int64_t number;
     if (!number_parse_int(str_of(text), &number) || number < least || number > most)
-        return error_new(ERROR_USAGE, "'%s' is not a whole number from %u to %u", text, least,
-                         most);
+        return error_new("'%s' is not a whole number from %u to %u", text, least, most);
     *pixels = (unsigned)number;
     return NULL;
 }
@@ -58,8 +56,7 @@ static struct error *set_min_width(const struct option_spec *spec, void *field, 
     if (width->is_percent)
         number = str_drop_last(number, 1);
     if (!number_parse_float(number, &width->amount) || width->amount < 0)
-        return error_new(ERROR_USAGE, "'%s' is not pixels such as 0.5, or a share such as 1%%",
-                         text);
+        return error_new("'%s' is not pixels such as 0.5, or a share such as 1%%", text);
     return NULL;
 }
 
@@ -75,7 +72,7 @@ static struct error *set_background(const struct option_spec *spec, void *field,
 {
     struct colour top, bottom;
     if (text[0] && !svg_background(text, &top, &bottom))
-        return error_new(ERROR_USAGE, "'%s' is not yellow, blue, green, grey or #rrggbb", text);
+        return error_new("'%s' is not yellow, blue, green, grey or #rrggbb", text);
     return set_optional_text(spec, field, text);
 }
 
@@ -93,8 +90,7 @@ static struct error *set_encoding(const struct option_spec *spec, void *field, c
     pattern_free(known);
     TRY(err);
     if (!is_known)
-        return error_new(ERROR_USAGE,
-                         "'%s' is not UTF-8, US-ASCII, ISO-8859-N, windows-125N or KOI8-R", text);
+        return error_new("'%s' is not UTF-8, US-ASCII, ISO-8859-N, windows-125N or KOI8-R", text);
     return set_optional_text(spec, field, text);
 }
 
@@ -103,7 +99,7 @@ static struct error *set_name_attributes(const struct option_spec *spec, void *f
 {
     CLEANUP(input_close) struct input input = {0};
     struct str text;
-    TRY(error_at(path, input_open(&input, path, NULL)));
+    TRY(error_at(path, input_open_path(&input, path, &default_context)));
     TRY(error_at(path, input_read_all(&input, &text)));
     return error_at(path, name_attributes_read(field, text));
 }
@@ -193,7 +189,7 @@ struct error *svg_options_load_palette(struct svg_options *options)
     if (!options->palette.remembers)
         return NULL;
     CLEANUP(input_close) struct input input = {0};
-    struct error *err = input_open(&input, PALETTE_MAP_PATH, NULL);
+    struct error *err = input_open_path(&input, PALETTE_MAP_PATH, &default_context);
     if (err && err->code == ENOENT) {
         error_free(err);
         return NULL;

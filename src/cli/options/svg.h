@@ -1,7 +1,7 @@
 // The options of flamegraph.pl, for every command that draws.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "cli/options/parser.h"
 #include "render/svg/palette.h"
 #include "render/svg/style.h"

@@ -15,8 +15,7 @@ static struct error *set_alpha(const struct option_spec *spec, void *field, cons
 {
     double *alpha = field;
     if (!number_parse_float(str_of(text), alpha) || *alpha < MIN_ALPHA || *alpha > MAX_ALPHA)
-        return error_new(ERROR_USAGE, "'%s' is not a chance from %g to %g", text, MIN_ALPHA,
-                         MAX_ALPHA);
+        return error_new("'%s' is not a chance from %g to %g", text, MIN_ALPHA, MAX_ALPHA);
     return NULL;
 }
 
@@ -26,7 +25,7 @@ static struct error *set_gate(const struct option_spec *spec, void *field, const
     struct str number = str_of(text);
     number.len -= str_ends_with(number, "%");
     if (!number_parse_float(number, &options->gate_percent) || options->gate_percent < 0)
-        return error_new(ERROR_USAGE, "'%s' is not a percentage, such as 2 or 0.5%%", text);
+        return error_new("'%s' is not a percentage, such as 2 or 0.5%%", text);
     options->has_gate = true;
     return NULL;
 }
@@ -81,10 +80,10 @@ struct error *verdict_settings_check(const struct verdict_settings *settings,
                                      const struct invocation *invocation)
 {
     if (settings->verdict.wants_json && settings->verdict.wants_markdown)
-        return error_new(ERROR_USAGE, "choose one of --json and --markdown");
+        return error_new("choose one of --json and --markdown");
     if (settings->load.view.reverse)
-        return error_new(ERROR_USAGE, "--reverse would take callers for callees; 'scorch diff' "
-                                      "draws a reversed graph");
+        return error_new("--reverse would take callers for callees; 'scorch diff' "
+                         "draws a reversed graph");
     return NULL;
 }
 
@@ -137,14 +136,13 @@ static struct error *apply_gate(const struct verdict_options *options,
     if (!options->has_gate)
         return NULL;
     if (verdict->has_too_few_runs)
-        return error_new(ERROR_USAGE,
-                         "too few runs for --fail-above to decide; record at least 3 a side");
+        return error_new("too few runs for --fail-above to decide; record at least 3 a side");
     double slowdown = verdict_worst_slowdown(verdict);
     if (100 * slowdown <= options->gate_percent * (1 + 1e-12))
         return NULL;
     CLEANUP(buffer_deinit) struct buffer size = {0};
     amount_print_percent(&size, slowdown);
-    warnings_add(&invocation->warnings, WARNING_NOTE,
+    warnings_add(&invocation->context.warnings, WARNING_NOTE,
                  "failing: a significant slowdown of %s is above the limit of %g%%",
                  buffer_c_str(&size), options->gate_percent);
     invocation->exit_status = EXIT_GATE_TRIPPED;

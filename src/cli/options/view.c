@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/number.h"
+#include "cli/command.h"
 
 #define FIELD(name) offsetof(struct load_options, name)
 
@@ -35,7 +36,7 @@ static struct error *add_label_filter(const struct option_spec *spec, void *fiel
     struct str source = str_of(text);
     struct label_filter filter = {.key = str_take_until(&source, '=')};
     if (!filter.key.len || !strchr(text, '='))
-        return error_new(ERROR_USAGE, "'%s' is not KEY=PATTERN, such as comm=worker", text);
+        return error_new("'%s' is not KEY=PATTERN, such as comm=worker", text);
     TRY(pattern_new(source, &filter.pattern));
     filter.is_number = number_parse_int(source, &filter.number);
     VEC_PUSH(&((struct view *)field)->labels, filter);
@@ -49,9 +50,9 @@ struct error *option_set_time_range(const struct option_spec *spec, void *field,
     struct str from = str_take_until(&to, ':');
     if (!strchr(text, ':') || (from.len && !number_parse_duration(from, &range.from_ns)) ||
         (to.len && !number_parse_duration(to, &range.to_ns)))
-        return error_new(ERROR_USAGE, "'%s' is not FROM:TO, such as 1.5s:3s or :200ms", text);
+        return error_new("'%s' is not FROM:TO, such as 1.5s:3s or :200ms", text);
     if (range.from_ns >= range.to_ns)
-        return error_new(ERROR_USAGE, "'%s' doesn't end after it starts", text);
+        return error_new("'%s' doesn't end after it starts", text);
     *(struct time_range *)field = range;
     return NULL;
 }
@@ -74,7 +75,7 @@ static struct error *set_folder(const struct option_spec *spec, void *field, con
 {
     struct stat status;
     if (stat(text, &status) < 0 || !S_ISDIR(status.st_mode))
-        return error_new(ERROR_USAGE, "'%s' is not a folder", text);
+        return error_new("'%s' is not a folder", text);
     return option_set_text(spec, field, text);
 }
 
@@ -91,7 +92,7 @@ static struct error *add_source_move(const struct option_spec *spec, void *field
     struct source_move move = {.to = str_of(text)};
     move.from = str_take_until(&move.to, '=');
     if (!strchr(text, '='))
-        return error_new(ERROR_USAGE, "'%s' is not OLD=NEW, such as /build/app=.", text);
+        return error_new("'%s' is not OLD=NEW, such as /build/app=.", text);
     VEC_PUSH(&((struct symbol_options *)field)->source_moves, move);
     return NULL;
 }
@@ -185,13 +186,25 @@ static const struct option_spec symbol_options[] = {
 static const struct option_spec reading_options[] = {
     {"format", "FORMAT", set_format, FIELD(format),
      "read the inputs as FORMAT instead of going by their content", .row_name = format_name},
-    {"max-line", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_LINE]),
+    {0},
+};
+
+static struct error *set_max_unpacked(const struct option_spec *spec, void *field, const char *text)
+{
+    struct limits *limits = field;
+    limits->scales_with_input = false;
+    return option_set_size(spec, &limits->max[LIMIT_UNPACKED], text);
+}
+
+#define LIMIT(limit) offsetof(struct invocation, limits.max[limit])
+
+static const struct option_spec limit_options[] = {
+    {"max-line", "SIZE", option_set_size, LIMIT(LIMIT_LINE),
      "the longest line or JSON string (default 256M)"},
-    {"max-depth", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_DEPTH]),
-     "the deepest stack (default 1M)"},
-    {"max-nesting", "N", option_set_size, FIELD(read.limits.chosen[LIMIT_NESTING]),
+    {"max-depth", "N", option_set_size, LIMIT(LIMIT_DEPTH), "the deepest stack (default 1M)"},
+    {"max-nesting", "N", option_set_size, LIMIT(LIMIT_NESTING),
      "the deepest nesting of JSON (default 64K)"},
-    {"max-unpacked", "SIZE", option_set_size, FIELD(read.limits.chosen[LIMIT_UNPACKED]),
+    {"max-unpacked", "SIZE", set_max_unpacked, offsetof(struct invocation, limits),
      "what an input may unpack to (default: 256 times its size, and at least 256M)"},
     {0},
 };
@@ -203,3 +216,4 @@ const struct option_group shape_option_group = {"Merging stacks another way", sh
 const struct option_group collapse_option_group = {"As in stackcollapse-perf.pl", collapse_options};
 const struct option_group symbol_option_group = {"Finding names", symbol_options};
 const struct option_group reading_option_group = {"Reading, and its limits", reading_options};
+const struct option_group limit_option_group = {NULL, limit_options, .fills_invocation = true};

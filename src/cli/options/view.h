@@ -8,7 +8,7 @@
 struct load_options {
     const struct format *format; // NULL to find it from the content
     const char *metric;          // NULL for each input's default
-    struct read_options read;    // its threads and progress are set while loading
+    struct read_options read;
     struct view view;
     bool shows_health;            // the command does, so that no warning need
     bool accepts_wall_time_alone; // a run that states its wall time needs no samples
@@ -26,7 +26,8 @@ extern const struct option_group frame_option_group;    // merging, spelling and
 extern const struct option_group shape_option_group;    // --reverse and --flamechart
 extern const struct option_group collapse_option_group; // those of stackcollapse-perf.pl
 extern const struct option_group symbol_option_group;   // where binaries and debug files are
-extern const struct option_group reading_option_group; // the format, and what is refused as damaged
+extern const struct option_group reading_option_group;  // the format
+extern const struct option_group limit_option_group;    // follows it, and fills the invocation
 
 option_setter option_set_time_range; // struct time_range
 option_setter option_add_debug_dir;  // struct symbol_options, whose list the group must free
@@ -36,9 +37,11 @@ option_setter option_add_debug_dir;  // struct symbol_options, whose list the gr
 // clang-format off
 #define STACKLESS_OPTION_USES(offset)                                  \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
-    {&symbol_option_group, offset}, {&reading_option_group, offset}
+    {&symbol_option_group, offset}, {&reading_option_group, offset}, \
+    {&limit_option_group}
 #define LOAD_OPTION_USES(offset)                                       \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
     {&shape_option_group, offset}, {&symbol_option_group, offset},     \
-    {&collapse_option_group, offset}, {&reading_option_group, offset}
+    {&collapse_option_group, offset}, {&reading_option_group, offset}, \
+    {&limit_option_group}
 // clang-format on

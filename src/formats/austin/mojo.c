@@ -314,7 +314,7 @@ static struct error *read_event(struct mojo_reader *reader)
         reader->task_stacks += reader->is_in_task;
         break;
     default:
-        return error_new(ERROR_BAD_INPUT, "MOJO event %u is not one that scorch knows%s", event,
+        return error_new("MOJO event %u is not one that scorch knows%s", event,
                          reader->version >= 4 ? "; mojo2austin turns the file into text" : "");
     }
     return NULL;
@@ -323,12 +323,11 @@ static struct error *read_event(struct mojo_reader *reader)
 static struct error *read_header(struct mojo_reader *reader)
 {
     if (!str_is(cursor_str(&reader->in, strlen(MOJO_MAGIC)), MOJO_MAGIC))
-        return error_new(ERROR_BAD_INPUT, "byte 0: this is not how a MOJO file starts");
+        return error_new("byte 0: this is not how a MOJO file starts");
     reader->version = take_integer(&reader->in);
     TRY(cursor_check(&reader->in, "the header"));
     if (reader->version < 1 || reader->version > NEWEST_VERSION)
-        return error_new(ERROR_BAD_INPUT,
-                         "byte 3: this is version %jd of MOJO, and only 1 to %d can be read; "
+        return error_new("byte 3: this is version %jd of MOJO, and only 1 to %d can be read; "
                          "mojo2austin turns it into text",
                          (intmax_t)reader->version, NEWEST_VERSION);
     return NULL;
@@ -360,7 +359,7 @@ static void finish(struct mojo_reader *reader, struct warnings *warnings)
 }
 
 static struct error *mojo_read(struct input *input, const struct read_options *options,
-                               struct profile *profile, struct warnings *warnings)
+                               struct profile *profile, struct context *context)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
@@ -371,7 +370,7 @@ static struct error *mojo_read(struct input *input, const struct read_options *o
         size_t offset = cursor_offset(&reader.in);
         TRY(error_at_place("byte", offset, read_event(&reader)));
     }
-    finish(&reader, warnings);
+    finish(&reader, &context->warnings);
     return NULL;
 }
 

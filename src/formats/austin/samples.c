@@ -43,8 +43,7 @@ static struct error *set_mode(struct austin_reader *reader, struct str word)
             return NULL;
         }
     }
-    return error_new(ERROR_BAD_INPUT, "Austin's mode '%.*s' is not wall, cpu, memory or full",
-                     STR_ARGS(word));
+    return error_new("Austin's mode '%.*s' is not wall, cpu, memory or full", STR_ARGS(word));
 }
 
 struct error *austin_add_metadata(struct austin_reader *reader, struct str key, struct str value)

@@ -4,7 +4,7 @@
 // each sample the time since the round before; the clock here adds those up.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 
 enum austin_mode { AUSTIN_WALL, AUSTIN_CPU, AUSTIN_MEMORY, AUSTIN_FULL };

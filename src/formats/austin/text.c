@@ -186,14 +186,14 @@ static struct error *parse_lines(void *arg, void *worker, struct str chunk)
 }
 
 static struct error *austin_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(text_reader_deinit) struct text_reader reader = {0};
     austin_reader_init(&reader.austin, profile);
     struct text_parser parser = {.arg = &reader, .parse = parse_lines};
-    TRY(text_parse(input, options->threads, &parser, NULL));
-    austin_finish(&reader.austin, warnings);
-    return skipped_lines_report(&reader.skipped, reader.austin.sample_count, warnings);
+    TRY(text_parse(input, context->threads, &parser, NULL));
+    austin_finish(&reader.austin, &context->warnings);
+    return skipped_lines_report(&reader.skipped, reader.austin.sample_count, &context->warnings);
 }
 
 // Without its header, a file with one value a line is folded text, of an unknown unit.

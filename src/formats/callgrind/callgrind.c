@@ -198,7 +198,7 @@ static bool cost_add(cost_column *costs, uint32_t id, int64_t cost)
 static struct error *read_costs(struct callgrind_reader *reader, struct str line)
 {
     if (!reader->columns.len)
-        return error_new(ERROR_BAD_INPUT, "costs come before the 'events:' line that names them");
+        return error_new("costs come before the 'events:' line that names them");
     bool is_call = reader->is_call;
     reader->is_call = false;
     int64_t costs[TEXT_MAX_METRICS];
@@ -218,7 +218,7 @@ static struct error *read_costs(struct callgrind_reader *reader, struct str line
         int64_t own = is_call ? 0 : costs[i], *total = &reader->totals[column->metric];
         if (__builtin_add_overflow(*total, own, total) ||
             !cost_add(is_call ? &event->calls : &event->own, id, costs[i]))
-            return error_new(ERROR_BAD_INPUT, "the costs add up to more than 64 bits hold");
+            return error_new("the costs add up to more than 64 bits hold");
         column->sum += own;
     }
     return NULL;
@@ -233,7 +233,7 @@ static struct error *read_events(struct callgrind_reader *reader, struct str nam
         TRY(text_add_metric(profile, name, &metric));
         VEC_EACH (column, &reader->columns)
             if (column->metric == metric)
-                return error_new(ERROR_BAD_INPUT, "an event is named twice");
+                return error_new("an event is named twice");
         VEC_RESIZE(&reader->builder.graph.events, profile->samples.metrics.len, 0);
         VEC_PUSH(&reader->columns, {metric});
         reader->builder.has_symbols |= str_is(name, "Ir");
@@ -247,7 +247,7 @@ static struct error *read_position_names(struct callgrind_reader *reader, struct
     reader->line_at = reader->address_at = MAX_POSITIONS;
     for (struct str name; (name = str_take_word(&names)).len; reader->position_count++) {
         if (reader->position_count == MAX_POSITIONS)
-            return error_new(ERROR_BAD_INPUT, "there are more positions than instr, bb and line");
+            return error_new("there are more positions than instr, bb and line");
         if (str_is(name, "line"))
             reader->line_at = reader->position_count;
         else if (str_is(name, "instr"))
@@ -299,8 +299,7 @@ static struct error *read_header(struct callgrind_reader *reader, struct str key
         struct str major = str_take_until(&rest, '.');
         AUTO_FREE char *excerpt = text_excerpt(value);
         if (!str_is(major, "0") && !str_is(major, "1"))
-            return error_new(ERROR_BAD_INPUT,
-                             "callgrind format version %s is not one that scorch reads, which is 1",
+            return error_new("callgrind format version %s is not one that scorch reads, which is 1",
                              excerpt);
     } else if (str_is(key, "creator")) {
         reader->expects_totals = str_starts_with(value, "callgrind-");
@@ -364,7 +363,7 @@ static void warn_of_faults(const struct callgrind_reader *reader, bool is_known_
 }
 
 static struct error *callgrind_read(struct input *input, const struct read_options *options,
-                                    struct profile *profile, struct warnings *warnings)
+                                    struct profile *profile, struct context *context)
 {
     CLEANUP(callgrind_reader_deinit)
     struct callgrind_reader reader = {
@@ -375,16 +374,16 @@ static struct error *callgrind_read(struct input *input, const struct read_optio
         .function = NO_ID,
     };
     TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
-    warn_of_faults(&reader, input_is_cut_short(input), warnings);
+    warn_of_faults(&reader, input_is_cut_short(input), &context->warnings);
     struct call_graph *graph = &reader.builder.graph;
     if (profile->needs.time.is_set)
-        return error_new(ERROR_USAGE, "no sample has a time, so --time can't apply");
+        return error_new("no sample has a time, so --time can't apply");
     graph_mend_calls(&reader.builder);
     call_graph_add_stacks(graph, profile);
     TRY(callgrind_derive_events(profile, buffer_str(&reader.formulas)));
     if (graph->edges.len)
         profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
-    return skipped_lines_report(&reader.lines.skipped, graph->sites.len > 0, warnings);
+    return skipped_lines_report(&reader.lines.skipped, graph->sites.len > 0, &context->warnings);
 }
 
 // The first line is optional, but every file has headers alone up to "events:".

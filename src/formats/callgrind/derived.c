@@ -32,8 +32,7 @@ static struct error *derive_event(struct profile *profile, struct str name, stru
         for (uint32_t row = 0; factors[metric] && row < term->values.len; row++) {
             int64_t amount;
             if (__builtin_mul_overflow(term->values.items[row].integer, factors[metric], &amount))
-                return error_new(ERROR_BAD_INPUT,
-                                 "a derived event's cost is more than 64 bits hold");
+                return error_new("a derived event's cost is more than 64 bits hold");
             profile_add_integer(profile, row, derived, amount);
         }
     }

@@ -1,7 +1,7 @@
 // A thread's duration events, in any order, to stacks weighed by time.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 
 enum duration_phase { PHASE_BEGIN, PHASE_END, PHASE_COMPLETE };

@@ -33,7 +33,7 @@ static void read_object(struct trace *trace, struct json_reader *json)
 }
 
 static struct error *chrome_trace_read(struct input *input, const struct read_options *options,
-                                       struct profile *profile, struct warnings *warnings)
+                                       struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json;
     json_reader_init(&json, input);
@@ -45,8 +45,8 @@ static struct error *chrome_trace_read(struct input *input, const struct read_op
     else
         read_object(&trace, &json);
     if (!is_left_open)
-        TRY(json_finish_profile(&json, trace.has_samples, profile, warnings));
-    return trace_add_to_profile(&trace, warnings);
+        TRY(json_finish_profile(&json, trace.has_samples, profile, &context->warnings));
+    return trace_add_to_profile(&trace, &context->warnings);
 }
 
 const struct format format_chrome_trace = {

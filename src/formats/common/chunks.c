@@ -44,7 +44,7 @@ static struct error *chunk_extend(struct text_reading *reading, struct text_job 
     if (reading->mapped.len) {
         *got = MIN((size_t)CHUNK_SIZE, reading->mapped.len - reading->offset);
         job->chunk.len += *got;
-        progress_add(reading->input->progress, *got);
+        progress_add(reading->input->context->progress, *got);
     } else {
         struct buffer *copy = &job->copy;
         VEC_RESERVE(copy, CHUNK_SIZE);
@@ -62,9 +62,9 @@ static struct error *chunk_extend(struct text_reading *reading, struct text_job 
 static struct error *check_first_line(const struct text_reading *reading, struct str chunk,
                                       struct str added)
 {
-    const struct limits *limits = &reading->input->limits;
+    const struct limits *limits = reading->input->context->limits;
     const char *end = str_find_char(added, '\n') ?: str_end(added);
-    if ((uint64_t)(end - chunk.ptr) <= limits_get(limits, LIMIT_LINE))
+    if ((uint64_t)(end - chunk.ptr) <= limits->max[LIMIT_LINE])
         return NULL;
     return error_at_place("byte", reading->offset - chunk.len, limits_error(limits, LIMIT_LINE));
 }

@@ -2,7 +2,7 @@
 // format.h.
 #pragma once
 
-#include "base/limits.h"
+#include "base/context.h"
 #include "profile/profile.h"
 
 #define THREAD_LABELS LABEL_COMM "," LABEL_PID "," LABEL_TID

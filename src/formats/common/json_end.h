@@ -1,7 +1,7 @@
 // The end of a JSON profile of which a part is still of use.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "json/reader.h"
 

@@ -33,8 +33,7 @@ struct error *skipped_lines_report(const struct skipped_lines *skipped, bool rea
     if (!skipped->count)
         return NULL;
     if (!read_any_sample)
-        return error_new(ERROR_BAD_INPUT,
-                         "%s, and no other line holds a sample; check that it is a profile, "
+        return error_new("%s, and no other line holds a sample; check that it is a profile, "
                          "or name its format with --format",
                          skipped->first);
     warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " line%s%s %s", skipped->count,
@@ -101,7 +100,7 @@ struct error *text_add_metric(struct profile *profile, struct str name, uint32_t
     if (*metric != NO_ID)
         return NULL;
     if (profile->samples.metrics.len == TEXT_MAX_METRICS)
-        return error_new(ERROR_BAD_INPUT, "there are more than %d metrics", TEXT_MAX_METRICS);
+        return error_new("there are more than %d metrics", TEXT_MAX_METRICS);
     *metric = profile_add_metric(profile, name, STR(UNIT_COUNT));
     return NULL;
 }

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/context.h"
 #include "base/error.h"
-#include "base/warnings.h"
 #include "io/input.h"
 #include "profile/profile.h"
 

@@ -22,8 +22,8 @@ static struct error *check_place(uint32_t place, size_t count, const char *what)
     if (place < count)
         return NULL;
     if (place >= NO_ID - 1)
-        return error_new(ERROR_BAD_INPUT, "the number of a %s is missing or invalid", what);
-    return error_new(ERROR_BAD_INPUT, "there is no %s %u; the table has %zu", what, place, count);
+        return error_new("the number of a %s is missing or invalid", what);
+    return error_new("there is no %s %u; the table has %zu", what, place, count);
 }
 
 static size_t length_of(const struct code_reader *reader, enum code_table table,
@@ -245,7 +245,7 @@ static struct error *find_parent(const struct code_reader *reader, uint32_t plac
         *parent = place_in(reader, STACKS, COL_PREFIX, place);
     }
     if (*parent != NO_ID && *parent >= place)
-        return error_new(ERROR_BAD_INPUT, "the parent of stack %u doesn't come before it", place);
+        return error_new("the parent of stack %u doesn't come before it", place);
     return NULL;
 }
 

@@ -15,7 +15,7 @@ struct firefox_category {
 extern const struct firefox_category firefox_categories[];
 
 MUST_CHECK struct error *firefox_read(struct input *input, const struct read_options *options,
-                                      struct profile *profile, struct warnings *warnings);
+                                      struct profile *profile, struct context *context);
 MUST_CHECK struct error *firefox_write(const struct profile *profile,
                                        const struct write_options *options, struct output *output,
-                                       struct warnings *warnings);
+                                       struct context *context);

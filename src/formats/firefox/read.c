@@ -91,7 +91,7 @@ static struct error *list_times(struct firefox_reader *reader,
         else if (has_start && nanoseconds_of(time_ms, &offset_ns))
             reader->times_ns.items[row] = start_ns + offset_ns;
         else
-            return error_new(ERROR_BAD_INPUT, "the time of sample %zu is too large", row + 1);
+            return error_new("the time of sample %zu is too large", row + 1);
     }
     return NULL;
 }
@@ -123,7 +123,7 @@ static struct error *add_weight(struct firefox_reader *reader, enum sample_table
     reader->has_negative_count |= kind == KIND_SAMPLES && weight < 0;
     int64_t length_ns;
     if (isnan(weight) || (kind == KIND_DURATION && !nanoseconds_of(weight, &length_ns)))
-        return error_new(ERROR_BAD_INPUT, "a sample's weight is missing or too large");
+        return error_new("a sample's weight is missing or too large");
     if (kind == KIND_DURATION)
         profile_add_integer(reader->profile, row, metric_of(reader, kind), length_ns);
     else
@@ -153,7 +153,7 @@ static struct error *add_samples(struct firefox_reader *reader, struct code_read
     for (size_t i = 0; i < stacks->cells.len; i++) {
         uint32_t stack;
         if (cell_is_no_number(stacks->cells.items[i]))
-            return error_new(ERROR_BAD_INPUT, "the stack of sample %zu is not a number", i + 1);
+            return error_new("the stack of sample %zu is not a number", i + 1);
         TRY(code_reader_stack(code, cell_as_place(stacks->cells.items[i]), &stack));
         uint32_t row =
             profile_add_sample(reader->profile, stack, labels, reader->times_ns.items[i]);
@@ -303,7 +303,7 @@ static struct error *add_file(struct firefox_reader *reader)
 }
 
 struct error *firefox_read(struct input *input, const struct read_options *options,
-                           struct profile *profile, struct warnings *warnings)
+                           struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json = {0};
     json_reader_init(&json, input);
@@ -321,5 +321,5 @@ struct error *firefox_read(struct input *input, const struct read_options *optio
     struct error *err = add_file(&reader); // fails if tables that it needs came after the cut
     bool has_samples = !err && profile->samples.metrics.len;
     error_free(err);
-    return json_finish_profile(&json, has_samples, profile, warnings);
+    return json_finish_profile(&json, has_samples, profile, &context->warnings);
 }

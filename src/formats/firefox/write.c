@@ -241,7 +241,7 @@ static struct error *check_size(const struct firefox_writer *writer, const struc
 }
 
 struct error *firefox_write(const struct profile *profile, const struct write_options *options,
-                            struct output *output, struct warnings *warnings)
+                            struct output *output, struct context *context)
 {
     const struct metric *weight = &profile->samples.metrics.items[profile->samples.default_metric];
     CLEANUP(firefox_writer_deinit)
@@ -252,7 +252,7 @@ struct error *firefox_write(const struct profile *profile, const struct write_op
                                     find_cpu_metric(profile),
                                     interval_ms_of(profile, weight)};
     export_threads(profile, profile->samples.default_metric, writer.cpu, &writer.threads);
-    TRY(check_size(&writer, &options->limits));
+    TRY(check_size(&writer, context->limits));
 
     json_begin_object(&writer.json, NULL);
     put_meta(&writer);
@@ -262,6 +262,6 @@ struct error *firefox_write(const struct profile *profile, const struct write_op
         put_thread(&writer, thread);
     json_end_array(&writer.json);
     json_end_object(&writer.json);
-    warn_of_omissions(&writer, warnings);
+    warn_of_omissions(&writer, &context->warnings);
     return NULL;
 }

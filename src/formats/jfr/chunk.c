@@ -21,8 +21,7 @@ struct error *jfr_header_take(struct cursor *file, struct jfr_header *header)
     unsigned major = (unsigned)take_big_endian(&in, 2);
     unsigned minor = (unsigned)take_big_endian(&in, 2);
     if (major != 1 && major != 2)
-        return error_new(ERROR_BAD_INPUT,
-                         "JFR version %u.%u is not one that scorch reads, which are 1.x and 2.x%s",
+        return error_new("JFR version %u.%u is not one that scorch reads, which are 1.x and 2.x%s",
                          major, minor, major ? "" : "; record with OpenJDK 8u262 or later");
     uint64_t size = take_big_endian(&in, 8);
     uint64_t constants_offset = take_big_endian(&in, 8);
@@ -34,7 +33,7 @@ struct error *jfr_header_take(struct cursor *file, struct jfr_header *header)
     int64_t end_ns;
     if (ticks_per_second <= 0 || header->start_ns < 0 || header->duration_ns < 0 ||
         __builtin_add_overflow(header->start_ns, header->duration_ns, &end_ns))
-        return error_new(ERROR_BAD_INPUT, "the header's times are out of range");
+        return error_new("the header's times are out of range");
     header->ns_per_tick = 1e9 / (double)ticks_per_second;
 
     // Writers fill in the size and the offsets last.
@@ -105,8 +104,7 @@ static struct error *add_constants(struct jfr_chunk *chunk, struct cursor in)
     }
     TRY(jfr_check_nesting(&chunk->metadata));
     if (in.failed)
-        return error_new(ERROR_BAD_INPUT, "byte %zu: the constants are damaged",
-                         cursor_offset(&in));
+        return error_new("byte %zu: the constants are damaged", cursor_offset(&in));
     return NULL;
 }
 

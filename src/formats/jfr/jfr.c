@@ -272,8 +272,7 @@ static struct error *read_chunk(struct jfr_reader *reader, struct jfr_header *he
     read_circumstances(reader, &chunk);
     read_samples(reader, &chunk);
     if (jfr_chunk_is_overread(&chunk))
-        return error_new(ERROR_BAD_INPUT,
-                         "its names are more than %d times as long as the chunk itself",
+        return error_new("its names are more than %d times as long as the chunk itself",
                          JFR_READS_PER_BYTE);
     return jfr_check_nesting(&chunk.metadata);
 }
@@ -352,12 +351,12 @@ static enum match jfr_sniff(struct str head)
 }
 
 static struct error *jfr_read(struct input *input, const struct read_options *options,
-                              struct profile *profile, struct warnings *warnings)
+                              struct profile *profile, struct context *context)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
     if (jfr_sniff(bytes) == MATCH_NONE)
-        return error_new(ERROR_BAD_INPUT, "byte 0: not a JFR recording");
+        return error_new("byte 0: not a JFR recording");
     struct cursor file = cursor_of(bytes);
     TRY(read_span(profile, file));
 
@@ -367,7 +366,7 @@ static struct error *jfr_read(struct input *input, const struct read_options *op
         if (!header.events.failed)
             TRY(error_at_place("chunk at byte", header.offset, read_chunk(&reader, &header)));
         if (!header.is_whole && profile->is_complete && !input_is_cut_short(input))
-            warnings_add(warnings, WARNING_LOSS,
+            warnings_add(&context->warnings, WARNING_LOSS,
                          "the chunk at byte %zu is cut short, damaged or unfinished; only the "
                          "samples whose stacks were written before that were read",
                          header.offset);
@@ -376,7 +375,7 @@ static struct error *jfr_read(struct input *input, const struct read_options *op
             break;
         input_release(input, str_between(bytes.ptr + header.offset, (const char *)file.at));
     }
-    finish(&reader, warnings);
+    finish(&reader, &context->warnings);
     return NULL;
 }
 

@@ -155,7 +155,7 @@ static struct error *link_fields(struct jfr_metadata *metadata)
             struct jfr_field *field = &metadata->fields.items[type->first_field + i];
             field->type = jfr_find_type(metadata, field->type_id);
             if (!field->type)
-                return error_new(ERROR_BAD_INPUT, "the metadata uses type %ju, but lacks it",
+                return error_new("the metadata uses type %ju, but lacks it",
                                  (uintmax_t)field->type_id);
             type->by_role[field->role] = field;
         }
@@ -181,7 +181,7 @@ struct error *jfr_metadata_read(struct jfr_metadata *metadata, struct cursor in)
         }
     }
     if (in.failed)
-        return error_new(ERROR_BAD_INPUT, "the metadata is damaged");
+        return error_new("the metadata is damaged");
     return link_fields(metadata);
 }
 
@@ -247,7 +247,6 @@ struct error *jfr_check_nesting(const struct jfr_metadata *metadata)
 {
     if (!metadata->was_nested_too_deep)
         return NULL;
-    return error_new(ERROR_BAD_INPUT,
-                     "it is damaged: values are nested deeper than the limit of %d levels",
+    return error_new("it is damaged: values are nested deeper than the limit of %d levels",
                      DEEPEST_VALUE);
 }

@@ -31,16 +31,15 @@ enum {
 
 static struct error *refuse_counts(void)
 {
-    return error_new(ERROR_BAD_INPUT, "holds the counts of 'perf stat record', and no samples; "
-                                      "record with 'perf record -g'");
+    return error_new("holds the counts of 'perf stat record', and no samples; "
+                     "record with 'perf record -g'");
 }
 
 static struct error *refuse_trace(uint32_t kind)
 {
     static const char *const names[] = {"", "Intel PT ", "Intel BTS ", "Arm CoreSight ",
                                         "Arm SPE "};
-    return error_new(ERROR_BAD_INPUT,
-                     "holds a hardware trace, and %straces are not supported; "
+    return error_new("holds a hardware trace, and %straces are not supported; "
                      "'perf inject --itrace=i100usg --strip' makes samples of one",
                      kind && kind < COUNT_OF(names) ? names[kind] : "such ");
 }
@@ -154,8 +153,7 @@ static struct error *read_events(struct perf_header *header, struct str file, st
 {
     TRY(cursor_check(&in, "the list of events"));
     if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || !cursor_left(&in))
-        return error_new(ERROR_BAD_INPUT, "byte %d: the header describes no events",
-                         PERF_PIPE_HEADER_SIZE);
+        return error_new("byte %d: the header describes no events", PERF_PIPE_HEADER_SIZE);
     for (size_t id_bytes = 0; cursor_left(&in);) {
         struct str attr = cursor_str(&in, entry_size - SECTION_SIZE);
         struct cursor ids = take_section(&in, file);

@@ -132,7 +132,7 @@ static struct error *read_compressed(struct reader *reader, struct record record
         source->pending.len += into.pos;
         reader->unpacked_bytes += into.pos;
         TRY(error_at_place("byte", reader->plain.offset,
-                           limits_check_unpacked(&reader->input->limits,
+                           limits_check_unpacked(reader->input->context->limits,
                                                  reader->packed_bytes * STACK_COPY_LEEWAY,
                                                  reader->unpacked_bytes)));
         has_more = from.pos < from.size || into.pos == into.size;
@@ -177,16 +177,16 @@ static struct error *read_stream(struct reader *reader, struct input *input)
 // The files "data.0", "data.1"... beside "data" each hold one recording thread's records.
 static struct error *read_folder_parts(struct reader *reader)
 {
-    for (unsigned part = 0; !reader->has_stopped; part++) {
+    for (unsigned part = 0; reader->input->path && !reader->has_stopped; part++) {
         AUTO_FREE char *path = memory_printf("%s.%u", reader->input->path, part);
         if (access(path, F_OK) < 0)
             break;
-        CLEANUP(input_close) struct input input = {.limits = reader->input->limits};
+        CLEANUP(input_close) struct input input = {0};
         reader->plain.offset = 0;
         reader->plain.is_lasting = false;
         if (reader->zstd)
             ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
-        TRY(error_at(path, input_open(&input, path, NULL)));
+        TRY(error_at(path, input_open_path(&input, path, reader->input->context)));
         TRY(error_at(path, read_stream(reader, &input)));
     }
     return NULL;
@@ -228,22 +228,20 @@ static struct error *check_magic(struct str magic)
     if (str_is(magic, PERF_MAGIC))
         return NULL;
     if (!perf_data_sniff(magic))
-        return error_new(ERROR_BAD_INPUT, "byte 0: not a perf.data file");
-    return error_new(ERROR_BAD_INPUT,
-                     "perf.data from %s is not supported; pass it through 'perf script'",
+        return error_new("byte 0: not a perf.data file");
+    return error_new("perf.data from %s is not supported; pass it through 'perf script'",
                      magic.ptr[0] == '2' ? "a big-endian machine" : "before Linux 3.4");
 }
 
-static void note_file_time(struct decoder *decoder, const char *path)
+static void note_file_time(struct decoder *decoder, const struct input *input)
 {
-    struct stat status;
-    int result = strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status);
-    if (result == 0 && S_ISREG(status.st_mode))
-        decoder_set_file_time(decoder, status.st_mtim);
+    struct timespec time;
+    if (input_modified_time(input, &time))
+        decoder_set_file_time(decoder, time);
 }
 
 static struct error *perf_data_read(struct input *input, const struct read_options *options,
-                                    struct profile *profile, struct warnings *warnings)
+                                    struct profile *profile, struct context *context)
 {
     struct str head;
     TRY(input_head(input, &head));
@@ -253,17 +251,17 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
 
     struct decoder_options decoding = {&options->symbols, options->event_filter};
     CLEANUP(reader_deinit)
-    struct reader reader = {{profile, decoder_new(profile, &decoding)}, input, warnings};
-    note_file_time(reader.header.decoder, input->path);
+    struct reader reader = {{profile, decoder_new(profile, &decoding)}, input, &context->warnings};
+    note_file_time(reader.header.decoder, input);
     if (is_pipe_form) {
         reader.plain.bytes_to_skip = PERF_PIPE_HEADER_SIZE;
         TRY(read_stream(&reader, input));
     } else {
         TRY(read_file_form(&reader));
     }
-    TRY(decoder_finish(reader.header.decoder, NULL, warnings));
+    TRY(decoder_finish(reader.header.decoder, NULL, &context->warnings));
     if (profile->samples.stacks.len && !profile_find_metadata(profile, STR(META_CALL_GRAPH)))
-        warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
+        warnings_add(&context->warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     return NULL;
 }
 

@@ -150,7 +150,7 @@ static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
 }
 
 static struct error *perf_script_read(struct input *input, const struct read_options *options,
-                                      struct profile *profile, struct warnings *warnings)
+                                      struct profile *profile, struct context *context)
 {
     CLEANUP(parser_deinit) struct parser parser = {0};
     parser_init(&parser, profile, options->event_filter);
@@ -160,8 +160,8 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
     struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
                                worker_deinit};
     bool ends_mid_line;
-    TRY(text_parse(input, options->threads, &text, &ends_mid_line));
-    return parser_finish(&parser, input_is_cut_short(input), ends_mid_line, warnings);
+    TRY(text_parse(input, context->threads, &text, &ends_mid_line));
+    return parser_finish(&parser, input_is_cut_short(input), ends_mid_line, &context->warnings);
 }
 
 static enum match perf_script_sniff(struct str head)

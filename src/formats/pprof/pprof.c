@@ -73,24 +73,24 @@ static enum match pprof_sniff(struct str head)
 }
 
 static struct error *pprof_read(struct input *input, const struct read_options *options,
-                                struct profile *profile, struct warnings *warnings)
+                                struct profile *profile, struct context *context)
 {
     struct str bytes;
     TRY(input_read_all(input, &bytes));
     if (is_legacy(bytes))
-        return error_new(ERROR_BAD_INPUT, "byte 0: this is one of pprof's legacy formats; "
-                                          "'go tool pprof -proto PROGRAM FILE' converts it");
+        return error_new("byte 0: this is one of pprof's legacy formats; "
+                         "'go tool pprof -proto PROGRAM FILE' converts it");
     CLEANUP(pprof_reader_deinit)
-    struct pprof_reader reader = {profile, warnings, cursor_of(bytes), &input->limits};
+    struct pprof_reader reader = {profile, &context->warnings, cursor_of(bytes), context->limits};
     TRY(pprof_read_tables(&reader));
     return pprof_read_samples(&reader);
 }
 
 static struct error *pprof_write(const struct profile *profile, const struct write_options *options,
-                                 struct output *output, struct warnings *warnings)
+                                 struct output *output, struct context *context)
 {
     CLEANUP(buffer_deinit) struct buffer plain = {0};
-    TRY(pprof_encode(profile, options, &plain, warnings));
+    TRY(pprof_encode(profile, options, &plain, context));
     compress_add(&output->buffer, buffer_str(&plain), options->compression);
     return NULL;
 }

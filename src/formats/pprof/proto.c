@@ -50,8 +50,7 @@ struct error *proto_check(const struct cursor *in, const char *what)
 {
     if (!in->failed)
         return NULL;
-    return error_new(ERROR_BAD_INPUT, "byte %zu: %s is cut short or malformed", cursor_offset(in),
-                     what);
+    return error_new("byte %zu: %s is cut short or malformed", cursor_offset(in), what);
 }
 
 void proto_put_explicit(struct buffer *out, unsigned field, uint64_t value)

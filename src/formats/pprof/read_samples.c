@@ -144,7 +144,7 @@ static struct error *add_event(struct sample_reader *reader, uint32_t labels, in
     const struct pprof_reader *file = reader->file;
     if (!tick_ns)
         return error_new(
-            ERROR_BAD_INPUT, "header: the tick unit '%.*s' is not a unit of time",
+            "header: the tick unit '%.*s' is not a unit of time",
             STR_ARGS(file->strings.items[file->header[PROFILE_DOC_URL_OR_TICK_UNIT]].text));
     int64_t start_ns = (int64_t)file->header[PROFILE_TIME], time_ns;
     if (__builtin_mul_overflow(ticks, tick_ns, &time_ns) ||

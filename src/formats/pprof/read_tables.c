@@ -36,8 +36,7 @@ static struct error *find_tables(struct pprof_reader *reader)
     }
     TRY(proto_check(&in, "the profile"));
     if (!reader->strings.len)
-        return error_new(ERROR_BAD_INPUT, "byte %zu: the profile ends without a string table",
-                         cursor_offset(&in));
+        return error_new("byte %zu: the profile ends without a string table", cursor_offset(&in));
     if (reader->strings.items[0].text.len)
         return pprof_error(reader, "string 0 is not empty");
     return NULL;

@@ -36,8 +36,8 @@ struct error *pprof_error(const struct pprof_reader *reader, const char *format,
     AUTO_FREE char *cause = memory_vprintf(format, arguments);
     va_end(arguments);
     if (!reader->place)
-        return error_new(ERROR_BAD_INPUT, "header: %s", cause);
-    return error_new(ERROR_BAD_INPUT, "byte %zu: %s", reader->place, cause);
+        return error_new("header: %s", cause);
+    return error_new("byte %zu: %s", reader->place, cause);
 }
 
 struct error *pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t *id)

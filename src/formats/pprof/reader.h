@@ -2,8 +2,7 @@
 // to find its tables, which are then read, and once more for its samples.
 #pragma once
 
-#include "base/limits.h"
-#include "base/warnings.h"
+#include "base/context.h"
 #include "formats/pprof/proto.h"
 #include "formats/pprof/schema.h"
 #include "profile/profile.h"

@@ -169,13 +169,13 @@ static uint32_t row_of(const struct pprof_writer *writer, const struct entry *en
     return writer->rows.items[entry->order];
 }
 
-static struct error *check_size(const struct pprof_writer *writer)
+static struct error *check_size(const struct pprof_writer *writer, const struct limits *limits)
 {
     CLEANUP(id_list_deinit) id_list rows = {0};
     for (size_t i = 0; i < writer->entries.len; i += sample_size(writer, i))
         VEC_PUSH(&rows, row_of(writer, &writer->entries.items[i]));
     struct row_shape shape = {.fixed_size = writer->profile->samples.metrics.len};
-    return export_check_size(writer->profile, &rows, shape, &writer->options->limits);
+    return export_check_size(writer->profile, &rows, shape, limits);
 }
 
 static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
@@ -285,13 +285,13 @@ static struct error *check_numbers(const struct profile *profile, struct warning
     if (samples->event_count &&
         (__builtin_sub_overflow(samples->first_ns, samples->start_ns, &span_ns) ||
          __builtin_sub_overflow(samples->last_ns, samples->start_ns, &span_ns)))
-        return error_new(ERROR_BAD_INPUT, "the events are too far apart in time for pprof");
+        return error_new("the events are too far apart in time for pprof");
     VEC_EACH (metric, &samples->metrics) {
         if (!metric->is_float)
             continue;
         const char *name = profile_string(profile, metric->name).ptr;
         if (metric->magnitude.real >= 0x1p62)
-            return error_new(ERROR_BAD_INPUT, "the values of '%s' are too large for pprof", name);
+            return error_new("the values of '%s' are too large for pprof", name);
         size_t rounded = 0;
         VEC_EACH (value, &metric->values)
             rounded += value->real != round(value->real);
@@ -323,24 +323,24 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
 }
 
 struct error *pprof_encode(const struct profile *profile, const struct write_options *options,
-                           struct buffer *out, struct warnings *warnings)
+                           struct buffer *out, struct context *context)
 {
-    TRY(check_numbers(profile, warnings));
+    TRY(check_numbers(profile, &context->warnings));
     CLEANUP(pprof_writer_deinit) struct pprof_writer writer = {profile, options, out, {profile}};
     bool has_events = profile->samples.event_count;
     pprof_tables_put_header(&writer.tables, has_events && options->variant == VARIANT_BREAKDOWN,
-                            out, warnings);
+                            out, &context->warnings);
     if (has_events && options->variant == VARIANT_LABEL) // early, for a short index
         pprof_tables_text(&writer.tables, STR(TIME_LABEL));
     list_entries(&writer);
-    TRY(check_size(&writer));
+    TRY(check_size(&writer, context->limits));
     number_locations(&writer);
     for (size_t i = 0, count; i < writer.entries.len; i += count) {
         count = sample_size(&writer, i);
         put_sample(&writer, &writer.entries.items[i], count);
     }
     put_label_sets(&writer);
-    pprof_tables_put(&writer.tables, out, warnings);
-    warn_of_summing(&writer, warnings);
+    pprof_tables_put(&writer.tables, out, &context->warnings);
+    warn_of_summing(&writer, &context->warnings);
     return NULL;
 }

@@ -9,4 +9,4 @@ extern const char *const pprof_variant_words[];
 // Adds the profile to `out`, not compressed, and warns of what it doesn't hold.
 MUST_CHECK struct error *pprof_encode(const struct profile *profile,
                                       const struct write_options *options, struct buffer *out,
-                                      struct warnings *warnings);
+                                      struct context *context);

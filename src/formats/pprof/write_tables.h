@@ -1,7 +1,7 @@
 // Writes all of a pprof file but its samples: what they refer to, and the header.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "formats/pprof/proto.h"
 #include "formats/pprof/schema.h"
 #include "profile/profile.h"

@@ -77,7 +77,7 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
     if (!(chunk->flags & CHUNK_ZSTD))
         return NULL;
     if (chunk->plain_size / MAX_PACKED_PER_BYTE > chunk->stored_size)
-        return error_new(ERROR_BAD_INPUT, "%u bytes of zstd data can't hold %u", chunk->stored_size,
+        return error_new("%u bytes of zstd data can't hold %u", chunk->stored_size,
                          chunk->plain_size);
     TRY(count_unpacked(reader, chunk, chunk->plain_size));
     if (!reader->zstd)
@@ -88,7 +88,7 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
     size_t size = ZSTD_decompressDCtx(reader->zstd, reader->plain.items, chunk->plain_size,
                                       payload->ptr, payload->len);
     if (size != chunk->plain_size)
-        return error_new(ERROR_BAD_INPUT, "bad zstd data (%s)",
+        return error_new("bad zstd data (%s)",
                          ZSTD_isError(size) ? ZSTD_getErrorName(size) : "too short");
     *payload = (struct str){reader->plain.items, size};
     return NULL;
@@ -114,8 +114,8 @@ static struct error *check_value_count(const struct scorch_reader *reader,
     uint64_t bytes = reader->offset + chunk->stored_size;
     if (rows * reader->values.len / MAX_PACKED_PER_BYTE <= bytes)
         return NULL;
-    return error_new(ERROR_BAD_INPUT, "%ju samples of %zu metrics are too many for %ju bytes",
-                     (uintmax_t)rows, reader->values.len, (uintmax_t)bytes);
+    return error_new("%ju samples of %zu metrics are too many for %ju bytes", (uintmax_t)rows,
+                     reader->values.len, (uintmax_t)bytes);
 }
 
 // The rows of a batch are looked up together, so that their waits for memory overlap.
@@ -152,8 +152,7 @@ static struct error *read_samples(struct scorch_reader *reader, const struct chu
             continue;
         struct column column = column_of(bytes);
         if (column.failed || column.len != rows)
-            return error_new(ERROR_BAD_INPUT, "column %ju is malformed or has not %zu rows",
-                             (uintmax_t)tag, rows);
+            return error_new("column %ju is malformed or has not %zu rows", (uintmax_t)tag, rows);
         if (tag != COLUMN_SAMPLE_VALUE) {
             columns[tag] = column;
             continue;
@@ -162,7 +161,7 @@ static struct error *read_samples(struct scorch_reader *reader, const struct chu
         VEC_PUSH(&reader->values, column);
     }
     if (in.failed || columns[COLUMN_SAMPLE_STACK].len != rows)
-        return error_new(ERROR_BAD_INPUT, "a column is cut short");
+        return error_new("a column is cut short");
     TRY(check_value_count(reader, chunk));
 
     for (size_t done = 0; reader->values.len && done < rows; done += BATCH_ROWS)
@@ -208,8 +207,8 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     if (!is_known(chunk)) {
         reader->unknown_chunks++;
         return chunk->flags & CHUNK_REQUIRED
-                   ? error_new(ERROR_BAD_INPUT, "its type, %u with flags %u, needs a newer scorch",
-                               chunk->type, chunk->flags)
+                   ? error_new("its type, %u with flags %u, needs a newer scorch", chunk->type,
+                               chunk->flags)
                    : NULL;
     }
     if (chunk->type == CHUNK_INDEX)
@@ -275,14 +274,13 @@ static struct error *read_file_header(struct scorch_reader *reader)
     struct str bytes;
     TRY(stream_peek(reader->stream, SCORCH_HEADER_SIZE, &bytes));
     if (!str_starts_with(bytes, SCORCH_MAGIC))
-        return error_new(ERROR_BAD_INPUT, "byte 0: this is not how a .scorch file starts");
+        return error_new("byte 0: this is not how a .scorch file starts");
     struct cursor in = cursor_of(bytes);
     cursor_take(&in, strlen(SCORCH_MAGIC));
     uint32_t version = cursor_u32le(&in);
     TRY(cursor_check(&in, "the header"));
     if (version != SCORCH_FORMAT_VERSION)
-        return error_new(ERROR_BAD_INPUT,
-                         "byte 8: this is version %u of .scorch, and only version %d can be read; "
+        return error_new("byte 8: this is version %u of .scorch, and only version %d can be read; "
                          "use a newer scorch",
                          version, SCORCH_FORMAT_VERSION);
     advance(reader, SCORCH_HEADER_SIZE);
@@ -317,18 +315,18 @@ static void report(struct scorch_reader *reader, bool has_more, struct warnings 
 }
 
 static struct error *scorch_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(scorch_reader_deinit)
     struct scorch_reader reader = {input->stream, profile, .system.profile = profile,
-                                   .limits = &input->limits};
+                                   .limits = context->limits};
     table_reader_init(&reader.tables, profile);
     TRY(read_file_header(&reader));
     TRY(read_chunks(&reader));
     system_end_filling(&profile->system);
     struct str rest;
     TRY(stream_peek(reader.stream, 1, &rest));
-    report(&reader, rest.len, warnings);
+    report(&reader, rest.len, &context->warnings);
     return NULL;
 }
 
@@ -339,7 +337,7 @@ static enum match scorch_sniff(struct str head)
 
 static struct error *scorch_write(const struct profile *profile,
                                   const struct write_options *options, struct output *output,
-                                  struct warnings *warnings)
+                                  struct context *context)
 {
     return scorch_encode(profile, &output->buffer);
 }

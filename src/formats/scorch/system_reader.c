@@ -51,7 +51,7 @@ static uint32_t take_text_id(struct system *system, struct columns *columns, uns
 
 static struct error *columns_check(const struct columns *columns)
 {
-    return columns->is_cut ? error_new(ERROR_BAD_INPUT, "a column is cut short") : NULL;
+    return columns->is_cut ? error_new("a column is cut short") : NULL;
 }
 
 // Returns NO_ID if the file hasn't defined it.
@@ -74,7 +74,7 @@ static uint32_t id_map_find(const struct id_map *map, uint64_t file_id)
 static struct error *id_map_add(struct id_map *map, uint64_t file_id, uint32_t profile_id)
 {
     if (profile_id != map->file_ids.len)
-        return error_new(ERROR_BAD_INPUT, "a series or its measure is defined twice");
+        return error_new("a series or its measure is defined twice");
     VEC_PUSH(&map->file_ids, file_id);
     return NULL;
 }
@@ -84,7 +84,7 @@ static struct error *check_may_be_lost(const struct system_reader *reader, const
 {
     if (reader->may_have_lost || reader->profile->system.needs.only)
         return NULL;
-    return error_new(ERROR_BAD_INPUT, "%s %ju is not defined", what, (uintmax_t)id);
+    return error_new("%s %ju is not defined", what, (uintmax_t)id);
 }
 
 static bool is_wanted(const struct measure_name *only, struct str collector, struct str name)
@@ -109,10 +109,9 @@ static struct error *read_measure(struct system_reader *reader, struct columns *
         (union value){.integer = (int64_t)take_number(columns, COLUMN_MEASURE_SCALE)}.real;
     TRY(columns_check(columns));
     if (kind >= SERIES_KIND_COUNT)
-        return error_new(ERROR_BAD_INPUT, "a series of kind %ju needs a newer scorch",
-                         (uintmax_t)kind);
+        return error_new("a series of kind %ju needs a newer scorch", (uintmax_t)kind);
     if (!(fabs(measure.scale) <= LARGEST_SCALE))
-        return error_new(ERROR_BAD_INPUT, "a series has the scale %g", measure.scale);
+        return error_new("a series has the scale %g", measure.scale);
     uint64_t file_id = reader->measures.next++;
     if (!is_wanted(system->needs.only, collector, name))
         return NULL;
@@ -161,7 +160,7 @@ static struct error *read_series(struct system_reader *reader, struct columns *c
     uint64_t interval_ns = take_number(columns, COLUMN_SERIES_HEAD);
     TRY(columns_check(columns));
     if (MAX(MAX(first_measure, first_series), interval_ns) > INT64_MAX)
-        return error_new(ERROR_BAD_INPUT, "an id or the interval is too large");
+        return error_new("an id or the interval is too large");
     // If whole chunks are missing or repeated, the end marker gives that away.
     if (first_measure < reader->measures.next || first_series < reader->series.next)
         return NULL;
@@ -259,7 +258,7 @@ static struct error *read_ticks(struct system_reader *reader, const struct chunk
         tick.span_ns = (int64_t)(step_ns + unzigzag(take_number(columns, COLUMN_TICK_SPAN)));
         if (__builtin_add_overflow(tick.time_ns, step_ns, &tick.time_ns) || tick.span_ns < 0 ||
             tick.time_ns == NO_TIME || (reader->next_tick && tick.time_ns < reader->last_tick_ns))
-            return error_new(ERROR_BAD_INPUT, "the time of a tick runs backwards");
+            return error_new("the time of a tick runs backwards");
         if (profile->samples.start_ns == NO_TIME)
             profile->samples.start_ns = tick.time_ns;
         reader->last_tick_ns = tick.time_ns;

@@ -47,8 +47,7 @@ uint32_t table_reader_look_up(struct table_reader *reader, enum scorch_table tab
     if (LIKELY(id < reader->profile_ids[table].len))
         return reader->profile_ids[table].items[id];
     if (!reader->lost_bytes && !reader->fault)
-        reader->fault =
-            error_new(ERROR_BAD_INPUT, "%s %ju is not defined", table_names[table], (uintmax_t)id);
+        reader->fault = error_new("%s %ju is not defined", table_names[table], (uintmax_t)id);
     return reader->stand_ins[table];
 }
 
@@ -57,7 +56,7 @@ struct error *table_reader_need_metric(struct table_reader *reader, size_t id)
     if (id < reader->profile->samples.metrics.len)
         return NULL;
     if (!reader->lost_bytes || id >= LONGEST_LIST)
-        return error_new(ERROR_BAD_INPUT, "metric %zu is not defined", id);
+        return error_new("metric %zu is not defined", id);
     AUTO_FREE char *name = memory_printf("lost-%zu", id);
     profile_add_metric(reader->profile, str_of(name), STR(UNIT_COUNT));
     return NULL;
@@ -115,7 +114,7 @@ static struct error *find_columns(struct table_reader *reader, struct str payloa
         else if (tag && tag < TABLES_COLUMN_COUNT)
             reader->columns[tag] = column_of(bytes);
     }
-    return in.failed ? error_new(ERROR_BAD_INPUT, "a column is cut short") : NULL;
+    return in.failed ? error_new("a column is cut short") : NULL;
 }
 
 static struct error *fill_gaps(struct table_reader *reader)
@@ -124,8 +123,8 @@ static struct error *fill_gaps(struct table_reader *reader)
         id_list *ids = &reader->profile_ids[table];
         uint64_t first = take(reader, COLUMN_FIRST_IDS);
         if (first < ids->len || first - ids->len > reader->lost_bytes * MAX_ENTRIES_PER_BYTE)
-            return error_new(ERROR_BAD_INPUT, "%s %ju comes where %zu should", table_names[table],
-                             (uintmax_t)first, ids->len);
+            return error_new("%s %ju comes where %zu should", table_names[table], (uintmax_t)first,
+                             ids->len);
         while (ids->len < first)
             VEC_PUSH(ids, reader->stand_ins[table]);
     }
@@ -302,7 +301,7 @@ static struct error *read_metric(struct table_reader *reader, uint32_t id, size_
         profile_add_metric(profile, profile_string(profile, name), profile_string(profile, unit));
     struct metric *metric = &profile->samples.metrics.items[id];
     if (metric->is_float && !is_float)
-        return error_new(ERROR_BAD_INPUT, "metric %u turns from real numbers to whole ones", id);
+        return error_new("metric %u turns from real numbers to whole ones", id);
     if (is_float)
         profile_make_metric_float(profile, id);
     // Text that was lost comes back empty.
@@ -319,12 +318,12 @@ static struct error *read_settings(struct table_reader *reader)
     struct profile *profile = reader->profile;
     size_t count = column_left(&reader->columns[COLUMN_METRIC_NAME]);
     if (count > LONGEST_LIST)
-        return error_new(ERROR_BAD_INPUT, "%zu metrics are more than the format allows", count);
+        return error_new("%zu metrics are more than the format allows", count);
     for (uint32_t id = 0; id < count; id++)
         TRY(read_metric(reader, id, count));
     uint64_t default_metric = take(reader, COLUMN_PROFILE_DEFAULT_METRIC);
     if (default_metric && default_metric >= count)
-        return error_new(ERROR_BAD_INPUT, "metric %ju is not defined", (uintmax_t)default_metric);
+        return error_new("metric %ju is not defined", (uintmax_t)default_metric);
     profile->samples.default_metric = (uint32_t)default_metric;
     profile->samples.start_ns = (int64_t)take(reader, COLUMN_PROFILE_START);
     profile->default_root = take_string(reader, COLUMN_PROFILE_DEFAULT_ROOT);
@@ -346,6 +345,6 @@ struct error *table_reader_add(struct table_reader *reader, struct str payload)
     read_metadata(reader);
     for (unsigned tag = 0; tag < TABLES_COLUMN_COUNT; tag++)
         if (reader->columns[tag].failed)
-            return error_new(ERROR_BAD_INPUT, "column %u is malformed or too short", tag);
+            return error_new("column %u is malformed or too short", tag);
     return table_reader_check(reader);
 }

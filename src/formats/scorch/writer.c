@@ -113,8 +113,8 @@ static struct error *add_chunk(struct scorch_writer *writer, struct chunk chunk,
 {
     struct str stored = buffer_str(&writer->payload.bytes);
     if (stored.len > LARGEST_CHUNK)
-        return error_new(ERROR_BAD_INPUT, "one batch of samples needs more than the 1 GiB of names "
-                                          "and stacks that .scorch allows");
+        return error_new("one batch of samples needs more than the 1 GiB of names "
+                         "and stacks that .scorch allows");
     chunk.plain_size = (uint32_t)stored.len;
     struct str packed = chunk.type == CHUNK_END ? stored : compress_payload(writer);
     if (packed.len < stored.len) {
@@ -138,8 +138,7 @@ static struct error *add_tables(struct scorch_writer *writer, const struct profi
     if (!table_writer_flush(&writer->tables, profile, &writer->payload))
         return NULL;
     if (writer->tables.longest_list > LONGEST_LIST)
-        return error_new(ERROR_BAD_INPUT,
-                         ".scorch allows at most %d metrics, labels on a sample and inlined frames",
+        return error_new(".scorch allows at most %d metrics, labels on a sample and inlined frames",
                          LONGEST_LIST);
     return add_chunk(writer, chunk_without_time(CHUNK_TABLES, CHUNK_REQUIRED), out);
 }

@@ -33,15 +33,14 @@ static struct error *scale(const struct speedscope_profile *part, long double va
 {
     if (number_round(value * part->unit->scale, scaled))
         return NULL;
-    return error_new(ERROR_BAD_INPUT, "the value %Lg is too large", value);
+    return error_new("the value %Lg is too large", value);
 }
 
 static struct error *find_location(const struct speedscope_file *file, uint32_t frame,
                                    uint32_t *location)
 {
     if (frame >= file->locations.len)
-        return error_new(ERROR_BAD_INPUT, "there is no frame %u; the file has %zu", frame,
-                         file->locations.len);
+        return error_new("there is no frame %u; the file has %zu", frame, file->locations.len);
     *location = file->locations.items[frame];
     return NULL;
 }
@@ -167,15 +166,13 @@ static struct error *add_events(struct speedscope_reader *reader,
         TRY(scale(part, event->at, &at));
         reader->rounded_count += !track.is_timed && (double)at != event->at;
         if (track.has_begun && at < track.now)
-            return error_new(ERROR_BAD_INPUT, "event %zu is earlier than the one before it",
-                             number);
+            return error_new("event %zu is earlier than the one before it", number);
         if (event->opens)
             spans_open(&track, at, location);
         else if (spans_innermost(&track) == location)
             spans_close(&track, at);
         else
-            return error_new(ERROR_BAD_INPUT,
-                             "event %zu closes frame %u, which is not the innermost open one",
+            return error_new("event %zu closes frame %u, which is not the innermost open one",
                              number, event->frame);
     }
     if (part->is_cut || spans_innermost(&track) == NO_ID)
@@ -229,15 +226,16 @@ static void warn_of_repairs(const struct speedscope_reader *reader)
 }
 
 static struct error *speedscope_read(struct input *input, const struct read_options *options,
-                                     struct profile *profile, struct warnings *warnings)
+                                     struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json = {0};
     json_reader_init(&json, input);
     CLEANUP(speedscope_reader_deinit)
-    struct speedscope_reader reader = {profile, warnings, .counter = NO_ID};
+    struct speedscope_reader reader = {profile, &context->warnings, .counter = NO_ID};
     struct speedscope_file *file = &reader.file;
     speedscope_file_read(file, &json, profile);
-    TRY(json_finish_profile(&json, file->has_frames && file->profiles.len, profile, warnings));
+    TRY(json_finish_profile(&json, file->has_frames && file->profiles.len, profile,
+                            &context->warnings));
 
     TRY(add_stacks(&reader));
     TRY(set_start(&reader));

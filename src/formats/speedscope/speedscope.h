@@ -7,4 +7,4 @@
 
 MUST_CHECK struct error *speedscope_write(const struct profile *profile,
                                           const struct write_options *options,
-                                          struct output *output, struct warnings *warnings);
+                                          struct output *output, struct context *context);

@@ -245,7 +245,7 @@ static struct error *check_size(const struct speedscope_writer *writer, const st
 }
 
 struct error *speedscope_write(const struct profile *profile, const struct write_options *options,
-                               struct output *output, struct warnings *warnings)
+                               struct output *output, struct context *context)
 {
     uint32_t metric = profile->samples.default_metric;
     CLEANUP(speedscope_writer_deinit)
@@ -253,7 +253,7 @@ struct error *speedscope_write(const struct profile *profile, const struct write
         profile, &profile->samples.metrics.items[metric], output, {&output->buffer}};
     list_frames(&writer);
     export_threads(profile, metric, NO_ID, &writer.threads);
-    TRY(check_size(&writer, &options->limits));
+    TRY(check_size(&writer, context->limits));
 
     struct json_writer *json = &writer.json;
     json_begin_object(json, NULL);
@@ -268,6 +268,6 @@ struct error *speedscope_write(const struct profile *profile, const struct write
         put_profile(&writer, thread);
     json_end_array(json);
     json_end_object(json);
-    warn_of_omissions(&writer, warnings);
+    warn_of_omissions(&writer, &context->warnings);
     return NULL;
 }

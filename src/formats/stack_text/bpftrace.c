@@ -156,12 +156,12 @@ static struct error *parse_line(void *arg, struct str line)
 }
 
 static struct error *bpftrace_read(struct input *input, const struct read_options *options,
-                                   struct profile *profile, struct warnings *warnings)
+                                   struct profile *profile, struct context *context)
 {
     CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {{profile}};
     profile->default_root = profile_intern(profile, STR(LABEL_COMM));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
-    return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, warnings);
+    return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, &context->warnings);
 }
 
 static enum match bpftrace_sniff(struct str head)

@@ -132,13 +132,14 @@ static struct error *parse_line(void *arg, struct str line)
 }
 
 static struct error *dtrace_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     settle_number(&reader, false);
-    return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0, warnings);
+    return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0,
+                               &context->warnings);
 }
 
 // Folded text has such frames too, but with a value on the same line.

@@ -165,7 +165,7 @@ static struct error *parse_line(void *arg, struct str line)
 }
 
 static struct error *gdb_read(struct input *input, const struct read_options *options,
-                              struct profile *profile, struct warnings *warnings)
+                              struct profile *profile, struct context *context)
 {
     CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {{profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
@@ -174,7 +174,7 @@ static struct error *gdb_read(struct input *input, const struct read_options *op
     bool is_cut = !end_frame(&reader, false) && reader.stacks.lines.ends_mid_line;
     if (!is_cut && !input_is_cut_short(input))
         end_stack(&reader);
-    return stack_reader_finish(&reader.stacks, input, is_cut, warnings);
+    return stack_reader_finish(&reader.stacks, input, is_cut, &context->warnings);
 }
 
 static enum match gdb_sniff(struct str head)

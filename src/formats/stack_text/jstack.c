@@ -183,7 +183,7 @@ static struct error *parse_line(void *arg, struct str line)
 }
 
 static struct error *jstack_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(jstack_reader_deinit)
     struct jstack_reader reader = {{profile}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
@@ -194,7 +194,7 @@ static struct error *jstack_read(struct input *input, const struct read_options 
     bool is_cut = reader.is_in_thread && reader.stacks.lines.ends_mid_line && !reader.is_line_whole;
     if (!is_cut && !input_is_cut_short(input))
         end_thread(&reader);
-    return stack_reader_finish(&reader.stacks, input, is_cut, warnings);
+    return stack_reader_finish(&reader.stacks, input, is_cut, &context->warnings);
 }
 
 static enum match jstack_sniff(struct str head)

@@ -141,7 +141,6 @@ static struct error *read_heading(struct sample_reader *reader, struct str text)
     else if (find_after(text, "Report Version:", &rest) && parse_count(str_trim(rest), &version) &&
              version > NEWEST_VERSION)
         return error_new(
-            ERROR_BAD_INPUT,
             "sample's report version %jd is not one that scorch reads, which are up to %d",
             (intmax_t)version, NEWEST_VERSION);
     return NULL;
@@ -172,22 +171,22 @@ static struct error *parse_line(void *arg, struct str line)
 }
 
 static struct error *sample_read(struct input *input, const struct read_options *options,
-                                 struct profile *profile, struct warnings *warnings)
+                                 struct profile *profile, struct context *context)
 {
     CLEANUP(sample_reader_deinit) struct sample_reader reader = {{profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     close_nodes_from(&reader, 0);
     if (reader.overdrawn)
-        warnings_add(warnings, WARNING_DOUBT,
+        warnings_add(&context->warnings, WARNING_DOUBT,
                      "the callees of %ju frame%s add up to more than the frame itself",
                      (uintmax_t)reader.overdrawn, number_plural(reader.overdrawn));
     if (reader.strays)
-        warnings_add(warnings, WARNING_LOSS,
+        warnings_add(&context->warnings, WARNING_LOSS,
                      "the callers of %ju frame%s are unknown, since the text has lost its "
                      "indentation; save the report as a file",
                      (uintmax_t)reader.strays, number_plural(reader.strays));
-    return stack_reader_finish(&reader.stacks, input, reader.is_in_graph, warnings);
+    return stack_reader_finish(&reader.stacks, input, reader.is_in_graph, &context->warnings);
 }
 
 static enum match sample_sniff(struct str head)

@@ -47,7 +47,7 @@ static struct error *index_nodes(struct call_tree *tree)
         if (id == NO_ID)
             continue;
         if (call_tree_find(tree, id) != NO_ID)
-            return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it is defined twice", id);
+            return error_new("node %" PRIu32 ": it is defined twice", id);
         if (id < tree->by_small_id.len) {
             tree->by_small_id.items[id] = place;
         } else {
@@ -76,8 +76,7 @@ static struct error *find_parents(struct call_tree *tree, struct warnings *warni
             continue;
         uint32_t *parent = &tree->nodes.items[child].parent;
         if (*parent != NO_ID && *parent != edge->parent)
-            return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it has two parents",
-                             edge->child_id);
+            return error_new("node %" PRIu32 ": it has two parents", edge->child_id);
         *parent = edge->parent;
     }
     VEC_FREE(&tree->edges);
@@ -146,8 +145,7 @@ struct error *call_tree_link(struct call_tree *tree, struct profile *profile,
     for (uint32_t place = 0; place < tree->nodes.len; place++) {
         for (uint32_t at = place; at != NO_ID && nodes[at].stack == NO_ID; at = nodes[at].parent) {
             if (waiting.len == tree->nodes.len)
-                return error_new(ERROR_BAD_INPUT, "node %" PRIu32 ": it is its own ancestor",
-                                 nodes[at].id);
+                return error_new("node %" PRIu32 ": it is its own ancestor", nodes[at].id);
             VEC_PUSH(&waiting, at);
         }
         while (waiting.len)

@@ -2,7 +2,7 @@
 // Chrome DevTools Protocol.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "json/reader.h"
 

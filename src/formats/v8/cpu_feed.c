@@ -191,9 +191,9 @@ struct error *cpu_feed_check(const struct cpu_feed *feed)
 {
     const char *key = feed->has_deltas ? "timeDeltas" : "timestamps";
     if (feed->has_overflowed)
-        return error_new(ERROR_BAD_INPUT, "%s: the times are too large to be in microseconds", key);
+        return error_new("%s: the times are too large to be in microseconds", key);
     if (feed->done < feed->samples->nodes.len)
-        return error_new(ERROR_BAD_INPUT, "%s: there are %zu for %zu samples", key, feed->done,
+        return error_new("%s: there are %zu for %zu samples", key, feed->done,
                          feed->samples->nodes.len);
     return NULL;
 }

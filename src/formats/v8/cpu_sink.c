@@ -82,7 +82,7 @@ struct error *cpu_sink_finish(const struct cpu_sink *sink, struct warnings *warn
 {
     uint64_t count = sink->without_node;
     if (count && !sink->added && !sink->profile->samples.stacks.len)
-        return error_new(ERROR_BAD_INPUT, "samples: none names a node that the file defines");
+        return error_new("samples: none names a node that the file defines");
     if (count)
         warnings_add(warnings, WARNING_LOSS,
                      "skipped %" PRIu64 " sample%s of nodes that the file doesn't define", count,

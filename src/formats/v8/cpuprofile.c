@@ -54,9 +54,10 @@ static struct error *read_member(struct reader *reader, struct str key)
 }
 
 static struct error *cpuprofile_read(struct input *input, const struct read_options *options,
-                                     struct profile *profile, struct warnings *warnings)
+                                     struct profile *profile, struct context *context)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.sink = {profile}, .warnings = warnings};
+    CLEANUP(reader_deinit)
+    struct reader reader = {.sink = {profile}, .warnings = &context->warnings};
     struct json_reader *json = &reader.json;
     json_reader_init(json, input);
     JSON_EACH_KEY (json, key) {
@@ -72,15 +73,16 @@ static struct error *cpuprofile_read(struct input *input, const struct read_opti
     struct cpu_samples *samples = &cpu->samples;
     if (json->is_cut && samples->times_ns.len)
         samples->nodes.len = MIN(samples->nodes.len, samples->times_ns.len);
-    TRY(json_finish_profile(json, cpu->has_whole_tree && samples->nodes.len, profile, warnings));
+    TRY(json_finish_profile(json, cpu->has_whole_tree && samples->nodes.len, profile,
+                            &context->warnings));
     if (!json->is_cut && cpu->has_deltas && cpu_profile_length_ns(cpu))
         profile_set_number_metadata(profile, STR(META_DURATION), cpu_profile_length_ns(cpu),
                                     STR(UNIT_NANOSECONDS));
     if (!reader.has_added_samples) {
         profile->samples.start_ns = cpu_profile_start_ns(cpu);
-        TRY(cpu_sink_add_profile(&reader.sink, cpu, NO_LABELS, warnings));
+        TRY(cpu_sink_add_profile(&reader.sink, cpu, NO_LABELS, &context->warnings));
     }
-    return cpu_sink_finish(&reader.sink, warnings);
+    return cpu_sink_finish(&reader.sink, &context->warnings);
 }
 
 const struct format format_cpuprofile = {

@@ -58,7 +58,7 @@ static void add_samples(const struct heap_profile *heap, struct profile *profile
 }
 
 static struct error *heapprofile_read(struct input *input, const struct read_options *options,
-                                      struct profile *profile, struct warnings *warnings)
+                                      struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json;
     json_reader_init(&json, input);
@@ -71,10 +71,10 @@ static struct error *heapprofile_read(struct input *input, const struct read_opt
         JSON_EACH_KEY (&json, inner_key) // the inspector's whole answer was saved
             read_member(&heap, &json, inner_key, profile);
     }
-    TRY(json_finish_profile(&json, heap.has_whole_tree, profile, warnings));
+    TRY(json_finish_profile(&json, heap.has_whole_tree, profile, &context->warnings));
     if (json.is_cut) // some would count for all
         heap.sampled_nodes.len = 0;
-    TRY(call_tree_link(&heap.tree, profile, warnings));
+    TRY(call_tree_link(&heap.tree, profile, &context->warnings));
     add_samples(&heap, profile);
     return NULL;
 }

@@ -34,7 +34,7 @@ static struct error *unknown_name_error(struct str name)
     CLEANUP(buffer_deinit) struct buffer known = {0};
     for (size_t i = 0; collectors[i]; i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", collectors[i]->name);
-    return error_new(ERROR_USAGE, "unknown collector '%.*s'; there are %s", STR_ARGS(name),
+    return error_new("unknown collector '%.*s'; there are %s", STR_ARGS(name),
                      buffer_c_str(&known));
 }
 

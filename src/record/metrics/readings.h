@@ -2,7 +2,7 @@
 // noted as the kernel gives them; the model works out their rises.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/samples.h"
 #include "profile/system/system.h"
 

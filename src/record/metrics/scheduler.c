@@ -83,7 +83,7 @@ static struct error *call(struct job *job, struct error *(*function)(void *state
     if (!host->lacks_files && !(err && is_file_shortage(err->code)))
         return err;
     error_free(err);
-    return error_new(ERROR_SYSTEM, "too many open files; " FILE_SHORTAGE_REMEDY);
+    return error_new("too many open files; " FILE_SHORTAGE_REMEDY);
 }
 
 static struct error *set_up_all(void *untyped)

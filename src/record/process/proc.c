@@ -185,7 +185,8 @@ struct error *file_shortage_add_remedy(struct error *err)
 {
     if (!err || !is_file_shortage(err->code))
         return err;
-    struct error *longer = error_new(err->kind, "%s; " FILE_SHORTAGE_REMEDY, err->message);
+    struct error *longer =
+        error_as(err->kind, error_new("%s; " FILE_SHORTAGE_REMEDY, err->message));
     error_free(err);
     return longer;
 }

@@ -6,9 +6,9 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "base/context.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "base/warnings.h"
 #include "perf/records.h"
 
 // Replaces `text` with the whole file. A failure sets errno.

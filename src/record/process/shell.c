@@ -113,8 +113,8 @@ void shell_quote_words(struct buffer *line, char *const *words)
 struct error *template_check(const char *template)
 {
     if (!strstr(template, OUT_FIELD) || !strstr(template, COMMAND_FIELD))
-        return error_new(ERROR_USAGE, "the template needs " OUT_FIELD " and " COMMAND_FIELD
-                                      ", as in 'austin -o " OUT_FIELD " " COMMAND_FIELD "'");
+        return error_new("the template needs " OUT_FIELD " and " COMMAND_FIELD
+                         ", as in 'austin -o " OUT_FIELD " " COMMAND_FIELD "'");
     return NULL;
 }
 

@@ -88,8 +88,7 @@ static struct error *parse_tracepoint(struct str group, struct str name, struct 
             return NULL;
         }
     }
-    return error_new(ERROR_USAGE,
-                     "can't find the tracepoint '%.*s:%.*s' in %s, which must be mounted and "
+    return error_new("can't find the tracepoint '%.*s:%.*s' in %s, which must be mounted and "
                      "usually needs root",
                      STR_ARGS(group), STR_ARGS(name), mounts[0]);
 }
@@ -103,7 +102,7 @@ static struct error *parse_modifiers(struct str letters, struct event_choice *ev
         if (*at == 'p' && event->precision < HIGHEST_PRECISION)
             event->precision++;
         else if (*at != 'u' && *at != 'k')
-            return error_new(ERROR_USAGE, "'%.*s' has a modifier other than u, k, p, pp and ppp",
+            return error_new("'%.*s' has a modifier other than u, k, p, pp and ppp",
                              STR_ARGS(event->name));
     }
     return NULL;
@@ -116,8 +115,7 @@ static struct error *parse_event(struct event_choice *event)
     if (parse_known(name, event) || parse_cache(name, event) || parse_raw(name, event))
         return parse_modifiers(rest, event);
     if (!rest.len || str_find_char(event->name, '/'))
-        return error_new(ERROR_USAGE,
-                         "unknown event '%.*s'; try cpu-clock, page-faults, cycles, "
+        return error_new("unknown event '%.*s'; try cpu-clock, page-faults, cycles, "
                          "cache-misses, a raw code such as r01c2, or a tracepoint",
                          STR_ARGS(event->name));
     TRY(parse_tracepoint(name, str_take_until(&rest, ':'), event));
@@ -131,7 +129,7 @@ struct error *events_parse(struct str names, event_list *events)
         TRY(parse_event(&event));
         VEC_EACH (earlier, events)
             if (str_equal(earlier->name, event.name))
-                return error_new(ERROR_USAGE, "'%.*s' is given twice", STR_ARGS(event.name));
+                return error_new("'%.*s' is given twice", STR_ARGS(event.name));
         VEC_PUSH(events, event);
     } while (names.len);
     return NULL;

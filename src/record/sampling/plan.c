@@ -48,8 +48,7 @@ static struct error *require(enum capability capability, const char *what)
     if (is_file_shortage(refusal))
         return error_from_errno("can't open an event");
     AUTO_FREE char *remedy = capability_remedy(capability, refusal);
-    struct error *err =
-        error_new(ERROR_SYSTEM, "this user may not record %s; to allow it: %s", what, remedy);
+    struct error *err = error_new("this user may not record %s; to allow it: %s", what, remedy);
     err->code = refusal;
     return err;
 }

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "record/options.h"
 
 enum event_role {

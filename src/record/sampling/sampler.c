@@ -127,8 +127,8 @@ static struct error *open_rings(struct sampler *sampler, struct sampling_plan *p
         if (errno != EPERM && errno != ENOMEM)
             return error_from_errno("can't set up the kernel's buffers");
         if (size <= SMALLEST_RING)
-            return error_new(ERROR_SYSTEM, "can't lock memory for the kernel's buffers; end this "
-                                           "user's other recordings, or raise 'ulimit -l'");
+            return error_new("can't lock memory for the kernel's buffers; end this "
+                             "user's other recordings, or raise 'ulimit -l'");
         close_rings(sampler);
     }
     plan_fit_stacks(plan, size);
@@ -140,8 +140,7 @@ static struct error *refusal_error(const struct planned_event *event, int tid)
     if (is_file_shortage(errno))
         return error_from_errno("recording takes files for each thread on each CPU");
     if ((errno == EACCES || errno == EPERM) && event->role == ROLE_TASKS && tid != EVERY_THREAD)
-        return error_new(ERROR_SYSTEM,
-                         "process %" PRIu32 " is another user's, or is protected; use sudo",
+        return error_new("process %" PRIu32 " is another user's, or is protected; use sudo",
                          proc_process_of((uint32_t)tid));
     return error_from_errno("the kernel refuses the event %.*s", STR_ARGS(event->name));
 }
@@ -199,7 +198,7 @@ static struct error *attach_processes(struct sampler *sampler, const struct samp
         VEC_EACH (tid, &before)
             TRY(attach_thread(sampler, plan, (int)*tid));
         if (!before.len || !sampler->opened.len)
-            return error_new(ERROR_SYSTEM, "process %" PRIu32 " has ended", pids->items[0]);
+            return error_new("process %" PRIu32 " has ended", pids->items[0]);
         TRY(list_threads(pids, &after));
         if (before.len == after.len &&
             !memcmp(before.items, after.items, after.len * sizeof *after.items))

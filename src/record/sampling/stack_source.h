@@ -1,7 +1,7 @@
 // The part of a recording that samples stacks, from the kernel's events to rows of a run.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "profile/profile.h"
 #include "record/options.h"
 #include "symbols/options.h"

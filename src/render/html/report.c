@@ -2,8 +2,8 @@
 
 #include <assert.h>
 
+#include "base/context.h"
 #include "base/number.h"
-#include "base/warnings.h"
 #include "profile/profile.h"
 #include "render/html/comparison.h"
 #include "render/html/data.h"

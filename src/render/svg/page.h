@@ -1,7 +1,7 @@
 // Writes flame graphs as one interactive SVG. The caller gives each box its colour and figures.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/context.h"
 #include "io/output.h"
 #include "query/stack_dict.h"
 #include "query/view.h"

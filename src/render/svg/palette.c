@@ -324,7 +324,7 @@ struct error *palette_read_map(struct palette *palette, struct str text)
         struct colour colour;
         if (!tip || tip == line.ptr || tip[-1] != '-' ||
             !colour_parse(str_between(tip + 1, str_end(line)), &colour))
-            return error_new(ERROR_BAD_INPUT, "line %zu: expected NAME->rgb(R,G,B)", number);
+            return error_new("line %zu: expected NAME->rgb(R,G,B)", number);
         palette_remember(palette, str_between(line.ptr, tip - 1), colour);
     }
     return NULL;

@@ -117,8 +117,7 @@ static struct error *box_attributes_parse(struct box_attributes *box, struct are
             attribute_set(&list, str_of(field_keys[field]), fields[field]);
     for (enum field field = G_EXTRA; field <= (box->is_link ? A_EXTRA : G_EXTRA); field++)
         if (!parse_extra(fields[field], &list))
-            return error_new(ERROR_BAD_INPUT, "%s must be attributes such as opacity=\"0.5\"",
-                             field_keys[field]);
+            return error_new("%s must be attributes such as opacity=\"0.5\"", field_keys[field]);
 
     CLEANUP(buffer_deinit) struct buffer markup = {0};
     VEC_EACH (attribute, &list)
@@ -130,7 +129,7 @@ static struct error *box_attributes_parse(struct box_attributes *box, struct are
 static struct error *read_line(struct name_attributes *table, struct str line)
 {
     if (!str_find_char(line, '\t'))
-        return error_new(ERROR_BAD_INPUT, "expected a name, a tab and key=value pairs");
+        return error_new("expected a name, a tab and key=value pairs");
     uint32_t name = intern_add(&table->names, str_take_until(&line, '\t'));
     if (name >= table->list.len)
         VEC_RESIZE(&table->list, name + 1, 0);

@@ -54,8 +54,8 @@ static struct error *collect_pressure(void *state, struct host *host, struct rea
 {
     if (pressure_put(host, readings, "/proc/pressure", ""))
         return NULL;
-    return error_new(ERROR_SYSTEM, "can't read /proc/pressure, which needs Linux 4.20 with "
-                                   "CONFIG_PSI, and on some systems psi=1 at boot");
+    return error_new("can't read /proc/pressure, which needs Linux 4.20 with "
+                     "CONFIG_PSI, and on some systems psi=1 at boot");
 }
 
 const struct collector collector_pressure = {"pressure", collect_pressure};
@@ -215,7 +215,7 @@ static struct error *init_cgroup(void *untyped, struct host *host, struct readin
     state->cpu_time = cgroup_map_find(&map, "cpuacct");
     state->memory = cgroup_map_find(&map, "memory");
     if (!state->cpu.path && !state->cpu_time.path && !state->memory.path)
-        return error_new(ERROR_SYSTEM, "the process's cgroup is not mounted");
+        return error_new("the process's cgroup is not mounted");
     // Use is measured where its limit is enforced.
     cgroup_folder_climb(&state->cpu, host, cpu_limit);
     cgroup_folder_climb(&state->memory, host, memory_limit);

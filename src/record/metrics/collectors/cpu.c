@@ -73,7 +73,7 @@ static struct error *collect_cpu(void *state, struct host *host, struct readings
         put_shares(readings, line);
     }
     if (!online)
-        return error_new(ERROR_BAD_INPUT, "/proc/stat lists no CPU");
+        return error_new("/proc/stat lists no CPU");
     readings_select(readings, STR(""), true);
     readings_put(readings, &scheduling[ONLINE], online);
     if (text_find_count(rest, "procs_running", &count))

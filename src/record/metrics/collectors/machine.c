@@ -152,7 +152,7 @@ static struct error *read_options(struct readings *readings, const char *path)
 {
     CLEANUP(input_close) struct input input = {0};
     struct str rest;
-    TRY(input_open(&input, path, NULL));
+    TRY(input_open_path(&input, path, &default_context));
     TRY(input_read_all(&input, &rest));
     while (rest.len)
         add_option(readings, str_take_until(&rest, '\n'));
@@ -167,8 +167,7 @@ static struct error *collect_kernel_config(void *state, struct host *host,
     if (host_has(host, "/proc/config.gz") || host_has(host, "/boot/config-%s", release) ||
         host_has(host, "/lib/modules/%s/config", release))
         return read_options(readings, host->path);
-    return error_new(ERROR_SYSTEM,
-                     "there is no /proc/config.gz, and none for this kernel in /boot");
+    return error_new("there is no /proc/config.gz, and none for this kernel in /boot");
 }
 
 const struct collector collector_kernel_config = {"kernel-config", collect_kernel_config,
@@ -270,7 +269,7 @@ static struct error *collect_sysctl(void *state, struct host *host, struct readi
                 add_sysctl(host, readings, fd, families[i].folder, *file);
         close(fd);
     }
-    return readings->settings.len ? NULL : error_new(ERROR_SYSTEM, "can't read /proc/sys");
+    return readings->settings.len ? NULL : error_new("can't read /proc/sys");
 }
 
 const struct collector collector_sysctl = {"sysctl", collect_sysctl, .pace = FIRST_RUN};

@@ -199,7 +199,7 @@ static struct error *collect_nic(void *state, struct host *host, struct readings
     VEC_EACH (name, &interfaces.names)
         if (host_has(host, "/sys/class/net/%s/device", *name))
             is_found |= put_card(state, host, readings, *name);
-    return is_found ? NULL : error_new(ERROR_SYSTEM, "no network card gives statistics");
+    return is_found ? NULL : error_new("no network card gives statistics");
 }
 
 static void deinit_nic(void *untyped)
@@ -291,7 +291,7 @@ static struct error *collect_rdma(void *state, struct host *host, struct reading
     CLEANUP(listing_deinit) struct listing devices = {0};
     error_free(host_list(host, &devices, DEVICES));
     if (!devices.names.len)
-        return error_new(ERROR_SYSTEM, "there is no device in " DEVICES);
+        return error_new("there is no device in " DEVICES);
     VEC_EACH (device, &devices.names)
         put_device(host, readings, *device);
     return NULL;

@@ -149,7 +149,7 @@ static struct error *find_candidates(struct process_table *table, struct host *h
     if (!proc_list_numbered(host_path(host, "/proc"), ids))
         return error_from_errno("can't read /proc");
     if (!ids->len)
-        return error_new(ERROR_SYSTEM, "/proc lists no process");
+        return error_new("/proc lists no process");
     if (!table->has_clocks) // or else they come in order
         qsort(ids->items, ids->len, sizeof *ids->items, compare_ids);
     return NULL;
