@@ -3,10 +3,12 @@
 #include "base/arena.h"
 #include "base/memory.h"
 
-static const double MOST_OF = 0.75;       // of a change: enough to take the blame for it
+// None of these five is derived. BLAME_SHARE was tuned and the others are rules of thumb; compare.h
+// says how to check them. They choose which function is named for a significant change.
+static const double BLAME_SHARE = 0.75;   // of a change: enough to take the blame for it
 static const double FAIR_PART = 0.1;      // of a weight or a change: too much to overlook
-static const double LIKE_GROWTH = 0.6;    // two growths are alike if neither is less of the other
-static const double WHOLE_PROGRAM = 0.95; // of both totals
+static const double LIKE_GROWTH = 0.6;    // two log ratios are alike if each is this of the other
+static const double WHOLE_PROGRAM = 0.95; // of both totals: a function that says no more than they
 static const double UNEVEN_T = 4;         // above CLEAR_T, since each caller has many parts to try
 
 // A significant feature, less the stacks that causes have taken.
@@ -30,8 +32,8 @@ struct search {
 
     const struct candidate *focus; // what `in_focus` and `overlaps` are of
     bool *in_focus;                // by slot
-    double *overlaps;              // a series for each feature: its share of the focus
-    double *rest;                  // a series for any use
+    double *overlaps;              // observations of what each feature shares with the focus
+    double *rest;                  // scratch space, by run
 };
 
 static double sign_of(const struct candidate *candidate)
@@ -79,7 +81,7 @@ static void subtract(struct design design, const double *whole, const double *pa
 {
     for (size_t run = 0; run < design.runs; run++) {
         double left = whole[run] - part[run];
-        rest[run] = left > 1e-9 * whole[run] ? left : 0; // rounding leaves crumbs
+        rest[run] = left > 1e-9 * whole[run] ? left : 0; // the rest is rounding error
     }
 }
 
@@ -118,7 +120,7 @@ static struct candidate *narrow(struct search *search, struct candidate *caller)
     struct candidate *best = caller;
     VEC_EACH (other, &search->candidates)
         if (is_open_function(other) && is_deeper(other, best) &&
-            sign_of(other) == sign_of(caller) && explained_by(search, other) >= MOST_OF &&
+            sign_of(other) == sign_of(caller) && explained_by(search, other) >= BLAME_SHARE &&
             !rest_changed_too(search, caller, overlap_with_focus(search, other),
                               observations_growth(search->design, other->observations), 0.5))
             best = other;
@@ -153,7 +155,7 @@ static bool is_part_of_focus(const struct search *search, const struct candidate
     const struct candidate *whole = search->focus;
     return is_open_function(other) && sign_of(other) == sign_of(whole) &&
            other->weight < (1 - FAIR_PART) * whole->weight &&
-           explained_by(search, other) * whole->delta / other->delta >= MOST_OF;
+           explained_by(search, other) * whole->delta / other->delta >= BLAME_SHARE;
 }
 
 static bool parts_stand_out_together(const struct search *search, const bool *is_part)
@@ -166,7 +168,7 @@ static bool parts_stand_out_together(const struct search *search, const bool *is
             chosen[slot] |= is_part[features->members.items[i]];
     AUTO_FREE double *sum = NEW(double, search->design.runs);
     counts_sum(search->counts, chosen, sum);
-    return observations_delta(search->design, sum) / search->focus->delta >= MOST_OF &&
+    return observations_delta(search->design, sum) / search->focus->delta >= BLAME_SHARE &&
            stands_out(search, sum);
 }
 
@@ -213,7 +215,7 @@ static struct candidate *common_caller(struct search *search, const struct candi
     VEC_EACH (other, &search->candidates) {
         if (other->is_done || other->feature->kind != FEATURE_INCLUSIVE ||
             other->weight <= pick->weight || sign_of(other) != sign_of(pick) ||
-            (best && !is_deeper(other, best)) || explained_by(search, other) < MOST_OF)
+            (best && !is_deeper(other, best)) || explained_by(search, other) < BLAME_SHARE)
             continue;
         const double *shared = overlap_with_focus(search, other);
         double growth = fabs(observations_growth(search->design, shared));
@@ -284,7 +286,8 @@ static void take_focus(struct search *search, uint32_t cause)
         candidate_measure(other, search->design);
         other->is_done = sign_of(other) * other->delta < search->counts->min_change ||
                          sign_of(other) * other->t < fmin(CLEAR_T, 0.8 * fabs(other->first_t));
-        // A caller that is still there didn't vanish, nor appear: what it called did.
+        // If a caller was on both sides and its rest is on only one, then it was a callee that
+        // vanished or appeared.
         other->is_done |= other->feature->kind == FEATURE_INCLUSIVE && other->is_on_both_sides &&
                           !is_on_both_sides(search->design, other->observations);
     }
@@ -337,7 +340,7 @@ void causes_find(const struct counts *counts, const struct features *features, c
             pick = caller;
         focus_on(&search, pick);
         if (pick->is_whole_program && total->is_significant && total->delta * pick->delta > 0) {
-            take_focus(&search, NO_ID); // that is no place, and the total tells of it
+            take_focus(&search, NO_ID); // the total already reports this
             continue;
         }
         VEC_PUSH(causes, describe_focus(&search, p[pick->id]));

@@ -4,12 +4,13 @@
 #include "compare/hotelling.h"
 #include "compare/locate.h"
 
-// Clocks and memory counters are fine-grained, but equal values must not have zero variance.
+// Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
+// value far below MIN_SHARE would do.
 static const double RESOURCE_RESOLUTION = 1e-6;
 
-// `resolution` is the smallest step of the series, as a share of its size.
-static struct estimate test_whole(const struct verdict *verdict, const double *observations,
-                                  double resolution, double level)
+// `resolution` is the smallest step of the observations, as a share of their size.
+static struct estimate test_per_run_total(const struct verdict *verdict, const double *observations,
+                                          double resolution, double level)
 {
     struct design design = verdict->set->design;
     struct estimate estimate =
@@ -37,7 +38,7 @@ static void test_resources(struct verdict *verdict)
             level = verdict->is_normalized ? 0 : verdict->alpha / 4;
         if (is_known)
             verdict->resources[resource] =
-                test_whole(verdict, observations, RESOURCE_RESOLUTION, level);
+                test_per_run_total(verdict, observations, RESOURCE_RESOLUTION, level);
     }
 }
 
@@ -45,7 +46,8 @@ static void test_total(struct verdict *verdict, const double *totals, double sam
 {
     struct design design = verdict->set->design;
     double level = verdict->alpha / (verdict->has_resource[RESOURCE_WALL] ? 4 : 2);
-    verdict->total = test_whole(verdict, totals, 1 / observations_mean(design, totals), level);
+    verdict->total =
+        test_per_run_total(verdict, totals, 1 / observations_mean(design, totals), level);
     if (verdict->is_normalized)
         verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
     estimate_scale(&verdict->total, sample_weight);

@@ -1,4 +1,17 @@
-// Runs in, verdict out.
+// Compares two sets of runs, and gives a verdict.
+//
+// The total, the wall time and other resources are tested first, each with a t-test on its
+// logarithm. Then one of two methods looks for the places that changed: the default one (locate.h),
+// or Hotelling's (hotelling.h). docs/internals/statistics.md describes both.
+//
+// `alpha` bounds the chance of any false alarm, so it is divided among the tests that can decide
+// the outcome, by Bonferroni's inequality. Half goes to the places and half to the total, which
+// shares its half with the wall time if that is known.
+//
+// Thresholds in this folder are of three kinds, and each says which it is. Some are derived. Some
+// were *tuned*: chosen by resampling recordings of programs with planted changes. The rest are
+// *rules of thumb*. After changing any, run the `verdicts` suite of bench/, which measures the
+// rates of false alarms and of detection, and tests/cli/compare/, which has the special cases.
 #pragma once
 
 #include "compare/verdict.h"
@@ -10,6 +23,6 @@ struct compare_options {
     bool is_normalized;  // compare shares of the total
 };
 
-// Fills a zeroed verdict. Each side needs a run. The set's space may gain stacks.
+// Fills a zeroed verdict. Each side needs a run. The set's dictionary may gain stacks.
 MUST_CHECK struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                                       struct verdict *verdict);

@@ -6,12 +6,12 @@
 #include "compare/run_set.h"
 #include "profile/locations.h"
 
-enum {
-    ENOUGH_STACKS = 20,      // for their values to show a pattern that is no accident
-    ASSUMED_SAMPLES = 10000, // in a run of fractions that show none
-    ENOUGH_MULTIPLES = 3,    // of a period, for it to be one
-    LONG_PERIOD = 10000,     // which few values are multiples of by chance
-};
+// Where a file doesn't say how many samples it has, their weight is guessed from the values. These
+// are rules of thumb. If 20 values were random, all would be even only once in a million times, so
+// a divisor that they share is no accident. The same goes for three multiples of a period of
+// 10,000. Floats that show no pattern are taken for 10,000 samples a run, which is ten seconds at 1
+// kHz.
+enum { ENOUGH_STACKS = 20, ENOUGH_MULTIPLES = 3, LONG_PERIOD = 10000, ASSUMED_SAMPLES = 10000 };
 
 static bool comes_and_goes(const struct column_survey *survey, struct design design)
 {
@@ -31,7 +31,8 @@ static bool is_period(const struct run_set *set, double value)
     return multiples >= ENOUGH_MULTIPLES;
 }
 
-// A stack that only some runs of a side catch is mostly caught once. Returns 0 if they don't tell.
+// A stack that appears in only some runs of a side is mostly sampled just once, so its smallest
+// value is the weight of a sample. Returns 0 if there are too few such stacks to tell.
 static double weight_of_rare_stacks(const struct run_set *set)
 {
     AUTO_FREE struct column_survey *surveys = run_set_survey(set);
@@ -73,7 +74,7 @@ static double run_set_sample_weight(const struct run_set *set)
     if (!set->lacks_counts && set->sample_count > 0)
         return sum / set->sample_count;
 
-    // In "a 100, b 200" the common divisor is only a liking for round numbers.
+    // In hand-written input such as "a 100, b 200", a common divisor is no sampling period.
     if (!set->is_float && set->divisor > 1 &&
         (set->columns.len >= ENOUGH_STACKS || runs_of_a_side_differ(set)))
         return (double)set->divisor;

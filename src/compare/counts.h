@@ -1,13 +1,20 @@
-// A run set as the default method sees it: in samples, and with stacks that it can set aside or
-// merge without changing the set.
+// A run set in units of samples, as the default method works on it.
+//
+// The sampling error of a value depends on how many samples it stands for, so values are first
+// divided by the weight of one sample. The method also drops some stacks (interrupts), merges
+// others (inlined functions) and rescales runs (the machine's speed). It does all that here, and
+// leaves the run set's values as they are. Columns map to *slots* for this purpose: a dropped
+// column has no slot, and merged columns share one.
 #pragma once
 
 #include "compare/run_set.h"
 
-// A smaller change, as a share of the base total, is never reported.
+// A smaller change, as a share of the base total, is never reported. This is a policy and not a
+// result of statistics: with enough runs, any difference becomes significant, even one that comes
+// from where the linker happened to put the code. Half a percent is 10 samples in a run of 2,000.
 #define MIN_SHARE 0.005
 
-// Stacks are numbered here by "slot". At first, each column has one of its own.
+// At first, each column has a slot of its own.
 struct slot {
     uint32_t stack;
     double means[SIDE_COUNT]; // both 0 once the slot is out of use
@@ -38,13 +45,13 @@ void counts_unpack(const struct counts *counts, size_t run, cell_list *cells);
 // Takes a speed for each run, or NULL for all 1.
 void counts_set_speeds(struct counts *counts, const double *speeds);
 
-// Fills a series with the sum of the slots that are `chosen`.
+// Fills `observations` with each run's sum of the slots that are `chosen`.
 void counts_sum(const struct counts *counts, const bool *chosen, double *observations);
 
 // Returns the slot of a stack, adding an empty one if there is none.
 uint32_t counts_slot(struct counts *counts, uint32_t stack);
 
-// Pours each slot into `targets[slot]`, unless that is NO_ID. No target may itself be poured.
+// Merges each slot into `targets[slot]`, unless that is NO_ID. A target must stay where it is.
 void counts_merge(struct counts *counts, const uint32_t *targets);
 
 static inline double slot_delta(const struct slot *slot)
@@ -63,6 +70,6 @@ uint32_t stack_leaf_function(const struct stack_dict *dict, uint32_t stack);
 
 bool stack_is_wait(const struct stack_dict *dict, uint32_t stack);
 
-// The part of a stack that can be blamed for it. That is all of it, except that a wait is laid on
-// the program's function that called for it, and not on the library and the kernel.
+// The part of a stack that can be blamed for its cost. That is all of it, except that a wait is
+// blamed on the program's own function that led to it, and not on the library or the kernel.
 uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack);

@@ -2,10 +2,12 @@
 
 #include "base/memory.h"
 
-// Shares of the mean total. They bound the number of features, and with it the memory.
+// Both are shares of the mean total, and bound the number of features. The first is derived: a
+// feature that goes from nothing to MIN_SHARE averages half of that over equal sides. The second
+// only saves memory, as it allows 4,000 functions to gauge the speed by.
 static const double TESTED_SHARE = MIN_SHARE / 2, STEADY_SHARE = TESTED_SHARE / 10;
 
-struct function_tally {
+struct function_sums {
     double means[FEATURE_STACK]; // by kind
     uint32_t ids[FEATURE_STACK]; // of its features, or NO_ID
     uint32_t depth;
@@ -15,7 +17,7 @@ struct function_tally {
 struct builder {
     const struct counts *counts;
     const struct stack_dict *dict;
-    struct function_tally *tallies; // by name
+    struct function_sums *by_name;
     id_list functions;
     size_t visit;
 };
@@ -26,36 +28,36 @@ static double slot_mean(const struct counts *counts, const struct slot *slot)
     return slot->means[SIDE_BASE] * base_share + slot->means[SIDE_NEW] * (1 - base_share);
 }
 
-static bool is_first_visit(const struct builder *builder, struct function_tally *tally)
+static bool is_first_visit(const struct builder *builder, struct function_sums *sums)
 {
-    bool is_first = tally->last_visit != builder->visit;
-    tally->last_visit = builder->visit;
+    bool is_first = sums->last_visit != builder->visit;
+    sums->last_visit = builder->visit;
     return is_first;
 }
 
-static void tally_slot(struct builder *builder, const struct slot *slot)
+static void sum_slot(struct builder *builder, const struct slot *slot)
 {
     double mean = slot_mean(builder->counts, slot);
     uint32_t stack = stack_blamed_part(builder->dict, slot->stack);
     stack_functions(builder->dict, stack, &builder->functions);
     builder->visit++;
     for (uint32_t depth = 0; depth < builder->functions.len; depth++) {
-        struct function_tally *tally = &builder->tallies[builder->functions.items[depth]];
-        tally->depth = tally->last_visit ? MIN(tally->depth, depth) : depth;
-        if (is_first_visit(builder, tally))
-            tally->means[FEATURE_INCLUSIVE] += mean;
+        struct function_sums *sums = &builder->by_name[builder->functions.items[depth]];
+        sums->depth = sums->last_visit ? MIN(sums->depth, depth) : depth;
+        if (is_first_visit(builder, sums))
+            sums->means[FEATURE_INCLUSIVE] += mean;
     }
-    builder->tallies[stack_leaf_function(builder->dict, stack)].means[FEATURE_SELF] += mean;
+    builder->by_name[stack_leaf_function(builder->dict, stack)].means[FEATURE_SELF] += mean;
 }
 
 static void add_functions(struct features *features, const struct builder *builder,
                           enum feature_kind kind, double min_mean)
 {
     for (uint32_t name = 0; name < stack_dict_name_count(builder->dict); name++) {
-        struct function_tally *tally = &builder->tallies[name];
-        if (tally->ids[kind] == NO_ID && tally->means[kind] >= min_mean) {
-            tally->ids[kind] = (uint32_t)features->list.len;
-            VEC_PUSH(&features->list, {kind, name, tally->depth});
+        struct function_sums *sums = &builder->by_name[name];
+        if (sums->ids[kind] == NO_ID && sums->means[kind] >= min_mean) {
+            sums->ids[kind] = (uint32_t)features->list.len;
+            VEC_PUSH(&features->list, {kind, name, sums->depth});
         }
     }
 }
@@ -65,11 +67,11 @@ static void add_memberships(struct features *features, struct builder *builder, 
     stack_functions(builder->dict, stack, &builder->functions);
     builder->visit++;
     VEC_EACH (function, &builder->functions) {
-        struct function_tally *tally = &builder->tallies[*function];
-        if (is_first_visit(builder, tally) && tally->ids[FEATURE_INCLUSIVE] != NO_ID)
-            VEC_PUSH(&features->members, tally->ids[FEATURE_INCLUSIVE]);
+        struct function_sums *sums = &builder->by_name[*function];
+        if (is_first_visit(builder, sums) && sums->ids[FEATURE_INCLUSIVE] != NO_ID)
+            VEC_PUSH(&features->members, sums->ids[FEATURE_INCLUSIVE]);
     }
-    uint32_t self = builder->tallies[stack_leaf_function(builder->dict, stack)].ids[FEATURE_SELF];
+    uint32_t self = builder->by_name[stack_leaf_function(builder->dict, stack)].ids[FEATURE_SELF];
     if (self != NO_ID)
         VEC_PUSH(&features->members, self);
 }
@@ -78,14 +80,14 @@ void features_init(struct features *features, const struct counts *counts)
 {
     const struct stack_dict *dict = &counts->set->dict;
     const struct slot *slots = counts->slots.items;
-    AUTO_FREE struct function_tally *tallies =
-        NEW(struct function_tally, stack_dict_name_count(dict));
+    AUTO_FREE struct function_sums *by_name =
+        NEW(struct function_sums, stack_dict_name_count(dict));
     for (size_t name = 0; name < stack_dict_name_count(dict); name++)
-        tallies[name].ids[FEATURE_SELF] = tallies[name].ids[FEATURE_INCLUSIVE] = NO_ID;
-    struct builder builder = {counts, dict, tallies};
+        by_name[name].ids[FEATURE_SELF] = by_name[name].ids[FEATURE_INCLUSIVE] = NO_ID;
+    struct builder builder = {counts, dict, by_name};
     VEC_EACH (slot, &counts->slots)
         if (slot_is_used(slot))
-            tally_slot(&builder, slot);
+            sum_slot(&builder, slot);
 
     double total = observations_mean(counts->design, counts->totals), least = TESTED_SHARE * total;
     *features = (struct features){counts->design, .starts = NEW(size_t, counts->slots.len + 1)};
@@ -147,8 +149,10 @@ bool features_hold(const struct features *features, uint32_t feature, size_t slo
 
 // The speed of the machine during each run.
 
+// Both were tuned (see compare.h). Among fewer functions, one that changed would sway the median.
 enum { ENOUGH_FUNCTIONS = 8, REFINEMENTS = 3 };
 
+// A function by which the speed is measured.
 struct gauge {
     const double *counts;
     double mean;
@@ -208,5 +212,7 @@ bool run_speeds_estimate(const struct features *features, const double *observat
     double sampling_variance = 0;
     for (int i = 0; i < REFINEMENTS; i++)
         sampling_variance = refine(design, gauges, count, speeds);
+    // Correcting adds the estimate's own error and removes the true variation. That is a gain once
+    // the true variation is the larger of the two, and so their sum is above twice the error.
     return observations_variance(design, speeds) > 2 * sampling_variance;
 }

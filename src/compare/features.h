@@ -1,4 +1,11 @@
-// What the default method tests. Each feature is a set of stacks that is heavy enough to matter.
+// The features that the default method tests, and the machine's speed during each run.
+//
+// A *feature* is a set of stacks whose counts are summed: the stacks that end in a function, the
+// stacks that pass through it, or a single stack. Only features that are heavy enough to matter are
+// kept, which leaves a few hundred however large the profile is.
+//
+// A busy machine slows all functions of a run together, and that noise would drown a small change.
+// The slowdown can be estimated from the functions that vary least, and then divided out.
 #pragma once
 
 #include "compare/counts.h"
@@ -27,7 +34,9 @@ struct features {
     id_list members;
 };
 
-// A function must average this many samples to say anything about a run's speed.
+// A function must average this many samples to say anything about a run's speed. A Poisson count
+// with a mean of 5 is zero in under 1% of runs (e^-5), and 5 is also the customary least expected
+// count for treating counts as normal (Cochran, Biometrics 10, 1954).
 enum { STEADY_COUNT = 5 };
 
 void features_init(struct features *features, const struct counts *counts);
@@ -38,14 +47,15 @@ static inline double *features_observations(const struct features *features, siz
     return features->observations + feature * features->design.runs;
 }
 
-// Fills a series for each feature, counting only the slots that are `chosen`, or all for NULL.
+// Fills the observations of each feature, counting only the slots that are `chosen`, or all for
+// NULL.
 void features_sum(const struct features *features, const struct counts *counts, const bool *chosen,
                   double *observations);
 
 bool features_hold(const struct features *features, uint32_t feature, size_t slot);
 
-// Fills a series of factors around 1. Returns false if there is too little to go on, or if the runs
-// differ no more than sampling explains. Sides are ignored, so a permutation test stays valid.
-// `observations` has one for each feature, as from features_sum.
+// Fills `speeds` with a factor around 1 for each run. Returns false if there is too little to go
+// on, or if the runs differ no more than sampling explains. Sides are ignored, so a permutation
+// test stays valid. `observations` is as features_sum fills it.
 bool run_speeds_estimate(const struct features *features, const double *observations,
                          double *speeds);

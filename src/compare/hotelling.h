@@ -1,11 +1,14 @@
-// The test of "On the Algebraic Properties of Flame Graphs" (arXiv 2301.08941): Hotelling's
-// two-sample T squared over whole stacks, with simultaneous intervals to tell which of them
-// changed.
+// The method of "On the Algebraic Properties of Flame Graphs" (arXiv 2301.08941).
+//
+// It treats a run as a vector with one component for each stack, and asks with Hotelling's
+// T-squared test whether the sides' mean vectors differ. Simultaneous confidence intervals then
+// tell which stacks changed. The test needs two more runs than stacks, so it suits only small
+// profiles.
 #pragma once
 
 #include "compare/verdict.h"
 
-// Fills the verdict's `hotelling` and its changes, or says why the test can't apply. `scales` is a
-// series that multiplies each run's values.
+// Fills the verdict's `hotelling` and its changes, or says why the test can't apply. `scales` has a
+// factor for each run's values.
 MUST_CHECK struct error *hotelling_test(const struct run_set *set, const double *scales,
                                         struct verdict *verdict);

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "compare/attribution.h"
 
-static const double MOSTLY_SHED = 0.75; // of a new function's cost
+// A new function counts as split off from its callers if they shed this share of its cost. Like the
+// halves and quarters below, it is a rule of thumb (see compare.h).
+static const double MOSTLY_SHED = 0.75;
 
 // The calls of the cause's function from one caller.
 struct call {
@@ -248,20 +250,21 @@ void moves_rank(move_list *moves, double least)
 
 // Functions that only one side has.
 
-// A frame's host is the nearest function at or below it that is not lone. A route leads from a host
-// to the next such function, or to the end of the stack. It is direct, or a detour through lone
-// functions. After inlining, one side takes the detour and the other goes direct.
+// A frame's *host* is the nearest function at or below it that both sides have. A *route* leads
+// from a host to the next such function, or to the end of the stack. It is either direct, or a
+// detour through one-sided functions. After inlining, one side takes the detour and the other goes
+// direct.
 struct route {
     uint32_t host, end; // the end is NO_ID for the end of the stack
     double detour_means[SIDE_COUNT];
-    double *direct, *whole; // series; NULL if the detour is too light to tell anything
+    double *direct, *whole; // by run; NULL if the detour is too light to tell anything
 };
 
 struct node {
     double own[SIDE_COUNT], means[SIDE_COUNT]; // without and with what it calls
     uint32_t host;
     bool is_one_sided;
-    const struct route *route; // that ends here, if it has series
+    const struct route *route; // that ends here, if it has observations
     uint32_t last_end;         // the nearest node at or below this one that has a route
 };
 
@@ -269,7 +272,7 @@ struct function {
     bool is_on[SIDE_COUNT];
     double own; // the sum of both sides' means
     // As a host.
-    const struct route *own_route; // to the end of the stack, if it has series
+    const struct route *own_route; // to the end of the stack, if it has observations
     double evidence;               // of inlining, as a squared t
 };
 
@@ -322,7 +325,7 @@ static void add_detour(struct survey *survey, uint32_t host, uint32_t end, const
         survey->routes.items[place].detour_means[side] += means[side];
 }
 
-// An outermost frame is never lone, having no caller to join.
+// An outermost frame is never one-sided, having no caller to join.
 static void find_detours(struct survey *survey)
 {
     for (uint32_t stack = 1; stack < survey->node_count; stack++) {
@@ -404,7 +407,8 @@ static bool is_inlined(const struct survey *survey, const struct node *node)
     return node->is_one_sided && survey->functions[node->host].evidence >= OFFSET_T * OFFSET_T;
 }
 
-// Of the own cost of a host's lone functions on one side, the share that the other side has too.
+// Of the own cost of a host's one-sided functions on one side, the share that the other side has
+// too.
 static double share_on_other_side(const struct survey *survey, uint32_t host, enum side side)
 {
     const struct route *route = survey->functions[host].own_route;

@@ -7,10 +7,12 @@
 #include "stats/distribution.h"
 #include "stats/permutation.h"
 
-// A larger gap between the sides' log speeds may be the change itself.
+// If the sides' log speeds differ by more than this, about 10%, the gap may be the change itself,
+// and is not divided out. It was tuned on subtrees that were scaled by 0.3 to 5 (see compare.h).
 static const double LARGEST_SPEED_GAP = 0.1;
 
-// A subtree with this share of the total holds enough functions to sway the speeds.
+// A subtree with this share of the total holds enough functions to sway the speeds. This is a rule
+// of thumb.
 static const double SWAYING_SHARE = 0.1;
 
 enum { MAX_ROUNDS = 32, MAX_UNTESTED = 10 };
@@ -59,7 +61,8 @@ static bool test_at_even_speed(struct counts *counts, struct features *features,
         corrected[i] = features->observations[i] / speeds[i % design.runs];
     adjusted_p_values(design, verdict->alpha, corrected, features->tested, p);
 
-    // Among shares, though, one rise does lower all the others, and that is best divided out.
+    // When shares are compared, a rise in one does lower all the others, so the gap is always
+    // divided out.
     double gap = verdict->is_normalized ? 0 : speed_gap(design, speeds, verdict->alpha);
     if (fabs(gap) > LARGEST_SPEED_GAP && any_at_most(p, features->tested, verdict->alpha / 2))
         return false;
@@ -190,7 +193,7 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
         find_causes(counts, NULL, verdict, &cause_of_slot);
     correct_swayed_speeds(counts, verdict, &cause_of_slot);
 
-    // A function that is hardly ever sampled is on one side by chance.
+    // Tiny moves are dropped: a function that is hardly ever sampled is one-sided by chance.
     moves_rank(&verdict->moves, fmin(1, counts->min_change / 4));
     convert_counts(counts, verdict);
     for (size_t column = 0; column < counts->slot_of_column.len; column++) {
@@ -200,8 +203,8 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
     }
 }
 
-static double *keep_own_series(const struct counts *counts, uint32_t function,
-                               struct verdict *verdict)
+static double *keep_self_observations(const struct counts *counts, uint32_t function,
+                                      struct verdict *verdict)
 {
     const struct stack_dict *dict = &counts->set->dict;
     AUTO_FREE bool *is_own = NEW(bool, counts->slots.len);
@@ -245,5 +248,5 @@ void locate_differences(const struct counts *counts, struct verdict *verdict)
     changes_rank(&verdict->untested, NULL);
     verdict->untested.len = MIN(verdict->untested.len, MAX_UNTESTED);
     VEC_EACH (change, &verdict->untested)
-        change->observations = keep_own_series(counts, change->function, verdict);
+        change->observations = keep_self_observations(counts, change->function, verdict);
 }

@@ -1,5 +1,9 @@
-// The default method's search for where a program changed: it tests functions and stacks, and names
-// the causes.
+// The default method's search for the places where a program changed.
+//
+// It builds the features (features.h), divides out each run's speed, tests them all with a
+// permutation test (stats/permutation.h), and reduces the significant ones to causes
+// (attribution.h). If a cause turns out to be inlining (inlining.h), the functions are merged and
+// the search starts again.
 #pragma once
 
 #include "compare/verdict.h"

@@ -23,19 +23,19 @@ void run_set_deinit(struct run_set *set)
     VEC_FREE(&set->column_of_stack);
 }
 
-static double positive_metadata(const struct profile *run, const char *key)
+static double positive_metadata(const struct profile *profile, const char *key)
 {
-    const struct metadata_entry *fact = profile_find_metadata(run, str_of(key));
-    return fact && fact->is_number && fact->number > 0 ? (double)fact->number : 0;
+    const struct metadata_entry *entry = profile_find_metadata(profile, str_of(key));
+    return entry && entry->is_number && entry->number > 0 ? (double)entry->number : 0;
 }
 
-struct run_summary run_summarize(const struct profile *run)
+struct run_summary run_summarize(const struct profile *profile)
 {
     return (struct run_summary){
-        .resources = {[RESOURCE_WALL] = positive_metadata(run, META_WALL_TIME),
-                      [RESOURCE_CPU] = positive_metadata(run, META_CPU_TIME),
-                      [RESOURCE_PEAK_MEMORY] = positive_metadata(run, META_PEAK_MEMORY)},
-        .is_interleaved = positive_metadata(run, META_INTERLEAVED) > 0,
+        .resources = {[RESOURCE_WALL] = positive_metadata(profile, META_WALL_TIME),
+                      [RESOURCE_CPU] = positive_metadata(profile, META_CPU_TIME),
+                      [RESOURCE_PEAK_MEMORY] = positive_metadata(profile, META_PEAK_MEMORY)},
+        .is_interleaved = positive_metadata(profile, META_INTERLEAVED) > 0,
     };
 }
 
@@ -96,7 +96,7 @@ struct error *run_set_add(struct run_set *set, enum side side, const struct vect
         find_or_add_column(set, entry->stack, entry->root_depth)->sums[side] +=
             run.is_float ? (long double)value.real : (long double)value.integer;
         buffer_add_varint(&run.bytes, entry->stack);
-        // A real number is packed as its bits.
+        // A float is stored as its bits.
         buffer_add_varint(&run.bytes, (uint64_t)value.integer / MAX(run.divisor, 1));
     }
     set->divisor = greatest_common_divisor(set->divisor, run.divisor);

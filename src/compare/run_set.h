@@ -1,7 +1,9 @@
-// The runs of both sides of a comparison, in one dictionary.
+// The runs of both sides of a comparison.
 //
-// Each distinct stack is a column. A run is kept packed, at a few bytes for each stack that it
-// holds; nothing has the size of runs times columns.
+// Think of a run set as a matrix, with a row for each run and a column for each distinct stack. All
+// runs share one stack dictionary, so a column means the same stack in each. Most cells are zero,
+// and there may be a thousand runs, so the matrix is never built. Each run is kept as a list of
+// varints, a few bytes for each stack that it holds, and is unpacked when it is needed.
 #pragma once
 
 #include "base/buffer.h"
@@ -11,7 +13,7 @@
 
 enum resource { RESOURCE_WALL, RESOURCE_CPU, RESOURCE_PEAK_MEMORY, RESOURCE_COUNT };
 
-// What a run's facts say of it as a whole.
+// What a run's metadata says of it as a whole.
 struct run_summary {
     double resources[RESOURCE_COUNT]; // nanoseconds or bytes; 0 if unknown
     bool is_interleaved;
@@ -20,7 +22,7 @@ struct run_summary {
 struct packed_run {
     struct buffer bytes;
     bool is_float;
-    uint64_t divisor; // of all its whole values
+    uint64_t divisor; // the greatest common one of its integer values
     struct run_summary summary;
 };
 
@@ -31,10 +33,10 @@ struct run_set {
     VEC(struct packed_run) runs;
     compared_stack_list columns;
     id_list column_of_stack; // NO_ID for a stack that no run holds
-    bool is_float;           // some run's values are
+    bool is_float;           // some run has floating-point values
     bool lacks_counts;       // some run doesn't say how many samples it has
     double sample_count;
-    uint64_t divisor; // of all whole values
+    uint64_t divisor; // the greatest common one of all integer values
 };
 
 struct cell {
@@ -46,10 +48,9 @@ typedef VEC(struct cell) cell_list;
 void run_set_init(struct run_set *set);
 void run_set_deinit(struct run_set *set);
 
-struct profile;
-struct run_summary run_summarize(const struct profile *run);
+struct run_summary run_summarize(const struct profile *profile);
 
-// Adds a run, given as a vector of the set's space and unit. All base runs must come first. A
+// Adds a run, given as a vector of the set's dictionary and unit. All base runs must come first. A
 // negative value is an error.
 MUST_CHECK struct error *run_set_add(struct run_set *set, enum side side,
                                      const struct vector *vector, struct run_summary summary);

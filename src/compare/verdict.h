@@ -1,5 +1,9 @@
-// What a comparison found. Amounts are per run, in the unit of the run set, whose space holds the
-// names and stacks.
+// The result of a comparison.
+//
+// A verdict holds an outcome (slower, faster and so on) and the evidence for it: the estimated
+// change of the total and of each resource, the functions that caused it, and the time that only
+// moved through inlining. It is plain data, which render/verdict/ puts into words. Amounts are per
+// run, in the unit of the run set, whose dictionary holds the names and stacks.
 #pragma once
 
 #include "compare/features.h"
@@ -20,7 +24,9 @@ extern const char *const outcome_words[];
 extern const char *const side_words[];
 extern const char *const resource_keys[];
 
-// Fewer runs than this, on both sides together, are not tested.
+// Fewer runs than this, on both sides together, are not tested. In resampled recordings of
+// unchanged code, one run a side gave a false alarm 15% of the time, and two a side rarely found a
+// planted change.
 enum { MIN_RUNS = 5 };
 
 struct change {
@@ -81,7 +87,7 @@ struct verdict {
 
 void verdict_deinit(struct verdict *verdict);
 
-// Returns a copy of a series, times `factor`, that lasts as long as the verdict.
+// Returns a copy of the observations, times `factor`, that lasts as long as the verdict.
 double *verdict_keep_observations(struct verdict *verdict, const double *observations,
                                   double factor);
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+// Bisection narrows a logarithm from a range of 1400 to 1400 / 2^60, about a double's precision.
 enum { MAX_TERMS = 100000, HALVINGS = 60 };
 
 static double log_beta(double a, double b)
@@ -44,12 +45,12 @@ static double incomplete_beta(double x, double one_minus_x, double a, double b)
 
 double f_tail(double f, double numerator_df, double denominator_df)
 {
-    double spread = numerator_df * f, whole = denominator_df + spread;
+    double spread = numerator_df * f, sum = denominator_df + spread;
     if (f <= 0)
         return 1;
-    if (isinf(whole))
+    if (isinf(sum))
         return 0;
-    return incomplete_beta(denominator_df / whole, spread / whole, denominator_df / 2,
+    return incomplete_beta(denominator_df / sum, spread / sum, denominator_df / 2,
                            numerator_df / 2);
 }
 

@@ -1,4 +1,8 @@
-// Upper tails of Student's t and of F. They are computed directly, never as 1 - cdf, so a tail of
+// Tail probabilities and critical values of the F and Student's t distributions.
+//
+// A test turns its statistic into a p-value with a tail, and builds a confidence interval from a
+// critical value. Both distributions reduce to the regularized incomplete beta function (Abramowitz
+// and Stegun, 26.5.8 and 26.6.2). Tails are computed directly and never as 1 - cdf, so a tail of
 // 1e-200 has as many correct digits as one of 0.1.
 #pragma once
 

@@ -8,17 +8,25 @@
 #include "base/memory.h"
 #include "stats/distribution.h"
 
-// With few runs, every series is assumed to vary by this share between runs, and the assumption is
-// credited with degrees of freedom.
+// A few runs say little about their variance, so Holm's test leans on a prior: a variable varies by
+// at least this share between runs, and that belief is worth this many degrees of freedom. Neither
+// is derived. The spread is that of the totals in the recordings on which the method was tuned. The
+// `verdicts` benchmark checks both, in its column for three runs a side.
 static const double ASSUMED_SPREAD = 0.05, ASSUMED_DF = 10;
 
+// Rounding must not make a permutation that ties with the true assignment look weaker.
 static const double TIE_TOLERANCE = 1e-9;
 
-enum { LANES = 8 }; // series that are summed side by side
+// Both are divided by alpha. The first makes the smallest possible p-value a tenth of alpha. With
+// the second, a p-value near alpha rests on about 100 permutations, so its standard error is a
+// tenth of its size.
+static const double MIN_PERMUTATIONS = 10, MAX_PERMUTATIONS = 100;
+
+enum { LANES = 8 }; // variables that are summed side by side
 
 struct ranked {
     double size; // |t|
-    size_t observations;
+    size_t variable;
 };
 
 static double design_splits(struct design design)
@@ -32,7 +40,7 @@ static double design_splits(struct design design)
 
 bool design_can_permute(struct design design, double alpha)
 {
-    return design_splits(design) >= round(10 / alpha);
+    return design_splits(design) >= round(MIN_PERMUTATIONS / alpha);
 }
 
 static double variance_floor(struct design design, double alpha, const double *counts)
@@ -51,16 +59,16 @@ static int by_falling_size(const void *a, const void *b)
 {
     const struct ranked *first = a, *second = b;
     int order = COMPARE(second->size, first->size);
-    return order ? order : COMPARE(first->observations, second->observations);
+    return order ? order : COMPARE(first->variable, second->variable);
 }
 
-// Ways to deal the runs to the sides, the true one first.
+// Ways to assign the runs to the sides, the true one first.
 struct permutations {
     struct design design;
     size_t count;
     bool is_exhaustive;
-    size_t *base; // the runs that the present labelling calls base
-    bool *is_new; // by run, when shuffling
+    size_t *base; // the runs that the present permutation calls base
+    bool *is_new; // by run, when they are drawn at random
     uint64_t random;
 };
 
@@ -75,7 +83,7 @@ static uint64_t splitmix64(uint64_t *state)
 static struct permutations permutations_start(struct design design, double alpha,
                                               struct arena *arena)
 {
-    double splits = design_splits(design), enough = round(100 / alpha);
+    double splits = design_splits(design), enough = round(MAX_PERMUTATIONS / alpha);
     struct permutations permutations = {
         .design = design,
         .count = (size_t)fmin(splits, enough),
@@ -123,9 +131,9 @@ static void permutations_advance(struct permutations *permutations)
 // LANES neighbours in the ranking.
 struct block {
     double (*centred)[LANES]; // by run: the stabilized counts, less their mean
-    double squares[LANES];    // their sums of squares, which no labelling changes
+    double squares[LANES];    // their sums of squares, which no permutation changes
     double observed[LANES];   // t squared
-    size_t reached[LANES];    // labellings in which this or a later series was as extreme
+    size_t reached[LANES];    // permutations in which this or a later variable was as extreme
 };
 
 static void block_fill_lane(struct block *block, size_t lane, struct design design,
@@ -143,9 +151,9 @@ static void block_fill_lane(struct block *block, size_t lane, struct design desi
         pow(fmax(size - TIE_TOLERANCE, 0), 2) / (1 + TIE_TOLERANCE * 1e-3 * block->squares[lane]);
 }
 
-// Takes and returns the largest t squared among later series.
-static double block_tally(struct block *block, const struct permutations *permutations,
-                          double largest)
+// Takes and returns the largest t squared among later variables.
+static double block_count_extremes(struct block *block, const struct permutations *permutations,
+                                   double largest)
 {
     struct design design = permutations->design;
     double sums[LANES] = {0};
@@ -177,8 +185,8 @@ static void permute(struct design design, double alpha, const double *observatio
         struct block *block = &blocks[i / LANES];
         if (i % LANES == 0)
             block->centred = (double(*)[LANES])ARENA_NEW(&arena, double, design.runs *LANES);
-        block_fill_lane(block, i % LANES, design,
-                        observations + ranking[i].observations * design.runs, ranking[i].size);
+        block_fill_lane(block, i % LANES, design, observations + ranking[i].variable * design.runs,
+                        ranking[i].size);
     }
 
     struct permutations permutations = permutations_start(design, alpha, &arena);
@@ -187,7 +195,7 @@ static void permute(struct design design, double alpha, const double *observatio
             permutations_advance(&permutations);
         double largest = 0;
         for (size_t block = block_count; block--;)
-            largest = block_tally(&blocks[block], &permutations, largest);
+            largest = block_count_extremes(&blocks[block], &permutations, largest);
     }
     for (size_t i = 0; i < count; i++) {
         size_t reached = blocks[i / LANES].reached[i % LANES];
@@ -218,7 +226,7 @@ void adjusted_p_values(struct design design, double alpha, const double *observa
 
     double highest = 0;
     for (size_t i = 0; i < count; i++)
-        p[ranking[i].observations] = highest = fmin(fmax(highest, ranked_p[i]), 1);
+        p[ranking[i].variable] = highest = fmin(fmax(highest, ranked_p[i]), 1);
 }
 
 double detectable_errors(struct design design, double alpha, size_t count)

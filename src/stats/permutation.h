@@ -1,4 +1,14 @@
-// P-values for many series at once, adjusted so that they bound the chance of any false alarm.
+// Tests many variables at once, while bounding the chance of any false alarm among them.
+//
+// Testing each of 200 variables at 5% would flag about ten by chance. A permutation test avoids
+// that. If base and new do not differ, then any reassignment of the runs to the two sides is as
+// likely as the true one. So it tries many reassignments, and counts how often the strongest t
+// among all variables is as large as the one that was observed. That share is the adjusted p-value.
+// Unlike a Bonferroni correction, it loses no power when variables are correlated.
+//
+// The procedure is the step-down max-T of Westfall and Young, "Resampling-Based Multiple Testing"
+// (1993). With too few runs to permute, t-tests with the correction of Holm (Scandinavian Journal
+// of Statistics 6, 1979) stand in for it.
 #pragma once
 
 #include "stats/two_sample.h"
@@ -6,14 +16,15 @@
 // Whether the runs can be split into two sides in enough ways for a permutation test at `alpha`.
 bool design_can_permute(struct design design, double alpha);
 
-// Fills `p` for `count` series of sample counts, which lie one after another. With enough runs this
-// is Westfall and Young's step-down max-T test; else Holm's correction of an approximate t.
+// Fills `p` for `count` variables, whose observations lie one after another and are counts of
+// samples.
 void adjusted_p_values(struct design design, double alpha, const double *observations, size_t count,
                        double *p);
 
-// Roughly the change in a series, one of `count`, that would be found four times out of five, is
-// observations_standard_error times this.
+// The minimum detectable effect, in standard errors: roughly the change in one of `count` variables
+// that would be found four times out of five.
 double detectable_errors(struct design design, double alpha, size_t count);
 
-// Of the difference between the sides, in counts, with the variance floor that the test uses.
+// The standard error of the difference between the sides, in counts, with the variance floor that
+// the test uses.
 double observations_standard_error(struct design design, double alpha, const double *counts);

@@ -6,7 +6,14 @@
 #include "base/memory.h"
 #include "stats/distribution.h"
 
+// About 95% of normally distributed runs lie within two standard deviations of their mean, so a
+// machine that wanders within its usual range rarely moves a side further. This is a rule of thumb:
+// the `verdicts` benchmark checks it in its row with one side recorded first.
 static const double DRIFT_DEVIATIONS = 2;
+
+// A Cholesky pivot is the share of a variable's variance that earlier variables leave unexplained.
+// Dividing by a smaller one than this would cost more than ten of a double's sixteen digits.
+static const double MIN_PIVOT = 1e-10;
 
 double design_variance_factor(struct design design)
 {
@@ -92,7 +99,7 @@ void estimate_scale(struct estimate *estimate, double factor)
     estimate->high *= factor;
 }
 
-static struct estimate series_means(struct design design, const double *observations)
+static struct estimate untested_means(struct design design, const double *observations)
 {
     return estimate_untested(observations_side_mean(design, observations, SIDE_BASE),
                              observations_side_mean(design, observations, SIDE_NEW));
@@ -101,7 +108,7 @@ static struct estimate series_means(struct design design, const double *observat
 struct estimate observations_estimate(struct design design, const double *observations,
                                       double variance_floor)
 {
-    struct estimate estimate = series_means(design, observations);
+    struct estimate estimate = untested_means(design, observations);
     double df = design_df(design);
     double margin =
         student_critical(0.05, df) * standard_error(design, observations, variance_floor);
@@ -117,11 +124,11 @@ struct estimate observations_estimate_ratio(struct design design, const double *
     AUTO_FREE double *logs = NEW(double, design.runs);
     for (size_t run = 0; run < design.runs; run++) {
         if (observations[run] <= 0)
-            return series_means(design, observations);
+            return untested_means(design, observations);
         logs[run] = log(observations[run]);
     }
     struct estimate of_logs = observations_estimate(design, logs, variance_floor);
-    struct estimate estimate = series_means(design, observations);
+    struct estimate estimate = untested_means(design, observations);
     double factor = exp(of_logs.high - of_logs.delta);
     estimate.low = estimate.after / factor - estimate.before;
     estimate.high = estimate.after * factor - estimate.before;
@@ -138,7 +145,7 @@ bool observations_is_beyond_drift(struct design design, const double *observatio
 
 double count_stabilize(double count)
 {
-    return 2 * sqrt(count + 0.375); // Anscombe's transform
+    return 2 * sqrt(count + 0.375);
 }
 
 double observations_count_t(struct design design, const double *counts)
@@ -153,6 +160,69 @@ double observations_growth(struct design design, const double *counts)
 {
     return log((observations_side_mean(design, counts, SIDE_NEW) + 0.5) /
                (observations_side_mean(design, counts, SIDE_BASE) + 0.5));
+}
+
+struct estimate welch_test(const double *const values[SIDE_COUNT], const size_t counts[SIDE_COUNT],
+                           size_t max_independent)
+{
+    struct estimate estimate = estimate_untested(mean_of(values[SIDE_BASE], counts[SIDE_BASE]),
+                                                 mean_of(values[SIDE_NEW], counts[SIDE_NEW]));
+    double variance = 0, squares_per_df = 0;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        double df = (double)counts[side] - 1;
+        double of_mean = sum_of_squared_deviations(values[side], counts[side]) / df /
+                         (double)MIN(counts[side], max_independent);
+        variance += of_mean;
+        squares_per_df += of_mean * of_mean / df;
+    }
+    if (variance == 0)
+        estimate.p = estimate.delta == 0;
+    else // with the degrees of freedom of Welch and Satterthwaite
+        estimate.p =
+            student_tails(estimate.delta / sqrt(variance), variance * variance / squares_per_df);
+    return estimate;
+}
+
+static double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+// Each row of the correlation matrix's Cholesky factor, and with it one more unknown of the
+// triangular system, follows from the rows above it.
+bool mahalanobis_squared(struct design design, const double *observations, size_t count,
+                         double *distance, size_t *singular)
+{
+    size_t runs = design.runs;
+    AUTO_FREE double *residuals = NEW(double, count *runs); // in standard deviations
+    AUTO_FREE double *factor = NEW(double, count *count);
+    AUTO_FREE double *solution = NEW(double, count);
+    for (size_t i = 0; i < count; i++) {
+        const double *values = observations + i * runs;
+        double *own = residuals + i * runs, *row = factor + i * count;
+        struct estimate means = untested_means(design, values);
+        double deviation = sqrt(observations_pooled_variance(design, values));
+        for (size_t run = 0; deviation > 0 && run < runs; run++)
+            own[run] =
+                (values[run] - (run < design.base_runs ? means.before : means.after)) / deviation;
+        for (size_t j = 0; j < i; j++) {
+            const double *above = factor + j * count;
+            double correlation = dot(own, residuals + j * runs, runs) / design_df(design);
+            row[j] = (correlation - dot(row, above, j)) / above[j];
+        }
+        double pivot = 1 - dot(row, row, i);
+        if (deviation == 0 || pivot < MIN_PIVOT) {
+            *singular = i;
+            return false;
+        }
+        row[i] = sqrt(pivot);
+        solution[i] = (means.delta / deviation - dot(row, solution, i)) / row[i];
+    }
+    *distance = dot(solution, solution, count);
+    return true;
 }
 
 static int by_rising_value(const void *a, const void *b)

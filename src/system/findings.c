@@ -5,14 +5,18 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "stats/distribution.h"
 #include "system/series.h"
 
-// Neighbouring ticks are alike, so a run's noise is judged from the means of a few long stretches.
-// Even those drift together, and are worth fewer separate trials than there are of them.
-enum { STRETCHES = 8, TRIALS_IN_A_RUN = 2, FEWEST_VALUES = 3 };
+// Neighbouring readings are correlated, so a run's noise is judged by the method of batch means:
+// from the means of a few long blocks of time. Even those drift together, so a whole run counts as
+// two independent observations. The numbers are cautious rules of thumb, and are not derived.
+// tests/cli/commands/test_system_findings.py has the shifts that must be found.
+enum { BLOCKS = 8, INDEPENDENT_PER_RUN = 2, MIN_VALUES = 3 };
 
-#define CHANCE_OF_NOISE 0.002 // for each series that is compared
+// The level of each series' test. The comparing rules test 14 series, and more for each disk and
+// RDMA device. By Bonferroni's inequality, 25 such tests have at most a 5% chance of a false
+// finding.
+#define SHIFT_ALPHA 0.002
 
 static bool matches_any(const char *patterns, struct str name)
 {
@@ -55,8 +59,9 @@ static bool is_long_enough(const struct rule *rule, const struct system *system)
            system_seconds(system) >= fmax(rule->min_seconds * 0.95, MIN_JUDGED_SECONDS);
 }
 
-// A twentieth of the run, but at least two ticks of a second unless that is most of it, and half a
-// minute always counts.
+// Whether `seconds` is a notable part of a run that lasted `of`. As a rule of thumb that is a
+// twentieth of it. It must be more than one tick of a second, unless that is most of the run, and
+// half a minute always counts.
 static bool is_good_part(double seconds, double of)
 {
     return seconds >= fmin(fmax(of / 20, fmin(1.5, 0.6 * of)), 30);
@@ -186,83 +191,61 @@ void findings_of_run(const struct system *system, finding_list *findings)
     sort_from(findings, first);
 }
 
-// Returns the mean, and gives its variance.
-static double mean_of_trials(const double *values, size_t count, size_t max_trials,
-                             double *variance)
-{
-    double sum = 0, squares = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
-    double mean = sum / (double)count;
-    for (size_t i = 0; i < count; i++)
-        squares += (values[i] - mean) * (values[i] - mean);
-    *variance = squares / (double)(count - 1) / (double)MIN(count, max_trials);
-    return mean;
-}
-
 static bool is_large_shift(const struct rule *rule, double before, double after)
 {
     double rise = after - before;
     double shift = rule->test == TEST_MOVED ? fabs(rise) : rule->test == TEST_ROSE ? rise : -rise;
-    double whole = rule->test == TEST_MOVED ? fmin(before, after) : before;
-    return shift >= rule->floor && shift >= rule->level * whole;
+    double baseline = rule->test == TEST_MOVED ? fmin(before, after) : before;
+    return shift >= rule->floor && shift >= rule->level * baseline;
 }
 
-// Welch's test.
-bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
-                          const size_t counts[SIDE_COUNT], size_t max_trials,
-                          struct finding *finding)
+// Whether two sides' values meet a comparing rule. Gives their means in `finding`.
+static bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
+                                 const size_t counts[SIDE_COUNT], size_t max_independent,
+                                 struct finding *finding)
 {
-    if (MIN(counts[SIDE_BASE], counts[SIDE_NEW]) < FEWEST_VALUES)
+    if (MIN(counts[SIDE_BASE], counts[SIDE_NEW]) < MIN_VALUES)
         return false;
-    double a, b;
-    finding->reference = mean_of_trials(values[SIDE_BASE], counts[SIDE_BASE], max_trials, &a);
-    finding->value = mean_of_trials(values[SIDE_NEW], counts[SIDE_NEW], max_trials, &b);
-    if (!is_large_shift(rule, finding->reference, finding->value))
-        return false;
-    if (a + b == 0)
-        return true;
-    double share = a / (a + b);
-    double df = 1 / (share * share / (double)(counts[SIDE_BASE] - 1) +
-                     (1 - share) * (1 - share) / (double)(counts[SIDE_NEW] - 1));
-    double t = (finding->value - finding->reference) / sqrt(a + b);
-    return student_tails(t, df) <= CHANCE_OF_NOISE;
+    struct estimate shift = welch_test(values, counts, max_independent);
+    finding->reference = shift.before;
+    finding->value = shift.after;
+    return is_large_shift(rule, shift.before, shift.after) && shift.p <= SHIFT_ALPHA;
 }
 
 // A run, cut into equal lengths of time.
-struct stretches {
+struct blocks {
     const struct system *system;
-    size_t starts[STRETCHES + 1]; // slots
+    size_t starts[BLOCKS + 1]; // slots
 };
 
-// A slot counts as where its middle is.
-static struct stretches stretches_of(const struct system *system)
+// A slot belongs to the block that its middle is in.
+static struct blocks blocks_of(const struct system *system)
 {
-    struct stretches stretches = {system};
-    double at = 0, length = system_seconds(system) / STRETCHES;
+    struct blocks blocks = {system};
+    double at = 0, length = system_seconds(system) / BLOCKS;
     VEC_EACH (slot, &system->timeline.slots) {
         double span = (double)slot->span_ns / 1e9;
-        for (size_t i = 1; i <= STRETCHES; i++)
-            stretches.starts[i] += i == STRETCHES || at + span / 2 < (double)i * length;
+        for (size_t i = 1; i <= BLOCKS; i++)
+            blocks.starts[i] += i == BLOCKS || at + span / 2 < (double)i * length;
         at += span;
     }
-    return stretches;
+    return blocks;
 }
 
-// Returns how many `means` it gave: one for each stretch that isn't mostly a gap.
-static size_t take_means(const struct stretches *stretches, uint32_t series, double *means)
+// Returns how many `means` it gave: one for each block that isn't mostly a gap.
+static size_t take_means(const struct blocks *blocks, uint32_t series, double *means)
 {
     size_t count = 0;
-    for (size_t i = 0; i < STRETCHES; i++) {
+    for (size_t i = 0; i < BLOCKS; i++) {
         double seconds;
-        means[count] = series_mean_between(stretches->system, series, stretches->starts[i],
-                                           stretches->starts[i + 1], &seconds);
-        count += seconds >= system_seconds(stretches->system) / STRETCHES / 2;
+        means[count] = series_mean_between(blocks->system, series, blocks->starts[i],
+                                           blocks->starts[i + 1], &seconds);
+        count += seconds >= system_seconds(blocks->system) / BLOCKS / 2;
     }
     return count;
 }
 
-static void apply_to_pairs(const struct rule *rule, const struct stretches sides[SIDE_COUNT],
+static void apply_to_pairs(const struct rule *rule, const struct blocks sides[SIDE_COUNT],
                            finding_list *findings)
 {
     const struct system *base = sides[SIDE_BASE].system, *new = sides[SIDE_NEW].system;
@@ -276,11 +259,11 @@ static void apply_to_pairs(const struct rule *rule, const struct stretches sides
         double after = other == NO_ID ? NAN : series_mean_value(new, other);
         if (!is_large_shift(rule, before, after))
             continue;
-        double means[SIDE_COUNT][STRETCHES];
+        double means[SIDE_COUNT][BLOCKS];
         size_t counts[] = {take_means(&sides[SIDE_BASE], *id, means[SIDE_BASE]),
                            take_means(&sides[SIDE_NEW], other, means[SIDE_NEW])};
         if (!rule_is_met_by_shift(rule, (const double *[]){means[0], means[1]}, counts,
-                                  TRIALS_IN_A_RUN, &finding))
+                                  INDEPENDENT_PER_RUN, &finding))
             continue;
         finding.reference = before;
         finding.value = after;
@@ -312,12 +295,11 @@ void findings_between(const struct system *const sides[SIDE_COUNT],
 {
     size_t first = findings->len;
     findings_of_settings(ended, findings);
-    const struct stretches stretches[] = {stretches_of(sides[SIDE_BASE]),
-                                          stretches_of(sides[SIDE_NEW])};
+    const struct blocks blocks[] = {blocks_of(sides[SIDE_BASE]), blocks_of(sides[SIDE_NEW])};
     for (const struct rule *rule = rules; rule->id; rule++)
         if (rule_compares(rule) && rule->test != TEST_SETTINGS_DIFFER &&
             is_long_enough(rule, sides[SIDE_BASE]) && is_long_enough(rule, sides[SIDE_NEW]))
-            apply_to_pairs(rule, stretches, findings);
+            apply_to_pairs(rule, blocks, findings);
     sort_from(findings, first);
 }
 
@@ -330,7 +312,8 @@ void findings_deinit(finding_list *findings)
 
 enum { BOTH_SIDES = 1 << SIDE_BASE | 1 << SIDE_NEW };
 
-// The kernel reserves a little more or less memory at each boot, and sizes much by what is left.
+// The kernel reserves a little more or less memory at each boot, and sizes many limits by what is
+// left. 2% is a generous guess at that variation, and far less than anyone adds or removes.
 #define WITH_MEMORY 0.02
 
 // By how much of its value a number may move without anyone having changed it.
@@ -425,7 +408,7 @@ void settings_survey_deinit(struct settings_survey *survey)
 
 // The conditions under which two sets of runs were recorded.
 
-// What a change of code can hardly explain. Each has a comparing rule.
+// The measures that a change of code can hardly explain. Each has a comparing rule.
 static const struct measure_name condition_measures[CONDITION_COUNT + 1] = {
     {"processes", "other-cpu"},
     {"cpu", "steal"},

@@ -1,4 +1,10 @@
-// Finds the settings in which two sides differ. Each side may have many runs.
+// Finds what is worth telling about the machine on which runs were recorded.
+//
+// A *finding* is a rule (rules.h) that a run's system metrics meet, together with the evidence:
+// "the CPUs were saturated", or "a disk answered more slowly than on the base side". There are
+// three entry points. findings_of_run judges one run. findings_between compares two runs in detail.
+// `struct conditions` compares two whole sets of runs, by their settings and a few means, to warn
+// that a verdict may be due to the machine. render/system/finding_text.h puts findings into words.
 #pragma once
 
 #include "profile/system/system.h"
@@ -17,7 +23,7 @@ struct surveyed_setting {
     bool is_shared; // some run of each side has the same value
 };
 
-// All zeros is empty.
+// Finds the settings in which two sides differ. Each side may have many runs. All zeros is empty.
 struct settings_survey {
     VEC(struct setting_difference) differences; // once it has ended
     struct intern_table texts, keys, sightings;
@@ -34,7 +40,8 @@ void settings_survey_add(struct settings_survey *survey, enum side side,
 void settings_survey_end(struct settings_survey *survey);
 void settings_survey_deinit(struct settings_survey *survey);
 
-// In less, the kernel's hundredths of a second are too coarse to go by.
+// A shorter run is not judged. The kernel counts CPU time in hundredths of a second, so over half a
+// second a share is already uncertain by 2%.
 #define MIN_JUDGED_SECONDS 0.5
 
 // Of all the series that meet a rule, the one that does so most. It borrows from the runs.
@@ -52,7 +59,7 @@ struct finding {
 
 typedef VEC(struct finding) finding_list;
 
-// These add findings, the gravest first. The runs need their history and settings.
+// These add findings, the gravest first. The runs need their timeline and settings.
 void findings_of_run(const struct system *system, finding_list *findings);
 void findings_between(const struct system *const sides[SIDE_COUNT],
                       const struct settings_survey *ended, finding_list *findings);
@@ -60,16 +67,12 @@ void findings_between(const struct system *const sides[SIDE_COUNT],
 // The part of findings_between that needs no series.
 void findings_of_settings(const struct settings_survey *ended, finding_list *findings);
 
-// Whether two sides' values meet a comparing rule. A side's are worth `max_trials` at most.
-bool rule_is_met_by_shift(const struct rule *rule, const double *const values[SIDE_COUNT],
-                          const size_t counts[SIDE_COUNT], size_t max_trials,
-                          struct finding *finding);
-
 void findings_deinit(finding_list *findings);
 
 enum { CONDITION_COUNT = 2 };
 
-// All zeros is empty.
+// Tells whether two sets of runs were recorded on different machines, with other settings, or
+// beside other work. It keeps very little of each run. All zeros is empty.
 struct conditions {
     struct settings_survey settings;
     VEC(double) means[CONDITION_COUNT][SIDE_COUNT]; // by run
@@ -81,6 +84,6 @@ void conditions_add_needs(struct system_needs *needs);
 // All base runs must come first.
 void conditions_add(struct conditions *conditions, enum side side, const struct system *system);
 
-// Once all are added. The findings borrow from `conditions`.
+// Call this once all runs are added. The findings borrow from `conditions`.
 void conditions_find(struct conditions *conditions, finding_list *findings);
 void conditions_deinit(struct conditions *conditions);

@@ -13,6 +13,18 @@ const char *const severity_words[] = {"critical", "warning", "note"};
 
 #define MACHINE_OR_CODE "If the code doesn't explain that, the sides had different work or company."
 
+// The levels are rules of thumb. None was fitted to data, and no finding decides a verdict or an
+// exit status. They fall into four groups:
+//
+//   - Errors, such as a process killed for memory, count from the first, or from 10 where a
+//     few are normal.
+//   - Utilisation counts from 90%, where a simple queue (M/M/1) makes work wait nine times as
+//     long as it takes. Other shares are set where they would visibly distort a measurement.
+//   - Rates of hardware events differ between processors, so they give only notes.
+//   - A comparing rule needs a relative change (`level`) and an absolute one (`floor`), set
+//     high so that an idle machine's background activity does not meet them.
+//
+// tests/cli/commands/test_system_findings.py has a case for each rule.
 // clang-format off
 const struct rule rules[] = {
     {"cpu-saturation", WARNING, "cpu", "busy", TEST_OFTEN_ABOVE, 90,

@@ -1,4 +1,8 @@
-// The table of what is worth telling about a machine. A rule is one row of rules.c.
+// The rules that say what is worth telling about a machine.
+//
+// A rule is one row of the table in rules.c. It names a collector's series, one of a few tests, a
+// level, and the sentences to show. findings.h applies the rules, so adding one needs no other
+// code.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,9 @@
-// The values of one series, and their statistics. The run must have its history.
+// Statistics of system metrics over time, and their order for display.
+//
+// A *series* is one measure of one instance, such as the latency of the disk sda. Its values lie in
+// the *slots* of the run's timeline (profile/system/), each of which covers one or more ticks. The
+// first half of this file summarizes a series, and needs a run that was read with its timeline. The
+// second half lists the series of one run, or pairs up those of two, in the order to show them.
 #pragma once
 
 #include "profile/profile.h"
@@ -9,13 +14,13 @@
 struct series_summary {
     size_t slot_count; // that have a value
     double mean, low, high;
-    double p50, p90, p99; // by time; of a random tick from each slot, if the history was thinned
+    double p50, p90, p99; // by time; of a random tick from each slot, if the timeline was thinned
     double total;         // all that a counter rose by; for others, the sum of their values
 };
 
 struct series_summary series_summarize(const struct system *system, uint32_t series);
 
-// These two cost nothing. The mean is NaN if there was no value.
+// These two take constant time. The mean is NaN if there was no value.
 double series_mean_value(const struct system *system, uint32_t series);
 bool series_is_all_zero(const struct system *system, uint32_t series); // gaps aside
 

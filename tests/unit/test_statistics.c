@@ -32,7 +32,33 @@ static void tails_are_accurate_however_small(void **state)
     assert_close(student_critical(1e-10, 998), 6.536962140714679, 1e-11);
 }
 
-enum { RUNS = 10, SERIES = 19, WAYS = 252 };
+// The expected values come from integrating Student's density numerically.
+static void welch_test_allows_unequal_variances(void **state)
+{
+    const double *values[] = {(double[]){10, 11, 9, 10.5}, (double[]){14, 20, 9, 17, 25, 12}};
+    const size_t counts[] = {4, 6};
+    assert_close(welch_test(values, counts, SIZE_MAX).p, 0.05020827586728, 1e-11);
+    assert_close(welch_test(values, counts, 2).p, 0.2009034573737, 1e-11);
+
+    const double *constants[] = {(double[]){0.1, 0.1, 0.1}, (double[]){0.2, 0.2, 0.2}};
+    assert_true(welch_test(constants, (size_t[]){3, 3}, SIZE_MAX).p == 0);
+    constants[SIDE_NEW] = constants[SIDE_BASE];
+    assert_true(welch_test(constants, (size_t[]){3, 3}, SIZE_MAX).p == 1);
+}
+
+static void mahalanobis_distance_names_a_redundant_variable(void **state)
+{
+    // The third is the sum of the first two.
+    const double variables[] = {1, 2, 4, 5, 7, 6, 3, 1, 2, 2, 5, 1, 4, 3, 6, 7, 12, 7};
+    double distance;
+    size_t singular;
+    assert_true(mahalanobis_squared((struct design){3, 6}, variables, 2, &distance, &singular));
+    assert_close(distance, 8.1412803532009, 1e-12);
+    assert_false(mahalanobis_squared((struct design){3, 6}, variables, 3, &distance, &singular));
+    assert_int_equal(singular, 2);
+}
+
+enum { RUNS = 10, VARIABLES = 19, WAYS = 252 };
 static const struct design five_a_side = {5, RUNS};
 
 static double size_when_dealt(const double *observations, unsigned base_runs)
@@ -44,13 +70,13 @@ static double size_when_dealt(const double *observations, unsigned base_runs)
     return fabs(observations_count_t(five_a_side, dealt));
 }
 
-// The share of labellings in which a series no stronger than `size` reaches it.
-static double p_by_definition(double observations[SERIES][RUNS], double size)
+// The share of permutations in which a variable no stronger than `size` reaches it.
+static double p_by_definition(double observations[VARIABLES][RUNS], double size)
 {
     unsigned reached = 0;
     for (unsigned base_runs = 0; base_runs < 1U << RUNS; base_runs++) {
         bool reaches = false;
-        for (size_t i = 0; i < SERIES && __builtin_popcount(base_runs) == 5; i++)
+        for (size_t i = 0; i < VARIABLES && __builtin_popcount(base_runs) == 5; i++)
             reaches |= size_when_dealt(observations[i], 0x1f) <= size &&
                        size_when_dealt(observations[i], base_runs) >= size - 1e-9;
         reached += reaches;
@@ -61,19 +87,19 @@ static double p_by_definition(double observations[SERIES][RUNS], double size)
 static void adjusted_p_values_follow_their_definition(void **state)
 {
     for (uint64_t seed = 0; seed < 3; seed++) {
-        double observations[SERIES][RUNS], p[SERIES], own[SERIES], sizes[SERIES];
-        for (size_t i = 0; i < SERIES; i++)
+        double observations[VARIABLES][RUNS], p[VARIABLES], own[VARIABLES], sizes[VARIABLES];
+        for (size_t i = 0; i < VARIABLES; i++)
             for (size_t run = 0; run < RUNS; run++)
                 observations[i][run] = (double)(100 + hash_integer(seed << 16 | i << 8 | run) % 60 +
                                                 (run >= 5 ? 4 * i : 0));
-        adjusted_p_values(five_a_side, 0.05, observations[0], SERIES, p);
-        for (size_t i = 0; i < SERIES; i++) {
+        adjusted_p_values(five_a_side, 0.05, observations[0], VARIABLES, p);
+        for (size_t i = 0; i < VARIABLES; i++) {
             sizes[i] = size_when_dealt(observations[i], 0x1f);
             own[i] = p_by_definition(observations, sizes[i]);
         }
-        for (size_t i = 0; i < SERIES; i++) {
+        for (size_t i = 0; i < VARIABLES; i++) {
             double highest = 0;
-            for (size_t j = 0; j < SERIES; j++)
+            for (size_t j = 0; j < VARIABLES; j++)
                 highest = sizes[j] >= sizes[i] ? fmax(highest, own[j]) : highest;
             assert_close(p[i], highest, 1e-12);
         }
@@ -134,6 +160,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tails_are_accurate_however_small),
+        cmocka_unit_test(welch_test_allows_unequal_variances),
+        cmocka_unit_test(mahalanobis_distance_names_a_redundant_variable),
         cmocka_unit_test(adjusted_p_values_follow_their_definition),
         cmocka_unit_test(wall_time_is_tested_beside_the_total),
     };
