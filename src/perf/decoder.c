@@ -21,22 +21,23 @@ struct sample_counter {
     VEC(uint64_t) last_totals;
 };
 
-static void sample_counter_init(struct sample_counter *sample_counter, struct profile *profile,
+static void sample_counter_init(struct sample_counter *counter, struct profile *profile,
                                 const struct event_table *events, const char *filter)
 {
-    *sample_counter = (struct sample_counter){events, {profile, filter}};
-    profile->default_root = sample_counter->comm_key = profile_intern(profile, STR(LABEL_COMM));
-    sample_counter->pid_key = profile_intern(profile, STR(LABEL_PID));
-    sample_counter->tid_key = profile_intern(profile, STR(LABEL_TID));
-    sample_counter->cpu_key = profile_intern(profile, STR(LABEL_CPU));
+    *counter = (struct sample_counter){.events = events};
+    event_metrics_init(&counter->metrics, profile, filter);
+    profile->default_root = counter->comm_key = profile_intern(profile, STR(LABEL_COMM));
+    counter->pid_key = profile_intern(profile, STR(LABEL_PID));
+    counter->tid_key = profile_intern(profile, STR(LABEL_TID));
+    counter->cpu_key = profile_intern(profile, STR(LABEL_CPU));
 }
 
-static void sample_counter_deinit(struct sample_counter *sample_counter)
+static void sample_counter_deinit(struct sample_counter *counter)
 {
-    event_metrics_deinit(&sample_counter->metrics);
-    VEC_FREE(&sample_counter->columns);
-    intern_deinit(&sample_counter->counters);
-    VEC_FREE(&sample_counter->last_totals);
+    event_metrics_deinit(&counter->metrics);
+    VEC_FREE(&counter->columns);
+    intern_deinit(&counter->counters);
+    VEC_FREE(&counter->last_totals);
 }
 
 // A thread whose name was never recorded is called as perf calls it.
@@ -48,18 +49,18 @@ static uint32_t thread_name(struct profile *profile, const struct task *thread)
     return profile_intern(profile, thread->tid ? str_of(name) : STR("swapper"));
 }
 
-static uint32_t sample_counter_labels(struct sample_counter *sample_counter, struct task *thread,
+static uint32_t sample_counter_labels(struct sample_counter *counter, struct task *thread,
                                       const struct record_origin *origin)
 {
     if (thread->labels != NO_ID && thread->labels_cpu == origin->cpu &&
         thread->labels_pid == origin->pid)
         return thread->labels;
-    struct profile *profile = sample_counter->metrics.profile;
+    struct profile *profile = counter->metrics.profile;
     struct label labels[] = {
-        label_of_text(sample_counter->comm_key, thread_name(profile, thread)),
-        label_of_number(sample_counter->pid_key, (int32_t)origin->pid),
-        label_of_number(sample_counter->tid_key, (int32_t)origin->tid),
-        label_of_number(sample_counter->cpu_key, origin->cpu),
+        label_of_text(counter->comm_key, thread_name(profile, thread)),
+        label_of_number(counter->pid_key, (int32_t)origin->pid),
+        label_of_number(counter->tid_key, (int32_t)origin->tid),
+        label_of_number(counter->cpu_key, origin->cpu),
     };
     thread->labels_cpu = origin->cpu;
     thread->labels_pid = origin->pid;
@@ -67,52 +68,50 @@ static uint32_t sample_counter_labels(struct sample_counter *sample_counter, str
                profile_add_labels(profile, labels, COUNT_OF(labels) - (origin->cpu == NO_ID));
 }
 
-static void sample_counter_event(struct sample_counter *sample_counter, uint32_t event,
-                                 const struct perf_sample *sample, uint64_t period, uint32_t stack,
-                                 uint32_t labels)
+static void count_event(struct sample_counter *counter, uint32_t event,
+                        const struct perf_sample *sample, uint64_t period, uint32_t stack,
+                        uint32_t labels)
 {
-    if (event >= sample_counter->columns.len)
-        VEC_RESIZE(&sample_counter->columns, (size_t)event + 1, 0xff);
-    struct event_columns *columns = &sample_counter->columns.items[event];
-    const struct perf_event *description = &sample_counter->events->list.items[event];
+    if (event >= counter->columns.len)
+        VEC_RESIZE(&counter->columns, (size_t)event + 1, 0xff);
+    struct event_columns *columns = &counter->columns.items[event];
+    const struct perf_event *description = &counter->events->list.items[event];
     if (columns->name == NO_ID)
-        *columns = event_metrics_get(&sample_counter->metrics, str_of(description->name), true);
+        *columns = event_metrics_get(&counter->metrics, str_of(description->name), true);
     uint64_t time_ns = sample->origin.time_ns;
-    event_metrics_add_sample(&sample_counter->metrics, *columns, stack, labels,
+    event_metrics_add_sample(&counter->metrics, *columns, stack, labels,
                              time_ns && time_ns <= INT64_MAX ? (int64_t)time_ns : NO_TIME,
                              (int64_t)MIN(period, (uint64_t)INT64_MAX));
 }
 
 // How far a counter has moved since its last sample. An inherited one counts for each thread.
-static uint64_t counter_advance(struct sample_counter *sample_counter, uint64_t id, uint64_t thread,
+static uint64_t counter_advance(struct sample_counter *counter, uint64_t id, uint64_t thread,
                                 uint64_t total)
 {
     uint64_t key[] = {id, thread};
-    uint32_t counter = intern_add_array(&sample_counter->counters, key, COUNT_OF(key), sizeof *key);
-    VEC_RESIZE(&sample_counter->last_totals, intern_count(&sample_counter->counters), 0);
-    uint64_t last = sample_counter->last_totals.items[counter];
-    sample_counter->last_totals.items[counter] = total;
+    uint32_t index = intern_add_array(&counter->counters, key, COUNT_OF(key), sizeof *key);
+    VEC_RESIZE(&counter->last_totals, intern_count(&counter->counters), 0);
+    uint64_t last = counter->last_totals.items[index];
+    counter->last_totals.items[index] = total;
     return total >= last ? total - last : total;
 }
 
-static void sample_counter_add(struct sample_counter *sample_counter,
-                               const struct perf_sample *sample, uint32_t stack, uint32_t labels)
+static void sample_counter_add(struct sample_counter *counter, const struct perf_sample *sample,
+                               uint32_t stack, uint32_t labels)
 {
-    const struct perf_event_attr *attr =
-        &sample_counter->events->list.items[sample->origin.event].attr;
+    const struct perf_event_attr *attr = &counter->events->list.items[sample->origin.event].attr;
     if (!sample->counters.len || !(attr->read_format & PERF_FORMAT_ID)) {
-        sample_counter_event(sample_counter, sample->origin.event, sample, sample->period, stack,
-                             labels);
+        count_event(counter, sample->origin.event, sample, sample->period, stack, labels);
         return;
     }
     // With "{a,b}:S" only the group's leader samples, and it reads all the counters.
     struct str counters = sample->counters;
     for (uint64_t id, total; sample_next_counter(attr, &counters, &id, &total);) {
-        uint32_t event = events_find(sample_counter->events, id);
+        uint32_t event = events_find(counter->events, id);
         uint64_t period =
-            counter_advance(sample_counter, id, attr->inherit ? sample->origin.tid : 0, total);
+            counter_advance(counter, id, attr->inherit ? sample->origin.tid : 0, total);
         if (event != NO_ID && period)
-            sample_counter_event(sample_counter, event, sample, period, stack, labels);
+            count_event(counter, event, sample, period, stack, labels);
     }
 }
 
@@ -153,8 +152,8 @@ struct decoder *decoder_new(struct profile *profile, const struct decoder_option
     decoder->profile = profile;
     decoder->options = *options;
     module_cache_init(&decoder->module_cache, profile, options->symbols);
-    decoder->files = (struct file_table){&decoder->module_cache, options->is_live};
-    decoder->resolver.module_cache = &decoder->module_cache;
+    files_init(&decoder->files, &decoder->module_cache, options->is_live);
+    resolver_init(&decoder->resolver, &decoder->module_cache);
     decoder->resolver.is_awaited = options->is_live;
     walker_init(&decoder->walker, &decoder->files, &decoder->tasks);
     sample_counter_init(&decoder->sample_counter, profile, &decoder->events, options->event_filter);

@@ -67,6 +67,11 @@ struct error *event_metrics_check(const struct event_metrics *metrics)
                      names.len ? buffer_c_str(&names) : "no event names");
 }
 
+void event_metrics_init(struct event_metrics *metrics, struct profile *profile, const char *filter)
+{
+    *metrics = (struct event_metrics){.profile = profile, .filter = filter};
+}
+
 void event_metrics_deinit(struct event_metrics *metrics)
 {
     VEC_FREE(&metrics->events);

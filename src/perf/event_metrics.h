@@ -20,13 +20,15 @@ struct event_columns {
     uint32_t weight, count; // metrics; both NO_ID for an event that the filter drops
 };
 
-// Set `profile` and `filter`; the rest starts as zeros.
 struct event_metrics {
     struct profile *profile;
     const char *filter; // the only event to keep, or NULL
     VEC(struct event_columns) events;
     struct index index;
 };
+
+// Borrows `profile` and `filter`.
+void event_metrics_init(struct event_metrics *metrics, struct profile *profile, const char *filter);
 
 // Adds the event's metrics when it is first met. `name` is empty where the input doesn't give it.
 struct event_columns event_metrics_get(struct event_metrics *metrics, struct str name,

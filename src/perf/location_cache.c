@@ -135,6 +135,11 @@ uint32_t files_module(struct file_table *files, uint32_t number)
     return file->module = profile_add_module(profile, module);
 }
 
+void files_init(struct file_table *files, struct module_cache *module_cache, bool is_live)
+{
+    *files = (struct file_table){.module_cache = module_cache, .is_live = is_live};
+}
+
 void files_deinit(struct file_table *files)
 {
     intern_deinit(&files->texts);
@@ -217,9 +222,9 @@ uint32_t location_cache_add(struct location_cache *cache, const struct address_s
 static struct binary *binary_at(struct location_cache *cache, uint32_t location, uint64_t *offset)
 {
     struct module_cache *module_cache = cache->files->module_cache;
-    const struct location *place = &module_cache->profile->code.locations.items[location];
-    *offset = place->address;
-    return module_cache_binary(module_cache, place->module);
+    const struct location *found = &module_cache->profile->code.locations.items[location];
+    *offset = found->address;
+    return module_cache_binary(module_cache, found->module);
 }
 
 static bool is_trampoline(struct module_cache *module_cache, uint32_t location)

@@ -21,7 +21,6 @@ struct mapped_file {
     bool is_runtime;         // see module_is_runtime
 };
 
-// Zero it and set the first two.
 struct file_table {
     struct module_cache *module_cache;
     bool is_live; // the processes are running on this machine
@@ -29,6 +28,9 @@ struct file_table {
     VEC(struct mapped_file) list; // by key
     id_list build_ids;            // by path, from the recording's own table; 0 if none
 };
+
+// Borrows `module_cache`.
+void files_init(struct file_table *files, struct module_cache *module_cache, bool is_live);
 
 // These return the file's number. A live one is opened at once.
 uint32_t files_add(struct file_table *files, const struct mmap_record *mmap);

@@ -14,8 +14,6 @@ enum {
     ARM_SAMPLED_PC = 32,
 };
 
-enum ending { ENDS_WHOLE, ENDS_TRUNCATED, ENDS_BROKEN };
-
 void walker_init(struct stack_walker *walker, struct file_table *files, struct task_table *tasks)
 {
     *walker = (struct stack_walker){.profile = files->module_cache->profile,
@@ -28,6 +26,7 @@ void walker_deinit(struct stack_walker *walker)
 {
     location_cache_deinit(&walker->location_cache);
     free(walker->chains);
+    VEC_FREE(&walker->unwound.frames);
     VEC_FREE(&walker->locations);
 }
 
@@ -37,7 +36,7 @@ struct walk {
     const struct perf_event_attr *attr;
     const struct perf_sample *sample;
     const struct address_space *space;
-    size_t kernel_frames;
+    struct unwound_stack *stack;
     bool is_deferred; // the chain's user part is in a later record
 };
 
@@ -45,6 +44,13 @@ static uint32_t user_location(struct walk *walk, uint64_t address, bool is_after
 {
     return location_cache_find(&walk->walker->location_cache, walk->space, address, is_after_call,
                                false);
+}
+
+static inline struct unwound_frame chain_frame(struct walk *walk, uint64_t address,
+                                               bool is_after_call)
+{
+    return (struct unwound_frame){.address = address,
+                                  .location = user_location(walk, address, is_after_call)};
 }
 
 static bool is_mapped(const struct walk *walk, uint32_t location)
@@ -58,12 +64,12 @@ static void add_outside_process(struct walk *walk, uint64_t address, bool is_ker
     // A guest's or hypervisor's addresses mean nothing here. Their empty space can't share the
     // cache with the kernel's, which may be empty too.
     static const struct address_space nowhere;
-    VEC_PUSH(&walker->locations,
-             is_kernel
-                 ? location_cache_find(&walker->location_cache, &walker->tasks->kernel, address,
-                                       false, true)
-                 : location_cache_add(&walker->location_cache, &nowhere, address, false, false));
-    walk->kernel_frames = walker->locations.len;
+    uint32_t location =
+        is_kernel ? location_cache_find(&walker->location_cache, &walker->tasks->kernel, address,
+                                        false, true)
+                  : location_cache_add(&walker->location_cache, &nowhere, address, false, false);
+    VEC_PUSH(&walk->stack->frames, {.address = address, .location = location});
+    walk->stack->kernel_frames = walk->stack->frames.len;
 }
 
 // Adds the chain's frames up to those of the process, and returns what is left.
@@ -103,51 +109,54 @@ static void add_link_register(struct walk *walk, struct str callers)
         return;
     caller = arm_strip_signature(caller);
     const struct unwind_rule *rule =
-        location_cache_rule(&walker->location_cache, VEC_LAST(&walker->locations));
+        location_cache_rule(&walker->location_cache, VEC_LAST(&walk->stack->frames).location);
     if (rule && !rule->is_outermost && rule->return_address.kind == RECIPE_REGISTER &&
         (!callers.len || word_at(callers, 0) != caller))
-        VEC_PUSH(&walker->locations, user_location(walk, caller, true));
+        VEC_PUSH(&walk->stack->frames, chain_frame(walk, caller, true));
 }
 
 static bool reaches_start(struct walk *walk, enum start_match enough)
 {
-    const id_list *locations = &walk->walker->locations;
-    for (size_t i = locations->len, seen = 0; i-- > walk->kernel_frames && seen < START_DISTANCE;) {
-        if (!is_mapped(walk, locations->items[i]))
+    const struct unwound_stack *stack = walk->stack;
+    for (size_t i = stack->frames.len, seen = 0;
+         i-- > stack->kernel_frames && seen < START_DISTANCE;) {
+        if (!is_mapped(walk, stack->frames.items[i].location))
             continue;
         // The innermost frame was not reached by a call, so it gets no benefit of the doubt.
-        bool is_outer_caller = !seen++ && i > walk->kernel_frames;
-        if (location_cache_start_match(&walk->walker->location_cache, locations->items[i]) >=
+        bool is_outer_caller = !seen++ && i > stack->kernel_frames;
+        if (location_cache_start_match(&walk->walker->location_cache,
+                                       stack->frames.items[i].location) >=
             (is_outer_caller ? enough : START_YES))
             return true;
     }
     return false;
 }
 
-static enum ending add_user_chain(struct walk *walk, struct str chain)
+static enum stack_end add_user_chain(struct walk *walk, struct str chain)
 {
-    id_list *locations = &walk->walker->locations;
+    struct unwound_stack *stack = walk->stack;
     size_t count = chain.len / WORD;
-    VEC_PUSH(locations, user_location(walk, word_at(chain, 0), false));
+    VEC_PUSH(&stack->frames, chain_frame(walk, word_at(chain, 0), false));
     add_link_register(walk, str_skip(chain, WORD));
     struct str calls = walk->sample->branch_calls;
     for (; calls.len; calls = str_skip(calls, sizeof(struct perf_branch_entry)))
-        VEC_PUSH(locations, user_location(walk, word_at(calls, 0), false));
-    VEC_RESERVE(locations, count);
+        VEC_PUSH(&stack->frames, chain_frame(walk, word_at(calls, 0), false));
+    VEC_RESERVE(&stack->frames, count);
     for (size_t i = 1; i < count && !walk->sample->branch_calls.len; i++)
         if (word_at(chain, i) < (uint64_t)PERF_CONTEXT_MAX)
-            locations->items[locations->len++] = user_location(walk, word_at(chain, i), true);
+            stack->frames.items[stack->frames.len++] = chain_frame(walk, word_at(chain, i), true);
 
     if (reaches_start(walk, START_PERHAPS))
-        return ENDS_WHOLE;
+        return STACK_COMPLETE;
     // In the first exec, the frames are of a program whose mappings were never recorded.
-    if (walk->kernel_frames && !is_mapped(walk, locations->items[walk->kernel_frames]))
-        return ENDS_WHOLE;
+    if (stack->kernel_frames &&
+        !is_mapped(walk, stack->frames.items[stack->kernel_frames].location))
+        return STACK_COMPLETE;
     size_t limit =
         walk->attr->sample_max_stack ? walk->attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
     // A chain that has strayed into data can go round in circles until it reaches the limit.
-    bool is_valid = is_mapped(walk, VEC_LAST(locations));
-    return is_valid && walk->kernel_frames + count >= limit ? ENDS_TRUNCATED : ENDS_BROKEN;
+    bool is_valid = is_mapped(walk, VEC_LAST(&stack->frames).location);
+    return is_valid && stack->kernel_frames + count >= limit ? STACK_TRUNCATED : STACK_BROKEN;
 }
 
 static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
@@ -172,90 +181,112 @@ static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
     return unwinder->pc != 0;
 }
 
-static enum ending ending_without_caller(struct walk *walk)
+static enum stack_end end_without_caller(struct walk *walk)
 {
-    return reaches_start(walk, START_YES) ? ENDS_WHOLE : ENDS_BROKEN;
+    return reaches_start(walk, START_YES) ? STACK_COMPLETE : STACK_BROKEN;
 }
 
-static enum ending exit_of_failure(struct walk *walk, const struct unwinder *unwinder,
-                                   const struct unwind_rule *rule)
+static enum stack_end end_after_failure(struct walk *walk, const struct unwinder *unwinder,
+                                        const struct unwind_rule *rule)
 {
     // The kernel also stops copying at a page that was never touched. Without a rule, though, an
     // address beyond a short copy is more likely a wrong guess.
     if (unwinder->ran_off_copy && (rule || walk->sample->is_stack_copy_full))
-        return ENDS_TRUNCATED;
-    return ending_without_caller(walk);
+        return STACK_TRUNCATED;
+    return end_without_caller(walk);
 }
 
-static enum ending add_unwound(struct walk *walk)
+static enum stack_end add_unwound(struct walk *walk)
 {
     struct stack_walker *walker = walk->walker;
+    struct unwound_stack *stack = walk->stack;
     struct unwinder unwinder = {.architecture = walker->architecture, .stack = walk->sample->stack};
     if (walker->architecture == ARCH_OTHER || !load_registers(walk, &unwinder))
-        return ENDS_BROKEN;
+        return STACK_BROKEN;
     uint32_t location = user_location(walk, unwinder.pc, false);
-    if (walk->kernel_frames && (!unwinder.stack.len || !is_mapped(walk, location)))
-        return ENDS_WHOLE; // in exec or exit, where the program's stack is gone
-    while (walker->locations.len < MAX_FRAMES) {
-        VEC_PUSH(&walker->locations, location);
+    if (stack->kernel_frames && (!unwinder.stack.len || !is_mapped(walk, location)))
+        return STACK_COMPLETE; // in exec or exit, where the program's stack is gone
+    stack->copy = unwinder.stack;
+    stack->copy_address = unwinder.stack_address;
+    unsigned stack_pointer =
+        walker->architecture == ARCH_X86_64 ? X86_STACK_POINTER : ARM_STACK_POINTER;
+    while (stack->frames.len < MAX_FRAMES) {
+        VEC_PUSH(&stack->frames,
+                 {unwinder.pc,
+                  unwinder.is_stack_pointer_unsure ? 0 : unwinder.registers[stack_pointer],
+                  location});
         if (walk->sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
             break;
         const struct unwind_rule *rule = location_cache_rule(&walker->location_cache, location);
         if (!rule && location_cache_start_match(&walker->location_cache, location) == START_YES &&
-            walker->locations.len > walk->kernel_frames + 1)
-            return ENDS_WHOLE;
+            stack->frames.len > stack->kernel_frames + 1)
+            return STACK_COMPLETE;
         if (!rule && walker->location_cache.info.items[location].is_trampoline)
             rule = unwind_rule_of_trampoline(&unwinder);
         enum unwind_step step = unwind_step(&unwinder, rule);
         if (step == UNWIND_FINISHED)
-            return ENDS_WHOLE;
+            return STACK_COMPLETE;
         if (step == UNWIND_FAILED)
-            return exit_of_failure(walk, &unwinder, rule);
+            return end_after_failure(walk, &unwinder, rule);
         location = user_location(walk, unwinder.pc, unwinder.is_after_call);
         if (!is_mapped(walk, location) && !unwind_is_at_arm_signal(&unwinder))
             break;
     }
-    return ending_without_caller(walk);
+    return end_without_caller(walk);
 }
 
-static uint32_t walk_to_stack(struct walk *walk)
+struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct perf_event_attr *attr,
+                                    const struct perf_sample *sample,
+                                    const struct address_space *space)
 {
-    const struct perf_sample *sample = walk->sample;
-    struct stack_walker *walker = walk->walker;
+    struct unwound_stack *stack = &walker->unwound;
+    *stack = (struct unwound_stack){.frames = stack->frames};
+    stack->frames.len = 0;
+    struct walk walk = {
+        .walker = walker, .attr = attr, .sample = sample, .space = space, .stack = stack};
+    struct str user_chain = add_kernel_chain(&walk);
+    if (user_chain.len)
+        stack->end = add_user_chain(&walk, user_chain);
+    else if (sample->registers.len && (attr->sample_type & PERF_SAMPLE_STACK_USER))
+        stack->end = add_unwound(&walk);
+    else if (walk.is_deferred)
+        stack->end = STACK_BROKEN;
+
+    if (!stack->frames.len && sample->mode == PERF_RECORD_MISC_USER)
+        VEC_PUSH(&stack->frames, chain_frame(&walk, sample->ip, false));
+    else if (!stack->frames.len && (attr->sample_type & PERF_SAMPLE_IP))
+        add_outside_process(&walk, sample->ip, sample->mode == PERF_RECORD_MISC_KERNEL);
+    return stack;
+}
+
+uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *unwound)
+{
     id_list *locations = &walker->locations;
     locations->len = 0;
-    struct str user_chain = add_kernel_chain(walk);
-    enum ending ending = walk->is_deferred ? ENDS_BROKEN : ENDS_WHOLE;
-    if (user_chain.len)
-        ending = add_user_chain(walk, user_chain);
-    else if (sample->registers.len && (walk->attr->sample_type & PERF_SAMPLE_STACK_USER))
-        ending = add_unwound(walk);
-
-    if (!locations->len && sample->mode == PERF_RECORD_MISC_USER)
-        VEC_PUSH(locations, user_location(walk, sample->ip, false));
-    else if (!locations->len && (walk->attr->sample_type & PERF_SAMPLE_IP))
-        add_outside_process(walk, sample->ip, sample->mode == PERF_RECORD_MISC_KERNEL);
-    if (ending != ENDS_WHOLE) {
-        struct str mark = ending == ENDS_TRUNCATED ? STR(MARK_TRUNCATED) : STR(MARK_BROKEN);
+    VEC_RESERVE(locations, unwound->frames.len + 1);
+    if (unwound->end != STACK_COMPLETE) {
+        struct str mark = unwound->end == STACK_TRUNCATED ? STR(MARK_TRUNCATED) : STR(MARK_BROKEN);
         struct frame frame = {.function = profile_intern(walker->profile, mark)};
         VEC_PUSH(locations, profile_add_frame_location(walker->profile, frame));
     }
-    ids_reverse(locations->items, locations->len);
+    for (size_t i = unwound->frames.len; i-- > 0;)
+        locations->items[locations->len++] = unwound->frames.items[i].location;
     return stacks_extend(&walker->profile->stacks, EMPTY_STACK, locations->items, locations->len);
 }
 
 uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr *attr,
                       const struct perf_sample *sample, const struct address_space *space)
 {
-    struct walk walk = {walker, attr, sample, space};
     if (sample->chain.len <= WORD || sample->registers.len || sample->branch_calls.len)
-        return walk_to_stack(&walk);
+        return walker_intern(walker, walker_unwind(walker, attr, sample, space));
 
-    // Most chains have been seen before. As with text, 64 bits of hash stand for the bytes.
+    // Most chains have been seen before. The cache compares only their 64-bit hashes, which makes a
+    // collision too unlikely to matter.
     uint64_t hash = hash_bytes(sample->chain.ptr, sample->chain.len) ^
                     hash_pair(space->version, walker->tasks->kernel.version);
     struct cached_chain *slot = &walker->chains[hash % CHAIN_CACHE_SIZE];
     if (slot->hash != hash)
-        *slot = (struct cached_chain){hash, walk_to_stack(&walk)};
+        *slot = (struct cached_chain){
+            hash, walker_intern(walker, walker_unwind(walker, attr, sample, space))};
     return slot->stack;
 }

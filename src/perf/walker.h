@@ -1,9 +1,36 @@
-// Finds a sample's stack: from the kernel's call chain, and by unwinding its copy of the stack.
-// One that couldn't be finished gets a mark as its outermost frame.
+// Finds the stack of a sample, in two steps.
+//
+// Unwinding yields a list of frames. The kernel supplies a call chain for its own part of the
+// stack. The process's part is either more of that chain, which the kernel found by following frame
+// pointers, or a copy of the registers and the top of the stack, which is unwound here with the
+// binaries' call frame information.
+//
+// Interning then turns the list into one of the profile's stacks. The steps are apart so that code
+// which knows a language's runtime can edit the list in between: each frame's stack pointer says
+// which part of the copy is its own.
 #pragma once
 
 #include "perf/location_cache.h"
 #include "perf/records.h"
+
+struct unwound_frame {
+    uint64_t address;       // in the process or the kernel; for a caller, the return address
+    uint64_t stack_pointer; // 0 where unknown, as in a call chain from the kernel
+    uint32_t location;      // in the profile
+};
+
+// Whether the outermost frame is the thread's start, and if not, why.
+enum stack_end { STACK_COMPLETE, STACK_TRUNCATED, STACK_BROKEN };
+
+struct unwound_stack {
+    VEC(struct unwound_frame) frames; // innermost first
+    size_t kernel_frames;             // how many of the first are outside the process
+    enum stack_end end;
+    // The sample's copy of the user stack, borrowed from its record, and the address that it was
+    // copied from. It is empty unless it was unwound.
+    struct str copy;
+    uint64_t copy_address;
+};
 
 struct cached_chain {
     uint64_t hash;
@@ -16,13 +43,23 @@ struct stack_walker {
     struct location_cache location_cache;
     enum architecture architecture;
     struct cached_chain *chains;
-    id_list locations; // of the current sample, innermost first
+    struct unwound_stack unwound; // of the current sample
+    id_list locations;            // the same, outermost first
 };
 
 // Borrows `files` and `tasks`.
 void walker_init(struct stack_walker *walker, struct file_table *files, struct task_table *tasks);
 void walker_deinit(struct stack_walker *walker);
 
-// Returns the profile's stack for a sample of the process that has `space`.
+// The first step, for a sample of the process that has `space`. The result belongs to the walker
+// and lasts until its next sample. The caller may add, replace or remove frames.
+struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct perf_event_attr *attr,
+                                    const struct perf_sample *sample,
+                                    const struct address_space *space);
+
+// The second step. Returns the profile's stack, under a mark if it is truncated or broken.
+uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *unwound);
+
+// Takes both steps, unless the sample is only a call chain that has been seen before.
 uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr *attr,
                       const struct perf_sample *sample, const struct address_space *space);

@@ -4,41 +4,37 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-#include "base/memory.h"
-#include "base/number.h"
 #include "record/clock.h"
-#include "record/metrics/ticker.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
-#include "record/sampling/capabilities.h"
-#include "record/sampling/stack_source.h"
+#include "record/source.h"
 
 #define NEVER INT64_MAX
 #define SAVE_INTERVAL_NS SECOND_NS
-#define SAVE_LAG_NS (50 * MILLISECOND_NS) // so that a save holds the tick of its own second
-#define DEFAULT_TICK_NS SECOND_NS
+#define SAVE_LAG_NS (50 * MILLISECOND_NS)        // so that a save holds the tick of its own second
 #define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
 #define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
 #define DOUBLE_PRESS_NS (2 * SECOND_NS)          // between two Ctrl-Cs that mean "really"
 
-// What the loop does at set times, between decoding samples and passing on signals.
-// The most urgent come first.
+// What the main loop does at set times, between draining sources and passing on signals. If several
+// are due, the first here goes first.
 enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_CHECK, ALARM_SAVE, ALARM_COUNT };
 
-struct recorder {
-    const struct record_request *request;
-    struct signals *signals;
-    struct record_outcome *outcome;
-    struct warnings *warnings;
+// System metrics come first, because their first tick is the start of the recording.
+static const struct record_source *const sources[] = {&source_system_metrics, &source_stacks};
 
+struct open_source {
+    const struct record_source *hooks;
+    void *state;
+};
+
+struct recorder {
+    struct recording recording;
+    struct signals *signals;
     struct child child;
-    struct profile profile;
     struct recording_file file;
-    id_list pids; // of the target; none for the machine
+    VEC(struct open_source) sources;
     bool is_recording;
-    struct stack_source *stacks; // NULL while they aren't being recorded
-    struct scheduler scheduler;
-    struct ticker ticker;
     struct error *failure; // that ended the recording before the command
 
     int64_t alarms_ns[ALARM_COUNT];
@@ -47,144 +43,126 @@ struct recorder {
 
 static void announce(const struct recorder *recorder, const char *news)
 {
-    if (recorder->request->announce)
-        recorder->request->announce(recorder->request->arg, news);
+    if (recorder->recording.request->announce)
+        recorder->recording.request->announce(recorder->recording.request->arg, news);
 }
 
 static struct error *find_processes(struct recorder *recorder)
 {
-    const struct record_target *target = &recorder->request->target;
+    const struct record_target *target = &recorder->recording.request->target;
     if (target_is_command(target))
-        VEC_PUSH(&recorder->pids, (uint32_t)recorder->child.pid);
+        VEC_PUSH(&recorder->recording.pids, (uint32_t)recorder->child.pid);
     VEC_EACH (given, &target->pids) {
         uint32_t pid = proc_process_of(*given);
         if (pid == NO_ID)
             return error_new("there is no process %" PRIu32, *given);
         bool is_new = true;
-        VEC_EACH (earlier, &recorder->pids)
+        VEC_EACH (earlier, &recorder->recording.pids)
             is_new &= *earlier != pid;
         if (is_new)
-            VEC_PUSH(&recorder->pids, pid);
+            VEC_PUSH(&recorder->recording.pids, pid);
     }
     return NULL;
 }
 
-static struct error *start_collectors(struct recorder *recorder)
+static struct error *open_sources(struct recorder *recorder)
 {
-    const struct record_request *request = recorder->request;
-    const struct record_options *options = request->options;
-    struct host host = {"", recorder->pids, target_is_command(&request->target)};
-    VEC_EACH (event, &options->events)
-        host.samples_hardware |=
-            event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
-    struct schedule schedule = {record_options_choice(options), options->collected,
-                                request->is_later_run, clock_now_ns};
-    scheduler_init(&recorder->scheduler, schedule, &host, &recorder->profile.system);
-    if (!recorder->scheduler.jobs.len) {
-        scheduler_deinit(&recorder->scheduler);
-        return NULL;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        void *state = NULL;
+        struct error *err = sources[i]->open(&recorder->recording, &state);
+        if (state)
+            VEC_PUSH(&recorder->sources, {sources[i], state});
+        TRY(err);
     }
-    recorder->profile.system.interval_ns = options->interval_ns ?: DEFAULT_TICK_NS;
-    recorder->ticker =
-        (struct ticker){&recorder->scheduler, recorder->profile.system.interval_ns,
-                        options->duration_ns, request->program ? recorder->child.ended_fd : -1};
-    return ticker_start(&recorder->ticker);
+    return NULL;
 }
 
-// The collectors wait only for the encoding, and not for the disk.
-static struct error *write_news(void *untyped)
+// Calls one of a source's hooks, if it has that one, and accounts for its CPU time.
+static struct error *call_source(struct recorder *recorder, const struct open_source *source,
+                                 enum cost_phase phase, struct error *(*hook)(void *state))
+{
+    return hook ? scheduler_time(&recorder->recording.scheduler, source->hooks->name, phase, hook,
+                                 source->state)
+                : NULL;
+}
+
+static void stop_sources(struct recorder *recorder)
+{
+    VEC_EACH (source, &recorder->sources)
+        if (source->hooks->stop)
+            source->hooks->stop(source->state);
+}
+
+// The lock is released before the write, so that a slow disk doesn't hold up the collectors.
+static struct error *write_chunk(void *untyped)
 {
     struct recorder *recorder = untyped;
-    pthread_mutex_lock(&recorder->scheduler.lock);
-    struct error *err = recording_file_take(&recorder->file, &recorder->profile);
-    pthread_mutex_unlock(&recorder->scheduler.lock);
+    pthread_mutex_lock(&recorder->recording.scheduler.lock);
+    struct error *err = recording_file_take(&recorder->file, &recorder->recording.profile);
+    pthread_mutex_unlock(&recorder->recording.scheduler.lock);
     return err ? err : recording_file_flush(&recorder->file);
 }
 
 static struct error *add_to_file(struct recorder *recorder)
 {
-    if (!recorder->request->path)
+    if (!recorder->recording.request->path)
         return NULL;
-    return scheduler_time(&recorder->scheduler, "file", PHASE_WRITE, write_news, recorder);
+    return scheduler_time(&recorder->recording.scheduler, "file", PHASE_WRITE, write_chunk,
+                          recorder);
 }
 
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
-    const struct record_request *request = recorder->request;
-    struct profile *profile = &recorder->profile;
+    const struct record_request *request = recorder->recording.request;
+    struct profile *profile = &recorder->recording.profile;
     profile_note_request(profile, request);
     TRY(find_processes(recorder));
-    TRY(start_collectors(recorder));
-    struct stack_request stacks = {request->options, &request->target, &request->symbols,
-                                   &recorder->pids};
-    if (request->path && record_options_choice(request->options) & COLLECT_STACKS)
-        TRY(stack_source_new(&stacks, profile, recorder->warnings, &recorder->stacks));
+    recorder->recording.ended_fd = request->program ? recorder->child.ended_fd : -1;
+    TRY(open_sources(recorder));
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
-    ticker_await_preparing(&recorder->ticker);
-    file_shortage_foresee(recorder->warnings);
+    VEC_EACH (source, &recorder->sources)
+        if (source->hooks->await_open)
+            source->hooks->await_open(source->state);
+    file_shortage_foresee(recorder->recording.warnings);
     TRY(add_to_file(recorder));
-    profile->samples.start_ns =
-        recorder->ticker.is_running ? ticker_begin(&recorder->ticker) : clock_now_ns();
-    if (recorder->stacks)
-        stack_source_start(recorder->stacks);
-    else if (!request->program && recorder->pids.len)
+
+    profile->samples.start_ns = clock_now_ns();
+    bool is_end_reported = request->program || !recorder->recording.pids.len;
+    VEC_EACH (source, &recorder->sources) {
+        source->hooks->start(source->state);
+        is_end_reported |= source->hooks->has_ended != NULL;
+    }
+    if (!is_end_reported)
         recorder->alarms_ns[ALARM_CHECK] = profile->samples.start_ns;
     recorder->alarms_ns[ALARM_SAVE] = profile->samples.start_ns + SAVE_INTERVAL_NS + SAVE_LAG_NS;
     recorder->is_recording = true;
     return NULL;
 }
 
-static void warn_of_gaps(struct recorder *recorder, struct stack_summary summary)
+static struct error *finish_recording(struct recorder *recorder)
 {
-    if (summary.lost)
-        warnings_add(recorder->warnings, WARNING_LOSS,
-                     "lost %" PRIu64 " sample%s that came too fast; lower -F, or copy less of "
-                     "each stack with --call-graph dwarf,8192",
-                     summary.lost, number_plural(summary.lost));
-    if (summary.misses_kernel) {
-        AUTO_FREE char *remedy =
-            capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
-        warnings_add(recorder->warnings, WARNING_NOTE,
-                     "time in the kernel is left out; to include it: %s", remedy);
-    }
-}
-
-static struct error *finish_stacks(void *untyped)
-{
-    struct recorder *recorder = untyped;
-    int64_t end_ns = recorder->profile.samples.start_ns + recorder->outcome->duration_ns;
-    TRY(stack_source_finish(recorder->stacks, end_ns, recorder->warnings));
-    struct stack_summary summary = stack_source_summary(recorder->stacks);
-    recorder->outcome->samples = summary.samples;
-    warn_of_gaps(recorder, summary);
-    return NULL;
-}
-
-static struct error *write_ending(struct recorder *recorder)
-{
-    struct profile *profile = &recorder->profile;
-    struct record_outcome *outcome = recorder->outcome;
-    bool has_command_ended = recorder->request->program && !recorder->child.pid;
+    struct profile *profile = &recorder->recording.profile;
+    struct record_outcome *outcome = recorder->recording.outcome;
+    bool has_command_ended = recorder->recording.request->program && !recorder->child.pid;
     outcome->duration_ns =
         (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - profile->samples.start_ns;
     if (outcome->ran_out_of_time)
-        outcome->duration_ns = recorder->request->options->duration_ns;
+        outcome->duration_ns = recorder->recording.request->options->duration_ns;
     profile_set_number_metadata(profile, STR(META_DURATION), outcome->duration_ns,
                                 STR(UNIT_NANOSECONDS));
-    if (has_command_ended && target_is_command(&recorder->request->target))
+    if (has_command_ended && target_is_command(&recorder->recording.request->target))
         profile_note_resources(profile, &recorder->child.exit_info);
 
-    ticker_stop(&recorder->ticker);
-    warnings_move(recorder->warnings, NULL, &recorder->scheduler.warnings);
-    if (recorder->stacks)
-        TRY(scheduler_time(&recorder->scheduler, "stacks", PHASE_WRITE, finish_stacks, recorder));
+    stop_sources(recorder);
+    VEC_EACH (source, &recorder->sources)
+        TRY(call_source(recorder, source, PHASE_WRITE, source->hooks->finish));
     TRY(add_to_file(recorder));
     // The last tick holds the cost of that save, and so has to follow it.
-    scheduler_close_tick(&recorder->scheduler);
+    scheduler_close_tick(&recorder->recording.scheduler);
     outcome->ticks = profile->system.tick_count;
-    if (!recorder->request->path)
+    if (!recorder->recording.request->path)
         return NULL;
     TRY(recording_file_take(&recorder->file, profile));
     TRY(recording_file_end(&recorder->file));
@@ -194,10 +172,10 @@ static struct error *write_ending(struct recorder *recorder)
 
 static void drop_recording(struct recorder *recorder)
 {
-    ticker_stop(&recorder->ticker);
-    scheduler_deinit(&recorder->scheduler);
-    stack_source_free(recorder->stacks);
-    recorder->stacks = NULL;
+    VEC_EACH (source, &recorder->sources)
+        source->hooks->free(source->state);
+    VEC_FREE(&recorder->sources);
+    scheduler_deinit(&recorder->recording.scheduler);
     recorder->is_recording = false;
     recorder->alarms_ns[ALARM_SAVE] = recorder->alarms_ns[ALARM_CHECK] = NEVER;
 }
@@ -205,43 +183,30 @@ static void drop_recording(struct recorder *recorder)
 static void end_recording(struct recorder *recorder)
 {
     if (recorder->is_recording)
-        recorder->failure = write_ending(recorder);
+        recorder->failure = finish_recording(recorder);
     drop_recording(recorder);
-}
-
-static struct error *decode_stacks(void *stacks)
-{
-    stack_source_decode(stacks);
-    return NULL;
-}
-
-static struct error *flush_stacks(void *stacks)
-{
-    stack_source_flush(stacks);
-    return NULL;
-}
-
-static void time_stacks(struct recorder *recorder, enum cost_phase phase,
-                        struct error *(*work)(void *stacks))
-{
-    if (recorder->stacks)
-        error_free(scheduler_time(&recorder->scheduler, "stacks", phase, work, recorder->stacks));
 }
 
 static void check_processes(struct recorder *recorder)
 {
     recorder->alarms_ns[ALARM_CHECK] = clock_now_ns() + CHECK_INTERVAL_NS;
-    VEC_EACH (pid, &recorder->pids)
+    VEC_EACH (pid, &recorder->recording.pids)
         if (proc_is_alive(*pid))
             return;
     end_recording(recorder);
 }
 
+static struct error *flush_sources(struct recorder *recorder)
+{
+    VEC_EACH (source, &recorder->sources)
+        TRY(call_source(recorder, source, PHASE_WRITE, source->hooks->flush));
+    return NULL;
+}
+
 static void save(struct recorder *recorder)
 {
     recorder->alarms_ns[ALARM_SAVE] = clock_now_ns() + SAVE_INTERVAL_NS;
-    time_stacks(recorder, PHASE_WRITE, flush_stacks);
-    recorder->failure = add_to_file(recorder);
+    recorder->failure = flush_sources(recorder) ?: add_to_file(recorder);
     if (!recorder->failure)
         return;
     drop_recording(recorder);
@@ -255,7 +220,7 @@ static void run_out_of_time(struct recorder *recorder)
     // The command may have ended by itself while the recorder was busy.
     if (recorder->child.pid && poll(&(struct pollfd){recorder->child.ended_fd, POLLIN}, 1, 0) > 0)
         return;
-    recorder->outcome->ran_out_of_time = true;
+    recorder->recording.outcome->ran_out_of_time = true;
     end_recording(recorder);
     child_signal(&recorder->child, SIGTERM);
     recorder->alarms_ns[ALARM_KILL] = clock_now_ns() + GRACE_NS;
@@ -266,7 +231,7 @@ static void kill_command(struct recorder *recorder)
     child_signal(&recorder->child, SIGKILL);
 }
 
-// Returns how many milliseconds there are until the next one, or -1.
+// Acts on one alarm if any is due. Returns how many milliseconds the loop may sleep.
 static int ring_alarms(struct recorder *recorder)
 {
     static void (*const actions[ALARM_COUNT])(struct recorder *) = {
@@ -287,51 +252,67 @@ static int ring_alarms(struct recorder *recorder)
     return (int)MIN(MAX(left_ms, 0), INT32_MAX);
 }
 
-// Ctrl-C is the command's to answer, and it is recorded until it ends.
-static void pass_on(struct recorder *recorder, struct interrupt interrupt)
+// The command decides how to answer Ctrl-C, and is recorded until it ends. The terminal has already
+// sent it that signal, so only signals from elsewhere are passed on.
+static void pass_on(struct recorder *recorder, struct caught_signal caught)
 {
-    recorder->outcome->was_interrupted = true;
+    recorder->recording.outcome->was_interrupted = true;
     if (!recorder->child.pid) {
         end_recording(recorder);
-    } else if (interrupt.is_from_terminal) {
+    } else if (caught.is_from_terminal) {
         if (recorder->last_press_ns && clock_now_ns() - recorder->last_press_ns < DOUBLE_PRESS_NS)
             child_signal(&recorder->child, SIGTERM);
         recorder->last_press_ns = clock_now_ns();
     } else {
         // A script's background jobs ignore SIGINT, and the command has inherited that.
-        child_signal(&recorder->child,
-                     signal_is_ignored(interrupt.signal) ? SIGTERM : interrupt.signal);
+        child_signal(&recorder->child, signal_is_ignored(caught.signal) ? SIGTERM : caught.signal);
     }
+}
+
+static bool have_processes_ended(const struct recorder *recorder)
+{
+    VEC_EACH (source, &recorder->sources)
+        if (source->hooks->has_ended && source->hooks->has_ended(source->state))
+            return true;
+    return false;
 }
 
 static void wait_and_react(struct recorder *recorder)
 {
-    enum { SIGNALS, COMMAND, STACKS };
+    enum { SIGNALS, COMMAND, SOURCES };
     int timeout_ms = ring_alarms(recorder);
-    struct pollfd fds[] = {
+    struct pollfd fds[SOURCES + COUNT_OF(sources)] = {
         [SIGNALS] = {recorder->signals->fd, POLLIN},
         [COMMAND] = {recorder->child.pid ? recorder->child.ended_fd : -1, POLLIN},
-        [STACKS] = {recorder->stacks ? stack_source_fd(recorder->stacks) : -1, POLLIN},
     };
-    if (poll(fds, COUNT_OF(fds), timeout_ms) <= 0)
+    size_t count = SOURCES;
+    VEC_EACH (source, &recorder->sources)
+        fds[count++] = (struct pollfd){
+            source->hooks->descriptor ? source->hooks->descriptor(source->state) : -1, POLLIN};
+    if (poll(fds, count, timeout_ms) <= 0)
         return;
     if (fds[COMMAND].revents) {
-        ticker_stop(&recorder->ticker); // while the command's last figures can still be read
+        stop_sources(recorder);
         child_reap(&recorder->child);
     }
-    if (fds[COMMAND].revents || (!recorder->request->program && recorder->stacks &&
-                                 stack_source_has_ended(recorder->stacks)))
+    if (fds[COMMAND].revents ||
+        (!recorder->recording.request->program && have_processes_ended(recorder)))
         end_recording(recorder);
-    for (struct interrupt interrupt;
-         fds[SIGNALS].revents && signals_take(recorder->signals, &interrupt);)
-        pass_on(recorder, interrupt);
-    if (fds[STACKS].revents)
-        time_stacks(recorder, PHASE_COLLECT, decode_stacks);
+    for (struct caught_signal caught;
+         fds[SIGNALS].revents && signals_take(recorder->signals, &caught);)
+        pass_on(recorder, caught);
+    for (size_t i = 0; i < recorder->sources.len; i++) {
+        const struct open_source *source = &recorder->sources.items[i];
+        if (fds[SOURCES + i].revents &&
+            (recorder->failure =
+                 call_source(recorder, source, PHASE_COLLECT, source->hooks->drain)))
+            drop_recording(recorder);
+    }
 }
 
 static struct error *record(struct recorder *recorder, rlim_t max_files)
 {
-    const struct record_request *request = recorder->request;
+    const struct record_request *request = recorder->recording.request;
     if (request->program)
         TRY(child_hold(&recorder->child, request->program, request->streams));
     // Events take files for each thread on each CPU. The command keeps the user's own limit.
@@ -339,7 +320,8 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
     if (request->path || request->system)
         TRY(begin_recording(recorder));
     int64_t duration_ns = request->options->duration_ns;
-    int64_t start_ns = recorder->is_recording ? recorder->profile.samples.start_ns : clock_now_ns();
+    int64_t start_ns =
+        recorder->is_recording ? recorder->recording.profile.samples.start_ns : clock_now_ns();
     if (duration_ns)
         recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
@@ -355,13 +337,16 @@ struct error *recorder_run(const struct record_request *request, struct signals 
                            struct record_outcome *outcome, struct warnings *warnings)
 {
     *outcome = (struct record_outcome){0};
-    struct recorder recorder = {request, signals, outcome, warnings};
+    struct recorder recorder = {
+        .recording = {.request = request, .outcome = outcome, .warnings = warnings},
+        .signals = signals,
+    };
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++)
         recorder.alarms_ns[alarm] = NEVER;
     struct rlimit file_limit;
     if (getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
         return error_from_errno("can't find the limit on open files");
-    profile_init(&recorder.profile, &PROFILE_NEEDS_EVERYTHING);
+    profile_init(&recorder.recording.profile, &PROFILE_NEEDS_EVERYTHING);
 
     struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.exit_info;
@@ -372,13 +357,13 @@ struct error *recorder_run(const struct record_request *request, struct signals 
 
     drop_recording(&recorder);
     if (request->system) {
-        *request->system = recorder.profile.system;
-        recorder.profile.system = (struct system){0};
+        *request->system = recorder.recording.profile.system;
+        recorder.recording.profile.system = (struct system){0};
     }
     setrlimit(RLIMIT_NOFILE, &file_limit);
-    VEC_FREE(&recorder.pids);
+    VEC_FREE(&recorder.recording.pids);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
-    profile_deinit(&recorder.profile);
+    profile_deinit(&recorder.recording.profile);
     return err;
 }

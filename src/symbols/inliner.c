@@ -7,7 +7,7 @@ void inliner_init(struct inliner *inliner, struct profile *profile,
 {
     module_cache_init(&inliner->module_cache, profile, options);
     inliner->module_cache.is_foreign = true;
-    inliner->resolver.module_cache = &inliner->module_cache;
+    resolver_init(&inliner->resolver, &inliner->module_cache);
 }
 
 void inliner_deinit(struct inliner *inliner)

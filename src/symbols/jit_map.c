@@ -22,7 +22,7 @@ struct jit_map {
 struct jit_map *jit_map_new(int fd)
 {
     struct jit_map *map = NEW(struct jit_map, 1);
-    map->reader.fd = fd;
+    map->reader = line_reader_of(fd);
     return map;
 }
 

@@ -88,7 +88,7 @@ static bool read_list(struct kernel_symbols *kernel, const struct kernel_identit
 {
     struct stat status;
     CLEANUP(line_reader_deinit)
-    struct line_reader reader = {.fd = path ? open_regular_file(path, &status) : -1};
+    struct line_reader reader = line_reader_of(path ? open_regular_file(path, &status) : -1);
     if (reader.fd < 0)
         return false;
     // The kernel takes half a microsecond to print each line. Its own come first and in order,

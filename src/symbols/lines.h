@@ -3,12 +3,17 @@
 
 #include "base/buffer.h"
 
-// Set `fd`, which is borrowed, and zero the rest.
 struct line_reader {
     int fd;
     struct buffer text;
     size_t at;
 };
+
+// Borrows `fd`.
+static inline struct line_reader line_reader_of(int fd)
+{
+    return (struct line_reader){.fd = fd};
+}
 
 // Gives the next line that has been ended, without its newline. It is valid until the next call.
 bool line_reader_next(struct line_reader *reader, struct str *line);

@@ -196,7 +196,8 @@ static int64_t innermost_pid(uint32_t pid)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", pid);
     struct stat status;
-    CLEANUP(line_reader_deinit) struct line_reader reader = {open_regular_file(path, &status)};
+    CLEANUP(line_reader_deinit)
+    struct line_reader reader = line_reader_of(open_regular_file(path, &status));
     if (reader.fd < 0)
         return pid;
     int64_t inner = 0;

@@ -18,6 +18,11 @@ struct request {
 
 typedef VEC(struct request) request_list;
 
+void resolver_init(struct resolver *resolver, struct module_cache *module_cache)
+{
+    *resolver = (struct resolver){.module_cache = module_cache};
+}
+
 void resolver_deinit(struct resolver *resolver)
 {
     VEC_FREE(&resolver->waiting);
@@ -266,6 +271,8 @@ void resolve_stored_profile(struct profile *profile, const struct symbol_options
     CLEANUP(module_cache_deinit) struct module_cache module_cache = {0};
     module_cache_init(&module_cache, profile, options);
     module_cache.is_foreign = true;
-    CLEANUP(resolver_deinit) struct resolver resolver = {&module_cache, .is_last_run = true};
+    CLEANUP(resolver_deinit) struct resolver resolver = {0};
+    resolver_init(&resolver, &module_cache);
+    resolver.is_last_run = true;
     resolver_run(&resolver, NULL);
 }

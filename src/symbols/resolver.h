@@ -6,7 +6,6 @@
 
 #include "symbols/module_cache.h"
 
-// Zero it and set `module_cache`, which is borrowed.
 struct resolver {
     struct module_cache *module_cache;
     bool is_last_run; // so each binary is closed once it has been used, to save memory
@@ -20,6 +19,9 @@ struct resolver {
     VEC(struct frame) frames;
     struct buffer text;
 };
+
+// Borrows `module_cache`.
+void resolver_init(struct resolver *resolver, struct module_cache *module_cache);
 
 // Resolves the locations that were added since the last call, and notes in the profile why a
 // module's have no names. Appends the ids of those that got frames to `resolved`, unless that is

@@ -11,7 +11,8 @@ static bool read_lines(struct source_file *source, struct str folder, struct str
     AUTO_FREE char *path = memory_printf("%.*s%s%.*s", STR_ARGS(folder),
                                          folder.len && rest.len ? "/" : "", STR_ARGS(rest));
     struct stat status;
-    CLEANUP(line_reader_deinit) struct line_reader reader = {open_regular_file(path, &status)};
+    CLEANUP(line_reader_deinit)
+    struct line_reader reader = line_reader_of(open_regular_file(path, &status));
     if (reader.fd < 0)
         return false;
     source->changed_at = status.st_mtime;

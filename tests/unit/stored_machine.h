@@ -116,7 +116,8 @@ static inline void collect_from_text(struct str rest, const char *names)
     found.needs.parts = SYSTEM_TIMELINE | SYSTEM_SETTINGS;
     struct schedule schedule = {.clock = machine_clock};
     assert_null(collectors_parse(str_of(names), &schedule.chosen));
-    struct host host = {root, {(uint32_t[]){COMMAND_PID}, 1}, true, .ask_ethtool = stored_driver};
+    struct host host = host_of(root, (id_list){(uint32_t[]){COMMAND_PID}, 1}, true);
+    host.ask_ethtool = stored_driver;
     CLEANUP(scheduler_deinit) struct scheduler scheduler = {0};
     scheduler_init(&scheduler, schedule, &host, &found);
     for (bool is_first = true; rest.len; is_first = false) {

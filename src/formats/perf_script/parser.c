@@ -10,8 +10,8 @@
 
 void parser_init(struct parser *parser, struct profile *profile, const char *event_filter)
 {
-    *parser =
-        (struct parser){.profile = profile, .events = {.profile = profile, .filter = event_filter}};
+    *parser = (struct parser){.profile = profile};
+    event_metrics_init(&parser->events, profile, event_filter);
     parser->layout.fields = ALL_FIELDS;
     parser->comm_key = profile_intern(profile, STR(LABEL_COMM));
     parser->pid_key = profile_intern(profile, STR(LABEL_PID));

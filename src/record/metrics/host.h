@@ -7,7 +7,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-// Only `root` is needed; the rest may start as zeros.
 struct host {
     const char *root;      // of every path; "" for this machine
     id_list recorded;      // borrowed: the processes that were asked for; none for the machine
@@ -20,6 +19,11 @@ struct host {
     struct buffer text;
     bool lacks_files; // something could not be opened, as too many files are
 };
+
+static inline struct host host_of(const char *root, id_list recorded, bool is_command)
+{
+    return (struct host){.root = root, .recorded = recorded, .is_command = is_command};
+}
 
 void host_deinit(struct host *host);
 

@@ -20,7 +20,6 @@ struct declaration {
 #define LEFT_OUT(name) {name}
 // clang-format on
 
-// Set `collector`; the rest starts as zeros.
 struct readings {
     const char *collector;
     int64_t elapsed_ns; // since the last tick; 0 in the first
@@ -37,6 +36,12 @@ struct readings {
     struct intern_table notes;
     uint32_t notes_written;
 };
+
+// Borrows `collector`, the name that the series and notes are filed under.
+static inline struct readings readings_of(const char *collector)
+{
+    return (struct readings){.collector = collector};
+}
 
 void readings_deinit(struct readings *readings);
 

@@ -30,8 +30,11 @@ struct job {
 void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const struct host *host,
                     struct system *system)
 {
-    *scheduler = (struct scheduler){schedule, *host, system, PTHREAD_MUTEX_INITIALIZER,
-                                    .own_readings.collector = COLLECTOR_RECORDER};
+    *scheduler = (struct scheduler){.schedule = schedule,
+                                    .host = *host,
+                                    .system = system,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .own_readings = readings_of(COLLECTOR_RECORDER)};
     for (size_t row = 0; collectors[row]; row++) {
         const struct collector *collector = collectors[row];
         bool is_named = schedule.named >> row & 1;
@@ -39,7 +42,8 @@ void scheduler_init(struct scheduler *scheduler, struct schedule schedule, const
             (collector->pace == FIRST_RUN && schedule.is_later_run && !is_named))
             continue;
         void *state = memory_new(1, MAX(collector->state_size, 1));
-        VEC_PUSH(&scheduler->jobs, {scheduler, collector, state, {collector->name}, is_named});
+        VEC_PUSH(&scheduler->jobs,
+                 {scheduler, collector, state, readings_of(collector->name), is_named});
     }
 }
 

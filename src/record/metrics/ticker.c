@@ -1,11 +1,20 @@
-#include "record/metrics/ticker.h"
+// The source of system metrics: a thread that runs the scheduler once in each interval.
+//
+// With a thread of their own, ticks stay regular while the recorder reads a large binary's symbols,
+// and a slow collector holds up nothing else.
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "record/clock.h"
+#include "record/source.h"
+
+#define DEFAULT_TICK_NS SECOND_NS
 
 // The kernel counts much in hundredths of a second, so a last tick that came this soon after the
 // one before would hold little but rounding.
@@ -13,10 +22,20 @@
 
 enum { MAX_JOINED_TICKS = 4 };
 
+struct ticker {
+    struct recording *recording;
+    struct scheduler *scheduler;
+    pthread_t thread;
+    int stop_fd;
+    sem_t may_begin, step_done;
+    bool is_running, is_wanted;
+    int64_t start_ns, interval_ns;
+};
+
 // Returns false if the recording ends first.
 static bool wait_until(const struct ticker *ticker, int64_t time_ns)
 {
-    struct pollfd fds[] = {{ticker->stop_fd, POLLIN}, {ticker->ended_fd, POLLIN}};
+    struct pollfd fds[] = {{ticker->stop_fd, POLLIN}, {ticker->recording->ended_fd, POLLIN}};
     for (;;) {
         int64_t left_ns = time_ns - clock_now_ns();
         struct timespec left = {MAX(left_ns, 0) / SECOND_NS, MAX(left_ns, 0) % SECOND_NS};
@@ -33,8 +52,9 @@ static void await(sem_t *semaphore)
         continue;
 }
 
-// Ticks are due at whole intervals from the start, however long each takes. One that would come
-// hard on the heels of a late one, which began at `last_ns`, is left out.
+// Ticks are due at multiples of the interval from the start, however long each takes. If the last
+// one, which began at `last_ns`, was late and the next is under half an interval after it, that
+// next one is skipped.
 static int64_t next_due_ns(const struct ticker *ticker, int64_t last_ns, int64_t end_ns)
 {
     int64_t now_ns = clock_now_ns(), interval_ns = ticker->interval_ns;
@@ -44,12 +64,14 @@ static int64_t next_due_ns(const struct ticker *ticker, int64_t last_ns, int64_t
     return now_ns + MIN(left_ns, end_ns - now_ns);
 }
 
-// A tick stays open for as long as it may turn out to be the last. A skewed one stays open for the
-// next to take in, which makes the rates right and loses no count; at the end that comes at once.
+// A tick stays open for a moment after its readings, in case the recording ends and it becomes the
+// last. A skewed tick stays open and is merged with the next, which makes the rates right and loses
+// no count. At the end of the recording, that next tick is taken at once.
 static void keep_ticking(struct ticker *ticker)
 {
     int64_t start_ns = ticker->start_ns, interval_ns = ticker->interval_ns;
-    int64_t end_ns = start_ns + MIN(ticker->duration_ns ?: INT64_MAX, INT64_MAX - start_ns);
+    int64_t duration_ns = ticker->recording->request->options->duration_ns;
+    int64_t end_ns = start_ns + MIN(duration_ns ?: INT64_MAX, INT64_MAX - start_ns);
     int64_t sliver_ns = MIN(SLIVER_NS, interval_ns / 4);
     int64_t due_ns = next_due_ns(ticker, start_ns, end_ns), last_number = 0;
     for (int joined = 0;;) {
@@ -90,8 +112,34 @@ static void *ticker_run(void *argument)
     return NULL;
 }
 
-struct error *ticker_start(struct ticker *ticker)
+static void choose_collectors(struct recording *recording)
 {
+    const struct record_request *request = recording->request;
+    const struct record_options *options = request->options;
+    struct host host = host_of("", recording->pids, target_is_command(&request->target));
+    VEC_EACH (event, &options->events)
+        host.samples_hardware |=
+            event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
+    struct schedule schedule = {.chosen = record_options_choice(options),
+                                .named = options->collected,
+                                .is_later_run = request->is_later_run,
+                                .clock = clock_now_ns};
+    scheduler_init(&recording->scheduler, schedule, &host, &recording->profile.system);
+}
+
+// The thread prepares the collectors while the recorder opens the other sources.
+static struct error *ticker_open(struct recording *recording, void **state)
+{
+    choose_collectors(recording);
+    if (!recording->scheduler.jobs.len) {
+        scheduler_deinit(&recording->scheduler);
+        return NULL;
+    }
+    struct ticker *ticker = *state = NEW(struct ticker, 1);
+    ticker->recording = recording;
+    ticker->scheduler = &recording->scheduler;
+    ticker->interval_ns = recording->request->options->interval_ns ?: DEFAULT_TICK_NS;
+    recording->profile.system.interval_ns = ticker->interval_ns;
     sem_init(&ticker->may_begin, 0, 0);
     sem_init(&ticker->step_done, 0, 0);
     if ((ticker->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0)
@@ -105,21 +153,23 @@ struct error *ticker_start(struct ticker *ticker)
     return error_from_errno("can't start a thread");
 }
 
-void ticker_await_preparing(struct ticker *ticker)
+static void ticker_await_open(void *state)
 {
-    if (ticker->is_running)
-        await(&ticker->step_done);
+    struct ticker *ticker = state;
+    await(&ticker->step_done);
 }
 
-int64_t ticker_begin(struct ticker *ticker)
+static void ticker_start(void *state)
 {
+    struct ticker *ticker = state;
     ticker->is_wanted = true;
     sem_post(&ticker->may_begin);
     await(&ticker->step_done);
-    return ticker->start_ns;
+    ticker->recording->profile.samples.start_ns = ticker->start_ns;
 }
 
-void ticker_stop(struct ticker *ticker)
+// Waits for the last tick, if there was a first. It stays open, to take the cost of the last save.
+static void join_thread(struct ticker *ticker)
 {
     if (!ticker->is_running)
         return;
@@ -131,3 +181,25 @@ void ticker_stop(struct ticker *ticker)
     sem_destroy(&ticker->step_done);
     ticker->is_running = false;
 }
+
+static void ticker_stop(void *state)
+{
+    struct ticker *ticker = state;
+    join_thread(ticker);
+    warnings_move(ticker->recording->warnings, NULL, &ticker->scheduler->warnings);
+}
+
+static void ticker_free(void *state)
+{
+    join_thread(state);
+    free(state);
+}
+
+const struct record_source source_system_metrics = {
+    .name = "system",
+    .open = ticker_open,
+    .await_open = ticker_await_open,
+    .start = ticker_start,
+    .stop = ticker_stop,
+    .free = ticker_free,
+};

@@ -37,7 +37,7 @@ void signals_close(struct signals *signals)
     signals->is_open = false;
 }
 
-bool signals_take(struct signals *signals, struct interrupt *interrupt)
+bool signals_take(struct signals *signals, struct caught_signal *caught)
 {
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) == sizeof info) {
@@ -45,8 +45,8 @@ bool signals_take(struct signals *signals, struct interrupt *interrupt)
             continue;
         signals->last_signal = (int)info.ssi_signo;
         // A hang-up may go to the session's leader alone.
-        *interrupt = (struct interrupt){signals->last_signal,
-                                        info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
+        *caught = (struct caught_signal){signals->last_signal,
+                                         info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
         return true;
     }
     return false;
@@ -54,7 +54,7 @@ bool signals_take(struct signals *signals, struct interrupt *interrupt)
 
 bool signals_have_come(struct signals *signals)
 {
-    for (struct interrupt interrupt; signals_take(signals, &interrupt);)
+    for (struct caught_signal caught; signals_take(signals, &caught);)
         continue;
     return signals->last_signal != 0;
 }

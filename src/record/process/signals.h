@@ -14,7 +14,7 @@ struct signals {
     int last_signal; // 0 until one has been taken
 };
 
-struct interrupt {
+struct caught_signal {
     int signal;
     bool is_from_terminal; // then the command has had it too
 };
@@ -25,7 +25,7 @@ MUST_CHECK struct error *signals_open(struct signals *signals);
 void signals_close(struct signals *signals);
 
 // Takes the next, without waiting.
-bool signals_take(struct signals *signals, struct interrupt *interrupt);
+bool signals_take(struct signals *signals, struct caught_signal *caught);
 
 // Whether any has come since it was opened.
 bool signals_have_come(struct signals *signals);

@@ -71,7 +71,7 @@ char *capability_remedy(enum capability capability, int refusal)
 bool can_name_kernel(void)
 {
     CLEANUP(line_reader_deinit)
-    struct line_reader reader = {open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)};
+    struct line_reader reader = line_reader_of(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
     if (reader.fd < 0)
         return false;
     uint64_t address = 0;

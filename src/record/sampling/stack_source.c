@@ -1,4 +1,8 @@
-#include "record/sampling/stack_source.h"
+// The source of stack samples.
+//
+// The plan chooses the kernel's events, the sampler opens them, and the drainer's thread copies
+// their records out of the rings. Here those records go through the same decoder that reads
+// perf.data, and the samples that come out are added to the profile.
 
 #include <inttypes.h>
 #include <sys/uio.h>
@@ -9,8 +13,10 @@
 #include "record/clock.h"
 #include "record/options.h"
 #include "record/process/proc.h"
+#include "record/sampling/capabilities.h"
 #include "record/sampling/drainer.h"
 #include "record/sampling/off_cpu.h"
+#include "record/source.h"
 #include "symbols/module_cache.h"
 
 // The bits of asm/perf_regs.h for the stack pointer and the program counter, in that order.
@@ -62,8 +68,8 @@ static uint32_t user_stack(struct decoder *decoder, const struct record_origin *
 }
 
 // Puts the kernel's function in which the thread waits on top of `stack`.
-static uint32_t add_waiting_place(struct profile *profile, const struct record_origin *thread,
-                                  uint32_t stack)
+static uint32_t add_wait_channel(struct profile *profile, const struct record_origin *thread,
+                                 uint32_t stack)
 {
     CLEANUP(buffer_deinit) struct buffer name = {0};
     if (!read_thread_file(thread, "wchan", &name) || char_is_digit(name.items[0]))
@@ -86,7 +92,7 @@ static void add_waiting(struct decoder *decoder, struct off_cpu *off_cpu,
         label_of_number(profile_intern(profile, STR(LABEL_PID)), origin->pid),
         label_of_number(profile_intern(profile, STR(LABEL_TID)), origin->tid),
     };
-    uint32_t stack = add_waiting_place(profile, origin, user_stack(decoder, origin));
+    uint32_t stack = add_wait_channel(profile, origin, user_stack(decoder, origin));
     off_cpu_note_switch_stack(off_cpu, origin->tid, stack);
     off_cpu_note_change(off_cpu, THREAD_BLOCKED, origin,
                         profile_add_labels(profile, labels, COUNT_OF(labels)));
@@ -139,7 +145,8 @@ static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
 #endif
 
 struct stack_source {
-    struct stack_request request;
+    struct recording *recording;
+    const struct record_request *request;
     struct profile *profile;
     id_list pids; // none for the whole machine
     struct sampling_plan plan;
@@ -147,14 +154,13 @@ struct stack_source {
     struct drainer drainer;
     struct decoder *decoder;
     struct event_metrics metrics;
-    VEC(struct event_columns) columns; // by place in the plan
+    VEC(struct event_columns) columns; // by index in the plan
     struct off_cpu off_cpu;
 
     struct round last_round; // some of whose records the decoder has yet to come to
     int64_t decoded_ns;      // all that happened before this has been decoded
     int64_t end_ns;
     bool has_flushed;
-    struct stack_summary summary;
 };
 
 static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t stack,
@@ -168,7 +174,7 @@ static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     if (event->role != ROLE_MEASURE || (int64_t)sample->origin.time_ns > source->end_ns)
         return true;
 
-    if (source->request.options->records_waiting) {
+    if (source->request->options->records_waiting) {
         off_cpu_note_running(off_cpu, sample);
         labels = off_cpu_label(off_cpu, labels, STATE_RUNNING);
     }
@@ -179,7 +185,7 @@ static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     profile_add_integer(profile, row, columns.weight, (int64_t)sample->period);
     if (event->attr.context_switch)
         profile_add_integer(profile, row, off_cpu->wall_metric, (int64_t)sample->period);
-    source->summary.samples++;
+    source->recording->outcome->samples++;
     return true;
 }
 
@@ -194,7 +200,7 @@ static void take_change(void *arg, enum thread_change change, const struct recor
 static void add_metrics(struct stack_source *source)
 {
     struct profile *profile = source->profile;
-    source->metrics.profile = profile;
+    event_metrics_init(&source->metrics, profile, NULL);
     VEC_EACH (event, &source->plan.events) {
         VEC_PUSH(&source->columns, {0});
         if (event->role != ROLE_MEASURE)
@@ -208,28 +214,30 @@ static void add_metrics(struct stack_source *source)
         }
         VEC_LAST(&source->columns) = event_metrics_get(&source->metrics, event->name, true);
     }
-    if (source->request.options->records_waiting)
+    if (source->request->options->records_waiting)
         off_cpu_init(&source->off_cpu, profile);
 }
 
-struct error *stack_source_new(const struct stack_request *request, struct profile *profile,
-                               struct warnings *warnings, struct stack_source **result)
+static struct error *stacks_open(struct recording *recording, void **state)
 {
-    struct stack_source *source = *result = NEW(struct stack_source, 1);
-    source->request = *request;
-    source->profile = profile;
-    source->end_ns = INT64_MAX;
-    VEC_EACH (pid, request->pids)
+    const struct record_request *request = recording->request;
+    if (!request->path || !(record_options_choice(request->options) & COLLECT_STACKS))
+        return NULL;
+    struct stack_source *source = *state = NEW(struct stack_source, 1);
+    *source = (struct stack_source){.recording = recording,
+                                    .request = request,
+                                    .profile = &recording->profile,
+                                    .end_ns = INT64_MAX};
+    VEC_EACH (pid, &recording->pids)
         VEC_PUSH(&source->pids, *pid);
-    TRY(plan_init(&source->plan, request->options, request->target, warnings));
-    source->summary.misses_kernel = !source->plan.sees_kernel;
+    TRY(plan_init(&source->plan, request->options, &request->target, recording->warnings));
 
     struct decoder_options options = {
-        .symbols = request->symbols,
+        .symbols = &request->symbols,
         .is_live = true,
         .observer = {source, take_sample, request->options->records_waiting ? take_change : NULL},
     };
-    source->decoder = decoder_new(profile, &options);
+    source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
@@ -237,10 +245,9 @@ struct error *stack_source_new(const struct stack_request *request, struct profi
     return drainer_start(&source->drainer, &source->sampler, events);
 }
 
-void stack_source_free(struct stack_source *source)
+static void stacks_free(void *state)
 {
-    if (!source)
-        return;
+    struct stack_source *source = state;
     drainer_deinit(&source->drainer);
     sampler_close(&source->sampler);
     decoder_free(source->decoder);
@@ -253,20 +260,23 @@ void stack_source_free(struct stack_source *source)
     free(source);
 }
 
-void stack_source_start(struct stack_source *source)
+// A command's events enable themselves at its exec.
+static void stacks_start(void *state)
 {
-    if (target_is_command(source->request.target))
+    struct stack_source *source = state;
+    if (target_is_command(&source->request->target))
         return;
     sampler_set_enabled(&source->sampler, true);
-    if (source->request.target->is_machine)
+    if (source->request->target.is_machine)
         proc_list_processes(&source->pids);
-    struct off_cpu *off_cpu = source->request.options->records_waiting ? &source->off_cpu : NULL;
+    struct off_cpu *off_cpu = source->request->options->records_waiting ? &source->off_cpu : NULL;
     VEC_EACH (pid, &source->pids)
         attach_add_process(source->decoder, off_cpu, *pid, source->profile->samples.start_ns);
 }
 
-int stack_source_fd(const struct stack_source *source)
+static int stacks_descriptor(void *state)
 {
+    struct stack_source *source = state;
     return source->drainer.ready_fd;
 }
 
@@ -283,52 +293,83 @@ static void decode_round(struct stack_source *source, struct round round)
     source->last_round = round;
 }
 
-void stack_source_decode(struct stack_source *source)
+static struct error *stacks_drain(void *state)
 {
+    struct stack_source *source = state;
     round_list rounds = drainer_take(&source->drainer);
     VEC_EACH (round, &rounds)
         decode_round(source, *round);
     VEC_FREE(&rounds);
-    // The first names take long to read. While the program rests, that costs it nothing, and the
-    // user need not wait for it at the end.
+    // Reading symbols for the first time is slow. If the program is idle, doing it now takes no CPU
+    // from it, and spares the user a wait at the end.
     if (!source->has_flushed && !source->last_round.records.len)
         decoder_resolve(source->decoder, NULL);
+    return NULL;
 }
 
-bool stack_source_has_ended(struct stack_source *source)
+static bool stacks_have_ended(void *state)
 {
-    return !source->request.target->is_machine && sampler_has_ended(&source->sampler);
+    struct stack_source *source = state;
+    return !source->request->target.is_machine && sampler_has_ended(&source->sampler);
 }
 
-void stack_source_flush(struct stack_source *source)
+static struct error *stacks_flush(void *state)
 {
+    struct stack_source *source = state;
     source->has_flushed = true;
-    stack_source_decode(source);
+    TRY(stacks_drain(source));
     decoder_resolve(source->decoder, NULL);
     off_cpu_flush(&source->off_cpu, source->decoded_ns);
+    return NULL;
 }
 
-struct error *stack_source_finish(struct stack_source *source, int64_t end_ns,
-                                  struct warnings *warnings)
+static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
 {
+    if (lost)
+        warnings_add(source->recording->warnings, WARNING_LOSS,
+                     "lost %" PRIu64 " sample%s that came too fast; lower -F, or copy less of "
+                     "each stack with --call-graph dwarf,8192",
+                     lost, number_plural(lost));
+    if (!source->plan.sees_kernel) {
+        AUTO_FREE char *remedy =
+            capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
+        warnings_add(source->recording->warnings, WARNING_NOTE,
+                     "time in the kernel is left out; to include it: %s", remedy);
+    }
+}
+
+// A busy recorder may stop sampling late, so what happened after the recording's end is dropped.
+static struct error *stacks_finish(void *state)
+{
+    struct stack_source *source = state;
+    struct recording *recording = source->recording;
+    int64_t end_ns = source->profile->samples.start_ns + recording->outcome->duration_ns;
     source->end_ns = end_ns;
     source->has_flushed = true;
     sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
-    stack_source_decode(source);
-    TRY(decoder_finish(source->decoder, NULL, warnings));
+    TRY(stacks_drain(source));
+    TRY(decoder_finish(source->decoder, NULL, recording->warnings));
     off_cpu_flush(&source->off_cpu, end_ns);
 
     uint64_t reported =
         (uint64_t)profile_find_metadata(source->profile, STR(META_SAMPLES_LOST))->number;
     uint64_t counted = sampler_count_losses(&source->sampler);
-    source->summary.lost = MAX(reported, counted);
-    profile_set_number_metadata(source->profile, STR(META_SAMPLES_LOST),
-                                (int64_t)source->summary.lost, STR(UNIT_COUNT));
+    uint64_t lost = MAX(reported, counted);
+    profile_set_number_metadata(source->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
+                                STR(UNIT_COUNT));
+    warn_of_gaps(source, lost);
     return NULL;
 }
 
-struct stack_summary stack_source_summary(const struct stack_source *source)
-{
-    return source->summary;
-}
+const struct record_source source_stacks = {
+    .name = "stacks",
+    .open = stacks_open,
+    .start = stacks_start,
+    .descriptor = stacks_descriptor,
+    .drain = stacks_drain,
+    .flush = stacks_flush,
+    .has_ended = stacks_have_ended,
+    .finish = stacks_finish,
+    .free = stacks_free,
+};
