@@ -89,7 +89,10 @@ static struct error *run(struct runner *runner, struct record_request request, c
     request.streams = runner->streams;
     if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
         return error_from_errno("%s: can't write", runner->scratch);
-    TRY(recorder_run(&request, &runner->signals, &runner->outcome, warnings));
+    CLEANUP(context_deinit) struct context context = context_fork(&runner->invocation->context);
+    struct error *err = recorder_run(&request, &runner->signals, &runner->outcome, &context);
+    warnings_move(warnings, NULL, &context.warnings);
+    TRY(err);
     const struct child_exit *exit_info = &runner->outcome.command;
     runner->has_failed = exit_info->status && !runner_is_interrupted(runner);
     if (!runner->has_failed)

@@ -43,24 +43,26 @@ struct recorder {
 
 static void announce(const struct recorder *recorder, const char *news)
 {
-    if (recorder->recording.request->announce)
-        recorder->recording.request->announce(recorder->recording.request->arg, news);
+    const struct record_request *request = recorder->recording.request;
+    if (request->announce)
+        request->announce(request->arg, news);
 }
 
 static struct error *find_processes(struct recorder *recorder)
 {
-    const struct record_target *target = &recorder->recording.request->target;
+    struct recording *recording = &recorder->recording;
+    const struct record_target *target = &recording->request->target;
     if (target_is_command(target))
-        VEC_PUSH(&recorder->recording.pids, (uint32_t)recorder->child.pid);
+        VEC_PUSH(&recording->pids, (uint32_t)recorder->child.pid);
     VEC_EACH (given, &target->pids) {
         uint32_t pid = proc_process_of(*given);
         if (pid == NO_ID)
             return error_new("there is no process %" PRIu32, *given);
         bool is_new = true;
-        VEC_EACH (earlier, &recorder->recording.pids)
+        VEC_EACH (earlier, &recording->pids)
             is_new &= *earlier != pid;
         if (is_new)
-            VEC_PUSH(&recorder->recording.pids, pid);
+            VEC_PUSH(&recording->pids, pid);
     }
     return NULL;
 }
@@ -97,9 +99,10 @@ static void stop_sources(struct recorder *recorder)
 static struct error *write_chunk(void *untyped)
 {
     struct recorder *recorder = untyped;
-    pthread_mutex_lock(&recorder->recording.scheduler.lock);
-    struct error *err = recording_file_take(&recorder->file, &recorder->recording.profile);
-    pthread_mutex_unlock(&recorder->recording.scheduler.lock);
+    struct recording *recording = &recorder->recording;
+    pthread_mutex_lock(&recording->scheduler.lock);
+    struct error *err = recording_file_take(&recorder->file, &recording->profile);
+    pthread_mutex_unlock(&recording->scheduler.lock);
     return err ? err : recording_file_flush(&recorder->file);
 }
 
@@ -114,22 +117,23 @@ static struct error *add_to_file(struct recorder *recorder)
 // The file is opened last, so that an earlier one stays if there is to be no recording.
 static struct error *begin_recording(struct recorder *recorder)
 {
-    const struct record_request *request = recorder->recording.request;
-    struct profile *profile = &recorder->recording.profile;
+    struct recording *recording = &recorder->recording;
+    const struct record_request *request = recording->request;
+    struct profile *profile = &recording->profile;
     profile_note_request(profile, request);
     TRY(find_processes(recorder));
-    recorder->recording.ended_fd = request->program ? recorder->child.ended_fd : -1;
+    recording->ended_fd = request->program ? recorder->child.ended_fd : -1;
     TRY(open_sources(recorder));
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
     VEC_EACH (source, &recorder->sources)
         if (source->hooks->await_open)
             source->hooks->await_open(source->state);
-    file_shortage_foresee(recorder->recording.warnings);
+    file_shortage_foresee(&recording->context->warnings);
     TRY(add_to_file(recorder));
 
     profile->samples.start_ns = clock_now_ns();
-    bool is_end_reported = request->program || !recorder->recording.pids.len;
+    bool is_end_reported = request->program || !recording->pids.len;
     VEC_EACH (source, &recorder->sources) {
         source->hooks->start(source->state);
         is_end_reported |= source->hooks->has_ended != NULL;
@@ -143,16 +147,17 @@ static struct error *begin_recording(struct recorder *recorder)
 
 static struct error *finish_recording(struct recorder *recorder)
 {
-    struct profile *profile = &recorder->recording.profile;
-    struct record_outcome *outcome = recorder->recording.outcome;
-    bool has_command_ended = recorder->recording.request->program && !recorder->child.pid;
+    struct recording *recording = &recorder->recording;
+    struct profile *profile = &recording->profile;
+    struct record_outcome *outcome = recording->outcome;
+    bool has_command_ended = recording->request->program && !recorder->child.pid;
     outcome->duration_ns =
         (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - profile->samples.start_ns;
     if (outcome->ran_out_of_time)
-        outcome->duration_ns = recorder->recording.request->options->duration_ns;
+        outcome->duration_ns = recording->request->options->duration_ns;
     profile_set_number_metadata(profile, STR(META_DURATION), outcome->duration_ns,
                                 STR(UNIT_NANOSECONDS));
-    if (has_command_ended && target_is_command(&recorder->recording.request->target))
+    if (has_command_ended && target_is_command(&recording->request->target))
         profile_note_resources(profile, &recorder->child.exit_info);
 
     stop_sources(recorder);
@@ -160,9 +165,9 @@ static struct error *finish_recording(struct recorder *recorder)
         TRY(call_source(recorder, source, PHASE_WRITE, source->hooks->finish));
     TRY(add_to_file(recorder));
     // The last tick holds the cost of that save, and so has to follow it.
-    scheduler_close_tick(&recorder->recording.scheduler);
+    scheduler_close_tick(&recording->scheduler);
     outcome->ticks = profile->system.tick_count;
-    if (!recorder->recording.request->path)
+    if (!recording->request->path)
         return NULL;
     TRY(recording_file_take(&recorder->file, profile));
     TRY(recording_file_end(&recorder->file));
@@ -334,11 +339,11 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
 }
 
 struct error *recorder_run(const struct record_request *request, struct signals *signals,
-                           struct record_outcome *outcome, struct warnings *warnings)
+                           struct record_outcome *outcome, struct context *context)
 {
     *outcome = (struct record_outcome){0};
     struct recorder recorder = {
-        .recording = {.request = request, .outcome = outcome, .warnings = warnings},
+        .recording = {.request = request, .outcome = outcome, .context = context},
         .signals = signals,
     };
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++)
@@ -350,7 +355,6 @@ struct error *recorder_run(const struct record_request *request, struct signals 
 
     struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.exit_info;
-    outcome->could_not_start = outcome->command.status && !outcome->command.wall_ns;
     outcome->was_interrupted |= signals_have_come(signals);
     if (outcome->ran_out_of_time)
         outcome->command.status = 0;

@@ -1,10 +1,13 @@
-// Makes one recording, of a command, of running processes or of the machine.
+// Makes one recording: of a command, of running processes or of the whole machine.
 //
-//     CLEANUP(signals_close) struct interrupts interrupts = {0};
-//     TRY(signals_open(&interrupts));
-//     struct record_request request = {&options, .program = argv, .path = "a.scorch"};
+// The recorder is one event loop. It starts the command, passes signals on to it, gathers data from
+// its sources (see source.h), and appends that data to a .scorch file once a second.
+//
+//     CLEANUP(signals_close) struct signals signals = {0};
+//     TRY(signals_open(&signals));
+//     struct record_request request = {.options = &options, .program = argv, .path = "a.scorch"};
 //     struct record_outcome outcome;
-//     TRY(recorder_run(&request, &interrupts, &outcome, warnings));
+//     TRY(recorder_run(&request, &signals, &outcome, context));
 #pragma once
 
 #include "base/context.h"
@@ -29,23 +32,25 @@ struct record_request {
     bool is_interleaved; // with runs of another command, which the file will say
     const char *aliases; // for META_ALIASES, or NULL
 
-    // Told of what shouldn't wait until the end, in words like a warning's.
+    // Receives messages that shouldn't wait until the end, worded like warnings. It may be NULL.
     void (*announce)(void *arg, const char *news);
     void *arg;
 };
 
 struct record_outcome {
-    // After an error too. Its status is 0 without a command, and if the duration ended it.
+    // Set after an error too. Its status is 0 if there was no command, or if the duration ended it.
     struct child_exit command;
-    bool could_not_start; // the command; that is the error, and the status says why
     bool was_interrupted; // by Ctrl-C or a signal like it, which the command got too
     bool ran_out_of_time; // the duration ended it
     int64_t duration_ns;
     uint64_t samples, ticks, file_size;
 };
 
-// Returns when the command has ended, even if the recording fails before that. A command that
-// fails is no error. It forks, so no other thread may be running, and the less memory the caller
-// holds the better: Linux never reports a lower peak for the command.
+// Returns when the command has ended, even if the recording fails before that. A command that fails
+// or is interrupted has still been recorded, and is no error. One that can't be started is an
+// ERROR_CANNOT_START, and the outcome has the status that a shell would give.
+//
+// This forks, so no other thread may be running. The less memory the caller holds the better,
+// because Linux never reports a lower peak for the command.
 MUST_CHECK struct error *recorder_run(const struct record_request *request, struct signals *signals,
-                                      struct record_outcome *outcome, struct warnings *warnings);
+                                      struct record_outcome *outcome, struct context *context);

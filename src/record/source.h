@@ -16,7 +16,7 @@
 struct recording {
     const struct record_request *request;
     struct record_outcome *outcome;
-    struct warnings *warnings;
+    struct context *context;
     id_list pids; // the recorded processes; none for the whole machine
     int ended_fd; // readable once the command has ended; -1 if there is no command
     struct profile profile;

@@ -95,7 +95,7 @@ static struct error *record_runs(const struct repeat_options *repeat,
     struct error *err = record_each(&runner, &(struct subject){*request, buffer_c_str(&text)},
                                     request->path, &count);
     int status = runner.outcome.command.status;
-    if (status && (runner.has_failed || runner.outcome.could_not_start))
+    if (status && (runner.has_failed || error_is(err, ERROR_CANNOT_START)))
         invocation->error_status = status;
     TRY(err);
     warnings_add(&invocation->context.warnings, WARNING_NOTE, "%swrote %u run%s to %s",
@@ -131,8 +131,8 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
     CLEANUP(signals_close) struct signals signals = {0};
     TRY(signals_open(&signals));
     struct record_outcome outcome;
-    struct error *err = recorder_run(&request, &signals, &outcome, &invocation->context.warnings);
-    if (outcome.could_not_start)
+    struct error *err = recorder_run(&request, &signals, &outcome, &invocation->context);
+    if (error_is(err, ERROR_CANNOT_START))
         invocation->error_status = outcome.command.status;
     TRY(err);
     note_result(&request, &outcome, &invocation->context.warnings);

@@ -115,7 +115,7 @@ static struct error *record_command(struct invocation *invocation, const struct 
     CLEANUP(signals_close) struct signals signals = {0};
     TRY(signals_open(&signals));
     struct record_outcome outcome;
-    TRY(recorder_run(&request, &signals, &outcome, &invocation->context.warnings));
+    TRY(recorder_run(&request, &signals, &outcome, &invocation->context));
 
     const char *name = request.program[0];
     int status = outcome.was_interrupted ? 0 : outcome.command.status;

@@ -186,7 +186,7 @@ static void ticker_stop(void *state)
 {
     struct ticker *ticker = state;
     join_thread(ticker);
-    warnings_move(ticker->recording->warnings, NULL, &ticker->scheduler->warnings);
+    warnings_move(&ticker->recording->context->warnings, NULL, &ticker->scheduler->warnings);
 }
 
 static void ticker_free(void *state)

@@ -54,9 +54,10 @@ static struct error *start_error(struct child *child, int cause)
     child->exit_info =
         (struct child_exit){.status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN};
     if (cause == ENOENT && !strchr(child->name, '/') && !check_runnable(child->name))
-        return error_new("'%s' is not on PATH; did you mean './%s'?", child->name, child->name);
+        return error_as(ERROR_CANNOT_START, error_new("'%s' is not on PATH; did you mean './%s'?",
+                                                      child->name, child->name));
     errno = cause;
-    return error_from_errno("can't run '%s'", child->name);
+    return error_as(ERROR_CANNOT_START, error_from_errno("can't run '%s'", child->name));
 }
 
 // The gate carries the child's id, or minus an errno; to it a signal mask that says "go"; and back

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "perf/event_metrics.h"
 #include "record/clock.h"
 #include "record/options.h"
@@ -230,7 +231,8 @@ static struct error *stacks_open(struct recording *recording, void **state)
                                     .end_ns = INT64_MAX};
     VEC_EACH (pid, &recording->pids)
         VEC_PUSH(&source->pids, *pid);
-    TRY(plan_init(&source->plan, request->options, &request->target, recording->warnings));
+    TRY(plan_init(&source->plan, request->options, &request->target,
+                  &recording->context->warnings));
 
     struct decoder_options options = {
         .symbols = &request->symbols,
@@ -326,14 +328,15 @@ static struct error *stacks_flush(void *state)
 static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
 {
     if (lost)
-        warnings_add(source->recording->warnings, WARNING_LOSS,
-                     "lost %" PRIu64 " sample%s that came too fast; lower -F, or copy less of "
-                     "each stack with --call-graph dwarf,8192",
-                     lost, number_plural(lost));
+        warnings_add(&source->recording->context->warnings, WARNING_LOSS,
+                     "lost %" PRIu64 " sample%s that came too fast; lower %s, or copy less of "
+                     "each stack with %s dwarf,8192",
+                     lost, number_plural(lost), setting_name(SETTING_FREQUENCY),
+                     setting_name(SETTING_CALL_GRAPH));
     if (!source->plan.sees_kernel) {
         AUTO_FREE char *remedy =
             capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
-        warnings_add(source->recording->warnings, WARNING_NOTE,
+        warnings_add(&source->recording->context->warnings, WARNING_NOTE,
                      "time in the kernel is left out; to include it: %s", remedy);
     }
 }
@@ -349,7 +352,7 @@ static struct error *stacks_finish(void *state)
     sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
     TRY(stacks_drain(source));
-    TRY(decoder_finish(source->decoder, NULL, recording->warnings));
+    TRY(decoder_finish(source->decoder, NULL, &recording->context->warnings));
     off_cpu_flush(&source->off_cpu, end_ns);
 
     uint64_t reported =
