@@ -298,7 +298,7 @@ uint64_t system_reader_cost(const struct chunk *chunk, struct str payload)
         return (uint64_t)chunk->rows * PER_ROW +
                cursor_left(&by_tag[COLUMN_TICK_ENTRIES]) * PER_READING;
     if (chunk->type == CHUNK_SETTINGS)
-        return cursor_left(&by_tag[COLUMN_SETTING_VALUE]) * sizeof(struct setting);
+        return cursor_left(&by_tag[COLUMN_SETTING_VALUE]) * sizeof(struct system_setting);
     return cursor_left(&by_tag[COLUMN_SERIES_MEASURE]) * PER_SERIES +
            (cursor_left(&by_tag[COLUMN_MEASURE_KIND]) + cursor_left(&by_tag[COLUMN_LOG_TIME])) *
                PER_ROW;

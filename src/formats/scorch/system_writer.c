@@ -85,7 +85,7 @@ bool system_writer_settings(struct system_writer *writer, const struct system *s
 {
     if (writer->settings == system->settings.len)
         return false;
-    const struct setting *settings = system->settings.items;
+    const struct system_setting *settings = system->settings.items;
     uint32_t collector = settings[writer->settings].collector;
     struct columns columns = {system};
     put_text(&columns, COLUMN_SETTINGS_COLLECTOR, collector);

@@ -251,7 +251,7 @@ void system_end_filling(struct system *system)
 void system_add_setting(struct system *system, struct str collector, struct str name,
                         struct str value)
 {
-    struct setting setting = {intern_add(&system->strings, collector)};
+    struct system_setting setting = {intern_add(&system->strings, collector)};
     setting.name = intern_add(&system->strings, name);
     setting.value = intern_add(&system->strings, value);
     VEC_PUSH(&system->settings, setting);

@@ -41,7 +41,7 @@ struct system_needs {
 };
 
 // Text in these is held as ids for system_text.
-struct setting {
+struct system_setting {
     uint32_t collector, name, value;
 };
 
@@ -62,7 +62,7 @@ struct system {
     VEC(struct measure) measures;
     VEC(struct series) series;
     id_list refusals; // series, as they were marked unavailable
-    VEC(struct setting) settings;
+    VEC(struct system_setting) settings;
     VEC(struct log_entry) log;
     struct timeline timeline;
     struct tick_log readings;
