@@ -56,7 +56,6 @@ def test_spellings_of_options(scorch, write):
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
 @pytest.mark.slow
-@pytest.mark.threaded
 def test_compressed_input(scorch, write, compress):
     text = "".join(f"main;f{i * 7919 % 100_003} 1\n" for i in range(60_000)).encode()
     packed = compress(text)

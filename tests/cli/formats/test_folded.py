@@ -122,9 +122,11 @@ def test_a_stack_100000_deep(scorch):
     assert scorch.json("top", stdin=text)["rows"][0] == {"name": "f99999", "self": 3, "total": 3}
 
 
-@pytest.mark.parametrize("start, line_end", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+@pytest.mark.parametrize(
+    "start, line_end",
+    [pytest.param("", "\n", marks=pytest.mark.threaded), ("\ufeff", "\r\n"), ("", "\r")],
+)
 @pytest.mark.slow
-@pytest.mark.threaded
 def test_a_file_large_enough_to_be_mapped_reads_as_a_pipe_does(scorch, write, start, line_end):
     stacks = {f"main;{'long' * 40}{i}": i + 1 for i in range(30_000)}
     stacks["x" * 300_000] = 7

@@ -44,13 +44,17 @@ class Metrics:
         return sum((value or 0) * (end - start) for value, end, start in steps)
 
 
-def record_unhindered(scorch, *args):
-    """What it said, and the metrics. A busy machine makes it read again, or leave a gap."""
+def record_unhindered(scorch, *args, may_read_again=False):
+    """What it said, and the metrics. A busy machine makes it read again, or leave a gap.
+
+    Reading one collector is so quick that it is seldom interrupted. Reading them all is not.
+    """
     for _ in range(30):
         said = scorch("record", *args).stderr
         ours = Metrics(scorch)
         has_gaps = any("have gaps" in entry["message"] for entry in ours.json["log"])
-        if ours.costs["cpu", "collect"]["calls"] == len(ours.times) and not has_gaps:
+        has_read_again = ours.costs["cpu", "collect"]["calls"] != len(ours.times)
+        if not has_gaps and (may_read_again or not has_read_again):
             return said, ours
     pytest.fail("no recording had one reading for each tick")
 
@@ -104,14 +108,16 @@ def test_figures_agree_with_sar_and_pidstat(scorch, tmp_path):
 @pytest.mark.threaded
 def test_a_short_run_has_all_collectors_and_a_tick_at_each_end(user, workshop):
     words = ("--interval", "1h", workshop / "recorded", "work", "60")
-    said, ours = record_unhindered(user.scorch, *words)
+    said, ours = record_unhindered(user.scorch, *words, may_read_again=True)
     assert "not available" not in said
     facts = user.info()["facts"]
     assert ours.collectors - {"stacks"} == {*EACH_TICK, *ONCE}
     assert ours.times[0] == 0 and len(ours.times) == 2
     assert ours.times[1] >= facts["wall-time"] / 1e9
     for phase in ("collect", "write"):
-        assert ours.costs["cpu", phase]["calls"] == 2 and ours.costs["sysctl", phase]["calls"] == 1
+        # A recorder that is held up reads the first tick four times at most, and the last eight.
+        assert 2 <= ours.costs["cpu", phase]["calls"] <= 12
+        assert ours.costs["sysctl", phase]["calls"] == 1
         assert 0 < ours.costs["cpu", phase]["max_ns"] < ours.costs["cpu", phase]["total_ns"]
     assert ours.costs["stacks", "write"]["calls"] >= 1 and ours.costs["file", "write"]["calls"] >= 2
     assert ours.total("recorder", "cpu") > 0 and min(ours.values("recorder", "memory")) > 1e6
