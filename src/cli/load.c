@@ -83,7 +83,7 @@ static struct error *use_input(void *arg, struct pipeline_job job)
     const char *name = paths_name(loading->paths, job.number);
     warnings_move(warnings, NULL, &slot->context.warnings);
     // Text was named by another tool, and its reader tells of what that lost.
-    if (!loading->options->shows_health && strcmp(slot->profile.format, "perf-script") != 0)
+    if (!loading->options->shows_health && !format_named(slot->profile.format)->reports_health)
         health_add(&loading->health, &slot->profile);
     struct error *err = loading->use(loading->arg, &slot->profile, &slot->context.warnings);
     warnings_move(warnings, name, &slot->context.warnings);

@@ -83,7 +83,7 @@ static struct error *add_run(void *arg, struct profile *profile, struct warnings
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_profile_taking_stacks(profile, &options->view, &aggregate->dict, warnings,
                                       &projection));
-    uint32_t before = options->metric ? NO_ID : profile_find_metric(profile, STR("before"));
+    uint32_t before = options->metric ? NO_ID : profile->samples.before_metric;
     aggregate->has_before = before != NO_ID && (aggregate->has_before || !summing->run_count);
     summing->run_count++;
     if (aggregate->has_before)

@@ -37,7 +37,7 @@ static bool is_perf_data(const char *path)
     struct stat status;
     const struct format *format;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && detect_format(path, &format) &&
-           format && !strcmp(format->name, "perf-data");
+           format && format->has_part_files;
 }
 
 // `perf record --threads` writes a folder with "data", whose reader also takes the bare records in

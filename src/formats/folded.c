@@ -251,10 +251,10 @@ static void reader_enqueue(struct reader *reader, const struct line *line, size_
 static void reader_decide(struct reader *reader, bool has_two_values)
 {
     struct profile *profile = reader->profile;
-    uint32_t before =
-        has_two_values ? profile_add_metric(profile, STR("before"), STR(UNIT_COUNT)) : NO_ID;
-    profile->samples.default_metric = profile_add_metric(
-        profile, has_two_values ? STR("after") : STR(METRIC_SAMPLES), STR(UNIT_COUNT));
+    if (has_two_values)
+        profile_make_differential(profile);
+    else
+        profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
 
     VEC_EACH (line, &reader->undecided) {
         struct count first = {0};
@@ -264,7 +264,7 @@ static void reader_decide(struct reader *reader, bool has_two_values)
             stacks_push(&profile->stacks, line->callers, location_of(profile, line->leaf));
         uint32_t row = profile_add_sample(profile, stack, NO_LABELS, NO_TIME);
         if (has_two_values)
-            add_count(profile, row, before, first);
+            add_count(profile, row, profile->samples.before_metric, first);
         add_count(profile, row, profile->samples.default_metric, line->last);
     }
     VEC_FREE(&reader->undecided);

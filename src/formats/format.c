@@ -1,5 +1,6 @@
 #include "formats/format.h"
 
+#include "formats/common/java.h"
 #include "formats/detect.h"
 #include "profile/expansion.h"
 #include "symbols/resolver.h"
@@ -70,12 +71,14 @@ static struct error *read_input(struct input *input, const struct format *format
         return format_explain_unknown(input);
 
     profile->format = format->name;
+    profile->if_no_lines = format->if_no_lines;
     profile->limits = context->limits;
     TRY(format->read(input, options, profile, context));
     profile_end_filling(profile);
     TRY(check_limits(profile, context->limits));
     if (!format->resolves_addresses)
         resolve_stored_profile(profile, &options->symbols);
+    profile_mark_java_frames(profile);
     if (input_is_cut_short(input)) {
         profile->is_complete = false;
         warnings_add(&context->warnings, WARNING_LOSS,

@@ -42,6 +42,9 @@ struct format {
     bool resolves_addresses; // itself, so that they need not be looked up once it has read
     bool lists_stacks;       // each in full, so that a file is as large as its stacks
     bool has_events;         // perf's, among which `event_filter` chooses
+    bool has_part_files;     // a file named "data" goes on in "data.0", "data.1" and so on
+    bool reports_health;     // its reader warns of poor stacks and missing names itself
+    const char *if_no_lines; // what to try when frames lack files and lines; may be NULL
     const char *if_empty;    // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.
     struct error *(*write)(const struct profile *profile, const struct write_options *options,
@@ -49,6 +52,9 @@ struct format {
     // Whether it is for tools that show names as they are. Then each location of the profile to
     // write has one frame, which is named as scorch would show it.
     bool names_frames;
+    bool is_lossless;  // it holds all of a profile, with its default root and system metrics
+    bool has_variants; // it heeds the `variant`, `compression` and `kept_labels` of write_options
+    bool is_breakdown; // its variant is always VARIANT_BREAKDOWN
     const char *extensions; // of the names of outputs in this format, joined by spaces; may be NULL
 };
 

@@ -47,12 +47,15 @@ enum frame_flag {
     FRAME_WAIT = 1 << 7,   // no function, but what the thread below it is blocked on
 };
 
+enum frame_language { LANGUAGE_UNKNOWN, LANGUAGE_JAVA };
+
 struct frame {
     uint32_t function, file; // strings
     uint32_t line;           // 0 if unknown
     uint32_t flags;
     uint32_t system_name;        // a string: the function as the linker knows it
     uint32_t start_line, column; // the function's first line, and a place in `line`; 0 if unknown
+    uint32_t language;           // an enum frame_language, which decides how a symbol is tidied
 };
 
 #define NO_ADDRESS UINT64_MAX

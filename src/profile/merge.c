@@ -219,8 +219,11 @@ static struct error *merge_metrics(struct merger *merger, uint32_t only, struct 
         struct metric *metric = &samples->metrics.items[ids[id]];
         metric->counter = ids[id] >= shared || metric->counter == counter ? counter : NO_ID;
     }
-    if (!merger->run_count)
+    if (!merger->run_count) {
+        uint32_t before = merger->from->samples.before_metric;
         samples->default_metric = ids[own_default];
+        samples->before_metric = before == NO_ID ? NO_ID : ids[before];
+    }
     note_lacking_metrics(merger, shared, warnings);
     return NULL;
 }
@@ -255,6 +258,7 @@ struct error *merger_begin(struct merger *merger, const struct profile *from, ui
     if (!profile->default_root)
         profile->default_root = merger_string(merger, from->default_root);
     profile->format = from->format;
+    profile->if_no_lines = from->if_no_lines;
     profile->is_complete &= from->is_complete;
     merger->run_count++;
     return NULL;

@@ -51,6 +51,7 @@ struct profile {
     struct profile_needs needs;
     const struct limits *limits; // of the context that it was read under
     const char *format;          // the id of the format that it was read from
+    const char *if_no_lines;     // how that format can be given files and lines; may be NULL
     bool is_complete;            // false if the input was cut short or damaged
     uint32_t default_root;       // the labels shown as root frames: keys joined by commas
 

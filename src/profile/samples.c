@@ -6,7 +6,8 @@
 
 void sample_table_init(struct sample_table *table)
 {
-    *table = (struct sample_table){.start_ns = NO_TIME, .first_ns = NO_TIME, .last_ns = NO_TIME};
+    *table = (struct sample_table){
+        .before_metric = NO_ID, .start_ns = NO_TIME, .first_ns = NO_TIME, .last_ns = NO_TIME};
 }
 
 void sample_table_deinit(struct sample_table *table)
@@ -46,6 +47,19 @@ uint32_t profile_add_metric(struct profile *profile, struct str name, struct str
     VEC_PUSH(&profile->samples.metrics, metric);
     profile_note_growth(profile);
     return (uint32_t)profile->samples.metrics.len - 1;
+}
+
+void profile_make_differential(struct profile *profile)
+{
+    profile->samples.before_metric = profile_add_metric(profile, STR("before"), STR(UNIT_COUNT));
+    profile->samples.default_metric = profile_add_metric(profile, STR("after"), STR(UNIT_COUNT));
+}
+
+void profile_restore_differential(struct profile *profile)
+{
+    if (profile->samples.default_metric == 1 && profile_find_metric(profile, STR("before")) == 0 &&
+        profile_find_metric(profile, STR("after")) == 1)
+        profile->samples.before_metric = 0;
 }
 
 void profile_make_metric_float(struct profile *profile, uint32_t metric)

@@ -36,9 +36,10 @@ struct sample_table {
     struct lazy_index row_index; // of rows by stack and label set, if it sums them
     VEC(struct metric) metrics;
     uint32_t default_metric;
-    uint64_t value_count; // that were added, zeros included
-    bool is_too_sparse;   // to hold as columns, so values are no longer added; see
-                          // profile_check_values
+    uint32_t before_metric; // what a differential profile compares the default with, or else NO_ID
+    uint64_t value_count;   // that were added, zeros included
+    bool is_too_sparse;     // to hold as columns, so values are no longer added; see
+                            // profile_check_values
 
     int64_t start_ns;          // set by the reader, or else the time of the first event
     int64_t first_ns, last_ns; // the earliest and latest event that was kept
@@ -52,6 +53,13 @@ void sample_table_deinit(struct sample_table *table);
 
 // Returns the new metric's id. A metric may be added after samples were.
 uint32_t profile_add_metric(struct profile *profile, struct str name, struct str unit);
+
+// Gives a profile without metrics the two of a differential one: "before" and "after".
+void profile_make_differential(struct profile *profile);
+
+// For the formats that store a profile's metrics but have no place for `before_metric`. It is set
+// if the first two metrics and the default are just as profile_make_differential leaves them.
+void profile_restore_differential(struct profile *profile);
 
 // Turns a metric's values into real numbers.
 void profile_make_metric_float(struct profile *profile, uint32_t metric);

@@ -143,7 +143,7 @@ static struct error *select_stack(struct filtering *filtering, const struct filt
     const struct view *view = filter->view;
     bool do_roots_matter = labels->roots.count && (adds_root_frames(filter) || view->focus.len ||
                                                    view->ignore.len || view->show_from.len);
-    uint32_t pair[] = {samples->stacks.items[row], do_roots_matter ? 2 + set : labels->is_java};
+    uint32_t pair[] = {samples->stacks.items[row], do_roots_matter ? 1 + set : 0};
     uint32_t at = intern_add_array(&filtering->pairs, pair, COUNT_OF(pair), sizeof *pair) - 1;
     if (at == filtering->stack_by_pair.len) {
         bool is_kept;

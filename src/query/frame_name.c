@@ -8,17 +8,15 @@
 // All that is known of a frame that is being spelled.
 struct frame_facts {
     struct str function, file, module;
-    uint32_t line, start_line, flags;
+    uint32_t line, start_line, flags, language;
     uint64_t address;
-    bool is_java;
     bool follows_arrow;
 };
 
 void frame_namer_deinit(struct frame_namer *namer)
 {
     VEC_FREE(&namer->frames);
-    VEC_FREE(&namer->by_location[0]);
-    VEC_FREE(&namer->by_location[1]);
+    VEC_FREE(&namer->by_location);
     buffer_deinit(&namer->text);
 }
 
@@ -75,7 +73,8 @@ static void start_with_function(struct frame_namer *namer, const struct frame_fa
         buffer_add(&namer->text, name);
     } else {
         name = symbol_without_arguments(name);
-        if (frame->is_java && str_starts_with(name, "L") && str_find_char(name, '/'))
+        if (frame->language == LANGUAGE_JAVA && str_starts_with(name, "L") &&
+            str_find_char(name, '/'))
             name = str_skip(name, 1); // the JVM's mark for a class
         for (size_t i = 0; i < name.len; i++)
             if (name.ptr[i] != '"' && name.ptr[i] != '\'')
@@ -251,8 +250,7 @@ static void frame_namer_add_frame(struct frame_namer *namer, const struct frame_
     VEC_PUSH(&namer->frames, {name, function, location, depth});
 }
 
-struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location,
-                                                  bool is_java)
+struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location)
 {
     const struct profile *profile = namer->profile;
     const struct location *where = &profile->code.locations.items[location];
@@ -272,7 +270,7 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
             .start_line = frame->start_line,
             .flags = frame->flags,
             .address = where->address,
-            .is_java = is_java,
+            .language = frame->language,
         };
         struct str rest = profile_string(profile, frame->function);
         do {
@@ -285,7 +283,7 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
     }
     struct frame_name_range range = {(uint32_t)first, (uint32_t)(namer->frames.len - first),
                                      namer->frames.items[first].name};
-    namer->by_location[is_java].items[location] = range;
+    namer->by_location.items[location] = range;
     return range;
 }
 
@@ -304,8 +302,7 @@ static int compare_lines(const void *a, const void *b, void *arg)
 void frame_namer_start(struct frame_namer *namer)
 {
     const struct profile *profile = namer->profile;
-    VEC_RESIZE(&namer->by_location[0], profile->code.locations.len, 0xff);
-    VEC_RESIZE(&namer->by_location[1], profile->code.locations.len, 0xff);
+    VEC_RESIZE(&namer->by_location, profile->code.locations.len, 0xff);
     if (namer->view->by != BY_FUNCTION || namer->view->names != NAMES_FULL)
         return;
 
@@ -319,13 +316,7 @@ void frame_namer_start(struct frame_namer *namer)
     if (with_lines.len)
         qsort_r(with_lines.items, with_lines.len, sizeof(uint32_t), compare_lines, (void *)profile);
     VEC_EACH (id, &with_lines)
-        frame_namer_name_location(namer, *id, false);
-}
-
-bool labels_are_of_java(const struct profile *profile, uint32_t labels)
-{
-    const struct label *comm = profile_find_label(profile, labels, STR(LABEL_COMM));
-    return comm && str_starts_with(profile_string(profile, comm->text), "java");
+        frame_namer_name_location(namer, *id);
 }
 
 static void add_id(struct frame_namer *namer, const struct label *id)

@@ -32,8 +32,8 @@ struct frame_namer {
     struct stack_dict *dict;
 
     VEC(struct frame_name) frames;
-    VEC(struct frame_name_range) by_location[2]; // for other threads, and for Java's
-    bool found_detail;                           // whether any frame had what the view merges by
+    VEC(struct frame_name_range) by_location;
+    bool found_detail; // whether any frame had what the view merges by
     struct buffer text;
 };
 
@@ -41,23 +41,18 @@ struct frame_namer {
 void frame_namer_start(struct frame_namer *namer);
 void frame_namer_deinit(struct frame_namer *namer);
 
-struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location,
-                                                  bool is_java);
+struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location);
 
 // Spells a location once, and afterwards remembers it.
 static inline struct frame_name_range frame_namer_location(struct frame_namer *namer,
-                                                           uint32_t location, bool is_java)
+                                                           uint32_t location)
 {
-    struct frame_name_range range = namer->by_location[is_java].items[location];
-    return LIKELY(range.first != NO_ID) ? range
-                                        : frame_namer_name_location(namer, location, is_java);
+    struct frame_name_range range = namer->by_location.items[location];
+    return LIKELY(range.first != NO_ID) ? range : frame_namer_name_location(namer, location);
 }
 
 // The root frames of the samples with this label set.
 struct frame_name_range frame_namer_roots(struct frame_namer *namer, uint32_t labels);
-
-// Whether those samples' symbols are tidied as Java's, which goes by the thread's name.
-bool labels_are_of_java(const struct profile *profile, uint32_t labels);
 
 // Whether a frame's file is a source file, and not a profiler's word for having none.
 bool source_is_known(struct str file, uint32_t line, struct str module);

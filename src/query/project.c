@@ -77,7 +77,7 @@ static void projector_set_root(struct projector *projector, const struct label_m
     for (uint32_t i = 0; i < labels->roots.count; i++)
         root = stacks_push(&namer->dict->stacks, root,
                            namer->frames.items[labels->roots.first + i].name);
-    stack_map_set_root(&projector->whole_stacks, namer, root, labels->is_java);
+    stack_map_set_root(&projector->whole_stacks, namer, root);
 }
 
 // `rows` have the same labels. `results` is by row.
@@ -157,12 +157,11 @@ static void note_what_is_missing(const struct frame_namer *namer, struct warning
                                           [BY_MODULE] = "modules",
                                           [BY_ADDRESS] = "addresses"};
     const struct view *view = namer->view;
-    bool is_perf_text = !strcmp(namer->profile->format, "perf-script");
+    const char *advice = view->by <= BY_FILE ? namer->profile->if_no_lines : NULL;
     if (view->by != BY_FUNCTION && !namer->found_detail)
-        warnings_add(warnings, WARNING_NOTE, "there are no %s for --by %s to go by%s",
-                     details[view->by], merge_by_words[view->by],
-                     is_perf_text && view->by <= BY_FILE ? "; 'perf script -F +srcline' adds them"
-                                                         : "");
+        warnings_add(warnings, WARNING_NOTE, "there are no %s for --by %s to go by%s%s",
+                     details[view->by], merge_by_words[view->by], advice ? "; " : "",
+                     advice ? advice : "");
     note_missing_roots(namer->profile, view, warnings);
 }
 

@@ -86,7 +86,6 @@ static struct error *judge_labels(struct selector *selector, uint32_t set,
             return NULL;
     }
     match->is_kept = true;
-    match->is_java = labels_are_of_java(profile, set);
     match->roots = frame_namer_roots(&selector->namer, set);
     return NULL;
 }
@@ -191,7 +190,7 @@ struct error *selector_path(struct selector *selector, size_t row, bool *is_kept
     stacks_append_items(&namer->profile->stacks, samples->stacks.items[row], &selector->locations);
     path_add(path, labels->roots);
     VEC_EACH (location, &selector->locations)
-        path_add(path, frame_namer_location(namer, *location, labels->is_java));
+        path_add(path, frame_namer_location(namer, *location));
 
     TRY(path_is_kept(selector, path, is_kept));
     return *is_kept && drops_frames(namer->view) ? path_drop_frames(selector, path) : NULL;

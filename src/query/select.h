@@ -12,7 +12,7 @@
 // What follows from a label set.
 struct label_match {
     struct frame_name_range roots;
-    bool is_known, is_kept, is_java;
+    bool is_known, is_kept;
 };
 
 typedef VEC(struct name_matcher) matcher_list;

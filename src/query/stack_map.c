@@ -12,7 +12,7 @@ static bool move_if_same_shape(const struct stack_map *map, struct frame_namer *
     AUTO_FREE uint32_t *names = NEW(uint32_t, profile->code.locations.len);
     CLEANUP(id_list_deinit) id_list uses = {0};
     for (uint32_t location = 0; location < profile->code.locations.len; location++) {
-        struct frame_name_range range = frame_namer_location(namer, location, map->is_java);
+        struct frame_name_range range = frame_namer_location(namer, location);
         names[location] = range.first_name;
         VEC_RESIZE(&uses, stack_dict_name_count(namer->dict), 0);
         if (range.count > 1 || uses.items[names[location]]++)
@@ -37,13 +37,11 @@ static void find_junctions(struct stack_map *map, const struct profile *profile)
     map->tags = NEW(uint16_t, map->junction_count);
 }
 
-void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root,
-                        bool is_java)
+void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root)
 {
-    if (map->tags && map->root == root && map->is_java == is_java)
+    if (map->tags && map->root == root)
         return;
     map->root = root;
-    map->is_java = is_java;
     if (!map->tags) {
         if ((map->is_identity = move_if_same_shape(map, namer)))
             return;
@@ -71,7 +69,6 @@ uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_
     struct stack_table *to = &namer->dict->stacks;
     if (map->is_identity)
         return stack;
-    bool is_java = map->is_java;
     uint16_t tag = map->tag;
 
     // Both lists run from the leaf inwards. `unknown` has an entry for each name: the junction
@@ -81,8 +78,7 @@ uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_
     unknown.len = names.len = 0;
     uint32_t junction;
     while ((junction = junction_at(map, stack)) == NO_ID || map->tags[junction] != tag) {
-        struct frame_name_range range =
-            frame_namer_location(namer, from->nodes.items[stack].item, is_java);
+        struct frame_name_range range = frame_namer_location(namer, from->nodes.items[stack].item);
         for (uint32_t i = range.count; i--;) {
             VEC_PUSH(&unknown, i + 1 == range.count ? junction : NO_ID);
             VEC_PUSH(&names, i ? namer->frames.items[range.first + i].name : range.first_name);

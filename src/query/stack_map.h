@@ -21,14 +21,12 @@ struct stack_map {
     uint32_t junction_count;
     uint16_t tag;
     uint32_t root;
-    bool is_java;
     id_list unknown, names;
 };
 
 // Goes on to samples whose root frames make up the dictionary's stack `root`. What is remembered
 // under another root is forgotten, so take all the samples of one together.
-void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root,
-                        bool is_java);
+void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root);
 
 // Returns the root with the names of a sample's `stack` on top of it.
 uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_t stack);

@@ -19,7 +19,7 @@ static void note_what_folding_loses(const struct profile *profile,
     if (profile->samples.event_count)
         omissions_add(&omissions, "times");
     if (!options->metric)
-        omissions_add_metrics(&omissions, metric, profile_find_metric(profile, STR("before")));
+        omissions_add_metrics(&omissions, metric, profile->samples.before_metric);
     const char *root = options->view.root;
     omissions_add_labels(&omissions,
                          root ? str_of(root) : profile_string(profile, profile->default_root));
@@ -68,7 +68,7 @@ static enum filter_style style_for(const struct format *format)
 {
     if (format->names_frames)
         return FILTER_NAMED;
-    return !strcmp(format->name, "scorch") ? FILTER_AS_IS : FILTER_WITH_ROOTS;
+    return format->is_lossless ? FILTER_AS_IS : FILTER_WITH_ROOTS;
 }
 
 static struct error *convert_run(void *arg, struct invocation *invocation)
@@ -87,7 +87,7 @@ static struct error *convert_run(void *arg, struct invocation *invocation)
     TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
                      &invocation->context.warnings));
     CLEANUP(merger_deinit) struct merger merger = {0};
-    bool is_own = !strcmp(output_format->format->name, "scorch");
+    bool is_own = output_format->format->is_lossless;
     settings->load.accepts_system_alone = is_own && paths.list.len == 1;
     settings->load.lists_stacks = !is_own || view_drops_samples(&settings->load.view);
     TRY(load_merged(invocation, &settings->load, &paths, style_for(output_format->format),

@@ -98,12 +98,12 @@ struct error *output_format_choose(struct output_format *output_format, const ch
     if (!output_format->format)
         TRY(format_by_extension(path, &output_format->format));
     const char *name = output_format->format->name;
-    if (!strcmp(name, "pprof-breakdown")) {
+    if (output_format->format->is_breakdown) {
         if (output_format->has_variant && output_format->write.variant != VARIANT_BREAKDOWN)
-            return error_new("--to pprof-breakdown doesn't go with --variant %s",
+            return error_new("--to %s doesn't go with --variant %s", name,
                              pprof_variant_words[output_format->write.variant]);
         output_format->write.variant = VARIANT_BREAKDOWN;
-    } else if (output_format->pprof_option && strcmp(name, "pprof") != 0) {
+    } else if (output_format->pprof_option && !output_format->format->has_variants) {
         return error_new("--%s is for pprof, but the output is %s", output_format->pprof_option,
                          name);
     }

@@ -273,5 +273,6 @@ const struct format format_perf_data = {
     .resolves_addresses = true,
     .lists_stacks = true,
     .has_events = true,
+    .has_part_files = true,
     .if_empty = "record for longer, or more often with 'perf record -F'",
 };

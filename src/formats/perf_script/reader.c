@@ -180,6 +180,8 @@ const struct format format_perf_script = {
     .read = perf_script_read,
     .lists_stacks = true,
     .has_events = true,
+    .reports_health = true,
+    .if_no_lines = "'perf script -F +srcline' adds them",
     .if_empty = "record for longer or more often (perf record -F 999 -g); a program that only "
                 "waits gives no samples",
 };

@@ -83,7 +83,9 @@ static struct error *pprof_read(struct input *input, const struct read_options *
     CLEANUP(pprof_reader_deinit)
     struct pprof_reader reader = {profile, &context->warnings, cursor_of(bytes), context->limits};
     TRY(pprof_read_tables(&reader));
-    return pprof_read_samples(&reader);
+    TRY(pprof_read_samples(&reader));
+    profile_restore_differential(profile);
+    return NULL;
 }
 
 static struct error *pprof_write(const struct profile *profile, const struct write_options *options,
@@ -102,6 +104,7 @@ const struct format format_pprof = {
     .read = pprof_read,
     .lists_stacks = true,
     .write = pprof_write,
+    .has_variants = true,
     .extensions = ".pprof .pb.gz .pprof.gz",
 };
 
@@ -112,4 +115,6 @@ const struct format format_pprof_breakdown = {
     .summary = "pprof with the breakdown extension, which keeps single events",
     .read = pprof_read,
     .write = pprof_write,
+    .has_variants = true,
+    .is_breakdown = true,
 };

@@ -324,6 +324,7 @@ static struct error *scorch_read(struct input *input, const struct read_options 
     TRY(read_file_header(&reader));
     TRY(read_chunks(&reader));
     system_end_filling(&profile->system);
+    profile_restore_differential(profile);
     struct str rest;
     TRY(stream_peek(reader.stream, 1, &rest));
     report(&reader, rest.len, &context->warnings);
@@ -348,5 +349,6 @@ const struct format format_scorch = {
     .sniff = scorch_sniff,
     .read = scorch_read,
     .write = scorch_write,
+    .is_lossless = true,
     .extensions = ".scorch",
 };

@@ -45,8 +45,8 @@ void report_code_deinit(struct report_code *code)
     intern_deinit(&code->frames);
     intern_deinit(&code->roots);
     stacks_deinit(&code->stacks);
-    id_list *lists[] = {&code->names, &code->name_ids,     &code->frame_of_name,
-                        &code->chain, &code->stack_ids[0], &code->stack_ids[1]};
+    id_list *lists[] = {&code->names, &code->name_ids, &code->frame_of_name, &code->chain,
+                        &code->stack_ids};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         id_list_deinit(lists[i]);
 }
@@ -71,11 +71,11 @@ static void describe_frame(struct report_code *code, const struct frame_name *na
     result->flags = frame.flags & UINT8_MAX;
 }
 
-static void add_frames(struct report_code *code, uint32_t location, bool is_java)
+static void add_frames(struct report_code *code, uint32_t location)
 {
     struct frame_name_range ranges[SPELLING_COUNT];
     for (unsigned i = 0; i < SPELLING_COUNT; i++)
-        ranges[i] = frame_namer_location(&code->namers[i], location, is_java);
+        ranges[i] = frame_namer_location(&code->namers[i], location);
     const struct frame_namer *plain = &code->namers[PLAIN_SPELLING];
     VEC_RESIZE(&code->frame_of_name, plain->frames.len, 0xff);
 
@@ -94,20 +94,19 @@ static void add_frames(struct report_code *code, uint32_t location, bool is_java
     }
 }
 
-static uint32_t push_location(struct report_code *code, uint32_t stack, uint32_t location,
-                              bool is_java)
+static uint32_t push_location(struct report_code *code, uint32_t stack, uint32_t location)
 {
     struct frame_namer *plain = &code->namers[PLAIN_SPELLING];
-    if (plain->by_location[is_java].items[location].first == NO_ID)
-        add_frames(code, location, is_java);
-    struct frame_name_range range = frame_namer_location(plain, location, is_java);
+    if (plain->by_location.items[location].first == NO_ID)
+        add_frames(code, location);
+    struct frame_name_range range = frame_namer_location(plain, location);
     return stacks_extend(&code->stacks, stack, code->frame_of_name.items + range.first,
                          range.count);
 }
 
-uint32_t report_code_stack(struct report_code *code, uint32_t profile_stack, bool is_java)
+uint32_t report_code_stack(struct report_code *code, uint32_t profile_stack)
 {
-    id_list *ids = &code->stack_ids[is_java];
+    id_list *ids = &code->stack_ids;
     if (!ids->len) {
         VEC_RESIZE(ids, code->profile->stacks.nodes.len, 0xff);
         ids->items[EMPTY_STACK] = EMPTY_STACK;
@@ -119,7 +118,7 @@ uint32_t report_code_stack(struct report_code *code, uint32_t profile_stack, boo
     uint32_t stack = ids->items[profile_stack];
     for (size_t i = code->chain.len; i--;) {
         uint32_t node = code->chain.items[i];
-        stack = ids->items[node] = push_location(code, stack, nodes[node].item, is_java);
+        stack = ids->items[node] = push_location(code, stack, nodes[node].item);
     }
     return stack;
 }

@@ -17,7 +17,6 @@ struct report_frame {
     uint32_t file, line, start_line, module, flags;
 };
 
-// All that is indexed by `is_java` follows struct speller.
 struct report_code {
     const struct profile *profile;
     struct stack_dict dict;
@@ -25,12 +24,12 @@ struct report_code {
     struct frame_namer namers[SPELLING_COUNT];
 
     // The page gets only the names that it needs. A frame's are neighbours, which packs well.
-    id_list names, name_ids;     // the dictionary's by the page's, and the other way
-    struct intern_table frames;  // of struct report_frame; the page's ids are one less
-    id_list frame_of_name;       // by the plain speller's frames
-    struct stack_table stacks;   // of frames
-    struct intern_table roots;   // each a list of the page's names, outermost first
-    id_list stack_ids[2], chain; // by is_java and the profile's stack; scratch
+    id_list names, name_ids;    // the dictionary's by the page's, and the other way
+    struct intern_table frames; // of struct report_frame; the page's ids are one less
+    id_list frame_of_name;      // by the plain speller's frames
+    struct stack_table stacks;  // of frames
+    struct intern_table roots;  // each a list of the page's names, outermost first
+    id_list stack_ids, chain;   // by the profile's stack; scratch
 };
 
 // Borrows the profile and the view's patterns. The code must not move afterwards.
@@ -39,7 +38,7 @@ void report_code_init(struct report_code *code, const struct profile *profile,
 void report_code_deinit(struct report_code *code);
 
 // Each gives the page's id, and adds what is new.
-uint32_t report_code_stack(struct report_code *code, uint32_t profile_stack, bool is_java);
+uint32_t report_code_stack(struct report_code *code, uint32_t profile_stack);
 uint32_t report_code_root(struct report_code *code, uint32_t labels);
 
 static inline struct str report_code_text(const struct report_code *code, uint32_t name)

@@ -21,7 +21,6 @@ static uint32_t *depth_first_places(const struct stack_table *stacks)
 struct keyed_row {
     uint64_t key; // its root, and then its stack's place
     uint32_t row;
-    bool is_java;
 };
 
 // Gives one for each of the profile's rows.
@@ -32,8 +31,7 @@ static struct keyed_row *sort_rows(struct report_code *code)
     size_t set_count = intern_count(&profile->labels.sets);
     AUTO_FREE struct keyed_row *by_set = NEW(struct keyed_row, set_count);
     for (uint32_t set = 0; set < set_count; set++)
-        by_set[set] = (struct keyed_row){(uint64_t)report_code_root(code, set) << 32,
-                                         .is_java = labels_are_of_java(profile, set)};
+        by_set[set] = (struct keyed_row){(uint64_t)report_code_root(code, set) << 32};
 
     AUTO_FREE uint32_t *places = depth_first_places(&profile->stacks);
     struct keyed_row *rows = NEW(struct keyed_row, samples->stacks.len);
@@ -54,7 +52,7 @@ void report_traces_make(struct report_traces *traces, struct report_code *code)
     VEC_RESIZE(&traces->of_row, profile_stacks->len, 0);
     for (const struct keyed_row *at = rows; at < rows + profile_stacks->len; at++) {
         uint32_t root = (uint32_t)(at->key >> 32);
-        uint32_t stack = report_code_stack(code, profile_stacks->items[at->row], at->is_java);
+        uint32_t stack = report_code_stack(code, profile_stacks->items[at->row]);
         VEC_RESIZE(&latest, code->stacks.nodes.len, 0xff);
         uint32_t *trace = &latest.items[stack];
         if (*trace == NO_ID || traces->roots.items[*trace] != root) {

@@ -51,6 +51,23 @@ def test_two_values_are_before_and_after(scorch):
     assert scorch("fold", "--metric", "before", stdin=text).stacks == {"a;shard 7": 3, "a;b": 1.5}
 
 
+@pytest.mark.parametrize("copy", ["in.txt", "copy.scorch", "copy.pprof"])
+@pytest.mark.parametrize(
+    "text, is_differential",
+    [
+        ("main;work 3 5\n", True),
+        ("@before[\n    work+1\n    main+2\n]: 3\n", False),
+        ("@before[\n    work+1\n    main+2\n]: 3\n@after[\n    work+1\n    main+2\n]: 5\n", False),
+    ],
+)
+def test_only_two_values_make_a_differential_graph(scorch, write, text, is_differential, copy):
+    source = write("in.txt", text)
+    path = source.with_name(copy)
+    if path != source:
+        scorch("convert", source, "-o", path)
+    assert ("before: 3" in scorch("flame", path).text) == is_differential
+
+
 def test_a_late_single_value_settles_the_whole_file(scorch):
     result = scorch("fold", stdin="a;shard 7 2\n" * 50_000 + "a;b 1\n")
     assert result.stacks == {"a;b": 1, "a;shard 7": 100_000}
