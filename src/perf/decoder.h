@@ -1,8 +1,13 @@
-// Turns the kernel's perf records into a profile's samples, whether they come from a file or from
-// live ring buffers. Describe the events, add the records round by round, and finish.
+// Turns the kernel's perf records into a profile's samples. The same code reads a perf.data file
+// and the live ring buffers of a recording.
 //
-// One thread at a time may use a decoder and its run. A recorder drains its buffers on another
-// thread, and passes the bytes on.
+// A sample holds only addresses. What they mean depends on the records that came before it, which
+// say what each process has mapped, forked and exec'd. The decoder therefore sorts the records by
+// time and replays them, so that each sample is unwound in its process as it was at that moment.
+// Function names are looked up later, once for each distinct address.
+//
+// To use a decoder, describe the events, add the records round by round, and finish. A round is one
+// pass over all the CPUs' buffers. Only one thread at a time may use a decoder and its profile.
 #pragma once
 
 #include <time.h>
@@ -75,7 +80,7 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
 uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
                       const struct perf_sample *sample);
 
-// Names the locations met so far and brings the profile's facts up to date; see resolver_run.
+// Names the locations met so far and brings the profile's metadata up to date; see resolver_run.
 void decoder_resolve(struct decoder *decoder, id_list *resolved);
 
 // Flushes and resolves for the last time. Fails if the filter left no event.

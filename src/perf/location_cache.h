@@ -1,4 +1,12 @@
-// Turns addresses into the profile's locations, and remembers what unwinding asks of each.
+// Turns the addresses in samples into a profile's locations.
+//
+// An address means something only in one process at one moment, since exec, dlclose and JIT
+// compilers reuse addresses. A location, which is a module and an offset, stays valid. The file
+// table gives each mapped file its module, and the location cache sits in front of it.
+//
+// The cache is consulted for every frame of every sample, so it is direct-mapped and its fast path
+// is inline. Its key includes the version of the address space, so that a change of mappings needs
+// no flush. It also remembers each location's unwind rule.
 #pragma once
 
 #include "base/hash.h"

@@ -84,7 +84,7 @@ void events_deinit(struct event_table *events)
 
 enum {
     WORD = sizeof(uint64_t),
-    LONGEST_BUILD_ID = 20,
+    MAX_BUILD_ID_LENGTH = 20,
     // These are newer than some systems' headers.
     FORMAT_LOST = 1 << 4,
     BRANCH_HW_INDEX = 1 << 17,
@@ -182,7 +182,7 @@ static uint64_t counter_times(uint64_t format)
     return count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 }
 
-// A group's times come once, before its counters; a lone counter's come after its value.
+// A group's times come once, before its counters; a single counter's come after its value.
 static struct str take_counters(struct cursor *in, uint64_t format)
 {
     uint64_t words = 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST));
@@ -275,7 +275,7 @@ bool record_read_mmap(struct record record, struct mmap_record *mmap)
     if (record.type == PERF_RECORD_MMAP2) {
         if (record.misc & MISC_MMAP_BUILD_ID) {
             size_t size = (uint8_t)cursor_u32le(in);
-            struct str room = cursor_str(in, LONGEST_BUILD_ID);
+            struct str room = cursor_str(in, MAX_BUILD_ID_LENGTH);
             mmap->build_id = str_first(room, MIN(size, room.len));
         } else {
             mmap->device = cursor_u64le(in);

@@ -1,5 +1,9 @@
-// The kernel's records, taken apart as perf_event_open(2) lays them out. Results borrow from the
-// record, which need not be aligned.
+// The kernel's perf records: how to parse them, and how to put them in order. The layouts are those
+// of perf_event_open(2).
+//
+// A record doesn't describe itself. Its fields are chosen by the attributes of the event that wrote
+// it, so parsing needs the recording's table of events, and the id in the record says which row
+// applies. Parsed records borrow from the bytes, which need not be aligned.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -128,7 +132,9 @@ struct queued_record {
     const char *bytes;
 };
 
-// All zeros is empty.
+// Puts the records of several CPUs in order of time. A round is one pass over all the CPUs'
+// buffers. A record may be older than some in the round before it, but not than those in the round
+// before that, so each waits for one round at most. All zeros is empty.
 struct record_queue {
     VEC(struct queued_record) waiting;
     uint64_t latest_ns, due_ns; // the latest time so far, and as of the last round's end

@@ -1,4 +1,10 @@
-// The recorded threads and processes as they are at one moment: their names and what they map.
+// The recorded threads and processes as they are at one moment. A task is the kernel's word for a
+// thread.
+//
+// The decoder updates this table as it replays the records of forks, execs, names and mappings.
+// Each task has a name, and the task whose id is the process id also holds the address space. An
+// address space gets a new version number whenever it changes, which lets caches use that number as
+// a key.
 #pragma once
 
 #include "base/index.h"

@@ -1,4 +1,5 @@
-// The clock that everything in a recording is timed by, the kernel's records included.
+// The clock of a recording. Samples, ticks and the command's start and end are all timed by it, and
+// the kernel is asked to stamp its records with it, so that any two of those times can be compared.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-// What to record, and how.
+// The user's choices for a recording. The options say how to record, and the target says what: the
+// command that the recorder starts, processes that are already running, or the whole machine.
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,7 @@
 #include "base/vec.h"
 #include "record/sampling/event_name.h"
 
-enum { DEFAULT_FREQUENCY = 999, LARGEST_STACK_COPY = 65528 };
+enum { DEFAULT_FREQUENCY = 999, MAX_STACK_COPY = 65528 };
 
 enum stack_method { STACKS_AUTO, STACKS_FRAME_POINTERS, STACKS_DWARF };
 

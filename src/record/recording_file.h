@@ -1,4 +1,8 @@
-// A .scorch file that grows in place, so that what has been written outlasts the recorder.
+// The .scorch file of a recording, and the metadata that every recording has.
+//
+// The file grows by a chunk at a time while the program runs, so a recorder that is killed leaves
+// all but the last moments readable. Adding a chunk takes two calls: one encodes it, which needs
+// the profile to hold still, and one writes it, which may wait for the disk.
 #pragma once
 
 #include "formats/scorch/writer.h"
@@ -31,8 +35,9 @@ bool path_is_standard_output(const char *path);
 void profile_note_request(struct profile *profile, const struct record_request *request);
 void profile_note_resources(struct profile *profile, const struct child_exit *exit_info);
 
-// Writes a run that was made some other way to the request's file, with the facts that a
-// recording would have, and the request's `system`. That is emptied, and the run loses its samples.
+// Writes a profile that another profiler made to the request's file, with the metadata that a
+// recording would have and the request's `system`. That is emptied, and the profile loses its
+// samples.
 MUST_CHECK struct error *recording_adopt(const struct record_request *request,
                                          struct profile *profile,
                                          const struct child_exit *exit_info);

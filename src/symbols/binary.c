@@ -5,7 +5,7 @@
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search.h"
 
-enum { SMALLEST_PAGE = 4096, X86_LONGEST_CALL = 7 };
+enum { MIN_PAGE_SIZE = 4096, X86_MAX_CALL_SIZE = 7 };
 enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
 
 struct binary {
@@ -160,7 +160,7 @@ bool binary_next_like(struct binary *binary, uint64_t address, size_t *position,
     const range_list *functions = &binary_symbols(binary)->ranges;
     while (*position < functions->len) {
         uint64_t start = functions->items[(*position)++].start;
-        if ((start - address) % SMALLEST_PAGE == 0 && binary_offset_of(binary, start, offset))
+        if ((start - address) % MIN_PAGE_SIZE == 0 && binary_offset_of(binary, start, offset))
             return true;
     }
     return false;
@@ -175,7 +175,7 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
     struct symbol_table *symbols = binary_symbols(binary);
     const char *target = plt_find_target(&binary->plt, binary->file, symbols, address);
     if (target) {
-        VEC_PUSH(frames, {.function = target, .is_stub = true});
+        VEC_PUSH(frames, {.function = target, .is_plt_entry = true});
         return;
     }
     VEC_PUSH(frames, {.function = symbol_table_find(symbols, address)});
@@ -216,7 +216,7 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
         unwind_rule_read(binary->unwind_table, architecture, address, &binary->rules);
     if (rule)
         return rule;
-    // Only GNU ld describes its stubs, and only on x86.
+    // Only GNU ld describes its PLT entries, and only on x86.
     int pushed_bytes = plt_pushed_bytes(&binary->plt, binary->file, address);
     if (pushed_bytes >= 0)
         return unwind_rule_of_entry(architecture, pushed_bytes, &binary->rules);
@@ -230,7 +230,7 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
 static bool x86_call_may_end_at(const uint8_t *end)
 {
     bool is_call = end[-5] == 0xe8;
-    for (int size = 2; size <= X86_LONGEST_CALL; size++)
+    for (int size = 2; size <= X86_MAX_CALL_SIZE; size++)
         is_call |= end[-size] == 0xff && (end[1 - size] >> 3 & 7) == 2;
     return is_call;
 }
@@ -238,7 +238,7 @@ static bool x86_call_may_end_at(const uint8_t *end)
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset)
 {
     const struct elf_file *file = binary->file;
-    if (architecture_of(file) != ARCH_X86_64 || binary->is_hollow || offset < X86_LONGEST_CALL ||
+    if (architecture_of(file) != ARCH_X86_64 || binary->is_hollow || offset < X86_MAX_CALL_SIZE ||
         offset > file->size)
         return false;
     const char *symbol = binary_symbol(binary, offset);

@@ -1,5 +1,9 @@
-// A program or library together with its debug files. Each part is read when it is first needed.
-// Places in it are offsets in its file, as the kernel reports mappings. One thread at a time.
+// A program or library together with its separate debug files. It answers two questions about an
+// address: which functions are there, and how to unwind from there.
+//
+// Addresses are given as offsets in the binary's file, because that is how the kernel reports
+// mappings. Symbols, DWARF and unwind tables are each read when they are first needed. Only one
+// thread at a time may use a binary.
 #pragma once
 
 #include "symbols/dwarf/debug_info.h"
@@ -25,7 +29,7 @@ bool binary_offset_of_relative(const struct binary *binary, uint64_t address, ui
 // The symbol of the function at `offset`, or NULL.
 const char *binary_symbol(struct binary *binary, uint64_t offset);
 
-// Gives the offset of each function in turn that starts at the same place in its page as
+// Gives the offset of each function in turn that starts at the same offset in its page as
 // `address`, and so may have been loaded there. `*position` starts at 0.
 bool binary_next_like(struct binary *binary, uint64_t address, size_t *position, uint64_t *offset);
 

@@ -9,7 +9,7 @@
 #endif
 
 // Back references let a short symbol stand for a name of exponential length.
-enum { LONGEST_NAME = 64 << 10 };
+enum { MAX_NAME_LENGTH = 64 << 10 };
 
 struct sink {
     struct buffer *name;
@@ -19,7 +19,7 @@ struct sink {
 static void sink_add(const char *text, size_t size, void *arg)
 {
     struct sink *sink = arg;
-    if (sink->name->len + size > LONGEST_NAME)
+    if (sink->name->len + size > MAX_NAME_LENGTH)
         longjmp(sink->too_long, 1);
     buffer_add_bytes(sink->name, text, size);
 }

@@ -1,4 +1,5 @@
-// C++ and Rust symbols, as their authors wrote them.
+// Demangles C++ and Rust symbols. Compilers encode a function's scope and parameter types in its
+// symbol, as in _ZN3foo3barEv, and demangling gives back the name in the source: foo::bar.
 #pragma once
 
 #include <stdbool.h>

@@ -25,8 +25,9 @@ static bool has_symbol_at(struct inliner *inliner, struct binary *binary, uint64
     return symbol && (str_is(name, symbol) || str_equal(demangle(symbol, false, scratch), name));
 }
 
-// The text has no build ids, so the symbol must vouch for the binary. Depending on perf's version
-// and options, the address is an offset in the file, the linker's address or the one in memory.
+// The text has no build ids, so a matching symbol is the only evidence that the binary is the right
+// one. Depending on perf's version and options, the address is an offset in the file, the linker's
+// address or the one in memory.
 static bool find_offset(struct inliner *inliner, struct binary *binary,
                         const struct printed_frame *frame, uint64_t *offset)
 {

@@ -1,4 +1,7 @@
 // Adds inlined functions, files and lines to frames that `perf script` has already named.
+//
+// Its text gives an address and a symbol, but no build id. The binary on this machine is therefore
+// used only where it has the same symbol at that address.
 #pragma once
 
 #include "symbols/resolver.h"

@@ -1,5 +1,8 @@
-// The names that a JIT compiler gives its code in /tmp/perf-PID.map, as perf's jit-interface.txt
-// describes: lines of "START SIZE NAME", to which a running program keeps adding.
+// Reads the names of code that was compiled at run time, and so is in no file.
+//
+// A JIT compiler lists that code in /tmp/perf-PID.map, in lines of "START SIZE NAME", as perf's
+// jit-interface.txt describes. A running program keeps adding lines, so an address that has no name
+// now may have one later.
 #pragma once
 
 #include <stdbool.h>

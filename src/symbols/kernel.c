@@ -9,7 +9,7 @@
 #include "symbols/lines.h"
 #include "symbols/search.h"
 
-enum { LARGEST_FUNCTION = 1 << 20, NOTES_SIZE = 4096 };
+enum { MAX_FUNCTION_SIZE = 1 << 20, NOTES_SIZE = 4096 };
 
 static uint64_t padded(uint32_t size)
 {
@@ -71,7 +71,7 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
     if (table->ranges.len && VEC_LAST(&table->ranges).start == address)
         VEC_LAST(&table->symbols) = symbol;
     else
-        symbol_table_add(table, address, address + MIN(~address, (uint64_t)LARGEST_FUNCTION),
+        symbol_table_add(table, address, address + MIN(~address, (uint64_t)MAX_FUNCTION_SIZE),
                          symbol);
 }
 

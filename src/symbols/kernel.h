@@ -1,4 +1,9 @@
-// The names of the recorded kernel's functions.
+// Finds the names of the recorded kernel's functions.
+//
+// They come from /proc/kallsyms if the recorded kernel is the one that is running, and otherwise
+// from a saved copy of that list or from vmlinux. The kernel is loaded at a random address on each
+// boot, so the recording gives the address of one known symbol, the anchor, from which the shift
+// follows.
 #pragma once
 
 #include "symbols/elf/symbol_table.h"
@@ -11,7 +16,8 @@ struct kernel_identity {
     uint64_t anchor_address;
 };
 
-// Without anything to go by, it is taken to be unless there is a --symfs.
+// Whether the recorded kernel is the one that is running. If the recording doesn't say, it is
+// assumed to be, unless the options give another machine's root.
 bool kernel_is_running(const struct kernel_identity *identity,
                        const struct symbol_options *options);
 

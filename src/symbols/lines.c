@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-enum { READ_SIZE = 64 << 10, LONGEST_LINE = 1 << 20 };
+enum { READ_SIZE = 64 << 10, MAX_LINE_LENGTH = 1 << 20 };
 
 struct str line_reader_rest(const struct line_reader *reader)
 {
@@ -12,7 +12,7 @@ struct str line_reader_rest(const struct line_reader *reader)
 static bool line_reader_fill(struct line_reader *reader)
 {
     struct str rest = line_reader_rest(reader);
-    if (rest.len > LONGEST_LINE)
+    if (rest.len > MAX_LINE_LENGTH)
         return false;
     if (rest.len)
         memmove(reader->text.items, rest.ptr, rest.len);

@@ -1,4 +1,6 @@
-// Reads a text file of symbols line by line, also while it is still being written.
+// Reads a text file line by line, such as /proc/kallsyms or a JIT map. The file may still be
+// growing: a line is given only once its newline has been written, and reading can go on after the
+// end was reached.
 #pragma once
 
 #include "base/buffer.h"

@@ -76,8 +76,8 @@ static struct elf_file *open_live_file(const struct live_file *wanted, const cha
 // `cp` over a mapped file would take its pages away. Package managers rename instead.
 static struct elf_file *keep_safe(struct elf_file *file, struct str path)
 {
-    enum { LARGEST_COPY = 64 << 20 };
-    if (file->size > LARGEST_COPY || str_starts_with(path, "/usr/") ||
+    enum { MAX_COPY_SIZE = 64 << 20 };
+    if (file->size > MAX_COPY_SIZE || str_starts_with(path, "/usr/") ||
         str_starts_with(path, "/lib"))
         return file;
     struct elf_file *copy = elf_file_copy((struct str){file->image, file->size});
@@ -106,37 +106,39 @@ static char *hold_folder(struct module_cache *module_cache, uint32_t pid, const 
 // Tells one build from the next where there is no build id.
 static uint64_t stamp_of(const struct stat *status)
 {
-    int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
-    return hash_bytes(facts, sizeof facts) | 1;
+    int64_t fields[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    return hash_bytes(fields, sizeof fields) | 1;
 }
 
-// The module of an earlier mapping of the same inode that will do for this one, or NO_ID.
-static uint32_t find_tenant(struct module_cache *module_cache, const struct live_file *wanted)
+// Returns the module of an earlier mapping of the same inode, if the file can't have changed
+// between the two mappings, or else NO_ID.
+static uint32_t find_same_build(struct module_cache *module_cache, const struct live_file *wanted)
 {
     int64_t mapped_ns = time_of_mapping(wanted);
     for (uint32_t module = 0; module < module_cache->entries.len; module++) {
         struct module_cache_entry *entry = &module_cache->entries.items[module];
-        struct tenure *tenure = &entry->tenure;
-        if (!tenure->inode || tenure->inode != wanted->inode || tenure->device != wanted->device ||
-            mapped_ns < tenure->from_ns ||
+        struct validity *validity = &entry->validity;
+        if (!validity->inode || validity->inode != wanted->inode ||
+            validity->device != wanted->device || mapped_ns < validity->from_ns ||
             !str_equal(module_cache_module_path(module_cache, module), wanted->path))
             continue;
         struct stat status;
-        if (mapped_ns <= tenure->until_ns || (stat(entry->live_path, &status) == 0 &&
-                                              nanoseconds_of(status.st_ctim) == tenure->changed_ns))
+        if (mapped_ns <= validity->until_ns ||
+            (stat(entry->live_path, &status) == 0 &&
+             nanoseconds_of(status.st_ctim) == validity->changed_ns))
             return module;
     }
     return NO_ID;
 }
 
-static void note_tenure(struct module_cache_entry *entry, const struct live_file *wanted,
-                        const struct stat *status, const char *root)
+static void note_validity(struct module_cache_entry *entry, const struct live_file *wanted,
+                          const struct stat *status, const char *root)
 {
     enum { SLACK_NS = 1000000 }; // two clocks can't be read at the same instant
     int64_t changed_ns = nanoseconds_of(status->st_ctim);
-    entry->tenure = (struct tenure){wanted->device, wanted->inode, changed_ns,
-                                    MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
-                                    now_ns(CLOCK_REALTIME)};
+    entry->validity = (struct validity){wanted->device, wanted->inode, changed_ns,
+                                        MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
+                                        now_ns(CLOCK_REALTIME)};
     free(entry->live_path);
     entry->live_path = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
 }
@@ -149,7 +151,8 @@ static uint32_t add_module(struct module_cache *module_cache, struct str path, s
     return profile_add_module(profile, identity);
 }
 
-// An id that no file has keeps it apart from other builds at its path, and from later searches.
+// A made-up build id keeps this module apart from other builds at its path, and stops later
+// searches from finding one of them.
 static uint32_t add_unknown_build(struct module_cache *module_cache, const struct live_file *wanted)
 {
     uint32_t module = add_module(module_cache, wanted->path, STR("0000000000000000"));
@@ -165,7 +168,7 @@ static uint32_t add_unknown_build(struct module_cache *module_cache, const struc
 uint32_t module_cache_add_live_file(struct module_cache *module_cache,
                                     const struct live_file *wanted)
 {
-    uint32_t module = find_tenant(module_cache, wanted);
+    uint32_t module = find_same_build(module_cache, wanted);
     if (module != NO_ID)
         return module;
     AUTO_FREE char *root = memory_printf("/proc/%" PRIu32 "/root", wanted->pid);
@@ -182,7 +185,7 @@ uint32_t module_cache_add_live_file(struct module_cache *module_cache,
         entry = module_cache_entry(module_cache, module);
     }
     AUTO_FREE char *held_root = hold_folder(module_cache, wanted->pid, "");
-    note_tenure(entry, wanted, &file->status, held_root);
+    note_validity(entry, wanted, &file->status, held_root);
     entry->stamp = stamp;
     if (entry->binary)
         elf_file_free(file);
@@ -237,12 +240,12 @@ void module_cache_note_live_process(struct module_cache *module_cache, uint32_t 
         stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
     if (is_ours && !find_guest(module_cache, pid)) // or else its id was used again
         return;
-    uint32_t place =
+    uint32_t index =
         intern_add(&module_cache->guests, (struct str){(const char *)&pid, sizeof pid}) - 1;
-    if (place == module_cache->guest_jit_maps.len)
+    if (index == module_cache->guest_jit_maps.len)
         VEC_PUSH(&module_cache->guest_jit_maps, NULL);
-    free(module_cache->guest_jit_maps.items[place]);
-    module_cache->guest_jit_maps.items[place] = find_jit_map(module_cache, pid);
+    free(module_cache->guest_jit_maps.items[index]);
+    module_cache->guest_jit_maps.items[index] = find_jit_map(module_cache, pid);
 }
 
 void module_cache_add_live_jit_map(struct module_cache *module_cache, uint32_t module, uint32_t pid)

@@ -51,7 +51,8 @@ void module_cache_adopt(struct module_cache *module_cache, uint32_t module, stru
                                module_cache->options, module_cache->profile->needs.lines);
 }
 
-// A copy in another place is as new as the copying, which says nothing of its build.
+// Only the file at the recorded path is judged by its time. A copy elsewhere has the time of the
+// copying, which says nothing about its build.
 static bool changed_since_recording(const struct module_cache *module_cache,
                                     const struct elf_file *file, struct str recorded_path)
 {

@@ -1,4 +1,10 @@
-// The files behind a profile's modules, each opened once. One thread at a time.
+// Finds the file behind each of a profile's modules, and keeps it open. A module is a binary, the
+// kernel or a process's JIT code.
+//
+// For a stored recording, a file is searched for when it is first needed. For a running process it
+// is opened as soon as it is mapped, because it may be rebuilt or deleted before names are wanted;
+// that part is in live.c. Either way, a file of another build would give wrong names, so the cache
+// checks the build and remembers why a module has no file. Only one thread at a time may use it.
 #pragma once
 
 #include <pthread.h>
@@ -11,8 +17,9 @@
 
 #define MODULE_KERNEL "[kernel.kallsyms]"
 
-// When a running process's file, which the kernel knows by its inode, surely held a module's build.
-struct tenure {
+// The period in which a file, which the kernel knows by its inode, surely held a module's build. A
+// mapping of that inode from within the period is the same module.
+struct validity {
     uint64_t device, inode;
     int64_t changed_ns;        // the file's ctime
     int64_t from_ns, until_ns; // by the same clock
@@ -23,7 +30,7 @@ struct module_cache_entry {
     struct jit_map *jit_map;
     char *live_path; // of a running process's file, or its JIT map that is yet to be written
     uint64_t stamp;  // of a running process's file that has no build id; else 0
-    struct tenure tenure;
+    struct validity validity;
     bool was_searched;
     bool is_doubtful; // no build id vouches for the binary, and it is newer than the recording
     enum module_fault fault; // why there is no file

@@ -1,4 +1,5 @@
-// Where the files that name a program's code are now, and how much to take from them.
+// The user's choices for symbolization. A profile names files by their paths on the machine where
+// it was recorded, and these options say where binaries, debug files and sources are now.
 #pragma once
 
 #include <stdbool.h>

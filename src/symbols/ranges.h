@@ -1,4 +1,5 @@
-// Finds which of many address ranges holds an address.
+// A sorted list of address ranges, in which a binary search finds the one that holds an address.
+// Symbols, segments and DWARF entries are all looked up this way. Ranges may nest.
 #pragma once
 
 #include <stdbool.h>

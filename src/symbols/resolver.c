@@ -5,8 +5,9 @@
 #include "base/sort.h"
 #include "symbols/demangle.h"
 
-// The profile's string for a name or path in a binary, which is known by where it lies in memory.
-struct spelling {
+// Caches the profile's string for a name or path in a binary. The key is the address of the raw
+// text.
+struct cached_string {
     const char *raw;
     uint32_t string;
 };
@@ -26,35 +27,35 @@ void resolver_init(struct resolver *resolver, struct module_cache *module_cache)
 void resolver_deinit(struct resolver *resolver)
 {
     VEC_FREE(&resolver->waiting);
-    index_deinit(&resolver->spelling_index);
-    VEC_FREE(&resolver->spellings);
+    index_deinit(&resolver->string_index);
+    VEC_FREE(&resolver->strings);
     VEC_FREE(&resolver->found);
     VEC_FREE(&resolver->frames);
     buffer_deinit(&resolver->text);
 }
 
 // Returns where the string's id is kept, which holds NO_ID if `raw` is new.
-static uint32_t *spelling_of(struct resolver *resolver, const char *raw)
+static uint32_t *cached_string_of(struct resolver *resolver, const char *raw)
 {
-    struct index_probe probe = index_probe(&resolver->spelling_index, hash_integer((uintptr_t)raw));
-    for (uint32_t id; index_next(&resolver->spelling_index, &probe, &id);)
-        if (resolver->spellings.items[id].raw == raw)
-            return &resolver->spellings.items[id].string;
-    index_insert(&resolver->spelling_index, &probe, resolver->spellings.len);
-    VEC_PUSH(&resolver->spellings, {raw, NO_ID});
-    return &VEC_LAST(&resolver->spellings).string;
+    struct index_probe probe = index_probe(&resolver->string_index, hash_integer((uintptr_t)raw));
+    for (uint32_t id; index_next(&resolver->string_index, &probe, &id);)
+        if (resolver->strings.items[id].raw == raw)
+            return &resolver->strings.items[id].string;
+    index_insert(&resolver->string_index, &probe, resolver->strings.len);
+    VEC_PUSH(&resolver->strings, {raw, NO_ID});
+    return &VEC_LAST(&resolver->strings).string;
 }
 
 static uint32_t function_string(struct resolver *resolver, const struct code_frame *frame)
 {
     struct profile *profile = resolver->module_cache->profile;
-    if (frame->is_stub) {
+    if (frame->is_plt_entry) {
         struct str target = demangle(frame->function, false, &resolver->text);
         target = str_take_until(&target, '@'); // without its version
         AUTO_FREE char *name = memory_printf("%.*s@plt", STR_ARGS(target));
         return profile_intern(profile, str_of(name));
     }
-    uint32_t *string = spelling_of(resolver, frame->function);
+    uint32_t *string = cached_string_of(resolver, frame->function);
     if (*string == NO_ID)
         *string = profile_intern(profile, demangle(frame->function, true, &resolver->text));
     return *string;
@@ -78,7 +79,7 @@ static uint32_t file_string(struct resolver *resolver, const struct code_frame *
 {
     if (!frame->file)
         return 0;
-    uint32_t *string = spelling_of(resolver, frame->file);
+    uint32_t *string = cached_string_of(resolver, frame->file);
     if (*string == NO_ID) {
         resolver->text.len = 0;
         path_add(&resolver->text, str_of(frame->folder ? frame->folder : ""));
@@ -137,8 +138,8 @@ static enum module_fault resolve_binary(struct resolver *resolver, struct batch 
     }
     if (resolver->is_last_run) {
         module_cache_close(resolver->module_cache, batch.module);
-        index_deinit(&resolver->spelling_index);
-        resolver->spellings.len = 0;
+        index_deinit(&resolver->string_index);
+        resolver->strings.len = 0;
     }
     return MODULE_LACKS_NAMES;
 }
@@ -202,8 +203,9 @@ static bool is_in_kernel(const struct profile *profile, uint32_t module)
            FRAME_KERNEL;
 }
 
-// The kernel's modules share one table, so they come together: first, for it to be freed before
-// the rest, or else last, for it to be read meanwhile.
+// The kernel's modules share one symbol table, so they are resolved together. They come first when
+// memory matters, so that the table is freed early. They come last when time matters, so that
+// another thread can read the table meanwhile.
 static uint64_t module_order(const struct resolver *resolver, uint32_t module)
 {
     bool is_late = is_in_kernel(resolver->module_cache->profile, module) == resolver->is_awaited;

@@ -1,7 +1,10 @@
-// Gives frames to a profile's locations that have only a module and an address.
+// Symbolizes a profile: it gives function names, files and lines to the locations that have only a
+// module and an address.
 //
-// In a binary that address is an offset in the file; in the kernel and in JIT code it is the
-// address in memory. A caller's lies within its call instruction.
+// In a binary, that address is an offset in the file. In the kernel and in JIT code, it is the
+// address in memory. A caller's address lies within its call instruction. Locations are resolved in
+// batches, one module at a time and in order of address, so that each part of the debug information
+// is read once.
 #pragma once
 
 #include "symbols/module_cache.h"
@@ -13,8 +16,8 @@ struct resolver {
     size_t next_location;
     id_list waiting; // in JIT code whose name may yet be written
 
-    struct index spelling_index;
-    VEC(struct spelling) spellings;
+    struct index string_index;
+    VEC(struct cached_string) strings;
     code_frame_list found;
     VEC(struct frame) frames;
     struct buffer text;

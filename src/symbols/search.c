@@ -110,7 +110,8 @@ static void search_by_path(struct search *search, struct str path)
         search_try(search, "%s/%.*s", symfs, STR_ARGS(path));
         search_try(search, "%s/%.*s", symfs, STR_ARGS(name));
     }
-    // With --symfs, this machine's file is only trusted where a build id can vouch for it.
+    // When the options give another machine's root, this machine's file is trusted only if its
+    // build id matches.
     if (!symfs || search->build_id.len)
         search_try(search, "%.*s", STR_ARGS(path));
     VEC_EACH (folder, &search->options->debug_dirs) {
@@ -143,7 +144,7 @@ static struct str folder_of(struct str path)
     return str_drop_last(path, str_base_name(path).len);
 }
 
-// The places are those of GDB's manual, "Debugging Information in Separate Files".
+// The folders are those of GDB's manual, "Debugging Information in Separate Files".
 static void search_by_link(struct search *search, const char *root, struct str path,
                            const struct elf_file *binary, const char *link)
 {

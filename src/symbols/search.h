@@ -1,4 +1,8 @@
-// Finds a recorded binary and its separate debug files. A file of another build is never returned.
+// Searches for a recorded binary and its separate debug files.
+//
+// Distributions strip their binaries, and ship the debug information in other files. Those are
+// found by build id or by the name in the binary's debug link, in the folders that GDB and perf use
+// and in those that the user gives. A file of another build is never returned.
 #pragma once
 
 #include "symbols/elf/file.h"

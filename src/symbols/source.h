@@ -1,4 +1,6 @@
-// Finds and reads the source file that a profile names.
+// Finds and reads a source file that a profile names. The path is the one that the compiler saw, so
+// the user's replacements for folders are tried first, then the recorded machine's root, and then
+// the path as it is.
 #pragma once
 
 #include <time.h>

@@ -41,9 +41,9 @@ static struct error *set_call_graph(const struct option_spec *spec, void *field,
     int64_t size = 0;
     if (strchr(text, ',') &&
         (options->stack_method != STACKS_DWARF || !number_parse_int(size_text, &size) || size < 1 ||
-         size > LARGEST_STACK_COPY))
+         size > MAX_STACK_COPY))
         return error_new("'%s' is not dwarf,SIZE with a size from 1 to %d bytes", text,
-                         LARGEST_STACK_COPY);
+                         MAX_STACK_COPY);
     options->stack_copy_size = ((unsigned)size + 7) / 8 * 8;
     return NULL;
 }

@@ -1,4 +1,9 @@
-// A source of system metrics or of settings. Each is a file here, and a row in collector.c.
+// A collector reads one group of system metrics or settings, such as those of the CPUs or the
+// disks.
+//
+// It only parses files and reports raw readings. The scheduler decides when it runs and deals with
+// its failures, and the profile turns counters into rates. To add a collector, write it in the file
+// of its subject under collectors/, and add a row to the table in collector.c.
 #pragma once
 
 #include "record/metrics/host.h"
@@ -10,12 +15,12 @@ enum { KIB = 1024 };
 enum collector_pace {
     EACH_TICK,
     EACH_RUN,
-    FIRST_RUN, // of several: it is bulky, and all but never changes
+    FIRST_RUN, // only in the first of several runs, as it is bulky and hardly ever changes
 };
 
 struct collector {
     const char *name;
-    // An error goes to the run's log. If the first call fails, there are no more.
+    // An error goes to the profile's log. If the first call fails, there are no more.
     struct error *(*collect)(void *state, struct host *host, struct readings *readings);
     size_t state_size; // the state starts as zeros
     // Either may be NULL. `init` comes before the command starts, and `deinit` even if it failed.
@@ -24,7 +29,8 @@ struct collector {
     enum collector_pace pace;
 };
 
-// Ends with NULL. The first, "stacks", only holds the place of the sampler.
+// Ends with NULL. The first row, "stacks", has no functions. It lets users choose or skip stack
+// sampling by name, as they do a collector.
 extern const struct collector *const collectors[];
 
 // Adds each of a list such as "cpu,disk".

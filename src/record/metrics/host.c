@@ -121,10 +121,10 @@ bool text_take_count(struct str *rest, uint64_t *count)
     return true;
 }
 
-size_t text_take_counts(struct str *rest, uint64_t *counts, size_t most)
+size_t text_take_counts(struct str *rest, uint64_t *counts, size_t max)
 {
     size_t taken = 0;
-    while (taken < most && text_take_count(rest, &counts[taken]))
+    while (taken < max && text_take_count(rest, &counts[taken]))
         taken++;
     return taken;
 }

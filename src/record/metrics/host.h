@@ -1,4 +1,8 @@
-// The machine as collectors see it: /proc and /sys under some root, and what is being recorded.
+// The machine as collectors see it, with helpers to parse what they read.
+//
+// Collectors reach /proc and /sys only through a host, which puts a root folder before each path.
+// Tests can therefore run them on stored copies of other machines. The host also reuses one buffer
+// for all reads, and notices when a file can't be opened because too many are open.
 #pragma once
 
 #include <limits.h>
@@ -10,8 +14,8 @@
 struct host {
     const char *root;      // of every path; "" for this machine
     id_list recorded;      // borrowed: the processes that were asked for; none for the machine
-    bool is_command;       // that is the one process, which has yet to call exec
-    bool samples_hardware; // its counters are spoken for
+    bool is_command;       // `recorded` is the command, which has yet to call exec
+    bool samples_hardware; // the sampler needs the hardware counters
     // Stands in for the SIOCETHTOOL call, where it isn't NULL. Returns whether it succeeded.
     bool (*ask_ethtool)(const struct host *host, const char *interface, void *request);
 
@@ -52,8 +56,8 @@ void listing_deinit(struct listing *listing);
 // Removes a decimal number, and the white space before it, from the start of `rest`.
 bool text_take_count(struct str *rest, uint64_t *count);
 
-// Removes as many as there are, up to `most`, and says how many that was.
-size_t text_take_counts(struct str *rest, uint64_t *counts, size_t most);
+// Removes as many as there are, up to `max`, and says how many that was.
+size_t text_take_counts(struct str *rest, uint64_t *counts, size_t max);
 
 // The number after the word `key`, at the start of any line.
 bool text_find_count(struct str text, const char *key, uint64_t *count);

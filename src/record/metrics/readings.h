@@ -1,12 +1,17 @@
-// Where a collector notes its readings, until the scheduler writes them into the run. Counters are
-// noted as the kernel gives them; the model works out their rises.
+// The readings that one collector has taken, until the scheduler writes them into the profile.
+//
+// A series is one quantity over time, such as bytes read. It may have an instance for each disk,
+// CPU or process. A collector declares its series in a constant table, and in each tick selects an
+// instance and puts its readings. A gauge is a level, a counter is a running total, and a ratio is
+// one counter's increase divided by another's. Counters are put just as the kernel gives them, and
+// the profile works out the increases.
 #pragma once
 
 #include "base/context.h"
 #include "profile/samples.h"
 #include "profile/system/system.h"
 
-// Of a series, for all its instances.
+// Describes a series, for all its instances.
 struct declaration {
     const char *name;
     struct series_spec spec;
@@ -75,7 +80,7 @@ void readings_put_unavailable(struct readings *readings, const struct declaratio
 // An empty value is left out.
 void readings_add_setting(struct readings *readings, struct str name, struct str value);
 
-// For the run's log, which gets each note once.
+// For the profile's log, which gets each note once.
 void readings_note(struct readings *readings, const char *format, ...) PRINTF_LIKE(2);
 
 // Moves all that is new into `system`, and repeats the notes in `warnings` unless that is NULL.

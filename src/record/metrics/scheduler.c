@@ -6,13 +6,14 @@
 #include "record/clock.h"
 #include "record/process/proc.h"
 
-// A rate is a counter's rise over the time between two ticks. That is right if the thread is held
-// up for about as long between a collector's reading and its tick, both times: within this share of
-// the time between them, or within what the kernel's own accounting is off by.
+// A rate is a counter's increase divided by the time between two ticks. It is right only if the
+// delay between the collector's reading and its tick was about the same both times. The two delays
+// may differ by a tenth of the time between the ticks, or by 5 ms, which is about the error of the
+// kernel's own accounting.
 enum { SKEW_DIVISOR = 10 };
 #define HARMLESS_SKEW_NS (5 * MILLISECOND_NS)
 
-// When a collector began to read, and when it had finished: by held_up_ns, from its tick.
+// When a collector began and finished reading, by the clock of held_up_ns and relative to its tick.
 struct window {
     int64_t from_ns, to_ns;
 };
@@ -174,13 +175,14 @@ static void put_own_cost(struct scheduler *scheduler, uint64_t missed)
                       "short; no counts are lost");
 }
 
-// A clock that goes only while this thread doesn't run.
+// A clock that advances only while this thread is not running.
 static int64_t held_up_ns(const struct scheduler *scheduler)
 {
     return scheduler->schedule.clock() - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-// All read before any writes, so that their readings are as near to one moment as can be.
+// All collectors read before any of them writes, so that their readings are as close in time as
+// possible.
 int64_t scheduler_open_tick(struct scheduler *scheduler, uint64_t missed)
 {
     int64_t last_ns = scheduler->last_tick_ns;

@@ -1,5 +1,13 @@
-// Calls the collectors, writes their readings into a run, and keeps account of what that costs and
-// of what fails. When to do so is the business of ticker.h.
+// Calls the collectors, writes their readings into a profile, and accounts for their cost and their
+// failures.
+//
+// A tick is one reading of all collectors. Opening a tick takes the readings, and closing it adds
+// it to the profile; CPU time that is spent in between counts as the cost of that tick. If the
+// thread is preempted among the readings, they no longer belong to one moment, and the tick is said
+// to be skewed.
+//
+// The scheduler has no thread or timer, so tests can drive it with a clock of their own. In a
+// recording, ticker.c drives it.
 #pragma once
 
 #include <pthread.h>
@@ -8,7 +16,7 @@
 
 struct schedule {
     collector_set chosen;
-    collector_set named; // by the user, who is then told of their notes
+    collector_set named; // those that the user asked for by name, whose notes become warnings
     bool is_later_run;   // see FIRST_RUN
     int64_t (*clock)(void);
 };
@@ -25,7 +33,7 @@ struct scheduler {
     struct readings own_readings;
     int64_t last_tick_ns, closed_tick_ns; // 0 before the first
     bool has_open_tick;
-    bool was_held_up; // amid the latest readings
+    bool was_held_up; // the thread was preempted during the latest readings
 };
 
 // Borrows `system`, and what `host` points to.
@@ -48,7 +56,8 @@ bool scheduler_is_tick_skewed(const struct scheduler *scheduler);
 // Opens a tick, and reads once more if being held up has skewed it.
 int64_t scheduler_open_steady_tick(struct scheduler *scheduler, uint64_t missed);
 
-// Adds the open tick, if there is one, to the run. Until then, what is timed counts as its cost.
+// Adds the open tick, if there is one, to the profile. Until then, what is timed counts as its
+// cost.
 void scheduler_close_tick(struct scheduler *scheduler);
 
 // Calls `work`, and counts its CPU time and any failure under `name`. Any thread may, without the

@@ -60,8 +60,10 @@ static struct error *start_error(struct child *child, int cause)
     return error_as(ERROR_CANNOT_START, error_from_errno("can't run '%s'", child->name));
 }
 
-// The gate carries the child's id, or minus an errno; to it a signal mask that says "go"; and back
-// an errno if exec fails. The child becomes the recorder's, and this process ends.
+// The gate is a socket to the recorder, and carries three messages. First the recorder gets the
+// child's id, or minus an errno. Then the child gets a signal mask, which tells it to go on. Last,
+// the recorder gets an errno if the exec fails. The child's parent is the recorder, so this process
+// can end at once.
 static _Noreturn void launch(int gate, char *const *program)
 {
     fcntl(gate, F_SETFD, FD_CLOEXEC);

@@ -1,4 +1,8 @@
-// A command in a child process, which is held before its exec so that events can be opened on it.
+// Runs a command in a child process, and measures its time and memory.
+//
+// Starting takes two steps. child_hold creates the process and stops it just before its exec, so
+// that perf events can be opened on its id. child_release then lets it go, and the events see the
+// program from its first instruction.
 #pragma once
 
 #include <pthread.h>

@@ -1,5 +1,8 @@
-// What /proc and /sys say of processes and CPUs. Anything there may vanish at any moment, so
-// what can't be read is simply not listed.
+// Reads what /proc and /sys say about processes and CPUs.
+//
+// A process may end at any moment, so one that can't be read is left out of a list, and that is no
+// error. Running out of file descriptors would look just the same, so the helpers at the end tell
+// that case apart and explain it to the user.
 #pragma once
 
 #include <errno.h>

@@ -1,4 +1,8 @@
-// Commands as a shell reads them: split into words, quoted, and put into a profiler's template.
+// Handles commands that are given as one string, the way that a POSIX shell reads them.
+//
+// A command is split into words to find out whether it needs a shell at all. One that doesn't is
+// run directly, which keeps the shell's start-up out of the measurements. Words can also be quoted,
+// and put into the command line of another profiler.
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,8 @@
-// Ctrl-C and the other signals that ask a program to stop, taken as input rather than by handlers.
+// Receives Ctrl-C and the other signals that ask a program to stop.
+//
+// The signals are blocked and read from a descriptor, with signalfd(2). The recorder can then wait
+// for them in the same poll as for everything else, and finish its file in ordinary code instead of
+// in a handler.
 #pragma once
 
 #include <signal.h>

@@ -1,5 +1,8 @@
-// What the kernel lets this user record. It is found by trying, since settings, capabilities,
-// security modules and seccomp filters all have a say.
+// Finds out what the kernel lets this user record, and what would allow more.
+//
+// The answer depends on perf_event_paranoid, the process's capabilities, security modules and
+// seccomp filters. No setting tells the whole story, so each question is answered by trying to open
+// an event.
 #pragma once
 
 #include <linux/perf_event.h>

@@ -11,13 +11,13 @@
 #include "record/clock.h"
 
 enum {
-    LONGEST_PAUSE_MS = 50,
+    MAX_PAUSE_MS = 50,
     BURST_PAUSE_MS = 2, // a starting process maps file after file
     // Beyond this the rings are left to overflow, and the kernel counts what is lost.
-    LARGEST_BACKLOG = 256 << 20,
+    MAX_BACKLOG_SIZE = 256 << 20,
     MAX_SPARES = 3,
     HIGHEST_PRIORITY = -20,
-    SHORTEST_SLICE_NS = 100000,
+    MIN_SLICE_NS = 100000,
 };
 
 // Among many busy threads this one must still get its turn in time. A short slice, which Linux
@@ -30,7 +30,7 @@ static void ask_to_run_promptly(void)
         int32_t nice;
         uint32_t priority;
         uint64_t runtime_ns, deadline_ns, period_ns;
-    } wish = {sizeof wish, SCHED_OTHER, .nice = HIGHEST_PRIORITY, .runtime_ns = SHORTEST_SLICE_NS};
+    } wish = {sizeof wish, SCHED_OTHER, .nice = HIGHEST_PRIORITY, .runtime_ns = MIN_SLICE_NS};
     if (syscall(SYS_sched_setattr, 0, &wish, 0) == 0)
         return;
     wish.nice = getpriority(PRIO_PROCESS, 0);
@@ -65,7 +65,7 @@ static bool has_room(struct drainer *drainer)
     pthread_mutex_lock(&drainer->lock);
     size_t backlog_bytes = drainer->backlog_bytes;
     pthread_mutex_unlock(&drainer->lock);
-    return backlog_bytes < LARGEST_BACKLOG;
+    return backlog_bytes < MAX_BACKLOG_SIZE;
 }
 
 static void *drainer_run(void *argument)
@@ -83,7 +83,7 @@ static void *drainer_run(void *argument)
         if (is_in_burst)
             poll(fds, 1 + cpu_count, BURST_PAUSE_MS);
         else
-            poll(fds, 1 + 2 * cpu_count, LONGEST_PAUSE_MS);
+            poll(fds, 1 + 2 * cpu_count, MAX_PAUSE_MS);
         is_in_burst = (fds[0].revents || has_room(drainer)) && drain_round(drainer);
     }
     return NULL;

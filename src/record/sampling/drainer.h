@@ -1,5 +1,8 @@
-// A thread that does nothing but empty the kernel's rings, so that reading a large binary's debug
-// information, or a slow disk, loses no samples.
+// A thread that does nothing but copy records out of the kernel's ring buffers.
+//
+// The rings are small, and the kernel drops samples when one is full. The recorder's own thread may
+// spend seconds on a large binary's debug information or on a slow disk. Meanwhile the drainer
+// keeps the rings empty, and queues the records in memory.
 #pragma once
 
 #include <pthread.h>

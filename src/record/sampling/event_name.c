@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "record/process/proc.h"
 
-enum { HIGHEST_PRECISION = 3 };
+enum { MAX_PRECISION = 3 };
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
@@ -99,7 +99,7 @@ static struct error *parse_modifiers(struct str letters, struct event_choice *ev
     event->only_user = has_user && !has_kernel;
     event->only_kernel = has_kernel && !has_user;
     for (const char *at = letters.ptr; at < str_end(letters); at++) {
-        if (*at == 'p' && event->precision < HIGHEST_PRECISION)
+        if (*at == 'p' && event->precision < MAX_PRECISION)
             event->precision++;
         else if (*at != 'u' && *at != 'k')
             return error_new("'%.*s' has a modifier other than u, k, p, pp and ppp",

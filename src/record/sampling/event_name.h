@@ -1,4 +1,6 @@
-// Events by the names that `perf list` gives them.
+// Parses the names of perf events, as `perf list` gives them, into the type and config numbers that
+// perf_event_open(2) takes. A name may be that of a hardware, cache or software event, a raw event
+// code or a tracepoint, and may end with modifiers such as ":u".
 #pragma once
 
 #include "base/error.h"

@@ -127,10 +127,10 @@ void off_cpu_note_running(struct off_cpu *off_cpu, const struct perf_sample *sam
 
 uint32_t off_cpu_label(struct off_cpu *off_cpu, uint32_t labels, enum thread_state state)
 {
-    size_t place = (size_t)labels * STATE_COUNT + state;
-    if (place >= off_cpu->stated_labels.len)
-        VEC_RESIZE(&off_cpu->stated_labels, place + 1, 0);
-    uint32_t *stated = &off_cpu->stated_labels.items[place];
+    size_t slot = (size_t)labels * STATE_COUNT + state;
+    if (slot >= off_cpu->stated_labels.len)
+        VEC_RESIZE(&off_cpu->stated_labels, slot + 1, 0);
+    uint32_t *stated = &off_cpu->stated_labels.items[slot];
     if (*stated)
         return *stated;
     struct profile *profile = off_cpu->profile;
@@ -160,7 +160,9 @@ static bool kernel_function_on_top(const struct profile *profile, uint32_t stack
            FRAME_KERNEL;
 }
 
-// The scheduler's frames say nothing. Nor do any of the kernel's for a thread that was preempted.
+// Removes the frames that tell the user nothing: the scheduler's, and all the kernel's if the
+// thread was preempted. Then finds what the thread waited for, and puts a frame that says so on
+// top.
 static struct wait_reading read_stack(struct profile *profile, uint32_t stack,
                                       enum thread_state state)
 {

@@ -1,12 +1,18 @@
-// The time that threads spend off their CPUs, as the metrics `off-cpu` and `wall`.
+// Measures the time that threads spend off their CPUs, as the metrics `off-cpu` and `wall`.
 //
-// What a wait is for shows only in the names of its kernel frames. So waits are kept aside, and
-// become samples once the run's locations have been resolved.
+// A wait lasts from the context switch that takes a thread off its CPU to the one that puts it
+// back. It becomes one sample, whose stack is the one at the first switch and whose weight is its
+// length.
+//
+// What the thread waited for, such as a lock or I/O, shows only in the names of the kernel's
+// frames. Waits are therefore set aside, and become samples once the profile's locations have
+// names.
 #pragma once
 
 #include "base/str.h"
 #include "perf/decoder.h"
 
+// What a thread is doing, as the label `state` gives it.
 enum thread_state {
     STATE_RUNNING,
     STATE_RUNNABLE, // waiting for a CPU
@@ -76,5 +82,5 @@ void off_cpu_note_running(struct off_cpu *off_cpu, const struct perf_sample *sam
 // `labels` with the label `state`.
 uint32_t off_cpu_label(struct off_cpu *off_cpu, uint32_t labels, enum thread_state state);
 
-// Adds the waits to the run, those that still go on as far as `until_ns`.
+// Adds the waits to the profile, those that still go on as far as `until_ns`.
 void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns);

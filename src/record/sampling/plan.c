@@ -12,7 +12,7 @@
 enum {
     // A sample takes its full room in the ring, however little of a stack there is to copy.
     SAMPLES_IN_RING = 128,
-    SMALLEST_STACK_COPY = 8 << 10,
+    MIN_STACK_COPY = 8 << 10,
     USUAL_STACK_COPY = 32 << 10,
     USUAL_RING = SAMPLES_IN_RING * USUAL_STACK_COPY,
     SMALL_RING = 512 << 10,
@@ -231,7 +231,7 @@ size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count)
 
 void plan_fit_stacks(struct sampling_plan *plan, size_t ring_size)
 {
-    size_t size = MAX(ring_size / SAMPLES_IN_RING, (size_t)SMALLEST_STACK_COPY);
+    size_t size = MAX(ring_size / SAMPLES_IN_RING, (size_t)MIN_STACK_COPY);
     VEC_EACH (event, &plan->events)
         if (plan->chooses_stack_size && event->attr.sample_stack_user > size)
             event->attr.sample_stack_user = (uint32_t)size;

@@ -1,4 +1,8 @@
-// Chooses the kernel's events for what the user asked and the machine allows.
+// Chooses the perf events of a recording, from what the user asked for and what the machine allows.
+//
+// The plan is a list of perf_event_attr structs, each with a role. It is made before anything is
+// recorded, so that a refusal or a fallback is explained once. The sampler then opens each event on
+// every thread and CPU.
 #pragma once
 
 #include <linux/perf_event.h>

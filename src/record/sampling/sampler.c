@@ -44,8 +44,9 @@ void ring_close(struct ring *ring)
     *ring = (struct ring){0};
 }
 
-// A sample ends with the room's size, the room, and how much of it is used. Returns the size of
-// the same record with less room, which it leaves at `out`; that may be where the record is.
+// The kernel reserves a fixed space for each sample's stack copy: the sample ends with the size of
+// that space, the space itself, and how much of it is used. This writes the record to `out` without
+// the unused part, and returns its new size. `out` may be where the record already is.
 static size_t copy_shortened(const char *bytes, size_t size, const struct event_table *events,
                              char *out)
 {
@@ -90,7 +91,7 @@ void ring_drain(struct ring *ring, const struct event_table *events, struct buff
 }
 
 enum {
-    SMALLEST_RING = 128 << 10, // two of the largest records
+    MIN_RING_SIZE = 128 << 10, // two of the largest records
     TASK_RING_SHARE = 16,
     WAKE_SHARE = 4,
     ATTACH_ATTEMPTS = 3,
@@ -107,7 +108,7 @@ static void close_rings(struct sampler *sampler)
 
 static bool open_rings_of_size(struct sampler *sampler, size_t size)
 {
-    size_t task_size = MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), SMALLEST_RING / 4));
+    size_t task_size = MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), MIN_RING_SIZE / 4));
     for (size_t i = 0; i < sampler->cpus.len; i++) {
         uint32_t cpu = sampler->cpus.items[i];
         if (!ring_open(&sampler->sample_rings.items[i], cpu, size, size / WAKE_SHARE) ||
@@ -126,7 +127,7 @@ static struct error *open_rings(struct sampler *sampler, struct sampling_plan *p
     for (; !open_rings_of_size(sampler, size); size /= 2) {
         if (errno != EPERM && errno != ENOMEM)
             return error_from_errno("can't set up the kernel's buffers");
-        if (size <= SMALLEST_RING)
+        if (size <= MIN_RING_SIZE)
             return error_new("can't lock memory for the kernel's buffers; end this "
                              "user's other recordings, or raise 'ulimit -l'");
         close_rings(sampler);

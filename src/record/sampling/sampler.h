@@ -1,11 +1,15 @@
-// A plan's events, open on the recorded threads, and the rings that they write to.
+// Opens the events of a plan, and maps the ring buffers that they write to.
+//
+// The kernel needs a descriptor for each event on each thread and CPU, and threads that start later
+// inherit the events. All of a CPU's descriptors send their records to that CPU's rings, so the
+// amount of locked memory doesn't grow with the number of threads.
 #pragma once
 
 #include "base/buffer.h"
 #include "perf/records.h"
 #include "record/sampling/plan.h"
 
-// A zeroed ring is safe to close.
+// One CPU's buffer, which the kernel fills with records. A zeroed ring is safe to close.
 struct ring {
     int fd; // readable once enough has been written
     struct perf_event_mmap_page *control;
@@ -22,7 +26,7 @@ void ring_drain(struct ring *ring, const struct event_table *events, struct buff
 
 struct open_event {
     int fd;
-    uint32_t event; // its place in the plan
+    uint32_t event; // its index in the plan
 };
 
 // All zeros is closed.
@@ -36,7 +40,7 @@ struct sampler {
 };
 
 // Opens the events on every thread of `pids`, or on every CPU if there are none, and describes
-// them in `events` under their places in the plan. The plan's stacks are fitted to the rings.
+// them in `events` under their indexes in the plan. The plan's stacks are fitted to the rings.
 MUST_CHECK struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan,
                                       const id_list *pids, struct event_table *events);
 void sampler_close(struct sampler *sampler);

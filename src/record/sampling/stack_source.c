@@ -52,9 +52,9 @@ static uint32_t user_stack(struct decoder *decoder, const struct record_origin *
     uint64_t registers[2];
     if (!take_last_address(&line, &registers[1]) || !take_last_address(&line, &registers[0]))
         return EMPTY_STACK;
-    AUTO_FREE char *copy = NEW(char, LARGEST_STACK_COPY);
+    AUTO_FREE char *copy = NEW(char, MAX_STACK_COPY);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-    struct iovec from = {(void *)registers[0], LARGEST_STACK_COPY}, to = {copy, LARGEST_STACK_COPY};
+    struct iovec from = {(void *)registers[0], MAX_STACK_COPY}, to = {copy, MAX_STACK_COPY};
     ssize_t size = process_vm_readv((pid_t)thread->tid, &to, 1, &from, 1, 0);
     if (size <= 0)
         return EMPTY_STACK;
@@ -64,7 +64,7 @@ static uint32_t user_stack(struct decoder *decoder, const struct record_origin *
                                  .register_abi = PERF_SAMPLE_REGS_ABI_64,
                                  .registers = {(const char *)registers, sizeof registers},
                                  .stack = {copy, (size_t)size},
-                                 .is_stack_copy_full = size == LARGEST_STACK_COPY};
+                                 .is_stack_copy_full = size == MAX_STACK_COPY};
     return decoder_walk(decoder, &attr, &sample);
 }
 

@@ -78,7 +78,8 @@ static void end_strings(Elf_Scn *section)
         data->d_size--;
 }
 
-// libdw unpacks every debug section that it sees, so those that aren't needed are hidden from it.
+// libdw decompresses every debug section that it sees, so those that aren't needed are hidden from
+// it.
 static Dwarf *dwarf_open(struct elf_file *file, bool with_lines)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {

@@ -1,5 +1,8 @@
-// What DWARF says of an address: the calls that were inlined there, and their files and lines.
-// A compilation unit is read only once an address falls in it.
+// Looks up an address in DWARF debug information, which gives its file and line, and the calls that
+// the compiler inlined there. One address can thus stand for several frames.
+//
+// DWARF is often far larger than the code, and a profile touches little of it. A compilation unit
+// is therefore read only once an address falls in it.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -11,7 +14,7 @@ struct code_frame {
     const char *function;      // perhaps mangled
     const char *folder, *file; // `folder` is set if `file` is relative to it
     uint32_t line, start_line;
-    bool is_stub; // of the function, in the PLT
+    bool is_plt_entry; // of the function, in the PLT
 };
 
 // Outermost first.

@@ -13,7 +13,7 @@
 enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack
     BEST_RATIO = 1032,        // deflate's limit, and far beyond what DWARF reaches with any method
-    LARGEST_EMBEDDED = 256 << 20,
+    MAX_EMBEDDED_SIZE = 256 << 20,
     PERF_BUILD_ID_DIGITS = 40,
 };
 
@@ -80,10 +80,10 @@ struct elf_file *elf_file_copy(struct str image)
 static bool xz_decompress(struct str packed, struct buffer *contents)
 {
     lzma_stream stream = LZMA_STREAM_INIT;
-    lzma_ret status = lzma_stream_decoder(&stream, LARGEST_EMBEDDED, 0);
+    lzma_ret status = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
     stream.next_in = (const uint8_t *)packed.ptr;
     stream.avail_in = packed.len;
-    while (status == LZMA_OK && contents->len < LARGEST_EMBEDDED) {
+    while (status == LZMA_OK && contents->len < MAX_EMBEDDED_SIZE) {
         VEC_RESERVE(contents, packed.len);
         stream.next_out = (uint8_t *)contents->items + contents->len;
         stream.avail_out = contents->cap - contents->len;
@@ -111,9 +111,9 @@ void elf_file_free(struct elf_file *file)
         munmap(file->image, file->size);
     else
         free(file->image);
-    VEC_EACH (block, &file->unpacked)
+    VEC_EACH (block, &file->decompressed)
         free(*block);
-    VEC_FREE(&file->unpacked);
+    VEC_FREE(&file->decompressed);
     buffer_deinit(&file->build_id);
     free(file->path);
     free(file);
@@ -181,7 +181,7 @@ bool elf_file_decompress(struct elf_file *file, Elf_Scn *section)
         return false;
 
     char *contents = memory_resize(NULL, packing.ch_size + 1, 1);
-    VEC_PUSH(&file->unpacked, contents);
+    VEC_PUSH(&file->decompressed, contents);
     if (!unpack(packing.ch_type, str_skip(stored, prefix), contents, packing.ch_size))
         return false;
     contents[packing.ch_size] = '\0';

@@ -1,4 +1,8 @@
-// One ELF file in memory: its identity, and its sections, unpacked when they are asked for.
+// One ELF file in memory, with its build id and its sections.
+//
+// The build id is a hash that the linker stores in the file, and it tells whether this is the build
+// that was recorded. Debug sections are often compressed, and each is decompressed only on request.
+// The file's path comes from the input, so nothing about its contents is trusted.
 #pragma once
 
 #include <gelf.h>
@@ -18,7 +22,7 @@ struct elf_file {
     char *image;
     size_t size;
     size_t section_names;
-    VEC(void *) unpacked;
+    VEC(void *) decompressed;
 };
 
 // Opens a regular file for reading, and never waits on anything else. Returns -1 on failure.
@@ -41,7 +45,7 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 // Returns the first section of that name which has contents, or NULL.
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
-// The bytes of a section, which may be NULL, as they are stored or were unpacked.
+// The bytes of a section, which may be NULL, as they are stored or were decompressed.
 struct str elf_section_bytes(Elf_Scn *section);
 
 // Replaces a compressed section by its contents. Returns false if it is damaged.

@@ -145,7 +145,12 @@ void symbol_table_deinit(struct symbol_table *table)
     buffer_deinit(&table->scratch);
 }
 
-enum { X86_STUB_SIZE = 16, X86_SHORT_STUB_SIZE = 8, ARM_LONGEST_STUB = 24, ARM_INSTRUCTION = 4 };
+enum {
+    X86_ENTRY_SIZE = 16,
+    X86_SHORT_ENTRY_SIZE = 8,
+    ARM_MAX_ENTRY_SIZE = 24,
+    ARM_INSTRUCTION = 4
+};
 
 void plt_init(struct plt *plt, const struct elf_file *file)
 {
@@ -175,7 +180,7 @@ static struct str code_from(const struct elf_file *file, const struct range *sec
     return str_skip(code, MIN(address - section->start, code.len));
 }
 
-// The section's head, which stubs jump to on a first call, does `stp x16, x30, [sp, #-16]!`.
+// The section's head, which PLT entries jump to on a first call, does `stp x16, x30, [sp, #-16]!`.
 static int arm_pushed_bytes(struct str code, uint64_t offset)
 {
     enum { HEAD_SIZE = 32 };
@@ -191,9 +196,10 @@ int plt_pushed_bytes(const struct plt *plt, const struct elf_file *file, uint64_
         return -1;
     if (file->header.e_machine != EM_X86_64)
         return arm_pushed_bytes(code_from(file, section, section->start), address - section->start);
-    // On a first call a stub pushes its number and jumps to the section's head, which pushes too.
+    // On a first call a PLT entry pushes its number and jumps to the section's head, which pushes
+    // too.
     if (str_starts_with(code_from(file, section, section->start), "\xff\x35") &&
-        address - section->start < X86_STUB_SIZE)
+        address - section->start < X86_ENTRY_SIZE)
         return address == section->start ? 8 : 16;
     return str_starts_with(code_from(file, section, address), "\xe9") ? 8 : 0;
 }
@@ -232,14 +238,14 @@ static void plt_read_slots(struct plt *plt, const struct elf_file *file)
     plt->has_slots = true;
 }
 
-// A stub is `jmp *slot(%rip)`, perhaps after `endbr64` and with the `bnd` prefix.
+// A PLT entry is `jmp *slot(%rip)`, perhaps after `endbr64` and with the `bnd` prefix.
 static uint64_t x86_slot(const struct elf_file *file, const struct range *section, uint64_t address)
 {
     GElf_Shdr header;
     bool is_short = gelf_getshdr(elf_getscn(file->elf, section->value), &header) &&
-                    header.sh_entsize == X86_SHORT_STUB_SIZE;
+                    header.sh_entsize == X86_SHORT_ENTRY_SIZE;
     uint64_t start = address - (address - section->start) %
-                                   (uint64_t)(is_short ? X86_SHORT_STUB_SIZE : X86_STUB_SIZE);
+                                   (uint64_t)(is_short ? X86_SHORT_ENTRY_SIZE : X86_ENTRY_SIZE);
     struct cursor code = cursor_of(code_from(file, section, start));
     struct cursor ahead = code;
     if (str_is(cursor_str(&ahead, 4), "\xf3\x0f\x1e\xfa"))
@@ -253,10 +259,10 @@ static uint64_t x86_slot(const struct elf_file *file, const struct range *sectio
     return code.failed ? 0 : start + cursor_offset(&code) + (uint64_t)distance;
 }
 
-// A stub starts with `adrp x16, page` and `ldr x17, [x16, offset]`.
+// A PLT entry starts with `adrp x16, page` and `ldr x17, [x16, offset]`.
 static uint64_t arm_slot(const struct elf_file *file, const struct range *section, uint64_t address)
 {
-    for (uint64_t back = 0; back < ARM_LONGEST_STUB && back <= address - section->start;
+    for (uint64_t back = 0; back < ARM_MAX_ENTRY_SIZE && back <= address - section->start;
          back += ARM_INSTRUCTION) {
         uint64_t start = (address - back) & ~(uint64_t)(ARM_INSTRUCTION - 1);
         struct cursor code = cursor_of(code_from(file, section, start));

@@ -1,4 +1,8 @@
-// The names of a binary's or a kernel's functions, by address.
+// Finds the name of the function at an address, in a binary or in the kernel.
+//
+// Names come from the symbol table, where several symbols may share an address and some have no
+// size. The procedure linkage table (PLT), through which a binary calls into other libraries, has
+// no symbols at all. Each of its entries is named after the function that it jumps to.
 #pragma once
 
 #include "base/arena.h"
@@ -43,7 +47,7 @@ struct plt_target {
     uint64_t resolver;
 };
 
-// All zeros is empty.
+// The procedure linkage table. All zeros is empty.
 struct plt {
     range_list sections; // each value is the section's index
     range_list slots;    // of the global offset table; each value is an index into `targets`
@@ -54,9 +58,9 @@ struct plt {
 void plt_init(struct plt *plt, const struct elf_file *file);
 void plt_deinit(struct plt *plt);
 
-// The number of bytes that the stub at `address` has pushed, or -1 if there is no stub.
+// The number of bytes that the PLT entry at `address` has pushed, or -1 if there is no PLT entry.
 int plt_pushed_bytes(const struct plt *plt, const struct elf_file *file, uint64_t address);
 
-// The symbol that the stub at `address` jumps to, or NULL.
+// The symbol that the PLT entry at `address` jumps to, or NULL.
 const char *plt_find_target(struct plt *plt, const struct elf_file *file,
                             struct symbol_table *symbols, uint64_t address);

@@ -1,5 +1,9 @@
-// How to get from a frame at one address to its caller: a row of DWARF's call frame information,
-// in a form that is quick to apply.
+// An unwind rule says how to get from a frame at one address to its caller's frame.
+//
+// Compilers describe this in DWARF's call frame information, in .eh_frame or .debug_frame. For each
+// address it gives the canonical frame address, which is the caller's stack pointer, and says where
+// the return address and the saved registers are. Interpreting those tables is slow, so each row
+// that is needed is converted once into the form below.
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -6,7 +6,7 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    LARGEST_FRAME = 8 << 20, // an address further beyond the copy is taken for a wild one
+    MAX_FRAME_SIZE = 8 << 20, // an address further beyond the copy is taken for a wild one
     EXPRESSION_DEPTH = 16,
     // From the kernel's struct rt_sigframe: siginfo, then ucontext up to sigcontext's registers.
     ARM_SIGNAL_REGISTERS = 128 + 176 + 8,
@@ -25,7 +25,7 @@ static bool load(struct unwinder *unwinder, uint64_t address, uint64_t *value)
 {
     if (LIKELY(peek(unwinder, address, value)))
         return true;
-    unwinder->ran_off_copy |= address - unwinder->stack_address < LARGEST_FRAME;
+    unwinder->ran_off_copy |= address - unwinder->stack_address < MAX_FRAME_SIZE;
     return false;
 }
 
@@ -94,7 +94,7 @@ static bool evaluate_binary(unsigned atom, uint64_t *left, uint64_t right)
     }
 }
 
-// Knows what linkers write for PLT stubs, compilers for realigned stacks, and libc for signals.
+// Knows what linkers write for PLT entries, compilers for realigned stacks, and libc for signals.
 static bool evaluate(struct unwinder *unwinder, const struct recipe *recipe, uint64_t base,
                      uint64_t *result)
 {

@@ -1,4 +1,8 @@
-// Walks a copy of a thread's stack, one frame at a time.
+// Unwinds a copy of a thread's stack, one frame at a time.
+//
+// The unwinder starts from the registers at the moment of the sample. Each step applies the rule
+// for the current address, and leaves the registers as the caller had them. Memory is read only
+// from the copy, so a stack that is deeper than the copy ends early.
 #pragma once
 
 #include "base/str.h"

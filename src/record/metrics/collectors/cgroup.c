@@ -58,7 +58,7 @@ static struct error *collect_pressure(void *state, struct host *host, struct rea
                      "CONFIG_PSI, and on some systems psi=1 at boot");
 }
 
-const struct collector collector_pressure = {"pressure", collect_pressure};
+const struct collector collector_pressure = {.name = "pressure", .collect = collect_pressure};
 
 // All zeros is empty.
 struct cgroup_map {
@@ -289,5 +289,8 @@ static void deinit_cgroup(void *untyped)
     free(state->unified.path);
 }
 
-const struct collector collector_cgroup = {"cgroup", collect_cgroup, sizeof(struct cgroup_state),
-                                           init_cgroup, deinit_cgroup};
+const struct collector collector_cgroup = {.name = "cgroup",
+                                           .collect = collect_cgroup,
+                                           .state_size = sizeof(struct cgroup_state),
+                                           .init = init_cgroup,
+                                           .deinit = deinit_cgroup};

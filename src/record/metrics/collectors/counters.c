@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+#include "base/setting.h"
 #include "record/metrics/collector.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
@@ -14,10 +16,10 @@ int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.inherit = tids->len > 0;
     int cause = ESRCH;
-    const id_list *places = tids->len ? tids : cpus;
-    VEC_EACH (place, places) {
-        int fd = tids->len ? event_attr_open(&attr, (int)*place, -1)
-                           : event_attr_open(&attr, -1, (int)*place);
+    const id_list *targets = tids->len ? tids : cpus;
+    VEC_EACH (target, targets) {
+        int fd = tids->len ? event_attr_open(&attr, (int)*target, -1)
+                           : event_attr_open(&attr, -1, (int)*target);
         if (fd >= 0) {
             VEC_PUSH(&event->fds, (uint32_t)fd);
             continue;
@@ -74,7 +76,7 @@ enum { SHARE_OF_FILES = 4 }; // the sampler needs its files more
 
 #define EVENT(name, good, help) COUNTER(name, UNIT_PER_SECOND, good, help)
 
-// The names are those of -e.
+// The names are those that events_parse takes.
 static const struct declaration events[] = {
     EVENT("cycles", GOOD_LOW, "CPU cycles"),
     EVENT("instructions", GOOD_NEITHER, "Instructions completed"),
@@ -127,20 +129,22 @@ struct counters_state {
     struct counted_event counted[COUNT_OF(events)];
     const char *lacks[COUNT_OF(events)]; // why it isn't counted
     bool is_hardware[COUNT_OF(events)];
+    char *hardware_refusal;
 };
 
 struct scope {
     id_list tids, cpus; // one of them is empty
-    bool starts_at_exec, sees_kernel, leaves_hardware;
+    bool starts_at_exec, sees_kernel;
+    const char *hardware_refusal; // why the hardware counters may not be used, or NULL
     size_t files_left;
 };
 
-static size_t place_of(const char *name)
+static size_t index_of(const char *name)
 {
-    size_t place = 0;
-    while (strcmp(events[place].name, name) != 0)
-        place++;
-    return place;
+    size_t index = 0;
+    while (strcmp(events[index].name, name) != 0)
+        index++;
+    return index;
 }
 
 // Returns why it can't be counted, or NULL.
@@ -149,8 +153,8 @@ static const char *open_event(struct counted_event *counted, const struct event_
 {
     size_t files = scope->tids.len + scope->cpus.len;
     bool is_software = event->type == PERF_TYPE_SOFTWARE;
-    if (!is_software && scope->leaves_hardware)
-        return "the hardware's counters are left to the events of -e";
+    if (!is_software && scope->hardware_refusal)
+        return scope->hardware_refusal;
     if (event_is_clock(event) && !scope->tids.len)
         return "no process is being recorded";
     if (!scope->sees_kernel && is_software && !event_is_clock(event) &&
@@ -184,7 +188,6 @@ static struct error *find_scope(struct scope *scope, const struct host *host)
         proc_list_cpus(&scope->cpus);
     scope->starts_at_exec = host->is_command;
     scope->sees_kernel = !refusal;
-    scope->leaves_hardware = host->samples_hardware;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     scope->files_left = limit.rlim_cur / SHARE_OF_FILES;
@@ -200,7 +203,10 @@ static void scope_deinit(struct scope *scope)
 static struct error *init(void *untyped, struct host *host, struct readings *readings)
 {
     struct counters_state *state = untyped;
-    CLEANUP(scope_deinit) struct scope scope = {0};
+    if (host->samples_hardware)
+        state->hardware_refusal = memory_printf(
+            "the hardware's counters are left to the events of %s", setting_name(SETTING_EVENT));
+    CLEANUP(scope_deinit) struct scope scope = {.hardware_refusal = state->hardware_refusal};
     TRY(find_scope(&scope, host));
     event_list choices = {0};
     for (size_t i = 0; i < COUNT_OF(events); i++)
@@ -213,7 +219,7 @@ static struct error *init(void *untyped, struct host *host, struct readings *rea
     }
     for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
         const char *lack =
-            state->lacks[place_of(figure->event)] ?: state->lacks[place_of(figure->divisor)];
+            state->lacks[index_of(figure->event)] ?: state->lacks[index_of(figure->divisor)];
         if (lack)
             readings_put_unavailable(readings, &figure->series, lack);
     }
@@ -223,7 +229,8 @@ static struct error *init(void *untyped, struct host *host, struct readings *rea
     return NULL;
 }
 
-// The base is put again, so that an interval without a counter leaves a gap of its own length.
+// The base is put again, so that an interval in which the event didn't run leaves a gap of just
+// that length.
 static void put_known(struct readings *readings, const struct declaration *series,
                       const struct counted_event *event, const struct counted_event *divisor)
 {
@@ -249,8 +256,8 @@ static struct error *collect(void *untyped, struct host *host, struct readings *
         hardware.running_ns += state->is_hardware[i] ? counted->last.running_ns : 0;
     }
     for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
-        put_known(readings, &figure->series, &state->counted[place_of(figure->event)],
-                  &state->counted[place_of(figure->divisor)]);
+        put_known(readings, &figure->series, &state->counted[index_of(figure->event)],
+                  &state->counted[index_of(figure->divisor)]);
     if (hardware.count)
         readings_put_ratio(readings, &scheduled, hardware.running_ns, hardware.enabled_ns);
     return NULL;
@@ -261,7 +268,11 @@ static void deinit(void *untyped)
     struct counters_state *state = untyped;
     for (size_t i = 0; i < COUNT_OF(events); i++)
         counted_event_close(&state->counted[i]);
+    free(state->hardware_refusal);
 }
 
-const struct collector collector_counters = {"counters", collect, sizeof(struct counters_state),
-                                             init, deinit};
+const struct collector collector_counters = {.name = "counters",
+                                             .collect = collect,
+                                             .state_size = sizeof(struct counters_state),
+                                             .init = init,
+                                             .deinit = deinit};

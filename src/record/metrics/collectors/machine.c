@@ -126,7 +126,8 @@ static struct error *collect_machine(void *state, struct host *host, struct read
     return NULL;
 }
 
-const struct collector collector_machine = {COLLECTOR_MACHINE, collect_machine, .pace = EACH_RUN};
+const struct collector collector_machine = {
+    .name = COLLECTOR_MACHINE, .collect = collect_machine, .pace = EACH_RUN};
 
 // The options that the kernel was built with.
 
@@ -170,8 +171,8 @@ static struct error *collect_kernel_config(void *state, struct host *host,
     return error_new("there is no /proc/config.gz, and none for this kernel in /boot");
 }
 
-const struct collector collector_kernel_config = {"kernel-config", collect_kernel_config,
-                                                  .pace = FIRST_RUN};
+const struct collector collector_kernel_config = {
+    .name = "kernel-config", .collect = collect_kernel_config, .pace = FIRST_RUN};
 
 // The kernel's tunable settings. So that a secret which a later kernel adds stays out too, one is
 // kept only if it is in a known family, anyone may read it, its name doesn't sound like a secret's,
@@ -204,12 +205,12 @@ static const struct {
 // Reading stat_refresh makes every CPU fold its counters. A seed is a secret too.
 #define NEVER_READ "*key* *secret* *seed* *token* *passw* *salt* *uuid* stat_refresh"
 
-enum { LONGEST_VALUE = 80, LONGEST_WORD = 20 };
+enum { MAX_VALUE_LENGTH = 80, MAX_WORD_LENGTH = 20 };
 
 // Short numbers and plain words; a key is long, or has colons, or mixes digits and letters.
 static bool looks_like_setting(struct str rest)
 {
-    if (rest.len > LONGEST_VALUE)
+    if (rest.len > MAX_VALUE_LENGTH)
         return false;
     for (struct str word; (word = str_take_word(&rest)).len;) {
         size_t digits = 0, letters = 0, signs = 0;
@@ -219,7 +220,7 @@ static bool looks_like_setting(struct str rest)
             signs += *at == '-' || *at == ',';
         }
         bool is_mixed = digits > 1 && letters;
-        if (is_mixed || digits + letters + signs < word.len || word.len > LONGEST_WORD)
+        if (is_mixed || digits + letters + signs < word.len || word.len > MAX_WORD_LENGTH)
             return false;
     }
     return true;
@@ -244,7 +245,7 @@ static size_t read_if_public(struct host *host, int folder_fd, const char *file,
 static void add_sysctl(struct host *host, struct readings *readings, int folder_fd,
                        const char *folder, const char *file)
 {
-    char bytes[LONGEST_VALUE + 1];
+    char bytes[MAX_VALUE_LENGTH + 1];
     struct str value = {bytes, read_if_public(host, folder_fd, file, bytes, sizeof bytes)};
     if (!looks_like_setting(value))
         return;
@@ -272,4 +273,5 @@ static struct error *collect_sysctl(void *state, struct host *host, struct readi
     return readings->settings.len ? NULL : error_new("can't read /proc/sys");
 }
 
-const struct collector collector_sysctl = {"sysctl", collect_sysctl, .pace = FIRST_RUN};
+const struct collector collector_sysctl = {
+    .name = "sysctl", .collect = collect_sysctl, .pace = FIRST_RUN};

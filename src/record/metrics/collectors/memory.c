@@ -63,7 +63,7 @@ static struct error *collect_memory(void *state, struct host *host, struct readi
     return NULL;
 }
 
-const struct collector collector_memory = {"memory", collect_memory};
+const struct collector collector_memory = {.name = "memory", .collect = collect_memory};
 
 // Paging, under the names of /proc/vmstat.
 
@@ -118,7 +118,7 @@ static struct error *collect_vm(void *state, struct host *host, struct readings 
     return NULL;
 }
 
-const struct collector collector_vm = {"vm", collect_vm};
+const struct collector collector_vm = {.name = "vm", .collect = collect_vm};
 
 // Each NUMA node's memory, and whether pages came from the node that was wanted.
 
@@ -169,7 +169,7 @@ static struct error *collect_numa(void *state, struct host *host, struct reading
     return NULL;
 }
 
-const struct collector collector_numa = {"numa", collect_numa};
+const struct collector collector_numa = {.name = "numa", .collect = collect_numa};
 
 // The kernel's allocators: free blocks of pages, and its larger caches of objects.
 // /proc/pagetypeinfo is left alone, as reading it holds up every allocation in a zone.
@@ -177,7 +177,7 @@ const struct collector collector_numa = {"numa", collect_numa};
 // Listing the caches costs the kernel more than all other collectors do together.
 #define CACHES_INTERVAL_NS (10 * SECOND_NS)
 
-enum { SMALLEST_CACHE_SHOWN = 1 << 20, LONGEST_NAME = 64 };
+enum { MIN_CACHE_SHOWN = 1 << 20, MAX_NAME_LENGTH = 64 };
 
 static const struct declaration free_blocks[] = {
     GAUGE("*", UNIT_COUNT, GOOD_NEITHER, "Free blocks of 2^order pages, in a node's zone"),
@@ -190,7 +190,7 @@ static const struct declaration objects =
 // A line is "Node 0, zone Normal" and a count for each order.
 static void put_zone(struct readings *readings, struct str line)
 {
-    char name[LONGEST_NAME];
+    char name[MAX_NAME_LENGTH];
     struct str node = str_take_until(&line, ',');
     node = str_take_last_word(&node);
     str_take_word(&line);
@@ -214,7 +214,7 @@ static void put_cache(struct readings *readings, struct str line)
         return;
     uint64_t slabs = (columns[OBJECTS] + columns[PER_SLAB] - 1) / columns[PER_SLAB];
     uint64_t bytes = slabs * columns[PAGES] * (uint64_t)getpagesize();
-    readings_select(readings, name, bytes >= SMALLEST_CACHE_SHOWN);
+    readings_select(readings, name, bytes >= MIN_CACHE_SHOWN);
     readings_put(readings, &size, bytes);
     readings_put(readings, &objects, columns[IN_USE]);
 }
@@ -243,4 +243,5 @@ static struct error *collect_slab(void *age_ns, struct host *host, struct readin
     return NULL;
 }
 
-const struct collector collector_slab = {"slab", collect_slab, sizeof(int64_t), put_caches};
+const struct collector collector_slab = {
+    .name = "slab", .collect = collect_slab, .state_size = sizeof(int64_t), .init = put_caches};

@@ -13,7 +13,7 @@
 
 // The traffic of each interface, and the counters of TCP/IP under the kernel's names.
 
-enum { RECEIVED_PACKETS = 1, SENT_PACKETS = 9, COLUMN_COUNT = 12, LONGEST_NAME = 128 };
+enum { RECEIVED_PACKETS = 1, SENT_PACKETS = 9, COLUMN_COUNT = 12, MAX_NAME_LENGTH = 128 };
 
 // Of /proc/net/dev. Those without a name are left out.
 static const struct declaration columns[COLUMN_COUNT] = {
@@ -65,7 +65,7 @@ static void put_interface(struct readings *readings, struct str line)
 static void put_protocol(struct readings *readings, struct str protocol, struct str field,
                          struct str value)
 {
-    char name[LONGEST_NAME];
+    char name[MAX_NAME_LENGTH];
     uint64_t count;
     if (protocol.len + field.len >= sizeof name || !text_take_count(&value, &count))
         return;
@@ -114,7 +114,7 @@ static struct error *collect_network(void *state, struct host *host, struct read
     return NULL;
 }
 
-const struct collector collector_network = {"network", collect_network};
+const struct collector collector_network = {.name = "network", .collect = collect_network};
 
 // What the drivers of network cards count, as `ethtool -S` shows it.
 
@@ -211,8 +211,11 @@ static void deinit_nic(void *untyped)
     VEC_FREE(&state->values);
 }
 
-const struct collector collector_nic = {"nic", collect_nic, sizeof(struct nic_state), init_nic,
-                                        deinit_nic};
+const struct collector collector_nic = {.name = "nic",
+                                        .collect = collect_nic,
+                                        .state_size = sizeof(struct nic_state),
+                                        .init = init_nic,
+                                        .deinit = deinit_nic};
 
 // The counters of RDMA devices: InfiniBand, RoCE and Amazon's EFA.
 
@@ -297,4 +300,4 @@ static struct error *collect_rdma(void *state, struct host *host, struct reading
     return NULL;
 }
 
-const struct collector collector_rdma = {"rdma", collect_rdma};
+const struct collector collector_rdma = {.name = "rdma", .collect = collect_rdma};

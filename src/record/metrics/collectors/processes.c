@@ -17,11 +17,11 @@
 // a process's CPU clock takes one system call, and new processes are looked for only among the ids
 // that the kernel gave out lately.
 
-enum { LONGEST_PROCESS_NAME = 63 };
+enum { MAX_PROCESS_NAME_LENGTH = 63 };
 
 // From /proc/PID/stat. Times are in the kernel's clock ticks.
 struct process_status {
-    char name[LONGEST_PROCESS_NAME + 1];
+    char name[MAX_PROCESS_NAME_LENGTH + 1];
     bool has_ended; // and has yet to be waited for
     uint32_t parent;
     uint64_t user, system, threads, start, virtual_bytes, resident_pages;
@@ -83,7 +83,7 @@ static bool process_read_status(struct host *host, uint32_t pid, struct process_
         .virtual_bytes = fields[STAT_VIRTUAL],
         .resident_pages = fields[STAT_RESIDENT],
     };
-    memcpy(status->name, name.ptr, MIN(name.len, LONGEST_PROCESS_NAME));
+    memcpy(status->name, name.ptr, MIN(name.len, MAX_PROCESS_NAME_LENGTH));
     return true;
 }
 
@@ -254,7 +254,7 @@ struct processes_state {
 
 static void select_process(struct readings *readings, const struct process *process)
 {
-    char instance[LONGEST_PROCESS_NAME + sizeof "/4294967295"];
+    char instance[MAX_PROCESS_NAME_LENGTH + sizeof "/4294967295"];
     snprintf(instance, sizeof instance, "%s/%" PRIu32, process->detail->status.name, process->pid);
     readings_select(readings, str_of(instance), true);
 }
@@ -406,5 +406,7 @@ static void deinit(void *untyped)
     VEC_FREE(&state->newcomers);
 }
 
-const struct collector collector_processes = {"processes", collect, sizeof(struct processes_state),
+const struct collector collector_processes = {.name = "processes",
+                                              .collect = collect,
+                                              .state_size = sizeof(struct processes_state),
                                               .deinit = deinit};
