@@ -1,4 +1,6 @@
-// Growable bytes, for building text or binary output in memory. All zeros is empty.
+// A growable array of bytes, for building text or binary output in memory.
+//
+// A zeroed buffer is empty. Its content has no NUL at the end until buffer_c_str adds one.
 #pragma once
 
 #include <stddef.h>

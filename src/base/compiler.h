@@ -1,4 +1,4 @@
-// Short names for the compiler extensions that the code relies on.
+// Short names for the GNU C extensions that the code relies on, and a few arithmetic helpers.
 #pragma once
 
 #include <stdint.h>

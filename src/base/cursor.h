@@ -1,5 +1,7 @@
-// The only way that parsers touch binary input. Failure sticks, so read a record's fields and
-// check once, before using them.
+// A cursor reads binary input with bounds checks. Parsers touch such input in no other way.
+//
+// A read past the end gives zero and marks the cursor as failed, and it stays failed. A parser can
+// therefore read all the fields of a record, and call cursor_check once before it uses them.
 #pragma once
 
 #include <endian.h>
@@ -115,5 +117,6 @@ MUST_CHECK static inline struct error *cursor_check(const struct cursor *in, con
 {
     if (!in->failed)
         return NULL;
-    return error_new("byte %zu: %s is cut short", cursor_offset(in), what);
+    return error_as(ERROR_CUT_SHORT,
+                    error_new("byte %zu: %s is cut short", cursor_offset(in), what));
 }

@@ -1,5 +1,7 @@
-// A set of ids below a limit, at two bits for each, that numbers its members in rising order. An
-// array by that number takes the place of a mostly empty one by id.
+// A bit set of ids that can also tell each member's rank: how many members are lower.
+//
+// It takes two bits for each possible id. An array that is indexed by rank can then replace a
+// mostly empty array that is indexed by id. Add all members, call id_set_number, and then ask.
 #pragma once
 
 #include <stdbool.h>

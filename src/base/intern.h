@@ -1,14 +1,17 @@
-// Gives each distinct run of bytes a small id: text, or an array of structs without padding.
+// Interning gives each distinct sequence of bytes a small id, and stores the bytes once.
+//
+// Equal ids then mean equal content. The bytes are usually text, but may be an array of structs if
+// those have no padding, whose content would be unpredictable.
 #pragma once
 
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "base/index.h"
+#include "base/hash.h"
+#include "base/memory.h"
 #include "base/str.h"
 #include "base/vec.h"
 
-// All zeros is empty. Id 0 is always the empty run of bytes; the rest count up from 1.
+// All zeros is empty. Id 0 is always the empty sequence; the rest count up from 1.
 struct intern_table {
     VEC(struct str) list;
     struct index index;

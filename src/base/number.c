@@ -1,12 +1,13 @@
 #include "base/number.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/compiler.h"
 
-enum { NS_PER_SECOND = 1000000000, LONGEST_FLOAT = 400 };
+enum { NS_PER_SECOND = 1000000000, MAX_FLOAT_LENGTH = 400 };
 
 static size_t skip_digits(struct str *rest)
 {
@@ -77,10 +78,10 @@ bool number_parse_float(struct str text, double *number)
         if (!skip_digits(&rest))
             return false;
     }
-    if (!digits || rest.len || text.len > LONGEST_FLOAT)
+    if (!digits || rest.len || text.len > MAX_FLOAT_LENGTH)
         return false;
 
-    char copy[LONGEST_FLOAT + 1];
+    char copy[MAX_FLOAT_LENGTH + 1];
     memcpy(copy, text.ptr, text.len);
     copy[text.len] = '\0';
     *number = strtod(copy, NULL);
@@ -141,10 +142,48 @@ bool number_parse_size(struct str text, uint64_t *size)
            !__builtin_mul_overflow(count, scale, size);
 }
 
-bool number_round(long double real, int64_t *whole)
+bool number_round(long double number, int64_t *rounded)
 {
-    if (!(fabsl(real) < 0x1p62L))
+    if (!(fabsl(number) < 0x1p62L))
         return false;
-    *whole = llrintl(real);
+    *rounded = llrintl(number);
     return true;
+}
+
+static void print_integer(struct buffer *buffer, int64_t number)
+{
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    size_t len = (size_t)1 + (number < 0) + (rest >= 10) + (rest >= 100);
+    for (uint64_t high = rest / 1000; high; high /= 10)
+        len++;
+    VEC_RESERVE(buffer, len);
+    char *start = buffer->items + buffer->len, *at = start + len;
+    buffer->len += len;
+    *start = '-'; // unless a digit takes its place
+    do {
+        *--at = (char)('0' + rest % 10);
+    } while (rest /= 10);
+}
+
+// Without an exponent, which flamegraph.pl can't read.
+static void print_float(struct buffer *buffer, double number)
+{
+    if (fabs(number) < 1e15 && number == (double)(int64_t)number) {
+        print_integer(buffer, (int64_t)number);
+        return;
+    }
+    int decimals = DBL_DIG - 1 - (int)floor(log10(fabs(number)));
+    buffer_printf(buffer, "%.*f", MAX(decimals, 1), number);
+    while (VEC_LAST(buffer) == '0')
+        buffer->len--;
+    if (VEC_LAST(buffer) == '.')
+        buffer->len--;
+}
+
+void value_print(struct buffer *buffer, union value value, bool is_float)
+{
+    if (is_float)
+        print_float(buffer, value.floating);
+    else
+        print_integer(buffer, value.integer);
 }

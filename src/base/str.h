@@ -1,4 +1,8 @@
-// Borrowed text: a pointer and a length. It may hold any bytes, and need not end in a NUL.
+// A `struct str` is borrowed text: a pointer and a length.
+//
+// It may hold any bytes, and need not end in a NUL. Nothing here allocates or copies, so every
+// result points into its argument. The "take" functions remove a piece from a text and return it,
+// which is how lines are split into fields.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,8 @@
-// Growable arrays. All zeros is empty. Growing may move the items.
+// Growable arrays of any type, and sorting and searching them by a numeric key.
+//
+// VEC(T) declares an array, which starts out zeroed and is released by VEC_FREE. Growing may move
+// the items, so keep an index and not a pointer across a push. The macros only add types; the work
+// is done by functions that a debugger can step through.
 #pragma once
 
 #include <stddef.h>
@@ -58,3 +62,27 @@ typedef VEC(uint64_t) number_list;
 
 void id_list_deinit(id_list *ids);
 void ids_reverse(uint32_t *ids, size_t count);
+
+// Sorts structs whose first member is a uint64_t, by that member. Equal keys keep their order.
+// This is a natural merge sort, so input that is a few sorted sequences takes a few passes.
+void sort_by_key(void *items, size_t count, size_t item_size);
+
+#define VEC_SORT_BY_KEY(vec) sort_by_key((vec)->items, (vec)->len, sizeof *(vec)->items)
+
+// Returns how many of such sorted structs have a key of at most `key`.
+static inline size_t count_keys_up_to(const void *items, size_t count, size_t item_size,
+                                      uint64_t key)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+#define VEC_COUNT_UP_TO(vec, key) \
+    count_keys_up_to((vec)->items, (vec)->len, sizeof *(vec)->items, key)

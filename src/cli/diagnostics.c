@@ -49,7 +49,7 @@ void diagnostics_point_at(struct str text, size_t offset)
     CLEANUP(buffer_deinit) struct buffer lines = {0};
     buffer_add_text(&lines, "    ");
     utf8_add_printable(&lines, str_first(text, offset));
-    size_t column = utf8_length(buffer_str(&lines));
+    size_t column = utf8_width(buffer_str(&lines));
     utf8_add_printable(&lines, str_skip(text, offset));
     buffer_add_char(&lines, '\n');
     buffer_add_repeated(&lines, ' ', column);

@@ -1,6 +1,5 @@
 #include "compare/attribution.h"
 
-#include "base/arena.h"
 #include "base/memory.h"
 
 // None of these five is derived. BLAME_SHARE was tuned and the others are rules of thumb; compare.h

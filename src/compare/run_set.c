@@ -94,7 +94,7 @@ struct error *run_set_add(struct run_set *set, enum side side, const struct vect
         if (value_is_zero(value, run.is_float))
             continue;
         find_or_add_column(set, entry->stack, entry->root_depth)->sums[side] +=
-            run.is_float ? (long double)value.real : (long double)value.integer;
+            run.is_float ? (long double)value.floating : (long double)value.integer;
         buffer_add_varint(&run.bytes, entry->stack);
         // A float is stored as its bits.
         buffer_add_varint(&run.bytes, (uint64_t)value.integer / MAX(run.divisor, 1));
@@ -158,7 +158,7 @@ struct error *run_set_mean(const struct run_set *set, enum side side, struct vec
     VEC_EACH (column, &set->columns) {
         struct vector_entry entry = {column->stack, column->root_depth};
         if (mean->is_float)
-            entry.value.real = (double)(column->sums[side] / runs);
+            entry.value.floating = (double)(column->sums[side] / runs);
         else
             entry.value.integer = (int64_t)column->sums[side];
         TRY(vector_add(mean, entry));

@@ -85,7 +85,7 @@ static struct error *check_json_object(struct str head)
     CLEANUP(json_reader_deinit) struct json_reader json;
     json_reader_init_text(&json, head);
     json_skip(&json);
-    return json.is_cut ? NULL : json_check(&json);
+    return json_is_cut(&json) ? NULL : json_check(&json);
 }
 
 static struct error *unknown_format_error(struct str head)

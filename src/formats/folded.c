@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "formats/common/chunks.h"
 #include "formats/common/lines.h"
 #include "formats/format.h"
 #include "text/scan.h"
@@ -98,8 +97,8 @@ static enum line_kind take_count(struct str *text, struct count *count)
         if (fabs(real) >= 0x1p63)
             return LINE_WITH_HUGE_COUNT;
         count->is_float = real != floor(real);
-        count->value =
-            count->is_float ? (union value){.real = real} : (union value){.integer = (int64_t)real};
+        count->value = count->is_float ? (union value){.floating = real}
+                                       : (union value){.integer = (int64_t)real};
     }
     *text = str_trim(rest);
     if (str_ends_with(*text, ";")) // then the last name is all spaces, and not padding
@@ -193,7 +192,7 @@ static void reader_locate(struct reader *reader, struct worker *worker, const st
 static void add_count(struct profile *profile, uint32_t row, uint32_t metric, struct count count)
 {
     if (count.is_float)
-        profile_add_float(profile, row, metric, count.value.real);
+        profile_add_float(profile, row, metric, count.value.floating);
     else
         profile_add_integer(profile, row, metric, count.value.integer);
 }

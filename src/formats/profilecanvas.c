@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "formats/format.h"
-#include "json/tree.h"
+#include "json/reader.h"
 
 enum { CANVAS_DISPATCH = 1 << 0, CANVAS_GC = 1 << 1 };
 
@@ -59,7 +59,7 @@ static void read_member(struct canvas *canvas, struct node *node, struct str key
 static void read_tree(struct canvas *canvas, struct str name)
 {
     struct tree tree = {profile_intern(canvas->profile, name), (uint32_t)canvas->nodes.len};
-    CLEANUP(json_tree_deinit) struct json_tree walk = {&canvas->json};
+    CLEANUP(json_tree_deinit) struct json_tree walk = json_tree_of(&canvas->json);
     for (struct str key; json_tree_next_key(&walk, &key);) {
         VEC_RESIZE(&canvas->nodes, tree.root + walk.parents.len, 0);
         read_member(canvas, &canvas->nodes.items[tree.root + walk.node], key);

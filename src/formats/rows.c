@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "formats/common/export.h"
-#include "formats/common/omissions.h"
 #include "formats/format.h"
 #include "text/csv.h"
 #include "text/utf8.h"
@@ -293,7 +292,7 @@ static struct error *write_rows(const struct profile *profile, bool is_json,
         output_drain(output);
     }
 
-    struct omissions omissions = {profile};
+    struct omissions omissions = omissions_of(profile);
     if (has_caller_with_place(profile))
         omissions_add(&omissions, "all but the names of callers");
     omissions_add_code(&omissions, DETAIL_MODULES);

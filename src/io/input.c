@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "io/decompress.h"
-#include "io/utf16.h"
+#include "io/compress.h"
 #include "text/utf8.h"
 
 enum {
@@ -17,7 +16,8 @@ enum {
     MAX_COMPRESSIONS = 4, // such as a gzipped pprof file, compressed again
     HUGE_PAGE_SIZE = 2 << 20,
     PIPE_SIZE = 1 << 20,
-    SMALLEST_MAPPING = 1 << 20,
+    MIN_MAPPED_SIZE = 1 << 20,
+    UTF16_BATCH_SIZE = 64 << 10,
 };
 
 struct file_stream {
@@ -52,6 +52,70 @@ static struct error *file_read(struct stream *stream, char *into, size_t size, s
 static void file_release(struct stream *stream)
 {
     close(((struct file_stream *)stream)->fd);
+}
+
+// Turns UTF-16, as Windows tools write it, into UTF-8.
+struct utf16_stream {
+    struct stream stream;
+    bool is_little_endian;
+    struct buffer text;
+    size_t text_at;
+};
+
+static uint32_t utf16_unit_at(const struct utf16_stream *self, struct str bytes, size_t at)
+{
+    if (at + 2 > bytes.len)
+        return 0;
+    const uint8_t *unit = (const uint8_t *)bytes.ptr + at;
+    return (uint32_t)unit[self->is_little_endian] << 8 | unit[!self->is_little_endian];
+}
+
+static struct error *utf16_refill(struct utf16_stream *self)
+{
+    struct str bytes;
+    TRY(stream_peek(self->stream.source, UTF16_BATCH_SIZE, &bytes));
+    self->text.len = self->text_at = 0;
+    self->stream.cut_short = bytes.len == 1;
+
+    // Unless the text ends here, the last unit is left for the next batch, as it may start a pair.
+    size_t at = 0;
+    for (size_t margin = bytes.len == UTF16_BATCH_SIZE ? 4 : 2; at + margin <= bytes.len;) {
+        uint32_t character =
+            utf16_decode(utf16_unit_at(self, bytes, at), utf16_unit_at(self, bytes, at + 2));
+        utf8_add(&self->text, character);
+        at += character > UINT16_MAX ? 4 : 2;
+    }
+    stream_skip(self->stream.source, at);
+    return NULL;
+}
+
+static struct error *utf16_read(struct stream *stream, char *into, size_t size, size_t *got)
+{
+    struct utf16_stream *self = (struct utf16_stream *)stream;
+    if (self->text_at == self->text.len)
+        TRY(utf16_refill(self));
+    *got = MIN(size, self->text.len - self->text_at);
+    memcpy(into, buffer_str(&self->text).ptr + self->text_at, *got);
+    self->text_at += *got;
+    return NULL;
+}
+
+static void utf16_release(struct stream *stream)
+{
+    buffer_deinit(&((struct utf16_stream *)stream)->text);
+}
+
+// Returns NULL unless `head` starts with one of UTF-16's byte order marks.
+static struct stream *utf16_stream_new(struct stream *source, struct str head)
+{
+    bool is_little_endian = str_starts_with(head, "\xff\xfe");
+    if (!is_little_endian && !str_starts_with(head, "\xfe\xff"))
+        return NULL;
+    struct utf16_stream *self = NEW(struct utf16_stream, 1);
+    self->stream =
+        (struct stream){.read_some = utf16_read, .release = utf16_release, .source = source};
+    self->is_little_endian = is_little_endian;
+    return &self->stream;
 }
 
 static struct error *input_add_decoders(struct input *input)
@@ -122,7 +186,7 @@ bool input_map(struct input *input, struct str *bytes)
     struct stat status;
     off_t position = lseek(file->fd, 0, SEEK_CUR);
     if (position < 0 || fstat(file->fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-        status.st_size < SMALLEST_MAPPING || status.st_size < position)
+        status.st_size < MIN_MAPPED_SIZE || status.st_size < position)
         return false;
     void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
     if (start == MAP_FAILED)

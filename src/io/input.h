@@ -1,4 +1,9 @@
-// A file or pipe to read, with compression, UTF-16 and byte order marks already undone.
+// An input is an open source, with its compression and text encoding undone.
+//
+// Opening looks at the first bytes. It stacks a decompressor for each layer of gzip or zstd, and a
+// decoder if there is a UTF-16 byte order mark; a UTF-8 mark is skipped. Readers then see the same
+// plain bytes whether they came from a file or a pipe. A large uncompressed file can also be mapped
+// into memory, which saves a copy.
 #pragma once
 
 #include <stdbool.h>

@@ -151,8 +151,8 @@ void output_write(struct output *output, struct str bytes)
     }
 }
 
-// Goes on in a copy that has a name, for a file that can't be given one. Returns NULL if it can't
-// be made; a failure to fill it sticks.
+// Where the nameless file can't be linked into its folder, copies it to a named file and continues
+// with that. Returns the name, or NULL. A failure while copying is kept in `output->failure`.
 static char *output_move_to_copy(struct output *output)
 {
     int original = output->fd, copy = -1;

@@ -2,7 +2,7 @@
 //
 // Build text in `buffer`, and call output_drain now and then. A failure to write sticks, and is
 // reported once, by output_commit. On a terminal, every control character but the line feed is
-// spelled out.
+// escaped.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,7 @@
-// A source of bytes. Streams stack: a file, under a decompressor, under a text decoder.
+// A stream yields bytes, and lets its reader peek at them before it consumes them.
+//
+// Streams stack: a text decoder reads from a decompressor, which reads from a file. Each kind puts
+// a `struct stream` first in a struct of its own, and supplies `read_some`.
 #pragma once
 
 #include <stdbool.h>

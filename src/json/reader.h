@@ -6,8 +6,9 @@
 //     }
 //     TRY(json_check(json));
 //
-// Failure sticks: after it loops end and reads give zero, so read a record and check once. A value
-// that a loop's body leaves unread is skipped. Leave a loop early only by failing, or for good.
+// The reader builds no tree, so a file of any size takes little memory. After its first failure all
+// loops end and all reads give zero, so a parser can read a whole record and check once. A value
+// that a loop's body leaves unread is skipped. Break out of a loop only to stop reading altogether.
 #pragma once
 
 #include <stdbool.h>
@@ -30,7 +31,6 @@ enum json_type {
 // A zeroed reader is safe to deinit.
 struct json_reader {
     bool failed;
-    bool is_cut; // the failure is that the input ended too soon
 
     // The rest is private.
     const char *at, *end; // in `window`; a NUL stands at `end`
@@ -57,6 +57,12 @@ void json_reader_deinit(struct json_reader *json);
 // A copy of the first failure, which names its place and cause, or NULL.
 MUST_CHECK struct error *json_check(const struct json_reader *json);
 
+// Whether the failure is that the input ended too soon.
+static inline bool json_is_cut(const struct json_reader *json)
+{
+    return error_is(json->error, ERROR_CUT_SHORT);
+}
+
 // Like json_check, after the top value: only white space may follow.
 MUST_CHECK struct error *json_finish(struct json_reader *json);
 
@@ -71,12 +77,12 @@ bool json_seek(struct json_reader *json, const char *marker);
 enum json_type json_peek(struct json_reader *json);
 
 // These fail if the value has another type. Text, a key's too, is valid until the reader's next
-// call. Its bytes are the file's, but that half a surrogate pair becomes U+FFFD.
+// call. Its bytes are the file's, except that an unpaired surrogate becomes U+FFFD.
 struct str json_read_string(struct json_reader *json);
 bool json_read_bool(struct json_reader *json);
 double json_read_float(struct json_reader *json);
 struct str json_read_number_text(struct json_reader *json);
-int64_t json_read_int(struct json_reader *json); // 2.0 and 1e3 are whole too
+int64_t json_read_int(struct json_reader *json); // 2.0 and 1e3 are integers too
 
 // The number times 10 to the power of `decimals`, rounded: with 3, microseconds as nanoseconds.
 // It is exact where a double would not be.
@@ -95,7 +101,7 @@ bool json_take_null(struct json_reader *json);
 // Passes over a value of any type. It is still checked.
 void json_skip(struct json_reader *json);
 
-// Adds an array of whole numbers to `list`, much faster than a loop would. A null gives `if_null`.
+// Adds an array of integers to `list`, much faster than a loop would. A null gives `if_null`.
 void json_read_ints(struct json_reader *json, int_list *list, int64_t if_null);
 
 // Containers. The `next` functions return false, and leave the container, at its end.
@@ -120,3 +126,22 @@ static inline size_t json_depth(const struct json_reader *json)
 {
     return json->closers.len;
 }
+
+// Walks objects that hold more of their kind in an array "children", without recursion.
+struct json_tree {
+    struct json_reader *json;
+    id_list parents; // of the nodes so far, numbered as they open; NO_ID for the root
+    uint32_t node;   // whose key was given last
+};
+
+// The reader's next value is the root.
+static inline struct json_tree json_tree_of(struct json_reader *json)
+{
+    return (struct json_tree){.json = json};
+}
+
+// Gives each key but "children" of each node, as json_next_key would. A node's keys may come
+// before, between and after those of its descendants.
+bool json_tree_next_key(struct json_tree *tree, struct str *key);
+
+void json_tree_deinit(struct json_tree *tree);

@@ -1,9 +1,9 @@
 #include "json/sniff.h"
 
-#include "json/window.h"
+#include "json/lexer.h"
 
-// No format is told by a longer one, and it would be matched anew with each key below it.
-enum { LONGEST_KEY = 256 };
+// No format is recognised by a longer key, and it would be matched again for each key below it.
+enum { MAX_KEY_LENGTH = 256 };
 
 struct sniffer {
     struct json_reader json;
@@ -32,7 +32,7 @@ static bool find_telling_key(struct sniffer *sniffer)
                 return true;
     } else if (type == JSON_OBJECT) {
         JSON_EACH_KEY (json, key) {
-            if (key.len > LONGEST_KEY)
+            if (key.len > MAX_KEY_LENGTH)
                 continue;
             path->len = start;
             buffer_add_text(path, json_depth(json) > 1 ? "." : "");
@@ -57,7 +57,7 @@ enum json_sniff_result json_sniff(struct str head, bool (*is_telling)(void *arg,
     if (find_telling_key(&sniffer))
         return JSON_SNIFF_TOLD;
     if (json->failed)
-        return json->is_cut ? JSON_SNIFF_WANTS_MORE : JSON_SNIFF_NOT_JSON;
+        return json_is_cut(json) ? JSON_SNIFF_WANTS_MORE : JSON_SNIFF_NOT_JSON;
     // JSON Lines go on with another object, and folded text such as "[1];f 2" with anything else.
     char next = json_next_char(json);
     return !next || next == '{' ? JSON_SNIFF_UNKNOWN : JSON_SNIFF_NOT_JSON;

@@ -103,7 +103,7 @@ void json_put_float(struct json_writer *json, const char *key, double number)
 void json_put_value(struct json_writer *json, const char *key, union value value, bool is_float)
 {
     if (is_float)
-        json_put_float(json, key, value.real);
+        json_put_float(json, key, value.floating);
     else
         json_put_integer(json, key, value.integer);
 }

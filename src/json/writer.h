@@ -1,11 +1,14 @@
-// Writes JSON into a buffer. A `key` is NULL inside an array and at the top.
+// Writes compact JSON into a buffer, one value at a time.
+//
+// The writer adds commas and escapes. Each function takes the value's key, which is NULL inside an
+// array and at the top level.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "base/value.h"
+#include "base/number.h"
 
 struct json_writer {
     struct buffer *out;

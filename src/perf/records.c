@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 
 static const char *const hardware_names[] = {
     "cycles",

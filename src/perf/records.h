@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "base/cursor.h"
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/str.h"
 #include "base/vec.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 
 struct task *tasks_get(struct task_table *tasks, uint32_t tid)
 {

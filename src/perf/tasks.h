@@ -7,7 +7,7 @@
 // a key.
 #pragma once
 
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/vec.h"
 
 struct mapping {

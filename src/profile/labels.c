@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "profile/profile.h"
 
 // Up to this many, inserting each in its place is the quickest way to sort them.

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/intern.h"
 #include "base/vec.h"
 

@@ -357,7 +357,7 @@ static void add_value(struct profile *profile, uint32_t row, uint32_t metric,
                       const struct metric *from, size_t from_row)
 {
     if (from->is_float)
-        profile_add_float(profile, row, metric, metric_value(from, from_row).real);
+        profile_add_float(profile, row, metric, metric_value(from, from_row).floating);
     else
         profile_add_integer(profile, row, metric, metric_value(from, from_row).integer);
 }

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/context.h"
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/intern.h"
 #include "base/str.h"
 #include "base/vec.h"

@@ -68,9 +68,9 @@ void profile_make_metric_float(struct profile *profile, uint32_t metric)
     if (column->is_float)
         return;
     column->is_float = true;
-    column->magnitude.real = (double)column->magnitude.integer;
+    column->magnitude.floating = (double)column->magnitude.integer;
     VEC_EACH (value, &column->values)
-        value->real = (double)value->integer;
+        value->floating = (double)value->integer;
 }
 
 // Notes the time of an event, unless it is outside `range`.
@@ -180,7 +180,7 @@ void profile_add_integer(struct profile *profile, uint32_t row, uint32_t metric,
 {
     struct metric *column = &profile->samples.metrics.items[metric];
     metric_add(&profile->samples, column, row,
-               column->is_float ? (union value){.real = (double)amount}
+               column->is_float ? (union value){.floating = (double)amount}
                                 : (union value){.integer = amount});
 }
 
@@ -188,7 +188,7 @@ void profile_add_float(struct profile *profile, uint32_t row, uint32_t metric, d
 {
     profile_make_metric_float(profile, metric);
     metric_add(&profile->samples, &profile->samples.metrics.items[metric], row,
-               (union value){.real = amount});
+               (union value){.floating = amount});
 }
 
 void profile_add_number(struct profile *profile, uint32_t row, uint32_t metric, double amount)

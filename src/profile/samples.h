@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/lazy_index.h"
+#include "base/hash.h"
+#include "base/number.h"
 #include "base/str.h"
-#include "base/value.h"
 #include "base/vec.h"
 
 struct profile;

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/vec.h"
 
 enum { EMPTY_STACK = 0 };

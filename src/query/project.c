@@ -279,7 +279,7 @@ struct error *projection_add_to(const struct projection *projection, const struc
             continue;
         struct vector_entry entry = {row->stack, row->root_depth, metric_value(column, row->row)};
         if (vector->is_float)
-            entry.value.real = value_as_float(entry.value, column->is_float);
+            entry.value.floating = value_as_float(entry.value, column->is_float);
         if (counter)
             entry.count = metric_value(counter, row->row).integer;
         TRY(vector_add(vector, entry));
@@ -311,7 +311,7 @@ void profile_fill_from_vector(struct profile *profile, const struct stack_dict *
         uint32_t stack = stacks_extend(&profile->stacks, EMPTY_STACK, frames.items, frames.len);
         uint32_t row = profile_add_sample(profile, stack, NO_LABELS, NO_TIME);
         if (vector->is_float)
-            profile_add_float(profile, row, metric, entry->value.real);
+            profile_add_float(profile, row, metric, entry->value.floating);
         else
             profile_add_integer(profile, row, metric, entry->value.integer);
     }

@@ -27,9 +27,9 @@ void vector_make_float(struct vector *vector)
     if (vector->is_float)
         return;
     vector->is_float = true;
-    vector->magnitude.real = (double)vector->magnitude.integer;
+    vector->magnitude.floating = (double)vector->magnitude.integer;
     VEC_EACH (entry, &vector->entries)
-        entry->value.real = (double)entry->value.integer;
+        entry->value.floating = (double)entry->value.integer;
 }
 
 void vector_expect(const struct vector *vector, uint32_t stack)
@@ -101,7 +101,8 @@ static const double ROUNDING = 1e-14;
 
 static long double value_of(const struct vector *vector, const struct vector_entry *entry)
 {
-    return vector->is_float ? (long double)entry->value.real : (long double)entry->value.integer;
+    return vector->is_float ? (long double)entry->value.floating
+                            : (long double)entry->value.integer;
 }
 
 bool number_is_integer(long double number, int64_t *whole)
@@ -138,11 +139,11 @@ static struct error *add_signed(struct vector *vector, const struct vector *othe
     VEC_EACH (entry, &other->entries) {
         struct vector_entry term = {entry->stack, entry->root_depth};
         if (vector->is_float) {
-            term.value.real = sign * value_as_float(entry->value, other->is_float);
+            term.value.floating = sign * value_as_float(entry->value, other->is_float);
             const struct vector_entry *known = vector_find(vector, entry->stack);
-            if (known &&
-                fabs(known->value.real + term.value.real) < ROUNDING * fabs(term.value.real))
-                term.value.real = -known->value.real;
+            if (known && fabs(known->value.floating + term.value.floating) <
+                             ROUNDING * fabs(term.value.floating))
+                term.value.floating = -known->value.floating;
         } else {
             term.value.integer = sign * entry->value.integer;
         }
@@ -184,7 +185,7 @@ struct error *vector_scale(struct vector *vector, long double numerator, long do
         vector_make_float(vector);
     VEC_EACH (entry, &vector->entries) {
         if (vector->is_float)
-            entry->value.real = (double)(entry->value.real * numerator / denominator);
+            entry->value.floating = (double)(entry->value.floating * numerator / denominator);
         else
             entry->value.integer = entry->value.integer * (int64_t)numerator / (int64_t)denominator;
     }
@@ -196,7 +197,7 @@ void vector_keep_part(struct vector *vector, enum vector_part part)
 {
     VEC_EACH (entry, &vector->entries) {
         if (vector->is_float)
-            entry->value.real = fmax((int)part * entry->value.real, 0);
+            entry->value.floating = fmax((int)part * entry->value.floating, 0);
         else
             entry->value.integer = MAX(part * entry->value.integer, 0);
     }

@@ -4,7 +4,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
 #include "base/memory.h"
 #include "stats/distribution.h"
 

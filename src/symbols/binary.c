@@ -1,7 +1,7 @@
 #include "symbols/binary.h"
 
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/search.h"
 

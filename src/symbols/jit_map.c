@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/lines.h"
 
 struct jit_symbol {

@@ -1,6 +1,6 @@
 #include "symbols/ranges.h"
 
-#include "base/sort.h"
+#include "base/vec.h"
 
 // Ranges seldom nest, so an outer one is looked for only this far back.
 enum { MAX_NESTED = 16 };

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/demangle.h"
 
 // Caches the profile's string for a name or path in a binary. The key is the address of the raw

@@ -1,10 +1,10 @@
 #include "symbols/search.h"
 
 #include <elfutils/libdwelf.h>
-#include <libdeflate.h>
 #include <sys/auxv.h>
 
 #include "base/memory.h"
+#include "io/compress.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -22,7 +22,8 @@ static bool search_accepts(const struct search *search, const struct elf_file *f
 {
     if (search->build_id.len)
         return build_id_matches(search->build_id, buffer_str(&file->build_id));
-    return !search->checksum || libdeflate_crc32(0, file->image, file->size) == *search->checksum;
+    return !search->checksum ||
+           checksum_crc32((struct str){file->image, file->size}) == *search->checksum;
 }
 
 static void search_offer(struct search *search, struct elf_file *file)

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "base/arena.h"
+#include "base/memory.h"
 #include "symbols/options.h"
 
 // All zeros is empty.

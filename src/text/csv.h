@@ -1,4 +1,4 @@
-// Fields of comma-separated values, as RFC 4180 has them.
+// Writes fields of comma-separated values, as RFC 4180 defines them.
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-// Regular expressions in Perl's syntax, matched anywhere in a text.
+// Regular expressions in Perl's syntax, through PCRE2. A pattern matches anywhere in a text, which
+// need not be valid UTF-8.
 #pragma once
 
 #include <stdbool.h>

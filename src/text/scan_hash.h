@@ -5,13 +5,13 @@
 #include <xxhash.h>
 
 #include "base/str.h"
-#include "text/text_cache.h"
+#include "text/scan.h"
 
 static inline struct text_hash scan_hash(struct str text)
 {
-    enum { LONGEST_NAME = 128 };
-    // Here twice the bits take twice the time, and distinct names and lines are few.
-    if (text.len <= LONGEST_NAME)
+    enum { MAX_SHORT_LENGTH = 128 };
+    // For short texts 128 bits take twice as long, and so few are distinct that 64 are enough.
+    if (text.len <= MAX_SHORT_LENGTH)
         return (struct text_hash){text.len, XXH3_64bits(text.ptr, text.len)};
     XXH128_hash_t hash = XXH3_128bits(text.ptr, text.len);
     return (struct text_hash){hash.low64, hash.high64};

@@ -1,5 +1,21 @@
 #include "text/utf8.h"
 
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
+
+static bool is_surrogate(uint32_t unit)
+{
+    return unit >= 0xd800 && unit < 0xe000;
+}
+
+uint32_t utf16_decode(uint32_t unit, uint32_t next)
+{
+    if (utf16_is_high_surrogate(unit) && is_surrogate(next) && !utf16_is_high_surrogate(next))
+        return 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
+    return is_surrogate(unit) ? UTF8_REPLACEMENT : unit;
+}
+
 uint32_t utf8_take(struct str *rest)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -18,8 +34,7 @@ uint32_t utf8_take(struct str *rest)
             return UTF8_REPLACEMENT;
         character = character << 6 | (text.ptr[i] & 0x3f);
     }
-    bool is_surrogate = character >= 0xd800 && character < 0xe000;
-    if (character < smallest[size] || character > 0x10ffff || is_surrogate)
+    if (character < smallest[size] || character > 0x10ffff || is_surrogate(character))
         return UTF8_REPLACEMENT;
     *rest = str_skip(text, size);
     return character;
@@ -34,7 +49,7 @@ void utf8_add(struct buffer *buffer, uint32_t character)
         buffer_add_char(buffer, (char)(0x80 | (character >> 6 * trailing & 0x3f)));
 }
 
-// These turn the text after them around, or start a line.
+// Bidirectional controls, which reorder the text after them, and line and paragraph separators.
 static bool is_layout_control(uint32_t character)
 {
     return character == 0x61c || character == 0x200e || character == 0x200f ||
@@ -71,6 +86,34 @@ size_t utf8_length(struct str text)
     for (; text.len; count++)
         utf8_take(&text);
     return count;
+}
+
+// The process stays in the C locale, in which wcwidth knows only ASCII.
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+static size_t character_width(uint32_t character)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (character < 0x80)
+        return 1;
+    pthread_once(&once, load_utf8_locale);
+    locale_t before = uselocale(utf8_locale);
+    int width = wcwidth((wchar_t)character);
+    uselocale(before);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t utf8_width(struct str text)
+{
+    size_t width = 0;
+    while (text.len)
+        width += character_width(utf8_take(&text));
+    return width;
 }
 
 struct str utf8_first(struct str text, size_t count)

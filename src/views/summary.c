@@ -30,7 +30,7 @@ static struct error *add_metric(struct inventory *inventory, const struct profil
     struct inventory_metric *metric =
         find_or_add_metric(inventory, name, copy_string(inventory, profile, column->unit));
     if (metric->is_float || column->is_float) {
-        metric->total.real =
+        metric->total.floating =
             value_as_float(metric->total, metric->is_float) + value_as_float(sum, column->is_float);
         metric->is_float = true;
     } else if (__builtin_add_overflow(metric->total.integer, sum.integer, &metric->total.integer)) {

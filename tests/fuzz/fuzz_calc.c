@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct binding bindings[] = {
         binding_of("A", 3, (union value){.integer = -7}, false),
-        binding_of("B", 1, (union value){.real = 0.1}, true),
+        binding_of("B", 1, (union value){.floating = 0.1}, true),
         binding_of("C", 1, (union value){.integer = INT64_MAX}, false),
         {STR("D"), 1},
     };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "perf/records.h"
 #include "perf/tasks.h"
 

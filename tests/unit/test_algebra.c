@@ -17,7 +17,7 @@ static struct binding random_binding(const char *name, uint64_t seed)
         uint64_t bits = hash_integer(hash_integer(seed << 8 | (uint8_t)name[0]) + stack);
         struct vector_entry entry = {stack, .value.integer = (int64_t)(bits >> 8 & 0x7ff) - 500};
         if (binding.sum.is_float)
-            entry.value.real = (double)entry.value.integer / 7;
+            entry.value.floating = (double)entry.value.integer / 7;
         if (bits % 3)
             assert_null(vector_add(&binding.sum, entry));
     }
@@ -99,7 +99,7 @@ static void a_product_too_large_to_be_whole_becomes_real(void **state)
     assert_null(vector_scale(&vector, -2, 1));
     assert_false(vector.is_float);
     assert_null(vector_scale(&vector, 2, 1));
-    assert_true(vector.is_float && vector.entries.items[0].value.real == -0x1p64);
+    assert_true(vector.is_float && vector.entries.items[0].value.floating == -0x1p64);
 }
 
 int main(void)

@@ -64,7 +64,7 @@ static void every_cut_is_known_as_one(void **state)
     for (size_t len = 0; len < strlen(document); len++) {
         READER(json, ((struct str){document, len}));
         json_skip(&json);
-        assert_true(json.failed && json.is_cut);
+        assert_true(json.failed && json_is_cut(&json));
     }
     READER(json, STR("[1,22,33"));
     int_list ints = {0};
@@ -86,7 +86,7 @@ static void arrays_of_whole_numbers_of_any_length(void **state)
     READER(json, buffer_str(&text));
     int_list ints = {0};
     json_read_ints(&json, &ints, 0);
-    assert_true(json.failed && !json.is_cut && ints.len >= expected.len);
+    assert_true(json.failed && !json_is_cut(&json) && ints.len >= expected.len);
     assert_memory_equal(ints.items, expected.items, expected.len * sizeof *ints.items);
     VEC_FREE(&expected);
     VEC_FREE(&ints);
@@ -135,7 +135,7 @@ static void scaled_numbers_are_exact_or_refused(void **state)
     size_t count = 0;
     JSON_EACH_ITEM (&json)
         assert_int_equal(json_read_scaled(&json, 3), expected[count++]);
-    assert_true(count == COUNT_OF(expected) && json.failed && !json.is_cut);
+    assert_true(count == COUNT_OF(expected) && json.failed && !json_is_cut(&json));
 
     READER(fraction, STR("1.5"));
     json_read_int(&fraction);

@@ -153,8 +153,8 @@ static void test_what_arrives_late_reaches_earlier_samples(void **state)
     assert_string_equal(profile_string(read, read->default_root).ptr, LABEL_COMM);
     assert_int_equal(read->samples.default_metric, 1);
     assert_int_equal(read->samples.metrics.items[1].counter, 0);
-    assert_true(metric_value(&read->samples.metrics.items[0], 0).real == 3);
-    assert_true(metric_value(&read->samples.metrics.items[0], 1).real == 0.5);
+    assert_true(metric_value(&read->samples.metrics.items[0], 0).floating == 3);
+    assert_true(metric_value(&read->samples.metrics.items[0], 1).floating == 0.5);
 }
 
 static void test_a_cut_anywhere_keeps_the_seconds_before_it(void **state)

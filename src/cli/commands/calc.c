@@ -139,7 +139,7 @@ static struct error *write_number(long double number, struct invocation *invocat
     union value value;
     bool is_float = !number_is_integer(number, &value.integer);
     if (is_float)
-        value.real = (double)number;
+        value.floating = (double)number;
     value_print(&output.buffer, value, is_float);
     buffer_add_char(&output.buffer, '\n');
     return output_commit(&output);

@@ -3,7 +3,7 @@
 #include "cli/load_merged.h"
 #include "cli/load_vectors.h"
 #include "cli/options/output_format.h"
-#include "formats/common/omissions.h"
+#include "formats/common/export.h"
 #include "query/select.h"
 
 struct convert_settings {
@@ -15,7 +15,7 @@ static void note_what_folding_loses(const struct profile *profile,
                                     const struct load_options *options, uint32_t metric,
                                     struct warnings *warnings)
 {
-    struct omissions omissions = {profile};
+    struct omissions omissions = omissions_of(profile);
     if (profile->samples.event_count)
         omissions_add(&omissions, "times");
     if (!options->metric)

@@ -2,7 +2,6 @@
 
 #include <getopt.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "cli/options/suggestion.h"

@@ -2,7 +2,6 @@
 // "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
 #include "base/number.h"
 #include "formats/austin/samples.h"
-#include "formats/common/chunks.h"
 #include "formats/common/lines.h"
 #include "formats/format.h"
 #include "text/scan.h"

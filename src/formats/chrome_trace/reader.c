@@ -14,7 +14,7 @@ static bool read_events(struct trace *trace, struct json_reader *json)
             is_inside = json->failed;
         }
     }
-    return json->is_cut && !is_inside;
+    return json_is_cut(json) && !is_inside;
 }
 
 static void read_object(struct trace *trace, struct json_reader *json)

@@ -1,7 +1,7 @@
 #include "formats/chrome_trace/trace.h"
 
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "formats/v8/cpu_sink.h"
 
 void trace_deinit(struct trace *trace)

@@ -1,7 +1,11 @@
-// What the writers for other tools share. The runs of most are spelled: see `names_frames` in
-// format.h.
+// What the writers of other tools' formats share: splitting samples by thread, renumbering stacks,
+// refusing output of absurd size, and telling the user what the format has no place for.
+//
+// Most of these writers get a profile in which each location has one frame, already named for
+// display: see `names_frames` in formats/format.h.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/context.h"
 #include "profile/profile.h"
 
@@ -36,7 +40,7 @@ void export_stacks_deinit(struct export_stacks *stacks);
 // What a format writes for each row, beside its labels and a number for each frame.
 struct row_shape {
     uint64_t fixed_size; // in bytes
-    bool has_names;      // of its frames, and its leaf's file and module; for a spelled run
+    bool has_names;      // of its frames, and its leaf's file and module; only with `names_frames`
 };
 
 // A profile holds a stack or a label once, however many rows have it. Fails if writing it again for
@@ -46,3 +50,30 @@ MUST_CHECK struct error *export_check_size(const struct profile *profile, const 
 
 // Nanoseconds since the start of the profile, or NO_TIME.
 int64_t export_time(const struct profile *profile, size_t row);
+
+// Collects what a format has no place for, to name it all in one note.
+struct omissions {
+    const struct profile *profile;
+    struct buffer list;
+    size_t named_count; // of metrics, labels and metadata
+};
+
+static inline struct omissions omissions_of(const struct profile *profile)
+{
+    return (struct omissions){.profile = profile};
+}
+
+void omissions_add(struct omissions *omissions, const char *what);
+
+// Each adds what the profile has, apart from what the format holds. Keys are joined by commas.
+void omissions_add_metrics(struct omissions *omissions, uint32_t held, uint32_t also_held);
+void omissions_add_labels(struct omissions *omissions, struct str held_keys);
+void omissions_add_metadata(struct omissions *omissions, struct str held_keys);
+
+enum code_detail { DETAIL_MODULES = 1 << 0, DETAIL_FRAME_KINDS = 1 << 1 };
+
+// Of locations, for a format that holds no addresses. `held` is a set of details.
+void omissions_add_code(struct omissions *omissions, unsigned held);
+
+// Adds the note, unless nothing is left out, and frees the list.
+void omissions_end(struct omissions *omissions, const char *format, struct warnings *warnings);

@@ -1,5 +1,9 @@
-// What readers of line-based text share: taking a line at a time, and accounting for lines that
-// they don't understand.
+// What the readers of line-based text share.
+//
+// text_parse cuts an input into chunks of whole lines, which several threads scan, and which are
+// then parsed in order. It serves the formats whose files are huge. text_parse_lines is built on
+// it, and hands a simpler reader one line at a time. Either kind of reader counts the lines that it
+// doesn't understand in a `struct skipped_lines`, so that the user hears of them once.
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +13,24 @@
 #include "base/error.h"
 #include "io/input.h"
 #include "profile/profile.h"
+
+// A chunk is whole lines, each ending in a line feed; a carriage return before it is left there.
+// Where chunks end depends on the input's bytes alone.
+struct text_parser {
+    void *arg;
+    size_t worker_size; // of the zeroed state that each thread gets; may be 0
+
+    // Optional. Runs in parallel, so it may touch only its worker.
+    void (*scan)(void *worker, struct str chunk);
+    // Gets the chunks one at a time and in order, with the worker that scanned each.
+    struct error *(*parse)(void *arg, void *worker, struct str chunk);
+    void (*worker_deinit)(void *worker); // optional
+};
+
+// `ends_mid_line`, which may be NULL, is set if the last line had no line feed of its own. Such a
+// line is dropped if the input is known to be cut short.
+MUST_CHECK struct error *text_parse(struct input *input, unsigned threads,
+                                    const struct text_parser *parser, bool *ends_mid_line);
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 

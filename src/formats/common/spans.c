@@ -1,10 +1,10 @@
 #include "formats/common/spans.h"
 
-static void add_stretch(struct span_track *track, int64_t from, __int128_t to)
+static void add_interval(struct span_track *track, int64_t from, __int128_t to)
 {
     struct profile *profile = track->profile;
     struct time_range range = profile->needs.time;
-    // A stretch can be long, so the part of it that is inside the range counts.
+    // An interval can be long, so the part of it that is inside the range counts.
     if (track->is_timed && range.is_set) {
         if (profile->samples.start_ns == NO_TIME)
             profile->samples.start_ns = from;
@@ -26,7 +26,7 @@ static void advance(struct span_track *track, int64_t at)
     if (track->has_begun && at <= track->now)
         return;
     if (track->stack != EMPTY_STACK)
-        add_stretch(track, track->now, at);
+        add_interval(track, track->now, at);
     track->has_begun = true;
     track->now = at;
 }

@@ -1,5 +1,8 @@
-// Turns a thread's frames that open and close into samples: one for each stretch between two
-// events, at its start and weighed by its length. Stretches with nothing open give none.
+// Turns events that open and close frames, as tracing formats have them, into samples.
+//
+// Each interval between two events of a thread becomes one sample. It has the stack that was open,
+// the time at which the interval began, and the interval's length as its value. Intervals in which
+// nothing is open give no sample.
 #pragma once
 
 #include <stdbool.h>
@@ -7,17 +10,23 @@
 
 #include "profile/profile.h"
 
-// Set the first four; the rest starts as zeros.
 struct span_track {
     struct profile *profile;
     uint32_t labels, metric;
-    bool
-        is_timed; // positions are nanoseconds on the profile's clock, and not a count such as bytes
+    bool is_timed;
 
     uint32_t stack; // what is open
     bool has_begun;
     int64_t now;
 };
+
+// With `is_timed`, positions are nanoseconds on the profile's clock, and not a count such as bytes.
+static inline struct span_track span_track_of(struct profile *profile, uint32_t labels,
+                                              uint32_t metric, bool is_timed)
+{
+    return (struct span_track){
+        .profile = profile, .labels = labels, .metric = metric, .is_timed = is_timed};
+}
 
 // Events come in order; one that lies before the last counts as at the same position. With several
 // timed tracks, set the profile's `start_ns` first.

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "formats/common/json_end.h"
 #include "formats/common/lines.h"
 #include "formats/firefox/code.h"
@@ -314,7 +314,7 @@ struct error *firefox_read(struct input *input, const struct read_options *optio
     reader.finder.module_cache.is_foreign = true;
 
     firefox_file_read(&reader.file, &json);
-    if (!json.is_cut || !reader.file.root.has_meta) {
+    if (!json_is_cut(&json) || !reader.file.root.has_meta) {
         TRY(json_finish(&json));
         return add_file(&reader);
     }

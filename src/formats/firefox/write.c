@@ -1,6 +1,6 @@
 // A processed profile. Samples weigh the default metric, and carry their CPU time if there is one.
 
-#include "formats/common/omissions.h"
+#include "formats/common/export.h"
 #include "formats/firefox/firefox.h"
 #include "formats/firefox/write_tables.h"
 
@@ -219,7 +219,7 @@ static void put_thread(struct firefox_writer *writer, const struct export_thread
 static void warn_of_omissions(const struct firefox_writer *writer, struct warnings *warnings)
 {
     const struct profile *profile = writer->profile;
-    struct omissions omissions = {profile};
+    struct omissions omissions = omissions_of(profile);
     omissions_add_metrics(&omissions, profile->samples.default_metric, writer->cpu);
     omissions_add_labels(&omissions, STR(THREAD_LABELS));
     omissions_add_code(&omissions, DETAIL_MODULES | DETAIL_FRAME_KINDS);

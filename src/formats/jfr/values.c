@@ -11,20 +11,15 @@ enum encoding {
     STRING_LATIN1
 };
 
-enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, AFTER_SURROGATES = 0xe000 };
-
 // Adds one of Java's 16-bit characters. `high` keeps the first half of a pair for the second.
 static void add_java_char(struct buffer *text, uint32_t unit, uint32_t *high)
 {
-    bool is_high = unit >= HIGH_SURROGATE && unit < LOW_SURROGATE;
-    bool is_low = unit >= LOW_SURROGATE && unit < AFTER_SURROGATES;
-    if (*high && is_low)
-        utf8_add(text, 0x10000 + ((*high - HIGH_SURROGATE) << 10) + (unit - LOW_SURROGATE));
-    else if (*high || is_low)
-        utf8_add(text, UTF8_REPLACEMENT);
-    if (!is_high && !is_low)
-        utf8_add(text, unit);
-    *high = is_high ? unit : 0;
+    uint32_t pending = *high ? utf16_decode(*high, unit) : 0;
+    if (pending)
+        utf8_add(text, pending);
+    *high = utf16_is_high_surrogate(unit) ? unit : 0;
+    if (!*high && pending <= UINT16_MAX)
+        utf8_add(text, utf16_decode(unit, 0));
 }
 
 // The JVM's own UTF-8 spells each half of a surrogate pair in three bytes.

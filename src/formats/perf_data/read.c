@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/memory.h"
 #include "formats/format.h"
 #include "formats/perf_data/header.h"
+#include "io/compress.h"
 #include "perf/event_metrics.h"
 
 enum {
@@ -32,7 +32,7 @@ struct reader {
     struct input *input;
     struct warnings *warnings;
     struct record_source plain, unpacked;
-    ZSTD_DStream *zstd;
+    struct zstd_decoder zstd;
     uint64_t packed_bytes, unpacked_bytes;
     bool has_stopped; // at damage, beyond which no record can be found
     const char *last_round_end, *released;
@@ -43,7 +43,7 @@ static void reader_deinit(struct reader *reader)
     decoder_free(reader->header.decoder);
     buffer_deinit(&reader->plain.pending);
     buffer_deinit(&reader->unpacked.pending);
-    ZSTD_freeDStream(reader->zstd);
+    zstd_decoder_deinit(&reader->zstd);
 }
 
 static void reader_stop(struct reader *reader, const char *cause)
@@ -117,25 +117,24 @@ static struct error *read_compressed(struct reader *reader, struct record record
     struct cursor *in = &record.body;
     struct str packed =
         cursor_str(in, record.type == RECORD_COMPRESSED_SIZED ? cursor_u64le(in) : cursor_left(in));
-    if (!reader->zstd && !(reader->zstd = ZSTD_createDStream()))
-        memory_exhausted();
     // Copies of a stack that hardly changes pack far better than anything else does.
     enum { STACK_COPY_LEEWAY = 8 };
     reader->packed_bytes += packed.len;
     struct record_source *source = &reader->unpacked;
-    ZSTD_inBuffer from = {packed.ptr, packed.len, 0};
     for (bool has_more = true; has_more && !reader->has_stopped;) {
         VEC_RESERVE(&source->pending, CHUNK_SIZE);
-        ZSTD_outBuffer into = {source->pending.items + source->pending.len, CHUNK_SIZE, 0};
-        if (in->failed || ZSTD_isError(ZSTD_decompressStream(reader->zstd, &into, &from)))
+        size_t got = 0;
+        if (in->failed ||
+            zstd_decode_some(&reader->zstd, &packed, source->pending.items + source->pending.len,
+                             CHUNK_SIZE, &got))
             reader_stop(reader, "compressed data is damaged");
-        source->pending.len += into.pos;
-        reader->unpacked_bytes += into.pos;
+        source->pending.len += got;
+        reader->unpacked_bytes += got;
         TRY(error_at_place("byte", reader->plain.offset,
                            limits_check_unpacked(reader->input->context->limits,
                                                  reader->packed_bytes * STACK_COPY_LEEWAY,
                                                  reader->unpacked_bytes)));
-        has_more = from.pos < from.size || into.pos == into.size;
+        has_more = packed.len || got == CHUNK_SIZE;
         struct str rest = buffer_str(&source->pending);
         for (struct str bytes; take_record(reader, source, &rest, &bytes);)
             TRY(read_record(reader, source, bytes));
@@ -184,8 +183,7 @@ static struct error *read_folder_parts(struct reader *reader)
         CLEANUP(input_close) struct input input = {0};
         reader->plain.offset = 0;
         reader->plain.is_lasting = false;
-        if (reader->zstd)
-            ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
+        zstd_decoder_deinit(&reader->zstd);
         TRY(error_at(path, input_open_path(&input, path, reader->input->context)));
         TRY(error_at(path, read_stream(reader, &input)));
     }

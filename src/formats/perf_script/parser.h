@@ -9,7 +9,7 @@
 #include "formats/perf_script/layout.h"
 #include "perf/event_metrics.h"
 #include "symbols/inliner.h"
-#include "text/text_cache.h"
+#include "text/scan.h"
 
 struct open_sample {
     bool is_open;

@@ -4,7 +4,7 @@
 // line, and look them up in caches of their own; the parser, which runs in order, then sees little
 // but headers. The leaf stays out of the block because its address varies most.
 
-#include "formats/common/chunks.h"
+#include "formats/common/lines.h"
 #include "formats/format.h"
 #include "formats/perf_script/parser.h"
 #include "text/scan.h"

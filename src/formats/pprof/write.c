@@ -183,7 +183,7 @@ static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
 {
     const struct metric *column = &writer->profile->samples.metrics.items[metric];
     union value value = metric_value(column, row_of(writer, entry));
-    return column->is_float ? llround(value.real) : value.integer;
+    return column->is_float ? llround(value.floating) : value.integer;
 }
 
 static uint64_t ticks_of(const struct pprof_writer *writer, const struct entry *entry)
@@ -290,11 +290,11 @@ static struct error *check_numbers(const struct profile *profile, struct warning
         if (!metric->is_float)
             continue;
         const char *name = profile_string(profile, metric->name).ptr;
-        if (metric->magnitude.real >= 0x1p62)
+        if (metric->magnitude.floating >= 0x1p62)
             return error_new("the values of '%s' are too large for pprof", name);
         size_t rounded = 0;
         VEC_EACH (value, &metric->values)
-            rounded += value->real != round(value->real);
+            rounded += value->floating != round(value->floating);
         if (rounded)
             warnings_add(warnings, WARNING_LOSS,
                          "pprof holds only whole numbers: rounded %zu value%s of '%s'", rounded,

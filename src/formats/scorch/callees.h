@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/index.h"
+#include "base/hash.h"
 #include "base/vec.h"
 
 enum { MAX_CALLEES = 30, NEW_CALLEE = 0 };

@@ -1,13 +1,7 @@
 #include "formats/scorch/chunk.h"
 
-#include <zlib.h>
-
 #include "base/cursor.h"
-
-static uint32_t checksum_of(struct str bytes)
-{
-    return (uint32_t)crc32_z(0, (const Bytef *)bytes.ptr, bytes.len);
-}
+#include "io/compress.h"
 
 void chunk_add_little_endian(struct buffer *out, uint64_t number, size_t size)
 {
@@ -26,8 +20,8 @@ void chunk_add(struct buffer *out, struct chunk chunk, struct str stored)
     chunk_add_little_endian(out, chunk.rows, 4);
     chunk_add_little_endian(out, (uint64_t)chunk.first_ns, 8);
     chunk_add_little_endian(out, (uint64_t)chunk.last_ns, 8);
-    chunk_add_little_endian(out, checksum_of(stored), 4);
-    chunk_add_little_endian(out, checksum_of(str_skip(buffer_str(out), start)), 4);
+    chunk_add_little_endian(out, checksum_crc32(stored), 4);
+    chunk_add_little_endian(out, checksum_crc32(str_skip(buffer_str(out), start)), 4);
     buffer_add(out, stored);
 }
 
@@ -44,11 +38,11 @@ bool chunk_parse_header(struct str bytes, struct chunk *chunk)
     chunk->first_ns = (int64_t)cursor_u64le(&in);
     chunk->last_ns = (int64_t)cursor_u64le(&in);
     chunk->checksum = cursor_u32le(&in);
-    return cursor_u32le(&in) == checksum_of(str_first(bytes, CHUNK_HEADER_SIZE - 4)) &&
+    return cursor_u32le(&in) == checksum_crc32(str_first(bytes, CHUNK_HEADER_SIZE - 4)) &&
            MAX(chunk->stored_size, chunk->plain_size) <= LARGEST_CHUNK;
 }
 
 bool chunk_is_intact(const struct chunk *chunk, struct str stored)
 {
-    return chunk->checksum == checksum_of(stored);
+    return chunk->checksum == checksum_crc32(stored);
 }

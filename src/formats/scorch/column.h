@@ -13,7 +13,7 @@
 // The plain payload of a chunk, as it is built. All zeros is empty.
 struct payload {
     struct buffer bytes;
-    VEC(size_t) seams; // where the statistics of the bytes change
+    number_list seams; // where the statistics of the bytes change
     number_list codes; // scratch
 };
 

@@ -1,5 +1,4 @@
 // Reads .scorch chunk by chunk, in the memory of one chunk, and passes over what is damaged.
-#include <zstd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -8,6 +7,7 @@
 #include "formats/scorch/system_reader.h"
 #include "formats/scorch/table_reader.h"
 #include "formats/scorch/writer.h"
+#include "io/compress.h"
 
 enum { BATCH_ROWS = 32 };
 
@@ -24,7 +24,7 @@ struct scorch_reader {
 
     const struct limits *limits;
     uint64_t unpacked_bytes;
-    ZSTD_DCtx *zstd;
+    struct zstd_decoder zstd;
     struct buffer plain;
     VEC(struct column) values; // by metric
 };
@@ -33,7 +33,7 @@ static void scorch_reader_deinit(struct scorch_reader *reader)
 {
     table_reader_deinit(&reader->tables);
     system_reader_deinit(&reader->system);
-    ZSTD_freeDCtx(reader->zstd);
+    zstd_decoder_deinit(&reader->zstd);
     buffer_deinit(&reader->plain);
     VEC_FREE(&reader->values);
 }
@@ -80,17 +80,12 @@ static struct error *unpack(struct scorch_reader *reader, const struct chunk *ch
         return error_new("%u bytes of zstd data can't hold %u", chunk->stored_size,
                          chunk->plain_size);
     TRY(count_unpacked(reader, chunk, chunk->plain_size));
-    if (!reader->zstd)
-        reader->zstd = ZSTD_createDCtx();
-    if (!reader->zstd)
-        memory_exhausted();
     VEC_RESERVE(&reader->plain, chunk->plain_size);
-    size_t size = ZSTD_decompressDCtx(reader->zstd, reader->plain.items, chunk->plain_size,
-                                      payload->ptr, payload->len);
-    if (size != chunk->plain_size)
-        return error_new("bad zstd data (%s)",
-                         ZSTD_isError(size) ? ZSTD_getErrorName(size) : "too short");
-    *payload = (struct str){reader->plain.items, size};
+    const char *fault =
+        zstd_decode(&reader->zstd, *payload, reader->plain.items, chunk->plain_size);
+    if (fault)
+        return error_new("bad zstd data (%s)", fault);
+    *payload = (struct str){reader->plain.items, chunk->plain_size};
     return NULL;
 }
 
@@ -100,7 +95,7 @@ static void read_values(struct scorch_reader *reader, uint32_t row)
     for (uint32_t metric = 0; metric < reader->values.len; metric++) {
         union value value = {.integer = (int64_t)column_next(&reader->values.items[metric])};
         if (profile->samples.metrics.items[metric].is_float)
-            profile_add_float(profile, row, metric, value.real);
+            profile_add_float(profile, row, metric, value.floating);
         else
             profile_add_integer(profile, row, metric, value.integer);
     }

@@ -106,7 +106,7 @@ static struct error *read_measure(struct system_reader *reader, struct columns *
     uint64_t kind = take_number(columns, COLUMN_MEASURE_KIND);
     uint64_t good = take_number(columns, COLUMN_MEASURE_GOOD);
     measure.scale =
-        (union value){.integer = (int64_t)take_number(columns, COLUMN_MEASURE_SCALE)}.real;
+        (union value){.integer = (int64_t)take_number(columns, COLUMN_MEASURE_SCALE)}.floating;
     TRY(columns_check(columns));
     if (kind >= SERIES_KIND_COUNT)
         return error_new("a series of kind %ju needs a newer scorch", (uintmax_t)kind);

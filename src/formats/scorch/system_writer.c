@@ -1,6 +1,6 @@
 #include "formats/scorch/system_writer.h"
 
-#include "base/value.h"
+#include "base/number.h"
 #include "formats/scorch/schema.h"
 
 enum { TICKS_CHUNK_SIZE = 256 << 10 }; // which one tick may pass
@@ -41,7 +41,7 @@ static void put_measure(struct columns *columns, const struct measure *measure)
     put_number(columns, COLUMN_MEASURE_KIND, measure->kind);
     put_number(columns, COLUMN_MEASURE_GOOD, measure->good);
     put_number(columns, COLUMN_MEASURE_SCALE,
-               (uint64_t)(union value){.real = measure->scale}.integer);
+               (uint64_t)(union value){.floating = measure->scale}.integer);
 }
 
 bool system_writer_series(struct system_writer *writer, const struct system *system,

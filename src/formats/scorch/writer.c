@@ -1,11 +1,10 @@
 #include "formats/scorch/writer.h"
 
-#include <zstd.h>
-
 #include "base/memory.h"
 #include "formats/scorch/chunk.h"
 #include "formats/scorch/system_writer.h"
 #include "formats/scorch/table_writer.h"
+#include "io/compress.h"
 
 enum {
     QUICK_LEVEL = 3,
@@ -15,11 +14,11 @@ enum {
     FIRST_CHUNK_ROWS = 2048,
     CHUNK_GROWTH = 4,
     MAX_CHUNK_ROWS = 32768,
-    SMALLEST_BLOCK = 256, // below this, statistics of its own cost a zstd block more than they save
 };
 
 struct scorch_writer {
-    ZSTD_CCtx *zstd;
+    struct zstd_encoder zstd;
+    int level;
     struct table_writer tables;
     struct system_writer system;
     uint64_t size; // of the file so far
@@ -36,11 +35,7 @@ struct scorch_writer *scorch_writer_new(enum scorch_effort effort)
 {
     struct scorch_writer *writer = NEW(struct scorch_writer, 1);
     writer->chunk_rows = FIRST_CHUNK_ROWS;
-    writer->zstd = ZSTD_createCCtx();
-    if (!writer->zstd)
-        memory_exhausted();
-    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
-                           effort == SCORCH_QUICK ? QUICK_LEVEL : SMALL_LEVEL);
+    writer->level = effort == SCORCH_QUICK ? QUICK_LEVEL : SMALL_LEVEL;
     return writer;
 }
 
@@ -48,7 +43,7 @@ void scorch_writer_free(struct scorch_writer *writer)
 {
     if (!writer)
         return;
-    ZSTD_freeCCtx(writer->zstd);
+    zstd_encoder_deinit(&writer->zstd);
     table_writer_deinit(&writer->tables);
     VEC_FREE(&writer->offsets);
     VEC_FREE(&writer->types);
@@ -61,35 +56,12 @@ void scorch_writer_free(struct scorch_writer *writer)
     free(writer);
 }
 
-static void compress_part(struct scorch_writer *writer, struct str part,
-                          ZSTD_EndDirective directive)
-{
-    struct buffer *packed = &writer->packed;
-    ZSTD_inBuffer in = {part.ptr, part.len, 0};
-    for (size_t left = 1; left;) {
-        VEC_RESERVE(packed, ZSTD_CStreamOutSize());
-        ZSTD_outBuffer out = {packed->items, packed->cap, packed->len};
-        left = ZSTD_compressStream2(writer->zstd, &out, &in, directive);
-        if (ZSTD_isError(left)) // only allocation can fail
-            memory_exhausted();
-        packed->len = out.pos;
-    }
-}
-
 // One zstd frame, with a block, and so a Huffman table, for each plane that is worth one.
 static struct str compress_payload(struct scorch_writer *writer)
 {
-    struct str plain = buffer_str(&writer->payload.bytes);
     writer->packed.len = 0;
-    ZSTD_CCtx_setPledgedSrcSize(writer->zstd, plain.len);
-    size_t start = 0;
-    VEC_EACH (seam, &writer->payload.seams) {
-        if (*seam - start < SMALLEST_BLOCK || *seam == plain.len)
-            continue;
-        compress_part(writer, str_between(plain.ptr + start, plain.ptr + *seam), ZSTD_e_flush);
-        start = *seam;
-    }
-    compress_part(writer, str_skip(plain, start), ZSTD_e_end);
+    zstd_encode(&writer->zstd, writer->level, buffer_str(&writer->payload.bytes),
+                &writer->payload.seams, &writer->packed);
     return buffer_str(&writer->packed);
 }
 

@@ -187,8 +187,9 @@ static struct error *add_profile(struct speedscope_reader *reader,
                                  const struct speedscope_profile *part)
 {
     struct profile *profile = reader->profile;
-    struct span_track track = {profile, labels_of(profile, profile_string(profile, part->name)),
-                               metric_of(profile, part->unit), is_timed(part)};
+    struct span_track track =
+        span_track_of(profile, labels_of(profile, profile_string(profile, part->name)),
+                      metric_of(profile, part->unit), is_timed(part));
     if (part->type == TYPE_EVENTED)
         return add_events(reader, part, track);
     if (track.is_timed)

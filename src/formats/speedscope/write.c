@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 #include "formats/common/export.h"
-#include "formats/common/omissions.h"
 #include "formats/speedscope/speedscope.h"
 #include "json/writer.h"
 
@@ -218,7 +217,7 @@ static void put_profile(struct speedscope_writer *writer, struct export_thread *
 static void warn_of_omissions(const struct speedscope_writer *writer, struct warnings *warnings)
 {
     const struct profile *profile = writer->profile;
-    struct omissions omissions = {profile};
+    struct omissions omissions = omissions_of(profile);
     if (profile->samples.event_count && !can_keep_times(writer))
         omissions_add(&omissions, "times (but not their order)");
     omissions_add_metrics(&omissions, profile->samples.default_metric, NO_ID);

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "formats/v8/call_tree.h"
-#include "json/tree.h"
+#include "json/reader.h"
 
 // A "file:" URL becomes a path, so that its source can be found.
 static uint32_t intern_url(struct call_tree *tree, struct profile *profile, struct str url)
@@ -127,7 +127,7 @@ void call_tree_read_list(struct call_tree *tree, struct json_reader *json, struc
 void call_tree_read_nested(struct call_tree *tree, struct json_reader *json,
                            struct profile *profile)
 {
-    CLEANUP(json_tree_deinit) struct json_tree walk = {json};
+    CLEANUP(json_tree_deinit) struct json_tree walk = json_tree_of(json);
     uint32_t first = (uint32_t)tree->nodes.len;
     for (struct str key; json_tree_next_key(&walk, &key);) {
         while (tree->nodes.len < first + walk.parents.len) {

@@ -71,11 +71,11 @@ static struct error *cpuprofile_read(struct input *input, const struct read_opti
 
     struct cpu_profile *cpu = &reader.cpu;
     struct cpu_samples *samples = &cpu->samples;
-    if (json->is_cut && samples->times_ns.len)
+    if (json_is_cut(json) && samples->times_ns.len)
         samples->nodes.len = MIN(samples->nodes.len, samples->times_ns.len);
     TRY(json_finish_profile(json, cpu->has_whole_tree && samples->nodes.len, profile,
                             &context->warnings));
-    if (!json->is_cut && cpu->has_deltas && cpu_profile_length_ns(cpu))
+    if (!json_is_cut(json) && cpu->has_deltas && cpu_profile_length_ns(cpu))
         profile_set_number_metadata(profile, STR(META_DURATION), cpu_profile_length_ns(cpu),
                                     STR(UNIT_NANOSECONDS));
     if (!reader.has_added_samples) {

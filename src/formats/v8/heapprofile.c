@@ -72,7 +72,7 @@ static struct error *heapprofile_read(struct input *input, const struct read_opt
             read_member(&heap, &json, inner_key, profile);
     }
     TRY(json_finish_profile(&json, heap.has_whole_tree, profile, &context->warnings));
-    if (json.is_cut) // some would count for all
+    if (json_is_cut(&json)) // some would count for all
         heap.sampled_nodes.len = 0;
     TRY(call_tree_link(&heap.tree, profile, &context->warnings));
     add_samples(&heap, profile);

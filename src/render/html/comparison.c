@@ -105,7 +105,7 @@ static void find_means(const struct verdict *verdict, enum side side, value_list
         runs = design_side_runs(set->design, SIDE_BASE) * sums[side] / sums[SIDE_BASE];
     VEC_RESIZE(means, set->dict.stacks.nodes.len, 0);
     VEC_EACH (column, &set->columns)
-        means->items[column->stack].real = (double)(column->sums[side] / runs);
+        means->items[column->stack].floating = (double)(column->sums[side] / runs);
 }
 
 // A frame shows a change only if it went that change's way itself.
@@ -117,7 +117,7 @@ static void find_marks(const struct verdict *verdict, const value_list *before,
     AUTO_FREE double *below = NEW(double, before->len);
     VEC_RESIZE(shown, before->len, 0);
     for (size_t stack = before->len; --stack > EMPTY_STACK;) {
-        double own = after->items[stack].real - before->items[stack].real;
+        double own = after->items[stack].floating - before->items[stack].floating;
         below[nodes[stack].parent] += own + below[stack];
         if (!marks[stack])
             continue;

@@ -112,7 +112,7 @@ static union value shortened(double value)
 {
     int exponent;
     double fraction = frexp(value, &exponent);
-    return (union value){.real =
+    return (union value){.floating =
                              ldexp(round(ldexp(fraction, THINNED_BITS)), exponent - THINNED_BITS)};
 }
 
@@ -127,7 +127,7 @@ static void put_points(const struct timeline *timeline, const id_list *order,
         VEC_EACH (point, &timeline->tracks.items[*series].points) {
             VEC_PUSH(&slots, point->slot);
             if (timeline->ticks_per_slot == 1) {
-                VEC_PUSH(&means, {.real = point->value});
+                VEC_PUSH(&means, {.floating = point->value});
                 continue;
             }
             VEC_PUSH(&means, shortened(point->value));

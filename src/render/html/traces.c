@@ -1,7 +1,7 @@
 #include "render/html/traces.h"
 
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 
 // By stack: its place in an order in which each is followed at once by all that extend it.
 static uint32_t *depth_first_places(const struct stack_table *stacks)

@@ -5,8 +5,7 @@
 #include "text/utf8.h"
 
 enum {
-    FIRST_WIDE_CHARACTER = 0x2e80, // East Asian scripts and emoji take two columns
-    MIN_LABEL_COLUMNS = 3,         // a character and the two dots
+    MIN_LABEL_COLUMNS = 3, // a character and the two dots
 };
 
 // The longest start of `text` that fits.
@@ -14,7 +13,8 @@ static struct str text_fit(struct str text, size_t columns)
 {
     struct str rest = text;
     for (struct str next = rest; next.len; rest = next) {
-        size_t needed = utf8_take(&next) >= FIRST_WIDE_CHARACTER ? 2 : 1;
+        utf8_take(&next);
+        size_t needed = utf8_width(str_drop_last(rest, next.len));
         if (needed > columns)
             break;
         columns -= needed;

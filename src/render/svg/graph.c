@@ -88,7 +88,7 @@ static struct colour paint_change(void *arg, uint32_t id, struct buffer *tooltip
     buffer_add_text(tooltip, "; ");
     double percent = print_change(tooltip, graph, other.total, box->total);
     buffer_printf(tooltip, ")\n%s: ", graph->is_negated ? "after" : "before");
-    svg_print_amount(tooltip, &painter->units, (union value){.real = other.total}, true);
+    svg_print_amount(tooltip, &painter->units, (union value){.floating = other.total}, true);
     buffer_add_text(tooltip, "\nwithout callees: ");
     print_change(tooltip, graph, other.self, box->self);
     return colour_of_change(percent / 100);
@@ -235,7 +235,7 @@ static void add_amount(struct buffer *text, const struct diff_painter *painter, 
 {
     // Means have more decimals than anyone can use.
     amount = fabs(amount) >= 1000 ? round(amount) : amount;
-    svg_print_amount(text, &painter->units, (union value){.real = amount}, true);
+    svg_print_amount(text, &painter->units, (union value){.floating = amount}, true);
 }
 
 // Adds "120 samples → 150 samples: +30 samples, +25.0%, +3.0% of the total". Returns that share.
@@ -295,7 +295,7 @@ static struct colour paint(void *arg, uint32_t id, struct buffer *tooltip)
     struct box_sum before = painter->before[id], after = painter->after[id];
     buffer_add_char(tooltip, '(');
     if (painter->part_sign != 0) {
-        add_amount(tooltip, painter, box->total.real);
+        add_amount(tooltip, painter, box->total.floating);
         buffer_printf(tooltip, " %s)\nwith callees: ", painter->part_sign > 0 ? "gained" : "lost");
     }
     double share = add_change(tooltip, painter, before.total, after.total);
@@ -304,7 +304,7 @@ static struct colour paint(void *arg, uint32_t id, struct buffer *tooltip)
     if (painter->graph->verdict)
         return paint_finding(painter, box, own_share, share, tooltip);
     if (painter->part_sign != 0)
-        share = painter->part_sign * box->total.real / painter->total;
+        share = painter->part_sign * box->total.floating / painter->total;
     return colour_of_change(share);
 }
 

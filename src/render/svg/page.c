@@ -71,7 +71,7 @@ static void wrap_captions(struct writer *writer)
         struct str paragraph = str_take_until(&text, '\n');
         for (struct str line = str_take_word(&paragraph); line.len;) {
             struct str word = str_take_word(&paragraph);
-            if (word.len && (double)utf8_length(str_between(line.ptr, str_end(word))) <= columns) {
+            if (word.len && (double)utf8_width(str_between(line.ptr, str_end(word))) <= columns) {
                 line = str_between(line.ptr, str_end(word));
             } else {
                 VEC_PUSH(&writer->caption_lines, line);
@@ -216,7 +216,7 @@ static void write_legend(struct writer *writer, double baseline)
     AUTO_FREE char *blue = memory_printf("%s by %g%% of the total", legend->blue, percent);
     AUTO_FREE char *red = memory_printf("%s by %g%% of the total", legend->red, percent);
     double blue_width =
-        columns_width(writer, utf8_length(str_of(blue))) * CAPTION_SIZE * PROSE_WIDTH;
+        columns_width(writer, utf8_width(str_of(blue))) * CAPTION_SIZE * PROSE_WIDTH;
     write_text(writer, "", SVG_MARGIN, baseline, str_of(blue));
     double right = write_legend_scale(writer, SVG_MARGIN + blue_width, baseline);
     write_text(writer, "", right + gap, baseline, str_of(red));

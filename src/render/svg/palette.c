@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/value.h"
 #include "profile/locations.h"
 #include "text/utf8.h"
 

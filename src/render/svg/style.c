@@ -242,7 +242,8 @@ void svg_print_amount(struct buffer *buffer, const struct svg_units *units, unio
                       bool is_float)
 {
     if (units->factor != 1) {
-        value.real = fmax(-DBL_MAX, fmin(DBL_MAX, value_as_float(value, is_float) * units->factor));
+        value.floating =
+            fmax(-DBL_MAX, fmin(DBL_MAX, value_as_float(value, is_float) * units->factor));
         is_float = true;
     }
     if (!units->word) {

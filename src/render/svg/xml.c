@@ -1,6 +1,6 @@
 #include "render/svg/xml.h"
 
-#include "base/value.h"
+#include "base/number.h"
 #include "text/utf8.h"
 
 enum { PLAIN_IN_TEXT = 1, PLAIN_ANYWHERE };

@@ -199,7 +199,7 @@ static void write_csv_rows(const struct profile *profile, uint32_t id, const cha
         value_print(out, (union value){.integer = time_ns}, false);
         buffer_add_char(out, ',');
         buffer_add(out, buffer_str(&middle));
-        value_print(out, (union value){.real = values[slot]}, true);
+        value_print(out, (union value){.floating = values[slot]}, true);
         buffer_add_char(out, '\n');
         output_drain(output);
     }

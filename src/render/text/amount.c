@@ -14,8 +14,8 @@ static const struct scale byte_scales[] = {
 
 void amount_print_number(struct buffer *buffer, union value value, bool is_float)
 {
-    if (is_float && fabs(value.real) >= 0.001 && fabs(value.real) < 1e12)
-        value.real = round(value.real * 1000) / 1000;
+    if (is_float && fabs(value.floating) >= 0.001 && fabs(value.floating) < 1e12)
+        value.floating = round(value.floating * 1000) / 1000;
     CLEANUP(buffer_deinit) struct buffer plain = {0};
     value_print(&plain, value, is_float);
 
@@ -35,7 +35,7 @@ static void print_scaled(struct buffer *buffer, double number, const struct scal
         scale++;
     double scaled = number / scale->size;
     if (fabs(scaled) >= 99.95 || (scale->size == 1 && scaled == round(scaled)))
-        amount_print_number(buffer, (union value){.real = round(scaled)}, true);
+        amount_print_number(buffer, (union value){.floating = round(scaled)}, true);
     else
         buffer_printf(buffer, "%.*f", fabs(scaled) >= 9.995 ? 1 : 2, scaled);
     buffer_printf(buffer, " %s", scale->symbol);
@@ -60,7 +60,7 @@ void amount_print_percent(struct buffer *buffer, double share)
     if (size < 0.005)
         buffer_add_char(buffer, '0');
     else if (size >= 99.95 && isfinite(size))
-        amount_print_number(buffer, (union value){.real = round(percent)}, true);
+        amount_print_number(buffer, (union value){.floating = round(percent)}, true);
     else
         buffer_printf(buffer, "%.*f", size < 0.095 ? 2 : 1, percent);
     buffer_add_char(buffer, '%');

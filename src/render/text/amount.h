@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/value.h"
+#include "base/number.h"
 
 // With commas between thousands, and at most three decimals.
 void amount_print_number(struct buffer *buffer, union value value, bool is_float);
@@ -18,7 +18,7 @@ static inline void amount_print_integer(struct buffer *buffer, int64_t number, c
 
 static inline void amount_print_float(struct buffer *buffer, double number, const char *unit)
 {
-    amount_print(buffer, (union value){.real = number}, true, unit);
+    amount_print(buffer, (union value){.floating = number}, true, unit);
 }
 
 // A share as "4.1%": with one decimal, but none from 100% and two below 0.1%.

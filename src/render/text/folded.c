@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/pipeline.h"
-#include "base/sort.h"
+#include "base/vec.h"
 
 enum { FRAMES_PER_JOB = 4096, STACKS_PER_JOB = 2048, MAX_THREADS = 4 };
 

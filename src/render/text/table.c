@@ -28,7 +28,7 @@ void paragraph_print(struct buffer *buffer, struct str text, size_t first_indent
     struct str rest = buffer_str(&printable);
     size_t column = 0;
     for (struct str word; (word = str_take_word(&rest)).len;) {
-        size_t spaces = column ? 1 : first_indent, width = utf8_length(word);
+        size_t spaces = column ? 1 : first_indent, width = utf8_width(word);
         if (column && column + spaces + width > LINE_WIDTH) {
             buffer_add_char(buffer, '\n');
             column = 0;
@@ -63,7 +63,7 @@ static size_t printed_width(struct str text, struct buffer *scratch)
 {
     scratch->len = 0;
     utf8_add_printable(scratch, text);
-    return utf8_length(buffer_str(scratch));
+    return utf8_width(buffer_str(scratch));
 }
 
 void table_write(const struct table *table, struct output *output)

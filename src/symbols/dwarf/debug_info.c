@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/ranges.h"
 
 enum {

@@ -2,13 +2,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/memory.h"
+#include "io/compress.h"
 
 enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack
@@ -152,17 +151,10 @@ struct str elf_section_bytes(Elf_Scn *section)
 
 static bool unpack(unsigned method, struct str packed, char *into, size_t size)
 {
+    CLEANUP(zstd_decoder_deinit) struct zstd_decoder zstd = {0};
     if (method == COMPRESSED_WITH_ZSTD)
-        return ZSTD_decompress(into, size, packed.ptr, packed.len) == size;
-    if (method != ELFCOMPRESS_ZLIB)
-        return false;
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    if (!decompressor)
-        memory_exhausted();
-    enum libdeflate_result result =
-        libdeflate_zlib_decompress(decompressor, packed.ptr, packed.len, into, size, NULL);
-    libdeflate_free_decompressor(decompressor);
-    return result == LIBDEFLATE_SUCCESS;
+        return !zstd_decode(&zstd, packed, into, size);
+    return method == ELFCOMPRESS_ZLIB && zlib_decode(packed, into, size);
 }
 
 // libelf would do this itself, but at a third of the speed, and before 0.189 not for zstd.

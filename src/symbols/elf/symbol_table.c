@@ -1,7 +1,7 @@
 #include "symbols/elf/symbol_table.h"
 
 #include "base/cursor.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/demangle.h"
 
 void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t end,

@@ -5,8 +5,8 @@
 // no symbols at all. Each of its entries is named after the function that it jumps to.
 #pragma once
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "symbols/elf/file.h"
 #include "symbols/ranges.h"
 

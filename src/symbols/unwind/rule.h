@@ -8,7 +8,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_AARCH64 };
 

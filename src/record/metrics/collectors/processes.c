@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/sort.h"
+#include "base/vec.h"
 #include "record/clock.h"
 #include "record/metrics/collector.h"
 #include "record/metrics/host.h"

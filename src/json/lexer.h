@@ -1,4 +1,8 @@
-// The reader's view of its input, for the files that implement reader.h.
+// The lower half of the JSON reader: its window on the input, its failures, and the tokens for
+// strings and numbers. Only json/ includes this.
+//
+// The window holds a fixed amount of the input, and is followed by a NUL and some padding. Scanning
+// loops therefore need no bounds check: they stop at the NUL, and only then ask for a refill.
 #pragma once
 
 #include <endian.h>
@@ -36,7 +40,11 @@ static inline char json_next_char(struct json_reader *json)
 // Fails because the byte at hand, or the end, is not what was `expected`.
 void json_fail_expecting(struct json_reader *json, const char *expected);
 
-void json_fail_at_limit(struct json_reader *json, enum limit limit);
+// As json_fail, with an error of any kind, which it takes over.
+void json_fail_as(struct json_reader *json, struct error *cause);
+
+// Powers of ten, by exponent.
+extern const int32_t json_scales[10];
 
 // Each starts at its token's first byte.
 struct str json_copy_string(struct json_reader *json);
