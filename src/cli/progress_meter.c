@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 
 enum { FIRST_DELAY_MS = 1000, REDRAW_MS = 200 };

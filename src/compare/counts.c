@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "compare/run_set.h"
-#include "profile/locations.h"
+#include "profile/profile.h"
 
 // Where a file doesn't say how many samples it has, their weight is guessed from the values. These
 // are rules of thumb. If 20 values were random, all would be even only once in a million times, so

@@ -1,6 +1,7 @@
 #include "formats/detect.h"
 
 #include "base/memory.h"
+#include "base/setting.h"
 #include "formats/common/lines.h"
 #include "json/reader.h"
 #include "json/sniff.h"
@@ -31,7 +32,7 @@ static bool find_json_format(void *found, struct str path)
     return false;
 }
 
-// The keys of JSON come in any order, so the telling one may follow a large value.
+// The keys of JSON come in any order, so the one that identifies a format may follow a large value.
 enum { FARTHEST_LOOK_MIB = 64, FARTHEST_LOOK = FARTHEST_LOOK_MIB << 20 };
 
 struct error *format_detect(struct input *input, const struct format **format)
@@ -48,6 +49,16 @@ struct error *format_detect(struct input *input, const struct format **format)
             break;
     }
     return NULL;
+}
+
+// In UTF-16, each ASCII character is its own byte and a zero.
+static bool starts_like_utf16(struct str head, size_t zero_at)
+{
+    enum { EVIDENCE_SIZE = 16 };
+    bool fits = head.len >= EVIDENCE_SIZE;
+    for (size_t at = 0; fits && at < EVIDENCE_SIZE; at++)
+        fits = !head.ptr[at] == (at % 2 == zero_at);
+    return fits;
 }
 
 static const char *what_else_it_is(struct str head)
@@ -71,13 +82,12 @@ static const char *what_else_it_is(struct str head)
         if (head.len > kinds[i].offset &&
             str_starts_with(str_skip(head, kinds[i].offset), kinds[i].magic))
             return kinds[i].hint;
-    const struct format *none;
-    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_NOT_JSON)
-        return "it is JSON, but with none of the keys of the formats in 'scorch --help'";
+    if (starts_like_utf16(head, 0) || starts_like_utf16(head, 1))
+        return "it may be UTF-16 without a byte order mark; convert it to UTF-8 with iconv";
     return NULL;
 }
 
-// A fault that comes before any telling key hides the format.
+// A fault that comes before any identifying key hides the format.
 static struct error *check_json_object(struct str head)
 {
     if (!str_starts_with(str_trim_start(head), "{"))
@@ -93,9 +103,14 @@ static struct error *unknown_format_error(struct str head)
     const char *hint = what_else_it_is(head);
     if (hint)
         return error_new("not a profile that scorch knows: %s", hint);
+    const char *help = setting_name(SETTING_HELP);
+    const struct format *none;
+    if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_NOT_JSON)
+        return error_new("not a profile that scorch knows: it is JSON, but with none of the keys "
+                         "of the formats in 'scorch %s'",
+                         help);
     if (str_find_char(head, '\0'))
-        return error_new("not a profile that scorch knows; 'scorch --help' "
-                         "lists the formats");
+        return error_new("not a profile that scorch knows; 'scorch %s' lists the formats", help);
     TRY(error_at("not a profile that scorch knows, nor sound JSON", check_json_object(head)));
     bool has_more = head.len >= INPUT_HEAD_SIZE;
     for (size_t number = 1; head.len; number++) {
@@ -103,21 +118,22 @@ static struct error *unknown_format_error(struct str head)
         if (!line.len || line.ptr[0] == '#')
             continue;
         AUTO_FREE char *excerpt = text_excerpt(line);
+        AUTO_FREE char *advice = memory_printf("'scorch %s' lists the formats", help);
         return error_new("line %zu: not a profile that scorch knows: %s; %s", number, excerpt,
                          str_find(line, NO_BREAK_SPACE)
                              ? "it has no-break spaces, as from a web page; make them plain ones"
-                             : "'scorch --help' lists the formats");
+                             : advice);
     }
     if (has_more)
         return error_new("not a profile that scorch knows: its first %d KiB are blank or comments; "
-                         "name its format with --format",
-                         INPUT_HEAD_SIZE >> 10);
+                         "name its format with %s",
+                         INPUT_HEAD_SIZE >> 10, setting_name(SETTING_FORMAT));
     return error_new("no samples: the input is empty; check that the command that made it "
                      "succeeded, and that the program ran long enough to be sampled");
 }
 
 // Fails if format_detect gave up on JSON before its end.
-static struct error *check_seen_whole(struct input *input)
+static struct error *check_seen_to_end(struct input *input)
 {
     struct str head;
     const struct format *none;
@@ -127,13 +143,13 @@ static struct error *check_seen_whole(struct input *input)
     TRY(stream_peek(input->stream, FARTHEST_LOOK, &head));
     if (head.len < FARTHEST_LOOK)
         return NULL;
-    return error_new("the first %d MiB of this JSON don't show its format; name it with --format",
-                     FARTHEST_LOOK_MIB);
+    return error_new("the first %d MiB of this JSON don't show its format; name it with %s",
+                     FARTHEST_LOOK_MIB, setting_name(SETTING_FORMAT));
 }
 
 struct error *format_explain_unknown(struct input *input)
 {
-    TRY(check_seen_whole(input));
+    TRY(check_seen_to_end(input));
     struct str head;
     TRY(input_head(input, &head));
     return unknown_format_error(head);

@@ -1,4 +1,7 @@
-// Finds an input's format from its content.
+// Finds an input's format from its content, never from its name.
+//
+// JSON is recognised by the paths of its keys (see json/sniff.h). Anything else is shown to each
+// format's `sniff`, which sees only the first bytes, and the most certain one wins.
 #pragma once
 
 #include "formats/format.h"

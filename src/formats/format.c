@@ -1,5 +1,6 @@
 #include "formats/format.h"
 
+#include "base/setting.h"
 #include "formats/common/java.h"
 #include "formats/detect.h"
 #include "profile/expansion.h"
@@ -48,15 +49,6 @@ const struct format *format_named(const char *name)
     return NULL;
 }
 
-static struct error *check_limits(const struct profile *profile, const struct limits *limits)
-{
-    if (stacks_are_deeper_than(&profile->stacks, limits->max[LIMIT_DEPTH]))
-        return limits_error(limits, LIMIT_DEPTH);
-    struct expansion size = profile_expansion(profile);
-    return error_at("its labels, names and inlined frames",
-                    limits_check_unpacked(limits, size.shared, size.written_out));
-}
-
 static struct error *read_input(struct input *input, const struct format *format,
                                 const struct read_options *options, struct profile *profile,
                                 struct context *context)
@@ -75,7 +67,7 @@ static struct error *read_input(struct input *input, const struct format *format
     profile->limits = context->limits;
     TRY(format->read(input, options, profile, context));
     profile_end_filling(profile);
-    TRY(check_limits(profile, context->limits));
+    TRY(profile_check_size(profile));
     if (!format->resolves_addresses)
         resolve_stored_profile(profile, &options->symbols);
     profile_mark_java_frames(profile);
@@ -86,12 +78,12 @@ static struct error *read_input(struct input *input, const struct format *format
     }
     if (options->event_filter && !format->has_events)
         warnings_add(&context->warnings, WARNING_NOTE,
-                     "--event-filter is for perf's events, and does nothing to %s; --metric "
-                     "chooses among its values",
-                     format->name);
+                     "%s is for perf's events, and does nothing to %s; %s chooses among its values",
+                     setting_name(SETTING_EVENT_FILTER), format->name,
+                     setting_name(SETTING_METRIC));
     if (profile->samples.dropped_untimed)
         warnings_add(&context->warnings, WARNING_NOTE,
-                     "--time leaves out the samples that have no time");
+                     "%s leaves out the samples that have no time", setting_name(SETTING_TIME));
     return profile_check_values(profile);
 }
 

@@ -1,4 +1,9 @@
-// The table of profile formats, and reading an input in any of them.
+// The registry of profile formats, and reading a source in any of them.
+//
+// A format is one `struct format`, and one row in the table in format.c. Detection, help, the
+// fuzzer and the shared tests all walk that table. A reader only has to fill the profile:
+// format_read opens and decompresses the source, finds its format, checks the result against the
+// limits, and names the source in messages.
 #pragma once
 
 #include "base/context.h"
@@ -65,7 +70,7 @@ enum format_use { FOR_READING, FOR_WRITING };
 
 static inline bool format_serves(const struct format *format, enum format_use use)
 {
-    // Folded text has endings but no `write`, since it is made from a vector.
+    // Folded text has extensions but no `write`, since it is made from a vector.
     return use == FOR_READING ? format->read != NULL : format->write || format->extensions;
 }
 

@@ -8,7 +8,7 @@ enum { MAX_KEY_LENGTH = 256 };
 struct sniffer {
     struct json_reader json;
     struct buffer path;
-    bool (*is_telling)(void *arg, struct str path);
+    bool (*accepts)(void *arg, struct str path);
     void *arg;
 };
 
@@ -19,7 +19,7 @@ static void sniffer_deinit(struct sniffer *sniffer)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_SNIFF_DEPTH
-static bool find_telling_key(struct sniffer *sniffer)
+static bool find_accepted_key(struct sniffer *sniffer)
 {
     struct json_reader *json = &sniffer->json;
     struct buffer *path = &sniffer->path;
@@ -28,7 +28,7 @@ static bool find_telling_key(struct sniffer *sniffer)
     if (type == JSON_ARRAY) {
         buffer_add_text(path, "[]");
         JSON_EACH_ITEM (json)
-            if (find_telling_key(sniffer))
+            if (find_accepted_key(sniffer))
                 return true;
     } else if (type == JSON_OBJECT) {
         JSON_EACH_KEY (json, key) {
@@ -37,7 +37,7 @@ static bool find_telling_key(struct sniffer *sniffer)
             path->len = start;
             buffer_add_text(path, json_depth(json) > 1 ? "." : "");
             buffer_add(path, key);
-            if (sniffer->is_telling(sniffer->arg, buffer_str(path)) || find_telling_key(sniffer))
+            if (sniffer->accepts(sniffer->arg, buffer_str(path)) || find_accepted_key(sniffer))
                 return true;
         }
     }
@@ -45,17 +45,17 @@ static bool find_telling_key(struct sniffer *sniffer)
     return false;
 }
 
-enum json_sniff_result json_sniff(struct str head, bool (*is_telling)(void *arg, struct str path),
+enum json_sniff_result json_sniff(struct str head, bool (*accepts)(void *arg, struct str path),
                                   void *arg)
 {
     head = str_trim_start(head);
     if (!str_starts_with(head, "{") && !str_starts_with(head, "["))
         return JSON_SNIFF_NOT_JSON;
-    CLEANUP(sniffer_deinit) struct sniffer sniffer = {.is_telling = is_telling, .arg = arg};
+    CLEANUP(sniffer_deinit) struct sniffer sniffer = {.accepts = accepts, .arg = arg};
     struct json_reader *json = &sniffer.json;
     json_reader_init_text(json, head);
-    if (find_telling_key(&sniffer))
-        return JSON_SNIFF_TOLD;
+    if (find_accepted_key(&sniffer))
+        return JSON_SNIFF_FOUND;
     if (json->failed)
         return json_is_cut(json) ? JSON_SNIFF_WANTS_MORE : JSON_SNIFF_NOT_JSON;
     // JSON Lines go on with another object, and folded text such as "[1];f 2" with anything else.

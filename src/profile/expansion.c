@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-// Up to these, which real locations keep within, stacks can't grow enough to be worth a pass.
+// Real locations stay within these. While all do, the stacks can't expand much, and aren't
+// measured.
 enum { FEW_INLINED = 32, LONG_NAME = 64 << 10, NODE_SIZE = sizeof(struct stack_node) };
 
 // Series share the texts of their measure, and settings the name of their collector.
@@ -53,24 +54,30 @@ static void add_code(const struct profile *profile, struct expansion *size)
         size->written_out += node_sizes[profile->stacks.nodes.items[id].item];
 }
 
-struct expansion profile_expansion(const struct profile *profile)
+struct error *profile_check_size(const struct profile *profile)
 {
+    const struct limits *limits = profile->limits;
+    uint32_t max_depth = 0;
+    if (profile->stacks.nodes.len > limits->max[LIMIT_DEPTH])
+        free(stacks_new_depths(&profile->stacks, &max_depth));
+    if (max_depth > limits->max[LIMIT_DEPTH])
+        return limits_error(limits, LIMIT_DEPTH);
+
     struct expansion size = {profile->code.locations.len + profile->stacks.nodes.len};
     VEC_EACH (text, &profile->strings.list)
         size.shared += text->len;
     add_system(&profile->system, &size);
     add_labels(profile, &size);
     add_code(profile, &size);
-    return size;
+    return error_at("its labels, names and inlined frames",
+                    limits_check_unpacked(limits, size.shared, size.written_out));
 }
 
 struct expansion profile_stack_expansion(const struct profile *profile)
 {
     enum { FRAME_SIZE = 2 }; // at the least: a letter and a semicolon
-    const struct stack_node *nodes = profile->stacks.nodes.items;
-    AUTO_FREE uint32_t *depths = NEW(uint32_t, profile->stacks.nodes.len);
-    for (size_t id = 1; id < profile->stacks.nodes.len; id++)
-        depths[id] = depths[nodes[id].parent] + 1;
+    uint32_t max_depth;
+    AUTO_FREE uint32_t *depths = stacks_new_depths(&profile->stacks, &max_depth);
 
     struct expansion size = {FRAME_SIZE *
                              (profile->stacks.nodes.len + profile->samples.stacks.len)};

@@ -1,7 +1,7 @@
 #include "profile/merge.h"
 
 #include "base/memory.h"
-#include "profile/metric_kind.h"
+#include "profile/profile.h"
 
 void merger_init(struct merger *merger, bool sums)
 {
@@ -65,19 +65,19 @@ static void merge_lines(struct profile *profile, const char *key, struct str old
     profile_set_text_metadata(profile, str_of(key), buffer_str(&text));
 }
 
-// Amounts add up, the highest peak stands, and comments are joined. Of any other fact, the first
+// Amounts add up, the highest peak stands, and comments are joined. Of any other entry, the first
 // run's stands.
-static void merge_metadata_entry(struct merger *merger, const struct metadata_entry *fact)
+static void merge_metadata_entry(struct merger *merger, const struct metadata_entry *entry)
 {
     struct profile *profile = &merger->profile;
-    struct str key = profile_string(merger->from, fact->key);
-    struct str text = profile_string(merger->from, fact->text);
+    struct str key = profile_string(merger->from, entry->key);
+    struct str text = profile_string(merger->from, entry->text);
     bool is_length =
         str_is(key, META_DURATION) || str_is(key, META_WALL_TIME) || str_is(key, META_CPU_TIME);
     if (is_length && merger->from->needs.time.is_set)
         return;
     const struct metadata_entry *known = profile_find_metadata(profile, key);
-    int64_t number = fact->number;
+    int64_t number = entry->number;
     if (known && (is_length || str_is(key, META_SAMPLES_LOST) || str_is(key, META_THROTTLED))) {
         if (__builtin_add_overflow(number, known->number, &number))
             number = INT64_MAX;
@@ -88,16 +88,17 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
             merge_lines(profile, META_COMMENTS, profile_string(profile, known->text), text);
         return;
     }
-    if (fact->is_number)
-        profile_set_number_metadata(profile, key, number, profile_string(merger->from, fact->unit));
+    if (entry->is_number)
+        profile_set_number_metadata(profile, key, number,
+                                    profile_string(merger->from, entry->unit));
     else
         profile_set_text_metadata(profile, key, text);
 }
 
 static struct str text_metadata(const struct profile *profile, const char *key)
 {
-    const struct metadata_entry *fact = profile_find_metadata(profile, str_of(key));
-    return profile_string(profile, fact ? fact->text : 0);
+    const struct metadata_entry *entry = profile_find_metadata(profile, str_of(key));
+    return profile_string(profile, entry ? entry->text : 0);
 }
 
 static void merge_metadata(struct merger *merger)
@@ -108,8 +109,8 @@ static void merge_metadata(struct merger *merger)
                                  text_metadata(merger->from, META_DROP_FRAMES)) &&
                        str_equal(text_metadata(profile, META_KEEP_FRAMES),
                                  text_metadata(merger->from, META_KEEP_FRAMES));
-    VEC_EACH (fact, &merger->from->metadata)
-        merge_metadata_entry(merger, fact);
+    VEC_EACH (entry, &merger->from->metadata)
+        merge_metadata_entry(merger, entry);
     if (profile_has_estimated_stacks(merger->from))
         profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
     if (merger->run_count && !prune_alike)

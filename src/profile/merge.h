@@ -1,4 +1,8 @@
-// Builds one profile out of the samples of others.
+// A merger builds one profile out of the samples of others.
+//
+// Ids mean nothing outside their own profile, so the merger translates each string, location, stack
+// and label set when it is first used, and remembers the result. For each input, call merger_begin,
+// and then merger_add_row for the rows to keep. A filter can change a row's stack on the way.
 #pragma once
 
 #include "base/context.h"
@@ -26,16 +30,16 @@ struct merger {
 void merger_init(struct merger *merger, bool sums);
 void merger_deinit(struct merger *merger);
 
-// Takes over the facts and metrics of `from`, or only `metric` unless that is NO_ID. Its samples
+// Takes over the metadata and metrics of `from`, or only `metric` unless that is NO_ID. Its samples
 // can then be added. Fails if the metrics don't go with those of the runs before it.
 MUST_CHECK struct error *merger_begin(struct merger *merger, const struct profile *from,
                                       uint32_t metric, struct warnings *warnings);
 
-// These turn an id of `from` into one of the result.
+// These translate an id of `from` into one of the result.
 uint32_t merger_stack(struct merger *merger, uint32_t stack);
 uint32_t merger_location(struct merger *merger, uint32_t location);
 
-// Turns all stacks at once, which is quicker than one by one.
+// Translates all stacks at once, which is quicker than one by one.
 void merger_add_all_stacks(struct merger *merger);
 
 // The location with only those of its frames that are at `depths`.

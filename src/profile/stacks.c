@@ -125,33 +125,18 @@ void stacks_extend_in_step(struct stack_table *table, struct stack_extension *ex
         rest->stack = stacks_extend(table, rest->stack, rest->items, rest->count);
 }
 
-// Takes half the memory of counting exactly, and memory is most of the cost.
-static bool depths_fit_16_bits(const struct stack_table *table)
+uint32_t *stacks_new_depths(const struct stack_table *table, uint32_t *max_depth)
 {
     const struct stack_node *nodes = table->nodes.items;
-    AUTO_FREE uint16_t *depths = NEW(uint16_t, table->nodes.len);
-    uint16_t depth = 0;
+    uint32_t *depths = NEW(uint32_t, table->nodes.len), depth = 0, deepest = 0;
     for (size_t id = 1; id < table->nodes.len; id++) {
-        if (nodes[id].parent != id - 1)
+        if (nodes[id].parent != id - 1) // along a chain, the depth stays in a register
             depth = depths[nodes[id].parent];
-        if (!(depths[id] = ++depth))
-            return false;
+        depths[id] = ++depth;
+        deepest = MAX(deepest, depth);
     }
-    return true;
-}
-
-bool stacks_are_deeper_than(const struct stack_table *table, uint64_t depth)
-{
-    const struct stack_node *nodes = table->nodes.items;
-    if (table->nodes.len <= depth || (depth >= UINT16_MAX && depths_fit_16_bits(table)))
-        return false;
-    AUTO_FREE uint32_t *depths = NEW(uint32_t, table->nodes.len);
-    for (size_t id = 1; id < table->nodes.len; id++) {
-        depths[id] = depths[nodes[id].parent] + 1;
-        if (depths[id] > depth)
-            return true;
-    }
-    return false;
+    *max_depth = deepest;
+    return depths;
 }
 
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)

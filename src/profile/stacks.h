@@ -1,9 +1,15 @@
-// A prefix tree of (parent, item), so that a stack is one integer. In a profile the items are
-// locations; in a vector's space they are names.
+// Call stacks, stored as a prefix tree so that a whole stack is one integer.
+//
+// Each node is a pair of its parent and an item. In a profile the items are locations, and in a
+// stack dictionary they are names. The stacks main;a;b and main;a;c share their first two nodes:
+//
+//     id      0  1     2  3  4
+//     parent  0  0     1  2  2
+//     item    -  main  a  b  c
 //
 // Most of a new stack is a chain of new nodes. A child that was made right after its parent is
-// found by looking at the next node, so only branches enter the hash table: at most one for each
-// distinct stack, not one for each frame.
+// found by looking at the next node, so only branches, such as node 4, enter the hash table. That
+// is at most one entry for each distinct stack, instead of one for each frame.
 #pragma once
 
 #include <stdint.h>
@@ -58,7 +64,8 @@ void stacks_extend_in_step(struct stack_table *table, struct stack_extension *ex
 void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[STACKS_IN_STEP],
                          id_list lists[STACKS_IN_STEP]);
 
-bool stacks_are_deeper_than(const struct stack_table *table, uint64_t depth);
+// Returns the depth of each stack, in an array that the caller frees, and gives the greatest.
+uint32_t *stacks_new_depths(const struct stack_table *table, uint32_t *max_depth);
 
 // Appends the items of `stack` to `items`, outermost first.
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);

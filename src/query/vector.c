@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "profile/metric_kind.h"
+#include "profile/profile.h"
 
 void vector_deinit(struct vector *vector)
 {

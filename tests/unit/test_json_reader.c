@@ -165,9 +165,9 @@ static void a_kind_is_told_by_a_path(void **state)
         const char *text, *pattern;
         enum json_sniff_result result;
     } cases[] = {
-        {" {\"x\":[1], \"a\" : [ {}, {\"b\":", "a[].b", JSON_SNIFF_TOLD},
-        {"[{\"\\u0061\":1}]", "[].a", JSON_SNIFF_TOLD},
-        {"{\"17\":{\"b\":1}}", "*.b", JSON_SNIFF_TOLD},
+        {" {\"x\":[1], \"a\" : [ {}, {\"b\":", "a[].b", JSON_SNIFF_FOUND},
+        {"[{\"\\u0061\":1}]", "[].a", JSON_SNIFF_FOUND},
+        {"{\"17\":{\"b\":1}}", "*.b", JSON_SNIFF_FOUND},
         {"{\"x\":{\"y\":{\"b\":1}},\"z\":\"b\"}", "*.b", JSON_SNIFF_UNKNOWN},
         {"{\"x\":[1,2", "a", JSON_SNIFF_WANTS_MORE},
         {"[unknown];main 1", "a", JSON_SNIFF_NOT_JSON},

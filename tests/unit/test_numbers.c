@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/number.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 
 static void whole_numbers_are_exact_or_refused(void **state)

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "compare/compare.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/verdict/write.h"
 #include "stats/distribution.h"
 #include "stats/permutation.h"

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/options/record.h"
 #include "cli/options/svg.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/svg/graph.h"
 
 // With fewer, one sample is more than a percent of the picture.

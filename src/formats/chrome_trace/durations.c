@@ -209,7 +209,7 @@ void duration_sink_add_thread(struct duration_sink *sink, duration_list *events,
     events->len = kept;
     sort_events(events, compare_nesting);
 
-    struct nesting nesting = {sink, {sink->profile, labels, sink->time_metric, .is_timed = true}};
+    struct nesting nesting = {sink, span_track_of(sink->profile, labels, sink->time_metric, true)};
     VEC_EACH (event, events)
         open_event(&nesting, event);
     while (nesting.open.len)

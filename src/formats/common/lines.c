@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/pipeline.h"
+#include "base/setting.h"
 #include "text/utf8.h"
 
 enum {
@@ -180,8 +181,8 @@ struct error *skipped_lines_report(const struct skipped_lines *skipped, bool rea
         return NULL;
     if (!read_any_sample)
         return error_new("%s, and no other line holds a sample; check that it is a profile, "
-                         "or name its format with --format",
-                         skipped->first);
+                         "or name its format with %s",
+                         skipped->first, setting_name(SETTING_FORMAT));
     warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " line%s%s %s", skipped->count,
                  number_plural(skipped->count), skipped->count > 1 ? ", first at" : ", at",
                  skipped->first);

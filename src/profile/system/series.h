@@ -1,4 +1,5 @@
-// What a series of system metrics is: one measure of one instance, read at each tick.
+// The terms of system metrics. A measure is a quantity, such as the bytes that a disk has read. A
+// series is one measure of one instance, such as the disk "sda", and has a reading at each tick.
 #pragma once
 
 #include <stdbool.h>

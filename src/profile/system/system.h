@@ -1,18 +1,21 @@
-// What a profile says of the machine: series over time, settings, and the recorder's log.
+// System metrics: what a profile says of the machine, as series over time, settings and a log.
 //
-// A scheduler sets `interval_ns`, and then does this at the start, at each tick, and at the end:
+// A tick is one moment at which all collectors are read. The recorder sets `interval_ns`, and then
+// does this at each tick:
 //
-//     uint32_t id = system_series(system, "vm", STR("pgfault"), STR(""), &spec); // or kept
+//     uint32_t id = system_series(system, "vm", STR("pgfault"), STR(""), &spec);
 //     system_put(system, id, the counter as the kernel gives it);
 //     ...
 //     system_end_tick(system, now_ns);
 //
-// Rises, wraps, resets and gaps are worked out here, and scorch_writer_add stores whatever is new.
-// See recorder_cost.h for timing the collectors, and history.h for what a reader of a file gets.
+// Collectors report raw counters. This module turns them into rates, allows for counters that wrap
+// or are reset, and marks missing readings as gaps. The result goes to a tick log (tick_log.h) if
+// it is to be written, and to a timeline (timeline.h) if it is to be shown.
 #pragma once
 
 #include "base/intern.h"
-#include "profile/system/recorder_cost.h"
+#include "base/str.h"
+#include "base/vec.h"
 #include "profile/system/series.h"
 #include "profile/system/tick_log.h"
 #include "profile/system/timeline.h"
@@ -35,7 +38,7 @@ struct measure_name {
 
 struct system_needs {
     unsigned parts;
-    uint32_t max_slots; // of the history; 0 for DEFAULT_MAX_SLOTS
+    uint32_t max_slots; // of the timeline; 0 for DEFAULT_MAX_SLOTS
     // Unless NULL, just these series of the whole machine. Ends with an empty row.
     const struct measure_name *only;
 };
@@ -48,6 +51,17 @@ struct system_setting {
 struct log_entry {
     int64_t time_ns;
     uint32_t collector, text; // the collector is empty for the recorder itself
+};
+
+enum cost_phase { PHASE_COLLECT, PHASE_WRITE, PHASE_COUNT };
+
+// Counts the calls of one collector in one phase.
+struct cost_meter {
+    const char *collector;
+    enum cost_phase phase;
+    uint32_t time_series, failure_series;
+    uint64_t calls, failures, total_ns;
+    uint64_t tick_calls, tick_max_ns;
 };
 
 // All zeros is empty.
@@ -68,9 +82,9 @@ struct system {
     struct tick_log readings;
 
     struct index measure_index, series_index;
-    struct cost_meters meters;
+    VEC(struct cost_meter) meters;
     id_list awaited; // series for which a tick without a reading changes something
-    id_list news;    // series of which this tick has something to say
+    id_list news;    // series whose reading in this tick is news
 };
 
 void system_deinit(struct system *system);
@@ -112,6 +126,31 @@ void system_add_setting(struct system *system, struct str collector, struct str 
 
 void system_log(struct system *system, int64_t time_ns, struct str collector, struct str text);
 
+// ---- What recording cost. It is kept as series like any other, so the totals survive a killed
+// recorder, and follow a range of time.
+
+#define COLLECTOR_RECORDER "recorder"
+
+// Series of COLLECTOR_RECORDER for the whole machine, which the scheduler declares and puts.
+#define RECORDER_CPU "cpu"                   // a counter, in UNIT_CORES
+#define RECORDER_MEMORY "memory"             // a gauge, in bytes
+#define RECORDER_MISSED_TICKS "missed-ticks" // a gauge: how many were missed since the tick before
+
+// Counts one call, as part of the tick that ends next. `collector` is borrowed until the last tick.
+void system_add_cost(struct system *system, const char *collector, enum cost_phase phase,
+                     int64_t spent_ns, bool has_failed);
+
+struct cost {
+    struct str collector;
+    const char *phase;
+    int64_t calls, failures, total_ns, max_ns;
+};
+
+typedef VEC(struct cost) cost_list;
+
+// Adds the totals for each collector and phase to `costs`. Needs SYSTEM_TIMELINE.
+void system_list_costs(const struct system *system, cost_list *costs);
+
 // ---- For readers of files.
 
 // These return the id of one with the same names, if there is one.
@@ -122,7 +161,7 @@ uint32_t system_add_series(struct system *system, uint32_t measure, uint32_t ins
 void system_set_reading(struct system *system, uint32_t series, struct reading reading);
 void system_add_tick(struct system *system, struct tick tick);
 
-// Completes the history. No tick may follow.
+// Completes the timeline. No tick may follow.
 void system_end_filling(struct system *system);
 
 // ---- For users.

@@ -1,5 +1,8 @@
-// Exact readings that wait to be written. A tick lists only the series that have news, in the few
-// bytes that docs/reference/scorch-format.md gives them, so an idle process takes none.
+// A tick log holds exact readings until they are written to a file.
+//
+// A tick lists only the series that have news: a gauge that changed, a counter that rose, or a gap
+// that began. An idle process therefore takes no room. The entries are already encoded as
+// docs/reference/scorch-format.md describes.
 #pragma once
 
 #include "base/buffer.h"

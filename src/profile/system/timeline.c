@@ -6,7 +6,7 @@
 
 enum {
     MAX_POINTS = 1 << 21,
-    FEWEST_SLOTS = 16, // that joining for lack of room starts from
+    MIN_SLOTS = 16, // with fewer, slots are not joined to save room
 };
 
 static void totals_add(struct totals *totals, double value, double sum, double weight)
@@ -51,7 +51,7 @@ static bool is_same(double a, double b)
 
 static const struct point gap = {0, NAN, NAN, NAN, NAN};
 
-// Returns whether `point` says anything after `before`.
+// Returns whether `point` differs from `before`, and so has to be stored.
 static bool point_differs(const struct point *before, const struct point *point)
 {
     return !is_same(before->value, point->value) || !is_same(before->low, point->low) ||
@@ -60,7 +60,7 @@ static bool point_differs(const struct point *before, const struct point *point)
 
 static struct point close_track(struct timeline *timeline, struct track *track)
 {
-    if (!track->was_stirred) {
+    if (!track->was_changed) {
         float resting = (float)track->resting;
         return (struct point){0, resting, resting, resting, track->resting};
     }
@@ -75,7 +75,7 @@ static struct point close_track(struct timeline *timeline, struct track *track)
 static void close_slot(struct timeline *timeline)
 {
     size_t kept = 0;
-    VEC_EACH (id, &timeline->stirred) {
+    VEC_EACH (id, &timeline->changed) {
         struct track *track = &timeline->tracks.items[*id];
         struct point point = close_track(timeline, track);
         point.slot = (uint32_t)timeline->slots.len - 1;
@@ -83,12 +83,12 @@ static void close_slot(struct timeline *timeline)
             VEC_PUSH(&track->points, point);
             timeline->point_count++;
         }
-        track->is_listed = track->was_stirred;
-        track->was_stirred = false;
+        track->is_listed = track->was_changed;
+        track->was_changed = false;
         if (track->is_listed)
-            timeline->stirred.items[kept++] = *id;
+            timeline->changed.items[kept++] = *id;
     }
-    timeline->stirred.len = kept;
+    timeline->changed.len = kept;
 }
 
 static struct point join_points(const struct point *a, const struct point *b, bool samples_b)
@@ -138,9 +138,9 @@ static void halve(struct timeline *timeline)
     for (uint32_t id = 0; id < timeline->tracks.len; id++) {
         struct track *track = &timeline->tracks.items[id];
         halve_track(timeline, track);
-        // Its last point may now be a blend, which must not hold on.
+        // The last point may now be a blend of two slots, which must not last into later ones.
         if (!track->is_listed)
-            VEC_PUSH(&timeline->stirred, id);
+            VEC_PUSH(&timeline->changed, id);
         track->is_listed = true;
     }
     struct tick *slots = timeline->slots.items;
@@ -156,8 +156,8 @@ static void open_slot(struct timeline *timeline, uint32_t max_slots)
     size_t count = timeline->slots.len;
     if (!count)
         timeline->ticks_per_slot = 1;
-    else if (count % 2 == 0 && (count + 2 > max_slots ||
-                                (timeline->point_count > MAX_POINTS && count >= FEWEST_SLOTS)))
+    else if (count % 2 == 0 &&
+             (count + 2 > max_slots || (timeline->point_count > MAX_POINTS && count >= MIN_SLOTS)))
         halve(timeline);
     VEC_PUSH(&timeline->slots, {0});
     timeline->slot_start = timeline->tick_count;
@@ -193,8 +193,8 @@ static void stir(struct timeline *timeline, uint32_t series)
     track->in_slot = (struct totals){0};
     track->sample = NAN;
     if (!track->is_listed)
-        VEC_PUSH(&timeline->stirred, series);
-    track->is_listed = track->was_stirred = true;
+        VEC_PUSH(&timeline->changed, series);
+    track->is_listed = track->was_changed = true;
 }
 
 void timeline_add(struct timeline *timeline, uint32_t series, const struct measure *measure,
@@ -203,7 +203,7 @@ void timeline_add(struct timeline *timeline, uint32_t series, const struct measu
     add_tracks(timeline, (size_t)series + 1);
     struct track *track = &timeline->tracks.items[series];
     track->kind = (uint8_t)measure->kind;
-    if (!track->was_stirred)
+    if (!track->was_changed)
         stir(timeline, series);
     rest_until(timeline, track, timeline->tick_count - 1, timeline->tick_start_s);
 
@@ -240,6 +240,6 @@ void timeline_deinit(struct timeline *timeline)
         VEC_FREE(&track->points);
     VEC_FREE(&timeline->tracks);
     VEC_FREE(&timeline->slots);
-    VEC_FREE(&timeline->stirred);
+    VEC_FREE(&timeline->changed);
     *timeline = (struct timeline){0};
 }

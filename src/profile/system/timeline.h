@@ -1,8 +1,8 @@
-// The values of every series over time, in bounded memory.
+// A timeline holds the values of every series over time, in bounded memory.
 //
-// Time is cut into slots of one tick each. Whenever there are too many, or their values take too
-// much room, neighbours are joined in pairs. Means and extremes stay exact. A series takes room
-// only where its value changes.
+// Time is cut into slots, at first of one tick each. Whenever there are too many slots, or their
+// values take too much room, neighbours are joined in pairs. Means and extremes stay exact. Each
+// series has a track, which stores a point only where the value changes.
 #pragma once
 
 #include "base/vec.h"
@@ -35,8 +35,8 @@ struct track {
     double settled_s;     // and their seconds
     float sample;         // of this slot
     uint8_t kind;         // enum series_kind
-    bool is_listed : 1;   // in `stirred`
-    bool was_stirred : 1; // in this slot
+    bool is_listed : 1;   // in `changed`
+    bool was_changed : 1; // in this slot
 };
 
 // All zeros is empty.
@@ -46,7 +46,7 @@ struct timeline {
     uint64_t ticks_per_slot;  // above 1 if it was thinned; the last slot may have fewer
 
     // The rest serves filling.
-    id_list stirred; // series that had news in this slot or the one before
+    id_list changed; // series that had news in this slot or the one before
     size_t point_count;
     uint64_t tick_count, slot_start, sampled_tick;
     double elapsed_s, tick_start_s, slot_start_s, tick_s;

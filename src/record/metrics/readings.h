@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "profile/system/system.h"
 
 // Describes a series, for all its instances.

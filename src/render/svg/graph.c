@@ -1,7 +1,7 @@
 #include "render/svg/graph.h"
 
 #include "base/memory.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "query/vector.h"
 #include "render/text/amount.h"
 #include "render/verdict/prose.h"

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "profile/locations.h"
+#include "profile/profile.h"
 #include "text/utf8.h"
 
 void colour_print(struct buffer *buffer, struct colour colour)

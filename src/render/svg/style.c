@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/svg/xml.h"
 #include "render/text/amount.h"
 

@@ -1,7 +1,7 @@
 #include "render/system/finding_text.h"
 
 #include "base/number.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 
 static void print_number(struct buffer *buffer, double value)

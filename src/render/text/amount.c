@@ -1,6 +1,6 @@
 #include "render/text/amount.h"
 
-#include "profile/samples.h"
+#include "profile/profile.h"
 
 struct scale {
     double size;

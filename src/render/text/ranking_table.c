@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 #include "render/text/table.h"
 

@@ -1,7 +1,7 @@
 // The parts that a verdict's sentences are made of.
 #include "render/verdict/prose.h"
 
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 #include "text/utf8.h"
 

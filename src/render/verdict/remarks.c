@@ -1,7 +1,7 @@
 // A verdict's totals, and what a reader needs beside them to judge it.
 #include "render/verdict/prose.h"
 
-#include "profile/samples.h"
+#include "profile/profile.h"
 #include "render/text/amount.h"
 
 // Below these shares, neither is worth a sentence.

@@ -210,7 +210,7 @@ def test_a_payload_is_no_frame_and_tracepoints_stay_apart(scorch):
         lambda text: text.replace("\n", "  \n").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.encode("utf-16-be"),
+        lambda text: ("\ufeff" + text).encode("utf-16-be"),
         lambda text: text.replace("\n\n", "\n\n\ufeff", 3).encode("utf-8-sig"),
         lambda text: text.expandtabs().encode(),
         lambda text: "\n".join(" ".join(line.split()) for line in text.split("\n")).encode(),
