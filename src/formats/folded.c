@@ -1,5 +1,13 @@
-// Folded text: a line for each stack, as "root;...;leaf value", or with two values, before and
-// after.
+// Reads folded stacks, the text that FlameGraph's stackcollapse scripts and many profilers write.
+// Each line is a stack, from the root to the leaf, and its value:
+//
+//     main;parse;read 12
+//
+// difffolded.pl writes two values, before and after, and such a file is a differential profile. A
+// name may contain spaces and end in a number, so a file has two values only if every line has.
+// Nothing is escaped, and the suffixes _[k], _[j] and _[i] mark kernel, JIT and inlined frames.
+//
+// Threads split and hash the lines in parallel. The stacks are then added in the order of the file.
 
 #include <inttypes.h>
 
@@ -91,14 +99,14 @@ static enum line_kind take_count(struct str *text, struct count *count)
     if (!rest.len)
         return LINE_WITHOUT_COUNT;
     if (!number_parse_int(word, &count->value.integer)) {
-        double real;
-        if (!number_parse_float(word, &real))
+        double number;
+        if (!number_parse_float(word, &number))
             return LINE_WITHOUT_COUNT;
-        if (fabs(real) >= 0x1p63)
+        if (fabs(number) >= 0x1p63)
             return LINE_WITH_HUGE_COUNT;
-        count->is_float = real != floor(real);
-        count->value = count->is_float ? (union value){.floating = real}
-                                       : (union value){.integer = (int64_t)real};
+        count->is_float = number != floor(number);
+        count->value = count->is_float ? (union value){.floating = number}
+                                       : (union value){.integer = (int64_t)number};
     }
     *text = str_trim(rest);
     if (str_ends_with(*text, ";")) // then the last name is all spaces, and not padding

@@ -1,6 +1,11 @@
-// heaptrack's files: a letter and hexadecimal numbers on each line. Strings (s), instructions (i)
-// and traces (t) are numbered from 1 as they come, and kinds of allocation (a) from 0. "+" and "-"
-// make and free an allocation of a kind, and "c" gives the time.
+// Reads the files of heaptrack, KDE's heap profiler. They are text, usually compressed, and
+// heaptrack's own reader (accumulatedtracedata.cpp) is the only specification.
+//
+// Each line is a letter followed by hexadecimal numbers. Strings (s), instructions (i) and traces
+// (t) are numbered from 1 in the order of their lines, and kinds of allocation (a), each a size and
+// a trace, from 0. The lines "+" and "-" make and free an allocation of one kind, and "c" gives the
+// time. The reader replays these to find what was leaked, temporary, or live at the peak.
+
 #include "base/number.h"
 #include "formats/common/lines.h"
 #include "formats/format.h"
@@ -358,7 +363,7 @@ static struct error *heaptrack_read(struct input *input, const struct read_optio
                                                                         : STR(UNIT_BYTES));
     profile->samples.start_ns = 0;
 
-    CLEANUP(heap_reader_deinit) struct heap_reader reader = {profile};
+    CLEANUP(heap_reader_deinit) struct heap_reader reader = {.profile = profile};
     VEC_PUSH(&reader.strings, 0);
     VEC_PUSH(&reader.instructions, NO_ID);
     VEC_PUSH(&reader.traces, {EMPTY_STACK});

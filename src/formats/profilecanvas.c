@@ -1,5 +1,8 @@
-// The pages of Julia's ProfileCanvas.jl, and the JSON in them: trees of inclusive counts, one for
-// each thread and "all" for their sum, or else "count" and "size" of allocations.
+// Reads the HTML pages that Julia's ProfileCanvas.jl saves, and the JSON that is embedded in them.
+//
+// The JSON holds trees of nodes with inclusive counts. A CPU profile has a tree for each thread and
+// one called "all" for their sum. An allocation profile has the trees "count" and "size". A node's
+// own value is its count less those of its children.
 
 #include "base/number.h"
 #include "formats/format.h"
@@ -219,7 +222,7 @@ static struct error *profilecanvas_read(struct input *input, const struct read_o
     struct str head;
     TRY(input_head(input, &head));
     bool is_page = str_starts_with(str_trim_start(head), "<");
-    CLEANUP(canvas_deinit) struct canvas canvas = {profile};
+    CLEANUP(canvas_deinit) struct canvas canvas = {.profile = profile};
     json_reader_init(&canvas.json, input);
     if (is_page) {
         TRY(read_page(&canvas, &context->warnings));

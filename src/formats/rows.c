@@ -1,4 +1,8 @@
-// One row for each sample, as CSV or JSON Lines, for SQL engines, notebooks and spreadsheets.
+// Writes one row for each sample, as CSV or JSON Lines, for SQL engines, notebooks and
+// spreadsheets.
+//
+// A few fixed columns come first, then one for each metric and one for each label. SQL ignores the
+// case of a column's name, so names that differ only in case are made unique.
 
 #include <ctype.h>
 
@@ -67,13 +71,13 @@ static uint32_t take_name(struct row_writer *writer, struct str name)
     return !id ? number + 1 : number > 1 ? number : 0; // no column is without a name
 }
 
-static void add_column(struct row_writer *writer, struct str name, const char *ending)
+static void add_column(struct row_writer *writer, struct str name, const char *suffix)
 {
     struct buffer *text = &writer->text;
     text->len = 0;
     buffer_add(text, make_valid(&writer->valid, name));
-    if (!str_ends_with(name, ending) && (!*ending || !str_is(name, ending + 1)))
-        buffer_add_text(text, ending);
+    if (!str_ends_with(name, suffix) && (!*suffix || !str_is(name, suffix + 1)))
+        buffer_add_text(text, suffix);
     size_t stem = text->len;
     for (uint32_t number; (number = take_name(writer, buffer_str(text))); text->len = stem) {
         buffer_printf(text, "_%u", number);
@@ -279,7 +283,8 @@ static struct error *write_rows(const struct profile *profile, bool is_json,
                                 struct warnings *warnings)
 {
     CLEANUP(row_writer_deinit)
-    struct row_writer writer = {profile, &output->buffer, is_json, {&output->buffer}};
+    struct row_writer writer = {
+        .profile = profile, .out = &output->buffer, .is_json = is_json, .json = {&output->buffer}};
     name_columns(&writer);
     CLEANUP(id_list_deinit) id_list rows = {0};
     profile_rows_by_time(profile, &rows);

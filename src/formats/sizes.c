@@ -1,7 +1,9 @@
+// Encodes a profile in each way, in parallel, and keeps only the sizes.
+
 #include "formats/sizes.h"
 
 #include "base/pipeline.h"
-#include "formats/pprof/write.h"
+#include "formats/pprof/pprof.h"
 #include "formats/scorch/writer.h"
 
 struct measuring {
@@ -24,9 +26,9 @@ static struct error *measure(void *arg, struct pipeline_job job)
     struct write_options options = {.variant = (enum pprof_variant)job.number};
     TRY(pprof_encode(measuring->profile, &options, &bytes, &unheard));
     for (unsigned compression = 0; compression < COMPRESSION_COUNT; compression++) {
-        CLEANUP(buffer_deinit) struct buffer packed = {0};
-        compress_add(&packed, buffer_str(&bytes), (enum compression)compression);
-        measuring->sizes->pprof[job.number][compression] = packed.len;
+        CLEANUP(buffer_deinit) struct buffer compressed = {0};
+        compress_add(&compressed, buffer_str(&bytes), (enum compression)compression);
+        measuring->sizes->pprof[job.number][compression] = compressed.len;
     }
     return NULL;
 }
@@ -34,7 +36,7 @@ static struct error *measure(void *arg, struct pipeline_job job)
 struct error *storage_sizes_measure(const struct profile *profile, const struct context *context,
                                     struct storage_sizes *sizes)
 {
-    struct measuring measuring = {profile, context, sizes};
+    struct measuring measuring = {.profile = profile, .context = context, .sizes = sizes};
     struct pipeline jobs = {.arg = &measuring, .job_count = VARIANT_COUNT + 1, .work = measure};
     return pipeline_run(&jobs, context->threads);
 }

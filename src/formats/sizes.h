@@ -1,4 +1,5 @@
-// Measures what each way of storing a profile costs, by writing it.
+// Measures how many bytes a profile takes as .scorch, and as pprof in each variant and with each
+// compression. The sizes are exact, because the profile is really encoded in each way.
 #pragma once
 
 #include "formats/format.h"

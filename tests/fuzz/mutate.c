@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "formats/pprof/proto.h"
-#include "formats/scorch/chunk.h"
+#include "formats/scorch/encoding.h"
 #include "fuzz.h"
 
 struct mutation {

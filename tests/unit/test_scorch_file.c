@@ -3,8 +3,7 @@
 
 #include <zstd.h>
 
-#include "formats/scorch/chunk.h"
-#include "formats/scorch/column.h"
+#include "formats/scorch/encoding.h"
 #include "formats/scorch/writer.h"
 
 enum { SECONDS = 4, ROWS_A_SECOND = 12 };

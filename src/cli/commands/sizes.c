@@ -2,7 +2,7 @@
 
 #include "formats/sizes.h"
 #include "cli/load_merged.h"
-#include "formats/pprof/write.h"
+#include "formats/pprof/pprof.h"
 #include "render/text/amount.h"
 #include "render/text/table.h"
 #include "text/csv.h"

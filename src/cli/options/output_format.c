@@ -1,6 +1,6 @@
 #include "cli/options/output_format.h"
 
-#include "formats/pprof/write.h"
+#include "formats/pprof/pprof.h"
 #include "render/text/folded.h"
 
 static const char *written_format_name(size_t row)

@@ -1,5 +1,9 @@
-// Austin's binary format: "MOJ", a version, and events of a type byte and their fields. Its
-// writer, src/mojo.h in Austin, is the specification.
+// Reads MOJO, Austin's binary format. Its writer, src/mojo.h in Austin, is the only specification.
+//
+// A file is the letters "MOJ", a version and a stream of events, each a type byte followed by its
+// fields. Strings and frames are defined once under a key, and later events refer to the key. A
+// sample is an event that names the thread, followed by its frames and then its values.
+
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/number.h"

@@ -1,5 +1,6 @@
-#include "formats/austin/samples.h"
+// Turns Austin's metadata and samples into a profile's, for both the text and the MOJO reader.
 
+#include "formats/austin/samples.h"
 #include "base/number.h"
 
 enum { NS_PER_US = 1000 };
@@ -112,7 +113,7 @@ uint32_t austin_add_invalid_frame(struct profile *profile)
         profile, (struct frame){.function = profile_intern(profile, STR(":INVALID:"))});
 }
 
-// A round has one length, and has each thread once.
+// A new round starts when a thread is sampled again, or when a sample's length differs.
 static bool advance_clock(struct austin_reader *reader, struct austin_thread *thread,
                           int64_t length_ns, int64_t *time_ns)
 {

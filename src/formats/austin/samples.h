@@ -1,7 +1,12 @@
-// What Austin's text and its binary MOJO have in common: modes, threads and the clock.
+// Austin is a sampling profiler for CPython (github.com/P403n1x87/austin). It writes either text or
+// a binary format called MOJO. This file declares what the two readers share: modes, threads and
+// the clock.
 //
-// Austin stamps no sample with a time. It samples all the threads of a process in rounds, and gives
-// each sample the time since the round before; the clock here adds those up.
+// The mode, which a file states in its metadata, says what a sample's value is: wall time, CPU
+// time, a change in memory, or all of these.
+//
+// Austin's samples have no timestamps. It samples all the threads of a process in rounds, and gives
+// each sample the time since the round before. The clock here adds those up.
 #pragma once
 
 #include "base/context.h"

@@ -1,5 +1,10 @@
-// Austin's text: "# key: value" lines, and a line for each sample:
-// "P<pid>;T<interpreter>:<thread>;file:function:line;... <value>", or "<time>,<idle>,<memory>".
+// Reads Austin's text format, which is folded stacks with a header of "# key: value" lines. Each
+// sample is one line:
+//
+//     P<pid>;T<interpreter>:<thread>;file:function:line;... <value>
+//
+// In Austin's full mode, the value is "<time>,<idle>,<memory>".
+
 #include "base/number.h"
 #include "formats/austin/samples.h"
 #include "formats/common/lines.h"

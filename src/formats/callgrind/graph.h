@@ -1,4 +1,8 @@
 // A call graph with costs, and the stacks that can be estimated from it.
+//
+// Callgrind records no stacks. It records what each line cost by itself, and what each call cost in
+// all. That says how much of a function's cost came through each direct caller, but nothing of the
+// callers further out. So the stacks are an estimate, and only the functions' own costs are exact.
 #pragma once
 
 #include "profile/profile.h"
@@ -50,9 +54,6 @@ struct graph_shape {
     // By function. Those that can reach each other share a rank; other callers have lower ones.
     uint32_t *ranks;
 };
-
-void graph_shape_init(struct graph_shape *shape, const struct call_graph *graph);
-void graph_shape_deinit(struct graph_shape *shape);
 
 // Adds samples in which every site has exactly its own cost. That is shared among the ways to its
 // function as the costs of the calls suggest. No stack has a function twice.

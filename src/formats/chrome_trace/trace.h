@@ -1,9 +1,29 @@
-// What a file in Google's Trace Event Format holds, gathered by thread. Events come in any order,
-// so nothing is added to the profile until all are read.
+// Google's Trace Event Format, which Chrome, Node, Clang's -ftime-trace, Hermes and py-spy write.
+// The document "Trace Event Format" of the Catapult project defines it.
+//
+// A trace is a JSON array of events, or an object with such an array under "traceEvents". Three
+// things in it give stacks: duration events, which nest on a thread; samples, which refer to a
+// table of "stackFrames"; and V8's CPU profiles, which are embedded in chunks.
+//
+// Events may come in any order. So read.c first gathers them by thread in a `struct trace`, and
+// trace.c then adds that to the profile.
 #pragma once
 
-#include "formats/chrome_trace/durations.h"
-#include "formats/v8/cpu_profile.h"
+#include "base/context.h"
+#include "formats/v8/v8.h"
+#include "profile/profile.h"
+
+enum duration_phase { PHASE_BEGIN, PHASE_END, PHASE_COMPLETE };
+
+struct duration_event {
+    int64_t start_ns, end_ns;         // the same, unless it is complete
+    int64_t cpu_start_ns, cpu_end_ns; // on the thread's own clock; NO_TIME if unknown
+    uint32_t name, location;
+    uint32_t order; // in the file
+    enum duration_phase phase;
+};
+
+typedef VEC(struct duration_event) duration_list;
 
 // A pid or tid, which some writers give as a name. It has no padding.
 struct trace_id {
@@ -31,13 +51,13 @@ enum part_kind { PART_START, PART_CHUNK, PART_WHOLE };
 
 struct profile_part {
     enum part_kind kind;
-    uint32_t cpu; // shared by the parts of one
+    uint32_t profile_id; // the same for all parts of one V8 profile
     uint32_t thread, order;
     int64_t time_ns;
     struct cpu_profile content;
 };
 
-// Set `profile`; the rest starts as zeros.
+// All that a file holds, gathered by thread.
 struct trace {
     struct profile *profile;
     struct intern_table thread_keys, process_keys, profile_keys, frame_keys;
@@ -52,15 +72,15 @@ struct trace {
     size_t untimed;          // events that were skipped for lack of a time or a length
 };
 
+static inline struct trace trace_of(struct profile *profile)
+{
+    return (struct trace){.profile = profile};
+}
+
 void trace_deinit(struct trace *trace);
 
 // Each adds the entry if it is new.
 struct trace_thread *trace_thread(struct trace *trace, struct trace_id pid, struct trace_id tid);
 uint32_t *trace_process_name(struct trace *trace, struct trace_id pid);
-
-// These read an event, an item of "samples", and the value of "stackFrames".
-void trace_read_event(struct trace *trace, struct json_reader *json);
-void trace_read_sample(struct trace *trace, struct json_reader *json);
-void trace_read_stack_frames(struct trace *trace, struct json_reader *json);
 
 MUST_CHECK struct error *trace_add_to_profile(struct trace *trace, struct warnings *warnings);

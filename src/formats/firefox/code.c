@@ -1,12 +1,221 @@
-#include "formats/firefox/code.h"
+// Converts the stacks, frames and libraries of a Firefox profile, each when a sample first needs
+// it.
+//
+// A Gecko frame describes its function in one string, which has to be parsed. A frame that is only
+// an address is looked up in its binary, if that can be found.
 
+#include <ctype.h>
+#include <stdint.h>
+
+#include "base/number.h"
+#include "base/str.h"
 #include "formats/common/lines.h"
-#include "formats/firefox/location_text.h"
+#include "formats/firefox/firefox.h"
+
+struct location_text {
+    struct str function, file, library;
+    uint32_t line; // of native code where it ran, and of JavaScript where its function starts
+};
+
+// Takes `sign` and the digits after it off the end of `text`.
+static bool take_last_number(struct str *text, char sign, uint32_t *number)
+{
+    size_t start = text->len;
+    while (start && char_is_digit(text->ptr[start - 1]))
+        start--;
+    int64_t integer;
+    if (!start || text->ptr[start - 1] != sign ||
+        !number_parse_int(str_skip(*text, start), &integer) || integer > UINT32_MAX)
+        return false;
+    *number = (uint32_t)integer;
+    *text = str_first(*text, start - 1);
+    return true;
+}
+
+static bool parse_native(struct str text, struct location_text *parsed)
+{
+    const char *mark = text_find_last(text, " (in ");
+    if (!mark)
+        return false;
+    struct str rest = str_between(mark + strlen(" (in "), str_end(text));
+    if (!str_find_char(rest, ')'))
+        return false;
+    *parsed = (struct location_text){str_between(text.ptr, mark)};
+    parsed->library = str_take_until(&rest, ')');
+    if (str_starts_with(rest, " (") && str_ends_with(rest, ")")) {
+        parsed->file = str_skip(str_drop_last(rest, 1), 2);
+        take_last_number(&parsed->file, ':', &parsed->line);
+        return true;
+    }
+    return !rest.len || str_starts_with(rest, " + ");
+}
+
+static bool parse_script(struct str text, struct location_text *parsed)
+{
+    *parsed = (struct location_text){STR("")};
+    uint32_t source;
+    struct str shorter = str_drop_last(text, str_ends_with(text, "]"));
+    if (shorter.len < text.len && take_last_number(&shorter, '[', &source))
+        text = shorter;
+    const char *mark = text_find_last(text, " (");
+    if (mark && str_ends_with(text, ")")) {
+        parsed->function = str_between(text.ptr, mark);
+        text = str_between(mark + strlen(" ("), str_end(text) - 1);
+    }
+    if (!take_last_number(&text, ':', &parsed->line))
+        return false;
+    take_last_number(&text, ':', &parsed->line);      // that was the column
+    const char *arrow = text_find_last(text, " -> "); // scripts that load one another
+    parsed->file = arrow ? str_between(arrow + strlen(" -> "), str_end(text)) : text;
+    return parsed->file.len || parsed->function.len;
+}
+
+// Takes "f (in lib)", with " + 12" or " (file:3)" after it; "f (url:3:7)[source]" and "url:3:7",
+// with or without the last two parts; and anything else as a label.
+static struct location_text location_text_parse(struct str text)
+{
+    struct location_text parsed;
+    if (parse_native(text, &parsed) || parse_script(text, &parsed))
+        return parsed;
+    return (struct location_text){text};
+}
+
+void lib_finder_init(struct lib_finder *finder, const struct firefox_file *file,
+                     struct profile *profile, const struct symbol_options *options)
+{
+    *finder = (struct lib_finder){.file = file};
+    module_cache_init(&finder->module_cache, profile, options);
+    finder->module_cache.is_foreign = true;
+}
+
+void lib_finder_deinit(struct lib_finder *finder)
+{
+    module_cache_deinit(&finder->module_cache);
+    buffer_deinit(&finder->text);
+    VEC_FREE(&finder->modules);
+    VEC_FREE(&finder->flags);
+}
+
+static uint32_t add_module(struct lib_finder *finder, const struct firefox_lib *lib)
+{
+    struct profile *profile = finder->module_cache.profile;
+    struct str name = firefox_text(finder->file, lib->name);
+    struct str code_id = firefox_text(finder->file, lib->code_id);
+    // A kernel module has the path of its file, but is known by its name in brackets.
+    struct str path =
+        !lib->path || str_starts_with(name, "[") ? name : firefox_text(finder->file, lib->path);
+    finder->text.len = 0;
+    for (size_t i = 0; i < code_id.len; i++)
+        buffer_add_char(&finder->text, (char)tolower((unsigned char)code_id.ptr[i]));
+    struct module module = {profile_intern(profile, path)};
+    module.build_id = profile_intern(profile, buffer_str(&finder->text));
+    return profile_add_module(profile, module);
+}
+
+static uint32_t lib_finder_module(struct lib_finder *finder, const struct firefox_lib *lib)
+{
+    VEC_RESIZE(&finder->modules, finder->file->lib_count, 0xff);
+    uint32_t *module = &finder->modules.items[lib->number];
+    if (*module == NO_ID)
+        *module = add_module(finder, lib);
+    return *module;
+}
+
+// As module_path_flags, without reading the path each time.
+static uint32_t lib_finder_flags(struct lib_finder *finder, uint32_t module)
+{
+    const struct profile *profile = finder->module_cache.profile;
+    VEC_RESIZE(&finder->flags, profile->code.modules.len, 0xff);
+    uint32_t *flags = &finder->flags.items[module];
+    if (*flags == NO_ID)
+        *flags =
+            module_path_flags(profile_string(profile, profile->code.modules.items[module].path));
+    return *flags;
+}
+
+// Breakpad's id is the build id's first 16 bytes, padded with zeros and printed as a GUID is: with
+// the first three fields reversed.
+static bool matches_breakpad_id(struct str build_id, struct str breakpad_id)
+{
+    static const uint8_t order[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (!build_id.len || breakpad_id.len < 2 * sizeof order)
+        return true; // the id can't be compared
+    for (size_t i = 0; i < 2 * sizeof order; i++) {
+        size_t at = 2 * (size_t)order[i / 2] + i % 2;
+        if (tolower((unsigned char)breakpad_id.ptr[i]) !=
+            (at < build_id.len ? build_id.ptr[at] : '0'))
+            return false;
+    }
+    return true;
+}
+
+// Notes in the profile why there is none.
+static bool find_offset(struct lib_finder *finder, const struct firefox_lib *lib, uint32_t module,
+                        uint64_t address, uint64_t *offset)
+{
+    const struct binary *binary = module_cache_binary(&finder->module_cache, module);
+    enum module_fault fault = MODULE_LACKS_NAMES;
+    if (!binary)
+        fault = module_cache_fault(&finder->module_cache, module);
+    else if (!lib->code_id && !matches_breakpad_id(buffer_str(&binary_file(binary)->build_id),
+                                                   firefox_text(finder->file, lib->breakpad_id)))
+        fault = MODULE_REBUILT;
+    else if (binary_offset_of_relative(binary, address, offset))
+        return true;
+    profile_set_module_fault(finder->module_cache.profile, module, fault);
+    return false;
+}
+
+// A location that is yet to be named. Only its binary tells where in the file the address lies, so
+// without that it stays unnamed for good, with `flags`.
+static uint32_t lib_finder_location(struct lib_finder *finder, const struct firefox_lib *lib,
+                                    uint64_t address, uint32_t flags)
+{
+    struct profile *profile = finder->module_cache.profile;
+    uint32_t module = lib ? lib_finder_module(finder, lib) : 0;
+    flags |= lib_finder_flags(finder, module);
+    uint64_t offset;
+    if (module && find_offset(finder, lib, module, address, &offset))
+        return profile_add_address(profile, module, offset);
+    struct frame unnamed = {.flags = flags | FRAME_SYMBOL};
+    return profile_add_location(
+        profile, (struct location){module, profile_add_frames(profile, &unnamed, 1), address});
+}
+
+// The one of `libs`, which are sorted, whose mapping holds `address`; or NULL.
+static const struct firefox_lib *libs_find_mapped(const lib_list *libs, uint64_t address)
+{
+    size_t low = 0, high = libs->len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (libs->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < libs->items[low - 1].end ? &libs->items[low - 1] : NULL;
+}
 
 // Since this version, a caller's address lies within its call, and not after it.
 enum { FIRST_NUDGED_VERSION = 38 };
 
 enum { RESOURCE_LIBRARY = 1 };
+
+struct code_reader code_reader_of(struct lib_finder *finder, struct string_meaning *meanings,
+                                  const struct firefox_process *process,
+                                  const struct firefox_thread *thread)
+{
+    const struct code_tables *shared = &process->shared, *own = thread ? &thread->own : shared;
+    return (struct code_reader){
+        .finder = finder,
+        .meanings = meanings,
+        .meta = &process->meta,
+        .tables = own->tables,
+        .strings = own->strings.len ? &own->strings : &shared->strings,
+        .libs = own->libs.len ? &own->libs : &shared->libs,
+        .sources = &shared->tables[SOURCES],
+    };
+}
 
 void code_reader_deinit(struct code_reader *reader)
 {

@@ -1,9 +1,240 @@
-#include "formats/firefox/file.h"
+// Reads the JSON of a Gecko or processed profile into a `struct firefox_file`.
+//
+// Tables of either form are read into columns of numbers. A Gecko profile keeps its allocations
+// among its markers, and those are moved into tables like the ones that a processed profile has.
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "formats/common/lines.h"
 #include "formats/firefox/firefox.h"
-#include "formats/firefox/markers.h"
+
+static const struct {
+    const char *key;
+    enum column_name name;
+} column_keys[] = {
+    {"address", COL_ADDRESS},
+    {"category", COL_CATEGORY},
+    {"column", COL_COLUMN},
+    {"duration", COL_WEIGHT}, // before version 29
+    {"fileName", COL_FILE},
+    {"filename", COL_FILE},
+    {"frame", COL_FRAME},
+    {"func", COL_FUNC},
+    {"implementation", COL_IMPLEMENTATION},
+    {"inlineDepth", COL_INLINE_DEPTH},
+    {"isJS", COL_IS_JS},
+    {"lib", COL_LIB},
+    {"line", COL_LINE},
+    {"lineNumber", COL_LINE},
+    {"location", COL_LOCATION},
+    {"name", COL_NAME},
+    {"originalLocation", COL_ORIGINAL_LOCATION},
+    {"prefix", COL_PREFIX},
+    {"prefixOffset", COL_PREFIX_OFFSET},
+    {"resource", COL_RESOURCE},
+    {"source", COL_SOURCE},
+    {"stack", COL_STACK},
+    {"subcategory", COL_SUBCATEGORY},
+    {"threadCPUDelta", COL_CPU_DELTA},
+    {"time", COL_TIME},
+    {"timeDeltas", COL_TIME_DELTA},
+    {"type", COL_TYPE},
+    {"weight", COL_WEIGHT},
+};
+
+// Gecko's rows, which leave out the nulls at their end.
+struct rows {
+    uint32_t places[COL_COUNT]; // in a row; NO_ID if the schema lacks the column
+    VEC(double) cells;
+    VEC(size_t) ends;
+};
+
+static void rows_deinit(struct rows *rows)
+{
+    VEC_FREE(&rows->cells);
+    VEC_FREE(&rows->ends);
+}
+
+static void data_table_deinit(struct data_table *table)
+{
+    VEC_EACH (column, &table->columns)
+        VEC_FREE(&column->cells);
+    VEC_FREE(&table->columns);
+}
+
+static enum column_name name_of_key(struct str key)
+{
+    for (size_t i = 0; i < COUNT_OF(column_keys); i++)
+        if (str_is(key, column_keys[i].key))
+            return column_keys[i].name;
+    return COL_COUNT;
+}
+
+const struct column *data_table_column(const struct data_table *table, enum column_name name)
+{
+    static const struct column none = {COL_COUNT};
+    VEC_EACH (column, &table->columns)
+        if (column->name == name)
+            return column;
+    return &none;
+}
+
+static struct column *find_or_add_column(struct data_table *table, enum column_name name)
+{
+    VEC_EACH (column, &table->columns)
+        if (column->name == name)
+            return column;
+    VEC_PUSH(&table->columns, {name});
+    return &VEC_LAST(&table->columns);
+}
+
+static void data_table_append(struct data_table *table, enum column_name name, double cell)
+{
+    VEC_PUSH(&find_or_add_column(table, name)->cells, cell);
+}
+
+// Reads any value as a cell.
+static double json_read_cell(struct json_reader *json)
+{
+    enum json_type type = json_peek(json);
+    if (type == JSON_NUMBER)
+        return json_read_float(json);
+    if (type == JSON_BOOL)
+        return json_read_bool(json);
+    json_skip(json);
+    return type == JSON_NULL ? NAN : -NAN;
+}
+
+static void read_column(struct data_table *table, struct json_reader *json, enum column_name name)
+{
+    if (name == COL_COUNT || json_take_null(json))
+        return;
+    struct column *column = find_or_add_column(table, name);
+    column->cells.len = 0;
+    JSON_EACH_ITEM (json)
+        VEC_PUSH(&column->cells, json_read_cell(json));
+}
+
+static void read_schema(struct rows *rows, struct json_reader *json)
+{
+    JSON_EACH_KEY (json, key) {
+        enum column_name name = name_of_key(key);
+        if (name != COL_COUNT)
+            rows->places[name] = cell_as_place(json_read_cell(json));
+    }
+}
+
+static void read_rows(struct rows *rows, struct json_reader *json)
+{
+    JSON_EACH_ITEM (json) {
+        JSON_EACH_ITEM (json)
+            VEC_PUSH(&rows->cells, json_read_cell(json));
+        VEC_PUSH(&rows->ends, rows->cells.len);
+    }
+}
+
+static void add_rows(struct data_table *table, const struct rows *rows)
+{
+    for (enum column_name name = 0; name < COL_COUNT && rows->ends.len; name++) {
+        if (rows->places[name] == NO_ID)
+            continue;
+        struct column *column = find_or_add_column(table, name);
+        size_t start = 0;
+        VEC_EACH (end, &rows->ends) {
+            size_t at = start + rows->places[name];
+            VEC_PUSH(&column->cells, at < *end ? rows->cells.items[at] : NAN);
+            start = *end;
+        }
+    }
+}
+
+static enum weight_type read_weight_type(struct json_reader *json)
+{
+    static const char *const words[] = {"samples", "tracing-ms", "bytes"};
+    struct str word = json_take_null(json) ? STR("samples") : json_read_string(json);
+    for (enum weight_type type = 0; type < COUNT_OF(words); type++)
+        if (str_is(word, words[type]))
+            return type;
+    AUTO_FREE char *quoted = text_excerpt(word);
+    json_fail(json, "the weight type %s is not one that scorch knows", quoted);
+    return WEIGHT_SAMPLES;
+}
+
+static void data_table_read(struct data_table *table, struct json_reader *json)
+{
+    if (json_take_null(json))
+        return;
+    CLEANUP(rows_deinit) struct rows rows = {0};
+    memset(rows.places, 0xff, sizeof rows.places);
+    JSON_EACH_KEY (json, key) {
+        if (str_is(key, "schema"))
+            read_schema(&rows, json);
+        else if (str_is(key, "data"))
+            read_rows(&rows, json);
+        else if (str_is(key, "weightType"))
+            table->weight_type = read_weight_type(json);
+        else
+            read_column(table, json, name_of_key(key));
+    }
+    add_rows(table, &rows);
+}
+
+static enum sample_table_name read_type(struct json_reader *json)
+{
+    struct str type = json_read_text(json);
+    if (str_is(type, "Native allocation"))
+        return NATIVE_ALLOCATIONS;
+    return str_is(type, "JS allocation") ? JS_ALLOCATIONS : SAMPLE_TABLE_COUNT;
+}
+
+// A marker's stack is a thread with one sample.
+static void read_backtrace(struct json_reader *json, struct data_table *sample)
+{
+    JSON_EACH_KEY (json, key)
+        if (str_is(key, "samples") && json_peek(json) == JSON_OBJECT)
+            data_table_read(sample, json);
+}
+
+static void read_payload(struct firefox_thread *thread, struct json_reader *json)
+{
+    enum sample_table_name name = SAMPLE_TABLE_COUNT;
+    double size = NAN;
+    CLEANUP(data_table_deinit) struct data_table sample = {0};
+    JSON_EACH_KEY (json, key) {
+        if (str_is(key, "type"))
+            name = read_type(json);
+        else if (str_is(key, "size"))
+            size = json_read_cell(json);
+        else if (str_is(key, "stack") && json_peek(json) == JSON_OBJECT)
+            read_backtrace(json, &sample);
+    }
+    if (name == SAMPLE_TABLE_COUNT || isnan(size))
+        return;
+    data_table_append(&thread->tables[name], COL_WEIGHT, size);
+    data_table_append(&thread->tables[name], COL_STACK, data_table_cell(&sample, COL_STACK, 0));
+    data_table_append(&thread->tables[name], COL_TIME, data_table_cell(&sample, COL_TIME, 0));
+}
+
+// A Gecko marker is a row whose only object is its payload. A processed profile has bare payloads.
+static void read_row(struct firefox_thread *thread, struct json_reader *json)
+{
+    if (json_peek(json) != JSON_ARRAY)
+        return;
+    JSON_EACH_ITEM (json)
+        if (json_peek(json) == JSON_OBJECT)
+            read_payload(thread, json);
+}
+
+// Reads a thread's "markers", and adds the allocations to its tables.
+static void firefox_read_markers(struct firefox_thread *thread, struct json_reader *json)
+{
+    if (json_peek(json) != JSON_OBJECT)
+        return;
+    JSON_EACH_KEY (json, key)
+        if (str_is(key, "data"))
+            JSON_EACH_ITEM (json)
+                read_row(thread, json);
+}
 
 enum { OLDEST_GECKO = 3, NEWEST_GECKO = 36, NEWEST_PROCESSED = 70 };
 
@@ -267,7 +498,7 @@ static void read_meta(struct firefox_file *file, struct json_reader *json,
     }
 }
 
-// A processed profile keeps the version of the Gecko one that it was made from, which is no matter.
+// A processed profile also has the version of the Gecko one that it was made from. That is ignored.
 static void check_version(struct json_reader *json, const struct firefox_meta *meta)
 {
     bool is_processed = !isnan(meta->processed_version);

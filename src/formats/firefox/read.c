@@ -1,11 +1,11 @@
-// The samples and allocations of each thread of each process.
+// Adds the samples and allocations of each thread of a Firefox profile, and defines the format's
+// row.
 
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/vec.h"
 #include "formats/common/json_end.h"
 #include "formats/common/lines.h"
-#include "formats/firefox/code.h"
 #include "formats/firefox/firefox.h"
 
 // The first three follow enum weight_type. The lowest that a file has is its default.
@@ -195,16 +195,9 @@ static struct error *add_thread(struct firefox_reader *reader,
                                 const struct firefox_process *process,
                                 const struct firefox_thread *thread, struct code_reader *shared)
 {
-    const struct code_tables *own = &thread->own;
     CLEANUP(code_reader_deinit)
-    struct code_reader code = {&reader->finder,
-                               reader->meanings,
-                               shared->meta,
-                               own->tables,
-                               own->strings.len ? &own->strings : shared->strings,
-                               own->libs.len ? &own->libs : shared->libs,
-                               shared->sources};
-    bool has_own = own->tables[STACKS].columns.len;
+    struct code_reader code = code_reader_of(&reader->finder, reader->meanings, process, thread);
+    bool has_own = thread->own.tables[STACKS].columns.len;
     uint32_t labels = labels_of(reader, thread);
     for (enum sample_table_name name = 0; name < SAMPLE_TABLE_COUNT; name++) {
         TRY(list_times(reader, process, &thread->tables[name]));
@@ -226,12 +219,10 @@ static struct error *error_in_thread(const struct firefox_file *file,
 static struct error *add_process(struct firefox_reader *reader, struct firefox_process *process)
 {
     struct code_tables *tables = &process->shared;
-    if (isnan(process->meta.processed_version)) // whose libraries go by their place
+    if (isnan(process->meta.processed_version)) // a processed one needs their order kept
         VEC_SORT_BY_KEY(&tables->libs);
     CLEANUP(code_reader_deinit)
-    struct code_reader shared = {&reader->finder,         reader->meanings, &process->meta,
-                                 tables->tables,          &tables->strings, &tables->libs,
-                                 &tables->tables[SOURCES]};
+    struct code_reader shared = code_reader_of(&reader->finder, reader->meanings, process, NULL);
     VEC_EACH (thread, &process->threads)
         TRY(error_in_thread(&reader->file, thread, add_thread(reader, process, thread, &shared)));
     return NULL;
@@ -302,16 +293,14 @@ static struct error *add_file(struct firefox_reader *reader)
     return NULL;
 }
 
-struct error *firefox_read(struct input *input, const struct read_options *options,
-                           struct profile *profile, struct context *context)
+static struct error *firefox_read(struct input *input, const struct read_options *options,
+                                  struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json = {0};
     json_reader_init(&json, input);
-    CLEANUP(firefox_reader_deinit) struct firefox_reader reader = {profile};
+    CLEANUP(firefox_reader_deinit) struct firefox_reader reader = {.profile = profile};
     memset(reader.metrics, 0xff, sizeof reader.metrics);
-    reader.finder.file = &reader.file;
-    module_cache_init(&reader.finder.module_cache, profile, &options->symbols);
-    reader.finder.module_cache.is_foreign = true;
+    lib_finder_init(&reader.finder, &reader.file, profile, &options->symbols);
 
     firefox_file_read(&reader.file, &json);
     if (!json_is_cut(&json) || !reader.file.root.has_meta) {
@@ -323,3 +312,30 @@ struct error *firefox_read(struct input *input, const struct read_options *optio
     error_free(err);
     return json_finish_profile(&json, has_samples, profile, &context->warnings);
 }
+
+// The names are Firefox's and samply's, where they have one.
+const struct firefox_category firefox_categories[] = {
+    {"Other", "grey"},
+    {"Waiting", "lightblue", FRAME_WAIT},
+    {"Kernel", "orange", FRAME_KERNEL},
+    {"GC / CC", "brown", FRAME_GC},
+    {"Dispatch", "red", FRAME_DISPATCH},
+    {"JIT", "green", FRAME_JIT},
+    {"User", "yellow"},
+    {0},
+};
+
+const struct format format_firefox = {
+    .name = "firefox",
+    .summary = "the Firefox Profiler's JSON, as from Firefox and samply",
+    .json_paths =
+        (const char *const[]){"meta.preprocessedProfileVersion", "meta.stackwalk",
+                              "libs[].breakpadId", "shared.stringArray", "threads[].stackTable",
+                              "threads[].frameTable", "profile.meta.stackwalk",
+                              "profile.libs[].breakpadId", "profile.threads[].stackTable", NULL},
+    .read = firefox_read,
+    .if_empty = "record for longer, or more often (samply record --rate)",
+    .write = firefox_write,
+    .names_frames = true,
+    .extensions = ".firefox.json",
+};

@@ -1,4 +1,7 @@
-#include "formats/jfr/names.h"
+// Turns the constants of one JFR chunk into a profile's stacks and labels. Many events refer to the
+// same constant, so each is converted once and the result is kept with it.
+
+#include "formats/jfr/jfr.h"
 
 #define LABEL_CLASS "class"
 
@@ -52,7 +55,7 @@ static void add_dotted(struct buffer *text, struct str class)
     buffer_replace(text, start, '/', '.');
 }
 
-// Takes one type of a descriptor, such as "[Ljava/lang/String;", and adds it as source spells it.
+// Takes one type of a descriptor, such as "[Ljava/lang/String;", and adds it as Java source has it.
 static void add_java_type(struct buffer *text, struct str *rest)
 {
     static const char letters[] = "BCDFIJSZ";
@@ -84,7 +87,8 @@ static void add_arguments(struct buffer *text, struct str descriptor)
     buffer_add_char(text, ')');
 }
 
-// A recording has lines but no files. Java's rule for public classes gives one.
+// A recording has lines but no files. Java requires a public class to be in a file of its name, so
+// the file is derived from the class.
 static uint32_t source_file_of(struct jfr_names *names, struct str class)
 {
     struct str outer = str_take_until(&class, '$');
@@ -195,7 +199,7 @@ static void make_stack(struct jfr_names *names, const struct jfr_record *trace,
 uint32_t jfr_stack_of(struct jfr_names *names, const struct jfr_record *event)
 {
     struct jfr_meaning stack = meaning_of(names, event, JFR_STACK_TRACE, make_stack);
-    // A whole chunk will never have more: JVMs do lose the odd constant, as when classes unload.
+    // JVMs lose a constant now and then, as when classes unload, so a whole chunk's stack is kept.
     return stack.lacks_parts && !names->chunk->header.is_whole ? NO_ID : stack.id;
 }
 

@@ -1,3 +1,5 @@
+// Reads and writes the fields of Protocol Buffers.
+
 #include "formats/pprof/proto.h"
 
 struct cursor proto_bytes(struct cursor *in, const struct proto_field *field)

@@ -1,4 +1,9 @@
-// The protobuf wire format, as far as pprof uses it.
+// The wire format of Protocol Buffers (protobuf.dev/programming-guides/encoding), as far as pprof
+// uses it.
+//
+// A message is a series of fields. Each starts with a varint that holds the field's number and its
+// wire type, and the wire type says how long the value is. A nested message is a field of bytes. A
+// list of numbers is either repeated fields, or one field of bytes in which they are "packed".
 #pragma once
 
 #include <stdbool.h>

@@ -1,10 +1,10 @@
-// What the parts of the pprof reader share. Fields may come in any order, so a file is walked once
-// to find its tables, which are then read, and once more for its samples.
+// What the two halves of the pprof reader share. Fields may come in any order, so a file is walked
+// twice: read_tables.c finds and reads the tables, and read.c then reads the samples.
 #pragma once
 
 #include "base/context.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/proto.h"
-#include "formats/pprof/schema.h"
 #include "profile/profile.h"
 
 // The ids of one table, which are any numbers but 0, in the order of its entries.
@@ -45,11 +45,11 @@ struct pprof_label_set {
 
 typedef VEC(struct label) label_list;
 
+// The file and its tables. pprof_read_tables fills it.
 struct pprof_reader {
     struct profile *profile;
-    struct warnings *warnings;
+    struct context *context;
     struct cursor file;
-    const struct limits *limits;
     uint64_t unpacked; // see pprof_count_unpacked
     size_t place;      // the byte at which the message being read starts, for errors
 
@@ -74,12 +74,9 @@ struct pprof_reader {
 
 void pprof_reader_deinit(struct pprof_reader *reader);
 
-// These two are the first walk and the second.
-MUST_CHECK struct error *pprof_read_tables(struct pprof_reader *reader);
-MUST_CHECK struct error *pprof_read_samples(struct pprof_reader *reader);
-
-// The metrics, the start and the facts. Needs only the strings.
-MUST_CHECK struct error *pprof_read_header(struct pprof_reader *reader);
+// The first walk. The reader needs pprof_reader_deinit even if this fails.
+MUST_CHECK struct error *pprof_read_tables(struct pprof_reader *reader, struct str bytes,
+                                           struct profile *profile, struct context *context);
 
 // An error in the message being read.
 MUST_CHECK struct error *pprof_error(const struct pprof_reader *reader, const char *format, ...)
@@ -93,14 +90,9 @@ MUST_CHECK struct error *pprof_string(struct pprof_reader *reader, uint64_t inde
 MUST_CHECK struct error *pprof_count_unpacked(struct pprof_reader *reader, const char *what,
                                               uint64_t bytes);
 
-// The same for a string of the profile that is about to be read through once more.
-MUST_CHECK struct error *pprof_count_text(struct pprof_reader *reader, uint32_t string);
-
 MUST_CHECK struct error *pprof_read_label(struct pprof_reader *reader, struct cursor in,
                                           label_list *labels);
 
-MUST_CHECK struct error *pprof_add_id(struct pprof_reader *reader, struct pprof_ids *ids,
-                                      uint64_t id);
 MUST_CHECK struct error *pprof_search_id(const struct pprof_reader *reader,
                                          const struct pprof_ids *ids, uint64_t id, uint32_t *place);
 

@@ -1,5 +1,5 @@
 // The tables of a .scorch file, and the tags of the columns in each type of chunk. These numbers
-// are stored in files: add only at the end of a list.
+// are stored in files, so add to a list only at its end.
 #pragma once
 
 // The most frames of a location, labels of a set, and metrics.
@@ -70,7 +70,7 @@ enum tables_column {
     TABLES_COLUMN_COUNT,
 };
 
-// Labels and facts are both pairs of a key and a value. These are added to the tag of the key.
+// Labels and metadata are pairs of a key and a value. These are added to the tag of the key.
 enum pair_column { PAIR_KEY, PAIR_IS_NUMBER, PAIR_TEXT, PAIR_NUMBER, PAIR_UNIT };
 
 enum samples_column {

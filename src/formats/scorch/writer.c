@@ -1,16 +1,17 @@
-#include "formats/scorch/writer.h"
+// Writes the chunks of a .scorch file. Each chunk of samples follows the table entries that it
+// needs, so any prefix of the file can be read. An index and an end marker come last.
 
+#include "formats/scorch/writer.h"
 #include "base/memory.h"
-#include "formats/scorch/chunk.h"
-#include "formats/scorch/system_writer.h"
-#include "formats/scorch/table_writer.h"
+#include "formats/scorch/encoding.h"
+#include "formats/scorch/payloads.h"
 #include "io/compress.h"
 
 enum {
     QUICK_LEVEL = 3,
     SMALL_LEVEL = 9,
-    // Chunks start small, so that a cut file still gives something, and grow, so that they pack
-    // well.
+    // Chunks start small, so that a cut file still gives something. They then grow, because large
+    // ones compress better.
     FIRST_CHUNK_ROWS = 2048,
     CHUNK_GROWTH = 4,
     MAX_CHUNK_ROWS = 32768,
@@ -27,7 +28,7 @@ struct scorch_writer {
 
     // Scratch.
     struct payload payload;
-    struct buffer packed;
+    struct buffer compressed;
     number_list stacks, numbers;
 };
 
@@ -50,7 +51,7 @@ void scorch_writer_free(struct scorch_writer *writer)
     VEC_FREE(&writer->first_times);
     VEC_FREE(&writer->last_times);
     payload_deinit(&writer->payload);
-    buffer_deinit(&writer->packed);
+    buffer_deinit(&writer->compressed);
     VEC_FREE(&writer->stacks);
     VEC_FREE(&writer->numbers);
     free(writer);
@@ -59,10 +60,10 @@ void scorch_writer_free(struct scorch_writer *writer)
 // One zstd frame, with a block, and so a Huffman table, for each plane that is worth one.
 static struct str compress_payload(struct scorch_writer *writer)
 {
-    writer->packed.len = 0;
+    writer->compressed.len = 0;
     zstd_encode(&writer->zstd, writer->level, buffer_str(&writer->payload.bytes),
-                &writer->payload.seams, &writer->packed);
-    return buffer_str(&writer->packed);
+                &writer->payload.seams, &writer->compressed);
+    return buffer_str(&writer->compressed);
 }
 
 static void add_file_header_once(struct scorch_writer *writer, struct buffer *out)
@@ -88,9 +89,9 @@ static struct error *add_chunk(struct scorch_writer *writer, struct chunk chunk,
         return error_new("one batch of samples needs more than the 1 GiB of names "
                          "and stacks that .scorch allows");
     chunk.plain_size = (uint32_t)stored.len;
-    struct str packed = chunk.type == CHUNK_END ? stored : compress_payload(writer);
-    if (packed.len < stored.len) {
-        stored = packed;
+    struct str compressed = chunk.type == CHUNK_END ? stored : compress_payload(writer);
+    if (compressed.len < stored.len) {
+        stored = compressed;
         chunk.flags |= CHUNK_ZSTD;
     }
     chunk_add(out, chunk, stored);
@@ -156,7 +157,8 @@ static struct error *add_samples(struct scorch_writer *writer, const struct samp
     }
     VEC_EACH (metric, &samples->metrics) {
         for (size_t i = 0; i < numbers->len; i++)
-            numbers->items[i] = (uint64_t)metric_value(metric, rows[i]).integer; // or a real's bits
+            numbers->items[i] =
+                (uint64_t)metric_value(metric, rows[i]).integer; // or a float's bits
         payload_add_numbers(&writer->payload, COLUMN_SAMPLE_VALUE, numbers);
     }
     return add_chunk(writer, chunk, out);

@@ -1,11 +1,12 @@
 // Writes a profile as .scorch, at once or as it grows. A recorder does this each second:
 //
-//     TRY(scorch_writer_add(writer, &run, &bytes));
-//     profile_drop_samples(&run);
+//     TRY(scorch_writer_add(writer, &profile, &bytes));
+//     profile_drop_samples(&profile);
 //     ... write `bytes` to the file, and empty them
 //
 // Whatever has been written by then opens as an incomplete file. Between additions the profile may
-// gain anything, metrics included; facts may change; a location without frames may be given some.
+// gain anything, metrics included; metadata may change; a location without frames may be given
+// some.
 #pragma once
 
 #include "base/buffer.h"
@@ -14,7 +15,7 @@
 
 enum scorch_effort { SCORCH_QUICK, SCORCH_SMALL };
 
-// It must always be given the same run. After an error it can only be freed.
+// It must always be given the same profile. After an error it can only be freed.
 struct scorch_writer;
 
 struct scorch_writer *scorch_writer_new(enum scorch_effort effort);

@@ -1,5 +1,7 @@
-// A profile for each thread, of the default metric. speedscope has one axis for both time and
-// weight, so only a metric of time can keep the samples' times: as frames that open and close.
+// Writes a speedscope file, with a profile of the default metric for each thread.
+//
+// speedscope has one axis for both time and weight. So only a metric of time can keep the samples'
+// times, and it is written as frames that open and close.
 
 #include "base/number.h"
 #include "formats/common/export.h"
@@ -248,8 +250,10 @@ struct error *speedscope_write(const struct profile *profile, const struct write
 {
     uint32_t metric = profile->samples.default_metric;
     CLEANUP(speedscope_writer_deinit)
-    struct speedscope_writer writer = {
-        profile, &profile->samples.metrics.items[metric], output, {&output->buffer}};
+    struct speedscope_writer writer = {.profile = profile,
+                                       .metric = &profile->samples.metrics.items[metric],
+                                       .output = output,
+                                       .json = {&output->buffer}};
     list_frames(&writer);
     export_threads(profile, metric, NO_ID, &writer.threads);
     TRY(check_size(&writer, context->limits));

@@ -1,5 +1,8 @@
-// bpftrace's maps: "@name[key, key]: value", where a key that is a stack takes a line for each
-// frame.
+// Reads the maps that bpftrace prints when a script ends. Each map becomes a metric.
+//
+// An entry is "@name[key, key]: value". A key that is a stack, from kstack or ustack, takes a line
+// for each frame, so one entry can span many lines.
+
 #include "base/number.h"
 #include "formats/stack_text/reader.h"
 
@@ -32,7 +35,7 @@ static bool parse_opening(struct str text, struct str *map, struct str *keys)
     return true;
 }
 
-// Nothing else tells kstack from ustack.
+// bpftrace doesn't mark a stack as the kernel's, so that is judged from its outermost function.
 static bool is_kernel_entry(const struct text_frame *frame)
 {
     static const char *const entries[] = {
@@ -158,7 +161,7 @@ static struct error *parse_line(void *arg, struct str line)
 static struct error *bpftrace_read(struct input *input, const struct read_options *options,
                                    struct profile *profile, struct context *context)
 {
-    CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {{profile}};
+    CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {.stacks = {profile}};
     profile->default_root = profile_intern(profile, STR(LABEL_COMM));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, &context->warnings);

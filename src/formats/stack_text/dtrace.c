@@ -1,5 +1,8 @@
-// DTrace's aggregations by stack() or ustack(): frames such as "libc.so.1`read+0xa", and then a
-// value. Other keys are printed before the frames, or on the value's line.
+// Reads the aggregations that DTrace prints when they are keyed by stack() or ustack().
+//
+// An entry is a list of indented frames such as "libc.so.1`read+0xa", followed by its value. Any
+// other keys are printed before the frames, or on the value's line.
+
 #include "base/number.h"
 #include "formats/stack_text/reader.h"
 
@@ -134,7 +137,7 @@ static struct error *parse_line(void *arg, struct str line)
 static struct error *dtrace_read(struct input *input, const struct read_options *options,
                                  struct profile *profile, struct context *context)
 {
-    CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {{profile}};
+    CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {.stacks = {profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     settle_number(&reader, false);

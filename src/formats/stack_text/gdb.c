@@ -1,5 +1,8 @@
-// gdb's backtraces, which pstack and gstack print too. Each is one sample. A frame is
-// "#1  0x4005d4 in function (arguments) at file:line", or ends in "from library".
+// Reads gdb's backtraces, which pstack and gstack print too. Each backtrace is one sample.
+//
+// A frame is "#1 0x4005d4 in function (arguments) at file:line", or ends in "from library" where
+// there is no source. gdb wraps a long frame over several lines.
+
 #include "formats/stack_text/reader.h"
 
 struct gdb_reader {
@@ -167,10 +170,10 @@ static struct error *parse_line(void *arg, struct str line)
 static struct error *gdb_read(struct input *input, const struct read_options *options,
                               struct profile *profile, struct context *context)
 {
-    CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {{profile}};
+    CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {.stacks = {profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
-    // Nothing marks the end of a stack, but half a frame shows a cut.
+    // Nothing marks the end of a stack, so a cut can be noticed only if it falls within a frame.
     bool is_cut = !end_frame(&reader, false) && reader.stacks.lines.ends_mid_line;
     if (!is_cut && !input_is_cut_short(input))
         end_stack(&reader);

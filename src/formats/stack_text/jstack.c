@@ -1,4 +1,9 @@
-// Java's thread dumps, from jstack, jcmd or SIGQUIT. Each thread that has frames is one sample.
+// Reads Java's thread dumps, from jstack, jcmd or SIGQUIT. Each thread that has frames is one
+// sample, whether it runs or waits.
+//
+// A thread starts with a line that has its name in quotes. Its state and its frames follow, mixed
+// with lines about the locks that it holds. A file may hold many dumps, each after its time.
+
 #include <time.h>
 
 #include "base/number.h"
@@ -186,11 +191,11 @@ static struct error *jstack_read(struct input *input, const struct read_options 
                                  struct profile *profile, struct context *context)
 {
     CLEANUP(jstack_reader_deinit)
-    struct jstack_reader reader = {{profile}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
+    struct jstack_reader reader = {.stacks = {profile}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     profile->default_root = profile_intern(profile, STR(LABEL_COMM));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
-    // Nothing marks the end of a stack, but half a frame shows a cut.
+    // Nothing marks the end of a stack, so a cut can be noticed only if it falls within a frame.
     bool is_cut = reader.is_in_thread && reader.stacks.lines.ends_mid_line && !reader.is_line_whole;
     if (!is_cut && !input_is_cut_short(input))
         end_thread(&reader);

@@ -1,5 +1,6 @@
-#include "formats/stack_text/reader.h"
+// Cleans lines, and builds frames and samples, for the readers of printed stacks.
 
+#include "formats/stack_text/reader.h"
 #include "base/number.h"
 #include "symbols/demangle.h"
 
@@ -60,7 +61,7 @@ struct error *stack_reader_parse(struct stack_reader *reader, struct input *inpu
 
 static struct str readable_name(struct stack_reader *reader, struct str symbol)
 {
-    // As an argument list, this would go but leave its space behind.
+    // Tidying would remove this as an argument list, but would leave the space before it.
     const char *clone = str_find(symbol, " (.llvm.");
     if (clone)
         symbol = str_between(symbol.ptr, clone);

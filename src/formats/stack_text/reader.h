@@ -1,5 +1,9 @@
-// What the readers of stacks that were printed for people share: a frame on each line, innermost
-// first, among lines of other kinds.
+// What the readers of stacks that were printed for people share. bpftrace, DTrace, gdb, jstack and
+// macOS's sample all print a frame on each line, among lines of other kinds.
+//
+// None of these texts has a specification, and users often paste them from a terminal or a web
+// page. So colour codes and no-break spaces are removed before a reader sees a line. The reader
+// collects frames, innermost first, until its format ends the stack, and then adds a sample.
 #pragma once
 
 #include "formats/common/lines.h"

@@ -1,5 +1,8 @@
-// The report of macOS's sample, and of Activity Monitor: under "Call graph:", an indented tree of
-// lines such as "+ ! 12 read  (in libc.dylib) + 10  [0x7fff2030]  read.c:3". Counts are inclusive.
+// Reads the report of macOS's sample command, which Activity Monitor writes too.
+//
+// Under "Call graph:" it has an indented tree for each thread, of lines such as "+ ! 12 read (in
+// libc.dylib) + 10 [0x7fff2030] read.c:3". A line's count includes those of its children.
+
 #include "base/number.h"
 #include "formats/stack_text/reader.h"
 
@@ -173,7 +176,7 @@ static struct error *parse_line(void *arg, struct str line)
 static struct error *sample_read(struct input *input, const struct read_options *options,
                                  struct profile *profile, struct context *context)
 {
-    CLEANUP(sample_reader_deinit) struct sample_reader reader = {{profile}};
+    CLEANUP(sample_reader_deinit) struct sample_reader reader = {.stacks = {profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
     close_nodes_from(&reader, 0);

@@ -1,8 +1,11 @@
-// .heapprofile files, from V8's sampling heap profiler.
+// Reads .heapprofile files, from V8's sampling heap profiler (node --heap-prof).
+//
+// Each node of the call tree has a "selfSize", which estimates the bytes that it allocated and that
+// were still alive at the end. Newer files also list the sampled objects.
 
 #include "formats/common/json_end.h"
 #include "formats/format.h"
-#include "formats/v8/call_tree.h"
+#include "formats/v8/v8.h"
 
 struct heap_profile {
     struct call_tree tree;
@@ -72,7 +75,7 @@ static struct error *heapprofile_read(struct input *input, const struct read_opt
             read_member(&heap, &json, inner_key, profile);
     }
     TRY(json_finish_profile(&json, heap.has_whole_tree, profile, &context->warnings));
-    if (json_is_cut(&json)) // some would count for all
+    if (json_is_cut(&json)) // a partial list of samples would give false counts
         heap.sampled_nodes.len = 0;
     TRY(call_tree_link(&heap.tree, profile, &context->warnings));
     add_samples(&heap, profile);

@@ -180,10 +180,15 @@ def test_frame_spelling(scorch, frame, options, name):
     assert scorch("fold", "--strict", *options, stdin=sample(frame)).stacks == {f"app;{name}": 1}
 
 
-def test_java_classes_lose_their_mark_only_in_java_threads(scorch):
+@pytest.mark.parametrize("copy", ["in.txt", "copy.scorch"])
+def test_java_classes_lose_their_mark_only_in_java_threads(scorch, write, copy):
     frame = "Lshop/Cart;.add(I)V (/tmp/perf-1.map)"
     text = sample(frame) + sample(frame, header="java 11 1.000001: 1 cycles: ")
-    assert scorch("fold", stdin=text).stacks == {"app;Lshop/Cart:.add": 1, "java;shop/Cart:.add": 1}
+    source = write("in.txt", text)
+    path = source.with_name(copy)
+    if path != source:
+        scorch("convert", source, "-o", path)
+    assert scorch("fold", path).stacks == {"app;Lshop/Cart:.add": 1, "java;shop/Cart:.add": 1}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,599 @@
+// Reads the text that Valgrind's Callgrind and Cachegrind write, as do Xdebug and other profilers.
+// The chapter "Callgrind Format Specification" of Valgrind's manual defines it.
+//
+// A file has one or more parts. Each starts with "key: value" headers, of which "events:" names the
+// costs. Lines such as "fl=file" and "fn=function" then say where the following costs belong, and
+// each line of numbers gives a position and its costs. The costs after a "calls=" line are those of
+// a whole call. The reader builds a call graph from these, and graph.c estimates the stacks.
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "formats/callgrind/graph.h"
+#include "formats/common/lines.h"
+#include "formats/format.h"
+#include "profile/profile.h"
+
+// A function is one in each part of a file, so that the estimate of stacks doesn't depend on which
+// labels the profile keeps.
+struct function_key {
+    uint32_t part, labels;
+    uint32_t object, name, file; // strings of the profile
+};
+
+struct position {
+    uint32_t file, line;
+    uint64_t address;
+};
+
+// Builds a call graph out of the file's names and positions.
+struct graph_builder {
+    struct profile *profile;
+    bool has_symbols; // the names are valgrind's, and not those of some scripting language
+    struct call_graph graph;
+    struct intern_table function_keys, site_keys, edge_keys;
+    id_list shown_names; // by string; NO_ID until needed
+};
+
+static void graph_builder_deinit(struct graph_builder *builder)
+{
+    call_graph_deinit(&builder->graph);
+    intern_deinit(&builder->function_keys);
+    intern_deinit(&builder->site_keys);
+    intern_deinit(&builder->edge_keys);
+    VEC_FREE(&builder->shown_names);
+}
+
+// This and the next two return the id of an equal entry if there is one.
+static uint32_t graph_add_function(struct graph_builder *builder, struct function_key key)
+{
+    uint32_t id = intern_add_array(&builder->function_keys, &key, 1, sizeof key) - 1;
+    if (id == builder->graph.labels.len)
+        VEC_PUSH(&builder->graph.labels, key.labels);
+    return id;
+}
+
+static const struct function_key *key_of(const struct graph_builder *builder, uint32_t function)
+{
+    return (const void *)intern_get(&builder->function_keys, function + 1).ptr;
+}
+
+// valgrind tells levels of recursion apart as "f'2", and callers as "f'caller". They stay apart in
+// the graph, which improves the estimate, but are shown as one function.
+static struct str without_context(struct str name)
+{
+    size_t depth = 0; // Rust has lifetimes in brackets
+    for (size_t i = 0; i < name.len; i++) {
+        char c = name.ptr[i];
+        if (c == '\'' && i && (!depth || name.ptr[i - 1] == ')'))
+            return str_first(name, i);
+        if (c == '<' && !str_ends_with(str_first(name, i), "operator") &&
+            !str_ends_with(str_first(name, i), "operator<"))
+            depth++;
+        depth -= depth && c == '>';
+    }
+    return name;
+}
+
+static uint32_t shown_name(struct graph_builder *builder, uint32_t name)
+{
+    if (!builder->has_symbols)
+        return name;
+    if (name >= builder->shown_names.len)
+        VEC_RESIZE(&builder->shown_names, (size_t)name + 1, 0xff);
+    uint32_t *shown = &builder->shown_names.items[name];
+    if (*shown == NO_ID)
+        *shown = profile_intern(builder->profile,
+                                without_context(profile_string(builder->profile, name)));
+    return *shown;
+}
+
+static uint32_t graph_add_site(struct graph_builder *builder, uint32_t function,
+                               struct position position)
+{
+    struct profile *profile = builder->profile;
+    uint64_t key[] = {function, (uint64_t)position.file << 32 | position.line,
+                      profile->needs.addresses ? position.address : NO_ADDRESS};
+    uint32_t id = intern_add_array(&builder->site_keys, key, COUNT_OF(key), sizeof *key) - 1;
+    if (id < builder->graph.sites.len)
+        return id;
+    const struct function_key *names = key_of(builder, function);
+    struct frame frame = {shown_name(builder, names->name), position.file, position.line,
+                          builder->has_symbols ? FRAME_SYMBOL : 0};
+    struct location location = {
+        names->object ? profile_add_module(profile, (struct module){names->object}) : 0,
+        profile_add_frames(profile, &frame, 1), key[2]};
+    VEC_PUSH(&builder->graph.sites, {function, profile_add_location(profile, location)});
+    return id;
+}
+
+static uint32_t graph_add_edge(struct graph_builder *builder, struct call_edge edge)
+{
+    uint32_t id = intern_add_array(&builder->edge_keys, &edge, 1, sizeof edge) - 1;
+    if (id == builder->graph.edges.len)
+        VEC_PUSH(&builder->graph.edges, edge);
+    return id;
+}
+
+static struct str without_file(const struct function_key *key)
+{
+    return (struct str){(const char *)key, offsetof(struct function_key, file)};
+}
+
+// Some writers leave out a callee's file. Points calls to a function that has no sites at one that
+// has, and that differs by its file alone.
+static void graph_mend_calls(struct graph_builder *builder)
+{
+    struct call_graph *graph = &builder->graph;
+    AUTO_FREE bool *has_sites = NEW(bool, graph->labels.len);
+    CLEANUP(intern_deinit) struct intern_table names = {0};
+    CLEANUP(id_list_deinit) id_list by_name = {0};
+    VEC_EACH (site, &graph->sites) {
+        if (!has_sites[site->function] &&
+            intern_add(&names, without_file(key_of(builder, site->function))) > by_name.len)
+            VEC_PUSH(&by_name, site->function);
+        has_sites[site->function] = true;
+    }
+    VEC_EACH (edge, &graph->edges) {
+        if (has_sites[edge->callee])
+            continue;
+        uint32_t name = intern_find(&names, without_file(key_of(builder, edge->callee)));
+        if (name != NO_ID && name <= by_name.len)
+            edge->callee = by_name.items[name - 1];
+    }
+}
+
+// "Ir", "10 Ir" or "10 * Ir".
+static bool add_term(const struct profile *profile, struct str term,
+                     int64_t factors[TEXT_MAX_METRICS])
+{
+    size_t digits = 0;
+    while (digits < term.len && char_is_digit(term.ptr[digits]))
+        digits++;
+    int64_t factor = 1;
+    if (digits && !number_parse_int(str_first(term, digits), &factor))
+        return false;
+    term = str_trim_start(str_skip(term, digits));
+    uint32_t metric =
+        text_find_metric(profile, str_trim_start(str_skip(term, str_starts_with(term, "*"))));
+    return metric != NO_ID && !__builtin_add_overflow(factors[metric], factor, &factors[metric]);
+}
+
+static struct error *derive_event(struct profile *profile, struct str name, struct str formula)
+{
+    int64_t factors[TEXT_MAX_METRICS] = {0};
+    while (formula.len)
+        if (!add_term(profile, str_trim(str_take_until(&formula, '+')), factors))
+            return NULL;
+    uint32_t derived;
+    TRY(text_add_metric(profile, name, &derived));
+    for (uint32_t metric = 0; metric < derived; metric++) {
+        const struct metric *term = &profile->samples.metrics.items[metric];
+        for (uint32_t row = 0; factors[metric] && row < term->values.len; row++) {
+            int64_t amount;
+            if (__builtin_mul_overflow(term->values.items[row].integer, factors[metric], &amount))
+                return error_new("a derived event's cost is more than 64 bits hold");
+            profile_add_integer(profile, row, derived, amount);
+        }
+    }
+    return NULL;
+}
+
+// Adds them as metrics, once the profile has its samples. `definitions` has the values of "event:"
+// headers, one a line, such as "Cycles = Ir + 10 I1mr : estimated cycles". As in KCachegrind, one
+// that uses an event that wasn't recorded is left out.
+static struct error *callgrind_derive_events(struct profile *profile, struct str definitions)
+{
+    while (definitions.len) {
+        struct str line = str_take_until(&definitions, '\n');
+        struct str formula = str_take_until(&line, ':');
+        struct str name = str_trim(str_take_until(&formula, '='));
+        if (name.len && formula.len && text_find_metric(profile, name) == NO_ID)
+            TRY(derive_event(profile, name, formula));
+    }
+    return NULL;
+}
+
+enum { MAX_POSITIONS = 3 };
+enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION };
+
+static const char *const label_headers[] = {"pid", "thread", "part"};
+static const char *const label_keys[] = {LABEL_PID, LABEL_TID, "part"};
+
+struct column {
+    uint32_t metric;
+    int64_t sum; // of own costs in this part
+};
+
+struct callgrind_reader {
+    struct graph_builder builder;
+    struct text_lines lines;
+    struct intern_table aliases; // of a kind of name and a number
+    id_list alias_names;
+    struct intern_table parts; // by their ids
+    struct buffer formulas;    // of derived events, one a line
+
+    // The part at hand.
+    int64_t ids[COUNT_OF(label_keys)];
+    VEC(struct column) columns;
+    size_t position_count, line_at, address_at; // the last two are MAX_POSITIONS if there is none
+    bool expects_totals, lacks_totals;
+
+    struct function_key here, callee; // a callee's object and file are NO_ID unless given
+    uint32_t file;                    // which differs from the function's in inlined code
+    uint32_t function;                // NO_ID until a cost needs it
+    uint64_t positions[MAX_POSITIONS + 1];
+    bool is_call; // the next costs are inclusive
+
+    int64_t totals[TEXT_MAX_METRICS];
+    uint64_t negative_costs, wrong_totals_line;
+};
+
+static void callgrind_reader_deinit(struct callgrind_reader *reader)
+{
+    graph_builder_deinit(&reader->builder);
+    skipped_lines_deinit(&reader->lines.skipped);
+    intern_deinit(&reader->aliases);
+    intern_deinit(&reader->parts);
+    VEC_FREE(&reader->alias_names);
+    buffer_deinit(&reader->formulas);
+    VEC_FREE(&reader->columns);
+}
+
+static bool parse_number(struct str text, uint64_t *number)
+{
+    if (text_parse_address(text, number))
+        return true;
+    int64_t integer = 0;
+    bool is_number = text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, &integer);
+    *number = (uint64_t)integer;
+    return is_number;
+}
+
+// "(1) name" defines a number, which "(1)" then stands for.
+static bool parse_name(struct callgrind_reader *reader, enum name_kind kind, struct str text,
+                       uint32_t *name)
+{
+    uint64_t key[] = {kind, 0};
+    struct str rest = text;
+    struct str number = str_take_until(&rest, ')');
+    bool has_number = str_starts_with(text, "(") && number.len < text.len &&
+                      parse_number(str_skip(number, 1), &key[1]);
+    text = has_number ? str_trim_start(rest) : text;
+    *name = kind != NAME_FUNCTION && str_is(text, "???")
+                ? 0
+                : profile_intern(reader->builder.profile, text);
+    if (!has_number)
+        return true;
+    uint32_t alias = intern_add_array(&reader->aliases, key, COUNT_OF(key), sizeof *key);
+    VEC_RESIZE(&reader->alias_names, intern_count(&reader->aliases), 0xff);
+    uint32_t *known = &reader->alias_names.items[alias];
+    if (text.len)
+        *known = *name;
+    *name = *known == NO_ID ? 0 : *known;
+    return *known != NO_ID;
+}
+
+// Returns NULL, or what is wrong with the line.
+static const char *read_specification(struct callgrind_reader *reader, struct str key,
+                                      struct str value)
+{
+    uint32_t unused;
+    const struct {
+        const char *key;
+        enum name_kind kind;
+        uint32_t *name;
+    } keys[] = {
+        {"fn", NAME_FUNCTION, &reader->here.name},
+        {"cfn", NAME_FUNCTION, &reader->callee.name},
+        {"fl", NAME_FILE, &reader->here.file},
+        {"fi", NAME_FILE, &reader->file},
+        {"fe", NAME_FILE, &reader->file},
+        {"cfi", NAME_FILE, &reader->callee.file},
+        {"cfl", NAME_FILE, &reader->callee.file},
+        {"ob", NAME_OBJECT, &reader->here.object},
+        {"cob", NAME_OBJECT, &reader->callee.object},
+        // Where a jump goes doesn't matter, but a number may be defined there.
+        {"jfi", NAME_FILE, &unused},
+        {"jfn", NAME_FUNCTION, &unused},
+        {"frfn", NAME_FUNCTION, &unused},
+    };
+    if (str_is(key, "calls") || str_is(key, "rcalls")) {
+        reader->is_call = true;
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!str_is(key, keys[i].key))
+            continue;
+        bool is_defined = parse_name(reader, keys[i].kind, str_trim_start(value), keys[i].name);
+        if (str_is(key, "fn") || str_is(key, "fl"))
+            reader->file = reader->here.file;
+        if (str_is(key, "fn") || str_is(key, "ob"))
+            reader->function = NO_ID;
+        return is_defined ? NULL : "no name has been given this number";
+    }
+    return str_is(key, "jump") || str_is(key, "jcnd") || str_is(key, "rec")
+               ? NULL
+               : "not a line of callgrind's";
+}
+
+// A position may be given as a change from the last: "+3", "-3" or "*".
+static bool take_positions(struct callgrind_reader *reader, struct str *rest)
+{
+    for (size_t i = 0; i < reader->position_count; i++) {
+        struct str word = str_take_word(rest);
+        if (str_is(word, "*"))
+            continue;
+        bool is_up = str_starts_with(word, "+"), is_down = str_starts_with(word, "-");
+        uint64_t number, *position = &reader->positions[i];
+        if (!parse_number(str_skip(word, is_up || is_down), &number))
+            return false;
+        *position = is_up ? *position + number : is_down ? *position - number : number;
+    }
+    return true;
+}
+
+// Costs that are left out at the end are 0. cachegrind writes "." for 0.
+static bool take_costs(struct callgrind_reader *reader, struct str rest,
+                       int64_t costs[TEXT_MAX_METRICS], size_t *count)
+{
+    *count = 0;
+    for (struct str word; (word = str_take_word(&rest)).len; (*count)++) {
+        bool is_negative = str_starts_with(word, "-");
+        uint64_t cost = 0;
+        if (*count == reader->columns.len ||
+            !(str_is(word, ".") || parse_number(str_skip(word, is_negative), &cost)) ||
+            cost > INT64_MAX)
+            return false;
+        reader->negative_costs += is_negative;
+        costs[*count] = is_negative ? 0 : (int64_t)cost;
+    }
+    return true;
+}
+
+static uint32_t site_at_hand(struct callgrind_reader *reader)
+{
+    if (reader->function == NO_ID)
+        reader->function = graph_add_function(&reader->builder, reader->here);
+    uint64_t line = reader->positions[reader->line_at];
+    struct position position = {
+        reader->file, line <= UINT32_MAX ? (uint32_t)line : 0,
+        reader->address_at < MAX_POSITIONS ? reader->positions[reader->address_at] : NO_ADDRESS};
+    return graph_add_site(&reader->builder, reader->function, position);
+}
+
+static uint32_t edge_at_hand(struct callgrind_reader *reader)
+{
+    struct function_key callee = reader->callee;
+    callee.part = reader->here.part;
+    callee.labels = reader->here.labels;
+    callee.object = callee.object == NO_ID ? reader->here.object : callee.object;
+    callee.file = callee.file == NO_ID ? reader->file : callee.file;
+    reader->callee.object = reader->callee.file = NO_ID;
+    uint32_t site = site_at_hand(reader);
+    return graph_add_edge(&reader->builder,
+                          (struct call_edge){site, graph_add_function(&reader->builder, callee)});
+}
+
+static bool cost_add(cost_column *costs, uint32_t id, int64_t cost)
+{
+    if (cost && id >= costs->len)
+        VEC_RESIZE(costs, (size_t)id + 1, 0);
+    return !cost || !__builtin_add_overflow(costs->items[id], cost, &costs->items[id]);
+}
+
+static struct error *read_costs(struct callgrind_reader *reader, struct str line)
+{
+    if (!reader->columns.len)
+        return error_new("costs come before the 'events:' line that names them");
+    bool is_call = reader->is_call;
+    reader->is_call = false;
+    int64_t costs[TEXT_MAX_METRICS];
+    size_t count;
+    struct str rest = line;
+    if (!take_positions(reader, &rest) || !take_costs(reader, rest, costs, &count)) {
+        text_skip_line(&reader->lines, line, "not the positions and costs that the header names");
+        return NULL;
+    }
+    if (!count && !is_call) // where a jump starts
+        return NULL;
+    reader->lacks_totals = reader->expects_totals;
+    uint32_t id = is_call ? edge_at_hand(reader) : site_at_hand(reader);
+    for (size_t i = 0; i < count; i++) {
+        struct column *column = &reader->columns.items[i];
+        struct event_costs *event = &reader->builder.graph.events.items[column->metric];
+        int64_t own = is_call ? 0 : costs[i], *total = &reader->totals[column->metric];
+        if (__builtin_add_overflow(*total, own, total) ||
+            !cost_add(is_call ? &event->calls : &event->own, id, costs[i]))
+            return error_new("the costs add up to more than 64 bits hold");
+        column->sum += own;
+    }
+    return NULL;
+}
+
+static struct error *read_events(struct callgrind_reader *reader, struct str names)
+{
+    struct profile *profile = reader->builder.profile;
+    reader->columns.len = 0;
+    for (struct str name; (name = str_take_word(&names)).len;) {
+        uint32_t metric;
+        TRY(text_add_metric(profile, name, &metric));
+        VEC_EACH (column, &reader->columns)
+            if (column->metric == metric)
+                return error_new("an event is named twice");
+        VEC_RESIZE(&reader->builder.graph.events, profile->samples.metrics.len, 0);
+        VEC_PUSH(&reader->columns, {metric});
+        reader->builder.has_symbols |= str_is(name, "Ir");
+    }
+    return NULL;
+}
+
+static struct error *read_position_names(struct callgrind_reader *reader, struct str names)
+{
+    reader->position_count = 0;
+    reader->line_at = reader->address_at = MAX_POSITIONS;
+    for (struct str name; (name = str_take_word(&names)).len; reader->position_count++) {
+        if (reader->position_count == MAX_POSITIONS)
+            return error_new("there are more positions than instr, bb and line");
+        if (str_is(name, "line"))
+            reader->line_at = reader->position_count;
+        else if (str_is(name, "instr"))
+            reader->address_at = reader->position_count;
+    }
+    return NULL;
+}
+
+static void check_totals(struct callgrind_reader *reader, struct str totals)
+{
+    int64_t costs[TEXT_MAX_METRICS] = {0};
+    size_t count;
+    bool agree = take_costs(reader, totals, costs, &count);
+    for (size_t i = 0; i < reader->columns.len; i++) {
+        agree &= reader->columns.items[i].sum == costs[i];
+        reader->columns.items[i].sum = 0;
+    }
+    reader->lacks_totals = false;
+    if (!agree && !reader->wrong_totals_line)
+        reader->wrong_totals_line = reader->lines.number;
+}
+
+static void read_id(struct callgrind_reader *reader, struct str key, struct str value)
+{
+    struct profile *profile = reader->builder.profile;
+    struct label labels[COUNT_OF(label_keys)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(label_keys); i++) {
+        if (str_is(key, label_headers[i]))
+            number_parse_int(value, &reader->ids[i]);
+        if (reader->ids[i])
+            labels[count++] =
+                label_of_number(profile_intern(profile, str_of(label_keys[i])), reader->ids[i]);
+    }
+    reader->here.part =
+        intern_add_array(&reader->parts, reader->ids, COUNT_OF(reader->ids), sizeof *reader->ids);
+    reader->here.labels = profile_add_labels(profile, labels, count);
+    reader->function = NO_ID;
+}
+
+static struct error *read_header(struct callgrind_reader *reader, struct str key, struct str value)
+{
+    if (str_is(key, "events"))
+        return read_events(reader, value);
+    if (str_is(key, "positions"))
+        return read_position_names(reader, value);
+    if (str_is(key, "version")) {
+        struct str rest = value;
+        struct str major = str_take_until(&rest, '.');
+        AUTO_FREE char *excerpt = text_excerpt(value);
+        if (!str_is(major, "0") && !str_is(major, "1"))
+            return error_new("callgrind format version %s is not one that scorch reads, which is 1",
+                             excerpt);
+    } else if (str_is(key, "creator")) {
+        reader->expects_totals = str_starts_with(value, "callgrind-");
+    } else if (str_is(key, "cmd")) {
+        profile_set_text_metadata(reader->builder.profile, STR(META_COMMAND), value);
+    } else if (str_is(key, "totals")) {
+        check_totals(reader, value);
+    } else if (str_is(key, "event")) {
+        buffer_printf(&reader->formulas, "%.*s\n", STR_ARGS(value));
+    } else {
+        read_id(reader, key, value);
+    }
+    return NULL;
+}
+
+// Returns the ':' or '=' that follows the line's first word, or else NULL.
+static const char *find_separator(struct str line)
+{
+    size_t at = 0;
+    while (at < line.len && char_is_word(line.ptr[at]))
+        at++;
+    return at && at < line.len && (line.ptr[at] == ':' || line.ptr[at] == '=') ? line.ptr + at
+                                                                               : NULL;
+}
+
+static struct error *parse_line(void *arg, struct str line)
+{
+    struct callgrind_reader *reader = arg;
+    line = str_trim_start(line);
+    if (!line.len || line.ptr[0] == '#' || str_starts_with(line, "====")) // the last is Xdebug's
+        return NULL;
+    if (char_is_digit(line.ptr[0]) || str_find_char(STR("+-*"), line.ptr[0]))
+        return read_costs(reader, line);
+    const char *separator = find_separator(line), *fault = "not a line of callgrind's";
+    if (separator) {
+        struct str key = str_between(line.ptr, separator);
+        struct str value = str_trim_start(str_between(separator + 1, str_end(line)));
+        if (*separator == ':')
+            return read_header(reader, key, value);
+        fault = read_specification(reader, key, value);
+    }
+    if (fault)
+        text_skip_line(&reader->lines, line, fault);
+    return NULL;
+}
+
+static void warn_of_faults(const struct callgrind_reader *reader, bool is_known_to_be_cut,
+                           struct warnings *warnings)
+{
+    if (reader->lacks_totals && !is_known_to_be_cut) {
+        reader->builder.profile->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "the file is cut short before its 'totals:' line, so functions are missing");
+    } else if (reader->wrong_totals_line) {
+        warnings_add(warnings, WARNING_DOUBT, "line %ju: the totals are not the sum of the costs",
+                     (uintmax_t)reader->wrong_totals_line);
+    }
+    if (reader->negative_costs)
+        warnings_add(warnings, WARNING_LOSS, "took %ju negative cost%s for 0",
+                     (uintmax_t)reader->negative_costs, number_plural(reader->negative_costs));
+}
+
+static struct error *callgrind_read(struct input *input, const struct read_options *options,
+                                    struct profile *profile, struct context *context)
+{
+    CLEANUP(callgrind_reader_deinit)
+    struct callgrind_reader reader = {
+        .builder.profile = profile,
+        .position_count = 1,
+        .address_at = MAX_POSITIONS,
+        .callee = {.object = NO_ID, .file = NO_ID},
+        .function = NO_ID,
+    };
+    TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
+    warn_of_faults(&reader, input_is_cut_short(input), &context->warnings);
+    struct call_graph *graph = &reader.builder.graph;
+    if (profile->needs.time.is_set)
+        return error_new("no sample has a time, so --time can't apply");
+    graph_mend_calls(&reader.builder);
+    call_graph_add_stacks(graph, profile);
+    TRY(callgrind_derive_events(profile, buffer_str(&reader.formulas)));
+    if (graph->edges.len)
+        profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
+    return skipped_lines_report(&reader.lines.skipped, graph->sites.len > 0, &context->warnings);
+}
+
+// The first line is optional, but every file has headers alone up to "events:".
+static enum match callgrind_sniff(struct str head)
+{
+    bool has_events = false;
+    while (head.len) {
+        struct str line = str_trim_start(text_take_line(&head));
+        if (str_is(line, "# callgrind format"))
+            return MATCH_CERTAIN;
+        if (!line.len || line.ptr[0] == '#' || str_starts_with(line, "===="))
+            continue;
+        const char *separator = find_separator(line);
+        if (!separator || *separator == '=')
+            return separator && has_events ? MATCH_CERTAIN : MATCH_NONE;
+        has_events |= str_starts_with(line, "events:");
+    }
+    return MATCH_NONE;
+}
+
+const struct format format_callgrind = {
+    .name = "callgrind",
+    .summary = "valgrind's callgrind and cachegrind, Xdebug and others",
+    .sniff = callgrind_sniff,
+    .read = callgrind_read,
+    .if_empty = "with --instr-atstart=no or --toggle-collect, check that collecting was ever on",
+};

@@ -1,0 +1,559 @@
+// Reads `perf script` text, whose lines are described in lines.h.
+//
+// The parser, in the first half of this file, takes one line at a time and decides all that the
+// text means. The second half only makes it fast, because most of the text repeats. Threads hash
+// each sample's callers as one block, or failing that each line, and look them up in caches of
+// their own. The parser, which runs in order, then sees little but headers. The leaf stays out of
+// the block because its address varies most.
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/number.h"
+#include "formats/common/lines.h"
+#include "formats/format.h"
+#include "formats/perf_script/lines.h"
+#include "perf/event_metrics.h"
+#include "symbols/inliner.h"
+#include "text/scan.h"
+#include "text/utf8.h"
+
+struct open_sample {
+    bool is_open;
+    bool frame_is_from_header; // it gives way if a call graph follows
+    struct event_columns event;
+    uint32_t labels;
+    int64_t time_ns, period;
+    id_list locations; // leaf first
+    uint32_t callers;  // a stack that lies under them
+};
+
+struct parser {
+    struct profile *profile;
+    struct event_metrics events;
+    struct inliner *inliner; // borrowed; NULL unless inlined functions are to be looked up
+    struct layout layout;
+    struct open_sample sample;
+    uint32_t comm_key, pid_key, tid_key, cpu_key;
+    struct text_cache labels_by_thread; // by the text before a header's time
+
+    uint64_t line_number;
+    uint64_t other_lines; // that were neither a frame nor its source line
+    uint64_t line_of_last_bare_frame;
+    uint64_t sample_count, samples_without_call_graph, samples_lost;
+    struct skipped_lines skipped;
+};
+
+// Stands for the next line, if that is known to be the frame at `location`. A sample must be open.
+static inline void parser_add_frame(struct parser *parser, uint32_t location)
+{
+    struct open_sample *sample = &parser->sample;
+    if (UNLIKELY(sample->frame_is_from_header)) {
+        sample->frame_is_from_header = false;
+        sample->locations.len = 0;
+    }
+    VEC_PUSH(&sample->locations, location);
+}
+
+static void parser_init(struct parser *parser, struct profile *profile, const char *event_filter)
+{
+    *parser = (struct parser){.profile = profile};
+    event_metrics_init(&parser->events, profile, event_filter);
+    parser->layout.fields = ALL_FIELDS;
+    parser->comm_key = profile_intern(profile, STR(LABEL_COMM));
+    parser->pid_key = profile_intern(profile, STR(LABEL_PID));
+    parser->tid_key = profile_intern(profile, STR(LABEL_TID));
+    parser->cpu_key = profile_intern(profile, STR(LABEL_CPU));
+    profile->default_root = parser->comm_key;
+}
+
+static void parser_deinit(struct parser *parser)
+{
+    event_metrics_deinit(&parser->events);
+    text_cache_deinit(&parser->labels_by_thread);
+    VEC_FREE(&parser->sample.locations);
+    skipped_lines_deinit(&parser->skipped);
+}
+
+// Moves the open sample's locations from index `first` on into its `callers`, and returns those.
+static uint32_t parser_gather_callers(struct parser *parser, size_t first)
+{
+    struct open_sample *sample = &parser->sample;
+    size_t count = sample->locations.len - first;
+    if (count) {
+        ids_reverse(sample->locations.items + first, count);
+        sample->callers = stacks_extend(&parser->profile->stacks, sample->callers,
+                                        sample->locations.items + first, count);
+        sample->locations.len = first;
+    }
+    return sample->callers;
+}
+
+static void close_sample(struct parser *parser)
+{
+    struct open_sample *sample = &parser->sample;
+    if (!sample->is_open)
+        return;
+    uint32_t stack = parser_gather_callers(parser, 0);
+    parser->sample_count++;
+    parser->samples_without_call_graph += sample->frame_is_from_header || stack == EMPTY_STACK;
+    event_metrics_add_sample(&parser->events, sample->event, stack, sample->labels, sample->time_ns,
+                             sample->period);
+    sample->is_open = false;
+}
+
+static uint32_t location_of(struct parser *parser, struct str text, const struct frame_line *line,
+                            struct text_cache *locations)
+{
+    struct profile *profile = parser->profile;
+    struct frame frame = {
+        .function = profile_intern(profile, line->symbol),
+        .flags =
+            FRAME_SYMBOL | module_path_flags(line->module) | (line->is_inlined ? FRAME_INLINED : 0),
+    };
+    struct location location = {.address = profile->needs.addresses ? line->address : NO_ADDRESS};
+    location.module =
+        profile_add_module(profile, (struct module){.path = profile_intern(profile, line->module)});
+    struct printed_frame printed = {location.module, line->address, line->symbol,
+                                    line->symbol_offset, line->is_inlined};
+    if (!parser->inliner || !(location.frames = inliner_expand(parser->inliner, &printed)))
+        location.frames = profile_add_frames(profile, &frame, 1);
+    uint32_t id = profile_add_location(profile, location);
+    text_cache_put(locations, (struct text_cache_entry){scanner_fastest()->hash(text), id, 1});
+    return id;
+}
+
+static uint32_t labels_of(struct parser *parser, const struct header *header)
+{
+    struct label labels[4];
+    size_t count = 0;
+    if (header->fields & FIELD_COMM)
+        labels[count++] =
+            label_of_text(parser->comm_key, profile_intern(parser->profile, header->comm));
+    if (header->fields & FIELD_PID)
+        labels[count++] = label_of_number(parser->pid_key, header->pid);
+    if (header->fields & FIELD_TID)
+        labels[count++] = label_of_number(parser->tid_key, header->tid);
+    if (header->fields & FIELD_CPU)
+        labels[count++] = label_of_number(parser->cpu_key, header->cpu);
+    return profile_add_labels(parser->profile, labels, count);
+}
+
+static void open_sample(struct parser *parser, const struct header *header, uint32_t labels)
+{
+    close_sample(parser);
+    bool has_period = header->fields & FIELD_PERIOD;
+    struct open_sample *sample = &parser->sample;
+    sample->is_open = true;
+    sample->frame_is_from_header = false;
+    sample->event = event_metrics_get(&parser->events, header->event, has_period);
+    sample->labels = labels;
+    sample->time_ns = header->fields & FIELD_TIME ? header->time_ns : NO_TIME;
+    sample->period = has_period ? header->period : 1;
+    sample->callers = EMPTY_STACK;
+}
+
+static void add_header_frame(struct parser *parser, const struct header *header,
+                             struct text_cache *locations)
+{
+    struct str text = header_find_frame(header);
+    if (!text.len)
+        return;
+    text = frame_line_without_details(text);
+    uint32_t location = text_cache_id(locations, scanner_fastest()->hash(text));
+    if (location == NO_ID) {
+        struct frame_line frame;
+        if (!frame_line_parse(text, &frame))
+            return;
+        location = location_of(parser, text, &frame, locations);
+    }
+    parser_add_frame(parser, location);
+    parser->sample.frame_is_from_header = true;
+}
+
+// The lines that --show-task-events and its like add are no samples.
+static bool add_side_record(struct parser *parser, struct str line, const struct header *header)
+{
+    struct str text = header->event.len ? header->event : str_trim_start(header->rest);
+    if (!(header->fields & FIELD_TIME)) {
+        const char *start = str_find(line, "PERF_RECORD_");
+        text = start ? str_between(start, str_end(line)) : STR("");
+    }
+    if (!str_starts_with(text, "PERF_RECORD_"))
+        return false;
+    close_sample(parser);
+    int64_t lost;
+    if (str_starts_with(text, "PERF_RECORD_LOST") &&
+        number_parse_int(str_take_last_word(&line), &lost) && lost > 0 && lost <= UINT32_MAX)
+        parser->samples_lost += (uint64_t)lost;
+    return true;
+}
+
+// `perf script --header` prints lines such as "# os release : 6.1.0".
+static void add_comment(struct parser *parser, struct str line)
+{
+    static const struct {
+        const char *field, *key;
+    } metadata[] = {
+        {"cmdline", META_COMMAND}, {"captured on", "date"},  {"hostname", "host"},
+        {"os release", "kernel"},  {"arch", "architecture"}, {"cpudesc", "processor"},
+    };
+    struct str text = str_skip(line, 1);
+    struct str field = str_trim(str_take_until(&text, ':'));
+    for (size_t i = 0; i < COUNT_OF(metadata); i++)
+        if (str_is(field, metadata[i].field))
+            profile_set_text_metadata(parser->profile, str_of(metadata[i].key), str_trim(text));
+}
+
+static void set_leaf_source(struct parser *parser, const struct source_line *source)
+{
+    struct profile *profile = parser->profile;
+    uint32_t *id = &VEC_LAST(&parser->sample.locations);
+    struct location location = profile->code.locations.items[*id];
+    if (profile_frames(profile, location.frames).len >
+        1) // the inliner has given each frame its source
+        return;
+    struct frame frame = profile_frames(profile, location.frames).items[0];
+    frame.file = profile_intern(profile, source->file);
+    frame.line = source->line;
+    frame.flags |= source->is_inlined ? FRAME_INLINED : 0;
+    location.frames = profile_add_frames(profile, &frame, 1);
+    *id = profile_add_location(profile, location);
+}
+
+// Whether a header that could also be some other line has the fields of this file's headers.
+static bool fits_layout(const struct layout *layout, const struct header *header)
+{
+    if (header_is_unmistakable(header))
+        return (header->fields & FIELD_COMM) == (layout->fields & FIELD_COMM) &&
+               (header->fields & FIELD_TID) == (layout->fields & FIELD_TID);
+    if (header->fields != layout->fields || header->comm.len > LONGEST_COMM)
+        return false;
+    if (layout->has_call_graphs)
+        return header->fields > FIELD_COMM ||
+               (header->fields && header->comm.ptr[header->comm.len] == ' ');
+    return header->rest.len > 0;
+}
+
+// Pasted text may have lost its tabs.
+static bool is_frame_without_tab(const struct parser *parser, const struct frame_line *frame)
+{
+    return parser->sample.is_open && parser->layout.has_call_graphs &&
+           (frame->has_module_field || (frame->symbol.len && !parser->layout.frames_have_tabs));
+}
+
+static void add_frame_line(struct parser *parser, struct str text, const struct frame_line *frame,
+                           struct text_cache *locations)
+{
+    // -F ip,sym prints an empty header, but not among samples that have times.
+    if (!parser->sample.is_open && !parser->layout.fields &&
+        parser->profile->samples.start_ns == NO_TIME)
+        open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
+    if (!parser->sample.is_open) {
+        skipped_lines_add(&parser->skipped, parser->line_number, text,
+                          "a frame without a sample's first line before it");
+        return;
+    }
+    if (!frame->has_module_field)
+        parser->line_of_last_bare_frame = parser->line_number;
+    parser_add_frame(parser, location_of(parser, text, frame, locations));
+}
+
+static void add_header(struct parser *parser, struct str line, const struct header *header,
+                       uint32_t labels, struct text_cache *locations)
+{
+    open_sample(parser, header, labels);
+    // perf pads the thread's name unless a call graph follows; then the rest is a payload.
+    if (header->rest.len && (line.ptr[0] == ' ' || !parser->layout.has_call_graphs))
+        add_header_frame(parser, header, locations);
+}
+
+// Returns whether the line has a time. The same few threads recur, so each is parsed once.
+static bool add_timed_line(struct parser *parser, struct str line, struct text_cache *locations)
+{
+    struct header header;
+    struct str thread;
+    if (!header_parse_from_time(line, &header, &thread) || str_starts_with(line, "# "))
+        return false;
+    if (add_side_record(parser, line, &header))
+        return true;
+    struct text_hash hash = scanner_fastest()->hash(thread);
+    uint32_t labels = text_cache_id(&parser->labels_by_thread, hash);
+    if (labels == NO_ID) {
+        header_parse_thread(thread, parser->layout.fields, &header);
+        labels = labels_of(parser, &header);
+        text_cache_put(&parser->labels_by_thread, (struct text_cache_entry){hash, labels, 1});
+    }
+    add_header(parser, line, &header, labels, locations);
+    return true;
+}
+
+// Returns whether the line belongs to the stack of the open sample.
+static bool add_untimed_line(struct parser *parser, struct str text, struct str line,
+                             struct text_cache *locations)
+{
+    struct open_sample *sample = &parser->sample;
+    struct header header = header_parse(line, parser->layout.fields);
+    if (add_side_record(parser, line, &header))
+        return false;
+    bool is_comment = line.ptr[0] == '#' && (line.len == 1 || line.ptr[1] == ' ');
+    bool fits = !is_comment && fits_layout(&parser->layout, &header);
+    if (fits && header_is_unmistakable(&header)) {
+        add_header(parser, line, &header, labels_of(parser, &header), locations);
+        return false;
+    }
+
+    struct frame_line frame;
+    struct source_line source;
+    if (frame_line_parse(line, &frame) && is_frame_without_tab(parser, &frame)) {
+        add_frame_line(parser, text, &frame, locations);
+        return true;
+    }
+    if (sample->is_open && sample->locations.len && !header_find_frame(&header).len &&
+        source_line_parse(line, &source)) {
+        set_leaf_source(parser, &source);
+        return true;
+    }
+    // Registers, instruction bytes or source code may follow a stack.
+    bool is_detail = sample->is_open &&
+                     (line.ptr[0] == '|' || (line.ptr[0] == ' ' && parser->layout.has_call_graphs &&
+                                             !frame.has_module_field));
+    if (fits)
+        add_header(parser, line, &header, labels_of(parser, &header), locations);
+    else if (line.ptr[0] == '#')
+        add_comment(parser, line);
+    else if (!is_detail)
+        skipped_lines_add(&parser->skipped, parser->line_number, line,
+                          "neither a sample's first line nor a frame");
+    return false;
+}
+
+// Takes the next line. Frames are looked up in `locations`, and added to it.
+static void parser_add_line(struct parser *parser, struct str text, struct text_cache *locations)
+{
+    parser->line_number++;
+    struct str line = str_trim_end(utf8_without_mark(text));
+    struct frame_line frame;
+    bool is_part_of_stack = false;
+    if (!line.len) {
+        if (!str_is(text, "  ")) // an empty source line
+            close_sample(parser);
+    } else if (line.ptr[0] != '\t') {
+        is_part_of_stack = !add_timed_line(parser, line, locations) &&
+                           add_untimed_line(parser, text, line, locations);
+    } else if ((is_part_of_stack = frame_line_parse(line, &frame))) {
+        add_frame_line(parser, text, &frame, locations);
+    } else {
+        skipped_lines_add(&parser->skipped, parser->line_number, line,
+                          "a frame that doesn't start with an address");
+    }
+    parser->other_lines += !is_part_of_stack;
+}
+
+// Ends the input, and tells of what was odd in it.
+static struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_mid_line,
+                                   struct warnings *warnings)
+{
+    struct profile *profile = parser->profile;
+    // A stack that was cut has lost its outer frames, and would pass for a root.
+    if (!is_cut_short && ends_mid_line && parser->layout.frames_have_modules &&
+        parser->line_of_last_bare_frame == parser->line_number) {
+        profile->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "line %" PRIu64
+                     ": the text ends in the middle of a frame; left out its sample",
+                     parser->line_number);
+    } else if (!is_cut_short || parser->sample.frame_is_from_header) {
+        close_sample(parser);
+    }
+
+    if (parser->samples_lost) {
+        profile_set_number_metadata(profile, STR(META_SAMPLES_LOST), (int64_t)parser->samples_lost,
+                                    STR(UNIT_COUNT));
+        warnings_add(warnings, WARNING_LOSS,
+                     "perf lost %" PRIu64 " sample%s; record with a lower -F or a larger -m",
+                     parser->samples_lost, number_plural(parser->samples_lost));
+    }
+    if (parser->sample_count && parser->samples_without_call_graph == parser->sample_count)
+        warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
+    TRY(event_metrics_check(&parser->events));
+    return skipped_lines_report(&parser->skipped, parser->sample_count > 0, warnings);
+}
+
+// The lines up to a blank one, or to the end of the chunk.
+struct paragraph {
+    struct str top;                 // the header and the leaf, with any source line
+    struct str callers;             // the rest; empty if the paragraph may go on in the next chunk
+    size_t top_lines, caller_lines; // in the worker's `lines`; none for callers that were known
+    struct text_cache_entry known;  // `id` is the callers' stack, or NO_ID
+    bool ends_in_blank_line;
+};
+
+struct worker {
+    struct text_cache locations; // by line
+    struct text_cache stacks;    // by block of callers
+    VEC(struct paragraph) paragraphs;
+    piece_list lines;
+};
+
+static void worker_deinit(void *state)
+{
+    struct worker *worker = state;
+    text_cache_deinit(&worker->locations);
+    text_cache_deinit(&worker->stacks);
+    VEC_FREE(&worker->paragraphs);
+    VEC_FREE(&worker->lines);
+}
+
+static void paragraph_divide(struct paragraph *paragraph)
+{
+    struct str rest = paragraph->top;
+    for (int lines = 0; rest.len && (lines < 2 || rest.ptr[0] != '\t'); lines++)
+        str_take_until(&rest, '\n');
+    paragraph->callers = rest;
+    if (rest.len)
+        paragraph->top.len -= rest.len + 1;
+}
+
+static size_t worker_split(struct worker *worker, const struct scanner *scanner, struct str text)
+{
+    size_t before = worker->lines.len;
+    scanner->split(text, '\n', &worker->locations, &worker->lines);
+    return worker->lines.len - before;
+}
+
+static void find_paragraphs(struct worker *worker, const struct scanner *scanner, struct str chunk)
+{
+    while (chunk.len) {
+        const char *blank = scanner->find_blank_line(chunk);
+        struct paragraph paragraph = {.known.id = NO_ID, .ends_in_blank_line = blank != NULL};
+        paragraph.top = str_between(chunk.ptr, blank ? blank : str_end(chunk) - 1);
+        chunk = str_skip(chunk, paragraph.top.len + (blank ? 2 : 1));
+        if (blank)
+            paragraph_divide(&paragraph);
+        if (paragraph.callers.len) {
+            paragraph.known.hash = scanner->hash(paragraph.callers);
+            text_cache_prefetch(&worker->stacks, paragraph.known.hash);
+        }
+        VEC_PUSH(&worker->paragraphs, paragraph);
+    }
+}
+
+static void perf_script_scan(void *state, struct str chunk)
+{
+    struct worker *worker = state;
+    const struct scanner *scanner = scanner_fastest();
+    worker->paragraphs.len = worker->lines.len = 0;
+    find_paragraphs(worker, scanner, chunk);
+    VEC_EACH (paragraph, &worker->paragraphs) {
+        // The header is new each time, so it isn't looked up.
+        struct str frames = paragraph->top;
+        struct str header = str_take_until(&frames, '\n');
+        VEC_PUSH(&worker->lines, {(uint32_t)header.len, NO_ID});
+        paragraph->top_lines = 1;
+        if (header.len < paragraph->top.len)
+            paragraph->top_lines += worker_split(worker, scanner, frames);
+        if (!paragraph->callers.len)
+            continue;
+        const struct text_cache_entry *known =
+            text_cache_find(&worker->stacks, paragraph->known.hash);
+        if (known)
+            paragraph->known = *known;
+        else
+            paragraph->caller_lines = worker_split(worker, scanner, paragraph->callers);
+    }
+}
+
+static void parse_lines(struct parser *parser, struct worker *worker, const char *text,
+                        const struct piece *lines, size_t count)
+{
+    for (size_t i = 0; i < count; text += lines[i++].len + 1) {
+        if (lines[i].id != NO_ID && parser->sample.is_open && parser->layout.has_call_graphs) {
+            parser->line_number++;
+            parser_add_frame(parser, lines[i].id);
+        } else {
+            parser_add_line(parser, (struct str){text, lines[i].len}, &worker->locations);
+        }
+    }
+}
+
+static void parse_callers(struct parser *parser, struct worker *worker, struct paragraph *paragraph,
+                          const struct piece *lines)
+{
+    struct open_sample *sample = &parser->sample;
+    bool continues_stack = sample->is_open && !sample->frame_is_from_header;
+    if (paragraph->known.id != NO_ID && continues_stack) {
+        parser->line_number += paragraph->known.line_count;
+        sample->callers = paragraph->known.id;
+    } else if (paragraph->known.id != NO_ID) {
+        for (struct str rest = paragraph->callers; rest.len;)
+            parser_add_line(parser, str_take_until(&rest, '\n'), &worker->locations);
+    } else {
+        size_t first = sample->locations.len;
+        uint64_t other_lines = parser->other_lines;
+        parse_lines(parser, worker, paragraph->callers.ptr, lines, paragraph->caller_lines);
+        if (continues_stack && parser->other_lines == other_lines) {
+            paragraph->known.id = parser_gather_callers(parser, first);
+            paragraph->known.line_count = (uint32_t)paragraph->caller_lines;
+            text_cache_put(&worker->stacks, paragraph->known);
+        }
+    }
+}
+
+static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
+{
+    struct parser *parser = arg;
+    struct worker *worker = state;
+    if (parser->layout.match == MATCH_NONE)
+        parser->layout = layout_detect(chunk);
+
+    const struct piece *lines = worker->lines.items;
+    VEC_EACH (paragraph, &worker->paragraphs) {
+        parse_lines(parser, worker, paragraph->top.ptr, lines, paragraph->top_lines);
+        lines += paragraph->top_lines;
+        if (paragraph->callers.len)
+            parse_callers(parser, worker, paragraph, lines);
+        lines += paragraph->caller_lines;
+        if (paragraph->ends_in_blank_line)
+            parser_add_line(parser, STR(""), &worker->locations);
+    }
+    return NULL;
+}
+
+static struct error *perf_script_read(struct input *input, const struct read_options *options,
+                                      struct profile *profile, struct context *context)
+{
+    CLEANUP(parser_deinit) struct parser parser = {0};
+    parser_init(&parser, profile, options->event_filter);
+    CLEANUP(inliner_deinit) struct inliner inliner = {0};
+    inliner_init(&inliner, profile, &options->symbols);
+    parser.inliner = options->expands_inlined ? &inliner : NULL;
+    struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
+                               worker_deinit};
+    bool ends_mid_line;
+    TRY(text_parse(input, context->threads, &text, &ends_mid_line));
+    return parser_finish(&parser, input_is_cut_short(input), ends_mid_line, &context->warnings);
+}
+
+static enum match perf_script_sniff(struct str head)
+{
+    enum match match = layout_detect(head).match;
+    if (match == MATCH_NONE &&
+        (str_starts_with(head, "# ========") || str_find(head, " PERF_RECORD_")))
+        return str_find_char(head, '\0') ? MATCH_NONE : MATCH_PLAUSIBLE;
+    return match;
+}
+
+const struct format format_perf_script = {
+    .name = "perf-script",
+    .summary = "the text of 'perf script', with any set of fields",
+    .sniff = perf_script_sniff,
+    .read = perf_script_read,
+    .lists_stacks = true,
+    .has_events = true,
+    .reports_health = true,
+    .if_no_lines = "'perf script -F +srcline' adds them",
+    .if_empty = "record for longer or more often (perf record -F 999 -g); a program that only "
+                "waits gives no samples",
+};
