@@ -5,7 +5,7 @@
 //
 //     error_new("the stack is too deep; %s raises the limit", setting_name(SETTING_MAX_DEPTH));
 //
-// A table of messages keeps an `enum setting` beside each format string. The front end supplies the
+// A table of messages holds each as a `struct advice`. The front end supplies the
 // names: for the command line they are in cli/setting_names.c.
 #pragma once
 
@@ -66,3 +66,12 @@ void setting_use_names(const char *const *names);
 
 // Returns "a setting" in a program that has supplied no names, such as a unit test.
 const char *setting_name(enum setting setting);
+
+// A constant message in which each "%s" stands for the name of the next of its settings.
+struct advice {
+    const char *text;
+    enum setting settings[4];
+};
+
+// Returns the message with the names filled in, for the caller to free.
+char *advice_text(const struct advice *advice);

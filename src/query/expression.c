@@ -191,12 +191,12 @@ static struct error *parse_number(struct parser *parser, struct operand *result)
             ((*end == '-' || *end == '+') && end > start && (end[-1] | 0x20) == 'e')))
         end++;
     struct str text = str_between(start, end);
-    int64_t whole;
+    int64_t integer;
     double real;
     if (!text.len)
         return expected(parser, "a name, a number or '('");
-    if (number_parse_int(text, &whole))
-        result->number = (long double)whole;
+    if (number_parse_int(text, &integer))
+        result->number = (long double)integer;
     else if (number_parse_float(text, &real))
         result->number = real;
     else

@@ -1,4 +1,9 @@
-// The language of `scorch calc`: sums, multiples and norms of profiles.
+// Evaluates the expressions of `scorch calc`, which are sums, multiples and norms of profiles.
+//
+// A name in an expression is *bound* to a set of runs, and an *operand* is either a number or a
+// vector. There is no syntax tree: the parser computes as it goes. It runs twice, first without
+// values, so that a mistake is reported before any large file is read. The grammar is in
+// expression.c.
 #pragma once
 
 #include "query/vector.h"

@@ -7,7 +7,7 @@ struct filtering {
     struct stack_dict dict;
     struct selector selector;
     struct merger *merger;
-    bool spells;
+    bool names_frames;
     id_list by_frame_name; // locations of the result; NO_ID until first used
     id_list path, depths, locations;
     // Events repeat their stacks, so each is worked out once for each way that labels bear on it.
@@ -116,14 +116,14 @@ static uint32_t stack_of_path(struct filtering *filtering, bool with_roots)
             &filtering->selector.namer.frames.items[filtering->path.items[at]];
         if (frame->location != NO_ID) {
             VEC_PUSH(&filtering->locations,
-                     (filtering->spells ? take_frame_name : take_location)(filtering, &at));
+                     (filtering->names_frames ? take_frame_name : take_location)(filtering, &at));
             continue;
         }
         at++;
         if (with_roots)
             add_named_frame(filtering, stack_dict_name(&filtering->dict, frame->name));
     }
-    if (filtering->spells && !filtering->locations.len) // other tools would count it as idle
+    if (filtering->names_frames && !filtering->locations.len) // other tools would count it as idle
         add_named_frame(filtering, STR(NAME_OF_EMPTY_STACK));
     return stacks_extend(&result->stacks, EMPTY_STACK, filtering->locations.items,
                          filtering->locations.len);
@@ -183,7 +183,7 @@ struct error *filter_profile(const struct profile *profile, const struct filter 
     note_missing_roots(profile, filter->view, warnings);
 
     CLEANUP(filtering_deinit)
-    struct filtering filtering = {.merger = merger, .spells = filter->style == FILTER_NAMED};
+    struct filtering filtering = {.merger = merger, .names_frames = filter->style == FILTER_NAMED};
     stack_dict_init(&filtering.dict);
     selector_init(&filtering.selector, profile, filter->view, &filtering.dict);
     bool selects = changes_stacks(filter) || view_drops_samples(filter->view);

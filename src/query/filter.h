@@ -1,4 +1,9 @@
-// Copies what a view keeps of a profile into another profile, with its times, labels and locations.
+// Applies a view to a profile, and gives another profile.
+//
+// Projection (project.h) reduces a profile to names and one metric, which suits graphs and
+// rankings. Converting a file or making a report needs more than that. A filter keeps the samples
+// and frames that the view selects, with their times, labels, locations and metrics, and adds them
+// to a merger.
 #pragma once
 
 #include "profile/merge.h"
@@ -7,7 +12,7 @@
 enum filter_style {
     FILTER_AS_IS,      // the view's root becomes the result's default
     FILTER_WITH_ROOTS, // the view's root becomes frames
-    FILTER_NAMED,      // so too, and each frame is a location, named as the view spells it
+    FILTER_NAMED,      // so too, and each frame is a location, named as the view names it
 };
 
 struct filter {

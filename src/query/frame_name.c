@@ -2,11 +2,112 @@
 
 #include <inttypes.h>
 
+#include "base/compiler.h"
 #include "query/normalize.h"
-#include "query/symbol_name.h"
 
-// All that is known of a frame that is being spelled.
-struct frame_facts {
+// The syntax of function names from C++, Rust, Go and JIT compilers.
+
+// The length of "operator" and its sign, if that is what starts at `at`. Otherwise 0.
+static size_t operator_length(struct str symbol, size_t at)
+{
+    // Only the signs that could be taken for brackets or an arrow, longest first.
+    static const char *const signs[] = {"<=>", "<<=", ">>=", "->*", "()", "[]", "<<",
+                                        ">>",  "<=",  ">=",  "->",  "<",  ">"};
+    struct str rest = str_skip(symbol, at);
+    if (!str_starts_with(rest, "operator") || (at && char_is_word(symbol.ptr[at - 1])))
+        return 0;
+    rest = str_trim_start(str_skip(rest, strlen("operator")));
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (str_starts_with(rest, signs[i]))
+            return (size_t)(rest.ptr - symbol.ptr) - at + strlen(signs[i]);
+    return 0;
+}
+
+// Returns the place of the next '(' or "->", from `at` on, that is outside <>, {} and [] and no
+// part of an operator's name; or else the symbol's length.
+static size_t find_outside_brackets(struct str symbol, size_t at)
+{
+    size_t depth = 0;
+    while (at < symbol.len) {
+        char c = symbol.ptr[at];
+        bool is_arrow = c == '-' && str_starts_with(str_skip(symbol, at), "->");
+        if (!depth && (c == '(' || is_arrow))
+            break;
+        if (c == '<' || c == '{' || c == '[')
+            depth++;
+        else if (depth && (c == '>' || c == '}' || c == ']'))
+            depth--;
+        size_t skipped = c == 'o' ? operator_length(symbol, at) : 0;
+        at += skipped ? skipped : 1 + (size_t)is_arrow;
+    }
+    return at;
+}
+
+// Returns the place after the ')' that closes the '(' at `at`, or else the symbol's length.
+static size_t skip_parentheses(struct str symbol, size_t at)
+{
+    for (size_t depth = 0; at < symbol.len; at++) {
+        depth += symbol.ptr[at] == '(';
+        if (symbol.ptr[at] == ')' && !--depth)
+            return at + 1;
+    }
+    return at;
+}
+
+// "f(int)::g" and "f(int) const::g" name something inside f.
+static bool continues_as_scope(struct str after)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+        if (str_starts_with(after, qualifiers[i]))
+            after = str_skip(after, strlen(qualifiers[i]));
+    return str_starts_with(after, "::");
+}
+
+struct str symbol_without_arguments(struct str symbol)
+{
+    for (size_t at = 0; (at = find_outside_brackets(symbol, at)) < symbol.len;) {
+        if (symbol.ptr[at] != '(') {
+            at += strlen("->");
+            continue;
+        }
+        struct str before = str_first(symbol, at);
+        size_t end = skip_parentheses(symbol, at);
+        struct str after = str_skip(symbol, end);
+        bool is_part_of_name = !before.len || continues_as_scope(after) ||
+                               str_starts_with(str_skip(symbol, at), "(anonymous namespace)") ||
+                               (str_ends_with(before, ".") && str_starts_with(after, ".")) ||
+                               str_ends_with(str_trim_end(before), "decltype");
+        if (!is_part_of_name)
+            return before;
+        at = end;
+    }
+    return symbol;
+}
+
+struct str symbol_take_outermost(struct str *rest)
+{
+    struct str symbol = *rest;
+    size_t at = str_find(symbol, "->") ? 0 : symbol.len;
+    while ((at = find_outside_brackets(symbol, at)) < symbol.len) {
+        size_t after = at + strlen("->");
+        if (symbol.ptr[at] == '(') {
+            at = skip_parentheses(symbol, at);
+        } else if (at && symbol.ptr[at - 1] != ' ' && after < symbol.len) {
+            *rest = str_skip(symbol, after);
+            return str_first(symbol, at);
+        } else { // a return type, as in "fn() -> T"
+            at = after;
+        }
+    }
+    *rest = str_skip(symbol, symbol.len);
+    return symbol;
+}
+
+// Naming frames.
+
+// All that is known of a frame that is being named.
+struct frame_details {
     struct str function, file, module;
     uint32_t line, start_line, flags, language;
     uint64_t address;
@@ -37,7 +138,7 @@ bool source_is_known(struct str file, uint32_t line, struct str module)
     return file.len && !str_is(file, "??") && (line || !str_equal(file, str_base_name(module)));
 }
 
-static bool has_source(const struct frame_facts *frame)
+static bool has_source(const struct frame_details *frame)
 {
     return source_is_known(frame->file, frame->line, frame->module);
 }
@@ -50,7 +151,7 @@ static bool is_ambiguous(struct str function)
             !str_find_char(function, ' '));
 }
 
-static void add_unknown(struct frame_namer *namer, const struct frame_facts *frame)
+static void add_unknown(struct frame_namer *namer, const struct frame_details *frame)
 {
     struct str module = frame->module.len ? str_base_name(frame->module) : STR("unknown");
     buffer_printf(&namer->text, "[%.*s", STR_ARGS(module));
@@ -60,7 +161,7 @@ static void add_unknown(struct frame_namer *namer, const struct frame_facts *fra
 }
 
 // Starts the text anew with the function's name.
-static void start_with_function(struct frame_namer *namer, const struct frame_facts *frame,
+static void start_with_function(struct frame_namer *namer, const struct frame_details *frame,
                                 enum name_style style)
 {
     struct str name = frame->function;
@@ -82,7 +183,7 @@ static void start_with_function(struct frame_namer *namer, const struct frame_fa
     }
 }
 
-static void add_mark(struct frame_namer *namer, const struct frame_facts *frame)
+static void add_mark(struct frame_namer *namer, const struct frame_details *frame)
 {
     const struct view *view = namer->view;
     const char *mark = "";
@@ -96,7 +197,7 @@ static void add_mark(struct frame_namer *namer, const struct frame_facts *frame)
         buffer_add_text(&namer->text, mark);
 }
 
-static void add_source(struct frame_namer *namer, const struct frame_facts *frame, bool with_line)
+static void add_source(struct frame_namer *namer, const struct frame_details *frame, bool with_line)
 {
     if (!has_source(frame))
         return;
@@ -106,8 +207,8 @@ static void add_source(struct frame_namer *namer, const struct frame_facts *fram
     buffer_add_char(&namer->text, ')');
 }
 
-// As stackcollapse-perf.pl's --srcline: perf's own text, less the address in brackets.
-static void add_script_source(struct frame_namer *namer, const struct frame_facts *frame)
+// As stackcollapse-perf.pl adds source lines: perf's own text, less the address in brackets.
+static void add_script_source(struct frame_namer *namer, const struct frame_details *frame)
 {
     struct str file = namer->view->source_base_names ? str_base_name(frame->file) : frame->file;
     if (file.len)
@@ -117,8 +218,8 @@ static void add_script_source(struct frame_namer *namer, const struct frame_fact
 }
 
 // Leaves in the text: function (file:line) [module] 0xaddress_[mark].
-static void spell_code(struct frame_namer *namer, const struct frame_facts *frame, enum merge_by by,
-                       enum name_style style, bool with_line)
+static void print_code(struct frame_namer *namer, const struct frame_details *frame,
+                       enum merge_by by, enum name_style style, bool with_line)
 {
     start_with_function(namer, frame, style);
     bool has_address = by == BY_ADDRESS && frame->address != NO_ADDRESS;
@@ -134,15 +235,15 @@ static void spell_code(struct frame_namer *namer, const struct frame_facts *fram
     add_mark(namer, frame);
 }
 
-static uint32_t name_of_full_function(struct frame_namer *namer, const struct frame_facts *frame)
+static uint32_t name_of_full_function(struct frame_namer *namer, const struct frame_details *frame)
 {
     struct stack_dict *dict = namer->dict;
-    spell_code(namer, frame, BY_FUNCTION, NAMES_FULL, false);
+    print_code(namer, frame, BY_FUNCTION, NAMES_FULL, false);
     uint32_t key = intern_add(&dict->lineless_names, buffer_str(&namer->text));
     VEC_RESIZE(&dict->name_of_lineless, intern_count(&dict->lineless_names), 0xff);
     uint32_t *name = &dict->name_of_lineless.items[key];
     if (*name == NO_ID) {
-        spell_code(namer, frame, BY_FUNCTION, NAMES_FULL, true);
+        print_code(namer, frame, BY_FUNCTION, NAMES_FULL, true);
         *name = frame_namer_add_name(namer);
     }
     return *name;
@@ -156,7 +257,7 @@ static uint32_t name_of_path(struct frame_namer *namer, struct str path)
 }
 
 // A frame that lacks the file or module to merge by falls back on its module, or its function.
-static uint32_t name_of_container(struct frame_namer *namer, const struct frame_facts *frame)
+static uint32_t name_of_container(struct frame_namer *namer, const struct frame_details *frame)
 {
     const struct view *view = namer->view;
     if (view->by == BY_FILE && has_source(frame))
@@ -165,7 +266,7 @@ static uint32_t name_of_container(struct frame_namer *namer, const struct frame_
         (frame->follows_arrow || ((frame->flags & FRAME_INLINED) && (frame->flags & FRAME_SYMBOL))))
         return NO_ID; // its module is its caller's
     if (!frame->module.len)
-        spell_code(namer, frame, BY_FUNCTION, view->names, false);
+        print_code(namer, frame, BY_FUNCTION, view->names, false);
     else if (view->by == BY_MODULE || str_starts_with(frame->module, "["))
         return name_of_path(namer, view->names == NAMES_FULL ? frame->module
                                                              : str_base_name(frame->module));
@@ -176,19 +277,19 @@ static uint32_t name_of_container(struct frame_namer *namer, const struct frame_
     return frame_namer_add_name(namer);
 }
 
-static uint32_t name_of_code(struct frame_namer *namer, const struct frame_facts *frame)
+static uint32_t name_of_code(struct frame_namer *namer, const struct frame_details *frame)
 {
     const struct view *view = namer->view;
     if (view->by == BY_FUNCTION && view->names == NAMES_FULL && !view->source_lines)
         return name_of_full_function(namer, frame);
     bool with_line = view->by == BY_LINE || (view->by == BY_ADDRESS && view->names == NAMES_FULL);
-    spell_code(namer, frame, view->by, view->names, with_line);
+    print_code(namer, frame, view->by, view->names, with_line);
     if (view->source_lines && !with_line)
         add_script_source(namer, frame);
     return frame_namer_add_name(namer);
 }
 
-static bool has_detail(const struct frame_facts *frame, enum merge_by by)
+static bool has_detail(const struct frame_details *frame, enum merge_by by)
 {
     switch (by) {
     case BY_LINE:
@@ -204,14 +305,14 @@ static bool has_detail(const struct frame_facts *frame, enum merge_by by)
     }
 }
 
-static bool is_of_runtime(const struct frame_facts *frame)
+static bool is_of_runtime(const struct frame_details *frame)
 {
     // The last two are for what was linked or inlined into the program.
     return module_is_runtime(frame->module) || (frame->flags & FRAME_KERNEL) ||
            str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
 }
 
-static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_facts *frame)
+static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_details *frame)
 {
     struct name_origin *origin = &dict->origins.items[name];
     if (!origin->flags) {
@@ -230,12 +331,12 @@ static void note_origin(struct stack_dict *dict, uint32_t name, const struct fra
         origin->line = frame->line;
 }
 
-static void frame_namer_add_frame(struct frame_namer *namer, const struct frame_facts *frame,
+static void frame_namer_add_frame(struct frame_namer *namer, const struct frame_details *frame,
                                   uint32_t location, uint32_t depth)
 {
     const struct view *view = namer->view;
     bool is_container = view->by == BY_FILE || view->by == BY_MODULE;
-    spell_code(namer, frame, BY_FUNCTION, NAMES_SHORT, false);
+    print_code(namer, frame, BY_FUNCTION, NAMES_SHORT, false);
     uint32_t function = frame_namer_add_name(namer);
     bool is_plain = view->by == BY_FUNCTION && view->names == NAMES_SHORT && !view->source_lines;
     uint32_t name = is_plain       ? function
@@ -263,7 +364,7 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
     size_t first = namer->frames.len;
     for (uint32_t depth = 0; depth < frames.len; depth++) {
         const struct frame *frame = &frames.items[depth];
-        struct frame_facts facts = {
+        struct frame_details details = {
             .file = profile_string(profile, frame->file),
             .module = module,
             .line = frame->line,
@@ -274,11 +375,11 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
         };
         struct str rest = profile_string(profile, frame->function);
         do {
-            facts.function = rest;
+            details.function = rest;
             if (frame->flags & FRAME_SYMBOL)
-                facts.function = symbol_take_outermost(&rest);
-            frame_namer_add_frame(namer, &facts, location, depth);
-            facts.follows_arrow = true;
+                details.function = symbol_take_outermost(&rest);
+            frame_namer_add_frame(namer, &details, location, depth);
+            details.follows_arrow = true;
         } while ((frame->flags & FRAME_SYMBOL) && rest.len);
     }
     struct frame_name_range range = {(uint32_t)first, (uint32_t)(namer->frames.len - first),
@@ -287,7 +388,7 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
     return range;
 }
 
-// Spelling the locations in order of line gives each function's full name its lowest one.
+// Naming the locations in order of line gives each function's full name its lowest one.
 static int compare_lines(const void *a, const void *b, void *arg)
 {
     const struct profile *profile = arg;
@@ -299,9 +400,10 @@ static int compare_lines(const void *a, const void *b, void *arg)
     return lines[0] != lines[1] ? COMPARE(lines[0], lines[1]) : COMPARE(ids[0], ids[1]);
 }
 
-void frame_namer_start(struct frame_namer *namer)
+void frame_namer_init(struct frame_namer *namer, const struct profile *profile,
+                      const struct view *view, struct stack_dict *dict)
 {
-    const struct profile *profile = namer->profile;
+    *namer = (struct frame_namer){.profile = profile, .view = view, .dict = dict};
     VEC_RESIZE(&namer->by_location, profile->code.locations.len, 0xff);
     if (namer->view->by != BY_FUNCTION || namer->view->names != NAMES_FULL)
         return;
@@ -330,18 +432,17 @@ static void add_id(struct frame_namer *namer, const struct label *id)
 static void add_thread(struct frame_namer *namer, uint32_t labels, struct str comm)
 {
     const struct view *view = namer->view;
-    for (size_t i = 0; i < comm.len; i++) {
-        char c = comm.ptr[i];
-        if (!view->merge_threads || !char_is_digit(c))
-            buffer_add_char(&namer->text, (char)(c == ' ' ? '_' : c));
-        else if (!i || !char_is_digit(comm.ptr[i - 1]))
-            buffer_add_char(&namer->text, 'N');
-    }
+    if (view->merge_threads)
+        name_mask_numbers(comm, &namer->text);
+    else
+        buffer_add(&namer->text, comm);
+    buffer_replace(&namer->text, 0, ' ', '_');
     if (!view->with_pid && !view->with_tid)
         return;
     const struct label *pid = profile_find_label(namer->profile, labels, STR(LABEL_PID));
     const struct label *tid = profile_find_label(namer->profile, labels, STR(LABEL_TID));
-    bool is_idle_task = tid && tid->is_number && !tid->number; // the script gives it no pid
+    bool is_idle_task =
+        tid && tid->is_number && !tid->number; // stackcollapse-perf.pl gives it no pid
     buffer_add_char(&namer->text, '-');
     add_id(namer, is_idle_task ? NULL : pid);
     if (view->with_tid) {

@@ -1,11 +1,19 @@
-// Spells a profile's frames and root labels as a view wants them. The spelling is also the
-// identity: frames that are spelled alike merge.
+// Gives each frame of a profile the name that a view asks for.
+//
+// A frame has a function, a file, a line, a module and an address. The view says which of them go
+// into its name, and the name is then the frame's identity: frames with the same name merge. Naming
+// by function thus merges all the lines of a function, and naming by module all the functions of a
+// library.
+//
+// A *frame namer* does this for one profile and one view. It names each location once, when it is
+// first needed. A location can have several frames because of inlining, so the result is a range.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/str.h"
 #include "profile/profile.h"
 #include "query/stack_dict.h"
 #include "query/view.h"
@@ -18,14 +26,13 @@ struct frame_name {
     uint32_t depth;    // among the location's frames
 };
 
-// Neighbours in the speller's `frames`, outermost first.
+// Neighbours in the namer's `frames`, outermost first.
 struct frame_name_range {
-    uint32_t first; // NO_ID until it has been spelled
+    uint32_t first; // NO_ID until it has been named
     uint32_t count;
     uint32_t first_name; // of a location; a copy, since most have no other frame to look at
 };
 
-// Set the first three; the rest starts as zeros.
 struct frame_namer {
     const struct profile *profile;
     const struct view *view;
@@ -37,13 +44,14 @@ struct frame_namer {
     struct buffer text;
 };
 
-// Call this first.
-void frame_namer_start(struct frame_namer *namer);
+// Borrows all three.
+void frame_namer_init(struct frame_namer *namer, const struct profile *profile,
+                      const struct view *view, struct stack_dict *dict);
 void frame_namer_deinit(struct frame_namer *namer);
 
 struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uint32_t location);
 
-// Spells a location once, and afterwards remembers it.
+// Names a location once, and afterwards remembers it.
 static inline struct frame_name_range frame_namer_location(struct frame_namer *namer,
                                                            uint32_t location)
 {
@@ -56,3 +64,11 @@ struct frame_name_range frame_namer_roots(struct frame_namer *namer, uint32_t la
 
 // Whether a frame's file is a source file, and not a profiler's word for having none.
 bool source_is_known(struct str file, uint32_t line, struct str module);
+
+// Cuts off the function's own argument list and what follows it. Other parentheses stay: those of
+// template arguments, lambdas and their enclosing functions, operator(), "(anonymous namespace)"
+// and Go's receivers.
+struct str symbol_without_arguments(struct str symbol);
+
+// Java's perf maps write b inlined into a as "a->b". Removes and returns the outermost function.
+struct str symbol_take_outermost(struct str *rest);

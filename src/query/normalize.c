@@ -1,6 +1,7 @@
 #include "query/normalize.h"
 
 #include "base/memory.h"
+#include "base/setting.h"
 
 // Canonical names of functions.
 
@@ -382,10 +383,10 @@ static void rename_threads(struct renamer *renamer)
 
 void profile_apply_aliases(struct profile *profile)
 {
-    const struct metadata_entry *fact = profile_find_metadata(profile, STR(META_ALIASES));
-    if (!fact || !fact->text)
+    const struct metadata_entry *entry = profile_find_metadata(profile, STR(META_ALIASES));
+    if (!entry || !entry->text)
         return;
-    struct renamer renamer = {profile, profile_string(profile, fact->text)};
+    struct renamer renamer = {profile, profile_string(profile, entry->text)};
     VEC_EACH (module, &profile->code.modules)
         module->path = rename_path(&renamer, module->path, SIZE_MAX);
     rename_sources(&renamer);
@@ -534,6 +535,7 @@ static void merge_numbered_threads(struct stack_dict *dict, compared_stack_list 
 
 // The outermost frame that most of one side starts with and the other side lacks, if it looks like
 // a program's name: a label, or above code that the other side has too. Else 0.
+// The half and the tenth are rules of thumb; a note tells the user of each such guess.
 static uint32_t one_sided_program(const struct survey *survey, unsigned side)
 {
     for (uint32_t name = 1; name < survey->name_count; name++) {
@@ -567,10 +569,10 @@ static void join_programs(struct stack_dict *dict, compared_stack_list *stacks,
     uint32_t programs[] = {one_sided_program(&survey, FIRST), one_sided_program(&survey, SECOND)};
     if (!programs[FIRST] || !programs[SECOND])
         return;
-    warnings_add(
-        warnings, WARNING_NOTE,
-        "taking '%s' and '%s' for two names of one program; --exact-names keeps them apart",
-        stack_dict_name(dict, programs[FIRST]).ptr, stack_dict_name(dict, programs[SECOND]).ptr);
+    warnings_add(warnings, WARNING_NOTE,
+                 "taking '%s' and '%s' for two names of one program; %s keeps them apart",
+                 stack_dict_name(dict, programs[FIRST]).ptr,
+                 stack_dict_name(dict, programs[SECOND]).ptr, setting_name(SETTING_EXACT_NAMES));
     join_names(dict, &survey, programs, "", "");
     join_names(dict, &survey, programs, "[", "]"); // its code without symbols
     apply_renames(dict, stacks, &survey);

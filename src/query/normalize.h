@@ -1,4 +1,15 @@
-// Takes out of a name what differs between two builds or runs of the same code.
+// Makes the names on the two sides of a comparison match.
+//
+// The same code is often named differently in two builds or runs. Without correction it would show
+// as one function that vanished and another that appeared. All corrections are made when runs are
+// compared, never in a recording, so the user can turn them off. They come in three steps:
+//
+//   1. Before a profile is projected, the two commands' own file names, such as ./old and ./new,
+//      become one name (profile_apply_aliases).
+//   2. As each frame is named, clone suffixes, hashes, addresses and thread numbers are taken
+//      out (name_canonicalize and name_mask_numbers).
+//   3. Once all runs are loaded, outermost frames that stand for threads or for the program
+//      itself are matched (stacks_normalize). This serves inputs without labels or aliases.
 #pragma once
 
 #include "base/buffer.h"
@@ -16,11 +27,14 @@ enum name_noise {
 // Rewrites the name that `buffer` holds. `noise` is a set of enum name_noise.
 void name_canonicalize(struct buffer *buffer, unsigned noise);
 
-// Adds the pairs for two commands' words, which end with NULL. Symbolic links are followed.
+// *Aliases* are pairs of file or folder names that play the same part in two commands. As text,
+// each pair is a line with a slash between the names. This adds the pairs for two lists of words
+// that end with NULL. It follows symbolic links, which may be gone by the time of a comparison, so
+// an experiment calls it beforehand and stores the result in each run's META_ALIASES.
 void aliases_find(char *const *base, char *const *changed, struct buffer *aliases);
 
-// Gives either name of a pair in the profile's META_ALIASES the spelling "old→new", in thread names
-// and in the paths of modules and source files. The profile can't be added to afterwards.
+// Replaces either name of a pair in the profile's META_ALIASES by "old→new", in thread names and in
+// the paths of modules and source files. The profile can't be added to afterwards.
 void profile_apply_aliases(struct profile *profile);
 
 // Adds `name` with an N in place of each number. Returns whether a number stands apart, as in

@@ -1,15 +1,146 @@
 #include "query/project.h"
 
 #include "base/hash.h"
+#include "base/id_set.h"
 #include "base/memory.h"
+#include "base/setting.h"
 #include "profile/profile.h"
 #include "query/select.h"
-#include "query/stack_map.h"
+
+// The fast path, for views that keep every frame in its place. Stacks share most of their frames. A
+// stack map remembers the result for each *junction*, a prefix at which stacks part or end, so a
+// stack costs only the frames that no earlier one had.
+
+struct stack_map {
+    struct stack_table *spare; // the profile's, if the dictionary may take it over; else NULL
+    bool has_one_root;         // stack_map_set_root will be called once
+    bool is_identity;          // the dictionary has taken over the profile's stacks
+    struct id_set junctions;   // the profile's stacks at which others part, or that have a sample
+    uint32_t *stacks;          // by rank among those
+    uint16_t *tags;            // likewise; a result holds if it has the current `tag`
+    uint32_t junction_count;
+    uint16_t tag;
+    uint32_t root;
+    id_list unknown, names;
+};
+
+// Where no root is added and no two locations merge, as in folded text, the tree keeps its shape.
+static bool move_if_same_shape(const struct stack_map *map, struct frame_namer *namer)
+{
+    const struct profile *profile = namer->profile;
+    struct stack_table *to = &namer->dict->stacks;
+    if (!map->spare || to->nodes.len > 1 || !map->has_one_root)
+        return false;
+    AUTO_FREE uint32_t *names = NEW(uint32_t, profile->code.locations.len);
+    CLEANUP(id_list_deinit) id_list uses = {0};
+    for (uint32_t location = 0; location < profile->code.locations.len; location++) {
+        struct frame_name_range range = frame_namer_location(namer, location);
+        names[location] = range.first_name;
+        VEC_RESIZE(&uses, stack_dict_name_count(namer->dict), 0);
+        if (range.count > 1 || uses.items[names[location]]++)
+            return false;
+    }
+    stacks_move_renamed(to, map->spare, names);
+    return true;
+}
+
+static void find_junctions(struct stack_map *map, const struct profile *profile)
+{
+    const struct stack_node *nodes = profile->stacks.nodes.items;
+    id_set_init(&map->junctions, profile->stacks.nodes.len);
+    id_set_add(&map->junctions, EMPTY_STACK);
+    for (uint32_t stack = 1; stack < profile->stacks.nodes.len; stack++)
+        if (nodes[stack].parent != stack - 1)
+            id_set_add(&map->junctions, nodes[stack].parent);
+    VEC_EACH (stack, &profile->samples.stacks)
+        id_set_add(&map->junctions, *stack);
+    map->junction_count = id_set_number(&map->junctions);
+    map->stacks = NEW(uint32_t, map->junction_count);
+    map->tags = NEW(uint16_t, map->junction_count);
+}
+
+// Goes on to samples whose root frames make up the dictionary's stack `root`. What is remembered
+// under another root is forgotten, so take all the samples of one together.
+static void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root)
+{
+    if (map->tags && map->root == root)
+        return;
+    map->root = root;
+    if (!map->tags) {
+        if ((map->is_identity = move_if_same_shape(map, namer)))
+            return;
+        find_junctions(map, namer->profile);
+        // Growing by steps would leave holes in the heap.
+        VEC_RESERVE(&namer->dict->stacks.nodes, namer->profile->stacks.nodes.len);
+    }
+    if (!++map->tag) {
+        memset(map->tags, 0, map->junction_count * sizeof *map->tags);
+        map->tag++;
+    }
+    map->stacks[EMPTY_STACK] = root;
+    map->tags[EMPTY_STACK] = map->tag;
+}
+
+// The rank of `stack` if it is a junction, or else NO_ID.
+static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
+{
+    return id_set_has(&map->junctions, stack) ? id_set_rank(&map->junctions, stack) : NO_ID;
+}
+
+// Returns the root with the names of a sample's `stack` on top of it.
+static uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_t stack)
+{
+    const struct stack_table *from = &namer->profile->stacks;
+    struct stack_table *to = &namer->dict->stacks;
+    if (map->is_identity)
+        return stack;
+    uint16_t tag = map->tag;
+
+    // Both lists run from the leaf inwards. `unknown` has an entry for each name: the junction
+    // that ends with it, or NO_ID.
+    id_list unknown = map->unknown;
+    id_list names = map->names;
+    unknown.len = names.len = 0;
+    uint32_t junction;
+    while ((junction = junction_at(map, stack)) == NO_ID || map->tags[junction] != tag) {
+        struct frame_name_range range = frame_namer_location(namer, from->nodes.items[stack].item);
+        for (uint32_t i = range.count; i--;) {
+            VEC_PUSH(&unknown, i + 1 == range.count ? junction : NO_ID);
+            VEC_PUSH(&names, i ? namer->frames.items[range.first + i].name : range.first_name);
+        }
+        stack = from->nodes.items[stack].parent;
+    }
+    map->unknown = unknown;
+    map->names = names;
+
+    ids_reverse(names.items, names.len);
+    uint32_t result = stacks_extend(to, map->stacks[junction], names.items, names.len);
+    uint32_t prefix = result;
+    VEC_EACH (source, &unknown) {
+        if (*source != NO_ID) {
+            map->stacks[*source] = prefix;
+            map->tags[*source] = tag;
+        }
+        prefix = to->nodes.items[prefix].parent;
+    }
+    return result;
+}
+
+static void stack_map_deinit(struct stack_map *map)
+{
+    id_set_deinit(&map->junctions);
+    free(map->stacks);
+    free(map->tags);
+    VEC_FREE(&map->unknown);
+    VEC_FREE(&map->names);
+}
+
+// Projecting the rows of a profile.
 
 struct projector {
     struct selector selector;
     id_list path;
-    struct stack_map whole_stacks;
+    struct stack_map map;
     // Events repeat their stacks and labels, so each pair is worked out once.
     VEC(struct projected_row) distinct;
     struct index distinct_index;
@@ -19,7 +150,7 @@ static void projector_deinit(struct projector *projector)
 {
     selector_deinit(&projector->selector);
     VEC_FREE(&projector->path);
-    stack_map_deinit(&projector->whole_stacks);
+    stack_map_deinit(&projector->map);
     VEC_FREE(&projector->distinct);
     index_deinit(&projector->distinct_index);
 }
@@ -77,7 +208,7 @@ static void projector_set_root(struct projector *projector, const struct label_m
     for (uint32_t i = 0; i < labels->roots.count; i++)
         root = stacks_push(&namer->dict->stacks, root,
                            namer->frames.items[labels->roots.first + i].name);
-    stack_map_set_root(&projector->whole_stacks, namer, root);
+    stack_map_set_root(&projector->map, namer, root);
 }
 
 // `rows` have the same labels. `results` is by row.
@@ -90,15 +221,15 @@ static struct error *project_group(struct projector *projector, const uint32_t *
     const uint32_t *stacks = profile->samples.stacks.items;
     const struct label_match *labels;
     TRY(selector_labels(&projector->selector, profile->samples.label_sets.items[*rows], &labels));
-    bool stays_integer = labels->is_kept && view_keeps_stacks_whole(namer->view);
-    if (stays_integer)
+    bool is_mapped = labels->is_kept && view_keeps_stacks_whole(namer->view);
+    if (is_mapped)
         projector_set_root(projector, labels);
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&stacks[rows[MIN(i + LOOK_AHEAD, count - 1)]]);
         struct projected_row *result = &results[rows[i]];
         *result = (struct projected_row){.row = rows[i], .stack = NO_ID};
-        if (stays_integer && stacks[rows[i]] != EMPTY_STACK) {
-            result->stack = stack_map_get(&projector->whole_stacks, namer, stacks[rows[i]]);
+        if (is_mapped && stacks[rows[i]] != EMPTY_STACK) {
+            result->stack = stack_map_get(&projector->map, namer, stacks[rows[i]]);
             result->root_depth = labels->roots.count;
         } else if (labels->is_kept) {
             TRY((profile->needs.events ? project_event : project_frames)(projector, result));
@@ -117,7 +248,7 @@ static struct error *project_rows(struct projector *projector, struct projected_
     VEC_EACH (set, sets)
         places[*set + 1]++;
     for (size_t set = 0; set < set_count; set++) {
-        projector->whole_stacks.has_one_root |= places[set + 1] == sets->len;
+        projector->map.has_one_root |= places[set + 1] == sets->len;
         places[set + 1] += places[set];
     }
     AUTO_FREE uint32_t *rows = NEW(uint32_t, sets->len);
@@ -145,8 +276,8 @@ void note_missing_roots(const struct profile *profile, const struct view *view,
         struct str key = str_take_until(&keys, ',');
         if (!str_is(key, "none") && !profile_has_label_key(profile, key))
             warnings_add(warnings, WARNING_NOTE,
-                         "there is no label '%.*s' for --root; 'scorch info' lists the labels",
-                         STR_ARGS(key));
+                         "there is no label '%.*s' for %s; 'scorch info' lists the labels",
+                         STR_ARGS(key), setting_name(SETTING_ROOT));
     }
 }
 
@@ -159,9 +290,9 @@ static void note_what_is_missing(const struct frame_namer *namer, struct warning
     const struct view *view = namer->view;
     const char *advice = view->by <= BY_FILE ? namer->profile->if_no_lines : NULL;
     if (view->by != BY_FUNCTION && !namer->found_detail)
-        warnings_add(warnings, WARNING_NOTE, "there are no %s for --by %s to go by%s%s",
-                     details[view->by], merge_by_words[view->by], advice ? "; " : "",
-                     advice ? advice : "");
+        warnings_add(warnings, WARNING_NOTE, "there are no %s for %s %s to go by%s%s",
+                     details[view->by], setting_name(SETTING_BY), merge_by_words[view->by],
+                     advice ? "; " : "", advice ? advice : "");
     note_missing_roots(namer->profile, view, warnings);
 }
 
@@ -170,7 +301,7 @@ static struct error *project(const struct profile *profile, struct stack_table *
                              const struct view *view, struct stack_dict *dict,
                              struct warnings *warnings, struct projection *projection)
 {
-    CLEANUP(projector_deinit) struct projector projector = {.whole_stacks.spare = spare_stacks};
+    CLEANUP(projector_deinit) struct projector projector = {.map.spare = spare_stacks};
     selector_init(&projector.selector, profile, view, dict);
     if (profile_has_estimated_stacks(profile) && !dict->has_estimated_stacks) {
         dict->has_estimated_stacks = true;
@@ -286,6 +417,8 @@ struct error *projection_add_to(const struct projection *projection, const struc
     }
     return NULL;
 }
+
+// The way back from a vector.
 
 void profile_fill_from_vector(struct profile *profile, const struct stack_dict *dict,
                               const struct vector *vector)

@@ -1,4 +1,10 @@
-// Turns a profile's samples into stacks of names, as a view sees them, and a metric into a vector.
+// Turns a profile into vectors, and a vector back into a profile.
+//
+// *Projection* applies a view to each sample, and gives it a stack of names in a dictionary. That
+// is the costly step, and it does not depend on the metric. Any metric of the projected rows can
+// then be summed into a vector:
+//
+//   profile --project_profile--> projection --projection_add_to--> vector
 #pragma once
 
 #include <stdint.h>
@@ -54,6 +60,6 @@ MUST_CHECK struct error *projection_add_to(const struct projection *projection,
                                            uint32_t partner, struct vector *vector);
 
 // Fills a new profile with one metric, and a sample for each stack whose value isn't zero. Each
-// name becomes a function that is spelled just so.
+// name becomes a function of just that name.
 void profile_fill_from_vector(struct profile *profile, const struct stack_dict *dict,
                               const struct vector *vector);

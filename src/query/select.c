@@ -4,7 +4,7 @@ static void matchers_init(matcher_list *matchers, const pattern_list *patterns,
                           const struct stack_dict *dict)
 {
     VEC_EACH (pattern, patterns)
-        VEC_PUSH(matchers, {.pattern = *pattern, .dict = dict});
+        VEC_PUSH(matchers, name_matcher_of(*pattern, dict));
 }
 
 static void matchers_deinit(matcher_list *matchers)
@@ -17,8 +17,8 @@ static void matchers_deinit(matcher_list *matchers)
 void selector_init(struct selector *selector, const struct profile *profile,
                    const struct view *view, struct stack_dict *dict)
 {
-    *selector = (struct selector){.namer = {.profile = profile, .view = view, .dict = dict}};
-    frame_namer_start(&selector->namer);
+    *selector = (struct selector){0};
+    frame_namer_init(&selector->namer, profile, view, dict);
     VEC_RESIZE(&selector->by_label_set, intern_count(&profile->labels.sets), 0);
     matchers_init(&selector->focus, &view->focus, dict);
     matchers_init(&selector->ignore, &view->ignore, dict);

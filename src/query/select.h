@@ -1,5 +1,9 @@
-// Decides which samples a view keeps, and which of their frames. (The profile itself has already
-// left out what is outside the time range.)
+// Decides which samples a view keeps, and which of their frames.
+//
+// A *selector* first tests a sample's labels. It then builds the sample's *path*, the list of its
+// named frames, and applies the view's patterns to that. Projection (project.h) and filtering
+// (filter.h) both use it, so every command selects alike. Samples outside the view's time range
+// never get here, because the profile drops them as it is read.
 #pragma once
 
 #include <stdbool.h>
@@ -33,7 +37,7 @@ void selector_deinit(struct selector *selector);
 MUST_CHECK struct error *selector_labels(struct selector *selector, uint32_t set,
                                          const struct label_match **match);
 
-// Sets `path` to what is left of the row's stack, as indexes into the speller's `frames`: root
+// Sets `path` to what is left of the row's stack, as indexes into the namer's `frames`: root
 // labels, then code, outermost first. It is left unreversed.
 MUST_CHECK struct error *selector_path(struct selector *selector, size_t row, bool *is_kept,
                                        id_list *path);

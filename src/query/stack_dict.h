@@ -1,5 +1,12 @@
-// The names and stacks that vectors are made of. Vectors from different runs share one dictionary,
-// keyed by name and never by address, so that two builds of a program line up.
+// A dictionary of names, and of stacks of names.
+//
+// A profile's own stacks are made of locations, which belong to one build of one program. To add or
+// compare profiles, their stacks are translated into names and interned here. A stack is then just
+// an id, and equal ids mean equal stacks, whichever profile they came from. Names never depend on
+// addresses unless the view asks for that, so two builds of a program match.
+//
+// The stacks form a prefix tree (profile/stacks.h), in which a stack is a name on top of its
+// caller's stack.
 #pragma once
 
 #include <stdbool.h>
@@ -27,14 +34,14 @@ struct stack_dict {
     VEC(struct name_origin) origins; // by name
     struct intern_table files;
     // Full names give a function's first line. Merging by function must not depend on that line,
-    // so they are found by their spelling without it.
+    // so they are found by their text without it.
     struct intern_table lineless_names;
     id_list name_of_lineless;
     struct stack_table stacks; // of names
     bool has_estimated_stacks; // some run had only the costs of calls; see ESTIMATED_STACKS_NOTICE
 };
 
-// As a warning is worded, and as a sentence.
+// The same message as a warning and as a sentence.
 #define ESTIMATED_STACKS_TEXT \
     " are an estimate from the costs of calls; only each function's own cost is exact"
 #define ESTIMATED_STACKS_NOTE "stacks" ESTIMATED_STACKS_TEXT
@@ -61,10 +68,10 @@ static inline size_t stack_dict_name_count(const struct stack_dict *dict)
 // Adds the stack's names, outermost first, joined by ';'.
 void stack_dict_print_stack(const struct stack_dict *dict, uint32_t stack, struct buffer *buffer);
 
-// The order of --sort name: by function, so that its lines stay side by side, then by place.
+// The order of SORT_NAME: by function, so that its lines stay side by side, then by place.
 int stack_dict_compare_names(const struct stack_dict *dict, uint32_t a, uint32_t b);
 
-// The order of --sort line: by file and line, with unknown places last, then by name.
+// The order of SORT_LINE: by file and line, with unknown places last, then by name.
 int stack_dict_compare_places(const struct stack_dict *dict, uint32_t a, uint32_t b);
 
 // The name of a stack that has no frames and no root, so that it is still seen and counted.

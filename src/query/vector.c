@@ -105,11 +105,11 @@ static long double value_of(const struct vector *vector, const struct vector_ent
                             : (long double)entry->value.integer;
 }
 
-bool number_is_integer(long double number, int64_t *whole)
+bool number_is_integer(long double number, int64_t *integer)
 {
     if (!(fabsl(number) < 0x1p63L) || number != truncl(number))
         return false;
-    *whole = (int64_t)number;
+    *integer = (int64_t)number;
     return true;
 }
 

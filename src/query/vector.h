@@ -1,4 +1,12 @@
-// A profile as a vector: a sparse map from a stack of a space to a value of one metric.
+// A profile as a sparse vector, and arithmetic on such vectors.
+//
+// A *vector* maps each stack of a dictionary (stack_dict.h) to a value of one metric. It holds what
+// folded text holds, and it is what flame graphs, rankings and comparisons are made from. Vectors
+// of the same dictionary and unit can be added, subtracted and scaled, as in "On the Algebraic
+// Properties of Flame Graphs" (arXiv 2301.08941).
+//
+// Values are either all 64-bit integers or all floats. Integers stay exact for as long as the
+// results are integers, and an overflow is an error. The result of arithmetic has no sample counts.
 #pragma once
 
 #include <stdbool.h>
@@ -36,7 +44,7 @@ void vector_describe(struct vector *vector, struct str metric, struct str unit);
 
 void vector_make_float(struct vector *vector);
 
-// Adds to the entry of the same stack. The value must be of the vector's kind, whole or real.
+// Adds to the entry of the same stack. The value must be of the vector's kind, integer or float.
 MUST_CHECK struct error *vector_add(struct vector *vector, struct vector_entry entry);
 
 // Says that `stack` will be added soon, so that the wait for memory can overlap other work.
@@ -67,5 +75,5 @@ void vector_keep_part(struct vector *vector, enum vector_part part);
 // The sum of absolute values.
 long double vector_norm(const struct vector *vector);
 
-// Whether the number is whole and fits a value; if so, sets `*whole`.
-bool number_is_integer(long double number, int64_t *whole);
+// Whether the number is an integer and fits a value; if so, sets `*integer`.
+bool number_is_integer(long double number, int64_t *integer);

@@ -1,4 +1,10 @@
-// The user's choice of what to see: which samples, what counts as one frame, and its spelling.
+// The user's choice of how to look at a profile.
+//
+// A profile holds far more than any one picture shows. A *view* narrows it down in four steps. It
+// selects samples, by time, label or function. It reshapes their stacks, by adding root frames for
+// labels, hiding frames or reversing them. It decides how frames are named, and so which of them
+// merge. Last, it says how the result is ordered. The view is only data: select.h and frame_name.h
+// apply it.
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +18,7 @@ enum merge_by { BY_FUNCTION, BY_LINE, BY_FILE, BY_MODULE, BY_ADDRESS };
 enum name_style { NAMES_SHORT, NAMES_FULL };
 enum sort_order { SORT_NAME, SORT_VALUE, SORT_LINE, SORT_TIME };
 
-// The words for these on the command line, by value, each list ending with NULL.
+// The words for these, by value, each list ending with NULL.
 extern const char *const merge_by_words[];
 extern const char *const name_style_words[];
 extern const char *const sort_order_words[];
@@ -28,7 +34,7 @@ struct label_filter {
 
 // All zeros is the default view. It owns its patterns, and borrows its text.
 struct view {
-    // Which samples are kept. Patterns see a frame's spelling and its function, and root frames
+    // Which samples are kept. Patterns see a frame's name and its function, and root frames
     // too.
     struct time_range time;
     VEC(struct label_filter) labels; // each must match
@@ -42,7 +48,7 @@ struct view {
     bool fold_recursion;
     bool reverse; // leaves first
 
-    // How a frame is spelled. Frames that are spelled alike are the same frame.
+    // How a frame is named. Frames with the same name are the same frame.
     enum merge_by by;
     enum name_style names;
     unsigned noise;   // enum name_noise: what is taken out of names, so that two builds line up

@@ -35,8 +35,8 @@ struct settings_survey {
 void settings_survey_add(struct settings_survey *survey, enum side side,
                          const struct system *system);
 
-// Lists the settings of which no value is on both sides, but for collectors that only one side
-// ran, and for what the kernel moves by itself.
+// Fills `differences` with the settings that have no value in common between the sides. It leaves
+// out collectors that only one side ran, and numbers that the kernel adjusts by itself.
 void settings_survey_end(struct settings_survey *survey);
 void settings_survey_deinit(struct settings_survey *survey);
 

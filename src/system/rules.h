@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#include "base/setting.h"
+
 enum severity { SEVERITY_CRITICAL, SEVERITY_WARNING, SEVERITY_NOTE };
 
 extern const char *const severity_words[];
@@ -33,7 +35,8 @@ struct rule {
     const char *collector, *name; // the name is one or more shell patterns, joined by spaces
     enum rule_test test;
     double level;
-    const char *headline, *advice; // whole sentences
+    const char *headline; // a sentence
+    struct advice advice; // sentences
 
     bool of_instances; // it looks at each disk, say, and not at the whole machine
     // The mean is taken as a share of this series' of the same instance.

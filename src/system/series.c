@@ -70,7 +70,7 @@ struct series_summary series_summarize(const struct system *system, uint32_t ser
     bool is_gauge = system_measure_of(system, series)->kind == SERIES_GAUGE;
     AUTO_FREE struct weighted *values = NEW(struct weighted, track->points.len);
     size_t count = 0;
-    double whole = 0;
+    double total_weight = 0;
     VEC_EACH (point, &track->points) {
         size_t end = point_end(system, track, point);
         summary.slot_count += isnan(point->value) ? 0 : end - point->slot;
@@ -80,14 +80,14 @@ struct series_summary series_summarize(const struct system *system, uint32_t ser
         if (isnan(value))
             continue;
         values[count++] = (struct weighted){MIN(MAX(value, totals.low), totals.high), weight};
-        whole += weight;
+        total_weight += weight;
     }
     if (!count)
         return summary;
     qsort(values, count, sizeof *values, compare_weighted);
-    summary.p50 = value_at_weight(values, count, 0.5 * whole);
-    summary.p90 = value_at_weight(values, count, 0.9 * whole);
-    summary.p99 = value_at_weight(values, count, 0.99 * whole);
+    summary.p50 = value_at_weight(values, count, 0.5 * total_weight);
+    summary.p90 = value_at_weight(values, count, 0.9 * total_weight);
+    summary.p99 = value_at_weight(values, count, 0.99 * total_weight);
     return summary;
 }
 

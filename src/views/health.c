@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-// Nearly every recording has a few samples without names or callers.
+// Nearly every recording has a few samples without names or callers, so a smaller share gets no
+// warning. The value is a rule of thumb.
 static const double share_that_matters = 0.05;
 
 enum { MODULES_IN_WARNING = 3 };
@@ -10,32 +11,59 @@ enum { MODULES_IN_WARNING = 3 };
 const char *const problem_keys[] = {"lost", "unnamed", "broken"};
 const char *const problem_phrases[] = {"were lost", "have no names", "have broken stacks"};
 
+// The remedies.
+static const struct advice for_unmapped = {"the recording doesn't say what was mapped there"};
+static const struct advice for_jit_map = {
+    "have the JIT write this map, as with node --perf-basic-prof, python -X perf or java "
+    "-XX:+DumpPerfMapAtExit"};
+static const struct advice for_other_kernel = {"another kernel was recorded; give %s a folder with "
+                                               "its proc/kallsyms, or %s one with its vmlinux",
+                                               {SETTING_SYMFS, SETTING_DEBUG_DIR}};
+static const struct advice for_hidden_kernel = {
+    "read the recording as root, who may see /proc/kallsyms"};
+static const struct advice for_missing_file = {"the file is missing; say where it is with %s",
+                                               {SETTING_SYMFS}};
+static const struct advice for_rebuilt_file = {
+    "the file's build id differs from the recording's; record again, or say where the recorded "
+    "build is with %s",
+    {SETTING_SYMFS}};
+static const struct advice for_stripped_file = {
+    "install its debug symbols, or say where they are with %s", {SETTING_DEBUG_DIR}};
+static const struct advice for_unnamed_input = {
+    "install its debug symbols, and make the profile again"};
+static const struct advice for_jvm_depth = {
+    "allow deeper stacks, with java -XX:FlightRecorderOptions:stackdepth=2048"};
+static const struct advice for_copied_stack = {"copy more of each stack, with %s dwarf,65528",
+                                               {SETTING_CALL_GRAPH}};
+static const struct advice for_kernel_depth = {
+    "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024"};
+static const struct advice for_unwind_tables = {
+    "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"};
+static const struct advice for_frame_pointers = {
+    "record with %s dwarf, or build with -fno-omit-frame-pointer", {SETTING_CALL_GRAPH}};
+static const struct advice for_lost_samples = {
+    "record with a lower %s, or give perf larger buffers with -m", {SETTING_FREQUENCY}};
+
 static struct str module_path(const struct profile *profile, uint32_t module)
 {
     return profile_string(profile, profile->code.modules.items[module].path);
 }
 
-static const char *remedy_for_names(const struct profile *profile, uint32_t module)
+static const struct advice *remedy_for_names(const struct profile *profile, uint32_t module)
 {
     enum module_fault fault = profile_module_fault(profile, module);
     uint32_t flags = module_path_flags(module_path(profile, module));
     if (!module_path(profile, module).len)
-        return "the recording doesn't say what was mapped there";
+        return &for_unmapped;
     if (flags & FRAME_JIT)
-        return "have the JIT write this map, as with node --perf-basic-prof, python -X perf or "
-               "java -XX:+DumpPerfMapAtExit";
+        return &for_jit_map;
     if (flags & FRAME_KERNEL)
-        return fault == MODULE_REBUILT ? "another kernel was recorded; give --symfs a folder with "
-                                         "its proc/kallsyms, or --debug-dir one with its vmlinux"
-                                       : "read the recording as root, who may see /proc/kallsyms";
+        return fault == MODULE_REBUILT ? &for_other_kernel : &for_hidden_kernel;
     if (fault == MODULE_MISSING)
-        return "the file is missing; say where it is with --symfs";
+        return &for_missing_file;
     if (fault == MODULE_REBUILT)
-        return "the file's build id differs from the recording's; record again, or say where the "
-               "recorded build is with --symfs";
-    return fault == MODULE_LACKS_NAMES
-               ? "install its debug symbols, or say where they are with --debug-dir"
-               : "install its debug symbols, and make the profile again";
+        return &for_rebuilt_file;
+    return fault == MODULE_LACKS_NAMES ? &for_stripped_file : &for_unnamed_input;
 }
 
 static bool is_unusable(const struct profile *profile, uint32_t module)
@@ -44,24 +72,22 @@ static bool is_unusable(const struct profile *profile, uint32_t module)
     return fault == MODULE_MISSING || fault == MODULE_REBUILT;
 }
 
-static const char *remedy_for_stacks(const struct profile *profile, uint32_t module,
-                                     bool is_truncated)
+static const struct advice *remedy_for_stacks(const struct profile *profile, uint32_t module,
+                                              bool is_truncated)
 {
     const struct metadata_entry *method = profile_find_metadata(profile, STR(META_CALL_GRAPH));
     bool was_unwound = method && str_is(profile_string(profile, method->text), CALL_GRAPH_DWARF);
     if (method && str_is(profile_string(profile, method->text), CALL_GRAPH_JVM))
-        return "allow deeper stacks, with java -XX:FlightRecorderOptions:stackdepth=2048";
+        return &for_jvm_depth;
     if (is_truncated)
-        return was_unwound ? "copy more of each stack, with --call-graph dwarf,65528"
-                           : "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024";
+        return was_unwound ? &for_copied_stack : &for_kernel_depth;
     if (is_unusable(profile, module) && !module_path_flags(module_path(profile, module)))
         return remedy_for_names(profile, module);
-    return was_unwound ? "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"
-                       : "record with --call-graph dwarf, or build with -fno-omit-frame-pointer";
+    return was_unwound ? &for_unwind_tables : &for_frame_pointers;
 }
 
 static void health_count(struct health *health, enum problem problem, struct str module,
-                         const char *remedy, double samples)
+                         const struct advice *remedy, double samples)
 {
     uint32_t path = intern_add(&health->strings, module);
     uint64_t key[] = {problem, path, (uintptr_t)remedy};
@@ -71,7 +97,7 @@ static void health_count(struct health *health, enum problem problem, struct str
     health->faults.items[at].samples += samples;
 }
 
-// Those of every event; in a profile that doesn't count samples, the default metric.
+// Lists the metrics that count the samples of each event, or else the default metric.
 static void list_counters(const struct sample_table *table, id_list *counters)
 {
     for (uint32_t id = 0; id < table->metrics.len; id++) {
@@ -213,8 +239,7 @@ void health_add(struct health *health, const struct profile *profile)
     // Losses have no times, so a range of the profile is given its share of them.
     const struct metadata_entry *lost = profile_find_metadata(profile, STR(META_SAMPLES_LOST));
     if (lost && lost->number > 0 && kept > 0)
-        health_count(health, PROBLEM_LOST, STR(""),
-                     "record with a lower -F, or give perf larger buffers with -m",
+        health_count(health, PROBLEM_LOST, STR(""), &for_lost_samples,
                      (double)lost->number * sample_weight(profile) * kept /
                          (kept + (double)table->out_of_range));
 }
@@ -267,7 +292,7 @@ void health_print_share(struct buffer *text, double share)
 static void print_worst_faults(const struct health *health, enum problem problem,
                                struct buffer *text)
 {
-    const char *remedy = NULL;
+    const struct advice *remedy = NULL;
     unsigned named = 0;
     VEC_EACH (fault, &health->faults) {
         if (fault->problem != problem || (remedy && fault->remedy != remedy))
@@ -278,7 +303,8 @@ static void print_worst_faults(const struct health *health, enum problem problem
             buffer_printf(text, "%s%s", named++ ? ", " : ", in ",
                           intern_get(&health->strings, fault->module).ptr);
     }
-    buffer_printf(text, " (%s)", remedy);
+    AUTO_FREE char *advice = advice_text(remedy);
+    buffer_printf(text, " (%s)", advice);
 }
 
 void health_warn(const struct health *health, struct warnings *warnings)

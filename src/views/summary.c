@@ -67,11 +67,11 @@ static void add_events(struct inventory *inventory, const struct profile *profil
 
 static void set_metadata(struct inventory *inventory, const struct profile *profile)
 {
-    VEC_EACH (fact, &profile->metadata) {
-        struct metadata_entry copy = *fact;
-        copy.key = copy_string(inventory, profile, fact->key);
-        copy.text = copy_string(inventory, profile, fact->text);
-        copy.unit = copy_string(inventory, profile, fact->unit);
+    VEC_EACH (entry, &profile->metadata) {
+        struct metadata_entry copy = *entry;
+        copy.key = copy_string(inventory, profile, entry->key);
+        copy.text = copy_string(inventory, profile, entry->text);
+        copy.unit = copy_string(inventory, profile, entry->unit);
         VEC_PUSH(&inventory->metadata, copy);
     }
 }

@@ -1,4 +1,8 @@
-// What a set of runs holds: their metrics with totals, labels, events and facts.
+// An inventory of what some profiles hold, as `scorch info` shows it.
+//
+// It lists their metrics with totals, their label keys, the number of events and their duration.
+// Profiles are added one at a time and can be freed afterwards, since the inventory copies all the
+// text that it needs.
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +12,7 @@
 #include "query/project.h"
 
 struct inventory_metric {
-    uint32_t name, unit; // in the inventory's `strings`, as the facts' text is
+    uint32_t name, unit; // in the inventory's `strings`, as the metadata's text is
     bool is_float;
     union value total;
 };

@@ -1,4 +1,9 @@
-// Sums a vector by function: what each costs itself, and with all that it calls.
+// Sums a vector by function, or by source line.
+//
+// Each function has two costs. Its *self* cost is that of the stacks that end in it, and its
+// *total* cost that of all the stacks that hold it. Other profilers call these flat and cumulative,
+// or exclusive and inclusive. A *ranking* lists both for every function, or for the callers or
+// callees of some. An *annotation* divides them among a function's lines.
 #pragma once
 
 #include <stdbool.h>

@@ -2,8 +2,6 @@
 
 #include "base/id_set.h"
 #include "base/memory.h"
-#include "profile/stacks.h"
-#include "query/vector.h"
 
 // For a walk from the root up, the stack table is first reduced to a much smaller tree. Most nodes
 // are followed by their only child. A segment is a row of such nodes, up to one that has an entry
@@ -50,7 +48,7 @@ static struct segment *segments_new(const struct stack_table *stacks, const stru
             first = last + 1;
         }
     }
-    // Backwards, so that a walk visits children in the order of their memory.
+    // This goes backwards, so that a walk visits children in the order in which they lie in memory.
     while (--id) {
         uint32_t parent = id_set_rank(&ends, stacks->nodes.items[segments[id].first].parent);
         segments[id].sibling = segments[parent].child;
@@ -60,6 +58,9 @@ static struct segment *segments_new(const struct stack_table *stacks, const stru
         segments[id_set_rank(&ends, vector->entries.items[entry].stack)].entry = entry;
     return segments;
 }
+
+// One depth-first walk opens and closes spans of the tree. A span's total is known when it closes,
+// and only then, if it is large enough, does it cost boxes and a sort.
 
 // A segment, or in a chart a single node, that is still being summed.
 struct span {

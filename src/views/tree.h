@@ -1,5 +1,10 @@
-// A vector laid out as a flame graph: the boxes that are large enough to draw, and what a search
-// must know of the rest.
+// Lays out a vector as a flame graph.
+//
+// Stacks with a common prefix merge into a tree. Each node is a *box*, as wide as the sum of the
+// stacks that pass through it. A large profile has millions of nodes, of which only a few thousand
+// are wide enough to see, so only those become boxes. The rest are *undrawn*. The tree keeps enough
+// about them for a search to report the right share. Widths are in the vector's unit: pixels are
+// left to the renderer.
 #pragma once
 
 #include <stdbool.h>

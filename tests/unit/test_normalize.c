@@ -1,5 +1,6 @@
 #include "query/normalize.h"
-#include "unit.h"
+#include "query/project.h"
+#include "runs.h"
 
 static void assert_becomes(unsigned noise, const char *name, const char *expected)
 {
@@ -63,12 +64,59 @@ static void line_numbers_and_hexadecimal_go_on_request(void **state)
     assert_becomes(NOISE_OF_HEX, "f+0x1A 0x 0xb", "f+0x... 0x 0x...");
 }
 
+static void commands_give_aliases_for_what_differs(void **state)
+{
+    CLEANUP(buffer_deinit) struct buffer aliases = {0};
+    aliases_find((char *[]){"no/such/old", "-n", "5", NULL},
+                 (char *[]){"nice", "no/such/new", "-n", "7", NULL}, &aliases);
+    assert_string_equal(buffer_c_str(&aliases), "old/new\n");
+}
+
+// Each side is folded text. `expected` has a line for each of their stacks.
+static void assert_stacks_become(const char *base, const char *changed, const char *expected)
+{
+    CLEANUP(stack_dict_deinit) struct stack_dict dict = {0};
+    stack_dict_init(&dict);
+    CLEANUP(warnings_deinit) struct warnings warnings = {0};
+    compared_stack_list stacks = {0};
+    for (size_t side = 0; side < 2; side++) {
+        CLEANUP(profile_deinit) struct profile profile = {0};
+        assert_no_error(read_bytes(str_of(side ? changed : base), &PROFILE_NEEDS_EVERYTHING,
+                                   &profile, &warnings));
+        size_t stack_count = profile.stacks.nodes.len;
+        CLEANUP(projection_deinit) struct projection projection = {0};
+        assert_no_error(
+            project_profile(&profile, &(struct view){0}, &dict, &warnings, &projection));
+        assert_int_equal(profile.stacks.nodes.len, stack_count); // they were not taken
+        VEC_EACH (row, &projection.rows)
+            VEC_PUSH(&stacks, {row->stack, row->root_depth, {side == 0, side == 1}});
+    }
+    stacks_normalize(&dict, &stacks, &warnings);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    VEC_EACH (entry, &stacks) {
+        stack_dict_print_stack(&dict, entry->stack, &text);
+        buffer_add_char(&text, '\n');
+    }
+    VEC_FREE(&stacks);
+    assert_string_equal(buffer_c_str(&text), expected);
+}
+
+static void outermost_frames_are_matched(void **state)
+{
+    assert_stacks_become("worker-1;f 1\n", "worker-23;f 1\n", "worker-N;f\nworker-N;f\n");
+    assert_stacks_become("old;f 1\n", "new;f 1\n", "old → new;f\nold → new;f\n");
+    assert_stacks_become("old;f 1\n", "new;g 1\n", "old;f\nnew;g\n");
+    assert_stacks_become("main;sha1 1\n", "main;sha256 1\n", "main;sha1\nmain;sha256\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_of_a_build_go),
         cmocka_unit_test(names_that_only_look_like_them_stay),
         cmocka_unit_test(line_numbers_and_hexadecimal_go_on_request),
+        cmocka_unit_test(commands_give_aliases_for_what_differs),
+        cmocka_unit_test(outermost_frames_are_matched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/buffer.h"
-#include "query/symbol_name.h"
+#include "query/frame_name.h"
 
 static void only_the_own_argument_list_is_cut(void **state)
 {

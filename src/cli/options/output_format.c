@@ -136,7 +136,7 @@ struct error *output_format_write_folded(const struct stack_dict *dict, const st
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    folded_write(dict, vector, &(struct folded_options){sort, invocation->context.threads, before},
-                 &output);
+    folded_write(dict, vector, &(struct folded_options){sort, before}, &output,
+                 &invocation->context);
     return output_commit(&output);
 }

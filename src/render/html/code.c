@@ -25,21 +25,20 @@ void report_code_init(struct report_code *code, const struct profile *profile,
     *code = (struct report_code){.profile = profile};
     stack_dict_init(&code->dict);
     stacks_init(&code->stacks);
-    // The page's first name stands for none, so a frame that is spelled "" gets one of its own.
+    // The page's first name stands for none, so a frame that is named "" gets one of its own.
     VEC_PUSH(&code->names, stack_dict_add_name(&code->dict, STR("")));
-    for (unsigned i = 0; i < SPELLING_COUNT; i++) {
+    for (unsigned i = 0; i < NAMING_COUNT; i++) {
         code->views[i] = *view;
         code->views[i].by = i / STYLE_COUNT;
         code->views[i].names = i % STYLE_COUNT;
         code->views[i].root = NULL; // the profile has taken it over
-        code->namers[i] = (struct frame_namer){profile, &code->views[i], &code->dict};
-        frame_namer_start(&code->namers[i]);
+        frame_namer_init(&code->namers[i], profile, &code->views[i], &code->dict);
     }
 }
 
 void report_code_deinit(struct report_code *code)
 {
-    for (unsigned i = 0; i < SPELLING_COUNT; i++)
+    for (unsigned i = 0; i < NAMING_COUNT; i++)
         frame_namer_deinit(&code->namers[i]);
     stack_dict_deinit(&code->dict);
     intern_deinit(&code->frames);
@@ -73,18 +72,18 @@ static void describe_frame(struct report_code *code, const struct frame_name *na
 
 static void add_frames(struct report_code *code, uint32_t location)
 {
-    struct frame_name_range ranges[SPELLING_COUNT];
-    for (unsigned i = 0; i < SPELLING_COUNT; i++)
+    struct frame_name_range ranges[NAMING_COUNT];
+    for (unsigned i = 0; i < NAMING_COUNT; i++)
         ranges[i] = frame_namer_location(&code->namers[i], location);
-    const struct frame_namer *plain = &code->namers[PLAIN_SPELLING];
+    const struct frame_namer *plain = &code->namers[PLAIN_NAMING];
     VEC_RESIZE(&code->frame_of_name, plain->frames.len, 0xff);
 
-    for (uint32_t at = 0; at < ranges[PLAIN_SPELLING].count; at++) {
+    for (uint32_t at = 0; at < ranges[PLAIN_NAMING].count; at++) {
         struct report_frame frame = {0};
-        for (unsigned i = 0; i < SPELLING_COUNT; i++)
+        for (unsigned i = 0; i < NAMING_COUNT; i++)
             frame.names[i] =
                 page_name(code, code->namers[i].frames.items[ranges[i].first + at].name);
-        uint32_t place = ranges[PLAIN_SPELLING].first + at;
+        uint32_t place = ranges[PLAIN_NAMING].first + at;
         const struct frame_name *named = &plain->frames.items[place];
         describe_frame(code, named, &frame);
         if (at && named[-1].depth == named->depth) // one symbol named both: "outer->inner"
@@ -96,7 +95,7 @@ static void add_frames(struct report_code *code, uint32_t location)
 
 static uint32_t push_location(struct report_code *code, uint32_t stack, uint32_t location)
 {
-    struct frame_namer *plain = &code->namers[PLAIN_SPELLING];
+    struct frame_namer *plain = &code->namers[PLAIN_NAMING];
     if (plain->by_location.items[location].first == NO_ID)
         add_frames(code, location);
     struct frame_name_range range = frame_namer_location(plain, location);
@@ -134,7 +133,7 @@ static bool is_hidden(const struct view *view, struct str name)
 
 uint32_t report_code_root(struct report_code *code, uint32_t labels)
 {
-    struct frame_namer *plain = &code->namers[PLAIN_SPELLING];
+    struct frame_namer *plain = &code->namers[PLAIN_NAMING];
     struct frame_name_range range = frame_namer_roots(plain, labels);
     id_list *names = &code->chain;
     names->len = 0;
@@ -165,7 +164,7 @@ static void put_frames(const struct report_code *code, struct report_data *data)
     json_begin_object(json, "frames");
     json_put_integer(json, "count", (int64_t)report_code_frame_count(code));
     json_begin_object(json, "name");
-    for (unsigned by = 0; by < SPELLING_COUNT / STYLE_COUNT; by++) {
+    for (unsigned by = 0; by < NAMING_COUNT / STYLE_COUNT; by++) {
         json_begin_object(json, merge_by_words[by]);
         for (unsigned style = 0; style < STYLE_COUNT; style++) {
             size_t field = FIELD(names) + (by * STYLE_COUNT + style) * sizeof(uint32_t);

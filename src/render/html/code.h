@@ -1,5 +1,9 @@
-// A report's names, frames, stacks and roots. Each frame is spelled in every way that the page
-// offers.
+// Builds a report's tables of names, frames, stacks and roots.
+//
+// The page lets its reader switch between merging by function, line, file and module, with short or
+// full names. So that it needs no naming rules of its own, each frame is named here in all of those
+// ways, which are its *namings*. The tables hold only what the samples use, under ids of their own:
+// "the page's" ids.
 #pragma once
 
 #include "query/frame_name.h"
@@ -7,26 +11,26 @@
 
 enum {
     STYLE_COUNT = NAMES_FULL + 1,
-    SPELLING_COUNT = (BY_MODULE + 1) * STYLE_COUNT,
-    PLAIN_SPELLING = BY_FUNCTION * STYLE_COUNT + NAMES_SHORT,
+    NAMING_COUNT = (BY_MODULE + 1) * STYLE_COUNT,
+    PLAIN_NAMING = BY_FUNCTION * STYLE_COUNT + NAMES_SHORT,
 };
 
 // Text is held as the page's ids for names.
 struct report_frame {
-    uint32_t names[SPELLING_COUNT];
+    uint32_t names[NAMING_COUNT];
     uint32_t file, line, start_line, module, flags;
 };
 
 struct report_code {
     const struct profile *profile;
     struct stack_dict dict;
-    struct view views[SPELLING_COUNT];
-    struct frame_namer namers[SPELLING_COUNT];
+    struct view views[NAMING_COUNT];
+    struct frame_namer namers[NAMING_COUNT];
 
-    // The page gets only the names that it needs. A frame's are neighbours, which packs well.
+    // The page gets only the names that it needs. A frame's are neighbours, which compresses well.
     id_list names, name_ids;    // the dictionary's by the page's, and the other way
     struct intern_table frames; // of struct report_frame; the page's ids are one less
-    id_list frame_of_name;      // by the plain speller's frames
+    id_list frame_of_name;      // by the plain namer's frames
     struct stack_table stacks;  // of frames
     struct intern_table roots;  // each a list of the page's names, outermost first
     id_list stack_ids, chain;   // by the profile's stack; scratch

@@ -1,9 +1,10 @@
-// The report's data as it stands in the page, where web/data/load.ts reads it.
+// Encodes the report's data for the page, where web/data/load.ts reads it.
 //
-// It is base64 of gzip of: one line of JSON, and then the bytes of all columns. A column is an
-// array of numbers; in the JSON stands a note that says where its bytes are and how they are coded.
-// A column has the lowest byte of each number, then the second byte of each, and so on while any
-// number has more: like bytes together pack better, and are read faster.
+// The data is one line of JSON followed by the bytes of all columns, compressed with gzip and
+// written in base64. A *column* is a long array of numbers, which would be large and slow as JSON.
+// The JSON holds only a note of where its bytes are and how they are coded. A column has the lowest
+// byte of each number, then the second byte of each, and so on while any number has more. Similar
+// bytes then lie together, which compresses better and is faster to read.
 #pragma once
 
 #include "io/output.h"
@@ -34,9 +35,9 @@ void value_list_deinit(value_list *values);
 void report_data_put_values(struct report_data *data, const char *key, const value_list *values,
                             bool is_float);
 
-// Whole numbers in ascending order, after `missing` rows that have none.
+// Integers in ascending order, after `missing` rows that have none.
 void report_data_put_times(struct report_data *data, const char *key, const value_list *times,
                            size_t missing);
 
-// Call it once the JSON is whole. It writes HTML: the base64 in pieces, each a <p>.
+// Call it once the JSON is complete. It writes HTML: the base64 in pieces, each a <p>.
 void report_data_write(struct report_data *data, struct output *output);

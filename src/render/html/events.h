@@ -1,7 +1,26 @@
-// A report's samples: in order of time, and summed into buckets if there are too many.
+// Puts a profile's samples into a report.
+//
+// The page filters by time and by label, so it gets single events in order of time, and not just
+// sums. Each event refers to a trace. If there are too many events for a small file, those with the
+// same trace and labels are summed over short *buckets* of time.
 #pragma once
 
-#include "render/html/traces.h"
+#include "render/html/code.h"
+
+// A *trace* is a distinct pair of root frames and stack. Traces and stacks are numbered depth
+// first. The page can then sum its samples in a small table and walk its large trees in order of
+// memory, and the stacks compress better.
+struct report_traces {
+    id_list roots, stacks; // by trace: the page's
+    id_list of_row;        // by the profile's row
+};
+
+// Fills zeroed traces from the code's profile, and adds their roots and stacks to the code.
+void report_traces_make(struct report_traces *traces, struct report_code *code);
+void report_traces_deinit(struct report_traces *traces);
+
+// Puts "traces".
+void report_traces_put(const struct report_traces *traces, struct report_data *data);
 
 struct report_events {
     const struct profile *profile;
@@ -16,7 +35,7 @@ struct report_events {
     value_list times_ns; // of those that have one, which come last
 };
 
-// Fills zeroed events from the code's run. More than `budget` events are summed into buckets.
+// Fills zeroed events from the code's profile. More than `budget` events are summed into buckets.
 void report_events_make(struct report_events *events, struct report_code *code, size_t budget);
 void report_events_deinit(struct report_events *events);
 

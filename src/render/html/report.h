@@ -1,4 +1,9 @@
-// One HTML file that explains a profile or a comparison. web/data/report.ts describes its data.
+// Writes the HTML report: one self-contained file that explains a profile or a comparison.
+//
+// The viewer is written in TypeScript (web/), and is bundled into a page at build time. Writing a
+// report means copying that page, and putting the data into the place that it leaves open. This
+// file writes the top level of the data, and its neighbours each write one part. web/data/report.ts
+// describes the result.
 #pragma once
 
 #include "compare/verdict.h"

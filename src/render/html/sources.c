@@ -27,7 +27,7 @@ static void candidates_deinit(struct candidates *candidates)
 }
 
 // A profile can name any file, and a report is made to be passed on. So only what is named like
-// code is read. C++'s own headers have no ending.
+// code is read. C++'s own headers have no extension.
 static bool is_named_like_code(struct str path)
 {
     static const char extensions[] =
@@ -50,7 +50,7 @@ static void find_candidates(const struct report_code *code, struct candidates *c
         const struct report_frame *frame = report_code_frame(code, id);
         if (!frame->line)
             continue;
-        uint32_t key[] = {frame->names[PLAIN_SPELLING], frame->file};
+        uint32_t key[] = {frame->names[PLAIN_NAMING], frame->file};
         uint32_t at = intern_add_array(&keys, key, COUNT_OF(key), sizeof *key) - 1;
         if (at == candidates->list.len)
             VEC_PUSH(&candidates->list, {{key[0], key[1], frame->start_line}});
@@ -62,15 +62,15 @@ static void find_candidates(const struct report_code *code, struct candidates *c
 static void measure_heat(const struct report_code *code, const struct report_traces *traces,
                          const struct metric *metric, struct candidates *candidates)
 {
-    double whole = value_as_float(metric->magnitude, metric->is_float);
-    if (whole <= 0)
+    double sum = value_as_float(metric->magnitude, metric->is_float);
+    if (sum <= 0)
         return;
     const struct stack_node *nodes = code->stacks.nodes.items;
     AUTO_FREE double *selves = NEW(double, code->stacks.nodes.len);
     AUTO_FREE double *below = NEW(double, code->stacks.nodes.len);
     for (size_t row = 0; row < metric->values.len; row++)
         selves[traces->stacks.items[traces->of_row.items[row]]] +=
-            fabs(value_as_float(metric->values.items[row], metric->is_float)) / whole;
+            fabs(value_as_float(metric->values.items[row], metric->is_float)) / sum;
 
     VEC_EACH (candidate, &candidates->list)
         candidate->self = 0;

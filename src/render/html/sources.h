@@ -1,7 +1,11 @@
-// The source text that a report carries: that of its hot functions.
+// Puts the source code of hot functions into a report.
+//
+// A report is opened on machines that lack the source, so it carries the lines that its source view
+// needs. It is also passed on to other people, so it takes only the hot functions, and only from
+// files that are named like source code.
 #pragma once
 
-#include "render/html/traces.h"
+#include "render/html/events.h"
 #include "symbols/options.h"
 
 // Puts an object for each hot function into an array that the caller has begun. Adds the path of

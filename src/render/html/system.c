@@ -1,5 +1,6 @@
 #include "render/html/system.h"
 
+#include "base/memory.h"
 #include "compare/verdict.h"
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
@@ -188,7 +189,8 @@ static void put_findings_of(finding_list *findings, const char *side, struct jso
         json_put_text(json, "side", side ? side : "");
         json_put_text(json, "headline", finding->rule->headline);
         json_put_str(json, "evidence", buffer_str(&evidence));
-        json_put_text(json, "advice", finding->rule->advice);
+        AUTO_FREE char *advice = advice_text(&finding->rule->advice);
+        json_put_text(json, "advice", advice);
         json_put_str(json, "collector", finding->collector);
         json_put_str(json, "name", finding->name);
         json_end_object(json);
@@ -200,7 +202,7 @@ static void put_findings_of(finding_list *findings, const char *side, struct jso
 static void find_differences(const struct system_writer *writer, finding_list *findings)
 {
     struct conditions *conditions = writer->sides->conditions;
-    // Whole runs are better trials than the stretches of one.
+    // Whole runs are closer to independent than the blocks of one run, so they are preferred.
     if (writer->sides[SIDE_BASE].inputs.len > 1 && writer->sides[SIDE_NEW].inputs.len > 1) {
         conditions_find(conditions, findings);
         return;

@@ -1,4 +1,7 @@
-// A report's system metrics: the series of each side, paired, with findings and settings.
+// Puts system metrics into a report.
+//
+// The page gets each side's series over time, paired between the sides, with the findings and the
+// settings. Findings are worked out and worded here, so that the page and the terminal agree.
 #pragma once
 
 #include "render/html/data.h"

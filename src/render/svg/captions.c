@@ -1,6 +1,7 @@
 #include "render/svg/captions.h"
 
 #include "base/number.h"
+#include "base/setting.h"
 #include "render/text/amount.h"
 
 static bool page_is_chart(const struct svg_page *page)
@@ -85,18 +86,21 @@ static void print_merging(struct buffer *text, const struct svg_page *page)
     else
         buffer_printf(text, "Merging: one box per %s under each parent", by);
 
-    buffer_printf(text, " (--by %s, --names %s, ", by, name_style_words[view->names]);
+    buffer_printf(text, " (%s %s, %s %s, ", setting_name(SETTING_BY), by,
+                  setting_name(SETTING_NAMES), name_style_words[view->names]);
     if (page_is_chart(page))
-        buffer_add_text(text, "--flamechart).");
+        buffer_printf(text, "%s).", setting_name(SETTING_FLAMECHART));
     else
-        buffer_printf(text, "--sort %s).", sort_order_words[view->sort]);
+        buffer_printf(text, "%s %s).", setting_name(SETTING_SORT), sort_order_words[view->sort]);
 
     if (view->merge_threads)
-        buffer_add_text(text, " Numbered threads are joined (--merge-threads).");
+        buffer_printf(text, " Numbered threads are joined (%s).",
+                      setting_name(SETTING_MERGE_THREADS));
     if (view->fold_recursion)
-        buffer_add_text(text, " Direct recursion is one box (--fold-recursion).");
+        buffer_printf(text, " Direct recursion is one box (%s).",
+                      setting_name(SETTING_FOLD_RECURSION));
     if (view->reverse)
-        buffer_add_text(text, " Stacks are reversed (--reverse).");
+        buffer_printf(text, " Stacks are reversed (%s).", setting_name(SETTING_REVERSE));
     if (view->time.is_set || view->labels.len || view->focus.len || view->ignore.len)
         buffer_add_text(text, " Samples were filtered, and shares are of those that remain.");
     if (view->hide.len || view->show_from.len)
@@ -132,8 +136,8 @@ static void print_omissions(struct buffer *text, const struct svg_page *page,
     buffer_add_text(text, ": ");
     if (tree->narrow.count) {
         print_boxes(text, tree->narrow.count);
-        buffer_printf(text, " under %g%s (--minwidth)", min_width->amount,
-                      min_width->is_percent ? "%" : " px");
+        buffer_printf(text, " under %g%s (%s)", min_width->amount,
+                      min_width->is_percent ? "%" : " px", setting_name(SETTING_MINWIDTH));
         print_share_ending(text, page, tree->narrow);
     } else {
         buffer_add_text(text, "nothing.");
@@ -173,6 +177,8 @@ void svg_warn_of_omissions(const struct tree *tree, struct warnings *warnings)
     if (tree->deep.count)
         warnings_add(warnings, WARNING_LOSS,
                      "drew %u of %u rows, since browsers can't show a taller picture; "
-                     "try --fold-recursion, --show-from, --reverse or a lower --height",
-                     tree->depth, tree->full_depth);
+                     "try %s, %s, %s or a lower %s",
+                     tree->depth, tree->full_depth, setting_name(SETTING_FOLD_RECURSION),
+                     setting_name(SETTING_SHOW_FROM), setting_name(SETTING_REVERSE),
+                     setting_name(SETTING_HEIGHT));
 }

@@ -1,4 +1,7 @@
-// The words under a flame graph: how to read it, how frames were merged, and what isn't drawn.
+// Words the captions under a flame graph.
+//
+// A picture is often passed on without the command that made it. So it says itself how to read it,
+// how frames were merged, and what is not drawn.
 #pragma once
 
 #include "base/buffer.h"

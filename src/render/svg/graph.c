@@ -94,7 +94,7 @@ static struct colour paint_change(void *arg, uint32_t id, struct buffer *tooltip
     return colour_of_change(percent / 100);
 }
 
-// Stacks that only the first column has get no width, which the picture must own up to.
+// Stacks that only the first column has get no width, so the caption must mention them.
 static char *describe_missing(const struct profile_graph *graph)
 {
     const struct vector *before = graph->before;
@@ -113,7 +113,7 @@ static char *describe_missing(const struct profile_graph *graph)
                          graph->is_negated ? "are new" : "vanished");
 }
 
-// With --negate, the usual input is two profiles in the opposite order: after, then before.
+// In a negated graph, the usual input is two profiles in the opposite order: after, then before.
 static void write_differential(struct svg_page page, struct painter *painter, struct output *output)
 {
     const struct profile_graph *graph = painter->graph;

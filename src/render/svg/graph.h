@@ -1,4 +1,9 @@
-// The colours and tooltips of one profile's flame graph, plain or from two-value folded text.
+// The two kinds of flame graph: of one profile, and of the difference between two.
+//
+// page.h draws boxes, but leaves their colours and tooltips to its caller. A *profile graph* takes
+// colours from a palette, or from the change against a second column of folded text. A
+// *differential graph* takes two vectors of one dictionary, and lays them out so that code which
+// only one of them has is still seen.
 #pragma once
 
 #include "compare/verdict.h"
@@ -21,7 +26,7 @@ struct profile_graph {
 
 void profile_graph_write(const struct profile_graph *graph, struct output *output);
 
-// All is borrowed.
+// Everything in it is borrowed.
 struct diff_graph {
     const struct svg_style *style;
     const struct stack_dict *dict;

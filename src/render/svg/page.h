@@ -1,4 +1,8 @@
-// Writes flame graphs as one interactive SVG. The caller gives each box its colour and figures.
+// Writes flame graphs as one interactive SVG file.
+//
+// A *page* has a title, one or more graphs, and captions. The caller supplies each graph as a tree
+// (views/tree.h), with a callback that gives each box its colour and tooltip. The picture is
+// complete without scripts. The embedded script.js adds zooming and searching.
 #pragma once
 
 #include "base/context.h"

@@ -234,7 +234,7 @@ static double dial_from_start(const id_list *characters)
     return 1 - sum / limit;
 }
 
-static struct dials dials_from_spelling(struct str name)
+static struct dials dials_from_letters(struct str name)
 {
     CLEANUP(id_list_deinit) id_list characters = {0};
     while (name.len)
@@ -247,8 +247,8 @@ static struct dials dials_from_spelling(struct str name)
 
 static struct dials palette_dials(struct palette *palette, struct str name)
 {
-    if (palette->by_spelling)
-        return dials_from_spelling(name);
+    if (palette->by_name)
+        return dials_from_letters(name);
     if (!palette->is_random)
         return dials_from_sum(name);
     struct dials dials;

@@ -1,4 +1,10 @@
-// Colours, and the scale on which a change is shown.
+// The colours of a flame graph's boxes.
+//
+// In a differential graph, a colour shows a change on a fixed scale from blue to red. In any other
+// graph it comes from a *palette*, and mostly serves to tell neighbours apart. The palettes are
+// those of flamegraph.pl, and give a name the colour that it has there, except that Julia's follows
+// ProfileCanvas. A palette can also remember its colours in a palette.map file, so that several
+// graphs agree.
 #pragma once
 
 #include <stdbool.h>
@@ -53,8 +59,8 @@ extern const char *const palette_words[];
 // All zeros is the default.
 struct palette {
     enum palette_kind kind;
-    bool by_spelling; // names that start and end alike look alike
-    bool is_random;   // unless `by_spelling`
+    bool by_name;   // names that start and end alike look alike
+    bool is_random; // unless `by_name`
     uint64_t random_state;
 
     bool remembers; // a name keeps the first colour that it gets, or the one that was read

@@ -96,7 +96,7 @@ static void put_names(struct json_writer *json, const struct stack_dict *dict,
     json_end_array(json);
 }
 
-// Most values are whole, and those print much faster as such.
+// Most values are integers, and those print much faster as such.
 static void put_number(struct json_writer *json, double number)
 {
     if (fabs(number) < 0x1p53 && number == floor(number))

@@ -1,4 +1,9 @@
-// The --nameattr file of flamegraph.pl: links, tooltips and other attributes for boxes, by name.
+// The user's choices for how an SVG looks.
+//
+// A *style* holds titles, fonts and sizes, much as flamegraph.pl's options do. From it follow the
+// limits for laying out a tree, and the wording of amounts. It also holds the *name attributes* of
+// flamegraph.pl: links, tooltips and other attributes that a file gives to the boxes of certain
+// names.
 #pragma once
 
 #include <stdbool.h>

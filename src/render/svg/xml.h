@@ -1,5 +1,8 @@
-// Any bytes as well-formed XML. Invalid UTF-8 becomes U+FFFD, and control characters are spelled
-// like "\x1b", since XML can't hold most of them even as references.
+// Escapes text for XML.
+//
+// Names come from profiles and may hold any bytes, and a single bad one makes a browser refuse a
+// whole SVG. These functions always give well-formed XML. Invalid UTF-8 becomes U+FFFD. Control
+// characters are written like "\x1b", since XML can't hold most of them even as references.
 #pragma once
 
 #include "base/buffer.h"

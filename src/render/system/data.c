@@ -19,7 +19,8 @@ static void put_findings(struct json_writer *json, const finding_list *findings)
         json_put_text(json, "rule", finding->rule->id);
         json_put_text(json, "severity", severity_words[finding->rule->severity]);
         json_put_str(json, "message", buffer_str(&message));
-        json_put_text(json, "advice", finding->rule->advice);
+        AUTO_FREE char *advice = advice_text(&finding->rule->advice);
+        json_put_text(json, "advice", advice);
         json_put_str(json, "collector", finding->collector);
         json_put_str(json, "name", finding->name);
         json_put_str(json, "instance", finding->instance);

@@ -1,4 +1,8 @@
-// The values of series and settings, and findings, in words.
+// Puts system metrics and findings into words.
+//
+// A finding is shown as its rule's headline, then the *evidence*, which says which series met the
+// rule and with what values, and then the rule's advice. The terminal, JSON and the HTML report
+// share this wording.
 #pragma once
 
 #include "base/buffer.h"

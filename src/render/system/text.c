@@ -1,10 +1,14 @@
+#include "base/memory.h"
 #include "base/number.h"
+// System metrics for a terminal: findings first, then the series, the recorder's cost and its log.
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
 #include "render/text/amount.h"
 #include "render/text/table.h"
 #include "system/series.h"
 #include "text/utf8.h"
+
+// The series of one collector as a table, with a sparkline for each.
 
 // The full block is not used, as it would run into the row above.
 enum { SPARK_WIDTH = 24, PAIRED_SPARK_WIDTH = 16, SPARK_LEVELS = 7, LOWEST_BAR = 0x2581 };
@@ -216,7 +220,8 @@ static void add_finding(struct page *page, const struct finding *finding, const 
     CLEANUP(buffer_deinit) struct buffer evidence = {0};
     finding_print_evidence(&evidence, finding);
     paragraph_print(page->out, buffer_str(&evidence), FINDING_INDENT, FINDING_INDENT);
-    paragraph_print(page->out, str_of(finding->rule->advice), FINDING_INDENT, FINDING_INDENT);
+    AUTO_FREE char *advice = advice_text(&finding->rule->advice);
+    paragraph_print(page->out, str_of(advice), FINDING_INDENT, FINDING_INDENT);
 }
 
 static void add_findings(struct page *page)
@@ -233,9 +238,9 @@ static void add_findings(struct page *page)
 }
 
 static void add_setting_value(struct table *table, struct str collector, struct str name,
-                              struct str value, bool is_whole)
+                              struct str value, bool is_uncut)
 {
-    struct str shown = is_whole ? value : utf8_first(value, LONGEST_SETTING);
+    struct str shown = is_uncut ? value : utf8_first(value, LONGEST_SETTING);
     struct buffer *cell = table_cell(table, value.len ? STYLE_PLAIN : STYLE_DIM);
     setting_print_value(cell, collector, name, value.len ? shown : STR("unset"));
     buffer_add_text(cell, shown.len < value.len ? "…" : "");
@@ -266,7 +271,8 @@ static void add_differing_settings(struct page *page)
     buffer_add_char(page->out, '\n');
     table_write(&table, page->output);
     if (left_out)
-        buffer_printf(page->out, "and %zu more; --settings lists all\n", left_out);
+        buffer_printf(page->out, "and %zu more; %s lists all\n", left_out,
+                      setting_name(SETTING_SETTINGS));
 }
 
 static void add_settings(struct page *page)
@@ -350,7 +356,8 @@ static void add_log(struct page *page, enum side side)
     }
     table_write(&table, page->output);
     if (shown < system->log.len)
-        buffer_printf(page->out, "and %zu more; --json gives all\n", system->log.len - shown);
+        buffer_printf(page->out, "and %zu more; %s gives all\n", system->log.len - shown,
+                      setting_name(SETTING_JSON));
 }
 
 void system_write_text(const struct system_listing *listing, bool has_colour, struct output *output)
@@ -365,7 +372,7 @@ void system_write_text(const struct system_listing *listing, bool has_colour, st
     if (listing->hidden_count) {
         buffer_add_text(page.out, "\nHidden for being all zero: ");
         amount_print_integer(page.out, (int64_t)listing->hidden_count, "series");
-        buffer_add_text(page.out, " (--show-zero)\n");
+        buffer_printf(page.out, " (%s)\n", setting_name(SETTING_SHOW_ZERO));
     }
     for (enum side side = SIDE_BASE; side < sides; side++) {
         add_costs(&page, side);

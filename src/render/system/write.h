@@ -1,4 +1,8 @@
-// Writes the system metrics of one run, or of two side by side, as text, JSON or CSV.
+// Writes the system metrics of one run, or of two side by side.
+//
+// The caller gathers the series, findings and settings to show into a *listing*. Text, for people,
+// starts with the findings and summarizes each series in a row with a sparkline. JSON and CSV, for
+// programs, give every value.
 #pragma once
 
 #include "io/output.h"

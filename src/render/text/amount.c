@@ -21,9 +21,9 @@ void amount_print_number(struct buffer *buffer, union value value, bool is_float
 
     struct str text = buffer_str(&plain);
     const char *point = str_find_char(text, '.');
-    size_t whole_len = point ? (size_t)(point - text.ptr) : text.len;
+    size_t integer_len = point ? (size_t)(point - text.ptr) : text.len;
     for (size_t i = 0; i < text.len; i++) {
-        if (i && i < whole_len && (whole_len - i) % 3 == 0 && char_is_digit(text.ptr[i - 1]))
+        if (i && i < integer_len && (integer_len - i) % 3 == 0 && char_is_digit(text.ptr[i - 1]))
             buffer_add_char(buffer, ',');
         buffer_add_char(buffer, text.ptr[i]);
     }

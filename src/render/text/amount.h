@@ -1,4 +1,7 @@
-// Values as people read them: "1,234", "2.31 s", "14.5 MiB".
+// Formats values as people read them: "1,234", "2.31 s", "14.5 MiB".
+//
+// All output uses these functions, so an amount looks the same everywhere. web/ui/amount.ts does
+// the same for the HTML report, and the two must agree digit for digit.
 #pragma once
 
 #include "base/buffer.h"

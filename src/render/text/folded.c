@@ -33,6 +33,7 @@ struct folding {
     const struct vector *vector;
     const struct folded_options *options;
     struct output *output;
+    const struct context *context;
     struct token *tokens;
     uint32_t *token_numbers; // two for each name
     VEC(struct line) lines;
@@ -60,7 +61,7 @@ static void folding_deinit(struct folding *folding)
 static void folding_run(struct folding *folding, struct pipeline stages)
 {
     stages.arg = folding;
-    error_free(pipeline_run(&stages, MIN(folding->options->threads, (unsigned)MAX_THREADS)));
+    error_free(pipeline_run(&stages, MIN(folding->context->threads, (unsigned)MAX_THREADS)));
 }
 
 static int token_byte(const struct token *token, size_t at)
@@ -262,9 +263,10 @@ static struct error *write_lines(void *arg, struct pipeline_job job)
 }
 
 void folded_write(const struct stack_dict *dict, const struct vector *vector,
-                  const struct folded_options *options, struct output *output)
+                  const struct folded_options *options, struct output *output,
+                  const struct context *context)
 {
-    CLEANUP(folding_deinit) struct folding folding = {dict, vector, options, output};
+    CLEANUP(folding_deinit) struct folding folding = {dict, vector, options, output, context};
     folding_list_lines(&folding);
     if (!folding.lines.len)
         return;

@@ -1,6 +1,8 @@
 #include "render/text/health_report.h"
 
-enum { FAULTS_LISTED = 5 }; // for each ailment
+#include "base/memory.h"
+
+enum { FAULTS_LISTED = 5 }; // for each problem
 
 static void add_fault_rows(const struct health *health, enum problem problem, struct table *table)
 {
@@ -16,7 +18,8 @@ static void add_fault_rows(const struct health *health, enum problem problem, st
             buffer_printf(cell, "%s%s: ", fault->module ? " in " : "",
                           intern_get(&health->strings, fault->module).ptr);
         }
-        buffer_add_text(cell, fault->remedy);
+        AUTO_FREE char *remedy = advice_text(fault->remedy);
+        buffer_add_text(cell, remedy);
     }
 }
 
@@ -42,7 +45,8 @@ void health_put_json(const struct health *health, const char *key, struct json_w
         json_put_text(json, "kind", problem_keys[fault->problem]);
         json_put_str(json, "module", intern_get(&health->strings, fault->module));
         json_put_float(json, "share", health_fault_share(health, fault));
-        json_put_text(json, "remedy", fault->remedy);
+        AUTO_FREE char *remedy = advice_text(fault->remedy);
+        json_put_text(json, "remedy", remedy);
         json_end_object(json);
     }
     json_end_array(json);

@@ -1,4 +1,7 @@
-// A recording's health, as rows of a table or as JSON.
+// Shows the health of recordings (views/health.h), as rows of a table or as JSON.
+//
+// The table gives each problem's share of the samples, followed by its worst faults and their
+// remedies. JSON lists every fault.
 #pragma once
 
 #include "render/text/table.h"

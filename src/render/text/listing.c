@@ -143,9 +143,9 @@ static void print_cost(struct buffer *text, const struct source_listing *listing
     const struct vector *vector = listing->vector;
     amount_print(text, value, vector->is_float,
                  value_is_zero(value, vector->is_float) ? UNIT_COUNT : vector->unit);
-    double whole = value_as_float(listing->whole, vector->is_float);
-    if (whole != 0)
-        buffer_printf(text, " (%.1f%%)", 100 * value_as_float(value, vector->is_float) / whole);
+    double total = value_as_float(listing->whole, vector->is_float);
+    if (total != 0)
+        buffer_printf(text, " (%.1f%%)", 100 * value_as_float(value, vector->is_float) / total);
 }
 
 void listing_write(const struct source_listing *listing, bool has_colour, struct output *output)

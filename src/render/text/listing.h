@@ -1,4 +1,7 @@
-// A function's source with each line's cost, for a terminal or as JSON.
+// Shows a function's source code with the cost of each line, for a terminal or as JSON.
+//
+// A profile says only which lines were sampled, so the function's extent is guessed from those and
+// from the indentation. Long stretches without a cost are left out.
 #pragma once
 
 #include "io/output.h"
@@ -17,7 +20,7 @@ struct source_listing {
 // Stands for a long stretch of lines without a cost.
 enum { LISTING_GAP = 0 };
 
-// Adds the numbers of the lines worth showing, in order. These two need no space or vector.
+// Adds the numbers of the lines worth showing, in order. These two need no dictionary or vector.
 void listing_choose_lines(const struct source_listing *listing, id_list *lines);
 
 // Adds a line's text, with tabs as spaces, and cut short if it is very long.

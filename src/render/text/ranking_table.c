@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "render/text/table.h"
@@ -32,14 +33,14 @@ static size_t rows_shown(const struct ranking_source *source, const struct ranki
 }
 
 static void add_value_cells(struct table *table, const struct vector *vector, union value value,
-                            double whole)
+                            double total)
 {
     bool is_zero = value_is_zero(value, vector->is_float);
     struct buffer *cell = table_cell(table, is_zero ? STYLE_DIM : STYLE_PLAIN);
     amount_print(cell, value, vector->is_float, is_zero ? UNIT_COUNT : vector->unit);
     cell = table_cell(table, STYLE_DIM);
-    if (whole != 0)
-        buffer_printf(cell, "%.1f%%", 100 * value_as_float(value, vector->is_float) / whole);
+    if (total != 0)
+        buffer_printf(cell, "%.1f%%", 100 * value_as_float(value, vector->is_float) / total);
 }
 
 void ranking_write_table(const struct ranking_source *source, const struct ranking *ranking,
@@ -47,7 +48,7 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
 {
     const struct vector *vector = source->vector;
     bool has_counts = shows_counts(vector);
-    double whole = value_as_float(vector_total(vector).value, vector->is_float);
+    double total = value_as_float(vector_total(vector).value, vector->is_float);
     CLEANUP(table_deinit)
     struct table table = table_of(has_counts ? "rrrrrl" : "rrrrl", has_colour);
     const char *headings[] = {"samples", "self", "%", "total", "%", heading};
@@ -58,16 +59,16 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
         const struct ranking_row *row = &ranking->rows.items[i];
         if (has_counts)
             amount_print_integer(table_cell(&table, STYLE_DIM), row->self_count, UNIT_COUNT);
-        add_value_cells(&table, vector, row->self, whole);
-        add_value_cells(&table, vector, row->total, whole);
+        add_value_cells(&table, vector, row->self, total);
+        add_value_cells(&table, vector, row->total, total);
         struct buffer *cell = table_cell(&table, row->is_label ? STYLE_DIM : STYLE_PLAIN);
         buffer_add(cell, stack_dict_name(source->dict, row->name));
         buffer_add_text(cell, row->is_label ? " (root)" : "");
     }
     table_write(&table, output);
     if (shown < ranking->rows.len)
-        buffer_printf(&output->buffer, "... and %zu more; --limit 0 lists all\n",
-                      ranking->rows.len - shown);
+        buffer_printf(&output->buffer, "... and %zu more; %s 0 lists all\n",
+                      ranking->rows.len - shown, setting_name(SETTING_LIMIT));
 }
 
 void ranking_put_json(const struct ranking_source *source, const struct ranking *ranking,

@@ -1,4 +1,7 @@
-// A ranking of functions, as a table for a terminal or as JSON rows.
+// Shows a ranking of functions (views/top.h), as a table for a terminal or as JSON.
+//
+// Each row has a function's self and total cost. The table also gives each as a share of the
+// vector's total.
 #pragma once
 
 #include "io/output.h"

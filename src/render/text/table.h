@@ -1,4 +1,8 @@
-// Columns of text for a terminal. Control characters in a cell are spelled out, never sent.
+// Lays out tables and paragraphs for a terminal.
+//
+// A table collects its cells row by row, and aligns the columns when it is written. Text from a
+// profile could hold escape sequences, so control characters are always shown as escapes and never
+// sent.
 #pragma once
 
 #include <stdbool.h>

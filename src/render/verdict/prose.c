@@ -1,6 +1,7 @@
 // The parts that a verdict's sentences are made of.
 #include "render/verdict/prose.h"
 
+#include "base/setting.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "text/utf8.h"
@@ -73,7 +74,7 @@ void prose_call_path(const struct prose *prose, const struct change *change)
 
     CLEANUP(buffer_deinit) struct buffer path = {0};
     size_t first = first_frame_to_show(dict, &names);
-    for (size_t i = first + 1; i < names.len; i++) // how the C library gets to main is no news
+    for (size_t i = first + 1; i < names.len; i++) // skip the C library's way to main
         if (str_is(stack_dict_name(dict, names.items[i]), "main") &&
             dict->origins.items[names.items[i - 1]].is_runtime)
             first = i;
@@ -189,8 +190,8 @@ const char *prose_list_heading(const struct prose *prose, const change_list **li
 void prose_left_out(const struct prose *prose, const change_list *list)
 {
     if (list->len > MAX_LISTED)
-        buffer_printf(prose->out, "There are %zu more, all smaller; --json lists them.\n\n",
-                      list->len - MAX_LISTED);
+        buffer_printf(prose->out, "There are %zu more, all smaller; %s lists them.\n\n",
+                      list->len - MAX_LISTED, setting_name(SETTING_JSON));
 }
 
 void prose_moves(const struct prose *prose, const char *prefix)
@@ -213,7 +214,7 @@ void prose_moves(const struct prose *prose, const char *prefix)
 
 // The sentence that a verdict opens with.
 
-// Bytes are not slow.
+// Only time is "slower" or "faster". Other metrics, such as bytes, have words of their own.
 static const char *direction_word(const struct verdict *verdict, const struct estimate *estimate)
 {
     bool is_size =
@@ -224,14 +225,14 @@ static const char *direction_word(const struct verdict *verdict, const struct es
 }
 
 // "(95%: 2.9% to 5.3%)", counted in the direction of the change.
-static void add_range(const struct prose *prose, const struct estimate *estimate, double whole,
+static void add_range(const struct prose *prose, const struct estimate *estimate, double base,
                       double confidence)
 {
     bool rose = estimate->delta > 0;
     buffer_printf(prose->out, " (%g%%: ", confidence);
-    amount_print_percent(prose->out, (rose ? estimate->low : -estimate->high) / whole);
+    amount_print_percent(prose->out, (rose ? estimate->low : -estimate->high) / base);
     buffer_add_text(prose->out, " to ");
-    amount_print_percent(prose->out, (rose ? estimate->high : -estimate->low) / whole);
+    amount_print_percent(prose->out, (rose ? estimate->high : -estimate->low) / base);
     buffer_add_char(prose->out, ')');
 }
 

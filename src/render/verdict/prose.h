@@ -1,4 +1,9 @@
-// A verdict in sentences, for a terminal or in Markdown.
+// The phrases and sentences that a verdict is worded in.
+//
+// The terminal, Markdown, tooltips and the HTML report all describe a verdict, and must say the
+// same. They build their text from these functions, each of which adds to the buffer of a `struct
+// prose`. prose.c has the phrases and the headline, and remarks.c the totals and the remarks under
+// them.
 #pragma once
 
 #include "base/buffer.h"
@@ -42,7 +47,7 @@ const char *prose_doubt(const struct estimate *estimate);
 // The level of the changes' intervals, in percent.
 double prose_confidence(const struct prose *prose);
 
-// The one sentence that says it all, with no line end.
+// The sentence that states the outcome, with no line end.
 void prose_headline(const struct prose *prose);
 
 #define MOVES_HEADING "Moved between a function and its caller, as by inlining; not a change"

@@ -1,10 +1,11 @@
 // A verdict's totals, and what a reader needs beside them to judge it.
 #include "render/verdict/prose.h"
 
+#include "base/setting.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 
-// Below these shares, neither is worth a sentence.
+// Interrupts and differences in speed are mentioned from these shares on. Both are rules of thumb.
 static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
 
 // The tests share alpha, so a 95% interval can leave out zero and still not be enough.
@@ -85,22 +86,22 @@ static void remark(const struct prose *prose, const char *text)
     buffer_printf(prose->out, "%s\n\n", text);
 }
 
-static double largest_missed(const struct estimate *whole)
+static double largest_missed(const struct estimate *overall)
 {
-    return fmax(fmax(-whole->low, whole->high) / whole->before, MIN_SHARE);
+    return fmax(fmax(-overall->low, overall->high) / overall->before, MIN_SHARE);
 }
 
 static void remark_on_min_detectable_effect(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
-    const struct estimate *whole = verdict->lacks_samples ? wall : &verdict->total;
+    const struct estimate *overall = verdict->lacks_samples ? wall : &verdict->total;
     struct buffer *out = prose->out;
-    if (!isnan(whole->low)) {
+    if (!isnan(overall->low)) {
         buffer_add_text(out, "An overall change of up to ");
-        amount_print_percent(out, largest_missed(whole));
-        if (whole != wall && verdict->has_resource[RESOURCE_WALL] && !isnan(wall->low) &&
-            largest_missed(wall) > 1.2 * largest_missed(whole)) {
+        amount_print_percent(out, largest_missed(overall));
+        if (overall != wall && verdict->has_resource[RESOURCE_WALL] && !isnan(wall->low) &&
+            largest_missed(wall) > 1.2 * largest_missed(overall)) {
             buffer_add_text(out, ", or ");
             amount_print_percent(out, largest_missed(wall));
             buffer_add_text(out, " in wall time,");
@@ -169,7 +170,9 @@ static void remark_on_waiting(const struct prose *prose)
     buffer_printf(prose->out, "Wall time changed and CPU time %s, so the change is in waiting.",
                   verdict->resources[RESOURCE_CPU].is_significant ? "hardly did" : "did not");
     bool misses_waits = verdict->lacks_samples || !strcmp(verdict->set->metric, "cpu");
-    remark(prose, misses_waits ? " Recording with --wall shows where." : "");
+    if (misses_waits)
+        buffer_printf(prose->out, " Recording with %s shows where.", setting_name(SETTING_WALL));
+    remark(prose, "");
 }
 
 static void remark_on_machine(const struct prose *prose)
@@ -214,7 +217,9 @@ void prose_remarks(const struct prose *prose)
     if (verdict->is_approximate)
         remark(prose, "With so few runs the test is approximate, and misses small changes.");
     if (!verdict->is_interleaved && verdict->outcome != OUTCOME_UNCHANGED)
-        remark(prose, "A machine's speed drifts, and that passes for a change if one side was "
+        buffer_printf(prose->out,
+                      "A machine's speed drifts, and that passes for a change if one side was "
                       "recorded after the other. Record the sides in turns, and say so with "
-                      "--interleaved.");
+                      "%s.\n\n",
+                      setting_name(SETTING_INTERLEAVED));
 }

@@ -1,4 +1,7 @@
-// A verdict for people, for pull requests and for scripts.
+// Writes a whole verdict: as text for a terminal, as Markdown for a pull request, or as JSON.
+//
+// The first two arrange the sentences of prose.h. Scripts rely on the JSON's keys, which
+// docs/reference/json.md lists.
 #pragma once
 
 #include "base/buffer.h"
