@@ -1,7 +1,6 @@
 // Completion for bash. It needs nothing of the package bash-completion, but uses it if it is there.
 
 #include "describe.h"
-#include "offers.h"
 
 static const char start[] =
     "# Completion for scorch, made from its option tables.\n"

@@ -1,7 +1,6 @@
 // Completion for fish.
 
 #include "describe.h"
-#include "offers.h"
 
 static const char start[] =
     "# Completion for scorch, made from its option tables.\n"

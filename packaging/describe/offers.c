@@ -1,4 +1,6 @@
-#include "offers.h"
+// What a shell should offer for each of a command's options.
+
+#include "describe.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,6 @@
 // Completion for zsh.
 
 #include "describe.h"
-#include "offers.h"
 
 static const char middle[] = ")\n"
                              "if ((CURRENT == 2)) || [[ $words[2] == help ]]; then\n"

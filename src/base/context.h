@@ -50,8 +50,25 @@ MUST_CHECK struct error *limits_check_unpacked(const struct limits *limits, uint
 // How far long work has come. Any thread may add to it, while another one draws it.
 struct progress {
     _Atomic uint64_t done_bytes;
-    _Atomic uint64_t total_bytes; // 0 if unknown
+    _Atomic uint64_t total_bytes;                              // 0 if unknown
+    void (*watch)(struct progress *progress, bool is_working); // starts and stops the drawing
 };
+
+// These two surround a piece of long work. `progress` may be NULL.
+static inline void progress_begin(struct progress *progress, uint64_t total_bytes)
+{
+    if (!progress)
+        return;
+    progress->done_bytes = 0;
+    progress->total_bytes = total_bytes;
+    progress->watch(progress, true);
+}
+
+static inline void progress_end(struct progress *progress)
+{
+    if (progress)
+        progress->watch(progress, false);
+}
 
 // `progress` may be NULL.
 static inline void progress_add(struct progress *progress, uint64_t bytes)

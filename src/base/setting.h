@@ -5,8 +5,8 @@
 //
 //     error_new("the stack is too deep; %s raises the limit", setting_name(SETTING_MAX_DEPTH));
 //
-// A table of messages holds each as a `struct advice`. The front end supplies the
-// names: for the command line they are in cli/setting_names.c.
+// A table of messages holds each as a `struct advice`. The front end supplies the names: for the
+// command line they are in cli/options/setting_names.c.
 #pragma once
 
 enum setting {
@@ -54,6 +54,7 @@ enum setting {
     SETTING_SHOW_ZERO,
     SETTING_SKIP,
     SETTING_SORT,
+    SETTING_SOURCE_MAP,
     SETTING_SYMFS,
     SETTING_TIME,
     SETTING_VARIANT,

@@ -1,9 +1,22 @@
 #include "cli/diagnostics.h"
 
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "io/input.h"
+#include "io/temp_dir.h"
+#include "profile/profile.h"
+#include "record/clock.h"
+#include "record/process/proc.h"
+#include "record/process/signals.h"
+#include "render/text/amount.h"
 #include "render/text/table.h"
 #include "text/utf8.h"
 
@@ -56,7 +69,7 @@ void diagnostics_point_at(struct str text, size_t offset)
     (void)fprintf(stderr, "%s^\n", buffer_c_str(&lines));
 }
 
-// Tabs stay, and colours go.
+// Keeps tabs, drops colour codes, and spells out other control characters.
 static void add_output_line(struct buffer *lines, struct str line)
 {
     while (line.len) {
@@ -91,4 +104,162 @@ void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet)
     print_kind(warnings, WARNING_DOUBT, "warning");
     if (!is_quiet)
         print_kind(warnings, WARNING_NOTE, "note");
+}
+
+enum { FIRST_DELAY_MS = 1000, REDRAW_MS = 200 };
+
+#define ERASE_LINE "\r\033[K"
+
+// The thread that draws how much has been read.
+static struct {
+    bool is_running;
+    pthread_t thread;
+    sem_t stop;
+} meter;
+
+static void meter_draw(const struct progress *progress)
+{
+    uint64_t done = progress->done_bytes;
+    uint64_t total = progress->total_bytes;
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    buffer_add_text(&line, ERASE_LINE "scorch: read ");
+    amount_print_integer(&line, (int64_t)done, UNIT_BYTES);
+    if (total && done <= total)
+        buffer_printf(&line, " (%.0f%%)", 100.0 * (double)done / (double)total);
+    (void)fputs(buffer_c_str(&line), stderr);
+}
+
+// Returns false once the meter is to stop.
+static bool meter_wait(int64_t delay_ms)
+{
+    int64_t until_ns = clock_now_ns() + delay_ms * MILLISECOND_NS;
+    struct timespec until = {until_ns / SECOND_NS, until_ns % SECOND_NS};
+    return sem_clockwait(&meter.stop, RECORDING_CLOCK, &until) < 0;
+}
+
+static void *meter_run(void *progress)
+{
+    bool has_drawn = false;
+    for (; meter_wait(has_drawn ? REDRAW_MS : FIRST_DELAY_MS); has_drawn = true)
+        meter_draw(progress);
+    if (has_drawn)
+        (void)fputs(ERASE_LINE, stderr);
+    return NULL;
+}
+
+static void meter_watch(struct progress *progress, bool is_working)
+{
+    if (is_working) {
+        sem_init(&meter.stop, false, 0);
+        meter.is_running = pthread_create(&meter.thread, NULL, meter_run, progress) == 0;
+    } else if (meter.is_running) {
+        sem_post(&meter.stop);
+        pthread_join(meter.thread, NULL);
+    }
+}
+
+struct progress *diagnostics_progress(void)
+{
+    static struct progress progress = {.watch = meter_watch};
+    return isatty(STDERR_FILENO) ? &progress : NULL;
+}
+
+void diagnostics_show_step(const char *step, int64_t left_ns)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    buffer_printf(&line, ERASE_LINE "scorch: %s", step);
+    double seconds = ceil((double)left_ns / 1e9);
+    if (seconds >= 100)
+        buffer_printf(&line, ", about %.0f min left", seconds / 60);
+    else if (seconds > 0)
+        buffer_printf(&line, ", about %.0f s left", seconds);
+    (void)fputs(buffer_c_str(&line), stderr);
+}
+
+void diagnostics_erase_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fputs(ERASE_LINE, stderr);
+}
+
+static const int *fault_status;
+
+// If several threads fail at once, the first reports its error and the others wait for the end.
+static void begin_ending(void)
+{
+    static atomic_int speaker;
+    int first = 0;
+    if (!atomic_compare_exchange_strong(&speaker, &first, gettid()) && first != gettid())
+        for (;;)
+            pause();
+    diagnostics_erase_progress();
+}
+
+static _Noreturn void finish_ending(void)
+{
+    temp_dirs_remove_all();
+    _exit(*fault_status);
+}
+
+static void end_without_memory(void)
+{
+    begin_ending();
+    (void)fputs("scorch: error: out of memory\n", stderr);
+    finish_ending();
+}
+
+// Returns a new string, or NULL.
+static char *path_mapped_at(uintptr_t address)
+{
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    proc_read("/proc/self/maps", &maps);
+    for (struct str rest = buffer_str(&maps); rest.len;) {
+        struct mmap_record mapping;
+        proc_parse_mapping(str_take_until(&rest, '\n'), &mapping);
+        if (address - mapping.start < mapping.size && mapping.path.len)
+            return memory_printf("%.*s", STR_ARGS(mapping.path));
+    }
+    return NULL;
+}
+
+// The thread was reading a mapped file, and so holds none of the allocator's locks.
+static void end_on_lost_page(int signal_number, siginfo_t *info, void *arg)
+{
+    if (info->si_code != BUS_ADRERR) {
+        (void)signal(SIGBUS, SIG_DFL);
+        (void)raise(SIGBUS);
+        return;
+    }
+    begin_ending();
+    char *path = path_mapped_at((uintptr_t)info->si_addr);
+    diagnostics_print_error(error_at(path ? path : "an input", error_new(INPUT_HAS_SHRUNK)));
+    finish_ending();
+}
+
+static void do_nothing(int signal_number)
+{
+}
+
+// If a standard stream is closed, the next file to be opened would take its number, and warnings
+// would be written into it. The stand-in fails at any use, and children don't inherit it.
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
+void diagnostics_handle_faults(const int *exit_status)
+{
+    occupy_closed_streams();
+    fault_status = exit_status;
+    memory_on_exhaustion(end_without_memory);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = end_on_lost_page, .sa_flags = SA_SIGINFO},
+              NULL);
+    // A write past the file size limit then fails like any other. Unlike SIG_IGN, a handler is not
+    // inherited by programs that scorch starts.
+    if (!signal_is_ignored(SIGXFSZ))
+        (void)signal(SIGXFSZ, do_nothing);
 }

@@ -1,4 +1,8 @@
-// Everything that goes to standard error. Control characters in a message are spelled out.
+// Everything that scorch prints on standard error: errors, warnings, notes and progress.
+//
+// Code below cli/ prints nothing. It returns errors, and adds warnings and progress to its context,
+// and they are shown from here. Control characters in a message are spelled out, so that text from
+// a profile can't command the terminal.
 #pragma once
 
 #include <stdbool.h>
@@ -21,3 +25,16 @@ void diagnostics_print_warnings(const struct warnings *warnings, bool is_quiet);
 
 // Whether a terminal's text should be coloured, going by NO_COLOR and TERM.
 bool terminal_wants_colour(void);
+
+// Returns the progress for a context, or NULL unless standard error is a terminal. Work that takes
+// more than a second is drawn by a thread, which ends with the work.
+struct progress *diagnostics_progress(void);
+
+// For work in steps, during which no thread may run: draws the step and the time left, which is 0
+// if unknown, over the last such line. Both do nothing unless standard error is a terminal.
+void diagnostics_show_step(const char *step, int64_t left_ns);
+void diagnostics_erase_progress(void);
+
+// Makes the failures that no function can return, such as running out of memory or a mapped file
+// that shrinks, end the process with an error and `*exit_status`. Call it before opening any file.
+void diagnostics_handle_faults(const int *exit_status);

@@ -1,8 +1,9 @@
-// Help, made from the tables of commands, options and formats.
+// Prints help. Its text comes from the tables of commands, options and formats, so a new row in one
+// of those shows up here by itself.
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/command.h"
+#include "cli/commands/command.h"
 
 extern const char help_first_examples[]; // of the overview, a line each
 

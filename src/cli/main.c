@@ -4,36 +4,28 @@
 
 #include "base/memory.h"
 #include "base/setting.h"
-#include "cli/command.h"
+#include "cli/commands/command.h"
 #include "cli/diagnostics.h"
-#include "cli/faults.h"
 #include "cli/help.h"
-#include "cli/options/suggestion.h"
 #include "record/process/child.h"
 
-// Prints the command's help, or for NULL the overview.
-static struct error *print_help(const struct command *command)
+// Prints the version, or else the command's help, or for NULL the overview.
+static struct error *describe(const struct command *command, bool wants_version)
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(output_open(&output, NULL));
-    if (command)
+    if (wants_version)
+        buffer_add_text(&output.buffer, "scorch " SCORCH_VERSION "\n");
+    else if (command)
         help_print_command(&output.buffer, command);
     else
         help_print_overview(&output.buffer);
     return output_commit(&output);
 }
 
-static struct error *print_version(void)
-{
-    CLEANUP(output_discard) struct output output = {0};
-    TRY(output_open(&output, NULL));
-    buffer_add_text(&output.buffer, "scorch " SCORCH_VERSION "\n");
-    return output_commit(&output);
-}
-
 static struct error *find_command(const char *name, const struct command **found)
 {
-    struct suggestion hint = {.word = str_of(name)};
+    struct suggestion hint = suggestion_for(str_of(name));
     for (const struct command *const *command = commands; *command; command++) {
         *found = *command;
         if (!strcmp((*command)->name, name))
@@ -60,7 +52,7 @@ static void targets_deinit(target_list *targets)
 static struct error *run_command(const struct command *command, int argc, char **argv,
                                  struct invocation *invocation)
 {
-    invocation->error_status = command->error_status;
+    invocation->error_status = command->error_status ?: EXIT_ERROR;
     AUTO_FREE char *settings = memory_new(1, command->settings_size);
     CLEANUP(targets_deinit) target_list targets = {0};
     for (const struct option_use *use = command->options; use->group; use++)
@@ -73,10 +65,10 @@ static struct error *run_command(const struct command *command, int argc, char *
 
     TRY(options_parse(targets.items, targets.len, command->forms, argc, argv,
                       &invocation->arguments));
-    if (invocation->common.wants_help)
-        return print_help(command);
-    if (invocation->common.wants_version)
-        return print_version();
+    if (invocation->common.wants_help || invocation->common.wants_version)
+        return describe(command, !invocation->common.wants_help);
+    if (!invocation->common.is_quiet)
+        invocation->context.progress = diagnostics_progress();
     TRY(command->run(settings, invocation));
     return invocation_report(invocation);
 }
@@ -89,26 +81,26 @@ static struct error *dispatch(int argc, char **argv, struct invocation *invocati
     int word = 1;
     while (word < argc && str_list_has(STR("help,--help,-h"), str_of(argv[word])))
         word++;
-    if (word == argc)
-        return print_help(NULL);
-    if (!strcmp(argv[word], "--version"))
-        return print_version();
+    if (word == argc || !strcmp(argv[word], "--version"))
+        return describe(NULL, word < argc);
     const struct command *command = NULL;
     TRY(find_command(argv[word], &command));
-    return word > 1 ? print_help(command) : run_command(command, argc - 1, argv + 1, invocation);
+    return word > 1 ? describe(command, false)
+                    : run_command(command, argc - 1, argv + 1, invocation);
 }
 
 int main(int argc, char **argv)
 {
     child_launch_if_asked(argc, argv);
     setting_use_names(setting_option_names);
-    struct invocation invocation = {.limits = default_limits, .context = default_context};
+    struct invocation invocation = {
+        .limits = default_limits, .context = default_context, .error_status = EXIT_ERROR};
     invocation.context.limits = &invocation.limits;
-    faults_handle(&invocation);
+    diagnostics_handle_faults(&invocation.error_status);
     struct error *err = dispatch(argc, argv, &invocation);
     if (err) {
         diagnostics_print_error(err);
-        invocation.exit_status = invocation_error_status(&invocation);
+        invocation.exit_status = invocation.error_status;
     }
     error_free(err);
     arguments_deinit(&invocation.arguments);

@@ -61,21 +61,6 @@ bool verdict_counts(const struct verdict *verdict, const struct estimate *estima
     return estimate->is_significant && (verdict->is_interleaved || estimate->is_beyond_drift);
 }
 
-static double significant_rise(const struct estimate *estimate, double whole)
-{
-    return estimate->is_significant ? fmax(estimate->delta / whole, 0) : 0;
-}
-
-double verdict_worst_slowdown(const struct verdict *verdict)
-{
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
-    double worst = fmax(significant_rise(&verdict->total, verdict->total.before),
-                        significant_rise(wall, wall->before));
-    VEC_EACH (change, &verdict->changes)
-        worst = fmax(worst, significant_rise(&change->estimate, verdict->total.before));
-    return worst;
-}
-
 static enum outcome outcome_with(enum outcome so_far, const struct verdict *verdict,
                                  const struct estimate *estimate)
 {

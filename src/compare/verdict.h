@@ -98,10 +98,6 @@ uint32_t *verdict_mark_stacks(const struct verdict *verdict);
 // Whether a finding has a say in the outcome.
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);
 
-// The largest significant rise in the total, the wall time or one cause, as a share of the base
-// total or base wall time; 0 if there is none.
-double verdict_worst_slowdown(const struct verdict *verdict);
-
 // Sets the outcome from the findings.
 void verdict_decide(struct verdict *verdict);
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "compare/compare.h"
+#include "compare/gate.h"
 #include "profile/profile.h"
 #include "render/verdict/write.h"
 #include "stats/distribution.h"
@@ -148,7 +149,7 @@ static void wall_time_is_tested_beside_the_total(void **state)
         CLEANUP(verdict_deinit)
         struct verdict verdict = compare_timed(&set, cases[i].wall, cases[i].cpu);
         assert_int_equal(verdict.outcome, cases[i].outcome);
-        assert_close(verdict_worst_slowdown(&verdict), cases[i].slowdown, 1e-6);
+        assert_close(gate_decide(&verdict, 0).slowdown, cases[i].slowdown, 1e-6);
         assert_true(verdict.is_interleaved);
         CLEANUP(buffer_deinit) struct buffer text = {0};
         verdict_print_text(&verdict, false, &text);

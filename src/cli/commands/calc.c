@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "cli/diagnostics.h"
-#include "cli/load_vectors.h"
+#include "cli/options/load.h"
 #include "cli/options/output_format.h"
 #include "query/expression.h"
 #include "query/project.h"
@@ -18,35 +18,34 @@ struct calc_settings {
 
 struct calculation {
     struct stack_dict dict;
-    struct vector_loader loader;
+    struct loader loader;
     VEC(struct binding) bindings;
-    VEC(struct path_list) paths; // by binding
-    struct binding *filling;
+    VEC(struct source_list) sources; // by binding
 };
 
 static void calculation_deinit(struct calculation *calculation)
 {
     stack_dict_deinit(&calculation->dict);
-    vector_loader_deinit(&calculation->loader);
+    loader_deinit(&calculation->loader);
     VEC_EACH (binding, &calculation->bindings)
         vector_deinit(&binding->sum);
-    VEC_EACH (paths, &calculation->paths)
-        paths_deinit(paths);
+    VEC_EACH (sources, &calculation->sources)
+        source_list_deinit(sources);
     VEC_FREE(&calculation->bindings);
-    VEC_FREE(&calculation->paths);
+    VEC_FREE(&calculation->sources);
 }
 
 // No shell expands the pattern in NAME=runs/*.folded.
-static struct error *add_files(struct path_list *paths, const char *word,
+static struct error *add_files(struct source_list *sources, const char *word,
                                const struct format *format, struct warnings *warnings)
 {
     if (access(word, F_OK) == 0 || !strpbrk(word, "*?[~"))
-        return paths_expand(paths, &(word_list){&word, 1}, format, warnings);
+        return source_list_find(sources, &word, 1, format, warnings);
     CLEANUP(globfree) glob_t matches = {0};
     if (glob(word, GLOB_TILDE, NULL, &matches) != 0)
         return error_new("%s: no file matches", word);
-    return paths_expand(paths, &(word_list){(const char **)matches.gl_pathv, matches.gl_pathc},
-                        format, warnings);
+    return source_list_find(sources, (const char **)matches.gl_pathv, matches.gl_pathc, format,
+                            warnings);
 }
 
 static size_t find_or_add_binding(struct calculation *calculation, struct str name)
@@ -55,7 +54,7 @@ static size_t find_or_add_binding(struct calculation *calculation, struct str na
         if (str_equal(calculation->bindings.items[i].name, name))
             return i;
     VEC_PUSH(&calculation->bindings, {name});
-    VEC_PUSH(&calculation->paths, {0});
+    VEC_PUSH(&calculation->sources, {0});
     return calculation->bindings.len - 1;
 }
 
@@ -74,41 +73,31 @@ static struct error *bind_names(struct calculation *calculation, struct invocati
         } else if (!calculation->bindings.len) {
             return error_new("%s needs a name for the expression to use, as in A=%s", word, word);
         }
-        struct path_list *paths = &calculation->paths.items[binding];
-        TRY(add_files(paths, word, calculation->loader.options->format,
+        struct source_list *sources = &calculation->sources.items[binding];
+        TRY(add_files(sources, word, calculation->loader.options->format,
                       &invocation->context.warnings));
-        calculation->bindings.items[binding].runs = paths->list.len;
+        calculation->bindings.items[binding].runs = sources->list.len;
     }
     return NULL;
 }
 
-static struct error *add_run(void *arg, struct profile *profile, struct warnings *warnings)
+static struct error *load_bindings(struct calculation *calculation, struct warnings *warnings)
 {
-    struct calculation *calculation = arg;
-    TRY(vector_loader_take(&calculation->loader, profile, warnings));
-    return vector_plus(&calculation->filling->sum, &calculation->loader.vector);
-}
-
-static struct error *load_bindings(struct calculation *calculation, struct invocation *invocation)
-{
-    const struct load_options *options = calculation->loader.options;
-    CLEANUP(str_list_deinit) str_list keys = {0};
-    struct profile_needs needs = view_needs(&options->view, &keys);
     for (size_t i = 0; i < calculation->bindings.len; i++) {
-        calculation->filling = &calculation->bindings.items[i];
-        if (calculation->filling->is_used)
-            TRY(load_profiles(invocation, options, &calculation->paths.items[i], &needs, add_run,
-                              calculation));
+        struct binding *binding = &calculation->bindings.items[i];
+        if (binding->is_used)
+            TRY(loader_sum(&calculation->loader, &calculation->sources.items[i], &calculation->dict,
+                           &binding->sum));
         else
-            warnings_add(&invocation->context.warnings, WARNING_NOTE,
-                         "the expression doesn't use '%.*s'", STR_ARGS(calculation->filling->name));
+            warnings_add(warnings, WARNING_NOTE, "the expression doesn't use '%.*s'",
+                         STR_ARGS(binding->name));
     }
     return NULL;
 }
 
 // Unless --to or the output's name says otherwise, a result is text.
-static struct error *choose_target(struct output_format *output_format, const char *path,
-                                   bool gives_profile)
+static struct error *choose_output_format(struct output_format *output_format, const char *path,
+                                          bool gives_profile)
 {
     struct str name = str_of(path ? path : "");
     if (str_ends_with(name, ".svg") || str_ends_with(name, ".html"))
@@ -120,16 +109,6 @@ static struct error *choose_target(struct output_format *output_format, const ch
         return error_new("the result is a number, which %s can't hold",
                          output_format->format->name);
     return NULL;
-}
-
-static struct error *write_as_profile(const struct stack_dict *dict, const struct vector *vector,
-                                      const struct output_format *output_format,
-                                      struct invocation *invocation)
-{
-    CLEANUP(profile_deinit) struct profile profile = {0};
-    profile_init(&profile, &(struct profile_needs){0});
-    profile_fill_from_vector(&profile, dict, vector);
-    return output_format_write(output_format, &profile, invocation);
 }
 
 static struct error *write_number(long double number, struct invocation *invocation)
@@ -168,7 +147,7 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
 
     CLEANUP(calculation_deinit) struct calculation calculation = {0};
     stack_dict_init(&calculation.dict);
-    calculation.loader = (struct vector_loader){options, &calculation.dict};
+    loader_init(&calculation.loader, options, &invocation->context);
     TRY(bind_names(&calculation, invocation));
     struct expression expression = {str_of(words->items[0]), calculation.bindings.items,
                                     calculation.bindings.len};
@@ -176,10 +155,11 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
     CLEANUP(operand_deinit) struct operand result = {0};
     struct error *err = expression_check(&expression, &gives_profile);
     if (!err) {
-        TRY(choose_target(&settings->output_format, invocation->common.output, gives_profile));
+        TRY(choose_output_format(&settings->output_format, invocation->common.output,
+                                 gives_profile));
         options->view.for_joining = output_format_is_folded(&settings->output_format);
         options->lists_stacks = gives_profile;
-        TRY(load_bindings(&calculation, invocation));
+        TRY(load_bindings(&calculation, &invocation->context.warnings));
         err = expression_evaluate(&expression, &result);
     }
     if (err)
@@ -189,8 +169,10 @@ static struct error *calc_run(void *untyped, struct invocation *invocation)
     if (output_format_is_folded(&settings->output_format))
         return output_format_write_folded(&calculation.dict, &result.vector, NULL,
                                           options->view.sort, invocation);
-    return write_as_profile(&calculation.dict, &result.vector, &settings->output_format,
-                            invocation);
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    profile_init(&profile, &(struct profile_needs){0});
+    profile_fill_from_vector(&profile, &calculation.dict, &result.vector);
+    return output_format_write(&settings->output_format, &profile, invocation);
 }
 
 const struct command command_calc = {

@@ -1,14 +1,14 @@
 // scorch compare: says which differences between two sets of runs are real.
 
-#include "cli/options/verdict.h"
+#include "cli/commands/comparison.h"
 
 static struct error *compare_run(void *untyped, struct invocation *invocation)
 {
     const struct verdict_settings *settings = untyped;
-    TRY(verdict_settings_check(settings, invocation));
+    TRY(verdict_settings_check(settings));
     CLEANUP(sides_deinit) struct sides sides = {0};
-    TRY(sides_find(&sides, invocation, &settings->load));
-    return verdict_deliver(settings, &sides, invocation);
+    TRY(find_sides(invocation, &settings->load, &sides));
+    return verdict_deliver(settings, sides.sources, NULL, invocation);
 }
 
 const struct command command_compare = {

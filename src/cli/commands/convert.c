@@ -1,7 +1,6 @@
 // scorch convert: merges and filters profiles, and writes them in another format.
 
-#include "cli/load_merged.h"
-#include "cli/load_vectors.h"
+#include "cli/options/load.h"
 #include "cli/options/output_format.h"
 #include "formats/common/export.h"
 #include "query/select.h"
@@ -32,20 +31,22 @@ static struct error *convert_to_folded(struct load_options *options, struct invo
 {
     options->view.for_joining = options->lists_stacks = true;
     options->inspect_first = note_what_folding_loses;
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
+    TRY(find_sources(invocation, options, &sources));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
-    TRY(load_aggregate(invocation, options, &aggregate));
+    TRY(load_aggregate(&sources, options, &aggregate, &invocation->context));
     return output_format_write_folded(&aggregate.dict, &aggregate.vector,
                                       aggregate.has_before ? &aggregate.before : NULL,
                                       options->view.sort, invocation);
 }
 
-// scorch and pprof keep frames as they are, and leave their spelling to whoever reads them. No
+// scorch and pprof keep frames as they are, and leave their naming to whoever reads them. No
 // format but folded text has its threads as frames, or its stacks upside down.
 static const char *refused_option(const struct view *view, const struct format *format)
 {
     const struct {
         const char *name;
-        bool is_given, spells_code;
+        bool is_given, names_code;
     } options[] = {
         {"by", view->by != BY_FUNCTION, true},
         {"names", view->names != NAMES_SHORT, true},
@@ -59,7 +60,7 @@ static const char *refused_option(const struct view *view, const struct format *
         {"srcline", view->source_lines, true},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i].is_given && !(options[i].spells_code && format->names_frames))
+        if (options[i].is_given && !(options[i].names_code && format->names_frames))
             return options[i].name;
     return NULL;
 }
@@ -83,15 +84,14 @@ static struct error *convert_run(void *arg, struct invocation *invocation)
         return error_new("--%s is for folded text; give it to the command that reads the %s file",
                          option, output_format->format->name);
 
-    CLEANUP(paths_deinit) struct path_list paths = {0};
-    TRY(paths_expand(&paths, &invocation->arguments.inputs, settings->load.format,
-                     &invocation->context.warnings));
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
+    TRY(find_sources(invocation, &settings->load, &sources));
     CLEANUP(merger_deinit) struct merger merger = {0};
     bool is_own = output_format->format->is_lossless;
-    settings->load.accepts_system_alone = is_own && paths.list.len == 1;
+    settings->load.accepts_system_alone = is_own && sources.list.len == 1;
     settings->load.lists_stacks = !is_own || view_drops_samples(&settings->load.view);
-    TRY(load_merged(invocation, &settings->load, &paths, style_for(output_format->format),
-                    &merger));
+    TRY(load_merged(&sources, &settings->load, style_for(output_format->format), &merger,
+                    &invocation->context));
     if (merger.profile.system.was_recorded && !settings->load.accepts_system_alone)
         warnings_add(&invocation->context.warnings, WARNING_NOTE,
                      "%s leaves out the system metrics",

@@ -1,28 +1,24 @@
 // scorch diff: draws a differential flame graph, or prints folded text with two values.
 
-#include "cli/diff_picture.h"
+#include "cli/commands/comparison.h"
 #include "cli/options/output_format.h"
-#include "cli/sides.h"
-#include "query/vector.h"
 
 struct diff_options {
-    bool is_split, is_folded, normalizes, lines_up;
+    bool is_split, is_folded, normalizes, normalizes_names;
 };
 
 struct diff_settings {
     struct diff_options diff;
-    struct naming_options naming;
     struct load_options load;
     struct svg_options svg;
 };
 
 // As difffolded.pl -n, which rounds down.
-static void scale_to_integers(struct vector *vector, const struct vector *output_format)
+static void scale_to_integers(struct vector *vector, const struct vector *like)
 {
     VEC_EACH (entry, &vector->entries)
-        entry->value.integer =
-            (int64_t)((__int128)entry->value.integer * output_format->magnitude.integer /
-                      vector->magnitude.integer);
+        entry->value.integer = (int64_t)((__int128)entry->value.integer * like->magnitude.integer /
+                                         vector->magnitude.integer);
 }
 
 static struct error *normalize(struct means *means, bool is_folded)
@@ -44,24 +40,22 @@ static struct error *diff_run(void *untyped, struct invocation *invocation)
         return error_new("--split is for a picture; for its two parts as text, use "
                          "'scorch calc' with pos and neg");
     settings->load.view.for_joining = settings->load.lists_stacks = diff->is_folded;
-    settings->naming.is_exact |= diff->is_folded && !diff->lines_up;
+    settings->load.naming.is_exact |= diff->is_folded && !diff->normalizes_names;
 
     CLEANUP(sides_deinit) struct sides sides = {0};
-    TRY(sides_find(&sides, invocation, &settings->load));
-    CLEANUP(run_set_deinit) struct run_set set = {0};
-    run_set_init(&set);
-    TRY(sides_load(&sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_FILTERED,
-                   &set, NULL));
+    TRY(find_sides(invocation, &settings->load, &sides));
+    CLEANUP(loaded_runs_deinit) struct loaded_runs runs = {0};
+    TRY(comparison_load(sides.sources, &settings->load, &runs, NULL, invocation));
     CLEANUP(means_deinit) struct means means = {0};
-    TRY(means_init(&means, &set));
+    TRY(means_init(&means, &runs.set));
     if (diff->normalizes)
         TRY(normalize(&means, diff->is_folded));
     if (diff->is_folded)
-        return output_format_write_folded(&set.dict, &means.after, &means.before,
+        return output_format_write_folded(&runs.set.dict, &means.after, &means.before,
                                           settings->load.view.sort, invocation);
 
     struct diff_graph graph = {
-        .dict = &set.dict, .view = &settings->load.view, .is_split = diff->is_split};
+        .dict = &runs.set.dict, .view = &settings->load.view, .is_split = diff->is_split};
     return diff_picture_draw(graph, &means, &settings->svg, invocation);
 }
 
@@ -74,7 +68,7 @@ static const struct option_spec diff_options[] = {
      .letter = 'n'},
     {"folded", NULL, option_set_flag, FIELD(is_folded),
      "print 'stack before after' with exact names, as difffolded.pl does"},
-    {"line-up", NULL, option_set_flag, FIELD(lines_up),
+    {"line-up", NULL, option_set_flag, FIELD(normalizes_names),
      "with --folded, line up names as the picture does"},
     {0},
 };
@@ -97,7 +91,7 @@ const struct command command_diff = {
     .forms = TAKES_VERSUS,
     .settings_size = sizeof(struct diff_settings),
     .options = (const struct option_use[]){{&diff_option_group, PART(diff)},
-                                           {&naming_option_group, PART(naming)},
+                                           {&naming_option_group, PART(load)},
                                            LOAD_OPTION_USES(PART(load)),
                                            {&svg_option_group, PART(svg)},
                                            {0}},

@@ -1,10 +1,9 @@
 // scorch doctor: says what this user can record here, and what would allow more.
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/commands/command.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 #include "render/text/table.h"

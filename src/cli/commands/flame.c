@@ -1,5 +1,5 @@
 // scorch flame: draws a flame graph.
-#include "cli/command.h"
+
 #include "cli/options/record.h"
 #include "cli/options/svg.h"
 #include "profile/profile.h"

@@ -1,14 +1,16 @@
 // scorch fold: prints folded stacks.
 
-#include "cli/load_vectors.h"
+#include "cli/options/load.h"
 #include "cli/options/output_format.h"
 
 static struct error *fold_run(void *settings, struct invocation *invocation)
 {
     struct load_options *options = settings;
     options->view.for_joining = options->lists_stacks = true;
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
+    TRY(find_sources(invocation, options, &sources));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
-    TRY(load_aggregate(invocation, options, &aggregate));
+    TRY(load_aggregate(&sources, options, &aggregate, &invocation->context));
     if (aggregate.has_before)
         warnings_add(&invocation->context.warnings, WARNING_NOTE,
                      "the input has two values a line; printing the second (--metric before gives "

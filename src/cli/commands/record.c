@@ -1,13 +1,10 @@
 // scorch record: samples a command, running processes or the machine into a .scorch file.
 
-#include <inttypes.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/number.h"
-#include "cli/run_folder.h"
-#include "cli/runner.h"
-#include "record/process/shell.h"
+#include "cli/diagnostics.h"
+#include "cli/options/record.h"
 #include "record/recording_file.h"
 #include "render/text/amount.h"
 
@@ -15,7 +12,7 @@
 
 struct record_settings {
     struct record_options options;
-    struct repeat_options repeat;
+    struct experiment_plan plan;
     struct record_target target;
     struct symbol_options symbols;
 };
@@ -47,62 +44,54 @@ static void note_result(const struct record_request *request, const struct recor
                  buffer_c_str(&text));
 }
 
-static struct error *check_repeats(const struct repeat_options *repeat,
-                                   const struct record_request *request, const char *output)
+static struct error *check_plan(const struct experiment_plan *plan,
+                                const struct record_request *request)
 {
-    if (!repeat->runs)
+    if (!plan->rounds)
         return error_new("--warmup, --prepare and --profiler need --runs N, which may "
                          "be 1");
-    if (!output || path_is_standard_output(output))
+    if (!plan->folder || path_is_standard_output(plan->folder))
         return error_new("--runs writes a file for each run; name a folder with -o");
-    if (repeat->profiler && !target_is_command(&request->target))
+    if (plan->runner.profiler && !target_is_command(&request->target))
         return error_new("--profiler records a command, and not -p or -a");
     if (!request->program && !request->options->duration_ns)
         return error_new("--runs needs a command or --duration to end each run");
-    return NULL;
+    return profiler_options_check(plan, request->options);
 }
 
-static struct error *record_each(struct runner *runner, struct subject *subject, const char *folder,
-                                 unsigned *count)
-{
-    for (unsigned i = 0; i < runner->options->warmups && !runner_is_interrupted(runner); i++)
-        TRY(runner_record(runner, subject, NULL));
-    for (; *count < runner->options->runs; ++*count) {
-        AUTO_FREE char *path = run_folder_path(folder, *count + 1);
-        subject->request.is_later_run = *count > 0;
-        TRY(runner_record(runner, subject, path));
-        if (runner_is_interrupted(runner))
-            break;
-    }
-    return NULL;
-}
-
-// The first run that fails ends the series, and gives the exit status.
-static struct error *record_runs(const struct repeat_options *repeat,
-                                 const struct record_request *request,
+// The first run that fails ends the experiment, and gives the exit status.
+static struct error *record_runs(struct experiment_plan plan, const struct record_request *request,
                                  struct invocation *invocation)
 {
-    TRY(check_repeats(repeat, request, invocation->common.output));
+    plan.folder = invocation->common.output;
+    TRY(check_plan(&plan, request));
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (request->program)
         shell_quote_words(&text, request->program);
-    CLEANUP(runner_close) struct runner runner = {repeat, invocation};
-    TRY(runner_open(&runner, request->options));
-    TRY(run_folder_open(request->path, &invocation->context.warnings));
+    CLEANUP(experiment_close) struct experiment experiment = {0};
+    TRY(experiment_open(&experiment, &plan, &invocation->context));
+    TRY(experiment_add_variant(&experiment, NULL, buffer_c_str(&text), *request));
     TRY(invocation_report(invocation));
 
-    unsigned count = 0;
-    struct error *err = record_each(&runner, &(struct subject){*request, buffer_c_str(&text)},
-                                    request->path, &count);
-    int status = runner.outcome.command.status;
-    if (status && (runner.has_failed || error_is(err, ERROR_CANNOT_START)))
+    struct error *err = experiment_run(&experiment);
+    int status = experiment.runner.outcome.command.status;
+    if (status && (error_is(err, ERROR_COMMAND_FAILED) || error_is(err, ERROR_CANNOT_START)))
         invocation->error_status = status;
-    TRY(err);
+    if (err && err->kind != ERROR_INTERRUPTED)
+        return err;
     warnings_add(&invocation->context.warnings, WARNING_NOTE, "%swrote %u run%s to %s",
-                 count < repeat->runs ? "interrupted: " : "", count, number_plural(count),
-                 request->path);
+                 err ? "interrupted: " : "", experiment.rounds_done,
+                 number_plural(experiment.rounds_done), plan.folder);
+    error_free(err);
     invocation->exit_status = status;
     return NULL;
+}
+
+static void announce(void *invocation, const char *news)
+{
+    CLEANUP(warnings_deinit) struct warnings notes = {0};
+    warnings_add(&notes, WARNING_NOTE, "%s", news);
+    diagnostics_print_warnings(&notes, ((struct invocation *)invocation)->common.is_quiet);
 }
 
 static struct error *record_run(void *untyped, struct invocation *invocation)
@@ -114,7 +103,7 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
         .program = invocation->arguments.program,
         .path = invocation->common.output ? invocation->common.output : DEFAULT_PATH,
         .symbols = settings->symbols,
-        .announce = recording_announce,
+        .announce = announce,
         .arg = invocation,
     };
     TRY(record_options_check(request.options));
@@ -122,9 +111,9 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
         !request.target.pids.len)
         request.target.is_machine = true;
     TRY(check_target(&request.target, request.program));
-    const struct repeat_options *repeat = &settings->repeat;
-    if (repeat->runs || repeat->warmups || repeat->prepare || repeat->profiler)
-        return record_runs(repeat, &request, invocation);
+    const struct experiment_plan *plan = &settings->plan;
+    if (plan->rounds || plan->warmups || plan->runner.prepare || plan->runner.profiler)
+        return record_runs(*plan, &request, invocation);
     if (path_is_standard_output(request.path))
         request.streams.output = STDERR_FILENO;
 
@@ -193,7 +182,7 @@ const struct command command_record = {
     .settings_size = sizeof(struct record_settings),
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&record_option_group, FIELD(options)},
-                                           {&repeat_option_group, FIELD(repeat)},
+                                           {&repeat_option_group, FIELD(plan)},
                                            {0}},
     .run = record_run,
 };

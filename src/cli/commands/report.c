@@ -1,13 +1,12 @@
 // scorch report: writes one HTML file that explains a run or a comparison.
-#include "base/memory.h"
+
+#include "cli/commands/comparison.h"
 #include "cli/options/record.h"
-#include "cli/options/verdict.h"
 
 struct report_settings {
     struct report_options report;
     struct load_options load;
     struct compare_options compare;
-    struct naming_options naming;
     struct record_options record;
 };
 
@@ -22,48 +21,22 @@ static struct error *check_view(const struct view *view)
     return NULL;
 }
 
-struct filling {
-    struct report_input *report_input;
-    char *why_empty; // of the first run that added nothing
-};
-
-static struct error *add_run(void *arg, struct profile *profile, struct warnings *warnings)
-{
-    struct filling *filling = arg;
-    struct report_input *report_input = filling->report_input;
-    TRY(report_input_add(report_input, profile, warnings));
-    report_input_take_system(report_input, profile);
-    bool had_samples = profile->samples.stacks.len || profile->samples.out_of_range;
-    if (had_samples && !report_input->merger.profile.samples.stacks.len && !filling->why_empty)
-        filling->why_empty = load_explain_emptiness(profile, report_input->view, NO_ID);
-    return NULL;
-}
-
 static struct error *report_on_runs(const struct report_settings *settings,
                                     struct invocation *invocation)
 {
-    CLEANUP(inputs_deinit) struct inputs inputs = {0};
-    TRY(inputs_find_or_record(&inputs, invocation, &settings->load, &settings->record));
-    CLEANUP(report_file_deinit) struct report_file report = {&settings->report, &settings->load};
-    report_file_start(&report, &inputs.paths, 1);
-
-    struct profile_needs needs = report_input_needs(&settings->load.view);
-    struct filling filling = {report.sides};
-    struct error *err =
-        load_profiles(invocation, &settings->load, &inputs.paths, &needs, add_run, &filling);
-    AUTO_FREE char *why_empty = filling.why_empty;
-    TRY(err);
-    if (why_empty && !report.sides->merger.profile.samples.stacks.len)
-        return load_nothing_left_error(&inputs.paths, why_empty);
-    return report_file_write(&report, NULL, invocation);
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
+    TRY(find_or_record_sources(invocation, &settings->load, &settings->record, &sources));
+    CLEANUP(report_inputs_deinit) struct report_inputs inputs = {0};
+    TRY(load_report_inputs(&sources, &settings->load, &inputs, &invocation->context));
+    return report_deliver(&inputs, NULL, &settings->report, &settings->load, invocation);
 }
 
 // Recordings of the machine alone can only stand side by side.
 static bool has_anything_to_test(const struct run_set *set)
 {
     bool are_timed = true;
-    VEC_EACH (profile, &set->runs)
-        are_timed &= profile->summary.resources[RESOURCE_WALL] > 0;
+    VEC_EACH (run, &set->runs)
+        are_timed &= run->summary.resources[RESOURCE_WALL] > 0;
     return are_timed || set->columns.len;
 }
 
@@ -74,19 +47,17 @@ static struct error *report_on_sides(const struct report_settings *settings,
         return error_new("--vs compares files; 'scorch ab -o report.html' records "
                          "two commands and compares them");
     CLEANUP(sides_deinit) struct sides sides = {0};
-    TRY(sides_find(&sides, invocation, &settings->load));
-    CLEANUP(report_file_deinit) struct report_file report = {&settings->report, &settings->load};
-    report_file_start(&report, sides.paths, SIDE_COUNT);
-
-    CLEANUP(run_set_deinit) struct run_set set = {0};
-    run_set_init(&set);
-    TRY(sides_load(&sides, invocation, &settings->load, &settings->naming, EMPTY_RUNS_IF_TIMED,
-                   &set, report.sides));
-    if (!has_anything_to_test(&set))
-        return report_file_write(&report, NULL, invocation);
+    TRY(find_sides(invocation, &settings->load, &sides));
+    CLEANUP(report_inputs_deinit) struct report_inputs inputs;
+    report_inputs_init(&inputs, sides.sources, SIDE_COUNT, &settings->load);
+    CLEANUP(loaded_runs_deinit) struct loaded_runs runs = {0};
+    TRY(comparison_load(sides.sources, &settings->load, &runs, &inputs, invocation));
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
-    TRY(compare_runs(&set, &settings->compare, &verdict));
-    return report_file_write(&report, &verdict, invocation);
+    bool is_tested = has_anything_to_test(&runs.set);
+    if (is_tested)
+        TRY(compare_runs(&runs.set, &settings->compare, &verdict));
+    return report_deliver(&inputs, is_tested ? &verdict : NULL, &settings->report, &settings->load,
+                          invocation);
 }
 
 static struct error *report_run(void *untyped, struct invocation *invocation)
@@ -117,7 +88,7 @@ const struct command command_report = {
     .options = (const struct option_use[]){{&report_option_group, FIELD(report)},
                                            LOAD_OPTION_USES(FIELD(load)),
                                            {&test_option_group, FIELD(compare)},
-                                           {&naming_option_group, FIELD(naming)},
+                                           {&naming_option_group, FIELD(load)},
                                            {&record_option_group, FIELD(record)},
                                            {0}},
     .run = report_run,

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "cli/load.h"
+#include "cli/options/load.h"
 #include "render/system/write.h"
 #include "system/series.h"
 
-enum { DEFAULT_INSTANCES = 5, FEWEST_POINTS = 4 };
+enum { DEFAULT_INSTANCES = 5, MIN_POINTS = 4 };
 
 struct system_settings {
     struct load_options load;
@@ -16,16 +16,16 @@ struct system_settings {
 };
 
 struct loaded {
-    struct path_list paths[SIDE_COUNT];
-    struct profile runs[SIDE_COUNT];
+    struct source_list sources[SIDE_COUNT];
+    struct profile profiles[SIDE_COUNT];
     struct system_listing listing;
 };
 
 static void loaded_deinit(struct loaded *loaded)
 {
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
-        paths_deinit(&loaded->paths[side]);
-        profile_deinit(&loaded->runs[side]);
+        source_list_deinit(&loaded->sources[side]);
+        profile_deinit(&loaded->profiles[side]);
         findings_deinit(&loaded->listing.findings[side]);
     }
     findings_deinit(&loaded->listing.shifts);
@@ -33,7 +33,8 @@ static void loaded_deinit(struct loaded *loaded)
     settings_survey_deinit(&loaded->listing.settings);
 }
 
-static struct error *keep_run(void *kept, struct profile *profile, struct warnings *warnings)
+static struct error *keep_profile(struct loader *loader, void *kept, struct profile *profile,
+                                  struct warnings *warnings)
 {
     const struct system *system = &profile->system;
     if (!system->was_recorded)
@@ -54,18 +55,22 @@ static struct error *keep_run(void *kept, struct profile *profile, struct warnin
 static struct error *load_side(const struct system_settings *settings, const word_list *words,
                                enum side side, struct invocation *invocation, struct loaded *loaded)
 {
-    struct path_list *paths = &loaded->paths[side];
-    TRY(paths_expand(paths, words, settings->load.format, &invocation->context.warnings));
-    if (paths->list.len > 1)
+    struct source_list *sources = &loaded->sources[side];
+    TRY(source_list_find(sources, words->items, words->len, settings->load.format,
+                         &invocation->context.warnings));
+    if (sources->list.len > 1)
         return error_new("%zu runs can't be summed; give one recording, or two as BASE --vs NEW",
-                         paths->list.len);
-    struct profile_needs needs = {.time = settings->load.view.time, .skips_samples = true};
-    needs.system = (struct system_needs){SYSTEM_TIMELINE | SYSTEM_SETTINGS, settings->max_points};
-    struct profile *profile = &loaded->runs[side];
-    TRY(load_profiles(invocation, &settings->load, paths, &needs, keep_run, profile));
+                         sources->list.len);
+    CLEANUP(loader_deinit) struct loader loader;
+    loader_init(&loader, &settings->load, &invocation->context);
+    loader.needs = (struct profile_needs){.time = settings->load.view.time, .skips_samples = true};
+    loader.needs.system =
+        (struct system_needs){SYSTEM_TIMELINE | SYSTEM_SETTINGS, settings->max_points};
+    struct profile *profile = &loaded->profiles[side];
+    TRY(loader_read(&loader, sources, keep_profile, profile));
 
     struct system_listing *listing = &loaded->listing;
-    listing->names[side] = paths_name(paths, 0);
+    listing->names[side] = sources->list.items[0]->name;
     listing->runs[side] = profile;
     listing->systems[side] = &profile->system;
     findings_of_run(&profile->system, &listing->findings[side]);
@@ -123,8 +128,8 @@ static struct error *check_usage(const struct system_settings *settings,
 {
     if (settings->wants_json && settings->wants_csv)
         return error_new("choose one of --json and --csv");
-    if (settings->max_points < FEWEST_POINTS)
-        return error_new("--points must be at least %d", FEWEST_POINTS);
+    if (settings->max_points < MIN_POINTS)
+        return error_new("--points must be at least %d", MIN_POINTS);
     if (arguments->has_versus && (!arguments->inputs.len || !arguments->versus.len))
         return error_new("name a recording on each side of --vs");
     return NULL;

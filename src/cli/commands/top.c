@@ -1,8 +1,7 @@
 // scorch top: lists the heaviest functions, or the callers and callees of some.
 
+#include "render/text/top.h"
 #include "cli/options/record.h"
-#include "render/text/ranking_table.h"
-#include "render/text/table.h"
 
 enum { DEFAULT_LIMIT = 20 };
 
@@ -14,25 +13,15 @@ struct top_settings {
     struct pattern *neighbours_of[2]; // by enum neighbour
 };
 
-// One table of the output.
-struct listing {
-    const char *key, *heading;
-    struct pattern *pattern; // NULL when all functions are listed
-    struct ranking ranking;
-    struct ranking_row matched;
-};
-
-typedef VEC(struct listing) listing_list;
-
-static void listings_deinit(listing_list *listings)
+static void tables_deinit(top_table_list *tables)
 {
-    VEC_EACH (listing, listings)
-        ranking_deinit(&listing->ranking);
-    VEC_FREE(listings);
+    VEC_EACH (table, tables)
+        ranking_deinit(&table->ranking);
+    VEC_FREE(tables);
 }
 
-static struct error *make_listings(const struct top_settings *top,
-                                   const struct aggregate *aggregate, listing_list *listings)
+static struct error *make_tables(const struct top_settings *top, const struct aggregate *aggregate,
+                                 top_table_list *tables)
 {
     static const char *const keys[] = {"callers", "callees"};
     static const char *const headings[] = {"caller", "callee"};
@@ -40,78 +29,22 @@ static struct error *make_listings(const struct top_settings *top,
         struct pattern *pattern = top->neighbours_of[side];
         if (!pattern)
             continue;
-        VEC_PUSH(listings, {keys[side], headings[side], pattern});
-        struct listing *listing = &VEC_LAST(listings);
-        TRY(rank_neighbours(&aggregate->dict, &aggregate->vector, pattern, side, &listing->ranking,
-                            &listing->matched));
-        if (listing->matched.name == NO_ID)
+        VEC_PUSH(tables, {keys[side], headings[side], pattern});
+        struct top_table *table = &VEC_LAST(tables);
+        TRY(rank_neighbours(&aggregate->dict, &aggregate->vector, pattern, side, &table->ranking,
+                            &table->matched));
+        if (table->matched.name == NO_ID)
             return error_new("--%s: no function matches '%s'; 'scorch top --limit 0' lists them",
                              keys[side], pattern_source(pattern));
     }
-    if (!listings->len) {
-        VEC_PUSH(listings, {.heading = merge_by_words[top->load.view.by]});
-        rank_functions(&aggregate->dict, &aggregate->vector, &VEC_LAST(listings).ranking);
+    if (!tables->len) {
+        VEC_PUSH(tables, {.heading = merge_by_words[top->load.view.by]});
+        rank_functions(&aggregate->dict, &aggregate->vector, &VEC_LAST(tables).ranking);
     }
-    VEC_EACH (listing, listings)
-        ranking_sort(&listing->ranking, &aggregate->dict, aggregate->vector.is_float,
-                     top->load.has_sort ? top->load.view.sort : SORT_VALUE, listing->pattern);
+    VEC_EACH (table, tables)
+        ranking_sort(&table->ranking, &aggregate->dict, aggregate->vector.is_float,
+                     top->load.has_sort ? top->load.view.sort : SORT_VALUE, table->pattern);
     return NULL;
-}
-
-static void write_json(const struct ranking_source *source, const listing_list *listings,
-                       struct output *output)
-{
-    const struct vector *vector = source->vector;
-    struct vector_entry total = vector_total(vector);
-    struct json_writer json = {&output->buffer};
-    json_begin_object(&json, NULL);
-    json_put_text(&json, "metric", vector->metric);
-    json_put_text(&json, "unit", vector->unit);
-    json_put_value(&json, "total", total.value, vector->is_float);
-    if (vector->has_counts)
-        json_put_integer(&json, "samples", total.count);
-    if (source->dict->has_estimated_stacks)
-        json_put_bool(&json, "estimated_stacks", true);
-    ranking_put_json(source, &listings->items[0].ranking, "rows", &json);
-    VEC_EACH (listing, listings) {
-        if (!listing->pattern)
-            continue;
-        json_begin_object(&json, listing->key);
-        json_put_value(&json, "self", listing->matched.self, vector->is_float);
-        json_put_value(&json, "total", listing->matched.total, vector->is_float);
-        ranking_put_json(source, &listing->ranking, "rows", &json);
-        json_end_object(&json);
-    }
-    json_end_object(&json);
-}
-
-static void write_text(const struct ranking_source *source, const listing_list *listings,
-                       struct output *output)
-{
-    bool has_colour = output_use_colour(output);
-    struct vector_entry total = vector_total(source->vector);
-    CLEANUP(buffer_deinit) struct buffer line = {0};
-    ranking_print_sum(&line, source->vector, total.value, total.count);
-    styled_print(&output->buffer, buffer_str(&line), STYLE_PLAIN, has_colour);
-    buffer_add_char(&output->buffer, '\n');
-    if (source->dict->has_estimated_stacks)
-        buffer_add_text(&output->buffer, ESTIMATED_STACKS_NOTICE "\n");
-
-    VEC_EACH (listing, listings) {
-        buffer_add_char(&output->buffer, '\n');
-        if (listing->pattern) {
-            line.len = 0;
-            buffer_printf(&line, "%s of '%s', which takes ", listing->key,
-                          pattern_source(listing->pattern));
-            ranking_print_sum(&line, source->vector, listing->matched.total,
-                              listing->matched.total_count);
-            buffer_add_text(&line, listing->ranking.rows.len ? ":" : ": none");
-            styled_print(&output->buffer, buffer_str(&line), STYLE_PLAIN, has_colour);
-            buffer_add_char(&output->buffer, '\n');
-        }
-        if (listing->ranking.rows.len)
-            ranking_write_table(source, &listing->ranking, listing->heading, has_colour, output);
-    }
 }
 
 static struct error *top_run(void *settings, struct invocation *invocation)
@@ -120,13 +53,16 @@ static struct error *top_run(void *settings, struct invocation *invocation)
     top->load.lists_stacks = true;
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_or_record_aggregate(invocation, &top->load, &top->record, &aggregate));
-    CLEANUP(listings_deinit) listing_list listings = {0};
-    TRY(make_listings(top, &aggregate, &listings));
+    CLEANUP(tables_deinit) top_table_list tables = {0};
+    TRY(make_tables(top, &aggregate, &tables));
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
     struct ranking_source source = {&aggregate.dict, &aggregate.vector, top->limit};
-    (top->wants_json ? write_json : write_text)(&source, &listings, &output);
+    if (top->wants_json)
+        top_write_json(&source, &tables, &output);
+    else
+        top_write_text(&source, &tables, output_use_colour(&output), &output);
     return output_commit(&output);
 }
 

@@ -67,8 +67,7 @@ static struct error *format_by_extension(const char *path, const struct format *
 {
     CLEANUP(buffer_deinit) struct buffer known = {0};
     FORMAT_EACH (format, FOR_WRITING) {
-        for (struct str rest = str_of((*format)->extensions ? (*format)->extensions : "");
-             rest.len;) {
+        for (struct str rest = str_of((*format)->extensions ?: ""); rest.len;) {
             buffer_add_text(&known, known.len ? ", " : "");
             size_t start = known.len;
             buffer_add(&known, str_take_word(&rest));

@@ -1,7 +1,8 @@
-// Writes a profile in a format, and has the options that say in which.
+// The options that choose the format of an output, and the writing of a profile in that format.
+// Without --to, the format follows from the extension of the output's name.
 #pragma once
 
-#include "cli/command.h"
+#include "cli/commands/command.h"
 #include "formats/format.h"
 #include "query/stack_dict.h"
 #include "query/vector.h"
@@ -14,19 +15,19 @@ struct output_format {
     bool has_variant;
 };
 
-extern const struct option_group output_format_option_group; // fills a struct target
+extern const struct option_group output_format_option_group; // fills a struct output_format
 
 // Settles the format, by the output's name unless --to gave it. `path` may be NULL.
 MUST_CHECK struct error *output_format_choose(struct output_format *output_format,
                                               const char *path);
 
-// Whether the name ends as a format's files do. `path` may be NULL.
+// Whether the name has the extension of some format. `path` may be NULL.
 bool output_format_is_named_by(const char *path);
 
-// Folded text is made from a vector, not from a run, and so isn't for output_format_write.
+// Folded text is made from a vector, not from a profile, and so isn't for output_format_write.
 bool output_format_is_folded(const struct output_format *output_format);
 
-// Writes the run to the invocation's output, which stays as it was on any failure.
+// Writes the profile to the invocation's output, which stays as it was on any failure.
 MUST_CHECK struct error *output_format_write(const struct output_format *output_format,
                                              const struct profile *profile,
                                              struct invocation *invocation);

@@ -1,10 +1,145 @@
 #include "cli/options/parser.h"
 
 #include <getopt.h>
+#include <limits.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "cli/options/suggestion.h"
+#include "base/number.h"
+#include "text/pattern.h"
+
+struct error *option_set_flag(const struct option_spec *spec, void *field, const char *text)
+{
+    *(bool *)field = true;
+    return NULL;
+}
+
+struct error *option_set_text(const struct option_spec *spec, void *field, const char *text)
+{
+    *(const char **)field = text;
+    return NULL;
+}
+
+struct error *option_set_path(const struct option_spec *spec, void *field, const char *text)
+{
+    return *text ? option_set_text(spec, field, text) : error_new("the name is empty");
+}
+
+struct error *option_parse_unsigned(const char *text, unsigned min, unsigned max, unsigned *value)
+{
+    int64_t number;
+    if (!number_parse_int(str_of(text), &number) || number < min || number > max)
+        return error_new("'%s' is not a whole number from %u to %u", text, min, max);
+    *value = (unsigned)number;
+    return NULL;
+}
+
+struct error *option_set_count(const struct option_spec *spec, void *field, const char *text)
+{
+    return option_parse_unsigned(text, 0, INT_MAX, field);
+}
+
+struct error *option_set_positive(const struct option_spec *spec, void *field, const char *text)
+{
+    return option_parse_unsigned(text, 1, INT_MAX, field);
+}
+
+struct error *option_set_size(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_size(str_of(text), field) || !*(uint64_t *)field)
+        return error_new("'%s' is not an amount such as 5000, 64K or 2G", text);
+    return NULL;
+}
+
+struct error *option_set_float(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_float(str_of(text), field) || *(double *)field <= 0)
+        return error_new("'%s' is not a number above 0", text);
+    return NULL;
+}
+
+struct error *option_set_duration(const struct option_spec *spec, void *field, const char *text)
+{
+    if (!number_parse_duration(str_of(text), field) || *(int64_t *)field <= 0)
+        return error_new("'%s' is not a length of time such as 1.5s or 200ms", text);
+    return NULL;
+}
+
+static const char *choice_at(const struct option_spec *spec, size_t place)
+{
+    if (spec->words)
+        return spec->words[place];
+    return spec->row_name ? spec->row_name(place) : NULL;
+}
+
+void option_print_choices(const struct option_spec *spec, const char *separator,
+                          struct buffer *text)
+{
+    for (size_t i = 0; choice_at(spec, i); i++)
+        buffer_printf(text, "%s%s", i ? separator : "", choice_at(spec, i));
+}
+
+char *option_help(const struct option_spec *spec)
+{
+    CLEANUP(buffer_deinit) struct buffer choices = {0};
+    if (str_ends_with(str_of(spec->help), ":"))
+        option_print_choices(spec, ", ", &choices);
+    return memory_printf("%s%s%s", spec->help, choices.len ? " " : "", buffer_c_str(&choices));
+}
+
+struct error *option_set_word(const struct option_spec *spec, void *field, const char *text)
+{
+    for (unsigned i = 0; choice_at(spec, i); i++) {
+        if (!strcmp(choice_at(spec, i), text)) {
+            *(unsigned *)field = i;
+            return NULL;
+        }
+    }
+    CLEANUP(buffer_deinit) struct buffer choices = {0};
+    option_print_choices(spec, ", ", &choices);
+    return error_new("'%s' is not one of %s", text, buffer_c_str(&choices));
+}
+
+struct error *option_set_pattern(const struct option_spec *spec, void *field, const char *text)
+{
+    struct pattern **pattern = field;
+    pattern_free(*pattern);
+    *pattern = NULL;
+    return pattern_new(str_of(text), pattern);
+}
+
+enum { MAX_EDITS = 2 };
+
+// The fewest insertions, deletions and replacements that turn one into the other.
+static size_t edit_distance(struct str from, struct str to)
+{
+    AUTO_FREE size_t *row = NEW(size_t, to.len + 1);
+    for (size_t j = 0; j <= to.len; j++)
+        row[j] = j;
+    for (size_t i = 0; i < from.len; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < to.len; j++) {
+            size_t replaced = diagonal + (from.ptr[i] != to.ptr[j]);
+            size_t added_or_dropped = MIN(row[j], row[j + 1]) + 1;
+            diagonal = row[j + 1];
+            row[j + 1] = MIN(replaced, added_or_dropped);
+        }
+    }
+    return row[to.len];
+}
+
+void suggestion_offer(struct suggestion *hint, const char *candidate)
+{
+    struct str full = str_of(candidate);
+    struct str word = hint->word;
+    bool abbreviates = word.len > 1 && word.len < full.len && !memcmp(word.ptr, full.ptr, word.len);
+    size_t distance = abbreviates ? 1 : edit_distance(word, full);
+    if (distance <= MAX_EDITS && distance * 2 <= word.len &&
+        (!hint->nearest || distance < hint->distance)) {
+        hint->nearest = candidate;
+        hint->distance = distance;
+    }
+}
 
 // What getopt_long returns: a letter, this for a word that is no option, or else a long option's
 // place among the bindings after FIRST_BINDING.
@@ -66,7 +201,7 @@ static const struct option *find_long_option(const struct option_tables *tables,
 static struct error *unknown_option_error(const struct option_tables *tables, const char *word,
                                           struct str name, const char *command)
 {
-    struct suggestion hint = {.word = name};
+    struct suggestion hint = suggestion_for(name);
     VEC_EACH (option, &tables->long_options)
         if (option->name)
             suggestion_offer(&hint, option->name);

@@ -1,4 +1,8 @@
-// Option tables, which drive both parsing and help.
+// Parses a command line from tables of options.
+//
+// An option is a row that names a setter and the offset of a field. Rows form groups, each of which
+// fills one struct, and a command lists the groups that it takes. The same tables drive help,
+// manual pages and completions.
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/str.h"
 #include "base/vec.h"
 
 struct option_spec;
@@ -60,6 +65,9 @@ option_setter option_set_duration; // int64_t nanoseconds, above 0
 option_setter option_set_word;     // an enum: the place of the text among the spec's choices
 option_setter option_set_pattern;  // struct pattern *, which the group must free
 
+// For a setter whose integer has other bounds.
+struct error *option_parse_unsigned(const char *text, unsigned min, unsigned max, unsigned *value);
+
 typedef VEC(const char *) word_list;
 
 // What is left of a command line without its options. The words are borrowed.
@@ -89,3 +97,17 @@ MUST_CHECK struct error *options_parse(const struct option_target *targets, size
                                        struct arguments *arguments);
 
 void arguments_deinit(struct arguments *arguments);
+
+// Finds what a mistyped word was meant to be, among the candidates that it is offered.
+struct suggestion {
+    struct str word;
+    const char *nearest; // NULL while nothing is near enough
+    size_t distance;
+};
+
+static inline struct suggestion suggestion_for(struct str word)
+{
+    return (struct suggestion){.word = word};
+}
+
+void suggestion_offer(struct suggestion *hint, const char *candidate);

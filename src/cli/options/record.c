@@ -1,15 +1,13 @@
 #include "cli/options/record.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "cli/diagnostics.h"
 #include "record/clock.h"
 #include "record/metrics/collector.h"
 
-#define SHORTEST_INTERVAL_NS (10 * MILLISECOND_NS)
+#define MIN_INTERVAL_NS (10 * MILLISECOND_NS)
 
 #define FIELD(name) offsetof(struct record_options, name)
 
@@ -61,7 +59,7 @@ static struct error *add_collectors(const struct option_spec *spec, void *field,
 static struct error *set_interval(const struct option_spec *spec, void *field, const char *text)
 {
     TRY(option_set_duration(spec, field, text));
-    if (*(int64_t *)field < SHORTEST_INTERVAL_NS)
+    if (*(int64_t *)field < MIN_INTERVAL_NS)
         return error_new("'%s' is less than 10ms, in which the kernel counts", text);
     return NULL;
 }
@@ -95,45 +93,27 @@ static const struct option_spec record_options[] = {
 const struct option_group record_option_group = {"Recording", record_options, NULL,
                                                  record_options_deinit};
 
-void recording_announce(void *invocation, const char *news)
+static struct error *set_template(const struct option_spec *spec, void *field, const char *text)
 {
-    CLEANUP(warnings_deinit) struct warnings notes = {0};
-    warnings_add(&notes, WARNING_NOTE, "%s", news);
-    diagnostics_print_warnings(&notes, ((struct invocation *)invocation)->common.is_quiet);
+    TRY(template_check(text));
+    return option_set_text(spec, field, text);
 }
 
-static struct error *record_command(struct invocation *invocation, const struct load_options *load,
-                                    const struct record_options *options, const char *path)
-{
-    struct record_request request = {
-        .options = options,
-        .program = invocation->arguments.program,
-        .streams.output = STDERR_FILENO,
-        .path = path,
-        .symbols = load->read.symbols,
-    };
-    CLEANUP(signals_close) struct signals signals = {0};
-    TRY(signals_open(&signals));
-    struct record_outcome outcome;
-    TRY(recorder_run(&request, &signals, &outcome, &invocation->context));
+#define PLAN(name) offsetof(struct experiment_plan, name)
 
-    const char *name = request.program[0];
-    int status = outcome.was_interrupted ? 0 : outcome.command.status;
-    bool has_stacks = record_options_choice(options) & COLLECT_STACKS;
-    if (has_stacks && !outcome.samples && !options->records_waiting)
-        return status ? error_new("%s: ended with status %d before a sample was "
-                                  "taken",
-                                  name, status)
-                      : error_new("%s: ran too little for a sample; give it more "
-                                  "work, raise -F, or add --wall to see it wait",
-                                  name);
-    if (status)
-        warnings_add(&invocation->context.warnings, WARNING_DOUBT, "%s: ended with status %d", name,
-                     status);
-    return NULL;
-}
+static const struct option_spec repeat_options[] = {
+    {"runs", "N", option_set_positive, PLAN(rounds), "record N runs of each command"},
+    {"warmup", "N", option_set_count, PLAN(warmups), "first make N runs that don't count"},
+    {"prepare", "COMMAND", option_set_text, PLAN(runner.prepare),
+     "run this shell command before every run, unmeasured"},
+    {"profiler", "TEMPLATE", set_template, PLAN(runner.profiler),
+     "let another profiler record, such as 'austin -o {out} {cmd}'"},
+    {0},
+};
 
-bool record_options_shape_stacks(const struct record_options *options)
+const struct option_group repeat_option_group = {"Runs", repeat_options};
+
+static bool record_options_shape_stacks(const struct record_options *options)
 {
     return options->frequency || options->events.len || options->stack_method ||
            options->records_waiting;
@@ -157,35 +137,35 @@ struct error *record_options_check(const struct record_options *options)
     return NULL;
 }
 
-struct error *inputs_find_or_record(struct inputs *inputs, struct invocation *invocation,
-                                    const struct load_options *load,
-                                    const struct record_options *record)
+struct error *profiler_options_check(const struct experiment_plan *plan,
+                                     const struct record_options *options)
+{
+    if (plan->runner.profiler && (record_options_shape_stacks(options) || options->duration_ns))
+        return error_new("-F, -e, --call-graph, --wall and --duration don't reach "
+                         "another profiler; put its own options in the template");
+    if (plan->runner.profiler && !(record_options_choice(options) & COLLECT_STACKS))
+        return error_new("--profiler is the collector 'stacks', which is left out");
+    return NULL;
+}
+
+struct error *find_or_record_sources(struct invocation *invocation, const struct load_options *load,
+                                     const struct record_options *record,
+                                     struct source_list *sources)
 {
     char **program = invocation->arguments.program;
     if (!program && !record_options_are_default(record))
         return error_new("options for recording need a command after '--'");
     if (!program)
-        return paths_expand(&inputs->paths, &invocation->arguments.inputs, load->format,
-                            &invocation->context.warnings);
+        return find_sources(invocation, load, sources);
     if (!program[0] || invocation->arguments.inputs.len)
         return error_new("give either files or, after '--', a command to record");
     TRY(record_options_check(record));
     TRY(invocation_check_output(invocation));
-
-    // A file in memory leaves nothing behind, however the process ends.
-    int fd = memfd_create("recording", MFD_CLOEXEC);
-    if (fd < 0)
-        return error_from_errno("can't make room for the recording");
-    *inputs = (struct inputs){{.shown_as = program[0]}, true, fd};
-    VEC_PUSH(&inputs->paths.list, memory_printf("/proc/self/fd/%d", fd));
-    return record_command(invocation, load, record, inputs->paths.list.items[0]);
-}
-
-void inputs_deinit(struct inputs *inputs)
-{
-    paths_deinit(&inputs->paths);
-    if (inputs->is_recording)
-        close(inputs->recording_fd);
+    struct record_request request = {.options = record,
+                                     .program = program,
+                                     .streams.output = STDERR_FILENO,
+                                     .symbols = load->read.symbols};
+    return source_list_record(sources, request, &invocation->context);
 }
 
 struct error *load_or_record_aggregate(struct invocation *invocation,
@@ -193,12 +173,12 @@ struct error *load_or_record_aggregate(struct invocation *invocation,
                                        const struct record_options *record,
                                        struct aggregate *aggregate)
 {
-    CLEANUP(inputs_deinit) struct inputs inputs = {0};
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
     if (!(record_options_choice(record) & COLLECT_STACKS))
         return error_new("this needs the collector 'stacks'");
     struct record_options options = *record;
     if (invocation->arguments.program)
         options.collected = COLLECT_STACKS; // the rest would never be seen
-    TRY(inputs_find_or_record(&inputs, invocation, load, &options));
-    return load_aggregate_from(invocation, load, &inputs.paths, aggregate);
+    TRY(find_or_record_sources(invocation, load, &options, &sources));
+    return load_aggregate(&sources, load, aggregate, &invocation->context);
 }

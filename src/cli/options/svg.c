@@ -12,30 +12,21 @@
 
 #define PALETTE_MAP_PATH "palette.map"
 
-static struct error *parse_between(const char *text, double least, double most, double *number)
+static struct error *parse_between(const char *text, double min, double max, double *number)
 {
-    if (!number_parse_float(str_of(text), number) || *number < least || *number > most)
-        return error_new("'%s' is not a number from %.10g to %.10g", text, least, most);
-    return NULL;
-}
-
-static struct error *parse_pixels(const char *text, unsigned least, unsigned most, unsigned *pixels)
-{
-    int64_t number;
-    if (!number_parse_int(str_of(text), &number) || number < least || number > most)
-        return error_new("'%s' is not a whole number from %u to %u", text, least, most);
-    *pixels = (unsigned)number;
+    if (!number_parse_float(str_of(text), number) || *number < min || *number > max)
+        return error_new("'%s' is not a number from %.10g to %.10g", text, min, max);
     return NULL;
 }
 
 static struct error *set_width(const struct option_spec *spec, void *field, const char *text)
 {
-    return parse_pixels(text, 3 * SVG_MARGIN, 1000000, field);
+    return option_parse_unsigned(text, 3 * SVG_MARGIN, 1000000, field);
 }
 
 static struct error *set_row_height(const struct option_spec *spec, void *field, const char *text)
 {
-    return parse_pixels(text, 2, 1000, field);
+    return option_parse_unsigned(text, 2, 1000, field);
 }
 
 static struct error *set_font_size(const struct option_spec *spec, void *field, const char *text)

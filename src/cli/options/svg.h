@@ -1,4 +1,5 @@
-// The options of flamegraph.pl, for every command that draws.
+// The options that style a flame graph, for every command that draws one. They have the names and
+// meanings of flamegraph.pl's, so that scripts written for it keep working.
 #pragma once
 
 #include "base/context.h"

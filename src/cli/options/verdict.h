@@ -1,11 +1,11 @@
-// From two sides' files to a verdict, its output and the exit status, for every command that
-// compares.
+// The options of the commands that compare runs: the statistical test, the gate, the form of the
+// verdict and the HTML report.
 #pragma once
 
+#include "cli/options/load.h"
 #include "cli/options/svg.h"
-#include "cli/report_file.h"
-#include "cli/sides.h"
 #include "compare/compare.h"
+#include "render/html/report.h"
 
 struct verdict_options {
     struct compare_options compare;
@@ -16,11 +16,11 @@ struct verdict_options {
 
 extern const struct option_group test_option_group;    // fills a struct compare_options
 extern const struct option_group verdict_option_group; // the rest of a struct verdict_options
+extern const struct option_group report_option_group;  // fills a struct report_options
 
 // All that a comparing command is told.
 struct verdict_settings {
     struct verdict_options verdict;
-    struct naming_options naming;
     struct load_options load;
     struct svg_options svg;
     struct report_options report;
@@ -30,7 +30,7 @@ struct verdict_settings {
 #define VERDICT_OPTION_USES(offset)                                                      \
     {&test_option_group, (offset) + offsetof(struct verdict_settings, verdict.compare)}, \
         {&verdict_option_group, (offset) + offsetof(struct verdict_settings, verdict)},  \
-        {&naming_option_group, (offset) + offsetof(struct verdict_settings, naming)},    \
+        {&naming_option_group, (offset) + offsetof(struct verdict_settings, load)},      \
         {&report_option_group, (offset) + offsetof(struct verdict_settings, report)},    \
         LOAD_OPTION_USES((offset) + offsetof(struct verdict_settings, load)),            \
     {                                                                                    \
@@ -38,9 +38,4 @@ struct verdict_settings {
     }
 
 // Finds options that don't go together. Call it before any long work.
-MUST_CHECK struct error *verdict_settings_check(const struct verdict_settings *settings,
-                                                const struct invocation *invocation);
-
-// Loads and compares the runs, writes the verdict, and sets the invocation's exit status.
-MUST_CHECK struct error *verdict_deliver(const struct verdict_settings *settings,
-                                         const struct sides *sides, struct invocation *invocation);
+MUST_CHECK struct error *verdict_settings_check(const struct verdict_settings *settings);

@@ -8,7 +8,7 @@
 
 #include "compare/verdict.h"
 #include "io/output.h"
-#include "render/html/report_input.h"
+#include "load/report_input.h"
 #include "symbols/options.h"
 
 struct report_options {

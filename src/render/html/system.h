@@ -4,8 +4,8 @@
 // settings. Findings are worked out and worded here, so that the page and the terminal agree.
 #pragma once
 
+#include "load/report_input.h"
 #include "render/html/data.h"
-#include "render/html/report_input.h"
 
 // Puts "system", which is null if no side has any. Add nothing to the sides afterwards.
 void report_system_put(const struct report_input *sides, size_t side_count,

@@ -154,6 +154,13 @@ def test_only_a_profiler_that_took_no_sample_gets_another_try(scorch, tmp_path):
         assert (tmp_path / "log").read_text() == tries
 
 
+def test_a_profilers_file_is_read_under_the_users_limits(scorch, write):
+    write("deep.folded", "f;" * 1_100_000 + "g 1\n")
+    args = (*ONCE, *PRINTED, "cat deep.folded", "cat deep.folded")
+    assert "--max-depth" in scorch.error("ab", *args)
+    assert scorch.json("ab", "--max-depth", "2M", *args)["total"]["base"] == 1
+
+
 WORDS_GIVEN = {
     "python3 'my script.py' \"it's\" ''": "python3|my script.py|it's||V=",
     "V='a b' python3 x.py N=1": "python3|x.py|N=1|V=a b",

@@ -1,0 +1,37 @@
+// What the commands that compare two sides share: diff, compare, ab and report. These functions
+// call load/ and compare/, and send the result to the invocation's output.
+#pragma once
+
+#include "cli/options/verdict.h"
+#include "render/svg/graph.h"
+
+// Calls load_runs, and warns if the machine differed between the sides.
+MUST_CHECK struct error *comparison_load(const struct source_list sides[SIDE_COUNT],
+                                         const struct load_options *options,
+                                         struct loaded_runs *runs, struct report_inputs *report,
+                                         struct invocation *invocation);
+
+// Each side's mean. A zeroed struct is safe to deinit.
+struct means {
+    struct vector before, after;
+};
+
+MUST_CHECK struct error *means_init(struct means *means, const struct run_set *set);
+void means_deinit(struct means *means);
+
+// Completes `graph` from the means and the options, and writes it to the invocation's output.
+MUST_CHECK struct error *diff_picture_draw(struct diff_graph graph, const struct means *means,
+                                           const struct svg_options *svg,
+                                           struct invocation *invocation);
+
+// Writes the HTML report. `verdict` may be NULL.
+MUST_CHECK struct error *report_deliver(struct report_inputs *inputs, const struct verdict *verdict,
+                                        const struct report_options *options,
+                                        const struct load_options *load,
+                                        struct invocation *invocation);
+
+// Loads and compares the runs, writes the verdict, and sets the exit status from the gate.
+// `texts` are the commands that made each side's runs, or NULL if they aren't known.
+MUST_CHECK struct error *verdict_deliver(const struct verdict_settings *settings,
+                                         const struct source_list sides[SIDE_COUNT],
+                                         const char *const *texts, struct invocation *invocation);

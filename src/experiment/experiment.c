@@ -1,0 +1,221 @@
+#include "experiment/experiment.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "query/normalize.h"
+#include "record/clock.h"
+
+enum { NEW_FOLDER_MODE = 0777 };
+
+static char *run_path(const struct variant *variant, unsigned round)
+{
+    return memory_printf("%s/run-%02u.scorch", variant->folder, round);
+}
+
+static int is_run(const struct dirent *entry)
+{
+    return !fnmatch("run-+([0-9]).scorch", entry->d_name, FNM_EXTMATCH);
+}
+
+static void list_runs(const char *folder, struct source_list *runs)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_run, NULL);
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE char *path = memory_printf("%s/%s", folder, entries[i]->d_name);
+        source_list_add_path(runs, path);
+        free(entries[i]);
+    }
+}
+
+static struct error *make_folders(const char *folder)
+{
+    AUTO_FREE char *path = memory_printf("%s/", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, NEW_FOLDER_MODE) < 0 && errno != EEXIST)
+            return error_from_errno("%s: can't make the folder", path);
+    }
+    return access(path, W_OK) < 0 ? error_from_errno("%s: can't keep runs there", folder) : NULL;
+}
+
+static struct error *open_run_folder(const char *folder, struct warnings *warnings)
+{
+    TRY(make_folders(folder));
+    CLEANUP(source_list_deinit) struct source_list earlier = {0};
+    list_runs(folder, &earlier);
+    if (!earlier.list.len)
+        return NULL;
+
+    AUTO_FREE char *old = memory_printf("%s/old", folder);
+    TRY(make_folders(old));
+    CLEANUP(source_list_deinit) struct source_list older = {0};
+    list_runs(old, &older);
+    VEC_EACH (run, &older.list)
+        unlink((*run)->path);
+    VEC_EACH (run, &earlier.list) {
+        const char *path = (*run)->path;
+        AUTO_FREE char *moved = memory_printf("%s/%s", old, str_base_name(str_of(path)).ptr);
+        if (rename(path, moved) < 0)
+            return error_from_errno("%s: can't keep the earlier run as %s", path, moved);
+    }
+    warnings_add(warnings, WARNING_NOTE, "moved %zu earlier run%s to %s", earlier.list.len,
+                 number_plural(earlier.list.len), old);
+    return NULL;
+}
+
+struct error *experiment_open(struct experiment *experiment, const struct experiment_plan *plan,
+                              struct context *context)
+{
+    *experiment = (struct experiment){.plan = plan};
+    return runner_open(&experiment->runner, &plan->runner, context);
+}
+
+void experiment_close(struct experiment *experiment)
+{
+    runner_close(&experiment->runner);
+    VEC_EACH (variant, &experiment->variants) {
+        shell_command_deinit(&variant->command);
+        source_list_deinit(&variant->runs);
+        free(variant->folder);
+    }
+    VEC_FREE(&experiment->variants);
+    buffer_deinit(&experiment->aliases);
+}
+
+struct error *experiment_add_variant(struct experiment *experiment, const char *name,
+                                     const char *text, struct record_request request)
+{
+    const char *parent = experiment->plan->folder ?: experiment->runner.temp_dir;
+    char *folder = memory_printf("%s%s%s", parent, name ? "/" : "", name ? name : "");
+    VEC_PUSH(&experiment->variants, {name, text, request, .folder = folder});
+    return open_run_folder(folder, &experiment->runner.context->warnings);
+}
+
+// Makes the command's words those that run `text` in a shell.
+static void wrap_in_shell(struct shell_command *command, const char *text)
+{
+    shell_command_deinit(command);
+    *command = (struct shell_command){0};
+    char *words[] = {SHELL_RUNNING(text)};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        VEC_PUSH(&command->words, words[i] ? memory_printf("%s", words[i]) : NULL);
+}
+
+struct error *experiment_add_commands(struct experiment *experiment, const char *const *texts,
+                                      const char *const *names, size_t count,
+                                      struct record_request request)
+{
+    // A shell's start-up would count as a difference, so either all get one or none does.
+    bool needs_shell = false;
+    request.is_interleaved = count > 1;
+    for (size_t i = 0; i < count; i++) {
+        TRY(experiment_add_variant(experiment, names[i], texts[i], request));
+        struct shell_command *command = &VEC_LAST(&experiment->variants).command;
+        shell_command_parse(command, texts[i]);
+        needs_shell |= shell_command_needs_shell(command);
+    }
+    struct variant *variants = experiment->variants.items + experiment->variants.len - count;
+    if (count == 2) // an alias joins two names
+        aliases_find(variants[0].command.words.items, variants[1].command.words.items,
+                     &experiment->aliases);
+    for (size_t i = 0; i < count; i++) {
+        if (needs_shell)
+            wrap_in_shell(&variants[i].command, texts[i]);
+        variants[i].request.program = variants[i].command.words.items;
+        variants[i].request.aliases = buffer_c_str(&experiment->aliases);
+    }
+    return NULL;
+}
+
+// A variant that has yet to run is taken to be as slow as the slowest that has.
+static int64_t time_left_ns(const struct experiment *experiment)
+{
+    int64_t slowest_ns = 0;
+    VEC_EACH (variant, &experiment->variants)
+        slowest_ns = MAX(slowest_ns, variant->usual_ns);
+    double left_ns = 0;
+    VEC_EACH (variant, &experiment->variants)
+        left_ns += (double)(variant->runs_made ? variant->usual_ns : slowest_ns) *
+                   (experiment->plan->warmups + experiment->plan->rounds - variant->runs_made);
+    return (int64_t)MIN(left_ns, (double)(INT64_MAX / 2));
+}
+
+static struct error *run_variant(struct experiment *experiment, struct variant *variant)
+{
+    const struct experiment_plan *plan = experiment->plan;
+    bool is_warmup = variant->runs_made < plan->warmups;
+    unsigned round = 1 + (is_warmup ? variant->runs_made : experiment->rounds_done);
+    if (plan->on_step)
+        plan->on_step(&(struct experiment_step){variant->name, is_warmup, round,
+                                                is_warmup ? plan->warmups : plan->rounds,
+                                                time_left_ns(experiment)});
+    AUTO_FREE char *path = is_warmup ? NULL : run_path(variant, round);
+    struct record_request request = variant->request;
+    request.path = path;
+    request.is_later_run = is_warmup || round > 1;
+    int64_t start_ns = clock_now_ns();
+    TRY(runner_record(&experiment->runner, request, variant->text));
+    int64_t taken_ns = clock_now_ns() - start_ns;
+    experiment->was_cut_short |= !is_warmup && experiment->runner.outcome.ran_out_of_time;
+    // The first run is often much the slowest, so the moving average starts at the second.
+    variant->usual_ns =
+        variant->runs_made++ < 2 ? taken_ns : (3 * variant->usual_ns + taken_ns) / 4;
+    return NULL;
+}
+
+// Runs each variant once, starting with the one at `first`. If a run fails, the round's other runs
+// are removed, so that all variants keep the same number of runs, made under the same conditions.
+static struct error *run_round(struct experiment *experiment, size_t first)
+{
+    struct error *err = NULL;
+    size_t count = experiment->variants.len;
+    for (size_t turn = 0; turn < count && !err; turn++)
+        err = run_variant(experiment, &experiment->variants.items[(first + turn) % count]);
+    VEC_EACH (variant, &experiment->variants) {
+        AUTO_FREE char *path = run_path(variant, experiment->rounds_done + 1);
+        if (err)
+            unlink(path);
+        else
+            source_list_add_path(&variant->runs, path);
+    }
+    experiment->rounds_done += !err;
+    return err;
+}
+
+static size_t random_below(size_t limit)
+{
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
+        bits = (uint64_t)clock_now_ns();
+    return bits % limit;
+}
+
+struct error *experiment_run(struct experiment *experiment)
+{
+    const struct experiment_plan *plan = experiment->plan;
+    for (unsigned round = 0; round < plan->warmups; round++)
+        VEC_EACH (variant, &experiment->variants)
+            TRY(run_variant(experiment, variant));
+
+    // Each variant gets an equal share of the first places, and they are drawn without replacement.
+    size_t count = experiment->variants.len, offset = random_below(count);
+    AUTO_FREE size_t *leads = NEW(size_t, count);
+    for (size_t i = 0; i < count; i++)
+        leads[i] = (plan->rounds + (i + offset) % count) / count;
+    while (experiment->rounds_done < plan->rounds) {
+        size_t first = 0, draw = random_below(plan->rounds - experiment->rounds_done);
+        while (draw >= leads[first])
+            draw -= leads[first++];
+        leads[first]--;
+        TRY(run_round(experiment, first));
+    }
+    return NULL;
+}

@@ -1,0 +1,192 @@
+#include "experiment/runner.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/setting.h"
+#include "io/temp_dir.h"
+#include "load/sources.h"
+#include "record/process/shell.h"
+#include "record/recording_file.h"
+
+enum { MAX_OUTPUT_SHOWN = 8 << 10, MAX_ATTEMPTS = 3 };
+
+struct error *runner_open(struct runner *runner, const struct runner_options *options,
+                          struct context *context)
+{
+    *runner = (struct runner){.options = options, .context = context};
+    TRY(signals_open(&runner->signals));
+    TRY(temp_dir_new(&runner->temp_dir));
+    if (!options->captures_output)
+        return NULL;
+    AUTO_FREE char *path = memory_printf("%s/output", runner->temp_dir);
+    int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int output = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    runner->streams = (struct child_streams){MAX(input, 0), MAX(output, 0), MAX(output, 0)};
+    if (input < 0 || output < 0)
+        return error_from_errno("%s: can't open", input < 0 ? "/dev/null" : path);
+    return NULL;
+}
+
+void runner_close(struct runner *runner)
+{
+    if (runner->streams.input)
+        close(runner->streams.input);
+    if (runner->streams.errors)
+        close(runner->streams.errors);
+    temp_dir_free(&runner->temp_dir);
+    signals_close(&runner->signals);
+}
+
+bool runner_read_output(const struct runner *runner, struct buffer *output)
+{
+    struct stat status;
+    if (!runner->streams.errors || fstat(runner->streams.errors, &status))
+        return false;
+    char bytes[MAX_OUTPUT_SHOWN];
+    off_t skipped = MAX(status.st_size - MAX_OUTPUT_SHOWN, 0);
+    ssize_t count = pread(runner->streams.errors, bytes, sizeof bytes, skipped);
+    buffer_add(output, (struct str){bytes, (size_t)MAX(count, 0)});
+    return skipped > 0;
+}
+
+static struct error *check_signals(struct runner *runner)
+{
+    return signals_have_come(&runner->signals)
+               ? error_as(ERROR_INTERRUPTED, error_new("interrupted"))
+               : NULL;
+}
+
+// `name` is what an error calls the command.
+static struct error *run(struct runner *runner, struct record_request request, const char *name,
+                         struct context *context)
+{
+    TRY(check_signals(runner));
+    request.streams = runner->streams;
+    if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
+        return error_from_errno("%s: can't write", runner->temp_dir);
+    TRY(recorder_run(&request, &runner->signals, &runner->outcome, context));
+    TRY(check_signals(runner));
+    const struct child_exit *end = &runner->outcome.command;
+    if (!end->status)
+        return NULL;
+    return error_as(ERROR_COMMAND_FAILED,
+                    end->signal ? error_new("%s was ended by signal %d (%s)", name, end->signal,
+                                            strsignal(end->signal))
+                                : error_new("%s failed with status %d", name, end->status));
+}
+
+// Reads the file `out`, or else the only profile in `folder`, because some profilers add an
+// extension to the name that they are given.
+static struct error *read_profile(const struct runner *runner, const struct record_request *request,
+                                  const char *folder, const char *out, struct profile *profile,
+                                  struct context *context)
+{
+    const struct format *format = runner->options->format;
+    CLEANUP(source_list_deinit) struct source_list files = {0};
+    struct stat status;
+    if (stat(out, &status) == 0)
+        source_list_add_path(&files, out);
+    else
+        error_free(source_list_find(&files, &folder, 1, format, &context->warnings));
+    if (files.list.len != 1 || stat(files.list.items[0]->path, &status) < 0)
+        return error_new("the profiler wrote no profile to {out}");
+    if (!status.st_size)
+        return NULL;
+    struct read_options read = {.symbols = request->symbols};
+    return error_at("the profiler's file",
+                    format_read(files.list.items[0], format, &read, profile, context));
+}
+
+// The profiler's file is read at once, so that a wrong file costs only one run, and so that names
+// are found before the next preparation rebuilds anything. A profiler that fails before it has
+// taken a sample gives ERROR_NO_SAMPLES.
+static struct error *run_profiler(struct runner *runner, struct record_request request,
+                                  const char *text, struct context *context)
+{
+    CLEANUP(temp_dir_free) char *folder = NULL;
+    TRY(temp_dir_new(&folder));
+    AUTO_FREE char *out = memory_printf("%s/profile", folder);
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    template_fill(runner->options->profiler, out, text, &line);
+
+    CLEANUP(system_deinit) struct system system = {0};
+    request.system = &system;
+    struct record_request timed = request;
+    timed.program = (char *[]){SHELL_RUNNING(buffer_c_str(&line))};
+    timed.path = NULL;
+    AUTO_FREE char *name = memory_printf("the profiler, running '%s',", text);
+    struct error *failure = run(runner, timed, name, context);
+    if (failure && failure->kind != ERROR_COMMAND_FAILED)
+        return failure;
+
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    profile_init(&profile, &PROFILE_NEEDS_EVERYTHING);
+    struct error *err = read_profile(runner, &request, folder, out, &profile, context);
+    if (failure) {
+        error_free(err);
+        return profile.samples.stacks.len ? failure : error_as(ERROR_NO_SAMPLES, failure);
+    }
+    TRY(error_as(ERROR_COMMAND_FAILED, err));
+    return recording_adopt(&request, &profile, &runner->outcome.command);
+}
+
+static struct error *prepare(struct runner *runner)
+{
+    const char *text = runner->options->prepare;
+    if (!text)
+        return NULL;
+    AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(SETTING_PREPARE), text);
+    struct record_request unmeasured = {.options = &(struct record_options){0},
+                                        .program = (char *[]){SHELL_RUNNING(text)}};
+    return run(runner, unmeasured, name, runner->context);
+}
+
+// Most runs give the same warnings, which are worth hearing once.
+static void add_new_warnings(struct warnings *known, const struct warnings *latest)
+{
+    VEC_EACH (warning, &latest->list) {
+        bool is_new = true;
+        VEC_EACH (earlier, &known->list)
+            is_new &= strcmp(earlier->message, warning->message) != 0;
+        if (is_new)
+            warnings_add(known, warning->kind, "%s", warning->message);
+    }
+}
+
+static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
+{
+    TRY(prepare(runner));
+    // A warm-up is recorded too, which brings the files with its symbols into the page cache.
+    bool is_warmup = !request.path;
+    AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->temp_dir);
+    if (is_warmup)
+        request.path = discarded;
+    AUTO_FREE char *name = memory_printf("'%s'", text);
+    CLEANUP(context_deinit) struct context context = context_fork(runner->context);
+    context.threads = 1;
+    struct error *err = runner->options->profiler ? run_profiler(runner, request, text, &context)
+                                                  : run(runner, request, name, &context);
+    if (err || is_warmup)
+        unlink(request.path);
+    else
+        add_new_warnings(&runner->context->warnings, &context.warnings);
+    return err;
+}
+
+// On a busy machine, Austin now and then gives up on a process before that has become Python. So a
+// profiler that fails without a sample gets more attempts.
+struct error *runner_record(struct runner *runner, struct record_request request, const char *text)
+{
+    for (int count = 1;; count++) {
+        struct error *err = attempt(runner, request, text);
+        if (!error_is(err, ERROR_NO_SAMPLES))
+            return err;
+        if (count == MAX_ATTEMPTS)
+            return error_as(ERROR_COMMAND_FAILED, err);
+        warnings_add(&runner->context->warnings, WARNING_DOUBT,
+                     "%s before it took a sample, so that run was repeated", err->message);
+        error_free(err);
+    }
+}

@@ -1,0 +1,237 @@
+#include "load/loader.h"
+
+#include "base/memory.h"
+#include "base/pipeline.h"
+#include "base/setting.h"
+#include "profile/expansion.h"
+#include "query/select.h"
+#include "views/health.h"
+
+void loader_init(struct loader *loader, const struct load_options *options, struct context *context)
+{
+    *loader = (struct loader){.options = options, .context = context};
+    loader->needs = view_needs(&options->view, &loader->label_keys);
+}
+
+void loader_deinit(struct loader *loader)
+{
+    str_list_deinit(&loader->label_keys);
+    VEC_EACH (reason, &loader->drop_reasons)
+        free(*reason);
+    VEC_FREE(&loader->drop_reasons);
+    vector_deinit(&loader->model);
+}
+
+static struct error *check_has_samples(const struct profile *profile,
+                                       const struct load_options *options)
+{
+    if (profile_had_samples(profile) ||
+        (options->accepts_wall_time_alone && profile_find_metadata(profile, STR(META_WALL_TIME))) ||
+        (options->accepts_system_alone && profile->system.was_recorded))
+        return NULL;
+    if (profile->system.was_recorded && !profile->samples.metrics.len)
+        return error_new(
+            "no samples: only system metrics were recorded; 'scorch system' shows them");
+    if (!profile->is_complete)
+        return error_new("no samples: it is cut short or damaged before the first");
+    if (profile->needs.time.is_set)
+        return error_new("no sample has a time, so %s can't apply", setting_name(SETTING_TIME));
+    const char *advice = format_named(profile->format)->if_empty;
+    if (profile->system.was_recorded)
+        advice = "the program may have hardly run; 'scorch system' shows what the machine did";
+    return error_new("no samples%s%s", advice ? "; " : "", advice ? advice : "");
+}
+
+static char *explain_drop(const struct profile *profile, const struct view *view,
+                          uint32_t zero_metric)
+{
+    if (zero_metric != NO_ID) {
+        bool has_others = profile->samples.metrics.len > 1;
+        return memory_printf(
+            "every value of %s is zero%s%s",
+            profile_string(profile, profile->samples.metrics.items[zero_metric].name).ptr,
+            has_others ? "; try another " : "", has_others ? setting_name(SETTING_METRIC) : "");
+    }
+    if (!profile->samples.stacks.len)
+        return memory_printf("none is in the range of %s, which counts from the start of the "
+                             "run; 'scorch info' gives its length",
+                             setting_name(SETTING_TIME));
+    VEC_EACH (filter, &view->labels)
+        if (!profile_has_label_key(profile, filter->key))
+            return memory_printf("there is no label '%.*s'; 'scorch info' lists the labels",
+                                 STR_ARGS(filter->key));
+    return memory_printf(
+        "none passes the filters; loosen %s, %s, %s or %s ('scorch top' lists the names)",
+        setting_name(SETTING_FOCUS), setting_name(SETTING_IGNORE), setting_name(SETTING_SHOW_FROM),
+        setting_name(SETTING_LABEL));
+}
+
+void loader_note_dropped(struct loader *loader, const struct profile *profile, uint32_t zero_metric)
+{
+    VEC_PUSH(&loader->drop_reasons, explain_drop(profile, &loader->options->view, zero_metric));
+}
+
+struct error *loader_check_samples_left(const struct loader *loader)
+{
+    if (!loader->drop_reasons.len || loader->drop_reasons.len < loader->sources_with_samples)
+        return NULL;
+    return error_as(ERROR_NO_SAMPLES, error_new("%s%s: no samples are left: %s", loader->first_name,
+                                                loader->source_count > 1 ? " and the rest" : "",
+                                                loader->drop_reasons.items[0]));
+}
+
+// Where stacks share their callers, a small file can hold more frames than there is time to visit.
+static struct error *check_stack_expansion(const struct profile *profile,
+                                           const struct load_options *options)
+{
+    enum { FEW_LABEL_SETS = 255 }; // each may get a copy of the tree
+    bool is_written_out = format_named(profile->format)->lists_stacks;
+    bool stays_shared = !options->lists_stacks && view_keeps_stacks_whole(&options->view) &&
+                        intern_count(&profile->labels.sets) <= FEW_LABEL_SETS;
+    if (is_written_out || stays_shared)
+        return NULL;
+    struct expansion size = profile_stack_expansion(profile);
+    return error_at("its stacks, written out one by one",
+                    limits_check_unpacked(profile->limits, size.shared, size.written_out));
+}
+
+// The state of one call of loader_read.
+struct batch {
+    struct loader *loader;
+    const struct source_list *sources;
+    profile_consumer *consume;
+    void *arg;
+    struct worker {
+        struct profile profile;
+        struct context context;
+    } * workers;
+    struct health health;
+};
+
+static struct error *read_source(void *arg, struct pipeline_job job)
+{
+    struct batch *batch = arg;
+    const struct load_options *options = batch->loader->options;
+    const struct source *source = batch->sources->list.items[job.number];
+    struct worker *worker = &batch->workers[job.worker];
+    profile_init(&worker->profile, &batch->loader->needs);
+    TRY(format_read(source, options->format, &options->read, &worker->profile, &worker->context));
+    TRY(error_at(source->name,
+                 error_as(ERROR_NO_SAMPLES, check_has_samples(&worker->profile, options))));
+    return error_at(source->name, check_stack_expansion(&worker->profile, options));
+}
+
+static struct error *consume_source(void *arg, struct pipeline_job job)
+{
+    struct batch *batch = arg;
+    struct loader *loader = batch->loader;
+    struct profile *profile = &batch->workers[job.worker].profile;
+    struct context *context = &batch->workers[job.worker].context;
+    const char *name = batch->sources->list.items[job.number]->name;
+    context_join(loader->context, NULL, context); // the reader's warnings have the name already
+    if (!loader->source_count++)
+        loader->first_name = name;
+    loader->sources_with_samples += profile_had_samples(profile);
+    if (!loader->options->shows_health && !format_named(profile->format)->reports_health)
+        health_add(&batch->health, profile);
+    struct error *err = batch->consume(loader, batch->arg, profile, &context->warnings);
+    context_join(loader->context, name, context);
+    profile_deinit(profile);
+    return error_at(name, err);
+}
+
+// Returns 0 if the size of any source is unknown.
+static uint64_t total_size(const struct source_list *sources)
+{
+    uint64_t total = 0;
+    VEC_EACH (source, &sources->list) {
+        struct stat status;
+        if (!source_stat(*source, &status))
+            return 0;
+        total += (uint64_t)status.st_size;
+    }
+    return total;
+}
+
+struct error *loader_read(struct loader *loader, const struct source_list *sources,
+                          profile_consumer *consume, void *arg)
+{
+    struct context *context = loader->context;
+    size_t count = sources->list.len;
+    unsigned at_once = (unsigned)MAX(MIN(count, (size_t)context->threads), (size_t)1);
+    AUTO_FREE struct worker *workers = NEW(struct worker, at_once);
+    for (unsigned i = 0; i < at_once; i++) {
+        workers[i].context = context_fork(context);
+        workers[i].context.threads /= at_once;
+    }
+    struct batch batch = {loader, sources, consume, arg, workers};
+    struct pipeline pipeline = {
+        .arg = &batch, .job_count = count, .work = read_source, .commit = consume_source};
+    progress_begin(context->progress, total_size(sources));
+    struct error *err = pipeline_run(&pipeline, at_once);
+    progress_end(context->progress);
+
+    struct warnings warnings = {0};
+    health_sort(&batch.health);
+    health_warn(&batch.health, &warnings);
+    health_deinit(&batch.health);
+    warnings_move(&context->warnings, count == 1 ? sources->list.items[0]->name : NULL, &warnings);
+    for (unsigned i = 0; i < at_once; i++) {
+        profile_deinit(&workers[i].profile);
+        context_deinit(&workers[i].context);
+    }
+    return err;
+}
+
+struct merging {
+    struct filter filter;
+    struct merger *merger;
+};
+
+static struct error *merge_profile(struct loader *loader, void *arg, struct profile *profile,
+                                   struct warnings *warnings)
+{
+    struct merging *merging = arg;
+    const struct filter *filter = &merging->filter;
+    struct profile *result = &merging->merger->profile;
+    bool is_alone = !merging->merger->sums;
+    bool has_samples = profile->samples.stacks.len;
+    // A single profile that the filter would leave as it is needn't be copied.
+    if (is_alone && (!filter_changes_profiles(filter) ||
+                     (!has_samples && profile->system.readings.ticks.len))) {
+        struct profile empty = *result;
+        *result = *profile;
+        *profile = empty;
+        return NULL;
+    }
+    if (!profile->samples.metrics.len && profile->system.was_recorded)
+        return error_new("no tick of its system metrics is in the range of %s",
+                         setting_name(SETTING_TIME));
+    TRY(filter_profile(profile, filter, merging->merger, warnings));
+    if (is_alone) {
+        result->system = profile->system;
+        profile->system = (struct system){0};
+    } else {
+        result->system.was_recorded |= profile->system.was_recorded;
+    }
+    bool is_zero = has_samples && filter->metric && !view_drops_samples(filter->view);
+    if (!result->samples.stacks.len)
+        loader_note_dropped(loader, profile,
+                            is_zero ? profile_find_metric(profile, str_of(filter->metric)) : NO_ID);
+    return NULL;
+}
+
+struct error *load_merged(const struct source_list *sources, const struct load_options *options,
+                          enum filter_style style, struct merger *merger, struct context *context)
+{
+    merger_init(merger, sources->list.len > 1);
+    CLEANUP(loader_deinit) struct loader loader;
+    loader_init(&loader, options, context);
+    loader.needs = PROFILE_NEEDS_EVERYTHING;
+    loader.needs.time = options->view.time;
+    if (!options->accepts_system_alone)
+        loader.needs.system = (struct system_needs){0};
+    struct merging merging = {{&options->view, options->metric, style}, merger};
+    TRY(loader_read(&loader, sources, merge_profile, &merging));
+    return loader_check_samples_left(&loader);
+}

@@ -1,0 +1,184 @@
+#include "load/sources.h"
+
+#include <dirent.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/setting.h"
+#include "formats/detect.h"
+
+void source_list_deinit(struct source_list *sources)
+{
+    VEC_EACH (fd, &sources->descriptors)
+        close(*fd);
+    VEC_FREE(&sources->descriptors);
+    VEC_FREE(&sources->list);
+    arena_deinit(&sources->arena);
+}
+
+static void add_source(struct source_list *sources, struct source source)
+{
+    struct source *copy = ARENA_NEW(&sources->arena, struct source, 1);
+    *copy = source;
+    VEC_PUSH(&sources->list, copy);
+}
+
+void source_list_add_path(struct source_list *sources, const char *path)
+{
+    size_t size = strlen(path) + 1;
+    add_source(sources, source_of_path(memcpy(ARENA_NEW(&sources->arena, char, size), path, size)));
+    sources->has_standard_input |= !strcmp(path, "-");
+}
+
+bool source_stat(const struct source *source, struct stat *status)
+{
+    int failure = source->path ? stat(source->path, status) : fstat(source->fd, status);
+    return !failure && S_ISREG(status->st_mode);
+}
+
+// Whether the file can be read and isn't empty. If so, `format` is what it looks like, or NULL.
+static bool detect_format(const char *path, const struct format **format)
+{
+    CLEANUP(input_close) struct input input = {0};
+    struct str head;
+    struct error *err = input_open_path(&input, path, &default_context);
+    if (!err)
+        err = input_head(&input, &head);
+    bool has_content = !err && head.len;
+    *format = NULL;
+    if (has_content)
+        err = format_detect(&input, format);
+    has_content &= !err;
+    error_free(err);
+    return has_content;
+}
+
+// A file that can't be read counts as a profile, so that reading it gives the error.
+static bool looks_like_profile(const char *path)
+{
+    const struct format *format;
+    return !detect_format(path, &format) || format;
+}
+
+static bool is_perf_data(const char *path)
+{
+    struct stat status;
+    const struct format *format;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && detect_format(path, &format) &&
+           format && format->has_part_files;
+}
+
+// `perf record --threads` writes a folder with "data", whose reader also takes the bare records in
+// "data.0", "data.1" and so on.
+static bool is_part_of_perf_data(const char *path)
+{
+    struct str number = str_base_name(str_of(path));
+    int64_t part;
+    if (!str_is(str_take_until(&number, '.'), "data") || !number_parse_int(number, &part))
+        return false;
+    AUTO_FREE char *head = memory_printf("%.*s", (int)(number.ptr - 1 - path), path);
+    return is_perf_data(head) && !is_perf_data(path);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static struct error *add_folder(struct source_list *sources, const char *folder,
+                                const struct format *format, struct warnings *warnings)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0)
+        return error_from_errno("%s: can't list", folder);
+
+    size_t len_before = sources->list.len, skipped = 0;
+    AUTO_FREE char *first_skipped = NULL;
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE struct dirent *entry = entries[i];
+        AUTO_FREE char *path = memory_printf(
+            "%s%s%s", folder, str_ends_with(str_of(folder), "/") ? "" : "/", entry->d_name);
+        struct stat status;
+        if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || is_part_of_perf_data(path))
+            continue;
+        if (format || looks_like_profile(path))
+            source_list_add_path(sources, path);
+        else if (!skipped++)
+            first_skipped = memory_printf("%s", entry->d_name);
+    }
+    if (sources->list.len == len_before)
+        return error_new("%s: the folder holds no profiles", folder);
+    if (skipped)
+        warnings_add(warnings, WARNING_LOSS,
+                     "%s: skipped %zu file%s in no known format, such as %s", folder, skipped,
+                     number_plural(skipped), first_skipped);
+    return NULL;
+}
+
+static const char *default_path(void)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) == 0 &&
+        (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode)))
+        return "-";
+    if (access("profile.scorch", F_OK) == 0)
+        return "profile.scorch";
+    return access("perf.data", F_OK) == 0 ? "perf.data" : NULL;
+}
+
+struct error *source_list_find(struct source_list *sources, const char *const *names, size_t count,
+                               const struct format *format, struct warnings *warnings)
+{
+    for (size_t i = 0; i < MAX(count, (size_t)1); i++) {
+        const char *path = count ? names[i] : default_path();
+        if (!path)
+            return error_new("no input: name a file or pipe one in; there is no "
+                             "profile.scorch or perf.data here");
+        if (!*path)
+            return error_new("an input's name is empty");
+        bool is_standard_input = !strcmp(path, "-");
+        if (is_standard_input && sources->has_standard_input)
+            return error_new(STANDARD_INPUT_READ_TWICE);
+        struct stat status;
+        if (!is_standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            TRY(add_folder(sources, path, format, warnings));
+        else
+            source_list_add_path(sources, path);
+    }
+    return NULL;
+}
+
+struct error *source_list_record(struct source_list *sources, struct record_request request,
+                                 struct context *context)
+{
+    // A file in memory leaves nothing behind, however the process ends.
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("can't make room for the recording");
+    const char *name = request.program[0];
+    VEC_PUSH(&sources->descriptors, fd);
+    add_source(sources, source_of_descriptor(fd, name));
+    AUTO_FREE char *path = memory_printf("/proc/self/fd/%d", fd);
+    request.path = path;
+
+    CLEANUP(signals_close) struct signals signals = {0};
+    TRY(signals_open(&signals));
+    struct record_outcome outcome;
+    TRY(recorder_run(&request, &signals, &outcome, context));
+
+    int status = outcome.was_interrupted ? 0 : outcome.command.status;
+    bool lacks_samples = (record_options_choice(request.options) & COLLECT_STACKS) &&
+                         !outcome.samples && !request.options->records_waiting;
+    if (lacks_samples && status)
+        return error_new("%s: ended with status %d before a sample was taken", name, status);
+    if (lacks_samples)
+        return error_new("%s: ran too little for a sample; give it more work, raise %s, or add %s "
+                         "to see it wait",
+                         name, setting_name(SETTING_FREQUENCY), setting_name(SETTING_WALL));
+    if (status)
+        warnings_add(&context->warnings, WARNING_DOUBT, "%s: ended with status %d", name, status);
+    return NULL;
+}

@@ -1,0 +1,43 @@
+// Turns what a user names into a list of sources to read.
+//
+// A name can be a file, "-" for standard input, or a folder, which stands for the profiles in it.
+// A command can also be recorded on the spot, into a source that exists only in memory. The code
+// that loads profiles sees only the list, and so treats all of these alike.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "formats/format.h"
+#include "io/source.h"
+#include "record/recorder.h"
+
+// A zeroed struct is an empty list. It owns its sources, with their names and descriptors.
+struct source_list {
+    VEC(const struct source *) list;
+    bool has_standard_input;
+    struct arena arena;
+    VEC(int) descriptors;
+};
+
+#define STANDARD_INPUT_READ_TWICE "standard input ('-') can be read only once"
+
+void source_list_deinit(struct source_list *sources);
+
+// Adds a file, or standard input for "-", without looking at it. The path is copied.
+void source_list_add_path(struct source_list *sources, const char *path);
+
+// Adds the files that `count` names stand for. A folder gives its profiles in the order of their
+// names; if `format` isn't NULL, every file in it counts as one. With no names at all, the source
+// is standard input if that is a pipe or a file, or else profile.scorch, or else perf.data.
+MUST_CHECK struct error *source_list_find(struct source_list *sources, const char *const *names,
+                                          size_t count, const struct format *format,
+                                          struct warnings *warnings);
+
+// Records the request's program into memory, and adds that recording under the program's name. The
+// request's path is ignored.
+MUST_CHECK struct error *source_list_record(struct source_list *sources,
+                                            struct record_request request, struct context *context);
+
+// Returns whether the source is a regular file, and if so fills `status`.
+bool source_stat(const struct source *source, struct stat *status);

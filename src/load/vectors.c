@@ -1,0 +1,251 @@
+#include "load/vectors.h"
+
+#include "base/setting.h"
+#include "query/normalize.h"
+#include "query/project.h"
+#include "query/select.h"
+
+// Where a profile's samples go. The last two may be NULL.
+struct destination {
+    struct stack_dict *dict;
+    struct vector *vector;
+    struct aggregate *differential; // gets the earlier values of a differential profile
+    struct inventory *inventory;
+};
+
+// Returns whether it added a note.
+static bool note_other_events(const struct profile *profile, const char *asked, uint32_t metric,
+                              struct warnings *warnings)
+{
+    uint32_t chosen = profile->samples.default_metric;
+    const struct metric *metrics = profile->samples.metrics.items;
+    bool is_event = metrics[chosen].counter != NO_ID; // and not a sum, such as wall time
+    if (!is_event || (asked ? strcmp(asked, METRIC_SAMPLES) != 0 : metric != chosen))
+        return false;
+    CLEANUP(buffer_deinit) struct buffer others = {0};
+    for (uint32_t id = 0; id < profile->samples.metrics.len; id++) {
+        uint32_t counter = metrics[id].counter;
+        if (counter != NO_ID && counter != id && counter != metrics[chosen].counter)
+            buffer_printf(&others, "%s%s", others.len ? ", " : "",
+                          profile_string(profile, metrics[id].name).ptr);
+    }
+    if (others.len)
+        warnings_add(warnings, WARNING_NOTE,
+                     "using the event %s and leaving out %s; %s chooses another",
+                     profile_string(profile, metrics[chosen].name).ptr, buffer_c_str(&others),
+                     setting_name(SETTING_METRIC));
+    return others.len;
+}
+
+// The one way from a profile to a vector. `arg` is a struct destination.
+static struct error *add_to_vector(struct loader *loader, void *arg, struct profile *profile,
+                                   struct warnings *warnings)
+{
+    const struct destination *to = arg;
+    const struct load_options *options = loader->options;
+    struct vector *vector = to->vector;
+    bool is_first = !loader->vector_count++;
+    uint32_t metric;
+    TRY(profile_choose_metric(profile, options->metric, vector->metric ? vector : &loader->model,
+                              &metric));
+    if (!loader->has_noted_events && !to->inventory) // an inventory lists every event
+        loader->has_noted_events = note_other_events(profile, options->metric, metric, warnings);
+    if (options->inspect_first && is_first)
+        options->inspect_first(profile, options, metric, warnings);
+
+    CLEANUP(projection_deinit) struct projection projection = {0};
+    TRY(project_profile_taking_stacks(profile, &options->view, to->dict, warnings, &projection));
+    uint32_t before = NO_ID;
+    if (to->differential && !options->metric) {
+        struct aggregate *sum = to->differential;
+        before = profile->samples.before_metric;
+        sum->has_before = before != NO_ID && (sum->has_before || is_first);
+        if (sum->has_before)
+            TRY(projection_add_to(&projection, profile, before, metric, &sum->before));
+    }
+    TRY(projection_add_to(&projection, profile, metric, before, vector));
+    if (!vector->entries.len)
+        loader_note_dropped(loader, profile, projection.rows.len ? metric : NO_ID);
+    else if (!loader->model.metric)
+        vector_describe(&loader->model, str_of(vector->metric), str_of(vector->unit));
+    return to->inventory ? inventory_add(to->inventory, profile, &projection) : NULL;
+}
+
+// Each profile becomes a vector of its own first, so that overflow and fractions are treated as in
+// any other sum of vectors.
+static struct error *add_to_sum(struct loader *loader, void *arg, struct profile *profile,
+                                struct warnings *warnings)
+{
+    const struct destination *to = arg;
+    CLEANUP(vector_deinit) struct vector vector = {0};
+    TRY(add_to_vector(loader, &(struct destination){to->dict, &vector}, profile, warnings));
+    return vector_plus(to->vector, &vector);
+}
+
+struct error *loader_sum(struct loader *loader, const struct source_list *sources,
+                         struct stack_dict *dict, struct vector *sum)
+{
+    return loader_read(loader, sources, add_to_sum, &(struct destination){dict, sum});
+}
+
+struct error *load_aggregate(const struct source_list *sources, const struct load_options *options,
+                             struct aggregate *aggregate, struct context *context)
+{
+    stack_dict_init(&aggregate->dict);
+    aggregate->vector.is_chart = aggregate->before.is_chart = options->view.is_chart;
+    CLEANUP(loader_deinit) struct loader loader;
+    loader_init(&loader, options, context);
+    struct destination to = {&aggregate->dict, &aggregate->vector, .differential = aggregate};
+    TRY(loader_read(&loader, sources, add_to_vector, &to));
+    return loader_check_samples_left(&loader);
+}
+
+void aggregate_deinit(struct aggregate *aggregate)
+{
+    stack_dict_deinit(&aggregate->dict);
+    vector_deinit(&aggregate->vector);
+    vector_deinit(&aggregate->before);
+}
+
+static struct error *add_to_survey(struct loader *loader, void *arg, struct profile *profile,
+                                   struct warnings *warnings)
+{
+    struct survey *survey = arg;
+    const struct system *system = &profile->system;
+    survey->series_count += system->series.len;
+    survey->tick_count += system->tick_count;
+    survey->setting_count += system->settings.len;
+    VEC_EACH (measure, &system->measures)
+        intern_add(&survey->collectors, system_text(system, measure->collector));
+    VEC_EACH (setting, &system->settings)
+        intern_add(&survey->collectors, system_text(system, setting->collector));
+    health_add(&survey->health, profile);
+    survey->is_sampled |= profile_find_metadata(profile, STR(META_SAMPLES_LOST)) != NULL;
+    if (!profile->samples.metrics.len)
+        return inventory_add(&survey->inventory, profile, &(struct projection){0});
+    struct destination to = {&survey->sum.dict, &survey->sum.vector,
+                             .inventory = &survey->inventory};
+    return add_to_vector(loader, &to, profile, warnings);
+}
+
+struct error *load_survey(const struct source_list *sources, const struct load_options *options,
+                          struct survey *survey, struct context *context)
+{
+    stack_dict_init(&survey->sum.dict);
+    CLEANUP(loader_deinit) struct loader loader;
+    loader_init(&loader, options, context);
+    loader.needs.events = view_drops_samples(&options->view); // to count those that are left
+    loader.needs.system.parts = SYSTEM_SERIES | SYSTEM_SETTINGS;
+    TRY(loader_read(&loader, sources, add_to_survey, survey));
+    health_sort(&survey->health);
+    return NULL;
+}
+
+void survey_deinit(struct survey *survey)
+{
+    aggregate_deinit(&survey->sum);
+    inventory_deinit(&survey->inventory);
+    health_deinit(&survey->health);
+    intern_deinit(&survey->collectors);
+}
+
+struct run_loading {
+    struct loaded_runs *runs;
+    struct report_inputs *report;
+    enum side side;
+    bool has_noted_metric;
+};
+
+// Wall time and CPU time have one unit, but a difference between them says nothing.
+static void note_other_metric(struct run_loading *loading, const struct vector *vector,
+                              struct warnings *warnings)
+{
+    const char *usual = loading->runs->set.metric;
+    if (loading->has_noted_metric || !vector->entries.len || !strcmp(vector->unit, UNIT_COUNT) ||
+        str_equal(metric_common_name(str_of(vector->metric)), metric_common_name(str_of(usual))))
+        return;
+    loading->has_noted_metric = true;
+    warnings_add(warnings, WARNING_NOTE, "measures %s, where the runs before it measure %s",
+                 vector->metric, usual);
+}
+
+static struct error *add_run(struct loader *loader, void *arg, struct profile *profile,
+                             struct warnings *warnings)
+{
+    struct run_loading *loading = arg;
+    const struct load_options *options = loader->options;
+    struct run_set *set = &loading->runs->set;
+    struct report_input *report = loading->report ? &loading->report->sides[loading->side] : NULL;
+    struct run_summary summary = run_summarize(profile);
+    conditions_add(&loading->runs->conditions, loading->side, &profile->system);
+    if (report)
+        TRY(report_input_add(report, profile, warnings));
+    if (!options->naming.is_exact)
+        profile_apply_aliases(profile);
+
+    CLEANUP(vector_deinit) struct vector vector = {0};
+    bool had_samples = profile_had_samples(profile);
+    if (had_samples)
+        TRY(add_to_vector(loader, &(struct destination){&set->dict, &vector}, profile, warnings));
+    bool is_system_alone = options->accepts_system_alone && profile->system.was_recorded &&
+                           !profile->samples.stacks.len;
+    if (options->accepts_wall_time_alone && !vector.entries.len && !is_system_alone &&
+        summary.resources[RESOURCE_WALL] == 0)
+        return error_as(ERROR_NO_SAMPLES, error_new("no samples are left: %s",
+                                                    had_samples ? VEC_LAST(&loader->drop_reasons)
+                                                                : "there are none"));
+    TRY(run_set_add(set, loading->side, &vector, summary));
+    note_other_metric(loading, &vector, warnings);
+    if (report)
+        report_input_take_system(report, profile);
+    return NULL;
+}
+
+// Takes out of names what differs between two builds or two runs of the same code.
+static void view_normalize(struct view *view, const struct naming_options *naming)
+{
+    view->noise = naming->strips_hex ? NOISE_OF_HEX : 0;
+    if (naming->is_exact)
+        return;
+    view->merge_threads = true;
+    if (view->by != BY_ADDRESS && !view->unknown_addresses)
+        view->noise |= NOISE_OF_BUILDS;
+    if (view->by == BY_FUNCTION && !view->source_lines)
+        view->noise |= NOISE_OF_LINES;
+}
+
+struct error *load_runs(const struct source_list sides[SIDE_COUNT],
+                        const struct load_options *options, struct loaded_runs *runs,
+                        struct report_inputs *report, struct context *context)
+{
+    if (options->view.is_chart)
+        return error_new("a flame chart follows one run's clock, so it can't show two");
+    bool is_for_test = options->accepts_wall_time_alone;
+    struct load_options normalized = *options; // borrows the view's patterns
+    view_normalize(&normalized.view, &options->naming);
+    normalized.lists_stacks |= is_for_test;
+    CLEANUP(loader_deinit) struct loader loader;
+    loader_init(&loader, &normalized, context);
+    if (report)
+        loader.needs = report_input_needs(&options->view);
+    conditions_add_needs(&loader.needs.system);
+
+    run_set_init(&runs->set);
+    struct run_loading loading = {runs, report};
+    for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
+        TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));
+    if (!is_for_test && !runs->set.columns.len) {
+        TRY(loader_check_samples_left(&loader));
+        return error_new("%s and the rest: no samples are left: all values cancel",
+                         loader.first_name);
+    }
+    if (!options->naming.is_exact && !options->view.reverse)
+        run_set_normalize(&runs->set, &context->warnings);
+    return NULL;
+}
+
+void loaded_runs_deinit(struct loaded_runs *runs)
+{
+    run_set_deinit(&runs->set);
+    conditions_deinit(&runs->conditions);
+}
