@@ -12,13 +12,8 @@
 #include "load/sources.h"
 #include "profile/merge.h"
 #include "query/filter.h"
+#include "query/normalize.h"
 #include "query/vector.h"
-
-// How names are normalized, so that the stacks of two builds match.
-struct naming_options {
-    bool is_exact;   // leave names as they are
-    bool strips_hex; // replace every hexadecimal number, as difffolded.pl can
-};
 
 // A zeroed struct reads any format, and keeps every sample of its default metric.
 struct load_options {

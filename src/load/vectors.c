@@ -201,19 +201,6 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     return NULL;
 }
 
-// Takes out of names what differs between two builds or two runs of the same code.
-static void view_normalize(struct view *view, const struct naming_options *naming)
-{
-    view->noise = naming->strips_hex ? NOISE_OF_HEX : 0;
-    if (naming->is_exact)
-        return;
-    view->merge_threads = true;
-    if (view->by != BY_ADDRESS && !view->unknown_addresses)
-        view->noise |= NOISE_OF_BUILDS;
-    if (view->by == BY_FUNCTION && !view->source_lines)
-        view->noise |= NOISE_OF_LINES;
-}
-
 struct error *load_runs(const struct source_list sides[SIDE_COUNT],
                         const struct load_options *options, struct loaded_runs *runs,
                         struct report_inputs *report, struct context *context)

@@ -196,6 +196,18 @@ void name_canonicalize(struct buffer *buffer, unsigned noise)
     *buffer = result;
 }
 
+void view_normalize(struct view *view, const struct naming_options *naming)
+{
+    view->noise = naming->strips_hex ? NOISE_OF_HEX : 0;
+    if (naming->is_exact)
+        return;
+    view->merge_threads = true;
+    if (view->by != BY_ADDRESS && !view->unknown_addresses)
+        view->noise |= NOISE_OF_BUILDS;
+    if (view->by == BY_FUNCTION && !view->source_lines)
+        view->noise |= NOISE_OF_LINES;
+}
+
 // Aliases of the two commands' files.
 
 enum { LONGEST_THREAD_NAME = 15 }; // the kernel cuts a program's name to this

@@ -16,6 +16,16 @@
 #include "base/context.h"
 #include "profile/profile.h"
 #include "query/stack_dict.h"
+#include "query/view.h"
+
+// How names are normalized, so that the stacks of two builds match.
+struct naming_options {
+    bool is_exact;   // leave names as they are
+    bool strips_hex; // replace every hexadecimal number, as difffolded.pl can
+};
+
+// Makes the view take out of names what differs between two builds or runs of the same code.
+void view_normalize(struct view *view, const struct naming_options *naming);
 
 enum name_noise {
     // A compiler's clone suffixes, Rust's hashes, and numbers and addresses in generated names.

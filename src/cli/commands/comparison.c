@@ -19,7 +19,7 @@ struct error *comparison_load(const struct source_list sides[SIDE_COUNT],
     conditions_find(&runs->conditions, &findings);
     VEC_EACH (finding, &findings) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
-        finding_print_facts(&text, finding);
+        finding_print_clause(&text, finding);
         warnings_add(&invocation->context.warnings, WARNING_DOUBT,
                      "the machine differed between the sides, which can explain a change: %s; "
                      "'scorch system BASE --vs NEW' compares a run of each",

@@ -56,7 +56,7 @@ static void write_json(struct output *output)
 
 static void write_text(struct output *output)
 {
-    CLEANUP(table_deinit) struct table table = {"lll", output_use_colour(output)};
+    CLEANUP(table_deinit) struct table table = table_of("lll", output_use_colour(output));
     table_add_headings(&table, (const char *const[]){"this user can record", "", "to allow it"});
     for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
         AUTO_FREE char *remedy = find_remedy(check);

@@ -117,7 +117,7 @@ static void add_figures(struct buffer *buffer, const struct finding *finding)
     }
 }
 
-void finding_print_facts(struct buffer *buffer, const struct finding *finding)
+void finding_print_clause(struct buffer *buffer, const struct finding *finding)
 {
     buffer_add(buffer, finding->name);
     if (finding->instance.len)
@@ -130,7 +130,7 @@ void finding_print_facts(struct buffer *buffer, const struct finding *finding)
 void finding_print_evidence(struct buffer *buffer, const struct finding *finding)
 {
     buffer_printf(buffer, "In %.*s, ", STR_ARGS(finding->collector));
-    finding_print_facts(buffer, finding);
+    finding_print_clause(buffer, finding);
     buffer_add_char(buffer, '.');
 }
 

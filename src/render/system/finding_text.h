@@ -16,7 +16,7 @@ void setting_print_value(struct buffer *buffer, struct str collector, struct str
                          struct str value);
 
 // A clause such as "latency of sda went from 1 ms to 9 ms". It may hold a file's own text.
-void finding_print_facts(struct buffer *buffer, const struct finding *finding);
+void finding_print_clause(struct buffer *buffer, const struct finding *finding);
 
 // The same as a sentence, to follow the rule's headline.
 void finding_print_evidence(struct buffer *buffer, const struct finding *finding);

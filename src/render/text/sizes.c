@@ -40,7 +40,7 @@ static void print_table(const struct measured_file *file, bool has_colour, struc
     amount_print_integer(out, (int64_t)file->events, UNIT_COUNT);
     buffer_add_text(out, file->events == 1 ? " event\n" : " events\n");
 
-    CLEANUP(table_deinit) struct table table = {.alignment = "lrrrrrrrr", .has_colour = has_colour};
+    CLEANUP(table_deinit) struct table table = table_of("lrrrrrrrr", has_colour);
     table_add_headings(&table,
                        (const char *const[]){"compression", "plain", "/event", "label", "/event",
                                              "breakdown", "/event", "scorch", "/event"});

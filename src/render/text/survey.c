@@ -99,7 +99,7 @@ static void add_system_rows(const struct survey *survey, struct table *table)
 void survey_write_text(const struct survey *survey, bool has_colour, struct output *output)
 {
     const struct inventory *inventory = &survey->inventory;
-    CLEANUP(table_deinit) struct table table = {"ll", has_colour};
+    CLEANUP(table_deinit) struct table table = table_of("ll", has_colour);
     if (inventory->run_count > 1)
         buffer_printf(add_row(&table, "inputs"), "%zu, summed", inventory->run_count);
     buffer_printf(add_row(&table, "format"), "%s%s", inventory->format,
