@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "perf/event_metrics.h"
-#include "perf/records.h"
 #include "perf/tasks.h"
 #include "perf/walker.h"
 #include "symbols/resolver.h"
@@ -244,7 +243,9 @@ static bool decode_sample(struct decoder *decoder, struct record record)
     uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
     uint32_t labels = sample_counter_labels(&decoder->sample_counter, thread, &sample.origin);
     const struct decoder_observer *observer = &decoder->options.observer;
-    if (!observer->on_sample || !observer->on_sample(observer->arg, &sample, stack, labels))
+    if (observer->on_sample)
+        observer->on_sample(observer->arg, &sample, stack, labels);
+    else
         sample_counter_add(&decoder->sample_counter, &sample, stack, labels);
     return true;
 }

@@ -29,8 +29,8 @@ enum thread_change {
 // For measuring more than samples, such as waiting. Called in order of time; each may be NULL.
 struct decoder_observer {
     void *arg;
-    // Returns true to take the sample for itself, which keeps it out of the profile's metrics.
-    bool (*on_sample)(void *arg, const struct perf_sample *sample, uint32_t stack, uint32_t labels);
+    // Takes each sample, which the decoder then doesn't add to the profile.
+    void (*on_sample)(void *arg, const struct perf_sample *sample, uint32_t stack, uint32_t labels);
     void (*on_thread)(void *arg, enum thread_change change, const struct record_origin *origin,
                       uint32_t labels);
 };

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "symbols/module_cache.h"
 
 struct file_key {
     uint32_t path, build_id;
@@ -122,7 +121,7 @@ void files_set_build_id(struct file_table *files, struct str path, struct str bu
             intern_get(&files->texts, files->build_ids.items[id]);
 }
 
-uint32_t files_module(struct file_table *files, uint32_t number)
+static uint32_t files_module(struct file_table *files, uint32_t number)
 {
     struct mapped_file *file = &files->list.items[number];
     if (file->module != NO_ID)
@@ -162,7 +161,8 @@ void location_cache_deinit(struct location_cache *cache)
 static uint32_t add_kernel_function(struct file_table *files, uint32_t file, uint64_t address)
 {
     struct profile *profile = files->module_cache->profile;
-    struct frame frame = {.function = profile_intern(profile, files_path(files, file)),
+    struct str name = intern_get(&files->texts, files->list.items[file].path);
+    struct frame frame = {.function = profile_intern(profile, name),
                           .flags = FRAME_SYMBOL | FRAME_KERNEL};
     uint32_t module = files_module(files, files_add_kernel(files, FILE_KERNEL, STR(MODULE_KERNEL)));
     return profile_add_location(

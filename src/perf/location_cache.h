@@ -47,13 +47,6 @@ uint32_t files_add_kernel(struct file_table *files, enum file_kind kind, struct 
 // For mappings that don't carry their own. `build_id` is bytes.
 void files_set_build_id(struct file_table *files, struct str path, struct str build_id);
 
-uint32_t files_module(struct file_table *files, uint32_t number);
-
-static inline struct str files_path(const struct file_table *files, uint32_t file)
-{
-    return intern_get(&files->texts, files->list.items[file].path);
-}
-
 void files_deinit(struct file_table *files);
 
 enum { LOCATION_CACHE_BITS = 16 };

@@ -3,7 +3,10 @@
 #include "base/compiler.h"
 #include "base/hash.h"
 
-const struct state_words state_words[STATE_COUNT] = {
+static const struct {
+    const char *label;
+    const char *frame; // goes on top of the stack of a thread that waits
+} state_words[STATE_COUNT] = {
     [STATE_RUNNING] = {"running"},
     [STATE_RUNNABLE] = {"runnable", "[waiting for a CPU]"},
     [STATE_LOCK] = {"lock", "[waiting for a lock]"},
@@ -35,7 +38,8 @@ static const char *const *const clues[STATE_COUNT] = {
         (const char *const[]){"do_wait", "kernel_wait", "sys_wait", "vfork", "kernel_clone", NULL},
 };
 
-enum thread_state state_in_function(struct str function)
+// What a thread waits for if this kernel function is on its stack; STATE_BLOCKED if it doesn't say.
+static enum thread_state state_in_function(struct str function)
 {
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         for (const char *const *clue = clues[state]; clue && *clue; clue++)
@@ -44,7 +48,8 @@ enum thread_state state_in_function(struct str function)
     return STATE_BLOCKED;
 }
 
-bool function_is_scheduler(struct str function)
+// Whether it is one of the functions in which every wait ends.
+static bool function_is_scheduler(struct str function)
 {
     return str_is(function, "schedule") || str_is(function, "__schedule") ||
            str_starts_with(function, "perf_") || str_starts_with(function, "__perf_");

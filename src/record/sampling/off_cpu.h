@@ -24,19 +24,6 @@ enum thread_state {
     STATE_COUNT,
 };
 
-struct state_words {
-    const char *label;
-    const char *frame; // tops the stack of a thread that waits
-};
-
-extern const struct state_words state_words[STATE_COUNT];
-
-// What a thread waits for if this kernel function is on its stack; STATE_BLOCKED if it doesn't say.
-enum thread_state state_in_function(struct str function);
-
-// Whether it is one of the functions in which every wait ends.
-bool function_is_scheduler(struct str function);
-
 struct wait {
     int64_t start_ns, end_ns;
     uint32_t stack, labels;

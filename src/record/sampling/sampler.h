@@ -1,9 +1,15 @@
-// Opens the events of a plan, and maps the ring buffers that they write to.
+// Opens the events of a plan, and empties the ring buffers that they write to.
 //
 // The kernel needs a descriptor for each event on each thread and CPU, and threads that start later
 // inherit the events. All of a CPU's descriptors send their records to that CPU's rings, so the
 // amount of locked memory doesn't grow with the number of threads.
+//
+// The rings are small, and the kernel drops samples when one is full. The recorder's own thread may
+// spend seconds on a large binary's debug information or on a slow disk. So another thread, the
+// drainer, does nothing but copy records out of the rings and queue them in memory.
 #pragma once
+
+#include <pthread.h>
 
 #include "base/buffer.h"
 #include "perf/records.h"
@@ -16,10 +22,6 @@ struct ring {
     const char *data;
     size_t size;
 };
-
-// `size` is a power of two, and at least a page. Returns false and sets errno on failure.
-bool ring_open(struct ring *ring, uint32_t cpu, size_t size, size_t wake_at_bytes);
-void ring_close(struct ring *ring);
 
 // Moves the records to `out`, without the unused part of each sample's room for a stack.
 void ring_drain(struct ring *ring, const struct event_table *events, struct buffer *out);
@@ -53,3 +55,39 @@ bool sampler_has_ended(struct sampler *sampler);
 // The records that found no room, if the plan counts losses. Unlike the kernel's reports in the
 // rings, this includes the very last.
 uint64_t sampler_count_losses(const struct sampler *sampler);
+
+// One pass over all the rings. It holds whatever happened before `time_ns` and is not in an
+// earlier round.
+struct round {
+    int64_t time_ns;
+    struct buffer records;
+};
+
+typedef VEC(struct round) round_list;
+
+// A zeroed drainer is safe to stop and to deinit.
+struct drainer {
+    int ready_fd; // readable while there are rounds to take
+    int stop_fd;
+    struct sampler *sampler;
+    const struct event_table *events;
+    bool is_running;
+    pthread_t thread;
+    pthread_mutex_t lock; // for the rest
+    round_list rounds;
+    VEC(struct buffer) spares; // fresh memory would cost more than the copying does
+    size_t backlog_bytes;
+};
+
+// Borrows the sampler's rings and `events` until it is stopped.
+MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
+                                       const struct event_table *events);
+
+// Makes a last round.
+void drainer_stop(struct drainer *drainer);
+
+// Gives the rounds so far, oldest first. The caller frees the list, and gives each round back.
+round_list drainer_take(struct drainer *drainer);
+void drainer_give_back(struct drainer *drainer, struct round round);
+
+void drainer_deinit(struct drainer *drainer);

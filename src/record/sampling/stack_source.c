@@ -15,8 +15,8 @@
 #include "record/options.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
-#include "record/sampling/drainer.h"
 #include "record/sampling/off_cpu.h"
+#include "record/sampling/sampler.h"
 #include "record/source.h"
 #include "symbols/module_cache.h"
 
@@ -149,7 +149,6 @@ struct stack_source {
     struct recording *recording;
     const struct record_request *request;
     struct profile *profile;
-    id_list pids; // none for the whole machine
     struct sampling_plan plan;
     struct sampler sampler;
     struct drainer drainer;
@@ -164,7 +163,7 @@ struct stack_source {
     bool has_flushed;
 };
 
-static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t stack,
+static void take_sample(void *arg, const struct perf_sample *sample, uint32_t stack,
                         uint32_t labels)
 {
     struct stack_source *source = arg;
@@ -173,7 +172,7 @@ static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     if (event->role == ROLE_SWITCHES)
         off_cpu_note_switch_stack(off_cpu, sample->origin.tid, stack);
     if (event->role != ROLE_MEASURE || (int64_t)sample->origin.time_ns > source->end_ns)
-        return true;
+        return;
 
     if (source->request->options->records_waiting) {
         off_cpu_note_running(off_cpu, sample);
@@ -187,7 +186,6 @@ static bool take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     if (event->attr.context_switch)
         profile_add_integer(profile, row, off_cpu->wall_metric, (int64_t)sample->period);
     source->recording->outcome->samples++;
-    return true;
 }
 
 static void take_change(void *arg, enum thread_change change, const struct record_origin *origin,
@@ -229,8 +227,6 @@ static struct error *stacks_open(struct recording *recording, void **state)
                                     .request = request,
                                     .profile = &recording->profile,
                                     .end_ns = INT64_MAX};
-    VEC_EACH (pid, &recording->pids)
-        VEC_PUSH(&source->pids, *pid);
     TRY(plan_init(&source->plan, request->options, &request->target,
                   &recording->context->warnings));
 
@@ -243,7 +239,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
-    TRY(sampler_open(&source->sampler, &source->plan, &source->pids, events));
+    TRY(sampler_open(&source->sampler, &source->plan, &recording->pids, events));
     return drainer_start(&source->drainer, &source->sampler, events);
 }
 
@@ -258,7 +254,6 @@ static void stacks_free(void *state)
     event_metrics_deinit(&source->metrics);
     plan_deinit(&source->plan);
     VEC_FREE(&source->columns);
-    VEC_FREE(&source->pids);
     free(source);
 }
 
@@ -269,10 +264,11 @@ static void stacks_start(void *state)
     if (target_is_command(&source->request->target))
         return;
     sampler_set_enabled(&source->sampler, true);
+    CLEANUP(id_list_deinit) id_list all = {0};
     if (source->request->target.is_machine)
-        proc_list_processes(&source->pids);
+        proc_list_processes(&all);
     struct off_cpu *off_cpu = source->request->options->records_waiting ? &source->off_cpu : NULL;
-    VEC_EACH (pid, &source->pids)
+    VEC_EACH (pid, all.len ? &all : &source->recording->pids)
         attach_add_process(source->decoder, off_cpu, *pid, source->profile->samples.start_ns);
 }
 

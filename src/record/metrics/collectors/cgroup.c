@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "record/metrics/collector.h"
-#include "record/metrics/host.h"
 
 // Pressure stall information is the share of time for which threads were held up by a lack of CPU,
 // memory or I/O. The machine and each cgroup report it in the same format.
@@ -58,7 +57,7 @@ static struct error *collect_pressure(void *state, struct host *host, struct rea
                      "CONFIG_PSI, and on some systems psi=1 at boot");
 }
 
-const struct collector collector_pressure = {.name = "pressure", .collect = collect_pressure};
+const struct collector collector_pressure = {"pressure", collect_pressure};
 
 // All zeros is empty.
 struct cgroup_map {
@@ -289,8 +288,5 @@ static void deinit_cgroup(void *untyped)
     free(state->unified.path);
 }
 
-const struct collector collector_cgroup = {.name = "cgroup",
-                                           .collect = collect_cgroup,
-                                           .state_size = sizeof(struct cgroup_state),
-                                           .init = init_cgroup,
-                                           .deinit = deinit_cgroup};
+const struct collector collector_cgroup = {"cgroup", collect_cgroup, sizeof(struct cgroup_state),
+                                           .init = init_cgroup, .deinit = deinit_cgroup};

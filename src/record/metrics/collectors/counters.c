@@ -10,8 +10,17 @@
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 
-int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
-                       const id_list *tids, const id_list *cpus)
+static void counted_event_close(struct counted_event *event)
+{
+    VEC_EACH (fd, &event->fds)
+        close((int)*fd);
+    VEC_FREE(&event->fds);
+}
+
+// Counts in each thread of `tids` and whatever that starts, or else on each of `cpus`. Returns 0 or
+// an errno.
+static int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
+                              const id_list *tids, const id_list *cpus)
 {
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.inherit = tids->len > 0;
@@ -34,14 +43,8 @@ int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
     return event->fds.len ? 0 : cause;
 }
 
-void counted_event_close(struct counted_event *event)
-{
-    VEC_EACH (fd, &event->fds)
-        close((int)*fd);
-    VEC_FREE(&event->fds);
-}
-
-struct event_reading counted_event_read(const struct counted_event *event)
+// The sum over its threads or CPUs.
+static struct event_reading counted_event_read(const struct counted_event *event)
 {
     struct event_reading sum = {0}, part;
     VEC_EACH (fd, &event->fds) {
@@ -271,8 +274,5 @@ static void deinit(void *untyped)
     free(state->hardware_refusal);
 }
 
-const struct collector collector_counters = {.name = "counters",
-                                             .collect = collect,
-                                             .state_size = sizeof(struct counters_state),
-                                             .init = init,
-                                             .deinit = deinit};
+const struct collector collector_counters = {"counters", collect, sizeof(struct counters_state),
+                                             .init = init, .deinit = deinit};

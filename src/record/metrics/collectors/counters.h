@@ -23,13 +23,4 @@ struct counted_event {
     bool is_known;        // it ran since the reading before, or had no cause to
 };
 
-// Counts in each thread of `tids` and whatever that starts, or else on each of `cpus`. Returns 0 or
-// an errno.
-int counted_event_open(struct counted_event *event, struct perf_event_attr attr,
-                       const id_list *tids, const id_list *cpus);
-void counted_event_close(struct counted_event *event);
-
-// The sum over its threads or CPUs.
-struct event_reading counted_event_read(const struct counted_event *event);
-
 void counted_event_advance(struct counted_event *event, struct event_reading reading);

@@ -86,7 +86,7 @@ static struct error *collect_cpu(void *state, struct host *host, struct readings
     return NULL;
 }
 
-const struct collector collector_cpu = {.name = "cpu", .collect = collect_cpu};
+const struct collector collector_cpu = {"cpu", collect_cpu};
 
 // Interrupts, hard and soft: by source and by CPU. A series for each pair of those would come to
 // tens of thousands on a large machine.
@@ -186,7 +186,5 @@ static void deinit_interrupts(void *untyped)
     VEC_FREE(&state->sums);
 }
 
-const struct collector collector_interrupts = {.name = "interrupts",
-                                               .collect = collect_interrupts,
-                                               .state_size = sizeof(struct interrupts_state),
-                                               .deinit = deinit_interrupts};
+const struct collector collector_interrupts = {
+    "interrupts", collect_interrupts, sizeof(struct interrupts_state), .deinit = deinit_interrupts};

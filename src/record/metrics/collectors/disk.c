@@ -82,4 +82,4 @@ static struct error *collect(void *state, struct host *host, struct readings *re
     return NULL;
 }
 
-const struct collector collector_disk = {.name = "disk", .collect = collect};
+const struct collector collector_disk = {"disk", collect};

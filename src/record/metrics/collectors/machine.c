@@ -126,8 +126,7 @@ static struct error *collect_machine(void *state, struct host *host, struct read
     return NULL;
 }
 
-const struct collector collector_machine = {
-    .name = COLLECTOR_MACHINE, .collect = collect_machine, .pace = EACH_RUN};
+const struct collector collector_machine = {COLLECTOR_MACHINE, collect_machine, .pace = EACH_RUN};
 
 // The options that the kernel was built with.
 
@@ -171,8 +170,8 @@ static struct error *collect_kernel_config(void *state, struct host *host,
     return error_new("there is no /proc/config.gz, and none for this kernel in /boot");
 }
 
-const struct collector collector_kernel_config = {
-    .name = "kernel-config", .collect = collect_kernel_config, .pace = FIRST_RUN};
+const struct collector collector_kernel_config = {"kernel-config", collect_kernel_config,
+                                                  .pace = FIRST_RUN};
 
 // The kernel's tunable settings. So that a secret which a later kernel adds stays out too, one is
 // kept only if it is in a known family, anyone may read it, its name doesn't sound like a secret's,
@@ -273,5 +272,4 @@ static struct error *collect_sysctl(void *state, struct host *host, struct readi
     return readings->settings.len ? NULL : error_new("can't read /proc/sys");
 }
 
-const struct collector collector_sysctl = {
-    .name = "sysctl", .collect = collect_sysctl, .pace = FIRST_RUN};
+const struct collector collector_sysctl = {"sysctl", collect_sysctl, .pace = FIRST_RUN};

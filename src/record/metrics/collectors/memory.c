@@ -63,7 +63,7 @@ static struct error *collect_memory(void *state, struct host *host, struct readi
     return NULL;
 }
 
-const struct collector collector_memory = {.name = "memory", .collect = collect_memory};
+const struct collector collector_memory = {"memory", collect_memory};
 
 // Paging, under the names of /proc/vmstat.
 
@@ -118,7 +118,7 @@ static struct error *collect_vm(void *state, struct host *host, struct readings 
     return NULL;
 }
 
-const struct collector collector_vm = {.name = "vm", .collect = collect_vm};
+const struct collector collector_vm = {"vm", collect_vm};
 
 // Each NUMA node's memory, and whether pages came from the node that was wanted.
 
@@ -169,7 +169,7 @@ static struct error *collect_numa(void *state, struct host *host, struct reading
     return NULL;
 }
 
-const struct collector collector_numa = {.name = "numa", .collect = collect_numa};
+const struct collector collector_numa = {"numa", collect_numa};
 
 // The kernel's allocators: free blocks of pages, and its larger caches of objects.
 // /proc/pagetypeinfo is left alone, as reading it holds up every allocation in a zone.
@@ -243,5 +243,4 @@ static struct error *collect_slab(void *age_ns, struct host *host, struct readin
     return NULL;
 }
 
-const struct collector collector_slab = {
-    .name = "slab", .collect = collect_slab, .state_size = sizeof(int64_t), .init = put_caches};
+const struct collector collector_slab = {"slab", collect_slab, sizeof(int64_t), .init = put_caches};

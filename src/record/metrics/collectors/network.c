@@ -114,7 +114,7 @@ static struct error *collect_network(void *state, struct host *host, struct read
     return NULL;
 }
 
-const struct collector collector_network = {.name = "network", .collect = collect_network};
+const struct collector collector_network = {"network", collect_network};
 
 // What the drivers of network cards count, as `ethtool -S` shows it.
 
@@ -211,11 +211,8 @@ static void deinit_nic(void *untyped)
     VEC_FREE(&state->values);
 }
 
-const struct collector collector_nic = {.name = "nic",
-                                        .collect = collect_nic,
-                                        .state_size = sizeof(struct nic_state),
-                                        .init = init_nic,
-                                        .deinit = deinit_nic};
+const struct collector collector_nic = {"nic", collect_nic, sizeof(struct nic_state),
+                                        .init = init_nic, .deinit = deinit_nic};
 
 // The counters of RDMA devices: InfiniBand, RoCE and Amazon's EFA.
 
@@ -300,4 +297,4 @@ static struct error *collect_rdma(void *state, struct host *host, struct reading
     return NULL;
 }
 
-const struct collector collector_rdma = {.name = "rdma", .collect = collect_rdma};
+const struct collector collector_rdma = {"rdma", collect_rdma};

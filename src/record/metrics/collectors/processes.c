@@ -10,7 +10,6 @@
 #include "base/vec.h"
 #include "record/clock.h"
 #include "record/metrics/collector.h"
-#include "record/metrics/host.h"
 #include "record/process/proc.h"
 
 // The process table follows the CPU time of every process without opening a file for each. Reading
@@ -406,7 +405,5 @@ static void deinit(void *untyped)
     VEC_FREE(&state->newcomers);
 }
 
-const struct collector collector_processes = {.name = "processes",
-                                              .collect = collect,
-                                              .state_size = sizeof(struct processes_state),
+const struct collector collector_processes = {"processes", collect, sizeof(struct processes_state),
                                               .deinit = deinit};
