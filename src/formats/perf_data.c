@@ -540,7 +540,7 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
     } else {
         TRY(read_file_form(&reader));
     }
-    TRY(decoder_finish(reader.header.decoder, NULL, &context->warnings));
+    TRY(decoder_finish(reader.header.decoder, &context->warnings));
     if (profile->samples.stacks.len && !profile_find_metadata(profile, STR(META_CALL_GRAPH)))
         warnings_add(&context->warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     return NULL;

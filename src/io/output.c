@@ -103,17 +103,24 @@ struct error *output_open(struct output *output, const char *path)
     return NULL;
 }
 
-static void output_write_raw(struct output *output, struct str bytes)
+bool fd_write_all(int fd, struct str bytes)
 {
-    while (bytes.len && !output->failure) {
-        ssize_t count = write(output->fd, bytes.ptr, bytes.len);
+    while (bytes.len) {
+        ssize_t count = write(fd, bytes.ptr, bytes.len);
         if (count >= 0)
             bytes = str_skip(bytes, (size_t)count);
         else if (errno == EAGAIN) // an inherited pipe may be non-blocking
-            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
-            output->failure = errno;
+            return false;
     }
+    return true;
+}
+
+static void output_write_raw(struct output *output, struct str bytes)
+{
+    if (!output->failure && !fd_write_all(output->fd, bytes))
+        output->failure = errno;
 }
 
 static void output_write_now(struct output *output, struct str bytes)

@@ -36,3 +36,7 @@ MUST_CHECK struct error *output_commit(struct output *output);
 
 // Releases the output. Without a commit before it, an existing file stays as it was.
 void output_discard(struct output *output);
+
+// Writes all of `bytes` to a descriptor, without buffering. Returns false and sets errno on
+// failure.
+bool fd_write_all(int fd, struct str bytes);

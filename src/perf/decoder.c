@@ -2,11 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/intern.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "perf/event_metrics.h"
-#include "perf/tasks.h"
 #include "perf/walker.h"
 #include "symbols/resolver.h"
 
@@ -455,9 +453,9 @@ static void note_call_graph(struct decoder *decoder)
                                                                   : STR(CALL_GRAPH_FRAME_POINTERS));
 }
 
-void decoder_resolve(struct decoder *decoder, id_list *resolved)
+void decoder_resolve(struct decoder *decoder)
 {
-    resolver_run(&decoder->resolver, resolved);
+    resolver_run(&decoder->resolver);
     uint64_t lost = MAX(decoder->lost_from_buffers, decoder->lost_by_events);
     profile_set_number_metadata(decoder->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
                                 STR(UNIT_COUNT));
@@ -467,11 +465,11 @@ void decoder_resolve(struct decoder *decoder, id_list *resolved)
                                     (int64_t)decoder->throttled, STR(UNIT_COUNT));
 }
 
-struct error *decoder_finish(struct decoder *decoder, id_list *resolved, struct warnings *warnings)
+struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
 {
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
-    decoder_resolve(decoder, resolved);
+    decoder_resolve(decoder);
     module_cache_warn_of_doubts(&decoder->module_cache, warnings);
     if (decoder->damaged) {
         decoder->profile->is_complete = false;

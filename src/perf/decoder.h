@@ -16,7 +16,7 @@
 #include "perf/records.h"
 #include "profile/profile.h"
 #include "symbols/options.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/unwind/unwind.h"
 
 enum thread_change {
     THREAD_STARTED,
@@ -81,8 +81,7 @@ uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *att
                       const struct perf_sample *sample);
 
 // Names the locations met so far and brings the profile's metadata up to date; see resolver_run.
-void decoder_resolve(struct decoder *decoder, id_list *resolved);
+void decoder_resolve(struct decoder *decoder);
 
 // Flushes and resolves for the last time. Fails if the filter left no event.
-MUST_CHECK struct error *decoder_finish(struct decoder *decoder, id_list *resolved,
-                                        struct warnings *warnings);
+MUST_CHECK struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings);

@@ -5,9 +5,6 @@
 // each other. The first event is the default metric.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/error.h"
 #include "profile/profile.h"
 

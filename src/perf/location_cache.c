@@ -63,6 +63,24 @@ static uint32_t files_add_kernel_mapping(struct file_table *files, const struct 
     return files_add_kernel(files, FILE_KERNEL, STR(MODULE_KERNEL));
 }
 
+static struct str files_path(const struct file_table *files, uint32_t file)
+{
+    return intern_get(&files->texts, files->list.items[file].path);
+}
+
+static uint32_t files_module(struct file_table *files, uint32_t number)
+{
+    struct mapped_file *file = &files->list.items[number];
+    if (file->module != NO_ID)
+        return file->module;
+    if (!file->build_id && file->path < files->build_ids.len)
+        file->build_id = files->build_ids.items[file->path];
+    struct profile *profile = files->module_cache->profile;
+    struct module module = {.path = profile_intern(profile, files_path(files, number))};
+    module.build_id = profile_intern(profile, intern_get(&files->texts, file->build_id));
+    return file->module = profile_add_module(profile, module);
+}
+
 static uint32_t files_add_jit(struct file_table *files, uint32_t pid)
 {
     AUTO_FREE char *path = memory_printf("/tmp/perf-%" PRIu32 ".map", pid);
@@ -121,19 +139,6 @@ void files_set_build_id(struct file_table *files, struct str path, struct str bu
             intern_get(&files->texts, files->build_ids.items[id]);
 }
 
-static uint32_t files_module(struct file_table *files, uint32_t number)
-{
-    struct mapped_file *file = &files->list.items[number];
-    if (file->module != NO_ID)
-        return file->module;
-    if (!file->build_id && file->path < files->build_ids.len)
-        file->build_id = files->build_ids.items[file->path];
-    struct profile *profile = files->module_cache->profile;
-    struct module module = {.path = profile_intern(profile, files_path(files, number))};
-    module.build_id = profile_intern(profile, intern_get(&files->texts, file->build_id));
-    return file->module = profile_add_module(profile, module);
-}
-
 void files_init(struct file_table *files, struct module_cache *module_cache, bool is_live)
 {
     *files = (struct file_table){.module_cache = module_cache, .is_live = is_live};
@@ -161,8 +166,7 @@ void location_cache_deinit(struct location_cache *cache)
 static uint32_t add_kernel_function(struct file_table *files, uint32_t file, uint64_t address)
 {
     struct profile *profile = files->module_cache->profile;
-    struct str name = intern_get(&files->texts, files->list.items[file].path);
-    struct frame frame = {.function = profile_intern(profile, name),
+    struct frame frame = {.function = profile_intern(profile, files_path(files, file)),
                           .flags = FRAME_SYMBOL | FRAME_KERNEL};
     uint32_t module = files_module(files, files_add_kernel(files, FILE_KERNEL, STR(MODULE_KERNEL)));
     return profile_add_location(

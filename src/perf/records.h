@@ -7,7 +7,6 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stdint.h>
 
 #include "base/cursor.h"
 #include "base/hash.h"

@@ -1,13 +1,12 @@
 #include "record/recording_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "io/output.h"
 
 enum { NEW_FILE_MODE = 0666 };
 
@@ -60,15 +59,8 @@ struct error *recording_file_open(struct recording_file *file, const char *path)
 
 struct error *recording_file_flush(struct recording_file *file)
 {
-    for (struct str rest = buffer_str(&file->bytes); rest.len;) {
-        ssize_t count = write(file->fd, rest.ptr, rest.len);
-        if (count >= 0)
-            rest = str_skip(rest, (size_t)count);
-        else if (errno == EAGAIN) // an inherited pipe may be non-blocking
-            poll(&(struct pollfd){.fd = file->fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return error_from_errno("%s: can't write", file->name);
-    }
+    if (!fd_write_all(file->fd, buffer_str(&file->bytes)))
+        return error_from_errno("%s: can't write", file->name);
     file->size += file->bytes.len;
     file->bytes.len = 0;
     return NULL;

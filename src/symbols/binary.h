@@ -8,7 +8,7 @@
 
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/options.h"
-#include "symbols/unwind/rule.h"
+#include "symbols/unwind/unwind.h"
 
 struct binary;
 

@@ -21,4 +21,12 @@ static inline bool range_holds(const struct range *range, uint64_t address)
 }
 
 // Of the ranges that hold `address`, returns the one that starts last, or NULL.
-struct range *ranges_find(const range_list *ranges, uint64_t address);
+static inline struct range *ranges_find(const range_list *ranges, uint64_t address)
+{
+    enum { MAX_NESTED = 16 }; // ranges seldom nest, so an outer one is sought only this far back
+    size_t count = VEC_COUNT_UP_TO(ranges, address);
+    for (size_t back = 1; back <= MIN(count, (size_t)MAX_NESTED); back++)
+        if (address < ranges->items[count - back].end)
+            return &ranges->items[count - back];
+    return NULL;
+}

@@ -176,7 +176,7 @@ static enum module_fault resolve_jit(struct resolver *resolver, struct batch bat
     return map ? MODULE_LACKS_NAMES : MODULE_MISSING;
 }
 
-static void resolve_batch(struct resolver *resolver, struct batch batch, id_list *resolved)
+static void resolve_batch(struct resolver *resolver, struct batch batch)
 {
     struct profile *profile = resolver->module_cache->profile;
     struct str path = profile_string(profile, profile->code.modules.items[batch.module].path);
@@ -193,8 +193,6 @@ static void resolve_batch(struct resolver *resolver, struct batch batch, id_list
     for (size_t i = 0; i < batch.count; i++)
         if (!batch_location(profile, batch, i)->frames)
             profile_set_module_fault(profile, batch.module, fault);
-        else if (resolved)
-            VEC_PUSH(resolved, batch.requests[i].location);
 }
 
 static bool is_in_kernel(const struct profile *profile, uint32_t module)
@@ -249,7 +247,7 @@ static uint64_t highest_kernel_address(const struct resolver *resolver,
     return highest;
 }
 
-void resolver_run(struct resolver *resolver, id_list *resolved)
+void resolver_run(struct resolver *resolver)
 {
     request_list requests = take_requests(resolver);
     uint64_t highest = highest_kernel_address(resolver, &requests);
@@ -262,8 +260,7 @@ void resolver_run(struct resolver *resolver, id_list *resolved)
         while (end < requests.len && requests.items[end].key == module)
             end++;
         resolve_batch(resolver,
-                      (struct batch){(uint32_t)module, requests.items + first, end - first},
-                      resolved);
+                      (struct batch){(uint32_t)module, requests.items + first, end - first});
     }
     VEC_FREE(&requests);
 }
@@ -276,5 +273,66 @@ void resolve_stored_profile(struct profile *profile, const struct symbol_options
     CLEANUP(resolver_deinit) struct resolver resolver = {0};
     resolver_init(&resolver, &module_cache);
     resolver.is_last_run = true;
-    resolver_run(&resolver, NULL);
+    resolver_run(&resolver);
+}
+
+void inliner_init(struct inliner *inliner, struct profile *profile,
+                  const struct symbol_options *options)
+{
+    module_cache_init(&inliner->module_cache, profile, options);
+    inliner->module_cache.is_foreign = true;
+    resolver_init(&inliner->resolver, &inliner->module_cache);
+}
+
+void inliner_deinit(struct inliner *inliner)
+{
+    intern_deinit(&inliner->expanded);
+    resolver_deinit(&inliner->resolver);
+    module_cache_deinit(&inliner->module_cache);
+}
+
+static bool has_symbol_at(struct inliner *inliner, struct binary *binary, uint64_t offset,
+                          struct str name)
+{
+    const char *symbol = binary_symbol(binary, offset);
+    struct buffer *scratch = &inliner->resolver.text;
+    return symbol && (str_is(name, symbol) || str_equal(demangle(symbol, false, scratch), name));
+}
+
+// The text has no build ids, so a matching symbol is the only evidence that the binary is the right
+// one. Depending on perf's version and options, the address is an offset in the file, the linker's
+// address or the one in memory.
+static bool find_offset(struct inliner *inliner, struct binary *binary,
+                        const struct printed_frame *frame, uint64_t *offset)
+{
+    if (!frame->symbol.len || frame->symbol_offset == NO_ADDRESS) {
+        *offset = frame->address;
+        if (!frame->symbol.len || has_symbol_at(inliner, binary, *offset, frame->symbol))
+            return true;
+        return binary_offset_of(binary, frame->address, offset) &&
+               has_symbol_at(inliner, binary, *offset, frame->symbol);
+    }
+    uint64_t printed_start = frame->address - frame->symbol_offset, start = printed_start;
+    bool is_found = has_symbol_at(inliner, binary, start, frame->symbol) &&
+                    !has_symbol_at(inliner, binary, start - 1, frame->symbol);
+    for (size_t at = 0; !is_found && binary_next_like(binary, printed_start, &at, &start);)
+        is_found = has_symbol_at(inliner, binary, start, frame->symbol);
+    *offset = start + frame->symbol_offset;
+    return is_found;
+}
+
+uint32_t inliner_expand(struct inliner *inliner, const struct printed_frame *frame)
+{
+    struct str address = {(const char *)&frame->address, sizeof frame->address};
+    if (frame->is_inlined)
+        intern_add(&inliner->expanded, address);
+    struct binary *binary = module_cache_binary(&inliner->module_cache, frame->module);
+    uint64_t offset;
+    if (frame->is_inlined || !binary || !find_offset(inliner, binary, frame, &offset))
+        return 0;
+    struct profile *profile = inliner->module_cache.profile;
+    uint32_t frames = resolver_frames_at(&inliner->resolver, binary, offset);
+    if (frames && intern_find(&inliner->expanded, address) != NO_ID)
+        return profile_add_frames(profile, profile_frames(profile, frames).items, 1);
+    return frames;
 }

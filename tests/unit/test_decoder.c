@@ -19,6 +19,7 @@ struct recording {
     struct symbol_options symbols;
     struct decoder *decoder;
     uint64_t now_ns;
+    size_t named_count;    // of locations, at the last call of newly_named
     struct buffer changes; // that were reported, with their times
 };
 
@@ -94,14 +95,16 @@ static void add_sample(struct recording *recording, uint64_t offset)
 // The name of the one location that a second's resolving gives frames to, or "" if there is none.
 static const char *newly_named(struct recording *recording)
 {
-    CLEANUP(id_list_deinit) id_list resolved = {0};
     decoder_flush(recording->decoder);
-    decoder_resolve(recording->decoder, &resolved);
-    if (!resolved.len)
-        return "";
-    assert_int_equal(resolved.len, 1);
+    decoder_resolve(recording->decoder);
     const struct profile *profile = &recording->profile;
-    uint32_t frames = profile->code.locations.items[resolved.items[0]].frames;
+    size_t count = 0;
+    VEC_EACH (location, &profile->code.locations)
+        count += location->frames != 0;
+    if (count == recording->named_count)
+        return "";
+    assert_int_equal(count, ++recording->named_count);
+    uint32_t frames = VEC_LAST(&profile->code.locations).frames;
     return profile_string(profile, profile_frames(profile, frames).items[0].function).ptr;
 }
 

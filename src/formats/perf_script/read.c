@@ -15,7 +15,7 @@
 #include "formats/format.h"
 #include "formats/perf_script/lines.h"
 #include "perf/event_metrics.h"
-#include "symbols/inliner.h"
+#include "symbols/resolver.h"
 #include "text/scan.h"
 #include "text/utf8.h"
 

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <errno.h>
-#include <stdbool.h>
 
 #include "base/buffer.h"
 #include "base/context.h"

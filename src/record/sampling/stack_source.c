@@ -12,7 +12,6 @@
 #include "base/setting.h"
 #include "perf/event_metrics.h"
 #include "record/clock.h"
-#include "record/options.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 #include "record/sampling/off_cpu.h"
@@ -301,7 +300,7 @@ static struct error *stacks_drain(void *state)
     // Reading symbols for the first time is slow. If the program is idle, doing it now takes no CPU
     // from it, and spares the user a wait at the end.
     if (!source->has_flushed && !source->last_round.records.len)
-        decoder_resolve(source->decoder, NULL);
+        decoder_resolve(source->decoder);
     return NULL;
 }
 
@@ -316,7 +315,7 @@ static struct error *stacks_flush(void *state)
     struct stack_source *source = state;
     source->has_flushed = true;
     TRY(stacks_drain(source));
-    decoder_resolve(source->decoder, NULL);
+    decoder_resolve(source->decoder);
     off_cpu_flush(&source->off_cpu, source->decoded_ns);
     return NULL;
 }
@@ -348,7 +347,7 @@ static struct error *stacks_finish(void *state)
     sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
     TRY(stacks_drain(source));
-    TRY(decoder_finish(source->decoder, NULL, &recording->context->warnings));
+    TRY(decoder_finish(source->decoder, &recording->context->warnings));
     off_cpu_flush(&source->off_cpu, end_ns);
 
     uint64_t reported =
