@@ -10,6 +10,11 @@ SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = """base text io json profile symbols perf formats query views stats compare system record load
 experiment render cli""".split()
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+COMPRESSION_HEADERS = {"zlib.h", "zstd.h", "libdeflate.h"}
+
+OPTION_ROW = re.compile(r'\{\s*"([a-z][a-z-]*)",\s*(?:NULL|"[^"]*"),')
+COMMENT_OR_LITERAL = re.compile(r"""//.*|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""")
+OTHER_TOOLS_OPTION = re.compile(r"perf (?:record|script)\b[^;]*")
 
 WEB = SOURCE.parent / "web"
 WEB_LAYERS = ["data", "engine", "design", "state", "ui", "flame", "views", "shell"]
@@ -39,6 +44,50 @@ def violations(source):
 
 def test_includes_point_one_way():
     assert list(violations(SOURCE)) == []
+
+
+def test_only_io_calls_the_compression_libraries():
+    callers = {
+        path.relative_to(SOURCE).parts[0]
+        for path in SOURCE.rglob("*.[ch]")
+        if COMPRESSION_HEADERS & set(INCLUDE.findall(path.read_text(encoding="utf-8")))
+    }
+    assert callers == {"io"}
+
+
+def long_options():
+    texts = (path.read_text(encoding="utf-8") for path in (SOURCE / "cli").rglob("*.c"))
+    return {f"--{name}" for text in texts for name in OPTION_ROW.findall(text)}
+
+
+def options_named(code, options):
+    """The options in the string literals of C code, apart from other tools' of the same name."""
+    joined = re.sub(r'"\s*\\?\n\s*"', "", code)
+    for token in COMMENT_OR_LITERAL.findall(joined):
+        if token.startswith('"'):
+            words = re.findall(r"--[a-z][a-z-]*", OTHER_TOOLS_OPTION.sub("", token))
+            yield from (word for word in words if word in options)
+
+
+@pytest.mark.parametrize(
+    "code, expected",
+    [
+        ('f("name it with --format");', ["--format"]),
+        ('f(\'"\', "a "\n  "--format b");', ["--format"]),
+        ('// "--format" chooses\nf("--formats", a--format);', []),
+        ("f(\"try 'perf record --format'\");", []),
+    ],
+)
+def test_the_check_of_options_finds_what_it_should(code, expected):
+    assert list(options_named(code, {"--format"})) == expected
+
+
+def test_each_setting_is_named_by_an_option():
+    header = (SOURCE / "base/setting.h").read_text(encoding="utf-8")
+    table = (SOURCE / "cli/options/setting_names.c").read_text(encoding="utf-8")
+    names = dict(re.findall(r'\[(SETTING_\w+)\] = "([^"]+)"', table))
+    assert set(re.findall(r"^ +(SETTING_\w+),", header, re.MULTILINE)) == {*names, "SETTING_COUNT"}
+    assert {name for name in names.values() if name.startswith("--")} <= long_options()
 
 
 def test_the_viewers_imports_point_one_way():

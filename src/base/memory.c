@@ -97,7 +97,7 @@ enum { GAP = 8 };
 enum { GAP = 0 };
 #endif
 
-enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20 };
+enum { FIRST_BLOCK = 4 << 10, MAX_BLOCK = 1 << 20 };
 
 struct arena_block {
     struct arena_block *previous;
@@ -107,7 +107,7 @@ struct arena_block {
 
 static void arena_add_block(struct arena *arena, size_t at_least)
 {
-    size_t size = arena->blocks ? MIN(arena->blocks->size * 2, (size_t)LARGEST_BLOCK) : FIRST_BLOCK;
+    size_t size = arena->blocks ? MIN(arena->blocks->size * 2, (size_t)MAX_BLOCK) : FIRST_BLOCK;
     size = MAX(size, at_least);
     struct arena_block *block = memory_new(1, sizeof *block + size);
     block->previous = arena->blocks;

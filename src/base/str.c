@@ -20,11 +20,11 @@ int str_compare(struct str a, struct str b)
 size_t str_common_prefix(struct str a, struct str b)
 {
     enum { STEP = 16 }; // a comparison of fixed size is done in place, a word at a time
-    size_t most = MIN(a.len, b.len);
+    size_t max = MIN(a.len, b.len);
     size_t same = 0;
-    while (same + STEP <= most && !memcmp(a.ptr + same, b.ptr + same, STEP))
+    while (same + STEP <= max && !memcmp(a.ptr + same, b.ptr + same, STEP))
         same += STEP;
-    while (same < most && a.ptr[same] == b.ptr[same])
+    while (same < max && a.ptr[same] == b.ptr[same])
         same++;
     return same;
 }

@@ -66,7 +66,7 @@ static void merge_lines(struct profile *profile, const char *key, struct str old
 }
 
 // Amounts add up, the highest peak stands, and comments are joined. Of any other entry, the first
-// run's stands.
+// profile's stands.
 static void merge_metadata_entry(struct merger *merger, const struct metadata_entry *entry)
 {
     struct profile *profile = &merger->profile;
@@ -103,7 +103,7 @@ static struct str text_metadata(const struct profile *profile, const char *key)
 
 static void merge_metadata(struct merger *merger)
 {
-    // One run's pattern must not prune the stacks of another when the result is read.
+    // One profile's pattern must not prune the stacks of another when the result is read.
     struct profile *profile = &merger->profile;
     bool prune_alike = str_equal(text_metadata(profile, META_DROP_FRAMES),
                                  text_metadata(merger->from, META_DROP_FRAMES)) &&

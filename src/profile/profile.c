@@ -142,7 +142,7 @@ static void label_tables_deinit(struct label_tables *tables)
 
 static bool profile_needs_key(const struct profile *profile, struct str key)
 {
-    // Commands that name frames may look at the thread's name.
+    // A thread's name can show that its frames are Java.
     if (profile->needs.all_labels || str_is(key, LABEL_COMM))
         return true;
     for (size_t i = 0; i < profile->needs.label_count; i++)

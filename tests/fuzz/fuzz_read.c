@@ -1,4 +1,4 @@
-// Every reader, and then a command on what it accepted, whose output must be sound.
+// Every reader, and then a command on what it accepted, whose output must be valid.
 //
 // SCORCH_FUZZ_FORMAT names the one format to read; without it the content decides. With
 // SCORCH_FUZZ_REPLAY each input goes through every command, and not just one.
@@ -93,17 +93,17 @@ struct outcome {
 
 static bool is_modest(const struct profile *profile)
 {
-    const double most = 0x1p53;
+    const double max = 0x1p53;
     VEC_EACH (metric, &profile->samples.metrics)
-        if (value_as_float(metric->magnitude, metric->is_float) > most)
+        if (value_as_float(metric->magnitude, metric->is_float) > max)
             return false;
     const struct metadata_entry *period = profile_find_metadata(profile, STR(META_PERIOD));
-    if (period && fabs((double)period->number) * (double)profile->samples.stacks.len > most)
+    if (period && fabs((double)period->number) * (double)profile->samples.stacks.len > max)
         return false;
     VEC_EACH (time_ns, &profile->samples.times_ns)
         if (*time_ns != NO_TIME &&
-            (fabs((double)*time_ns) > most * 256 ||
-             fabs((double)*time_ns - (double)profile->samples.start_ns) > most))
+            (fabs((double)*time_ns) > max * 256 ||
+             fabs((double)*time_ns - (double)profile->samples.start_ns) > max))
             return false;
     return true;
 }

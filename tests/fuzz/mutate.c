@@ -30,14 +30,14 @@ static uint64_t pick_number(struct mutation *self)
 // Offsets into the bytes stay true.
 static void mutate_in_place(struct mutation *self, struct str bytes)
 {
-    enum { LONGEST_STRETCH = 32 };
+    enum { MAX_STRETCH = 32 };
     size_t start = self->out.len, at = pick(self, bytes.len), width = (size_t)1 << pick(self, 4);
     buffer_add(&self->out, bytes);
     uint8_t *copy = (uint8_t *)self->out.items + start;
     uint64_t number = htole64(pick_number(self));
     if (pick(self, 2) && at + width <= bytes.len)
         memcpy(copy + (at & -width), &number, width);
-    else if ((width = MIN(bytes.len - at, (size_t)LONGEST_STRETCH)))
+    else if ((width = MIN(bytes.len - at, (size_t)MAX_STRETCH)))
         LLVMFuzzerMutate(copy + at, width, width);
 }
 

@@ -126,10 +126,10 @@ void system_set_reading(struct system *system, uint32_t series, struct reading r
 static bool add_rise(uint64_t *sum, uint64_t last, uint64_t reading, bool is_32_bits)
 {
     bool is_narrow = is_32_bits && MAX(last, reading) <= UINT32_MAX;
-    uint64_t most = is_narrow ? UINT32_MAX : UINT64_MAX;
-    uint64_t rise = (reading - last) & most;
+    uint64_t max = is_narrow ? UINT32_MAX : UINT64_MAX;
+    uint64_t rise = (reading - last) & max;
     *sum += rise;
-    return reading >= last || rise <= most / 4;
+    return reading >= last || rise <= max / 4;
 }
 
 void system_put_ratio(struct system *system, uint32_t series, uint64_t counter, uint64_t divisor)
@@ -314,15 +314,15 @@ void system_add_tick(struct system *system, struct tick tick)
     system->was_recorded = true;
 }
 
-static void cap_track(struct track *track, float most)
+static void cap_track(struct track *track, float max)
 {
-    track->totals.low = MIN(track->totals.low, most);
-    track->totals.high = MIN(track->totals.high, most);
+    track->totals.low = MIN(track->totals.low, max);
+    track->totals.high = MIN(track->totals.high, max);
     VEC_EACH (point, &track->points) { // a gap is NaN, and stays so
-        point->value = point->value > most ? most : point->value;
-        point->low = point->low > most ? most : point->low;
-        point->high = point->high > most ? most : point->high;
-        point->sample = point->sample > most ? most : point->sample;
+        point->value = point->value > max ? max : point->value;
+        point->low = point->low > max ? max : point->low;
+        point->high = point->high > max ? max : point->high;
+        point->sample = point->sample > max ? max : point->sample;
     }
 }
 

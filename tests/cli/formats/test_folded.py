@@ -161,3 +161,9 @@ def test_many_lines_come_out_in_order(scorch, threads):
     )
     lines = [f"{stack} {count}" for stack, count in stacks.items()]
     assert scorch("fold", "-j", threads, stdin="\n".join(lines)).lines == sorted(lines)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_byte_order_mark_is_named_as_the_cause(scorch, encoding):
+    message = scorch.error("fold", stdin="main;work 1\n".encode(encoding))
+    assert "UTF-16 without a byte order mark" in message
