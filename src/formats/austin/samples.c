@@ -2,6 +2,7 @@
 
 #include "formats/austin/samples.h"
 #include "base/number.h"
+#include "base/setting.h"
 
 enum { NS_PER_US = 1000 };
 
@@ -177,5 +178,6 @@ void austin_finish(struct austin_reader *reader, struct warnings *warnings)
                                   buffer_str(&reader->comments));
     if (reader->mode == AUSTIN_CPU && reader->profile->needs.time.is_set)
         warnings_add(warnings, WARNING_NOTE,
-                     "Austin's cpu mode leaves out idle time, so --time counts only the rest");
+                     "Austin's cpu mode leaves out idle time, so %s counts only the rest",
+                     setting_name(SETTING_TIME));
 }

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "formats/callgrind/graph.h"
 #include "formats/common/lines.h"
 #include "formats/format.h"
@@ -563,7 +564,7 @@ static struct error *callgrind_read(struct input *input, const struct read_optio
     warn_of_faults(&reader, input_is_cut_short(input), &context->warnings);
     struct call_graph *graph = &reader.builder.graph;
     if (profile->needs.time.is_set)
-        return error_new("no sample has a time, so --time can't apply");
+        return error_new("no sample has a time, so %s can't apply", setting_name(SETTING_TIME));
     graph_mend_calls(&reader.builder);
     call_graph_add_stacks(graph, profile);
     TRY(callgrind_derive_events(profile, buffer_str(&reader.formulas)));

@@ -7,6 +7,7 @@
 #include "formats/chrome_trace/trace.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "base/vec.h"
 #include "formats/common/spans.h"
 #include "formats/v8/v8.h"
@@ -410,7 +411,8 @@ static struct error *add_listed_samples(struct trace *trace, struct cpu_sink *si
     }
     if (trace->has_several_events)
         warnings_add(warnings, WARNING_DOUBT,
-                     "the samples are of several events; --label event=NAME keeps those of one");
+                     "the samples are of several events; %s event=NAME keeps those of one",
+                     setting_name(SETTING_LABEL));
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/context.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "formats/common/export.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/proto.h"
@@ -567,8 +568,8 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
     if (events && writer->options->variant == VARIANT_PLAIN)
         warnings_add(warnings, WARNING_NOTE,
                      "plain pprof leaves out the times of %ju event%s; "
-                     "--variant label or breakdown keeps them",
-                     (uintmax_t)events, number_plural(events));
+                     "%s label or breakdown keeps them",
+                     (uintmax_t)events, number_plural(events), setting_name(SETTING_VARIANT));
     CLEANUP(buffer_deinit) struct buffer keys = {0};
     VEC_EACH (key, &writer->lost_keys.list)
         buffer_printf(
@@ -576,8 +577,8 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
             profile_string(writer->profile, *(const uint32_t *)(const void *)key->ptr).ptr);
     if (keys.len)
         warnings_add(warnings, WARNING_NOTE,
-                     "summing the events leaves out labels; --keep-labels %s keeps them",
-                     buffer_c_str(&keys));
+                     "summing the events leaves out labels; %s %s keeps them",
+                     setting_name(SETTING_KEEP_LABELS), buffer_c_str(&keys));
 }
 
 struct error *pprof_encode(const struct profile *profile, const struct write_options *options,

@@ -3,7 +3,9 @@
 // speedscope has one axis for both time and weight. So only a metric of time can keep the samples'
 // times, and it is written as frames that open and close.
 
+#include "base/memory.h"
 #include "base/number.h"
+#include "base/setting.h"
 #include "formats/common/export.h"
 #include "formats/speedscope/speedscope.h"
 #include "json/writer.h"
@@ -224,8 +226,11 @@ static void warn_of_omissions(const struct speedscope_writer *writer, struct war
         omissions_add(&omissions, "times (but not their order)");
     omissions_add_metrics(&omissions, profile->samples.default_metric, NO_ID);
     omissions_add_labels(&omissions, STR(THREAD_LABELS));
-    if (writer->has_merged_lines)
-        omissions_add(&omissions, "lines (--by line keeps them)");
+    if (writer->has_merged_lines) {
+        AUTO_FREE char *lines =
+            memory_printf("lines (%s line keeps them)", setting_name(SETTING_BY));
+        omissions_add(&omissions, lines);
+    }
     omissions_add_code(&omissions, 0);
     omissions_add_metadata(&omissions, STR(META_COMMAND));
     omissions_end(&omissions, "speedscope", warnings);
