@@ -69,6 +69,18 @@ def options_named(code, options):
             yield from (word for word in words if word in options)
 
 
+def test_nothing_below_cli_names_an_option():
+    options = long_options()
+    assert {"--format", "--max-depth", "--wall"} <= options
+    named = [
+        f"{path.relative_to(SOURCE)} names {option}"
+        for path in sorted(SOURCE.rglob("*.[ch]"))
+        if path.relative_to(SOURCE).parts[0] != "cli"
+        for option in options_named(path.read_text(encoding="utf-8"), options)
+    ]
+    assert named == []
+
+
 @pytest.mark.parametrize(
     "code, expected",
     [
