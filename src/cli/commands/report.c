@@ -1,4 +1,4 @@
-// scorch report: writes one HTML file that explains a run or a comparison.
+// scorch report: writes one HTML file that explains a profile or a comparison.
 
 #include "cli/commands/comparison.h"
 #include "cli/options/record.h"
