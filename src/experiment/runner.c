@@ -139,6 +139,7 @@ static struct error *prepare(struct runner *runner)
         return NULL;
     AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(SETTING_PREPARE), text);
     struct record_request unmeasured = {.options = &(struct record_options){0},
+                                        .follow_ns = FOLLOW_NOTHING,
                                         .program = (char *[]){SHELL_RUNNING(text)}};
     return run(runner, unmeasured, name, runner->context);
 }

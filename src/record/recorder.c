@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 
+#include "base/setting.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
@@ -15,10 +16,12 @@
 #define CHECK_INTERVAL_NS (200 * MILLISECOND_NS) // for the end of processes that aren't sampled
 #define GRACE_NS (5 * SECOND_NS)                 // for a command to end once it has been asked to
 #define DOUBLE_PRESS_NS (2 * SECOND_NS)          // between two Ctrl-Cs that mean "really"
+#define FOLLOW_NS (10 * SECOND_NS)               // busy processes that outlive the command
+#define LOOK_INTERVAL_NS (25 * MILLISECOND_NS)   // at those processes
 
 // What the main loop does at set times, between draining sources and passing on signals. If several
 // are due, the first here goes first.
-enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_CHECK, ALARM_SAVE, ALARM_COUNT };
+enum alarm { ALARM_DURATION, ALARM_KILL, ALARM_CHECK, ALARM_LOOK, ALARM_SAVE, ALARM_COUNT };
 
 // System metrics come first, because their first tick is the start of the recording.
 static const struct record_source *const sources[] = {&source_system_metrics, &source_stacks};
@@ -35,6 +38,7 @@ struct recorder {
     struct recording_file file;
     VEC(struct open_source) sources;
     bool is_recording;
+    bool is_following;     // the command has ended, and processes that it left behind have not
     struct error *failure; // that ended the recording before the command
 
     int64_t alarms_ns[ALARM_COUNT];
@@ -122,7 +126,7 @@ static struct error *begin_recording(struct recorder *recorder)
     struct profile *profile = &recording->profile;
     profile_note_request(profile, request);
     TRY(find_processes(recorder));
-    recording->ended_fd = request->program ? recorder->child.ended_fd : -1;
+    recording->ended_fd = request->program ? recorder->child.alone_fd : -1;
     TRY(open_sources(recorder));
     if (request->path)
         TRY(recording_file_open(&recorder->file, request->path));
@@ -151,8 +155,10 @@ static struct error *finish_recording(struct recorder *recorder)
     struct profile *profile = &recording->profile;
     struct record_outcome *outcome = recording->outcome;
     bool has_command_ended = recording->request->program && !recorder->child.pid;
-    outcome->duration_ns =
-        (has_command_ended ? recorder->child.end_ns : clock_now_ns()) - profile->samples.start_ns;
+    int64_t end_ns = has_command_ended ? recorder->child.end_ns : clock_now_ns();
+    if (outcome->leftovers.cpu_ns)
+        end_ns = recorder->child.orphans.busy_ns;
+    outcome->duration_ns = end_ns - profile->samples.start_ns;
     if (outcome->ran_out_of_time)
         outcome->duration_ns = recording->request->options->duration_ns;
     profile_set_number_metadata(profile, STR(META_DURATION), outcome->duration_ns,
@@ -192,6 +198,61 @@ static void end_recording(struct recorder *recorder)
     drop_recording(recorder);
 }
 
+static void note_leftovers(const struct leftovers *left, struct warnings *warnings)
+{
+    if (left->are_still_busy && *left->busy_names)
+        warnings_add(warnings, WARNING_NOTE,
+                     "the command left %s running, still busy when the recording ended; %s sets "
+                     "how long to record",
+                     left->remaining_names, setting_name(SETTING_DURATION));
+    else if (*left->remaining_names)
+        warnings_add(warnings, WARNING_NOTE,
+                     "the command left %s running in the background; any later work there is not "
+                     "recorded",
+                     left->remaining_names);
+}
+
+static void end_command(struct recorder *recorder)
+{
+    struct recording *recording = &recorder->recording;
+    // After Ctrl-C, the command's children are most likely on their way out too.
+    bool is_news = recorder->is_following || !recording->outcome->was_interrupted;
+    recorder->is_following = false;
+    recorder->alarms_ns[ALARM_LOOK] = NEVER;
+    stop_sources(recorder);
+    child_reap(&recorder->child);
+    recording->outcome->leftovers = recorder->child.orphans.leftovers;
+    if (recorder->is_recording && is_news)
+        note_leftovers(&recording->outcome->leftovers, &recording->context->warnings);
+    end_recording(recorder);
+}
+
+static void look_at_orphans(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->recording.request;
+    struct child *child = &recorder->child;
+    int64_t limit_ns = request->follow_ns ?: request->options->duration_ns ?: FOLLOW_NS;
+    if (orphans_look(&child->orphans, (uint32_t)child->pid) &&
+        clock_now_ns() - child->end_ns < limit_ns)
+        recorder->alarms_ns[ALARM_LOOK] = clock_now_ns() + LOOK_INTERVAL_NS;
+    else
+        end_command(recorder);
+}
+
+// The command stays unreaped while its orphans are followed, for the collectors' last readings.
+static void follow_orphans(struct recorder *recorder)
+{
+    const struct record_outcome *outcome = recorder->recording.outcome;
+    child_await(&recorder->child);
+    recorder->is_following = recorder->child.orphans.leftovers.are_still_busy &&
+                             !outcome->was_interrupted && !outcome->ran_out_of_time &&
+                             !recorder->failure;
+    if (recorder->is_following)
+        recorder->alarms_ns[ALARM_LOOK] = recorder->child.end_ns + LOOK_INTERVAL_NS;
+    else
+        end_command(recorder);
+}
+
 static void check_processes(struct recorder *recorder)
 {
     recorder->alarms_ns[ALARM_CHECK] = clock_now_ns() + CHECK_INTERVAL_NS;
@@ -222,12 +283,17 @@ static void save(struct recorder *recorder)
 
 static void run_out_of_time(struct recorder *recorder)
 {
-    // The command may have ended by itself while the recorder was busy.
-    if (recorder->child.pid && poll(&(struct pollfd){recorder->child.ended_fd, POLLIN}, 1, 0) > 0)
+    // The command may have ended by itself, perhaps while the recorder was busy.
+    struct child *child = &recorder->child;
+    if (child->pid && poll(&(struct pollfd){child->ended_fd, POLLIN}, 1, 0) > 0) {
+        child_await(child);
+        orphans_look(&child->orphans, (uint32_t)child->pid);
+        end_command(recorder);
         return;
+    }
     recorder->recording.outcome->ran_out_of_time = true;
     end_recording(recorder);
-    child_signal(&recorder->child, SIGTERM);
+    child_signal(child, SIGTERM);
     recorder->alarms_ns[ALARM_KILL] = clock_now_ns() + GRACE_NS;
 }
 
@@ -243,6 +309,7 @@ static int ring_alarms(struct recorder *recorder)
         [ALARM_SAVE] = save,
         [ALARM_DURATION] = run_out_of_time,
         [ALARM_KILL] = kill_command,
+        [ALARM_LOOK] = look_at_orphans,
         [ALARM_CHECK] = check_processes};
     int64_t next_ns = NEVER;
     for (enum alarm alarm = 0; alarm < ALARM_COUNT; alarm++) {
@@ -262,7 +329,9 @@ static int ring_alarms(struct recorder *recorder)
 static void pass_on(struct recorder *recorder, struct caught_signal caught)
 {
     recorder->recording.outcome->was_interrupted = true;
-    if (!recorder->child.pid) {
+    if (recorder->is_following) {
+        end_command(recorder);
+    } else if (!recorder->child.pid) {
         end_recording(recorder);
     } else if (caught.is_from_terminal) {
         if (recorder->last_press_ns && clock_now_ns() - recorder->last_press_ns < DOUBLE_PRESS_NS)
@@ -286,9 +355,10 @@ static void wait_and_react(struct recorder *recorder)
 {
     enum { SIGNALS, COMMAND, SOURCES };
     int timeout_ms = ring_alarms(recorder);
+    bool is_running = recorder->child.pid && !recorder->is_following;
     struct pollfd fds[SOURCES + COUNT_OF(sources)] = {
         [SIGNALS] = {recorder->signals->fd, POLLIN},
-        [COMMAND] = {recorder->child.pid ? recorder->child.ended_fd : -1, POLLIN},
+        [COMMAND] = {is_running ? recorder->child.ended_fd : -1, POLLIN},
     };
     size_t count = SOURCES;
     VEC_EACH (source, &recorder->sources)
@@ -296,12 +366,9 @@ static void wait_and_react(struct recorder *recorder)
             source->hooks->descriptor ? source->hooks->descriptor(source->state) : -1, POLLIN};
     if (poll(fds, count, timeout_ms) <= 0)
         return;
-    if (fds[COMMAND].revents) {
-        stop_sources(recorder);
-        child_reap(&recorder->child);
-    }
-    if (fds[COMMAND].revents ||
-        (!recorder->recording.request->program && have_processes_ended(recorder)))
+    if (fds[COMMAND].revents)
+        follow_orphans(recorder);
+    else if (!recorder->recording.request->program && have_processes_ended(recorder))
         end_recording(recorder);
     for (struct caught_signal caught;
          fds[SIGNALS].revents && signals_take(recorder->signals, &caught);)
@@ -318,6 +385,9 @@ static void wait_and_react(struct recorder *recorder)
 static struct error *record(struct recorder *recorder, rlim_t max_files)
 {
     const struct record_request *request = recorder->recording.request;
+    if (request->program && target_is_command(&request->target) &&
+        request->follow_ns != FOLLOW_NOTHING)
+        orphans_adopt(&recorder->child.orphans);
     if (request->program)
         TRY(child_hold(&recorder->child, request->program, request->streams));
     // Events take files for each thread on each CPU. The command keeps the user's own limit.

@@ -17,6 +17,8 @@
 #include "record/process/signals.h"
 #include "symbols/options.h"
 
+enum { FOLLOW_NOTHING = -1 };
+
 // What it points to is borrowed. Only `options` is needed.
 struct record_request {
     const struct record_options *options;
@@ -27,6 +29,10 @@ struct record_request {
     // timed, which needs no privilege.
     const char *path;
     struct system *system; // without a file: an empty one, for what the collectors find; or NULL
+    // How long to follow processes that outlive the command, while they are busy. With 0 that is
+    // ten seconds, or the rest of the options' duration. It takes a quarter of a second to tell
+    // busy from idle. With FOLLOW_NOTHING, they are not even looked for.
+    int64_t follow_ns;
     struct symbol_options symbols;
     bool is_later_run;   // of several, of which only the first gets the bulky settings
     bool is_interleaved; // with runs of another command, which the file will say
@@ -40,8 +46,9 @@ struct record_request {
 struct record_outcome {
     // Set after an error too. Its status is 0 if there was no command, or if the duration ended it.
     struct child_exit command;
-    bool was_interrupted; // by Ctrl-C or a signal like it, which the command got too
-    bool ran_out_of_time; // the duration ended it
+    struct leftovers leftovers; // the processes that outlived it; a note names any that remain
+    bool was_interrupted;       // by Ctrl-C or a signal like it, which the command got too
+    bool ran_out_of_time;       // the duration ended it
     int64_t duration_ns;
     uint64_t samples, ticks, file_size;
 };

@@ -18,7 +18,7 @@ struct recording {
     struct record_outcome *outcome;
     struct context *context;
     id_list pids; // the recorded processes; none for the whole machine
-    int ended_fd; // readable once the command has ended; -1 if there is no command
+    int ended_fd; // readable once the command has ended and left nothing to follow; or -1
     struct profile profile;
     // Keeps account of what recording costs, and has the lock for the profile's system metrics. It
     // stays zeroed if none are collected.

@@ -129,26 +129,38 @@ static int await_launcher(struct child *child, pid_t launcher)
     return MAX(-pid, 0);
 }
 
-// The recorder's own thread may be busy when the command ends, and would see it late.
+// The recorder's own thread may be busy when the command ends, and would see it late. Orphans must
+// not wait for that thread either, as a script may be waiting to see one go.
 static void *watch(void *argument)
 {
     struct child *child = argument;
-    siginfo_t info;
-    while (waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) < 0 && errno == EINTR)
-        continue;
+    for (siginfo_t info;;) {
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOWAIT) < 0) {
+            if (errno != EINTR)
+                break;
+        } else if (info.si_pid == child->pid) {
+            break;
+        } else {
+            orphans_reap(&child->orphans, (uint32_t)info.si_pid);
+        }
+    }
     child->end_ns = clock_now_ns();
+    if (!orphans_look(&child->orphans, (uint32_t)child->pid))
+        eventfd_write(child->alone_fd, 1);
     eventfd_write(child->ended_fd, 1);
     return NULL;
 }
 
 struct error *child_hold(struct child *child, char *const *program, struct child_streams streams)
 {
-    *child = (struct child){.name = program[0], .gate_fd = -1, .ended_fd = -1};
+    child->name = program[0];
+    child->gate_fd = child->ended_fd = child->alone_fd = -1;
     int cause = check_program(program[0]);
     if (cause)
         return start_error(child, cause);
     int gate[2];
     if ((child->ended_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
+        (child->alone_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
         return error_from_errno("can't start a process");
     (void)signal(SIGCHLD, SIG_DFL); // while that is ignored, a child leaves no status
@@ -183,29 +195,30 @@ void child_signal(const struct child *child, int signal)
         kill((pid_t)*pid, signal);
 }
 
-static int64_t nanoseconds_of(struct timeval time)
-{
-    return time.tv_sec * SECOND_NS + time.tv_usec * 1000;
-}
-
-void child_reap(struct child *child)
+void child_await(struct child *child)
 {
     if (child->is_watched)
         pthread_join(child->watcher, NULL);
     child->is_watched = false;
+}
+
+void child_reap(struct child *child)
+{
+    child_await(child);
     int status = 0;
-    struct rusage usage = {0};
-    while (wait4(child->pid, &status, 0, &usage) < 0 && errno == EINTR)
+    struct rusage rusage = {0};
+    while (wait4(child->pid, &status, 0, &rusage) < 0 && errno == EINTR)
         continue;
     child->pid = 0;
+    struct cpu_usage own = cpu_usage_of(&rusage), adopted = child->orphans.usage;
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->exit_info = (struct child_exit){
         .status = signal ? STATUS_SIGNALLED + signal : WEXITSTATUS(status),
         .signal = signal,
         .wall_ns = child->end_ns - child->start_ns,
-        .cpu_ns = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
-        .kernel_ns = nanoseconds_of(usage.ru_stime),
-        .peak_bytes = (int64_t)usage.ru_maxrss * 1024,
+        .cpu_ns = own.total_ns + adopted.total_ns,
+        .kernel_ns = own.kernel_ns + adopted.kernel_ns,
+        .peak_bytes = MAX(own.peak_bytes, adopted.peak_bytes),
     };
 }
 
@@ -217,5 +230,7 @@ void child_deinit(struct child *child)
     if (child->pid)
         child_reap(child);
     close(child->ended_fd);
+    close(child->alone_fd);
+    orphans_deinit(&child->orphans);
     *child = (struct child){0};
 }

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "record/process/orphans.h"
 
 // As shells give them.
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
@@ -24,7 +25,8 @@ struct child_exit {
     int status; // as a shell gives it
     int signal; // that ended it, or 0
     int64_t wall_ns;
-    // These include the descendants that were waited for; the peak is that of the largest.
+    // These include its descendants, if they were waited for or adopted; the peak is that of the
+    // largest.
     int64_t cpu_ns, kernel_ns;
     int64_t peak_bytes;
 };
@@ -33,18 +35,22 @@ struct child_exit {
 struct child {
     pid_t pid;    // 0 once it has been reaped
     int ended_fd; // readable once it has ended
+    int alone_fd; // readable once it has ended, unless it has left processes behind
     int gate_fd;
     const char *name;
     bool is_watched;
     pthread_t watcher;
     int64_t start_ns, end_ns;
+    // Adopted, if at all, before child_hold. The watcher uses them until child_await returns.
+    struct orphans orphans;
     struct child_exit exit_info; // once it has been reaped, or has failed to start
 };
 
 // Comes first in main. It doesn't return if child_hold started this process.
 void child_launch_if_asked(int argc, char **argv);
 
-// `program` ends with NULL, and is looked for on PATH. It starts with `signal_mask`.
+// `child` is zeroed, but for its orphans. `program` ends with NULL, and is looked for on PATH. It
+// starts with `signal_mask`.
 MUST_CHECK struct error *child_hold(struct child *child, char *const *program,
                                     struct child_streams streams);
 MUST_CHECK struct error *child_release(struct child *child, const sigset_t *signal_mask);
@@ -52,7 +58,11 @@ MUST_CHECK struct error *child_release(struct child *child, const sigset_t *sign
 // Signals the command and its descendants, as a terminal would.
 void child_signal(const struct child *child, int signal);
 
-// Waits for a command that was released to end.
+// Waits for a command that was released to end, and leaves it in /proc. By then its orphans have
+// had their first look.
+void child_await(struct child *child);
+
+// Waits likewise, and then sums up.
 void child_reap(struct child *child);
 
 // One that is still held never runs.

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "record/clock.h"
 
 enum { READ_SIZE = 4096 };
 
@@ -133,6 +134,38 @@ bool proc_is_alive(uint32_t pid)
         if (proc_read_thread(pid, *tid, &text, &status) && !strchr("ZX", status.state))
             return true;
     return false;
+}
+
+bool proc_has_own_ids(void)
+{
+    char link[sizeof "4294967295"];
+    ssize_t length = readlink("/proc/self", link, sizeof link);
+    uint32_t pid;
+    return length > 0 && parse_id((struct str){link, (size_t)length}, &pid) &&
+           pid == (uint32_t)getpid();
+}
+
+bool proc_read_times(uint32_t pid, struct process_times *times)
+{
+    enum { STATE = 3, USER = 14, KERNEL, CHILDREN_USER, CHILDREN_KERNEL }; // as proc(5) counts
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/stat", pid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    struct str name, rest;
+    clockid_t clock;
+    struct timespec own;
+    if (!proc_read(path, &text) || !proc_split_stat(buffer_str(&text), &name, &rest) ||
+        clock_getcpuclockid((pid_t)pid, &clock) || clock_gettime(clock, &own) < 0)
+        return false;
+    int64_t ticks[CHILDREN_KERNEL + 1] = {0}, tick_ns = SECOND_NS / sysconf(_SC_CLK_TCK);
+    for (int field = STATE; field <= CHILDREN_KERNEL; field++)
+        if (!number_parse_int(str_take_word(&rest), &ticks[field]) && field >= USER)
+            return false;
+    *times = (struct process_times){
+        .own_ns = own.tv_sec * SECOND_NS + own.tv_nsec,
+        .children_ns = (ticks[CHILDREN_USER] + ticks[CHILDREN_KERNEL]) * tick_ns,
+        .kernel_ns = (ticks[KERNEL] + ticks[CHILDREN_KERNEL]) * tick_ns,
+    };
+    return true;
 }
 
 // The file starts "TID (NAME) STATE PARENT", and a name may hold anything, ')' included.

@@ -33,6 +33,17 @@ uint32_t proc_process_of(uint32_t tid);
 // Whether any of its threads has yet to end.
 bool proc_is_alive(uint32_t pid);
 
+// Whether /proc gives processes the ids that they have in this process's namespace.
+bool proc_has_own_ids(void);
+
+// CPU time so far. The children are those that the process has waited for, and the time in the
+// kernel includes theirs. Only `own_ns` is finer than a hundredth of a second.
+struct process_times {
+    int64_t own_ns, children_ns, kernel_ns;
+};
+
+bool proc_read_times(uint32_t pid, struct process_times *times);
+
 // Splits the text of a `stat` file into the name and what follows it.
 bool proc_split_stat(struct str text, struct str *name, struct str *rest);
 
