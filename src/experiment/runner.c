@@ -9,6 +9,7 @@
 #include "load/sources.h"
 #include "record/process/shell.h"
 #include "record/recording_file.h"
+#include "text/secrets.h"
 
 enum { MAX_OUTPUT_SHOWN = 8 << 10, MAX_ATTEMPTS = 3 };
 
@@ -116,7 +117,8 @@ static struct error *run_profiler(struct runner *runner, struct record_request r
     struct record_request timed = request;
     timed.program = (char *[]){SHELL_RUNNING(buffer_c_str(&line))};
     timed.path = NULL;
-    AUTO_FREE char *name = memory_printf("the profiler, running '%s',", text);
+    AUTO_FREE char *shown = secrets_masked(text);
+    AUTO_FREE char *name = memory_printf("the profiler, running '%s',", shown);
     struct error *failure = run(runner, timed, name, context);
     if (failure && failure->kind != ERROR_COMMAND_FAILED)
         return failure;
@@ -137,7 +139,8 @@ static struct error *prepare(struct runner *runner)
     const char *text = runner->options->prepare;
     if (!text)
         return NULL;
-    AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(SETTING_PREPARE), text);
+    AUTO_FREE char *shown = secrets_masked(text);
+    AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(SETTING_PREPARE), shown);
     struct record_request unmeasured = {.options = &(struct record_options){0},
                                         .follow_ns = FOLLOW_NOTHING,
                                         .program = (char *[]){SHELL_RUNNING(text)}};
@@ -164,7 +167,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->temp_dir);
     if (is_warmup)
         request.path = discarded;
-    AUTO_FREE char *name = memory_printf("'%s'", text);
+    AUTO_FREE char *shown = secrets_masked(text);
+    AUTO_FREE char *name = memory_printf("'%s'", shown);
     CLEANUP(context_deinit) struct context context = context_fork(runner->context);
     context.threads = 1;
     struct error *err = runner->options->profiler ? run_profiler(runner, request, text, &context)

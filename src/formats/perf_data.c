@@ -17,6 +17,7 @@
 #include "io/compress.h"
 #include "perf/decoder.h"
 #include "perf/event_metrics.h"
+#include "text/secrets.h"
 
 #define PERF_MAGIC "PERFILE2"
 
@@ -136,11 +137,12 @@ static void read_architecture(struct perf_header *header, struct str name)
 
 static void read_command(struct perf_header *header, struct cursor *in)
 {
+    VEC(struct str) words = {0};
+    for (uint32_t count = cursor_u32le(in); count && !in->failed; count--)
+        VEC_PUSH(&words, take_string(in));
     CLEANUP(buffer_deinit) struct buffer command = {0};
-    for (uint32_t count = cursor_u32le(in); count && !in->failed; count--) {
-        buffer_add(&command, take_string(in));
-        buffer_add_char(&command, ' ');
-    }
+    secrets_mask_words(&command, words.items, words.len, MASK_SECRETS);
+    VEC_FREE(&words);
     profile_set_text_metadata(header->profile, STR(META_COMMAND), str_trim(buffer_str(&command)));
 }
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/vec.h"
+#include "text/secrets.h"
 
 static void location_tables_init(struct location_tables *tables)
 {
@@ -279,6 +280,12 @@ static void profile_set_metadata(struct profile *profile, struct str key,
 
 void profile_set_text_metadata(struct profile *profile, struct str key, struct str text)
 {
+    // Command lines come here from every reader, and profilers also put them in their comments.
+    CLEANUP(buffer_deinit) struct buffer masked = {0};
+    if (str_is(key, META_COMMAND) || str_is(key, META_COMMENTS)) {
+        secrets_mask_text(&masked, text, MASK_SECRETS);
+        text = buffer_str(&masked);
+    }
     profile_set_metadata(profile, key,
                          (struct metadata_entry){.text = profile_intern(profile, text)});
 }

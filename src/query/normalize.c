@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/setting.h"
+#include "text/secrets.h"
 
 // Canonical names of functions.
 
@@ -219,16 +220,20 @@ static void candidates_deinit(candidate_list *candidates)
     VEC_FREE(candidates);
 }
 
-// Options and numbers name no file, and what both commands say needs no alias.
+// Options and numbers name no file, and what both commands say needs no alias. Aliases are stored,
+// so a secret must not become one.
 static void find_candidates(char *const *words, char *const *others, candidate_list *candidates)
 {
+    CLEANUP(buffer_deinit) struct buffer masked = {0};
+    secrets_mask_argv(&masked, words, MASK_SECRETS);
     for (; *words; words++) {
         bool is_shared = false;
         for (char *const *other = others; *other; other++)
             is_shared |= !strcmp(*other, *words);
         const char *equals = strrchr(*words, '=');
         const char *name = equals ? equals + 1 : *words;
-        if (!is_shared && name[0] != '-' && name[strspn(name, "0123456789")])
+        if (!is_shared && name[0] != '-' && name[strspn(name, "0123456789")] &&
+            strstr(buffer_c_str(&masked), name))
             VEC_PUSH(candidates, name);
     }
 }

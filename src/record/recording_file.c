@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "io/output.h"
+#include "text/secrets.h"
 
 enum { NEW_FILE_MODE = 0666 };
 
@@ -96,8 +97,7 @@ void recording_file_deinit(struct recording_file *file)
 static void note_command(struct profile *profile, char *const *program)
 {
     CLEANUP(buffer_deinit) struct buffer line = {0};
-    for (char *const *word = program; *word; word++)
-        buffer_printf(&line, "%s%s", word == program ? "" : " ", *word);
+    secrets_mask_argv(&line, program, MASK_SECRETS);
     profile_set_text_metadata(profile, STR(META_COMMAND), buffer_str(&line));
 }
 

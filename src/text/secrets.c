@@ -511,7 +511,7 @@ static void add_text(struct masker *masker, struct buffer *out, struct str text)
             buffer_add(out, written);
             continue;
         }
-        const char *quote = has_any(buffer_str(&masked), " \t\n") ? "'" : "";
+        const char *quote = has_any(buffer_str(&masked), " \t\n\"") ? "'" : "";
         buffer_printf(out, "%s%s%s", quote, buffer_c_str(&masked), quote);
     }
 }

@@ -33,7 +33,7 @@ static void secrets_are_masked(void **state)
         {"app Server=db;Password=fake;Port=1", "app Server=db;Password=***;Port=1"},
         {"curl -H 'Authorization: Basic fake' h", "curl -H 'Authorization: ***' h"},
         {"curl -H X-Api-Key: fake h", "curl -H X-Api-Key: *** h"},
-        {"curl -d '{\"password\":\"fake\",\"a\":1}'", "curl -d {\"password\":\"***\",\"a\":1}"},
+        {"curl -d '{\"password\":\"fake\",\"a\":1}'", "curl -d '{\"password\":\"***\",\"a\":1}'"},
         {"curl -u me:fake --user=me:fake -ume:fake", "curl -u me:*** --user=me:*** -ume:***"},
         {"mysql -pfake db", "mysql -p*** db"},
         {"redis-cli -a fake ping", "redis-cli -a *** ping"},

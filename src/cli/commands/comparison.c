@@ -6,6 +6,7 @@
 #include "render/system/finding_text.h"
 #include "render/text/amount.h"
 #include "render/verdict/write.h"
+#include "text/secrets.h"
 
 // The bundle of web/, which the build embeds.
 extern const char report_page[];
@@ -143,6 +144,17 @@ static struct error *report_gate(const struct verdict *verdict, double limit_per
     return NULL;
 }
 
+// Markdown, pictures and reports are made to be attached to pull requests.
+static bool is_for_publication(const struct verdict_options *options,
+                               const struct invocation *invocation)
+{
+    static const char *const extensions[] = {".md", ".svg", ".html", ".htm"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (output_is_named(invocation, extensions[i]))
+            return true;
+    return options->wants_markdown;
+}
+
 struct error *verdict_deliver(const struct verdict_settings *settings,
                               const struct source_list sides[SIDE_COUNT], const char *const *texts,
                               struct invocation *invocation)
@@ -159,7 +171,19 @@ struct error *verdict_deliver(const struct verdict_settings *settings,
     const struct verdict_options *options = &settings->verdict;
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
     TRY(compare_runs(&runs.set, &options->compare, &verdict));
-    verdict.commands = texts;
-    TRY(write_verdict(settings, &verdict, has_report ? &inputs : NULL, invocation));
+    struct buffer masked[SIDE_COUNT] = {0};
+    const char *shown[SIDE_COUNT];
+    for (enum side side = SIDE_BASE; texts && side < SIDE_COUNT; side++) {
+        if (is_for_publication(options, invocation))
+            secrets_mask_compared(&masked[side], str_of(texts[side]), str_of(texts[!side]));
+        else
+            secrets_mask_text(&masked[side], str_of(texts[side]), MASK_SECRETS);
+        shown[side] = buffer_c_str(&masked[side]);
+    }
+    verdict.commands = texts ? shown : NULL;
+    struct error *err = write_verdict(settings, &verdict, has_report ? &inputs : NULL, invocation);
+    buffer_deinit(&masked[SIDE_BASE]);
+    buffer_deinit(&masked[SIDE_NEW]);
+    TRY(err);
     return options->has_gate ? report_gate(&verdict, options->gate_percent, invocation) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "formats/common/export.h"
 
 #include "base/memory.h"
+#include "text/secrets.h"
 
 static bool has_value(const struct profile *profile, uint32_t metric, size_t row)
 {
@@ -218,4 +219,12 @@ void omissions_end(struct omissions *omissions, const char *format, struct warni
         warnings_add(warnings, WARNING_NOTE, "%s leaves out: %s", format,
                      buffer_c_str(&omissions->list));
     buffer_deinit(&omissions->list);
+}
+
+bool export_print_command(const struct profile *profile, struct buffer *text)
+{
+    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
+    if (command)
+        secrets_mask_text(text, profile_string(profile, command->text), MASK_FOR_PUBLICATION);
+    return command;
 }

@@ -77,3 +77,6 @@ void omissions_add_code(struct omissions *omissions, unsigned held);
 
 // Adds the note, unless nothing is left out, and frees the list.
 void omissions_end(struct omissions *omissions, const char *format, struct warnings *warnings);
+
+// Adds the recorded command as a viewer on the web may have it. Returns false if there is none.
+bool export_print_command(const struct profile *profile, struct buffer *text);

@@ -329,9 +329,9 @@ static void put_meta(struct firefox_writer *writer)
     json_put_integer(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_put_integer(json, "version", GECKO_VERSION);
     json_put_text(json, "product", "scorch");
-    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
-    if (command)
-        json_put_str(json, "arguments", profile_string(profile, command->text));
+    CLEANUP(buffer_deinit) struct buffer command = {0};
+    if (export_print_command(profile, &command))
+        json_put_str(json, "arguments", buffer_str(&command));
     json_put_float(json, "interval", writer->interval_ms);
     json_put_integer(json, "startTime", 0);
     if (profile->samples.event_count &&

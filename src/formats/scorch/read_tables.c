@@ -277,12 +277,39 @@ static void read_label_sets(struct table_reader *reader)
     }
 }
 
+// Aliases are words of the command, so if a file holds its secrets, they may be among them.
+static bool has_masked_command(const struct profile *profile, uint32_t stored)
+{
+    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
+    return stored && command && command->text != stored;
+}
+
+static uint32_t aliases_within_command(struct profile *profile, uint32_t aliases)
+{
+    struct str command =
+        profile_string(profile, profile_find_metadata(profile, STR(META_COMMAND))->text);
+    CLEANUP(buffer_deinit) struct buffer kept = {0};
+    for (struct str rest = profile_string(profile, aliases); rest.len;) {
+        struct str line = str_take_until(&rest, '\n'), second = line;
+        struct str first = str_take_until(&second, '/');
+        if (memmem(command.ptr, command.len, first.ptr, first.len) ||
+            memmem(command.ptr, command.len, second.ptr, second.len))
+            buffer_printf(&kept, "%.*s\n", STR_ARGS(line));
+    }
+    return profile_intern(profile, buffer_str(&kept));
+}
+
 static void read_metadata(struct table_reader *reader)
 {
     struct profile *profile = reader->profile;
+    uint32_t command = 0;
     while (has_more(reader, COLUMN_METADATA_KEY)) {
         struct label entry = take_pair(reader, COLUMN_METADATA_KEY);
         struct str key = profile_string(profile, entry.key);
+        if (str_is(key, META_COMMAND))
+            command = entry.text;
+        if (str_is(key, META_ALIASES) && has_masked_command(profile, command))
+            entry.text = aliases_within_command(profile, entry.text);
         if (entry.is_number)
             profile_set_number_metadata(profile, key, entry.number,
                                         profile_string(profile, entry.unit));

@@ -267,9 +267,10 @@ struct error *speedscope_write(const struct profile *profile, const struct write
     json_begin_object(json, NULL);
     json_put_text(json, "$schema", SPEEDSCOPE_SCHEMA);
     json_put_text(json, "exporter", "scorch");
-    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
-    json_put_str(json, "name",
-                 profile_string(profile, command ? command->text : writer.metric->name));
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+    if (!export_print_command(profile, &name))
+        buffer_add(&name, profile_string(profile, writer.metric->name));
+    json_put_str(json, "name", buffer_str(&name));
     put_frames(&writer);
     json_begin_array(json, "profiles");
     VEC_EACH (thread, &writer.threads)

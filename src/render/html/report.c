@@ -17,6 +17,7 @@
 #include "render/text/health_report.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
+#include "text/secrets.h"
 
 // The comparison. The page does no statistics: it gets the verdict with its wording, each run's
 // values for the plots, and both sides' mean stacks for the differential flame graph.
@@ -255,12 +256,28 @@ static struct str shared_folder(const str_list *paths)
     return str_base_name(folder_of(paths->items[0]));
 }
 
-static void print_subject(const struct report_input *side, struct buffer *text)
+static struct str command_of(const struct report_input *side)
 {
     const struct profile *profile = &side->merger.profile;
     const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
-    if (command && command->text) {
-        buffer_add(text, profile_string(profile, command->text));
+    return profile_string(profile, command ? command->text : 0);
+}
+
+static void print_command(const struct report *report, const struct report_input *side,
+                          struct buffer *text)
+{
+    const struct report_input *other = &report->sides[side == report->sides];
+    if (report->side_count == SIDE_COUNT)
+        secrets_mask_compared(text, command_of(side), command_of(other));
+    else
+        secrets_mask_text(text, command_of(side), MASK_FOR_PUBLICATION);
+}
+
+static void print_subject(const struct report *report, const struct report_input *side,
+                          struct buffer *text)
+{
+    if (command_of(side).len) {
+        print_command(report, side, text);
         return;
     }
     struct str folder = shared_folder(&side->inputs);
@@ -282,7 +299,7 @@ static void put_title(const struct report *report, struct json_writer *json)
         if (commands)
             buffer_add_text(&title, commands[side]);
         else
-            print_subject(&report->sides[side], &title);
+            print_subject(report, &report->sides[side], &title);
     }
     json_put_str(json, "title", buffer_str(&title));
 }
@@ -339,15 +356,24 @@ static void put_filters(const struct view *view, struct json_writer *json)
     json_end_array(json);
 }
 
-static void put_metadata(const struct profile *profile, struct json_writer *json)
+static void put_metadata(const struct report *report, const struct report_input *side,
+                         struct json_writer *json)
 {
+    const struct profile *profile = &side->merger.profile;
+    CLEANUP(buffer_deinit) struct buffer command = {0};
+    print_command(report, side, &command);
     json_begin_array(json, "facts");
     VEC_EACH (entry, &profile->metadata) {
+        struct str key = profile_string(profile, entry->key);
+        if (str_is(key, META_ALIASES)) // they are words of the commands, and the page needs none
+            continue;
         json_begin_object(json, NULL);
-        json_put_str(json, "key", profile_string(profile, entry->key));
+        json_put_str(json, "key", key);
         if (entry->is_number) {
             json_put_integer(json, "number", entry->number);
             json_put_str(json, "unit", profile_string(profile, entry->unit));
+        } else if (str_is(key, META_COMMAND)) {
+            json_put_str(json, "text", buffer_str(&command));
         } else {
             json_put_str(json, "text", profile_string(profile, entry->text));
         }
@@ -356,7 +382,8 @@ static void put_metadata(const struct profile *profile, struct json_writer *json
     json_end_array(json);
 }
 
-static void put_origins(struct report_input *side, struct json_writer *json)
+static void put_origins(const struct report *report, struct report_input *side,
+                        struct json_writer *json)
 {
     const struct profile *profile = &side->merger.profile;
     json_begin_array(json, "inputs");
@@ -365,7 +392,7 @@ static void put_origins(struct report_input *side, struct json_writer *json)
     json_end_array(json);
     json_put_text(json, "format", profile->format);
     json_put_bool(json, "isComplete", profile->is_complete);
-    put_metadata(profile, json);
+    put_metadata(report, side, json);
     health_sort(&side->health);
     health_put_json(&side->health, "health", json);
 }
@@ -394,7 +421,7 @@ static void put_profile(const struct report *report, struct report_input *side,
     note_buckets(&events, warnings);
 
     json_begin_object(json, NULL);
-    put_origins(side, json);
+    put_origins(report, side, json);
     report_events_put(&events, side->end_ns, data);
     report_label_sets_put(code.profile, data, warnings);
     json_begin_array(json, "sources");
