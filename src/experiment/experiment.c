@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -71,10 +72,19 @@ static struct error *open_run_folder(const char *folder, struct warnings *warnin
     return NULL;
 }
 
+static uint64_t random_bits(void)
+{
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
+        bits = (uint64_t)clock_now_ns();
+    return bits;
+}
+
 struct error *experiment_open(struct experiment *experiment, const struct experiment_plan *plan,
                               struct context *context)
 {
-    *experiment = (struct experiment){.plan = plan};
+    *experiment =
+        (struct experiment){.plan = plan, .id = memory_printf("%016" PRIx64, random_bits())};
     return runner_open(&experiment->runner, &plan->runner, context);
 }
 
@@ -88,6 +98,7 @@ void experiment_close(struct experiment *experiment)
     }
     VEC_FREE(&experiment->variants);
     buffer_deinit(&experiment->aliases);
+    free(experiment->id);
 }
 
 struct error *experiment_add_variant(struct experiment *experiment, const char *name,
@@ -161,6 +172,8 @@ static struct error *run_variant(struct experiment *experiment, struct variant *
     struct record_request request = variant->request;
     request.path = path;
     request.is_later_run = is_warmup || round > 1;
+    request.place = (struct run_place){experiment->id,
+                                       1 + (unsigned)(variant - experiment->variants.items), round};
     int64_t start_ns = clock_now_ns();
     TRY(runner_record(&experiment->runner, request, variant->text));
     int64_t taken_ns = clock_now_ns() - start_ns;
@@ -190,14 +203,6 @@ static struct error *run_round(struct experiment *experiment, size_t first)
     return err;
 }
 
-static size_t random_below(size_t limit)
-{
-    uint64_t bits;
-    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
-        bits = (uint64_t)clock_now_ns();
-    return bits % limit;
-}
-
 struct error *experiment_run(struct experiment *experiment)
 {
     const struct experiment_plan *plan = experiment->plan;
@@ -206,12 +211,12 @@ struct error *experiment_run(struct experiment *experiment)
             TRY(run_variant(experiment, variant));
 
     // Each variant gets an equal share of the first places, and they are drawn without replacement.
-    size_t count = experiment->variants.len, offset = random_below(count);
+    size_t count = experiment->variants.len, offset = random_bits() % count;
     AUTO_FREE size_t *leads = NEW(size_t, count);
     for (size_t i = 0; i < count; i++)
         leads[i] = (plan->rounds + (i + offset) % count) / count;
     while (experiment->rounds_done < plan->rounds) {
-        size_t first = 0, draw = random_below(plan->rounds - experiment->rounds_done);
+        size_t first = 0, draw = random_bits() % (plan->rounds - experiment->rounds_done);
         while (draw >= leads[first])
             draw -= leads[first++];
         leads[first]--;

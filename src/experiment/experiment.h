@@ -44,6 +44,7 @@ struct variant {
 // A zeroed struct is safe to close.
 struct experiment {
     const struct experiment_plan *plan;
+    char *id; // random, and stored in each run with its variant and round
     struct runner runner;
     VEC(struct variant) variants;
     struct buffer aliases;

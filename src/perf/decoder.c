@@ -453,6 +453,20 @@ static void note_call_graph(struct decoder *decoder)
                                                                   : STR(CALL_GRAPH_FRAME_POINTERS));
 }
 
+// The first event that measures something is the default metric.
+static void note_kernel_time(struct decoder *decoder)
+{
+    VEC_EACH (event, &decoder->events.list) {
+        const struct perf_event_attr *attr = &event->attr;
+        if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
+            continue;
+        profile_set_text_metadata(decoder->profile, STR(META_KERNEL_TIME),
+                                  attr->exclude_kernel ? STR(KERNEL_TIME_NOT_SAMPLED)
+                                                       : STR(KERNEL_TIME_SAMPLED));
+        return;
+    }
+}
+
 void decoder_resolve(struct decoder *decoder)
 {
     resolver_run(&decoder->resolver);
@@ -460,6 +474,7 @@ void decoder_resolve(struct decoder *decoder)
     profile_set_number_metadata(decoder->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
                                 STR(UNIT_COUNT));
     note_call_graph(decoder);
+    note_kernel_time(decoder);
     if (decoder->throttled)
         profile_set_number_metadata(decoder->profile, STR(META_THROTTLED),
                                     (int64_t)decoder->throttled, STR(UNIT_COUNT));

@@ -65,8 +65,9 @@ static void merge_lines(struct profile *profile, const char *key, struct str old
     profile_set_text_metadata(profile, str_of(key), buffer_str(&text));
 }
 
-// Amounts add up, the highest peak stands, and comments are joined. Of any other entry, the first
-// profile's stands.
+// Amounts add up, the highest peak stands, and comments are joined. A sum is no run of an
+// experiment, and lacks the kernel if any part does. Of any other entry, the first profile's
+// stands.
 static void merge_metadata_entry(struct merger *merger, const struct metadata_entry *entry)
 {
     struct profile *profile = &merger->profile;
@@ -74,7 +75,9 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
     struct str text = profile_string(merger->from, entry->text);
     bool is_length =
         str_is(key, META_DURATION) || str_is(key, META_WALL_TIME) || str_is(key, META_CPU_TIME);
-    if (is_length && merger->from->needs.time.is_set)
+    bool is_place =
+        str_is(key, META_EXPERIMENT) || str_is(key, META_VARIANT) || str_is(key, META_ROUND);
+    if ((is_length && merger->from->needs.time.is_set) || (is_place && merger->sums))
         return;
     const struct metadata_entry *known = profile_find_metadata(profile, key);
     int64_t number = entry->number;
@@ -83,7 +86,7 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
             number = INT64_MAX;
     } else if (known && str_is(key, META_PEAK_MEMORY)) {
         number = MAX(number, known->number);
-    } else if (known) {
+    } else if (known && !(str_is(key, META_KERNEL_TIME) && str_is(text, KERNEL_TIME_NOT_SAMPLED))) {
         if (str_is(key, META_COMMENTS))
             merge_lines(profile, META_COMMENTS, profile_string(profile, known->text), text);
         return;

@@ -195,6 +195,12 @@ static inline union value metric_value(const struct metric *metric, size_t row)
 #define META_EXIT_STATUS "exit-status" // as a shell gives it
 #define META_INTERLEAVED "interleaved" // 1 if it was recorded in turns with another command
 #define META_ALIASES "aliases"         // what the two are called; see query/normalize.h
+#define META_EXPERIMENT "experiment" // a text that the runs of one experiment share, and no others
+#define META_VARIANT "variant"       // which of the experiment's commands ran, from 1
+#define META_ROUND "round"           // from 1; a round has one run of each variant
+#define META_KERNEL_TIME "kernel-time" // whether samples could be taken there: one of the next two
+#define KERNEL_TIME_SAMPLED "sampled"
+#define KERNEL_TIME_NOT_SAMPLED "not sampled"
 #define META_SAMPLES_LOST "samples-lost"
 #define META_THROTTLED "times-throttled" // by the kernel, for sampling too often
 #define META_CALL_GRAPH "call-graph"     // how stacks were found: one of the next four

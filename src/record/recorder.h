@@ -19,6 +19,12 @@
 
 enum { FOLLOW_NOTHING = -1 };
 
+// Where a run stands among those of an experiment. All zeros is a run of none.
+struct run_place {
+    const char *experiment;
+    unsigned variant, round; // from 1
+};
+
 // What it points to is borrowed. Only `options` is needed.
 struct record_request {
     const struct record_options *options;
@@ -37,6 +43,7 @@ struct record_request {
     bool is_later_run;   // of several, of which only the first gets the bulky settings
     bool is_interleaved; // with runs of another command, which the file will say
     const char *aliases; // for META_ALIASES, or NULL
+    struct run_place place;
 
     // Receives messages that shouldn't wait until the end, worded like warnings. It may be NULL.
     void (*announce)(void *arg, const char *news);

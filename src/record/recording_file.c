@@ -109,6 +109,12 @@ void profile_note_request(struct profile *profile, const struct record_request *
         profile_set_number_metadata(profile, STR(META_INTERLEAVED), 1, STR(UNIT_COUNT));
     if (request->aliases && *request->aliases)
         profile_set_text_metadata(profile, STR(META_ALIASES), str_of(request->aliases));
+    const struct run_place *place = &request->place;
+    if (!place->experiment)
+        return;
+    profile_set_text_metadata(profile, STR(META_EXPERIMENT), str_of(place->experiment));
+    profile_set_number_metadata(profile, STR(META_VARIANT), place->variant, STR(UNIT_COUNT));
+    profile_set_number_metadata(profile, STR(META_ROUND), place->round, STR(UNIT_COUNT));
 }
 
 void profile_note_resources(struct profile *profile, const struct child_exit *exit_info)
