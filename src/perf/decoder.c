@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "perf/event_metrics.h"
+#include "perf/throttling.h"
 #include "perf/walker.h"
 #include "symbols/resolver.h"
 
@@ -75,10 +76,15 @@ static void count_event(struct sample_counter *counter, uint32_t event,
     const struct perf_event *description = &counter->events->list.items[event];
     if (columns->name == NO_ID)
         *columns = event_metrics_get(&counter->metrics, str_of(description->name), true);
-    uint64_t time_ns = sample->origin.time_ns;
-    event_metrics_add_sample(&counter->metrics, *columns, stack, labels,
-                             time_ns && time_ns <= INT64_MAX ? (int64_t)time_ns : NO_TIME,
-                             (int64_t)MIN(period, (uint64_t)INT64_MAX));
+    uint64_t stamp = sample->origin.time_ns;
+    int64_t time_ns = stamp && stamp <= INT64_MAX ? (int64_t)stamp : NO_TIME;
+    int64_t amount = (int64_t)MIN(period, (uint64_t)INT64_MAX);
+    struct profile *profile = counter->metrics.profile;
+    if (!sample->is_estimate)
+        event_metrics_add_sample(&counter->metrics, *columns, stack, labels, time_ns, amount);
+    else if (columns->weight != NO_ID)
+        profile_add_integer(profile, profile_add_sample(profile, stack, labels, time_ns),
+                            columns->weight, amount);
 }
 
 // How far a counter has moved since its last sample. An inherited one counts for each thread.
@@ -140,7 +146,8 @@ struct decoder {
 
     // perf ends a file with each event's own count of the losses that were reported on the way.
     uint64_t lost_from_buffers, lost_by_events;
-    uint64_t throttled, damaged;
+    uint64_t samples, damaged;
+    struct throttling throttling;
 };
 
 struct decoder *decoder_new(struct profile *profile, const struct decoder_options *options)
@@ -167,6 +174,7 @@ void decoder_free(struct decoder *decoder)
         VEC_FREE(&decoder->copies[i].blocks);
     }
     sample_counter_deinit(&decoder->sample_counter);
+    throttling_deinit(&decoder->throttling);
     resolver_deinit(&decoder->resolver);
     walker_deinit(&decoder->walker);
     files_deinit(&decoder->files);
@@ -227,11 +235,34 @@ uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *att
     return walker_stack(&decoder->walker, attr, sample, &process->space);
 }
 
+static void hand_on_sample(struct decoder *decoder, const struct perf_sample *sample,
+                           uint32_t stack, uint32_t labels)
+{
+    const struct decoder_observer *observer = &decoder->options.observer;
+    if (observer->on_sample)
+        observer->on_sample(observer->arg, sample, stack, labels);
+    else
+        sample_counter_add(&decoder->sample_counter, sample, stack, labels);
+}
+
+// Some versions of perf swap the ids in the waits that they write while recording. Only a process's
+// id has mappings.
+static void repair_ids_of_wait(struct task_table *tasks, struct record_origin *origin)
+{
+    uint32_t pid = origin->pid, tid = origin->tid;
+    if (!tasks_get(tasks, pid)->space.current && tasks_get(tasks, tid)->space.current) {
+        origin->pid = tid;
+        origin->tid = pid;
+    }
+}
+
 static bool decode_sample(struct decoder *decoder, struct record record)
 {
     struct perf_sample sample;
     if (!record_read_sample(&decoder->events, record, &sample))
         return false;
+    if (UNLIKELY(decoder->events.list.items[sample.origin.event].has_waits_in_raw))
+        repair_ids_of_wait(&decoder->tasks, &sample.origin);
     struct task *thread = tasks_get(&decoder->tasks, sample.origin.tid);
     struct address_space *space = &tasks_get(&decoder->tasks, sample.origin.pid)->space;
     if (space->stale && sample.mode == PERF_RECORD_MISC_USER)
@@ -240,12 +271,46 @@ static bool decode_sample(struct decoder *decoder, struct record record)
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
     uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
     uint32_t labels = sample_counter_labels(&decoder->sample_counter, thread, &sample.origin);
-    const struct decoder_observer *observer = &decoder->options.observer;
-    if (observer->on_sample)
-        observer->on_sample(observer->arg, &sample, stack, labels);
-    else
-        sample_counter_add(&decoder->sample_counter, &sample, stack, labels);
+    decoder->samples++;
+    if (UNLIKELY(decoder->throttling.pause_count))
+        throttling_note_sample(&decoder->throttling, &sample, stack, labels);
+    hand_on_sample(decoder, &sample, stack, labels);
     return true;
+}
+
+static void hand_on_pause(struct decoder *decoder, const struct latest_sample *hidden)
+{
+    struct perf_sample sample = {hidden->origin, .period = hidden->period, .is_estimate = true};
+    hand_on_sample(decoder, &sample, hidden->stack, hidden->labels);
+}
+
+static bool decode_throttling(struct decoder *decoder, struct record record)
+{
+    struct record_origin origin;
+    if (!record_read_origin(&decoder->events, record, &origin))
+        return false;
+    cursor_take(&record.body, 2 * sizeof(uint64_t)); // the time and the event's id
+    uint64_t stream = cursor_u64le(&record.body);
+    if (record.body.failed)
+        return false;
+    struct latest_sample hidden;
+    if (record.type == PERF_RECORD_THROTTLE)
+        throttling_pause(&decoder->throttling, &origin, stream);
+    else if (throttling_resume(&decoder->throttling, &decoder->events, stream, origin.time_ns,
+                               &hidden))
+        hand_on_pause(decoder, &hidden);
+    return true;
+}
+
+static void end_pause_at_switch(struct decoder *decoder, struct record record)
+{
+    struct record_origin origin;
+    struct latest_sample hidden;
+    if (decoder->throttling.pause_count && (record.misc & PERF_RECORD_MISC_SWITCH_OUT) &&
+        record_read_origin(&decoder->events, record, &origin) &&
+        throttling_leave(&decoder->throttling, &decoder->events, origin.tid, origin.time_ns,
+                         &hidden))
+        hand_on_pause(decoder, &hidden);
 }
 
 // `ids` is the thread's pid and tid, where the record names one other than its maker.
@@ -363,6 +428,7 @@ static bool decode(struct decoder *decoder, struct record record)
         return decode_kernel_symbol(decoder, record.body);
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
+        end_pause_at_switch(decoder, record);
         report_thread(decoder, record, switch_kind(record), NULL);
         return true;
     case PERF_RECORD_LOST:
@@ -372,8 +438,8 @@ static bool decode(struct decoder *decoder, struct record record)
         return (record.misc & MISC_DROPPED_BY_FILTER) ||
                decode_loss(&record.body, &decoder->lost_by_events);
     case PERF_RECORD_THROTTLE:
-        decoder->throttled++;
-        return true;
+    case PERF_RECORD_UNTHROTTLE:
+        return decode_throttling(decoder, record);
     default:
         return true;
     }
@@ -446,7 +512,7 @@ static void note_call_graph(struct decoder *decoder)
 {
     uint64_t fields = 0;
     VEC_EACH (event, &decoder->events.list)
-        fields |= event->attr.sample_type;
+        fields |= event->attr.sample_type | (event->has_waits_in_raw ? PERF_SAMPLE_CALLCHAIN : 0);
     if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN))
         profile_set_text_metadata(decoder->profile, STR(META_CALL_GRAPH),
                                   fields & PERF_SAMPLE_STACK_USER ? STR(CALL_GRAPH_DWARF)
@@ -475,9 +541,9 @@ void decoder_resolve(struct decoder *decoder)
                                 STR(UNIT_COUNT));
     note_call_graph(decoder);
     note_kernel_time(decoder);
-    if (decoder->throttled)
+    if (decoder->throttling.pause_count)
         profile_set_number_metadata(decoder->profile, STR(META_THROTTLED),
-                                    (int64_t)decoder->throttled, STR(UNIT_COUNT));
+                                    (int64_t)decoder->throttling.pause_count, STR(UNIT_COUNT));
 }
 
 struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
@@ -486,6 +552,7 @@ struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
     decoder->resolver.is_last_run = true;
     decoder_resolve(decoder);
     module_cache_warn_of_doubts(&decoder->module_cache, warnings);
+    throttling_warn(&decoder->throttling, decoder->samples, warnings);
     if (decoder->damaged) {
         decoder->profile->is_complete = false;
         warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " damaged record%s",

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "perf/records.h"
 
 static void add_columns(struct profile *profile, struct str name, bool has_period,
                         struct event_columns *event)
@@ -14,7 +15,8 @@ static void add_columns(struct profile *profile, struct str name, bool has_perio
                                       STR(UNIT_COUNT));
     event->weight = event->count;
     if (name.len) {
-        bool is_clock = has_period && str_is(metric_common_name(name), "cpu");
+        bool is_clock =
+            has_period && (str_is(metric_common_name(name), "cpu") || str_is(name, OFF_CPU_EVENT));
         event->weight =
             profile_add_metric(profile, name, is_clock ? STR(UNIT_NANOSECONDS) : STR(UNIT_COUNT));
     }

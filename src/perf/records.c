@@ -60,8 +60,12 @@ void events_rename(struct event_table *events, uint32_t event, struct str name)
 {
     if (event >= events->list.len || !name.len)
         return;
-    free(events->list.items[event].name);
-    events->list.items[event].name = memory_printf("%.*s", STR_ARGS(name));
+    struct perf_event *named = &events->list.items[event];
+    free(named->name);
+    named->name = memory_printf("%.*s", STR_ARGS(name));
+    named->has_waits_in_raw = str_is(name, OFF_CPU_EVENT) &&
+                              named->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+                              (named->attr.sample_type & PERF_SAMPLE_RAW);
 }
 
 uint32_t events_find(const struct event_table *events, uint64_t id)
@@ -224,6 +228,21 @@ static void take_stack(struct cursor *in, struct perf_sample *sample)
     sample->is_stack_copy_full = copy.len && used >= copy.len;
 }
 
+// A BPF program writes the sample from within another task, so the fields that describe the thread
+// that waited are in its raw data. perf reads them in __set_offcpu_sample().
+static bool take_wait_from_raw(struct perf_sample *sample)
+{
+    struct cursor in = cursor_of(sample->raw);
+    sample->origin.pid = cursor_u32le(&in);
+    sample->origin.tid = cursor_u32le(&in);
+    sample->period = cursor_u64le(&in);
+    sample->chain = take_array(&in, cursor_u64le(&in), WORD);
+    sample->ip = sample->chain.len > WORD ? word_at(sample->chain, 1) : 0;
+    sample->mode = PERF_RECORD_MISC_USER;
+    sample->registers = sample->stack = STR("");
+    return !in.failed;
+}
+
 bool record_read_sample(const struct event_table *events, struct record record,
                         struct perf_sample *sample)
 {
@@ -251,6 +270,8 @@ bool record_read_sample(const struct event_table *events, struct record record,
         sample->registers = take_array(in, count_bits(attr->sample_regs_user), WORD);
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(in, sample);
+    if (UNLIKELY(events->list.items[sample->origin.event].has_waits_in_raw))
+        return !in->failed && take_wait_from_raw(sample);
     return !in->failed;
 }
 

@@ -13,9 +13,13 @@
 #include "base/str.h"
 #include "base/vec.h"
 
+// The event of `perf record --off-cpu`, whose periods are the nanoseconds that threads waited.
+#define OFF_CPU_EVENT "offcpu-time"
+
 struct perf_event {
     struct perf_event_attr attr;
     char *name;
+    bool has_waits_in_raw; // as `perf record --off-cpu` writes them since Linux 6.16
 };
 
 // Each event has an id for every CPU or thread that it was opened on.
@@ -94,6 +98,7 @@ struct perf_sample {
     struct str registers;    // those in the event's sample_regs_user
     struct str stack;        // what was copied of the user stack
     bool is_stack_copy_full; // there may have been more
+    bool is_estimate;        // it was not taken, but stands for a pause; see throttling.h
 };
 
 bool record_read_sample(const struct event_table *events, struct record record,

@@ -180,11 +180,11 @@ static void take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     struct profile *profile = source->profile;
     struct event_columns columns = source->columns.items[sample->origin.event];
     uint32_t row = profile_add_sample(profile, stack, labels, (int64_t)sample->origin.time_ns);
-    profile_add_integer(profile, row, columns.count, 1);
+    profile_add_integer(profile, row, columns.count, !sample->is_estimate);
     profile_add_integer(profile, row, columns.weight, (int64_t)sample->period);
     if (event->attr.context_switch)
         profile_add_integer(profile, row, off_cpu->wall_metric, (int64_t)sample->period);
-    source->recording->outcome->samples++;
+    source->recording->outcome->samples += !sample->is_estimate;
 }
 
 static void take_change(void *arg, enum thread_change change, const struct record_origin *origin,

@@ -262,3 +262,65 @@ def test_a_mapped_pipe_is_not_opened(fold, tmp_path):
     recording.mmap("/pipe", 0x10000, 0x1000)
     recording.sample(0x10000)
     assert fold(recording, timeout=20).stacks == {"app;[pipe]": 1}
+
+
+MS = 10**6
+THROTTLE, UNTHROTTLE, SWITCH = 5, 6, 14
+
+
+def throttled_ticks(recording, period):
+    """Ten ticks of 4 ms. Each has a sample of `a` and one of `b`, and then a pause of 2 ms."""
+    for now in range(4 * MS, 44 * MS, 4 * MS):
+        recording.sample(0x1000, time=now + MS, period=period)
+        recording.add(THROTTLE, words(0, 7, 9), time=now + 2 * MS)
+        recording.sample(0x2000, time=now + 2 * MS, period=period)
+        recording.add(UNTHROTTLE, words(0, 7, 9), time=now + 4 * MS)
+    return recording
+
+
+def test_the_last_sample_stands_for_the_time_that_throttling_hid(fold):
+    recording = throttled_ticks(start(), MS)
+    result = fold(recording)
+    assert result.stacks == {"app;a": 10 * MS, "app;b": 30 * MS}
+    assert "throttled sampling for 50% of the time" in result.stderr
+    assert fold(recording, "--metric", "samples").stacks == {"app;a": 10, "app;b": 10}
+
+
+def test_a_throttled_counter_goes_on_at_its_last_rate(fold):
+    recording = start()
+    recording.kind = (0, 0)  # cycles; the first pause comes before their rate is known
+    assert fold(throttled_ticks(recording, 3000)).stacks == {
+        "app;a": 10 * 3000,
+        "app;b": (10 + 9 * 2) * 3000,
+    }
+
+
+@pytest.mark.parametrize("shows_switch, hidden", [(False, 0), (True, MS)])
+def test_a_throttled_thread_is_not_charged_for_its_sleep(fold, shows_switch, hidden):
+    recording = start()
+    recording.add(THROTTLE, words(0, 7, 9), time=MS)
+    recording.sample(0x1000, time=MS, period=MS)
+    if shows_switch:
+        recording.add(SWITCH, b"", misc=1 << 13, time=2 * MS)
+    recording.add(UNTHROTTLE, words(0, 7, 9), time=900 * MS)
+    assert fold(recording).stacks == {"app;a": MS + hidden}
+
+
+def test_waits_in_raw_data_as_newer_perf_records_them(fold, scorch):
+    recording = start(perf_file.IP | perf_file.TID | perf_file.TIME | perf_file.RAW)
+    recording.kind = (1, 10)  # bpf-output
+    recording.name_event("offcpu-time")
+    recording.comm("worker", tid=2)
+    # The ids come in either order, and the waits that perf sums until the end have no real time.
+    for ids, time, length in [
+        ((2, 1), MS, 600),
+        ((1, 2), 2 * MS, 700),
+        ((1, 2), 2**64 - 2**32, 5),
+    ]:
+        raw = struct.pack("<II", *ids) + words(length, 3, perf_file.USER_MARK, 0x2000, 0x1001, 0)
+        body = words(KERNEL_TEXT, 0, time) + struct.pack("<I", len(raw) + 4) + raw + bytes(4)
+        recording.records.append(record(9, body, perf_file.KERNEL))
+    result = fold(recording, "--tid")
+    assert result.stacks == {"worker-1/2;a;b": 1305}
+    assert "call graph" not in result.stderr
+    assert scorch.json("top", stdin=recording.file_form())["unit"] == "nanoseconds"

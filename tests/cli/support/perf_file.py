@@ -40,6 +40,7 @@ class PerfFile:
         self.fields, self.arch, self.branches = fields, arch, branches
         self.registers = REGISTER_MASKS.get(arch, 0) if registers is None else registers
         self.records, self.build_ids, self.now = [], {}, 0
+        self.kind = (1, 0)  # the event's type and config
 
     def _pick(self, *pairs):
         return b"".join(data for field, data in pairs if self.fields & field)
@@ -61,6 +62,9 @@ class PerfFile:
 
     def end_round(self):
         self.records.append(record(68))
+
+    def name_event(self, name, event_id=7):
+        self.records.append(record(78, words(2, event_id) + padded(name)))
 
     def comm(self, name, pid=1, tid=None, is_exec=False, time=None):
         body = struct.pack("<II", pid, tid or pid) + padded(name)
@@ -106,7 +110,9 @@ class PerfFile:
 
     def _attr(self):
         sample_id_all = 1 << 18
-        head = struct.pack("<IIQQQQQ", 1, 128, 0, 1, self.fields, 0, sample_id_all)
+        head = struct.pack(
+            "<IIQQQQQ", self.kind[0], 128, self.kind[1], 1, self.fields, 0, sample_id_all
+        )
         return (head + bytes(24) + words(self.branches, self.registers)).ljust(128, b"\0")
 
     def _build_id_records(self):
