@@ -215,7 +215,7 @@ static void add_unnamed(struct buffer *out, struct str text, bool is_path)
         size_t hidden = 0;
         if (has_token_prefix(text) && run_of(text, is_name_char).len >= MIN_TOKEN)
             hidden = run_of(text, is_name_char).len;
-        else if (!is_path && looks_random(run))
+        else if (!is_path && !str_starts_with(run, "//") && looks_random(run))
             hidden = run.len;
         if (hidden || part.len == run.len) {
             size_t taken = hidden ?: MAX(run.len, (size_t)1);
