@@ -16,6 +16,7 @@ struct worker {
 struct crew {
     const struct pipeline *pipeline;
     struct worker *workers;
+    const char *subject;
 
     pthread_mutex_t taking; // guards the next four
     size_t next_job;
@@ -29,6 +30,25 @@ struct crew {
 
     atomic_bool failed;
 };
+
+static _Thread_local const char *subject;
+
+const char *pipeline_subject(void)
+{
+    return subject;
+}
+
+const char *pipeline_enter_subject(const char *name)
+{
+    const char *outer = subject;
+    subject = name;
+    return outer;
+}
+
+void pipeline_leave_subject(const char *const *outer)
+{
+    subject = *outer;
+}
 
 static void *worker_run(void *argument);
 
@@ -85,6 +105,7 @@ static void *worker_run(void *argument)
 {
     struct worker *worker = argument;
     struct crew *crew = worker->crew;
+    subject = crew->subject;
     struct pipeline_job job = {.worker = worker->number};
     for (struct error *err = NULL; crew_take(crew, &job, &err); err = NULL)
         crew_commit(crew, job, err ? err : crew->pipeline->work(crew->pipeline->arg, job));
@@ -98,6 +119,7 @@ struct error *pipeline_run(const struct pipeline *pipeline, unsigned threads)
     struct crew crew = {
         .pipeline = pipeline,
         .workers = workers,
+        .subject = subject,
         .taking = PTHREAD_MUTEX_INITIALIZER,
         .started = 1,
         .max_threads = threads,

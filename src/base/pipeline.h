@@ -28,5 +28,13 @@ struct pipeline {
 // further threads start only as further jobs appear.
 MUST_CHECK struct error *pipeline_run(const struct pipeline *pipeline, unsigned threads);
 
+// What this thread works on, such as a file's name, for a failure that no function can return. The
+// threads of a pipeline start with the subject of its caller. NULL if there is none.
+const char *pipeline_subject(void);
+
+// Borrows `name`, and returns the subject before it. Leaving, which suits CLEANUP, restores that.
+const char *pipeline_enter_subject(const char *name);
+void pipeline_leave_subject(const char *const *outer);
+
 // The number of cores that this process may run on.
 unsigned pipeline_available_threads(void);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/pipeline.h"
 #include "io/input.h"
 #include "io/temp_dir.h"
 #include "profile/profile.h"
@@ -206,7 +207,15 @@ static _Noreturn void finish_ending(void)
 static void end_without_memory(void)
 {
     begin_ending();
-    (void)fputs("scorch: error: out of memory\n", stderr);
+    (void)fputs("scorch: error: ", stderr);
+    const char *subject = pipeline_subject();
+    for (struct str rest = str_of(subject ?: ""); rest.len;) { // nothing may be allocated
+        const char *start = rest.ptr;
+        bool is_control = utf8_is_control(utf8_take(&rest));
+        struct str shown = is_control ? STR("?") : str_between(start, rest.ptr);
+        (void)fwrite(shown.ptr, 1, shown.len, stderr);
+    }
+    (void)fputs(subject ? ": out of memory\n" : "out of memory\n", stderr);
     finish_ending();
 }
 

@@ -6,6 +6,72 @@
 #include "json/reader.h"
 #include "json/sniff.h"
 
+// In a shape, "9" stands for one or more digits, "a" for a name, and a space for one or more.
+static bool starts_with_shape(struct str text, const char *shape)
+{
+    for (; *shape; shape++) {
+        size_t len = 0;
+        for (; len < text.len; len++) {
+            char c = text.ptr[len];
+            bool fits = *shape == '9'   ? char_is_digit(c)
+                        : *shape == 'a' ? char_is_word(c) || c == '-' || c == '.'
+                                        : c == *shape && (c == ' ' || !len);
+            if (!fits)
+                break;
+        }
+        if (!len) // a line that is only a prefix has lost the space at its end
+            return !text.len && char_is_space(*shape) && !shape[1];
+        text = str_skip(text, len);
+    }
+    return true;
+}
+
+static bool has_log_prefix(struct str line)
+{
+    static const char *const times[] = {"9-9-9T9:9", "9-9-9 9:9", "9/9/9 9:9", "9:9:9",
+                                        "a 9 9:9:9"};
+    // Seconds, Compose, a level or a pod, a mail's quote, and cat's line numbers.
+    static const char *const others[] = {
+        "[ 9.9] ", "[9.9] ", "9.9 ",   "a |",   "[INFO]", "[DEBUG]", "INFO ",
+        "INFO:",   "DEBUG ", "DEBUG:", "[pod/", "> ",     " 9\t"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (starts_with_shape(line, others[i]))
+            return true;
+    // A time may also be the root of a folded stack, but then nothing follows it in its frame.
+    struct str first = str_skip(line, str_starts_with(line, "["));
+    first = str_take_until(&first, ';');
+    bool has_callees = str_end(first) < str_end(line);
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (starts_with_shape(first, times[i])) {
+            struct str last_word = str_take_last_word(&first);
+            bool ends_in_time = last_word.len && char_is_digit(last_word.ptr[0]);
+            return !has_callees || !ends_in_time;
+        }
+    return false;
+}
+
+// Returns the number of the first line with a log's prefix, if nearly all lines have one; else 0.
+// Such a prefix would pass for part of a thread's or a function's name.
+static size_t find_log_prefix(struct str head, bool needs_all)
+{
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    enum { LONGEST_HEADING = 8 }; // lines
+    size_t first = 0, lines = 0, prefixed = 0;
+    bool is_cut = head.len >= INPUT_HEAD_SIZE;
+    head = text_plain(head, &scratch);
+    for (size_t number = 1; head.len; number++) {
+        struct str line = text_take_line(&head);
+        if (!line.len || (is_cut && !head.len))
+            continue;
+        lines++;
+        if (has_log_prefix(line) && !prefixed++)
+            first = number;
+        if (lines - prefixed > (needs_all ? 0 : prefixed + LONGEST_HEADING))
+            return 0;
+    }
+    return prefixed * 4 >= lines * 3 ? first : 0;
+}
+
 static const struct format *likeliest_format(struct str head)
 {
     const struct format *best = NULL;
@@ -18,7 +84,8 @@ static const struct format *likeliest_format(struct str head)
             best_match = match;
         }
     }
-    return best;
+    // A thread dump may stand, without prefixes, among the lines of a log.
+    return find_log_prefix(head, best_match == MATCH_CERTAIN) ? NULL : best;
 }
 
 static bool find_json_format(void *found, struct str path)
@@ -51,14 +118,26 @@ struct error *format_detect(struct input *input, const struct format **format)
     return NULL;
 }
 
-// In UTF-16, each ASCII character is its own byte and a zero.
+// In UTF-16, each ASCII character is its own byte and a zero. Names may be in other scripts.
 static bool starts_like_utf16(struct str head, size_t zero_at)
 {
-    enum { EVIDENCE_SIZE = 16 };
-    bool fits = head.len >= EVIDENCE_SIZE;
-    for (size_t at = 0; fits && at < EVIDENCE_SIZE; at++)
-        fits = !head.ptr[at] == (at % 2 == zero_at);
-    return fits;
+    enum { FEWEST_UNITS = 4, ENOUGH_UNITS = 256 };
+    size_t units = MIN(head.len / 2, (size_t)ENOUGH_UNITS), ascii = 0;
+    for (const char *unit = head.ptr; unit < head.ptr + 2 * units; unit += 2) {
+        char c = unit[1 - zero_at];
+        ascii += !unit[zero_at] && (char_is_space(c) || (c >= ' ' && c <= '~'));
+    }
+    return units >= FEWEST_UNITS && ascii * 2 > units;
+}
+
+struct error *format_check_encoding(struct str head)
+{
+    bool is_big_endian = starts_like_utf16(head, 0);
+    if (!is_big_endian && !starts_like_utf16(head, 1))
+        return NULL;
+    return error_new("it is UTF-16 without a byte order mark; convert it with "
+                     "'iconv -f UTF-16%s -t UTF-8'",
+                     is_big_endian ? "BE" : "LE");
 }
 
 static const char *what_else_it_is(struct str head)
@@ -82,8 +161,6 @@ static const char *what_else_it_is(struct str head)
         if (head.len > kinds[i].offset &&
             str_starts_with(str_skip(head, kinds[i].offset), kinds[i].magic))
             return kinds[i].hint;
-    if (starts_like_utf16(head, 0) || starts_like_utf16(head, 1))
-        return "it may be UTF-16 without a byte order mark; convert it to UTF-8 with iconv";
     return NULL;
 }
 
@@ -104,6 +181,11 @@ static struct error *unknown_format_error(struct str head)
     if (hint)
         return error_new("not a profile that scorch knows: %s", hint);
     const char *help = setting_name(SETTING_HELP);
+    size_t prefixed_line = find_log_prefix(head, false);
+    if (prefixed_line)
+        return error_new("line %zu: not a profile that scorch knows: its lines start with a "
+                         "prefix, as in a log or a mail; remove that, as with cut or sed",
+                         prefixed_line);
     const struct format *none;
     if (json_sniff(head, find_json_format, &none) != JSON_SNIFF_NOT_JSON)
         return error_new("not a profile that scorch knows: it is JSON, but with none of the keys "

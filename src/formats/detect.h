@@ -11,3 +11,6 @@ MUST_CHECK struct error *format_detect(struct input *input, const struct format 
 
 // Where that found none: an error that says what the input is instead, as far as that can be told.
 MUST_CHECK struct error *format_explain_unknown(struct input *input);
+
+// Fails for UTF-16 that the input did not decode, whichever format it is in.
+MUST_CHECK struct error *format_check_encoding(struct str head);

@@ -23,7 +23,13 @@ struct count {
     bool is_float;
 };
 
-enum line_kind { LINE_STACK, LINE_IGNORED, LINE_WITHOUT_COUNT, LINE_WITH_HUGE_COUNT };
+enum line_kind {
+    LINE_STACK,
+    LINE_IGNORED,
+    LINE_WITHOUT_COUNT,
+    LINE_WITH_HUGE_COUNT,
+    LINE_WITH_SEPARATOR, // in its count
+};
 
 struct line {
     enum line_kind kind;
@@ -37,8 +43,9 @@ struct line {
 struct worker {
     struct text_cache locations; // by name
     VEC(struct line) lines;
-    piece_list names;  // of each stack, less the shared ones
-    id_list name_ends; // in the stack that was scanned last
+    piece_list names;    // of each stack, less the shared ones
+    id_list name_ends;   // in the stack that was scanned last
+    struct buffer plain; // the chunk, if it had colour codes
 };
 
 // A line that ends in two numbers. The first is a value if every line is like that, and otherwise
@@ -51,8 +58,8 @@ struct undecided_line {
 
 struct reader {
     struct profile *profile;
-    uint64_t line_number, stack_lines, negative_lines, first_negative_line;
-    struct skipped_lines skipped;
+    struct text_lines lines;
+    uint64_t stack_lines, negative_lines, first_negative_line;
     id_list locations; // of the latest stack
 
     // Lines are added several at a time, which overlaps their cache misses.
@@ -67,13 +74,14 @@ struct reader {
 
     uint64_t first_single_line; // with one value; 0 until there is one
     uint64_t double_lines;
+    bool starts_with_double;
     VEC(struct undecided_line) undecided;
     struct arena undecided_text;
 };
 
 static void reader_deinit(struct reader *reader)
 {
-    skipped_lines_deinit(&reader->skipped);
+    text_lines_deinit(&reader->lines);
     VEC_FREE(&reader->locations);
     for (size_t i = 0; i < STACKS_IN_STEP; i++)
         VEC_FREE(&reader->queue[i].locations);
@@ -88,6 +96,14 @@ static void worker_deinit(void *state)
     VEC_FREE(&worker->lines);
     VEC_FREE(&worker->names);
     VEC_FREE(&worker->name_ends);
+    buffer_deinit(&worker->plain);
+}
+
+// No tool writes a count as "050", so that is the end of "12 050".
+static bool is_group_of_digits(struct str before, struct str word)
+{
+    return word.len == 3 && word.ptr[0] == '0' && char_is_digit(word.ptr[1]) && before.len > 1 &&
+           char_is_digit(before.ptr[before.len - 2]);
 }
 
 // Removes the number that ends `text`, and the padding before it.
@@ -98,10 +114,12 @@ static enum line_kind take_count(struct str *text, struct count *count)
     *count = (struct count){0};
     if (!rest.len)
         return LINE_WITHOUT_COUNT;
+    if (UNLIKELY(is_group_of_digits(rest, word)))
+        return LINE_WITH_SEPARATOR;
     if (!number_parse_int(word, &count->value.integer)) {
         double number;
         if (!number_parse_float(word, &number))
-            return LINE_WITHOUT_COUNT;
+            return text_is_separated_number(word) ? LINE_WITH_SEPARATOR : LINE_WITHOUT_COUNT;
         if (fabs(number) >= 0x1p63)
             return LINE_WITH_HUGE_COUNT;
         count->is_float = number != floor(number);
@@ -123,11 +141,16 @@ static struct line line_parse(struct str text)
     line.kind = take_count(&line.text, &line.count);
     if (line.kind == LINE_WITHOUT_COUNT && start.ptr[0] == '#' && !str_find_char(start, ';'))
         line.kind = LINE_IGNORED;
+    // A name may have no-break spaces inside it, but around a stack they were padding.
+    if (UNLIKELY(str_starts_with(line.text, NO_BREAK_SPACE) ||
+                 str_ends_with(line.text, NO_BREAK_SPACE)))
+        line.kind = LINE_WITHOUT_COUNT;
     return line;
 }
 
-// Leaves the last name of each unshared, since that may hold a value.
-static void scan_stack(struct worker *worker, struct str previous, struct line *line)
+// Leaves the last name of each unshared, since that may hold a value. Returns whether all its names
+// are known.
+static bool scan_stack(struct worker *worker, struct str previous, struct line *line)
 {
     id_list *ends = &worker->name_ends;
     size_t same = str_common_prefix(previous, line->text);
@@ -142,27 +165,42 @@ static void scan_stack(struct worker *worker, struct str previous, struct line *
     line->name_count = worker->names.len - first;
     VEC_RESERVE(ends, line->name_count);
     uint32_t end = (uint32_t)line->shared_len - 1;
-    for (size_t i = 0; i < line->name_count; i++)
-        ends->items[ends->len + i] = end += worker->names.items[first + i].len + 1;
+    const struct piece *names = worker->names.items + first;
+    uint32_t highest_id = 0;
+    for (size_t i = 0; i < line->name_count; i++) {
+        ends->items[ends->len + i] = end += names[i].len + 1;
+        highest_id = MAX(highest_id, names[i].id);
+    }
     ends->len += line->name_count;
+    return highest_id != NO_ID;
 }
 
-static void folded_scan(void *state, struct str chunk)
+// Gives up at an escape character, unless the chunk `is_plain`. Known names have no colour codes.
+static bool scan_lines(struct worker *worker, struct str chunk, bool is_plain)
 {
-    struct worker *worker = state;
     worker->lines.len = worker->names.len = 0;
     for (struct str previous = STR(""); chunk.len;) {
         struct str text = str_take_until(&chunk, '\n');
         for (size_t at = 0; at < text.len; at += CACHE_LINE)
             scan_prefetch(text.ptr + at);
         struct line line = line_parse(text);
+        bool is_known = false;
         if (line.kind == LINE_STACK) {
-            if (line.text.len)
-                scan_stack(worker, previous, &line);
+            is_known = line.text.len && scan_stack(worker, previous, &line);
             previous = line.text;
         }
+        if (!is_known && !is_plain && str_find_char(text, '\033'))
+            return false;
         VEC_PUSH(&worker->lines, line);
     }
+    return true;
+}
+
+static void folded_scan(void *state, struct str chunk)
+{
+    struct worker *worker = state;
+    if (!scan_lines(worker, chunk, false))
+        scan_lines(worker, text_without_colours(chunk, &worker->plain), true);
 }
 
 static uint32_t location_of(struct profile *profile, struct str name)
@@ -283,17 +321,19 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
 {
     reader->stack_lines++;
     if (value_as_float(line->count.value, line->count.is_float) < 0 && !reader->negative_lines++)
-        reader->first_negative_line = reader->line_number;
+        reader->first_negative_line = reader->lines.number;
 
     size_t count = line->name_count;
     struct str leaf = str_skip(line->text, line->text.len - (count ? names[count - 1].len : 0));
     struct str shortened = leaf;
     struct count first;
-    bool ends_in_two = leaf.len && char_is_digit(leaf.ptr[leaf.len - 1]) &&
-                       take_count(&shortened, &first) == LINE_STACK;
+    bool ends_in_digit = leaf.len && char_is_digit(leaf.ptr[leaf.len - 1]);
+    enum line_kind inner = ends_in_digit ? take_count(&shortened, &first) : LINE_WITHOUT_COUNT;
+    bool ends_in_two = inner == LINE_STACK;
     reader->double_lines += ends_in_two;
     if (!reader->first_single_line) {
         if (ends_in_two) {
+            reader->starts_with_double = true;
             reader_locate(reader, worker, line, names, count - 1);
             uint32_t callers = stacks_extend(&reader->profile->stacks, EMPTY_STACK,
                                              reader->locations.items, reader->locations.len);
@@ -301,12 +341,30 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
                      {callers, arena_copy(&reader->undecided_text, leaf), line->count});
             return;
         }
-        reader->first_single_line = reader->line_number;
+        if (reader->starts_with_double && inner == LINE_WITH_SEPARATOR)
+            text_refuse_line(&reader->lines, line->text, CAUSE_SEPARATOR);
+        reader->first_single_line = reader->lines.number;
         reader_decide(reader, false);
     }
     size_t last_depth = reader->locations.len;
     reader_locate(reader, worker, line, names, count);
     reader_enqueue(reader, line, last_depth);
+}
+
+// Only what reads as a sentence is passed over. Anything else may be a stack, or a piece of one.
+static void reader_add_other_line(struct reader *reader, struct str text)
+{
+    struct str rest = text;
+    struct str last_word = str_take_last_word(&rest);
+    bool is_one_word = !str_trim(rest).len;
+    if (str_find(text, NO_BREAK_SPACE))
+        text_refuse_line(&reader->lines, text,
+                         "it has no-break spaces, as from a web page; make them plain ones");
+    else if (str_find_char(text, ';') || (is_one_word && char_is_word(last_word.ptr[0])))
+        text_refuse_unless_cut(&reader->lines, text,
+                               "no count at the end of the line" CAUSE_BROKEN_LINE);
+    else
+        text_skip_line(&reader->lines, text, "no count at the end of the line");
 }
 
 static struct error *folded_parse(void *arg, void *state, struct str chunk)
@@ -316,18 +374,35 @@ static struct error *folded_parse(void *arg, void *state, struct str chunk)
     VEC_RESERVE(&worker->names, 0);
     const struct piece *names = worker->names.items;
     VEC_EACH (line, &worker->lines) {
-        reader->line_number++;
+        reader->lines.number++;
         if (line->kind == LINE_STACK)
             reader_add_stack(reader, worker, line, names);
         else if (line->kind == LINE_WITHOUT_COUNT)
-            skipped_lines_add(&reader->skipped, reader->line_number, line->text,
-                              "no count at the end of the line");
+            reader_add_other_line(reader, line->text);
+        else if (line->kind == LINE_WITH_SEPARATOR)
+            text_refuse_line(&reader->lines, line->text, CAUSE_SEPARATOR);
         else if (line->kind == LINE_WITH_HUGE_COUNT)
             return error_new("line %" PRIu64 ": the count doesn't fit in 64 bits",
-                             reader->line_number);
+                             reader->lines.number);
         names += line->name_count;
     }
     return NULL;
+}
+
+// One damaged line would turn every earlier value of a differential profile into part of a name.
+static struct error *reader_check_values(const struct reader *reader)
+{
+    enum { DOUBLES_FOR_EACH_SINGLE = 8 }; // names seldom end in a number as often as this
+    if (!reader->first_single_line || !reader->starts_with_double)
+        return NULL;
+    bool may_be_cut =
+        reader->lines.ends_mid_line && reader->first_single_line == reader->lines.number;
+    uint64_t single_lines = reader->stack_lines - reader->double_lines;
+    if (!may_be_cut && reader->double_lines < single_lines * DOUBLES_FOR_EACH_SINGLE)
+        return NULL;
+    return error_new("line %" PRIu64 ": it has one value, but the lines before it have two; remove "
+                     "it if it was cut, or move it to the top if their names end in numbers",
+                     reader->first_single_line);
 }
 
 static void reader_note_oddities(const struct reader *reader, struct warnings *warnings)
@@ -351,35 +426,67 @@ static struct error *folded_read(struct input *input, const struct read_options 
     CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
     struct text_parser parser = {&reader, sizeof(struct worker), folded_scan, folded_parse,
                                  worker_deinit};
-    TRY(text_parse(input, context->threads, &parser, NULL));
+    TRY(text_parse(input, context->threads, &parser, &reader.lines));
+    TRY(reader_check_values(&reader));
     reader_flush(&reader);
     if (!reader.first_single_line)
         reader_decide(&reader, reader.stack_lines > 0);
     reader_note_oddities(&reader, &context->warnings);
-    return skipped_lines_report(&reader.skipped, reader.stack_lines > 0, &context->warnings);
+    return text_lines_finish(&reader.lines, profile, reader.stack_lines > 0, &context->warnings);
 }
 
+static bool has_joined_frames(struct str text)
+{
+    const char *joint = str_find_char(text, ';');
+    for (; joint && joint + 1 < str_end(text);
+         joint = str_find_char(str_between(joint + 1, str_end(text)), ';'))
+        if (joint[1] != ' ') // which would be prose
+            return true;
+    return false;
+}
+
+// Such as "main", "shard 7" or "work (shop.py:3)", and unlike "pid:" or "the request took".
+static bool reads_as_function(struct str name)
+{
+    struct count first;
+    if (take_count(&name, &first) == LINE_WITH_SEPARATOR)
+        str_take_last_word(&name);
+    if (!name.len || str_ends_with(name, ")") || str_ends_with(name, "]"))
+        return true;
+    struct str word = str_take_word(&name);
+    double number;
+    return !str_trim(name).len && !str_ends_with(word, ":") && !number_parse_float(word, &number);
+}
+
+// Prose, logs and tables have lines that end in a number too. So there must be stacks, or else
+// little but functions and their counts.
 static enum match folded_sniff(struct str head)
 {
-    bool is_cut = head.len == INPUT_HEAD_SIZE;
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    bool is_cut = head.len >= INPUT_HEAD_SIZE;
+    head = text_without_colours(head, &scratch);
     char line_end = str_find_char(head, '\n') ? '\n' : '\r';
-    size_t lines = 0;
-    size_t counted = 0;
-    size_t joined = 0;
+    size_t lines = 0, counted = 0, joined = 0, uncounted_stacks = 0, functions = 0;
     while (head.len) {
         struct line line = line_parse(str_take_until(&head, line_end));
-        if (line.kind == LINE_IGNORED)
-            continue;
         bool is_text = !str_find_char(line.text, '\0');
-        bool has_frames = is_text && str_find_char(line.text, ';');
+        bool has_frames = is_text && has_joined_frames(line.text);
         // The count of a very deep stack lies beyond the head.
-        bool has_count = line.kind != LINE_WITHOUT_COUNT || (is_cut && !head.len && has_frames);
+        bool goes_on = is_cut && !head.len;
+        if (line.kind == LINE_IGNORED || (goes_on && !has_frames))
+            continue;
+        bool has_count = is_text && (line.kind != LINE_WITHOUT_COUNT || goes_on);
         lines++;
-        counted += has_count && is_text;
+        counted += has_count;
         joined += has_count && has_frames;
+        uncounted_stacks += !has_count && has_frames;
+        functions += has_count && !has_frames && reads_as_function(line.text);
     }
-    // Prose and logs have lines that end in a number too, but seldom most of them.
-    return counted && (counted * 2 >= lines || joined * 8 >= lines) ? MATCH_PLAUSIBLE : MATCH_NONE;
+    bool is_wrapped = counted && (joined + uncounted_stacks) * 2 >= lines; // for the reader to say
+    bool has_stacks = joined && (counted * 2 >= lines || joined * 8 >= lines);
+    bool is_flat =
+        functions && (counted == lines ? functions * 4 >= lines : functions * 3 >= lines * 2);
+    return has_stacks || is_flat || is_wrapped ? MATCH_PLAUSIBLE : MATCH_NONE;
 }
 
 const struct format format_folded = {

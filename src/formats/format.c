@@ -1,5 +1,6 @@
 #include "formats/format.h"
 
+#include "base/pipeline.h"
 #include "base/setting.h"
 #include "formats/common/java.h"
 #include "formats/detect.h"
@@ -59,6 +60,7 @@ static struct error *read_input(struct input *input, const struct format *format
     TRY(input_head(input, &head));
     if (input_is_cut_short(input) && !head.len)
         return error_new("the compressed data is cut short before its first byte");
+    TRY(format_check_encoding(head));
     if (!format)
         return format_explain_unknown(input);
 
@@ -91,6 +93,7 @@ struct error *format_read(const struct source *source, const struct format *form
                           const struct read_options *options, struct profile *profile,
                           struct context *context)
 {
+    CLEANUP(pipeline_leave_subject) const char *outer = pipeline_enter_subject(source->name);
     struct context own = context_fork(context);
     CLEANUP(input_close) struct input input = {0};
     struct error *err = input_open(&input, source, &own);

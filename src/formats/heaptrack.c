@@ -47,12 +47,12 @@ struct heap_reader {
     uint64_t peak_count;
     uint64_t last_kind;
     uint64_t page_size, max_pages;
-    bool has_extension;
+    bool has_ended; // with the comments that heaptrack writes last
 };
 
 static void heap_reader_deinit(struct heap_reader *reader)
 {
-    skipped_lines_deinit(&reader->lines.skipped);
+    text_lines_deinit(&reader->lines);
     VEC_FREE(&reader->strings);
     VEC_FREE(&reader->instructions);
     VEC_FREE(&reader->traces);
@@ -297,7 +297,7 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
         profile_set_text_metadata(reader->profile, STR(META_COMMAND), rest);
         return true;
     case '#':
-        reader->has_extension |= str_starts_with(rest, "strings:");
+        reader->has_ended |= str_starts_with(rest, "strings:");
         return true;
     default:
         return letter == 'A' || letter == 'S'; // it was attached; a suppression
@@ -322,8 +322,15 @@ static struct error *parse_line(void *arg, struct str line)
     if (is_record && (letter == 'x' || letter == 'm'))
         return error_new("this is a raw recording of heaptrack's, without names; "
                          "'heaptrack --interpret FILE' adds them");
-    if (!is_record || !read_record(reader, letter, rest))
-        text_skip_line(&reader->lines, line, "not a sound record of heaptrack's");
+    if (reader->lines.ends_mid_line && !reader->has_ended && letter != '#')
+        return NULL; // a number that was cut is still a number
+    if (is_record && read_record(reader, letter, rest))
+        return NULL;
+    // Records refer to each other by their order, so none can be left out.
+    if (reader->has_ended)
+        text_skip_line(&reader->lines, line, "not a record of heaptrack's");
+    else
+        text_refuse_line(&reader->lines, line, "not a sound record of heaptrack's");
     return NULL;
 }
 
@@ -342,7 +349,8 @@ static void finish(struct heap_reader *reader)
     VEC_EACH (trace, &reader->traces) {
         settle_peak(reader, trace);
         add_held(profile, trace->stack, reader->peak_ns, PEAK, trace->at_peak);
-        add_held(profile, trace->stack, reader->now_ns, LEAKED, trace->live);
+        if (reader->has_ended)
+            add_held(profile, trace->stack, reader->now_ns, LEAKED, trace->live);
     }
     if (reader->now_ns)
         profile_set_number_metadata(profile, STR(META_DURATION), reader->now_ns,
@@ -369,12 +377,12 @@ static struct error *heaptrack_read(struct input *input, const struct read_optio
     VEC_PUSH(&reader.traces, {EMPTY_STACK});
     TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
     finish(&reader);
-    if (!reader.has_extension && !input_is_cut_short(input)) {
+    if (!reader.has_ended) {
         profile->is_complete = false;
         warnings_add(&context->warnings, WARNING_LOSS,
-                     "the file is cut short, so whatever was still in use then counts as leaked");
+                     "the file is cut short before the program's end, so it shows no leaks");
     }
-    return skipped_lines_report(&reader.lines.skipped, reader.peak_count > 0, &context->warnings);
+    return text_lines_finish(&reader.lines, profile, reader.peak_count > 0, &context->warnings);
 }
 
 static bool is_version_line(struct str line)
@@ -387,6 +395,8 @@ static bool is_version_line(struct str line)
 // "v 10400 3" alone could be folded text.
 static enum match heaptrack_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    head = text_plain(head, &scratch);
     for (bool follows_version = false; head.len;) {
         struct str line = str_trim_start(text_take_line(&head));
         if (!line.len)

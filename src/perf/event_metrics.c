@@ -26,6 +26,43 @@ static void add_columns(struct profile *profile, struct str name, bool has_perio
         profile->samples.default_metric = event->weight;
 }
 
+// "cpu_core/cycles/P" and "cpu_core/cycles:P/" give "cycles:P". A raw code, such as "event=0x3c",
+// means something else on each kind of core, and so keeps its name. Free the result.
+static char *request_name(struct str name)
+{
+    static const char *const core_pmus[] = {
+        "cpu_core/", "cpu_atom/", "cpu_lowpower/", "armv8_", "armv9_", "apple_", NULL};
+    struct str modifiers = name;
+    str_take_until(&modifiers, '/');
+    struct str terms = str_take_until(&modifiers, '/'), rest = terms;
+    struct str event = str_take_until(&rest, ',');
+    if (!str_starts_with_any(name, core_pmus) || !event.len || str_find_char(event, '='))
+        return memory_printf("%.*s", STR_ARGS(name));
+    bool needs_colon = modifiers.len && modifiers.ptr[0] != ':';
+    return memory_printf("%.*s%s%.*s", STR_ARGS(terms), needs_colon ? ":" : "",
+                         STR_ARGS(modifiers));
+}
+
+static void add_part(struct event_metrics *metrics, struct str request, bool has_period,
+                     struct event_columns *event)
+{
+    struct profile *profile = metrics->profile;
+    uint32_t name = profile_intern(profile, request);
+    struct event_columns whole = {.name = NO_ID};
+    VEC_EACH (known, &metrics->requests)
+        if (known->name == name)
+            whole = *known;
+    if (whole.name == NO_ID) {
+        whole.name = name;
+        add_columns(profile, request, has_period, &whole);
+        VEC_PUSH(&metrics->requests, whole);
+    }
+    event->weight = whole.weight;
+    event->count = whole.count;
+    event->part =
+        profile_add_metric(profile, profile_string(profile, event->name), STR(UNIT_COUNT));
+}
+
 struct event_columns event_metrics_get(struct event_metrics *metrics, struct str name,
                                        bool has_period)
 {
@@ -34,8 +71,11 @@ struct event_columns event_metrics_get(struct event_metrics *metrics, struct str
         if (str_equal(profile_string(metrics->profile, metrics->events.items[id].name), name))
             return metrics->events.items[id];
 
-    struct event_columns event = {profile_intern(metrics->profile, name), NO_ID, NO_ID};
-    if (!metrics->filter || str_is(name, metrics->filter))
+    struct event_columns event = {profile_intern(metrics->profile, name), NO_ID, NO_ID, NO_ID};
+    AUTO_FREE char *request = request_name(name);
+    if (!str_is(name, request) && (!metrics->filter || !strcmp(request, metrics->filter)))
+        add_part(metrics, str_of(request), has_period, &event);
+    else if (!metrics->filter || str_is(name, metrics->filter))
         add_columns(metrics->profile, name, has_period, &event);
     index_insert(&metrics->index, &probe, metrics->events.len);
     VEC_PUSH(&metrics->events, event);
@@ -54,6 +94,8 @@ void event_metrics_add_sample(struct event_metrics *metrics, struct event_column
     profile_add_integer(profile, row, event.count, 1);
     if (event.weight != event.count)
         profile_add_integer(profile, row, event.weight, period ? period : 1);
+    if (event.part != NO_ID)
+        profile_add_integer(profile, row, event.part, period ? period : 1);
 }
 
 struct error *event_metrics_check(const struct event_metrics *metrics)
@@ -77,5 +119,6 @@ void event_metrics_init(struct event_metrics *metrics, struct profile *profile, 
 void event_metrics_deinit(struct event_metrics *metrics)
 {
     VEC_FREE(&metrics->events);
+    VEC_FREE(&metrics->requests);
     index_deinit(&metrics->index);
 }

@@ -3,6 +3,10 @@
 // Each event is a metric of its own name, which sums its periods. Different events are never added
 // together, so `samples` counts the samples of the first event only, and `EVENT:samples` those of
 // each other. The first event is the default metric.
+//
+// Where a processor has several kinds of core, perf splits one request into an event for each, such
+// as `cpu_core/cycles/P` and `cpu_atom/cycles/P`. They are put together again, as `cycles:P`. Each
+// part's own name is a further metric, which is no event.
 #pragma once
 
 #include "base/error.h"
@@ -15,6 +19,7 @@
 struct event_columns {
     uint32_t name;          // a string
     uint32_t weight, count; // metrics; both NO_ID for an event that the filter drops
+    uint32_t part;          // the metric for its kind of core, or NO_ID
 };
 
 struct event_metrics {
@@ -22,6 +27,7 @@ struct event_metrics {
     const char *filter; // the only event to keep, or NULL
     VEC(struct event_columns) events;
     struct index index;
+    VEC(struct event_columns) requests; // that have metrics, by the name without a kind of core
 };
 
 // Borrows `profile` and `filter`.

@@ -14,9 +14,9 @@
 
 struct text_reader {
     struct austin_reader austin;
-    uint64_t line_number;
+    struct text_lines lines;
+    struct buffer plain;
     bool has_mode;
-    struct skipped_lines skipped;
     struct text_cache known_frames;
     piece_list pieces;
     id_list locations;
@@ -25,7 +25,8 @@ struct text_reader {
 static void text_reader_deinit(struct text_reader *reader)
 {
     austin_reader_deinit(&reader->austin);
-    skipped_lines_deinit(&reader->skipped);
+    text_lines_deinit(&reader->lines);
+    buffer_deinit(&reader->plain);
     text_cache_deinit(&reader->known_frames);
     VEC_FREE(&reader->pieces);
     VEC_FREE(&reader->locations);
@@ -139,18 +140,34 @@ static uint32_t stack_of(struct text_reader *reader, struct str frames)
                          reader->locations.len);
 }
 
-// Returns NULL, or what is wrong with the line.
-static const char *read_sample(struct text_reader *reader, struct str text)
+// Austin shares its output with the program, whose lines have no frames.
+static void read_other_line(struct text_reader *reader, struct str text)
+{
+    struct str rest = text;
+    bool starts_sample = text.len > 1 && text.ptr[0] == 'P' && char_is_digit(text.ptr[1]);
+    bool has_frames = str_find(text, ";T") || str_find(text, ".py:");
+    if (!starts_sample && !(has_frames && str_find_char(text, ';')))
+        text_skip_line(&reader->lines, text, "not a sample of Austin's");
+    else if (reader->austin.mode != AUSTIN_FULL &&
+             text_is_separated_number(str_take_last_word(&rest)))
+        text_refuse_line(&reader->lines, text, CAUSE_SEPARATOR);
+    else
+        text_refuse_unless_cut(&reader->lines, text,
+                               "not a whole sample of Austin's" CAUSE_BROKEN_LINE);
+}
+
+static void read_sample(struct text_reader *reader, struct str text)
 {
     struct austin_reader *austin = &reader->austin;
     struct sample_line line;
-    if (!sample_line_parse(text, &line))
-        return "not a sample of Austin's";
-    if (!reader->has_mode)
+    bool is_sample = sample_line_parse(text, &line);
+    if (is_sample && !reader->has_mode)
         austin->mode = line.value_count == 1 ? AUSTIN_WALL : AUSTIN_FULL;
-    reader->has_mode = true;
-    if ((line.value_count > 1) != (austin->mode == AUSTIN_FULL))
-        return "the number of values doesn't go with the mode";
+    reader->has_mode |= is_sample;
+    if (!is_sample || (line.value_count > 1) != (austin->mode == AUSTIN_FULL)) {
+        read_other_line(reader, text);
+        return;
+    }
     bool is_memory = austin->mode == AUSTIN_MEMORY;
     struct austin_sample sample = {
         .thread = austin_add_thread(austin, line.pid, line.interpreter, line.thread, false),
@@ -159,7 +176,8 @@ static const char *read_sample(struct text_reader *reader, struct str text)
         .memory_bytes = line.values[is_memory ? 0 : 2],
         .is_idle = line.values[1] != 0,
     };
-    return austin_add_sample(austin, &sample) ? NULL : "a value is out of range";
+    if (!austin_add_sample(austin, &sample))
+        text_skip_line(&reader->lines, text, "a value is out of range");
 }
 
 static struct error *read_metadata(struct text_reader *reader, struct str text)
@@ -168,23 +186,21 @@ static struct error *read_metadata(struct text_reader *reader, struct str text)
         return NULL;
     struct str key = str_trim(str_take_until(&text, ':'));
     reader->has_mode |= str_is(key, "mode");
-    return error_at_place("line", reader->line_number,
+    return error_at_place("line", reader->lines.number,
                           austin_add_metadata(&reader->austin, key, str_trim(text)));
 }
 
 static struct error *parse_lines(void *arg, void *worker, struct str chunk)
 {
     struct text_reader *reader = arg;
-    while (chunk.len) {
+    chunk = text_plain(chunk, &reader->plain);
+    while (chunk.len && !reader->lines.refusal) {
         struct str line = str_trim(utf8_without_mark(str_take_until(&chunk, '\n')));
-        reader->line_number++;
-        if (str_starts_with(line, "#")) {
+        reader->lines.number++;
+        if (str_starts_with(line, "#"))
             TRY(read_metadata(reader, str_skip(line, 1)));
-            continue;
-        }
-        const char *fault = line.len ? read_sample(reader, line) : NULL;
-        if (fault)
-            skipped_lines_add(&reader->skipped, reader->line_number, line, fault);
+        else if (line.len)
+            read_sample(reader, line);
     }
     return NULL;
 }
@@ -195,16 +211,18 @@ static struct error *austin_read(struct input *input, const struct read_options 
     CLEANUP(text_reader_deinit) struct text_reader reader = {0};
     austin_reader_init(&reader.austin, profile);
     struct text_parser parser = {.arg = &reader, .parse = parse_lines};
-    TRY(text_parse(input, context->threads, &parser, NULL));
+    TRY(text_parse(input, context->threads, &parser, &reader.lines));
     austin_finish(&reader.austin, &context->warnings);
-    return skipped_lines_report(&reader.skipped, reader.austin.sample_count, &context->warnings);
+    return text_lines_finish(&reader.lines, profile, reader.austin.sample_count,
+                             &context->warnings);
 }
 
 // Without its header, a file with one value a line is folded text, of an unknown unit.
 static enum match austin_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     enum match match = MATCH_NONE;
-    while (head.len) {
+    for (head = text_plain(head, &scratch); head.len;) {
         struct str text = str_trim_start(text_take_line(&head));
         struct sample_line line;
         if (str_starts_with(text, "# austin: "))

@@ -217,7 +217,7 @@ struct callgrind_reader {
     int64_t ids[COUNT_OF(label_keys)];
     VEC(struct column) columns;
     size_t position_count, line_at, address_at; // the last two are MAX_POSITIONS if there is none
-    bool expects_totals, lacks_totals;
+    bool expects_totals, lacks_totals, follows_totals;
 
     struct function_key here, callee; // a callee's object and file are NO_ID unless given
     uint32_t file;                    // which differs from the function's in inlined code
@@ -232,7 +232,7 @@ struct callgrind_reader {
 static void callgrind_reader_deinit(struct callgrind_reader *reader)
 {
     graph_builder_deinit(&reader->builder);
-    skipped_lines_deinit(&reader->lines.skipped);
+    text_lines_deinit(&reader->lines);
     intern_deinit(&reader->aliases);
     intern_deinit(&reader->parts);
     VEC_FREE(&reader->alias_names);
@@ -392,12 +392,17 @@ static struct error *read_costs(struct callgrind_reader *reader, struct str line
     size_t count;
     struct str rest = line;
     if (!take_positions(reader, &rest) || !take_costs(reader, rest, costs, &count)) {
-        text_skip_line(&reader->lines, line, "not the positions and costs that the header names");
+        if (str_find_char(line, ','))
+            text_refuse_line(&reader->lines, line, CAUSE_SEPARATOR);
+        else
+            text_refuse_unless_cut(&reader->lines, line,
+                                   "not the positions and costs that the header names");
         return NULL;
     }
     if (!count && !is_call) // where a jump starts
         return NULL;
     reader->lacks_totals = reader->expects_totals;
+    reader->follows_totals = false;
     uint32_t id = is_call ? edge_at_hand(reader) : site_at_hand(reader);
     for (size_t i = 0; i < count; i++) {
         struct column *column = &reader->columns.items[i];
@@ -453,7 +458,12 @@ static void check_totals(struct callgrind_reader *reader, struct str totals)
         reader->columns.items[i].sum = 0;
     }
     reader->lacks_totals = false;
-    if (!agree && !reader->wrong_totals_line)
+    reader->follows_totals = true;
+    if (!agree && reader->expects_totals)
+        text_refuse_unless_cut(
+            &reader->lines, totals,
+            "the totals are not the sum of the costs, so lines were lost or changed");
+    else if (!agree && !reader->wrong_totals_line) // other writers may mean something else by them
         reader->wrong_totals_line = reader->lines.number;
 }
 
@@ -518,8 +528,11 @@ static struct error *parse_line(void *arg, struct str line)
     line = str_trim_start(line);
     if (!line.len || line.ptr[0] == '#' || str_starts_with(line, "====")) // the last is Xdebug's
         return NULL;
-    if (char_is_digit(line.ptr[0]) || str_find_char(STR("+-*"), line.ptr[0]))
-        return read_costs(reader, line);
+    if (char_is_digit(line.ptr[0]) || str_find_char(STR("+-*"), line.ptr[0])) {
+        bool is_cut = reader->lines.ends_mid_line && reader->expects_totals;
+        reader->lacks_totals |= is_cut;
+        return is_cut ? NULL : read_costs(reader, line); // a number that was cut is still a number
+    }
     const char *separator = find_separator(line), *fault = "not a line of callgrind's";
     if (separator) {
         struct str key = str_between(line.ptr, separator);
@@ -528,8 +541,12 @@ static struct error *parse_line(void *arg, struct str line)
             return read_header(reader, key, value);
         fault = read_specification(reader, key, value);
     }
-    if (fault)
+    // A line holds for those that follow it, so none among the costs can be left out.
+    bool is_outside = !reader->columns.len || reader->follows_totals || str_is(line, "```");
+    if (fault && is_outside && !separator)
         text_skip_line(&reader->lines, line, fault);
+    else if (fault)
+        text_refuse_unless_cut(&reader->lines, line, fault);
     return NULL;
 }
 
@@ -561,7 +578,7 @@ static struct error *callgrind_read(struct input *input, const struct read_optio
         .function = NO_ID,
     };
     TRY(text_parse_lines(input, &reader.lines, parse_line, &reader));
-    warn_of_faults(&reader, input_is_cut_short(input), &context->warnings);
+    warn_of_faults(&reader, input_is_cut_short(input) || reader.lines.is_cut, &context->warnings);
     struct call_graph *graph = &reader.builder.graph;
     if (profile->needs.time.is_set)
         return error_new("no sample has a time, so %s can't apply", setting_name(SETTING_TIME));
@@ -570,14 +587,15 @@ static struct error *callgrind_read(struct input *input, const struct read_optio
     TRY(callgrind_derive_events(profile, buffer_str(&reader.formulas)));
     if (graph->edges.len)
         profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_ESTIMATED));
-    return skipped_lines_report(&reader.lines.skipped, graph->sites.len > 0, &context->warnings);
+    return text_lines_finish(&reader.lines, profile, graph->sites.len > 0, &context->warnings);
 }
 
 // The first line is optional, but every file has headers alone up to "events:".
 static enum match callgrind_sniff(struct str head)
 {
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
     bool has_events = false;
-    while (head.len) {
+    for (head = text_plain(head, &scratch); head.len;) {
         struct str line = str_trim_start(text_take_line(&head));
         if (str_is(line, "# callgrind format"))
             return MATCH_CERTAIN;
@@ -588,7 +606,7 @@ static enum match callgrind_sniff(struct str head)
             return separator && has_events ? MATCH_CERTAIN : MATCH_NONE;
         has_events |= str_starts_with(line, "events:");
     }
-    return MATCH_NONE;
+    return has_events ? MATCH_PLAUSIBLE : MATCH_NONE; // a dump without costs
 }
 
 const struct format format_callgrind = {

@@ -18,17 +18,19 @@ struct text_job {
     struct str chunk; // in the mapped file, or else in `copy`
     struct buffer copy;
     void *worker;
+    bool lacks_line_end;
 };
 
 struct text_reading {
     struct input *input;
     const struct text_parser *parser;
+    struct text_lines *lines;
     struct text_job jobs[MAX_THREADS];
     struct str mapped;  // the whole text, if it needs no copying
     size_t released;    // of it
     struct buffer rest; // what followed the last chunk's final line feed
     uint64_t offset;
-    bool ends_lines_with_cr, ends_mid_line;
+    bool ends_lines_with_cr;
 };
 
 static void chunk_begin(struct text_reading *reading, struct text_job *job)
@@ -93,7 +95,7 @@ static struct error *text_take(void *arg, struct pipeline_job job, bool *taken)
         }
     } while (got);
 
-    reading->ends_mid_line |= own->chunk.len > 0;
+    own->lacks_line_end = true;
     *taken = own->chunk.len && !input_is_cut_short(reading->input);
     if (reading->mapped.len)
         buffer_add(&own->copy, own->chunk);
@@ -113,11 +115,20 @@ static struct error *text_work(void *arg, struct pipeline_job job)
     return NULL;
 }
 
+static struct error *take_refusal(struct text_lines *lines)
+{
+    struct error *refusal = lines->refusal;
+    lines->refusal = NULL;
+    return refusal;
+}
+
 static struct error *text_commit(void *arg, struct pipeline_job job)
 {
     struct text_reading *reading = arg;
     struct text_job *own = &reading->jobs[job.worker];
+    reading->lines->ends_mid_line = own->lacks_line_end;
     TRY(reading->parser->parse(reading->parser->arg, own->worker, own->chunk));
+    TRY(take_refusal(reading->lines));
     size_t done = own->copy.len ? 0 : (size_t)(str_end(own->chunk) - reading->mapped.ptr);
     done -= done % RELEASE_STEP;
     if (done > reading->released) {
@@ -129,9 +140,9 @@ static struct error *text_commit(void *arg, struct pipeline_job job)
 }
 
 struct error *text_parse(struct input *input, unsigned threads, const struct text_parser *parser,
-                         bool *ends_mid_line)
+                         struct text_lines *lines)
 {
-    struct text_reading reading = {.input = input, .parser = parser};
+    struct text_reading reading = {.input = input, .parser = parser, .lines = lines};
     struct str start;
     TRY(stream_peek(input->stream, CHUNK_SIZE, &start));
     start.len = MIN(start.len, (size_t)CHUNK_SIZE);
@@ -149,9 +160,63 @@ struct error *text_parse(struct input *input, unsigned threads, const struct tex
         buffer_deinit(&job->copy);
     }
     buffer_deinit(&reading.rest);
-    if (ends_mid_line)
-        *ends_mid_line = reading.ends_mid_line;
     return err;
+}
+
+// Of the sequence at the start of `text`, or 0. With each colour grep also erases the rest of the
+// line ("K"), and a shell switches modes around a command ("h" and "l").
+static size_t terminal_code_length(struct str text)
+{
+    if (!str_starts_with(text, "\033["))
+        return 0;
+    size_t end = 2;
+    while (end < text.len && text.ptr[end] >= '0' && text.ptr[end] <= '?')
+        end++;
+    return end < text.len && str_find_char(STR("mKhl"), text.ptr[end]) ? end + 1 : 0;
+}
+
+static struct str copy_plain(struct str text, bool changes_spaces, struct buffer *scratch)
+{
+    scratch->len = 0;
+    while (text.len) {
+        size_t taken = terminal_code_length(text);
+        if (!taken) {
+            bool is_space = changes_spaces && str_starts_with(text, NO_BREAK_SPACE);
+            buffer_add(scratch, is_space ? STR(" ") : str_first(text, 1));
+            taken = is_space ? strlen(NO_BREAK_SPACE) : 1;
+        }
+        text = str_skip(text, taken);
+    }
+    return (struct str){buffer_c_str(scratch), scratch->len};
+}
+
+struct str text_plain(struct str text, struct buffer *scratch)
+{
+    bool may_change = str_find_char(text, '\033') || str_find_char(text, NO_BREAK_SPACE[0]);
+    return may_change ? copy_plain(text, true, scratch) : text;
+}
+
+struct str text_without_colours(struct str text, struct buffer *scratch)
+{
+    return str_find_char(text, '\033') ? copy_plain(text, false, scratch) : text;
+}
+
+bool text_is_separated_number(struct str word)
+{
+    enum { NO_BREAK = 0xa0, THIN_SPACE = 0x2009, APOSTROPHE = 0x2019, NARROW_NO_BREAK = 0x202f };
+    word = str_skip(word, str_starts_with(word, "-"));
+    if (!word.len || !char_is_digit(word.ptr[0]) || !char_is_digit(word.ptr[word.len - 1]))
+        return false;
+    bool has_separator = false;
+    while (word.len) {
+        uint32_t c = utf8_take(&word);
+        if (c == ',' || c == '.' || c == '\'' || c == '_' || c == NO_BREAK || c == THIN_SPACE ||
+            c == APOSTROPHE || c == NARROW_NO_BREAK)
+            has_separator = true;
+        else if (c < '0' || c > '9')
+            return false;
+    }
+    return has_separator;
 }
 
 enum { EXCERPT_LENGTH = 60 };
@@ -165,46 +230,78 @@ char *text_excerpt(struct str line)
     return memory_printf("\"%s%s\"", buffer_c_str(&shown), start.len < line.len ? "..." : "");
 }
 
-void skipped_lines_add(struct skipped_lines *skipped, uint64_t line_number, struct str line,
-                       const char *cause)
+static char *describe_line(const struct text_lines *lines, struct str line, const char *cause)
 {
-    if (skipped->count++)
-        return;
     AUTO_FREE char *excerpt = text_excerpt(line);
-    skipped->first = memory_printf("line %" PRIu64 ": %s: %s", line_number, cause, excerpt);
+    return memory_printf("line %" PRIu64 ": %s: %s", lines->number, cause, excerpt);
 }
 
-struct error *skipped_lines_report(const struct skipped_lines *skipped, bool read_any_sample,
-                                   struct warnings *warnings)
+void text_skip_line(struct text_lines *lines, struct str line, const char *cause)
 {
-    if (!skipped->count)
-        return NULL;
-    if (!read_any_sample)
+    if (!lines->skipped++)
+        lines->first_skipped = describe_line(lines, line, cause);
+}
+
+void text_refuse_line(struct text_lines *lines, struct str line, const char *cause)
+{
+    if (lines->refusal)
+        return;
+    AUTO_FREE char *description = describe_line(lines, line, cause);
+    lines->refusal = error_new("%s", description);
+}
+
+void text_refuse_unless_cut(struct text_lines *lines, struct str line, const char *cause)
+{
+    if (lines->ends_mid_line)
+        lines->is_cut = true;
+    else
+        text_refuse_line(lines, line, cause);
+}
+
+struct error *text_lines_finish(struct text_lines *lines, struct profile *profile,
+                                bool read_any_sample, struct warnings *warnings)
+{
+    TRY(take_refusal(lines));
+    if (lines->skipped && !read_any_sample)
         return error_new("%s, and no other line holds a sample; check that it is a profile, "
                          "or name its format with %s",
-                         skipped->first, setting_name(SETTING_FORMAT));
-    warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " line%s%s %s", skipped->count,
-                 number_plural(skipped->count), skipped->count > 1 ? ", first at" : ", at",
-                 skipped->first);
+                         lines->first_skipped, setting_name(SETTING_FORMAT));
+    if (lines->is_cut && !read_any_sample)
+        return error_new("line %" PRIu64 ": the text is cut short before its first whole sample",
+                         lines->number);
+    if (lines->skipped)
+        warnings_add(warnings, WARNING_LOSS, "skipped %" PRIu64 " line%s%s %s", lines->skipped,
+                     number_plural(lines->skipped), lines->skipped > 1 ? ", first at" : ", at",
+                     lines->first_skipped);
+    if (lines->is_cut) {
+        profile->is_complete = false;
+        warnings_add(warnings, WARNING_LOSS,
+                     "line %" PRIu64 ": the text is cut short; only the samples before the cut "
+                     "were read",
+                     lines->number);
+    }
     return NULL;
 }
 
-void skipped_lines_deinit(struct skipped_lines *skipped)
+void text_lines_deinit(struct text_lines *lines)
 {
-    free(skipped->first);
-    *skipped = (struct skipped_lines){0};
+    free(lines->first_skipped);
+    error_free(lines->refusal);
+    *lines = (struct text_lines){0};
 }
 
 struct line_walk {
     struct text_lines *lines;
     line_parser *parse;
     void *arg;
+    struct buffer plain;
 };
 
 static struct error *walk_lines(void *arg, void *worker, struct str chunk)
 {
     struct line_walk *walk = arg;
-    while (chunk.len) {
+    chunk = text_plain(chunk, &walk->plain);
+    while (chunk.len && !walk->lines->refusal) {
         struct str line = utf8_without_mark(str_trim_end(str_take_until(&chunk, '\n')));
         walk->lines->number++;
         struct error *err = walk->parse(walk->arg, line);
@@ -219,7 +316,9 @@ struct error *text_parse_lines(struct input *input, struct text_lines *lines, li
 {
     struct line_walk walk = {lines, parse, arg};
     struct text_parser parser = {.arg = &walk, .parse = walk_lines};
-    return text_parse(input, 1, &parser, &lines->ends_mid_line);
+    struct error *err = text_parse(input, 1, &parser, lines);
+    buffer_deinit(&walk.plain);
+    return err;
 }
 
 struct str text_take_line(struct str *head)

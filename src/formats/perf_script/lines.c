@@ -3,6 +3,7 @@
 #include "formats/perf_script/lines.h"
 #include "base/compiler.h"
 #include "base/number.h"
+#include "formats/common/lines.h"
 
 static bool drop_suffix(struct str *text, const char *suffix)
 {
@@ -72,6 +73,23 @@ bool frame_line_parse(struct str line, struct frame_line *frame)
     if (str_is(frame->module, "[unknown]"))
         frame->module.len = 0;
     return true;
+}
+
+bool frame_line_has_prefix(struct str line)
+{
+    enum { DIGITS = 16 };
+    const char *tab = str_find_last_char(line, '\t');
+    if (!tab || !str_trim(str_between(line.ptr, tab)).len)
+        return false;
+    struct str rest = str_between(tab + 1, str_end(line));
+    uint64_t address;
+    return number_parse_hex(str_take_word(&rest), &address) && rest.ptr == tab + 1 + DIGITS;
+}
+
+bool frame_line_ends_in_module(struct str line)
+{
+    return str_ends_with(line, ")") &&
+           (str_find(line, "(/") || str_find(line, "([") || str_ends_with(line, "(inlined)"));
 }
 
 struct str frame_line_without_details(struct str text)
@@ -300,6 +318,15 @@ static struct str take_colon_word(struct str line, struct str *rest)
     return STR("");
 }
 
+// perf record --off-cpu adds up short waits, and writes them last with a time just under 2^64 ns.
+static bool parse_time(struct str text, int64_t *time_ns)
+{
+    if (number_parse_seconds(text, time_ns))
+        return true;
+    *time_ns = NO_TIME;
+    return str_starts_with(text, "184467440") && is_made_of(text, "0123456789.,");
+}
+
 bool header_parse_from_time(struct str line, struct header *header, struct str *thread)
 {
     *header = (struct header){0};
@@ -308,8 +335,7 @@ bool header_parse_from_time(struct str line, struct header *header, struct str *
         // A time with fewer decimals than perf prints may be part of the thread's name.
         bool is_full_length = word.len >= strlen("0.000000:");
         int64_t time_ns;
-        if ((header->fields && !is_full_length) ||
-            !number_parse_seconds(str_drop_last(word, 1), &time_ns))
+        if ((header->fields && !is_full_length) || !parse_time(str_drop_last(word, 1), &time_ns))
             continue;
         *header = (struct header){.fields = FIELD_TIME, .time_ns = time_ns};
         *thread = str_between(line.ptr, word.ptr);
@@ -480,6 +506,9 @@ static void survey_text(struct survey *survey, struct str text)
         struct source_line source;
         if (str_starts_with(line, "#") || source_line_parse(line, &source))
             continue;
+        // Double-spaced text has call graphs too, and only then can the parser tell what is wrong.
+        if (!line.len && !is_in_stack && starts_sample(previous, false))
+            continue;
         bool frame_follows = is_frame(line, previous, is_in_stack, &frame);
         if (has_previous && !is_in_stack)
             survey_add_header(survey, previous, frame_follows);
@@ -499,7 +528,8 @@ static void survey_text(struct survey *survey, struct str text)
 struct layout layout_detect(struct str text)
 {
     struct survey survey = {0};
-    survey_text(&survey, text);
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    survey_text(&survey, text_plain(text, &scratch));
     bool has_stacks = survey.with_stacks.unmistakable || survey.frames_with_tabs;
     const struct header_counts *counts = has_stacks ? &survey.with_stacks : &survey.on_one_line;
     struct layout layout = {

@@ -35,6 +35,12 @@ struct frame_line {
 // Takes a line without trailing white space. Fails unless it starts with an address.
 bool frame_line_parse(struct str line, struct frame_line *frame);
 
+// Whether it is a frame, with its tab and its padded address, after some other text.
+bool frame_line_has_prefix(struct str line);
+
+// Whether it ends as a frame with a module does.
+bool frame_line_ends_in_module(struct str line);
+
 // Drops the registers, instruction bytes and so on that follow a frame on a sample's one line.
 struct str frame_line_without_details(struct str text);
 

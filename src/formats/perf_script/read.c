@@ -38,11 +38,13 @@ struct parser {
     uint32_t comm_key, pid_key, tid_key, cpu_key;
     struct text_cache labels_by_thread; // by the text before a header's time
 
-    uint64_t line_number;
-    uint64_t other_lines; // that were neither a frame nor its source line
-    uint64_t line_of_last_bare_frame;
+    struct text_lines lines;
+    struct buffer plain;              // the line at hand, if it had to be cleaned
+    uint64_t other_lines;             // that were neither a frame nor its source line
+    uint64_t line_of_last_bare_frame; // that had no module, although others have
+    uint64_t line_of_last_blank;
+    bool has_seen_module;
     uint64_t sample_count, samples_without_call_graph, samples_lost;
-    struct skipped_lines skipped;
 };
 
 // Stands for the next line, if that is known to be the frame at `location`. A sample must be open.
@@ -73,7 +75,8 @@ static void parser_deinit(struct parser *parser)
     event_metrics_deinit(&parser->events);
     text_cache_deinit(&parser->labels_by_thread);
     VEC_FREE(&parser->sample.locations);
-    skipped_lines_deinit(&parser->skipped);
+    text_lines_deinit(&parser->lines);
+    buffer_deinit(&parser->plain);
 }
 
 // Moves the open sample's locations from index `first` on into its `callers`, and returns those.
@@ -120,6 +123,9 @@ static uint32_t location_of(struct parser *parser, struct str text, const struct
     if (!parser->inliner || !(location.frames = inliner_expand(parser->inliner, &printed)))
         location.frames = profile_add_frames(profile, &frame, 1);
     uint32_t id = profile_add_location(profile, location);
+    parser->has_seen_module |= line->has_module_field;
+    if (parser->has_seen_module && !line->has_module_field)
+        parser->line_of_last_bare_frame = parser->lines.number;
     text_cache_put(locations, (struct text_cache_entry){scanner_fastest()->hash(text), id, 1});
     return id;
 }
@@ -237,10 +243,42 @@ static bool fits_layout(const struct layout *layout, const struct header *header
 }
 
 // Pasted text may have lost its tabs.
-static bool is_frame_without_tab(const struct parser *parser, const struct frame_line *frame)
+static bool is_frame_without_tab(const struct layout *layout, const struct frame_line *frame)
 {
-    return parser->sample.is_open && parser->layout.has_call_graphs &&
-           (frame->has_module_field || (frame->symbol.len && !parser->layout.frames_have_tabs));
+    return layout->has_call_graphs &&
+           (frame->has_module_field || (frame->symbol.len && !layout->frames_have_tabs));
+}
+
+static void add_orphaned_frame(struct parser *parser, struct str line)
+{
+    if (!parser->sample_count) // as tail leaves them
+        text_skip_line(&parser->lines, line, "a frame without a sample's first line before it");
+    else if (parser->line_of_last_blank + 1 == parser->lines.number)
+        text_refuse_line(&parser->lines, line,
+                         "a frame follows a blank line, and not a sample's first line; if the "
+                         "text is double-spaced, remove its blank lines with 'grep .'");
+    else
+        text_refuse_line(&parser->lines, line, "a frame without a sample's first line before it");
+}
+
+// perf's own warnings are often captured with its samples. They are sentences, and whole lines.
+static void add_stray_line(struct parser *parser, struct str line, const struct header *header)
+{
+    const struct open_sample *sample = &parser->sample;
+    struct str rest = line;
+    struct str word = str_take_word(&rest);
+    bool is_in_stack = sample->is_open && parser->layout.has_call_graphs;
+    bool is_piece = (!rest.len && !str_starts_with(word, "```")) || str_ends_with(line, ")") ||
+                    parser->line_of_last_bare_frame + 1 == parser->lines.number;
+    // Where samples have no first lines, this may be one that was not recognised.
+    bool may_be_header = !parser->layout.fields && !str_starts_with(word, "```");
+    bool is_sample = (header->fields & FIELD_EVENT) && (header->fields & FIELD_TID) &&
+                     !(parser->layout.fields & FIELD_TIME);
+    if ((is_in_stack && is_piece) || frame_line_ends_in_module(line) || may_be_header || is_sample)
+        text_refuse_unless_cut(&parser->lines, line,
+                               "neither a sample's first line nor a frame" CAUSE_BROKEN_LINE);
+    else
+        text_skip_line(&parser->lines, line, "neither a sample's first line nor a frame");
 }
 
 static void add_frame_line(struct parser *parser, struct str text, const struct frame_line *frame,
@@ -251,18 +289,31 @@ static void add_frame_line(struct parser *parser, struct str text, const struct 
         parser->profile->samples.start_ns == NO_TIME)
         open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
     if (!parser->sample.is_open) {
-        skipped_lines_add(&parser->skipped, parser->line_number, text,
-                          "a frame without a sample's first line before it");
+        add_orphaned_frame(parser, text);
         return;
     }
-    if (!frame->has_module_field)
-        parser->line_of_last_bare_frame = parser->line_number;
     parser_add_frame(parser, location_of(parser, text, frame, locations));
+}
+
+// A sample whose event can't be found would be left out, as one of another event.
+static bool check_without_event(struct parser *parser, struct str line, const struct header *header)
+{
+    struct str rest = header->rest;
+    if (text_is_separated_number(str_take_word(&rest)))
+        text_refuse_line(&parser->lines, line, CAUSE_SEPARATOR);
+    else if (parser->layout.fields & FIELD_EVENT && parser->layout.match != MATCH_NONE)
+        text_refuse_unless_cut(&parser->lines, line,
+                               "this sample names no event, unlike the others" CAUSE_BROKEN_LINE);
+    else
+        return true;
+    return false;
 }
 
 static void add_header(struct parser *parser, struct str line, const struct header *header,
                        uint32_t labels, struct text_cache *locations)
 {
+    if (UNLIKELY(!header->event.len) && !check_without_event(parser, line, header))
+        return;
     open_sample(parser, header, labels);
     // perf pads the thread's name unless a call graph follows; then the rest is a payload.
     if (header->rest.len && (line.ptr[0] == ' ' || !parser->layout.has_call_graphs))
@@ -282,6 +333,10 @@ static bool add_timed_line(struct parser *parser, struct str line, struct text_c
     uint32_t labels = text_cache_id(&parser->labels_by_thread, hash);
     if (labels == NO_ID) {
         header_parse_thread(thread, parser->layout.fields, &header);
+        // Other programs that write such text have longer names, but also have call graphs.
+        if (header.comm.len > LONGEST_COMM && !parser->layout.has_call_graphs &&
+            !str_find_char(thread, '\t'))
+            text_refuse_line(&parser->lines, line, CAUSE_PREFIX);
         labels = labels_of(parser, &header);
         text_cache_put(&parser->labels_by_thread, (struct text_cache_entry){hash, labels, 1});
     }
@@ -294,6 +349,10 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
                              struct text_cache *locations)
 {
     struct open_sample *sample = &parser->sample;
+    if (frame_line_has_prefix(line)) {
+        text_refuse_line(&parser->lines, line, CAUSE_PREFIX);
+        return false;
+    }
     struct header header = header_parse(line, parser->layout.fields);
     if (add_side_record(parser, line, &header))
         return false;
@@ -306,7 +365,8 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
 
     struct frame_line frame;
     struct source_line source;
-    if (frame_line_parse(line, &frame) && is_frame_without_tab(parser, &frame)) {
+    bool is_frame = frame_line_parse(line, &frame) && is_frame_without_tab(&parser->layout, &frame);
+    if (is_frame && sample->is_open) {
         add_frame_line(parser, text, &frame, locations);
         return true;
     }
@@ -318,26 +378,30 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
     // Registers, instruction bytes or source code may follow a stack.
     bool is_detail = sample->is_open &&
                      (line.ptr[0] == '|' || (line.ptr[0] == ' ' && parser->layout.has_call_graphs &&
-                                             !frame.has_module_field));
+                                             !frame_line_ends_in_module(line)));
     if (fits)
         add_header(parser, line, &header, labels_of(parser, &header), locations);
     else if (line.ptr[0] == '#')
         add_comment(parser, line);
+    else if (is_frame && (frame.has_module_field || line.ptr[0] == ' '))
+        add_orphaned_frame(parser, line);
     else if (!is_detail)
-        skipped_lines_add(&parser->skipped, parser->line_number, line,
-                          "neither a sample's first line nor a frame");
+        add_stray_line(parser, line, &header);
     return false;
 }
 
 // Takes the next line. Frames are looked up in `locations`, and added to it.
 static void parser_add_line(struct parser *parser, struct str text, struct text_cache *locations)
 {
-    parser->line_number++;
-    struct str line = str_trim_end(utf8_without_mark(text));
+    parser->lines.number++;
+    struct str line = str_trim_end(text_plain(utf8_without_mark(text), &parser->plain));
     struct frame_line frame;
     bool is_part_of_stack = false;
     if (!line.len) {
-        if (!str_is(text, "  ")) // an empty source line
+        parser->line_of_last_blank = parser->lines.number;
+        if (parser->lines.ends_mid_line && str_starts_with(text, "\t"))
+            parser->lines.is_cut = true;
+        else if (!str_is(text, "  ")) // an empty source line
             close_sample(parser);
     } else if (line.ptr[0] != '\t') {
         is_part_of_stack = !add_timed_line(parser, line, locations) &&
@@ -345,28 +409,30 @@ static void parser_add_line(struct parser *parser, struct str text, struct text_
     } else if ((is_part_of_stack = frame_line_parse(line, &frame))) {
         add_frame_line(parser, text, &frame, locations);
     } else {
-        skipped_lines_add(&parser->skipped, parser->line_number, line,
-                          "a frame that doesn't start with an address");
+        text_refuse_unless_cut(&parser->lines, line, "a frame that doesn't start with an address");
     }
     parser->other_lines += !is_part_of_stack;
 }
 
+// Whether the text ends in a frame that lacks its module, or in a first line that lacks its frames.
+static bool ends_in_open_sample(const struct parser *parser)
+{
+    const struct open_sample *sample = &parser->sample;
+    return parser->lines.ends_mid_line && sample->is_open && parser->has_seen_module &&
+           (parser->line_of_last_bare_frame == parser->lines.number ||
+            (!sample->locations.len && sample->callers == EMPTY_STACK));
+}
+
 // Ends the input, and tells of what was odd in it.
-static struct error *parser_finish(struct parser *parser, bool is_cut_short, bool ends_mid_line,
+static struct error *parser_finish(struct parser *parser, bool is_cut_short,
                                    struct warnings *warnings)
 {
     struct profile *profile = parser->profile;
     // A stack that was cut has lost its outer frames, and would pass for a root.
-    if (!is_cut_short && ends_mid_line && parser->layout.frames_have_modules &&
-        parser->line_of_last_bare_frame == parser->line_number) {
-        profile->is_complete = false;
-        warnings_add(warnings, WARNING_LOSS,
-                     "line %" PRIu64
-                     ": the text ends in the middle of a frame; left out its sample",
-                     parser->line_number);
-    } else if (!is_cut_short || parser->sample.frame_is_from_header) {
+    if (ends_in_open_sample(parser))
+        parser->lines.is_cut = true;
+    else if (!(is_cut_short || parser->lines.is_cut) || parser->sample.frame_is_from_header)
         close_sample(parser);
-    }
 
     if (parser->samples_lost) {
         profile_set_number_metadata(profile, STR(META_SAMPLES_LOST), (int64_t)parser->samples_lost,
@@ -378,7 +444,7 @@ static struct error *parser_finish(struct parser *parser, bool is_cut_short, boo
     if (parser->sample_count && parser->samples_without_call_graph == parser->sample_count)
         warnings_add(warnings, WARNING_NOTE, NOTE_WITHOUT_CALL_GRAPHS);
     TRY(event_metrics_check(&parser->events));
-    return skipped_lines_report(&parser->skipped, parser->sample_count > 0, warnings);
+    return text_lines_finish(&parser->lines, profile, parser->sample_count > 0, warnings);
 }
 
 // The lines up to a blank one, or to the end of the chunk.
@@ -470,7 +536,7 @@ static void parse_lines(struct parser *parser, struct worker *worker, const char
 {
     for (size_t i = 0; i < count; text += lines[i++].len + 1) {
         if (lines[i].id != NO_ID && parser->sample.is_open && parser->layout.has_call_graphs) {
-            parser->line_number++;
+            parser->lines.number++;
             parser_add_frame(parser, lines[i].id);
         } else {
             parser_add_line(parser, (struct str){text, lines[i].len}, &worker->locations);
@@ -484,7 +550,7 @@ static void parse_callers(struct parser *parser, struct worker *worker, struct p
     struct open_sample *sample = &parser->sample;
     bool continues_stack = sample->is_open && !sample->frame_is_from_header;
     if (paragraph->known.id != NO_ID && continues_stack) {
-        parser->line_number += paragraph->known.line_count;
+        parser->lines.number += paragraph->known.line_count;
         sample->callers = paragraph->known.id;
     } else if (paragraph->known.id != NO_ID) {
         for (struct str rest = paragraph->callers; rest.len;)
@@ -515,8 +581,10 @@ static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
         if (paragraph->callers.len)
             parse_callers(parser, worker, paragraph, lines);
         lines += paragraph->caller_lines;
-        if (paragraph->ends_in_blank_line)
-            parser_add_line(parser, STR(""), &worker->locations);
+        if (paragraph->ends_in_blank_line) {
+            parser->line_of_last_blank = ++parser->lines.number;
+            close_sample(parser);
+        }
     }
     return NULL;
 }
@@ -531,9 +599,8 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
     parser.inliner = options->expands_inlined ? &inliner : NULL;
     struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
                                worker_deinit};
-    bool ends_mid_line;
-    TRY(text_parse(input, context->threads, &text, &ends_mid_line));
-    return parser_finish(&parser, input_is_cut_short(input), ends_mid_line, &context->warnings);
+    TRY(text_parse(input, context->threads, &text, &parser.lines));
+    return parser_finish(&parser, input_is_cut_short(input), &context->warnings);
 }
 
 static enum match perf_script_sniff(struct str head)

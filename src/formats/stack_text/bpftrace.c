@@ -14,6 +14,8 @@ struct bpftrace_reader {
     size_t stack_start;  // where the frames of the key at hand begin
     bool ends_in_kernel; // the latest frame is one at which the kernel's stacks start
     bool has_kernel_stack;
+    size_t opening_indent;
+    bool indents_frames; // pasted text may not
 };
 
 static void bpftrace_reader_deinit(struct bpftrace_reader *reader)
@@ -104,6 +106,11 @@ static void add_keys(struct bpftrace_reader *reader, struct str keys)
     }
 }
 
+static struct str metric_name(const struct bpftrace_reader *reader)
+{
+    return reader->map.len ? buffer_str(&reader->map) : STR(METRIC_SAMPLES);
+}
+
 static struct error *end_entry(struct bpftrace_reader *reader, struct str line, struct str value)
 {
     struct stack_reader *stacks = &reader->stacks;
@@ -113,12 +120,20 @@ static struct error *end_entry(struct bpftrace_reader *reader, struct str line, 
     if (!reader->has_stack) // a map of the script's own, such as the start times of calls
         return NULL;
     if (!number_parse_int(value, &amount)) {
-        text_skip_line(&stacks->lines, line, "the value is no single number; use count() or sum()");
+        if (text_is_separated_number(value))
+            text_refuse_line(&stacks->lines, line, CAUSE_SEPARATOR);
+        else if (stacks->lines.ends_mid_line && !value.len)
+            stacks->lines.is_cut = true;
+        else if (text_find_metric(profile, metric_name(reader)) != NO_ID)
+            text_refuse_line(&stacks->lines, line,
+                             "the value is no number, unlike its map's others");
+        else // a whole map of histograms or statistics
+            text_skip_line(&stacks->lines, line,
+                           "the value is no single number; use count() or sum()");
         return NULL;
     }
     uint32_t metric;
-    TRY(text_add_metric(profile, reader->map.len ? buffer_str(&reader->map) : STR(METRIC_SAMPLES),
-                        &metric));
+    TRY(text_add_metric(profile, metric_name(reader), &metric));
     uint32_t labels = stack_reader_labels(stacks, &(struct text_thread){buffer_str(&reader->keys)});
     stack_reader_add_sample(stacks, labels, NO_TIME, metric, amount);
     return NULL;
@@ -137,21 +152,30 @@ static struct error *parse_line(void *arg, struct str line)
 {
     struct bpftrace_reader *reader = arg;
     struct str text = str_trim_start(line), map, keys;
+    size_t indent = line.len - text.len;
     if (str_starts_with(text, "^C"))
         text = str_skip(text, 2);
     if (parse_opening(text, &map, &keys)) {
         if (reader->is_in_entry)
-            text_skip_line(&reader->stacks.lines, line, "the entry before this one has no value");
+            text_refuse_line(&reader->stacks.lines, line, "the entry before this one has no value");
         reader->is_in_entry = true;
+        reader->opening_indent = indent;
         reader->has_stack = reader->ends_in_kernel = reader->has_kernel_stack = false;
         reader->stacks.locations.len = reader->keys.len = reader->map.len = 0;
         buffer_add(&reader->map, map);
         return read_keys(reader, line, keys);
     }
+    bool has_keys = str_starts_with(text, ",") || str_starts_with(text, "]:");
+    if (!reader->is_in_entry && has_keys && str_find(text, "]: ") && reader->stacks.stack_count)
+        text_refuse_line(&reader->stacks.lines, line, "the end of an entry that has no start");
     if (!reader->is_in_entry || !text.len) // between maps, scripts print whatever they like
         return NULL;
-    if (text.ptr[0] == ',' || str_starts_with(text, "]:"))
+    if (has_keys)
         return read_keys(reader, line, text);
+    if (reader->indents_frames && indent <= reader->opening_indent)
+        text_refuse_unless_cut(&reader->stacks.lines, line,
+                               "neither a frame nor a key of bpftrace's" CAUSE_BROKEN_LINE);
+    reader->indents_frames |= indent > reader->opening_indent;
     struct text_frame frame = parse_frame(line);
     reader->ends_in_kernel = is_kernel_entry(&frame);
     stack_reader_add_frame(&reader->stacks, &frame);
@@ -163,16 +187,17 @@ static struct error *bpftrace_read(struct input *input, const struct read_option
 {
     CLEANUP(bpftrace_reader_deinit) struct bpftrace_reader reader = {.stacks = {profile}};
     profile->default_root = profile_intern(profile, STR(LABEL_COMM));
-    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_entry, &context->warnings);
 }
 
 static enum match bpftrace_sniff(struct str head)
 {
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    head = text_plain(head, &scratch);
     bool has_greeting = false, has_entry = false, has_joined_frames = false;
     while (head.len) {
-        struct str text = str_trim_start(take_plain_line(&head, &scratch)), map, keys;
+        struct str text = str_trim_start(text_take_line(&head)), map, keys;
         bool opens = parse_opening(text, &map, &keys);
         if (opens && (!keys.len || str_ends_with(keys, ",")))
             return MATCH_CERTAIN;

@@ -14,6 +14,8 @@ struct dtrace_reader {
     bool has_number; // a number came with no frames before it: a key, if frames follow at once
     int64_t number;
     bool is_in_histogram;
+    bool follows_heading; // the line before was not indented, and was passed over
+    bool is_double_spaced, awaits_added_line;
 };
 
 static void dtrace_reader_deinit(struct dtrace_reader *reader)
@@ -29,10 +31,10 @@ static bool ends_in_number(struct str text, struct str *before, int64_t *number)
     return is_number;
 }
 
-// Pasted text may keep Markdown's fences, whose backticks are not a module's.
-static bool is_fence(struct str text)
+static bool ends_in_separated_number(struct str text)
 {
-    return str_starts_with(text, "```");
+    return text_is_separated_number(str_take_last_word(&text)) &&
+           (!text.len || str_ends_with(text, "  "));
 }
 
 static bool is_surely_frame(struct str text)
@@ -98,12 +100,34 @@ static void drop_entry(struct dtrace_reader *reader, struct str line, const char
     reader->stacks.locations.len = reader->keys.len = 0;
 }
 
-static struct error *parse_line(void *arg, struct str line)
+static void read_frame(struct dtrace_reader *reader, struct str line, bool follows_heading)
 {
-    struct dtrace_reader *reader = arg;
+    struct str text = str_trim_start(line), rest = text;
+    struct str module = str_take_until(&rest, '`');
+    if (rest.len && (str_find(module, "   ") || str_find_char(module, '\t')))
+        text_refuse_line(&reader->stacks.lines, line, CAUSE_PREFIX);
+    else if (follows_heading && text.len == line.len)
+        text_refuse_line(&reader->stacks.lines, line,
+                         "the text has lost its indentation, so the line before this one could be "
+                         "a key or a heading; save DTrace's output as a file");
+    add_frame(reader, text);
+}
+
+static void read_heading(struct dtrace_reader *reader, struct str line)
+{
+    reader->follows_heading = true;
+    if (reader->stacks.locations.len)
+        text_refuse_unless_cut(&reader->stacks.lines, line,
+                               "not a frame or a value of DTrace's" CAUSE_BROKEN_LINE);
+    else if (reader->stacks.stack_count)
+        text_skip_line(&reader->stacks.lines, line, "not a frame or a value of DTrace's");
+}
+
+static void read_line(struct dtrace_reader *reader, struct str line)
+{
     struct str text = str_trim_start(line), before;
     size_t indent = line.len - text.len;
-    bool has_frames = reader->stacks.locations.len > 0;
+    bool has_frames = reader->stacks.locations.len > 0, follows_heading = reader->follows_heading;
     int64_t number;
     bool has_value = ends_in_number(text, &before, &number);
     // Frames of JavaScript can end in a line number, but have no padding before it.
@@ -112,14 +136,17 @@ static struct error *parse_line(void *arg, struct str line)
         !has_value && !is_chatter(text) &&
         (is_surely_frame(text) || (text.len && (indent >= FRAME_INDENT || line.ptr[0] == '\t')));
     settle_number(reader, is_frame);
+    reader->follows_heading = false;
     reader->is_in_histogram &= text.len > 0;
     if (!text.len || reader->is_in_histogram || is_chatter(text))
-        return NULL;
+        return;
     if (str_find(text, "-- Distribution --")) {
         drop_entry(reader, line, "a histogram is no single value; use count() or sum()");
         reader->is_in_histogram = true;
+    } else if ((has_frames || is_frame) && ends_in_separated_number(text)) {
+        text_refuse_line(&reader->stacks.lines, line, CAUSE_SEPARATOR);
     } else if (is_frame) {
-        add_frame(reader, text);
+        read_frame(reader, line, follows_heading);
     } else if (has_value && has_frames) {
         add_key(reader, before);
         end_entry(reader, number);
@@ -128,10 +155,35 @@ static struct error *parse_line(void *arg, struct str line)
         reader->number = number;
     } else if (indent) {
         add_key(reader, text);
-    } else if (has_frames || reader->stacks.stack_count) {
-        text_skip_line(&reader->stacks.lines, line, "not a frame or a value of DTrace's");
+    } else {
+        read_heading(reader, line);
     }
+}
+
+static struct error *parse_line(void *arg, struct str line)
+{
+    struct dtrace_reader *reader = arg;
+    bool was_added = reader->awaits_added_line && !line.len;
+    reader->awaits_added_line = reader->is_double_spaced && !was_added;
+    if (!was_added)
+        read_line(reader, line);
     return NULL;
+}
+
+// A blank line tells a value from a key, so those that pasting has added must not count. DTrace
+// itself prints a stack's frames and its value without any between them.
+static bool is_double_spaced(struct str head)
+{
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    bool has_frame = false, follows_text = false;
+    for (head = text_plain(head, &scratch); head.len;) {
+        struct str text = str_trim_start(text_take_line(&head));
+        if (has_frame && follows_text && text.len)
+            return false;
+        has_frame |= is_surely_frame(text);
+        follows_text = text.len > 0;
+    }
+    return has_frame;
 }
 
 static struct error *dtrace_read(struct input *input, const struct read_options *options,
@@ -139,7 +191,10 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
 {
     CLEANUP(dtrace_reader_deinit) struct dtrace_reader reader = {.stacks = {profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
+    struct str head;
+    TRY(input_head(input, &head));
+    reader.is_double_spaced = is_double_spaced(head);
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
     settle_number(&reader, false);
     return stack_reader_finish(&reader.stacks, input, reader.stacks.locations.len > 0,
                                &context->warnings);
@@ -149,11 +204,12 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
 static enum match dtrace_sniff(struct str head)
 {
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    head = text_plain(head, &scratch);
     bool has_frame = false, has_heading = false;
     while (head.len) {
-        struct str text = str_trim_start(take_plain_line(&head, &scratch)), before;
+        struct str text = str_trim_start(text_take_line(&head)), before;
         int64_t value;
-        bool has_value = ends_in_number(text, &before, &value);
+        bool has_value = ends_in_number(text, &before, &value) || ends_in_separated_number(text);
         if (has_frame && has_value && (!before.len || str_find(text, "     ")))
             return MATCH_CERTAIN;
         if (has_value && str_find_char(text, ';'))

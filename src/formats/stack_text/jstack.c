@@ -14,7 +14,8 @@ struct jstack_reader {
     bool is_in_thread;
     size_t heading_indent;
     bool has_bare_frames; // without "at", as in Thread.dump_to_file
-    bool is_line_whole;   // the latest is no frame without its end
+    bool follows_blank;
+    bool is_interrupted; // a thread's lines gave way to others, with no blank line since
     struct buffer name, state;
     int64_t tid;
     size_t carrier_frames; // those that were printed before a virtual thread's own
@@ -155,35 +156,50 @@ static bool read_thread_line(struct jstack_reader *reader, struct str line, stru
         reader->carrier_frames = reader->stacks.locations.len;
     else if ((is_indented || has_at || reader->has_bare_frames) && parse_frame(text, &frame))
         stack_reader_add_frame(&reader->stacks, &frame);
-    else if (has_at)
-        text_skip_line(&reader->stacks.lines, line, "not a frame of Java's");
+    else if (has_at || str_is(text, "at") || str_is(text, "a") ||
+             (reader->has_bare_frames && is_indented && !str_starts_with(text, "- ")))
+        text_refuse_unless_cut(&reader->stacks.lines, line,
+                               "not a whole frame of Java's" CAUSE_BROKEN_LINE);
     else
         return is_indented || str_starts_with(text, "- ") ||
                str_starts_with(text, "Carrying virtual thread");
     return true;
 }
 
+// Dumps share their file with the program's own output, whose exceptions have frames too.
+static void read_other_line(struct jstack_reader *reader, struct str line, struct str text)
+{
+    struct text_frame frame;
+    bool is_frame =
+        str_starts_with(text, "at ") || (reader->has_bare_frames && parse_frame(text, &frame));
+    reader->is_interrupted |= reader->is_in_thread && !reader->follows_blank;
+    if (str_starts_with(text, "java.lang.Thread.State:") || (reader->is_interrupted && is_frame))
+        text_refuse_line(&reader->stacks.lines, line,
+                         "another line parts this one from its thread" CAUSE_BROKEN_LINE);
+    end_thread(reader);
+    int64_t time_ns = parse_time(text);
+    if (str_starts_with(text, "Full thread dump"))
+        reader->dump_ns = reader->latest_ns;
+    else if (time_ns != NO_TIME && str_ends_with(text, "Z"))
+        reader->dump_ns = time_ns;
+    reader->latest_ns = time_ns;
+}
+
 static struct error *parse_line(void *arg, struct str line)
 {
     struct jstack_reader *reader = arg;
     struct str text = str_trim_start(line), name, details;
-    if (!text.len)
-        return NULL;
-    reader->is_line_whole = str_ends_with(text, ")") || !str_starts_with(text, "a");
-    if (parse_heading(text, &name, &details)) {
+    if (!text.len) {
+        reader->is_interrupted = false;
+    } else if (parse_heading(text, &name, &details)) {
         start_thread(reader, name, details);
         reader->heading_indent = line.len - text.len;
         reader->has_bare_frames = text.ptr[0] == '#';
+        reader->is_interrupted = false;
     } else if (!reader->is_in_thread || !read_thread_line(reader, line, text)) {
-        // Dumps share their file with the program's own output, whose exceptions have frames too.
-        end_thread(reader);
-        int64_t time_ns = parse_time(text);
-        if (str_starts_with(text, "Full thread dump"))
-            reader->dump_ns = reader->latest_ns;
-        else if (time_ns != NO_TIME && str_ends_with(text, "Z"))
-            reader->dump_ns = time_ns;
-        reader->latest_ns = time_ns;
+        read_other_line(reader, line, text);
     }
+    reader->follows_blank = !text.len;
     return NULL;
 }
 
@@ -194,9 +210,9 @@ static struct error *jstack_read(struct input *input, const struct read_options 
     struct jstack_reader reader = {.stacks = {profile}, .latest_ns = NO_TIME, .dump_ns = NO_TIME};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
     profile->default_root = profile_intern(profile, STR(LABEL_COMM));
-    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
     // Nothing marks the end of a stack, so a cut can be noticed only if it falls within a frame.
-    bool is_cut = reader.is_in_thread && reader.stacks.lines.ends_mid_line && !reader.is_line_whole;
+    bool is_cut = reader.stacks.lines.is_cut;
     if (!is_cut && !input_is_cut_short(input))
         end_thread(&reader);
     return stack_reader_finish(&reader.stacks, input, is_cut, &context->warnings);
@@ -205,15 +221,15 @@ static struct error *jstack_read(struct input *input, const struct read_options 
 static enum match jstack_sniff(struct str head)
 {
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    head = text_plain(head, &scratch);
     bool follows_heading = false;
     while (head.len) {
-        struct str line = take_plain_line(&head, &scratch), text = str_trim_start(line), name,
-                   details;
+        struct str line = text_take_line(&head), text = str_trim_start(line), name, details;
         struct text_frame frame;
         if (!text.len)
             continue;
         if ((str_starts_with(text, "Full thread dump ") && str_ends_with(text, ":")) ||
-            (follows_heading && str_starts_with(text, "java.lang.Thread.State: ")) ||
+            str_starts_with(text, "java.lang.Thread.State: ") ||
             (follows_heading && (text.len < line.len || str_starts_with(text, "at ")) &&
              str_ends_with(text, ")") && parse_frame(text, &frame)))
             return MATCH_CERTAIN;

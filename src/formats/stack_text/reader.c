@@ -1,4 +1,4 @@
-// Cleans lines, and builds frames and samples, for the readers of printed stacks.
+// Builds frames and samples for the readers of printed stacks.
 
 #include "formats/stack_text/reader.h"
 #include "base/number.h"
@@ -6,57 +6,10 @@
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
-    skipped_lines_deinit(&reader->lines.skipped);
+    text_lines_deinit(&reader->lines);
     VEC_FREE(&reader->locations);
     buffer_deinit(&reader->name);
     buffer_deinit(&reader->demangled);
-}
-
-static struct str plain_line(struct str line, struct buffer *scratch)
-{
-    if (!str_find_char(line, '\033') && !str_find(line, NO_BREAK_SPACE))
-        return line;
-    scratch->len = 0;
-    while (line.len) {
-        size_t taken = 1;
-        if (str_starts_with(line, "\033[")) {
-            for (taken = 2; taken < line.len && line.ptr[taken++] < '@';)
-                continue; // parameters, up to the letter that ends them
-        } else if (str_starts_with(line, NO_BREAK_SPACE)) {
-            taken = strlen(NO_BREAK_SPACE);
-            buffer_add_char(scratch, ' ');
-        } else {
-            buffer_add_char(scratch, line.ptr[0]);
-        }
-        line = str_skip(line, taken);
-    }
-    return str_trim_end(buffer_str(scratch));
-}
-
-struct str take_plain_line(struct str *head, struct buffer *scratch)
-{
-    return plain_line(text_take_line(head), scratch);
-}
-
-struct plain_parser {
-    line_parser *parse;
-    void *arg;
-    struct buffer scratch;
-};
-
-static struct error *parse_plain_line(void *arg, struct str line)
-{
-    struct plain_parser *parser = arg;
-    return parser->parse(parser->arg, plain_line(line, &parser->scratch));
-}
-
-struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
-                                 line_parser *parse, void *arg)
-{
-    struct plain_parser parser = {parse, arg};
-    struct error *err = text_parse_lines(input, &reader->lines, parse_plain_line, &parser);
-    buffer_deinit(&parser.scratch);
-    return err;
 }
 
 static struct str readable_name(struct stack_reader *reader, struct str symbol)
@@ -143,13 +96,8 @@ void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64
 struct error *stack_reader_finish(struct stack_reader *reader, const struct input *input,
                                   bool in_a_stack, struct warnings *warnings)
 {
-    if (in_a_stack && !input_is_cut_short(input)) {
-        reader->profile->is_complete = false;
-        warnings_add(warnings, WARNING_LOSS,
-                     "line %ju: the file is cut short in the middle of a stack",
-                     (uintmax_t)reader->lines.number);
-    }
-    return skipped_lines_report(&reader->lines.skipped, reader->stack_count > 0, warnings);
+    reader->lines.is_cut |= in_a_stack && !input_is_cut_short(input);
+    return text_lines_finish(&reader->lines, reader->profile, reader->stack_count > 0, warnings);
 }
 
 bool parse_count(struct str text, int64_t *count)

@@ -2,8 +2,8 @@
 // macOS's sample all print a frame on each line, among lines of other kinds.
 //
 // None of these texts has a specification, and users often paste them from a terminal or a web
-// page. So colour codes and no-break spaces are removed before a reader sees a line. The reader
-// collects frames, innermost first, until its format ends the stack, and then adds a sample.
+// page. The reader collects frames, innermost first, until its format ends the stack, and then adds
+// a sample.
 #pragma once
 
 #include "formats/common/lines.h"
@@ -32,14 +32,6 @@ struct text_thread {
 
 void stack_reader_deinit(struct stack_reader *reader);
 
-// As text_parse_lines, but without the colour codes of a terminal or a web page's no-break spaces.
-MUST_CHECK struct error *stack_reader_parse(struct stack_reader *reader, struct input *input,
-                                            line_parser *parse, void *arg);
-
-// For sniffing: removes the first line of `head`, and gives it as stack_reader_parse would. The
-// result may lie in `scratch`.
-struct str take_plain_line(struct str *head, struct buffer *scratch);
-
 // Demangles the function if its flags say that it is a symbol.
 uint32_t stack_reader_location(struct stack_reader *reader, const struct text_frame *text);
 
@@ -61,6 +53,12 @@ void stack_reader_add_sample(struct stack_reader *reader, uint32_t labels, int64
 // Reports skipped lines, and that the text is cut short if it ends `in_a_stack`.
 MUST_CHECK struct error *stack_reader_finish(struct stack_reader *reader, const struct input *input,
                                              bool in_a_stack, struct warnings *warnings);
+
+// Pasted text may keep Markdown's fences.
+static inline bool is_fence(struct str text)
+{
+    return str_starts_with(text, "```");
+}
 
 // Decimal digits alone.
 bool parse_count(struct str text, int64_t *count);

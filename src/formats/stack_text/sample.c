@@ -20,9 +20,8 @@ struct sample_reader {
     int64_t pid;
     uint32_t labels;
     VEC(struct open_node) path;
-    uint64_t overdrawn; // nodes with less than their children
     bool has_thread;
-    uint64_t strays; // frames that follow a thread, but are under none
+    bool follows_blank;
 };
 
 static void sample_reader_deinit(struct sample_reader *reader)
@@ -85,7 +84,6 @@ static void close_nodes_from(struct sample_reader *reader, size_t column)
     struct profile *profile = reader->stacks.profile;
     while (reader->path.len && VEC_LAST(&reader->path).column >= column) {
         struct open_node node = reader->path.items[--reader->path.len];
-        reader->overdrawn += node.rest < 0;
         if (node.rest <= 0)
             continue;
         profile_add_integer(profile,
@@ -95,7 +93,8 @@ static void close_nodes_from(struct sample_reader *reader, size_t column)
     }
 }
 
-static void read_node(struct sample_reader *reader, size_t column, int64_t count, struct str text)
+static void read_node(struct sample_reader *reader, struct str line, size_t column, int64_t count,
+                      struct str text)
 {
     close_nodes_from(reader, column);
     if (!reader->path.len && str_starts_with(text, "Thread_")) {
@@ -104,11 +103,18 @@ static void read_node(struct sample_reader *reader, size_t column, int64_t count
         VEC_PUSH(&reader->path, {column, EMPTY_STACK, count});
         return;
     }
-    reader->strays += reader->has_thread && !reader->path.len;
+    if (reader->has_thread && !reader->path.len)
+        text_refuse_line(&reader->stacks.lines, line,
+                         "the frame is under no thread, so the text has lost its indentation or "
+                         "was wrapped; save the report as a file");
     uint32_t parent = EMPTY_STACK;
     if (reader->path.len) {
         struct open_node *caller = &VEC_LAST(&reader->path);
         caller->rest = MAX(caller->rest, -1) - count;
+        if (caller->rest < 0)
+            text_refuse_line(&reader->stacks.lines, line,
+                             "the callees add up to more than their caller, so the text has lost "
+                             "its indentation or was edited; save the report as a file");
         parent = caller->stack;
     }
     struct text_frame frame = parse_frame(text);
@@ -162,15 +168,34 @@ static struct error *parse_line(void *arg, struct str line)
     struct str text = str_trim_start(line);
     size_t column;
     int64_t count;
+    reader->follows_blank = !text.len || is_fence(text);
     if (!reader->is_in_graph || ends_graph(text)) {
         close_nodes_from(reader, 0);
         return read_heading(reader, text);
     }
-    if (parse_node(line, &column, &count, &text))
-        read_node(reader, column, count, text);
-    else if (line.len)
-        text_skip_line(&reader->stacks.lines, line, "not a line of sample's call graph");
+    if (reader->follows_blank)
+        return NULL;
+    if (reader->stacks.lines.ends_mid_line && !str_ends_with(text, "]"))
+        return NULL; // a name that was cut is still a name
+    bool is_node = parse_node(line, &column, &count, &text);
+    struct str rest = str_skip(line, column);
+    if (is_node)
+        read_node(reader, line, column, count, text);
+    else if (text_is_separated_number(str_take_word(&rest)))
+        text_refuse_line(&reader->stacks.lines, line, CAUSE_SEPARATOR);
+    else
+        text_refuse_line(&reader->stacks.lines, line,
+                         "not a line of sample's call graph" CAUSE_BROKEN_LINE);
     return NULL;
+}
+
+// After a cut, what is left of a count may be the node's own or belong to callees that are lost.
+static void mark_open_nodes_unknown(struct sample_reader *reader)
+{
+    struct text_frame frame = {.flags = FRAME_SYMBOL};
+    uint32_t unknown = stack_reader_location(&reader->stacks, &frame);
+    VEC_EACH (node, &reader->path)
+        node->stack = stacks_push(&reader->stacks.profile->stacks, node->stack, unknown);
 }
 
 static struct error *sample_read(struct input *input, const struct read_options *options,
@@ -178,25 +203,19 @@ static struct error *sample_read(struct input *input, const struct read_options 
 {
     CLEANUP(sample_reader_deinit) struct sample_reader reader = {.stacks = {profile}};
     profile_add_metric(profile, STR(METRIC_SAMPLES), STR(UNIT_COUNT));
-    TRY(stack_reader_parse(&reader.stacks, input, parse_line, &reader));
+    TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
+    if (!reader.follows_blank)
+        mark_open_nodes_unknown(&reader);
     close_nodes_from(&reader, 0);
-    if (reader.overdrawn)
-        warnings_add(&context->warnings, WARNING_DOUBT,
-                     "the callees of %ju frame%s add up to more than the frame itself",
-                     (uintmax_t)reader.overdrawn, number_plural(reader.overdrawn));
-    if (reader.strays)
-        warnings_add(&context->warnings, WARNING_LOSS,
-                     "the callers of %ju frame%s are unknown, since the text has lost its "
-                     "indentation; save the report as a file",
-                     (uintmax_t)reader.strays, number_plural(reader.strays));
     return stack_reader_finish(&reader.stacks, input, reader.is_in_graph, &context->warnings);
 }
 
 static enum match sample_sniff(struct str head)
 {
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    head = text_plain(head, &scratch);
     for (bool is_in_graph = false; head.len;) {
-        struct str line = str_trim_start(take_plain_line(&head, &scratch)), text;
+        struct str line = str_trim_start(text_take_line(&head)), text;
         size_t column;
         int64_t count;
         if ((str_starts_with(line, "Analysis of sampling ") && str_find(line, " (pid ")) ||

@@ -101,7 +101,8 @@ def test_frames(scorch, frames, name):
 def test_other_lines_are_counted(scorch):
     text = "program output\n" + HEADER.format("wall") + "P1;T0:1 5\nP1;T0:1 -5\nP1;T0:1;a.py:f"
     result = scorch("fold", stdin=text)
-    assert result.stacks == {"[no frames]": 5000} and "3 lines" in result.stderr
+    assert result.stacks == {"[no frames]": 5000} and "2 lines" in result.stderr
+    assert "line 8: the text is cut short" in result.stderr
     assert "line 3: Austin's mode 'odd'" in scorch.error("fold", stdin=HEADER.format("odd"))
 
 

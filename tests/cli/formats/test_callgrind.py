@@ -113,8 +113,10 @@ def test_faults(scorch, written):
     newer = text.replace("version: 1", "version: 2")
     assert 'line 2: callgrind format version "2" ' in scorch.error("fold", stdin=newer)
     assert "cut short" in scorch("fold", stdin=text.split("fn=(3)\n")[0]).stderr
-    assert "not the sum" in scorch("fold", stdin=text.replace("460 9", "461 9")).stderr
-    assert "no name has" in scorch("fold", stdin=text.replace("fn=(6)\n40", "fn=(9)\n40")).stderr
+    assert "not the sum" in scorch.error("fold", stdin=text.replace("460 9", "461 9"))
+    assert "no name has" in scorch.error("fold", stdin=text.replace("fn=(6)\n40", "fn=(9)\n40"))
+    idle = "version: 1\npid: 7310\npart: 3\nevents: Ir\nsummary: 0\ntotals: 0\n"
+    assert "no samples" in scorch.error("fold", stdin=idle)
 
 
 def test_a_program(scorch, tmp_path):

@@ -69,17 +69,51 @@ def test_only_two_values_make_a_differential_graph(scorch, write, text, is_diffe
 
 
 def test_a_late_single_value_settles_the_whole_file(scorch):
-    result = scorch("fold", stdin="a;shard 7 2\n" * 50_000 + "a;b 1\n")
-    assert result.stacks == {"a;b": 1, "a;shard 7": 100_000}
+    result = scorch("fold", stdin="a;shard 7 2\n" * 50_000 + "a;b 1\n" * 10_000)
+    assert result.stacks == {"a;b": 10_000, "a;shard 7": 100_000}
     assert "line 50001 has one" in result.stderr
 
 
-def test_lines_without_a_count_are_counted(scorch, write):
-    write("in.folded", "a 1\nno count here\nb 12V.43\nb 2\nc nan\na 1\n")
+def test_one_damaged_line_does_not_turn_values_into_names(scorch):
+    lines = "a;parse 700 900\n" * 20
+    assert "line 21: it has one value" in scorch.error("fold", stdin=f"{lines}a;b 1\n{lines}")
+    assert "line 2: it has one value" in scorch.error("fold", stdin="a;parse 700 900\na;b 1")
+    assert scorch("fold", stdin=f"{lines}a;b").stacks == {"a;parse": 18_000}
+    assert scorch("fold", stdin=f"a;b 1\n{lines}").stacks == {"a;b": 1, "a;parse 700": 18_000}
+
+
+def test_sentences_are_counted(scorch, write):
+    write("in.folded", "m;a 1\nno count here\nb 12V.43\nb 2\nc nan\nm;a 1\n")
     result = scorch("fold", "in.folded")
-    assert result.stacks == {"a": 2, "b": 2}
+    assert result.stacks == {"m;a": 2, "b": 2}
     assert "in.folded: skipped 3 lines, first at line 2: no count" in result.stderr
     assert "in.folded" in scorch.error("fold", "--strict", "in.folded")
+
+
+@pytest.mark.parametrize("value", ["12,000", "0,5", "1.200.000", "1'200", "12\u202f000", "12 000"])
+@pytest.mark.parametrize("end", ["\n", ""])
+def test_a_value_with_a_separator_is_refused(scorch, value, end):
+    message = scorch.error("fold", stdin=f"main;log 30\nmain;parse {value}{end}")
+    assert "line 2: the value has a comma or another separator" in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the request took 12\nthe reply took 30\n",
+        "pid: 7310\npart: 3\n",
+        "1 20 300\n2 21 310\n",
+        "Port 22\nUsePAM yes\n",
+        "It ran; the count was 4\nThat is all.\n",
+    ],
+)
+def test_other_text_with_numbers_is_not_taken_for_stacks(scorch, text):
+    assert "not a profile" in scorch.error("fold", stdin=text)
+
+
+@pytest.mark.parametrize("stack", ["2024-05-01 12:00:00;main", "a\xa0b;main", "[INFO2] x;main"])
+def test_names_that_look_like_damage_stay(scorch, stack):
+    assert scorch("fold", "--strict", stdin=f"{stack} 3\n").stacks == {stack: 3}
 
 
 def test_negative_counts_are_reported(scorch):
@@ -161,9 +195,3 @@ def test_many_lines_come_out_in_order(scorch, threads):
     )
     lines = [f"{stack} {count}" for stack, count in stacks.items()]
     assert scorch("fold", "-j", threads, stdin="\n".join(lines)).lines == sorted(lines)
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_without_a_byte_order_mark_is_named_as_the_cause(scorch, encoding):
-    message = scorch.error("fold", stdin="main;work 1\n".encode(encoding))
-    assert "UTF-16 without a byte order mark" in message

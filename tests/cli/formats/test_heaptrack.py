@@ -46,9 +46,13 @@ def test_what_is_refused(scorch, written):
 
 
 def test_damage_and_cuts_are_reported(scorch, written):
-    result = scorch("fold", stdin=written.replace("c a\n", "c a\n+ ff\n- 2\nt 1 99\n"))
-    assert sum(result.stacks.values()) == 5 and "skipped 3 lines" in result.stderr
-    assert "cut short" in scorch("fold", stdin=written.split("c a")[0]).stderr
+    for damage in ("+ ff", "- 2", "t 1 99"):
+        damaged = written.replace("c a\n", f"c a\n{damage}\n")
+        assert "line 24: not a sound record" in scorch.error("fold", stdin=damaged)
+    cut = written.split("c a")[0]
+    assert "cut short" in scorch("fold", stdin=cut).stderr
+    totals = scorch.totals(stdin=cut)
+    assert totals["peak"] > 0 and totals["leaked"] == 0
 
 
 @pytest.mark.recording

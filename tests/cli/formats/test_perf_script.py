@@ -249,9 +249,9 @@ def test_a_decimal_comma_in_times(scorch):
 def test_stray_lines_are_counted_even_inside_stacks_seen_before(scorch):
     good = sample("f (/a)", "g (/a)", "main (/a)")
     damaged = good.replace("\t            1a2b main", "Failed to open /b\n\t            1a2b main")
-    result = scorch("fold", stdin=good * 3000 + damaged * 3000 + "\tnot a frame\n")
+    result = scorch("fold", stdin=good * 3000 + damaged * 3000)
     assert result.stacks == {"app;main;g;f": 6000}
-    assert "skipped 3001 lines, first at line 15004" in result.stderr
+    assert "skipped 3000 lines, first at line 15004" in result.stderr
     assert '"Failed to open /b"' in result.stderr
 
 
@@ -266,7 +266,7 @@ def test_a_stack_cut_in_a_frame_is_left_out(scorch):
     text = sample("f (/a)", "main (/a)")
     result = scorch("info", "--json", stdin=text + text[:-8])
     assert (result.json["complete"], result.json["events"]) == (False, 1)
-    assert "line 7: the text ends in the middle of a frame" in result.stderr
+    assert "line 7: the text is cut short" in result.stderr
 
 
 def test_lost_samples_are_reported(scorch):
@@ -310,7 +310,44 @@ def test_a_stack_100000_deep(scorch):
     assert scorch("fold", stdin=text).stacks == {";".join(["app", *names[::-1]]): 2}
 
 
-def test_frames_that_blank_lines_part_from_their_sample_are_reported(scorch):
-    sample = "app 7 1.000000: 5 cycles:\n\t11cd work (/app)\n\t1403 main (/app)\n\n"
-    result = scorch("fold", stdin=(sample * 3).replace("\n", "\n\n"))
-    assert "skipped 6 lines, first at line 3: a frame without" in result.stderr
+def test_no_cut_within_a_line_makes_up_a_stack(scorch):
+    whole = sample("f (/a)", "main (/a)")
+    for length in range(1, len(whole) - 2, 3):
+        if "\n" not in whole[length - 1 : length + 1]:  # nothing shows a cut between lines
+            assert scorch("fold", stdin=whole + whole[:length]).stacks == {"app;main;f": 1}
+
+
+@pytest.mark.parametrize(
+    "atom, core, name",
+    [
+        ("cpu_atom/cycles/P", "cpu_core/cycles/P", "cycles:P"),
+        ("cpu_atom/cycles:u/", "cpu_core/cycles:u/", "cycles:u"),
+        ("armv8_cortex_a53/cycles/", "armv8_cortex_a72/cycles/", "cycles"),
+    ],
+)
+def test_the_kinds_of_core_add_up_to_one_event(scorch, atom, core, name):
+    text = sample("start (/a)", header=f"app 1 1.000000: 5 {atom}: ")
+    text += sample("work (/a)", header=f"app 1 1.000001: 7 {core}: ") * 3
+    for options in ([], ["--metric", "cycles"], [f"--event-filter={name}"]):
+        result = scorch("fold", *options, stdin=text)
+        assert (result.stacks, result.stderr) == ({"app;start": 5, "app;work": 21}, "")
+    assert scorch.totals(stdin=text) == {"samples": 4, name: 26, atom: 5, core: 21}
+    for option in ("--metric", "--event-filter"):
+        assert scorch("fold", f"{option}={core}", stdin=text).stacks == {"app;work": 21}
+
+
+def test_raw_codes_of_two_kinds_of_core_stay_apart(scorch):
+    text = sample("f (/a)", header="app 1 1.000000: 5 cpu_atom/event=0x3c/: ")
+    text += sample("g (/a)", header="app 1 1.000001: 7 cpu_core/event=0x3c/: ")
+    assert scorch("fold", stdin=text).stacks == {"app;f": 5}
+
+
+def test_off_cpu_samples_after_others_without_call_graphs(scorch):
+    text = f"{'app':>16} 10 [000] 5.000000: 9 cycles:P: {0x1A2B:17x} work (/a)\n" * 400
+    for time in ("6.000000", "18446744069.414584"):
+        header = f"app 10 [000] {time}: 600000000 offcpu-time: "
+        text += sample("wait (/a)", "main (/a)", header=header)
+    options = ["--strict", "--metric", "offcpu-time"]
+    assert scorch("fold", *options, stdin=text).stacks == {"app;main;wait": 1_200_000_000}
+    assert scorch.json("top", *options, stdin=text)["unit"] == "nanoseconds"
+    assert scorch.json("info", stdin=text)["duration_ns"] == 1_000_000_000

@@ -111,8 +111,7 @@ def test_pasted_from_a_terminal_or_a_web_page(scorch, text, name):
     coloured = re.sub(r"\w+", "\033[1;33m\\g<0>\033[m", text(name))
     for pasted in (coloured, text(name).replace(" ", "\N{NO-BREAK SPACE}")):
         assert scorch("fold", "--strict", stdin=pasted).stacks == expected
-    if name != "dtrace":  # where an empty line tells a value from a key
-        assert scorch("fold", stdin=text(name).replace("\n", "\n\n")).stacks == expected
+    assert scorch("fold", stdin=text(name).replace("\n", "\n\n")).stacks == expected
 
 
 @pytest.mark.parametrize("name", TOTALS)
@@ -180,8 +179,20 @@ def test_pasted_with_more_indentation_or_none(scorch, text, name, indent):
     assert scorch("fold", "--strict", "--by", "line", stdin=pasted).stacks == expected
 
 
-def test_a_tree_without_its_indentation_is_reported(scorch, text):
-    assert (
-        "lost its indentation"
-        in scorch("fold", stdin=re.sub(r"(?m)^ +", "", text("sample"))).stderr
-    )
+@pytest.mark.parametrize("name", ["sample", "dtrace"])
+def test_indentation_that_has_a_meaning_must_be_there(scorch, text, name):
+    assert "lost its indentation" in scorch.error("fold", stdin=re.sub(r"(?m)^ +", "", text(name)))
+
+
+def test_the_callees_that_a_cut_took_are_not_their_callers_own_time(scorch, text):
+    cut = text("sample").split("    +   20 ???")[0]
+    stacks = scorch("fold", stdin=cut).stacks
+    assert stacks["main;[unknown]"] == 30 and "main" not in stacks
+
+
+def test_gdb_frames_that_are_selected_or_missing(scorch):
+    frames = [f"#{n}  0x0000000000401{n}00 in f{n} () at a.c:{n + 1}\n" for n in range(3)]
+    session = "".join(frames) + f"(gdb) up\n{frames[1]}(gdb) frame 2\n{frames[2]}"
+    assert scorch("fold", stdin=session).stacks == {"f2;f1;f0": 1}
+    message = scorch.error("fold", stdin=frames[0] + frames[2])
+    assert "line 2: the frame before this one is missing" in message

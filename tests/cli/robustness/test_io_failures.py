@@ -207,6 +207,18 @@ def test_a_recording_with_nowhere_to_go_runs_nothing(bench, become):
     os.close(writer)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_running_out_of_memory_names_the_input(scorch, write, threads):
+    write("large", "".join(f"m;{'a' * 100}{i} 1\n" for i in range(300_000)))
+    env, limit = dict(os.environ), "ulimit -d 30000; "
+    if b"__asan_init" in Path(scorch.binary).read_bytes():  # which reserves far more at its start
+        env["ASAN_OPTIONS"] += ":allocator_may_return_null=1:max_allocation_size_mb=2"
+        limit = ""
+    command = ["sh", "-c", f'{limit}exec "$0" top -j{threads} large', scorch.binary]
+    done = subprocess.run(command, cwd=scorch.cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.endswith("error: large: out of memory\n")
+
+
 def shrinking(path, moment, size):
     return {"SHRINK": str(path), "SHRINK_AFTER": moment, "SHRINK_TO": str(size)}
 
