@@ -451,7 +451,8 @@ static bool reads_as_function(struct str name)
     struct count first;
     if (take_count(&name, &first) == LINE_WITH_SEPARATOR)
         str_take_last_word(&name);
-    if (!name.len || str_ends_with(name, ")") || str_ends_with(name, "]"))
+    if (!name.len || str_ends_with(name, ")") || str_ends_with(name, "]") ||
+        str_find_char(name, '<') || str_find(name, "::"))
         return true;
     struct str word = str_take_word(&name);
     double number;

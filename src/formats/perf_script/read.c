@@ -387,6 +387,8 @@ static bool add_untimed_line(struct parser *parser, struct str text, struct str 
         add_orphaned_frame(parser, line);
     else if (!is_detail)
         add_stray_line(parser, line, &header);
+    else if (parser->lines.ends_mid_line && !str_find_char(str_trim_start(line), ' '))
+        parser->lines.is_cut = true; // in a source line
     return false;
 }
 
@@ -399,7 +401,7 @@ static void parser_add_line(struct parser *parser, struct str text, struct text_
     bool is_part_of_stack = false;
     if (!line.len) {
         parser->line_of_last_blank = parser->lines.number;
-        if (parser->lines.ends_mid_line && str_starts_with(text, "\t"))
+        if (parser->lines.ends_mid_line && parser->sample.is_open && parser->layout.has_call_graphs)
             parser->lines.is_cut = true;
         else if (!str_is(text, "  ")) // an empty source line
             close_sample(parser);

@@ -204,6 +204,8 @@ static struct error *parse_line(void *arg, struct str line)
         reader->expects_notice = text.ptr[0] == 'C';
     } else if (has_prompt) {
         reader->expects_notice = selects_frame(text);
+    } else if (reader->stacks.lines.ends_mid_line && str_starts_with(text, "#")) {
+        reader->stacks.lines.is_cut = true;
     } else if (starts_heading(text) ||
                (follows_frame && text.len == line.len && is_rest_of_frame(reader, text))) {
         text_refuse_unless_cut(&reader->stacks.lines, line,
@@ -220,6 +222,7 @@ static struct error *gdb_read(struct input *input, const struct read_options *op
     TRY(text_parse_lines(input, &reader.stacks.lines, parse_line, &reader));
     // Nothing marks the end of a stack, so a cut can be noticed only if it falls within a frame.
     bool is_cut = !end_frame(&reader, false) && reader.stacks.lines.ends_mid_line;
+    is_cut |= reader.stacks.lines.is_cut;
     if (!is_cut && !input_is_cut_short(input))
         end_stack(&reader);
     return stack_reader_finish(&reader.stacks, input, is_cut, &context->warnings);

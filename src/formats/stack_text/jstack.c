@@ -150,6 +150,9 @@ static bool read_thread_line(struct jstack_reader *reader, struct str line, stru
     // Pasted text may be indented as a whole, or not at all.
     bool is_indented = line.len - text.len > reader->heading_indent;
     bool has_at = str_starts_with(text, "at ");
+    bool is_open_lock =
+        str_starts_with(text, "- ") && str_find_char(text, '<') && !str_ends_with(text, ")");
+    reader->stacks.lines.is_cut |= reader->stacks.lines.ends_mid_line && is_open_lock;
     if (find_after(text, "java.lang.Thread.State:", &state))
         set_state(reader, str_take_word(&state));
     else if (str_starts_with(text, "Mounted virtual thread"))

@@ -140,6 +140,8 @@ def test_folded_text_that_looks_like_them(scorch, folded):
         ("dtrace", "shop`0x401200\n", 3),
         ("bpftrace", "@[shop, \n    read+13\n", 3),
         ("jstack", "at Shop.queue(Sh", 1),
+        ("jstack", "- waiting to lock <0x0", 1),
+        ("gdb", "const ()\n#1", 1),
         ("gdb", "in main (\n    argc=1, ar", 1),
         ("sample", "shop.c:31\n", 100),
     ],
