@@ -140,7 +140,7 @@ def test_what_could_not_be_read_back_is_not_written(scorch):
 
 
 def test_names_are_any_bytes_and_values_any_numbers(scorch):
-    text = b"a\0b;\xff\xfe -1.5\nq 3\n"
+    text = b"a\0b;\xff\xfe -1.5\nq;r 3\n"
     assert (
         scorch("fold", stdin=scorch("convert", "--to", "scorch", stdin=text).stdout).stdout == text
     )
