@@ -100,7 +100,7 @@ static void read_data(struct canvas *canvas)
 }
 
 // A page has: new ProfileCanvas.ProfileViewer("#id", DATA, "KIND")
-static struct error *read_page(struct canvas *canvas, struct warnings *warnings)
+static struct error *read_page(struct canvas *canvas)
 {
     static const char call[] = ".ProfileViewer(";
     struct json_reader *json = &canvas->json;
@@ -111,7 +111,7 @@ static struct error *read_page(struct canvas *canvas, struct warnings *warnings)
         json_fail(json, "the page is cut short");
     read_kind(json);
     if (json_seek(json, call))
-        warnings_add(warnings, WARNING_LOSS, "the page has several profiles; read only the first");
+        json_fail(json, "the page has several profiles; save each with ProfileCanvas.html_file");
     return json_check(json);
 }
 
@@ -225,7 +225,7 @@ static struct error *profilecanvas_read(struct input *input, const struct read_o
     CLEANUP(canvas_deinit) struct canvas canvas = {.profile = profile};
     json_reader_init(&canvas.json, input);
     if (is_page) {
-        TRY(read_page(&canvas, &context->warnings));
+        TRY(read_page(&canvas));
     } else {
         read_data(&canvas);
         TRY(json_finish(&canvas.json));

@@ -296,8 +296,10 @@ static int read_exponent(struct json_reader *json)
 static struct decimal read_decimal(struct json_reader *json)
 {
     json_next_char(json);
-    json_need(json, MAX_NUMBER_LENGTH + 3); // so that a longer one is not taken for the input's end
+    json_need(json, MAX_NUMBER_LENGTH + 5); // so that a longer one is not taken for the input's end
     json->awaits_value = false;
+    bool is_quoted = json->at[0] == '"' && (char_is_digit(json->at[1]) || json->at[1] == '-');
+    json->at += is_quoted;
     const char *start = json->at;
     struct decimal number = {.is_negative = *start == '-'};
     json->at += number.is_negative;
@@ -320,6 +322,10 @@ static struct decimal read_decimal(struct json_reader *json)
     number.text = str_between(start, json->at);
     if (number.text.len > MAX_NUMBER_LENGTH)
         json_fail(json, "a number is longer than %d characters", MAX_NUMBER_LENGTH);
+    if (is_quoted && *json->at == '"')
+        json->at++;
+    else if (is_quoted)
+        json_fail_expecting(json, "the quote that ends a number");
     return json->failed ? (struct decimal){0} : number;
 }
 

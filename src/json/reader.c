@@ -2,6 +2,7 @@
 
 #include "json/reader.h"
 
+#include "base/number.h"
 #include "json/lexer.h"
 
 enum json_type json_peek(struct json_reader *json)
@@ -169,6 +170,16 @@ bool json_next_item(struct json_reader *json)
     return advance(json, ']');
 }
 
+bool json_next_item_loosely(struct json_reader *json)
+{
+    if (!json_next_item(json))
+        return false;
+    if (json_next_char(json) != ']')
+        return true;
+    json->awaits_value = false;
+    return advance(json, ']');
+}
+
 // Passes over a value, or only into it if it is a container.
 static inline void skip_token(struct json_reader *json)
 {
@@ -304,14 +315,19 @@ void json_read_ints(struct json_reader *json, int_list *list, int64_t if_null)
     }
 }
 
+bool json_try_float(struct json_reader *json, double *number)
+{
+    if (json_peek(json) != JSON_NUMBER)
+        return number_parse_float(json_read_text(json), number);
+    *number = json_read_float(json);
+    return true;
+}
+
 uint32_t json_read_position(struct json_reader *json)
 {
-    if (json_peek(json) != JSON_NUMBER) {
-        json_skip(json);
-        return 0;
-    }
-    double number = json_read_float(json);
-    return number >= 1 && number <= UINT32_MAX ? (uint32_t)number : 0;
+    double number;
+    return json_try_float(json, &number) && number >= 1 && number <= UINT32_MAX ? (uint32_t)number
+                                                                                : 0;
 }
 
 static void open_node(struct json_tree *tree, uint32_t parent)

@@ -76,7 +76,8 @@ bool json_seek(struct json_reader *json, const char *marker);
 // The type of the value that comes next.
 enum json_type json_peek(struct json_reader *json);
 
-// These fail if the value has another type. Text, a key's too, is valid until the reader's next
+// These fail if the value has another type, except that a number may be in quotes, as some
+// exporters write it. Text, a key's too, is valid until the reader's next
 // call. Its bytes are the file's, except that an unpaired surrogate becomes U+FFFD.
 struct str json_read_string(struct json_reader *json);
 bool json_read_bool(struct json_reader *json);
@@ -87,6 +88,9 @@ int64_t json_read_int(struct json_reader *json); // 2.0 and 1e3 are integers too
 // The number times 10 to the power of `decimals`, rounded: with 3, microseconds as nanoseconds.
 // It is exact where a double would not be.
 int64_t json_read_scaled(struct json_reader *json, int decimals);
+
+// Reads a value of any type, and says whether it was a number, in quotes or not.
+bool json_try_float(struct json_reader *json, double *number);
 
 // A line or column, counted from 1. Writers put 0, -1, null or a text where they know none, and
 // all of those give 0.
@@ -109,6 +113,7 @@ void json_enter_object(struct json_reader *json);
 bool json_next_key(struct json_reader *json, struct str *key);
 void json_enter_array(struct json_reader *json);
 bool json_next_item(struct json_reader *json);
+bool json_next_item_loosely(struct json_reader *json); // a comma may follow the last item
 
 // As json_read_ints, for the next items of an array that has been entered: fills `into` and
 // returns how many it holds. Fewer than `room` means that the array has been left.

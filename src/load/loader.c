@@ -42,15 +42,47 @@ static struct error *check_has_samples(const struct profile *profile,
     return error_new("no samples%s%s", advice ? "; " : "", advice ? advice : "");
 }
 
+static bool has_values(const struct metric *metric)
+{
+    return !value_is_zero(metric->magnitude, metric->is_float);
+}
+
+// Gives the last, as pprof puts the weightier ones there; or NO_ID.
+static uint32_t find_metric_with_values(const struct profile *profile)
+{
+    for (uint32_t id = (uint32_t)profile->samples.metrics.len; id--;)
+        if (has_values(&profile->samples.metrics.items[id]))
+            return id;
+    return NO_ID;
+}
+
+static void avoid_zero_metric(struct profile *profile, struct warnings *warnings)
+{
+    struct sample_table *samples = &profile->samples;
+    const struct metric *metrics = samples->metrics.items;
+    uint32_t other = find_metric_with_values(profile);
+    if (other == NO_ID || has_values(&metrics[samples->default_metric]) ||
+        samples->before_metric != NO_ID || samples->out_of_range)
+        return;
+    warnings_add(warnings, WARNING_NOTE,
+                 "every value of %s is zero, so using %s; %s chooses another",
+                 profile_string(profile, metrics[samples->default_metric].name).ptr,
+                 profile_string(profile, metrics[other].name).ptr, setting_name(SETTING_METRIC));
+    samples->default_metric = other;
+}
+
 static char *explain_drop(const struct profile *profile, const struct view *view,
                           uint32_t zero_metric)
 {
     if (zero_metric != NO_ID) {
-        bool has_others = profile->samples.metrics.len > 1;
-        return memory_printf(
-            "every value of %s is zero%s%s",
-            profile_string(profile, profile->samples.metrics.items[zero_metric].name).ptr,
-            has_others ? "; try another " : "", has_others ? setting_name(SETTING_METRIC) : "");
+        const struct metric *metrics = profile->samples.metrics.items;
+        const char *name = profile_string(profile, metrics[zero_metric].name).ptr;
+        uint32_t other = find_metric_with_values(profile);
+        if (other == NO_ID || other == zero_metric)
+            return memory_printf("every value of %s is zero", name);
+        return memory_printf("every value of %s is zero; try another %s, such as %s", name,
+                             setting_name(SETTING_METRIC),
+                             profile_string(profile, metrics[other].name).ptr);
     }
     if (!profile->samples.stacks.len)
         return memory_printf("none is in the range of %s, which counts from the start of the "
@@ -135,6 +167,8 @@ static struct error *consume_source(void *arg, struct pipeline_job job)
     loader->sources_with_samples += profile_had_samples(profile);
     if (!loader->options->shows_health && !format_named(profile->format)->reports_health)
         health_add(&batch->health, profile);
+    if (loader->avoids_zero_metric && !loader->options->metric && batch->sources->list.len == 1)
+        avoid_zero_metric(profile, &context->warnings);
     struct error *err = batch->consume(loader, batch->arg, profile, &context->warnings);
     context_join(loader->context, name, context);
     profile_deinit(profile);
@@ -228,6 +262,7 @@ struct error *load_merged(const struct source_list *sources, const struct load_o
     merger_init(merger, sources->list.len > 1);
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, options, context);
+    loader.avoids_zero_metric = style == FILTER_NAMED;
     loader.needs = PROFILE_NEEDS_EVERYTHING;
     loader.needs.time = options->view.time;
     if (!options->accepts_system_alone)

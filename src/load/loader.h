@@ -38,6 +38,8 @@ struct loader {
     struct context *context;
     struct profile_needs needs; // what the view needs; callers may change it before they read
     str_list label_keys;        // which `needs` borrows
+    // For a caller that shows one input alone: if its default metric is all zero, another is taken.
+    bool avoids_zero_metric;
 
     const char *first_name; // of all the sources so far
     size_t source_count, sources_with_samples;

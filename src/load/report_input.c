@@ -144,6 +144,7 @@ struct error *load_report_inputs(const struct source_list *sources,
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, options, context);
     loader.needs = report_input_needs(&options->view);
+    loader.avoids_zero_metric = true;
     TRY(loader_read(&loader, sources, add_profile, inputs->sides));
     return loader_check_samples_left(&loader);
 }

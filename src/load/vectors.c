@@ -95,6 +95,7 @@ struct error *load_aggregate(const struct source_list *sources, const struct loa
     aggregate->vector.is_chart = aggregate->before.is_chart = options->view.is_chart;
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, options, context);
+    loader.avoids_zero_metric = true;
     struct destination to = {&aggregate->dict, &aggregate->vector, .differential = aggregate};
     TRY(loader_read(&loader, sources, add_to_vector, &to));
     return loader_check_samples_left(&loader);

@@ -35,6 +35,9 @@ static struct error *convert_to_folded(struct load_options *options, struct invo
     TRY(find_sources(invocation, options, &sources));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate(&sources, options, &aggregate, &invocation->context));
+    if (aggregate.vector.is_float && aggregate.vector.magnitude.floating >= 0x1p63)
+        return error_new("the values of '%s' are too large for folded text",
+                         aggregate.vector.metric);
     return output_format_write_folded(&aggregate.dict, &aggregate.vector,
                                       aggregate.has_before ? &aggregate.before : NULL,
                                       options->view.sort, invocation);

@@ -75,9 +75,7 @@ static int64_t read_time(struct json_reader *json)
 // Hermes writes these as text too. Events other than samples may use the key as they like.
 static void read_weight(struct json_reader *json, double *weight)
 {
-    if (json_peek(json) == JSON_NUMBER)
-        *weight = json_read_float(json);
-    else if (!json_take_null(json) && !number_parse_float(json_read_text(json), weight))
+    if (!json_take_null(json) && !json_try_float(json, weight))
         *weight = NAN;
 }
 
@@ -274,11 +272,11 @@ static void trace_read_stack_frames(struct trace *trace, struct json_reader *jso
     }
 }
 
-// Returns whether the input ended between two events.
+// Returns whether the input ended between two events. Many tracers put a comma after each event.
 static bool read_events(struct trace *trace, struct json_reader *json)
 {
     bool is_inside = false;
-    JSON_EACH_ITEM (json) {
+    for (json_enter_array(json); json_next_item_loosely(json);) {
         if (json_peek(json) != JSON_NONE) {
             trace_read_event(trace, json);
             is_inside = json->failed;

@@ -7,7 +7,6 @@
 #include "formats/chrome_trace/trace.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/setting.h"
 #include "base/vec.h"
 #include "formats/common/spans.h"
 #include "formats/v8/v8.h"
@@ -372,9 +371,50 @@ static struct error *add_profiles(struct trace *trace, struct cpu_sink *sink,
     return NULL;
 }
 
+// The metrics of the samples' weights. Different events, such as cycles and cache misses, don't add
+// up, so each gets a metric of its own too.
+struct weight_metrics {
+    uint32_t of_all;  // NO_ID if every weight is 1
+    id_list by_event; // by the event's name, where there are several; NO_ID until first used
+};
+
+static void weight_metrics_deinit(struct weight_metrics *weights)
+{
+    VEC_FREE(&weights->by_event);
+}
+
+// The metric after it counts its samples.
+static uint32_t metric_of_event(struct profile *profile, struct weight_metrics *weights,
+                                uint32_t event)
+{
+    VEC_RESIZE(&weights->by_event, intern_count(&profile->strings), 0xff);
+    uint32_t *metric = &weights->by_event.items[event];
+    if (*metric != NO_ID)
+        return *metric;
+    struct str name = profile_string(profile, event);
+    AUTO_FREE char *count_name = memory_printf("%.*s:" METRIC_SAMPLES, STR_ARGS(name));
+    *metric = profile_add_metric(profile, name, STR(UNIT_COUNT));
+    uint32_t counter = profile_add_metric(profile, str_of(count_name), STR(UNIT_COUNT));
+    profile->samples.metrics.items[*metric].counter = counter;
+    profile->samples.metrics.items[counter].counter = counter;
+    return *metric;
+}
+
+static void add_weight(struct trace *trace, struct weight_metrics *weights, uint32_t row,
+                       const struct trace_sample *sample)
+{
+    if (weights->of_all != NO_ID)
+        profile_add_number(trace->profile, row, weights->of_all, sample->weight);
+    if (!trace->has_several_events || !sample->event)
+        return;
+    uint32_t metric = metric_of_event(trace->profile, weights, sample->event);
+    profile_add_number(trace->profile, row, metric, sample->weight);
+    profile_add_integer(trace->profile, row, metric + 1, 1);
+}
+
 // As in V8's profiles, a sample lasts until the next, and the last one gets the mean length.
 static void add_thread_samples(struct trace *trace, struct trace_thread *thread,
-                               struct cpu_sink *sink, uint32_t weight_metric)
+                               struct cpu_sink *sink, struct weight_metrics *weights)
 {
     VEC_SORT_BY_KEY(&thread->samples);
     const struct trace_sample *first = thread->samples.items, *last = &VEC_LAST(&thread->samples);
@@ -386,8 +426,7 @@ static void add_thread_samples(struct trace *trace, struct trace_thread *thread,
         struct cpu_sample own = {sample->frame, 0, sample->time_ns,
                                  sample == last ? mean_ns : sample[1].time_ns - sample->time_ns};
         uint32_t row = cpu_sink_add_sample(sink, &trace->stack_frames, own, labels);
-        if (weight_metric != NO_ID)
-            profile_add_number(trace->profile, row, weight_metric, sample->weight);
+        add_weight(trace, weights, row, sample);
     }
 }
 
@@ -396,23 +435,21 @@ static struct error *add_listed_samples(struct trace *trace, struct cpu_sink *si
 {
     struct profile *profile = trace->profile;
     TRY(call_tree_link(&trace->stack_frames, profile, warnings));
-    uint32_t weight_metric = NO_ID;
+    CLEANUP(weight_metrics_deinit) struct weight_metrics weights = {NO_ID};
     if (trace->has_weights) {
         cpu_sink_need_metrics(sink, true);
-        weight_metric = profile_add_metric(profile, STR("weight"), STR(UNIT_COUNT));
-        profile->samples.metrics.items[weight_metric].counter = sink->count_metric;
-        profile->samples.default_metric = weight_metric;
+        weights.of_all = profile_add_metric(profile, STR("weight"), STR(UNIT_COUNT));
+        profile->samples.metrics.items[weights.of_all].counter = sink->count_metric;
+        profile->samples.default_metric = weights.of_all;
     }
     VEC_EACH (thread, &trace->threads) {
         if (thread->samples.len) {
             cpu_sink_need_metrics(sink, true);
-            add_thread_samples(trace, thread, sink, weight_metric);
+            add_thread_samples(trace, thread, sink, &weights);
         }
     }
     if (trace->has_several_events)
-        warnings_add(warnings, WARNING_DOUBT,
-                     "the samples are of several events; %s event=NAME keeps those of one",
-                     setting_name(SETTING_LABEL));
+        profile->samples.default_metric = metric_of_event(profile, &weights, trace->first_event);
     return NULL;
 }
 

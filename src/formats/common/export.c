@@ -71,6 +71,12 @@ struct frame export_frame(const struct profile *profile, uint32_t location)
     return frames.len ? frames.items[0] : (struct frame){0};
 }
 
+bool symbol_may_be_tidied(struct str name)
+{
+    return str_find_char(name, '(') || str_find_char(name, '"') || str_find_char(name, '\'') ||
+           str_find(name, "->");
+}
+
 void export_stacks_init(struct export_stacks *stacks, const struct profile *profile,
                         const id_list *item_by_location)
 {
@@ -144,6 +150,48 @@ struct error *export_check_size(const struct profile *profile, const id_list *ro
         limits_check_unpacked(limits, ROW_SIZE * rows->len, (uint64_t)MIN(size, UINT64_MAX)));
 }
 
+struct error *export_check_has_values(const struct profile *profile, const char *format)
+{
+    const struct metric *metric = &profile->samples.metrics.items[profile->samples.default_metric];
+    if (!value_is_zero(metric->magnitude, metric->is_float))
+        return NULL;
+    return error_new("every value of %s is zero, so the %s file would have no samples",
+                     profile_string(profile, metric->name).ptr, format);
+}
+
+static bool has_unit(const struct profile *profile, const struct metric *metric, const char *unit)
+{
+    return str_is(profile_string(profile, metric->unit), unit);
+}
+
+bool export_survives_rounding(const struct profile *profile, const struct metric *metric,
+                              double factor)
+{
+    // Other tools know nanoseconds and bytes, which is worth more than a fraction of one is. Shares
+    // are shown to a thousandth at best.
+    bool is_fine_unit =
+        has_unit(profile, metric, UNIT_NANOSECONDS) || has_unit(profile, metric, UNIT_BYTES);
+    double tolerance = is_fine_unit ? 1e-4 : 1e-6;
+    double noise =
+        1e-12 * metric->magnitude.floating; // what sums of floats leave, as of 0.1 + 0.2 - 0.3
+    if (!metric->is_float)
+        return true;
+    VEC_EACH (value, &metric->values) {
+        double scaled = value->floating * factor;
+        if (fabs(value->floating) > noise &&
+            fabs(scaled - round(scaled)) > tolerance * fabs(scaled))
+            return false;
+    }
+    return true;
+}
+
+bool export_is_time(const struct profile *profile, const struct metric *metric)
+{
+    return has_unit(profile, metric, UNIT_NANOSECONDS) &&
+           value_as_float(metric->magnitude, metric->is_float) < LONGEST_EXPORT_NS &&
+           export_survives_rounding(profile, metric, 1);
+}
+
 int64_t export_time(const struct profile *profile, size_t row)
 {
     int64_t time_ns = samples_time(&profile->samples, row);
@@ -191,6 +239,13 @@ void omissions_add_metadata(struct omissions *omissions, struct str held_keys)
             break;
         }
     }
+}
+
+void omissions_add_unit(struct omissions *omissions, const struct metric *metric)
+{
+    if (has_unit(omissions->profile, metric, UNIT_NANOSECONDS) &&
+        !export_is_time(omissions->profile, metric))
+        omissions_add(omissions, "the unit (the values are nanoseconds)");
 }
 
 void omissions_add_code(struct omissions *omissions, unsigned held)

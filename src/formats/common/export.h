@@ -27,6 +27,9 @@ void export_threads_deinit(export_thread_list *threads);
 // The one frame of a location; all zeros if it has none.
 struct frame export_frame(const struct profile *profile, uint32_t location);
 
+// Whether a frame of this name may be shown otherwise if it has FRAME_SYMBOL, Java aside.
+bool symbol_may_be_tidied(struct str name);
+
 // The profile's stacks with other items than locations, so that those that then look alike are one.
 struct export_stacks {
     struct stack_table table;
@@ -47,6 +50,20 @@ struct row_shape {
 // each of `rows` would take far more than the samples of any real profile do.
 MUST_CHECK struct error *export_check_size(const struct profile *profile, const id_list *rows,
                                            struct row_shape shape, const struct limits *limits);
+
+// For a format that holds only the default metric, and so would be left without samples.
+MUST_CHECK struct error *export_check_has_values(const struct profile *profile, const char *format);
+
+// Whether rounding the metric's values, times `factor`, to whole numbers keeps their shares.
+bool export_survives_rounding(const struct profile *profile, const struct metric *metric,
+                              double factor);
+
+// Readers keep times as 64-bit nanoseconds, and add two of them. This is 73 years.
+#define LONGEST_EXPORT_NS 0x1p61
+
+// Whether the metric is a time that a reader can hold as one. Otherwise it is written as plain
+// numbers, which keeps its shares.
+bool export_is_time(const struct profile *profile, const struct metric *metric);
 
 // Nanoseconds since the start of the profile, or NO_TIME.
 int64_t export_time(const struct profile *profile, size_t row);
@@ -69,6 +86,9 @@ void omissions_add(struct omissions *omissions, const char *what);
 void omissions_add_metrics(struct omissions *omissions, uint32_t held, uint32_t also_held);
 void omissions_add_labels(struct omissions *omissions, struct str held_keys);
 void omissions_add_metadata(struct omissions *omissions, struct str held_keys);
+
+// If the metric is a time that can't be written as one.
+void omissions_add_unit(struct omissions *omissions, const struct metric *metric);
 
 enum code_detail { DETAIL_MODULES = 1 << 0, DETAIL_FRAME_KINDS = 1 << 1 };
 

@@ -9,6 +9,7 @@
 
 #include "base/number.h"
 #include "base/str.h"
+#include "formats/common/export.h"
 #include "formats/common/lines.h"
 #include "formats/firefox/firefox.h"
 
@@ -268,11 +269,13 @@ static struct error *find_string(const struct code_reader *reader, uint32_t plac
 
 static uint32_t in_run(const struct code_reader *reader, uint32_t string)
 {
-    uint32_t *whole = &reader->meanings[string].whole;
-    if (!*whole)
-        *whole = profile_intern(reader->finder->module_cache.profile,
-                                firefox_text(reader->finder->file, string));
-    return *whole;
+    struct string_meaning *meaning = &reader->meanings[string];
+    if (!meaning->whole) {
+        struct str text = firefox_text(reader->finder->file, string);
+        meaning->whole = profile_intern(reader->finder->module_cache.profile, text);
+        meaning->may_be_tidied = symbol_may_be_tidied(text);
+    }
+    return meaning->whole;
 }
 
 static uint32_t flags_of_frame(const struct code_reader *reader, uint32_t frame)
@@ -410,8 +413,9 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     if (has_address)
         location.address = relative - (role == AS_CALLER && relative);
     uint64_t absolute;
+    bool is_final = reader->meta->is_from_scorch;
     // It has no other name until it is symbolicated.
-    if (text_parse_address(firefox_text(reader->finder->file, name), &absolute)) {
+    if (!is_final && text_parse_address(firefox_text(reader->finder->file, name), &absolute)) {
         *id = lib_finder_location(reader->finder, has_address ? lib : NULL,
                                   has_address ? location.address : absolute, frame.flags);
         return NULL;
@@ -422,6 +426,8 @@ static struct error *add_processed_frame(struct code_reader *reader, uint32_t pl
     if ((location.module || frame.flags & FRAME_INLINED) &&
         !number_in(reader, FUNCS, COL_IS_JS, func))
         frame.flags |= FRAME_SYMBOL | lib_finder_flags(reader->finder, location.module);
+    if (is_final && reader->meanings[name].may_be_tidied)
+        frame.flags &= ~(uint32_t)FRAME_SYMBOL;
     location.frames = profile_add_frames(profile, &frame, 1);
     *id = profile_add_location(profile, location);
     return NULL;

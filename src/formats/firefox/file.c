@@ -1,183 +1,12 @@
 // Reads the JSON of a Gecko or processed profile into a `struct firefox_file`.
 //
-// Tables of either form are read into columns of numbers. A Gecko profile keeps its allocations
-// among its markers, and those are moved into tables like the ones that a processed profile has.
+// A Gecko profile keeps its allocations among its markers, and those are moved into tables like the
+// ones that a processed profile has.
 
 #include "base/memory.h"
 #include "base/number.h"
 #include "formats/common/lines.h"
 #include "formats/firefox/firefox.h"
-
-static const struct {
-    const char *key;
-    enum column_name name;
-} column_keys[] = {
-    {"address", COL_ADDRESS},
-    {"category", COL_CATEGORY},
-    {"column", COL_COLUMN},
-    {"duration", COL_WEIGHT}, // before version 29
-    {"fileName", COL_FILE},
-    {"filename", COL_FILE},
-    {"frame", COL_FRAME},
-    {"func", COL_FUNC},
-    {"implementation", COL_IMPLEMENTATION},
-    {"inlineDepth", COL_INLINE_DEPTH},
-    {"isJS", COL_IS_JS},
-    {"lib", COL_LIB},
-    {"line", COL_LINE},
-    {"lineNumber", COL_LINE},
-    {"location", COL_LOCATION},
-    {"name", COL_NAME},
-    {"originalLocation", COL_ORIGINAL_LOCATION},
-    {"prefix", COL_PREFIX},
-    {"prefixOffset", COL_PREFIX_OFFSET},
-    {"resource", COL_RESOURCE},
-    {"source", COL_SOURCE},
-    {"stack", COL_STACK},
-    {"subcategory", COL_SUBCATEGORY},
-    {"threadCPUDelta", COL_CPU_DELTA},
-    {"time", COL_TIME},
-    {"timeDeltas", COL_TIME_DELTA},
-    {"type", COL_TYPE},
-    {"weight", COL_WEIGHT},
-};
-
-// Gecko's rows, which leave out the nulls at their end.
-struct rows {
-    uint32_t places[COL_COUNT]; // in a row; NO_ID if the schema lacks the column
-    VEC(double) cells;
-    VEC(size_t) ends;
-};
-
-static void rows_deinit(struct rows *rows)
-{
-    VEC_FREE(&rows->cells);
-    VEC_FREE(&rows->ends);
-}
-
-static void data_table_deinit(struct data_table *table)
-{
-    VEC_EACH (column, &table->columns)
-        VEC_FREE(&column->cells);
-    VEC_FREE(&table->columns);
-}
-
-static enum column_name name_of_key(struct str key)
-{
-    for (size_t i = 0; i < COUNT_OF(column_keys); i++)
-        if (str_is(key, column_keys[i].key))
-            return column_keys[i].name;
-    return COL_COUNT;
-}
-
-const struct column *data_table_column(const struct data_table *table, enum column_name name)
-{
-    static const struct column none = {COL_COUNT};
-    VEC_EACH (column, &table->columns)
-        if (column->name == name)
-            return column;
-    return &none;
-}
-
-static struct column *find_or_add_column(struct data_table *table, enum column_name name)
-{
-    VEC_EACH (column, &table->columns)
-        if (column->name == name)
-            return column;
-    VEC_PUSH(&table->columns, {name});
-    return &VEC_LAST(&table->columns);
-}
-
-static void data_table_append(struct data_table *table, enum column_name name, double cell)
-{
-    VEC_PUSH(&find_or_add_column(table, name)->cells, cell);
-}
-
-// Reads any value as a cell.
-static double json_read_cell(struct json_reader *json)
-{
-    enum json_type type = json_peek(json);
-    if (type == JSON_NUMBER)
-        return json_read_float(json);
-    if (type == JSON_BOOL)
-        return json_read_bool(json);
-    json_skip(json);
-    return type == JSON_NULL ? NAN : -NAN;
-}
-
-static void read_column(struct data_table *table, struct json_reader *json, enum column_name name)
-{
-    if (name == COL_COUNT || json_take_null(json))
-        return;
-    struct column *column = find_or_add_column(table, name);
-    column->cells.len = 0;
-    JSON_EACH_ITEM (json)
-        VEC_PUSH(&column->cells, json_read_cell(json));
-}
-
-static void read_schema(struct rows *rows, struct json_reader *json)
-{
-    JSON_EACH_KEY (json, key) {
-        enum column_name name = name_of_key(key);
-        if (name != COL_COUNT)
-            rows->places[name] = cell_as_place(json_read_cell(json));
-    }
-}
-
-static void read_rows(struct rows *rows, struct json_reader *json)
-{
-    JSON_EACH_ITEM (json) {
-        JSON_EACH_ITEM (json)
-            VEC_PUSH(&rows->cells, json_read_cell(json));
-        VEC_PUSH(&rows->ends, rows->cells.len);
-    }
-}
-
-static void add_rows(struct data_table *table, const struct rows *rows)
-{
-    for (enum column_name name = 0; name < COL_COUNT && rows->ends.len; name++) {
-        if (rows->places[name] == NO_ID)
-            continue;
-        struct column *column = find_or_add_column(table, name);
-        size_t start = 0;
-        VEC_EACH (end, &rows->ends) {
-            size_t at = start + rows->places[name];
-            VEC_PUSH(&column->cells, at < *end ? rows->cells.items[at] : NAN);
-            start = *end;
-        }
-    }
-}
-
-static enum weight_type read_weight_type(struct json_reader *json)
-{
-    static const char *const words[] = {"samples", "tracing-ms", "bytes"};
-    struct str word = json_take_null(json) ? STR("samples") : json_read_string(json);
-    for (enum weight_type type = 0; type < COUNT_OF(words); type++)
-        if (str_is(word, words[type]))
-            return type;
-    AUTO_FREE char *quoted = text_excerpt(word);
-    json_fail(json, "the weight type %s is not one that scorch knows", quoted);
-    return WEIGHT_SAMPLES;
-}
-
-static void data_table_read(struct data_table *table, struct json_reader *json)
-{
-    if (json_take_null(json))
-        return;
-    CLEANUP(rows_deinit) struct rows rows = {0};
-    memset(rows.places, 0xff, sizeof rows.places);
-    JSON_EACH_KEY (json, key) {
-        if (str_is(key, "schema"))
-            read_schema(&rows, json);
-        else if (str_is(key, "data"))
-            read_rows(&rows, json);
-        else if (str_is(key, "weightType"))
-            table->weight_type = read_weight_type(json);
-        else
-            read_column(table, json, name_of_key(key));
-    }
-    add_rows(table, &rows);
-}
 
 static enum sample_table_name read_type(struct json_reader *json)
 {
@@ -236,7 +65,7 @@ static void firefox_read_markers(struct firefox_thread *thread, struct json_read
                 read_row(thread, json);
 }
 
-enum { OLDEST_GECKO = 3, NEWEST_GECKO = 36, NEWEST_PROCESSED = 70 };
+enum { OLDEST_GECKO = 3, NEWEST_GECKO = 37, NEWEST_PROCESSED = 77 };
 
 // Firefox nests processes once, and its old tools put all that under a key.
 enum { DEEPEST_PROCESS = 4 };
@@ -376,6 +205,7 @@ static void read_code_table(struct firefox_file *file, struct json_reader *json,
         for (size_t i = 0; i < CODE_TABLE_COUNT; i++) {
             if (str_is(key, code_table_keys[i])) {
                 data_table_read(&code->tables[i], json);
+                data_table_apply_flags(&code->tables[i], (enum code_table)i);
                 break;
             }
         }
@@ -488,6 +318,8 @@ static void read_meta(struct firefox_file *file, struct json_reader *json,
             meta->profiling_start_ms = json_read_cell(json);
         else if (str_is(key, "interval"))
             meta->interval_ms = json_read_cell(json);
+        else if (str_is(key, "product"))
+            meta->is_from_scorch = str_is(json_read_text(json), OWN_PRODUCT);
         else if (str_is(key, "arguments"))
             meta->arguments = read_text(file, json);
         else if (str_is(key, "sampleUnits") && json_peek(json) == JSON_OBJECT)

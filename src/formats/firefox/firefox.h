@@ -20,6 +20,8 @@
 
 enum { NS_PER_MS = 1000000 };
 
+#define OWN_PRODUCT "scorch"
+
 // A category of frames, and the kind of frame that it stands for.
 struct firefox_category {
     const char *name, *colour;
@@ -33,13 +35,14 @@ MUST_CHECK struct error *firefox_write(const struct profile *profile,
                                        const struct write_options *options, struct output *output,
                                        struct context *context);
 
-// The columns that scorch uses, of any table. file.c has their keys.
+// The columns that scorch uses, of any table. table.c has their keys.
 enum column_name {
     COL_ADDRESS,
     COL_CATEGORY,
     COL_COLUMN,
     COL_CPU_DELTA,
     COL_FILE,
+    COL_FLAGS,
     COL_FRAME,
     COL_FUNC,
     COL_IMPLEMENTATION,
@@ -76,6 +79,13 @@ struct data_table {
     VEC(struct column) columns;
     enum weight_type weight_type;
 };
+
+void data_table_read(struct data_table *table, struct json_reader *json);
+void data_table_append(struct data_table *table, enum column_name name, double cell);
+void data_table_deinit(struct data_table *table);
+
+// Reads any value as a cell.
+double json_read_cell(struct json_reader *json);
 
 // The column is empty if the table lacks it.
 const struct column *data_table_column(const struct data_table *table, enum column_name name);
@@ -124,6 +134,10 @@ typedef VEC(struct firefox_lib) lib_list;
 
 enum code_table { STACKS, FRAMES, FUNCS, RESOURCES, SOURCES, SOURCE_LOCATIONS, CODE_TABLE_COUNT };
 
+// From version 71 on, an absent value is 0, and a column of flags tells it from a real one. This
+// gives such a table the form that it had before.
+void data_table_apply_flags(struct data_table *table, enum code_table kind);
+
 // A thread has its own, or else uses its process's.
 struct code_tables {
     struct data_table tables[CODE_TABLE_COUNT];
@@ -151,6 +165,7 @@ struct firefox_meta {
     double gecko_version, processed_version;
     double start_ms, profiling_start_ms, interval_ms;
     uint32_t arguments, time_unit, cpu_unit;
+    bool is_from_scorch; // so its names are final, and its samples have no unsampled past
     VEC(struct listed_category) categories;
 };
 
@@ -200,7 +215,8 @@ enum frame_role { AS_LEAF, AS_CALLER, ROLE_COUNT };
 // only when it is first used.
 struct string_meaning {
     uint32_t whole;
-    bool is_parsed; // as a Gecko location, into the rest
+    bool may_be_tidied; // as a symbol; set with `whole`
+    bool is_parsed;     // as a Gecko location, into the rest
     uint32_t function, file, module, line;
 };
 

@@ -7,6 +7,7 @@
 #include "formats/common/json_end.h"
 #include "formats/common/lines.h"
 #include "formats/firefox/firefox.h"
+#include "json/slabs.h"
 
 // The first three follow enum weight_type. The lowest that a file has is its default.
 enum kind {
@@ -139,7 +140,7 @@ static void add_cpu(struct firefox_reader *reader, uint32_t row, double delta, b
         return;
     bool is_one_interval = reader->cpu_kind == KIND_CPU &&
                            (double)amount <= 2 * reader->file.root.meta.interval_ms * NS_PER_MS;
-    if (!is_first || is_one_interval)
+    if (!is_first || is_one_interval || reader->file.root.meta.is_from_scorch)
         profile_add_integer(reader->profile, row, metric_of(reader, reader->cpu_kind), amount);
 }
 
@@ -293,8 +294,8 @@ static struct error *add_file(struct firefox_reader *reader)
     return NULL;
 }
 
-static struct error *firefox_read(struct input *input, const struct read_options *options,
-                                  struct profile *profile, struct context *context)
+static struct error *read_json(struct input *input, const struct read_options *options,
+                               struct profile *profile, struct context *context)
 {
     CLEANUP(json_reader_deinit) struct json_reader json = {0};
     json_reader_init(&json, input);
@@ -311,6 +312,24 @@ static struct error *firefox_read(struct input *input, const struct read_options
     bool has_samples = !err && profile->samples.metrics.len;
     error_free(err);
     return json_finish_profile(&json, has_samples, profile, &context->warnings);
+}
+
+static struct error *firefox_read(struct input *input, const struct read_options *options,
+                                  struct profile *profile, struct context *context)
+{
+    struct str bytes;
+    TRY(input_head(input, &bytes));
+    if (!slabs_sniff(bytes))
+        return read_json(input, options, profile, context);
+    TRY(input_read_all(input, &bytes));
+    CLEANUP(input_close) struct input plain = {.context = input->context};
+    TRY(slabs_open(bytes, context->limits, &plain.stream));
+    return error_at("the JSON in its slabs", read_json(&plain, options, profile, context));
+}
+
+static enum match jslb_sniff(struct str head)
+{
+    return slabs_sniff(head) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
 // The names are Firefox's and samply's, where they have one.
@@ -338,4 +357,12 @@ const struct format format_firefox = {
     .write = firefox_write,
     .names_frames = true,
     .extensions = ".firefox.json",
+};
+
+const struct format format_jslb = {
+    .name = "jslb",
+    .summary = "the Firefox Profiler's JSON with binary arrays, as from samply",
+    .sniff = jslb_sniff,
+    .read = firefox_read,
+    .if_empty = "record for longer, or more often (samply record --rate)",
 };

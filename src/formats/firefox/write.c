@@ -267,6 +267,7 @@ struct firefox_writer {
     struct output *output;
     struct json_writer json;
     const struct metric *weight;
+    bool is_time; // the weight is written as one
     uint32_t cpu; // a metric, or NO_ID
     double interval_ms;
     struct export_stacks stacks;
@@ -291,19 +292,18 @@ static bool has_unit(const struct profile *profile, const struct metric *metric,
 static uint32_t find_cpu_metric(const struct profile *profile)
 {
     uint32_t id = profile_find_metric(profile, STR("cpu"));
-    return id != NO_ID && has_unit(profile, &profile->samples.metrics.items[id], UNIT_NANOSECONDS)
-               ? id
-               : NO_ID;
+    return id != NO_ID && export_is_time(profile, &profile->samples.metrics.items[id]) ? id : NO_ID;
 }
 
 static double interval_ms_of(const struct profile *profile, const struct metric *weight)
 {
     const struct metadata_entry *period = profile_find_metadata(profile, STR(META_PERIOD));
     if (period && period->number > 0 &&
+        (double)period->number * (double)profile->samples.stacks.len < LONGEST_EXPORT_NS &&
         str_is(profile_string(profile, period->unit), UNIT_NANOSECONDS))
         return (double)period->number / NS_PER_MS;
     double total = value_as_float(weight->magnitude, weight->is_float);
-    if (total > 0 && has_unit(profile, weight, UNIT_NANOSECONDS))
+    if (total > 0 && export_is_time(profile, weight))
         return total / (double)profile->samples.stacks.len / NS_PER_MS;
     return 1;
 }
@@ -328,7 +328,7 @@ static void put_meta(struct firefox_writer *writer)
     json_begin_object(json, "meta");
     json_put_integer(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_put_integer(json, "version", GECKO_VERSION);
-    json_put_text(json, "product", "scorch");
+    json_put_text(json, "product", OWN_PRODUCT);
     CLEANUP(buffer_deinit) struct buffer command = {0};
     if (export_print_command(profile, &command))
         json_put_str(json, "arguments", buffer_str(&command));
@@ -404,7 +404,7 @@ static void put_values(struct firefox_writer *writer, const char *key, const str
 static void put_samples(struct firefox_writer *writer, const id_list *rows)
 {
     const struct profile *profile = writer->profile;
-    bool is_time = has_unit(profile, writer->weight, UNIT_NANOSECONDS);
+    bool is_time = writer->is_time;
     bool is_size = has_unit(profile, writer->weight, UNIT_BYTES);
     json_begin_object(&writer->json, "samples");
     json_put_integer(&writer->json, "length", (int64_t)rows->len);
@@ -474,6 +474,7 @@ static void warn_of_omissions(const struct firefox_writer *writer, struct warnin
 {
     const struct profile *profile = writer->profile;
     struct omissions omissions = omissions_of(profile);
+    omissions_add_unit(&omissions, writer->weight);
     omissions_add_metrics(&omissions, profile->samples.default_metric, writer->cpu);
     omissions_add_labels(&omissions, STR(THREAD_LABELS));
     omissions_add_code(&omissions, DETAIL_MODULES | DETAIL_FRAME_KINDS);
@@ -497,12 +498,18 @@ static struct error *check_size(const struct firefox_writer *writer, const struc
 struct error *firefox_write(const struct profile *profile, const struct write_options *options,
                             struct output *output, struct context *context)
 {
-    const struct metric *weight = &profile->samples.metrics.items[profile->samples.default_metric];
+    const struct sample_table *samples = &profile->samples;
+    const struct metric *weight = &samples->metrics.items[samples->default_metric];
+    TRY(export_check_has_values(profile, "firefox"));
+    if (samples->event_count &&
+        (double)samples->last_ns - (double)samples->start_ns >= LONGEST_EXPORT_NS)
+        return error_new("the events are too far apart in time for firefox");
     CLEANUP(firefox_writer_deinit)
     struct firefox_writer writer = {.profile = profile,
                                     .output = output,
                                     .json = {&output->buffer},
                                     .weight = weight,
+                                    .is_time = export_is_time(profile, weight),
                                     .cpu = find_cpu_metric(profile),
                                     .interval_ms = interval_ms_of(profile, weight)};
     export_threads(profile, profile->samples.default_metric, writer.cpu, &writer.threads);

@@ -206,8 +206,12 @@ static void add_type(struct jfr_metadata *metadata, const struct element *elemen
     struct index_probe probe;
     if (!probe_type(metadata, (uint64_t)element->id, &probe))
         index_insert(&metadata->type_index, &probe, metadata->types.len);
-    VEC_PUSH(&metadata->types, {(uint64_t)element->id, element->name, encoding_of(element->name),
-                                (uint32_t)metadata->fields.len});
+    // JDK 9 and 10 say "com.oracle.jdk.ExecutionSample" where later ones say "jdk.ExecutionSample".
+    struct str name = element->name;
+    if (str_starts_with(name, "com.oracle.jdk."))
+        name = str_skip(name, strlen("com.oracle."));
+    VEC_PUSH(&metadata->types,
+             {(uint64_t)element->id, name, encoding_of(name), (uint32_t)metadata->fields.len});
 }
 
 static struct error *link_fields(struct jfr_metadata *metadata)

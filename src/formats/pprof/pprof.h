@@ -3,7 +3,8 @@
 //
 // A sample has a value for each sample type, labels, and a list of locations with the leaf first. A
 // location refers to a mapping and to functions by id, and all text is an index into one table of
-// strings.
+// strings. Values are integers, so scorch writes fractions in a finer unit: 0.4 of "count" is 400
+// of "count/1000".
 //
 // Samples have no time, so scorch knows three variants. The plain one sums events. The label
 // variant has a sample for each event, with its time as a label. The breakdown variant, a proposal
@@ -70,7 +71,14 @@ enum function_field {
     FUNCTION_FILE,
     FUNCTION_START_LINE,
     FUNCTION_FIELD_COUNT,
+    FUNCTION_NAMING = 1000, // scorch's own, which other tools ignore: an enum pprof_naming
 };
+
+// How a function's name is to be shown; see FRAME_SYMBOL. pprof has no place for this, so the
+// reader goes by the name, and the writer states it only where that would change what is shown.
+enum pprof_naming { NAMING_UNSTATED, NAMING_AS_IS, NAMING_SYMBOL, NAMING_JAVA_SYMBOL };
+
+bool pprof_looks_like_symbol(const struct profile *profile, const struct frame *frame);
 
 // The numeric label that holds an event's time, after the profile's start, in the label variant.
 #define TIME_LABEL "time"

@@ -135,9 +135,13 @@ static struct error *parse_locations(struct sample_reader *reader, struct cursor
 static struct error *add_value(struct sample_reader *reader, uint32_t row, uint32_t metric,
                                int64_t value)
 {
-    if (__builtin_mul_overflow(value, reader->file->scales.items[metric], &value))
+    struct pprof_scale scale = reader->file->scales.items[metric];
+    if (__builtin_mul_overflow(value, scale.factor, &value))
         return pprof_error(reader->file, "a value needs more than 64 bits");
-    profile_add_integer(reader->profile, row, metric, value);
+    if (LIKELY(scale.divisor == 1))
+        profile_add_integer(reader->profile, row, metric, value);
+    else
+        profile_add_float(reader->profile, row, metric, (double)value / scale.divisor);
     return NULL;
 }
 
@@ -354,7 +358,7 @@ static bool is_message_field(uint64_t number)
 static bool looks_like_message(struct cursor in)
 {
     for (struct proto_field field; proto_next(&in, &field);)
-        if (field.number >= PROFILE_FIELD_COUNT ||
+        if ((field.number >= PROFILE_FIELD_COUNT && field.number != FUNCTION_NAMING) ||
             (field.wire != WIRE_VARINT && field.wire != WIRE_BYTES))
             return false;
     return !in.failed;
@@ -390,11 +394,42 @@ static bool is_legacy(struct str head)
     return false;
 }
 
+// Moves `in` into its first nested message with this number, which the end of the head may cut.
+static bool enter_message(struct cursor *in, uint64_t number)
+{
+    while (cursor_left(in)) {
+        uint64_t key = proto_varint(in), size = proto_varint(in);
+        if ((key & 7) != WIRE_BYTES)
+            return false;
+        struct cursor part = cursor_part(in, MIN(size, (uint64_t)cursor_left(in)));
+        if (key >> 3 == number && !in->failed) {
+            *in = part;
+            return true;
+        }
+    }
+    return false;
+}
+
+// OpenTelemetry's profiles grew out of pprof's, but lie within resources and scopes. Where the
+// resources are, pprof has sample types, which hold only numbers.
+static bool is_otlp(struct str head)
+{
+    enum { RESOURCE_PROFILES = 1, SCOPE_PROFILES = 2, PROFILES = 2 };
+    struct cursor in = cursor_of(head);
+    return enter_message(&in, RESOURCE_PROFILES) && enter_message(&in, SCOPE_PROFILES) &&
+           enter_message(&in, PROFILES);
+}
+
+static bool is_otlp_json(struct str bytes)
+{
+    return str_starts_with(str_trim_start(bytes), "{") && str_find(bytes, "\"resourceProfiles\"");
+}
+
 // protobuf has no magic number, so this counts the well-formed fields at the start.
 static enum match pprof_sniff(struct str head)
 {
     enum { ENOUGH = 8 };
-    if (is_legacy(head))
+    if (is_legacy(head) || is_otlp(head))
         return MATCH_CERTAIN;
     struct cursor in = cursor_of(head);
     unsigned signs = 0;
@@ -421,6 +456,9 @@ static struct error *pprof_read(struct input *input, const struct read_options *
     if (is_legacy(bytes))
         return error_new("byte 0: this is one of pprof's legacy formats; "
                          "'go tool pprof -proto PROGRAM FILE' converts it");
+    if (is_otlp(bytes) || is_otlp_json(bytes))
+        return error_new("byte 0: this is an OpenTelemetry (OTLP) profile, which scorch doesn't "
+                         "read; have the profiler write pprof, JFR or folded stacks");
     CLEANUP(pprof_reader_deinit)
     struct pprof_reader reader = {0};
     TRY(pprof_read_tables(&reader, bytes, profile, context));
@@ -442,6 +480,7 @@ const struct format format_pprof = {
     .name = "pprof",
     .summary = "Go's pprof and others that write profile.proto",
     .sniff = pprof_sniff,
+    .json_paths = (const char *const[]){"resourceProfiles", NULL}, // to refuse OTLP by name
     .read = pprof_read,
     .lists_stacks = true,
     .write = pprof_write,

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "formats/pprof/reader.h"
 #include "symbols/demangle.h"
 #include "text/pattern.h"
@@ -181,10 +182,25 @@ static struct error *read_value_type(struct pprof_reader *reader, struct cursor 
     return text_at(reader, values[VALUE_TYPE_UNIT], unit);
 }
 
+// Removes the divisor from a unit such as "count/1000" and returns it, or 1.
+static double take_divisor(struct str *unit)
+{
+    struct str rest = *unit;
+    while (str_ends_with(rest, "000"))
+        rest = str_drop_last(rest, strlen("000"));
+    double divisor;
+    if (!str_ends_with(rest, "/1") || rest.len == unit->len ||
+        !number_parse_float(str_skip(*unit, rest.len - 1), &divisor))
+        return 1;
+    *unit = str_drop_last(rest, strlen("/1"));
+    return divisor;
+}
+
 static struct error *read_metric(struct pprof_reader *reader, struct cursor in)
 {
     struct str name, unit;
     TRY(read_value_type(reader, in, &name, &unit));
+    double divisor = take_divisor(&unit);
     int64_t nanoseconds = pprof_unit_ns(unit);
     int64_t bytes = unit_factor(size_units, COUNT_OF(size_units), unit);
     if (nanoseconds)
@@ -194,7 +210,7 @@ static struct error *read_metric(struct pprof_reader *reader, struct cursor in)
     else if (!unit.len)
         unit = STR(UNIT_COUNT);
     profile_add_metric(reader->profile, name, unit);
-    VEC_PUSH(&reader->scales, nanoseconds || bytes ? nanoseconds + bytes : 1);
+    VEC_PUSH(&reader->scales, {nanoseconds || bytes ? nanoseconds + bytes : 1, divisor});
     return NULL;
 }
 
@@ -355,17 +371,29 @@ static uint32_t small_number(uint64_t number)
 }
 
 // C++ names have an argument list. Other names with parentheses stay whole: "main.(*T).f", "run
-// (app.py)", "(root)".
-static bool has_argument_list(struct str name)
+// (app.py)", "(root)". A function with neither name nor file is a symbol that was not found.
+bool pprof_looks_like_symbol(const struct profile *profile, const struct frame *frame)
 {
+    struct str name = profile_string(profile, frame->function);
+    if (!name.len)
+        return !frame->file;
     const char *open = str_find_char(name, '(');
     return open && open > name.ptr && (open[-1] != ' ' || str_find(name, "::")) &&
            (str_ends_with(name, ")") || str_ends_with(name, ") const") ||
             str_ends_with(name, "&") || str_find(name, ") [clone "));
 }
 
+static uint64_t stated_naming(struct cursor in)
+{
+    for (struct proto_field field; proto_next(&in, &field);)
+        if (field.number == FUNCTION_NAMING)
+            return field.value;
+    return NAMING_UNSTATED;
+}
+
 static struct error *read_function(struct pprof_reader *reader, struct cursor in)
 {
+    uint64_t naming = stated_naming(in);
     uint64_t values[FUNCTION_FIELD_COUNT];
     proto_read_flat(&in, values, FUNCTION_FIELD_COUNT);
     TRY(proto_check(&in, "a function"));
@@ -380,8 +408,10 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor in
         frame.function = profile_intern(
             reader->profile,
             demangle(profile_string(reader->profile, frame.system_name).ptr, true, &reader->name));
-    if (has_argument_list(profile_string(reader->profile, frame.function)))
+    if (naming ? naming != NAMING_AS_IS : pprof_looks_like_symbol(reader->profile, &frame))
         frame.flags = FRAME_SYMBOL;
+    if (naming == NAMING_JAVA_SYMBOL)
+        frame.language = LANGUAGE_JAVA;
     VEC_PUSH(&reader->functions, {frame});
     return NULL;
 }
@@ -434,7 +464,7 @@ static struct error *read_line(struct pprof_reader *reader, struct cursor in, en
     uint64_t values[LINE_FIELD_COUNT];
     proto_read_flat(&in, values, LINE_FIELD_COUNT);
     TRY(proto_check(&in, "a line"));
-    struct pprof_function function = {0};
+    struct pprof_function function = {{.flags = FRAME_SYMBOL}};
     if (values[LINE_FUNCTION]) {
         uint32_t place;
         TRY(pprof_find_id(reader, &reader->function_ids, values[LINE_FUNCTION], &place));

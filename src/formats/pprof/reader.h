@@ -17,6 +17,12 @@ struct pprof_ids {
 // What drop_frames does to a stack that reaches a location.
 enum pprof_cut { CUT_NOTHING, CUT_AFTER, CUT_BEFORE };
 
+// What turns a value into the profile's unit.
+struct pprof_scale {
+    int64_t factor;
+    double divisor;
+};
+
 struct pprof_mapping {
     uint32_t module, frame_flags;
 };
@@ -58,8 +64,8 @@ struct pprof_reader {
     number_list comments;
 
     VEC(struct pprof_string) strings;
-    VEC(int64_t) scales; // by metric: what turns a value into the profile's unit
-    int64_t tick_ns;     // 0 if field 15 is neither a unit of time nor a URL
+    VEC(struct pprof_scale) scales; // by metric
+    int64_t tick_ns;                // 0 if field 15 is neither a unit of time nor a URL
     struct pprof_ids mapping_ids, function_ids, location_ids, label_set_ids;
     VEC(struct pprof_mapping) mappings;
     VEC(struct pprof_function) functions;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/setting.h"
 #include "formats/common/export.h"
@@ -14,12 +15,13 @@
 // What samples refer to, gathered while they are written.
 struct pprof_tables {
     const struct profile *profile;
-    struct intern_table strings; // ids are the file's
-    id_list string_ids;          // by the profile's id; 0 until it is first used
-    id_list location_ids;        // by the profile's id; 0 if no sample has it
-    id_list locations;           // the profile's ids, in the file's order
-    struct intern_table functions;
-    uint32_t lost_flags; // of frames
+    struct intern_table strings;   // ids are the file's
+    id_list string_ids;            // by the profile's id; 0 until it is first used
+    id_list location_ids;          // by the profile's id; 0 if no sample has it
+    id_list locations;             // the profile's ids, in the file's order
+    struct intern_table functions; // each its fields, and then its naming
+    VEC(double) factors;           // by metric: what makes its values whole
+    uint32_t lost_flags;           // of frames
 };
 
 static void pprof_tables_deinit(struct pprof_tables *tables)
@@ -29,6 +31,7 @@ static void pprof_tables_deinit(struct pprof_tables *tables)
     VEC_FREE(&tables->location_ids);
     VEC_FREE(&tables->locations);
     intern_deinit(&tables->functions);
+    VEC_FREE(&tables->factors);
 }
 
 static int compare_uses(const void *first, const void *second, void *uses_by_location)
@@ -94,11 +97,14 @@ static void pprof_tables_put_label(struct pprof_tables *tables, struct buffer *o
 }
 
 static void put_value_type(struct pprof_tables *tables, struct buffer *out, unsigned field,
-                           uint32_t name, uint32_t unit)
+                           uint32_t name, uint32_t unit, double factor)
 {
     uint64_t values[VALUE_TYPE_FIELD_COUNT];
     values[VALUE_TYPE_NAME] = pprof_tables_string(tables, name);
-    values[VALUE_TYPE_UNIT] = pprof_tables_string(tables, unit);
+    AUTO_FREE char *finer =
+        memory_printf("%s/%.0f", profile_string(tables->profile, unit).ptr, factor);
+    values[VALUE_TYPE_UNIT] =
+        factor == 1 ? pprof_tables_string(tables, unit) : pprof_tables_text(tables, str_of(finer));
     proto_put_flat(out, field, values, VALUE_TYPE_FIELD_COUNT);
 }
 
@@ -144,7 +150,8 @@ static void pprof_tables_put_header(struct pprof_tables *tables, bool has_ticks,
     const struct profile *profile = tables->profile;
     const struct sample_table *samples = &profile->samples;
     VEC_EACH (metric, &samples->metrics)
-        put_value_type(tables, out, PROFILE_SAMPLE_TYPE, metric->name, metric->unit);
+        put_value_type(tables, out, PROFILE_SAMPLE_TYPE, metric->name, metric->unit,
+                       tables->factors.items[metric - samples->metrics.items]);
     if (samples->default_metric + 1 < samples->metrics.len)
         proto_put_number(
             out, PROFILE_DEFAULT_TYPE,
@@ -157,7 +164,7 @@ static void pprof_tables_put_header(struct pprof_tables *tables, bool has_ticks,
     // Written even when empty: pprof's merging fails on a profile without a period type.
     struct metadata_entry period = metadata_or_zeros(profile, META_PERIOD);
     put_value_type(tables, out, PROFILE_PERIOD_TYPE,
-                   metadata_or_zeros(profile, META_PERIOD_TYPE).text, period.unit);
+                   metadata_or_zeros(profile, META_PERIOD_TYPE).text, period.unit, 1);
     proto_put_number(out, PROFILE_PERIOD, (uint64_t)period.number);
 
     for (struct str rest = profile_string(profile, metadata_or_zeros(profile, META_COMMENTS).text);
@@ -201,9 +208,22 @@ static void put_mappings(struct pprof_tables *tables, struct buffer *out)
     }
 }
 
+static enum pprof_naming naming_of(const struct profile *profile, const struct frame *frame)
+{
+    struct str name = profile_string(profile, frame->function);
+    bool looks_like_symbol = pprof_looks_like_symbol(profile, frame);
+    if (!(frame->flags & FRAME_SYMBOL))
+        return looks_like_symbol ? NAMING_AS_IS : NAMING_UNSTATED;
+    if (frame->language == LANGUAGE_JAVA)
+        return NAMING_JAVA_SYMBOL;
+    bool is_tidied = !name.len || symbol_may_be_tidied(name);
+    return is_tidied && !looks_like_symbol ? NAMING_SYMBOL : NAMING_UNSTATED;
+}
+
 static uint32_t function_id(struct pprof_tables *tables, const struct frame *frame)
 {
-    uint64_t values[FUNCTION_FIELD_COUNT] = {[FUNCTION_START_LINE] = frame->start_line};
+    uint64_t values[FUNCTION_FIELD_COUNT + 1] = {[FUNCTION_START_LINE] = frame->start_line};
+    values[FUNCTION_FIELD_COUNT] = naming_of(tables->profile, frame);
     values[FUNCTION_NAME] = pprof_tables_string(tables, frame->function);
     values[FUNCTION_SYSTEM_NAME] = pprof_tables_string(tables, frame->system_name);
     values[FUNCTION_FILE] = pprof_tables_string(tables, frame->file);
@@ -254,10 +274,14 @@ static void pprof_tables_put(struct pprof_tables *tables, struct buffer *out,
     VEC_EACH (id, &tables->locations)
         put_location(tables, out, *id);
     for (uint32_t id = 1; id < intern_count(&tables->functions); id++) {
-        uint64_t values[FUNCTION_FIELD_COUNT];
+        uint64_t values[FUNCTION_FIELD_COUNT + 1];
         memcpy(values, intern_get(&tables->functions, id).ptr, sizeof values);
         values[FUNCTION_ID] = id;
-        proto_put_flat(out, PROFILE_FUNCTION, values, FUNCTION_FIELD_COUNT);
+        size_t start = proto_begin(out, PROFILE_FUNCTION);
+        for (unsigned field = FUNCTION_ID; field < FUNCTION_FIELD_COUNT; field++)
+            proto_put_number(out, field, values[field]);
+        proto_put_number(out, FUNCTION_NAMING, values[FUNCTION_FIELD_COUNT]);
+        proto_end(out, start);
     }
     for (uint32_t id = 0; id < intern_count(&tables->strings); id++)
         proto_put_bytes(out, PROFILE_STRING, intern_get(&tables->strings, id));
@@ -442,7 +466,8 @@ static int64_t whole_value(const struct pprof_writer *writer, size_t metric,
 {
     const struct metric *column = &writer->profile->samples.metrics.items[metric];
     union value value = metric_value(column, row_of(writer, entry));
-    return column->is_float ? llround(value.floating) : value.integer;
+    return column->is_float ? llround(value.floating * writer->tables.factors.items[metric])
+                            : value.integer;
 }
 
 static uint64_t ticks_of(const struct pprof_writer *writer, const struct entry *entry)
@@ -536,28 +561,44 @@ static void put_label_sets(struct pprof_writer *writer)
     }
 }
 
-// Floats are rounded, and times become distances from the start: both must fit 64 bits.
-static struct error *check_numbers(const struct profile *profile, struct warnings *warnings)
+// Times become distances from the start, which must fit 64 bits.
+static struct error *check_times(const struct sample_table *samples)
 {
-    const struct sample_table *samples = &profile->samples;
     int64_t span_ns;
     if (samples->event_count &&
         (__builtin_sub_overflow(samples->first_ns, samples->start_ns, &span_ns) ||
          __builtin_sub_overflow(samples->last_ns, samples->start_ns, &span_ns)))
         return error_new("the events are too far apart in time for pprof");
-    VEC_EACH (metric, &samples->metrics) {
-        if (!metric->is_float)
-            continue;
-        const char *name = profile_string(profile, metric->name).ptr;
-        if (metric->magnitude.floating >= 0x1p62)
-            return error_new("the values of '%s' are too large for pprof", name);
-        size_t rounded = 0;
-        VEC_EACH (value, &metric->values)
-            rounded += value->floating != round(value->floating);
-        if (rounded)
-            warnings_add(warnings, WARNING_LOSS,
-                         "pprof holds only whole numbers: rounded %zu value%s of '%s'", rounded,
-                         number_plural(rounded), name);
+    return NULL;
+}
+
+// Finds the coarsest unit in which a metric's values can be rounded.
+static struct error *choose_factor(const struct profile *profile, const struct metric *metric,
+                                   double *factor)
+{
+    enum { STEP = 1000 };
+    const double largest_exact = 1e21, largest_sum = 0x1p62;
+    *factor = 1;
+    if (!metric->is_float)
+        return NULL;
+    const char *name = profile_string(profile, metric->name).ptr;
+    if (metric->magnitude.floating >= largest_sum)
+        return error_new("the values of '%s' are too large for pprof", name);
+    while (!export_survives_rounding(profile, metric, *factor)) {
+        *factor *= STEP;
+        if (*factor > largest_exact || metric->magnitude.floating * *factor >= largest_sum)
+            return error_new("pprof holds only whole numbers, and no unit is fine enough for the "
+                             "smallest values of '%s' and still holds their sum",
+                             name);
+    }
+    return NULL;
+}
+
+static struct error *choose_factors(struct pprof_tables *tables)
+{
+    VEC_EACH (metric, &tables->profile->samples.metrics) {
+        VEC_PUSH(&tables->factors, 1);
+        TRY(choose_factor(tables->profile, metric, &VEC_LAST(&tables->factors)));
     }
     return NULL;
 }
@@ -584,10 +625,11 @@ static void warn_of_summing(const struct pprof_writer *writer, struct warnings *
 struct error *pprof_encode(const struct profile *profile, const struct write_options *options,
                            struct buffer *out, struct context *context)
 {
-    TRY(check_numbers(profile, &context->warnings));
+    TRY(check_times(&profile->samples));
     CLEANUP(pprof_writer_deinit)
     struct pprof_writer writer = {
         .profile = profile, .options = options, .out = out, .tables = {.profile = profile}};
+    TRY(choose_factors(&writer.tables));
     bool has_events = profile->samples.event_count;
     pprof_tables_put_header(&writer.tables, has_events && options->variant == VARIANT_BREAKDOWN,
                             out, &context->warnings);

@@ -82,16 +82,21 @@ static uint32_t read_text(struct json_reader *json, struct profile *profile)
 static uint32_t read_frame(struct json_reader *json, struct profile *profile)
 {
     struct frame frame = {0};
+    bool has_name = false;
     JSON_EACH_KEY (json, key) {
-        if (str_is(key, "name"))
+        if (str_is(key, "name")) {
+            has_name = json_peek(json) == JSON_STRING;
             frame.function = read_text(json, profile);
-        else if (str_is(key, "file"))
+        } else if (str_is(key, "file")) {
             frame.file = read_text(json, profile);
-        else if (str_is(key, "line"))
+        } else if (str_is(key, "line")) {
             frame.line = json_read_position(json);
-        else if (str_is(key, "col"))
+        } else if (str_is(key, "col")) {
             frame.column = json_read_position(json);
+        }
     }
+    if (!has_name && !frame.file)
+        frame.flags = FRAME_SYMBOL; // one that was not found
     if (str_is(profile_string(profile, frame.function), "(garbage collector)"))
         frame.flags = FRAME_GC;
     return profile_add_frame_location(profile, frame);
@@ -257,7 +262,7 @@ struct speedscope_reader {
     struct speedscope_file file;
     id_list stacks;   // of the profile, by the file's
     uint32_t counter; // the metric that counts samples of time, or NO_ID
-    size_t unclosed_count, rounded_count;
+    size_t unclosed_count;
 };
 
 static void speedscope_reader_deinit(struct speedscope_reader *reader)
@@ -398,6 +403,21 @@ static struct error *add_timed_samples(struct speedscope_reader *reader,
     return NULL;
 }
 
+// Gives the track's position for an event. A track counts in whole numbers, so where the unit is
+// not a time and may have fractions, it stays at 0 and the interval since `from` is added here.
+static struct error *advance_to(const struct speedscope_profile *thread, struct span_track *track,
+                                double from, double to, int64_t *at)
+{
+    if (track->is_timed)
+        return scale(thread, to, at);
+    *at = 0;
+    if (track->stack != EMPTY_STACK && to > from)
+        profile_add_number(track->profile,
+                           profile_add_sample(track->profile, track->stack, track->labels, NO_TIME),
+                           track->metric, to - from);
+    return NULL;
+}
+
 static struct error *add_events(struct speedscope_reader *reader,
                                 const struct speedscope_profile *thread, struct span_track track)
 {
@@ -406,9 +426,9 @@ static struct error *add_events(struct speedscope_reader *reader,
         size_t number = (size_t)(event - thread->events.items) + 1;
         uint32_t location;
         TRY(find_location(&reader->file, event->frame, &location));
-        TRY(scale(thread, event->at, &at));
-        reader->rounded_count += !track.is_timed && (double)at != event->at;
-        if (track.has_begun && at < track.now)
+        double from = number > 1 ? event[-1].at : event->at;
+        TRY(advance_to(thread, &track, from, event->at, &at));
+        if (track.is_timed ? track.has_begun && at < track.now : event->at < from)
             return error_new("event %zu is earlier than the one before it", number);
         if (event->opens)
             spans_open(&track, at, location);
@@ -421,7 +441,7 @@ static struct error *add_events(struct speedscope_reader *reader,
     if (thread->is_cut || spans_innermost(&track) == NO_ID)
         return NULL;
     reader->unclosed_count++;
-    TRY(scale(thread, thread->end, &at));
+    TRY(advance_to(thread, &track, VEC_LAST(&thread->events).at, thread->end, &at));
     spans_close(&track, at);
     return NULL;
 }
@@ -463,10 +483,6 @@ static void warn_of_repairs(const struct speedscope_reader *reader)
         warnings_add(reader->warnings, WARNING_DOUBT,
                      "frames are left open in %zu profile%s, and count until its end",
                      reader->unclosed_count, number_plural(reader->unclosed_count));
-    if (reader->rounded_count)
-        warnings_add(reader->warnings, WARNING_LOSS,
-                     "rounded the position of %zu event%s to a whole number", reader->rounded_count,
-                     number_plural(reader->rounded_count));
 }
 
 static struct error *speedscope_read(struct input *input, const struct read_options *options,

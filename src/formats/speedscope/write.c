@@ -13,13 +13,13 @@
 struct speedscope_writer {
     const struct profile *profile;
     const struct metric *metric;
+    bool is_time; // it is written as one
     struct output *output;
     struct json_writer json;
     VEC(struct frame) frames; // one for each name, as speedscope would split a function by line
     bool has_merged_lines;
     struct export_stacks stacks; // of places in `frames`
     export_thread_list threads;
-    size_t negative_count;
     id_list opening; // scratch
 };
 
@@ -97,11 +97,6 @@ static void put_name(struct speedscope_writer *writer, const struct export_threa
         buffer_add_text(&name, has_id ? "\"" : "");
     }
     json_put_str(&writer->json, "name", buffer_str(&name));
-}
-
-static bool has_weight(const struct speedscope_writer *writer, uint32_t row)
-{
-    return value_as_float(metric_value(writer->metric, row), writer->metric->is_float) > 0;
 }
 
 static uint32_t stack_of(const struct speedscope_writer *writer, uint32_t row)
@@ -191,24 +186,15 @@ static bool can_keep_times(const struct speedscope_writer *writer)
 {
     const struct sample_table *samples = &writer->profile->samples;
     const struct metric *metric = writer->metric;
-    return samples->event_count && !metric->is_float &&
-           str_is(profile_string(writer->profile, metric->unit), UNIT_NANOSECONDS) &&
-           (__int128_t)samples->last_ns - samples->start_ns + metric->magnitude.integer <=
-               INT64_MAX;
+    return samples->event_count && !metric->is_float && writer->is_time &&
+           (double)samples->last_ns - (double)samples->start_ns < LONGEST_EXPORT_NS;
 }
 
-static void put_profile(struct speedscope_writer *writer, struct export_thread *thread)
+static void put_profile(struct speedscope_writer *writer, const struct export_thread *thread)
 {
-    size_t kept = 0;
-    VEC_EACH (row, &thread->rows)
-        if (has_weight(writer, *row))
-            thread->rows.items[kept++] = *row;
-    writer->negative_count += thread->rows.len - kept;
-    thread->rows.len = kept;
-
     struct json_writer *json = &writer->json;
     struct str unit = profile_string(writer->profile, writer->metric->unit);
-    bool is_known_unit = str_is(unit, UNIT_NANOSECONDS) || str_is(unit, UNIT_BYTES);
+    bool is_known_unit = writer->is_time || str_is(unit, UNIT_BYTES);
     json_begin_object(json, NULL);
     json_put_text(json, "type", can_keep_times(writer) ? "evented" : "sampled");
     put_name(writer, thread);
@@ -224,6 +210,7 @@ static void warn_of_omissions(const struct speedscope_writer *writer, struct war
     struct omissions omissions = omissions_of(profile);
     if (profile->samples.event_count && !can_keep_times(writer))
         omissions_add(&omissions, "times (but not their order)");
+    omissions_add_unit(&omissions, writer->metric);
     omissions_add_metrics(&omissions, profile->samples.default_metric, NO_ID);
     omissions_add_labels(&omissions, STR(THREAD_LABELS));
     if (writer->has_merged_lines) {
@@ -234,11 +221,18 @@ static void warn_of_omissions(const struct speedscope_writer *writer, struct war
     omissions_add_code(&omissions, 0);
     omissions_add_metadata(&omissions, STR(META_COMMAND));
     omissions_end(&omissions, "speedscope", warnings);
-    if (writer->negative_count)
-        warnings_add(warnings, WARNING_LOSS,
-                     "speedscope holds no negative values: left out %zu sample%s; calc's neg() "
-                     "gives them as a profile of their own",
-                     writer->negative_count, number_plural(writer->negative_count));
+}
+
+static struct error *check_not_negative(const struct metric *metric)
+{
+    size_t count = 0;
+    VEC_EACH (value, &metric->values)
+        count += value_as_float(*value, metric->is_float) < 0;
+    if (!count)
+        return NULL;
+    return error_new("speedscope holds no negative values, and the profile has %zu; write another "
+                     "format, or split the profile with calc's pos() and neg()",
+                     count);
 }
 
 static struct error *check_size(const struct speedscope_writer *writer, const struct limits *limits)
@@ -259,6 +253,9 @@ struct error *speedscope_write(const struct profile *profile, const struct write
                                        .metric = &profile->samples.metrics.items[metric],
                                        .output = output,
                                        .json = {&output->buffer}};
+    TRY(export_check_has_values(profile, "speedscope"));
+    TRY(check_not_negative(writer.metric));
+    writer.is_time = export_is_time(profile, writer.metric);
     list_frames(&writer);
     export_threads(profile, metric, NO_ID, &writer.threads);
     TRY(check_size(&writer, context->limits));

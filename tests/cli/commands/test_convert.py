@@ -87,10 +87,14 @@ def test_bad_options(scorch, words, cause):
 
 
 def test_a_failure_leaves_the_output_untouched(scorch, write, tmp_path):
-    good, bad, out = write("good", "a 1.5\n"), write("bad", b"\0\1"), write("out.pprof", "old")
+    good, bad, out = (
+        write("good", "a 5000000000000000000\nb 1.5\n"),
+        write("bad", b"\0\1"),
+        write("out.pprof", "old"),
+    )
     assert "bad" in scorch.error("convert", good, bad, "-o", out)
     assert "no samples are left" in scorch.error("convert", good, "--focus", "z", "-o", out)
-    assert "rounded 1 value" in scorch.error("convert", good, "--strict", "-o", out)
+    assert "too large" in scorch.error("convert", good, "-o", out)
     assert out.read_text() == "old" and len(list(tmp_path.iterdir())) == 3
 
 

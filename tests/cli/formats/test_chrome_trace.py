@@ -157,6 +157,14 @@ def test_listed_samples_have_weights_and_events(scorch, fold):
     assert fold(weighed, "--strict").stacks == {"f": 500, "g": 31}
     assert fold(weighed, "--metric=samples").stacks == {"f": 1, "g": 2}
     mixed = listed((0, 1, 500, "cycles"), (2, 2, 3, "faults"), (4, 2, 40, "cycles"))
-    assert "several events" in fold(mixed).stderr
+    assert fold(mixed).stacks == {"f": 500, "g": 40} and "faults" in fold(mixed).stderr
+    assert fold(mixed, "--metric=faults").stacks == {"g": 3}
     assert fold(mixed, "--label=event=cycles").stacks == {"f": 500, "g": 40}
     assert "weight is not a number" in scorch.error("fold", stdin=json.dumps(listed((0, 1, "x"))))
+
+
+@pytest.mark.parametrize("layout", ["[%s,]", "[%s,\n]\n", '{"traceEvents": [%s, ], "x": 1}'])
+def test_a_comma_may_follow_the_last_event(scorch, layout):
+    text = layout % json.dumps(events("X a 0 5, X b 1 2"))[1:-1]
+    assert microseconds(scorch("fold", "--strict", stdin=text)) == {"a": 3, "a;b": 2}
+    assert "expected" in scorch.error("fold", stdin=text.replace("},", "},,"))

@@ -29,6 +29,7 @@ EXAMPLES = [
     ("speedscope", "viewers/evented.speedscope.json.gz", 46_092_184),
     ("firefox", "viewers/samply.json.gz", 97),
     ("firefox", "viewers/gecko.json", 4),
+    ("jslb", "viewers/written.jslb", 7),
     ("jfr", "jfr/async-profiler.jfr.gz", 314),
     ("heaptrack", "heaptrack/written.txt", 5),
     ("callgrind", "callgrind/written.txt", 500),

@@ -149,11 +149,8 @@ def test_calc_writes_each_format(scorch, write, tmp_path):
     weights = scorch(*words, "--to", "firefox").json["threads"][0]["samples"]["weight"]
     assert sorted(weights) == [-0.5, 1.5]
 
-    result = scorch(*words, "--to", "speedscope")
-    assert result.json["profiles"][0]["weights"] == [1.5]
-    assert "no negative values: left out 1 sample" in result.stderr
-    scorch.error(*words, "--strict", "-o", "x.speedscope.json")
+    assert "no negative values" in scorch.error(*words, "-o", "x.speedscope.json")
     assert not (tmp_path / "x.speedscope.json").exists()
 
     words[1] = "A - A"
-    assert scorch(*words, "--to", "speedscope").json["profiles"][0]["samples"] == []
+    assert "would have no samples" in scorch.error(*words, "--to", "speedscope")

@@ -7,6 +7,8 @@ import uuid
 import pytest
 
 import native
+import slabs_file
+from slabs_file import Slab
 
 CATEGORIES = [
     {"name": "Other"},
@@ -14,6 +16,12 @@ CATEGORIES = [
     {"name": "JavaScript", "subcategories": ["Other", "JIT (ion)"]},
 ]
 LIB = {"name": "app", "path": "/nowhere/app", "codeId": "AB12"}
+
+
+def with_flags(table, flags):
+    """Only the flags tell these zeros from real ones."""
+    table = {key: [max(cell or 0, 0) for cell in cells] for key, cells in table.items()}
+    return table | {"flags": flags, "originalLocation": [0] * len(flags)}
 
 
 def processed(version, lib=LIB, address=0x10, **columns):
@@ -46,6 +54,11 @@ def processed(version, lib=LIB, address=0x10, **columns):
         resources["lib"] = [0]
     else:
         frames["lib"] = [-1, 0, 0, 0]
+    if version >= 71:
+        del frames["inlineDepth"]
+        frames = with_flags(frames, [4, 2 | 4 | 16, 1 | 2 | 4 | 16, 2 | 4])
+    if version >= 75:
+        funcs = with_flags(funcs, [0, 4 | 8, 4 | 8, 4])
     tables = {"frameTable": frames, "funcTable": funcs, "resourceTable": resources}
     (thread if version < 60 else shared).update(tables, stackTable=stacks | {"frame": [0, 1, 2, 3]})
     return profile
@@ -89,7 +102,7 @@ def test_samply(scorch, fixtures):
     assert [metric["name"] for metric in scorch.json("info", path)["metrics"]] == ["samples", "cpu"]
 
 
-@pytest.mark.parametrize("version", [20, 40, 49, 55, 57, 59, 60, 66, 70])
+@pytest.mark.parametrize("version", [20, 40, 49, 55, 57, 59, 60, 66, 70, 71, 77])
 def test_processed_versions(scorch, version):
     profile = processed(version)
     assert fold(scorch, profile, "--root", "comm,pid,tid", "--by", "line", "--all") == {
@@ -211,11 +224,11 @@ def with_stacks(**columns):
 @pytest.mark.parametrize(
     "profile, cause",
     [
-        (processed(71), "version 71 of Firefox's processed format"),
-        (gecko("a", version=37), "version 37 of Firefox's Gecko format"),
+        (processed(78), "version 78 of Firefox's processed format"),
+        (gecko("a", version=38), "version 38 of Firefox's Gecko format"),
         (gecko("a", version=2), "version 2 of Firefox's Gecko format"),
         (processed(60, stack=[9]), 'thread "shop": there is no stack 9'),
-        (processed(60, stack=["0"]), "the stack of sample 1 is not a number"),
+        (processed(60, stack=["x"]), "the stack of sample 1 is not a number"),
         (processed(60, weight=[1]), "weight is missing"),
         (processed(60, weightType="joules"), 'weight type "joules"'),
         (processed(60, timeDeltas=[1e300]), "time of sample 1 is too large"),
@@ -247,3 +260,53 @@ def test_round_trip(scorch, fixtures, name, total):
     for view in views:
         wanted = scorch("fold", *view, fixtures / name).stacks
         assert scorch("fold", *view, "a.firefox.json").stacks == wanted
+
+
+def test_numbers_in_quotes(scorch):
+    quoted = processed(77, stack=["2", "3", None], weight=["1", "2", "4"])
+    assert fold(scorch, quoted) == fold(scorch, processed(77))
+
+
+def in_slabs(letter):
+    """As samply and the viewer write it: with typed arrays, and with JSON in slabs of its own."""
+    profile = processed(77)
+    shared, samples = profile["shared"], profile["threads"][0]["samples"]
+    for name in ("stackTable", "frameTable", "funcTable"):
+        shared[name] = Slab({key: Slab(cells, letter) for key, cells in shared[name].items()})
+    shared["stringArray"] = Slab([*shared["stringArray"], '{"$s": 0}'])
+    samples |= {"stack": Slab([2, 3, -1], "i"), "timeDeltas": Slab(samples["timeDeltas"], "d")}
+    return slabs_file.pack(profile | {"threads": Slab(profile["threads"])})
+
+
+@pytest.mark.parametrize("letter", slabs_file.TYPES)
+def test_jslb_gives_what_its_json_does(scorch, letter):
+    for words in (["--root", "comm", "--by", "line", "--all"], ["--time", "1ms:2.5ms"]):
+        expected = fold(scorch, processed(77), *words)
+        assert expected and scorch("fold", *words, stdin=in_slabs(letter)).stacks == expected
+
+
+def test_jslb_with_long_and_negative_arrays(scorch):
+    count = 50_000
+    columns = {"stack": Slab([0] * count, "B"), "weight": Slab([-3] * count, "h")}
+    content = slabs_file.pack(processed(77, **columns, timeDeltas=Slab([0.25] * count, "f")))
+    assert scorch("fold", "--time", "1s:2s", stdin=content).stacks == {"main": -3 * 4000}
+
+
+@pytest.mark.parametrize(
+    "slabs, version, cause",
+    [
+        ([(10, b"{}")], 2, "version 2 of JsonSlabs"),
+        ([(10, b'{"x": {"$s": 4}}')], 1, "there is no slab 4"),
+        ([(10, b'{"$s": 0}')], 1, "nested more than"),
+        ([(10, b'{"x": {"$s": 1}}'), (4, b"abc")], 1, "size that doesn't fit"),
+        ([(11, b"")], 1, "unknown type"),
+    ],
+)
+def test_faults_of_jslb_are_named(scorch, slabs, version, cause):
+    assert cause in scorch.error("fold", stdin=slabs_file.container(slabs, 0, version))
+
+
+def test_a_round_trip_keeps_the_cpu_time_of_the_first_sample(scorch, fixtures):
+    path = fixtures / "pprof/cpu.pb.gz"
+    written = scorch("convert", path, "--to", "firefox").stdout
+    assert scorch.totals(stdin=written)["cpu"] == scorch.totals(path)["cpu"]

@@ -145,3 +145,13 @@ def test_the_jdk(scorch, tmp_path):
         assert scorch.totals(path)["allocated"] == allocated
     waits = scorch.json("top", "--metric", "lock", "--label", "comm=customer", path)
     assert waits["rows"][0]["name"] == "Shop.queue" and waits["total"] > 400_000_000
+
+
+def test_jdk_9_and_10_have_longer_names_for_events(scorch):
+    def lengthen(name):
+        return "com.oracle." + name if name.startswith("jdk.") else name
+
+    types = {lengthen(name): fields for name, fields in jfr_file.TYPES.items()}
+    events = [(lengthen(SAMPLE[0]), *SAMPLE[1:])] * 3
+    content = jfr_file.chunk(POOLS, events, version=(1, 0), types=types)
+    assert scorch("fold", stdin=content).stacks == {JAVA: 3}

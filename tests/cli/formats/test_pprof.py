@@ -253,3 +253,43 @@ def test_go_agrees_on_what_scorch_writes(scorch, fixtures, tmp_path, variant):
     assert go_top(f"-tagfocus=comm={comm}", path) == scorch_top(
         scorch, "--label", f"comm={comm}", path
     )
+
+
+ZERO_DEFAULT = """
+    sample_type { type: 'cpu' unit: 'count' } sample_type { type: 'lock' unit: 'count' }
+    function { id: 1 name: 'main' } function { id: 2 }
+    location { id: 1 line { function_id: 1 } } location { id: 2 line { function_id: 2 } }
+    location { id: 3 line { line: 4 } } sample { location_id: [3, 2, 1] value: [5, 0] }
+"""
+
+
+def test_functions_without_names_are_unknown(scorch):
+    stacks = scorch("fold", "--metric", "cpu", stdin=encode(ZERO_DEFAULT)).stacks
+    assert stacks == {"main;[unknown];[unknown]": 5}
+
+
+def test_a_default_metric_of_zeros_gives_way_unless_inputs_must_agree(scorch, write):
+    path = write("zero.pprof", encode(ZERO_DEFAULT))
+    result = scorch("top", "--json", path)
+    assert result.json["total"] == 5 and "lock is zero, so using cpu" in result.stderr
+    assert scorch("convert", path, "--to", "speedscope").json["profiles"][0]["weights"] == [5]
+    assert "</html>" in scorch("report", path).text
+    assert "such as cpu" in scorch.error("top", path, path)
+    assert "every value of lock is zero" in scorch.error("top", "--metric", "lock", path)
+
+
+def test_fractions_are_written_in_a_finer_unit(scorch, tmp_path):
+    scorch("convert", "--strict", "-o", "x.pprof", stdin="a 0.4\nb 1.25\n")
+    written = decode(tmp_path / "x.pprof")
+    assert written["sample_type"][0]["unit"] == ["count/1000"]
+    assert scorch("fold", "x.pprof").stacks == {"a": 0.4, "b": 1.25}
+
+
+def test_otlp_is_refused_by_name(scorch):
+    def nest(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    resource, dictionary = nest(1, nest(1, nest(1, b"key"))), nest(2, nest(5, b"main"))
+    profiles = nest(1, resource + nest(2, nest(2, nest(1, b"\x08\x01"))))
+    for content in (profiles + dictionary, dictionary + profiles, '{"resourceProfiles": []}'):
+        assert "OpenTelemetry (OTLP)" in scorch.error("top", stdin=content)

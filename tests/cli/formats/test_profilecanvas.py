@@ -88,7 +88,7 @@ def test_inflated_sizes_are_repaired(fold, scorch, fixtures):
 def test_pages(scorch, page):
     with_viewer = page.replace("base64,", "base64," + "A" * 200_000)
     assert scorch.json("top", stdin=with_viewer)["total"] == 738
-    assert "only the first" in scorch("top", stdin=page + page).stderr
+    assert "several profiles" in scorch.error("top", stdin=page + page)
     unknown = page.replace('"Thread")', '"Locks")')
     assert "kind 'Locks' is not Thread or Allocation" in scorch.error("top", stdin=unknown)
     line = page.count("\n", 0, 9000) + 1

@@ -59,7 +59,22 @@ def test_fractions(scorch):
     thirds = sampled("seconds", [[0]] * 3000, [1 / 3] * 3000)
     assert scorch("fold", stdin=file_of(thirds)).stacks == {"a": 1000 * 10**9}
     assert scorch("fold", stdin=file_of(sampled(weights=[0.5, 2]))).stacks == {"a;b": 0.5, "a": 2}
-    assert "rounded" in scorch("fold", stdin=file_of(evented("O0@0 C0@1.5", "none"))).stderr
+    events = evented("O0@0 O1@0.25 C1@0.5 C0@1.5", "none")
+    assert scorch("fold", "--strict", stdin=file_of(events)).stacks == {"a": 1.25, "a;b": 0.25}
+
+
+def test_numbers_in_quotes(scorch):
+    quoted = sampled("seconds", [["0", "1"], ["0"]], ["1.5", "2e0"], startValue="0", endValue="3.5")
+    frames = {"frames": [{"name": "a"}, {"name": "b", "file": "b.rb", "line": "3"}]}
+    stacks = scorch("fold", "--by", "line", stdin=file_of(quoted, shared=frames)).stacks
+    assert stacks == {"a;b (b.rb:3)": 1_500_000_000, "a": 2_000_000_000}
+    with_comma = file_of(sampled(weights=["1,5", 2]))
+    assert "the quote that ends a number, but found ','" in scorch.error("fold", stdin=with_comma)
+
+
+def test_a_frame_without_a_name(scorch):
+    content = file_of(sampled(), shared={"frames": [{"name": "a"}, {"name": None}]})
+    assert scorch("fold", stdin=content).stacks == {"a;[unknown]": 1, "a": 2}
 
 
 def test_each_kind_of_unit_is_a_metric_and_keys_come_in_any_order(scorch):
