@@ -48,22 +48,28 @@ static uint32_t thread_name(struct profile *profile, const struct task *thread)
 }
 
 static uint32_t sample_counter_labels(struct sample_counter *counter, struct task *thread,
+                                      const struct task *process,
                                       const struct record_origin *origin)
 {
     if (thread->labels != NO_ID && thread->labels_cpu == origin->cpu &&
-        thread->labels_pid == origin->pid)
+        thread->labels_pid == origin->pid && thread->labels_command_line == process->command_line)
         return thread->labels;
     struct profile *profile = counter->metrics.profile;
-    struct label labels[] = {
+    struct label labels[5] = {
         label_of_text(counter->comm_key, thread_name(profile, thread)),
         label_of_number(counter->pid_key, (int32_t)origin->pid),
         label_of_number(counter->tid_key, (int32_t)origin->tid),
-        label_of_number(counter->cpu_key, origin->cpu),
     };
+    size_t count = 3;
+    if (origin->cpu != NO_ID)
+        labels[count++] = label_of_number(counter->cpu_key, origin->cpu);
+    if (process->command_line)
+        labels[count++] =
+            label_of_text(profile_intern(profile, STR(LABEL_CMDLINE)), process->command_line);
+    thread->labels_command_line = process->command_line;
     thread->labels_cpu = origin->cpu;
     thread->labels_pid = origin->pid;
-    return thread->labels =
-               profile_add_labels(profile, labels, COUNT_OF(labels) - (origin->cpu == NO_ID));
+    return thread->labels = profile_add_labels(profile, labels, count);
 }
 
 static void count_event(struct sample_counter *counter, uint32_t event,
@@ -224,8 +230,32 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
     struct mapping range = {mapping->start, mapping->start + MIN(mapping->size, ~mapping->start),
                             mapping->offset,
                             mapping->is_code ? files_add(&decoder->files, mapping) : NO_ID};
-    address_space_map(
-        tasks, mapping->is_kernel ? &tasks->kernel : &tasks_get(tasks, mapping->pid)->space, range);
+    struct task *process = mapping->is_kernel ? NULL : tasks_get(tasks, mapping->pid);
+    address_space_map(tasks, process ? &process->space : &tasks->kernel, range);
+    if (process)
+        process->awaits_mappings = false;
+}
+
+void decoder_set_command_line(struct decoder *decoder, uint32_t pid, uint32_t command_line)
+{
+    tasks_get(&decoder->tasks, pid)->command_line = command_line;
+}
+
+static uint32_t labels_of(struct decoder *decoder, const struct record_origin *origin)
+{
+    struct task *thread = tasks_get(&decoder->tasks, origin->tid);
+    return sample_counter_labels(&decoder->sample_counter, thread,
+                                 tasks_get(&decoder->tasks, origin->pid), origin);
+}
+
+uint32_t decoder_thread_labels(struct decoder *decoder, uint32_t pid, uint32_t tid)
+{
+    return labels_of(decoder, &(struct record_origin){.pid = pid, .tid = tid, .cpu = NO_ID});
+}
+
+bool decoder_is_unrecordable(struct decoder *decoder, uint32_t pid)
+{
+    return tasks_get(&decoder->tasks, pid)->awaits_mappings;
 }
 
 uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,
@@ -264,13 +294,15 @@ static bool decode_sample(struct decoder *decoder, struct record record)
     if (UNLIKELY(decoder->events.list.items[sample.origin.event].has_waits_in_raw))
         repair_ids_of_wait(&decoder->tasks, &sample.origin);
     struct task *thread = tasks_get(&decoder->tasks, sample.origin.tid);
-    struct address_space *space = &tasks_get(&decoder->tasks, sample.origin.pid)->space;
+    struct task *process = tasks_get(&decoder->tasks, sample.origin.pid);
+    struct address_space *space = &process->space;
     if (space->stale && sample.mode == PERF_RECORD_MISC_USER)
         address_space_drop_stale(&decoder->tasks, space);
 
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
     uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
-    uint32_t labels = sample_counter_labels(&decoder->sample_counter, thread, &sample.origin);
+    uint32_t labels =
+        sample_counter_labels(&decoder->sample_counter, thread, process, &sample.origin);
     decoder->samples++;
     if (UNLIKELY(decoder->throttling.pause_count))
         throttling_note_sample(&decoder->throttling, &sample, stack, labels);
@@ -319,15 +351,18 @@ static void report_thread(struct decoder *decoder, struct record record, enum th
 {
     const struct decoder_observer *observer = &decoder->options.observer;
     struct record_origin origin;
-    if (!observer->on_thread || !record_read_origin(&decoder->events, record, &origin))
+    bool is_of_life = ids && observer->on_life;
+    if (!(observer->on_thread || is_of_life) ||
+        !record_read_origin(&decoder->events, record, &origin))
         return;
     if (ids) {
         origin.pid = ids[0];
         origin.tid = ids[1];
     }
-    uint32_t labels = sample_counter_labels(&decoder->sample_counter,
-                                            tasks_get(&decoder->tasks, origin.tid), &origin);
-    observer->on_thread(observer->arg, change, &origin, labels);
+    if (is_of_life)
+        observer->on_life(observer->arg, change, &origin);
+    if (observer->on_thread)
+        observer->on_thread(observer->arg, change, &origin, labels_of(decoder, &origin));
 }
 
 static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
@@ -342,24 +377,38 @@ static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
         task_rename(tasks_get(tasks, tid), tasks_get(tasks, parent_tid)->name);
         // perf makes up a fork for each process that it finds running, and lists its mappings.
         bool is_made_up = record.misc & PERF_RECORD_MISC_FORK_EXEC;
-        if (pid == tid && pid != parent_pid)
-            address_space_inherit(&tasks_get(tasks, pid)->space,
-                                  is_made_up ? NULL : &tasks_get(tasks, parent_pid)->space);
+        if (pid == tid && pid != parent_pid) {
+            struct task *process = tasks_get(tasks, pid), *parent = tasks_get(tasks, parent_pid);
+            address_space_inherit(&process->space, is_made_up ? NULL : &parent->space);
+            process->command_line = parent->command_line;
+            process->awaits_mappings = false;
+        }
     }
     report_thread(decoder, record, record.type == PERF_RECORD_FORK ? THREAD_STARTED : THREAD_EXITED,
                   (uint32_t[]){pid, tid});
     return true;
 }
 
+static void decode_exec(struct decoder *decoder, struct record record, struct task *process)
+{
+    address_space_exec(&decoder->tasks, &process->space);
+    process->awaits_mappings = true;
+    const struct decoder_observer *observer = &decoder->options.observer;
+    struct record_origin origin;
+    if (observer->on_exec && record_read_origin(&decoder->events, record, &origin))
+        process->command_line = observer->on_exec(observer->arg, &origin);
+}
+
 static bool decode_comm(struct decoder *decoder, struct record record)
 {
-    uint32_t pid = cursor_u32le(&record.body), tid = cursor_u32le(&record.body);
-    struct str name = record_take_text(&record.body);
-    if (record.body.failed)
+    struct cursor in = record.body;
+    uint32_t pid = cursor_u32le(&in), tid = cursor_u32le(&in);
+    struct str name = record_take_text(&in);
+    if (in.failed)
         return false;
     decoder_add_thread(decoder, tid, name);
     if (record.misc & PERF_RECORD_MISC_COMM_EXEC)
-        address_space_exec(&decoder->tasks, &tasks_get(&decoder->tasks, pid)->space);
+        decode_exec(decoder, record, tasks_get(&decoder->tasks, pid));
     return true;
 }
 

@@ -33,6 +33,10 @@ struct decoder_observer {
     void (*on_sample)(void *arg, const struct perf_sample *sample, uint32_t stack, uint32_t labels);
     void (*on_thread)(void *arg, enum thread_change change, const struct record_origin *origin,
                       uint32_t labels);
+    // Hears only of starts and exits, and so costs less.
+    void (*on_life)(void *arg, enum thread_change change, const struct record_origin *origin);
+    // Returns the process's new command line, as a string of the profile, or 0.
+    uint32_t (*on_exec)(void *arg, const struct record_origin *origin);
 };
 
 // What it points to is borrowed.
@@ -75,6 +79,14 @@ void decoder_flush(struct decoder *decoder);
 // For a process that ran before the recording began, as /proc describes it.
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name);
 void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapping);
+void decoder_set_command_line(struct decoder *decoder, uint32_t pid, uint32_t command_line);
+
+// The labels that a sample of the thread would get now, but for the CPU.
+uint32_t decoder_thread_labels(struct decoder *decoder, uint32_t pid, uint32_t tid);
+
+// Whether the exit of a process was only the kernel's taking its events away, which it does on the
+// exec of a program that is set-uid, has capabilities or is unreadable.
+bool decoder_is_unrecordable(struct decoder *decoder, uint32_t pid);
 
 // The stack of a sample that was put together by other means, which is not counted.
 uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *attr,

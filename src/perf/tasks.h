@@ -30,10 +30,13 @@ struct address_space {
 
 struct task {
     uint32_t tid;
-    uint32_t name;                   // a string of the profile; 0 if unknown
-    uint32_t labels;                 // the set that was last made for it, or NO_ID
-    uint32_t labels_cpu, labels_pid; // what that set says
-    struct address_space space;      // of the process whose pid is `tid`
+    uint32_t name;   // a string of the profile; 0 if unknown
+    uint32_t labels; // the set that was last made for it, or NO_ID
+    uint32_t labels_cpu, labels_pid, labels_command_line; // what that set says
+    // These are of the process whose pid is `tid`.
+    uint32_t command_line; // a string of the profile; 0 if unknown
+    bool awaits_mappings;  // it has called exec, and the new program is not yet mapped
+    struct address_space space;
 };
 
 // All zeros is empty.

@@ -40,6 +40,10 @@ enum module_fault { MODULE_VALID, MODULE_MISSING, MODULE_REBUILT, MODULE_LACKS_N
 #define MARK_TRUNCATED "[truncated]"
 #define MARK_BROKEN "[broken]"
 
+// The only frame of CPU time that was measured but not sampled: in the kernel, or anywhere.
+#define MARK_KERNEL "[kernel]"
+#define MARK_UNSAMPLED "[unsampled]"
+
 // These values are stored in .scorch files.
 enum frame_flag {
     FRAME_KERNEL = 1 << 0,
@@ -50,8 +54,9 @@ enum frame_flag {
     // The function is a linker's or JIT's symbol, which may carry an argument list and is tidied
     // as stackcollapse-perf.pl does it. Other names are shown as they are.
     FRAME_SYMBOL = 1 << 5,
-    FRAME_FOLDED = 1 << 6, // one of several functions that the linker gave the same code
-    FRAME_WAIT = 1 << 7,   // not a function, but what the thread is blocked on
+    FRAME_FOLDED = 1 << 6,    // one of several functions that the linker gave the same code
+    FRAME_WAIT = 1 << 7,      // not a function, but what the thread is blocked on
+    FRAME_UNSAMPLED = 1 << 8, // not a function, but time that has no samples and so no count
 };
 
 enum frame_language { LANGUAGE_UNKNOWN, LANGUAGE_JAVA };
@@ -97,6 +102,7 @@ struct location_tables {
 #define LABEL_TID "tid"
 #define LABEL_CPU "cpu"
 #define LABEL_STATE "state"
+#define LABEL_CMDLINE "cmdline" // of the process, with its secrets masked
 
 struct label {
     uint32_t key;

@@ -221,6 +221,7 @@ static void end_command(struct recorder *recorder)
     recorder->alarms_ns[ALARM_LOOK] = NEVER;
     stop_sources(recorder);
     child_reap(&recorder->child);
+    recording->outcome->command = recorder->child.exit_info;
     recording->outcome->leftovers = recorder->child.orphans.leftovers;
     if (recorder->is_recording && is_news)
         note_leftovers(&recording->outcome->leftovers, &recording->context->warnings);

@@ -58,6 +58,7 @@ struct record_outcome {
     bool ran_out_of_time;       // the duration ended it
     int64_t duration_ns;
     uint64_t samples, ticks, file_size;
+    bool has_unsampled_time; // the profile shows CPU time that no sample stands for
 };
 
 // Returns when the command has ended, even if the recording fails before that. A command that fails

@@ -28,14 +28,6 @@ struct cpu_usage cpu_usage_of(const struct rusage *usage)
                               (int64_t)usage->ru_maxrss * 1024};
 }
 
-static bool has_id(const id_list *ids, uint32_t id)
-{
-    VEC_EACH (known, ids)
-        if (*known == id)
-            return true;
-    return false;
-}
-
 // The first test spares most commands a search of /proc. Without WEXITED, Linux takes no notice of
 // children that have ended.
 static void list_descendants(id_list *pids)
@@ -57,7 +49,7 @@ bool orphans_reap(struct orphans *orphans, uint32_t pid)
     struct rusage rusage;
     if (wait4((pid_t)pid, NULL, WNOHANG, &rusage) <= 0)
         return false;
-    if (!orphans->are_adopted || has_id(&orphans->elders, pid))
+    if (!orphans->are_adopted || id_list_has(&orphans->elders, pid))
         return true;
     struct cpu_usage usage = cpu_usage_of(&rusage), *sum = &orphans->ended;
     *sum = (struct cpu_usage){sum->total_ns + usage.total_ns, sum->kernel_ns + usage.kernel_ns,
@@ -111,12 +103,12 @@ static void survey_process(struct survey *survey, uint32_t pid)
 // Parents must be asked about before their children.
 static bool is_elder(struct orphans *orphans, uint32_t pid)
 {
-    if (!orphans->elders.len || has_id(&orphans->elders, pid))
+    if (!orphans->elders.len || id_list_has(&orphans->elders, pid))
         return orphans->elders.len;
     CLEANUP(buffer_deinit) struct buffer text = {0};
     struct thread_status status;
     if (!proc_read_thread(pid, pid, &text, &status) || status.parent == (uint32_t)getpid() ||
-        !has_id(&orphans->elders, status.parent))
+        !id_list_has(&orphans->elders, status.parent))
         return false;
     VEC_PUSH(&orphans->elders, pid);
     return true;

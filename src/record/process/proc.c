@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -54,12 +56,47 @@ void proc_parse_ranges(struct str text, id_list *ids)
     }
 }
 
+// A thread that asks for every CPU gets those of its cpuset, as any program that it starts could.
+static void *list_widest_affinity(void *cpus)
+{
+    enum { MAX_CPUS = 8192 }; // the most that Linux can be built for
+    cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+    memset(set, 0xff, sizeof set);
+    sched_setaffinity(0, sizeof set, set);
+    if (sched_getaffinity(0, sizeof set, set) == 0)
+        for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
+            if (CPU_ISSET_S(cpu, sizeof set, set))
+                VEC_PUSH((id_list *)cpus, cpu);
+    return NULL;
+}
+
+void proc_list_usable_cpus(id_list *cpus)
+{
+    pthread_t thread;
+    if (!pthread_create(&thread, NULL, list_widest_affinity, cpus))
+        pthread_join(thread, NULL);
+}
+
+bool id_list_has(const id_list *ids, uint32_t id)
+{
+    VEC_EACH (known, ids)
+        if (*known == id)
+            return true;
+    return false;
+}
+
+// Under a CPU quota, lxcfs lists the first few CPUs as online, whichever the container runs on.
 void proc_list_cpus(id_list *cpus)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (!proc_read("/sys/devices/system/cpu/online", &text))
         buffer_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
     proc_parse_ranges(buffer_str(&text), cpus);
+    CLEANUP(id_list_deinit) id_list usable = {0};
+    proc_list_usable_cpus(&usable);
+    VEC_EACH (cpu, &usable)
+        if (!id_list_has(cpus, *cpu))
+            VEC_PUSH(cpus, *cpu);
 }
 
 bool proc_list_numbered(const char *path, id_list *ids)
@@ -166,6 +203,17 @@ bool proc_read_times(uint32_t pid, struct process_times *times)
         .kernel_ns = (ticks[KERNEL] + ticks[CHILDREN_KERNEL]) * tick_ns,
     };
     return true;
+}
+
+// A kernel that doesn't keep these figures lacks the file, or gives zeros.
+bool proc_read_thread_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/schedstat", pid, tid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(path, &text))
+        return false;
+    struct str rest = buffer_str(&text);
+    return number_parse_int(str_take_word(&rest), cpu_ns) && *cpu_ns > 0;
 }
 
 // The file starts "TID (NAME) STATE PARENT", and a name may hold anything, ')' included.

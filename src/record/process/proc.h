@@ -20,9 +20,12 @@ bool proc_read_number(const char *path, int64_t *number);
 // These add to the list. Processes and threads ascend.
 void proc_parse_ranges(struct str text, id_list *ids);   // such as "0-3,8"
 bool proc_list_numbered(const char *path, id_list *ids); // fails as opendir does
-void proc_list_cpus(id_list *cpus);
+void proc_list_cpus(id_list *cpus);                      // online, even if a container hides them
+void proc_list_usable_cpus(id_list *cpus);               // those that this process's cpuset allows
 void proc_list_processes(id_list *pids);
 bool proc_list_threads(uint32_t pid, id_list *tids);
+
+bool id_list_has(const id_list *ids, uint32_t id);
 
 // `pid`, and then the processes that descend from it.
 void proc_list_family(uint32_t pid, id_list *pids);
@@ -43,6 +46,9 @@ struct process_times {
 };
 
 bool proc_read_times(uint32_t pid, struct process_times *times);
+
+// One thread's CPU time, as of its last context switch or the last tick of the kernel's clock.
+bool proc_read_thread_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns);
 
 // Splits the text of a `stat` file into the name and what follows it.
 bool proc_split_stat(struct str text, struct str *name, struct str *rest);

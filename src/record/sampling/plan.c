@@ -151,7 +151,9 @@ static struct error *add_measure(const struct planning *planning, const struct e
         warnings_add(planning->warnings, WARNING_DOUBT,
                      "this machine can't sample %.*s, so it is left out", STR_ARGS(event->name));
     else
-        VEC_PUSH(&planning->plan->events, {ROLE_MEASURE, event->name, attr});
+        VEC_PUSH(&planning->plan->events,
+                 {ROLE_MEASURE, event->name, attr,
+                  event_is_clock(event) && !event->only_user && !event->only_kernel});
     return NULL;
 }
 

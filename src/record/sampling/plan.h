@@ -20,6 +20,7 @@ struct planned_event {
     enum event_role role;
     struct str name;
     struct perf_event_attr attr;
+    bool measures_all_time; // a clock, which the user has not kept to one side of the kernel
 };
 
 // All zeros is empty.

@@ -266,17 +266,17 @@ bool sampler_has_ended(struct sampler *sampler)
     return true;
 }
 
-uint64_t sampler_count_losses(const struct sampler *sampler)
+struct event_totals sampler_read_totals(const struct sampler *sampler, uint32_t event)
 {
-    uint64_t total = 0;
-    VEC_EACH (event, &sampler->opened) {
-        struct {
-            uint64_t count, lost;
-        } reading;
-        if (read(event->fd, &reading, sizeof reading) == sizeof reading)
-            total += reading.lost;
+    struct event_totals totals = {0};
+    VEC_EACH (opened, &sampler->opened) {
+        struct event_totals part = {0};
+        if (opened->event == event && read(opened->fd, &part, sizeof part) > 0) {
+            totals.count += part.count;
+            totals.lost += part.lost;
+        }
     }
-    return total;
+    return totals;
 }
 
 enum {
@@ -318,6 +318,7 @@ static bool drain_round(struct drainer *drainer)
     VEC_EACH (ring, &drainer->sampler->task_rings)
         ring_drain(ring, drainer->events, &round.records);
     bool has_task_news = round.records.len;
+    command_lines_notice(drainer->command_lines, drainer->events, buffer_str(&round.records));
     VEC_EACH (ring, &drainer->sampler->sample_rings)
         ring_drain(ring, drainer->events, &round.records);
 
@@ -359,12 +360,13 @@ static void *drainer_run(void *argument)
 }
 
 struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                            const struct event_table *events)
+                            const struct event_table *events, struct command_lines *command_lines)
 {
     *drainer = (struct drainer){.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .sampler = sampler,
                                 .events = events,
+                                .command_lines = command_lines,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     if (drainer->ready_fd < 0 || drainer->stop_fd < 0 ||
         (errno = pthread_create(&drainer->thread, NULL, drainer_run, drainer)))

@@ -13,6 +13,7 @@
 
 #include "base/buffer.h"
 #include "perf/records.h"
+#include "record/sampling/command_lines.h"
 #include "record/sampling/plan.h"
 
 // One CPU's buffer, which the kernel fills with records. A zeroed ring is safe to close.
@@ -52,9 +53,15 @@ void sampler_set_enabled(const struct sampler *sampler, bool is_enabled);
 // Whether the threads have ended, and all that they started.
 bool sampler_has_ended(struct sampler *sampler);
 
-// The records that found no room, if the plan counts losses. Unlike the kernel's reports in the
-// rings, this includes the very last.
-uint64_t sampler_count_losses(const struct sampler *sampler);
+// One event's totals, over all its threads and CPUs.
+struct event_totals {
+    uint64_t count;
+    // The records that found no room, if the plan counts losses. Unlike the kernel's reports in the
+    // rings, this includes the very last.
+    uint64_t lost;
+};
+
+struct event_totals sampler_read_totals(const struct sampler *sampler, uint32_t event);
 
 // One pass over all the rings. It holds whatever happened before `time_ns` and is not in an
 // earlier round.
@@ -71,6 +78,7 @@ struct drainer {
     int stop_fd;
     struct sampler *sampler;
     const struct event_table *events;
+    struct command_lines *command_lines;
     bool is_running;
     pthread_t thread;
     pthread_mutex_t lock; // for the rest
@@ -79,9 +87,10 @@ struct drainer {
     size_t backlog_bytes;
 };
 
-// Borrows the sampler's rings and `events` until it is stopped.
+// Borrows the sampler's rings and the rest until it is stopped.
 MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                                       const struct event_table *events);
+                                       const struct event_table *events,
+                                       struct command_lines *command_lines);
 
 // Makes a last round.
 void drainer_stop(struct drainer *drainer);

@@ -16,6 +16,7 @@
 #include "record/sampling/capabilities.h"
 #include "record/sampling/off_cpu.h"
 #include "record/sampling/sampler.h"
+#include "record/sampling/unsampled.h"
 #include "record/source.h"
 #include "symbols/module_cache.h"
 
@@ -84,18 +85,12 @@ static uint32_t add_wait_channel(struct profile *profile, const struct record_or
 }
 
 static void add_waiting(struct decoder *decoder, struct off_cpu *off_cpu,
-                        const struct record_origin *origin, struct str name)
+                        const struct record_origin *origin)
 {
-    struct profile *profile = off_cpu->profile;
-    struct label labels[] = {
-        label_of_text(profile_intern(profile, STR(LABEL_COMM)), profile_intern(profile, name)),
-        label_of_number(profile_intern(profile, STR(LABEL_PID)), origin->pid),
-        label_of_number(profile_intern(profile, STR(LABEL_TID)), origin->tid),
-    };
-    uint32_t stack = add_wait_channel(profile, origin, user_stack(decoder, origin));
+    uint32_t stack = add_wait_channel(off_cpu->profile, origin, user_stack(decoder, origin));
     off_cpu_note_switch_stack(off_cpu, origin->tid, stack);
     off_cpu_note_change(off_cpu, THREAD_BLOCKED, origin,
-                        profile_add_labels(profile, labels, COUNT_OF(labels)));
+                        decoder_thread_labels(decoder, origin->pid, origin->tid));
 }
 
 // Returns false if the thread shows none, as a first thread does once it has exited.
@@ -132,7 +127,7 @@ static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
         struct record_origin origin = {.pid = pid, .tid = *tid, .time_ns = (uint64_t)time_ns};
         has_mappings = has_mappings || add_mappings(decoder, &origin);
         if (off_cpu && !strchr("RZX", status.state))
-            add_waiting(decoder, off_cpu, &origin, status.name);
+            add_waiting(decoder, off_cpu, &origin);
     }
 }
 
@@ -155,12 +150,31 @@ struct stack_source {
     struct event_metrics metrics;
     VEC(struct event_columns) columns; // by index in the plan
     struct off_cpu off_cpu;
+    struct command_lines command_lines;
+    struct cpu_ledger ledger;
+    uint32_t clock_event; // the one that the ledger checks, or NO_ID
 
     struct round last_round; // some of whose records the decoder has yet to come to
     int64_t decoded_ns;      // all that happened before this has been decoded
     int64_t end_ns;
-    bool has_flushed;
+    bool has_flushed, has_stopped;
 };
+
+// Adds a row of an event's metrics. `count` is 0 for an amount that was not sampled.
+static void add_row(struct stack_source *source, uint32_t event, struct timed_row row,
+                    int64_t count)
+{
+    struct profile *profile = source->profile;
+    if (source->request->options->records_waiting)
+        row.labels = off_cpu_label(&source->off_cpu, row.labels, STATE_RUNNING);
+    struct event_columns columns = source->columns.items[event];
+    uint32_t id = profile_add_sample(profile, row.stack, row.labels, row.time_ns);
+    profile_add_integer(profile, id, columns.count, count);
+    profile_add_integer(profile, id, columns.weight, row.amount);
+    if (source->plan.events.items[event].attr.context_switch)
+        profile_add_integer(profile, id, source->off_cpu.wall_metric, row.amount);
+    source->recording->outcome->samples += (uint64_t)count;
+}
 
 static void take_sample(void *arg, const struct perf_sample *sample, uint32_t stack,
                         uint32_t labels)
@@ -170,21 +184,16 @@ static void take_sample(void *arg, const struct perf_sample *sample, uint32_t st
     const struct planned_event *event = &source->plan.events.items[sample->origin.event];
     if (event->role == ROLE_SWITCHES)
         off_cpu_note_switch_stack(off_cpu, sample->origin.tid, stack);
+    if (sample->origin.event == source->clock_event)
+        ledger_note_sample(&source->ledger, sample);
     if (event->role != ROLE_MEASURE || (int64_t)sample->origin.time_ns > source->end_ns)
         return;
 
-    if (source->request->options->records_waiting) {
+    if (source->request->options->records_waiting)
         off_cpu_note_running(off_cpu, sample);
-        labels = off_cpu_label(off_cpu, labels, STATE_RUNNING);
-    }
-    struct profile *profile = source->profile;
-    struct event_columns columns = source->columns.items[sample->origin.event];
-    uint32_t row = profile_add_sample(profile, stack, labels, (int64_t)sample->origin.time_ns);
-    profile_add_integer(profile, row, columns.count, !sample->is_estimate);
-    profile_add_integer(profile, row, columns.weight, (int64_t)sample->period);
-    if (event->attr.context_switch)
-        profile_add_integer(profile, row, off_cpu->wall_metric, (int64_t)sample->period);
-    source->recording->outcome->samples += !sample->is_estimate;
+    struct timed_row row = {(int64_t)sample->origin.time_ns, (int64_t)sample->period, stack,
+                            labels};
+    add_row(source, sample->origin.event, row, !sample->is_estimate);
 }
 
 static void take_change(void *arg, enum thread_change change, const struct record_origin *origin,
@@ -193,6 +202,21 @@ static void take_change(void *arg, enum thread_change change, const struct recor
     struct stack_source *source = arg;
     if ((int64_t)origin->time_ns <= source->end_ns)
         off_cpu_note_change(&source->off_cpu, change, origin, labels);
+}
+
+static void take_life(void *arg, enum thread_change change, const struct record_origin *origin)
+{
+    struct stack_source *source = arg;
+    if (source->clock_event != NO_ID)
+        ledger_note_change(&source->ledger, change, origin);
+}
+
+static uint32_t find_command_line(void *arg, const struct record_origin *origin)
+{
+    struct stack_source *source = arg;
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    command_lines_take(&source->command_lines, origin->pid, origin->time_ns, &text);
+    return profile_intern(source->profile, buffer_str(&text));
 }
 
 static void add_metrics(struct stack_source *source)
@@ -216,6 +240,19 @@ static void add_metrics(struct stack_source *source)
         off_cpu_init(&source->off_cpu, profile);
 }
 
+static void open_ledger(struct stack_source *source)
+{
+    const struct sampling_plan *plan = &source->plan;
+    VEC_EACH (event, &plan->events) {
+        if (event->measures_all_time) {
+            source->clock_event = (uint32_t)(event - plan->events.items);
+            ledger_init(&source->ledger, source->profile, source->decoder,
+                        (int64_t)event->attr.sample_period, plan->sees_kernel);
+            return;
+        }
+    }
+}
+
 static struct error *stacks_open(struct recording *recording, void **state)
 {
     const struct record_request *request = recording->request;
@@ -225,6 +262,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
     *source = (struct stack_source){.recording = recording,
                                     .request = request,
                                     .profile = &recording->profile,
+                                    .clock_event = NO_ID,
                                     .end_ns = INT64_MAX};
     TRY(plan_init(&source->plan, request->options, &request->target,
                   &recording->context->warnings));
@@ -232,20 +270,28 @@ static struct error *stacks_open(struct recording *recording, void **state)
     struct decoder_options options = {
         .symbols = &request->symbols,
         .is_live = true,
-        .observer = {source, take_sample, request->options->records_waiting ? take_change : NULL},
+        .observer = {source, take_sample, request->options->records_waiting ? take_change : NULL,
+                     take_life, find_command_line},
     };
     source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
     TRY(sampler_open(&source->sampler, &source->plan, &recording->pids, events));
-    return drainer_start(&source->drainer, &source->sampler, events);
+    // A CPU's own clock samples short threads too, and the machine's command lines are not ours.
+    if (!request->target.is_machine) {
+        open_ledger(source);
+        command_lines_init(&source->command_lines);
+    }
+    return drainer_start(&source->drainer, &source->sampler, events, &source->command_lines);
 }
 
 static void stacks_free(void *state)
 {
     struct stack_source *source = state;
     drainer_deinit(&source->drainer);
+    command_lines_deinit(&source->command_lines);
+    ledger_deinit(&source->ledger);
     sampler_close(&source->sampler);
     decoder_free(source->decoder);
     buffer_deinit(&source->last_round.records);
@@ -256,13 +302,29 @@ static void stacks_free(void *state)
     free(source);
 }
 
+static void add_first_threads(struct stack_source *source, uint32_t pid)
+{
+    if (!target_is_command(&source->request->target))
+        decoder_set_command_line(source->decoder, pid,
+                                 find_command_line(source, &(struct record_origin){.pid = pid}));
+    CLEANUP(id_list_deinit) id_list tids = {0};
+    if (source->clock_event != NO_ID && !proc_list_threads(pid, &tids))
+        VEC_PUSH(&tids, pid);
+    VEC_EACH (tid, &tids)
+        ledger_add_thread(&source->ledger, pid, *tid);
+}
+
 // A command's events enable themselves at its exec.
 static void stacks_start(void *state)
 {
     struct stack_source *source = state;
-    if (target_is_command(&source->request->target))
+    bool is_command = target_is_command(&source->request->target);
+    if (!is_command)
+        sampler_set_enabled(&source->sampler, true);
+    VEC_EACH (pid, &source->recording->pids)
+        add_first_threads(source, *pid);
+    if (is_command)
         return;
-    sampler_set_enabled(&source->sampler, true);
     CLEANUP(id_list_deinit) id_list all = {0};
     if (source->request->target.is_machine)
         proc_list_processes(&all);
@@ -297,6 +359,7 @@ static struct error *stacks_drain(void *state)
     VEC_EACH (round, &rounds)
         decode_round(source, *round);
     VEC_FREE(&rounds);
+    ledger_read_threads(&source->ledger, source->decoded_ns);
     // Reading symbols for the first time is slow. If the program is idle, doing it now takes no CPU
     // from it, and spares the user a wait at the end.
     if (!source->has_flushed && !source->last_round.records.len)
@@ -331,9 +394,58 @@ static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
     if (!source->plan.sees_kernel) {
         AUTO_FREE char *remedy =
             capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
-        warnings_add(&source->recording->context->warnings, WARNING_NOTE,
-                     "time in the kernel is left out; to include it: %s", remedy);
+        warnings_add(&source->recording->context->warnings, WARNING_NOTE, "%s; to sample it: %s",
+                     source->clock_event == NO_ID
+                         ? "time in the kernel is left out"
+                         : "time in the kernel has no stacks, and shows as " MARK_KERNEL,
+                     remedy);
     }
+}
+
+static void stacks_stop(void *state)
+{
+    struct stack_source *source = state;
+    if (source->has_stopped)
+        return;
+    source->has_stopped = true;
+    sampler_set_enabled(&source->sampler, false);
+    ledger_read_last(&source->ledger);
+}
+
+static void explain_unsampled_time(const struct stack_source *source,
+                                   const struct unsampled_time *time)
+{
+    struct warnings *warnings = &source->recording->context->warnings;
+    // As much as any recording may lack, by the aim of being within 5% of the kernel's total.
+    if (time->by_kind_ns[GAP_UNRECORDABLE] > time->total_ns / 20)
+        warnings_add(warnings, WARNING_LOSS,
+                     "'%s' is set-uid, has capabilities or is unreadable, so the kernel hides it "
+                     "and its time shows as " MARK_UNSAMPLED "; record a plain copy of it, or "
+                     "record as root",
+                     profile_string(source->profile, time->unrecordable_name).ptr);
+    if (time->by_kind_ns[GAP_GUESSED] > MAX(time->total_ns / 4, 20 * source->ledger.period_ns))
+        warnings_add(warnings, WARNING_NOTE,
+                     "much time went to threads or processes that were too short for a sample, "
+                     "and shows as " MARK_UNSAMPLED "; raise %s to see into them",
+                     setting_name(SETTING_FREQUENCY));
+}
+
+static void add_unsampled_time(struct stack_source *source, uint64_t lost)
+{
+    struct record_outcome *outcome = source->recording->outcome;
+    struct cpu_totals totals = {
+        .counted_ns = (int64_t)sampler_read_totals(&source->sampler, source->clock_event).count,
+        .lost_ns = (int64_t)lost * source->ledger.period_ns};
+    if (target_is_command(&source->request->target)) {
+        totals.exact_ns = outcome->command.cpu_ns;
+        totals.kernel_ns = outcome->command.kernel_ns;
+    }
+    struct unsampled_time time = ledger_close(&source->ledger, totals, source->end_ns);
+    VEC_EACH (row, &time.rows)
+        add_row(source, source->clock_event, *row, 0);
+    outcome->has_unsampled_time = time.rows.len;
+    explain_unsampled_time(source, &time);
+    VEC_FREE(&time.rows);
 }
 
 // A busy recorder may stop sampling late, so what happened after the recording's end is dropped.
@@ -344,7 +456,6 @@ static struct error *stacks_finish(void *state)
     int64_t end_ns = source->profile->samples.start_ns + recording->outcome->duration_ns;
     source->end_ns = end_ns;
     source->has_flushed = true;
-    sampler_set_enabled(&source->sampler, false);
     drainer_stop(&source->drainer);
     TRY(stacks_drain(source));
     TRY(decoder_finish(source->decoder, &recording->context->warnings));
@@ -352,10 +463,14 @@ static struct error *stacks_finish(void *state)
 
     uint64_t reported =
         (uint64_t)profile_find_metadata(source->profile, STR(META_SAMPLES_LOST))->number;
-    uint64_t counted = sampler_count_losses(&source->sampler);
+    uint64_t counted = 0;
+    for (uint32_t event = 0; event < source->plan.events.len; event++)
+        counted += sampler_read_totals(&source->sampler, event).lost;
     uint64_t lost = MAX(reported, counted);
     profile_set_number_metadata(source->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
                                 STR(UNIT_COUNT));
+    if (source->clock_event != NO_ID)
+        add_unsampled_time(source, lost);
     warn_of_gaps(source, lost);
     return NULL;
 }
@@ -368,6 +483,7 @@ const struct record_source source_stacks = {
     .drain = stacks_drain,
     .flush = stacks_flush,
     .has_ended = stacks_have_ended,
+    .stop = stacks_stop,
     .finish = stacks_finish,
     .free = stacks_free,
 };
