@@ -72,7 +72,7 @@ static double run_set_sample_weight(const struct run_set *set)
     if (sum == 0)
         return 1;
     if (!set->lacks_counts && set->sample_count > 0)
-        return sum / set->sample_count;
+        return set->sampled_sum / set->sample_count;
 
     // In hand-written input such as "a 100, b 200", a common divisor is no sampling period.
     if (!set->is_float && set->divisor > 1 &&

@@ -75,6 +75,8 @@ static void describe(struct run_set *set, const struct vector *vector)
     set->is_float |= vector->is_float;
     set->lacks_counts |= !vector->has_counts;
     set->sample_count += (double)vector_total(vector).count;
+    VEC_EACH (entry, &vector->entries)
+        set->sampled_sum += entry->count ? value_as_float(entry->value, vector->is_float) : 0;
 }
 
 struct error *run_set_add(struct run_set *set, enum side side, const struct vector *vector,

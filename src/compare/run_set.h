@@ -36,7 +36,8 @@ struct run_set {
     bool is_float;           // some run has floating-point values
     bool lacks_counts;       // some run doesn't say how many samples it has
     double sample_count;
-    uint64_t divisor; // the greatest common one of all integer values
+    double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
+    uint64_t divisor;   // the greatest common one of all integer values
 };
 
 struct cell {

@@ -420,8 +420,7 @@ static void explain_unsampled_time(const struct stack_source *source,
     if (time->by_kind_ns[GAP_UNRECORDABLE] > time->total_ns / 20)
         warnings_add(warnings, WARNING_LOSS,
                      "'%s' is set-uid, has capabilities or is unreadable, so the kernel hides it "
-                     "and its time shows as " MARK_UNSAMPLED "; record a plain copy of it, or "
-                     "record as root",
+                     "and its time shows as " MARK_UNSAMPLED "; record a plain copy of it",
                      profile_string(source->profile, time->unrecordable_name).ptr);
     if (time->by_kind_ns[GAP_GUESSED] > MAX(time->total_ns / 4, 20 * source->ledger.period_ns))
         warnings_add(warnings, WARNING_NOTE,

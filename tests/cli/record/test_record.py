@@ -54,10 +54,10 @@ def test_kernel_frames_are_there_or_their_lack_is_told(user):
     said = user.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1k", "count=200k").stderr
     in_kernel = share(user.stacks("--kernel"), r"_\[k\];")
     if user.can("kernel"):
-        assert in_kernel > 0.2 and "left out" not in said
+        assert in_kernel > 0.2 and "[kernel]" not in said
     else:
-        assert in_kernel == 0
-        assert "left out" in said and user.abilities["kernel"]["remedy"] in said
+        assert in_kernel == share(user.stacks(), r"^;dd;\[kernel\];$") > 0.2
+        assert "[kernel]" in said and user.abilities["kernel"]["remedy"] in said
 
 
 def test_frame_pointers_and_frequency(user):
@@ -82,7 +82,9 @@ def test_each_event_is_a_metric(user, workshop):
     )
     assert list(user.totals()) == ["samples", "page-faults", "cpu-clock:samples", "cpu-clock"]
     assert share(user.stacks(), ";faults;") > 0.5
-    assert share(user.stacks("--metric", "cpu", "--ignore", "faults|free"), ";work;") > 0.8
+    assert (
+        share(user.stacks("--metric", "cpu", "--ignore", r"faults|free|\[kernel"), ";work;") > 0.8
+    )
 
 
 def test_a_missing_hardware_event_gives_way_to_cpu_time(user, workshop):

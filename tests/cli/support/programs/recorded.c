@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +44,24 @@ KEEP void threads(void)
     for (long i = 0; i < amount; i++)
         pthread_join(all[i], NULL);
     free(all);
+}
+
+KEEP void *in_brief_thread(void *unused)
+{
+    prctl(PR_SET_NAME, "brief");
+    while (thread_time_us() < 600)
+        for (int i = 0; i < 20000; i++)
+            STAY();
+    return unused;
+}
+
+// One thread after another, each shorter than the time between samples.
+KEEP void brief(void)
+{
+    pthread_t thread;
+    for (long i = 0; i < amount; i++)
+        if (pthread_create(&thread, NULL, in_brief_thread, NULL) || pthread_join(thread, NULL))
+            exit(1);
 }
 
 KEEP void children(void)
@@ -185,6 +204,7 @@ int main(int argc, char **argv)
         {"work", WORK},     {"threads", threads}, {"children", children}, {"deep", deep},
         {"faults", faults}, {"jit", jit},         {"say", says},          {"hear", hears},
         {"trap", traps},    {"sleep", naps, 1},   {"lock", contends, 1},  {"io", reads, 1},
+        {"brief", brief},
     };
     for (int word = 1; word + 1 < argc; word += 2) {
         for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {

@@ -1,0 +1,96 @@
+"""A profile adds up to the kernel's CPU total, whatever could be sampled."""
+
+import os
+import shutil
+
+import pytest
+
+from native import share
+from users import SMALL_SAMPLES
+
+pytestmark = pytest.mark.recording
+
+
+def cpu_ns(user, *selection):
+    return sum(user.stacks(*selection).values())
+
+
+def assert_adds_up(user):
+    total_ns = user.totals()["cpu"]
+    # Samples also count the time that a hypervisor steals, so only a shortfall is held to 5%.
+    assert 0.95 < total_ns / user.info()["facts"]["cpu-time"] < 1.2
+
+
+def test_short_threads_count_under_their_own_name(user, workshop):
+    user.record(*SMALL_SAMPLES, workshop / "recorded", "brief", 300, "work", 60)
+    assert_adds_up(user)
+    assert cpu_ns(user, "--label", "comm=brief") == pytest.approx(300 * 0.65e6, rel=0.3)
+    assert cpu_ns(user, "--focus", "^work$") == pytest.approx(60e6, rel=0.25)
+
+
+def test_make_with_small_recipes(user):
+    (user.folder / "Makefile").write_text(
+        "all: " + " ".join(f"t{i}" for i in range(60)) + "\nt%:\n\t@echo x | cat >/dev/null\n"
+    )
+    user.record("make")
+    assert_adds_up(user)
+    assert share(user.stacks(), "^;(sh|cat);") > 0.6
+
+
+def test_kernel_time_goes_to_the_program_that_spent_it(user, workshop):
+    copy = "dd if=/dev/zero of=/dev/null bs=1M count=4000"
+    user.record(*SMALL_SAMPLES, "sh", "-c", f"{workshop}/recorded work 150 & {copy}; wait")
+    assert_adds_up(user)
+    assert cpu_ns(user, "--label", "comm=recorded") == pytest.approx(150e6, rel=0.2)
+    assert share(user.stacks("--kernel", "--label", "comm=^dd$"), r"_\[k\];") > 0.7
+
+
+def test_an_ordinary_program_shows_no_rounding(user, workshop):
+    for _ in range(5):  # a busy machine can make timers late in any one run
+        user.record(*SMALL_SAMPLES, workshop / "recorded", "work", 200)
+        assert share(user.stacks(), ";work;") > 0.8
+        if not share(user.stacks(), r"\[(unsampled|kernel)\]"):
+            return
+    pytest.fail(f"every recording has unsampled time: {user.stacks()}")
+
+
+def test_short_threads_of_a_running_process(user, workshop):
+    with user.start(
+        workshop / "recorded", "work", 100, "say", 0, "hear", 0, "brief", 200
+    ) as target:
+        target.stdout.readline()
+        with user.start_recorder("-p", target.pid) as recorder:
+            recorder.stderr.readline()
+            target.stdin.close()
+            assert recorder.wait(60) == 0
+    assert cpu_ns(user, "--label", "comm=brief") == pytest.approx(200 * 0.65e6, rel=0.35)
+    assert cpu_ns(user, "--label", "comm=recorded") < 60e6
+
+
+def test_an_unreadable_program_is_counted_and_the_advice_works(become, workshop):
+    user = become("ordinary")
+    os.chmod(shutil.copy(workshop / "recorded", user.folder / "closed"), 0o111)
+    said = user.record("sh", "-c", f"./closed work 150; {workshop}/recorded work 50").stderr
+    assert "warning: 'closed' is set-uid" in said and "plain copy" in said
+    assert user.stacks()["closed;[unsampled]"] == pytest.approx(150e6, rel=0.15)
+    assert "--wall" not in user.record("./closed", "work", 50).stderr
+    assert "set-uid" not in user.record(workshop / "recorded", "work", 50).stderr
+
+
+def test_each_process_has_its_masked_command_line(user, workshop):
+    program = workshop / "recorded"
+    script = f"{program} work 150 first.c 0; {program} work 75 second.c --token=hunter2"
+    user.record(*SMALL_SAMPLES, "sh", "-c", script)
+    assert cpu_ns(user, "--label", r"cmdline=work 150 first\.c 0$") > 110e6
+    assert cpu_ns(user, "--label", r"cmdline=^\S+ work 75 second\.c --token=\*+$") > 55e6
+    user.scorch("convert", "profile.scorch", "--compress", "none", "-o", "all.pprof")
+    assert b"hunter2" not in (user.folder / "all.pprof").read_bytes()
+
+
+def test_a_comparison_sees_more_work_in_short_threads(become, workshop):
+    user = become("ordinary")
+    for folder, threads in (("base", 20), ("new", 100)):
+        words = [workshop / "recorded", "brief", threads, "work", 20]
+        user.record("--collect", "stacks", "--runs", 5, "-o", folder, *words)
+    said = user.scorch("compare", "base", "new", status=None).text
+    assert "[unsampled]" in said
