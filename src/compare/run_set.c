@@ -21,6 +21,17 @@ void run_set_deinit(struct run_set *set)
     VEC_FREE(&set->runs);
     VEC_FREE(&set->columns);
     VEC_FREE(&set->column_of_stack);
+    VEC_EACH (run, &set->left_out) {
+        free(run->name);
+        free(run->reason);
+    }
+    VEC_FREE(&set->left_out);
+}
+
+void run_set_note_left_out(struct run_set *set, enum side side, const char *name,
+                           const char *reason)
+{
+    VEC_PUSH(&set->left_out, {side, memory_printf("%s", name), memory_printf("%s", reason)});
 }
 
 static double positive_metadata(const struct profile *profile, const char *key)

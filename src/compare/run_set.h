@@ -26,6 +26,12 @@ struct packed_run {
     struct run_summary summary;
 };
 
+// A file that was named as a run, and doesn't count.
+struct left_out_run {
+    enum side side;
+    char *name, *reason; // the second can follow "because"
+};
+
 struct run_set {
     struct stack_dict dict;
     char *metric, *unit; // of the first run with samples
@@ -35,6 +41,8 @@ struct run_set {
     id_list column_of_stack; // NO_ID for a stack that no run holds
     bool is_float;           // some run has floating-point values
     bool lacks_counts;       // some run doesn't say how many samples it has
+    bool omits_kernel;       // samples there were dropped, since only some runs could take them
+    VEC(struct left_out_run) left_out;
     double sample_count;
     double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
     uint64_t divisor;   // the greatest common one of all integer values
@@ -55,6 +63,10 @@ struct run_summary run_summarize(const struct profile *profile);
 // negative value is an error.
 MUST_CHECK struct error *run_set_add(struct run_set *set, enum side side,
                                      const struct vector *vector, struct run_summary summary);
+
+// Copies the texts.
+void run_set_note_left_out(struct run_set *set, enum side side, const char *name,
+                           const char *reason);
 
 // Replaces the contents of `cells`. A column can come more than once after run_set_normalize.
 void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells);

@@ -1,10 +1,6 @@
 #include "experiment/experiment.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -12,65 +8,6 @@
 #include "base/number.h"
 #include "query/normalize.h"
 #include "record/clock.h"
-
-enum { NEW_FOLDER_MODE = 0777 };
-
-static char *run_path(const struct variant *variant, unsigned round)
-{
-    return memory_printf("%s/run-%02u.scorch", variant->folder, round);
-}
-
-static int is_run(const struct dirent *entry)
-{
-    return !fnmatch("run-+([0-9]).scorch", entry->d_name, FNM_EXTMATCH);
-}
-
-static void list_runs(const char *folder, struct source_list *runs)
-{
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_run, NULL);
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE char *path = memory_printf("%s/%s", folder, entries[i]->d_name);
-        source_list_add_path(runs, path);
-        free(entries[i]);
-    }
-}
-
-static struct error *make_folders(const char *folder)
-{
-    AUTO_FREE char *path = memory_printf("%s/", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path, NEW_FOLDER_MODE) < 0 && errno != EEXIST)
-            return error_from_errno("%s: can't make the folder", path);
-    }
-    return access(path, W_OK) < 0 ? error_from_errno("%s: can't keep runs there", folder) : NULL;
-}
-
-static struct error *open_run_folder(const char *folder, struct warnings *warnings)
-{
-    TRY(make_folders(folder));
-    CLEANUP(source_list_deinit) struct source_list earlier = {0};
-    list_runs(folder, &earlier);
-    if (!earlier.list.len)
-        return NULL;
-
-    AUTO_FREE char *old = memory_printf("%s/old", folder);
-    TRY(make_folders(old));
-    CLEANUP(source_list_deinit) struct source_list older = {0};
-    list_runs(old, &older);
-    VEC_EACH (run, &older.list)
-        unlink((*run)->path);
-    VEC_EACH (run, &earlier.list) {
-        const char *path = (*run)->path;
-        AUTO_FREE char *moved = memory_printf("%s/%s", old, str_base_name(str_of(path)).ptr);
-        if (rename(path, moved) < 0)
-            return error_from_errno("%s: can't keep the earlier run as %s", path, moved);
-    }
-    warnings_add(warnings, WARNING_NOTE, "moved %zu earlier run%s to %s", earlier.list.len,
-                 number_plural(earlier.list.len), old);
-    return NULL;
-}
 
 static uint64_t random_bits(void)
 {
@@ -93,8 +30,9 @@ void experiment_close(struct experiment *experiment)
     runner_close(&experiment->runner);
     VEC_EACH (variant, &experiment->variants) {
         shell_command_deinit(&variant->command);
+        shell_call_deinit(&variant->shell);
         source_list_deinit(&variant->runs);
-        free(variant->folder);
+        run_folder_close(&variant->folder);
     }
     VEC_FREE(&experiment->variants);
     buffer_deinit(&experiment->aliases);
@@ -105,19 +43,9 @@ struct error *experiment_add_variant(struct experiment *experiment, const char *
                                      const char *text, struct record_request request)
 {
     const char *parent = experiment->plan->folder ?: experiment->runner.temp_dir;
-    char *folder = memory_printf("%s%s%s", parent, name ? "/" : "", name ? name : "");
-    VEC_PUSH(&experiment->variants, {name, text, request, .folder = folder});
-    return open_run_folder(folder, &experiment->runner.context->warnings);
-}
-
-// Makes the command's words those that run `text` in a shell.
-static void wrap_in_shell(struct shell_command *command, const char *text)
-{
-    shell_command_deinit(command);
-    *command = (struct shell_command){0};
-    char *words[] = {SHELL_RUNNING(text)};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        VEC_PUSH(&command->words, words[i] ? memory_printf("%s", words[i]) : NULL);
+    AUTO_FREE char *folder = memory_printf("%s%s%s", parent, name ? "/" : "", name ? name : "");
+    VEC_PUSH(&experiment->variants, {name, text, request});
+    return run_folder_open(&VEC_LAST(&experiment->variants).folder, folder);
 }
 
 struct error *experiment_add_commands(struct experiment *experiment, const char *const *texts,
@@ -138,9 +66,9 @@ struct error *experiment_add_commands(struct experiment *experiment, const char 
         aliases_find(variants[0].command.words.items, variants[1].command.words.items,
                      &experiment->aliases);
     for (size_t i = 0; i < count; i++) {
-        if (needs_shell)
-            wrap_in_shell(&variants[i].command, texts[i]);
         variants[i].request.program = variants[i].command.words.items;
+        if (needs_shell)
+            shell_call_init(&variants[i].shell, texts[i]);
         variants[i].request.aliases = buffer_c_str(&experiment->aliases);
     }
     return NULL;
@@ -168,8 +96,12 @@ static struct error *run_variant(struct experiment *experiment, struct variant *
         plan->on_step(&(struct experiment_step){variant->name, is_warmup, round,
                                                 is_warmup ? plan->warmups : plan->rounds,
                                                 time_left_ns(experiment)});
-    AUTO_FREE char *path = is_warmup ? NULL : run_path(variant, round);
+    AUTO_FREE char *path = is_warmup ? NULL : run_folder_path_of(&variant->folder, round);
     struct record_request request = variant->request;
+    if (variant->shell.words[0]) {
+        request.program = variant->shell.words;
+        request.described = variant->shell.described;
+    }
     request.path = path;
     request.is_later_run = is_warmup || round > 1;
     request.place = (struct run_place){experiment->id,
@@ -193,17 +125,15 @@ static struct error *run_round(struct experiment *experiment, size_t first)
     for (size_t turn = 0; turn < count && !err; turn++)
         err = run_variant(experiment, &experiment->variants.items[(first + turn) % count]);
     VEC_EACH (variant, &experiment->variants) {
-        AUTO_FREE char *path = run_path(variant, experiment->rounds_done + 1);
+        AUTO_FREE char *path = run_folder_path_of(&variant->folder, experiment->rounds_done + 1);
         if (err)
             unlink(path);
-        else
-            source_list_add_path(&variant->runs, path);
     }
     experiment->rounds_done += !err;
     return err;
 }
 
-struct error *experiment_run(struct experiment *experiment)
+static struct error *run_rounds(struct experiment *experiment)
 {
     const struct experiment_plan *plan = experiment->plan;
     for (unsigned round = 0; round < plan->warmups; round++)
@@ -223,4 +153,42 @@ struct error *experiment_run(struct experiment *experiment)
         TRY(run_round(experiment, first));
     }
     return NULL;
+}
+
+static struct error *commit_runs(struct experiment *experiment)
+{
+    VEC_EACH (variant, &experiment->variants) {
+        TRY(run_folder_commit(&variant->folder, &experiment->runner.context->warnings));
+        for (unsigned round = 1; round <= experiment->rounds_done; round++) {
+            AUTO_FREE char *path = run_folder_path_of(&variant->folder, round);
+            source_list_add_path(&variant->runs, path);
+        }
+    }
+    return NULL;
+}
+
+static bool has_earlier_runs(const struct experiment *experiment)
+{
+    VEC_EACH (variant, &experiment->variants)
+        if (variant->folder.has_earlier_runs)
+            return true;
+    return false;
+}
+
+struct error *experiment_run(struct experiment *experiment)
+{
+    struct error *err = run_rounds(experiment);
+    if (!experiment->rounds_done)
+        return err;
+    struct error *graver;
+    if (err && err->kind != ERROR_INTERRUPTED && has_earlier_runs(experiment))
+        graver = error_as(
+            err->kind, error_new("%s; the earlier runs stay, and the new ones so far are in %s%s",
+                                 err->message, experiment->variants.items[0].folder.unfinished,
+                                 experiment->variants.len > 1 ? " and the like" : ""));
+    else
+        graver = commit_runs(experiment);
+    if (graver)
+        error_free(err);
+    return graver ?: err;
 }

@@ -12,6 +12,7 @@
 // Each variant's `runs` are then ready for load/.
 #pragma once
 
+#include "experiment/run_folder.h"
 #include "experiment/runner.h"
 #include "load/sources.h"
 #include "record/process/shell.h"
@@ -35,7 +36,8 @@ struct variant {
     const char *name, *text;
     struct record_request request;
     struct shell_command command; // owns the request's program, if that was parsed from `text`
-    char *folder;
+    struct shell_call shell;      // which runs instead of that program, unless it is zeroed
+    struct run_folder folder;
     struct source_list runs; // one for each finished round
     unsigned runs_made;      // including warm-ups
     int64_t usual_ns;        // that a run takes, with its preparation and recording
@@ -59,8 +61,7 @@ MUST_CHECK struct error *experiment_open(struct experiment *experiment,
 void experiment_close(struct experiment *experiment);
 
 // Adds a variant that records as `request` says. `text` is its program as a shell would take it.
-// Its runs go to the subfolder `name` of the plan's folder, or for NULL to that folder itself. Runs
-// that are there already move to the subfolder "old", so that they aren't taken for new ones.
+// Its runs go to the subfolder `name` of the plan's folder, or for NULL to that folder itself.
 MUST_CHECK struct error *experiment_add_variant(struct experiment *experiment, const char *name,
                                                 const char *text, struct record_request request);
 
@@ -70,5 +71,6 @@ MUST_CHECK struct error *experiment_add_commands(struct experiment *experiment,
                                                  size_t count, struct record_request request);
 
 // Makes the warm-ups and the rounds, and stops at the first error, whose kinds are those of
-// runner_record. The finished rounds then stay, and the files of an unfinished one are removed.
+// runner_record. The files of an unfinished round are then removed. The finished rounds take
+// the place of an earlier series only if there was no error, or the user interrupted.
 MUST_CHECK struct error *experiment_run(struct experiment *experiment);

@@ -7,6 +7,7 @@
 #include "base/setting.h"
 #include "io/temp_dir.h"
 #include "load/sources.h"
+#include "record/clock.h"
 #include "record/process/shell.h"
 #include "record/recording_file.h"
 #include "text/secrets.h"
@@ -115,7 +116,9 @@ static struct error *run_profiler(struct runner *runner, struct record_request r
     CLEANUP(system_deinit) struct system system = {0};
     request.system = &system;
     struct record_request timed = request;
-    timed.program = (char *[]){SHELL_RUNNING(buffer_c_str(&line))};
+    CLEANUP(shell_call_deinit) struct shell_call shell;
+    shell_call_init(&shell, buffer_c_str(&line));
+    timed.program = shell.words;
     timed.path = NULL;
     AUTO_FREE char *shown = secrets_masked(text);
     AUTO_FREE char *name = memory_printf("the profiler, running '%s',", shown);
@@ -141,9 +144,11 @@ static struct error *prepare(struct runner *runner)
         return NULL;
     AUTO_FREE char *shown = secrets_masked(text);
     AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(SETTING_PREPARE), shown);
+    CLEANUP(shell_call_deinit) struct shell_call shell;
+    shell_call_init(&shell, text);
     struct record_request unmeasured = {.options = &(struct record_options){0},
                                         .follow_ns = FOLLOW_NOTHING,
-                                        .program = (char *[]){SHELL_RUNNING(text)}};
+                                        .program = shell.words};
     return run(runner, unmeasured, name, runner->context);
 }
 
@@ -159,6 +164,36 @@ static void add_new_warnings(struct warnings *known, const struct warnings *late
     }
 }
 
+// Some profilers end with 0 whatever the command did, and a command that fails at once would then
+// pass for a fast one. So the warm-up runs without the profiler.
+static struct error *run_alone(struct runner *runner, struct record_request request,
+                               const char *text, const char *name, struct context *context)
+{
+    CLEANUP(shell_call_deinit) struct shell_call shell;
+    shell_call_init(&shell, text);
+    request.program = shell.words;
+    request.path = NULL;
+    AUTO_FREE char *told = memory_printf("%s, warming up without the profiler,", name);
+    return run(runner, request, told, context);
+}
+
+// Work that goes on after the command has ended is missing from the run's time, and slows the next
+// run. A helper may start and fall idle, though: in a warm-up at any cost, and otherwise within
+// about the time that an interpreter takes to start. Work below 5% of the run is let pass too.
+static struct error *check_leftovers(const struct record_outcome *outcome, bool is_warmup,
+                                     const char *name)
+{
+    enum { HELPER_START_NS = 100 * MILLISECOND_NS, NEGLIGIBLE_PART = 20 };
+    const struct leftovers *left = &outcome->leftovers;
+    bool is_helper = is_warmup || (*left->remaining_names && left->cpu_ns < HELPER_START_NS);
+    bool is_negligible = left->cpu_ns < outcome->command.wall_ns / NEGLIGIBLE_PART;
+    if (!*left->busy_names || (!left->are_still_busy && (is_helper || is_negligible)))
+        return NULL;
+    return error_new("%s ended while %s was still running in the background, so its time says "
+                     "nothing of that work; make it wait, as with 'wait' after '&'",
+                     name, left->busy_names);
+}
+
 static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
 {
     TRY(prepare(runner));
@@ -171,8 +206,16 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     AUTO_FREE char *name = memory_printf("'%s'", shown);
     CLEANUP(context_deinit) struct context context = context_fork(runner->context);
     context.threads = 1;
-    struct error *err = runner->options->profiler ? run_profiler(runner, request, text, &context)
-                                                  : run(runner, request, name, &context);
+    const char *profiler = runner->options->profiler;
+    struct error *err;
+    if (!profiler)
+        err = run(runner, request, name, &context);
+    else if (is_warmup && template_runs_program(profiler, text))
+        err = run_alone(runner, request, text, name, &context);
+    else
+        err = run_profiler(runner, request, text, &context);
+    if (!err)
+        err = check_leftovers(&runner->outcome, is_warmup, name);
     if (err || is_warmup)
         unlink(request.path);
     else

@@ -36,7 +36,8 @@ void runner_close(struct runner *runner);
 // request has no path, the run is a warm-up, and its recording and warnings are discarded.
 //
 // After an error there is no file. The kind is ERROR_INTERRUPTED once a signal has come, and
-// ERROR_COMMAND_FAILED or ERROR_CANNOT_START if a command is at fault.
+// ERROR_COMMAND_FAILED or ERROR_CANNOT_START if a command is at fault. A command that leaves busy
+// work running behind it is an error too.
 MUST_CHECK struct error *runner_record(struct runner *runner, struct record_request request,
                                        const char *text);
 

@@ -44,6 +44,8 @@ struct format {
     // be NULL.
     struct error *(*read)(struct input *input, const struct read_options *options,
                           struct profile *profile, struct context *context);
+    // Whether the file came from scorch's recorder, and not from a conversion. May be NULL.
+    bool (*is_recording)(struct input *input);
     bool resolves_addresses; // itself, so that they need not be looked up once it has read
     bool lists_stacks;       // each in full, so that a file is as large as its stacks
     bool has_events;         // perf's, among which `event_filter` chooses

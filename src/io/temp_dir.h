@@ -2,6 +2,9 @@
 //
 // The directories that exist are kept in a list, so that a process that must end at once can still
 // remove them. Only the main thread may make and free them.
+//
+// A process that is killed removes nothing. So each directory has a hidden file that its owner
+// keeps locked, and whoever next makes a directory removes the user's others whose lock is free.
 #pragma once
 
 #include "base/error.h"

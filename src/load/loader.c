@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/pipeline.h"
 #include "base/setting.h"
+#include "io/file.h"
+#include "load/overwrite.h"
 #include "profile/expansion.h"
 #include "query/select.h"
 #include "views/health.h"
@@ -127,6 +129,24 @@ static struct error *check_stack_expansion(const struct profile *profile,
                     limits_check_unpacked(profile->limits, size.shared, size.written_out));
 }
 
+// The program's scripts and source files must not be written over either.
+static struct error *check_code_is_not_output(const struct profile *profile,
+                                              const struct stat *output)
+{
+    AUTO_FREE bool *is_checked = NEW(bool, intern_count(&profile->strings));
+    VEC_EACH (location, &profile->code.locations) {
+        struct frame_list frames = profile_frames(profile, location->frames);
+        for (size_t i = 0; i < frames.len; i++) {
+            uint32_t file = frames.items[i].file;
+            const char *path = profile_string(profile, file).ptr;
+            if (file && !is_checked[file] && path_leads_to(path, output))
+                return overwrite_refusal(path, "the profiled code");
+            is_checked[file] = true;
+        }
+    }
+    return NULL;
+}
+
 // The state of one call of loader_read.
 struct batch {
     struct loader *loader;
@@ -150,6 +170,8 @@ static struct error *read_source(void *arg, struct pipeline_job job)
     TRY(format_read(source, options->format, &options->read, &worker->profile, &worker->context));
     TRY(error_at(source->name,
                  error_as(ERROR_NO_SAMPLES, check_has_samples(&worker->profile, options))));
+    if (batch->sources->has_output && batch->sources->output.st_size)
+        TRY(check_code_is_not_output(&worker->profile, &batch->sources->output));
     return error_at(source->name, check_stack_expansion(&worker->profile, options));
 }
 

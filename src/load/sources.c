@@ -8,6 +8,9 @@
 #include "base/number.h"
 #include "base/setting.h"
 #include "formats/detect.h"
+#include "io/file.h"
+#include "load/backups.h"
+#include "load/overwrite.h"
 
 void source_list_deinit(struct source_list *sources)
 {
@@ -15,6 +18,7 @@ void source_list_deinit(struct source_list *sources)
         close(*fd);
     VEC_FREE(&sources->descriptors);
     VEC_FREE(&sources->list);
+    VEC_FREE(&sources->backups);
     arena_deinit(&sources->arena);
 }
 
@@ -25,10 +29,29 @@ static void add_source(struct source_list *sources, struct source source)
     VEC_PUSH(&sources->list, copy);
 }
 
-void source_list_add_path(struct source_list *sources, const char *path)
+static const char *copy_path(struct source_list *sources, const char *path)
 {
     size_t size = strlen(path) + 1;
-    add_source(sources, source_of_path(memcpy(ARENA_NEW(&sources->arena, char, size), path, size)));
+    return memcpy(ARENA_NEW(&sources->arena, char, size), path, size);
+}
+
+void source_list_set_output(struct source_list *sources, const char *path)
+{
+    int failure = path && !path_is_standard_output(path) ? stat(path, &sources->output)
+                                                         : fstat(STDOUT_FILENO, &sources->output);
+    sources->has_output = !failure && S_ISREG(sources->output.st_mode);
+}
+
+static bool is_output(const struct source_list *sources, const char *path)
+{
+    return sources->has_output &&
+           (strcmp(path, "-") ? path_leads_to(path, &sources->output)
+                              : file_is_open_as(&sources->output, STDIN_FILENO));
+}
+
+void source_list_add_path(struct source_list *sources, const char *path)
+{
+    add_source(sources, source_of_path(copy_path(sources, path)));
     sources->has_standard_input |= !strcmp(path, "-");
 }
 
@@ -87,6 +110,18 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+// What an earlier run of the command has left in the folder is no input. But if that is a profile,
+// there is no telling it from one, so writing over it is refused.
+static struct error *check_output_in_folder(const struct source_list *sources, const char *path,
+                                            const struct format *format)
+{
+    if (!sources->output.st_size || (!format && !looks_like_profile(path)))
+        return NULL;
+    return error_new("%s: the output is one of the folder's profiles, and so an input; write it "
+                     "outside the folder",
+                     path);
+}
+
 static struct error *add_folder(struct source_list *sources, const char *folder,
                                 const struct format *format, struct warnings *warnings)
 {
@@ -95,22 +130,32 @@ static struct error *add_folder(struct source_list *sources, const char *folder,
     if (count < 0)
         return error_from_errno("%s: can't list", folder);
 
-    size_t len_before = sources->list.len, skipped = 0;
+    size_t len_before = sources->list.len, backups_before = sources->backups.len, skipped = 0;
     AUTO_FREE char *first_skipped = NULL;
+    struct error *err = NULL;
     for (int i = 0; i < count; i++) {
         AUTO_FREE struct dirent *entry = entries[i];
         AUTO_FREE char *path = memory_printf(
             "%s%s%s", folder, str_ends_with(str_of(folder), "/") ? "" : "/", entry->d_name);
         struct stat status;
-        if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || is_part_of_perf_data(path))
+        if (err || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
             continue;
-        if (format || looks_like_profile(path))
+        if (is_part_of_perf_data(path))
+            err = is_output(sources, path) ? overwrite_refusal(path, "an input") : NULL;
+        else if (is_output(sources, path))
+            err = check_output_in_folder(sources, path, format);
+        else if (path_is_backup(path))
+            VEC_PUSH(&sources->backups, copy_path(sources, path));
+        else if (format || looks_like_profile(path))
             source_list_add_path(sources, path);
         else if (!skipped++)
             first_skipped = memory_printf("%s", entry->d_name);
     }
+    TRY(err);
     if (sources->list.len == len_before)
-        return error_new("%s: the folder holds no profiles", folder);
+        return error_new(
+            "%s: the folder holds no profiles%s", folder,
+            sources->backups.len > backups_before ? " but backups; name those to read them" : "");
     if (skipped)
         warnings_add(warnings, WARNING_LOSS,
                      "%s: skipped %zu file%s in no known format, such as %s", folder, skipped,
@@ -132,6 +177,7 @@ static const char *default_path(void)
 struct error *source_list_find(struct source_list *sources, const char *const *names, size_t count,
                                const struct format *format, struct warnings *warnings)
 {
+    size_t backups_before = sources->backups.len;
     for (size_t i = 0; i < MAX(count, (size_t)1); i++) {
         const char *path = count ? names[i] : default_path();
         if (!path)
@@ -142,12 +188,21 @@ struct error *source_list_find(struct source_list *sources, const char *const *n
         bool is_standard_input = !strcmp(path, "-");
         if (is_standard_input && sources->has_standard_input)
             return error_new(STANDARD_INPUT_READ_TWICE);
+        if (is_output(sources, path))
+            return overwrite_refusal(source_of_path(path).name, "an input");
         struct stat status;
-        if (!is_standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        if (count && path_is_backup_among(names, count, i))
+            VEC_PUSH(&sources->backups, copy_path(sources, path));
+        else if (!is_standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
             TRY(add_folder(sources, path, format, warnings));
         else
             source_list_add_path(sources, path);
     }
+    size_t backups = sources->backups.len - backups_before;
+    if (backups)
+        warnings_add(warnings, WARNING_NOTE,
+                     "left out %zu backup%s of earlier recordings, such as %s", backups,
+                     number_plural(backups), sources->backups.items[backups_before]);
     return NULL;
 }
 

@@ -3,6 +3,9 @@
 // A name can be a file, "-" for standard input, or a folder, which stands for the profiles in it.
 // A command can also be recorded on the spot, into a source that exists only in memory. The code
 // that loads profiles sees only the list, and so treats all of these alike.
+//
+// Backups that come in with a folder or a shell's pattern are left out (see load/backups.h), and no
+// source may be the file that the command is about to write.
 #pragma once
 
 #include <sys/stat.h>
@@ -18,11 +21,18 @@ struct source_list {
     bool has_standard_input;
     struct arena arena;
     VEC(int) descriptors;
+    VEC(const char *) backups; // the names of those that were left out
+    bool has_output;
+    struct stat output;
 };
 
 #define STANDARD_INPUT_READ_TWICE "standard input ('-') can be read only once"
 
 void source_list_deinit(struct source_list *sources);
+
+// Says which file the command will write, before any source is found. NULL or "-" is standard
+// output.
+void source_list_set_output(struct source_list *sources, const char *path);
 
 // Adds a file, or standard input for "-", without looking at it. The path is copied.
 void source_list_add_path(struct source_list *sources, const char *path);

@@ -1,6 +1,7 @@
 #include "load/vectors.h"
 
 #include "base/setting.h"
+#include "load/screening.h"
 #include "query/normalize.h"
 #include "query/project.h"
 #include "query/select.h"
@@ -153,6 +154,8 @@ void survey_deinit(struct survey *survey)
 struct run_loading {
     struct loaded_runs *runs;
     struct report_inputs *report;
+    struct screening *screening; // to note the runs in; NULL when they are loaded again
+    bool drops_kernel;
     enum side side;
     bool has_noted_metric;
 };
@@ -177,6 +180,10 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     const struct load_options *options = loader->options;
     struct run_set *set = &loading->runs->set;
     struct report_input *report = loading->report ? &loading->report->sides[loading->side] : NULL;
+    if (loading->screening)
+        screening_add(loading->screening, loading->side, profile);
+    if (loading->drops_kernel)
+        profile_drop_kernel_time(profile);
     struct run_summary summary = run_summarize(profile);
     conditions_add(&loading->runs->conditions, loading->side, &profile->system);
     if (report)
@@ -202,24 +209,22 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     return NULL;
 }
 
-struct error *load_runs(const struct source_list sides[SIDE_COUNT],
-                        const struct load_options *options, struct loaded_runs *runs,
-                        struct report_inputs *report, struct context *context)
+static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
+                                const struct load_options *options, struct run_loading loading,
+                                struct context *context)
 {
-    if (options->view.is_chart)
-        return error_new("a flame chart follows one run's clock, so it can't show two");
+    struct loaded_runs *runs = loading.runs;
     bool is_for_test = options->accepts_wall_time_alone;
     struct load_options normalized = *options; // borrows the view's patterns
     view_normalize(&normalized.view, &options->naming);
     normalized.lists_stacks |= is_for_test;
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, &normalized, context);
-    if (report)
+    if (loading.report)
         loader.needs = report_input_needs(&options->view);
     conditions_add_needs(&loader.needs.system);
 
     run_set_init(&runs->set);
-    struct run_loading loading = {runs, report};
     for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
         TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));
     if (!is_for_test && !runs->set.columns.len) {
@@ -229,6 +234,38 @@ struct error *load_runs(const struct source_list sides[SIDE_COUNT],
     }
     if (!options->naming.is_exact && !options->view.reverse)
         run_set_normalize(&runs->set, &context->warnings);
+    return NULL;
+}
+
+static struct error *load_again(const struct screening *screening,
+                                const struct load_options *options, struct loaded_runs *runs,
+                                struct report_inputs *report, struct context *context)
+{
+    warnings_deinit(&context->warnings);
+    loaded_runs_deinit(runs);
+    *runs = (struct loaded_runs){0};
+    if (report) {
+        report_inputs_deinit(report);
+        report_inputs_init(report, screening->kept, SIDE_COUNT, options);
+    }
+    struct run_loading loading = {runs, report, .drops_kernel = screening->drops_kernel};
+    return load_sides(screening->kept, options, loading, context);
+}
+
+struct error *load_runs(const struct source_list sides[SIDE_COUNT],
+                        const struct load_options *options, struct loaded_runs *runs,
+                        struct report_inputs *report, struct context *context)
+{
+    if (options->view.is_chart)
+        return error_new("a flame chart follows one run's clock, so it can't show two");
+    CLEANUP(screening_deinit) struct screening screening = {0};
+    CLEANUP(context_deinit) struct context own = context_fork(context);
+    TRY(load_sides(sides, options, (struct run_loading){runs, report, &screening}, &own));
+    TRY(screening_decide(&screening, sides, options->accepts_wall_time_alone));
+    if (screening.drops_runs || screening.drops_kernel)
+        TRY(load_again(&screening, options, runs, report, &own));
+    screening_report(&screening, sides, &runs->set, &context->warnings);
+    context_join(context, NULL, &own);
     return NULL;
 }
 

@@ -437,6 +437,7 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     }
     setrlimit(RLIMIT_NOFILE, &file_limit);
     VEC_FREE(&recorder.recording.pids);
+    err = recording_file_abandon(&recorder.file, err);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
     profile_deinit(&recorder.recording.profile);

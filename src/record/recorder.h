@@ -29,7 +29,8 @@ struct run_place {
 struct record_request {
     const struct record_options *options;
     struct record_target target;
-    char *const *program; // ends with NULL
+    char *const *program;   // ends with NULL
+    char *const *described; // likewise: what the file says was run; NULL for the program
     struct child_streams streams;
     // The file to write; an earlier one is kept as PATH.old. With NULL the command is only run and
     // timed, which needs no privilege.

@@ -1,11 +1,14 @@
 #include "record/recording_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "io/file.h"
 #include "io/output.h"
 #include "text/secrets.h"
 
@@ -16,41 +19,94 @@ bool path_is_standard_output(const char *path)
     return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
 }
 
-static struct error *keep_earlier_file(struct recording_file *file, const char *path)
+static char *target_with(const struct recording_file *file, const char *suffix)
 {
-    struct stat status;
-    file->is_new = stat(path, &status) < 0;
-    if (file->is_new || !S_ISREG(status.st_mode) || !status.st_size)
+    return memory_printf("%s%s", file->target, suffix);
+}
+
+static bool move(const struct recording_file *file, const char *from_suffix, const char *to_suffix)
+{
+    AUTO_FREE char *from = target_with(file, from_suffix);
+    AUTO_FREE char *to = target_with(file, to_suffix);
+    return rename(from, to) == 0;
+}
+
+static void forget_target(struct recording_file *file)
+{
+    free(file->target);
+    file->target = NULL;
+}
+
+static void close_file(struct recording_file *file)
+{
+    if (file->name && file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+static struct error *keep_earlier_file(struct recording_file *file)
+{
+    file->has_moved_backup = move(file, BACKUP_SUFFIX, BACKUP_SUFFIX BACKUP_SUFFIX);
+    file->has_moved_earlier =
+        (file->has_moved_backup || errno == ENOENT) && move(file, "", BACKUP_SUFFIX);
+    if (file->has_moved_earlier)
         return NULL;
-    AUTO_FREE char *target = realpath(path, NULL); // so that a symbolic link stays one
-    AUTO_FREE char *old = memory_printf("%s.old", target ? target : path);
-    if (rename(target ? target : path, old) < 0)
-        return error_from_errno("%s: can't keep the earlier file as %s", path, old);
-    file->is_new = file->has_moved_earlier = true;
+    struct error *err = error_from_errno("%s: can't keep the earlier file as %s" BACKUP_SUFFIX,
+                                         file->name, file->target);
+    if (file->has_moved_backup)
+        move(file, BACKUP_SUFFIX BACKUP_SUFFIX, BACKUP_SUFFIX);
+    forget_target(file);
+    return err;
+}
+
+// Opens and locks whichever file has the name, or a new one. Only the holder of the lock may move a
+// file. An earlier one that is read-only can still be moved.
+static struct error *open_locked(struct recording_file *file, struct stat *status)
+{
+    do {
+        close_file(file);
+        bool exists = stat(file->name, status) == 0;
+        file->was_empty = exists && !status->st_size;
+        file->fd = open(file->name, O_WRONLY | O_CREAT | O_CLOEXEC, NEW_FILE_MODE);
+        if (file->fd < 0 && exists && S_ISREG(status->st_mode) && status->st_size)
+            file->fd = open(file->name, O_RDONLY | O_CLOEXEC);
+        if (file->fd < 0 || fstat(file->fd, status) < 0)
+            return error_from_errno("%s: can't write", file->name);
+        if (!S_ISREG(status->st_mode))
+            return NULL;
+        if (flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+            forget_target(file); // the name is the other's now
+            return error_new("%s: another recording is being written there; give each its own name",
+                             file->name);
+        }
+    } while (stat(file->name, status) < 0 || !file_is_open_as(status, file->fd));
     return NULL;
 }
 
-// A file that never got its first chunk is of no use, and must not take an earlier one's place.
-static void take_back(const struct recording_file *file)
+static struct error *claim_name(struct recording_file *file)
 {
-    AUTO_FREE char *target = realpath(file->name, NULL);
-    const char *path = target ? target : file->name;
-    AUTO_FREE char *old = memory_printf("%s.old", path);
-    if (file->has_moved_earlier)
-        (void)rename(old, path);
-    else if (target)
-        unlink(path);
+    for (;;) {
+        struct stat status;
+        TRY(open_locked(file, &status));
+        if (!S_ISREG(status.st_mode))
+            return NULL;
+        forget_target(file);
+        file->target = realpath(file->name, NULL); // so that a symbolic link stays one
+        if (!status.st_size)
+            return NULL;
+        if (!file->target)
+            return error_from_errno("%s: can't keep the earlier file", file->name);
+        TRY(keep_earlier_file(file));
+    }
 }
 
 struct error *recording_file_open(struct recording_file *file, const char *path)
 {
     bool is_standard = path_is_standard_output(path);
-    *file = (struct recording_file){.name = is_standard ? "standard output" : path};
+    *file = (struct recording_file){.name = is_standard ? "standard output" : path, .fd = -1};
     if (!is_standard)
-        TRY(keep_earlier_file(file, path));
-    file->fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                           : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, NEW_FILE_MODE);
-    if (file->fd < 0)
+        TRY(claim_name(file));
+    else if ((file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
         return error_from_errno("%s: can't write", file->name);
     file->writer = scorch_writer_new(SCORCH_QUICK);
     if (isatty(file->fd))
@@ -64,6 +120,7 @@ struct error *recording_file_flush(struct recording_file *file)
         return error_from_errno("%s: can't write", file->name);
     file->size += file->bytes.len;
     file->bytes.len = 0;
+    file->flush_count++;
     return NULL;
 }
 
@@ -78,17 +135,44 @@ struct error *recording_file_end(struct recording_file *file)
 {
     TRY(error_at(file->name, scorch_writer_end(file->writer, &file->bytes)));
     TRY(recording_file_flush(file));
-    int fd = file->fd;
-    file->fd = -1;
-    return close(fd) < 0 ? error_from_errno("%s: can't write", file->name) : NULL;
+    // Closing a copy reports any late failure to write, and keeps the lock.
+    int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && close(copy) < 0)
+        return error_from_errno("%s: can't write", file->name);
+    if (file->has_moved_backup) {
+        AUTO_FREE char *older = target_with(file, BACKUP_SUFFIX BACKUP_SUFFIX);
+        unlink(older);
+    }
+    forget_target(file);
+    close_file(file);
+    return NULL;
+}
+
+struct error *recording_file_abandon(struct recording_file *file, struct error *err)
+{
+    if (!file->target)
+        return err;
+    bool is_of_use = file->flush_count > 1;
+    if (file->has_moved_earlier) {
+        if (is_of_use && move(file, "", FAILED_SUFFIX) && err) {
+            struct error *told = error_new("%s; the recording so far is in %s" FAILED_SUFFIX,
+                                           err->message, file->target);
+            error_free(err);
+            err = told;
+        }
+        if (move(file, BACKUP_SUFFIX, "") && file->has_moved_backup)
+            move(file, BACKUP_SUFFIX BACKUP_SUFFIX, BACKUP_SUFFIX);
+    } else if (!is_of_use && (!file->was_empty || ftruncate(file->fd, 0) < 0)) {
+        unlink(file->target);
+    }
+    forget_target(file);
+    return err;
 }
 
 void recording_file_deinit(struct recording_file *file)
 {
-    if (file->writer && file->fd >= 0)
-        close(file->fd);
-    if (file->is_new && !file->size)
-        take_back(file);
+    error_free(recording_file_abandon(file, NULL));
+    close_file(file);
     scorch_writer_free(file->writer);
     buffer_deinit(&file->bytes);
     *file = (struct recording_file){0};
@@ -104,7 +188,7 @@ static void note_command(struct profile *profile, char *const *program)
 void profile_note_request(struct profile *profile, const struct record_request *request)
 {
     if (target_is_command(&request->target))
-        note_command(profile, request->program);
+        note_command(profile, request->described ?: request->program);
     if (request->is_interleaved)
         profile_set_number_metadata(profile, STR(META_INTERLEAVED), 1, STR(UNIT_COUNT));
     if (request->aliases && *request->aliases)

@@ -3,10 +3,17 @@
 // The file grows by a chunk at a time while the program runs, so a recorder that is killed leaves
 // all but the last moments readable. Adding a chunk takes two calls: one encodes it, which needs
 // the profile to hold still, and one writes it, which may wait for the disk.
+//
+// The file is locked meanwhile, so a second recorder with the same name refuses. An earlier file
+// becomes FILE.old, and the backup that was there waits as FILE.old.old until the recording has
+// succeeded. If it fails, both go back, and any part of it that is of use is kept as FILE.failed.
 #pragma once
 
 #include "formats/scorch/writer.h"
 #include "record/recorder.h"
+
+#define BACKUP_SUFFIX ".old"
+#define FAILED_SUFFIX ".failed"
 
 // A zeroed file is safe to deinit.
 struct recording_file {
@@ -15,7 +22,10 @@ struct recording_file {
     struct scorch_writer *writer;
     struct buffer bytes;
     uint64_t size;
-    bool is_new, has_moved_earlier;
+    unsigned flush_count; // the first comes before any sample
+    char *target;         // the file itself, without links; NULL if there is nothing to take back
+    bool was_empty;       // it was there already, with nothing in it
+    bool has_moved_earlier, has_moved_backup;
 };
 
 // Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.
@@ -25,9 +35,14 @@ MUST_CHECK struct error *recording_file_open(struct recording_file *file, const 
 MUST_CHECK struct error *recording_file_take(struct recording_file *file, struct profile *profile);
 MUST_CHECK struct error *recording_file_flush(struct recording_file *file);
 
-// Marks the file as whole, and closes it.
+// Marks the file as whole, and gives up the older backup.
 MUST_CHECK struct error *recording_file_end(struct recording_file *file);
 
+// Puts the earlier files back, unless the recording was ended. Returns `err`, which may be NULL,
+// with a word on any part that was kept under another name.
+MUST_CHECK struct error *recording_file_abandon(struct recording_file *file, struct error *err);
+
+// Abandons it too.
 void recording_file_deinit(struct recording_file *file);
 
 bool path_is_standard_output(const char *path);

@@ -101,7 +101,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct record_request request = {.options = &settings->record,
                                      .symbols = comparison->load.read.symbols};
     TRY(experiment_add_commands(&experiment, texts, side_words, SIDE_COUNT, request));
-    TRY(invocation_check_output(invocation)); // which may be in the folder of --keep
+    VEC_EACH (variant, &experiment.variants) // the output may be in the folder of --keep
+        TRY(invocation_check_output(invocation, variant->command.words.items));
     TRY(invocation_report(invocation));
     TRY(run_rounds(&experiment, warnings));
 

@@ -37,15 +37,15 @@ static void calculation_deinit(struct calculation *calculation)
 
 // No shell expands the pattern in NAME=runs/*.folded.
 static struct error *add_files(struct source_list *sources, const char *word,
-                               const struct format *format, struct warnings *warnings)
+                               const struct format *format, struct invocation *invocation)
 {
     if (access(word, F_OK) == 0 || !strpbrk(word, "*?[~"))
-        return source_list_find(sources, &word, 1, format, warnings);
+        return find_named_sources(invocation, &word, 1, format, sources);
     CLEANUP(globfree) glob_t matches = {0};
     if (glob(word, GLOB_TILDE, NULL, &matches) != 0)
         return error_new("%s: no file matches", word);
-    return source_list_find(sources, (const char **)matches.gl_pathv, matches.gl_pathc, format,
-                            warnings);
+    return find_named_sources(invocation, (const char **)matches.gl_pathv, matches.gl_pathc, format,
+                              sources);
 }
 
 static size_t find_or_add_binding(struct calculation *calculation, struct str name)
@@ -74,8 +74,7 @@ static struct error *bind_names(struct calculation *calculation, struct invocati
             return error_new("%s needs a name for the expression to use, as in A=%s", word, word);
         }
         struct source_list *sources = &calculation->sources.items[binding];
-        TRY(add_files(sources, word, calculation->loader.options->format,
-                      &invocation->context.warnings));
+        TRY(add_files(sources, word, calculation->loader.options->format, invocation));
         calculation->bindings.items[binding].runs = sources->list.len;
     }
     return NULL;

@@ -5,6 +5,7 @@
 
 #include "base/pipeline.h"
 #include "cli/diagnostics.h"
+#include "load/overwrite.h"
 
 extern const struct command command_flame, command_fold, command_top, command_annotate,
     command_info, command_convert, command_sizes, command_diff, command_compare, command_calc,
@@ -50,8 +51,8 @@ struct error *invocation_report(struct invocation *invocation)
     return NULL;
 }
 
-struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
-                                     struct output *output)
+static struct error *open_output(struct invocation *invocation, const char *fallback,
+                                 const struct format *format, struct output *output)
 {
     TRY(invocation_report(invocation));
     const char *path = invocation->common.output;
@@ -59,16 +60,32 @@ struct error *invocation_open_output(struct invocation *invocation, const char *
         path = fallback;
         warnings_add(&invocation->context.warnings, WARNING_NOTE, "wrote %s", path);
     }
+    if (path)
+        TRY(overwrite_check(path, format));
     return output_open(output, path);
 }
 
-struct error *invocation_check_output(const struct invocation *invocation)
+struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
+                                     struct output *output)
+{
+    return open_output(invocation, fallback, NULL, output);
+}
+
+struct error *invocation_open_profile(struct invocation *invocation, const struct format *format,
+                                      struct output *output)
+{
+    return open_output(invocation, NULL, format, output);
+}
+
+struct error *invocation_check_output(const struct invocation *invocation, char *const *words)
 {
     // Opening a pipe would be noticed at its other end.
     const char *path = invocation->common.output;
     struct stat status;
     if (!path || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
         return NULL;
+    TRY(overwrite_check(path, NULL));
+    TRY(overwrite_check_command(path, words));
     CLEANUP(output_discard) struct output output = {0};
     return output_open(&output, path);
 }

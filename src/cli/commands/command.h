@@ -13,6 +13,8 @@
 #include "cli/options/parser.h"
 #include "io/output.h"
 
+struct format;
+
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_GATE_TRIPPED = 1,
@@ -60,12 +62,19 @@ MUST_CHECK struct error *invocation_report(struct invocation *invocation);
 
 // Reports the warnings so far, and then opens -o's file or standard output. Output that is not for
 // a terminal names a `fallback` file, which is written instead, with a note. Other output gives
-// NULL.
+// NULL. Fails if the file is one that must not be replaced; see load/overwrite.h.
 MUST_CHECK struct error *invocation_open_output(struct invocation *invocation, const char *fallback,
                                                 struct output *output);
 
-// Fails if -o's file can't be written, for a command that would take long to find that out.
-MUST_CHECK struct error *invocation_check_output(const struct invocation *invocation);
+// The same for an output that is a profile, and so may replace another in its format.
+MUST_CHECK struct error *invocation_open_profile(struct invocation *invocation,
+                                                 const struct format *format,
+                                                 struct output *output);
+
+// Before a program is recorded: fails if -o's file can't be written or must not be, as when one of
+// the program's words names it.
+MUST_CHECK struct error *invocation_check_output(const struct invocation *invocation,
+                                                 char *const *words);
 
 // Lets colours through if this output should have them, and says whether it should. From then on,
 // users' text must be made printable before it is added.

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "cli/diagnostics.h"
 #include "cli/options/record.h"
+#include "load/overwrite.h"
 #include "record/recording_file.h"
 #include "render/text/amount.h"
 
@@ -114,6 +115,7 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
     const struct experiment_plan *plan = &settings->plan;
     if (plan->rounds || plan->warmups || plan->runner.prepare || plan->runner.profiler)
         return record_runs(*plan, &request, invocation);
+    TRY(overwrite_check_recording(request.path, request.program));
     if (path_is_standard_output(request.path))
         request.streams.output = STDERR_FILENO;
 

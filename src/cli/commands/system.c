@@ -56,8 +56,7 @@ static struct error *load_side(const struct system_settings *settings, const wor
                                enum side side, struct invocation *invocation, struct loaded *loaded)
 {
     struct source_list *sources = &loaded->sources[side];
-    TRY(source_list_find(sources, words->items, words->len, settings->load.format,
-                         &invocation->context.warnings));
+    TRY(find_named_sources(invocation, words->items, words->len, settings->load.format, sources));
     if (sources->list.len > 1)
         return error_new("%zu runs can't be summed; give one recording, or two as BASE --vs NEW",
                          sources->list.len);

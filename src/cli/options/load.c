@@ -226,12 +226,19 @@ const struct option_group naming_option_group = {"Lining up two builds", naming_
 const struct option_group reading_option_group = {"Reading, and its limits", reading_options};
 const struct option_group limit_option_group = {NULL, limit_options, .fills_invocation = true};
 
+struct error *find_named_sources(struct invocation *invocation, const char *const *names,
+                                 size_t count, const struct format *format,
+                                 struct source_list *sources)
+{
+    source_list_set_output(sources, invocation->common.output);
+    return source_list_find(sources, names, count, format, &invocation->context.warnings);
+}
+
 struct error *find_sources(struct invocation *invocation, const struct load_options *options,
                            struct source_list *sources)
 {
     const word_list *words = &invocation->arguments.inputs;
-    return source_list_find(sources, words->items, words->len, options->format,
-                            &invocation->context.warnings);
+    return find_named_sources(invocation, words->items, words->len, options->format, sources);
 }
 
 struct error *find_sides(struct invocation *invocation, const struct load_options *options,
@@ -254,8 +261,8 @@ struct error *find_sides(struct invocation *invocation, const struct load_option
                          words[SIDE_BASE].len ? "after" : "before");
 
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
-        TRY(source_list_find(&sides->sources[side], words[side].items, words[side].len,
-                             options->format, &invocation->context.warnings));
+        TRY(find_named_sources(invocation, words[side].items, words[side].len, options->format,
+                               &sides->sources[side]));
     if (sides->sources[SIDE_BASE].has_standard_input && sides->sources[SIDE_NEW].has_standard_input)
         return error_new(STANDARD_INPUT_READ_TWICE);
     return NULL;

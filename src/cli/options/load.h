@@ -32,6 +32,11 @@ option_setter option_add_debug_dir;  // struct symbol_options, whose list the gr
     {&limit_option_group}
 // clang-format on
 
+// Calls source_list_find, and sees to it that no source is the invocation's output.
+MUST_CHECK struct error *find_named_sources(struct invocation *invocation, const char *const *names,
+                                            size_t count, const struct format *format,
+                                            struct source_list *sources);
+
 // Fills an empty list from the invocation's inputs.
 MUST_CHECK struct error *find_sources(struct invocation *invocation,
                                       const struct load_options *options,

@@ -118,7 +118,7 @@ struct error *output_format_write(const struct output_format *output_format,
                                   const struct profile *profile, struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, NULL, &output));
+    TRY(invocation_open_profile(invocation, output_format->format, &output));
     if (output.is_terminal)
         return error_new("%s is not for a terminal; give -o FILE", output_format->format->name);
     if (profile_has_estimated_stacks(profile))
@@ -134,7 +134,7 @@ struct error *output_format_write_folded(const struct stack_dict *dict, const st
                                          struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, NULL, &output));
+    TRY(invocation_open_profile(invocation, format_named("folded"), &output));
     folded_write(dict, vector, &(struct folded_options){sort, before}, &output,
                  &invocation->context);
     return output_commit(&output);

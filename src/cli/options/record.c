@@ -160,7 +160,8 @@ struct error *find_or_record_sources(struct invocation *invocation, const struct
     if (!program[0] || invocation->arguments.inputs.len)
         return error_new("give either files or, after '--', a command to record");
     TRY(record_options_check(record));
-    TRY(invocation_check_output(invocation));
+    TRY(invocation_check_output(invocation, program));
+    source_list_set_output(sources, invocation->common.output);
     struct record_request request = {.options = record,
                                      .program = program,
                                      .streams.output = STDERR_FILENO,

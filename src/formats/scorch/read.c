@@ -334,6 +334,25 @@ static enum match scorch_sniff(struct str head)
     return str_starts_with(head, SCORCH_MAGIC) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
+// A recorder saves its tables once before it has any samples, and a conversion doesn't.
+static bool scorch_is_recording(struct input *input)
+{
+    enum { FARTHEST_LOOK = 16 << 20 }; // only a conversion starts with more than this
+    for (size_t at = SCORCH_HEADER_SIZE; at < FARTHEST_LOOK;) {
+        struct str bytes = {0};
+        struct chunk chunk;
+        error_free(stream_peek(input->stream, at + CHUNK_HEADER_SIZE, &bytes));
+        if (bytes.len < at + CHUNK_HEADER_SIZE || !chunk_parse_header(str_skip(bytes, at), &chunk))
+            return true; // as when the recorder is still at work
+        if (chunk.type == CHUNK_TABLES && at > SCORCH_HEADER_SIZE)
+            return true;
+        if (chunk.type == CHUNK_SAMPLES || chunk.type == CHUNK_END)
+            break;
+        at += CHUNK_HEADER_SIZE + (size_t)chunk.stored_size;
+    }
+    return false;
+}
+
 static struct error *scorch_write(const struct profile *profile,
                                   const struct write_options *options, struct output *output,
                                   struct context *context)
@@ -346,6 +365,7 @@ const struct format format_scorch = {
     .summary = "scorch's own files",
     .sniff = scorch_sniff,
     .read = scorch_read,
+    .is_recording = scorch_is_recording,
     .write = scorch_write,
     .is_lossless = true,
     .extensions = ".scorch",

@@ -1,6 +1,9 @@
 #include "record/process/shell.h"
 
+#include <unistd.h>
+
 #include "base/memory.h"
+#include "io/file.h"
 
 #define OUT_FIELD "{out}"
 #define COMMAND_FIELD "{cmd}"
@@ -58,12 +61,22 @@ static const char *take_word(struct shell_command *command, const char *at)
     return at;
 }
 
+// Returns where the operator or space ends.
+static const char *take_operator(struct shell_command *command, const char *at)
+{
+    bool is_double = is_among(*at, "&|") && at[1] == *at;
+    command->is_plain &= is_among(*at, " \t");
+    command->goes_on_after_pipeline |= command->has_pipeline && (is_double || is_among(*at, ";\n"));
+    command->has_pipeline |= *at == '|' && !is_double;
+    return at + 1 + is_double;
+}
+
 void shell_command_parse(struct shell_command *command, const char *text)
 {
     *command = (struct shell_command){.is_plain = true};
     while (*text) {
         if (is_among(*text, " \t\n;&|<>()")) {
-            command->is_plain &= is_among(*text++, " \t");
+            text = take_operator(command, text);
             continue;
         }
         if (command->assignments == command->words.len && starts_with_assignment(text))
@@ -86,6 +99,48 @@ void shell_command_deinit(struct shell_command *command)
 bool shell_command_needs_shell(const struct shell_command *command)
 {
     return !command->is_plain || command->assignments;
+}
+
+// Before each command and at the end, this looks at how the last pipeline's commands ended, of
+// which the shell itself heeds only the last. 141 is the status of SIGPIPE.
+#define CHECK_PIPELINES                                                                           \
+    "scorch_check() { while (($# > 1)); do (($1 == 0 || $1 == 141)) || exit $1; shift; done; }; " \
+    "scorch_end() { scorch_check \"${@:2}\"; (($1 != 141)) || exit 0; }; "                        \
+    "trap 'scorch_check \"${PIPESTATUS[@]}\"' DEBUG; trap 'scorch_end $? \"${PIPESTATUS[@]}\"' "  \
+    "EXIT; "
+
+// pipefail reaches into subshells too, where the traps don't. But it takes SIGPIPE for a failure,
+// so it would keep `yes | head && work` from its work.
+#define USE_PIPEFAIL "set -o pipefail; "
+
+static char *find_bash(void)
+{
+    static char *const paths[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (access(paths[i], X_OK) == 0)
+            return paths[i];
+    return NULL;
+}
+
+void shell_call_init(struct shell_call *call, const char *text)
+{
+    char *bash = find_bash(), *own = (char *)text;
+    if (!bash) {
+        *call = (struct shell_call){{"/bin/sh", "-c", own}, {"/bin/sh", "-c", own}};
+        return;
+    }
+    CLEANUP(shell_command_deinit) struct shell_command command = {0};
+    shell_command_parse(&command, text);
+    bool can_use_pipefail = command.has_pipeline && !command.goes_on_after_pipeline;
+    char *script = memory_printf("%s%s%s", can_use_pipefail ? USE_PIPEFAIL : "",
+                                 command.has_pipeline ? CHECK_PIPELINES : "", text);
+    // In its POSIX mode, bash reads no start-up file.
+    *call = (struct shell_call){{bash, "--posix", "-c", script}, {bash, "-c", own}, script};
+}
+
+void shell_call_deinit(struct shell_call *call)
+{
+    free(call->script);
 }
 
 static void add_quoted(struct buffer *line, const char *word)
@@ -133,7 +188,9 @@ static void add_program(struct buffer *line, struct buffer *exports, const char 
     CLEANUP(shell_command_deinit) struct shell_command command = {0};
     shell_command_parse(&command, text);
     if (!command.is_plain) {
-        shell_quote_words(line, (char *[]){SHELL_RUNNING(text)});
+        CLEANUP(shell_call_deinit) struct shell_call call;
+        shell_call_init(&call, text);
+        shell_quote_words(line, call.words);
         return;
     }
     for (size_t i = 0; i < command.assignments; i++) {
@@ -167,4 +224,41 @@ void template_fill(const char *template, const char *out, const char *command, s
         rest = str_skip(rest, taken);
     }
     buffer_add(line, buffer_str(&filled));
+}
+
+// Such as a variable or another folder, which the command would lack on its own.
+static bool sets_things_up(struct str profiler)
+{
+    char quote = 0;
+    for (const char *at = profiler.ptr; at < str_end(profiler); at++) {
+        if (!quote && is_among(*at, ";&|\n"))
+            return true;
+        quote = quote_after(quote, *at);
+    }
+    return starts_with_assignment(profiler.ptr);
+}
+
+bool template_runs_program(const char *template, const char *command)
+{
+    const char *field = strstr(template, COMMAND_FIELD);
+    struct str before = str_trim(str_between(template, field));
+    struct str after = str_trim(str_of(field + strlen(COMMAND_FIELD)));
+    bool adds_words =
+        after.len && !is_among(after.ptr[0], "<>|;&") && !str_starts_with(after, "2>");
+    if (!before.len || sets_things_up(before) || adds_words)
+        return false;
+    CLEANUP(shell_command_deinit) struct shell_command parsed = {0};
+    shell_command_parse(&parsed, command);
+    if (!parsed.is_plain)
+        return true;
+    const char *name = parsed.words.items[parsed.assignments];
+    if (strchr(name, '/'))
+        return path_is_program(name);
+    for (struct str folders = str_of(getenv("PATH") ?: ""); folders.len;) {
+        struct str folder = str_take_until(&folders, ':');
+        AUTO_FREE char *path = memory_printf("%.*s/%s", STR_ARGS(folder), name);
+        if (path_is_program(path))
+            return true;
+    }
+    return false;
 }

@@ -197,9 +197,31 @@ static void remark_on_machine(const struct prose *prose)
     }
 }
 
+// Neighbours with the same reason share a sentence.
+static void remark_on_runs_left_out(const struct prose *prose)
+{
+    const struct run_set *set = prose->verdict->set;
+    for (size_t first = 0, count; first < set->left_out.len; first += count) {
+        const struct left_out_run *run = &set->left_out.items[first];
+        for (count = 1; first + count < set->left_out.len; count++)
+            if (run[count].side != run->side || strcmp(run[count].reason, run->reason) != 0)
+                break;
+        buffer_printf(prose->out, "Left out of %s: ", side_words[run->side]);
+        prose_quote(prose, str_of(run->name));
+        buffer_printf(prose->out, ", because %s", run->reason);
+        if (count > 1)
+            buffer_printf(prose->out, ", and %zu more like it", count - 1);
+        remark(prose, ".");
+    }
+    if (set->omits_kernel)
+        remark(prose, "Only some runs could sample the kernel, so the profiles are compared "
+                      "without it. Wall time and CPU time include it.");
+}
+
 void prose_remarks(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
+    remark_on_runs_left_out(prose);
     if (verdict->lacks_samples)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
     if (verdict->set->dict.has_estimated_stacks)

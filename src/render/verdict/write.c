@@ -187,6 +187,20 @@ static void put_moves(struct json_writer *json, const struct verdict *verdict)
     json_end_array(json);
 }
 
+static void put_left_out(struct json_writer *json, const struct run_set *set)
+{
+    json_begin_array(json, "left_out");
+    VEC_EACH (run, &set->left_out) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "side", side_words[run->side]);
+        json_put_text(json, "file", run->name);
+        json_put_text(json, "reason", run->reason);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_put_bool(json, "kernel_left_out", set->omits_kernel);
+}
+
 static void put_resources(struct json_writer *json, const struct verdict *verdict)
 {
     json_begin_object(json, "resources");
@@ -254,6 +268,7 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     put_changes(json, "untested", &set->dict, &verdict->untested);
     put_moves(json, verdict);
     put_resources(json, verdict);
+    put_left_out(json, set);
     if (verdict->hotelling.stacks)
         put_hotelling(json, &verdict->hotelling);
     if (verdict->features_tested)

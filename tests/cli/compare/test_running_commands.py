@@ -51,7 +51,7 @@ def test_preparing_is_not_measured_and_commands_get_no_input_or_terminal(become)
 def test_a_shell_runs_both_commands_or_neither(become):
     user = become("ordinary")
     base = "../recorded work 20"
-    for other, prefix in [("true 'a;b' \"c d\"", ""), ("true >/dev/null", "/bin/sh -c ")]:
+    for other, prefix in [("true 'a;b' \"c d\"", ""), ("true >/dev/null", "/bin/bash -c ")]:
         user.scorch("ab", *ONCE, "--keep", "runs", base, other)
         assert user.info("runs/base/run-01.scorch")["facts"]["command"] == prefix + base
 
@@ -83,7 +83,7 @@ MISTAKES = [
     (["--profiler", "austin {cmd}", "touch ran", "true"], "needs {out} and {cmd}"),
     ([*PRINTED, "--wall", "touch ran", "true"], "its own options"),
     ([*PRINTED, "echo '<svg>'", "touch ran"], "the profiler's file"),
-    (["--profiler", ": {out} {cmd}", "true", "touch ran"], "wrote no profile"),
+    (["--profiler", ": {cmd} {out}", "true", "touch ran"], "wrote no profile"),
 ]
 
 
@@ -164,9 +164,9 @@ def test_a_profilers_file_is_read_under_the_users_limits(scorch, write):
 WORDS_GIVEN = {
     "python3 'my script.py' \"it's\" ''": "python3|my script.py|it's||V=",
     "V='a b' python3 x.py N=1": "python3|x.py|N=1|V=a b",
-    "a | b 'c'": "/bin/sh|-c|a | b 'c'|V=",
-    "cd x": "/bin/sh|-c|cd x|V=",
-    "a $HOME": "/bin/sh|-c|a $HOME|V=",
+    "a > b 'c'": "/bin/bash|--posix|-c|a > b 'c'|V=",
+    "cd x": "/bin/bash|--posix|-c|cd x|V=",
+    "a $HOME": "/bin/bash|--posix|-c|a $HOME|V=",
 }
 
 

@@ -50,7 +50,8 @@ def test_peak_memory_does_not_grow_with_the_recorders(user, workshop):
     "args, status, message",
     [
         (["--", "no-such-program"], 127, "can't run 'no-such-program': no such file"),
-        (["--", "./profile.scorch"], 126, "permission denied"),
+        (["-o", "other", "./profile.scorch"], 126, "permission denied"),
+        (["-o", "toucher", "./toucher"], 125, "won't write over a program"),
         (["--", "toucher"], 127, "did you mean './toucher'?"),
         ([], 125, "nothing to record"),
         (["--"], 125, "nothing to record"),
