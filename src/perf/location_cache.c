@@ -161,6 +161,7 @@ void location_cache_deinit(struct location_cache *cache)
 {
     free(cache->cache);
     VEC_FREE(&cache->info);
+    arena_deinit(&cache->inferred_rules);
 }
 
 static uint32_t add_kernel_function(struct file_table *files, uint32_t file, uint64_t address)
@@ -186,8 +187,9 @@ static bool follows_call(struct file_table *files, uint32_t file, uint64_t offse
            !binary_is_only_function_start(binary, offset);
 }
 
+// Clears `is_after_call` unless the location is moved back into the call.
 static uint32_t add_mapped(struct file_table *files, const struct mapping *mapping,
-                           uint64_t address, bool is_after_call)
+                           uint64_t address, bool *is_after_call)
 {
     enum file_kind kind = files->list.items[mapping->file].kind;
     if (kind == FILE_KERNEL_FUNCTION)
@@ -195,8 +197,8 @@ static uint32_t add_mapped(struct file_table *files, const struct mapping *mappi
     if (kind == FILE_BINARY) {
         address += mapping->offset - mapping->start;
         // What follows a call may belong to another line, inlined call or function.
-        if (is_after_call && follows_call(files, mapping->file, address))
-            address--;
+        *is_after_call = *is_after_call && follows_call(files, mapping->file, address);
+        address -= *is_after_call;
     }
     return profile_add_address(files->module_cache->profile, files_module(files, mapping->file),
                                address);
@@ -215,11 +217,12 @@ uint32_t location_cache_add(struct location_cache *cache, const struct address_s
     }
     struct profile *profile = files->module_cache->profile;
     uint32_t location =
-        mapping ? add_mapped(files, mapping, address, is_after_call)
+        mapping ? add_mapped(files, mapping, address, &is_after_call)
                 : profile_add_address(profile, 0, profile->needs.addresses ? address : NO_ADDRESS);
     if (location >= cache->info.len)
         VEC_RESIZE(&cache->info, (size_t)location + 1, 0);
     cache->info.items[location].is_runtime = mapping && files->list.items[mapping->file].is_runtime;
+    cache->info.items[location].is_in_call |= is_after_call;
     return location;
 }
 
@@ -249,7 +252,84 @@ const struct unwind_rule *location_cache_read_rule(struct location_cache *cache,
     struct location_info *info = &cache->info.items[location];
     info->has_rule = true;
     info->is_trampoline = !binary && is_trampoline(cache->files->module_cache, location);
-    return info->rule = binary ? binary_unwind_rule(binary, offset) : NULL;
+    info->rule = binary ? binary_unwind_rule(binary, offset) : NULL;
+    struct machine_code code;
+    if (info->rule || !binary || !binary_code(binary, offset, &code))
+        return info->rule;
+    info->has_code = true;
+    uint64_t callee;
+    bool is_in_call = info->is_in_call && code_follows_call(&code, offset + 1, &callee);
+    return info->rule =
+               code_infer_rule(&code, offset + is_in_call, is_in_call, &cache->inferred_rules);
+}
+
+static bool judge_caller(struct location_cache *cache, uint32_t location)
+{
+    uint64_t offset, callee;
+    struct binary *binary = binary_at(cache, location, &offset);
+    struct machine_code code;
+    if (!binary || !binary_code(binary, offset, &code))
+        return cache->files->module_cache->profile->code.locations.items[location].module != 0;
+    if (cache->info.items[location].is_in_call && code_follows_call(&code, offset + 1, &callee))
+        return true;
+    // Signal handlers, goroutines and makecontext's functions return to code that never called.
+    const struct unwind_rule *rule = location_cache_rule(cache, location);
+    return (rule && (rule->is_signal_frame || rule->is_outermost)) ||
+           (!cache->info.items[location].is_in_call && cache->info.items[location].is_runtime &&
+            location_cache_start_match(cache, location) == START_YES);
+}
+
+bool location_cache_may_be_caller(struct location_cache *cache, uint32_t location)
+{
+    if (cache->info.items[location].call == CALL_UNASKED)
+        cache->info.items[location].call = judge_caller(cache, location) ? CALL_PERHAPS : CALL_NO;
+    return cache->info.items[location].call == CALL_PERHAPS;
+}
+
+// Before Go 1.21, runtime.systemstack has no frame record, which hides its caller. But it runs a
+// closure of that caller, which is called CALLER.funcN and lies soon after it. Returns 0 or the
+// caller's start.
+static uint64_t find_closure_owner(struct location_cache *cache, struct binary *binary,
+                                   struct call_gap gap)
+{
+    enum { MAX_CLOSURES = 8 };
+    const struct unwind_rule *rule = location_cache_rule(cache, gap.callee);
+    uint64_t offset;
+    if (!rule || !rule->switches_stack || gap.inner == NO_ID ||
+        binary_at(cache, gap.inner, &offset) != binary)
+        return 0;
+    struct str closure = str_of(binary_symbol(binary, offset) ?: "");
+    const char *suffix = str_find(closure, ".func");
+    struct machine_code code;
+    for (int i = 0; suffix && i <= MAX_CLOSURES && binary_code(binary, offset, &code); i++) {
+        if (str_is(str_between(closure.ptr, suffix), binary_symbol(binary, offset) ?: ""))
+            return code.function_start;
+        offset = code.function_start - 1;
+    }
+    return 0;
+}
+
+enum call_link location_cache_link(struct location_cache *cache, struct call_gap gap,
+                                   uint64_t *distance)
+{
+    uint64_t call, inside, target, after_call;
+    struct binary *binary = binary_at(cache, gap.caller, &call);
+    struct machine_code inner, between;
+    if (!binary || binary != binary_at(cache, gap.callee, &inside) ||
+        !binary_code(binary, inside, &inner) || !inner.function_end)
+        return LINK_UNKNOWN;
+    code_follows_call(&inner, call + 1, &target);
+    if (!target && !(target = find_closure_owner(cache, binary, gap)))
+        return LINK_UNKNOWN;
+    if (target == inner.function_start)
+        return LINK_DIRECT;
+    if (!binary_code(binary, target, &between) || between.function_start != target)
+        return LINK_UNKNOWN;
+    unsigned count = code_count_calls(&between, inner.function_start, &after_call);
+    if (!count)
+        return LINK_UNKNOWN;
+    *distance = (count == 1 ? after_call : target + 1) - (call + 1);
+    return LINK_THROUGH_ONE;
 }
 
 // The functions that call `main` or a thread's body. Frame pointers lead no further than these.
@@ -294,7 +374,7 @@ static enum start_match judge_start(struct location_cache *cache, uint32_t locat
     if (symbol && is_start_symbol(str_of(symbol)))
         return START_YES;
     const struct unwind_rule *rule = location_cache_rule(cache, location);
-    if (rule ? rule->is_outermost : binary && binary_is_entry(binary, offset))
+    if (rule && !rule->is_inferred ? rule->is_outermost : binary && binary_is_entry(binary, offset))
         return START_YES;
     return !symbol && cache->info.items[location].is_runtime ? START_PERHAPS : START_NO;
 }

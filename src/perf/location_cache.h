@@ -59,11 +59,16 @@ struct cached_location {
 
 enum start_match { START_UNASKED, START_NO, START_PERHAPS, START_YES };
 
+enum call_match { CALL_UNASKED, CALL_NO, CALL_PERHAPS };
+
 struct location_info {
     const struct unwind_rule *rule;
     bool has_rule;      // it was looked for
     bool is_runtime;    // as for its file
     bool is_trampoline; // of Python; known once `has_rule` is set
+    bool has_code;      // its machine code can be read; likewise
+    bool is_in_call;    // it stands for the return address one byte further on
+    uint8_t call;       // enum call_match
     uint8_t start;      // enum start_match
 };
 
@@ -71,6 +76,7 @@ struct location_cache {
     struct file_table *files;
     struct cached_location *cache;
     VEC(struct location_info) info; // by location
+    struct arena inferred_rules;
 };
 
 // Borrows `files`.
@@ -98,13 +104,36 @@ static inline uint32_t location_cache_find(struct location_cache *cache,
 
 const struct unwind_rule *location_cache_read_rule(struct location_cache *cache, uint32_t location);
 
-// These take what location_cache_find returned. A location without a rule gives NULL.
+// These take what location_cache_find returned. A rule is inferred where no table has one, and if
+// that fails too it is NULL.
 static inline const struct unwind_rule *location_cache_rule(struct location_cache *cache,
                                                             uint32_t location)
 {
     const struct location_info *info = &cache->info.items[location];
     return LIKELY(info->has_rule) ? info->rule : location_cache_read_rule(cache, location);
 }
+
+// Whether a function could return to the location, which was found as a return address. That is
+// assumed of mapped code that can't be read.
+bool location_cache_may_be_caller(struct location_cache *cache, uint32_t location);
+
+enum call_link {
+    LINK_UNKNOWN,
+    LINK_DIRECT,
+    LINK_THROUGH_ONE, // the caller calls another function, which calls the callee
+};
+
+// The frames on either side of a place where some may be missing.
+struct call_gap {
+    uint32_t caller, callee;
+    uint32_t inner; // the callee's own callee, or NO_ID
+};
+
+// What the machine code says of the way from the caller's call to the callee. With a function
+// between them, `distance` leads from the caller's return address to one in that function. If it
+// has several such calls, it leads to just inside its start.
+enum call_link location_cache_link(struct location_cache *cache, struct call_gap gap,
+                                   uint64_t *distance);
 
 // Whether a thread's stack begins in this function. It perhaps does in a part of the C or C++
 // runtime that has no name.

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "symbols/unwind/unwind.h"
 
+#define MARK_OTHER_STACK "[other stack]"
+
 enum {
     WORD = sizeof(uint64_t),
     CHAIN_CACHE_SIZE = 1 << 16,
@@ -37,7 +39,9 @@ struct walk {
     const struct perf_sample *sample;
     const struct address_space *space;
     struct unwound_stack *stack;
-    bool is_deferred; // the chain's user part is in a later record
+    struct str user_chain; // the sampled address, and then the one in each frame record
+    size_t sure_frames; // how many were found before the first doubtful step; 0 if there was none
+    bool is_deferred;   // the chain's user part is in a later record
 };
 
 static uint32_t user_location(struct walk *walk, uint64_t address, bool is_after_call)
@@ -100,6 +104,22 @@ static bool sampled_register(const struct walk *walk, unsigned number, uint64_t 
     return true;
 }
 
+// Arm's pointer authentication signs a return address in the bits above the kernel's address width,
+// which may be anything from 36 to 52. No recording states it, but the highest address in use fits
+// in it, and so does all code.
+static uint64_t signature_bits(const struct walk *walk, uint64_t stack_pointer)
+{
+    enum { TAG_BITS = 8 };
+    if (walk->walker->architecture != ARCH_AARCH64)
+        return 0;
+    uint64_t used = stack_pointer | 1;
+    const struct mapping_list *lists[] = {walk->space->current, walk->space->stale};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (lists[i] && lists[i]->all.len)
+            used |= VEC_LAST(&lists[i]->all).end - 1;
+    return ~(UINT64_MAX >> __builtin_clzll(used & UINT64_MAX >> TAG_BITS));
+}
+
 // On Arm a function that has made no frame is missing its caller, so perf also samples x30.
 static void add_link_register(struct walk *walk, struct str callers)
 {
@@ -107,10 +127,11 @@ static void add_link_register(struct walk *walk, struct str callers)
     uint64_t caller;
     if (walker->architecture != ARCH_AARCH64 || !sampled_register(walk, ARM_LINK_REGISTER, &caller))
         return;
-    caller = arm_strip_signature(caller);
+    caller &= ~signature_bits(walk, 0);
     const struct unwind_rule *rule =
         location_cache_rule(&walker->location_cache, VEC_LAST(&walk->stack->frames).location);
     if (rule && !rule->is_outermost && rule->return_address.kind == RECIPE_REGISTER &&
+        rule->return_address.source == ARM_LINK_REGISTER &&
         (!callers.len || word_at(callers, 0) != caller))
         VEC_PUSH(&walk->stack->frames, chain_frame(walk, caller, true));
 }
@@ -177,23 +198,195 @@ static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
         else if (is_x86 && number >= X86_SAMPLED_R8 && number < X86_SAMPLED_COUNT)
             unwinder->registers[number - COUNT_OF(x86_numbers)] = word_at(values, i);
     }
-    unwinder->stack_address = unwinder->registers[is_x86 ? X86_STACK_POINTER : ARM_STACK_POINTER];
+    unwinder->stack_address = unwinder->registers[stack_pointer_of(unwinder->architecture)];
+    unwinder->signature_bits = signature_bits(walk, unwinder->stack_address);
     return unwinder->pc != 0;
 }
 
-static enum stack_end end_without_caller(struct walk *walk)
+static uint32_t mark_location(struct profile *profile, struct str mark)
 {
-    return reaches_start(walk, START_YES) ? STACK_COMPLETE : STACK_BROKEN;
+    return profile_add_frame_location(profile,
+                                      (struct frame){.function = profile_intern(profile, mark)});
 }
 
-static enum stack_end end_after_failure(struct walk *walk, const struct unwinder *unwinder,
+static void add_mark(struct walk *walk, struct str mark)
+{
+    VEC_PUSH(&walk->stack->frames, {.location = mark_location(walk->walker->profile, mark)});
+}
+
+// `caller` comes from a frame record that may not be the last frame's own, and would then skip at
+// least one function. Adds that function if the code shows it. Otherwise adds a mark, and returns
+// false.
+static bool add_skipped_caller(struct walk *walk, struct unwound_frame caller)
+{
+    const struct unwound_frame *last = &VEC_LAST(&walk->stack->frames);
+    bool has_inner = walk->stack->frames.len > walk->stack->kernel_frames + 1;
+    struct call_gap gap = {caller.location, last->location, has_inner ? last[-1].location : NO_ID};
+    uint64_t distance;
+    enum call_link link = location_cache_link(&walk->walker->location_cache, gap, &distance);
+    if (link == LINK_THROUGH_ONE)
+        VEC_PUSH(&walk->stack->frames, chain_frame(walk, caller.address + distance, true));
+    else if (link == LINK_UNKNOWN)
+        add_mark(walk, STR(MARK_BROKEN));
+    return link != LINK_UNKNOWN;
+}
+
+// Whose record the frame pointer points at, while a function runs.
+enum record_owner { RECORD_OWN, RECORD_OF_ANY_CALLER, RECORD_NONE };
+
+static enum record_owner record_owner(const struct walk *walk, uint32_t location,
+                                      const struct unwind_rule *rule)
+{
+    // Code that can't be read is mostly a JIT's, and those keep frame pointers.
+    if (!rule)
+        return walk->walker->location_cache.info.items[location].has_code ? RECORD_OF_ANY_CALLER
+                                                                          : RECORD_OWN;
+    if (rule->has_frame_record)
+        return RECORD_OWN;
+    bool has_other_use = unwind_rule_recipe(rule, frame_pointer_of(walk->walker->architecture));
+    return has_other_use && !rule->is_signal_frame ? RECORD_NONE : RECORD_OF_ANY_CALLER;
+}
+
+// The rest of the chain, from the address that the kernel read in the frame record at `record`.
+// The chain doesn't say where its records were, so the kernel's walk is repeated on the copy.
+static struct str chain_from_record(const struct walk *walk, const struct unwinder *unwinder,
+                                    uint64_t record)
+{
+    enum { X86_SAMPLED_FRAME_POINTER = 6 };
+    bool is_x86 = unwinder->architecture == ARCH_X86_64;
+    uint64_t at, address;
+    if (!record || !walk->user_chain.len ||
+        !sampled_register(walk, is_x86 ? X86_SAMPLED_FRAME_POINTER : ARM_FRAME_POINTER, &at))
+        return STR("");
+    struct str chain = str_skip(walk->user_chain, WORD);
+    for (; chain.len && at != record; chain = str_skip(chain, WORD))
+        if ((unwind_peek(unwinder, at + WORD, &address) &&
+             (address ^ word_at(chain, 0)) & ~unwinder->signature_bits) ||
+            !unwind_peek(unwinder, at, &at))
+            return STR("");
+    return chain;
+}
+
+static bool is_outermost(struct walk *walk, uint32_t location, const struct unwind_rule *rule)
+{
+    if (rule && !rule->is_inferred)
+        return rule->is_outermost;
+    return location_cache_start_match(&walk->walker->location_cache, location) == START_YES;
+}
+
+// Carries on from the last frame, whose record is `owner`'s. Returns whether that leads to the
+// thread's start. If not, nothing is kept from beyond a gap, as it may have been no chain at all.
+static bool add_rest_of_chain(struct walk *walk, struct str chain, enum record_owner owner)
+{
+    struct location_cache *cache = &walk->walker->location_cache;
+    struct unwound_stack *stack = walk->stack;
+    size_t first = stack->frames.len, sure = SIZE_MAX;
+    for (; chain.len && owner != RECORD_NONE; chain = str_skip(chain, WORD)) {
+        struct unwound_frame frame = chain_frame(walk, word_at(chain, 0), true);
+        if (!is_mapped(walk, frame.location))
+            break;
+        if (owner != RECORD_OWN) {
+            if (!location_cache_may_be_caller(cache, frame.location))
+                break;
+            if (!add_skipped_caller(walk, frame))
+                sure = MIN(sure, stack->frames.len - 1);
+        }
+        VEC_PUSH(&stack->frames, frame);
+        const struct unwind_rule *rule = location_cache_rule(cache, frame.location);
+        if (is_outermost(walk, frame.location, rule))
+            return true;
+        owner = record_owner(walk, frame.location, rule);
+        if (owner != RECORD_OWN && location_cache_start_match(cache, frame.location) == START_YES)
+            return true;
+    }
+    if (stack->frames.len > first && reaches_start(walk, START_PERHAPS))
+        return true;
+    stack->frames.len = MIN(stack->frames.len, sure);
+    return false;
+}
+
+// A doubtful step is borne out only by a stack that goes on to the thread's start.
+static enum stack_end end_without_caller(struct walk *walk)
+{
+    if (reaches_start(walk, START_YES))
+        return STACK_COMPLETE;
+    if (walk->sure_frames)
+        walk->stack->frames.len = walk->sure_frames;
+    return STACK_BROKEN;
+}
+
+// The copy doesn't lead to the last frame's caller.
+static enum stack_end end_after_failure(struct walk *walk, struct unwinder *unwinder,
                                         const struct unwind_rule *rule)
 {
+    struct unwound_stack *stack = walk->stack;
+    bool has_switched = unwinder->has_left_stack || (rule && rule->switches_stack);
     // The kernel also stops copying at a page that was never touched. Without a rule, though, an
     // address beyond a short copy is more likely a wrong guess.
-    if (unwinder->ran_off_copy && (rule || walk->sample->is_stack_copy_full))
+    bool is_cut = unwinder->ran_off_copy && (rule || walk->sample->is_stack_copy_full);
+    size_t count = stack->frames.len;
+    if (has_switched || is_cut || !rule) {
+        enum record_owner owner = record_owner(walk, VEC_LAST(&stack->frames).location, rule);
+        uint64_t record = rule && owner == RECORD_OWN
+                              ? unwind_frame_record(unwinder, rule)
+                              : unwinder->registers[frame_pointer_of(unwinder->architecture)];
+        if (add_rest_of_chain(walk, chain_from_record(walk, unwinder, record), owner))
+            return STACK_COMPLETE;
+    }
+    if (stack->frames.len > count || (is_cut && !has_switched))
         return STACK_TRUNCATED;
-    return end_without_caller(walk);
+    if (!has_switched)
+        return end_without_caller(walk);
+    add_mark(walk, STR(MARK_OTHER_STACK));
+    return STACK_BROKEN;
+}
+
+static bool is_at_caller(struct walk *walk, const struct unwinder *unwinder)
+{
+    return !unwinder->is_after_call || unwind_is_at_arm_signal(unwinder) ||
+           location_cache_may_be_caller(&walk->walker->location_cache,
+                                        user_location(walk, unwinder->pc, true));
+}
+
+// Takes a step only if it ends after a call. If it doesn't, clears the rule, which was wrong.
+static bool step_by_inference(struct walk *walk, struct unwinder *unwinder,
+                              const struct unwind_rule **rule)
+{
+    struct unwinder next = *unwinder;
+    bool has_moved = unwind_step(&next, *rule) == UNWIND_MOVED;
+    if (has_moved && is_at_caller(walk, &next)) {
+        if ((*rule)->is_doubtful && !walk->sure_frames)
+            walk->sure_frames = walk->stack->frames.len;
+        *unwinder = next;
+        return true;
+    }
+    unwinder->ran_off_copy = next.ran_off_copy && next.pc == unwinder->pc;
+    if (!unwinder->ran_off_copy)
+        *rule = NULL;
+    return false;
+}
+
+static enum unwind_step step_without_table(struct walk *walk, struct unwinder *unwinder,
+                                           uint32_t location, const struct unwind_rule **rule)
+{
+    struct location_cache *cache = &walk->walker->location_cache;
+    if (unwind_is_at_arm_signal(unwinder))
+        return unwind_step(unwinder, *rule = NULL);
+    if (*rule && step_by_inference(walk, unwinder, rule))
+        return UNWIND_MOVED;
+    if (walk->stack->frames.len > walk->stack->kernel_frames + 1 &&
+        location_cache_start_match(cache, location) == START_YES)
+        return UNWIND_FINISHED;
+    if (*rule)
+        return UNWIND_FAILED;
+    if (cache->info.items[location].is_trampoline)
+        *rule = unwind_rule_of_trampoline(unwinder);
+    if (!cache->info.items[location].has_code)
+        return unwind_step(unwinder, *rule);
+    if (unwind_step(unwinder, NULL) != UNWIND_MOVED || !is_at_caller(walk, unwinder))
+        return UNWIND_FAILED;
+    add_skipped_caller(walk, chain_frame(walk, unwinder->pc, true));
+    return UNWIND_MOVED;
 }
 
 static enum stack_end add_unwound(struct walk *walk)
@@ -204,12 +397,14 @@ static enum stack_end add_unwound(struct walk *walk)
     if (walker->architecture == ARCH_OTHER || !load_registers(walk, &unwinder))
         return STACK_BROKEN;
     uint32_t location = user_location(walk, unwinder.pc, false);
-    if (stack->kernel_frames && (!unwinder.stack.len || !is_mapped(walk, location)))
-        return STACK_COMPLETE; // in exec or exit, where the program's stack is gone
+    // In exec or exit, the program's stack is gone. Nothing is copied while it grows by a page
+    // either, but then the kernel starts a chain.
+    bool has_stack = unwinder.stack.len || (walk->user_chain.len && !walk->space->stale);
+    if (stack->kernel_frames && (!has_stack || !is_mapped(walk, location)))
+        return STACK_COMPLETE;
     stack->copy = unwinder.stack;
     stack->copy_address = unwinder.stack_address;
-    unsigned stack_pointer =
-        walker->architecture == ARCH_X86_64 ? X86_STACK_POINTER : ARM_STACK_POINTER;
+    unsigned stack_pointer = stack_pointer_of(walker->architecture);
     while (stack->frames.len < MAX_FRAMES) {
         VEC_PUSH(&stack->frames,
                  {unwinder.pc,
@@ -218,12 +413,9 @@ static enum stack_end add_unwound(struct walk *walk)
         if (walk->sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
             break;
         const struct unwind_rule *rule = location_cache_rule(&walker->location_cache, location);
-        if (!rule && location_cache_start_match(&walker->location_cache, location) == START_YES &&
-            stack->frames.len > stack->kernel_frames + 1)
-            return STACK_COMPLETE;
-        if (!rule && walker->location_cache.info.items[location].is_trampoline)
-            rule = unwind_rule_of_trampoline(&unwinder);
-        enum unwind_step step = unwind_step(&unwinder, rule);
+        enum unwind_step step = LIKELY(rule && !rule->is_inferred)
+                                    ? unwind_step(&unwinder, rule)
+                                    : step_without_table(walk, &unwinder, location, &rule);
         if (step == UNWIND_FINISHED)
             return STACK_COMPLETE;
         if (step == UNWIND_FAILED)
@@ -235,6 +427,15 @@ static enum stack_end add_unwound(struct walk *walk)
     return end_without_caller(walk);
 }
 
+// The chain alone serves for a program whose stack can't be unwound here, such as a 32-bit one.
+static bool should_unwind(const struct walk *walk)
+{
+    if (!walk->sample->registers.len || !(walk->attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return false;
+    return !walk->user_chain.len || (walk->walker->architecture != ARCH_OTHER &&
+                                     walk->sample->register_abi == PERF_SAMPLE_REGS_ABI_64);
+}
+
 struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct perf_event_attr *attr,
                                     const struct perf_sample *sample,
                                     const struct address_space *space)
@@ -244,11 +445,11 @@ struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct pe
     stack->frames.len = 0;
     struct walk walk = {
         .walker = walker, .attr = attr, .sample = sample, .space = space, .stack = stack};
-    struct str user_chain = add_kernel_chain(&walk);
-    if (user_chain.len)
-        stack->end = add_user_chain(&walk, user_chain);
-    else if (sample->registers.len && (attr->sample_type & PERF_SAMPLE_STACK_USER))
+    walk.user_chain = add_kernel_chain(&walk);
+    if (should_unwind(&walk))
         stack->end = add_unwound(&walk);
+    else if (walk.user_chain.len)
+        stack->end = add_user_chain(&walk, walk.user_chain);
     else if (walk.is_deferred)
         stack->end = STACK_BROKEN;
 
@@ -266,8 +467,7 @@ uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *
     VEC_RESERVE(locations, unwound->frames.len + 1);
     if (unwound->end != STACK_COMPLETE) {
         struct str mark = unwound->end == STACK_TRUNCATED ? STR(MARK_TRUNCATED) : STR(MARK_BROKEN);
-        struct frame frame = {.function = profile_intern(walker->profile, mark)};
-        VEC_PUSH(locations, profile_add_frame_location(walker->profile, frame));
+        VEC_PUSH(locations, mark_location(walker->profile, mark));
     }
     for (size_t i = unwound->frames.len; i-- > 0;)
         locations->items[locations->len++] = unwound->frames.items[i].location;

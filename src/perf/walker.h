@@ -1,9 +1,13 @@
 // Finds the stack of a sample, in two steps.
 //
 // Unwinding yields a list of frames. The kernel supplies a call chain for its own part of the
-// stack. The process's part is either more of that chain, which the kernel found by following frame
-// pointers, or a copy of the registers and the top of the stack, which is unwound here with the
-// binaries' call frame information.
+// stack. For the process's part it supplies more of that chain, which it found by following frame
+// pointers, or a copy of the registers and the top of the stack, or both. A copy is unwound here
+// with the binaries' unwind rules. Where it ends, the chain carries on for as long as the functions
+// keep frame pointers.
+//
+// No caller is left out in silence. Where some may be missing in the middle of an unwound stack, a
+// frame called [broken] stands in for them.
 //
 // Interning then turns the list into one of the profile's stacks. The steps are apart so that code
 // which knows a language's runtime can edit the list in between: each frame's stack pointer says
@@ -14,7 +18,8 @@
 #include "perf/records.h"
 
 struct unwound_frame {
-    uint64_t address;       // in the process or the kernel; for a caller, the return address
+    uint64_t
+        address; // in the process or the kernel; for a caller, the return address; 0 for a mark
     uint64_t stack_pointer; // 0 where unknown, as in a call chain from the kernel
     uint32_t location;      // in the profile
 };

@@ -3,9 +3,10 @@
 #include "base/memory.h"
 #include "base/vec.h"
 #include "symbols/elf/symbol_table.h"
+#include "symbols/go_table.h"
 #include "symbols/search.h"
 
-enum { MIN_PAGE_SIZE = 4096, X86_MAX_CALL_SIZE = 7 };
+enum { MIN_PAGE_SIZE = 4096 };
 enum { ENTRY_CODE_SIZE = 80 }; // holds the calls that the dynamic loader's entry code makes
 
 struct binary {
@@ -18,6 +19,8 @@ struct binary {
     struct plt plt;
 
     bool has_debug_file, has_symbols, has_debug_info, has_unwind_table; // each was looked for
+    bool has_go_table;
+    struct go_table *go_table;
     struct elf_file *debug_file, *embedded_file, *supplement;
     struct symbol_table symbols;
     struct debug_info *debug_info;
@@ -67,6 +70,7 @@ void binary_free(struct binary *binary)
     if (binary->unwind_table)
         dwarf_cfi_end(binary->unwind_table);
     debug_info_free(binary->debug_info);
+    go_table_free(binary->go_table);
     symbol_table_deinit(&binary->symbols);
     plt_deinit(&binary->plt);
     VEC_FREE(&binary->segments);
@@ -119,6 +123,14 @@ static struct elf_file *binary_debug_file(struct binary *binary)
     return binary->debug_file ? binary->debug_file : binary->file;
 }
 
+static const struct go_table *binary_go_table(struct binary *binary)
+{
+    if (!binary->has_go_table)
+        binary->go_table = go_table_new(binary->file);
+    binary->has_go_table = true;
+    return binary->go_table;
+}
+
 static struct symbol_table *binary_symbols(struct binary *binary)
 {
     struct symbol_table *symbols = &binary->symbols;
@@ -129,6 +141,8 @@ static struct symbol_table *binary_symbols(struct binary *binary)
         !symbol_table_add_elf(symbols, binary_debug_file(binary), SHT_SYMTAB) &&
         (binary->embedded_file = elf_file_open_embedded(binary->file)))
         symbol_table_add_elf(symbols, binary->embedded_file, SHT_SYMTAB);
+    if (!symbols->symbols.len && binary_go_table(binary))
+        go_table_add_symbols(binary->go_table, symbols);
     symbol_table_add_elf(symbols, binary->file, SHT_DYNSYM);
     symbol_table_sort(symbols);
     return symbols;
@@ -166,6 +180,14 @@ bool binary_next_like(struct binary *binary, uint64_t address, size_t *position,
     return false;
 }
 
+static void binary_expand(struct binary *binary, uint64_t address, code_frame_list *frames)
+{
+    if (binary_debug_info(binary))
+        debug_info_expand(binary->debug_info, address, frames);
+    if (frames->len == 1 && !frames->items[0].file && binary_go_table(binary))
+        go_table_expand(binary->go_table, address, frames);
+}
+
 void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames)
 {
     frames->len = 0;
@@ -180,8 +202,8 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
     }
     VEC_PUSH(frames, {.function = symbol_table_find(symbols, address)});
     bool omits_inlined = binary->options->omits_inlined;
-    if ((binary->with_lines || !omits_inlined) && binary_debug_info(binary))
-        debug_info_expand(binary->debug_info, address, frames);
+    if (binary->with_lines || !omits_inlined)
+        binary_expand(binary, address, frames);
     if (!frames->items[0].function)
         frames->len = 0;
     else if (omits_inlined)
@@ -212,8 +234,13 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
         binary->unwind_table = dwarf_getcfi_elf(binary->file->elf);
     binary->has_unwind_table = true;
 
+    // Go's own table comes first, as its DWARF says nothing of frame pointers or other stacks.
     const struct unwind_rule *rule =
-        unwind_rule_read(binary->unwind_table, architecture, address, &binary->rules);
+        binary_go_table(binary)
+            ? go_table_unwind_rule(binary->go_table, architecture, address, offset, &binary->rules)
+            : NULL;
+    if (!rule)
+        rule = unwind_rule_read(binary->unwind_table, architecture, address, &binary->rules);
     if (rule)
         return rule;
     // Only GNU ld describes its PLT entries, and only on x86.
@@ -226,24 +253,28 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
                             &binary->rules);
 }
 
-// A direct call is e8 and four bytes; an indirect one is ff, a byte with /2, and up to five more.
-static bool x86_call_may_end_at(const uint8_t *end)
+bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *code)
 {
-    bool is_call = end[-5] == 0xe8;
-    for (int size = 2; size <= X86_MAX_CALL_SIZE; size++)
-        is_call |= end[-size] == 0xff && (end[1 - size] >> 3 & 7) == 2;
-    return is_call;
+    const struct elf_file *file = binary->file;
+    *code = (struct machine_code){architecture_of(file), {file->image, file->size}};
+    uint64_t address;
+    if (code->architecture == ARCH_OTHER || binary->is_hollow ||
+        !binary_address_of(binary, offset, &address))
+        return false;
+    const struct range *function = ranges_find(&binary_symbols(binary)->ranges, address);
+    if (function) {
+        code->function_start = function->start - address + offset;
+        code->function_end = function->end - address + offset;
+    }
+    return true;
 }
 
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset)
 {
-    const struct elf_file *file = binary->file;
-    if (architecture_of(file) != ARCH_X86_64 || binary->is_hollow || offset < X86_MAX_CALL_SIZE ||
-        offset > file->size)
-        return false;
-    const char *symbol = binary_symbol(binary, offset);
-    return symbol && symbol != binary_symbol(binary, offset - 1) &&
-           !x86_call_may_end_at((const uint8_t *)file->image + offset);
+    struct machine_code code;
+    uint64_t callee;
+    return architecture_of(binary->file) == ARCH_X86_64 && binary_code(binary, offset, &code) &&
+           code.function_start == offset && !code_follows_call(&code, offset, &callee);
 }
 
 bool binary_is_entry(const struct binary *binary, uint64_t offset)

@@ -8,7 +8,7 @@
 
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/options.h"
-#include "symbols/unwind/unwind.h"
+#include "symbols/unwind/code.h"
 
 struct binary;
 
@@ -38,6 +38,9 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
 
 // Returns NULL if there is none. The rule lives as long as the binary. Callers cache it.
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t offset);
+
+// Sets `code` to the surroundings of `offset`. Returns false if they can't be read.
+bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *code);
 
 // Whether a function starts at `offset` and no call ends there, so that it is no return address.
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset);

@@ -175,12 +175,11 @@ static struct broken_part *find_broken_parts(const struct profile *profile)
     for (uint32_t stack = 1; stack < profile->stacks.nodes.len; stack++) {
         uint32_t parent = profile->stacks.nodes.items[stack].parent;
         struct broken_part part = parts[parent];
-        if (parent == EMPTY_STACK) {
+        if (part.stack == EMPTY_STACK) {
             uint32_t function = function_on_top(profile, stack);
             if (function == broken || function == truncated)
                 part = (struct broken_part){stack, function == truncated};
-        } else if (part.stack != EMPTY_STACK && !top_of(profile, part.stack)->module &&
-                   top_of(profile, stack)->module) {
+        } else if (!top_of(profile, part.stack)->module && top_of(profile, stack)->module) {
             part.stack = stack;
         }
         parts[stack] = part;

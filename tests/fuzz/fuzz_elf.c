@@ -19,6 +19,16 @@ static void unwind_from(struct binary *binary, uint64_t offset)
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         unwinder.registers[i] = STACK_ADDRESS + offset;
     const struct unwind_rule *rule = binary_unwind_rule(binary, offset);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct machine_code code;
+    if ((!rule || offset % 2) && binary_code(binary, offset, &code)) {
+        uint64_t callee, after_call;
+        bool is_after_call = code_follows_call(&code, offset, &callee);
+        code_count_calls(&code, callee, &after_call);
+        rule = code_infer_rule(&code, offset, is_after_call, &arena);
+    }
+    if (rule)
+        unwind_frame_record(&unwinder, rule);
     for (int step = 0; step < MAX_STEPS && unwind_step(&unwinder, rule) == UNWIND_MOVED; step++) {
         unwind_is_at_arm_signal(&unwinder);
         rule = binary_unwind_rule(binary, unwinder.pc) ?: unwind_rule_of_trampoline(&unwinder);

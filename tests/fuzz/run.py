@@ -61,7 +61,15 @@ def add_seeds(folders, sorts):
     for compiler in COMPILATIONS:
         program = WORK / "program"
         flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
-        subprocess.run([*compiler, *flags, "tests/cli/support/programs/planted.c"], cwd=TOP, check=True)
+        subprocess.run(
+            [*compiler, *flags, "tests/cli/support/programs/planted.c"], cwd=TOP, check=True
+        )
+        add_seed("elf", program.read_bytes())
+    for version in (18, 20, 26):
+        source = "tests/cli/support/programs/go_table.S"
+        subprocess.run(
+            ["cc", f"-DGO={version}", "-nostdlib", "-s", *flags, source], cwd=TOP, check=True
+        )
         add_seed("elf", program.read_bytes())
 
 

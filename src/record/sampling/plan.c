@@ -87,7 +87,6 @@ static struct perf_event_attr sampling_attr(const struct planning *planning, uin
     attr.sample_period = 1;
     attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     attr.exclude_kernel = attr.exclude_callchain_kernel = !planning->plan->sees_kernel;
-    attr.exclude_callchain_user = unwinds;
     attr.sample_regs_user = unwinds ? UNWINDING_REGISTERS : CHAIN_REGISTERS;
     if (attr.sample_regs_user)
         attr.sample_type |= PERF_SAMPLE_REGS_USER;

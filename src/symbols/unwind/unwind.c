@@ -5,15 +5,51 @@
 #include "base/compiler.h"
 #include "base/memory.h"
 
-static struct recipe recipe_of_expression(enum recipe_kind kind, const Dwarf_Op *operations,
-                                          size_t count, struct arena *arena)
+enum {
+    WORD = sizeof(uint64_t),
+    MAX_FRAME_SIZE = 8 << 20,         // an address further beyond the copy is taken for a wild one
+    MAX_SIGNAL_FRAME_SIZE = 64 << 10, // the kernel's, with the largest vector registers
+    EXPRESSION_DEPTH = 16,
+    // From the kernel's struct rt_sigframe: siginfo, then ucontext up to sigcontext's registers.
+    ARM_SIGNAL_REGISTERS = 128 + 176 + 8,
+};
+
+const struct unwind_rule unwind_rule_of_frame_record = {
+    .is_inferred = true, .has_frame_record = true, .lacks_recipes = true};
+
+struct unwind_rule *unwind_rule_new(struct unwind_rule rule, const struct recipe *registers,
+                                    unsigned count, struct arena *arena)
+{
+    rule.registers =
+        memcpy(ARENA_NEW(arena, struct recipe, count), registers, count * sizeof *registers);
+    rule.register_count = (uint8_t)count;
+    return memcpy(ARENA_NEW(arena, struct unwind_rule, 1), &rule, sizeof rule);
+}
+
+const struct recipe *unwind_rule_recipe(const struct unwind_rule *rule, unsigned number)
+{
+    for (unsigned i = 0; i < rule->register_count; i++)
+        if (rule->registers[i].target == number)
+            return &rule->registers[i];
+    return NULL;
+}
+
+bool unwind_rule_saves_record(const struct unwind_rule *rule, enum architecture architecture)
+{
+    const struct recipe *saved = unwind_rule_recipe(rule, frame_pointer_of(architecture));
+    return saved && saved->kind == RECIPE_SAVED && rule->return_address.kind == RECIPE_SAVED &&
+           (uint64_t)saved->offset + WORD == (uint64_t)rule->return_address.offset;
+}
+
+struct recipe recipe_of_expression(enum recipe_kind kind, const Dwarf_Op *operations, size_t count,
+                                   struct arena *arena)
 {
     Dwarf_Op *copy = ARENA_NEW(arena, Dwarf_Op, count);
     memcpy(copy, operations, count * sizeof *copy);
     return (struct recipe){(uint8_t)kind, .operation_count = (uint32_t)count, .operations = copy};
 }
 
-static struct recipe recipe_of_register(Dwarf_Word source, Dwarf_Word offset)
+struct recipe recipe_of_register(Dwarf_Word source, Dwarf_Word offset)
 {
     return (struct recipe){RECIPE_REGISTER, .source = (uint8_t)MIN(source, (Dwarf_Word)UINT8_MAX),
                            .offset = (int64_t)offset};
@@ -65,19 +101,29 @@ static enum register_fate read_register(Dwarf_Frame *row, int number, struct are
 }
 
 // A lost register is treated as kept: libdw calls x86's %rbx lost wherever no rule names it.
-static void read_registers(Dwarf_Frame *row, enum architecture architecture, struct arena *arena,
-                           struct unwind_rule *rule)
+static unsigned read_registers(Dwarf_Frame *row, enum architecture architecture,
+                               struct arena *arena, struct recipe *recipes)
 {
-    bool is_x86 = architecture == ARCH_X86_64;
-    struct recipe recipes[REGISTER_COUNT];
-    for (int number = 0; number < (is_x86 ? X86_RETURN_ADDRESS : REGISTER_COUNT); number++) {
-        bool is_base = number == (is_x86 ? X86_STACK_POINTER : ARM_STACK_POINTER);
-        struct recipe *recipe = &recipes[rule->register_count];
-        if (!is_base && read_register(row, number, arena, recipe) == REGISTER_MOVED)
-            rule->register_count++;
-    }
-    rule->registers = memcpy(ARENA_NEW(arena, struct recipe, rule->register_count), recipes,
-                             rule->register_count * sizeof *recipes);
+    unsigned count = 0;
+    int end = architecture == ARCH_X86_64 ? X86_RETURN_ADDRESS : REGISTER_COUNT;
+    for (int number = 0; number < end; number++)
+        if (number != stack_pointer_of(architecture) &&
+            read_register(row, number, arena, &recipes[count]) == REGISTER_MOVED)
+            count++;
+    return count;
+}
+
+// On Arm the frame's base counts from the stack pointer even where there is a record.
+static bool describes_frame_record(const struct unwind_rule *rule, enum architecture architecture)
+{
+    if (architecture == ARCH_AARCH64)
+        return unwind_rule_saves_record(rule, architecture);
+    // GCC realigns a stack by making a record below the gap, with a copy of the return address.
+    const struct recipe *saved = unwind_rule_recipe(rule, X86_FRAME_POINTER);
+    if (saved && saved->kind == RECIPE_SAVED_AT_EXPRESSION)
+        return !rule->is_signal_frame;
+    return rule->base.kind == RECIPE_REGISTER && rule->base.source == X86_FRAME_POINTER &&
+           rule->base.offset == WORD + WORD;
 }
 
 // The rules of glibc 2.36's _dl_runtime_resolve leave out the 16 bytes that the PLT has pushed,
@@ -99,13 +145,16 @@ const struct unwind_rule *unwind_rule_read(Dwarf_CFI *table, enum architecture a
     AUTO_FREE Dwarf_Frame *row = NULL;
     if (!table || architecture == ARCH_OTHER || dwarf_cfi_addrframe(table, address, &row))
         return NULL;
-    struct unwind_rule *rule = ARENA_NEW(arena, struct unwind_rule, 1);
-    int column = dwarf_frame_info(row, NULL, NULL, &rule->is_signal_frame);
-    if (column < 0 || !read_base(row, arena, &rule->base))
+    struct unwind_rule head = {0};
+    int column = dwarf_frame_info(row, NULL, NULL, &head.is_signal_frame);
+    if (column < 0 || !read_base(row, arena, &head.base))
         return NULL;
-    rule->return_address = recipe_of_register((Dwarf_Word)column, 0);
-    rule->is_outermost = read_register(row, column, arena, &rule->return_address) == REGISTER_LOST;
-    read_registers(row, architecture, arena, rule);
+    head.return_address = recipe_of_register((Dwarf_Word)column, 0);
+    head.is_outermost = read_register(row, column, arena, &head.return_address) == REGISTER_LOST;
+    struct recipe recipes[REGISTER_COUNT];
+    struct unwind_rule *rule =
+        unwind_rule_new(head, recipes, read_registers(row, architecture, arena, recipes), arena);
+    rule->has_frame_record = describes_frame_record(rule, architecture);
     if (architecture == ARCH_AARCH64)
         mend_lazy_binding(rule);
     return rule;
@@ -125,15 +174,7 @@ const struct unwind_rule *unwind_rule_of_entry(enum architecture architecture, i
     return rule;
 }
 
-enum {
-    WORD = sizeof(uint64_t),
-    MAX_FRAME_SIZE = 8 << 20, // an address further beyond the copy is taken for a wild one
-    EXPRESSION_DEPTH = 16,
-    // From the kernel's struct rt_sigframe: siginfo, then ucontext up to sigcontext's registers.
-    ARM_SIGNAL_REGISTERS = 128 + 176 + 8,
-};
-
-static bool peek(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
+bool unwind_peek(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
 {
     uint64_t offset = address - unwinder->stack_address;
     if (unwinder->stack.len < WORD || offset > unwinder->stack.len - WORD)
@@ -144,7 +185,7 @@ static bool peek(const struct unwinder *unwinder, uint64_t address, uint64_t *va
 
 static bool load(struct unwinder *unwinder, uint64_t address, uint64_t *value)
 {
-    if (LIKELY(peek(unwinder, address, value)))
+    if (LIKELY(unwind_peek(unwinder, address, value)))
         return true;
     unwinder->ran_off_copy |= address - unwinder->stack_address < MAX_FRAME_SIZE;
     return false;
@@ -255,20 +296,40 @@ static inline bool follow(struct unwinder *unwinder, const struct recipe *recipe
 
 static uint64_t *stack_pointer(struct unwinder *unwinder)
 {
-    bool is_x86 = unwinder->architecture == ARCH_X86_64;
-    return &unwinder->registers[is_x86 ? X86_STACK_POINTER : ARM_STACK_POINTER];
+    return &unwinder->registers[stack_pointer_of(unwinder->architecture)];
 }
 
-static bool find_base(struct unwinder *unwinder, const struct unwind_rule *rule, uint64_t *base)
+static inline bool find_base(struct unwinder *unwinder, const struct unwind_rule *rule,
+                             uint64_t *base)
 {
     // On Arm the frame pointer points at its own saved value, wherever in the frame that is.
-    for (unsigned i = 0; UNLIKELY(unwinder->is_stack_pointer_unsure) && i < rule->register_count;
-         i++) {
-        const struct recipe *saved = &rule->registers[i];
-        if (saved->target == ARM_FRAME_POINTER && saved->kind == RECIPE_SAVED)
+    if (UNLIKELY(unwinder->is_stack_pointer_unsure)) {
+        const struct recipe *saved = unwind_rule_recipe(rule, ARM_FRAME_POINTER);
+        if (saved && saved->kind == RECIPE_SAVED)
             return register_value(unwinder, ARM_FRAME_POINTER, -(uint64_t)saved->offset, base);
     }
     return follow(unwinder, &rule->base, 0, base);
+}
+
+uint64_t unwind_frame_record(struct unwinder *unwinder, const struct unwind_rule *rule)
+{
+    unsigned frame_pointer = frame_pointer_of(unwinder->architecture);
+    const struct recipe *saved = unwind_rule_recipe(rule, frame_pointer);
+    uint64_t base;
+    if (saved && saved->kind == RECIPE_SAVED && rule->has_frame_record)
+        return find_base(unwinder, rule, &base) ? base + (uint64_t)saved->offset : 0;
+    return rule->has_frame_record ? unwinder->registers[frame_pointer] : 0;
+}
+
+// A handler may run on a stack of its own, at any address. Only one such switch is allowed, so that
+// every walk ends.
+static bool may_return_from_signal(struct unwinder *unwinder, uint64_t old_base, uint64_t base)
+{
+    if (base - old_base <= MAX_SIGNAL_FRAME_SIZE)
+        return base != old_base;
+    bool is_first = !unwinder->has_left_stack;
+    unwinder->has_left_stack = true;
+    return is_first;
 }
 
 static bool step_by_rule(struct unwinder *unwinder, const struct unwind_rule *rule)
@@ -278,7 +339,9 @@ static bool step_by_rule(struct unwinder *unwinder, const struct unwind_rule *ru
         return false;
     // Only a function that was interrupted can be without a frame, so every walk ends.
     uint64_t old_base = *stack_pointer(unwinder);
-    if (base < old_base || (base == old_base && (unwinder->is_after_call || rule->is_signal_frame)))
+    if (UNLIKELY(rule->is_signal_frame)
+            ? !may_return_from_signal(unwinder, old_base, base)
+            : base < old_base || (base == old_base && unwinder->is_after_call))
         return false;
 
     // A register that an epilogue has popped lies below the copy, and already has its value.
@@ -298,11 +361,13 @@ static bool step_by_rule(struct unwinder *unwinder, const struct unwind_rule *ru
 static bool step_by_frame_pointer(struct unwinder *unwinder)
 {
     bool is_x86 = unwinder->architecture == ARCH_X86_64;
-    uint64_t *frame_pointer = &unwinder->registers[is_x86 ? X86_FRAME_POINTER : ARM_FRAME_POINTER];
+    uint64_t *frame_pointer = &unwinder->registers[frame_pointer_of(unwinder->architecture)];
     uint64_t record = *frame_pointer;
-    if (record < *stack_pointer(unwinder) || record % WORD ||
-        !load(unwinder, record + WORD, &unwinder->pc) || !load(unwinder, record, frame_pointer))
+    uint64_t pc;
+    if (record < *stack_pointer(unwinder) || record % WORD || !load(unwinder, record + WORD, &pc) ||
+        !load(unwinder, record, frame_pointer))
         return false;
+    unwinder->pc = pc;
     *stack_pointer(unwinder) = record + WORD + WORD;
     unwinder->is_after_call = true;
     unwinder->is_stack_pointer_unsure = !is_x86;
@@ -330,8 +395,8 @@ bool unwind_is_at_arm_signal(const struct unwinder *unwinder)
     uint64_t saved = unwinder->registers[ARM_STACK_POINTER] + ARM_SIGNAL_REGISTERS;
     uint64_t record = unwinder->registers[ARM_FRAME_POINTER];
     for (uint64_t i = 0, first, second; i < 2; i++)
-        if (!peek(unwinder, saved + (ARM_FRAME_POINTER + i) * WORD, &first) ||
-            !peek(unwinder, record + i * WORD, &second) || first != second || (i && !first))
+        if (!unwind_peek(unwinder, saved + (ARM_FRAME_POINTER + i) * WORD, &first) ||
+            !unwind_peek(unwinder, record + i * WORD, &second) || first != second || (i && !first))
             return false;
     return record > saved + (uint64_t)REGISTER_COUNT * WORD;
 }
@@ -345,7 +410,7 @@ static bool step_over_arm_signal(struct unwinder *unwinder)
                   i < REGISTER_COUNT ? &unwinder->registers[i] : &unwinder->pc))
             return false;
     unwinder->is_after_call = false;
-    return unwinder->registers[ARM_STACK_POINTER] > old_base;
+    return may_return_from_signal(unwinder, old_base, unwinder->registers[ARM_STACK_POINTER]);
 }
 
 enum unwind_step unwind_step(struct unwinder *unwinder, const struct unwind_rule *rule)
@@ -356,14 +421,15 @@ enum unwind_step unwind_step(struct unwinder *unwinder, const struct unwind_rule
     bool has_moved;
     if ((!rule || rule->is_signal_frame) && unwind_is_at_arm_signal(unwinder))
         has_moved = step_over_arm_signal(unwinder);
+    else if (LIKELY(rule && !rule->lacks_recipes))
+        has_moved = step_by_rule(unwinder, rule);
     else
-        has_moved = rule ? step_by_rule(unwinder, rule) : step_by_frame_pointer(unwinder);
+        has_moved = (!rule || rule->has_frame_record) && step_by_frame_pointer(unwinder);
     if (!has_moved)
         return UNWIND_FAILED;
-    if (unwinder->architecture == ARCH_AARCH64)
-        unwinder->pc = arm_strip_signature(unwinder->pc);
+    unwinder->pc &= ~unwinder->signature_bits;
     if (unwinder->pc)
         return UNWIND_MOVED;
     // Some runtimes end a stack with a null return address, but a guess may find one anywhere.
-    return rule ? UNWIND_FINISHED : UNWIND_FAILED;
+    return rule && !rule->is_inferred ? UNWIND_FINISHED : UNWIND_FAILED;
 }

@@ -49,6 +49,8 @@ def unwind(scorch, recording, snapshots, limit=None):
         "-fno-omit-frame-pointer -fcf-protection -Wl,-z,now,-z,ibtplt",
         "-no-pie -Wl,--no-ld-generated-unwind-info",
         "-fno-asynchronous-unwind-tables",  # leaves the rules in .debug_frame
+        "-fno-asynchronous-unwind-tables -g0",  # leaves only the machine code
+        "-fno-asynchronous-unwind-tables -g0 -fno-omit-frame-pointer",
     ],
 )
 def test_every_instruction_on_x86(scorch, tmp_path, flags):
@@ -65,6 +67,14 @@ def test_aarch64(scorch, tmp_path, flags):
     assert [stack for stack in stacks if not re.search(WHOLE, f";{stack};")] == []
     assert share(stacks, ";main;work;.*qsort.*;compare;") > 0.1
     assert share(stacks, ";interrupted;.*raise;.*;on_signal;work;.*qsort.*;compare;") > 0.1
+
+
+def test_aarch64_from_machine_code_alone(scorch, tmp_path):
+    flags = "-Wl,-z,now -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables -g0"
+    stacks = unwind(scorch, *take_snapshots(tmp_path, "aarch64", *flags.split()))
+    assert share(stacks, r";main;(interrupted;([^;]+;)+on_signal;)?work;") == 1
+    assert share(stacks, r"\[(broken|truncated)\]") == 0
+    assert share(stacks, ";main;work;.*qsort.*;compare;") > 0.1
 
 
 def test_aarch64_lazy_binding(scorch, tmp_path, monkeypatch):
@@ -98,6 +108,22 @@ def test_aarch64_stubs_and_leaves(scorch, tmp_path):
     main = native.symbols_of(tmp_path / "snap")["main"][0]
     chained.sample(stub, main + 8, registers=[returns[0]], time=10**9)
     assert scorch("fold", stdin=chained.file_form()).stacks == {"snap;main;compare;strtol@plt": 1}
+
+
+def test_aarch64_signatures_of_any_width(scorch, tmp_path):
+    compiler = "cc" if os.uname().machine == "aarch64" else "aarch64-linux-gnu-gcc"
+    binary = native.build(tmp_path / "snap", "snapshots.c", compiler=compiler)
+    address, offset, size = native.load_segment(binary)
+    symbols = native.symbols_of(binary)
+    for width in (36, 39, 42, 47, 48, 52):
+        base, signature = 2**width - 2**24, 2**55 - 2**width
+        recording = PerfFile(USUAL | REGS | STACK, "aarch64")
+        recording.comm("snap")
+        recording.mmap(binary, base + address, size, offset)
+        caller, leaf = base + symbols["main"][0] + 8, base + symbols["work"][0]
+        # A coroutine's stack may lie far below the code.
+        snapshots = [([0] * 30 + [caller | signature, top, leaf], b"") for top in (base, 2**32)]
+        assert native.without_marks(unwind(scorch, recording, snapshots)) == {"snap;main;work": 2}
 
 
 def test_a_copy_that_runs_out_is_marked(scorch, tmp_path):
