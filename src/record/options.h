@@ -22,7 +22,7 @@ struct record_options {
     unsigned frequency; // samples a second on each CPU
     event_list events;  // CPU time if there are none
     enum stack_method stack_method;
-    unsigned stack_copy_size; // a multiple of 8; 0 for as much as the buffers can afford
+    unsigned stack_copy_size; // a multiple of 8; 0 for the default
     bool records_waiting;
     int64_t duration_ns;              // 0 for no limit
     collector_set collected, skipped; // as the user named them; none collected means all

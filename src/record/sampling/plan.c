@@ -12,7 +12,6 @@
 enum {
     // A sample takes its full room in the ring, however little of a stack there is to copy.
     SAMPLES_IN_RING = 128,
-    MIN_STACK_COPY = 8 << 10,
     USUAL_STACK_COPY = 32 << 10,
     USUAL_RING = SAMPLES_IN_RING * USUAL_STACK_COPY,
     SMALL_RING = 512 << 10,
@@ -204,7 +203,7 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
         .frequency = allowed_frequency(&planning),
         .sees_kernel = !kernel_refusal,
         .counts_losses = !capability_try(CAN_COUNT_LOSSES),
-        .chooses_stack_size = !options->stack_copy_size,
+        .is_for_command = target_is_command(target),
     };
     add_tasks_event(&planning);
     TRY(add_measures(&planning));
@@ -228,12 +227,4 @@ size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count)
     while (size > SMALL_RING && size * cpu_count > ALL_RINGS)
         size /= 2;
     return size;
-}
-
-void plan_fit_stacks(struct sampling_plan *plan, size_t ring_size)
-{
-    size_t size = MAX(ring_size / SAMPLES_IN_RING, (size_t)MIN_STACK_COPY);
-    VEC_EACH (event, &plan->events)
-        if (plan->chooses_stack_size && event->attr.sample_stack_user > size)
-            event->attr.sample_stack_user = (uint32_t)size;
 }

@@ -29,7 +29,7 @@ struct sampling_plan {
     unsigned frequency;
     bool sees_kernel, has_switch_stacks;
     bool counts_losses;
-    bool chooses_stack_size;
+    bool is_for_command;
 };
 
 // Warns of what it does without.
@@ -37,6 +37,5 @@ MUST_CHECK struct error *plan_init(struct sampling_plan *plan, const struct reco
                                    const struct record_target *target, struct warnings *warnings);
 void plan_deinit(struct sampling_plan *plan);
 
-// The size of each CPU's ring for samples that would suit it, and what to do about the real one.
+// The size of each CPU's ring for samples that would suit it.
 size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count);
-void plan_fit_stacks(struct sampling_plan *plan, size_t ring_size);

@@ -3,15 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "record/clock.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 
@@ -73,6 +69,14 @@ static size_t copy_shortened(const char *bytes, size_t size, const struct event_
     return new_size;
 }
 
+double ring_fullness(const struct ring *ring)
+{
+    uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return (double)(head - tail) / (double)ring->size;
+}
+
+// Each record's room is given back at once, as this thread may lose its CPU half-way.
 void ring_drain(struct ring *ring, const struct event_table *events, struct buffer *out)
 {
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -91,6 +95,7 @@ void ring_drain(struct ring *ring, const struct event_table *events, struct buff
         }
         out->len += copy_shortened(bytes, size, events, copy);
         tail += size;
+        __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
     }
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }
@@ -111,11 +116,13 @@ static void close_rings(struct sampler *sampler)
     }
 }
 
-static bool open_rings_of_size(struct sampler *sampler, size_t size)
+static bool open_rings_of_size(struct sampler *sampler, const id_list *likely, size_t usual_size)
 {
-    size_t task_size = MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), MIN_RING_SIZE / 4));
     for (size_t i = 0; i < sampler->cpus.len; i++) {
         uint32_t cpu = sampler->cpus.items[i];
+        size_t size = id_list_has(likely, cpu) ? usual_size : MIN_RING_SIZE;
+        size_t task_size =
+            MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), MIN_RING_SIZE / 4));
         if (!ring_open(&sampler->sample_rings.items[i], cpu, size, size / WAKE_SHARE) ||
             !ring_open(&sampler->task_rings.items[i], cpu, task_size, 1))
             return false;
@@ -124,20 +131,25 @@ static bool open_rings_of_size(struct sampler *sampler, size_t size)
 }
 
 // The limit on locked memory is shared with the user's other recorders, so it is found by trying.
-static struct error *open_rings(struct sampler *sampler, struct sampling_plan *plan)
+static struct error *open_rings(struct sampler *sampler, const struct sampling_plan *plan)
 {
+    // A command starts in the recorder's cpuset and seldom leaves it, so those CPUs get the memory.
+    CLEANUP(id_list_deinit) id_list usable = {0};
+    if (plan->is_for_command)
+        proc_list_usable_cpus(&usable);
+    const id_list *likely = usable.len ? &usable : &sampler->cpus;
     VEC_RESIZE(&sampler->task_rings, sampler->cpus.len, 0);
     VEC_RESIZE(&sampler->sample_rings, sampler->cpus.len, 0);
-    size_t size = plan_ring_size(plan, sampler->cpus.len);
-    for (; !open_rings_of_size(sampler, size); size /= 2) {
+    size_t size = plan_ring_size(plan, likely->len);
+    for (; !open_rings_of_size(sampler, likely, size); size /= 2) {
         if (errno != EPERM && errno != ENOMEM)
             return error_from_errno("can't set up the kernel's buffers");
         if (size <= MIN_RING_SIZE)
             return error_new("can't lock memory for the kernel's buffers; end this "
                              "user's other recordings, or raise 'ulimit -l'");
         close_rings(sampler);
+        sampler->is_short_of_memory = true;
     }
-    plan_fit_stacks(plan, size);
     return NULL;
 }
 
@@ -229,8 +241,8 @@ static struct error *describe_events(const struct sampler *sampler,
     return NULL;
 }
 
-struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan, const id_list *pids,
-                           struct event_table *events)
+struct error *sampler_open(struct sampler *sampler, const struct sampling_plan *plan,
+                           const id_list *pids, struct event_table *events)
 {
     proc_list_cpus(&sampler->cpus);
     TRY(open_rings(sampler, plan));
@@ -277,149 +289,4 @@ struct event_totals sampler_read_totals(const struct sampler *sampler, uint32_t 
         }
     }
     return totals;
-}
-
-enum {
-    MAX_PAUSE_MS = 50,
-    BURST_PAUSE_MS = 2, // a starting process maps file after file
-    // Beyond this the rings are left to overflow, and the kernel counts what is lost.
-    MAX_BACKLOG_SIZE = 256 << 20,
-    MAX_SPARES = 3,
-    HIGHEST_PRIORITY = -20,
-    MIN_SLICE_NS = 100000,
-};
-
-// Among many busy threads this one must still get its turn in time. A short slice, which Linux
-// 6.12 lets anyone ask for, puts it early in the queue; a higher priority takes privilege.
-static void ask_to_run_promptly(void)
-{
-    struct { // struct sched_attr, which few C libraries declare
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } wish = {sizeof wish, SCHED_OTHER, .nice = HIGHEST_PRIORITY, .runtime_ns = MIN_SLICE_NS};
-    if (syscall(SYS_sched_setattr, 0, &wish, 0) == 0)
-        return;
-    wish.nice = getpriority(PRIO_PROCESS, 0);
-    syscall(SYS_sched_setattr, 0, &wish, 0);
-}
-
-// Returns whether anything happened to a task.
-static bool drain_round(struct drainer *drainer)
-{
-    struct round round = {.time_ns = clock_now_ns()};
-    pthread_mutex_lock(&drainer->lock);
-    if (drainer->spares.len)
-        round.records = drainer->spares.items[--drainer->spares.len];
-    pthread_mutex_unlock(&drainer->lock);
-
-    VEC_EACH (ring, &drainer->sampler->task_rings)
-        ring_drain(ring, drainer->events, &round.records);
-    bool has_task_news = round.records.len;
-    command_lines_notice(drainer->command_lines, drainer->events, buffer_str(&round.records));
-    VEC_EACH (ring, &drainer->sampler->sample_rings)
-        ring_drain(ring, drainer->events, &round.records);
-
-    pthread_mutex_lock(&drainer->lock);
-    VEC_PUSH(&drainer->rounds, round);
-    drainer->backlog_bytes += round.records.len;
-    pthread_mutex_unlock(&drainer->lock);
-    eventfd_write(drainer->ready_fd, 1);
-    return has_task_news;
-}
-
-static bool has_room(struct drainer *drainer)
-{
-    pthread_mutex_lock(&drainer->lock);
-    size_t backlog_bytes = drainer->backlog_bytes;
-    pthread_mutex_unlock(&drainer->lock);
-    return backlog_bytes < MAX_BACKLOG_SIZE;
-}
-
-static void *drainer_run(void *argument)
-{
-    struct drainer *drainer = argument;
-    ask_to_run_promptly();
-    size_t cpu_count = drainer->sampler->cpus.len;
-    AUTO_FREE struct pollfd *fds = NEW(struct pollfd, 1 + 2 * cpu_count);
-    fds[0] = (struct pollfd){drainer->stop_fd, POLLIN};
-    for (size_t i = 0; i < cpu_count; i++) {
-        fds[1 + i] = (struct pollfd){drainer->sampler->sample_rings.items[i].fd, POLLIN};
-        fds[1 + cpu_count + i] = (struct pollfd){drainer->sampler->task_rings.items[i].fd, POLLIN};
-    }
-    for (bool is_in_burst = false; !fds[0].revents;) {
-        if (is_in_burst)
-            poll(fds, 1 + cpu_count, BURST_PAUSE_MS);
-        else
-            poll(fds, 1 + 2 * cpu_count, MAX_PAUSE_MS);
-        is_in_burst = (fds[0].revents || has_room(drainer)) && drain_round(drainer);
-    }
-    return NULL;
-}
-
-struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                            const struct event_table *events, struct command_lines *command_lines)
-{
-    *drainer = (struct drainer){.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                                .stop_fd = eventfd(0, EFD_CLOEXEC),
-                                .sampler = sampler,
-                                .events = events,
-                                .command_lines = command_lines,
-                                .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (drainer->ready_fd < 0 || drainer->stop_fd < 0 ||
-        (errno = pthread_create(&drainer->thread, NULL, drainer_run, drainer)))
-        return error_from_errno("can't start a thread");
-    drainer->is_running = true;
-    return NULL;
-}
-
-void drainer_stop(struct drainer *drainer)
-{
-    if (!drainer->is_running)
-        return;
-    eventfd_write(drainer->stop_fd, 1);
-    pthread_join(drainer->thread, NULL);
-    drainer->is_running = false;
-}
-
-round_list drainer_take(struct drainer *drainer)
-{
-    eventfd_t count;
-    eventfd_read(drainer->ready_fd, &count);
-    pthread_mutex_lock(&drainer->lock);
-    round_list rounds = drainer->rounds;
-    drainer->rounds = (round_list){0};
-    pthread_mutex_unlock(&drainer->lock);
-    return rounds;
-}
-
-void drainer_give_back(struct drainer *drainer, struct round round)
-{
-    pthread_mutex_lock(&drainer->lock);
-    drainer->backlog_bytes -= round.records.len;
-    round.records.len = 0;
-    bool is_wanted = drainer->spares.len < MAX_SPARES;
-    if (is_wanted)
-        VEC_PUSH(&drainer->spares, round.records);
-    pthread_mutex_unlock(&drainer->lock);
-    if (!is_wanted)
-        buffer_deinit(&round.records);
-}
-
-void drainer_deinit(struct drainer *drainer)
-{
-    drainer_stop(drainer);
-    if (drainer->sampler) {
-        close(drainer->ready_fd);
-        close(drainer->stop_fd);
-    }
-    VEC_EACH (round, &drainer->rounds)
-        buffer_deinit(&round->records);
-    VEC_FREE(&drainer->rounds);
-    VEC_EACH (spare, &drainer->spares)
-        buffer_deinit(spare);
-    VEC_FREE(&drainer->spares);
-    *drainer = (struct drainer){0};
 }

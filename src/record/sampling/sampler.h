@@ -3,17 +3,10 @@
 // The kernel needs a descriptor for each event on each thread and CPU, and threads that start later
 // inherit the events. All of a CPU's descriptors send their records to that CPU's rings, so the
 // amount of locked memory doesn't grow with the number of threads.
-//
-// The rings are small, and the kernel drops samples when one is full. The recorder's own thread may
-// spend seconds on a large binary's debug information or on a slow disk. So another thread, the
-// drainer, does nothing but copy records out of the rings and queue them in memory.
 #pragma once
-
-#include <pthread.h>
 
 #include "base/buffer.h"
 #include "perf/records.h"
-#include "record/sampling/command_lines.h"
 #include "record/sampling/plan.h"
 
 // One CPU's buffer, which the kernel fills with records. A zeroed ring is safe to close.
@@ -23,6 +16,9 @@ struct ring {
     const char *data;
     size_t size;
 };
+
+// The share of it that holds records, from 0 to 1. Any thread may ask.
+double ring_fullness(const struct ring *ring);
 
 // Moves the records to `out`, without the unused part of each sample's room for a stack.
 void ring_drain(struct ring *ring, const struct event_table *events, struct buffer *out);
@@ -38,13 +34,14 @@ struct sampler {
     // By CPU. What happens to tasks has rings of its own, so that a flood of samples can't push
     // out the mappings that name them, and so that a new mapping wakes the reader at once.
     VEC(struct ring) task_rings, sample_rings;
+    bool is_short_of_memory; // the limit on locked memory has made the rings smaller
     VEC(struct open_event) opened;
     size_t ended_count; // of the first of those, whose threads are gone
 };
 
 // Opens the events on every thread of `pids`, or on every CPU if there are none, and describes
-// them in `events` under their indexes in the plan. The plan's stacks are fitted to the rings.
-MUST_CHECK struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan,
+// them in `events` under their indexes in the plan.
+MUST_CHECK struct error *sampler_open(struct sampler *sampler, const struct sampling_plan *plan,
                                       const id_list *pids, struct event_table *events);
 void sampler_close(struct sampler *sampler);
 
@@ -62,41 +59,3 @@ struct event_totals {
 };
 
 struct event_totals sampler_read_totals(const struct sampler *sampler, uint32_t event);
-
-// One pass over all the rings. It holds whatever happened before `time_ns` and is not in an
-// earlier round.
-struct round {
-    int64_t time_ns;
-    struct buffer records;
-};
-
-typedef VEC(struct round) round_list;
-
-// A zeroed drainer is safe to stop and to deinit.
-struct drainer {
-    int ready_fd; // readable while there are rounds to take
-    int stop_fd;
-    struct sampler *sampler;
-    const struct event_table *events;
-    struct command_lines *command_lines;
-    bool is_running;
-    pthread_t thread;
-    pthread_mutex_t lock; // for the rest
-    round_list rounds;
-    VEC(struct buffer) spares; // fresh memory would cost more than the copying does
-    size_t backlog_bytes;
-};
-
-// Borrows the sampler's rings and the rest until it is stopped.
-MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                                       const struct event_table *events,
-                                       struct command_lines *command_lines);
-
-// Makes a last round.
-void drainer_stop(struct drainer *drainer);
-
-// Gives the rounds so far, oldest first. The caller frees the list, and gives each round back.
-round_list drainer_take(struct drainer *drainer);
-void drainer_give_back(struct drainer *drainer, struct round round);
-
-void drainer_deinit(struct drainer *drainer);

@@ -14,8 +14,8 @@
 #include "record/clock.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
+#include "record/sampling/drainer.h"
 #include "record/sampling/off_cpu.h"
-#include "record/sampling/sampler.h"
 #include "record/sampling/unsampled.h"
 #include "record/source.h"
 #include "symbols/module_cache.h"
@@ -289,12 +289,12 @@ static struct error *stacks_open(struct recording *recording, void **state)
 static void stacks_free(void *state)
 {
     struct stack_source *source = state;
+    drainer_give_back(&source->drainer, source->last_round);
     drainer_deinit(&source->drainer);
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
     sampler_close(&source->sampler);
     decoder_free(source->decoder);
-    buffer_deinit(&source->last_round.records);
     off_cpu_deinit(&source->off_cpu);
     event_metrics_deinit(&source->metrics);
     plan_deinit(&source->plan);
@@ -341,10 +341,12 @@ static int stacks_descriptor(void *state)
 
 static void decode_round(struct stack_source *source, struct round round)
 {
-    for (struct str rest = buffer_str(&round.records); rest.len;) {
-        size_t size = record_size(rest);
-        decoder_add_record(source->decoder, str_first(rest, size), true);
-        rest = str_skip(rest, size);
+    VEC_EACH (part, &round.parts) {
+        for (struct str rest = buffer_str(part); rest.len;) {
+            size_t size = record_size(rest);
+            decoder_add_record(source->decoder, str_first(rest, size), true);
+            rest = str_skip(rest, size);
+        }
     }
     decoder_end_round(source->decoder);
     source->decoded_ns = source->last_round.time_ns;
@@ -362,7 +364,7 @@ static struct error *stacks_drain(void *state)
     ledger_read_threads(&source->ledger, source->decoded_ns);
     // Reading symbols for the first time is slow. If the program is idle, doing it now takes no CPU
     // from it, and spares the user a wait at the end.
-    if (!source->has_flushed && !source->last_round.records.len)
+    if (!source->has_flushed && !source->last_round.parts.len)
         decoder_resolve(source->decoder);
     return NULL;
 }
@@ -387,10 +389,11 @@ static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
 {
     if (lost)
         warnings_add(&source->recording->context->warnings, WARNING_LOSS,
-                     "lost %" PRIu64 " sample%s that came too fast; lower %s, or copy less of "
+                     "lost %" PRIu64 " sample%s that came too fast; %slower %s, or copy less of "
                      "each stack with %s dwarf,8192",
-                     lost, number_plural(lost), setting_name(SETTING_FREQUENCY),
-                     setting_name(SETTING_CALL_GRAPH));
+                     lost, number_plural(lost),
+                     source->sampler.is_short_of_memory ? "raise 'ulimit -l', " : "",
+                     setting_name(SETTING_FREQUENCY), setting_name(SETTING_CALL_GRAPH));
     if (!source->plan.sees_kernel) {
         AUTO_FREE char *remedy =
             capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));

@@ -5,6 +5,9 @@
 // user gets none in the kernel, and nobody gets any from a set-uid program. All such time becomes
 // the frames [unsampled] and [kernel], under the labels of the threads that spent it.
 //
+// Short threads could be sampled only at a price: a shorter period slows the program, and a clock
+// for each CPU takes privilege and copies every other program's stacks.
+//
 // How much is missing is known exactly, once the recording ends. Whose it is comes from two places.
 // A thread that lives long enough has its CPU time read from /proc now and then, and any *gap*
 // between that and its samples is measured. What remains is shared among the ends of the threads'

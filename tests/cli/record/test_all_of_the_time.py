@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import native
 from native import share
 from users import SMALL_SAMPLES
 
@@ -26,6 +27,13 @@ def test_short_threads_count_under_their_own_name(user, workshop):
     assert_adds_up(user)
     assert cpu_ns(user, "--label", "comm=brief") == pytest.approx(300 * 0.65e6, rel=0.3)
     assert cpu_ns(user, "--focus", "^work$") == pytest.approx(60e6, rel=0.25)
+
+
+def test_a_higher_frequency_sees_into_short_threads(user, workshop):
+    words = ["--call-graph", "dwarf,2048", workshop / "recorded", "brief", 100]
+    assert "raise -F" in user.record(*words).stderr
+    assert "raise -F" not in user.record_without_loss("-F", 10000, *words).stderr
+    assert share(user.stacks(), ";in_brief_thread;") > 0.5
 
 
 def test_make_with_small_recipes(user):
@@ -75,6 +83,33 @@ def test_an_unreadable_program_is_counted_and_the_advice_works(become, workshop)
     assert user.stacks()["closed;[unsampled]"] == pytest.approx(150e6, rel=0.15)
     assert "--wall" not in user.record("./closed", "work", 50).stderr
     assert "set-uid" not in user.record(workshop / "recorded", "work", 50).stderr
+
+
+def test_a_cpu_that_a_container_hides_is_sampled(become, workshop):
+    native.need("unshare")
+    user = become("root")
+    (user.folder / "online").write_text("0\n")
+    hide = "mount --bind online /sys/devices/system/cpu/online"
+    pinned = f"taskset -c {max(os.sched_getaffinity(0))}"
+    record = f"{user.scorch.binary} record --collect stacks {workshop}/recorded work 100"
+    with user.start("unshare", "--mount", "sh", "-c", f"{hide} && {pinned} {record}") as recorder:
+        assert recorder.wait(60) == 0
+    assert share(user.stacks(), ";work;") > 0.5
+
+
+def test_little_locked_memory_does_not_cut_stacks_short(become, workshop):
+    user = become("ordinary")
+    words = [user.scorch.binary, "record", workshop / "recorded", "deep", 25]
+    with user.start("prlimit", f"--memlock={2 << 20}", *words) as recorder:
+        assert recorder.wait(60) == 0
+    assert share(user.stacks("--focus", "^descend$"), ";main;.*(descend;){26}") > 0.9
+
+
+@pytest.mark.threaded
+def test_two_hundred_busy_threads_lose_no_samples(become, workshop):
+    user = become("ordinary")
+    user.record_without_loss("-F", 1990, workshop / "recorded", "each", 10, "threads", 200)
+    assert cpu_ns(user, "--focus", "^in_thread$") > 0.8 * 200 * 10e6
 
 
 def test_each_process_has_its_masked_command_line(user, workshop):

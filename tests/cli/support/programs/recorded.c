@@ -20,7 +20,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
 static int pipe_ends[2];
-static long amount;
+static long amount, thread_ms = 2;
 
 KEEP void WORK(void)
 {
@@ -30,7 +30,7 @@ KEEP void WORK(void)
 KEEP void *in_thread(void *unused)
 {
     pthread_barrier_wait(&barrier);
-    spin(2);
+    spin(thread_ms);
     return unused;
 }
 
@@ -163,6 +163,11 @@ KEEP void jit(void)
         exit(1);
 }
 
+static void sets_thread_time(void)
+{
+    thread_ms = amount;
+}
+
 static void says(void)
 {
     printf("pid %d\n", getpid());
@@ -201,10 +206,13 @@ int main(int argc, char **argv)
         void (*act)(void);
         int is_wait;
     } verbs[] = {
-        {"work", WORK},     {"threads", threads}, {"children", children}, {"deep", deep},
-        {"faults", faults}, {"jit", jit},         {"say", says},          {"hear", hears},
-        {"trap", traps},    {"sleep", naps, 1},   {"lock", contends, 1},  {"io", reads, 1},
-        {"brief", brief},
+        {"work", WORK},         {"threads", threads},
+        {"children", children}, {"deep", deep},
+        {"faults", faults},     {"jit", jit},
+        {"say", says},          {"hear", hears},
+        {"trap", traps},        {"sleep", naps, 1},
+        {"lock", contends, 1},  {"io", reads, 1},
+        {"brief", brief},       {"each", sets_thread_time},
     };
     for (int word = 1; word + 1 < argc; word += 2) {
         for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
