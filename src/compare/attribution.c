@@ -1,6 +1,7 @@
 #include "compare/attribution.h"
 
 #include "base/memory.h"
+#include "compare/rerouting.h"
 
 // None of these five is derived. BLAME_SHARE was tuned and the others are rules of thumb; compare.h
 // says how to check them. They choose which function is named for a significant change.
@@ -26,7 +27,8 @@ struct search {
     const struct features *features;
     struct design design;
     VEC(struct candidate) candidates;
-    bool *is_taken; // by slot
+    double totals[SIDE_COUNT]; // of the slots' means
+    bool *is_taken;            // by slot
     uint32_t *cause_of_slot;
 
     const struct candidate *focus; // what `in_focus` and `overlaps` are of
@@ -225,6 +227,25 @@ static struct candidate *common_caller(struct search *search, const struct candi
     return best && !uneven_part(search, best) ? best : NULL;
 }
 
+// New code often comes as several functions. If the pick is new, returns its lightest caller whose
+// other work at least doubled too; and likewise for what is gone. Else NULL.
+static struct candidate *rewritten_caller(struct search *search, const struct candidate *pick)
+{
+    if (pick->is_on_both_sides)
+        return NULL;
+    focus_on(search, pick);
+    struct candidate *best = NULL;
+    VEC_EACH (other, &search->candidates)
+        if (!other->is_done && other->feature->kind == FEATURE_INCLUSIVE &&
+            !other->is_whole_program && other->weight > pick->weight &&
+            sign_of(other) == sign_of(pick) && (!best || is_deeper(other, best)) &&
+            explained_by(search, other) >= BLAME_SHARE &&
+            rest_changed_too(search, other, overlap_with_focus(search, other), log(2), 1) &&
+            observations_delta(search->design, search->rest) / other->delta > 1 - BLAME_SHARE)
+            best = other;
+    return best;
+}
+
 // Single stacks wait until no function is left.
 static struct candidate *strongest_candidate(const struct search *search)
 {
@@ -293,6 +314,19 @@ static void take_focus(struct search *search, uint32_t cause)
     search->focus = NULL;
 }
 
+// Lists them in `moves` unless that is NULL.
+static void retire_rerouted(struct search *search, move_list *moves)
+{
+    AUTO_FREE double *rerouted = NEW(double, search->features->list.len);
+    rerouting_find(search->counts, search->features, search->is_taken, rerouted);
+    VEC_EACH (candidate, &search->candidates) {
+        double amount = rerouted[candidate->id];
+        candidate->is_done |= amount > 0;
+        if (moves && amount > 0 && candidate->feature->kind == FEATURE_INCLUSIVE)
+            rerouting_describe(search->counts, search->features, candidate->id, amount, moves);
+    }
+}
+
 static void add_candidate(struct search *search, uint32_t id, struct arena *arena)
 {
     struct candidate candidate = {id, &search->features->list.items[id],
@@ -307,7 +341,7 @@ static void add_candidate(struct search *search, uint32_t id, struct arena *aren
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
         candidate.is_whole_program &=
             observations_side_mean(search->design, candidate.observations, side) >=
-            WHOLE_PROGRAM * observations_side_mean(search->design, search->counts->totals, side);
+            WHOLE_PROGRAM * search->totals[side];
     if (candidate.t * candidate.delta > 0)
         VEC_PUSH(&search->candidates, candidate);
 }
@@ -329,13 +363,20 @@ void causes_find(const struct counts *counts, const struct features *features, c
         .rest = ARENA_NEW(&arena, double, counts->design.runs),
     };
     memset(cause_of_slot, 0xff, counts->slots.len * sizeof *cause_of_slot);
+    VEC_EACH (slot, &counts->slots)
+        for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+            search.totals[side] += slot->means[side];
     for (uint32_t id = 0; id < features->tested; id++)
         if (!isnan(p[id]))
             add_candidate(&search, id, &arena);
+    if (search.candidates.len)
+        retire_rerouted(&search, &verdict->moves);
 
-    for (struct candidate *pick; (pick = strongest_candidate(&search));) {
+    for (struct candidate *pick; (pick = strongest_candidate(&search));
+         retire_rerouted(&search, NULL)) {
         pick = descend(&search, pick);
-        for (struct candidate *caller; (caller = common_caller(&search, pick));)
+        for (struct candidate *caller;
+             (caller = common_caller(&search, pick) ?: rewritten_caller(&search, pick));)
             pick = caller;
         focus_on(&search, pick);
         if (pick->is_whole_program && total->is_significant && total->delta * pick->delta > 0) {

@@ -5,6 +5,7 @@
 // The search starts from the strongest feature. It descends to a callee that holds most of the
 // change, or climbs to a caller whose other callees changed alike. It reports that function,
 // removes its stacks from all the other candidates, and repeats with what is still significant.
+// Features whose callees only came by another path (rerouting.h) are passed over.
 #pragma once
 
 #include "compare/verdict.h"
@@ -15,7 +16,7 @@
 #define CLEAR_T 3.0
 
 // `p` is by tested feature: its adjusted p-value if it is significant, and else NaN. Adds the
-// causes to the verdict's changes, with estimates in counts, and sets `cause_of_slot` to a place in
-// that list or to NO_ID.
+// causes to the verdict's changes, with estimates in counts, adds the rerouted calls to its moves,
+// and sets `cause_of_slot` to a place in that list or to NO_ID.
 void causes_find(const struct counts *counts, const struct features *features, const double *p,
                  struct verdict *verdict, uint32_t *cause_of_slot);

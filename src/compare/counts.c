@@ -102,6 +102,19 @@ static bool *find_interrupts(const struct stack_dict *dict)
     return by_stack;
 }
 
+// Returns the slot of a stack, adding an empty one if there is none.
+static uint32_t counts_slot(struct counts *counts, uint32_t stack)
+{
+    if (stack >= counts->slot_of_stack.len)
+        VEC_RESIZE(&counts->slot_of_stack, counts->set->dict.stacks.nodes.len, 0xff);
+    uint32_t *slot = &counts->slot_of_stack.items[stack];
+    if (*slot == NO_ID) {
+        *slot = (uint32_t)counts->slots.len;
+        VEC_PUSH(&counts->slots, {stack});
+    }
+    return *slot;
+}
+
 // Interrupts measure the machine and not the program, unless they are what was profiled.
 static void assign_slots(struct counts *counts, bool skip_interrupts)
 {
@@ -224,24 +237,17 @@ void counts_sum(const struct counts *counts, const bool *chosen, double *observa
     }
 }
 
-uint32_t counts_slot(struct counts *counts, uint32_t stack)
+void counts_restack(struct counts *counts, const uint32_t *stacks)
 {
-    if (stack >= counts->slot_of_stack.len)
-        VEC_RESIZE(&counts->slot_of_stack, counts->set->dict.stacks.nodes.len, 0xff);
-    uint32_t *slot = &counts->slot_of_stack.items[stack];
-    if (*slot == NO_ID) {
-        *slot = (uint32_t)counts->slots.len;
-        VEC_PUSH(&counts->slots, {stack});
+    bool has_changed = false;
+    VEC_EACH (slot, &counts->slot_of_column) {
+        if (*slot == NO_ID || stacks[*slot] == counts->slots.items[*slot].stack)
+            continue;
+        *slot = stacks[*slot] == EMPTY_STACK ? NO_ID : counts_slot(counts, stacks[*slot]);
+        has_changed = true;
     }
-    return *slot;
-}
-
-void counts_merge(struct counts *counts, const uint32_t *targets)
-{
-    VEC_EACH (slot, &counts->slot_of_column)
-        if (*slot != NO_ID && targets[*slot] != NO_ID)
-            *slot = targets[*slot];
-    measure(counts, NULL);
+    if (has_changed)
+        measure(counts, NULL);
 }
 
 void stack_functions(const struct stack_dict *dict, uint32_t stack, id_list *functions)
@@ -255,25 +261,4 @@ void stack_functions(const struct stack_dict *dict, uint32_t stack, id_list *fun
 uint32_t stack_leaf_function(const struct stack_dict *dict, uint32_t stack)
 {
     return dict->origins.items[dict->stacks.nodes.items[stack].item].function;
-}
-
-static const struct name_origin *leaf_origin(const struct stack_dict *dict, uint32_t stack)
-{
-    return &dict->origins.items[dict->stacks.nodes.items[stack].item];
-}
-
-bool stack_is_wait(const struct stack_dict *dict, uint32_t stack)
-{
-    return stack != EMPTY_STACK && (leaf_origin(dict, stack)->flags & FRAME_WAIT);
-}
-
-uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack)
-{
-    if (!stack_is_wait(dict, stack))
-        return stack;
-    const struct stack_node *nodes = dict->stacks.nodes.items;
-    uint32_t part = nodes[stack].parent;
-    while (part != EMPTY_STACK && leaf_origin(dict, part)->is_runtime)
-        part = nodes[part].parent;
-    return part != EMPTY_STACK && (leaf_origin(dict, part)->flags & FRAME_SYMBOL) ? part : stack;
 }

@@ -2,7 +2,7 @@
 //
 // The sampling error of a value depends on how many samples it stands for, so values are first
 // divided by the weight of one sample. The method also drops some stacks (interrupts), merges
-// others (inlined functions) and rescales runs (the machine's speed). It does all that here, and
+// others (refactored functions) and rescales runs (the machine's speed). It does all that here, and
 // leaves the run set's values as they are. Columns map to *slots* for this purpose: a dropped
 // column has no slot, and merged columns share one.
 #pragma once
@@ -48,11 +48,9 @@ void counts_set_speeds(struct counts *counts, const double *speeds);
 // Fills `observations` with each run's sum of the slots that are `chosen`.
 void counts_sum(const struct counts *counts, const bool *chosen, double *observations);
 
-// Returns the slot of a stack, adding an empty one if there is none.
-uint32_t counts_slot(struct counts *counts, uint32_t stack);
-
-// Merges each slot into `targets[slot]`, unless that is NO_ID. A target must stay where it is.
-void counts_merge(struct counts *counts, const uint32_t *targets);
+// Gives each slot the stack `stacks[slot]`. Slots that then have the same stack are merged, and
+// those with the empty stack are set aside.
+void counts_restack(struct counts *counts, const uint32_t *stacks);
 
 static inline double slot_delta(const struct slot *slot)
 {
@@ -67,9 +65,3 @@ static inline bool slot_is_used(const struct slot *slot)
 // Replaces the contents of `functions` with those of a stack, outermost first.
 void stack_functions(const struct stack_dict *dict, uint32_t stack, id_list *functions);
 uint32_t stack_leaf_function(const struct stack_dict *dict, uint32_t stack);
-
-bool stack_is_wait(const struct stack_dict *dict, uint32_t stack);
-
-// The part of a stack that can be blamed for its cost. That is all of it, except that a wait is
-// blamed on the program's own function that led to it, and not on the library or the kernel.
-uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack);

@@ -1,6 +1,7 @@
 #include "compare/features.h"
 
 #include "base/memory.h"
+#include "compare/blame.h"
 
 // Both are shares of the mean total, and bound the number of features. The first is derived: a
 // feature that goes from nothing to MIN_SHARE averages half of that over equal sides. The second
@@ -147,6 +148,23 @@ bool features_hold(const struct features *features, uint32_t feature, size_t slo
     return false;
 }
 
+double *features_noise(const struct features *features, const struct counts *counts)
+{
+    struct design design = features->design;
+    size_t names = stack_dict_name_count(&counts->set->dict);
+    double *noise = NEW(double, names), sampling = design_variance_factor(design);
+    for (size_t name = 0; name < names; name++)
+        noise[name] = sampling;
+    for (size_t i = 0; i < features->list.len; i++) {
+        const double *own = features_observations(features, i);
+        double mean = observations_mean(design, own);
+        if (features->list.items[i].kind == FEATURE_SELF && mean > 0)
+            noise[features->list.items[i].subject] =
+                sampling * fmax(1, observations_pooled_variance(design, own) / mean);
+    }
+    return noise;
+}
+
 // The speed of the machine during each run.
 
 // Both were tuned (see compare.h). Among fewer functions, one that changed would sway the median.
@@ -195,7 +213,7 @@ static double refine(struct design design, const struct gauge *gauges, size_t co
     return variance / (expected * expected);
 }
 
-bool run_speeds_estimate(const struct features *features, const double *observations,
+bool run_speeds_estimate(const struct features *features, const double *observations, bool shares,
                          double *speeds)
 {
     struct design design = features->design;
@@ -204,15 +222,18 @@ bool run_speeds_estimate(const struct features *features, const double *observat
     for (size_t i = 0; i < features->list.len; i++) {
         const double *counts = observations + i * design.runs;
         double mean = observations_mean(design, counts);
-        if (features->list.items[i].kind == FEATURE_SELF && mean >= STEADY_COUNT)
+        if (features->list.items[i].kind == FEATURE_SELF && mean >= STEADY_COUNT &&
+            observations_side_mean(design, counts, SIDE_BASE) > 0 &&
+            observations_side_mean(design, counts, SIDE_NEW) > 0)
             gauges[count++] = (struct gauge){counts, mean};
     }
-    if (count < ENOUGH_FUNCTIONS || !start_from_medians(design, gauges, count, speeds))
+    if (count < (shares ? 1 : ENOUGH_FUNCTIONS) ||
+        !start_from_medians(design, gauges, count, speeds))
         return false;
     double sampling_variance = 0;
     for (int i = 0; i < REFINEMENTS; i++)
         sampling_variance = refine(design, gauges, count, speeds);
     // Correcting adds the estimate's own error and removes the true variation. That is a gain once
     // the true variation is the larger of the two, and so their sum is above twice the error.
-    return observations_variance(design, speeds) > 2 * sampling_variance;
+    return shares || observations_variance(design, speeds) > 2 * sampling_variance;
 }

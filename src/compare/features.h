@@ -54,8 +54,14 @@ void features_sum(const struct features *features, const struct counts *counts, 
 
 bool features_hold(const struct features *features, uint32_t feature, size_t slot);
 
+// Returns an array by name, for the caller to free: the variance of the difference between the
+// sides in a function's own time, for each sample that it averages. The noise of any part of that
+// time follows from it.
+double *features_noise(const struct features *features, const struct counts *counts);
+
 // Fills `speeds` with a factor around 1 for each run. Returns false if there is too little to go
 // on, or if the runs differ no more than sampling explains. Sides are ignored, so a permutation
-// test stays valid. `observations` is as features_sum fills it.
-bool run_speeds_estimate(const struct features *features, const double *observations,
+// test stays valid. `observations` is as features_sum fills it. Among `shares`, a speed is how much
+// work the run got done, which is needed however few functions there are to tell it by.
+bool run_speeds_estimate(const struct features *features, const double *observations, bool shares,
                          double *speeds);

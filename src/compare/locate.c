@@ -2,8 +2,9 @@
 
 #include "base/memory.h"
 #include "compare/attribution.h"
+#include "compare/blame.h"
 #include "compare/features.h"
-#include "compare/inlining.h"
+#include "compare/refactoring.h"
 #include "stats/distribution.h"
 #include "stats/permutation.h"
 
@@ -15,7 +16,7 @@ static const double LARGEST_SPEED_GAP = 0.1;
 // of thumb.
 static const double SWAYING_SHARE = 0.1;
 
-enum { MAX_ROUNDS = 32, MAX_UNTESTED = 10 };
+enum { MAX_ROUNDS = 4, MAX_UNTESTED = 10 };
 
 // The difference between the sides' log speeds, or 0 if that is within chance.
 static double speed_gap(struct design design, const double *speeds, double alpha)
@@ -37,13 +38,13 @@ static bool any_at_most(const double *numbers, size_t count, double limit)
 
 // `is_steady` says which slots to go by; NULL for all.
 static bool estimate_speeds(const struct counts *counts, const struct features *features,
-                            const bool *is_steady, double *speeds)
+                            const bool *is_steady, bool shares, double *speeds)
 {
     if (!is_steady)
-        return run_speeds_estimate(features, features->observations, speeds);
+        return run_speeds_estimate(features, features->observations, shares, speeds);
     AUTO_FREE double *observations = NEW(double, features->list.len * counts->design.runs);
     features_sum(features, counts, is_steady, observations);
-    return run_speeds_estimate(features, observations, speeds);
+    return run_speeds_estimate(features, observations, shares, speeds);
 }
 
 // Tests the features with each run's speed divided out, and leaves it so in them and in `counts`.
@@ -53,7 +54,7 @@ static bool test_at_even_speed(struct counts *counts, struct features *features,
 {
     struct design design = counts->design;
     AUTO_FREE double *speeds = NEW(double, design.runs);
-    if (!estimate_speeds(counts, features, is_steady, speeds))
+    if (!estimate_speeds(counts, features, is_steady, verdict->is_normalized, speeds))
         return false;
     size_t size = features->tested * design.runs;
     AUTO_FREE double *corrected = NEW(double, size);
@@ -127,7 +128,7 @@ static void find_causes(struct counts *counts, const bool *is_steady, struct ver
     verdict->features_tested = features.tested;
     measure_min_detectable_effect(counts, &features, verdict);
 
-    verdict->changes.len = 0;
+    verdict->changes.len = verdict->moves.len = 0;
     VEC_RESIZE(cause_of_slot, counts->slots.len, 0xff);
     causes_find(counts, &features, p, verdict, cause_of_slot->items);
 }
@@ -162,10 +163,57 @@ static void correct_swayed_speeds(struct counts *counts, struct verdict *verdict
         find_causes(counts, NULL, verdict, cause_of_slot);
 }
 
-static bool absorb_moves(struct counts *counts, struct verdict *verdict)
+// Shares can't tell a part that got faster from all the rest getting slower. The speeds side with
+// the majority of functions, so try siding with the causes too, and keep the simpler account.
+static void prefer_fewer_causes(struct counts *counts, struct verdict *verdict,
+                                id_list *cause_of_slot)
 {
-    return verdict->changes.len && (one_sided_absorb(counts, &verdict->moves) ||
-                                    inlining_absorb(counts, &verdict->changes, &verdict->moves));
+    AUTO_FREE bool *is_steady = NEW(bool, counts->slots.len);
+    for (size_t slot = 0; slot < cause_of_slot->len; slot++)
+        is_steady[slot] = cause_of_slot->items[slot] != NO_ID;
+    find_causes(counts, is_steady, verdict, cause_of_slot);
+    if (verdict->changes.len == 1)
+        return;
+    find_causes(counts, NULL, verdict, cause_of_slot);
+    correct_swayed_speeds(counts, verdict, cause_of_slot);
+}
+
+// A slot's stack was edited, and may be one that neither side has. Returns the recorded stack in
+// that slot that changed most, from the new side if possible.
+static uint32_t recorded_stack(const struct counts *counts, uint32_t stack, double sign)
+{
+    const struct run_set *set = counts->set;
+    double base_runs = (double)design_side_runs(set->design, SIDE_BASE);
+    double new_runs = (double)design_side_runs(set->design, SIDE_NEW), largest = -INFINITY;
+    bool is_best_new = false;
+    uint32_t best = stack;
+    for (size_t i = 0; i < set->columns.len; i++) {
+        const struct compared_stack *column = &set->columns.items[i];
+        uint32_t slot = counts->slot_of_column.items[i];
+        if (slot == NO_ID || counts->slots.items[slot].stack != stack)
+            continue;
+        bool is_new = column->sums[SIDE_NEW] > 0;
+        double change = sign * (double)(column->sums[SIDE_NEW] / new_runs -
+                                        column->sums[SIDE_BASE] / base_runs);
+        if (is_new == is_best_new ? change > largest : is_new) {
+            best = column->stack;
+            largest = change;
+            is_best_new = is_new;
+        }
+    }
+    return best;
+}
+
+static void set_aside_unplaced(struct counts *counts, struct verdict *verdict)
+{
+    AUTO_FREE double *unplaced = NEW(double, counts->design.runs);
+    blame_prepare(counts, unplaced);
+    double mean = observations_mean(counts->design, unplaced);
+    struct estimate estimate = observations_estimate(counts->design, unplaced, fmax(mean, 1));
+    estimate.is_significant =
+        estimate.p <= verdict->alpha && fabs(estimate.delta) >= counts->min_change;
+    estimate_scale(&estimate, counts->sample_weight);
+    verdict->unplaced = estimate;
 }
 
 // Among shares, the speeds stand for how much work each run got done, which may differ widely
@@ -176,22 +224,35 @@ static void convert_counts(const struct counts *counts, struct verdict *verdict)
                       ? observations_side_mean(counts->design, counts->speeds, SIDE_BASE)
                       : 1;
     VEC_EACH (change, &verdict->changes) {
+        change->via = recorded_stack(counts, change->via, change->estimate.delta);
         estimate_scale(&change->estimate, work * counts->sample_weight);
         for (size_t run = 0; run < counts->design.runs; run++)
             change->observations[run] *= work;
     }
+    // Dividing out the speeds could make a move of everything seem larger than the program.
+    double most = fmin(verdict->total.before, verdict->total.after);
     VEC_EACH (move, &verdict->moves)
-        move->amount *= work * counts->sample_weight;
+        move->amount = fmin(move->amount * work * counts->sample_weight, most);
 }
 
 void locate_changes(struct counts *counts, struct verdict *verdict)
 {
     verdict->is_approximate = !design_can_permute(counts->design, verdict->alpha);
     CLEANUP(id_list_deinit) id_list cause_of_slot = {0};
+    set_aside_unplaced(counts, verdict);
     find_causes(counts, NULL, verdict, &cause_of_slot);
-    for (int round = 1; round < MAX_ROUNDS && absorb_moves(counts, verdict); round++)
+    move_list undone = {0};
+    for (int round = 0; round < MAX_ROUNDS && (verdict->changes.len || verdict->moves.len) &&
+                        refactorings_undo(counts, &undone);
+         round++)
         find_causes(counts, NULL, verdict, &cause_of_slot);
-    correct_swayed_speeds(counts, verdict, &cause_of_slot);
+    if (verdict->is_normalized && verdict->changes.len > 1)
+        prefer_fewer_causes(counts, verdict, &cause_of_slot);
+    else
+        correct_swayed_speeds(counts, verdict, &cause_of_slot);
+    VEC_EACH (move, &undone)
+        VEC_PUSH(&verdict->moves, *move);
+    VEC_FREE(&undone);
 
     // Tiny moves are dropped: a function that is hardly ever sampled is one-sided by chance.
     moves_rank(&verdict->moves, fmin(1, counts->min_change / 4));
@@ -217,8 +278,9 @@ static double *keep_self_observations(const struct counts *counts, uint32_t func
     return verdict_keep_observations(verdict, observations, counts->sample_weight);
 }
 
-void locate_differences(const struct counts *counts, struct verdict *verdict)
+void locate_differences(struct counts *counts, struct verdict *verdict)
 {
+    set_aside_unplaced(counts, verdict);
     const struct stack_dict *dict = &counts->set->dict;
     struct own_value {
         struct slot sum;
@@ -247,6 +309,8 @@ void locate_differences(const struct counts *counts, struct verdict *verdict)
     }
     changes_rank(&verdict->untested, NULL);
     verdict->untested.len = MIN(verdict->untested.len, MAX_UNTESTED);
-    VEC_EACH (change, &verdict->untested)
+    VEC_EACH (change, &verdict->untested) {
         change->observations = keep_self_observations(counts, change->function, verdict);
+        change->via = recorded_stack(counts, change->via, change->estimate.delta);
+    }
 }

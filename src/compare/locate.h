@@ -2,8 +2,8 @@
 //
 // It builds the features (features.h), divides out each run's speed, tests them all with a
 // permutation test (stats/permutation.h), and reduces the significant ones to causes
-// (attribution.h). If a cause turns out to be inlining (inlining.h), the functions are merged and
-// the search starts again.
+// (attribution.h). If it finds anything, it undoes the refactorings (refactoring.h) and starts
+// again. Only the program's own functions and its entries into libraries take part (blame.h).
 #pragma once
 
 #include "compare/verdict.h"
@@ -13,4 +13,4 @@
 void locate_changes(struct counts *counts, struct verdict *verdict);
 
 // Fills the verdict's list of untested differences: the functions whose own value differs most.
-void locate_differences(const struct counts *counts, struct verdict *verdict);
+void locate_differences(struct counts *counts, struct verdict *verdict);

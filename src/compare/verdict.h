@@ -2,11 +2,12 @@
 //
 // A verdict holds an outcome (slower, faster and so on) and the evidence for it: the estimated
 // change of the total and of each resource, the functions that caused it, and the time that only
-// moved through inlining. It is plain data, which render/verdict/ puts into words. Amounts are per
+// moved in a refactoring. It is plain data, which render/verdict/ puts into words. Amounts are per
 // run, in the unit of the run set, whose dictionary holds the names and stacks.
 #pragma once
 
 #include "compare/features.h"
+#include "compare/moves.h"
 
 enum method { METHOD_AUTO, METHOD_HOTELLING };
 
@@ -39,13 +40,6 @@ struct change {
 };
 typedef VEC(struct change) change_list;
 
-// Time that passed between a function and its caller.
-struct move {
-    uint32_t from, to; // functions
-    double amount;     // above zero
-};
-typedef VEC(struct move) move_list;
-
 struct hotelling_test {
     double t_squared, f, p;
     size_t stacks, df; // F's two degrees of freedom
@@ -70,6 +64,7 @@ struct verdict {
     change_list changes;  // the significant ones, largest first
     change_list untested; // the largest differences, if there are too few runs
     move_list moves;
+    struct estimate unplaced; // of the samples that are in no known function
     id_list change_of_column; // a place in `changes`, or NO_ID
 
     // Of the default method.

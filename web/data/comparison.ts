@@ -68,6 +68,13 @@ export interface Change extends Estimate {
   readonly via: string;
 }
 
+export interface Move {
+  readonly kind: "renamed" | "code" | "calls";
+  readonly from: string;
+  readonly to: string;
+  readonly delta: number;
+}
+
 /** docs/reference/json.md describes the keys. */
 export interface Verdict {
   readonly verdict: Outcome;
@@ -86,5 +93,5 @@ export interface Verdict {
   /** One of these is there if functions were tested. */
   readonly details?: object;
   readonly hotelling?: object;
-  readonly moved: readonly { readonly from: string; readonly to: string; readonly delta: number }[];
+  readonly moved: readonly Move[];
 }

@@ -2,11 +2,15 @@
 #include "render/verdict/prose.h"
 
 #include "base/setting.h"
+#include "compare/blame.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "text/utf8.h"
 
-enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MAX_MOVES = 10 };
+enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MAX_MOVES = 8, MAX_MAIN = 5, MAX_MINOR = 10 };
+
+// A change below this share of the largest is a minor one, unless it is the largest slowdown.
+static const double MINOR_SHARE = 0.1;
 
 static size_t longest_run_of(struct str text, char wanted)
 {
@@ -61,6 +65,27 @@ static size_t first_frame_to_show(const struct stack_dict *dict, const id_list *
     return first;
 }
 
+static void add_frames(const struct stack_dict *dict, const uint32_t *names, size_t count,
+                       struct buffer *path)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct str name = stack_dict_name(dict, names[i]);
+        struct str shown = utf8_first(name, LONGEST_CALLER);
+        buffer_add_text(path, path->len ? " > " : "");
+        buffer_add(path, shown);
+        buffer_add_text(path, shown.len < name.len ? "…" : "");
+    }
+}
+
+// How many frames lead up to and include the last one of a function, or all if it has none.
+static size_t frames_up_to(const struct stack_dict *dict, const id_list *names, uint32_t function)
+{
+    for (size_t count = names->len; count; count--)
+        if (dict->origins.items[names->items[count - 1]].function == function)
+            return count;
+    return names->len;
+}
+
 void prose_call_path(const struct prose *prose, const struct change *change)
 {
     const struct stack_dict *dict = &prose->verdict->set->dict;
@@ -72,20 +97,23 @@ void prose_call_path(const struct prose *prose, const struct change *change)
         if (dict->origins.items[names.items[i]].function == change->function)
             names.len = i + 1;
 
+    // Of the runtime's frames, only the entry and the innermost are shown.
+    size_t all = names.len;
+    uint32_t caller = blame_own_caller(dict, change->via, change->function);
+    if (caller != NO_ID)
+        names.len = MIN(frames_up_to(dict, &names, caller) + 1, all);
+
     CLEANUP(buffer_deinit) struct buffer path = {0};
     size_t first = first_frame_to_show(dict, &names);
     for (size_t i = first + 1; i < names.len; i++) // skip the C library's way to main
         if (str_is(stack_dict_name(dict, names.items[i]), "main") &&
             dict->origins.items[names.items[i - 1]].is_runtime)
             first = i;
-    buffer_add_text(&path, first ? "… > " : "");
-    for (size_t i = first; i < names.len; i++) {
-        struct str name = stack_dict_name(dict, names.items[i]);
-        struct str shown = utf8_first(name, LONGEST_CALLER);
-        buffer_add(&path, shown);
-        buffer_printf(&path, "%s%s", shown.len < name.len ? "…" : "",
-                      i + 1 < names.len ? " > " : "");
-    }
+    buffer_add_text(&path, first ? "…" : "");
+    add_frames(dict, names.items + first, names.len - first, &path);
+    buffer_add_text(&path, all > names.len + 1 ? " > …" : "");
+    if (all > names.len)
+        add_frames(dict, names.items + all - 1, 1, &path);
     prose_quote(prose, buffer_str(&path));
 }
 
@@ -99,6 +127,25 @@ static struct str kind_of_wait(const struct stack_dict *dict, uint32_t stack)
     return name[0] == '[' && *end == ']' ? str_between(name + 1, end) : STR("waiting");
 }
 
+// Else the amounts would seem to contradict the function's own in `top`.
+static void add_refactoring(const struct prose *prose, const struct change *change)
+{
+    const struct estimate *estimate = &change->estimate;
+    double moved = 0;
+    VEC_EACH (move, &prose->verdict->moves) {
+        if (move->kind == MOVE_RENAMED && move->to == change->function) {
+            buffer_add_text(prose->out, ", in place of ");
+            prose_function(prose, move->from);
+        }
+        if (move->kind == MOVE_CODE &&
+            (move->from == change->function || move->to == change->function))
+            moved += move->amount;
+    }
+    if (change->kind == FEATURE_SELF &&
+        moved > MINOR_SHARE * fmax(estimate->before, estimate->after))
+        buffer_add_text(prose->out, ", with what moved");
+}
+
 void prose_scope(const struct prose *prose, const struct change *change)
 {
     static const char *const scopes[] = {[FEATURE_SELF] = "its own code",
@@ -106,10 +153,18 @@ void prose_scope(const struct prose *prose, const struct change *change)
                                          [FEATURE_STACK] = "on one call path"};
     const struct stack_dict *dict = &prose->verdict->set->dict;
     struct str scope = str_of(scopes[change->kind]);
+    uint32_t caller = blame_own_caller(dict, change->via, change->function);
     if (change->kind == FEATURE_SELF && stack_is_wait(dict, change->via))
         scope = kind_of_wait(dict, change->via);
-    buffer_printf(prose->out, "%.*s%s", STR_ARGS(scope),
-                  change->is_remainder ? ", apart from the other changes" : "");
+    else if (change->kind == FEATURE_SELF && caller != NO_ID)
+        scope = STR("library or kernel code");
+    buffer_add(prose->out, scope);
+    if (caller != NO_ID) {
+        buffer_add_text(prose->out, ", reached from ");
+        prose_function(prose, caller);
+    }
+    add_refactoring(prose, change);
+    buffer_add_text(prose->out, change->is_remainder ? ", apart from the other changes" : "");
 }
 
 // Means of counts have more digits than anyone can use.
@@ -187,29 +242,60 @@ const char *prose_list_heading(const struct prose *prose, const change_list **li
                                 : "The largest differences, untested: any of them may be noise";
 }
 
-void prose_left_out(const struct prose *prose, const change_list *list)
+size_t prose_main_changes(const change_list *list)
 {
-    if (list->len > MAX_LISTED)
-        buffer_printf(prose->out, "There are %zu more, all smaller; %s lists them.\n\n",
-                      list->len - MAX_LISTED, setting_name(SETTING_JSON));
+    size_t count = 0, first_rise = 0;
+    while (count < MIN(list->len, MAX_MAIN) && fabs(list->items[count].estimate.delta) >=
+                                                   MINOR_SHARE * fabs(list->items->estimate.delta))
+        count++;
+    while (first_rise < list->len && list->items[first_rise].estimate.delta < 0)
+        first_rise++;
+    return first_rise < MIN(list->len, MAX_MAIN) ? MAX(count, first_rise + 1) : count;
+}
+
+void prose_minor_changes(const struct prose *prose, const change_list *list)
+{
+    size_t first = prose_main_changes(list), end = MIN(list->len, first + MAX_MINOR);
+    for (size_t i = first; i < end; i++) {
+        const struct change *change = &list->items[i];
+        uint32_t caller =
+            blame_own_caller(&prose->verdict->set->dict, change->via, change->function);
+        buffer_add_text(prose->out, i == first ? "Smaller: " : ", ");
+        prose_function(prose, change->function);
+        if (caller != NO_ID) {
+            buffer_add_text(prose->out, " from ");
+            prose_function(prose, caller);
+        }
+        buffer_add_char(prose->out, ' ');
+        prose_share(prose, change->estimate.delta);
+    }
+    if (end < list->len)
+        buffer_printf(prose->out, ", and %zu more that %s lists", list->len - end,
+                      setting_name(SETTING_JSON));
+    buffer_add_text(prose->out, first < end ? ".\n\n" : "");
+}
+
+static void add_move(const struct prose *prose, const struct move *move)
+{
+    if (move->kind != MOVE_RENAMED) {
+        prose_amount(prose, move->amount);
+        buffer_add_text(prose->out, move->kind == MOVE_CALLS ? " of calls from " : " from ");
+    }
+    prose_function(prose, move->from);
+    buffer_add_text(prose->out, move->kind == MOVE_RENAMED ? " is now " : " to ");
+    prose_function(prose, move->to);
 }
 
 void prose_moves(const struct prose *prose, const char *prefix)
 {
     const move_list *moves = &prose->verdict->moves;
-    VEC_EACH (move, moves) {
-        if (move == moves->items + MAX_MOVES) {
-            buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MAX_MOVES);
-            break;
-        }
+    for (size_t i = 0; i < MIN(moves->len, MAX_MOVES); i++) {
         buffer_add_text(prose->out, prefix);
-        prose_amount(prose, move->amount);
-        buffer_add_text(prose->out, " from ");
-        prose_function(prose, move->from);
-        buffer_add_text(prose->out, " to ");
-        prose_function(prose, move->to);
+        add_move(prose, &moves->items[i]);
         buffer_add_char(prose->out, '\n');
     }
+    if (moves->len > MAX_MOVES)
+        buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MAX_MOVES);
 }
 
 // The sentence that a verdict opens with.

@@ -19,7 +19,8 @@ struct prose {
 void prose_quote(const struct prose *prose, struct str text);
 void prose_function(const struct prose *prose, uint32_t name);
 
-// The innermost frames of the way to the change's function.
+// The innermost frames of the way to the change's function. They always include one of the
+// program's own, if there is any.
 void prose_call_path(const struct prose *prose, const struct change *change);
 
 // "its own code", "with what it calls" and so on.
@@ -50,7 +51,7 @@ double prose_confidence(const struct prose *prose);
 // The sentence that states the outcome, with no line end.
 void prose_headline(const struct prose *prose);
 
-#define MOVES_HEADING "Moved between a function and its caller, as by inlining; not a change"
+#define MOVES_HEADING "Moved or renamed; not a change"
 
 // These add whole lines, each after `prefix`.
 void prose_totals(const struct prose *prose, const char *prefix);
@@ -62,6 +63,7 @@ void prose_remarks(const struct prose *prose);
 // What stands above the list of changes, or of untested differences; NULL if there is no list.
 const char *prose_list_heading(const struct prose *prose, const change_list **list);
 
-// A report lists no more changes than this, and says how many it left out.
-enum { MAX_LISTED = 20 };
-void prose_left_out(const struct prose *prose, const change_list *list);
+// A report describes only the changes that matter, which are so many at the start of the list. It
+// sums up the rest in a sentence.
+size_t prose_main_changes(const change_list *list);
+void prose_minor_changes(const struct prose *prose, const change_list *list);

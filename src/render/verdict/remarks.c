@@ -133,6 +133,18 @@ static bool is_change_in_waiting(const struct verdict *verdict)
            fabs(cpu->delta) < fabs(wall->delta) / 2;
 }
 
+static void remark_on_unplaced(const struct prose *prose)
+{
+    const struct estimate *unplaced = &prose->verdict->unplaced;
+    if (!unplaced->is_significant)
+        return;
+    buffer_add_text(prose->out, "What the recordings place in no function changed by ");
+    prose_share(prose, unplaced->delta);
+    buffer_add_text(prose->out, " of the total: ");
+    prose_before_and_after(prose, unplaced);
+    remark(prose, ".");
+}
+
 // Tells of a change in the total that the listed causes don't account for.
 static void remark_on_spread(const struct prose *prose)
 {
@@ -141,7 +153,8 @@ static void remark_on_spread(const struct prose *prose)
     if (verdict->method != METHOD_AUTO || !verdict_counts(verdict, total))
         return;
     bool is_size = !strcmp(verdict->set->unit, UNIT_BYTES), rose = total->delta > 0;
-    if (!verdict->changes.len && is_change_in_waiting(verdict)) {
+    if (!verdict->changes.len &&
+        (is_change_in_waiting(verdict) || verdict->unplaced.is_significant)) {
         remark(prose, "No function stands out.");
         return;
     }
@@ -151,7 +164,7 @@ static void remark_on_spread(const struct prose *prose)
                       verdict->is_approximate ? ", or more runs are needed to see where" : "");
         return;
     }
-    double explained = 0;
+    double explained = verdict->unplaced.is_significant ? verdict->unplaced.delta : 0;
     VEC_EACH (change, &verdict->changes)
         explained += change->estimate.delta;
     if ((explained < total->low || explained > total->high) &&
@@ -230,12 +243,12 @@ void prose_remarks(const struct prose *prose)
         return;
     if (verdict->outcome == OUTCOME_UNCHANGED)
         remark_on_min_detectable_effect(prose);
+    remark_on_unplaced(prose);
     remark_on_spread(prose);
     remark_on_waiting(prose);
     remark_on_machine(prose);
     if (verdict->is_normalized && verdict->changes.len)
-        remark(prose, "These are shares: when one rises the others fall, so code that didn't "
-                      "change may be listed too.");
+        remark(prose, "These are shares, so the code that is not listed is taken to be unchanged.");
     if (verdict->is_approximate)
         remark(prose, "With so few runs the test is approximate, and misses small changes.");
     if (!verdict->is_interleaved && verdict->outcome != OUTCOME_UNCHANGED)

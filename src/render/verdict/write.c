@@ -1,5 +1,6 @@
 #include "render/verdict/write.h"
 
+#include "compare/blame.h"
 #include "render/text/table.h"
 #include "render/verdict/prose.h"
 
@@ -35,11 +36,9 @@ static void add_change(const struct prose *prose, const struct change *change, s
     buffer_add_char(out, '\n');
 }
 
-static void add_remarks(const struct verdict *verdict, struct buffer *out)
+static void add_paragraphs(const struct buffer *lines, struct buffer *out)
 {
-    CLEANUP(buffer_deinit) struct buffer remarks = {0};
-    prose_remarks(&(struct prose){verdict, &remarks});
-    for (struct str rest = buffer_str(&remarks); rest.len;)
+    for (struct str rest = buffer_str(lines); rest.len;)
         paragraph_print(out, str_take_until(&rest, '\n'), 0, 0);
 }
 
@@ -55,10 +54,12 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
     const char *heading = prose_list_heading(&prose, &list);
     if (heading) {
         buffer_printf(out, "%s\n", heading);
-        for (size_t i = 0; i < MIN(list->len, MAX_LISTED); i++)
+        for (size_t i = 0; i < prose_main_changes(list); i++)
             add_change(&prose, &list->items[i], i + 1, has_colour);
         buffer_add_char(out, '\n');
-        prose_left_out(&prose, list);
+        CLEANUP(buffer_deinit) struct buffer minor = {0};
+        prose_minor_changes(&(struct prose){verdict, &minor}, list);
+        add_paragraphs(&minor, out);
     }
     if (verdict->moves.len) {
         buffer_add_text(out, MOVES_HEADING "\n");
@@ -67,7 +68,9 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
     }
     prose_totals(&prose, "");
     buffer_add_char(out, '\n');
-    add_remarks(verdict, out);
+    CLEANUP(buffer_deinit) struct buffer remarks = {0};
+    prose_remarks(&(struct prose){verdict, &remarks});
+    add_paragraphs(&remarks, out);
     out->len--; // no empty line ends it
 }
 
@@ -113,10 +116,10 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
                       "|---|--:|---|---|---|\n",
                       heading, prose_confidence(&prose));
         struct prose cells = {verdict, out, .is_markdown = true, .is_in_table = true};
-        for (size_t i = 0; i < MIN(list->len, MAX_LISTED); i++)
+        for (size_t i = 0; i < prose_main_changes(list); i++)
             add_row(&cells, &list->items[i]);
         buffer_add_char(out, '\n');
-        prose_left_out(&prose, list);
+        prose_minor_changes(&prose, list);
     }
     if (verdict->moves.len) {
         buffer_add_text(out, "**" MOVES_HEADING "**\n\n");
@@ -168,6 +171,9 @@ static void put_changes(struct json_writer *json, const char *key, const struct 
                      change->kind == FEATURE_STACK ? buffer_str(&via)
                                                    : stack_dict_name(dict, change->function));
         json_put_str(json, "via", buffer_str(&via));
+        uint32_t caller = blame_own_caller(dict, change->via, change->function);
+        if (caller != NO_ID)
+            json_put_str(json, "caller", stack_dict_name(dict, caller));
         put_estimate_keys(json, &change->estimate);
         json_end_object(json);
     }
@@ -179,6 +185,7 @@ static void put_moves(struct json_writer *json, const struct verdict *verdict)
     json_begin_array(json, "moved");
     VEC_EACH (move, &verdict->moves) {
         json_begin_object(json, NULL);
+        json_put_text(json, "kind", move_words[move->kind]);
         json_put_str(json, "from", stack_dict_name(&verdict->set->dict, move->from));
         json_put_str(json, "to", stack_dict_name(&verdict->set->dict, move->to));
         json_put_float(json, "delta", move->amount);
@@ -267,6 +274,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     put_changes(json, "changes", &set->dict, &verdict->changes);
     put_changes(json, "untested", &set->dict, &verdict->untested);
     put_moves(json, verdict);
+    if (verdict->features_tested && verdict->unplaced.before + verdict->unplaced.after > 0)
+        put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);
     put_left_out(json, set);
     if (verdict->hotelling.stacks)

@@ -200,6 +200,87 @@ def test_normalize_sizes_a_change_by_the_work_of_the_base(compare):
     assert [change["base"], change["delta"]] == pytest.approx([149, whole], rel=0.06)
 
 
+def fixed_length(profile):
+    return {stack: value * 10000 / sum(profile.values()) for stack, value in profile.items()}
+
+
+@pytest.mark.parametrize("factor", [0.3, 0.8])
+@pytest.mark.parametrize(
+    "base",
+    [
+        {"main;parse": 300, "main;b": 300, "main;c": 300},
+        {"main;parse": 700, "main;b": 100, "main;c": 200, "main;d": 100},
+        {**{f"main;parse;rule{i}": 60 for i in range(12)}, "main;b": 300, "main;c": 300},
+        PROGRAM,
+    ],
+)
+def test_normalize_blames_a_speed_up_on_nothing_else(compare, base, factor):
+    sides = fixed_length(base), fixed_length(scaled(base, parse=factor))
+    verdict = compare(*sides, "--normalize", runs=8)
+    assert (verdict["verdict"], causes(verdict)) == ("faster", {"-parse"})
+
+
+@pytest.mark.parametrize("mark", ["[truncated]", "[broken]", "[unknown]"])
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_stacks_that_were_cut_short_are_no_change(compare, mark, share):
+    base = {f"app;{stack}": value for stack, value in PROGRAM.items()}
+    new = {stack: value * (1 - share) for stack, value in base.items()}
+    new |= {f"app;{mark};{stack.split(';')[-1]}": value * share for stack, value in base.items()}
+    assert compare(base, new, runs=8)["changes"] == []
+    assert causes(compare(base, scaled(new, save7=3), runs=8)) == {"+save7"}
+
+
+def test_unknown_code_is_blamed_on_its_caller(compare):
+    new = {**PROGRAM, "main;save;save7;[unknown]": 200}
+    assert causes(compare(PROGRAM, new, runs=8)) == {"+save7"}
+
+
+@pytest.mark.parametrize("mark", ["[unsampled]", "[kernel]", "[unknown]"])
+def test_time_in_no_function_counts_but_is_no_cause(compare, mark):
+    base = {f"app;{stack}": value for stack, value in PROGRAM.items()}
+    verdict = compare({**base, f"app;{mark}": 100}, {**base, f"app;{mark}": 600}, runs=8)
+    assert (verdict["verdict"], verdict["changes"]) == ("slower", [])
+    assert verdict["unplaced"]["delta"] == pytest.approx(500, rel=0.1)
+
+
+def test_the_kernels_functions_are_one_cause_with_its_caller(compare):
+    entry = "main;save;save7;asm_exc_page_fault"
+    faults = {f"{entry};exc_page_fault;{leaf}": 50 for leaf in ("clear_page", "charge", "map")}
+    base = {**PROGRAM, **{stack: 5 for stack in faults}, "main;save;save7": 2000}
+    (change,) = compare(base, {**base, **faults}, runs=8)["changes"]
+    assert (change["name"], change["caller"]) == ("asm_exc_page_fault", "save7")
+    assert change["via"] in faults
+    assert change["delta"] == pytest.approx(135, rel=0.15)
+
+
+def test_a_renamed_function_is_listed_and_keeps_its_cost(compare):
+    new = {stack.replace("save7", "write"): value for stack, value in PROGRAM.items()}
+    (move,) = compare(PROGRAM, new)["moved"]
+    assert (move["kind"], move["from"], move["to"]) == ("renamed", "save7", "write")
+    (change,) = compare(PROGRAM, scaled(new, write=2))["changes"]
+    assert (change["name"], change["via"]) == ("write", "main;save;write")
+    assert [change["base"], change["new"]] == pytest.approx([149, 298], rel=0.15)
+
+
+def test_a_wrapper_is_blamed_for_its_own_time_alone(compare):
+    new = {s.replace("main;save", "main;wrap;save"): v for s, v in PROGRAM.items()}
+    (change,) = compare(PROGRAM, {**new, "main;wrap": 45}, runs=8)["changes"]
+    assert (change["name"], change["delta"]) == ("wrap", pytest.approx(45, rel=0.25))
+
+
+def test_new_functions_under_one_caller_are_one_cause(compare):
+    parts = {f"main;hash;sip_{part}": 100 for part in ("start", "add", "end")}
+    verdict = compare({**PROGRAM, "main;hash": 30}, {**PROGRAM, "main;hash": 30, **parts})
+    assert causes(verdict) == {"+hash"}
+
+
+def test_recursion_moves_only_once(compare):
+    base = {"main;call;exec;call;exec;call;exec;work": 800, "main;call;exec;call;exec;other": 200}
+    verdict = compare(base, {stack.replace("call;", ""): value for stack, value in base.items()})
+    assert verdict["changes"] == []
+    assert [move["delta"] for move in verdict["moved"]] == [pytest.approx(1000, rel=0.05)]
+
+
 def test_interrupts_are_set_aside(compare):
     verdict = compare(
         PROGRAM, {**PROGRAM, "main;asm_sysvec_apic_timer_interrupt;tick": 500}, runs=10
@@ -296,7 +377,7 @@ def test_two_builds_line_up(compare, before, after):
     verdict = compare(*sides)
     assert (verdict["verdict"], verdict["changes"], verdict["moved"]) == ("unchanged", [], [])
     if before.count(";") == after.count(";"):
-        assert compare(*sides, "--exact-names")["verdict"] == "mixed"
+        assert [move["kind"] for move in compare(*sides, "--exact-names")["moved"]] == ["renamed"]
 
 
 def test_the_programs_own_name_is_no_difference(compare):

@@ -30,6 +30,30 @@ def test_opens_with_one_sentence_and_then_the_causes(scorch, sides):
     assert "drift" not in "".join(lines)
 
 
+@pytest.mark.parametrize("style", [[], ["--markdown"]])
+def test_a_cause_in_the_kernel_shows_the_programs_function(scorch, sides, style):
+    kernel = ";".join(["asm_exc_page_fault", *(f"kernel_function_{i}" for i in range(12))])
+    base = {**PROGRAM, "main;put": 3000, f"main;put;{kernel}": 10}
+    runs = sides({**base, f"main;put;{kernel}": 200}, base=base, runs=8)
+    text = scorch("compare", *style, *runs).text.replace("`", "")
+    assert "library or kernel code, reached from put" in text
+    assert "main > put > asm_exc_page_fault > … > kernel_function_11" in text
+
+
+def test_minor_causes_share_a_sentence(scorch, sides):
+    new = {**scaled(PROGRAM, save7=10), "main;parse;check": 40, "main;render;log": 25}
+    text = scorch("compare", "--interleaved", *sides(new, runs=8)).text
+    assert "  1. save7" in text and "  2. " not in text
+    assert re.search(r"\nSmaller: check \+[\d.]+%, log \+[\d.]+%\.\n", text)
+
+
+def test_says_how_much_changed_in_no_function(scorch, sides):
+    runs = sides({**PROGRAM, "main;[unsampled]": 1074}, runs=8)
+    text = " ".join(scorch("compare", "--interleaved", *runs).text.split())
+    assert re.search(r"place in no function changed by \+(4[89]|5[01])\.\d% of the total", text)
+    assert "everything is slower" not in text
+
+
 def test_warns_of_drift_unless_interleaved(scorch, sides):
     assert "--interleaved" in scorch("compare", *sides(scaled(PROGRAM, save7=3))).text
 

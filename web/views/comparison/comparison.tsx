@@ -10,24 +10,28 @@ import { formatMean, totalRows } from "./estimates";
 import { ChangeGraphs } from "./graphs";
 import { Headline } from "./headline";
 
+const MOVE_KINDS = { renamed: "the name", code: "own code", calls: "calls" };
+
 function Moves({ comparison: { verdict } }: { comparison: Comparison }) {
   if (verdict.moved.length === 0) return null;
   return (
-    <Section title="Moved" remark="between a function and its caller, as by inlining; not a change">
+    <Section title="Moved or renamed" remark="not a change">
       <table class="plain-table ruled moves">
         <thead>
           <tr>
             <th>From</th>
             <th>To</th>
+            <th>What</th>
             <th class="number">Amount</th>
             <th class="number">Of the total</th>
           </tr>
         </thead>
         <tbody>
-          {verdict.moved.map(({ from, to, delta }) => (
+          {verdict.moved.map(({ kind, from, to, delta }) => (
             <tr>
               <td class="wraps">{from}</td>
               <td class="wraps">{to}</td>
+              <td>{MOVE_KINDS[kind]}</td>
               <td class="number">{formatMean(delta, verdict.unit)}</td>
               <td class="number">{formatPercent(delta / verdict.total.base)}</td>
             </tr>
