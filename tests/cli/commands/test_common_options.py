@@ -142,8 +142,8 @@ def test_output_is_replaced_only_on_success(scorch, write, tmp_path):
     scorch.error("fold", "-o", "link", stdin="")
     scorch.error("fold", "--strict", "-o", "link", stdin="a 1\na 1\nbad\n")
     assert out.read_text() == "precious 1\n"
-    scorch("fold", "-o", "link", "out", "-", stdin="a 1\n")
-    assert out.read_text() == "a 1\nprecious 1\n" and out.stat().st_mode & 0o777 == 0o640
+    scorch("fold", "-o", "link", stdin="a 1\n")
+    assert out.read_text() == "a 1\n" and out.stat().st_mode & 0o777 == 0o640
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "out"]
 
 

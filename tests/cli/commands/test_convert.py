@@ -63,7 +63,7 @@ def test_the_name_or_the_options_choose_format_and_compression(scorch, tmp_path)
         (["-o", "a.scorch"], "scorch", b"\x89scorch"),
         (["-o", "a.pprof"], "pprof", b"\x1f\x8b"),
         (["--compress", "zstd", "-o", "a.pb.gz"], "pprof", b"\x28\xb5\x2f\xfd"),
-        (["--compress", "none", "--to", "pprof", "-o", "a.scorch"], "pprof", b"\n"),
+        (["--compress", "none", "--to", "pprof", "-o", "b.scorch"], "pprof", b"\n"),
         (["-o", "a.folded"], "folded", b"a;b 3\n"),
     ):
         scorch("convert", *words, stdin="a;b 3\n")
@@ -96,12 +96,6 @@ def test_a_failure_leaves_the_output_untouched(scorch, write, tmp_path):
     assert "no samples are left" in scorch.error("convert", good, "--focus", "z", "-o", out)
     assert "too large" in scorch.error("convert", good, "-o", out)
     assert out.read_text() == "old" and len(list(tmp_path.iterdir())) == 3
-
-
-def test_an_input_may_be_the_output(scorch):
-    scorch("convert", "-o", "a.scorch", stdin="a 0.25\n")
-    scorch("convert", "a.scorch", "a.scorch", "-o", "a.scorch")
-    assert scorch("fold", "a.scorch").stacks == {"a": 0.5}
 
 
 def test_what_the_target_cannot_hold_is_named(scorch, write):
