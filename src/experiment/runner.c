@@ -137,6 +137,20 @@ static struct error *run_profiler(struct runner *runner, struct record_request r
     return recording_adopt(&request, &profile, &runner->outcome.command);
 }
 
+// A shell wouldn't have minded, so the user may be surprised.
+static struct error *explain_pipeline(struct error *err, const char *text)
+{
+    CLEANUP(shell_command_deinit) struct shell_command command = {0};
+    shell_command_parse(&command, text);
+    if (!error_is(err, ERROR_COMMAND_FAILED) || !command.has_pipeline)
+        return err;
+    struct error *told = error_new("%s; every command of a pipeline counts, so write one that may "
+                                   "fail as '{ COMMAND || true; }'",
+                                   err->message);
+    error_free(err);
+    return error_as(ERROR_COMMAND_FAILED, told);
+}
+
 static struct error *prepare(struct runner *runner)
 {
     const char *text = runner->options->prepare;
@@ -149,7 +163,7 @@ static struct error *prepare(struct runner *runner)
     struct record_request unmeasured = {.options = &(struct record_options){0},
                                         .follow_ns = FOLLOW_NOTHING,
                                         .program = shell.words};
-    return run(runner, unmeasured, name, runner->context);
+    return explain_pipeline(run(runner, unmeasured, name, runner->context), text);
 }
 
 // Most runs give the same warnings, which are worth hearing once.
@@ -209,7 +223,7 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     const char *profiler = runner->options->profiler;
     struct error *err;
     if (!profiler)
-        err = run(runner, request, name, &context);
+        err = explain_pipeline(run(runner, request, name, &context), text);
     else if (is_warmup && template_runs_program(profiler, text))
         err = run_alone(runner, request, text, name, &context);
     else

@@ -4,6 +4,7 @@
 
 #include "compare/verdict.h"
 #include "record/process/child.h"
+#include "record/sampling/off_cpu.h"
 
 enum { NO_STATUS = -1 };
 
@@ -33,21 +34,34 @@ void screening_deinit(struct screening *screening)
         source_list_deinit(&screening->kept[side]);
 }
 
-static bool ends_in_kernel(const struct profile *profile, uint32_t stack)
+static struct frame leaf_of(const struct profile *profile, uint32_t stack)
 {
     if (stack == EMPTY_STACK)
-        return false;
+        return (struct frame){0};
     const struct location *leaf =
         &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
     struct frame_list frames = profile_frames(profile, leaf->frames);
     struct str module = profile_string(profile, profile->code.modules.items[leaf->module].path);
-    return (frames.len ? frames.items[0].flags : module_path_flags(module)) & FRAME_KERNEL;
+    return frames.len ? frames.items[0] : (struct frame){.flags = module_path_flags(module)};
+}
+
+// Without the kernel, a recorder learns only whether a thread was blocked or preempted.
+static uint32_t without_place_of_wait(struct profile *profile, uint32_t stack)
+{
+    struct frame leaf = leaf_of(profile, stack);
+    if (leaf.flags & FRAME_WAIT)
+        leaf.function = profile_intern(profile, str_of(off_cpu_frame_name(STATE_BLOCKED)));
+    else if (!str_is(profile_string(profile, leaf.function), off_cpu_frame_name(STATE_RUNNABLE)))
+        return stack;
+    return stacks_push(&profile->stacks, EMPTY_STACK, profile_add_frame_location(profile, leaf));
 }
 
 void profile_drop_kernel_time(struct profile *profile)
 {
     for (size_t row = 0; row < profile->samples.stacks.len; row++) {
-        if (!ends_in_kernel(profile, profile->samples.stacks.items[row]))
+        uint32_t *stack = &profile->samples.stacks.items[row];
+        *stack = without_place_of_wait(profile, *stack);
+        if (!(leaf_of(profile, *stack).flags & FRAME_KERNEL))
             continue;
         VEC_EACH (metric, &profile->samples.metrics)
             if (row < metric->values.len)
@@ -57,9 +71,13 @@ void profile_drop_kernel_time(struct profile *profile)
 
 static bool has_kernel_time(const struct profile *profile)
 {
-    VEC_EACH (stack, &profile->samples.stacks)
-        if (ends_in_kernel(profile, *stack))
+    VEC_EACH (stack, &profile->samples.stacks) {
+        struct frame leaf = leaf_of(profile, *stack);
+        if (leaf.flags & FRAME_WAIT)
+            leaf = leaf_of(profile, profile->stacks.nodes.items[*stack].parent);
+        if (leaf.flags & FRAME_KERNEL)
             return true;
+    }
     return false;
 }
 

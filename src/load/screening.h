@@ -34,5 +34,6 @@ MUST_CHECK struct error *screening_decide(struct screening *screening,
 void screening_report(const struct screening *screening, const struct source_list sides[SIDE_COUNT],
                       struct run_set *set, struct warnings *warnings);
 
-// Sets the values of the samples that were taken in the kernel to zero.
+// Sets the values of the samples that were taken in the kernel to zero, and takes from waits
+// their stacks and causes, which only the kernel can tell.
 void profile_drop_kernel_time(struct profile *profile);

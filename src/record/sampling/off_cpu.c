@@ -210,3 +210,8 @@ void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns)
     }
     off_cpu->ended.len = 0;
 }
+
+const char *off_cpu_frame_name(enum thread_state state)
+{
+    return state_words[state].frame;
+}

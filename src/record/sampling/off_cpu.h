@@ -71,3 +71,6 @@ uint32_t off_cpu_label(struct off_cpu *off_cpu, uint32_t labels, enum thread_sta
 
 // Adds the waits to the profile, those that still go on as far as `until_ns`.
 void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns);
+
+// The frame on top of the stack of a thread that waits in this state.
+const char *off_cpu_frame_name(enum thread_state state);

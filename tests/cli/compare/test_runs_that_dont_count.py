@@ -2,7 +2,7 @@
 
 import pytest
 
-from users import SMALL_SAMPLES
+from users import SMALL_SAMPLES, wait_until
 
 PRINTED = ("--profiler", "{cmd} > {out}")
 TIMED = ("--runs", 1, "--warmup", 0, "--collect", "cpu")
@@ -36,6 +36,15 @@ def test_runs_that_ended_otherwise(become):
     assert lines and all(float(line.split()[-1]) == float(line.split()[-2]) for line in lines)
 
 
+def test_a_recording_that_was_cut_short(become):
+    user = become("ordinary")
+    user.record("--collect", "stacks", "-o", "whole", "../recorded", "work", 20)
+    with user.start_recorder("--collect", "stacks", "../recorded", "work", 100_000):
+        wait_until(lambda: user.saved_cpu_ns("work"))
+    verdict = user.scorch.json("compare", "whole", "--vs", "profile.scorch", "whole")
+    assert [run["reason"] for run in verdict["left_out"]] == ["the recording was cut short"]
+
+
 def test_backups_in_a_folder_or_a_pattern(scorch, write):
     current = ["d/1.scorch", "d/2.data", "d/run-01.scorch"]
     backups = ["d/1.scorch.old", "d/2.data.old", "d/old/run-01.scorch"]
@@ -65,7 +74,7 @@ def test_backups_in_a_folder_or_a_pattern(scorch, write):
 )
 def test_a_failure_inside_a_pipeline(scorch, command):
     said = scorch.error("ab", *TIMED, "true", command)
-    assert "./absent: No such file" in said and "status 127" in said
+    assert "./absent: No such file" in said and "status 127; every command of a pipeline" in said
     assert "--prepare" in scorch.error("ab", *TIMED, "--prepare", command, "true", "true")
     template = ("--profiler", "echo a 1 > {out}; {cmd}")
     assert "status 127" in scorch.error("ab", *TIMED[:4], *template, "true", command)
@@ -120,13 +129,15 @@ def test_the_kernel_is_left_out_only_if_a_side_could_not_see_it(scorch, write, e
 
 def test_root_and_an_ordinary_user_are_compared_on_what_both_saw(become):
     ordinary, root = become("ordinary"), become("root")
-    script = "../recorded work 40; dd if=/dev/zero of=/dev/null bs=1M count=3000"
+    script = "../recorded work 40; dd if=/dev/zero of=/dev/null bs=1M count=3000; sleep 0.1"
     files = []
     for name, user in [("ordinary", ordinary), ("root", root)]:
-        user.record(*SMALL_SAMPLES, "--collect", "stacks", "-o", name, "sh", "-c", script)
+        user.record(*SMALL_SAMPLES, "--wall", "--collect", "stacks", "-o", name, "sh", "-c", script)
         files.append(user.folder / name)
         seen = "sampled" if user.can("kernel") else "not sampled"
         assert user.info(name)["facts"]["kernel-time"] == seen
-    verdict = root.scorch.json("compare", *files)
+    verdict = root.scorch.json("compare", "--metric", "cpu", *files)
     assert verdict["kernel_left_out"] == (not ordinary.can("kernel"))
     assert verdict["total"]["new"] == pytest.approx(verdict["total"]["base"], rel=0.5)
+    lines = root.scorch("diff", "--folded", "--label", "comm=^sleep$", *files).lines
+    assert any(min(map(int, line.split()[-2:])) > 50e6 for line in lines), "the sleep lines up"

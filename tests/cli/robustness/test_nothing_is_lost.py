@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -97,6 +98,26 @@ def test_a_recording_that_fails_leaves_the_backup_too(scorch, write, tmp_path):
         assert "can't run" in refuses(scorch, *MACHINE, "./orphan", status=127)
         scorch(*MACHINE, "true")
     assert sorted(contents(tmp_path)) == ["orphan", "profile.scorch", "profile.scorch.old"]
+
+
+def test_a_recording_that_fails_midway_gets_another_name(become):
+    user = become("ordinary")
+    for _ in range(2):
+        user.scorch(*MACHINE, "true")
+    before = contents(user.folder)
+    words = ("--collect", "cpu", "--interval", "100ms", "sh", "-c", "echo; read word")
+    with user.start_recorder(*words) as recorder:
+        recorder.stdout.readline()
+        file = user.folder / "profile.scorch"
+        first_size = file.stat().st_size
+        wait_until(lambda: file.stat().st_size > first_size)
+        size = file.stat().st_size
+        limit = ("prlimit", "--pid", str(recorder.pid), f"--fsize={size}")
+        subprocess.run(limit, check=True, **user.scorch.identity)
+        said = recorder.communicate("go\n", timeout=60)[1]
+    assert recorder.returncode == 125 and "profile.scorch.failed" in said
+    after = contents(user.folder)
+    assert len(after.pop("profile.scorch.failed")) >= size and after == before
 
 
 def test_a_second_recorder_with_the_same_name_refuses(become):
