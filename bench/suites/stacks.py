@@ -12,6 +12,7 @@ from bench.harness import Bench
 from bench.process import Failure
 
 NOBODY = 65534
+TARGET_PERCENT = 1
 MARKS = {"[broken]", "[truncated]"}
 
 COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 500000) "
@@ -50,11 +51,11 @@ def write_inputs(folder: Path) -> None:
         (folder / name).write_text(text)
 
 
-def record(folder: Path, words: list[str]) -> dict[str, int]:
-    """The number of samples of each stack."""
+def record(folder: Path, words: list[str], *options: str) -> tuple[int, float]:
+    """The number of samples, and the percentage whose stacks lack callers."""
     scorch, is_root = folder / "scorch", os.geteuid() == 0
     done = subprocess.run(
-        [scorch, "record", "--collect", "stacks", "-o", "profile.scorch", "--", *words],
+        [scorch, "record", "--collect", "stacks", *options, "--", *words],
         cwd=folder,
         env={"PATH": os.environ["PATH"], "HOME": str(folder)},
         stdout=subprocess.DEVNULL,
@@ -70,7 +71,10 @@ def record(folder: Path, words: list[str]) -> dict[str, int]:
     fold = [str(scorch), "fold", "--metric", "samples"]
     folded = subprocess.check_output(fold, cwd=folder, stderr=subprocess.DEVNULL)
     rows = (line.rpartition(" ") for line in folded.decode(errors="replace").splitlines())
-    return {stack: int(count) for stack, _, count in rows}
+    stacks = {stack: int(count) for stack, _, count in rows}
+    total = sum(stacks.values())
+    marked = sum(count for stack, count in stacks.items() if MARKS & set(stack.split(";")))
+    return total, 100 * marked / total
 
 
 def run(bench: Bench) -> None:
@@ -83,15 +87,16 @@ def run(bench: Bench) -> None:
         folder.chmod(0o777)
         shutil.copy(bench.binary, folder / "scorch")
         write_inputs(folder)
-        print(f"  {'':<10}{'':<14}{'samples':>8}{'broken or truncated':>22}")
+        print(f"  {'':<10}{'':<14}{'samples':>8}{'broken or truncated':>22}{'with 64 KiB':>14}")
         for language, command in PROGRAMS:
             words = shlex.split(command)
             if not shutil.which(words[0]):
                 print(f"  {words[0]:<10}not on PATH")
                 continue
-            stacks = record(folder, words)
-            total = sum(stacks.values())
-            marked = sum(count for stack, count in stacks.items() if MARKS & set(stack.split(";")))
-            shares.append(100 * marked / total)
-            print(f"  {words[0]:<10}{language:<14}{total:>8}{shares[-1]:>21.1f}%")
+            total, share = record(folder, words)
+            shares.append(share)
+            row = f"  {words[0]:<10}{language:<14}{total:>8}{share:>21.1f}%"
+            if share > TARGET_PERCENT:
+                row += f"{record(folder, words, '--call-graph', 'dwarf,65528')[1]:>13.1f}%"
+            print(row)
     bench.figure("percentage in the worst program", max(shares, default=None))
