@@ -77,8 +77,8 @@ bool json_seek(struct json_reader *json, const char *marker);
 enum json_type json_peek(struct json_reader *json);
 
 // These fail if the value has another type, except that a number may be in quotes, as some
-// exporters write it. Text, a key's too, is valid until the reader's next
-// call. Its bytes are the file's, except that an unpaired surrogate becomes U+FFFD.
+// exporters write it. Text, a key's too, is valid until the reader's next call. Its bytes are the
+// file's, except that an unpaired surrogate becomes U+FFFD.
 struct str json_read_string(struct json_reader *json);
 bool json_read_bool(struct json_reader *json);
 double json_read_float(struct json_reader *json);

@@ -6,9 +6,9 @@
 // In both, a sample refers to a stack, and a stack to its parent and a frame. A processed frame
 // refers to a function, while a Gecko frame has one string that describes it.
 //
-// Keys come in any order, and tables have moved from version to version. So file.c first reads the
-// whole file into the structs below, code.c converts its stacks and frames, and read.c adds its
-// samples.
+// Keys come in any order, and tables have moved from version to version. So file.c and table.c
+// first read the whole file into the structs below, code.c converts its stacks and frames, and
+// read.c adds its samples. A .jslb file is the same JSON in a binary container; see json/slabs.h.
 #pragma once
 
 #include <math.h>

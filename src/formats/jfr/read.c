@@ -335,7 +335,7 @@ static void finish(struct jfr_reader *reader, struct warnings *warnings)
     profile_set_text_metadata(profile, STR(META_CALL_GRAPH), STR(CALL_GRAPH_JVM));
     if (reader->lost)
         warnings_add(
-            warnings, WARNING_DOUBT,
+            warnings, WARNING_LOSS,
             "the JVM lost %jd sample%s of the metric cpu; lower jdk.CPUTimeSample#throttle",
             (intmax_t)reader->lost, number_plural((uint64_t)reader->lost));
     if (reader->damaged_events) {

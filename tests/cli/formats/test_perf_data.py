@@ -324,3 +324,19 @@ def test_waits_in_raw_data_as_newer_perf_records_them(fold, scorch):
     assert result.stacks == {"worker-1/2;a;b": 1305}
     assert "call graph" not in result.stderr
     assert scorch.json("top", stdin=recording.file_form())["unit"] == "nanoseconds"
+
+
+@pytest.mark.parametrize("names", [("cpu_atom/cycles/P", "cpu_core/cycles/P"), ()])
+def test_a_hybrid_cpu_has_one_metric_for_both_kinds_of_core(fold, names):
+    recording = start(USUAL | perf_file.IDENTIFIER)
+    recording.kind = (0, 4 << 32)  # the upper half says which cores
+    recording.records.insert(0, record(64, recording._attr() + words(8)))
+    recording.kind = (0, 10 << 32)
+    for event_id, name in enumerate(names, 7):
+        recording.name_event(name, event_id)
+    recording.sample(0x1000, period=3)
+    for _ in range(9):
+        recording.sample(0x2000, period=5, event_id=8)
+    for options in ([], ["--metric", "cycles"]):
+        assert fold(recording.pipe_form(), *options).stacks == {"app;a": 3, "app;b": 45}
+    assert fold(recording.pipe_form(), "--metric", "samples").stacks == {"app;a": 1, "app;b": 9}

@@ -90,12 +90,14 @@ class PerfFile:
         return {name: (LOAD_ADDRESS + start, size) for name, (start, size) in symbols.items()}
 
     def sample(self, *user, kernel=(), pid=1, tid=None, time=None, period=1, **more):
-        """Addresses are innermost first. `more` may give `registers`, `stack` and `calls`."""
+        """Innermost address first. `more` may give `registers`, `stack`, `calls`, `event_id`."""
         chain = [*([KERNEL_MARK, *kernel] if kernel else []), *([USER_MARK, *user] if user else [])]
         calls, stack = more.get("calls", ()), more.get("stack", b"")
         room = stack + bytes(0 if more.get("is_full") else 8)
         body = (
-            self._pick((IDENTIFIER, words(7)), (IP, words([*kernel, *user, 0][0])))
+            self._pick(
+                (IDENTIFIER, words(more.get("event_id", 7))), (IP, words([*kernel, *user, 0][0]))
+            )
             + self._origin(pid, tid, time, words(0xDA7A))
             + self._pick(
                 (PERIOD, words(period)),
