@@ -107,6 +107,7 @@ struct context {
     unsigned threads;            // at least 1
     struct progress *progress;   // NULL if nobody watches
     struct warnings warnings;
+    unsigned denied_access; // what the inputs so far deny, and so outputs must; see io/access.h
 };
 
 // The default limits, one thread and no progress. Copy it to get a context of your own.
@@ -122,6 +123,7 @@ static inline struct context context_fork(const struct context *parent)
 static inline void context_join(struct context *parent, const char *name, struct context *fork)
 {
     warnings_move(&parent->warnings, name, &fork->warnings);
+    parent->denied_access |= fork->denied_access;
 }
 
 static inline void context_deinit(struct context *context)

@@ -4,7 +4,9 @@
 #include "base/setting.h"
 #include "formats/common/java.h"
 #include "formats/detect.h"
+#include "io/access.h"
 #include "profile/expansion.h"
+#include "symbols/elf/file.h"
 #include "symbols/resolver.h"
 
 extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
@@ -68,6 +70,11 @@ static struct error *read_input(struct input *input, const struct format *format
     profile->format = format->name;
     profile->if_no_lines = format->if_no_lines;
     profile->limits = context->limits;
+    struct stat status;
+    if (input_stat(input, &status)) {
+        profile->written_ns = file_time_ns(status.st_mtim);
+        context->denied_access |= access_denied_by(&status);
+    }
     TRY(format->read(input, options, profile, context));
     profile_end_filling(profile);
     TRY(profile_check_size(profile));

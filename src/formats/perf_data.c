@@ -513,13 +513,6 @@ static struct error *check_magic(struct str magic)
                      magic.ptr[0] == '2' ? "a big-endian machine" : "before Linux 3.4");
 }
 
-static void note_file_time(struct decoder *decoder, const struct input *input)
-{
-    struct timespec time;
-    if (input_modified_time(input, &time))
-        decoder_set_file_time(decoder, time);
-}
-
 static struct error *perf_data_read(struct input *input, const struct read_options *options,
                                     struct profile *profile, struct context *context)
 {
@@ -535,7 +528,6 @@ static struct error *perf_data_read(struct input *input, const struct read_optio
         .header = {.profile = profile, .decoder = decoder_new(profile, &decoding)},
         .input = input,
         .warnings = &context->warnings};
-    note_file_time(reader.header.decoder, input);
     if (is_pipe_form) {
         reader.plain.bytes_to_skip = PERF_PIPE_HEADER_SIZE;
         TRY(read_stream(&reader, input));

@@ -236,13 +236,9 @@ static const struct file_stream *input_file(const struct input *input)
     return (const struct file_stream *)stream;
 }
 
-bool input_modified_time(const struct input *input, struct timespec *time)
+bool input_stat(const struct input *input, struct stat *status)
 {
-    struct stat status;
-    if (fstat(input_file(input)->fd, &status) < 0 || !S_ISREG(status.st_mode))
-        return false;
-    *time = status.st_mtim;
-    return true;
+    return fstat(input_file(input)->fd, status) == 0 && S_ISREG(status->st_mode);
 }
 
 bool input_has_shrunk(const struct input *input)

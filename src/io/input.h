@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/context.h"
@@ -33,8 +34,8 @@ MUST_CHECK struct error *input_open_path(struct input *input, const char *path,
                                          const struct context *context);
 void input_close(struct input *input);
 
-// Gives the time of the last change, if the input is a regular file.
-bool input_modified_time(const struct input *input, struct timespec *time);
+// Returns false unless the input is a regular file.
+bool input_stat(const struct input *input, struct stat *status);
 
 // The first INPUT_HEAD_SIZE bytes, or all if there are fewer. Ask before reading; they are valid
 // until then.

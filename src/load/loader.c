@@ -191,6 +191,8 @@ static struct error *consume_source(void *arg, struct pipeline_job job)
         health_add(&batch->health, profile);
     if (loader->avoids_zero_metric && !loader->options->metric && batch->sources->list.len == 1)
         avoid_zero_metric(profile, &context->warnings);
+    if (loader->options->shelf)
+        shelf_add_profile(loader->options->shelf, profile);
     struct error *err = batch->consume(loader, batch->arg, profile, &context->warnings);
     context_join(loader->context, name, context);
     profile_deinit(profile);

@@ -212,11 +212,6 @@ void decoder_set_build_id(struct decoder *decoder, struct str path, struct str b
     files_set_build_id(&decoder->files, path, build_id);
 }
 
-void decoder_set_file_time(struct decoder *decoder, struct timespec written)
-{
-    decoder->module_cache.recorded_by = written;
-}
-
 void decoder_add_thread(struct decoder *decoder, uint32_t tid, struct str name)
 {
     task_rename(tasks_get(&decoder->tasks, tid), profile_intern(decoder->profile, name));
@@ -417,7 +412,7 @@ static bool read_mapping(struct decoder *decoder, struct record record, struct m
     struct record_origin origin;
     if (!record_read_mmap(record, mapping))
         return false;
-    if (decoder->options.is_live && record_read_origin(&decoder->events, record, &origin))
+    if (record_read_origin(&decoder->events, record, &origin))
         mapping->time_ns = origin.time_ns;
     return true;
 }
@@ -600,7 +595,6 @@ struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
     decoder_resolve(decoder);
-    module_cache_warn_of_doubts(&decoder->module_cache, warnings);
     throttling_warn(&decoder->throttling, decoder->samples, warnings);
     if (decoder->damaged) {
         decoder->profile->is_complete = false;

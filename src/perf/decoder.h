@@ -62,9 +62,6 @@ void decoder_set_architecture(struct decoder *decoder, enum architecture archite
 void decoder_set_kernel_release(struct decoder *decoder, struct str release);
 void decoder_set_build_id(struct decoder *decoder, struct str path, struct str build_id);
 
-// When the file was last written, to doubt binaries that have changed since.
-void decoder_set_file_time(struct decoder *decoder, struct timespec written);
-
 // Adds one whole record. Unless `is_lasting` says that its bytes stay until the round after this
 // one has ended, they are copied.
 void decoder_add_record(struct decoder *decoder, struct str bytes, bool is_lasting);

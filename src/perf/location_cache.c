@@ -78,7 +78,10 @@ static uint32_t files_module(struct file_table *files, uint32_t number)
     struct profile *profile = files->module_cache->profile;
     struct module module = {.path = profile_intern(profile, files_path(files, number))};
     module.build_id = profile_intern(profile, intern_get(&files->texts, file->build_id));
-    return file->module = profile_add_module(profile, module);
+    file->module = profile_add_module(profile, module);
+    if (!file->build_id && mapped_inode_was_replaced(&file->inode, files_path(files, number).ptr))
+        module_cache_entry(files->module_cache, file->module)->is_replaced = true;
+    return file->module;
 }
 
 static uint32_t files_add_jit(struct file_table *files, uint32_t pid)
@@ -104,6 +107,9 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
                            .generation = mmap->generation};
     key.build_id = intern_build_id(files, mmap->build_id);
     uint32_t number = files_intern(files, key);
+    if (!files->list.items[number].inode.inode)
+        files->list.items[number].inode =
+            (struct mapped_inode){mmap->device, mmap->inode, mmap->generation, mmap->time_ns};
     if (!files->is_live || !str_starts_with(mmap->path, "/"))
         return number;
     if (!module_is_runtime(mmap->path))

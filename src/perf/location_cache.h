@@ -13,6 +13,7 @@
 #include "base/intern.h"
 #include "perf/records.h"
 #include "perf/tasks.h"
+#include "symbols/mapped_inode.h"
 #include "symbols/module_cache.h"
 
 enum file_kind {
@@ -24,9 +25,10 @@ enum file_kind {
 
 struct mapped_file {
     enum file_kind kind;
-    uint32_t path, build_id; // in the table's `texts`
-    uint32_t module;         // NO_ID until a sample falls in it
-    bool is_runtime;         // see module_is_runtime
+    uint32_t path, build_id;   // in the table's `texts`
+    uint32_t module;           // NO_ID until a sample falls in it
+    bool is_runtime;           // see module_is_runtime
+    struct mapped_inode inode; // as first mapped
 };
 
 struct file_table {

@@ -253,6 +253,7 @@ struct error *merger_begin(struct merger *merger, const struct profile *from, ui
     }
     TRY(merge_metrics(merger, metric, warnings));
     merge_metadata(merger);
+    excerpts_add_all(&merger->profile.excerpts, &from->excerpts);
 
     struct profile *profile = &merger->profile;
     int64_t start_ns = from->samples.start_ns;

@@ -123,6 +123,14 @@ uint32_t module_path_flags(struct str path)
     return str_starts_with(path, "[") || str_ends_with(path, "vmlinux") ? FRAME_KERNEL : 0;
 }
 
+bool profile_has_kernel_addresses(const struct profile *profile)
+{
+    VEC_EACH (location, &profile->code.locations)
+        if (address_is_of_kernel(location->address))
+            return true;
+    return false;
+}
+
 bool module_is_runtime(struct str path)
 {
     static const char *const names[] = {"libc.so", "libc-2", "libpthread", "libstdc++",
@@ -349,6 +357,7 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->metadata);
     index_deinit(&profile->metadata_index);
     system_deinit(&profile->system);
+    excerpts_deinit(&profile->excerpts);
     *profile = (struct profile){0};
 }
 

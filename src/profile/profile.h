@@ -19,6 +19,7 @@
 #include <stdint.h>
 
 #include "base/context.h"
+#include "profile/excerpts.h"
 #include "profile/stacks.h"
 #include "profile/system/system.h"
 #include "profile/tables.h"
@@ -57,6 +58,7 @@ struct profile {
     const char *format;          // the id of the format that it was read from
     const char *if_no_lines;     // how that format can be given files and lines; may be NULL
     bool is_complete;            // false if the input was cut short or damaged
+    int64_t written_ns;          // when its file last was, by the calendar; 0 if unknown
     uint32_t default_root;       // the labels shown as root frames: keys joined by commas
 
     struct intern_table strings;
@@ -67,6 +69,7 @@ struct profile {
     metadata_list metadata;
     struct index metadata_index; // by key
     struct system system;
+    struct excerpts excerpts;
 };
 
 // `needs->labels` is borrowed for as long as the profile is being filled.
@@ -111,6 +114,15 @@ enum module_fault profile_module_fault(const struct profile *profile, uint32_t m
 
 // FRAME_KERNEL, FRAME_JIT or 0: what the name that perf gives a module says of its code.
 uint32_t module_path_flags(struct str path);
+
+// 64-bit kernels keep the upper half of the address space for themselves.
+static inline bool address_is_of_kernel(uint64_t address)
+{
+    return address >> 63 && address != NO_ADDRESS;
+}
+
+// Those give away where the kernel was loaded, which it hides from ordinary users.
+bool profile_has_kernel_addresses(const struct profile *profile);
 
 // Whether it is of the C or C++ runtime, in which threads start and signal handlers end.
 bool module_is_runtime(struct str path);
@@ -215,7 +227,7 @@ MUST_CHECK struct error *profile_match_metric(const struct profile *profile,
 
 // ---- Metadata.
 
-// These replace an entry with the same key.
+// These replace an entry with the same key. Secrets in a command or in comments are masked.
 void profile_set_text_metadata(struct profile *profile, struct str key, struct str text);
 void profile_set_number_metadata(struct profile *profile, struct str key, int64_t number,
                                  struct str unit);

@@ -129,7 +129,7 @@ static struct error *begin_recording(struct recorder *recorder)
     recording->ended_fd = request->program ? recorder->child.alone_fd : -1;
     TRY(open_sources(recorder));
     if (request->path)
-        TRY(recording_file_open(&recorder->file, request->path));
+        TRY(recording_file_open(&recorder->file, request));
     VEC_EACH (source, &recorder->sources)
         if (source->hooks->await_open)
             source->hooks->await_open(source->state);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "io/access.h"
 #include "io/file.h"
 #include "io/output.h"
 #include "text/secrets.h"
@@ -61,13 +62,13 @@ static struct error *keep_earlier_file(struct recording_file *file)
 
 // Opens and locks whichever file has the name, or a new one. Only the holder of the lock may move a
 // file. An earlier one that is read-only can still be moved.
-static struct error *open_locked(struct recording_file *file, struct stat *status)
+static struct error *open_locked(struct recording_file *file, mode_t mode, struct stat *status)
 {
     do {
         close_file(file);
         bool exists = stat(file->name, status) == 0;
         file->was_empty = exists && !status->st_size;
-        file->fd = open(file->name, O_WRONLY | O_CREAT | O_CLOEXEC, NEW_FILE_MODE);
+        file->fd = open(file->name, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
         if (file->fd < 0 && exists && S_ISREG(status->st_mode) && status->st_size)
             file->fd = open(file->name, O_RDONLY | O_CLOEXEC);
         if (file->fd < 0 || fstat(file->fd, status) < 0)
@@ -85,9 +86,9 @@ static struct error *open_locked(struct recording_file *file, struct stat *statu
 
 static struct error *claim_name(struct recording_file *file)
 {
-    for (;;) {
+    for (mode_t mode = NEW_FILE_MODE;;) {
         struct stat status;
-        TRY(open_locked(file, &status));
+        TRY(open_locked(file, mode, &status));
         if (!S_ISREG(status.st_mode))
             return NULL;
         forget_target(file);
@@ -96,19 +97,24 @@ static struct error *claim_name(struct recording_file *file)
             return NULL;
         if (!file->target)
             return error_from_errno("%s: can't keep the earlier file", file->name);
+        mode &= ~access_denied_by(&status);
         TRY(keep_earlier_file(file));
     }
 }
 
-struct error *recording_file_open(struct recording_file *file, const char *path)
+struct error *recording_file_open(struct recording_file *file, const struct record_request *request)
 {
+    const char *path = request->path;
     bool is_standard = path_is_standard_output(path);
     *file = (struct recording_file){.name = is_standard ? "standard output" : path, .fd = -1};
+    file->keeper = (struct source_keeper){&request->symbols, request->options->omits_source,
+                                          !target_is_command(&request->target)};
     if (!is_standard)
         TRY(claim_name(file));
     else if ((file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
         return error_from_errno("%s: can't write", file->name);
     file->writer = scorch_writer_new(SCORCH_QUICK);
+    scorch_writer_hide_kernel(file->writer);
     if (isatty(file->fd))
         return error_new("%s is a terminal, and a recording is not text", file->name);
     return NULL;
@@ -126,6 +132,7 @@ struct error *recording_file_flush(struct recording_file *file)
 
 struct error *recording_file_take(struct recording_file *file, struct profile *profile)
 {
+    source_keeper_run(&file->keeper, profile);
     TRY(error_at(file->name, scorch_writer_add(file->writer, profile, &file->bytes)));
     profile_drop_samples(profile);
     return NULL;
@@ -174,6 +181,7 @@ void recording_file_deinit(struct recording_file *file)
     error_free(recording_file_abandon(file, NULL));
     close_file(file);
     scorch_writer_free(file->writer);
+    source_keeper_deinit(&file->keeper);
     buffer_deinit(&file->bytes);
     *file = (struct recording_file){0};
 }
@@ -237,7 +245,7 @@ struct error *recording_adopt(const struct record_request *request, struct profi
     profile_note_resources(profile, exit_info);
     adopt_system(profile, request->system);
     CLEANUP(recording_file_deinit) struct recording_file file = {0};
-    TRY(recording_file_open(&file, request->path));
+    TRY(recording_file_open(&file, request));
     TRY(recording_file_take(&file, profile));
     return recording_file_end(&file);
 }

@@ -11,6 +11,7 @@
 
 #include "formats/scorch/writer.h"
 #include "record/recorder.h"
+#include "symbols/source/shelf.h"
 
 #define BACKUP_SUFFIX ".old"
 #define FAILED_SUFFIX ".failed"
@@ -20,6 +21,7 @@ struct recording_file {
     const char *name; // for messages
     int fd;
     struct scorch_writer *writer;
+    struct source_keeper keeper;
     struct buffer bytes;
     uint64_t size;
     unsigned flush_count; // the first comes before any sample
@@ -28,8 +30,9 @@ struct recording_file {
     bool has_moved_earlier, has_moved_backup;
 };
 
-// Keeps an earlier file as PATH.old. "-" is standard output. Borrows `path`.
-MUST_CHECK struct error *recording_file_open(struct recording_file *file, const char *path);
+// Keeps an earlier file as PATH.old. "-" is standard output. Borrows the request.
+MUST_CHECK struct error *recording_file_open(struct recording_file *file,
+                                             const struct record_request *request);
 
 // Encodes what is new in `profile`, and drops its samples. Flushing or ending then appends that.
 MUST_CHECK struct error *recording_file_take(struct recording_file *file, struct profile *profile);

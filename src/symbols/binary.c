@@ -210,6 +210,14 @@ void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *fram
         frames->len = 1;
 }
 
+struct str binary_source_digest(struct binary *binary, uint64_t offset, const char *file)
+{
+    uint64_t address;
+    return binary_address_of(binary, offset, &address) && binary_debug_info(binary)
+               ? debug_info_digest(binary->debug_info, address, file)
+               : STR("");
+}
+
 static enum architecture architecture_of(const struct elf_file *file)
 {
     if (file->header.e_machine == EM_X86_64)

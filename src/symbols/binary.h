@@ -36,6 +36,9 @@ bool binary_next_like(struct binary *binary, uint64_t address, size_t *position,
 // Sets `frames` to the function at `offset` and those inlined there; empty if nothing is known.
 void binary_frames(struct binary *binary, uint64_t offset, code_frame_list *frames);
 
+// The digest of `file`, which is that of a frame at `offset`; see debug_info_digest.
+struct str binary_source_digest(struct binary *binary, uint64_t offset, const char *file);
+
 // Returns NULL if there is none. The rule lives as long as the binary. Callers cache it.
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t offset);
 

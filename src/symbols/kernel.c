@@ -1,11 +1,13 @@
 #include "symbols/kernel.h"
 
+#include <sys/random.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "profile/profile.h"
 #include "symbols/lines.h"
 #include "symbols/search.h"
 
@@ -110,7 +112,7 @@ static bool read_image(struct kernel_symbols *kernel, const struct kernel_identi
         memory_printf("/lib/modules/%.*s/build/vmlinux", STR_ARGS(identity->release));
     if (!identity->build_id.len ||
         !(kernel->image =
-              search_binary(options, str_of(path), identity->build_id, &saw_other_build)))
+              search_binary(options, str_of(path), identity->build_id, true, &saw_other_build)))
         return false;
     struct symbol_table *table = &kernel->table;
     symbol_table_add_elf(table, kernel->image, SHT_SYMTAB);
@@ -147,4 +149,34 @@ void kernel_symbols_deinit(struct kernel_symbols *kernel)
     symbol_table_deinit(&kernel->table);
     elf_file_free(kernel->image);
     *kernel = (struct kernel_symbols){0};
+}
+
+struct kernel_origin kernel_origin_find(void)
+{
+    enum { MAX_LINES = 2000 }; // only the variables of each CPU are listed before the code
+    struct kernel_origin origin = {0};
+    if (getrandom(&origin.random, sizeof origin.random, GRND_NONBLOCK) < 0)
+        origin.random = hash_integer((uintptr_t)&origin); // the stack is at a random place too
+    origin.random |= 1;
+    struct stat status;
+    CLEANUP(line_reader_deinit)
+    struct line_reader reader = line_reader_of(open_regular_file("/proc/kallsyms", &status));
+    if (reader.fd < 0)
+        return origin;
+    struct str line = {0};
+    for (int count = 0; count < MAX_LINES && line_reader_next(&reader, &line); count++)
+        if (str_ends_with(line, " _stext") && number_parse_hex(str_take_word(&line), &origin.text))
+            break;
+    close(reader.fd);
+    return origin;
+}
+
+uint64_t kernel_origin_offset(struct kernel_origin origin, uint64_t address)
+{
+    const uint64_t text_size = 32 << 20, elsewhere = UINT64_C(1) << 40;
+    if (!origin.random || !address_is_of_kernel(address))
+        return address;
+    return origin.text && address - origin.text < text_size
+               ? address - origin.text
+               : elsewhere + (address + origin.random) % elsewhere;
 }

@@ -38,3 +38,16 @@ void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_iden
 const char *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, bool is_core);
 
 void kernel_symbols_deinit(struct kernel_symbols *kernel);
+
+// The kernel hides its addresses from ordinary users, and a recording that held one would give away
+// the shift. So a recording holds offsets: from the start of the kernel's code, or for modules and
+// BPF programs from a random place, as their distance from that start would tell as much.
+struct kernel_origin {
+    uint64_t text;   // 0 if this user may not know it
+    uint64_t random; // not 0
+};
+
+struct kernel_origin kernel_origin_find(void);
+
+// Other addresses stay as they are, and so do all if the origin is zeros.
+uint64_t kernel_origin_offset(struct kernel_origin origin, uint64_t address);

@@ -6,21 +6,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "symbols/lines.h"
-
-static int64_t nanoseconds_of(struct timespec time)
-{
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
 
 static int64_t now_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return nanoseconds_of(now);
+    return file_time_ns(now);
 }
 
 // By the clock that files' times follow.
@@ -33,7 +27,7 @@ static int64_t time_of_mapping(const struct live_file *wanted)
 // A time that is yet to come is from another machine's clock, and says nothing.
 static bool is_since_mapping(struct timespec time, const struct live_file *wanted)
 {
-    int64_t time_ns = nanoseconds_of(time);
+    int64_t time_ns = file_time_ns(time);
     return time_ns > time_of_mapping(wanted) && time_ns <= now_ns(CLOCK_REALTIME);
 }
 
@@ -103,13 +97,6 @@ static char *hold_folder(struct module_cache *module_cache, uint32_t pid, const 
     return fd < 0 ? memory_printf("%s", path) : memory_printf("/proc/self/fd/%d", fd);
 }
 
-// Tells one build from the next where there is no build id.
-static uint64_t stamp_of(const struct stat *status)
-{
-    int64_t fields[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
-    return hash_bytes(fields, sizeof fields) | 1;
-}
-
 // Returns the module of an earlier mapping of the same inode, if the file can't have changed
 // between the two mappings, or else NO_ID.
 static uint32_t find_same_build(struct module_cache *module_cache, const struct live_file *wanted)
@@ -125,7 +112,7 @@ static uint32_t find_same_build(struct module_cache *module_cache, const struct 
         struct stat status;
         if (mapped_ns <= validity->until_ns ||
             (stat(entry->live_path, &status) == 0 &&
-             nanoseconds_of(status.st_ctim) == validity->changed_ns))
+             file_time_ns(status.st_ctim) == validity->changed_ns))
             return module;
     }
     return NO_ID;
@@ -135,7 +122,7 @@ static void note_validity(struct module_cache_entry *entry, const struct live_fi
                           const struct stat *status, const char *root)
 {
     enum { SLACK_NS = 1000000 }; // two clocks can't be read at the same instant
-    int64_t changed_ns = nanoseconds_of(status->st_ctim);
+    int64_t changed_ns = file_time_ns(status->st_ctim);
     entry->validity = (struct validity){wanted->device, wanted->inode, changed_ns,
                                         MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
                                         now_ns(CLOCK_REALTIME)};
@@ -176,17 +163,14 @@ uint32_t module_cache_add_live_file(struct module_cache *module_cache,
     if (!file)
         return wanted->build_id.len ? add_module(module_cache, wanted->path, wanted->build_id)
                                     : add_unknown_build(module_cache, wanted);
-    module = add_module(module_cache, wanted->path, buffer_str(&file->build_id));
+    CLEANUP(buffer_deinit) struct buffer id = {0};
+    buffer_add(&id, buffer_str(&file->build_id));
+    if (!id.len)
+        elf_file_add_stand_in_id(file, &id);
+    module = add_module(module_cache, wanted->path, buffer_str(&id));
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
-    uint64_t stamp = file->build_id.len ? 0 : stamp_of(&file->status);
-    if (stamp && entry->stamp && stamp != entry->stamp) {
-        AUTO_FREE char *stand_in = memory_printf("%016" PRIx64, stamp);
-        module = add_module(module_cache, wanted->path, str_of(stand_in));
-        entry = module_cache_entry(module_cache, module);
-    }
     AUTO_FREE char *held_root = hold_folder(module_cache, wanted->pid, "");
     note_validity(entry, wanted, &file->status, held_root);
-    entry->stamp = stamp;
     if (entry->binary)
         elf_file_free(file);
     else

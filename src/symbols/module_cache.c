@@ -51,16 +51,32 @@ void module_cache_adopt(struct module_cache *module_cache, uint32_t module, stru
                                module_cache->options, module_cache->profile->needs.lines);
 }
 
-// Only the file at the recorded path is judged by its time. A copy elsewhere has the time of the
-// copying, which says nothing about its build.
-static bool changed_since_recording(const struct module_cache *module_cache,
-                                    const struct elf_file *file, struct str recorded_path)
+// Some formats count their times from 1970, and those hold after the file was copied. Returns 0 if
+// the time is unknown.
+static int64_t recorded_by_ns(const struct module_cache *module_cache)
 {
-    struct timespec changed = file->status.st_mtim, recorded = module_cache->recorded_by;
-    if (!recorded.tv_sec || !file->path || !str_is(recorded_path, file->path))
-        return false;
-    return changed.tv_sec != recorded.tv_sec ? changed.tv_sec > recorded.tv_sec
-                                             : changed.tv_nsec > recorded.tv_nsec;
+    const int64_t year_2001_ns = INT64_C(1000000000) * 1000000000;
+    const struct profile *profile = module_cache->profile;
+    bool has_date = module_cache->is_foreign && profile->samples.start_ns > year_2001_ns;
+    return has_date ? MAX(profile->samples.start_ns, profile->samples.last_ns)
+                    : profile->written_ns;
+}
+
+// For a module without a build id: why the file at its path is not to be used, if it isn't. A copy
+// elsewhere is the user's choice, and its time says nothing about its build.
+static enum module_fault fault_of_path(struct module_cache *module_cache, uint32_t module)
+{
+    // The path gave no names when the profile was stored, so a file that gives some is another.
+    enum module_fault stored = profile_module_fault(module_cache->profile, module);
+    if (module_cache->is_foreign && stored != MODULE_VALID)
+        return stored;
+    struct stat status;
+    int64_t recorded_ns = recorded_by_ns(module_cache);
+    bool is_newer = recorded_ns &&
+                    !stat(module_cache_module_path(module_cache, module).ptr, &status) &&
+                    file_time_ns(status.st_mtim) > recorded_ns;
+    return is_newer || module_cache_entry(module_cache, module)->is_replaced ? MODULE_REBUILT
+                                                                             : MODULE_VALID;
 }
 
 struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t module)
@@ -78,13 +94,14 @@ struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t m
         (module_cache->is_foreign ||
          !kernel_is_running(&module_cache->kernel_identity, module_cache->options)))
         return NULL;
+    enum module_fault fault = build_id.len ? MODULE_VALID : fault_of_path(module_cache, module);
     bool saw_other_build;
-    struct elf_file *file = search_binary(module_cache->options, path, build_id, &saw_other_build);
-    entry->is_doubtful = file && !build_id.len && changed_since_recording(module_cache, file, path);
+    struct elf_file *file = search_binary(module_cache->options, path, build_id,
+                                          fault == MODULE_VALID, &saw_other_build);
     if (file)
         module_cache_adopt(module_cache, module, file, module_cache->options->symfs);
     else
-        entry->fault = saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
+        entry->fault = fault ?: saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
     return entry->binary;
 }
 
@@ -145,22 +162,4 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module)
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module)
 {
     return module_cache_entry(module_cache, module)->fault;
-}
-
-void module_cache_warn_of_doubts(const struct module_cache *module_cache, struct warnings *warnings)
-{
-    enum { MAX_NAMED = 3 };
-    CLEANUP(buffer_deinit) struct buffer paths = {0};
-    size_t count = 0;
-    for (uint32_t module = 0; module < module_cache->entries.len; module++)
-        if (module_cache->entries.items[module].is_doubtful && count++ < MAX_NAMED)
-            buffer_printf(&paths, "%s%s", paths.len ? ", " : "",
-                          module_cache_module_path(module_cache, module).ptr);
-    if (count > MAX_NAMED)
-        buffer_printf(&paths, " and %zu more", count - MAX_NAMED);
-    if (count)
-        warnings_add(warnings, WARNING_DOUBT,
-                     "names may be wrong, as %s changed after the recording, which has no build id "
-                     "to check; record again, with --buildid-mmap",
-                     buffer_c_str(&paths));
 }

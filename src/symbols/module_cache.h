@@ -29,10 +29,9 @@ struct module_cache_entry {
     struct binary *binary;
     struct jit_map *jit_map;
     char *live_path; // of a running process's file, or its JIT map that is yet to be written
-    uint64_t stamp;  // of a running process's file that has no build id; else 0
     struct validity validity;
     bool was_searched;
-    bool is_doubtful; // no build id vouches for the binary, and it is newer than the recording
+    bool is_replaced; // it has no build id, and the recording shows that its path has another file
     enum module_fault fault; // why there is no file
 };
 
@@ -50,7 +49,6 @@ struct module_cache {
     // The profile wasn't just decoded from perf's records, so nothing says that this machine's
     // kernel, vDSO or JIT maps are the recorded ones.
     bool is_foreign;
-    struct timespec recorded_by; // a time after the recording's end; zero if unknown
     bool has_kernel, is_reading_kernel;
     pthread_t kernel_reader;
     struct kernel_symbols kernel;
@@ -79,10 +77,6 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module);
 
 // Why the last search for a module's file found nothing.
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module);
-
-// Tells of the binaries that were used though they may have been rebuilt.
-void module_cache_warn_of_doubts(const struct module_cache *module_cache,
-                                 struct warnings *warnings);
 
 // The pointer lasts until a higher module is asked for.
 struct module_cache_entry *module_cache_entry(struct module_cache *module_cache, uint32_t module);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/vec.h"
 #include "symbols/demangle.h"
+#include "symbols/source/file.h"
 
 // Caches the profile's string for a name or path in a binary. The key is the address of the raw
 // text.
@@ -75,7 +76,22 @@ static void path_add(struct buffer *path, struct str parts)
     }
 }
 
-static uint32_t file_string(struct resolver *resolver, const struct code_frame *frame)
+// GCC gives no digests. Then, while recording, a source that was written after its binary gets one
+// that no text has: nothing can show which of its lines were compiled. This is how the old side of
+// a comparison is often built.
+static void note_source(struct resolver *resolver, struct str path, struct str digest)
+{
+    static const char of_no_text[DIGEST_SIZE];
+    struct stat status;
+    if (!digest.len && resolver->built_ns && !path_is_of_system(path) && !stat(path.ptr, &status) &&
+        file_time_ns(status.st_mtim) > resolver->built_ns)
+        digest = (struct str){of_no_text, sizeof of_no_text};
+    excerpts_add(&resolver->module_cache->profile->excerpts,
+                 (struct excerpt){path, digest, .is_from_binary = true});
+}
+
+static uint32_t file_string(struct resolver *resolver, struct binary *binary, uint64_t offset,
+                            const struct code_frame *frame)
 {
     if (!frame->file)
         return 0;
@@ -85,6 +101,8 @@ static uint32_t file_string(struct resolver *resolver, const struct code_frame *
         path_add(&resolver->text, str_of(frame->folder ? frame->folder : ""));
         path_add(&resolver->text, str_of(frame->file));
         *string = profile_intern(resolver->module_cache->profile, buffer_str(&resolver->text));
+        note_source(resolver, profile_string(resolver->module_cache->profile, *string),
+                    binary_source_digest(binary, offset, frame->file));
     }
     return *string;
 }
@@ -96,7 +114,7 @@ uint32_t resolver_frames_at(struct resolver *resolver, struct binary *binary, ui
     VEC_EACH (found, &resolver->found) {
         struct frame frame = {.function = function_string(resolver, found), .line = found->line};
         frame.start_line = found->start_line;
-        frame.file = file_string(resolver, found);
+        frame.file = file_string(resolver, binary, offset, found);
         frame.flags = FRAME_SYMBOL | (resolver->frames.len ? FRAME_INLINED : 0);
         VEC_PUSH(&resolver->frames, frame);
     }
@@ -132,6 +150,8 @@ static enum module_fault resolve_binary(struct resolver *resolver, struct batch 
         return module_cache_fault(resolver->module_cache, batch.module);
     if (elf_file_was_overwritten(binary_file(binary)))
         return MODULE_REBUILT;
+    resolver->built_ns =
+        module_cache_entry(resolver->module_cache, batch.module)->validity.changed_ns;
     for (size_t i = 0; i < batch.count; i++) {
         struct location *location = batch_location(resolver->module_cache->profile, batch, i);
         location->frames = resolver_frames_at(resolver, binary, location->address);

@@ -14,7 +14,8 @@ struct resolver {
     bool is_last_run; // so each binary is closed once it has been used, to save memory
     bool is_awaited;  // time matters more than memory, as while recording
     size_t next_location;
-    id_list waiting; // in JIT code whose name may yet be written
+    int64_t built_ns; // of the binary in hand, if it is a running process's; else 0
+    id_list waiting;  // in JIT code whose name may yet be written
 
     struct index string_index;
     VEC(struct cached_string) strings;

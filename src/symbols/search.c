@@ -15,11 +15,16 @@ struct search {
     const GElf_Word *checksum; // a debug link's, for files without a build id; may be NULL
     const struct elf_file *unwanted;
     struct elf_file *found;
-    bool saw_other_build;
+    bool saw_other_build, skips_path;
 };
 
 static bool search_accepts(const struct search *search, const struct elf_file *file)
 {
+    if (search->build_id.len == STAND_IN_DIGITS && !file->build_id.len) {
+        CLEANUP(buffer_deinit) struct buffer id = {0};
+        elf_file_add_stand_in_id(file, &id);
+        return str_equal(search->build_id, buffer_str(&id));
+    }
     if (search->build_id.len)
         return build_id_matches(search->build_id, buffer_str(&file->build_id));
     return !search->checksum ||
@@ -113,7 +118,7 @@ static void search_by_path(struct search *search, struct str path)
     }
     // When the options give another machine's root, this machine's file is trusted only if its
     // build id matches.
-    if (!symfs || search->build_id.len)
+    if ((!symfs || search->build_id.len) && !search->skips_path)
         search_try(search, "%.*s", STR_ARGS(path));
     VEC_EACH (folder, &search->options->debug_dirs) {
         search_try(search, "%s/%.*s", *folder, STR_ARGS(name));
@@ -122,9 +127,9 @@ static void search_by_path(struct search *search, struct str path)
 }
 
 struct elf_file *search_binary(const struct symbol_options *options, struct str path,
-                               struct str build_id, bool *saw_other_build)
+                               struct str build_id, bool trusts_path, bool *saw_other_build)
 {
-    struct search search = {.options = options, .build_id = build_id};
+    struct search search = {.options = options, .build_id = build_id, .skips_path = !trusts_path};
     if (str_is(path, "[vdso]")) {
         search_offer(&search, own_vdso());
         search_perf_cache(&search, "vdso");

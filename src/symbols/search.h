@@ -9,9 +9,10 @@
 #include "symbols/options.h"
 
 // Finds the file that was at `path`, or failing that its debug file. An empty `build_id` accepts
-// any build. If there is none, `*saw_other_build` says whether one was turned down.
+// any build, but not the file at `path` itself unless it `trusts_path`. If there is none,
+// `*saw_other_build` says whether one was turned down.
 struct elf_file *search_binary(const struct symbol_options *options, struct str path,
-                               struct str build_id, bool *saw_other_build);
+                               struct str build_id, bool trusts_path, bool *saw_other_build);
 
 // Finds a binary's debug file by build id or debug link, also under `root` unless that is NULL.
 struct elf_file *search_debug_file(const struct symbol_options *options, const char *root,

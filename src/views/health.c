@@ -24,7 +24,7 @@ static const struct advice for_hidden_kernel = {
 static const struct advice for_missing_file = {"the file is missing; say where it is with %s",
                                                {SETTING_SYMFS}};
 static const struct advice for_rebuilt_file = {
-    "the file's build id differs from the recording's; record again, or say where the recorded "
+    "the file is not the build that was recorded; record again, or say where the recorded "
     "build is with %s",
     {SETTING_SYMFS}};
 static const struct advice for_stripped_file = {

@@ -92,6 +92,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     const char *const *texts = invocation->arguments.inputs.items;
     TRY(check_settings(settings, invocation));
     choose_recorder(settings, warnings);
+    settings->record.omits_source = comparison->report.omits_source;
     settings->plan.on_step = invocation->common.is_quiet ? NULL : show_step;
     settings->plan.runner.format = comparison->load.format;
     comparison->load.format = NULL; // every run is stored as .scorch

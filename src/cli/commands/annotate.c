@@ -47,6 +47,8 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
     load->lists_stacks = true;
     CLEANUP(source_list_deinit) struct source_list sources = {0};
     TRY(find_sources(invocation, load, &sources));
+    CLEANUP(shelf_deinit) struct source_shelf shelf = {&load->read.symbols, FOR_THE_USER};
+    load->shelf = &shelf;
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate(&sources, load, &aggregate, &invocation->context));
     CLEANUP(annotation_deinit) struct annotation annotation = {0};
@@ -58,9 +60,8 @@ static struct error *annotate_run(void *settings, struct invocation *invocation)
         count = MIN(count, (size_t)annotate->limit);
     if (load->has_sort)
         annotation_sort(&annotation, count, &aggregate.dict, load->view.sort);
-    CLEANUP(annotated_code_deinit) struct annotated_code code;
-    annotated_code_init(&code, &aggregate, &annotation, count, &sources, &load->read.symbols,
-                        &invocation->context.warnings);
+    struct annotated_code code = {&aggregate, &annotation, count, &shelf};
+    annotated_code_read_files(&code, &invocation->context);
 
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));

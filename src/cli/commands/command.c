@@ -5,6 +5,7 @@
 
 #include "base/pipeline.h"
 #include "cli/diagnostics.h"
+#include "io/access.h"
 #include "load/overwrite.h"
 
 extern const struct command command_flame, command_fold, command_top, command_annotate,
@@ -62,7 +63,10 @@ static struct error *open_output(struct invocation *invocation, const char *fall
     }
     if (path)
         TRY(overwrite_check(path, format));
-    return output_open(output, path);
+    TRY(output_open(output, path));
+    if (output->path)
+        access_deny(output->fd, invocation->context.denied_access);
+    return NULL;
 }
 
 struct error *invocation_open_output(struct invocation *invocation, const char *fallback,

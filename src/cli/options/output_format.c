@@ -1,6 +1,7 @@
 #include "cli/options/output_format.h"
 
 #include "formats/pprof/pprof.h"
+#include "io/access.h"
 #include "render/text/folded.h"
 
 static const char *written_format_name(size_t row)
@@ -117,6 +118,8 @@ bool output_format_is_folded(const struct output_format *output_format)
 struct error *output_format_write(const struct output_format *output_format,
                                   const struct profile *profile, struct invocation *invocation)
 {
+    if (!output_format->format->names_frames && profile_has_kernel_addresses(profile))
+        invocation->context.denied_access |= ACCESS_OF_OTHERS;
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_profile(invocation, output_format->format, &output));
     if (output.is_terminal)

@@ -33,6 +33,7 @@ enum chunk_type {
     CHUNK_SERIES,
     CHUNK_TICKS,
     CHUNK_SETTINGS,
+    CHUNK_EXCERPTS,
 };
 
 enum chunk_flag {

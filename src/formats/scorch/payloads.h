@@ -11,6 +11,7 @@
 #include "formats/scorch/schema.h"
 #include "profile/profile.h"
 #include "profile/system/system.h"
+#include "symbols/kernel.h"
 
 // Adds the entries of table chunks to a profile.
 struct table_reader {
@@ -59,7 +60,8 @@ struct table_writer {
     id_list faults;         // by module, as last stored
     metadata_list metadata; // as last stored
     number_list settings;
-    size_t longest_list; // of those that LONGEST_LIST bounds
+    struct kernel_origin kernel_origin; // zeros if addresses are stored as they are
+    size_t longest_list;                // of those that LONGEST_LIST bounds
 
     number_list columns[TABLES_COLUMN_COUNT]; // for the next payload; strings as the profile's ids
     struct buffer text, hex;
@@ -132,3 +134,7 @@ bool system_writer_settings(struct system_writer *writer, const struct system *s
 // Takes as many of the log's ticks from `first` on as belong in one chunk, which it describes.
 struct chunk system_writer_ticks(struct system_writer *writer, const struct tick_log *log,
                                  size_t first, struct payload *payload);
+
+// Fills an empty payload with the excerpts from `*written` on, or returns false if none is due.
+bool excerpts_write(const struct excerpts *excerpts, size_t *written, struct payload *payload);
+MUST_CHECK struct error *excerpts_read(struct excerpts *excerpts, struct str payload);

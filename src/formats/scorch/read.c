@@ -191,9 +191,18 @@ static struct error *read_system(struct scorch_reader *reader, const struct chun
     return system_reader_add(&reader->system, chunk, payload);
 }
 
+static struct error *read_excerpts(struct scorch_reader *reader, const struct chunk *chunk,
+                                   struct str payload)
+{
+    if (!reader->profile->needs.lines)
+        return NULL;
+    TRY(unpack(reader, chunk, &payload));
+    return excerpts_read(&reader->profile->excerpts, payload);
+}
+
 static bool is_known(const struct chunk *chunk)
 {
-    return chunk->type >= CHUNK_TABLES && chunk->type <= CHUNK_SETTINGS &&
+    return chunk->type >= CHUNK_TABLES && chunk->type <= CHUNK_EXCERPTS &&
            !(chunk->flags & ~(CHUNK_REQUIRED | CHUNK_ZSTD));
 }
 
@@ -209,6 +218,8 @@ static struct error *read_chunk(struct scorch_reader *reader, const struct chunk
     }
     if (chunk->type == CHUNK_INDEX)
         return NULL;
+    if (chunk->type == CHUNK_EXCERPTS)
+        return read_excerpts(reader, chunk, payload);
     if (chunk->type >= CHUNK_SERIES)
         return read_system(reader, chunk, payload);
     if (chunk->type == CHUNK_SAMPLES &&

@@ -118,4 +118,13 @@ enum ticks_column {
 
 enum settings_column { COLUMN_SETTINGS_COLLECTOR = 1, COLUMN_SETTING_NAME, COLUMN_SETTING_VALUE };
 
+// These too hold varints or texts.
+enum excerpts_column {
+    COLUMN_EXCERPT_PATH = 1,
+    COLUMN_EXCERPT_DIGEST,
+    COLUMN_EXCERPT_LINE,
+    COLUMN_EXCERPT_TEXT,
+    EXCERPTS_COLUMN_COUNT,
+};
+
 #define LARGEST_SCALE 1e18 // of a measure, so that no sum of values is infinite

@@ -158,7 +158,8 @@ static uint32_t put_location(struct table_writer *writer, const struct profile *
         return id;
     const struct location *location = &profile->code.locations.items[location_id];
     put(writer, COLUMN_LOCATION_MODULE, location->module);
-    put(writer, COLUMN_LOCATION_ADDRESS, location->address);
+    put(writer, COLUMN_LOCATION_ADDRESS,
+        kernel_origin_offset(writer->kernel_origin, location->address));
     put(writer, COLUMN_LOCATION_FRAMES, put_frames(writer, profile, location->frames));
     if (!location->frames && location->address != NO_ADDRESS)
         VEC_PUSH(&writer->unresolved, location_id);

@@ -22,7 +22,8 @@ struct scorch_writer {
     int level;
     struct table_writer tables;
     struct system_writer system;
-    uint64_t size; // of the file so far
+    size_t excerpts; // how many of the profile's have been dealt with
+    uint64_t size;   // of the file so far
     size_t chunk_rows;
     number_list offsets, types, first_times, last_times; // the index
 
@@ -38,6 +39,11 @@ struct scorch_writer *scorch_writer_new(enum scorch_effort effort)
     writer->chunk_rows = FIRST_CHUNK_ROWS;
     writer->level = effort == SCORCH_QUICK ? QUICK_LEVEL : SMALL_LEVEL;
     return writer;
+}
+
+void scorch_writer_hide_kernel(struct scorch_writer *writer)
+{
+    writer->tables.kernel_origin = kernel_origin_find();
 }
 
 void scorch_writer_free(struct scorch_writer *writer)
@@ -193,6 +199,8 @@ struct error *scorch_writer_add(struct scorch_writer *writer, const struct profi
         TRY(add_tables(writer, profile, out));
         TRY(add_samples(writer, &profile->samples, rows.items + done, out));
     }
+    if (excerpts_write(&profile->excerpts, &writer->excerpts, &writer->payload))
+        TRY(add_chunk(writer, chunk_without_time(CHUNK_EXCERPTS, 0), out));
     return add_system(writer, &profile->system, out);
 }
 

@@ -21,6 +21,9 @@ struct scorch_writer;
 struct scorch_writer *scorch_writer_new(enum scorch_effort effort);
 void scorch_writer_free(struct scorch_writer *writer);
 
+// Makes it store the running kernel's addresses as offsets; see struct kernel_origin.
+void scorch_writer_hide_kernel(struct scorch_writer *writer);
+
 // Adds to `out` the file's next bytes: all the rows and ticks that the profile holds, and whatever
 // else is new. The profile's `start_ns` should be set before its first event is added.
 MUST_CHECK struct error *scorch_writer_add(struct scorch_writer *writer,

@@ -410,7 +410,7 @@ static void note_buckets(const struct report_events *events, struct warnings *wa
 }
 
 static void put_profile(const struct report *report, struct report_input *side,
-                        struct report_data *data, struct intern_table *source_files,
+                        struct report_data *data, struct report_files *source_files,
                         struct warnings *warnings)
 {
     struct json_writer *json = &data->json;
@@ -435,16 +435,12 @@ static void put_profile(const struct report *report, struct report_input *side,
 static void put_profiles(const struct report *report, struct report_data *data,
                          struct warnings *warnings)
 {
-    CLEANUP(intern_deinit) struct intern_table source_files = {0};
+    CLEANUP(report_files_deinit) struct report_files source_files = {0};
     json_begin_array(&data->json, "profiles");
     for (size_t side = 0; side < report->side_count; side++)
         put_profile(report, &report->sides[side], data, &source_files, warnings);
     json_end_array(&data->json);
-    size_t count = intern_count(&source_files) - 1;
-    if (count)
-        warnings_add(warnings, WARNING_NOTE,
-                     "the report holds source code from %zu file%s; %s leaves it out", count,
-                     number_plural(count), setting_name(SETTING_NO_SOURCE));
+    report_files_note(&source_files, warnings);
 }
 
 void report_write(const struct report *report, struct output *output, struct warnings *warnings)

@@ -1,7 +1,9 @@
 #include "render/html/sources.h"
 
 #include "base/memory.h"
+#include "base/setting.h"
 #include "render/text/listing.h"
+#include "symbols/source/shelf.h"
 
 enum { MAX_FUNCTIONS = 200, MAX_LINES = 1000 }; // the second is for each function
 
@@ -24,22 +26,6 @@ static void candidates_deinit(struct candidates *candidates)
         VEC_FREE(&candidate->function.lines);
     VEC_FREE(&candidates->list);
     VEC_FREE(&candidates->of_frame);
-}
-
-// A profile can name any file, and a report is made to be passed on. So only what is named like
-// code is read. C++'s own headers have no extension.
-static bool is_named_like_code(struct str path)
-{
-    static const char extensions[] =
-        " asm c c++ cc cjs clj cpp cr cs cu cuh cxx d dart erl ex exs f f90 go groovy h h++ hh hpp "
-        "hs hxx inc inl ipp java jl js jsx kt lua m mjs ml mm mts nim odin pas php pl pm pxd py "
-        "pyx R r rb rs S s scala swift tcc ts tsx v zig ";
-    struct str name = str_base_name(path);
-    const char *dot = str_find_last_char(name, '.');
-    if (!dot)
-        return str_find(path, "/include/c++/") && !str_find(path, "/../");
-    AUTO_FREE char *word = memory_printf(" %.*s ", STR_ARGS(str_between(dot + 1, str_end(name))));
-    return !str_find_char(path, '\0') && !strchr(dot, ' ') && strstr(extensions, word);
 }
 
 static void find_candidates(const struct report_code *code, struct candidates *candidates)
@@ -129,36 +115,9 @@ static void put_function(const struct source_listing *listing, struct json_write
     json_end_object(json);
 }
 
-// Reads each file once.
-struct shelf {
-    VEC(struct source_file) files;
-    struct intern_table paths; // ids are one more than the places in `files`
-};
-
-static void shelf_deinit(struct shelf *shelf)
-{
-    VEC_EACH (file, &shelf->files)
-        source_file_deinit(file);
-    VEC_FREE(&shelf->files);
-    intern_deinit(&shelf->paths);
-}
-
-// Gives a file without lines if it can't be had.
-static const struct source_file *shelf_get(struct shelf *shelf, struct str path,
-                                           const struct symbol_options *options)
-{
-    uint32_t at = intern_add(&shelf->paths, path) - 1;
-    if (at == shelf->files.len) {
-        VEC_PUSH(&shelf->files, {0});
-        if (is_named_like_code(path))
-            source_file_read(&VEC_LAST(&shelf->files), path, options);
-    }
-    return &shelf->files.items[at];
-}
-
 void report_sources_put(const struct report_code *code, const struct report_traces *traces,
                         const struct symbol_options *options, struct json_writer *json,
-                        struct intern_table *files)
+                        struct report_files *files)
 {
     CLEANUP(candidates_deinit) struct candidates candidates = {0};
     find_candidates(code, &candidates);
@@ -168,19 +127,64 @@ void report_sources_put(const struct report_code *code, const struct report_trac
         measure_heat(code, traces, metric, &candidates);
     qsort(candidates.list.items, candidates.list.len, sizeof(struct candidate), compare_heat);
 
-    CLEANUP(shelf_deinit) struct shelf shelf = {0};
+    CLEANUP(shelf_deinit) struct source_shelf shelf = {options, FOR_OTHERS};
+    shelf_add_profile(&shelf, code->profile);
     size_t count = 0;
     VEC_EACH (candidate, &candidates.list) {
         if (candidate->heat < 1 || count == MAX_FUNCTIONS)
             break;
         struct annotated_function *function = &candidate->function;
         struct str path = report_code_text(code, function->file);
-        const struct source_file *source = shelf_get(&shelf, path, options);
+        const struct shelved_source *source = shelf_get(&shelf, path);
         sort_lines(function);
-        if (VEC_LAST(&function->lines).line > source->lines.len)
-            continue; // it is missing, or not the file that was profiled
-        put_function(&(struct source_listing){.function = function, .source = source}, json);
-        intern_add(files, path);
+        if (VEC_LAST(&function->lines).line > source->file.lines.len) {
+            if (source->state == SOURCE_WITHHELD && path_is_named_like_code(path))
+                intern_add(&files->withheld, path);
+            else if (source->state != SOURCE_WITHHELD && source->state != SOURCE_MISSING)
+                intern_add(&files->edited, path);
+            continue;
+        }
+        put_function(&(struct source_listing){.function = function, .source = &source->file}, json);
+        intern_add(&files->embedded, path);
         count++;
     }
+}
+
+// Returns how many there are.
+static size_t print_paths(const struct intern_table *paths, struct buffer *text)
+{
+    enum { MAX_NAMED = 8 };
+    size_t count = intern_count(paths) - 1;
+    text->len = 0;
+    for (uint32_t id = 1; id <= MIN(count, (size_t)MAX_NAMED); id++)
+        buffer_printf(text, "%s%s", id > 1 ? ", " : "", intern_get(paths, id).ptr);
+    if (count > MAX_NAMED)
+        buffer_printf(text, " and %zu more", count - MAX_NAMED);
+    return count;
+}
+
+void report_files_note(const struct report_files *files, struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer paths = {0};
+    if (print_paths(&files->embedded, &paths))
+        warnings_add(warnings, WARNING_NOTE,
+                     "the report holds source code from %s; its overview lists the files, and %s "
+                     "leaves it out",
+                     buffer_c_str(&paths), setting_name(SETTING_NO_SOURCE));
+    if (print_paths(&files->edited, &paths))
+        warnings_add(warnings, WARNING_NOTE,
+                     "left out source that has changed since the program was built: %s",
+                     buffer_c_str(&paths));
+    if (print_paths(&files->withheld, &paths))
+        warnings_add(warnings, WARNING_NOTE,
+                     "left out source that is private, or not plainly the program's: %s; %s "
+                     "OLD=NEW names a folder outside the project",
+                     buffer_c_str(&paths), setting_name(SETTING_SOURCE_MAP));
+}
+
+void report_files_deinit(struct report_files *files)
+{
+    intern_deinit(&files->embedded);
+    intern_deinit(&files->edited);
+    intern_deinit(&files->withheld);
 }

@@ -1,9 +1,8 @@
 #include "render/text/annotation.h"
 
-#include <limits.h>
-
 #include "base/number.h"
 #include "base/setting.h"
+#include "io/access.h"
 
 struct sorting {
     const struct stack_dict *dict;
@@ -32,65 +31,55 @@ void annotation_sort(struct annotation *annotation, size_t count, const struct s
                 compare_functions, &(struct sorting){dict, order});
 }
 
-// Returns when the oldest profile was last written. If none is a file, no time is later.
-static time_t oldest_time(const struct source_list *profiles)
+static void explain(const struct shelved_source *source, const char *path,
+                    struct warnings *warnings)
 {
-    time_t oldest = LONG_MAX;
-    struct stat status;
-    VEC_EACH (source, &profiles->list)
-        if (source_stat(*source, &status))
-            oldest = MIN(oldest, status.st_mtime);
-    return oldest;
+    const char *map = setting_name(SETTING_SOURCE_MAP);
+    if (source->state == SOURCE_MISSING)
+        warnings_add(warnings, WARNING_NOTE, "can't find %s; say where it is with %s OLD=NEW", path,
+                     map);
+    else if (source->state == SOURCE_EDITED || source->state == SOURCE_EDITED_BELOW)
+        warnings_add(
+            warnings, WARNING_NOTE,
+            "%s has changed since the program was built, so its text is left out; build and record "
+            "again, or say where the old one is with %s OLD=NEW",
+            path, map);
+    else if (source->state == SOURCE_MIXED)
+        warnings_add(warnings, WARNING_NOTE,
+                     "the inputs have different versions of %s, so its text is left out; annotate "
+                     "each by itself",
+                     path);
+    else if (source->state == SOURCE_WITHHELD)
+        warnings_add(warnings, WARNING_NOTE,
+                     "%s has none of the profile's functions, so its text is left out", path);
 }
 
-void annotated_code_init(struct annotated_code *code, const struct aggregate *aggregate,
-                         const struct annotation *annotation, size_t count,
-                         const struct source_list *profiles, const struct symbol_options *options,
-                         struct warnings *warnings)
+void annotated_code_read_files(const struct annotated_code *code, struct context *context)
 {
-    *code = (struct annotated_code){aggregate, annotation, count};
-    const struct stack_dict *dict = &aggregate->dict;
-    time_t profiled_by = oldest_time(profiles);
-    VEC_RESIZE(&code->files, intern_count(&dict->files), 0);
-    CLEANUP(id_list_deinit) id_list last_lines = {0};
-    VEC_RESIZE(&last_lines, code->files.len, 0);
-    for (size_t i = 0; i < count; i++) {
-        const struct annotated_function *function = &annotation->functions.items[i];
-        uint32_t *last_line = &last_lines.items[function->file];
-        *last_line = MAX(*last_line, VEC_LAST(&function->lines).line);
-    }
-    for (uint32_t file = 1; file < code->files.len; file++) {
-        if (!last_lines.items[file])
+    CLEANUP(intern_deinit) struct intern_table seen = {0};
+    for (size_t i = 0; i < code->count; i++) {
+        const struct annotated_function *function = &code->annotation->functions.items[i];
+        struct str path = intern_get(&code->aggregate->dict.files, function->file);
+        uint32_t last_line = VEC_LAST(&function->lines).line;
+        if (!last_line || intern_find(&seen, path) != NO_ID)
             continue;
-        struct str path = intern_get(&dict->files, file);
-        struct source_file *source = &code->files.items[file];
-        if (!source_file_read(source, path, options))
-            warnings_add(warnings, WARNING_NOTE, "can't find %s; say where it is with %s OLD=NEW",
-                         path.ptr, setting_name(SETTING_SOURCE_MAP));
-        else if (last_lines.items[file] > source->lines.len)
-            warnings_add(warnings, WARNING_DOUBT,
-                         "%s has too few lines to be the file that was profiled", path.ptr);
-        else if (source->changed_at > profiled_by)
-            warnings_add(warnings, WARNING_DOUBT,
-                         "%s is newer than the profile; if it was edited, costs may stand beside "
-                         "the wrong lines",
-                         path.ptr);
+        const struct shelved_source *source = shelf_get(code->shelf, path);
+        context->denied_access |= access_denied_by(&source->file.status);
+        if (last_line <= source->file.lines.len)
+            continue;
+        intern_add(&seen, path);
+        explain(source, path.ptr, &context->warnings);
     }
-}
-
-void annotated_code_deinit(struct annotated_code *code)
-{
-    VEC_EACH (file, &code->files)
-        source_file_deinit(file);
-    VEC_FREE(&code->files);
 }
 
 static struct source_listing listing_of(const struct annotated_code *code, size_t place,
                                         union value total)
 {
     const struct annotated_function *function = &code->annotation->functions.items[place];
-    return (struct source_listing){&code->aggregate->dict, &code->aggregate->vector, function,
-                                   &code->files.items[function->file], total};
+    const struct stack_dict *dict = &code->aggregate->dict;
+    return (struct source_listing){
+        dict, &code->aggregate->vector, function,
+        &shelf_get(code->shelf, intern_get(&dict->files, function->file))->file, total};
 }
 
 void annotated_code_write_text(const struct annotated_code *code, bool has_colour,

@@ -1,25 +1,21 @@
 // Prints annotated functions one after another, each as a listing of its source code with the cost
-// of every line. The source files are read from disk, so they may have changed since the recording.
+// of every line. Where the profiled text can't be had, the costs stand beside line numbers alone.
 #pragma once
 
 #include "load/vectors.h"
 #include "render/text/listing.h"
 
-// A zeroed struct is safe to deinit.
+// It borrows all that it points to.
 struct annotated_code {
     const struct aggregate *aggregate;
     const struct annotation *annotation;
-    size_t count;                  // of the annotation's functions that are shown
-    VEC(struct source_file) files; // by their id in the dictionary
+    size_t count; // of the annotation's functions that are shown
+    struct source_shelf *shelf;
 };
 
-// Reads the source files of the first `count` functions, and warns of those that are missing or
-// can't be what `profiles` were recorded from. It borrows the aggregate and the annotation.
-void annotated_code_init(struct annotated_code *code, const struct aggregate *aggregate,
-                         const struct annotation *annotation, size_t count,
-                         const struct source_list *profiles, const struct symbol_options *options,
-                         struct warnings *warnings);
-void annotated_code_deinit(struct annotated_code *code);
+// Reads the source files of the functions that are shown, and says why any has no text. Output that
+// shows a private one is to be private too.
+void annotated_code_read_files(const struct annotated_code *code, struct context *context);
 
 // Sorts the first `count` functions, which start out heaviest first.
 void annotation_sort(struct annotation *annotation, size_t count, const struct stack_dict *dict,

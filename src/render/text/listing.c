@@ -7,42 +7,12 @@
 #include "text/utf8.h"
 
 enum {
-    CONTEXT_LINES = 3,
-    LONGEST_GAP = 40, // more lines than this without a cost are left out
     TAB_WIDTH = 8,
     LONGEST_LINE = 400, // minified scripts have one line
 };
 
 // A line that has this share of its function stands out.
 static const double HOT_SHARE = 0.1;
-
-static struct str source_line(const struct source_listing *listing, uint64_t line)
-{
-    const __auto_type lines = &listing->source->lines;
-    return line && line <= lines->len ? lines->items[line - 1] : STR("");
-}
-
-static size_t indentation(struct str line)
-{
-    return line.len - str_trim_start(line).len;
-}
-
-// A function ends at the next line that is indented no more than its first, if that closes it.
-static uint64_t find_last_line(const struct source_listing *listing, uint64_t last_with_cost)
-{
-    uint32_t start = listing->function->start_line;
-    size_t depth = indentation(source_line(listing, start));
-    for (uint64_t line = last_with_cost; start && line < last_with_cost + LONGEST_GAP; line++) {
-        struct str text = source_line(listing, line);
-        if (!text.len || indentation(text) > depth || str_is(str_trim(text), "{"))
-            continue;
-        if (text.ptr[indentation(text)] == '}')
-            return line;
-        if (line > last_with_cost)
-            return line - 1;
-    }
-    return last_with_cost + CONTEXT_LINES;
-}
 
 static void add_amount(struct table *table, const struct vector *vector, union value value,
                        enum text_style style)
@@ -54,7 +24,8 @@ static void add_amount(struct table *table, const struct vector *vector, union v
 
 void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell)
 {
-    struct str whole = source_line(listing, line), text = utf8_first(whole, LONGEST_LINE);
+    struct str whole = source_file_line(listing->source, line),
+               text = utf8_first(whole, LONGEST_LINE);
     for (size_t i = 0, start = cell->len; i < text.len; i++) {
         if (text.ptr[i] == '\t')
             buffer_add_repeated(cell, ' ', TAB_WIDTH - (cell->len - start) % TAB_WIDTH);
@@ -114,8 +85,8 @@ void listing_choose_lines(const struct source_listing *listing, id_list *lines)
     }
     if (!next)
         return;
-    uint64_t last = find_last_line(listing, next - 1);
-    while (last >= next && !source_line(listing, last).len)
+    uint64_t last = source_file_function_end(listing->source, function->start_line, next - 1);
+    while (last >= next && !source_file_line(listing->source, last).len)
         last--;
     choose_plain_lines(listing, next, last + 1, lines);
 }
@@ -186,7 +157,7 @@ void listing_put_json(const struct source_listing *listing, struct json_writer *
         json_put_value(json, "self", cost->self, is_float);
         json_put_value(json, "total", cost->total, is_float);
         if (cost->line && cost->line <= listing->source->lines.len)
-            json_put_str(json, "text", source_line(listing, cost->line));
+            json_put_str(json, "text", source_file_line(listing->source, cost->line));
         json_end_object(json);
     }
     json_end_array(json);

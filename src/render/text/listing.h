@@ -5,7 +5,7 @@
 #pragma once
 
 #include "io/output.h"
-#include "symbols/source.h"
+#include "symbols/source/file.h"
 #include "views/top.h"
 #include "json/writer.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/vec.h"
+#include "symbols/dwarf/line_header.h"
 #include "symbols/ranges.h"
 
 enum {
@@ -386,4 +387,23 @@ void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_lis
     Dwarf_Line *row = info->with_lines ? dwarf_getsrc_die(unit, address) : NULL;
     if (row && !dwarf_lineno(row, &line))
         frame_set_source(&VEC_LAST(frames), unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+struct str debug_info_digest(struct debug_info *info, uint64_t address, const char *file)
+{
+    const struct range *range = ranges_find(&info->unit_index.ranges, address);
+    Dwarf_Die *unit = range ? &info->unit_index.dies.items[range->value] : NULL;
+    GElf_Shdr header;
+    struct str tables = elf_section_bytes(elf_file_section(info->file, ".debug_line", &header));
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    Dwarf_Files *files;
+    size_t count;
+    if (!unit || dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) ||
+        offset >= tables.len || dwarf_getsrcfiles(unit, &files, &count))
+        return STR("");
+    for (size_t number = 0; number < count; number++)
+        if (dwarf_filesrc(files, number, NULL, NULL) == file)
+            return line_header_digest(str_skip(tables, offset), number);
+    return STR("");
 }

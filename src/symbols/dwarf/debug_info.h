@@ -33,5 +33,8 @@ void debug_info_free(struct debug_info *info);
 // is missing. Addresses are fastest in ascending order.
 void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_list *frames);
 
+// The MD5 of `file`, which is that of a frame at `address`. It is empty if the compiler gave none.
+struct str debug_info_digest(struct debug_info *info, uint64_t address, const char *file);
+
 // The unwind rules of .debug_frame, or NULL.
 Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info);

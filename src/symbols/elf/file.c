@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "io/compress.h"
 
@@ -192,6 +193,12 @@ void elf_file_release(const struct elf_file *file, struct str bytes)
     size_t first = (offset + page - 1) / page * page, end = (offset + bytes.len) / page * page;
     if (file->path && offset < file->size && first < end)
         madvise(file->image + first, end - first, MADV_DONTNEED);
+}
+
+void elf_file_add_stand_in_id(const struct elf_file *file, struct buffer *id)
+{
+    buffer_printf(id, "%0*jx", STAND_IN_DIGITS, (uintmax_t)hash_bytes(file->image, file->size));
+    elf_file_release(file, (struct str){file->image, file->size});
 }
 
 bool build_id_matches(struct str recorded, struct str actual)

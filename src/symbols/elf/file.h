@@ -28,6 +28,11 @@ struct elf_file {
 // Opens a regular file for reading, and never waits on anything else. Returns -1 on failure.
 int open_regular_file(const char *path, struct stat *status);
 
+static inline int64_t file_time_ns(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
 // These return NULL for what can't be read or isn't little-endian ELF. No descriptor stays open.
 struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_copy(struct str image);
@@ -53,6 +58,11 @@ bool elf_file_decompress(struct elf_file *file, Elf_Scn *section);
 
 // Gives back the memory of `bytes`, if they are the file's own. They stay readable.
 void elf_file_release(const struct elf_file *file, struct str bytes);
+
+// Adds what stands in for the build id of a file that has none: a hash of all its bytes, in
+// hexadecimal. Call it before any section is used.
+enum { STAND_IN_DIGITS = 16 };
+void elf_file_add_stand_in_id(const struct elf_file *file, struct buffer *id);
 
 // Whether a file's build id is the recorded one, which perf pads or cuts to 20 bytes.
 bool build_id_matches(struct str recorded, struct str actual);

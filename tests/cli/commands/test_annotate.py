@@ -55,17 +55,20 @@ def test_costs_are_shown_without_the_source(scorch, moved, options):
 
 
 def test_relative_paths_and_a_changed_file(scorch, moved):
-    text = perf_text((1, ("walk", 9)), (1, ("walk", 99)), path="app.c")
-    result = scorch("annotate", "walk", "--source-map", "=checkout/src", stdin=text)
-    assert "sum += walk" in result.text and "too few lines" in result.stderr
+    words = ["annotate", "walk", "--source-map", "=checkout/src"]
+    assert "sum += walk" in scorch(*words, stdin=perf_text((1, ("walk", 9)), path="app.c")).text
+    for line in (3, 5, 99):  # above the function, empty, and past the end
+        result = scorch(
+            *words, stdin=perf_text((1, ("walk", 9)), (1, ("walk", line)), path="app.c")
+        )
+        assert "sum += walk" not in result.text and "has changed" in result.stderr
 
 
-def test_a_source_that_is_newer_than_the_profile(scorch, moved, write):
+def test_a_source_that_is_only_newer_than_the_profile_is_shown(scorch, moved, write):
     path = write("perf.txt", PROFILE)
-    assert scorch("annotate", "walk", *moved, path).stderr == ""
     os.utime(path, (0, 0))
-    said = scorch("annotate", "walk|leaf", *moved, path).stderr
-    assert said.count("warning: /build/src/app.c is newer than the profile") == 1
+    result = scorch("annotate", "walk", *moved, path)
+    assert "sum += walk" in result.text and result.stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -100,3 +103,21 @@ def test_a_binarys_function_is_shown_whole(scorch, tmp_path):
         "}",
     ]
     assert [len(re.findall(r"\d+ ns", row)) for row in rows] == [0, 0, 1, 0]
+
+
+def test_a_member_whose_name_follows_its_class_on_a_later_line(scorch, write, tmp_path):
+    text = """template <class A, class B> struct Pair { int sum(); };
+template <class A, class B>
+int Pair<A,
+         B>::
+sum()
+{
+    return sizeof(A) + sizeof(B);
+}
+int main() { return Pair<int, char>().sum(); }
+"""
+    binary = native.build(tmp_path / "x", str(write("x.cc", text)), "-O0")
+    recording = PerfFile(USUAL & ~CALLCHAIN)
+    start, size = recording.map_program(binary)["_ZN4PairIicE3sumEv"]
+    recording.sample(start + size - 1)
+    assert "return sizeof(A)" in scorch("annotate", "sum", stdin=recording.file_form()).text

@@ -104,7 +104,7 @@ def test_source_is_that_of_hot_functions_in_code_files(scorch, profile, write):
     text = perf_text(*[hot] * 1000, cold, path=write("app.c", SOURCE))
     text += perf_text(*[(1, ("thief", 1))] * 100, path=write("id_key", "secret\n"))
     result = scorch("report", stdin=text)
-    assert "source code from 1 file;" in result.stderr
+    assert re.search(r"source code from \S*/app.c;", result.stderr)
     data = report_data.read(result.stdout)["profiles"][0]
     (source,) = data["sources"]
     assert data["names"][source["function"]] == "walk"

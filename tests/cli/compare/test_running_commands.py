@@ -130,7 +130,7 @@ def test_outputs_and_the_gate(scorch, tmp_path):
     outputs = ("--markdown", "--keep", "runs", "-o", "runs/a.svg")
     result = scorch("ab", *args, *outputs, "--fail-above", 5, status=1)
     assert "| `f`, its own code | +26.3% |" in result.text
-    assert "- new: `echo 'main;f 1500" in result.text and "\r" not in result.stderr
+    assert "- new: `echo '*** 1500" in result.text and "\r" not in result.stderr
     assert "</svg>" in (tmp_path / "runs/a.svg").read_text()
 
 

@@ -179,7 +179,7 @@ def test_addresses_are_resolved_only_from_the_same_build(scorch, tmp_path):
     assert fold(scorch, processed(49, lib, start - base))["main;gives_up"] == 2
     other = json.dumps(processed(49, lib | {"codeId": "ab" * 20}, start - base))
     result = scorch("fold", stdin=other)
-    assert result.stacks["main;[known]"] == 2 and "build id differs" in result.stderr
+    assert result.stacks["main;[known]"] == 2 and "not the build that" in result.stderr
 
     # Gecko has return addresses, in memory, and may have only Breakpad's id.
     at = 0x7F0000000000

@@ -150,7 +150,7 @@ def test_another_build_is_never_used(fold, binary, original, tmp_path):
     build(binary, "known.c", "-O1")
     result = fold()
     assert list(result.stacks) == ["[known]"]
-    assert f"no names, in {binary} (the file's build id differs" in result.stderr
+    assert f"no names, in {binary} (the file is not the build that was recorded" in result.stderr
 
     moved = tmp_path / "root" / binary.relative_to("/")
     moved.parent.mkdir(parents=True)
@@ -164,20 +164,20 @@ def test_another_build_is_never_used(fold, binary, original, tmp_path):
     assert INLINED in fold(env={"HOME": str(tmp_path)}).stacks
 
 
-def test_a_newer_binary_is_doubted_unless_a_build_id_vouches_for_it(scorch, binary, write):
+def test_a_newer_binary_is_not_used_unless_a_build_id_vouches_for_it(scorch, binary, write):
     recording = sample_everywhere(binary)[0]
     vouched = write("vouched.data", recording.file_form())
     recording.build_ids.clear()
     bare = write("bare.data", recording.pipe_form())
-    assert "may be wrong" not in scorch("fold", bare).stderr
+    assert "recurse" in scorch("fold", bare).text
 
     later = bare.stat().st_mtime_ns + 1_000_000
     os.utime(binary, ns=(later, later))
-    assert f"may be wrong, as {binary} changed after" in scorch("fold", bare).stderr
-    assert "may be wrong" not in scorch("fold", vouched).stderr
+    assert "recurse" not in scorch("fold", bare).text
+    assert "recurse" in scorch("fold", vouched).text
     copy = write("root/known", binary.read_bytes())
     os.utime(copy, ns=(later, later))
-    assert "may be wrong" not in scorch("fold", "--symfs", "root", bare).stderr
+    assert "recurse" in scorch("fold", "--symfs", "root", bare).text
 
 
 @pytest.mark.parametrize("stored", ["nameless.pb.gz", "nameless.scorch"])

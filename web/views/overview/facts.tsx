@@ -96,6 +96,12 @@ function entryOf(profile: Profile, fact: Fact): Entry {
   return ["A sample every", kind ? `${valueOf(fact)} of ${valueOf(kind)}` : valueOf(fact)];
 }
 
+/** Whoever passes the report on should know whose text it holds. */
+function sourceEntries({ sources, names }: Profile): Entry[] {
+  const files = new Set(sources.map(({ file }) => names[file]));
+  return files.size > 0 ? [["Source in this report", [...files].sort().join(", ")]] : [];
+}
+
 function details(profile: Profile): Map<string, string> {
   const isListed = (fact: Fact) =>
     !MAIN_FACTS.has(fact.key) && !UNLISTED_FACTS.includes(fact.key) && valueOf(fact) !== "";
@@ -103,6 +109,7 @@ function details(profile: Profile): Map<string, string> {
     ...profile.facts.filter(isListed).map((fact) => entryOf(profile, fact)),
     [profile.inputs.length > 1 ? "Inputs" : "Input", describeInputs(profile)],
     ["Format", profile.format],
+    ...sourceEntries(profile),
   ]);
 }
 
