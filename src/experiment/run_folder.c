@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "io/access.h"
 #include "load/backups.h"
 
 enum { NEW_FOLDER_MODE = 0777 };
@@ -34,6 +35,29 @@ static size_t count_runs(const char *folder)
     CLEANUP(source_list_deinit) struct source_list runs = {0};
     list_runs(folder, &runs);
     return runs.list.len;
+}
+
+static mode_t access_denied_by_runs(const char *folder)
+{
+    CLEANUP(source_list_deinit) struct source_list runs = {0};
+    list_runs(folder, &runs);
+    mode_t denied = 0;
+    struct stat status;
+    VEC_EACH (run, &runs.list)
+        denied |= stat((*run)->path, &status) ? 0 : access_denied_by(&status);
+    return denied;
+}
+
+// Runs that replace private ones are private too.
+static void inherit_privacy(const struct run_folder *folder)
+{
+    mode_t denied = access_denied_by_runs(folder->path);
+    CLEANUP(source_list_deinit) struct source_list runs = {0};
+    list_runs(folder->unfinished, &runs);
+    struct stat status;
+    VEC_EACH (run, &runs.list)
+        if (denied && !stat((*run)->path, &status))
+            chmod((*run)->path, status.st_mode & ACCESSPERMS & ~denied);
 }
 
 // `to` has no runs.
@@ -63,12 +87,12 @@ static struct error *make_folders(const char *folder)
 
 // Makes a folder of the first name that is free: `first`, and then `stem` with a number from 2.
 static struct error *make_new_folder(const char *parent, const char *first, const char *stem,
-                                     char **made)
+                                     mode_t mode, char **made)
 {
     for (unsigned number = 1;; number++) {
         AUTO_FREE char *path = number == 1 ? memory_printf("%s/%s", parent, first)
                                            : memory_printf("%s/%s%u", parent, stem, number);
-        if (mkdir(path, NEW_FOLDER_MODE) == 0) {
+        if (mkdir(path, mode) == 0) {
             *made = memory_printf("%s", path);
             return NULL;
         }
@@ -89,7 +113,7 @@ struct error *run_folder_open(struct run_folder *folder, const char *path)
                          path);
     folder->has_earlier_runs = count_runs(path);
     return make_new_folder(path, UNFINISHED_RUNS_FOLDER, UNFINISHED_RUNS_FOLDER "-",
-                           &folder->unfinished);
+                           NEW_FOLDER_MODE & ~access_denied_by_runs(path), &folder->unfinished);
 }
 
 void run_folder_close(struct run_folder *folder)
@@ -117,7 +141,7 @@ static struct error *set_earlier_runs_aside(const char *folder, struct warnings 
     AUTO_FREE char *older = NULL;
     TRY(make_folders(old));
     if (count_runs(old)) {
-        TRY(make_new_folder(old, "1", "", &older));
+        TRY(make_new_folder(old, "1", "", NEW_FOLDER_MODE, &older));
         TRY(move_runs(old, older));
     }
     TRY(move_runs(folder, old));
@@ -128,6 +152,7 @@ static struct error *set_earlier_runs_aside(const char *folder, struct warnings 
 
 struct error *run_folder_commit(struct run_folder *folder, struct warnings *warnings)
 {
+    inherit_privacy(folder);
     TRY(set_earlier_runs_aside(folder->path, warnings));
     TRY(move_runs(folder->unfinished, folder->path));
     rmdir(folder->unfinished);

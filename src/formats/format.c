@@ -3,6 +3,7 @@
 #include "base/pipeline.h"
 #include "base/setting.h"
 #include "formats/common/java.h"
+#include "formats/common/process_frames.h"
 #include "formats/detect.h"
 #include "io/access.h"
 #include "profile/expansion.h"
@@ -81,6 +82,7 @@ static struct error *read_input(struct input *input, const struct format *format
     if (!format->resolves_addresses)
         resolve_stored_profile(profile, &options->symbols);
     profile_mark_java_frames(profile);
+    profile_mask_process_frames(profile);
     if (input_is_cut_short(input)) {
         profile->is_complete = false;
         warnings_add(&context->warnings, WARNING_LOSS,

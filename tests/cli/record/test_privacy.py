@@ -42,6 +42,12 @@ def test_another_profilers_command_is_masked(scorch):
     assert scorch.json("info", stdin=text)["facts"]["command"] == "app --token *** in.txt"
 
 
+def test_a_command_in_a_frame_of_py_spy_is_masked(scorch):
+    text = 'process 7:"python app.py --token FAKE";main (app.py:3) 2\n'
+    (stack,) = scorch("fold", stdin=text).stacks
+    assert stack.startswith('process 7:"python app.py --token ***";main')
+
+
 def test_ab_keeps_secrets_out_of_verdicts_runs_and_errors(scorch):
     commands = [f"true -x sharedFAKE --token {side}FAKE --sort={side}" for side in ("one", "two")]
     text = scorch("ab", "--runs", 3, "--markdown", "--keep", "runs", *commands).text
@@ -85,6 +91,13 @@ def test_a_recording_that_replaces_a_private_one_is_private(scorch, tmp_path):
     (tmp_path / "r.scorch").chmod(0o600)
     scorch("record", "-o", "r.scorch", "--", "true")
     assert mode_of(tmp_path / "r.scorch") == 0o600
+
+
+def test_so_is_a_series(scorch, tmp_path):
+    scorch("record", "--runs", 1, "-o", "runs", "--", "true")
+    (tmp_path / "runs/run-01.scorch").chmod(0o600)
+    scorch("record", "--runs", 2, "-o", "runs", "--", "true")
+    assert [mode_of(path) for path in (tmp_path / "runs").glob("*.scorch")] == [0o600] * 2
 
 
 def test_a_report_embeds_only_what_is_plainly_the_programs(scorch, write, tmp_path_factory):
