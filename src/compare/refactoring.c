@@ -299,7 +299,8 @@ static void find_changed_calls(const struct overlay *graph, uint32_t function, c
             VEC_PUSH(calls, call);
 }
 
-// As when a compiler inlines some of a function's calls, or the first few of its lines.
+// As when a compiler inlines some of a function's calls, or the first few of its lines. The call graph
+// gives no hint of that, so the callers' change must be clear by itself.
 static bool join_with_callers(const struct overlay *graph, const call_list *calls, move_list *moves)
 {
     struct shift change = {0}, callers = {0};
@@ -307,7 +308,7 @@ static bool join_with_callers(const struct overlay *graph, const call_list *call
         change = shift_plus(change, call_shift(graph, *call));
         callers = shift_plus(callers, function_shift(graph, (*call)->host));
     }
-    if (!is_clear(graph, change) || !cancels(graph, callers, change))
+    if (!is_clear(graph, change) || !shift_exceeds(callers, CLEAR_T) || !cancels(graph, callers, change))
         return false;
     VEC_EACH (call, calls) {
         (*call)->target = (*call)->host;

@@ -99,6 +99,14 @@ def test_a_function_with_many_callers_is_one_cause(compare):
     assert causes(compare(base, scaled(base, hash=2))) == {"+hash"}
 
 
+@pytest.mark.parametrize("before", [0, 60])
+def test_two_percent_of_two_thousand_samples_is_named_first(compare, before):
+    base = {**PROGRAM, "main;save;save7;check": before}
+    new = {**base, "main;save;save7;check": before + 0.02 * sum(base.values())}
+    verdicts = [compare(base, new, runs=10, seed=seed, jitter=0.08) for seed in range(20)]
+    assert sum(c["name"] == "check" for v in verdicts for c in v["changes"][:1]) >= 18
+
+
 def test_a_shaky_machine_hides_nothing(compare):
     verdict = compare(PROGRAM, scaled(PROGRAM, render7=1.5), runs=10, jitter=0.15)
     assert causes(verdict) == {"+render7"}
