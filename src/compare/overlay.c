@@ -109,8 +109,12 @@ void overlay_init(struct overlay *graph, struct counts *counts, const double *no
         .node_count = dict->stacks.nodes.len,
         .nodes = NEW(struct graph_node, dict->stacks.nodes.len),
     };
-    for (size_t name = 0; name < graph->function_count; name++)
+    for (uint32_t name = 0; name < graph->function_count; name++) {
         graph->functions[name].noise = noise[name];
+        graph->functions[name].is_library =
+            dict->origins.items[name].is_runtime &&
+            !str_starts_with(stack_dict_name(dict, name), "std::"); // mostly templates
+    }
     weigh_slots(graph);
     find_calls(graph);
     find_main_calls(graph);

@@ -21,8 +21,9 @@ struct shift {
 struct function_cost {
     double self[SIDE_COUNT], inclusive[SIDE_COUNT]; // recursion counts once
     double noise;                                   // as features_noise gives it
-    const struct call *main_call;                   // its heaviest
-    uint32_t main_callee; // the two-sided function that it calls on its heaviest path; or 0
+    bool is_library; // compiled apart from the program, so only a compiler's built-ins replace it
+    const struct call *main_call; // its heaviest
+    uint32_t main_callee;         // the two-sided function that it calls on its heaviest path; or 0
     uint32_t main_callers[SIDE_COUNT]; // on its heaviest path; or 0
 };
 

@@ -9,7 +9,7 @@ static const double MOSTLY = 0.75;
 static const double MINOR_CALL =
     0.25; // of a function's largest: it would only add its host's noise
 enum { MAX_BYSTANDERS = 1 };
-enum { MAX_STEPS = 64 }; // each undoes one level of nesting
+enum { MAX_STEPS = 64 };
 
 static double sign_of(enum side side)
 {
@@ -74,14 +74,12 @@ struct pool {
     bool is_replaced;        // nothing here is a move
 };
 
-// Not so if the function's time only went to or came from another of its callers, or if it is in a
-// library that both sides call, and so was not inlined.
+// Not so if the function's time only went to or came from another of its callers.
 static bool is_loose(const struct overlay *graph, const struct call *call)
 {
     if (!call->host || !means_are_one_sided(call->inclusive) || means_sum(call->self) == 0)
         return false;
-    if (graph->counts->set->dict.origins.items[call->function].is_runtime &&
-        !means_are_one_sided(graph->functions[call->function].inclusive))
+    if (graph->functions[call->function].is_library)
         return false;
     struct shift here = call_shift(graph, call), all = function_shift(graph, call->function);
     return !offsets(shift_minus(all, here), here.delta);
@@ -281,7 +279,7 @@ static void follow_callees(struct overlay *graph, move_list *moves)
     }
 }
 
-// Functions that both sides have.
+// Functions that both sides have, and those of libraries.
 
 typedef VEC(struct call *) call_list;
 
@@ -299,8 +297,8 @@ static void find_changed_calls(const struct overlay *graph, uint32_t function, c
             VEC_PUSH(calls, call);
 }
 
-// As when a compiler inlines some of a function's calls, or the first few of its lines. The call graph
-// gives no hint of that, so the callers' change must be clear by itself.
+// As when a compiler inlines some of a function's calls, or the first few of its lines. The call
+// graph gives no hint of that, so the callers' change must be clear by itself.
 static bool join_with_callers(const struct overlay *graph, const call_list *calls, move_list *moves)
 {
     struct shift change = {0}, callers = {0};
@@ -308,7 +306,8 @@ static bool join_with_callers(const struct overlay *graph, const call_list *call
         change = shift_plus(change, call_shift(graph, *call));
         callers = shift_plus(callers, function_shift(graph, (*call)->host));
     }
-    if (!is_clear(graph, change) || !shift_exceeds(callers, CLEAR_T) || !cancels(graph, callers, change))
+    if (!is_clear(graph, change) || !shift_exceeds(callers, CLEAR_T) ||
+        !cancels(graph, callers, change))
         return false;
     VEC_EACH (call, calls) {
         (*call)->target = (*call)->host;
@@ -320,7 +319,7 @@ static bool join_with_callers(const struct overlay *graph, const call_list *call
 static bool is_beside(const struct overlay *graph, uint32_t function, const call_list *calls)
 {
     const struct function_cost *cost = &graph->functions[function];
-    if (!cost->main_call || !means_are_one_sided(cost->inclusive) ||
+    if (!cost->main_call || !means_are_one_sided(cost->inclusive) || cost->is_library ||
         means_side(cost->inclusive) == means_side(calls->items[0]->self))
         return false;
     VEC_EACH (call, calls)
@@ -368,23 +367,25 @@ static void join_equal_amounts(struct overlay *graph, move_list *moves)
     call_list calls = {0};
     bool is_joined = false;
     for (uint32_t function = 0; !is_joined && function < graph->function_count; function++) {
+        const struct function_cost *cost = &graph->functions[function];
         if (!is_clear(graph, function_shift(graph, function)) ||
-            means_are_one_sided(graph->functions[function].inclusive))
+            (means_are_one_sided(cost->inclusive) && !cost->is_library))
             continue;
         find_changed_calls(graph, function, &calls);
         is_joined = calls.len && (join_with_callers(graph, &calls, moves) ||
-                                  join_with_siblings(graph, &calls, moves));
+                                  (!cost->is_library && join_with_siblings(graph, &calls, moves)));
     }
     VEC_FREE(&calls);
 }
 
-static bool undo_one_step(struct counts *counts, const double *noise, move_list *moves)
+static bool undo_one_step(struct counts *counts, const double *noise, bool finds_renames,
+                          move_list *moves)
 {
     static void (*const steps[])(struct overlay *, move_list *) = {
         renames_find, join_merged_callers, join_loose_calls, follow_callees, join_equal_amounts};
     CLEANUP(overlay_deinit) struct overlay graph = {0};
     overlay_init(&graph, counts, noise);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    for (size_t i = finds_renames ? 0 : 1; i < COUNT_OF(steps); i++) {
         steps[i](&graph, moves);
         if (overlay_apply(&graph))
             return true;
@@ -398,7 +399,8 @@ bool refactorings_undo(struct counts *counts, move_list *moves)
     features_init(&features, counts);
     AUTO_FREE double *noise = features_noise(&features, counts);
     int steps = 0;
-    while (steps < MAX_STEPS && undo_one_step(counts, noise, moves))
+    // Renames take a step for each level of nesting, and must leave some steps for the rest.
+    while (steps < MAX_STEPS && undo_one_step(counts, noise, steps < MAX_STEPS / 2, moves))
         steps++;
     return steps > 0;
 }

@@ -18,6 +18,7 @@ struct suitor {
     double distance; // to the best
     size_t rivals;   // outermost one-sided functions of the other side that could be the same
 };
+typedef VEC(struct suitor) suitor_list;
 
 // What a host and its one-sided functions spend in their own code.
 static struct shift *sum_by_host(const struct overlay *graph)
@@ -74,9 +75,9 @@ static double mismatch(struct shift shift)
 static bool could_be_the_same(const struct overlay *graph, const struct suitor *a,
                               const struct suitor *b)
 {
-    const struct name_origin *origins = graph->counts->set->dict.origins.items;
-    return origins[a->function].is_runtime == origins[b->function].is_runtime &&
-           (overlay_find(graph, a->cost->main_call->host, b->function) ||
+    if ((a->cost->is_library || b->cost->is_library) && kinship(graph, a, b) < AKIN)
+        return false;
+    return (overlay_find(graph, a->cost->main_call->host, b->function) ||
             overlay_find(graph, b->cost->main_call->host, a->function));
 }
 
@@ -102,8 +103,6 @@ static void weigh_pair(const struct overlay *graph, struct suitor *gone, struct 
 static bool is_same_function(const struct overlay *graph, const struct shift *by_host,
                              const struct suitor *gone, const struct suitor *fresh)
 {
-    if (!gone->cost->main_call->is_direct && !fresh->cost->main_call->is_direct)
-        return false;
     struct shift own = own_shift(gone, fresh), host = by_host[gone->cost->main_call->host];
     bool has_changed = shift_exceeds(own, CLEAR_T);
     if (!has_changed && !shift_exceeds(callees_shift(gone, fresh), CLEAR_T))
@@ -119,20 +118,30 @@ static bool is_same_function(const struct overlay *graph, const struct shift *by
             fmin(before, after) >= LEAST_RATIO * fmax(before, after));
 }
 
-void renames_find(struct overlay *graph, move_list *moves)
+static void add_suitors(const struct overlay *graph, bool is_direct, suitor_list sides[SIDE_COUNT])
 {
-    VEC(struct suitor) sides[SIDE_COUNT] = {0};
     for (uint32_t function = 0; function < graph->function_count; function++) {
         const struct function_cost *cost = &graph->functions[function];
         enum side side = means_side(cost->inclusive);
-        if (cost->main_call && means_are_one_sided(cost->inclusive) &&
+        if (cost->main_call && cost->main_call->is_direct == is_direct &&
+            means_are_one_sided(cost->inclusive) &&
             cost->inclusive[side] >= graph->counts->min_change / 2)
             VEC_PUSH(&sides[side], {function, cost, side});
     }
+}
+
+void renames_find(struct overlay *graph, move_list *moves)
+{
+    suitor_list sides[SIDE_COUNT] = {0};
+    add_suitors(graph, true, sides);
+    add_suitors(graph, false, sides);
     VEC_EACH (gone, &sides[SIDE_BASE])
-        VEC_EACH (fresh, &sides[SIDE_NEW])
+        VEC_EACH (fresh, &sides[SIDE_NEW]) {
+            if (!gone->cost->main_call->is_direct && !fresh->cost->main_call->is_direct)
+                break; // they wait until their callers are paired
             if (could_be_the_same(graph, gone, fresh))
                 weigh_pair(graph, gone, fresh);
+        }
 
     AUTO_FREE struct shift *by_host = sum_by_host(graph);
     AUTO_FREE uint32_t *new_names = NEW(uint32_t, graph->function_count);

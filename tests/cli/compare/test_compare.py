@@ -282,6 +282,13 @@ def test_new_functions_under_one_caller_are_one_cause(compare):
     assert causes(verdict) == {"+hash"}
 
 
+def test_a_deep_chain_of_renamed_functions(compare):
+    base, new = (
+        {**THREE, ";".join(["main", *(f"{side}{i}" for i in range(300))]): 500} for side in "xy"
+    )
+    assert compare(base, new)["changes"] == []
+
+
 def test_recursion_moves_only_once(compare):
     base = {"main;call;exec;call;exec;call;exec;work": 800, "main;call;exec;call;exec;other": 200}
     verdict = compare(base, {stack.replace("call;", ""): value for stack, value in base.items()})
