@@ -279,6 +279,26 @@ static void follow_callees(struct overlay *graph, move_list *moves)
     }
 }
 
+// Code that is inlined through a thin wrapper lands in the wrapper's caller. This makes one edit
+// too.
+static void join_past_hosts(struct overlay *graph, move_list *moves)
+{
+    VEC_EACH (call, &graph->calls) {
+        const struct function_cost *cost = &graph->functions[call->function];
+        struct shift change = function_shift(graph, call->function);
+        if (call != cost->main_call || !means_are_one_sided(cost->inclusive) ||
+            !is_clear(graph, change))
+            continue;
+        const struct call *host_call = graph->functions[call->host].main_call;
+        uint32_t outer = host_call ? host_call->host : 0;
+        if (outer && is_clear(graph, function_shift(graph, outer)) &&
+            cancels(graph, function_shift(graph, outer), change)) {
+            rename_own_time(graph, call->function, outer, moves);
+            return;
+        }
+    }
+}
+
 // Functions that both sides have, and those of libraries.
 
 typedef VEC(struct call *) call_list;
@@ -382,7 +402,8 @@ static bool undo_one_step(struct counts *counts, const double *noise, bool finds
                           move_list *moves)
 {
     static void (*const steps[])(struct overlay *, move_list *) = {
-        renames_find, join_merged_callers, join_loose_calls, follow_callees, join_equal_amounts};
+        renames_find,   join_merged_callers, join_loose_calls,
+        follow_callees, join_equal_amounts,  join_past_hosts};
     CLEANUP(overlay_deinit) struct overlay graph = {0};
     overlay_init(&graph, counts, noise);
     for (size_t i = finds_renames ? 0 : 1; i < COUNT_OF(steps); i++) {

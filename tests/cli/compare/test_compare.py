@@ -311,6 +311,11 @@ INLINING = [
     ({"main;a;b": 100, "main;a;b;c": 200}, {"main;a": 300}, {("b", "a"), ("c", "a")}),
     ({"main;a;b": 200, "main;z;b": 500}, {"main;a": 200, "main;z;b": 500}, {("b", "a")}),
     ({"main;a;b": 200, "main;z;b": 100}, {"main;a": 200, "main;z": 100}, {("b", "a"), ("b", "z")}),
+    (
+        {"main;a": 50, "main;a;thin": 20, "main;a;thin;b": 200},
+        {"main;a": 250, "main;a;thin": 20},
+        {("b", "a")},
+    ),
     # Each callee is below the least change that is reported.
     (
         {"main;a": 20, **{f"main;a;b{i}": 7 for i in range(12)}},
