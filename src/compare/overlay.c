@@ -192,14 +192,16 @@ bool overlay_apply(const struct overlay *graph)
             stacks[slot] = edited[stack];
             continue;
         }
-        // The own time goes to the host, or right under it, past any frames in between.
-        uint32_t host = edited[graph->nodes[stack].host];
+        // Own time goes to a caller or right under the host, past any frames in between.
+        uint32_t host = graph->nodes[stack].host, outer = graph->nodes[host].host;
         if (edit->target == edit->host)
-            stacks[slot] = host;
-        else if (edit->is_own_time_only)
-            stacks[slot] = stacks_push(&counts->set->dict.stacks, host, edit->target);
-        else
+            stacks[slot] = edited[host];
+        else if (!edit->is_own_time_only)
             stacks[slot] = edited[stack];
+        else if (edit->target == function_at(graph, outer))
+            stacks[slot] = edited[outer];
+        else
+            stacks[slot] = stacks_push(&counts->set->dict.stacks, edited[host], edit->target);
     }
     counts_restack(counts, stacks);
     return true;

@@ -195,9 +195,13 @@ static void remark_on_machine(const struct prose *prose)
         fabs(verdict->speed_ratio - 1) >= NOTABLE_SPEED_GAP) {
         buffer_add_text(prose->out, "Most functions changed together, by ");
         amount_print_change(prose->out, verdict->speed_ratio - 1);
-        buffer_add_text(prose->out, verdict->is_normalized
-                                        ? ", to make up the same total."
-                                        : ", as when the machine's speed varies.");
+        // If the total agrees, then it is the program that changed and not the machine.
+        bool is_real = verdict_counts(verdict, &verdict->total) &&
+                       verdict->total.delta * (verdict->speed_ratio - 1) > 0;
+        if (verdict->is_normalized)
+            buffer_add_text(prose->out, ", to make up the same total.");
+        else
+            buffer_add_text(prose->out, is_real ? "." : ", as when the machine's speed varies.");
         remark(prose, " The changes above are on top of that.");
     }
     const double *shares = verdict->interrupt_shares;

@@ -37,7 +37,7 @@ def replaced(stack, function, *frames):
     return tuple(new for old in stack for new in (frames if old == function else [old]))
 
 
-# A refactoring returns a function from a stack to the stacks that take its place, with their shares.
+# A refactoring returns a function from a stack to the stacks that replace it, with their shares.
 
 
 def rename(program, rng):
