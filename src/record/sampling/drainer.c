@@ -19,13 +19,17 @@ enum {
     // Beyond this the rings are left to overflow, and the kernel counts what is lost.
     MAX_BACKLOG_SIZE = 256 << 20,
     MAX_SPARES = 4,
+    RELIEFS_AT_ONCE = 4, // a late drainer may not get a second chance in time
     MAX_RELIEFS = 16,
+    // A thread that is preempted while it holds a ring waits in proportion to how long it ran, so
+    // relief comes often and takes little.
+    RELIEF_PAUSE_MS = 15,
     HIGHEST_PRIORITY = -20,
     MIN_SLICE_NS = 100000,
 };
 
 // A ring wakes its readers when it is a quarter full.
-static const double late_fullness = 0.4, fullness_worth_relief = 0.1;
+static const double late_fullness = 0.35, fullness_worth_relief = 0.04;
 
 // Among many busy threads this one must still get its turn in time. A short slice, which Linux
 // 6.12 lets anyone ask for, puts it early in the queue; a higher priority takes privilege.
@@ -106,7 +110,7 @@ static void *relief_run(void *argument)
         for (size_t i = 0; i < cpu_count; i++)
             relieve_ring(drainer, i);
         poll(fds, 1, GATHERING_PAUSE_MS);
-        poll(fds, 1 + cpu_count, -1);
+        poll(fds, 1 + cpu_count, RELIEF_PAUSE_MS);
     }
     return NULL;
 }
@@ -116,9 +120,10 @@ static void call_relief_if_late(struct drainer *drainer)
     bool is_late = false;
     VEC_EACH (ring, &drainer->sampler->sample_rings)
         is_late |= ring_fullness(ring) > late_fullness;
+    if (!is_late || drainer->reliefs.len >= MAX_RELIEFS)
+        return;
     pthread_t relief;
-    if (is_late && drainer->reliefs.len < MAX_RELIEFS &&
-        !pthread_create(&relief, NULL, relief_run, drainer))
+    for (int i = 0; i < RELIEFS_AT_ONCE && !pthread_create(&relief, NULL, relief_run, drainer); i++)
         VEC_PUSH(&drainer->reliefs, relief);
 }
 

@@ -6,7 +6,7 @@
 //
 // Linux shares a CPU equally among the threads that want it, and an ordinary user can't ask for
 // more. Beside 100 busy threads the drainer gets 1% of a CPU, which is too little. So whenever it
-// comes late it starts a relief thread, which brings a share of its own.
+// comes late it starts relief threads, each of which brings a share of its own.
 #pragma once
 
 #include <pthread.h>
