@@ -133,4 +133,4 @@ def test_a_comparison_sees_more_work_in_short_threads(become, workshop):
         words = [workshop / "recorded", "brief", threads, "work", 20]
         user.record("--collect", "stacks", "--runs", 5, "-o", folder, *words)
     said = user.scorch("compare", "base", "new", status=None).text
-    assert "[unsampled]" in said
+    assert "in no function changed by +" in said
