@@ -3,56 +3,10 @@
 #include "base/memory.h"
 #include "compare/hotelling.h"
 #include "compare/locate.h"
-
-// Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
-// value far below MIN_SHARE would do.
-static const double RESOURCE_RESOLUTION = 1e-6;
-
-// `resolution` is the smallest step of the observations, as a share of their size.
-static struct estimate test_per_run_total(const struct verdict *verdict, const double *observations,
-                                          double resolution, double level)
-{
-    struct design design = verdict->set->design;
-    struct estimate estimate =
-        observations_estimate_ratio(design, observations, resolution * resolution);
-    if (verdict->has_too_few_runs)
-        return estimate_untested(estimate.before, estimate.after);
-    double least = MIN_SHARE * estimate.before;
-    estimate.is_significant = estimate.p <= level && fabs(estimate.delta) >= least;
-    estimate.is_beyond_drift = observations_is_beyond_drift(design, observations, least);
-    return estimate;
-}
-
-static void test_resources(struct verdict *verdict)
-{
-    const struct run_set *set = verdict->set;
-    AUTO_FREE double *observations = NEW(double, set->runs.len);
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        bool is_known = true;
-        for (size_t run = 0; run < set->runs.len; run++)
-            is_known &= (observations[run] = set->runs.items[run].summary.resources[resource]) > 0;
-        verdict->has_resource[resource] = is_known;
-        // Wall time has a say in the outcome, so it shares alpha with the metric.
-        double level = verdict->alpha;
-        if (resource == RESOURCE_WALL && !verdict->lacks_samples)
-            level = verdict->is_normalized ? 0 : verdict->alpha / 4;
-        if (is_known)
-            verdict->resources[resource] =
-                test_per_run_total(verdict, observations, RESOURCE_RESOLUTION, level);
-    }
-}
-
-static void test_total(struct verdict *verdict, const double *totals, double sample_weight)
-{
-    struct design design = verdict->set->design;
-    double level = verdict->alpha / (verdict->has_resource[RESOURCE_WALL] ? 4 : 2);
-    verdict->total =
-        test_per_run_total(verdict, totals, 1 / observations_mean(design, totals), level);
-    if (verdict->is_normalized)
-        verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
-    estimate_scale(&verdict->total, sample_weight);
-    verdict->total_observations = verdict_keep_observations(verdict, totals, sample_weight);
-}
+#include "compare/pairing.h"
+#include "compare/totals.h"
+#include "profile/profile.h"
+#include "stats/permutation.h"
 
 static struct error *compare_by_hotelling(const struct counts *counts, struct verdict *verdict)
 {
@@ -65,27 +19,111 @@ static struct error *compare_by_hotelling(const struct counts *counts, struct ve
     return NULL;
 }
 
-static void rank_changes(struct verdict *verdict)
+// `places` gives each change's new place, by its former one.
+static void follow_places(struct verdict *verdict, const uint32_t *places)
 {
-    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
-    changes_rank(&verdict->changes, places);
     VEC_EACH (change, &verdict->change_of_column)
         if (*change != NO_ID)
             *change = places[*change];
 }
 
-static bool all_are_interleaved(const struct run_set *set)
+static void rank_changes(struct verdict *verdict)
 {
-    VEC_EACH (run, &set->runs)
-        if (!run->summary.is_interleaved)
-            return false;
-    return true;
+    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
+    changes_rank(&verdict->changes, places);
+    follow_places(verdict, places);
 }
 
-static bool any_is_empty(const struct counts *counts)
+// The test of a cause and its interval rest on different assumptions, and both must hold.
+static void drop_doubtful_changes(struct verdict *verdict)
 {
-    for (size_t run = 0; run < counts->design.runs; run++)
-        if (counts->totals[run] == 0)
+    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
+    uint32_t kept = 0;
+    for (size_t i = 0; i < verdict->changes.len; i++) {
+        places[i] = estimate_allows_zero(&verdict->changes.items[i].estimate) ? NO_ID : kept++;
+        if (places[i] != NO_ID)
+            verdict->changes.items[places[i]] = verdict->changes.items[i];
+    }
+    verdict->changes.len = kept;
+    follow_places(verdict, places);
+}
+
+static void sum_changes(struct verdict *verdict)
+{
+    struct design design = verdict->set->design;
+    AUTO_FREE double *sums = NEW(double, design.runs);
+    double largest_rise = 0;
+    VEC_EACH (change, &verdict->changes) {
+        for (size_t run = 0; run < design.runs; run++)
+            sums[run] += change->observations[run];
+        largest_rise = fmax(largest_rise, change->estimate.high);
+    }
+    struct estimate sum = estimate_untested(0, 0);
+    if (verdict->changes.len) {
+        sum = observations_estimate(design, sums,
+                                    observations_mean(design, sums) * verdict->sample_weight);
+    } else if (verdict->features_tested) {
+        sum.high = verdict->worst_min_detectable_effect;
+        sum.low = -sum.high;
+    }
+    sum.is_significant = !estimate_allows_zero(&sum);
+    // Shares that merely add up to the same total don't show that a rise was offset.
+    if (!sum.is_significant && largest_rise > sum.high)
+        sum.high = largest_rise;
+    sum.before = verdict->total.before;
+    sum.after = sum.before + sum.delta;
+    sum.is_beyond_drift = observations_is_beyond_drift(design, sums, MIN_SHARE * sum.before);
+    verdict->sum_of_changes = sum;
+}
+
+static void start_counts(struct counts *counts, struct run_set *set, const struct verdict *verdict)
+{
+    set->omits_queueing = verdict->queueing == QUEUEING_LEFT_OUT && !strcmp(set->metric, "wall");
+    counts_init(counts, set, verdict->is_normalized, verdict->method == METHOD_AUTO);
+}
+
+// Spreads the observations of the runs in use over all runs.
+static double *widen(struct verdict *verdict, const double *observations, const bool *is_used)
+{
+    double *wide = ARENA_NEW(&verdict->arena, double, verdict->set->design.runs);
+    for (size_t run = 0; run < verdict->set->design.runs; run++)
+        wide[run] = is_used[run] ? *observations++ : NAN;
+    return wide;
+}
+
+// Meanwhile the set holds only the runs in use.
+static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct verdict *verdict)
+{
+    struct design whole = set->design, part = {0};
+    struct packed_run *all = set->runs.items;
+    AUTO_FREE struct packed_run *used = NEW(struct packed_run, whole.runs);
+    for (size_t run = 0; run < whole.runs; run++)
+        if (is_used[run]) {
+            used[part.runs++] = all[run];
+            part.base_runs += design_side(whole, run) == SIDE_BASE;
+        }
+    part.pairs = whole.pairs && part.base_runs >= MIN_PERMUTED_PAIRS ? part.base_runs : 0;
+    set->design = part;
+    set->runs.items = used;
+    set->runs.len = part.runs;
+
+    CLEANUP(counts_deinit) struct counts counts = {0};
+    start_counts(&counts, set, verdict);
+    locate_changes(&counts, verdict);
+    drop_doubtful_changes(verdict);
+    sum_changes(verdict);
+
+    set->design = whole;
+    set->runs.items = all;
+    set->runs.len = whole.runs;
+    VEC_EACH (change, &verdict->changes)
+        change->observations = widen(verdict, change->observations, is_used);
+}
+
+static bool any_is_empty(const struct run_set *set)
+{
+    VEC_EACH (run, &set->runs)
+        if (!run->bytes.len)
             return true;
     return false;
 }
@@ -93,22 +131,26 @@ static bool any_is_empty(const struct counts *counts)
 struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                            struct verdict *verdict)
 {
-    CLEANUP(counts_deinit) struct counts counts = {0};
-    counts_init(&counts, set, options->is_normalized, options->method == METHOD_AUTO);
     *verdict = (struct verdict){
         .set = set,
         .method = options->method,
         .alpha = options->alpha,
-        .is_interleaved = options->is_interleaved || all_are_interleaved(set),
+        .is_interleaved = run_set_pair(set, options->is_interleaved),
         .is_normalized = options->is_normalized,
         .has_too_few_runs = set->runs.len < MIN_RUNS,
-        .lacks_samples = any_is_empty(&counts),
-        .sample_weight = counts.sample_weight,
+        .lacks_samples = any_is_empty(set),
+        .sum_of_changes = estimate_untested(0, 0),
     };
+    totals_test_resources(verdict);
+    CLEANUP(counts_deinit) struct counts counts = {0};
+    start_counts(&counts, set, verdict);
+    for (size_t run = 0; run < set->runs.len; run++)
+        verdict->lacks_samples |= counts.totals[run] == 0; // if all of it was set aside
+    verdict->sample_weight = counts.sample_weight;
     memcpy(verdict->interrupt_shares, counts.interrupt_shares, sizeof counts.interrupt_shares);
     VEC_RESIZE(&verdict->change_of_column, set->columns.len, 0xff);
-    test_resources(verdict);
-    test_total(verdict, counts.totals, counts.sample_weight);
+    AUTO_FREE bool *is_used = NEW(bool, set->runs.len);
+    totals_test_profile(verdict, &counts, is_used);
 
     if (verdict->lacks_samples) {
         if (!verdict->has_resource[RESOURCE_WALL])
@@ -116,10 +158,11 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
                              "be compared");
     } else if (options->method == METHOD_HOTELLING) {
         TRY(compare_by_hotelling(&counts, verdict));
+        sum_changes(verdict);
     } else if (verdict->has_too_few_runs) {
         locate_differences(&counts, verdict);
     } else {
-        locate_changes(&counts, verdict);
+        locate_in_used_runs(set, is_used, verdict);
     }
     rank_changes(verdict);
     verdict_decide(verdict);

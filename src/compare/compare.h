@@ -1,8 +1,9 @@
 // Compares two sets of runs, and gives a verdict.
 //
-// The total, the wall time and other resources are tested first, each with a t-test on its
-// logarithm. Then one of two methods looks for the places that changed: the default one (locate.h),
-// or Hotelling's (hotelling.h). docs/internals/statistics.md describes both.
+// Runs are paired where they can be (pairing.h). The total, the wall time and other resources are
+// tested first (totals.h). Then one of two methods looks for the places that changed: the default
+// one (locate.h), or Hotelling's (hotelling.h). The default one sees only the runs that the total
+// rests on, so that its causes add up to it. docs/internals/statistics.md describes both.
 //
 // `alpha` bounds the chance of any false alarm, so it is divided among the tests that can decide
 // the outcome, by Bonferroni's inequality. Half goes to the places and half to the total, which
@@ -23,6 +24,7 @@ struct compare_options {
     bool is_normalized;  // compare shares of the total
 };
 
-// Fills a zeroed verdict. Each side needs a run. The set's dictionary may gain stacks.
+// Fills a zeroed verdict. Each side needs a run. The set's dictionary may gain stacks, and its
+// runs may change places within their side.
 MUST_CHECK struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                                       struct verdict *verdict);

@@ -115,6 +115,12 @@ static uint32_t counts_slot(struct counts *counts, uint32_t stack)
     return *slot;
 }
 
+static bool is_queued(const struct stack_dict *dict, uint32_t stack)
+{
+    return stack != EMPTY_STACK &&
+           str_is(stack_dict_name(dict, stack_leaf_function(dict, stack)), QUEUED_FRAME);
+}
+
 // Interrupts measure the machine and not the program, unless they are what was profiled.
 static void assign_slots(struct counts *counts, bool skip_interrupts)
 {
@@ -133,7 +139,8 @@ static void assign_slots(struct counts *counts, bool skip_interrupts)
     if (keeps_all)
         memset(counts->interrupt_shares, 0, sizeof counts->interrupt_shares);
     VEC_EACH (column, &set->columns) {
-        bool is_kept = keeps_all || !interrupted[column->stack];
+        bool is_kept = (keeps_all || !interrupted[column->stack]) &&
+                       !(set->omits_queueing && is_queued(&set->dict, column->stack));
         VEC_PUSH(&counts->slot_of_column, is_kept ? counts_slot(counts, column->stack) : NO_ID);
     }
 }

@@ -1,22 +1,46 @@
-// The gate decides from a verdict whether a change is too slow to accept.
+// The gate decides from a verdict whether a change is too costly to accept.
 //
-// It looks for the largest significant rise in the total, in the wall time or in any single cause,
-// and compares that with a limit. It only computes the decision: the caller reports it, and chooses
-// an exit status.
+// It judges the program as a whole, so a cause that others offset doesn't trip it. Each quantity
+// that has a limit gets a *check*, with one of three results. It fails if the quantity rose
+// significantly, beyond drift, by more than the limit. It passes if the whole interval is within
+// the limit. Otherwise the runs can't tell, and it is undecided. The gate's result is the worst of
+// its checks'. It only computes the decision: the caller reports it, and chooses an exit status.
 #pragma once
 
 #include "compare/verdict.h"
 
-enum gate_result {
-    GATE_PASS,
-    GATE_FAIL,      // a significant slowdown is above the limit
-    GATE_UNDECIDED, // there were too few runs to test anything
+// From best to worst.
+enum gate_result { GATE_PASS, GATE_UNDECIDED, GATE_FAIL };
+extern const char *const gate_result_words[];
+
+// What can be limited: each resource, by its own number, and the profile's total.
+enum { GATE_TOTAL = RESOURCE_COUNT, GATE_SUBJECT_COUNT };
+const char *gate_subject_key(unsigned subject);
+
+struct gate_limit {
+    bool is_set;
+    double percent;
+};
+
+struct gate_limits {
+    struct gate_limit time; // for the total and the wall time, unless they have their own
+    struct gate_limit own[GATE_SUBJECT_COUNT];
+};
+
+struct gate_check {
+    unsigned subject;
+    double limit_percent;
+    const struct estimate *estimate; // in the verdict
+    enum gate_result result;
 };
 
 struct gate {
     enum gate_result result;
-    double slowdown; // as a share of the base's total or wall time; 0 if none is significant
+    struct gate_check checks[GATE_SUBJECT_COUNT];
+    size_t check_count;
 };
 
-// A slowdown that equals the limit passes.
-struct gate gate_decide(const struct verdict *verdict, double limit_percent);
+// A rise that equals the limit passes. It is an error if the runs lack a quantity that has a limit
+// of its own.
+MUST_CHECK struct error *gate_decide(const struct verdict *verdict,
+                                     const struct gate_limits *limits, struct gate *gate);

@@ -1,6 +1,7 @@
 #include "compare/run_set.h"
 
 #include "base/cursor.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "profile/profile.h"
 
@@ -42,12 +43,23 @@ static double positive_metadata(const struct profile *profile, const char *key)
 
 struct run_summary run_summarize(const struct profile *profile)
 {
-    return (struct run_summary){
+    struct run_summary summary = {
         .resources = {[RESOURCE_WALL] = positive_metadata(profile, META_WALL_TIME),
                       [RESOURCE_CPU] = positive_metadata(profile, META_CPU_TIME),
                       [RESOURCE_PEAK_MEMORY] = positive_metadata(profile, META_PEAK_MEMORY)},
         .is_interleaved = positive_metadata(profile, META_INTERLEAVED) > 0,
+        .queue_ns = positive_metadata(profile, META_QUEUE_TIME),
+        .round = (int64_t)fmin(positive_metadata(profile, META_ROUND), UINT32_MAX),
     };
+    summary.has_queue_time = profile_find_metadata(profile, STR(META_QUEUE_TIME)) &&
+                             summary.queue_ns < summary.resources[RESOURCE_WALL] &&
+                             summary.resources[RESOURCE_CPU] > 0;
+    const struct metadata_entry *experiment = profile_find_metadata(profile, STR(META_EXPERIMENT));
+    if (experiment && summary.round) {
+        struct str name = profile_string(profile, experiment->text);
+        summary.experiment = hash_bytes(name.ptr, name.len) ?: 1;
+    }
+    return summary;
 }
 
 static struct compared_stack *find_or_add_column(struct run_set *set, uint32_t stack,

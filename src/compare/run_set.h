@@ -16,7 +16,11 @@ enum resource { RESOURCE_WALL, RESOURCE_CPU, RESOURCE_PEAK_MEMORY, RESOURCE_COUN
 // What a run's metadata says of it as a whole.
 struct run_summary {
     double resources[RESOURCE_COUNT]; // nanoseconds or bytes; 0 if unknown
+    bool has_queue_time;
+    double queue_ns; // of the wall time, spent waiting for a CPU that other programs held
     bool is_interleaved;
+    uint64_t experiment; // a hash of its name; 0 if the run is of none
+    int64_t round;
 };
 
 struct packed_run {
@@ -43,6 +47,7 @@ struct run_set {
     bool lacks_counts;       // some run doesn't say how many samples it has
     bool omits_kernel;       // samples there were dropped, since only some runs could take them
     VEC(struct left_out_run) left_out;
+    bool omits_queueing;     // stacks that wait for a CPU are not to be counted
     double sample_count;
     double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
     uint64_t divisor;   // the greatest common one of all integer values

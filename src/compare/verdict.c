@@ -61,6 +61,13 @@ bool verdict_counts(const struct verdict *verdict, const struct estimate *estima
     return estimate->is_significant && (verdict->is_interleaved || estimate->is_beyond_drift);
 }
 
+const struct estimate *verdict_wall(const struct verdict *verdict)
+{
+    static const struct estimate untested = {.low = NAN, .high = NAN, .p = NAN};
+    bool tells = verdict->has_resource[RESOURCE_WALL] && !verdict->is_normalized;
+    return tells ? &verdict->resources[RESOURCE_WALL] : &untested;
+}
+
 static enum outcome outcome_with(enum outcome so_far, const struct verdict *verdict,
                                  const struct estimate *estimate)
 {
@@ -72,7 +79,7 @@ static enum outcome outcome_with(enum outcome so_far, const struct verdict *verd
 
 void verdict_decide(struct verdict *verdict)
 {
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *wall = verdict_wall(verdict);
     enum outcome outcome = outcome_with(OUTCOME_UNCHANGED, verdict, &verdict->total);
     outcome = outcome_with(outcome, verdict, wall);
     if (outcome == OUTCOME_UNCHANGED)

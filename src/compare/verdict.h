@@ -36,7 +36,7 @@ struct change {
     uint32_t via;      // the stack that carries most of it
     bool is_remainder; // other changes took a good part of its stacks
     struct estimate estimate;
-    double *observations; // that it was estimated from, in the verdict's arena
+    double *observations; // that it was estimated from, in the verdict's arena; NaN if left out
 };
 typedef VEC(struct change) change_list;
 
@@ -45,10 +45,14 @@ struct hotelling_test {
     size_t stacks, df; // F's two degrees of freedom
 };
 
+// What became of the time that runs waited for a CPU which other programs held. See totals.h.
+enum queueing { QUEUEING_UNKNOWN, QUEUEING_LEFT_OUT, QUEUEING_COUNTED };
+
 // All zeros is safe to deinit.
 struct verdict {
     const struct run_set *set;   // borrowed
     const char *const *commands; // by side, and borrowed; NULL if they aren't known
+    const struct gate *gate;     // borrowed; NULL if there is none
     enum method method;
     double alpha;
     bool is_interleaved, is_normalized;
@@ -60,6 +64,11 @@ struct verdict {
     double *total_observations;
     bool has_resource[RESOURCE_COUNT]; // every run states it
     struct estimate resources[RESOURCE_COUNT];
+    double *resource_observations[RESOURCE_COUNT];
+    enum queueing queueing;
+    double queue_ns[SIDE_COUNT]; // means per run
+    // Among shares the total is fixed, so this stands for the net change, against the base total.
+    struct estimate sum_of_changes;
 
     change_list changes;  // the significant ones, largest first
     change_list untested; // the largest differences, if there are too few runs
@@ -92,6 +101,10 @@ uint32_t *verdict_mark_stacks(const struct verdict *verdict);
 
 // Whether a finding has a say in the outcome.
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);
+
+// The wall time as far as it tells of speed, which it doesn't where runs have a fixed length. It is
+// otherwise not significant.
+const struct estimate *verdict_wall(const struct verdict *verdict);
 
 // Sets the outcome from the findings.
 void verdict_decide(struct verdict *verdict);

@@ -73,8 +73,8 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
     struct profile *profile = &merger->profile;
     struct str key = profile_string(merger->from, entry->key);
     struct str text = profile_string(merger->from, entry->text);
-    bool is_length =
-        str_is(key, META_DURATION) || str_is(key, META_WALL_TIME) || str_is(key, META_CPU_TIME);
+    bool is_length = str_is(key, META_DURATION) || str_is(key, META_WALL_TIME) ||
+                     str_is(key, META_CPU_TIME) || str_is(key, META_QUEUE_TIME);
     bool is_place =
         str_is(key, META_EXPERIMENT) || str_is(key, META_VARIANT) || str_is(key, META_ROUND);
     if ((is_length && merger->from->needs.time.is_set) || (is_place && merger->sums))

@@ -197,6 +197,7 @@ static inline union value metric_value(const struct metric *metric, size_t row)
 #define META_DURATION "duration"       // nanoseconds, where the input states how long it covers
 #define META_WALL_TIME "wall-time"     // nanoseconds that a recorded command took
 #define META_CPU_TIME "cpu-time"       // nanoseconds that it ran, in user space and the kernel
+#define META_QUEUE_TIME "queue-time"   // nanoseconds that it waited for a CPU that others held
 #define META_PEAK_MEMORY "peak-memory" // bytes that it held at most
 #define META_EXIT_STATUS "exit-status" // as a shell gives it
 #define META_INTERLEAVED "interleaved" // 1 if it was recorded in turns with another command
@@ -220,6 +221,9 @@ static inline union value metric_value(const struct metric *metric, size_t row)
 // pprof's patterns for frames that are left out. Its reader has applied them.
 #define META_DROP_FRAMES "drop-frames"
 #define META_KEEP_FRAMES "keep-frames"
+
+// Tops the stack of a thread that could run, but has no CPU.
+#define QUEUED_FRAME "[waiting for a CPU]"
 
 struct metadata_entry {
     uint32_t key;

@@ -216,6 +216,9 @@ void profile_note_resources(struct profile *profile, const struct child_exit *ex
                                 STR(UNIT_NANOSECONDS));
     profile_set_number_metadata(profile, STR(META_CPU_TIME), exit_info->cpu_ns,
                                 STR(UNIT_NANOSECONDS));
+    if (exit_info->has_queue_time)
+        profile_set_number_metadata(profile, STR(META_QUEUE_TIME), exit_info->queue_ns,
+                                    STR(UNIT_NANOSECONDS));
     profile_set_number_metadata(profile, STR(META_PEAK_MEMORY), exit_info->peak_bytes,
                                 STR(UNIT_BYTES));
 }

@@ -9,9 +9,16 @@
 // The procedure is the step-down max-T of Westfall and Young, "Resampling-Based Multiple Testing"
 // (1993). With too few runs to permute, t-tests with the correction of Holm (Scandinavian Journal
 // of Statistics 6, 1979) stand in for it.
+//
+// Pairs of runs are permuted by swapping the runs within them, if that removes noise. Otherwise
+// reassigning runs assumes that the sides are equally noisy. Where they are not, the observed t
+// allows for that, so it is smaller than what the permutations are measured by.
 #pragma once
 
 #include "stats/two_sample.h"
+
+// The fewest pairs that can be swapped in enough ways for a test at the usual alpha, 0.05.
+enum { MIN_PERMUTED_PAIRS = 8 };
 
 // Whether the runs can be split into two sides in enough ways for a permutation test at `alpha`.
 bool design_can_permute(struct design design, double alpha);

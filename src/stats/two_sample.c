@@ -6,11 +6,6 @@
 #include "base/memory.h"
 #include "stats/distribution.h"
 
-// About 95% of normally distributed runs lie within two standard deviations of their mean, so a
-// machine that wanders within its usual range rarely moves a side further. This is a rule of thumb:
-// the `verdicts` benchmark checks it in its row with one side recorded first.
-static const double DRIFT_DEVIATIONS = 2;
-
 // A Cholesky pivot is the share of a variable's variance that earlier variables leave unexplained.
 // Dividing by a smaller one than this would cost more than ten of a double's sixteen digits.
 static const double MIN_PIVOT = 1e-10;
@@ -34,7 +29,7 @@ static double mean_of(const double *numbers, size_t count)
     return numbers[0] + sum / (double)count;
 }
 
-static double sum_of_squared_deviations(const double *numbers, size_t count)
+double numbers_squared_deviations(const double *numbers, size_t count)
 {
     double mean = mean_of(numbers, count), sum = 0;
     for (size_t i = 0; i < count; i++)
@@ -61,28 +56,80 @@ double observations_delta(struct design design, const double *observations)
 
 double observations_variance(struct design design, const double *observations)
 {
-    return sum_of_squared_deviations(observations, design.runs) / (double)(design.runs - 1);
+    return numbers_squared_deviations(observations, design.runs) / (double)(design.runs - 1);
 }
 
 double observations_pooled_variance(struct design design, const double *observations)
 {
-    return (sum_of_squared_deviations(observations, design.base_runs) +
-            sum_of_squared_deviations(observations + design.base_runs,
-                                      design.runs - design.base_runs)) /
+    return (numbers_squared_deviations(observations, design.base_runs) +
+            numbers_squared_deviations(observations + design.base_runs,
+                                       design.runs - design.base_runs)) /
            design_df(design);
 }
 
-static double standard_error(struct design design, const double *observations,
-                             double variance_floor)
+double observations_side_variance(struct design design, const double *observations, enum side side)
 {
-    return sqrt(design_variance_factor(design) *
-                fmax(observations_pooled_variance(design, observations), variance_floor));
+    size_t runs = design_side_runs(design, side);
+    const double *own = side == SIDE_BASE ? observations : observations + design.base_runs;
+    return runs > 1 ? numbers_squared_deviations(own, runs) / (double)(runs - 1) : 0;
+}
+
+struct uncertainty welch_uncertainty(const double variances[SIDE_COUNT],
+                                     const double counts[SIDE_COUNT])
+{
+    enum side larger = counts[SIDE_NEW] > counts[SIDE_BASE] ? SIDE_NEW : SIDE_BASE;
+    double fewest = fmin(counts[SIDE_BASE], counts[SIDE_NEW]);
+    if (fewest < 2)
+        return (struct uncertainty){variances[larger] * (1 + 1 / counts[larger]),
+                                    fmax(counts[larger] - 1, 1)};
+    double variance = 0, squares_per_df = 0;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        double of_mean = variances[side] / counts[side];
+        variance += of_mean;
+        squares_per_df += of_mean * of_mean / (counts[side] - 1);
+    }
+    // Satterthwaite's formula is too generous just when a small side looks quiet by chance. So the
+    // more unequal the sides, the nearer it is held to the smaller one's own degrees of freedom,
+    // which are always safe (Mickey and Brown, Annals of Mathematical Statistics 37, 1966).
+    double most_df = (fewest - 1) * (1 + fewest / counts[larger]);
+    return (struct uncertainty){variance, fmin(variance * variance / squares_per_df, most_df)};
+}
+
+static struct uncertainty paired_uncertainty(struct design design, const double *observations,
+                                             double variance_floor)
+{
+    AUTO_FREE double *gaps = NEW(double, design.pairs);
+    for (size_t pair = 0; pair < design.pairs; pair++)
+        gaps[pair] = observations[design.base_runs + pair] - observations[pair];
+    double df = fmax((double)design.pairs - 1, 1);
+    double variance = fmax(numbers_squared_deviations(gaps, design.pairs) / df, 2 * variance_floor);
+    return (struct uncertainty){variance / (double)design.pairs, df};
+}
+
+struct uncertainty observations_uncertainty(struct design design, const double *observations,
+                                            double variance_floor)
+{
+    if (design_is_all_pairs(design))
+        return paired_uncertainty(design, observations, variance_floor);
+    double variances[SIDE_COUNT], floored[SIDE_COUNT], counts[SIDE_COUNT];
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        variances[side] = observations_side_variance(design, observations, side);
+        floored[side] = fmax(variances[side], variance_floor);
+        counts[side] = (double)design_side_runs(design, side);
+    }
+    // The pooled variance keeps a small side that looks quiet by chance from being believed.
+    double pooled = fmax(observations_pooled_variance(design, observations), variance_floor);
+    return (struct uncertainty){fmax(welch_uncertainty(variances, counts).variance,
+                                     design_variance_factor(design) * pooled),
+                                welch_uncertainty(floored, counts).df};
 }
 
 double observations_t(struct design design, const double *observations, double variance_floor)
 {
     double delta = observations_delta(design, observations);
-    return delta == 0 ? 0 : delta / standard_error(design, observations, variance_floor);
+    if (delta == 0)
+        return 0;
+    return delta / sqrt(observations_uncertainty(design, observations, variance_floor).variance);
 }
 
 struct estimate estimate_untested(double before, double after)
@@ -99,7 +146,7 @@ void estimate_scale(struct estimate *estimate, double factor)
     estimate->high *= factor;
 }
 
-static struct estimate untested_means(struct design design, const double *observations)
+struct estimate estimate_of_means(struct design design, const double *observations)
 {
     return estimate_untested(observations_side_mean(design, observations, SIDE_BASE),
                              observations_side_mean(design, observations, SIDE_NEW));
@@ -108,31 +155,13 @@ static struct estimate untested_means(struct design design, const double *observ
 struct estimate observations_estimate(struct design design, const double *observations,
                                       double variance_floor)
 {
-    struct estimate estimate = untested_means(design, observations);
-    double df = design_df(design);
-    double margin =
-        student_critical(0.05, df) * standard_error(design, observations, variance_floor);
+    struct estimate estimate = estimate_of_means(design, observations);
+    struct uncertainty uncertainty = observations_uncertainty(design, observations, variance_floor);
+    double df = uncertainty.df;
+    double margin = student_critical(1 - CONFIDENCE, df) * sqrt(uncertainty.variance);
     estimate.low = estimate.delta - margin;
     estimate.high = estimate.delta + margin;
     estimate.p = student_tails(observations_t(design, observations, variance_floor), df);
-    return estimate;
-}
-
-struct estimate observations_estimate_ratio(struct design design, const double *observations,
-                                            double variance_floor)
-{
-    AUTO_FREE double *logs = NEW(double, design.runs);
-    for (size_t run = 0; run < design.runs; run++) {
-        if (observations[run] <= 0)
-            return untested_means(design, observations);
-        logs[run] = log(observations[run]);
-    }
-    struct estimate of_logs = observations_estimate(design, logs, variance_floor);
-    struct estimate estimate = untested_means(design, observations);
-    double factor = exp(of_logs.high - of_logs.delta);
-    estimate.low = estimate.after / factor - estimate.before;
-    estimate.high = estimate.after * factor - estimate.before;
-    estimate.p = of_logs.p;
     return estimate;
 }
 
@@ -170,7 +199,7 @@ struct estimate welch_test(const double *const values[SIDE_COUNT], const size_t 
     double variance = 0, squares_per_df = 0;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         double df = (double)counts[side] - 1;
-        double of_mean = sum_of_squared_deviations(values[side], counts[side]) / df /
+        double of_mean = numbers_squared_deviations(values[side], counts[side]) / df /
                          (double)MIN(counts[side], max_independent);
         variance += of_mean;
         squares_per_df += of_mean * of_mean / df;
@@ -203,7 +232,7 @@ bool mahalanobis_squared(struct design design, const double *observations, size_
     for (size_t i = 0; i < count; i++) {
         const double *values = observations + i * runs;
         double *own = residuals + i * runs, *row = factor + i * count;
-        struct estimate means = untested_means(design, values);
+        struct estimate means = estimate_of_means(design, values);
         double deviation = sqrt(observations_pooled_variance(design, values));
         for (size_t run = 0; deviation > 0 && run < runs; run++)
             own[run] =

@@ -5,9 +5,10 @@
 // says how long the array is and where the sides meet. Nothing in stats/ knows what the numbers
 // measure.
 //
-// There are three tests. Student's t-test pools the variance of the two sides, and so assumes that
-// they are equally noisy. Welch's t-test does not assume that. Hotelling's T-squared test extends
-// Student's to several correlated variables. To test many variables one by one, see permutation.h.
+// The t-tests here compare the runs pair by pair if all are paired, and else allow each side a
+// variance of its own, as Welch's does. Hotelling's T-squared test extends Student's, which pools
+// the variance, to several correlated variables. To test many variables one by one, see
+// permutation.h, and to test a total that may have outliers, see ratio.h.
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,10 @@ enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 // How many runs there are. Each side has at least one.
 struct design {
     size_t base_runs, runs;
+    size_t pairs; // so many runs at the start of each side were made together, in the same order
 };
+
+#define CONFIDENCE 0.95 // of intervals
 
 // A difference between the sides' means. The caller decides on the two flags.
 struct estimate {
@@ -27,6 +31,14 @@ struct estimate {
     double p;         // this and the bounds are NaN where nothing was tested
     bool is_significant;
     bool is_beyond_drift;
+    // Only ratio.h looks for outliers. It counts those that it left out, and the high ones that
+    // were too many for that.
+    size_t outliers[SIDE_COUNT], high_runs[SIDE_COUNT];
+};
+
+// How well a difference of means is known.
+struct uncertainty {
+    double variance, df;
 };
 
 static inline enum side design_side(struct design design, size_t run)
@@ -37,6 +49,11 @@ static inline enum side design_side(struct design design, size_t run)
 static inline size_t design_side_runs(struct design design, enum side side)
 {
     return side == SIDE_BASE ? design.base_runs : design.runs - design.base_runs;
+}
+
+static inline bool design_is_all_pairs(struct design design)
+{
+    return 2 * design.pairs == design.runs;
 }
 
 // The variance of a difference of means, as a multiple of one run's.
@@ -53,11 +70,30 @@ double observations_delta(struct design design, const double *observations);
 double observations_variance(struct design design, const double *observations);
 double observations_pooled_variance(struct design design, const double *observations);
 
-// Student's t, with the pooled variance raised to `variance_floor`.
+// Of one run about its side's mean; 0 for a single run.
+double observations_side_variance(struct design design, const double *observations, enum side side);
+
+// Takes the variance of one run, and the number of runs, by side. A side with a single run is taken
+// to be as noisy as the other.
+struct uncertainty welch_uncertainty(const double variances[SIDE_COUNT],
+                                     const double counts[SIDE_COUNT]);
+
+// Of observations_delta. One run's variance is never taken to be below `variance_floor`.
+struct uncertainty observations_uncertainty(struct design design, const double *observations,
+                                            double variance_floor);
+
+// The difference, in standard errors.
 double observations_t(struct design design, const double *observations, double variance_floor);
 
 // The means and their difference, untested.
 struct estimate estimate_untested(double before, double after);
+struct estimate estimate_of_means(struct design design, const double *observations);
+
+// True too if nothing was tested.
+static inline bool estimate_allows_zero(const struct estimate *estimate)
+{
+    return !(estimate->low > 0 || estimate->high < 0);
+}
 
 // Multiplies all amounts by `factor`, as for a change of unit.
 void estimate_scale(struct estimate *estimate, double factor);
@@ -66,10 +102,10 @@ void estimate_scale(struct estimate *estimate, double factor);
 struct estimate observations_estimate(struct design design, const double *observations,
                                       double variance_floor);
 
-// The same for positive numbers whose noise is a share of their size, such as times. The floor is
-// for their logarithms.
-struct estimate observations_estimate_ratio(struct design design, const double *observations,
-                                            double variance_floor);
+// About 95% of normally distributed runs lie within two standard deviations of their mean, so a
+// machine that wanders within its usual range rarely moves a side further. This is a rule of thumb:
+// the `verdicts` benchmark checks it in its row with one side recorded first.
+#define DRIFT_DEVIATIONS 2.0
 
 // Whether the change is too large to be the machine's drift. Drift doesn't average out, so the
 // change is weighed against the spread of single runs.
@@ -98,6 +134,9 @@ struct estimate welch_test(const double *const values[SIDE_COUNT], const size_t 
 // constant within the sides or follows from earlier ones.
 bool mahalanobis_squared(struct design design, const double *observations, size_t count,
                          double *distance, size_t *singular);
+
+// The sum of the squares of their distances from their mean.
+double numbers_squared_deviations(const double *numbers, size_t count);
 
 // Sorts in ascending order.
 void numbers_sort(double *numbers, size_t count);

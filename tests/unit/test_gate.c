@@ -1,53 +1,102 @@
 #include "compare/gate.h"
 #include "unit.h"
 
-static struct estimate change_of(double before, double delta, bool is_significant)
+// A change of a base of 100, give or take `margin`.
+static struct estimate change_of(double delta, double margin)
 {
-    return (struct estimate){.before = before, .delta = delta, .is_significant = is_significant};
+    return (struct estimate){100,
+                             100 + delta,
+                             delta,
+                             delta - margin,
+                             delta + margin,
+                             .is_significant = fabs(delta) > margin};
 }
 
-static void only_a_slowdown_above_the_limit_fails(void **state)
+static struct verdict verdict_of(struct estimate total)
 {
-    struct verdict verdict = {.total = change_of(100, 7, true)};
-    assert_int_equal(gate_decide(&verdict, 6.99).result, GATE_FAIL);
-    assert_int_equal(gate_decide(&verdict, 7).result, GATE_PASS);
-    assert_true(gate_decide(&verdict, 7).slowdown == 0.07);
+    return (struct verdict){.is_interleaved = true, .total = total};
 }
 
-static void noise_and_speed_ups_pass_any_limit(void **state)
+static void add_resource(struct verdict *verdict, enum resource resource, struct estimate estimate)
 {
-    struct verdict noisy = {.total = change_of(100, 50, false)};
-    struct verdict faster = {.total = change_of(100, -50, true)};
-    assert_int_equal(gate_decide(&noisy, 0).result, GATE_PASS);
-    assert_int_equal(gate_decide(&faster, 0).result, GATE_PASS);
-    assert_true(gate_decide(&faster, 0).slowdown == 0);
+    verdict->has_resource[resource] = true;
+    verdict->resources[resource] = estimate;
 }
 
-static void the_worst_of_total_wall_time_and_causes_counts(void **state)
+static enum gate_result result_of(struct verdict verdict, struct gate_limits limits)
 {
-    struct verdict verdict = {.total = change_of(200, 10, true)};
-    verdict.resources[RESOURCE_WALL] = change_of(400, 50, true);
-    assert_true(gate_decide(&verdict, 0).slowdown == 0.125);
+    struct gate gate;
+    assert_null(gate_decide(&verdict, &limits, &gate));
+    return gate.result;
+}
 
-    // A cause is measured against the total, and not against its own size.
-    VEC_PUSH(&verdict.changes, {.estimate = change_of(10, 50, true)});
-    assert_true(gate_decide(&verdict, 0).slowdown == 0.25);
+static enum gate_result result_at(struct verdict verdict, double percent)
+{
+    return result_of(verdict, (struct gate_limits){.time = {true, percent}});
+}
+
+static void the_estimate_fails_and_the_whole_range_passes(void **state)
+{
+    struct verdict verdict = verdict_of(change_of(6, 1));
+    assert_int_equal(result_at(verdict, 5.99), GATE_FAIL);
+    assert_int_equal(result_at(verdict, 6), GATE_UNDECIDED);
+    assert_int_equal(result_at(verdict, 6.99), GATE_UNDECIDED);
+    assert_int_equal(result_at(verdict, 7), GATE_PASS);
+    assert_int_equal(result_at(verdict_of(change_of(-50, 5)), 0), GATE_PASS);
+}
+
+static void noise_and_drift_leave_it_undecided(void **state)
+{
+    assert_int_equal(result_at(verdict_of(change_of(50, 60)), 10), GATE_UNDECIDED);
+    struct verdict in_batches = {.total = change_of(6, 1)};
+    assert_int_equal(result_at(in_batches, 2), GATE_UNDECIDED);
+    in_batches.total.is_beyond_drift = true;
+    assert_int_equal(result_at(in_batches, 2), GATE_FAIL);
+    assert_int_equal(result_at(verdict_of(estimate_untested(100, 50)), 1), GATE_UNDECIDED);
+}
+
+static void a_cause_that_others_offset_passes(void **state)
+{
+    struct verdict verdict = verdict_of(change_of(0, 1));
+    VEC_PUSH(&verdict.changes, {.estimate = change_of(50, 1)});
+    assert_int_equal(result_at(verdict, 2), GATE_PASS);
     verdict_deinit(&verdict);
 }
 
-static void too_few_runs_decide_nothing(void **state)
+static void a_limit_without_a_name_is_for_time(void **state)
 {
-    struct verdict verdict = {.has_too_few_runs = true, .total = change_of(100, 50, false)};
-    assert_int_equal(gate_decide(&verdict, 1).result, GATE_UNDECIDED);
+    struct verdict verdict = verdict_of(change_of(0, 1));
+    add_resource(&verdict, RESOURCE_WALL, change_of(12, 1));
+    add_resource(&verdict, RESOURCE_PEAK_MEMORY, change_of(300, 1));
+    assert_int_equal(result_at(verdict, 10), GATE_FAIL);
+    assert_int_equal(result_at(verdict, 20), GATE_PASS);
+
+    struct gate_limits limits = {.time = {true, 10}, .own[RESOURCE_WALL] = {true, 20}};
+    assert_int_equal(result_of(verdict, limits), GATE_PASS);
+    limits.own[RESOURCE_PEAK_MEMORY] = (struct gate_limit){true, 200};
+    assert_int_equal(result_of(verdict, limits), GATE_FAIL);
+    limits = (struct gate_limits){.own[RESOURCE_PEAK_MEMORY] = {true, 400}};
+    assert_int_equal(result_of(verdict, limits), GATE_PASS);
+}
+
+static void among_shares_the_sum_of_the_causes_counts(void **state)
+{
+    struct verdict verdict = verdict_of(estimate_untested(100, 100));
+    verdict.is_normalized = true;
+    verdict.sum_of_changes = change_of(8, 1);
+    add_resource(&verdict, RESOURCE_WALL, change_of(145, 1));
+    assert_int_equal(result_at(verdict, 5), GATE_FAIL);
+    assert_int_equal(result_at(verdict, 10), GATE_PASS);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_a_slowdown_above_the_limit_fails),
-        cmocka_unit_test(noise_and_speed_ups_pass_any_limit),
-        cmocka_unit_test(the_worst_of_total_wall_time_and_causes_counts),
-        cmocka_unit_test(too_few_runs_decide_nothing),
+        cmocka_unit_test(the_estimate_fails_and_the_whole_range_passes),
+        cmocka_unit_test(noise_and_drift_leave_it_undecided),
+        cmocka_unit_test(a_cause_that_others_offset_passes),
+        cmocka_unit_test(a_limit_without_a_name_is_for_time),
+        cmocka_unit_test(among_shares_the_sum_of_the_causes_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

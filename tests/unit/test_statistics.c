@@ -1,10 +1,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "compare/compare.h"
-#include "compare/gate.h"
-#include "profile/profile.h"
-#include "render/verdict/write.h"
+#include "base/memory.h"
 #include "stats/distribution.h"
 #include "stats/permutation.h"
 #include "unit.h"
@@ -107,54 +104,19 @@ static void adjusted_p_values_follow_their_definition(void **state)
     }
 }
 
-// Runs of one function that took these milliseconds, by side, give or take a percent.
-static struct verdict compare_timed(struct run_set *set, const double wall[2], const double cpu[2])
+static void pairs_are_permuted_by_swapping_within_them(void **state)
 {
-    run_set_init(set);
-    uint32_t name = stack_dict_add_name(&set->dict, STR("main"));
-    uint32_t stack = stacks_push(&set->dict.stacks, EMPTY_STACK, name);
-    for (size_t run = 0; run < RUNS; run++) {
-        enum side side = design_side(five_a_side, run);
-        double ns = 1e6 + 5e3 * (double)(run % 5);
-        CLEANUP(vector_deinit) struct vector vector = {0};
-        vector_describe(&vector, STR("cpu"), STR(UNIT_NANOSECONDS));
-        assert_null(vector_add(
-            &vector, (struct vector_entry){stack, .value.integer = llround(cpu[side] * ns)}));
-        struct run_summary summary = {{wall[side] * ns, cpu[side] * ns}, .is_interleaved = true};
-        assert_null(run_set_add(set, side, &vector, summary));
+    // Drift swamps the change, and new is the larger in all ten pairs but the one with the least
+    // gap.
+    double counts[2 * RUNS], p;
+    for (size_t pair = 0; pair < RUNS; pair++) {
+        counts[pair] = 10000 + 1000 * (double)pair;
+        counts[RUNS + pair] = counts[pair] + (pair ? 600 : -100);
     }
-    struct verdict verdict = {0};
-    assert_null(compare_runs(set, &(struct compare_options){.alpha = 0.05}, &verdict));
-    return verdict;
-}
-
-static void wall_time_is_tested_beside_the_total(void **state)
-{
-    static const struct {
-        double wall[2], cpu[2];
-        enum outcome outcome;
-        double slowdown;
-        const char *words;
-    } cases[] = {
-        {{900, 900}, {500, 500}, OUTCOME_UNCHANGED, 0, "wall time: 909 ms"},
-        {{900, 990}, {500, 500}, OUTCOME_SLOWER, 0.1, "the change is in waiting"},
-        {{900, 900}, {500, 600}, OUTCOME_SLOWER, 0.2, "new is 20.0% slower in cpu"},
-        {{900, 600}, {500, 600}, OUTCOME_MIXED, 0.2, "33.3% faster in wall time"},
-        {{900, 800}, {500, 400}, OUTCOME_FASTER, 0, "new is 11.1% faster"},
-        {{100, 150}, {0, 0}, OUTCOME_SLOWER, 0.5, "only wall time was compared"},
-        {{100, 100}, {0, 3}, OUTCOME_UNCHANGED, 0, "no change found"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        CLEANUP(run_set_deinit) struct run_set set = {0};
-        CLEANUP(verdict_deinit)
-        struct verdict verdict = compare_timed(&set, cases[i].wall, cases[i].cpu);
-        assert_int_equal(verdict.outcome, cases[i].outcome);
-        assert_close(gate_decide(&verdict, 0).slowdown, cases[i].slowdown, 1e-6);
-        assert_true(verdict.is_interleaved);
-        CLEANUP(buffer_deinit) struct buffer text = {0};
-        verdict_print_text(&verdict, false, &text);
-        assert_non_null(strstr(buffer_c_str(&text), cases[i].words));
-    }
+    adjusted_p_values((struct design){RUNS, 2 * RUNS, RUNS}, 0.05, counts, 1, &p);
+    assert_close(p, 4 / 1024.0, 1e-12);
+    adjusted_p_values((struct design){RUNS, 2 * RUNS}, 0.05, counts, 1, &p);
+    assert_true(p > 0.5);
 }
 
 int main(void)
@@ -164,7 +126,7 @@ int main(void)
         cmocka_unit_test(welch_test_allows_unequal_variances),
         cmocka_unit_test(mahalanobis_distance_names_a_redundant_variable),
         cmocka_unit_test(adjusted_p_values_follow_their_definition),
-        cmocka_unit_test(wall_time_is_tested_beside_the_total),
+        cmocka_unit_test(pairs_are_permuted_by_swapping_within_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

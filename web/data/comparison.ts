@@ -9,6 +9,8 @@ export interface Comparison {
   readonly verdict: Verdict;
   /** The one sentence that says it all. */
   readonly headline: string;
+  /** Why the gate gave its result; "" if there is none. */
+  readonly gate: string;
   /** What else the reader must know, a sentence or two each. */
   readonly remarks: readonly string[];
   /** The level of the changes' intervals, in percent. */
@@ -62,6 +64,13 @@ export interface Estimate extends BySide<number> {
   readonly beyond_drift: boolean;
 }
 
+export interface TotalEstimate extends Estimate {
+  /** How many runs were left out as outliers. */
+  readonly outliers: BySide<number>;
+}
+
+export type GateResult = "pass" | "undecided" | "fail";
+
 export interface Change extends Estimate {
   readonly kind: "self" | "inclusive" | "stack";
   readonly name: string;
@@ -85,9 +94,11 @@ export interface Verdict {
   readonly runs: BySide<number>;
   readonly commands?: BySide<string>;
   readonly interleaved: boolean;
+  readonly paired: boolean;
   readonly normalized: boolean;
-  readonly total: Estimate;
-  readonly resources: Readonly<Partial<Record<Resource, Estimate>>>;
+  readonly gate?: { readonly result: GateResult };
+  readonly total: TotalEstimate;
+  readonly resources: Readonly<Partial<Record<Resource, TotalEstimate>>>;
   readonly changes: readonly Change[];
   readonly untested: readonly Change[];
   /** One of these is there if functions were tested. */

@@ -32,7 +32,7 @@ static const struct option_spec common_options[] = {
     {"jobs", "N", option_set_positive, offsetof(struct invocation, context.threads),
      "use N threads (default: one for each core)", .letter = 'j'},
     {"strict", NULL, option_set_flag, FIELD(is_strict),
-     "fail if anything was skipped, lost or cut short"},
+     "fail if anything was skipped, lost or cut short, or if a gate is undecided"},
     {"quiet", NULL, option_set_flag, FIELD(is_quiet), "print no notes or progress", .letter = 'q'},
     {"help", NULL, option_set_flag, FIELD(wants_help), "print this help", .letter = 'h'},
     {"version", NULL, option_set_flag, FIELD(wants_version), "print the version"},

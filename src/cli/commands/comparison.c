@@ -4,7 +4,7 @@
 
 #include "compare/gate.h"
 #include "render/system/finding_text.h"
-#include "render/text/amount.h"
+#include "render/verdict/prose.h"
 #include "render/verdict/write.h"
 #include "text/secrets.h"
 
@@ -127,20 +127,27 @@ static struct error *write_verdict(const struct verdict_settings *settings,
     return output_commit(&output);
 }
 
-static struct error *report_gate(const struct verdict *verdict, double limit_percent,
+static struct error *report_gate(const struct verdict *verdict,
+                                 const struct verdict_options *options,
                                  struct invocation *invocation)
 {
-    struct gate gate = gate_decide(verdict, limit_percent);
-    if (gate.result == GATE_UNDECIDED)
-        return error_new("too few runs for --fail-above to decide; record at least 3 a side");
-    if (gate.result == GATE_PASS)
-        return NULL;
-    CLEANUP(buffer_deinit) struct buffer size = {0};
-    amount_print_percent(&size, gate.slowdown);
-    warnings_add(&invocation->context.warnings, WARNING_NOTE,
-                 "failing: a significant slowdown of %s is above the limit of %g%%",
-                 buffer_c_str(&size), limit_percent);
-    invocation->exit_status = EXIT_GATE_TRIPPED;
+    if (verdict->has_too_few_runs)
+        return error_new("too few runs for --fail-above to decide; record at least %d in all",
+                         MIN_RUNS);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    prose_gate_reasons(&(struct prose){verdict, &text});
+    const char *reasons = buffer_c_str(&text);
+    struct warnings *warnings = &invocation->context.warnings;
+    if (verdict->gate->result == GATE_FAIL) {
+        warnings_add(warnings, WARNING_NOTE, "failing: %s", reasons);
+        invocation->exit_status = EXIT_GATE_TRIPPED;
+    } else if (verdict->gate->result == GATE_UNDECIDED) {
+        if (invocation->common.is_strict)
+            return error_new("the gate is undecided: %s (an error under --strict)", reasons);
+        // The verdict says so too, but then it may go unread.
+        if (options->wants_json || options->wants_markdown || invocation->common.output)
+            warnings_add(warnings, WARNING_NOTE, "the gate is undecided: %s", reasons);
+    }
     return NULL;
 }
 
@@ -171,6 +178,11 @@ struct error *verdict_deliver(const struct verdict_settings *settings,
     const struct verdict_options *options = &settings->verdict;
     CLEANUP(verdict_deinit) struct verdict verdict = {0};
     TRY(compare_runs(&runs.set, &options->compare, &verdict));
+    struct gate gate;
+    if (options->has_gate) {
+        TRY(error_at("--fail-above", gate_decide(&verdict, &options->limits, &gate)));
+        verdict.gate = &gate;
+    }
     struct buffer masked[SIDE_COUNT] = {0};
     const char *shown[SIDE_COUNT];
     for (enum side side = SIDE_BASE; texts && side < SIDE_COUNT; side++) {
@@ -185,5 +197,5 @@ struct error *verdict_deliver(const struct verdict_settings *settings,
     buffer_deinit(&masked[SIDE_BASE]);
     buffer_deinit(&masked[SIDE_NEW]);
     TRY(err);
-    return options->has_gate ? report_gate(&verdict, options->gate_percent, invocation) : NULL;
+    return options->has_gate ? report_gate(&verdict, options, invocation) : NULL;
 }

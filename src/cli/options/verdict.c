@@ -13,14 +13,34 @@ static struct error *set_alpha(const struct option_spec *spec, void *field, cons
     return NULL;
 }
 
+static struct error *find_limit(struct gate_limits *limits, struct str name,
+                                struct gate_limit **limit)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++) {
+        *limit = &limits->own[subject];
+        if (str_is(name, gate_subject_key(subject)))
+            return NULL;
+        buffer_printf(&names, "%s%s", subject ? ", " : "", gate_subject_key(subject));
+    }
+    return error_new("'%.*s' can't be limited; choose from %s", STR_ARGS(name),
+                     buffer_c_str(&names));
+}
+
 static struct error *set_gate(const struct option_spec *spec, void *field, const char *text)
 {
     struct verdict_options *options = field;
+    struct gate_limit *limit = &options->limits.time;
+    const char *equals = strrchr(text, '=');
+    if (equals) {
+        TRY(find_limit(&options->limits, str_between(text, equals), &limit));
+        text = equals + 1;
+    }
     struct str number = str_of(text);
     number.len -= str_ends_with(number, "%");
-    if (!number_parse_float(number, &options->gate_percent) || options->gate_percent < 0)
+    if (!number_parse_float(number, &limit->percent) || limit->percent < 0)
         return error_new("'%s' is not a percentage, such as 2 or 0.5%%", text);
-    options->has_gate = true;
+    options->has_gate = limit->is_set = true;
     return NULL;
 }
 
@@ -33,7 +53,7 @@ static void test_options_init(void *settings)
 
 static const struct option_spec test_options[] = {
     {"interleaved", NULL, option_set_flag, TEST_FIELD(is_interleaved),
-     "the sides were recorded in turns, so drift can't explain a difference"},
+     "the sides were recorded in turns, so rule out drift, and compare equal sides in pairs"},
     {"normalize", NULL, option_set_flag, TEST_FIELD(is_normalized),
      "compare shares of the total, for recordings of a fixed length", .letter = 'n'},
     {"alpha", "P", set_alpha, TEST_FIELD(alpha), "the chance of any false alarm (default 0.05)"},
@@ -48,8 +68,9 @@ const struct option_group test_option_group = {"Telling changes from noise", tes
 #define FIELD(name) offsetof(struct verdict_options, name)
 
 static const struct option_spec verdict_options[] = {
-    {"fail-above", "PERCENT", set_gate, 0,
-     "exit with 1 if a significant slowdown exceeds this share of the base total"},
+    {"fail-above", "[NAME=]PERCENT", set_gate, 0,
+     "exit with 1 if time rose significantly, and by more than this; or, with a NAME, if wall, "
+     "cpu, peak_memory or total did; may be repeated"},
     {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
     {"markdown", NULL, option_set_flag, FIELD(wants_markdown),
      "print Markdown, for a pull request"},

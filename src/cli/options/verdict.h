@@ -5,13 +5,14 @@
 #include "cli/options/load.h"
 #include "cli/options/svg.h"
 #include "compare/compare.h"
+#include "compare/gate.h"
 #include "render/html/report.h"
 
 struct verdict_options {
     struct compare_options compare;
     bool wants_json, wants_markdown;
     bool has_gate;
-    double gate_percent;
+    struct gate_limits limits;
 };
 
 extern const struct option_group test_option_group;    // fills a struct compare_options

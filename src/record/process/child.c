@@ -175,9 +175,19 @@ struct error *child_hold(struct child *child, char *const *program, struct child
     return cause ? error_from_errno("can't start a process") : NULL;
 }
 
+// Of the command's first thread.
+static bool read_schedule(const struct child *child, struct thread_schedule *schedule)
+{
+    uint32_t pid = (uint32_t)child->pid;
+    return proc_has_own_ids() && proc_read_schedule(pid, pid, schedule);
+}
+
 struct error *child_release(struct child *child, const sigset_t *signal_mask)
 {
     int cause;
+    struct thread_schedule early;
+    if (read_schedule(child, &early))
+        child->early_queue_ns = early.queue_ns;
     child->start_ns = clock_now_ns();
     if (send(child->gate_fd, signal_mask, sizeof *signal_mask, MSG_NOSIGNAL) < 0 ||
         recv(child->gate_fd, &cause, sizeof cause, MSG_WAITALL) != sizeof cause)
@@ -202,9 +212,27 @@ void child_await(struct child *child)
     child->is_watched = false;
 }
 
+// The kernel forgets how long a thread waited once it is gone, so only the first one's wait is
+// known. It stands for the command's if the others took at most this share of the CPU time. That
+// allows for a runtime's helper threads, and is a rule of thumb.
+static const double MAX_HELPER_SHARE = 0.1;
+
+// The command's other threads and processes can have kept the first one waiting for no longer than
+// they ran. The rest of its wait was for other programs.
+static void find_queue_time(struct child *child, struct thread_schedule first)
+{
+    struct child_exit *end = &child->exit_info;
+    int64_t helpers_ns = MAX(end->cpu_ns - first.run_ns, 0);
+    end->has_queue_time = (double)helpers_ns <= MAX_HELPER_SHARE * (double)end->cpu_ns;
+    int64_t queue_ns = first.queue_ns - child->early_queue_ns - helpers_ns;
+    end->queue_ns = MAX(MIN(queue_ns, end->wall_ns - first.run_ns), 0);
+}
+
 void child_reap(struct child *child)
 {
     child_await(child);
+    struct thread_schedule first;
+    bool has_schedule = read_schedule(child, &first);
     int status = 0;
     struct rusage rusage = {0};
     while (wait4(child->pid, &status, 0, &rusage) < 0 && errno == EINTR)
@@ -220,6 +248,8 @@ void child_reap(struct child *child)
         .kernel_ns = own.kernel_ns + adopted.kernel_ns,
         .peak_bytes = MAX(own.peak_bytes, adopted.peak_bytes),
     };
+    if (has_schedule)
+        find_queue_time(child, first);
 }
 
 void child_deinit(struct child *child)

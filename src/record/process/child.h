@@ -29,6 +29,10 @@ struct child_exit {
     // largest.
     int64_t cpu_ns, kernel_ns;
     int64_t peak_bytes;
+    // How long it waited for a CPU that other programs held. That is known if its first thread did
+    // nearly all the work.
+    bool has_queue_time;
+    int64_t queue_ns;
 };
 
 // A zeroed child is safe to deinit.
@@ -41,6 +45,7 @@ struct child {
     bool is_watched;
     pthread_t watcher;
     int64_t start_ns, end_ns;
+    int64_t early_queue_ns; // that it waited for a CPU before it was released
     // Adopted, if at all, before child_hold. The watcher uses them until child_await returns.
     struct orphans orphans;
     struct child_exit exit_info; // once it has been reaped, or has failed to start

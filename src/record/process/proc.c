@@ -206,14 +206,15 @@ bool proc_read_times(uint32_t pid, struct process_times *times)
 }
 
 // A kernel that doesn't keep these figures lacks the file, or gives zeros.
-bool proc_read_thread_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns)
+bool proc_read_schedule(uint32_t pid, uint32_t tid, struct thread_schedule *schedule)
 {
     AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/schedstat", pid, tid);
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (!proc_read(path, &text))
         return false;
     struct str rest = buffer_str(&text);
-    return number_parse_int(str_take_word(&rest), cpu_ns) && *cpu_ns > 0;
+    return number_parse_int(str_take_word(&rest), &schedule->run_ns) && schedule->run_ns > 0 &&
+           number_parse_int(str_take_word(&rest), &schedule->queue_ns);
 }
 
 // The file starts "TID (NAME) STATE PARENT", and a name may hold anything, ')' included.

@@ -47,8 +47,14 @@ struct process_times {
 
 bool proc_read_times(uint32_t pid, struct process_times *times);
 
-// One thread's CPU time, as of its last context switch or the last tick of the kernel's clock.
-bool proc_read_thread_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns);
+// How long a thread has run, and has waited for a CPU, as of its last context switch or the last
+// tick of the kernel's clock. A process's first thread can still be read until the process is
+// reaped.
+struct thread_schedule {
+    int64_t run_ns, queue_ns;
+};
+
+bool proc_read_schedule(uint32_t pid, uint32_t tid, struct thread_schedule *schedule);
 
 // Splits the text of a `stat` file into the name and what follows it.
 bool proc_split_stat(struct str text, struct str *name, struct str *rest);

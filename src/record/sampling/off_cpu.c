@@ -8,7 +8,7 @@ static const struct {
     const char *frame; // goes on top of the stack of a thread that waits
 } state_words[STATE_COUNT] = {
     [STATE_RUNNING] = {"running"},
-    [STATE_RUNNABLE] = {"runnable", "[waiting for a CPU]"},
+    [STATE_RUNNABLE] = {"runnable", QUEUED_FRAME},
     [STATE_LOCK] = {"lock", "[waiting for a lock]"},
     [STATE_IO] = {"io", "[waiting for I/O]"},
     [STATE_SLEEP] = {"sleep", "[sleeping]"},

@@ -140,8 +140,12 @@ static bool read_cpu_time(const struct cpu_ledger *ledger, const struct thread_a
 {
     if (!ledger->can_read_threads)
         return false;
-    if (!thread->is_unrecordable)
-        return proc_read_thread_time(thread->pid, thread->tid, cpu_ns);
+    if (!thread->is_unrecordable) {
+        struct thread_schedule schedule = {0};
+        bool is_known = proc_read_schedule(thread->pid, thread->tid, &schedule);
+        *cpu_ns = schedule.run_ns;
+        return is_known;
+    }
     struct process_times times;
     if (!proc_read_times(thread->pid, &times))
         return false;

@@ -30,7 +30,7 @@ static void put_series(const struct verdict *verdict, const double *observations
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         json_begin_array(json, side_words[side]);
         for (size_t run = 0; run < design.runs; run++)
-            if (design_side(design, run) == side)
+            if (design_side(design, run) == side && !isnan(observations[run]))
                 json_put_float(json, NULL, observations[run]);
         json_end_array(json);
     }
@@ -51,16 +51,11 @@ static void put_total(const struct verdict *verdict, const char *key,
 
 static void put_totals(const struct verdict *verdict, struct json_writer *json)
 {
-    const struct run_set *set = verdict->set;
-    AUTO_FREE double *observations = NEW(double, set->runs.len);
     json_begin_array(json, "totals");
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        for (size_t run = 0; run < set->runs.len; run++)
-            observations[run] = set->runs.items[run].summary.resources[resource];
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (verdict->has_resource[resource])
-            put_total(verdict, resource_keys[resource], &verdict->resources[resource], observations,
-                      json);
-    }
+            put_total(verdict, resource_keys[resource], &verdict->resources[resource],
+                      verdict->resource_observations[resource], json);
     if (!verdict->lacks_samples)
         put_total(verdict, "total", &verdict->total, verdict->total_observations, json);
     json_end_array(json);
@@ -96,6 +91,9 @@ static void put_prose(const struct verdict *verdict, struct json_writer *json)
     struct prose prose = {verdict, &text};
     prose_headline(&prose);
     put_words(&prose, "headline", json);
+    if (verdict->gate)
+        prose_gate_reasons(&prose);
+    put_words(&prose, "gate", json);
     json_put_float(json, "confidence", prose_confidence(&prose));
     put_causes(&prose, json);
     prose_remarks(&prose);

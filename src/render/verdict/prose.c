@@ -364,7 +364,7 @@ static const struct change *deciding_change(const struct verdict *verdict, doubl
 static void add_finding(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *wall = verdict_wall(verdict);
     bool by_wall = verdict_counts(verdict, wall),
          by_total = verdict_counts(verdict, &verdict->total);
     const struct change *rise = deciding_change(verdict, 1), *fall = deciding_change(verdict, -1);
@@ -389,7 +389,7 @@ static void add_finding(const struct prose *prose)
 static void add_doubt(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const struct estimate *wall = verdict_wall(verdict);
     if (!wall->is_significant && !verdict->total.is_significant && !verdict->changes.len) {
         buffer_add_text(prose->out, "inconclusive: the profiles differ, but in no single stack");
         return;
@@ -402,20 +402,64 @@ static void add_doubt(const struct prose *prose)
     buffer_add_text(prose->out, ", but the machine's drift could explain that");
 }
 
+// "759% more memory at its peak (95%: 740% to 778%)"
+static void add_memory(const struct prose *prose)
+{
+    const struct estimate *memory = &prose->verdict->resources[RESOURCE_PEAK_MEMORY];
+    amount_print_percent(prose->out, fabs(memory->delta) / memory->before);
+    buffer_printf(prose->out, " %s memory at its peak", memory->delta > 0 ? "more" : "less");
+    add_range(prose, memory, memory->before, 95);
+}
+
+// A version that is slow in only some of its runs takes many runs to prove, and mustn't pass for
+// unchanged until then. Returns whether it added anything.
+static bool add_high_runs(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *overall =
+        verdict->lacks_samples ? verdict_wall(verdict) : &verdict->total;
+    size_t count = overall->high_runs[SIDE_NEW];
+    if (!count || overall->high_runs[SIDE_BASE] || overall->delta <= 0)
+        return false;
+    buffer_printf(prose->out, "no clear change, but %zu of %zu new runs were far %s than the rest",
+                  count, design_side_runs(verdict->set->design, SIDE_NEW),
+                  direction_word(verdict, overall));
+    return true;
+}
+
+static void add_no_change(const struct prose *prose, bool has_memory)
+{
+    if (has_memory) {
+        buffer_add_text(prose->out, "new needs ");
+        add_memory(prose);
+        buffer_add_text(prose->out, "; its speed shows no change");
+    } else {
+        buffer_add_text(prose->out, prose->verdict->moves.len
+                                        ? "no change found, other than moved work"
+                                        : "no change found");
+    }
+}
+
 void prose_headline(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     struct design design = verdict->set->design;
-    if (verdict->has_too_few_runs)
+    bool has_memory = verdict_counts(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]);
+    if (verdict->has_too_few_runs) {
         buffer_printf(prose->out,
                       "too few runs to tell a change from noise: there are %zu against %zu, and a "
-                      "test needs 3 a side (5 to find small changes)",
-                      design.base_runs, design_side_runs(design, SIDE_NEW));
-    else if (verdict->outcome == OUTCOME_UNCHANGED)
-        buffer_add_text(prose->out, verdict->moves.len ? "no change found, other than moved work"
-                                                       : "no change found");
-    else if (verdict->outcome == OUTCOME_INCONCLUSIVE)
+                      "test needs %d in all (5 a side to find small changes)",
+                      design.base_runs, design_side_runs(design, SIDE_NEW), MIN_RUNS);
+    } else if (verdict->outcome == OUTCOME_INCONCLUSIVE) {
         add_doubt(prose);
-    else
+    } else if (verdict->outcome != OUTCOME_UNCHANGED) {
         add_finding(prose);
+    } else if (!add_high_runs(prose)) {
+        add_no_change(prose, has_memory);
+        return;
+    }
+    if (has_memory) {
+        buffer_add_text(prose->out, "; it needs ");
+        add_memory(prose);
+    }
 }

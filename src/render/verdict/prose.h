@@ -2,8 +2,8 @@
 //
 // The terminal, Markdown, tooltips and the HTML report all describe a verdict, and must say the
 // same. They build their text from these functions, each of which adds to the buffer of a `struct
-// prose`. prose.c has the phrases and the headline, and remarks.c the totals and the remarks under
-// them.
+// prose`. prose.c has the phrases and the headline, remarks.c the totals and the remarks under
+// them, and gate.c the gate's result.
 #pragma once
 
 #include "base/buffer.h"
@@ -50,6 +50,14 @@ double prose_confidence(const struct prose *prose);
 
 // The sentence that states the outcome, with no line end.
 void prose_headline(const struct prose *prose);
+
+// For a verdict with a gate: the sentence that gives its result, and the part of that which says
+// why. Neither has a line end.
+void prose_gate(const struct prose *prose);
+void prose_gate_reasons(const struct prose *prose);
+
+// "wall time" and so on, by resource.
+extern const char *const resource_names[];
 
 #define MOVES_HEADING "Moved or renamed; not a change"
 

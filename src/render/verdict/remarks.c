@@ -1,6 +1,7 @@
 // A verdict's totals, and what a reader needs beside them to judge it.
 #include "render/verdict/prose.h"
 
+#include "base/number.h"
 #include "base/setting.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
@@ -8,10 +9,16 @@
 // Interrupts and differences in speed are mentioned from these shares on. Both are rules of thumb.
 static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
 
+// Waiting for a CPU is mentioned from this share of the wall time on. CPU time that changed by less
+// than this other share hardly changed. These are rules of thumb too.
+static const double NOTABLE_QUEUEING = 0.02, SLIGHT_CPU_CHANGE = 0.1;
+
+const char *const resource_names[] = {"wall time", "CPU time", "peak memory"};
+
 // The tests share alpha, so a 95% interval can leave out zero and still not be enough.
 const char *prose_doubt(const struct estimate *estimate)
 {
-    if (estimate->low <= 0 && estimate->high >= 0)
+    if (estimate_allows_zero(estimate))
         return "within noise";
     return fabs(estimate->delta) < MIN_SHARE * estimate->before ? "too small to count"
                                                                 : "borderline";
@@ -32,10 +39,9 @@ static void add_test_result(const struct prose *prose, const struct estimate *es
 
 static void add_resource(const struct prose *prose, enum resource resource, const char *prefix)
 {
-    static const char *const names[] = {"wall time", "CPU time", "peak memory"};
     const char *unit = resource == RESOURCE_PEAK_MEMORY ? UNIT_BYTES : UNIT_NANOSECONDS;
     const struct estimate *estimate = &prose->verdict->resources[resource];
-    buffer_printf(prose->out, "%s%s: ", prefix, names[resource]);
+    buffer_printf(prose->out, "%s%s: ", prefix, resource_names[resource]);
     amount_print_float(prose->out, estimate->before, unit);
     buffer_add_text(prose->out, " → ");
     amount_print_float(prose->out, estimate->after, unit);
@@ -71,9 +77,11 @@ void prose_totals(const struct prose *prose, const char *prefix)
         }
         add_test_result(prose, &verdict->total);
     }
-    buffer_printf(prose->out, "%sruns: %zu base, %zu new%s\n", prefix, design.base_runs,
-                  design_side_runs(design, SIDE_NEW),
-                  design.runs > SIDE_COUNT ? "; amounts are means per run" : "");
+    buffer_printf(prose->out, "%sruns: %zu base, %zu new", prefix, design.base_runs,
+                  design_side_runs(design, SIDE_NEW));
+    if (design.pairs)
+        buffer_printf(prose->out, ", compared as %zu pairs", design.pairs);
+    buffer_add_text(prose->out, design.runs > SIDE_COUNT ? "; amounts are means per run\n" : "\n");
     const struct hotelling_test *test = &verdict->hotelling;
     if (test->stacks)
         buffer_printf(prose->out, "%sHotelling's T² = %.6g, F(%zu, %zu) = %.6g, p %s %.2g\n",
@@ -124,13 +132,17 @@ static void remark_on_min_detectable_effect(const struct prose *prose)
     remark(prose, "More runs would narrow this.");
 }
 
+// On a busy machine, more work means more waiting for a CPU, so CPU time can be a small part of the
+// change and still be its cause. It must also have grown far less than wall time, for its size.
 static bool is_change_in_waiting(const struct verdict *verdict)
 {
-    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
-    const struct estimate *cpu = &verdict->resources[RESOURCE_CPU];
-    return wall->is_significant && verdict->has_resource[RESOURCE_CPU] &&
-           cpu->delta / wall->delta < (cpu->is_significant ? 0.1 : 0.5) &&
-           fabs(cpu->delta) < fabs(wall->delta) / 2;
+    const struct estimate *wall = verdict_wall(verdict), *cpu = &verdict->resources[RESOURCE_CPU];
+    if (!verdict_counts(verdict, wall) || !verdict->has_resource[RESOURCE_CPU])
+        return false;
+    double cpu_growth = fabs(cpu->delta / cpu->before);
+    return fmax(-cpu->low, cpu->high) < fabs(wall->delta) / 2 &&
+           cpu_growth < fabs(wall->delta / wall->before) / 2 &&
+           (!cpu->is_significant || cpu_growth < SLIGHT_CPU_CHANGE);
 }
 
 static void remark_on_unplaced(const struct prose *prose)
@@ -180,12 +192,70 @@ static void remark_on_waiting(const struct prose *prose)
     const struct verdict *verdict = prose->verdict;
     if (!is_change_in_waiting(verdict))
         return;
-    buffer_printf(prose->out, "Wall time changed and CPU time %s, so the change is in waiting.",
-                  verdict->resources[RESOURCE_CPU].is_significant ? "hardly did" : "did not");
+    const struct estimate *wall = verdict_wall(verdict), *cpu = &verdict->resources[RESOURCE_CPU];
+    bool is_parallel = cpu->before > (1 + SLIGHT_CPU_CHANGE) * wall->before ||
+                       cpu->after > (1 + SLIGHT_CPU_CHANGE) * wall->after;
+    buffer_printf(prose->out, "Wall time changed and CPU time %s, so the change is in %s.",
+                  cpu->is_significant ? "hardly did" : "did not",
+                  is_parallel ? "how much runs at once" : "waiting");
     bool misses_waits = verdict->lacks_samples || !strcmp(verdict->set->metric, "cpu");
     if (misses_waits)
         buffer_printf(prose->out, " Recording with %s shows where.", setting_name(SETTING_WALL));
     remark(prose, "");
+}
+
+static void remark_on_queueing(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *wall = &verdict->resources[RESOURCE_WALL];
+    const double *queue_ns = verdict->queue_ns;
+    if (verdict->queueing == QUEUEING_UNKNOWN ||
+        (queue_ns[SIDE_BASE] < NOTABLE_QUEUEING * wall->before &&
+         queue_ns[SIDE_NEW] < NOTABLE_QUEUEING * wall->after))
+        return;
+    buffer_add_text(prose->out,
+                    verdict->queueing == QUEUEING_LEFT_OUT
+                        ? "Wall time leaves out waiting for a CPU that other programs held: "
+                        : "Wall time includes waiting for a CPU, as one side waited more under the "
+                          "same load: ");
+    amount_print_float(prose->out, queue_ns[SIDE_BASE], UNIT_NANOSECONDS);
+    buffer_add_text(prose->out, " for base and ");
+    amount_print_float(prose->out, queue_ns[SIDE_NEW], UNIT_NANOSECONDS);
+    remark(prose, " for new.");
+}
+
+// "1 base run and 2 new runs in wall time", after `*separator`. It adds nothing for no runs.
+static void add_run_counts(const struct prose *prose, const size_t counts[SIDE_COUNT],
+                           const char *subject, const char **separator)
+{
+    if (!counts[SIDE_BASE] && !counts[SIDE_NEW])
+        return;
+    buffer_add_text(prose->out, *separator);
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        if (counts[side])
+            buffer_printf(prose->out, "%s%zu %s run%s",
+                          side == SIDE_NEW && counts[SIDE_BASE] ? " and " : "", counts[side],
+                          side_words[side], number_plural(counts[side]));
+    buffer_printf(prose->out, " in %s", subject);
+    *separator = "; ";
+}
+
+static void remark_on_outliers(const struct prose *prose, bool were_left_out)
+{
+    const struct verdict *verdict = prose->verdict;
+    const char *separator = "Outliers that are too many to be accidents, and so count: ";
+    if (were_left_out)
+        separator = verdict->set->design.pairs ? "Outliers that are left out, with their partners: "
+                                               : "Outliers that are left out: ";
+    size_t length = prose->out->len;
+    for (enum resource resource = 0; resource <= RESOURCE_COUNT; resource++) {
+        bool is_total = resource == RESOURCE_COUNT;
+        const struct estimate *own = is_total ? &verdict->total : &verdict->resources[resource];
+        add_run_counts(prose, were_left_out ? own->outliers : own->high_runs,
+                       is_total ? "the profile" : resource_names[resource], &separator);
+    }
+    if (prose->out->len > length)
+        remark(prose, ".");
 }
 
 static void remark_on_machine(const struct prose *prose)
@@ -243,8 +313,11 @@ void prose_remarks(const struct prose *prose)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
     if (verdict->set->dict.has_estimated_stacks)
         remark(prose, ESTIMATED_STACKS_NOTICE);
+    remark_on_queueing(prose);
     if (verdict->has_too_few_runs)
         return;
+    remark_on_outliers(prose, true);
+    remark_on_outliers(prose, false);
     if (verdict->outcome == OUTCOME_UNCHANGED)
         remark_on_min_detectable_effect(prose);
     remark_on_unplaced(prose);

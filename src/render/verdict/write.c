@@ -1,6 +1,7 @@
 #include "render/verdict/write.h"
 
 #include "compare/blame.h"
+#include "compare/gate.h"
 #include "render/text/table.h"
 #include "render/verdict/prose.h"
 
@@ -42,12 +43,22 @@ static void add_paragraphs(const struct buffer *lines, struct buffer *out)
         paragraph_print(out, str_take_until(&rest, '\n'), 0, 0);
 }
 
+static void add_gate(const struct verdict *verdict, struct buffer *out)
+{
+    CLEANUP(buffer_deinit) struct buffer sentence = {0};
+    prose_gate(&(struct prose){verdict, &sentence});
+    paragraph_print(out, buffer_str(&sentence), 0, 0);
+    buffer_add_char(out, '\n');
+}
+
 void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out)
 {
     CLEANUP(buffer_deinit) struct buffer headline = {0};
     prose_headline(&(struct prose){verdict, &headline});
     styled_print(out, buffer_str(&headline), outcome_style(verdict->outcome), has_colour);
     buffer_add_text(out, "\n\n");
+    if (verdict->gate)
+        add_gate(verdict, out);
 
     struct prose prose = {verdict, out};
     const change_list *list;
@@ -106,6 +117,10 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
     buffer_add_text(out, "### ");
     prose_headline(&prose);
     buffer_add_text(out, "\n\n");
+    if (verdict->gate) {
+        prose_gate(&prose);
+        buffer_add_text(out, "\n\n");
+    }
 
     const change_list *list;
     const char *heading = prose_list_heading(&prose, &list);
@@ -148,10 +163,21 @@ static void put_estimate_keys(struct json_writer *json, const struct estimate *e
     json_put_bool(json, "beyond_drift", estimate->is_significant && estimate->is_beyond_drift);
 }
 
+static void put_run_counts(struct json_writer *json, const char *key,
+                           const size_t counts[SIDE_COUNT])
+{
+    json_begin_object(json, key);
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        json_put_integer(json, side_words[side], (int64_t)counts[side]);
+    json_end_object(json);
+}
+
 static void put_estimate(struct json_writer *json, const char *key, const struct estimate *estimate)
 {
     json_begin_object(json, key);
     put_estimate_keys(json, estimate);
+    put_run_counts(json, "outliers", estimate->outliers);
+    put_run_counts(json, "high_runs", estimate->high_runs);
     json_end_object(json);
 }
 
@@ -217,6 +243,32 @@ static void put_resources(struct json_writer *json, const struct verdict *verdic
     json_end_object(json);
 }
 
+static void put_queueing(struct json_writer *json, const struct verdict *verdict)
+{
+    json_begin_object(json, "queue_time");
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        json_put_float(json, side_words[side], verdict->queue_ns[side]);
+    json_put_bool(json, "left_out", verdict->queueing == QUEUEING_LEFT_OUT);
+    json_end_object(json);
+}
+
+static void put_gate(struct json_writer *json, const struct gate *gate)
+{
+    json_begin_object(json, "gate");
+    json_put_text(json, "result", gate_result_words[gate->result]);
+    json_begin_array(json, "checks");
+    for (size_t i = 0; i < gate->check_count; i++) {
+        const struct gate_check *check = &gate->checks[i];
+        json_begin_object(json, NULL);
+        json_put_text(json, "name", gate_subject_key(check->subject));
+        json_put_float(json, "limit", check->limit_percent);
+        json_put_text(json, "result", gate_result_words[check->result]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
 static void put_hotelling(struct json_writer *json, const struct hotelling_test *test)
 {
     json_begin_object(json, "hotelling");
@@ -268,8 +320,11 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
         json_end_object(json);
     }
     json_put_bool(json, "interleaved", verdict->is_interleaved);
+    json_put_bool(json, "paired", set->design.pairs > 0);
     json_put_bool(json, "normalized", verdict->is_normalized);
     json_put_text(json, "verdict", outcome_words[verdict->outcome]);
+    if (verdict->gate)
+        put_gate(json, verdict->gate);
     put_estimate(json, "total", &verdict->total);
     put_changes(json, "changes", &set->dict, &verdict->changes);
     put_changes(json, "untested", &set->dict, &verdict->untested);
@@ -278,6 +333,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
         put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);
     put_left_out(json, set);
+    if (verdict->queueing != QUEUEING_UNKNOWN)
+        put_queueing(json, verdict);
     if (verdict->hotelling.stacks)
         put_hotelling(json, &verdict->hotelling);
     if (verdict->features_tested)

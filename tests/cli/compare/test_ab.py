@@ -42,7 +42,8 @@ def test_a_planted_regression_is_named_first(user, builds):
     assert verdict["resources"]["wall"]["base"] > 30e6
     assert verdict["resources"]["peak_memory"]["base"] > 500e3
 
-    del verdict["commands"]
+    assert verdict["paired"] and verdict["gate"]["result"] == "fail"
+    del verdict["commands"], verdict["gate"]
     assert user.scorch.json("compare", "runs/base", "--vs", "runs/new") == verdict
 
 

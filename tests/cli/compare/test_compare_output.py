@@ -72,7 +72,7 @@ def test_says_when_everything_is_slower(scorch, sides):
 def test_one_run_a_side_lists_untested_differences(scorch, sides):
     sides(scaled(PROGRAM, save7=3), runs=1)
     lines = scorch("compare", "base/0.folded", "new/0.folded").lines
-    assert lines[0].startswith("too few runs") and "needs 3 a side" in lines[0]
+    assert lines[0].startswith("too few runs") and "needs 5 in all" in lines[0]
     assert "untested" in lines[2] and "save7" in lines[3]
 
 
@@ -104,13 +104,46 @@ def test_only_significant_changes_have_colour(scorch, sides, tmp_path):
         ({"save7": 3}, "20%", 0),
         ({"main": 1.3}, "20", 1),
         ({"save7": 0.2}, "0", 0),
-        ({"save7": 3, "parse": 0.3}, "10", 1),  # one function counts, even if the total fell
+        ({"save7": 3, "parse": 0.3}, "10", 0),  # the one is offset by the other
         ({}, "0", 0),
     ],
 )
 def test_gate(scorch, sides, factors, limit, status):
     inputs = sides(scaled(PROGRAM, **factors))
     assert scorch("compare", "--fail-above", limit, *inputs, status=status).text
+
+
+def test_an_undecided_gate_says_so_and_fails_only_when_strict(scorch, tmp_path):
+    for name, totals in (("A", [901, 1000, 1100]), ("B", [950, 1050, 1150])):
+        write_runs(tmp_path / name, [{"main;f": total} for total in totals])
+    args = ("compare", "--fail-above", "10", "A", "B")
+    assert scorch(*args).lines[2].startswith("The gate is undecided: total samples changed by -")
+    assert "**The gate is undecided:** total `samples`" in scorch(*args, "--markdown").text
+    strict = scorch(*args, "--json", "--strict", status=2)
+    assert strict.json["gate"]["result"] == "undecided" and "undecided" in strict.stderr
+    passed = scorch.json(*args, "--strict", "--interleaved")
+    assert passed["paired"] and passed["gate"]["result"] == "pass"
+
+
+def test_a_stalled_run_is_left_out_in_the_open(scorch, tmp_path):
+    rng = random.Random(2)
+    base, new = ([sampled(scaled(PROGRAM, save7=f), rng) for _ in range(30)] for f in (1, 2))
+    base[11]["main;parse;parse0"] += 20000
+    write_runs(tmp_path / "A", base)
+    write_runs(tmp_path / "B", new)
+    verdict = scorch.json("compare", "--interleaved", "--fail-above", 3, "A", "B", status=1)
+    assert verdict["total"]["outliers"] == {"base": 1, "new": 0}
+    assert verdict["total"]["delta"] == pytest.approx(149, rel=0.2)
+    assert [change["name"] for change in verdict["changes"]] == ["save7"]
+    assert "Outliers that are left out: 1 base run in" in scorch("compare", "A", "B").text
+
+
+def test_a_version_that_is_often_slow_is_not_called_unchanged(scorch, tmp_path):
+    write_runs(tmp_path / "A", [{"main;f": 1000 + run} for run in range(9)])
+    write_runs(tmp_path / "B", [{"main;f": 1000 if run % 3 else 3000} for run in range(9)])
+    result = scorch("compare", "--interleaved", "--fail-above", 10, "A", "B")
+    assert result.lines[0] == "no clear change, but 3 of 9 new runs were far slower than the rest"
+    assert result.lines[2].startswith("The gate is undecided")
 
 
 def test_gate_needs_enough_runs(scorch, sides):
@@ -152,6 +185,8 @@ def test_mixed_units_name_the_file(scorch, sides, fixtures):
         ("base new --json --markdown", "choose one"),
         ("base new --alpha 1", "--alpha"),
         ("base new --fail-above much", "not a percentage"),
+        ("base new --fail-above memory=5", "choose from wall, cpu, peak_memory, total"),
+        ("base new --fail-above peak_memory=5", "not every run has recorded it"),
         ("base new --reverse", "--reverse"),
     ],
 )

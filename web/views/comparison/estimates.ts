@@ -1,7 +1,7 @@
 // A comparison's totals and causes, as rows of one shape.
 
-import type { BySide, Comparison, Estimate, Total } from "../../data/comparison";
-import { formatAmount } from "../../ui/amount";
+import type { BySide, Comparison, Estimate, Total, TotalEstimate } from "../../data/comparison";
+import { formatAmount, formatCount } from "../../ui/amount";
 
 export interface EstimateRow {
   readonly title: string;
@@ -40,14 +40,22 @@ function doubtOf({ verdict }: Comparison, estimate: Estimate, stated = ""): stri
   return mayBeDrift ? "could be drift" : stated;
 }
 
+function describeOutliers({ outliers }: TotalEstimate): string {
+  const count = outliers.base + outliers.new;
+  return count > 0 ? `without ${formatCount(count, "outlier")}` : "";
+}
+
 function totalRow(comparison: Comparison, { key, doubt, runs }: Total): EstimateRow {
   const { verdict } = comparison;
-  const estimate = (key === "total" ? verdict.total : verdict.resources[key]) as Estimate;
+  const estimate = (key === "total" ? verdict.total : verdict.resources[key]) as TotalEstimate;
   const kind =
     key === "total"
       ? { title: `Total ${verdict.metric} in the profile`, unit: verdict.unit }
       : RESOURCES[key];
-  const detail = key === "total" && verdict.normalized ? "every run is scaled to this" : "";
+  const detail =
+    key === "total" && verdict.normalized
+      ? "every run is scaled to this"
+      : describeOutliers(estimate);
   const whole = estimate.base;
   return { ...kind, detail, estimate, whole, runs, doubt: doubtOf(comparison, estimate, doubt) };
 }

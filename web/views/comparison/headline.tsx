@@ -1,6 +1,6 @@
 // The verdict in a sentence, and what it rests on.
 
-import type { Comparison, Outcome } from "../../data/comparison";
+import type { Comparison, GateResult, Outcome, Verdict } from "../../data/comparison";
 import { formatCount, formatPercent } from "../../ui/amount";
 import { Note, type Tone, capitalized } from "../document";
 import "./comparison.css";
@@ -13,26 +13,48 @@ const TONES: Record<Outcome, Tone> = {
   unchanged: "plain",
 };
 
+const GATE: Record<GateResult, { tone: Tone; title: string }> = {
+  pass: { tone: "good", title: "The gate passes" },
+  undecided: { tone: "doubtful", title: "The gate is undecided" },
+  fail: { tone: "bad", title: "The gate fails" },
+};
+
+/** The outcome is about speed, so where that is unchanged, the headline may be about memory. */
+function markOf({ verdict, resources, interleaved }: Verdict): { tone: Tone; tag: string } {
+  const memory = resources.peak_memory;
+  if (verdict === "unchanged" && memory?.significant && (interleaved || memory.beyond_drift))
+    return memory.delta > 0 ? { tone: "bad", tag: "larger" } : { tone: "good", tag: "smaller" };
+  return { tone: TONES[verdict], tag: verdict };
+}
+
 function describeDesign({ verdict }: Comparison): string {
-  const { runs, interleaved, alpha } = verdict;
+  const { runs, interleaved, paired, alpha } = verdict;
   const sides = `${formatCount(runs.base, "base run")} against ${runs.new} new`;
-  const design = interleaved ? `${sides}, recorded in turns.` : `${sides}.`;
+  const pairs = paired ? " and compared in pairs" : "";
+  const design = interleaved ? `${sides}, recorded in turns${pairs}.` : `${sides}.`;
   return `${design} The chance of any false alarm is at most ${formatPercent(alpha).replace(".0%", "%")}.`;
 }
 
 export function Headline({ comparison }: { comparison: Comparison }) {
-  const { verdict, total, resources, details } = comparison.verdict;
+  const { gate, total, resources, details } = comparison.verdict;
   const isTested =
     details !== undefined || [total, resources.wall].some((own) => own && own.p !== null);
   return (
     <ul class="notes verdict" aria-label="Verdict">
-      <Note tone={TONES[verdict]} tag={verdict}>
+      <Note {...markOf(comparison.verdict)}>
         <h2>{capitalized(comparison.headline.replace(/^inconclusive: /, ""))}</h2>
         {isTested && <p class="muted">{describeDesign(comparison)}</p>}
         {comparison.remarks.map((remark) => (
           <p>{remark}</p>
         ))}
       </Note>
+      {gate && (
+        <Note tone={GATE[gate.result].tone} tag={gate.result}>
+          <p>
+            <strong>{GATE[gate.result].title}:</strong> {comparison.gate}.
+          </p>
+        </Note>
+      )}
     </ul>
   );
 }

@@ -1,0 +1,107 @@
+#include "compare/totals.h"
+
+#include "base/memory.h"
+#include "stats/ratio.h"
+
+// Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
+// value far below MIN_SHARE would do.
+static const double RESOURCE_RESOLUTION = 1e-6;
+
+// Peak memory has no say in the outcome, but it has in the headline. It hardly varies, so this
+// small share of alpha costs it little power.
+static const double MEMORY_SHARE_OF_ALPHA = 0.1;
+
+// `resolution` is the smallest step of the observations, as a share of their size.
+static struct estimate test_total(const struct verdict *verdict, const double *observations,
+                                  double resolution, double level, bool *is_used)
+{
+    struct design design = verdict->set->design;
+    if (verdict->has_too_few_runs)
+        return estimate_of_means(design, observations);
+    struct ratio ratio = ratio_estimate(design, observations, resolution, is_used);
+    struct estimate estimate = ratio.estimate;
+    estimate.is_significant = estimate.p <= level && !estimate_allows_zero(&estimate) &&
+                              fabs(estimate.delta) >= MIN_SHARE * estimate.before;
+    estimate.is_beyond_drift =
+        fabs(log(estimate.after / estimate.before)) >= DRIFT_DEVIATIONS * ratio.spread + MIN_SHARE;
+    return estimate;
+}
+
+static double wall_level(const struct verdict *verdict)
+{
+    return verdict->lacks_samples ? verdict->alpha : verdict->alpha / 4;
+}
+
+// Returns NULL unless every run states the resource.
+static double *observe(struct verdict *verdict, enum resource resource)
+{
+    const struct run_set *set = verdict->set;
+    double *observations = ARENA_NEW(&verdict->arena, double, set->runs.len);
+    for (size_t run = 0; run < set->runs.len; run++)
+        if (!((observations[run] = set->runs.items[run].summary.resources[resource]) > 0))
+            return NULL;
+    return observations;
+}
+
+static enum queueing judge_queueing(const struct verdict *verdict, bool *is_used)
+{
+    const struct run_set *set = verdict->set;
+    AUTO_FREE double *stretches = NEW(double, set->runs.len);
+    for (size_t run = 0; run < set->runs.len; run++) {
+        const struct run_summary *summary = &set->runs.items[run].summary;
+        if (!summary->has_queue_time)
+            return QUEUEING_UNKNOWN;
+        stretches[run] = 1 + summary->queue_ns / summary->resources[RESOURCE_CPU];
+    }
+    bool differs = test_total(verdict, stretches, RESOURCE_RESOLUTION, verdict->alpha / 4, is_used)
+                       .is_significant;
+    return differs && verdict->is_interleaved ? QUEUEING_COUNTED : QUEUEING_LEFT_OUT;
+}
+
+static void account_for_queueing(struct verdict *verdict, double *wall_times, bool *is_used)
+{
+    const struct run_set *set = verdict->set;
+    verdict->queueing = judge_queueing(verdict, is_used);
+    for (size_t run = 0; verdict->queueing != QUEUEING_UNKNOWN && run < set->runs.len; run++) {
+        enum side side = design_side(set->design, run);
+        double queue_ns = set->runs.items[run].summary.queue_ns;
+        verdict->queue_ns[side] += queue_ns / (double)design_side_runs(set->design, side);
+        wall_times[run] -= verdict->queueing == QUEUEING_LEFT_OUT ? queue_ns : 0;
+    }
+}
+
+void totals_test_resources(struct verdict *verdict)
+{
+    const double levels[RESOURCE_COUNT] = {
+        [RESOURCE_WALL] = wall_level(verdict),
+        [RESOURCE_CPU] = verdict->alpha,
+        [RESOURCE_PEAK_MEMORY] = verdict->alpha * MEMORY_SHARE_OF_ALPHA,
+    };
+    AUTO_FREE bool *is_used = NEW(bool, verdict->set->runs.len);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        double *observations = observe(verdict, resource);
+        if (!observations)
+            continue;
+        if (resource == RESOURCE_WALL)
+            account_for_queueing(verdict, observations, is_used);
+        verdict->has_resource[resource] = true;
+        verdict->resource_observations[resource] = observations;
+        verdict->resources[resource] =
+            test_total(verdict, observations, RESOURCE_RESOLUTION, levels[resource], is_used);
+    }
+}
+
+void totals_test_profile(struct verdict *verdict, const struct counts *counts, bool *is_used)
+{
+    struct design design = verdict->set->design;
+    for (size_t run = 0; run < design.runs; run++)
+        is_used[run] = true;
+    double level = verdict->alpha / (verdict->has_resource[RESOURCE_WALL] ? 4 : 2);
+    verdict->total = test_total(verdict, counts->totals,
+                                1 / observations_mean(design, counts->totals), level, is_used);
+    if (verdict->is_normalized)
+        verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
+    estimate_scale(&verdict->total, counts->sample_weight);
+    verdict->total_observations =
+        verdict_keep_observations(verdict, counts->totals, counts->sample_weight);
+}

@@ -1,0 +1,69 @@
+// The gate's result, and the checks that decided it.
+#include "compare/gate.h"
+#include "render/text/amount.h"
+#include "render/verdict/prose.h"
+
+static void add_subject(const struct prose *prose, unsigned subject)
+{
+    if (subject != GATE_TOTAL) {
+        buffer_add_text(prose->out, resource_names[subject]);
+    } else if (prose->verdict->is_normalized) {
+        buffer_add_text(prose->out, "the sum of the causes");
+    } else {
+        buffer_add_text(prose->out, "total ");
+        prose_quote(prose, str_of(prose->verdict->set->metric));
+    }
+}
+
+static void add_check(const struct prose *prose, const struct gate_check *check)
+{
+    const struct estimate *estimate = check->estimate;
+    struct buffer *out = prose->out;
+    add_subject(prose, check->subject);
+    if (isnan(estimate->high)) {
+        buffer_add_text(out, " was not tested");
+        return;
+    }
+    bool may_be_drift = check->result == GATE_UNDECIDED && estimate->is_significant &&
+                        100 * estimate->delta > check->limit_percent * estimate->before;
+    if (check->result == GATE_FAIL || may_be_drift) {
+        buffer_add_text(out, " rose by ");
+        amount_print_percent(out, estimate->delta / estimate->before);
+        buffer_printf(out, ", above the limit of %g%%%s", check->limit_percent,
+                      may_be_drift ? ", but that could be drift" : "");
+        return;
+    }
+    buffer_add_text(out, " changed by ");
+    amount_print_change(out, estimate->low / estimate->before);
+    buffer_add_text(out, " to ");
+    amount_print_change(out, estimate->high / estimate->before);
+    buffer_printf(out, ", %s the limit of %g%%",
+                  check->result == GATE_PASS ? "within" : "and so may be above",
+                  check->limit_percent);
+}
+
+void prose_gate_reasons(const struct prose *prose)
+{
+    const struct gate *gate = prose->verdict->gate;
+    const char *separator = "";
+    for (size_t i = 0; i < gate->check_count; i++) {
+        if (gate->checks[i].result != gate->result)
+            continue;
+        buffer_add_text(prose->out, separator);
+        add_check(prose, &gate->checks[i]);
+        separator = "; ";
+    }
+    if (!gate->check_count)
+        buffer_add_text(prose->out, "the runs have nothing that the limit applies to");
+}
+
+void prose_gate(const struct prose *prose)
+{
+    static const char *const openings[] = {[GATE_PASS] = "The gate passes",
+                                           [GATE_UNDECIDED] = "The gate is undecided",
+                                           [GATE_FAIL] = "The gate fails"};
+    const char *bold = prose->is_markdown ? "**" : "";
+    buffer_printf(prose->out, "%s%s:%s ", bold, openings[prose->verdict->gate->result], bold);
+    prose_gate_reasons(prose);
+    buffer_add_char(prose->out, '.');
+}
