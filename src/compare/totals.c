@@ -7,9 +7,9 @@
 // value far below MIN_SHARE would do.
 static const double RESOURCE_RESOLUTION = 1e-6;
 
-// Peak memory has no say in the outcome, but it has in the headline. It hardly varies, so this
-// small share of alpha costs it little power.
-static const double MEMORY_SHARE_OF_ALPHA = 0.1;
+// How the half of alpha that the places leave is shared, if there is more than the total to test.
+// Peak memory hardly varies, so its small share costs it little power.
+static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;
 
 // `resolution` is the smallest step of the observations, as a share of their size.
 static struct estimate test_total(const struct verdict *verdict, const double *observations,
@@ -29,7 +29,8 @@ static struct estimate test_total(const struct verdict *verdict, const double *o
 
 static double wall_level(const struct verdict *verdict)
 {
-    return verdict->lacks_samples ? verdict->alpha : verdict->alpha / 4;
+    return verdict->alpha *
+           (verdict->lacks_samples ? 1 - MEMORY_SHARE_OF_ALPHA : TIME_SHARE_OF_ALPHA);
 }
 
 // Returns NULL unless every run states the resource.
@@ -53,7 +54,8 @@ static enum queueing judge_queueing(const struct verdict *verdict, bool *is_used
             return QUEUEING_UNKNOWN;
         stretches[run] = 1 + summary->queue_ns / summary->resources[RESOURCE_CPU];
     }
-    bool differs = test_total(verdict, stretches, RESOURCE_RESOLUTION, verdict->alpha / 4, is_used)
+    bool differs = test_total(verdict, stretches, RESOURCE_RESOLUTION,
+                              verdict->alpha * TIME_SHARE_OF_ALPHA, is_used)
                        .is_significant;
     return differs && verdict->is_interleaved ? QUEUEING_COUNTED : QUEUEING_LEFT_OUT;
 }
@@ -96,7 +98,8 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
     struct design design = verdict->set->design;
     for (size_t run = 0; run < design.runs; run++)
         is_used[run] = true;
-    double level = verdict->alpha / (verdict->has_resource[RESOURCE_WALL] ? 4 : 2);
+    double level =
+        verdict->alpha * (verdict->has_resource[RESOURCE_WALL] ? TIME_SHARE_OF_ALPHA : 0.5);
     verdict->total = test_total(verdict, counts->totals,
                                 1 / observations_mean(design, counts->totals), level, is_used);
     if (verdict->is_normalized)

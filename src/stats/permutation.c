@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "stats/distribution.h"
+#include "stats/random.h"
 
 // A few runs say little about their variance, so Holm's test leans on a prior: a variable varies by
 // at least this share between runs, and that belief is worth this many degrees of freedom. Neither
@@ -91,14 +92,6 @@ struct permutations {
     bool *is_new; // by run, when they are drawn at random
     uint64_t random;
 };
-
-static uint64_t splitmix64(uint64_t *state)
-{
-    uint64_t z = *state += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-}
 
 static struct permutations permutations_start(struct design design, double alpha,
                                               struct arena *arena)

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "compare/compare.h"
 #include "compare/gate.h"
 #include "profile/profile.h"
+#include "stats/random.h"
 #include "stats/ratio.h"
 #include "unit.h"
 
@@ -20,7 +20,7 @@ static uint64_t draws;
 
 static double uniform(void)
 {
-    return ((double)(hash_integer(hash_integer(++draws)) >> 11) + 0.5) / 0x1p53;
+    return ((double)(splitmix64(&draws) >> 11) + 0.5) / 0x1p53;
 }
 
 static double normal(void)

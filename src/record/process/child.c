@@ -238,6 +238,7 @@ void child_reap(struct child *child)
     while (wait4(child->pid, &status, 0, &rusage) < 0 && errno == EINTR)
         continue;
     child->pid = 0;
+    orphans_reap_ended(&child->orphans);
     struct cpu_usage own = cpu_usage_of(&rusage), adopted = child->orphans.usage;
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->exit_info = (struct child_exit){

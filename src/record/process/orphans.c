@@ -57,6 +57,18 @@ bool orphans_reap(struct orphans *orphans, uint32_t pid)
     return true;
 }
 
+void orphans_reap_ended(struct orphans *orphans)
+{
+    while (orphans->are_adopted) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid ||
+            !orphans_reap(orphans, (uint32_t)info.si_pid))
+            break;
+    }
+    if (!*orphans->leftovers.remaining_names) // or else the last look has counted them
+        orphans->usage = orphans->ended;
+}
+
 // One look at the living orphans and their descendants.
 struct survey {
     struct cpu_usage usage;

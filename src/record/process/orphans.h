@@ -51,6 +51,10 @@ void orphans_adopt(struct orphans *orphans);
 // Reaps `pid` if it is a child of the recorder that has ended. It must not be the command.
 bool orphans_reap(struct orphans *orphans, uint32_t pid);
 
+// Counts the children that ended before the command did, but that it never waited for. Call it once
+// the command is reaped.
+void orphans_reap_ended(struct orphans *orphans);
+
 // Looks at what is left after `command` has ended. Returns whether that is worth another look,
 // which is so until they have all ended, or have been idle for a moment.
 bool orphans_look(struct orphans *orphans, uint32_t command);

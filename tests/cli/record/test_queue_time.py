@@ -23,4 +23,4 @@ def test_waiting_behind_its_own_child_is_not(become, workshop):
     work = f"{workshop}/recorded work"
     user.record(*ONE_CPU, "sh", "-c", f"{work} 100 & exec {work} 200")
     facts = user.info()["facts"]
-    assert "queue-time" not in facts and facts["wall-time"] > 250e6
+    assert "queue-time" not in facts and facts["cpu-time"] >= 300e6
