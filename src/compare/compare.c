@@ -91,21 +91,11 @@ static double *widen(struct verdict *verdict, const double *observations, const 
     return wide;
 }
 
-// Meanwhile the set holds only the runs in use.
 static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct verdict *verdict)
 {
-    struct design whole = set->design, part = {0};
-    struct packed_run *all = set->runs.items;
-    AUTO_FREE struct packed_run *used = NEW(struct packed_run, whole.runs);
-    for (size_t run = 0; run < whole.runs; run++)
-        if (is_used[run]) {
-            used[part.runs++] = all[run];
-            part.base_runs += design_side(whole, run) == SIDE_BASE;
-        }
-    part.pairs = whole.pairs && part.base_runs >= MIN_PERMUTED_PAIRS ? part.base_runs : 0;
-    set->design = part;
-    set->runs.items = used;
-    set->runs.len = part.runs;
+    struct run_set_whole whole = run_set_narrow(set, is_used);
+    if (whole.design.pairs && set->design.base_runs >= MIN_PERMUTED_PAIRS)
+        set->design.pairs = set->design.base_runs;
 
     CLEANUP(counts_deinit) struct counts counts = {0};
     start_counts(&counts, set, verdict);
@@ -113,9 +103,7 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
     drop_doubtful_changes(verdict);
     sum_changes(verdict);
 
-    set->design = whole;
-    set->runs.items = all;
-    set->runs.len = whole.runs;
+    run_set_restore(set, whole);
     VEC_EACH (change, &verdict->changes)
         change->observations = widen(verdict, change->observations, is_used);
 }

@@ -151,6 +151,42 @@ void cell_list_deinit(cell_list *cells)
     VEC_FREE(cells);
 }
 
+struct run_set_whole run_set_narrow(struct run_set *set, const bool *chosen)
+{
+    struct run_set_whole whole = {set->design, set->runs.items, set->columns.items};
+    set->design = (struct design){0};
+    set->runs.items = NEW(struct packed_run, whole.design.runs);
+    set->columns.items = NEW(struct compared_stack, set->columns.len);
+    for (size_t i = 0; i < set->columns.len; i++) {
+        struct compared_stack *column = &set->columns.items[i];
+        *column = whole.columns[i];
+        column->sums[SIDE_BASE] = column->sums[SIDE_NEW] = 0;
+    }
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < whole.design.runs; run++) {
+        if (!chosen[run])
+            continue;
+        enum side side = design_side(whole.design, run);
+        set->runs.items[set->design.runs] = whole.runs[run];
+        run_set_unpack(set, set->design.runs++, &cells);
+        set->design.base_runs += side == SIDE_BASE;
+        VEC_EACH (cell, &cells)
+            set->columns.items[cell->column].sums[side] += cell->value;
+    }
+    set->runs.len = set->design.runs;
+    return whole;
+}
+
+void run_set_restore(struct run_set *set, struct run_set_whole whole)
+{
+    free(set->runs.items);
+    free(set->columns.items);
+    set->design = whole.design;
+    set->runs.items = whole.runs;
+    set->runs.len = whole.design.runs;
+    set->columns.items = whole.columns;
+}
+
 void run_set_normalize(struct run_set *set, struct warnings *warnings)
 {
     stacks_normalize(&set->dict, &set->columns, warnings);

@@ -47,7 +47,7 @@ struct run_set {
     bool lacks_counts;       // some run doesn't say how many samples it has
     bool omits_kernel;       // samples there were dropped, since only some runs could take them
     VEC(struct left_out_run) left_out;
-    bool omits_queueing;     // stacks that wait for a CPU are not to be counted
+    bool omits_queueing; // stacks that wait for a CPU are not to be counted
     double sample_count;
     double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
     uint64_t divisor;   // the greatest common one of all integer values
@@ -76,6 +76,18 @@ void run_set_note_left_out(struct run_set *set, enum side side, const char *name
 // Replaces the contents of `cells`. A column can come more than once after run_set_normalize.
 void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells);
 void cell_list_deinit(cell_list *cells);
+
+// What a narrowed set has put aside.
+struct run_set_whole {
+    struct design design;
+    struct packed_run *runs;
+    struct compared_stack *columns;
+};
+
+// Makes the set hold only the runs that are `chosen`, without pairs, until run_set_restore. No runs
+// or columns may be added meanwhile.
+struct run_set_whole run_set_narrow(struct run_set *set, const bool *chosen);
+void run_set_restore(struct run_set *set, struct run_set_whole whole);
 
 // Applies stacks_normalize to the columns, and merges those that then have the same stack.
 void run_set_normalize(struct run_set *set, struct warnings *warnings);

@@ -284,8 +284,9 @@ static double chance_ratio(struct design design, enum side side, double chance)
 
 // Among many variables with a noisy side, some look quiet by chance, and they would have the
 // largest t. All variables together tell better how much noisier that side is: by the upper
-// quartile of their variance ratios, against what chance would make it.
-static void allow_for_noisier_side(struct design design, enum side side, const double *stable,
+// quartile of their variance ratios, against what chance would make it. Returns whether the side is
+// noisier throughout.
+static bool allow_for_noisier_side(struct design design, enum side side, const double *stable,
                                    struct ranked *ranking, size_t count)
 {
     AUTO_FREE double *ratios = NEW(double, count);
@@ -297,12 +298,13 @@ static void allow_for_noisier_side(struct design design, enum side side, const d
                     1 / (double)design_side_runs(design, other_side(side));
     // A smaller side has little weight in the pooled variance, so any excess there matters.
     if (excess <= (side_df(design, side) < side_df(design, other_side(side)) ? 1 : NOISIER_EXCESS))
-        return;
+        return false;
     for (size_t i = 0; i < count; i++) {
         const double *own = stable + i * design.runs;
         double error = sqrt(factor * side_variance(design, own, other_side(side)));
         ranking[i].size = fmin(ranking[i].size, fabs(observations_delta(design, own)) / error);
     }
+    return excess > NOISIER_EXCESS;
 }
 
 // A variable whose noise is mostly on one side has only that side's degrees of freedom. So those
@@ -339,12 +341,13 @@ void adjusted_p_values(struct design design, double alpha, const double *observa
         ranking[i] =
             (struct ranked){fabs(observations_t(design, stable + i * design.runs, least)), i};
     }
+    bool is_unequal = false;
     for (enum side side = SIDE_BASE; has_variance_by_side(design) && side < SIDE_COUNT; side++)
-        allow_for_noisier_side(design, side, stable, ranking, count);
+        is_unequal |= allow_for_noisier_side(design, side, stable, ranking, count);
     qsort(ranking, count, sizeof *ranking, by_falling_size);
 
     AUTO_FREE double *ranked_p = NEW(double, count);
-    if (design_can_permute(design, alpha))
+    if (design_can_permute(design, alpha) && !is_unequal)
         permute(design, alpha, stable, ranking, count, ranked_p);
     else
         for (size_t i = 0; i < count; i++)

@@ -12,7 +12,7 @@
 //
 // Pairs of runs are permuted by swapping the runs within them, if that removes noise. Otherwise
 // reassigning runs assumes that the sides are equally noisy. Where they are not, the observed t
-// allows for that, so it is smaller than what the permutations are measured by.
+// allows for that, and if one side is noisier throughout, Holm's test stands in here too.
 #pragma once
 
 #include "stats/two_sample.h"
