@@ -160,7 +160,7 @@ double *features_noise(const struct features *features, const struct counts *cou
         double mean = observations_mean(design, own);
         if (features->list.items[i].kind == FEATURE_SELF && mean > 0)
             noise[features->list.items[i].subject] =
-                sampling * fmax(1, observations_pooled_variance(design, own) / mean);
+                fmax(sampling, observations_uncertainty(design, own, mean).variance / mean);
     }
     return noise;
 }
