@@ -94,7 +94,8 @@ static void add_option(struct buffer *page, const struct option_spec *spec)
 
 static void add_group(struct buffer *page, const struct option_group *group)
 {
-    if (strcmp(group->title, "Options") != 0 || !str_ends_with(buffer_str(page), "OPTIONS\n")) {
+    if (group->title &&
+        (strcmp(group->title, "Options") != 0 || !str_ends_with(buffer_str(page), "OPTIONS\n"))) {
         buffer_add_text(page, ".SS ");
         add_line(page, str_of(group->title));
     }
