@@ -595,6 +595,7 @@ struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
     decoder_flush(decoder);
     decoder->resolver.is_last_run = true;
     decoder_resolve(decoder);
+    module_cache_warn_of_missing_files(&decoder->module_cache, warnings);
     throttling_warn(&decoder->throttling, decoder->samples, warnings);
     if (decoder->damaged) {
         decoder->profile->is_complete = false;

@@ -156,9 +156,15 @@ static struct debug_info *binary_debug_info(struct binary *binary)
     struct elf_file *file = binary_debug_file(binary);
     if (elf_file_has_dwarf(file)) {
         binary->supplement = search_supplement(binary->options, file);
-        binary->debug_info = debug_info_new(file, binary->supplement, binary->with_lines);
+        struct binary_origin origin = {binary->options, binary->root, binary->path};
+        binary->debug_info = debug_info_new(file, binary->supplement, origin, binary->with_lines);
     }
     return binary->debug_info;
+}
+
+const char *binary_missing_file(const struct binary *binary)
+{
+    return binary->debug_info ? debug_info_missing_file(binary->debug_info) : NULL;
 }
 
 const char *binary_symbol(struct binary *binary, uint64_t offset)

@@ -26,6 +26,9 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 // Likewise, for an address that counts from that of the first segment.
 bool binary_offset_of_relative(const struct binary *binary, uint64_t address, uint64_t *offset);
 
+// A file of split DWARF that was needed and not found, or NULL.
+const char *binary_missing_file(const struct binary *binary);
+
 // The symbol of the function at `offset`, or NULL.
 const char *binary_symbol(struct binary *binary, uint64_t offset);
 

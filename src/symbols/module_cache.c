@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/setting.h"
 #include "symbols/search.h"
 
 void module_cache_init(struct module_cache *module_cache, struct profile *profile,
@@ -17,6 +18,7 @@ void module_cache_deinit(struct module_cache *module_cache)
         binary_free(entry->binary);
         jit_map_free(entry->jit_map);
         free(entry->live_path);
+        free(entry->missing_file);
     }
     VEC_FREE(&module_cache->entries);
     VEC_EACH (folder, &module_cache->folders)
@@ -155,6 +157,8 @@ struct kernel_symbols *module_cache_kernel(struct module_cache *module_cache)
 void module_cache_close(struct module_cache *module_cache, uint32_t module)
 {
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    if (entry->binary && binary_missing_file(entry->binary))
+        entry->missing_file = memory_printf("%s", binary_missing_file(entry->binary));
     binary_free(entry->binary);
     entry->binary = NULL;
 }
@@ -162,4 +166,19 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module)
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module)
 {
     return module_cache_entry(module_cache, module)->fault;
+}
+
+void module_cache_warn_of_missing_files(const struct module_cache *module_cache,
+                                        struct warnings *warnings)
+{
+    for (uint32_t module = 0; module < module_cache->entries.len; module++) {
+        const struct module_cache_entry *entry = &module_cache->entries.items[module];
+        const char *file = entry->binary ? binary_missing_file(entry->binary) : entry->missing_file;
+        if (file)
+            warnings_add(warnings, WARNING_DOUBT,
+                         "%s lacks inlined functions, as %s is missing or of another build; give "
+                         "the folder of its .dwo or .dwp files with %s",
+                         module_cache_module_path(module_cache, module).ptr, file,
+                         setting_name(SETTING_DEBUG_DIR));
+    }
 }

@@ -30,6 +30,7 @@ struct module_cache_entry {
     struct jit_map *jit_map;
     char *live_path; // of a running process's file, or its JIT map that is yet to be written
     struct validity validity;
+    char *missing_file; // of split DWARF, as the binary told when it was closed; or NULL
     bool was_searched;
     bool is_replaced; // it has no build id, and the recording shows that its path has another file
     enum module_fault fault; // why there is no file
@@ -77,6 +78,10 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module);
 
 // Why the last search for a module's file found nothing.
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module);
+
+// Tells of the binaries whose split DWARF was not found.
+void module_cache_warn_of_missing_files(const struct module_cache *module_cache,
+                                        struct warnings *warnings);
 
 // The pointer lasts until a higher module is asked for.
 struct module_cache_entry *module_cache_entry(struct module_cache *module_cache, uint32_t module);

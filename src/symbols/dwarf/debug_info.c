@@ -4,7 +4,11 @@
 
 #include "base/memory.h"
 #include "base/vec.h"
+#include "symbols/dwarf/function_name.h"
 #include "symbols/dwarf/line_header.h"
+#include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/sections.h"
+#include "symbols/dwarf/split.h"
 #include "symbols/ranges.h"
 
 enum {
@@ -12,8 +16,6 @@ enum {
     FAULT_AROUND = 64 << 10, // what the kernel maps in when one byte of a file is touched
     MAX_RESIDENT = 2 << 20,  // of .debug_info
 };
-
-typedef VEC(Dwarf_Die) die_list;
 
 // Entries by the addresses that they cover.
 struct die_index {
@@ -28,6 +30,9 @@ enum search_depth { NOT_SEARCHED, SEARCHED_NAMESPACES, SEARCHED_ALL };
 struct unit {
     struct die_index functions;
     enum search_depth depth;
+    struct split_unit *split; // NULL unless the unit is a skeleton whose entries were found
+    bool has_lines;           // they were looked for
+    struct line_table lines;
 };
 
 struct debug_info {
@@ -35,6 +40,9 @@ struct debug_info {
     struct elf_file *file;
     struct str entries;   // .debug_info
     size_t touched_bytes; // of those, since their memory was last given back
+    uint64_t code_start;  // linkers move the code that they discard below this, mostly to 0
+    struct split_files split_files;
+    struct function_names names;
     bool with_lines, has_units;
     struct die_index unit_index;
     struct unit *units;     // in the order of `unit_index.dies`
@@ -42,14 +50,6 @@ struct debug_info {
     struct die_index calls; // those inlined into it, each before the ones that it holds; unsorted
     die_list path;          // scratch for walks
 };
-
-static struct str dwarf_section_kind(const char *name)
-{
-    struct str rest = str_of(name);
-    if (str_starts_with(rest, ".debug_"))
-        return str_skip(rest, strlen(".debug_"));
-    return str_starts_with(rest, ".zdebug_") ? str_skip(rest, strlen(".zdebug_")) : STR("");
-}
 
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
@@ -61,57 +61,28 @@ bool elf_file_has_dwarf(const struct elf_file *file)
     return false;
 }
 
-static bool is_section_needed(struct str kind, bool with_lines)
+static uint64_t find_code_start(const struct elf_file *file)
 {
-    static const char *const needed[] = {"info", "abbrev", "str",      "str_offsets", "line_str",
-                                         "addr", "ranges", "rnglists", "frame",       "aranges"};
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (str_is(kind, needed[i]))
-            return true;
-    return with_lines && str_is(kind, "line");
-}
-
-// libdw trusts that a string section ends in a NUL.
-static void end_strings(Elf_Scn *section)
-{
-    Elf_Data *data = elf_getdata(section, NULL);
-    while (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
-        data->d_size--;
-}
-
-// libdw decompresses every debug section that it sees, so those that aren't needed are hidden from
-// it.
-static Dwarf *dwarf_open(struct elf_file *file, bool with_lines)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header))
-            continue;
-        const char *name = elf_file_section_name(file, &header);
-        struct str kind = dwarf_section_kind(name);
-        if (!kind.len)
-            continue;
-        if (!is_section_needed(kind, with_lines) || !elf_file_decompress(file, section)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        } else if (!strcmp(name, ".debug_str") || !strcmp(name, ".debug_line_str")) {
-            end_strings(section);
-        }
-    }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    uint64_t start = UINT64_MAX;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+            start = MIN(start, header.sh_addr);
+    return start && start < UINT64_MAX ? start : 1;
 }
 
 struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *supplement,
-                                  bool with_lines)
+                                  struct binary_origin origin, bool with_lines)
 {
-    Dwarf *dwarf = dwarf_open(file, with_lines);
+    Dwarf *dwarf = sections_open(file, with_lines);
     if (!dwarf)
         return NULL;
     struct debug_info *info = NEW(struct debug_info, 1);
     *info = (struct debug_info){.dwarf = dwarf, .file = file, .with_lines = with_lines};
-    GElf_Shdr header;
-    info->entries = elf_section_bytes(elf_file_section(file, ".debug_info", &header));
-    if (supplement && (info->supplement = dwarf_open(supplement, with_lines)))
+    info->entries = sections_find(file, "info");
+    info->code_start = find_code_start(file);
+    info->split_files = (struct split_files){origin.options, origin.root, origin.path, file};
+    if (supplement && (info->supplement = sections_open(supplement, with_lines)))
         dwarf_setalt(dwarf, info->supplement);
     return info;
 }
@@ -126,8 +97,13 @@ void debug_info_free(struct debug_info *info)
 {
     if (!info)
         return;
-    for (size_t i = 0; i < info->unit_index.dies.len; i++)
+    for (size_t i = 0; i < info->unit_index.dies.len; i++) {
         die_index_deinit(&info->units[i].functions);
+        split_unit_free(info->units[i].split);
+        line_table_deinit(&info->units[i].lines);
+    }
+    split_files_deinit(&info->split_files);
+    function_names_deinit(&info->names);
     free(info->units);
     die_index_deinit(&info->unit_index);
     die_index_deinit(&info->calls);
@@ -142,6 +118,11 @@ Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info)
     return dwarf_getcfi(info->dwarf);
 }
 
+const char *debug_info_missing_file(const struct debug_info *info)
+{
+    return info->split_files.missing;
+}
+
 static void note_touched(struct debug_info *info, size_t size)
 {
     info->touched_bytes += size;
@@ -151,16 +132,26 @@ static void note_touched(struct debug_info *info, size_t size)
     info->touched_bytes = 0;
 }
 
-static void die_index_add(struct die_index *index, Dwarf_Die *die)
+// `split` is the unit of `die` if that is a split one, and otherwise NULL.
+static void die_index_add(const struct debug_info *info, struct die_index *index,
+                          const struct split_unit *split, Dwarf_Die *die)
 {
     if (!dwarf_hasattr(die, DW_AT_high_pc) && !dwarf_hasattr(die, DW_AT_ranges))
         return; // most are only declarations, and this asks just their abbreviation
-    size_t before = index->ranges.len;
+    range_list *ranges = &index->ranges;
+    size_t before = ranges->len, kept = before;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start && start < end) // linkers move the code that they discard to address 0
-            VEC_PUSH(&index->ranges, {start, end, index->dies.len});
-    if (index->ranges.len > before)
+    if (split)
+        split_unit_add_ranges(split, die, index->dies.len, ranges);
+    else
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+            VEC_PUSH(ranges, {start, end, index->dies.len});
+    for (size_t i = before; i < ranges->len; i++)
+        if (info->code_start <= ranges->items[i].start &&
+            ranges->items[i].start < ranges->items[i].end)
+            ranges->items[kept++] = ranges->items[i];
+    ranges->len = kept;
+    if (kept > before)
         VEC_PUSH(&index->dies, *die);
 }
 
@@ -168,6 +159,7 @@ static void die_index_add(struct die_index *index, Dwarf_Die *die)
 struct walk {
     int wanted_tag;
     bool (*enters)(int tag);
+    const struct split_unit *split; // that the entries are in, or NULL
 };
 
 static bool is_namespace(int tag)
@@ -216,7 +208,7 @@ static void die_index_fill(struct debug_info *info, struct die_index *index, Dwa
         }
         int tag = dwarf_tag(&die);
         if (tag == walk.wanted_tag)
-            die_index_add(index, &die);
+            die_index_add(info, index, walk.split, &die);
         if (walk.enters(tag) && path->len < DEEPEST_NESTING && dwarf_child(&die, &child) == 0) {
             VEC_PUSH(path, die);
             die = child;
@@ -266,29 +258,19 @@ static void index_units(struct debug_info *info)
         uint64_t offset = dwarf_dieoffset(&die);
         for (; next < listed.len && listed.items[next].unit <= offset; next++) {
             const struct listed_range *range = &listed.items[next];
-            if (range->unit == offset && range->start)
+            if (range->unit == offset && range->start >= info->code_start)
                 VEC_PUSH(&index->ranges,
                          {range->start, range->start + range->size, index->dies.len});
         }
         if (index->ranges.len > before)
             VEC_PUSH(&index->dies, die);
         else
-            die_index_add(index, &die);
+            die_index_add(info, index, NULL, &die);
     }
     VEC_FREE(&listed);
     VEC_SORT_BY_KEY(&info->unit_index.ranges);
     info->units = NEW(struct unit, info->unit_index.dies.len + 1);
     info->has_units = true;
-}
-
-// With -gsplit-dwarf a unit is only a skeleton, and its entries are in a .dwo file.
-static Dwarf_Die unit_contents(Dwarf_Die *unit)
-{
-    uint8_t type;
-    Dwarf_Die split;
-    bool is_split = !dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-                    type == DW_UT_skeleton && split.addr;
-    return is_split ? split : *unit;
 }
 
 static Dwarf_Die *find_function(struct debug_info *info, size_t unit_number, uint64_t address)
@@ -298,24 +280,17 @@ static Dwarf_Die *find_function(struct debug_info *info, size_t unit_number, uin
     while (!(range = ranges_find(&unit->functions.ranges, address))) {
         if (unit->depth == SEARCHED_ALL)
             return NULL;
-        unit->depth++;
+        Dwarf_Die *skeleton = &info->unit_index.dies.items[unit_number];
+        if (unit->depth++ == NOT_SEARCHED)
+            unit->split = split_unit_open(&info->split_files, skeleton);
         struct walk walk = {DW_TAG_subprogram,
-                            unit->depth == SEARCHED_ALL ? may_hold_functions : is_namespace};
-        Dwarf_Die root = unit_contents(&info->unit_index.dies.items[unit_number]);
+                            unit->depth == SEARCHED_ALL ? may_hold_functions : is_namespace,
+                            unit->split};
+        Dwarf_Die root = unit->split ? split_unit_root(unit->split) : *skeleton;
         die_index_fill(info, &unit->functions, &root, walk);
         VEC_SORT_BY_KEY(&unit->functions.ranges);
     }
     return &unit->functions.dies.items[range->value];
-}
-
-static const char *function_name(Dwarf_Die *die)
-{
-    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    const char *name = NULL;
-    Dwarf_Attribute attribute;
-    for (size_t i = 0; i < COUNT_OF(kinds) && !name; i++)
-        name = dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
-    return name;
 }
 
 static uint32_t start_line(const struct debug_info *info, Dwarf_Die *function)
@@ -324,9 +299,13 @@ static uint32_t start_line(const struct debug_info *info, Dwarf_Die *function)
     return info->with_lines && !dwarf_decl_line(function, &line) ? (uint32_t)line : 0;
 }
 
-static void frame_set_source(struct code_frame *frame, Dwarf_Die *unit, const char *file,
+static void frame_set_source(struct code_frame *frame, Dwarf_Die *unit, uint64_t file_number,
                              uint64_t line)
 {
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(unit, &files, NULL))
+        return;
+    const char *file = dwarf_filesrc(files, file_number, NULL, NULL);
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     // A relative folder, as reproducible builds have, is already part of the file's name.
@@ -339,33 +318,50 @@ static void frame_set_call_site(struct code_frame *caller, Dwarf_Die *unit, Dwar
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
-    Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line))
         line = 0;
-    if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) &&
-        !dwarf_getsrcfiles(unit, &files, NULL))
-        frame_set_source(caller, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+    if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file))
+        frame_set_source(caller, unit, file, line);
 }
 
-static void add_inlined_calls(struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *function,
+static void add_inlined_calls(struct debug_info *info, size_t unit_number, Dwarf_Die *function,
                               uint64_t address, code_frame_list *frames)
 {
+    Dwarf_Die *unit = &info->unit_index.dies.items[unit_number];
     if (info->function != function->addr) {
         info->function = function->addr;
-        die_index_fill(info, &info->calls, function,
-                       (struct walk){DW_TAG_inlined_subroutine, is_block});
+        die_index_fill(
+            info, &info->calls, function,
+            (struct walk){DW_TAG_inlined_subroutine, is_block, info->units[unit_number].split});
     }
     VEC_EACH (range, &info->calls.ranges) {
         if (!range_holds(range, address))
             continue;
         Dwarf_Die *call = &info->calls.dies.items[range->value];
-        const char *name = function_name(call);
+        const char *name = function_names_of_call(&info->names, call, frames->items[0].function);
         if (!name)
             continue;
         if (info->with_lines)
             frame_set_call_site(&VEC_LAST(frames), unit, call);
         VEC_PUSH(frames, {.function = name, .start_line = start_line(info, call)});
     }
+}
+
+static const struct line_row *find_line(struct debug_info *info, size_t unit_number,
+                                        uint64_t address)
+{
+    struct unit *unit = &info->units[unit_number];
+    if (!unit->has_lines) {
+        Dwarf_Die *die = &info->unit_index.dies.items[unit_number];
+        struct str tables = sections_find(info->file, "line");
+        Dwarf_Attribute attribute;
+        Dwarf_Word offset;
+        if (!dwarf_formudata(dwarf_attr(die, DW_AT_stmt_list, &attribute), &offset) &&
+            offset < tables.len)
+            line_table_read(&unit->lines, str_skip(tables, offset), info->code_start);
+        unit->has_lines = true;
+    }
+    return line_table_find(&unit->lines, address);
 }
 
 void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_list *frames)
@@ -378,23 +374,21 @@ void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_lis
     Dwarf_Die *unit = &info->unit_index.dies.items[range->value];
     Dwarf_Die *function = find_function(info, range->value, address);
     if (function) {
-        if (!VEC_LAST(frames).function)
-            VEC_LAST(frames).function = function_name(function);
+        VEC_LAST(frames).function =
+            function_names_of_function(&info->names, function, VEC_LAST(frames).function);
         VEC_LAST(frames).start_line = start_line(info, function);
-        add_inlined_calls(info, unit, function, address, frames);
+        add_inlined_calls(info, range->value, function, address, frames);
     }
-    int line;
-    Dwarf_Line *row = info->with_lines ? dwarf_getsrc_die(unit, address) : NULL;
-    if (row && !dwarf_lineno(row, &line))
-        frame_set_source(&VEC_LAST(frames), unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+    const struct line_row *row = info->with_lines ? find_line(info, range->value, address) : NULL;
+    if (row)
+        frame_set_source(&VEC_LAST(frames), unit, row->file, row->line);
 }
 
 struct str debug_info_digest(struct debug_info *info, uint64_t address, const char *file)
 {
     const struct range *range = ranges_find(&info->unit_index.ranges, address);
     Dwarf_Die *unit = range ? &info->unit_index.dies.items[range->value] : NULL;
-    GElf_Shdr header;
-    struct str tables = elf_section_bytes(elf_file_section(info->file, ".debug_line", &header));
+    struct str tables = sections_find(info->file, "line");
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     Dwarf_Files *files;

@@ -8,8 +8,9 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/elf/file.h"
+#include "symbols/options.h"
 
-// The text lives as long as the files that it came from. Any of it may be NULL.
+// The text lives as long as the binary that it came from. Any of it may be NULL.
 struct code_frame {
     const char *function;      // perhaps mangled
     const char *folder, *file; // `folder` is set if `file` is relative to it
@@ -24,9 +25,15 @@ struct debug_info;
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
-// Borrows both files; `supplement` may be NULL. Returns NULL if the DWARF can't be read.
+// Where a binary was, which tells where to look for its split DWARF.
+struct binary_origin {
+    const struct symbol_options *options;
+    const char *root, *path; // the root may be NULL
+};
+
+// Borrows everything; `supplement` may be NULL. Returns NULL if the DWARF can't be read.
 struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *supplement,
-                                  bool with_lines);
+                                  struct binary_origin origin, bool with_lines);
 void debug_info_free(struct debug_info *info);
 
 // `frames` holds the function that owns `address`. Adds those inlined into it, and fills in what
@@ -35,6 +42,9 @@ void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_lis
 
 // The MD5 of `file`, which is that of a frame at `address`. It is empty if the compiler gave none.
 struct str debug_info_digest(struct debug_info *info, uint64_t address, const char *file);
+
+// A file of split DWARF that was needed and not found, or NULL.
+const char *debug_info_missing_file(const struct debug_info *info);
 
 // The unwind rules of .debug_frame, or NULL.
 Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info);

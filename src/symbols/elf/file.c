@@ -150,6 +150,20 @@ struct str elf_section_bytes(Elf_Scn *section)
     return data && data->d_buf ? (struct str){data->d_buf, data->d_size} : STR("");
 }
 
+void elf_section_set_bytes(Elf_Scn *section, struct str bytes)
+{
+    // libelf describes a section twice, and which of the two libdw reads depends on its version.
+    Elf_Data *converted = elf_getdata(section, NULL);
+    Elf_Data *descriptions[] = {converted, elf_rawdata(section, NULL)};
+    for (size_t i = 0; i < COUNT_OF(descriptions); i++) {
+        if (!descriptions[i])
+            continue;
+        descriptions[i]->d_buf = (void *)bytes.ptr;
+        descriptions[i]->d_size = bytes.len;
+        descriptions[i]->d_type = ELF_T_BYTE;
+    }
+}
+
 static bool unpack(unsigned method, struct str packed, char *into, size_t size)
 {
     CLEANUP(zstd_decoder_deinit) struct zstd_decoder zstd = {0};
@@ -178,10 +192,7 @@ bool elf_file_decompress(struct elf_file *file, Elf_Scn *section)
     if (!unpack(packing.ch_type, str_skip(stored, prefix), contents, packing.ch_size))
         return false;
     contents[packing.ch_size] = '\0';
-    Elf_Data *data = elf_getdata(section, NULL);
-    data->d_buf = contents;
-    data->d_size = packing.ch_size;
-    data->d_type = ELF_T_BYTE;
+    elf_section_set_bytes(section, (struct str){contents, packing.ch_size});
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     return gelf_update_shdr(section, &header);
 }

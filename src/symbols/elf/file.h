@@ -53,6 +53,9 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 // The bytes of a section, which may be NULL, as they are stored or were decompressed.
 struct str elf_section_bytes(Elf_Scn *section);
 
+// Makes a section stand for other bytes, which it borrows.
+void elf_section_set_bytes(Elf_Scn *section, struct str bytes);
+
 // Replaces a compressed section by its contents. Returns false if it is damaged.
 bool elf_file_decompress(struct elf_file *file, Elf_Scn *section);
 

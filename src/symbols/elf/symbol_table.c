@@ -30,7 +30,7 @@ static uint64_t section_code_end(const struct elf_file *file, const GElf_Sym *sy
 }
 
 static void add_elf_symbol(struct symbol_table *table, const struct elf_file *file,
-                           const GElf_Sym *symbol, struct str names)
+                           const GElf_Sym *symbol, struct str names, bool is_obsolete)
 {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
     bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
@@ -46,9 +46,17 @@ static void add_elf_symbol(struct symbol_table *table, const struct elf_file *fi
         start &= ~(uint64_t)1; // the Thumb bit
     uint64_t end = symbol->st_size ? start + symbol->st_size : section_code_end(file, symbol);
     if (start < end)
-        symbol_table_add(
-            table, start, end,
-            (struct symbol){name, (uint8_t)GELF_ST_BIND(symbol->st_info), symbol->st_size != 0});
+        symbol_table_add(table, start, end,
+                         (struct symbol){name, (uint8_t)GELF_ST_BIND(symbol->st_info),
+                                         symbol->st_size != 0, is_obsolete});
+}
+
+// Whether a dynamic symbol is hidden from the linker, by its entry in .gnu.version.
+static bool has_old_version(Elf_Data *versions, int symbol)
+{
+    enum { HIDDEN = 0x8000 };
+    GElf_Versym version;
+    return versions && gelf_getversym(versions, symbol, &version) && (version & HIDDEN);
 }
 
 bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, unsigned type)
@@ -59,9 +67,12 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
             continue;
         struct str names = elf_symbol_names(file, &header);
         Elf_Data *data = elf_getdata(section, NULL);
+        Elf_Data *versions =
+            type == SHT_DYNSYM ? elf_getdata(elf_file_section(file, ".gnu.version", &header), NULL)
+                               : NULL;
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-            add_elf_symbol(table, file, &symbol, names);
+            add_elf_symbol(table, file, &symbol, names, has_old_version(versions, i));
         return true;
     }
     return false;
@@ -96,16 +107,33 @@ void symbol_table_sort(struct symbol_table *table)
     }
 }
 
-// Higher is better: sized, not weak, global, few leading underscores, long.
+// In .symtab, "name@@VERSION" is the current version of a function and "name@VERSION" an old one.
+// This waits until a symbol is wanted, so that most names are never read.
+static void drop_version(struct symbol_table *table, struct symbol *symbol)
+{
+    const char *sign = strchr(symbol->name, '@');
+    if (!sign || sign == symbol->name || strchr(symbol->name, '/')) // Go's paths may have one
+        return;
+    symbol->is_obsolete = sign[1] != '@';
+    symbol->name = arena_copy(&table->names, str_between(symbol->name, sign)).ptr;
+}
+
+// Higher is better: sized, exported, current, few leading underscores, not weak. C libraries make
+// the name in the manual a weak alias, as "write" is of "__GI___libc_write". Then the shortest
+// exported name wins, "open" over "open64", or the longest private one, which is perf's choice.
 static uint64_t symbol_merit(const struct symbol *symbol, struct buffer *scratch)
 {
     struct str name = demangle(symbol->name, false, scratch);
+    if (str_starts_with(name, "__GI_")) // glibc's alias for calls within itself
+        return 1;
+    bool is_exported = symbol->binding != STB_LOCAL;
     uint64_t underscores = 0;
     while (underscores < MIN(name.len, (size_t)UINT8_MAX) && name.ptr[underscores] == '_')
         underscores++;
-    return (uint64_t)symbol->has_size << 42 | (uint64_t)(symbol->binding != STB_WEAK) << 41 |
-           (uint64_t)(symbol->binding == STB_GLOBAL) << 40 | (UINT8_MAX - underscores) << 32 |
-           (uint32_t)name.len;
+    return (uint64_t)symbol->has_size << 43 | (uint64_t)is_exported << 42 |
+           (uint64_t)!symbol->is_obsolete << 41 | (UINT8_MAX - underscores) << 33 |
+           (uint64_t)(symbol->binding != STB_WEAK) << 32 |
+           (uint32_t)(is_exported ? ~name.len : name.len);
 }
 
 // Makes all the ranges from `first` to `last` stand for the best of their symbols.
@@ -114,6 +142,7 @@ static void settle_aliases(struct symbol_table *table, struct range *first, stru
     struct range best = *first;
     uint64_t best_merit = 0;
     for (const struct range *alias = first; alias <= last; alias++) {
+        drop_version(table, &table->symbols.items[alias->value]);
         uint64_t merit = symbol_merit(&table->symbols.items[alias->value], &table->scratch);
         if (merit > best_merit) {
             best = *alias;
@@ -134,6 +163,7 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address)
         first--;
     if (first < last)
         settle_aliases(table, first, last);
+    drop_version(table, &table->symbols.items[last->value]);
     return table->symbols.items[last->value].name;
 }
 

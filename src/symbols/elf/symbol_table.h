@@ -14,6 +14,7 @@ struct symbol {
     const char *name; // as stored, perhaps mangled
     uint8_t binding;  // STB_LOCAL, STB_GLOBAL or STB_WEAK
     bool has_size;    // without one, it ends where the next begins
+    bool is_obsolete; // it is kept only for programs that were linked with an older version
 };
 
 // All zeros is empty.
@@ -34,7 +35,8 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 // Call this between adding and finding.
 void symbol_table_sort(struct symbol_table *table);
 
-// Returns the name of the function at `address`, or NULL. Among aliases it picks as perf does.
+// Returns the name of the function at `address`, or NULL. Among aliases it picks the one that
+// programs most likely call, and it leaves out the version: "free", not "cfree@GLIBC_2.2.5".
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);
 
 void symbol_table_deinit(struct symbol_table *table);

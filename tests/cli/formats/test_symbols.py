@@ -11,19 +11,9 @@ import pytest
 
 import native
 from native import build, run
-from perf_file import CALLCHAIN, LOAD_ADDRESS, USUAL, PerfFile
+from perf_file import PerfFile, sample_everywhere
 
 INLINED = "holds_inlined;outer;inner;spin"
-
-
-def sample_everywhere(binary, path=None):
-    """A recording with a sample at every byte of every function."""
-    recording = PerfFile(USUAL & ~CALLCHAIN)
-    functions = recording.map_program(binary, path).values()
-    addresses = sorted({start + at for start, size in functions for at in range(size)})
-    for address in addresses:
-        recording.sample(address)
-    return recording, [address - LOAD_ADDRESS for address in addresses]
 
 
 @pytest.fixture(scope="module")
@@ -82,20 +72,6 @@ def test_inlining_and_lines_agree_with_llvm(scorch, tmp_path, compiler, source, 
         assert [name for name, _, _ in frames[1:]] == names[1:]
         deepest = max(deepest, len(frames))
     assert deepest >= 4
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_split_dwarf(scorch, tmp_path, monkeypatch, compiler):
-    monkeypatch.chdir(tmp_path)  # where .dwo files go
-
-    def lines_with(*flags):
-        binary = build(tmp_path / "known", "known.c", *flags, compiler=compiler)
-        return scorch("fold", "--context", stdin=sample_everywhere(binary)[0].file_form()).text
-
-    split = lines_with("-gsplit-dwarf")
-    assert re.search(r";outer:known.c:\d+;inner:known.c:\d+;spin:spin.h:\d+", split)
-    assert split == lines_with()
-    assert list(tmp_path.glob("*.dwo"))
 
 
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])

@@ -137,3 +137,13 @@ class PerfFile:
     def pipe_form(self):
         head = [record(64, self._attr() + words(7)), record(80, words(6) + string(self.arch))]
         return b"".join([b"PERFILE2", words(16), *head, *self._build_id_records(), *self.records])
+
+
+def sample_everywhere(binary, path=None):
+    """A recording with a sample at every byte of every function."""
+    recording = PerfFile(USUAL & ~CALLCHAIN)
+    functions = recording.map_program(binary, path).values()
+    addresses = sorted({start + at for start, size in functions for at in range(size)})
+    for address in addresses:
+        recording.sample(address)
+    return recording, [address - LOAD_ADDRESS for address in addresses]
