@@ -1,5 +1,6 @@
 // The way from the root to the zoomed box. Each step zooms back out.
 
+import { CodeName } from "../ui/code-name";
 import { type Box, lineageOf } from "./graph";
 
 const MOST_STEPS = 6;
@@ -19,7 +20,7 @@ export function Breadcrumbs({ zoomed, onZoom }: { zoomed: Box; onZoom: (box: Box
             aria-current={box === zoomed}
             onClick={() => onZoom(box)}
           >
-            {box.name}
+            <CodeName name={box.name} />
           </button>
         </>
       ))}

@@ -4,6 +4,7 @@ import { mix } from "../design/colour";
 import type { Palette } from "../design/theme";
 import { memoEach } from "../engine/memo";
 import { formatNumber } from "../ui/amount";
+import { shorterForms } from "../engine/name";
 import { type Context, fillSharp, fitText } from "../ui/canvas";
 import type { Box } from "./graph";
 import type { Cell } from "./layout";
@@ -73,19 +74,22 @@ export function labelIn(context: Context, text: string, width: number): string {
   return width < NARROWEST_WITH_LABEL ? "" : fitText(context, text, width - 2 * PADDING);
 }
 
-/** What a name has before its own word: "net/http.(*conn).", "std::vector::". */
+/** What a name has before its own word: "net/http.(*conn).", "java.util.List.". */
 const QUALIFIERS = /^(?:[\w$./:-]|\(\*?\w+\))+(?:\.|::)(?=[A-Za-z_~]\w{3})/;
 
 /** Folded text's marks for kernel, JIT, inlined and waker, which colour shows better. */
 const KIND_SUFFIX = /_\[[kjiw]\]$/;
 
-/** A name that doesn't fit loses its start, which its neighbours tend to share. */
+/** A name that doesn't fit loses its template arguments, then the start that others share. */
 export function nameIn(context: Context, fullName: string, width: number): string {
   if (width < NARROWEST_WITH_LABEL) return "";
   const name = fullName.replace(KIND_SUFFIX, "");
   const label = labelIn(context, name, width);
   if (label === name || label === "") return label;
-  return labelIn(context, name.replace(QUALIFIERS, ""), width);
+  const [bare, own] = shorterForms(name);
+  if (bare !== name && labelIn(context, bare, width) === bare) return bare;
+  const hasScope = own !== bare;
+  return labelIn(context, hasScope ? own : own.replace(QUALIFIERS, ""), width);
 }
 
 /** `y` is the top of the box's row. */

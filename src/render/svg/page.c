@@ -7,6 +7,7 @@
 #include "render/svg/palette.h"
 #include "render/svg/script_data.h"
 #include "render/svg/xml.h"
+#include "text/shorten.h"
 #include "text/utf8.h"
 
 // The elements of a box.
@@ -32,20 +33,6 @@ struct box_printer {
 
 enum { MIN_LABEL_COLUMNS = 3 }; // a character and the two dots
 
-// The longest start of `text` that fits.
-static struct str text_fit(struct str text, size_t columns)
-{
-    struct str rest = text;
-    for (struct str next = rest; next.len; rest = next) {
-        utf8_take(&next);
-        size_t needed = utf8_width(str_drop_last(rest, next.len));
-        if (needed > columns)
-            break;
-        columns -= needed;
-    }
-    return str_drop_last(text, rest.len);
-}
-
 // script.js fits labels in the same way after a zoom.
 static void print_label(struct buffer *markup, const struct svg_style *style, struct str name,
                         double width, struct buffer *scratch)
@@ -57,10 +44,12 @@ static void print_label(struct buffer *markup, const struct svg_style *style, st
     scratch->len = 0;
     utf8_add_printable(scratch, name);
     struct str label = buffer_str(scratch);
-    bool is_cut = text_fit(label, columns).len < label.len;
-    xml_add_text(markup, is_cut ? text_fit(label, columns - 2) : label);
-    if (is_cut)
-        buffer_add_text(markup, "..");
+    CLEANUP(buffer_deinit) struct buffer shorter = {0};
+    if (label.len > columns) {
+        shorten_name(&shorter, label, columns, "..");
+        label = buffer_str(&shorter);
+    }
+    xml_add_text(markup, label);
 }
 
 // In hundredths of a pixel. Edges are rounded, not widths, so that neighbours meet.

@@ -6,6 +6,7 @@
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "render/text/table.h"
+#include "text/shorten.h"
 
 static bool shows_counts(const struct vector *vector)
 {
@@ -62,7 +63,7 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
         add_value_cells(&table, vector, row->self, total);
         add_value_cells(&table, vector, row->total, total);
         struct buffer *cell = table_cell(&table, row->is_label ? STYLE_DIM : STYLE_PLAIN);
-        buffer_add(cell, stack_dict_name(source->dict, row->name));
+        shorten_arguments(cell, stack_dict_name(source->dict, row->name), WIDEST_NAME, "…");
         buffer_add_text(cell, row->is_label ? " (root)" : "");
     }
     table_write(&table, output);

@@ -5,6 +5,7 @@
 #include "compare/blame.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
+#include "text/shorten.h"
 #include "text/utf8.h"
 
 enum { PATH_WIDTH = 88, LONGEST_CALLER = 60, MAX_MOVES = 8, MAX_MAIN = 5, MAX_MINOR = 10 };
@@ -49,7 +50,9 @@ void prose_quote(const struct prose *prose, struct str text)
 
 void prose_function(const struct prose *prose, uint32_t name)
 {
-    prose_quote(prose, stack_dict_name(&prose->verdict->set->dict, name));
+    CLEANUP(buffer_deinit) struct buffer shown = {0};
+    shorten_arguments(&shown, stack_dict_name(&prose->verdict->set->dict, name), WIDEST_NAME, "…");
+    prose_quote(prose, buffer_str(&shown));
 }
 
 // As many as fit a line, but at least the function and its caller.
@@ -69,11 +72,8 @@ static void add_frames(const struct stack_dict *dict, const uint32_t *names, siz
                        struct buffer *path)
 {
     for (size_t i = 0; i < count; i++) {
-        struct str name = stack_dict_name(dict, names[i]);
-        struct str shown = utf8_first(name, LONGEST_CALLER);
         buffer_add_text(path, path->len ? " > " : "");
-        buffer_add(path, shown);
-        buffer_add_text(path, shown.len < name.len ? "…" : "");
+        shorten_name(path, stack_dict_name(dict, names[i]), LONGEST_CALLER, "…");
     }
 }
 

@@ -4,6 +4,7 @@
 #include "compare/gate.h"
 #include "render/text/table.h"
 #include "render/verdict/prose.h"
+#include "text/shorten.h"
 
 // Text for a terminal.
 
@@ -22,8 +23,10 @@ static void add_change(const struct prose *prose, const struct change *change, s
     struct buffer *out = prose->out;
     enum text_style style = estimate->delta > 0 ? STYLE_BAD : STYLE_GOOD;
     buffer_printf(out, "%3zu. ", rank);
-    styled_print(out, stack_dict_name(&verdict->set->dict, change->function),
-                 estimate->is_significant ? style : STYLE_BOLD, has_colour);
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+    shorten_arguments(&name, stack_dict_name(&verdict->set->dict, change->function), WIDEST_NAME,
+                      "…");
+    styled_print(out, buffer_str(&name), estimate->is_significant ? style : STYLE_BOLD, has_colour);
     buffer_add_text(out, ": ");
     prose_sized_change(prose, estimate);
     buffer_add_text(out, "\n     ");

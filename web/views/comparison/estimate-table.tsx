@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 
 import { formatChange } from "../../ui/amount";
+import { CodeName } from "../../ui/code-name";
 import "./comparison.css";
 import { type EstimateRow, formatMean } from "./estimates";
 import { type Interval, IntervalPlot, RunLegend, RunPlot, formatInterval, scaleOf } from "./plots";
@@ -90,7 +91,15 @@ export function EstimateTable({ rows, subject, changeHeading, confidence, linkOf
         {rows.map((row) => (
           <Row
             row={row}
-            title={linkOf ? <a href={linkOf(row)}>{row.title}</a> : row.title}
+            title={
+              linkOf ? (
+                <a href={linkOf(row)}>
+                  <CodeName name={row.title} />
+                </a>
+              ) : (
+                row.title
+              )
+            }
             place={place}
           />
         ))}

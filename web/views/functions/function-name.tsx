@@ -2,6 +2,7 @@
 
 import type { FunctionCost } from "../../engine/functions";
 import type { Query } from "../../engine/query";
+import { CodeName } from "../../ui/code-name";
 import { Swatch } from "../../ui/legend";
 import { placeOf } from "../code";
 import { useColouring } from "../colouring";
@@ -11,9 +12,11 @@ export function FunctionName({ query, cost }: { query: Query; cost: FunctionCost
   const place = cost.isRoot ? "label" : placeOf(query, cost.frame);
   return (
     <span class="function-name" title={cost.name} data-place={place}>
-      <span class="clipped">
+      <span class="swatch-and-name">
         <Swatch colour={colouring.colourOf(cost.frame)} />
-        {cost.name}
+        <span class="clipped">
+          <CodeName name={cost.name} />
+        </span>
       </span>
     </span>
   );

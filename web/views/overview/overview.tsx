@@ -7,6 +7,7 @@ import { selectedTotal } from "../../engine/select";
 import { linkTo } from "../../state/address";
 import { isNarrowed } from "../../state/selection";
 import { formatAmount } from "../../ui/amount";
+import { CodeName } from "../../ui/code-name";
 import { Share } from "../../ui/share";
 import { placeOf } from "../code";
 import { Causes } from "../comparison/causes";
@@ -58,7 +59,9 @@ function Hottest({ report, query }: ViewProps) {
           {costs.slice(0, FUNCTIONS_LISTED).map((cost) => (
             <tr>
               <th scope="row" class="clipped" title={cost.name}>
-                <a href={linkTo({ view: "functions", function: cost.name })}>{cost.name}</a>
+                <a href={linkTo({ view: "functions", function: cost.name })}>
+                  <CodeName name={cost.name} />
+                </a>
                 <span class="muted small place">{placeOf(query, cost.frame)}</span>
               </th>
               <td class="number">{formatAmount(cost.self, metric.unit)}</td>

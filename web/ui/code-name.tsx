@@ -1,0 +1,16 @@
+// A function's name on one line. Where room is short its template arguments shrink first, and then
+// its scopes. The text stays whole, for copying and searching.
+
+import { partsOf } from "../engine/name";
+
+export function CodeName({ name }: { name: string }) {
+  const parts = partsOf(name);
+  if (parts.length < 2) return <>{name}</>;
+  return (
+    <span class="code-name">
+      {parts.map(({ kind, text }) => (
+        <span class={`code-name-${kind}`}>{text}</span>
+      ))}
+    </span>
+  );
+}
