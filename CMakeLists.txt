@@ -41,7 +41,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
 add_library(scorch_core STATIC ${core_sources})
 target_include_directories(scorch_core PUBLIC src)
 target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
-                                         Threads::Threads m)
+                                         Threads::Threads m ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(src/text/scan_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
 endif()

@@ -116,18 +116,24 @@ static struct {
     bool is_running;
     pthread_t thread;
     sem_t stop;
+    atomic_bool is_covered; // by the line of a download
 } meter;
 
-static void meter_draw(const struct progress *progress)
+static void draw_bytes(struct str doing, uint64_t done, uint64_t total)
 {
-    uint64_t done = progress->done_bytes;
-    uint64_t total = progress->total_bytes;
     CLEANUP(buffer_deinit) struct buffer line = {0};
-    buffer_add_text(&line, ERASE_LINE "scorch: read ");
+    buffer_add_text(&line, ERASE_LINE "scorch: ");
+    utf8_add_printable(&line, doing);
     amount_print_integer(&line, (int64_t)done, UNIT_BYTES);
     if (total && done <= total)
         buffer_printf(&line, " (%.0f%%)", 100.0 * (double)done / (double)total);
     (void)fputs(buffer_c_str(&line), stderr);
+}
+
+static void meter_draw(const struct progress *progress)
+{
+    if (!meter.is_covered)
+        draw_bytes(STR("read "), progress->done_bytes, progress->total_bytes);
 }
 
 // Returns false once the meter is to stop.
@@ -163,6 +169,24 @@ struct progress *diagnostics_progress(void)
 {
     static struct progress progress = {.watch = meter_watch};
     return isatty(STDERR_FILENO) ? &progress : NULL;
+}
+
+void diagnostics_show_download(struct str name, uint64_t done_bytes, uint64_t total_bytes)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    meter.is_covered = true;
+    AUTO_FREE char *doing = memory_printf("downloading the symbols of %.*s: ", STR_ARGS(name));
+    draw_bytes(str_of(doing), done_bytes, total_bytes);
+}
+
+void diagnostics_end_download(const char *warning)
+{
+    if (meter.is_covered || warning)
+        diagnostics_erase_progress();
+    if (warning)
+        print_line("warning", STYLE_BOLD, warning);
+    meter.is_covered = false;
 }
 
 void diagnostics_show_step(const char *step, int64_t left_ns)

@@ -30,6 +30,11 @@ bool terminal_wants_colour(void);
 // more than a second is drawn by a thread, which ends with the work.
 struct progress *diagnostics_progress(void);
 
+// The first draws how far a download has come, if standard error is a terminal. The second erases
+// that, and prints `warning` unless it is NULL.
+void diagnostics_show_download(struct str name, uint64_t done_bytes, uint64_t total_bytes);
+void diagnostics_end_download(const char *warning);
+
 // For work in steps, during which no thread may run: draws the step and the time left, which is 0
 // if unknown, over the last such line. Both do nothing unless standard error is a terminal.
 void diagnostics_show_step(const char *step, int64_t left_ns);

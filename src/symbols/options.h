@@ -16,5 +16,6 @@ struct symbol_options {
     const char *symfs; // a folder that stands for the recorded machine's root, or NULL
     VEC(const char *) debug_dirs;
     VEC(struct source_move) source_moves;
+    struct debuginfod *debuginfod; // NULL unless the user asked for downloads
     bool omits_inlined;
 };

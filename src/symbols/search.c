@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "io/compress.h"
+#include "symbols/debuginfod.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -97,6 +98,13 @@ static void search_by_id(struct search *search, const char *root, const char *su
     search_id_tree(search, "", SYSTEM_DEBUG_DIR, suffix);
 }
 
+static void search_servers(struct search *search, enum debuginfod_kind kind, struct str path)
+{
+    struct debuginfod *client = search->options->debuginfod;
+    if (client && !search->found && is_build_id(search->build_id))
+        search_offer(search, debuginfod_fetch(client, kind, search->build_id, str_base_name(path)));
+}
+
 // The kernel gives every process the same vDSO, so ours will do if the kernel is the same.
 static struct elf_file *own_vdso(void)
 {
@@ -141,6 +149,8 @@ struct elf_file *search_binary(const struct symbol_options *options, struct str 
     }
     search_by_id(&search, options->symfs, "");
     search_by_id(&search, options->symfs, ".debug");
+    search_servers(&search, DEBUGINFOD_BINARY, path);
+    search_servers(&search, DEBUGINFOD_DEBUG_FILE, path);
     *saw_other_build = search.saw_other_build;
     return search.found;
 }
@@ -185,6 +195,7 @@ struct elf_file *search_debug_file(const struct symbol_options *options, const c
         search_by_link(&search, root, path, binary, usual_link);
         search_by_link(&search, root, path, binary, name);
     }
+    search_servers(&search, DEBUGINFOD_DEBUG_FILE, path);
     return search.found;
 }
 
@@ -205,5 +216,6 @@ struct elf_file *search_supplement(const struct symbol_options *options,
     if (real_path && !str_starts_with(path, "/"))
         search_try(&search, "%.*s%.*s", STR_ARGS(folder_of(str_of(real_path))), STR_ARGS(path));
     search_by_path(&search, path);
+    search_servers(&search, DEBUGINFOD_DEBUG_FILE, path);
     return search.found;
 }

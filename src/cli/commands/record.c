@@ -159,6 +159,8 @@ static const struct option_spec own_options[] = {
      .letter = 'a'},
     {"debug-dir", "DIR", option_add_debug_dir, FIELD(symbols),
      "look for debug files in DIR too, by build id or by name"},
+    {"debuginfod", NULL, option_use_debuginfod, FIELD(symbols),
+     "download missing debug files from the servers in DEBUGINFOD_URLS"},
     {"no-source", NULL, option_set_flag, FIELD(options.omits_source),
      "keep no source code in the recording"},
     {0},

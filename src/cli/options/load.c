@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/number.h"
+#include "cli/diagnostics.h"
+#include "symbols/debuginfod.h"
 
 #define FIELD(name) offsetof(struct load_options, name)
 
@@ -84,6 +86,13 @@ struct error *option_add_debug_dir(const struct option_spec *spec, void *field, 
     TRY(set_folder(spec, &folder, text));
     VEC_PUSH(&((struct symbol_options *)field)->debug_dirs, folder);
     return NULL;
+}
+
+struct error *option_use_debuginfod(const struct option_spec *spec, void *field, const char *text)
+{
+    static const struct debuginfod_watcher watcher = {diagnostics_show_download,
+                                                      diagnostics_end_download};
+    return debuginfod_open(&watcher, &((struct symbol_options *)field)->debuginfod);
 }
 
 static struct error *add_source_move(const struct option_spec *spec, void *field, const char *text)
@@ -175,6 +184,8 @@ static const struct option_spec symbol_options[] = {
      "look for recorded binaries under DIR, as if it were the root"},
     {"debug-dir", "DIR", option_add_debug_dir, FIELD(read.symbols),
      "look for debug files in DIR too, by build id or by name"},
+    {"debuginfod", NULL, option_use_debuginfod, FIELD(read.symbols),
+     "download missing debug files from the servers in DEBUGINFOD_URLS"},
     {"source-map", "OLD=NEW", add_source_move, FIELD(read.symbols),
      "read the sources that were in the folder OLD from NEW"},
     {"no-inline", NULL, option_set_flag, FIELD(read.symbols.omits_inlined),

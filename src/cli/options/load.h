@@ -16,6 +16,7 @@ extern const struct option_group reading_option_group;  // the format
 extern const struct option_group limit_option_group;    // follows it, and fills the invocation
 
 option_setter option_set_time_range; // struct time_range
+option_setter option_use_debuginfod; // struct symbol_options
 option_setter option_add_debug_dir;  // struct symbol_options, whose list the group must free
 
 // The rows for all of them, given the offset of a struct load_options; and for a command that
