@@ -54,9 +54,10 @@ static enum queueing judge_queueing(const struct verdict *verdict, bool *is_used
             return QUEUEING_UNKNOWN;
         stretches[run] = 1 + summary->queue_ns / summary->resources[RESOURCE_CPU];
     }
-    bool differs = test_total(verdict, stretches, RESOURCE_RESOLUTION,
-                              verdict->alpha * TIME_SHARE_OF_ALPHA, is_used)
-                       .is_significant;
+    // The level is lenient, as wall time with its queueing is still a fair test, only a noisier
+    // one.
+    bool differs =
+        test_total(verdict, stretches, RESOURCE_RESOLUTION, 1 - CONFIDENCE, is_used).is_significant;
     return differs && verdict->is_interleaved ? QUEUEING_COUNTED : QUEUEING_LEFT_OUT;
 }
 

@@ -77,14 +77,29 @@ static enum outcome outcome_with(enum outcome so_far, const struct verdict *verd
     return so_far == OUTCOME_UNCHANGED || so_far == own ? own : OUTCOME_MIXED;
 }
 
+// Whether the total rules out even half of the causes' sum, so the rest must have gone the other
+// way.
+static bool are_causes_offset(const struct verdict *verdict)
+{
+    double half = verdict->sum_of_changes.delta / 2;
+    return half > 0 ? verdict->total.high < half : verdict->total.low > half;
+}
+
+static enum outcome outcome_of_causes(const struct verdict *verdict)
+{
+    enum outcome outcome = OUTCOME_UNCHANGED;
+    VEC_EACH (change, &verdict->changes)
+        outcome = outcome_with(outcome, verdict, &change->estimate);
+    return outcome != OUTCOME_UNCHANGED && are_causes_offset(verdict) ? OUTCOME_MIXED : outcome;
+}
+
 void verdict_decide(struct verdict *verdict)
 {
     const struct estimate *wall = verdict_wall(verdict);
     enum outcome outcome = outcome_with(OUTCOME_UNCHANGED, verdict, &verdict->total);
     outcome = outcome_with(outcome, verdict, wall);
     if (outcome == OUTCOME_UNCHANGED)
-        VEC_EACH (change, &verdict->changes)
-            outcome = outcome_with(outcome, verdict, &change->estimate);
+        outcome = outcome_of_causes(verdict);
 
     bool has_findings = verdict->total.is_significant || wall->is_significant ||
                         verdict->changes.len ||

@@ -383,6 +383,8 @@ static void add_finding(const struct prose *prose)
         add_place(prose, fall);
     } else {
         add_sized_place(prose, rise ? rise : fall);
+        if (verdict->outcome == OUTCOME_MIXED)
+            buffer_add_text(prose->out, ", but the rest of the program offsets that");
     }
 }
 

@@ -146,6 +146,16 @@ def test_a_version_that_is_often_slow_is_not_called_unchanged(scorch, tmp_path):
     assert result.lines[2].startswith("The gate is undecided")
 
 
+def test_a_cause_that_the_rest_offsets_is_no_slowdown(scorch, tmp_path):
+    rest = [f"main;f{i}" for i in range(300)]
+    for name, hot, other in (("A", 1000, 100), ("B", 1900, 97)):
+        runs = [{"main;hot": hot + run, **dict.fromkeys(rest, other)} for run in range(6)]
+        write_runs(tmp_path / name, runs)
+    lines = scorch("compare", "--interleaved", "--fail-above", 1, "A", "B").lines
+    assert lines[0].startswith("new is slower in hot") and lines[0].endswith("offsets that")
+    assert lines[2].startswith("The gate passes")
+
+
 def test_gate_needs_enough_runs(scorch, sides):
     result = scorch("compare", "--fail-above", "5", *sides(PROGRAM, runs=2), status=2)
     assert "too few runs" in result.stderr

@@ -19,11 +19,13 @@ const GATE: Record<GateResult, { tone: Tone; title: string }> = {
   fail: { tone: "bad", title: "The gate fails" },
 };
 
-/** The outcome is about speed, so where that is unchanged, the headline may be about memory. */
+/** The outcome is about speed alone, but the headline tells of memory too. */
 function markOf({ verdict, resources, interleaved }: Verdict): { tone: Tone; tag: string } {
   const memory = resources.peak_memory;
-  if (verdict === "unchanged" && memory?.significant && (interleaved || memory.beyond_drift))
-    return memory.delta > 0 ? { tone: "bad", tag: "larger" } : { tone: "good", tag: "smaller" };
+  const growth = memory?.significant && (interleaved || memory.beyond_drift) ? memory.delta : 0;
+  if (verdict === "unchanged" && growth !== 0)
+    return growth > 0 ? { tone: "bad", tag: "larger" } : { tone: "good", tag: "smaller" };
+  if (verdict === "faster" && growth > 0) return { tone: "doubtful", tag: "faster, but larger" };
   return { tone: TONES[verdict], tag: verdict };
 }
 
