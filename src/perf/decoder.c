@@ -138,6 +138,7 @@ enum { COPY_BLOCK_SIZE = 1 << 20 };
 struct decoder {
     struct profile *profile;
     struct decoder_options options;
+    struct decoder_editor editor; // its `arg` is NULL if there is none
     struct event_table events;
     struct record_queue queue;
     struct record_copies copies[2]; // of this round and the one before, in turn
@@ -191,6 +192,45 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
+void decoder_set_editor(struct decoder *decoder, struct decoder_editor editor)
+{
+    decoder->editor = editor;
+}
+
+static struct binary *open_binary_of(struct decoder *decoder, uint32_t module)
+{
+    return module == NO_ID ? NULL : module_cache_entry(&decoder->module_cache, module)->binary;
+}
+
+uint32_t decoder_frames_now(struct decoder *decoder, uint32_t location)
+{
+    struct location where = decoder->profile->code.locations.items[location];
+    struct binary *binary = open_binary_of(decoder, where.module);
+    if (where.frames || !binary || elf_file_was_overwritten(binary_file(binary)))
+        return where.frames;
+    decoder->resolver.built_ns =
+        module_cache_entry(&decoder->module_cache, where.module)->validity.changed_ns;
+    return resolver_frames_at(&decoder->resolver, binary, where.address);
+}
+
+static void report_process(struct decoder *decoder, enum process_change change, uint32_t pid,
+                           uint32_t parent_pid)
+{
+    if (decoder->editor.arg)
+        decoder->editor.on_process(decoder->editor.arg, change, pid, parent_pid);
+}
+
+static uint32_t find_stack(struct decoder *decoder, const struct perf_event_attr *attr,
+                           const struct perf_sample *sample, const struct address_space *space)
+{
+    const struct decoder_editor *editor = &decoder->editor;
+    if (!editor->arg || !editor->wants(editor->arg, sample->origin.pid))
+        return walker_stack(&decoder->walker, attr, sample, space);
+    struct unwound_stack *unwound = walker_unwind(&decoder->walker, attr, sample, space);
+    editor->edit(editor->arg, &decoder->walker, attr, sample, space);
+    return walker_intern(&decoder->walker, unwound);
+}
+
 struct event_table *decoder_events(struct decoder *decoder)
 {
     return &decoder->events;
@@ -229,6 +269,11 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
     address_space_map(tasks, process ? &process->space : &tasks->kernel, range);
     if (process)
         process->awaits_mappings = false;
+    if (process && mapping->is_code && decoder->editor.arg) {
+        uint32_t module = decoder->files.list.items[range.file].module;
+        decoder->editor.on_mapping(decoder->editor.arg, mapping, module,
+                                   open_binary_of(decoder, module));
+    }
 }
 
 void decoder_set_command_line(struct decoder *decoder, uint32_t pid, uint32_t command_line)
@@ -257,7 +302,7 @@ uint32_t decoder_walk(struct decoder *decoder, const struct perf_event_attr *att
                       const struct perf_sample *sample)
 {
     const struct task *process = tasks_get(&decoder->tasks, sample->origin.pid);
-    return walker_stack(&decoder->walker, attr, sample, &process->space);
+    return find_stack(decoder, attr, sample, &process->space);
 }
 
 static void hand_on_sample(struct decoder *decoder, const struct perf_sample *sample,
@@ -295,7 +340,7 @@ static bool decode_sample(struct decoder *decoder, struct record record)
         address_space_drop_stale(&decoder->tasks, space);
 
     const struct perf_event_attr *attr = &decoder->events.list.items[sample.origin.event].attr;
-    uint32_t stack = walker_stack(&decoder->walker, attr, &sample, space);
+    uint32_t stack = find_stack(decoder, attr, &sample, space);
     uint32_t labels =
         sample_counter_labels(&decoder->sample_counter, thread, process, &sample.origin);
     decoder->samples++;
@@ -377,7 +422,10 @@ static bool decode_fork_or_exit(struct decoder *decoder, struct record record)
             address_space_inherit(&process->space, is_made_up ? NULL : &parent->space);
             process->command_line = parent->command_line;
             process->awaits_mappings = false;
+            report_process(decoder, PROCESS_FORKED, pid, parent_pid);
         }
+    } else if (pid == tid) {
+        report_process(decoder, PROCESS_EXITED, pid, parent_pid);
     }
     report_thread(decoder, record, record.type == PERF_RECORD_FORK ? THREAD_STARTED : THREAD_EXITED,
                   (uint32_t[]){pid, tid});
@@ -388,6 +436,7 @@ static void decode_exec(struct decoder *decoder, struct record record, struct ta
 {
     address_space_exec(&decoder->tasks, &process->space);
     process->awaits_mappings = true;
+    report_process(decoder, PROCESS_EXECED, process->tid, NO_ID);
     const struct decoder_observer *observer = &decoder->options.observer;
     struct record_origin origin;
     if (observer->on_exec && record_read_origin(&decoder->events, record, &origin))

@@ -39,6 +39,25 @@ struct decoder_observer {
     uint32_t (*on_exec)(void *arg, const struct record_origin *origin);
 };
 
+enum process_change { PROCESS_FORKED, PROCESS_EXECED, PROCESS_EXITED };
+
+struct address_space;
+struct binary;
+struct stack_walker;
+
+// For code that knows a language's runtime. Called in order of time; all are required.
+struct decoder_editor {
+    void *arg;
+    // A process has mapped code. `binary` is NULL unless it is from a file that could be opened.
+    void (*on_mapping)(void *arg, const struct mmap_record *mapping, uint32_t module,
+                       struct binary *binary);
+    void (*on_process)(void *arg, enum process_change change, uint32_t pid, uint32_t parent_pid);
+    // For the processes that it wants, `edit` may change the stack that the walker has unwound.
+    bool (*wants)(void *arg, uint32_t pid);
+    void (*edit)(void *arg, struct stack_walker *walker, const struct perf_event_attr *attr,
+                 const struct perf_sample *sample, const struct address_space *space);
+};
+
 // What it points to is borrowed.
 struct decoder_options {
     const struct symbol_options *symbols;
@@ -53,6 +72,12 @@ struct decoder;
 // Borrows `profile`, which is new.
 struct decoder *decoder_new(struct profile *profile, const struct decoder_options *options);
 void decoder_free(struct decoder *decoder);
+
+// For a live decoder, before its first record.
+void decoder_set_editor(struct decoder *decoder, struct decoder_editor editor);
+
+// Looks up the frames of a location in a binary at once. Returns their list, which may be empty.
+uint32_t decoder_frames_now(struct decoder *decoder, uint32_t location);
 
 // To be filled before the events' records are added.
 struct event_table *decoder_events(struct decoder *decoder);

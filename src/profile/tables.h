@@ -40,6 +40,9 @@ enum module_fault { MODULE_VALID, MODULE_MISSING, MODULE_REBUILT, MODULE_LACKS_N
 #define MARK_TRUNCATED "[truncated]"
 #define MARK_BROKEN "[broken]"
 
+// Stands where a language's frames changed before they could be read, so that some may be missing.
+#define MARK_DOUBTFUL "[doubtful]"
+
 // The only frame of CPU time that was measured but not sampled: in the kernel, or anywhere.
 #define MARK_KERNEL "[kernel]"
 #define MARK_UNSAMPLED "[unsampled]"
@@ -57,9 +60,18 @@ enum frame_flag {
     FRAME_FOLDED = 1 << 6,    // one of several functions that the linker gave the same code
     FRAME_WAIT = 1 << 7,      // not a function, but what the thread is blocked on
     FRAME_UNSAMPLED = 1 << 8, // not a function, but time that has no samples and so no count
+    FRAME_MACHINERY = 1 << 9, // an interpreter's own code, which views fold away by default
+    FRAME_LIBRARY = 1 << 10,  // in the library that comes with a language, and so not the user's
 };
 
-enum frame_language { LANGUAGE_UNKNOWN, LANGUAGE_JAVA };
+// These are stored too.
+enum frame_language {
+    LANGUAGE_UNKNOWN,
+    LANGUAGE_JAVA,
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVASCRIPT,
+    LANGUAGE_DOTNET,
+};
 
 struct frame {
     uint32_t function, file; // strings

@@ -317,7 +317,8 @@ static void note_origin(struct stack_dict *dict, uint32_t name, const struct fra
     struct name_origin *origin = &dict->origins.items[name];
     if (!origin->flags) {
         origin->flags = frame->flags | (frame->follows_arrow ? FRAME_INLINED : 0);
-        origin->is_runtime = (frame->flags & FRAME_SYMBOL) && is_of_runtime(frame);
+        origin->is_runtime = (frame->flags & (FRAME_MACHINERY | FRAME_LIBRARY)) ||
+                             ((frame->flags & FRAME_SYMBOL) && is_of_runtime(frame));
     }
     origin->flags |= frame->flags & (FRAME_GC | FRAME_DISPATCH); // these vary from call to call
     if (!has_source(frame))
@@ -364,6 +365,8 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
     size_t first = namer->frames.len;
     for (uint32_t depth = 0; depth < frames.len; depth++) {
         const struct frame *frame = &frames.items[depth];
+        if ((frame->flags & FRAME_MACHINERY) && !namer->view->shows_machinery)
+            continue;
         struct frame_details details = {
             .file = profile_string(profile, frame->file),
             .module = module,
@@ -383,7 +386,8 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
         } while ((frame->flags & FRAME_SYMBOL) && rest.len);
     }
     struct frame_name_range range = {(uint32_t)first, (uint32_t)(namer->frames.len - first),
-                                     namer->frames.items[first].name};
+                                     first < namer->frames.len ? namer->frames.items[first].name
+                                                               : NO_ID};
     namer->by_location.items[location] = range;
     return range;
 }

@@ -28,8 +28,8 @@ struct frame_name {
 
 // Neighbours in the namer's `frames`, outermost first.
 struct frame_name_range {
-    uint32_t first; // NO_ID until it has been named
-    uint32_t count;
+    uint32_t first;      // NO_ID until it has been named
+    uint32_t count;      // 0 for machinery that is folded away
     uint32_t first_name; // of a location; a copy, since most have no other frame to look at
 };
 

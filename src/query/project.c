@@ -35,9 +35,11 @@ static bool move_if_same_shape(const struct stack_map *map, struct frame_namer *
     CLEANUP(id_list_deinit) id_list uses = {0};
     for (uint32_t location = 0; location < profile->code.locations.len; location++) {
         struct frame_name_range range = frame_namer_location(namer, location);
+        if (range.count != 1)
+            return false;
         names[location] = range.first_name;
         VEC_RESIZE(&uses, stack_dict_name_count(namer->dict), 0);
-        if (range.count > 1 || uses.items[names[location]]++)
+        if (uses.items[names[location]]++)
             return false;
     }
     stacks_move_renamed(to, map->spare, names);

@@ -46,7 +46,8 @@ struct view {
     bool merge_threads; // numbers in thread names become "N"
     pattern_list show_from, hide;
     bool fold_recursion;
-    bool reverse; // leaves first
+    bool shows_machinery; // see FRAME_MACHINERY
+    bool reverse;         // leaves first
 
     // How a frame is named. Frames with the same name are the same frame.
     enum merge_by by;

@@ -383,6 +383,25 @@ static void wait_and_react(struct recorder *recorder)
     }
 }
 
+static struct runtimes *open_runtimes(struct recording *recording)
+{
+    const struct record_options *options = recording->request->options;
+    bool has_stacks = recording->request->path && (record_options_choice(options) & COLLECT_STACKS);
+    return has_stacks && !options->omits_runtimes
+               ? runtimes_new(&recording->profile, &recording->context->warnings)
+               : NULL;
+}
+
+static struct error *hold_command(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->recording.request;
+    CLEANUP(environment_deinit) struct environment environment = {0};
+    if (!request->target.pids.len)
+        runtimes_prepare(recorder->recording.runtimes, &environment);
+    return child_hold(&recorder->child, request->program, environment_entries(&environment),
+                      request->streams);
+}
+
 static struct error *record(struct recorder *recorder, rlim_t max_files)
 {
     const struct record_request *request = recorder->recording.request;
@@ -390,7 +409,7 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
         request->follow_ns != FOLLOW_NOTHING)
         orphans_adopt(&recorder->child.orphans);
     if (request->program)
-        TRY(child_hold(&recorder->child, request->program, request->streams));
+        TRY(hold_command(recorder));
     // Events take files for each thread on each CPU. The command keeps the user's own limit.
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){max_files, max_files});
     if (request->path || request->system)
@@ -423,6 +442,7 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     if (getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
         return error_from_errno("can't find the limit on open files");
     profile_init(&recorder.recording.profile, &PROFILE_NEEDS_EVERYTHING);
+    recorder.recording.runtimes = open_runtimes(&recorder.recording);
 
     struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.exit_info;
@@ -440,6 +460,7 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     err = recording_file_abandon(&recorder.file, err);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
+    runtimes_free(recorder.recording.runtimes);
     profile_deinit(&recorder.recording.profile);
     return err;
 }

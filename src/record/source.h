@@ -11,6 +11,7 @@
 
 #include "record/metrics/scheduler.h"
 #include "record/recorder.h"
+#include "record/runtimes/runtimes.h"
 
 // What the sources of one recording share. It outlives them.
 struct recording {
@@ -20,6 +21,7 @@ struct recording {
     id_list pids; // the recorded processes; none for the whole machine
     int ended_fd; // readable once the command has ended and left nothing to follow; or -1
     struct profile profile;
+    struct runtimes *runtimes; // NULL if there are to be only native frames
     // Keeps account of what recording costs, and has the lock for the profile's system metrics. It
     // stays zeroed if none are collected.
     struct scheduler scheduler;

@@ -134,6 +134,8 @@ static const struct option_spec select_options[] = {
     {"hide", "RE", add_pattern, FIELD(view.hide), "remove the frames that match"},
     {"fold-recursion", NULL, option_set_flag, FIELD(view.fold_recursion),
      "merge a frame with a caller of the same name"},
+    {"show-machinery", NULL, option_set_flag, FIELD(view.shows_machinery),
+     "keep an interpreter's own frames among those of its program"},
     {0},
 };
 

@@ -80,6 +80,8 @@ static const struct option_spec record_options[] = {
      .words = (const char *const[]){"auto", "fp", "dwarf", NULL}},
     {"stacks", NULL, set_nothing, 0, "record whole stacks, as is done anyway", .letter = 'g'},
     {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
+    {"no-runtimes", NULL, option_set_flag, FIELD(omits_runtimes),
+     "record only native frames, and not those of Python, Java, Node or .NET"},
     {"duration", "T", option_set_duration, FIELD(duration_ns),
      "stop after T, such as 10s, and end the command"},
     {"interval", "T", set_interval, FIELD(interval_ns), "take system metrics every T (default 1s)"},
@@ -122,7 +124,7 @@ static bool record_options_shape_stacks(const struct record_options *options)
 bool record_options_are_default(const struct record_options *options)
 {
     return !record_options_shape_stacks(options) && !options->duration_ns && !options->collected &&
-           !options->skipped && !options->interval_ns;
+           !options->skipped && !options->interval_ns && !options->omits_runtimes;
 }
 
 struct error *record_options_check(const struct record_options *options)

@@ -197,7 +197,9 @@ static uint32_t take_frames(struct table_reader *reader, unsigned count_tag)
         struct frame frame = profile_frames(reader->profile, function).items[0];
         frame.line = frame.start_line + (uint32_t)take(reader, COLUMN_FRAME_LINE);
         frame.column = (uint32_t)take(reader, COLUMN_FRAME_COLUMN);
-        frame.flags = (uint32_t)take(reader, COLUMN_FRAME_FLAGS);
+        uint32_t flags = (uint32_t)take(reader, COLUMN_FRAME_FLAGS);
+        frame.flags = flags & ((1U << LANGUAGE_SHIFT) - 1);
+        frame.language = flags >> LANGUAGE_SHIFT;
         VEC_PUSH(&reader->frames, frame);
     }
     return profile_add_frames(reader->profile, reader->frames.items, reader->frames.len);

@@ -128,3 +128,6 @@ enum excerpts_column {
 };
 
 #define LARGEST_SCALE 1e18 // of a measure, so that no sum of values is infinite
+
+// A frame's language is stored above its flags.
+enum { LANGUAGE_SHIFT = 24 };

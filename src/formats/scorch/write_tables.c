@@ -144,7 +144,7 @@ static size_t put_frames(struct table_writer *writer, const struct profile *prof
         put(writer, COLUMN_FRAME_FUNCTION, put_function(writer, frame));
         put(writer, COLUMN_FRAME_LINE, (uint64_t)frame->line - frame->start_line);
         put(writer, COLUMN_FRAME_COLUMN, frame->column);
-        put(writer, COLUMN_FRAME_FLAGS, frame->flags);
+        put(writer, COLUMN_FRAME_FLAGS, frame->flags | frame->language << LANGUAGE_SHIFT);
     }
     writer->longest_list = MAX(writer->longest_list, frames.len);
     return frames.len;

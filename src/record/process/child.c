@@ -92,7 +92,8 @@ void child_launch_if_asked(int argc, char **argv)
 
 // Linux counts the memory that a process is forked with towards its peak, even after an exec. So
 // the child is forked by a fresh copy of this program, which holds next to nothing.
-static pid_t start_launcher(const int gate[2], char *const *program, struct child_streams streams)
+static pid_t start_launcher(const int gate[2], char *const *program, char **environment,
+                            struct child_streams streams)
 {
     AUTO_FREE char *gate_text = memory_printf("%d", gate[1]);
     size_t count = 0;
@@ -106,6 +107,7 @@ static pid_t start_launcher(const int gate[2], char *const *program, struct chil
     if (pid)
         return pid;
 
+    environ = environment;
     close(gate[0]);
     int wanted[] = {streams.input, streams.output, streams.errors};
     for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
@@ -151,7 +153,8 @@ static void *watch(void *argument)
     return NULL;
 }
 
-struct error *child_hold(struct child *child, char *const *program, struct child_streams streams)
+struct error *child_hold(struct child *child, char *const *program, char **environment,
+                         struct child_streams streams)
 {
     child->name = program[0];
     child->gate_fd = child->ended_fd = child->alone_fd = -1;
@@ -165,7 +168,7 @@ struct error *child_hold(struct child *child, char *const *program, struct child
         return error_from_errno("can't start a process");
     (void)signal(SIGCHLD, SIG_DFL); // while that is ignored, a child leaves no status
     child->gate_fd = gate[0];
-    pid_t launcher = start_launcher(gate, program, streams);
+    pid_t launcher = start_launcher(gate, program, environment, streams);
     cause = launcher < 0 ? errno : await_launcher(child, launcher);
     close(gate[1]);
     if (!cause)

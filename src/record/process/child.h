@@ -56,7 +56,7 @@ void child_launch_if_asked(int argc, char **argv);
 
 // `child` is zeroed, but for its orphans. `program` ends with NULL, and is looked for on PATH. It
 // starts with `signal_mask`.
-MUST_CHECK struct error *child_hold(struct child *child, char *const *program,
+MUST_CHECK struct error *child_hold(struct child *child, char *const *program, char **environment,
                                     struct child_streams streams);
 MUST_CHECK struct error *child_release(struct child *child, const sigset_t *signal_mask);
 

@@ -275,6 +275,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
     };
     source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
+    runtimes_attach(recording->runtimes, source->decoder);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
     TRY(sampler_open(&source->sampler, &source->plan, &recording->pids, events));
@@ -294,6 +295,7 @@ static void stacks_free(void *state)
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
     sampler_close(&source->sampler);
+    runtimes_detach(source->recording->runtimes);
     decoder_free(source->decoder);
     off_cpu_deinit(&source->off_cpu);
     event_metrics_deinit(&source->metrics);

@@ -324,3 +324,38 @@ const char *plt_find_target(struct plt *plt, const struct elf_file *file,
     const struct plt_target *target = &plt->targets.items[slot->value];
     return target->name ? target->name : symbol_table_find(symbols, target->resolver);
 }
+
+bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *address)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+            continue;
+        struct str names = elf_symbol_names(file, &header);
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names.len &&
+                str_is(name, names.ptr + symbol.st_name)) {
+                *address = symbol.st_value;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// A mapping starts at a page, and so perhaps a little before its segment.
+bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+            offset < segment.p_offset + segment.p_filesz) {
+            *address = segment.p_vaddr - segment.p_offset + offset;
+            return true;
+        }
+    }
+    return false;
+}

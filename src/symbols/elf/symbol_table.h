@@ -44,6 +44,12 @@ void symbol_table_deinit(struct symbol_table *table);
 // The string table that a symbol table's header links to, cut after its last NUL.
 struct str elf_symbol_names(const struct elf_file *file, const GElf_Shdr *header);
 
+// The address that the linker gave a function or variable which the file defines.
+bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *address);
+
+// Likewise for the byte at `offset` in the file, where a mapping of its code starts.
+bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
 struct plt_target {
     const char *name; // NULL if the function is chosen at run time by the one at `resolver`
     uint64_t resolver;

@@ -1,0 +1,78 @@
+#include "record/runtimes/runtime.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "symbols/elf/symbol_table.h"
+
+uint64_t runtime_find_symbol(const struct runtime_mapping *mapping, const char *name)
+{
+    if (!mapping->binary)
+        return 0;
+    const struct elf_file *file = binary_file(mapping->binary);
+    uint64_t address, mapped_address;
+    if (elf_file_was_overwritten(file) || !elf_find_symbol(file, str_of(name), &address) ||
+        !elf_code_address(file, mapping->record->offset, &mapped_address))
+        return 0;
+    return address - mapped_address + mapping->record->start;
+}
+
+struct unwound_frame runtime_frame(struct runtime_host *host, struct frame frame)
+{
+    return (struct unwound_frame){.location = profile_add_frame_location(host->profile, frame)};
+}
+
+struct unwound_frame runtime_doubt(struct runtime_host *host)
+{
+    return runtime_frame(host, (struct frame){profile_intern(host->profile, STR(MARK_DOUBTFUL))});
+}
+
+// The same code may be machinery in one sample and all that there is to see in another, so the mark
+// goes on a copy of its location.
+static uint32_t add_folded_twin(struct runtime_host *host, uint32_t location)
+{
+    struct profile *profile = host->profile;
+    struct frame_list frames = profile_frames(profile, decoder_frames_now(host->decoder, location));
+    size_t count = MAX(frames.len, 1);
+    AUTO_FREE struct frame *marked = NEW(struct frame, count);
+    for (size_t i = 0; i < count; i++) {
+        marked[i] = frames.len ? frames.items[i] : (struct frame){.flags = FRAME_SYMBOL};
+        marked[i].flags |= FRAME_MACHINERY;
+    }
+    return profile_add_location(
+        profile, (struct location){profile->code.locations.items[location].module,
+                                   profile_add_frames(profile, marked, count), NO_ADDRESS});
+}
+
+void runtime_fold(struct runtime_host *host, struct unwound_frame *frame)
+{
+    if (frame->location >= host->folded.len)
+        VEC_RESIZE(&host->folded, (size_t)frame->location + 1, 0);
+    uint32_t *twin = &host->folded.items[frame->location];
+    if (!*twin)
+        *twin = add_folded_twin(host, frame->location);
+    frame->location = *twin;
+}
+
+void runtime_note(struct runtime_host *host, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t count = intern_count(&host->notes);
+    intern_add(&host->notes, str_of(text));
+    if (intern_count(&host->notes) > count)
+        warnings_add(host->warnings, WARNING_NOTE, "%s", text);
+}
+
+void runtime_note_refusal(struct runtime_host *host, const struct remote *remote,
+                          const char *language)
+{
+    if (remote->state == REMOTE_REFUSED)
+        runtime_note(host,
+                     "%s frames are missing, as this user may not read the program's memory; %s",
+                     language, remote_remedy());
+}

@@ -1,0 +1,84 @@
+// A runtime is an interpreter or virtual machine whose programs scorch shows in their own terms.
+//
+// Native unwinding sees only the runtime's machine code. The hooks below get each sample between
+// its unwinding and its interning (perf/walker.h), and put the language's frames among the native
+// ones. They are called on the recorder's thread, in the order in which things happened but some
+// time later: often 0.1 s, and seconds on a busy machine. By then the process has moved on, or
+// gone.
+//
+// To add a runtime, write its hooks in a file or folder of its own, and add a row to the table in
+// runtimes.c.
+#pragma once
+
+#include "perf/decoder.h"
+#include "perf/walker.h"
+#include "record/runtimes/environment.h"
+#include "record/runtimes/remote.h"
+
+// What all runtimes of one recording share.
+struct runtime_host {
+    struct profile *profile;
+    struct warnings *warnings;
+    struct decoder *decoder; // set before the first mapping is noticed, and gone before `close`
+    id_list folded;          // by location: its twin as machinery, or 0
+    struct intern_table notes;
+};
+
+// A mapping of code. It lasts only for the call that it is passed to.
+struct runtime_mapping {
+    const struct mmap_record *record;
+    uint32_t module;       // in the profile; NO_ID for anonymous memory or a file that is gone
+    struct binary *binary; // NULL in those cases
+};
+
+struct runtime_sample {
+    const struct perf_event_attr *attr;
+    const struct perf_sample *sample;
+    const struct address_space *space;
+    struct stack_walker *walker;
+    struct unwound_stack *stack; // to be edited
+};
+
+// Any hook may be NULL. `state` is what `open` returned, and `process` what `notice` or `fork` did.
+struct runtime {
+    const char *name;
+    void *(*open)(struct runtime_host *host);
+    // Sets variables for a command that the recorder is about to start and record.
+    void (*prepare)(void *state, struct environment *environment);
+    // Sees every mapping of code in every process. `process` is NULL until this hook returns
+    // something else for the process, which from then on is one of this runtime's.
+    void *(*notice)(void *state, void *process, const struct runtime_mapping *mapping);
+    // One of its processes has forked. Returns the child's state, or NULL to leave the child alone.
+    void *(*fork)(void *state, void *parent, uint32_t child_pid);
+    // Adds, replaces or removes frames of a sample of one of its processes.
+    void (*edit)(void *state, void *process, const struct runtime_sample *sample);
+    // The process has exited or called exec, or the recording is over.
+    void (*forget)(void *state, void *process);
+    // The command has ended, or never started. Removes what it left behind, and frees the state.
+    void (*close)(void *state);
+};
+
+// ---- For the hooks' use.
+
+// The address in the process of a symbol that the mapped file defines, or 0.
+uint64_t runtime_find_symbol(const struct runtime_mapping *mapping, const char *name);
+
+// A frame of the language, for the stack. Set its `language`, and FRAME_LIBRARY among its flags if
+// it comes with the runtime, so that a comparison looks further for the user's own function.
+struct unwound_frame runtime_frame(struct runtime_host *host, struct frame frame);
+
+// Stands where frames may be missing or wrong, since they changed before they could be read.
+struct unwound_frame runtime_doubt(struct runtime_host *host);
+
+// Marks a native frame as the runtime's machinery, which views fold away unless they are asked not
+// to. It holds for this sample only. Afterwards the location has no address and no unwind rule.
+void runtime_fold(struct runtime_host *host, struct unwound_frame *frame);
+
+// Gives the user a note, unless the same one has been given before.
+void runtime_note(struct runtime_host *host, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// If a read of `remote` was not permitted, says so once, with the remedy. `language` is as in
+// "Python frames are missing".
+void runtime_note_refusal(struct runtime_host *host, const struct remote *remote,
+                          const char *language);

@@ -1,0 +1,151 @@
+#include "record/runtimes/runtimes.h"
+
+#include "base/memory.h"
+#include "record/process/proc.h"
+
+// A process may have several, which edit its samples in this order.
+static const struct runtime *const table[] = {
+    &(const struct runtime){.name = "none"},
+};
+
+enum { RUNTIME_COUNT = COUNT_OF(table) };
+
+struct known_process {
+    uint32_t pid;
+    void *states[RUNTIME_COUNT]; // NULL for each runtime that it doesn't have
+};
+
+struct runtimes {
+    struct runtime_host host;
+    void *states[RUNTIME_COUNT];
+    VEC(struct known_process) processes; // only those that have had a runtime
+    struct index index;
+};
+
+struct runtimes *runtimes_new(struct profile *profile, struct warnings *warnings)
+{
+    struct runtimes *runtimes = NEW(struct runtimes, 1);
+    runtimes->host = (struct runtime_host){.profile = profile, .warnings = warnings};
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        runtimes->states[i] = table[i]->open ? table[i]->open(&runtimes->host) : NULL;
+    return runtimes;
+}
+
+void runtimes_free(struct runtimes *runtimes)
+{
+    if (!runtimes)
+        return;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (table[i]->close)
+            table[i]->close(runtimes->states[i]);
+    VEC_FREE(&runtimes->processes);
+    index_deinit(&runtimes->index);
+    VEC_FREE(&runtimes->host.folded);
+    intern_deinit(&runtimes->host.notes);
+    free(runtimes);
+}
+
+void runtimes_prepare(struct runtimes *runtimes, struct environment *environment)
+{
+    for (size_t i = 0; runtimes && i < RUNTIME_COUNT; i++)
+        if (table[i]->prepare)
+            table[i]->prepare(runtimes->states[i], environment);
+}
+
+// The pointer lasts until a process is added.
+static struct known_process *find_process(struct runtimes *runtimes, uint32_t pid, bool may_add)
+{
+    struct index_probe probe = index_probe(&runtimes->index, hash_integer(pid));
+    for (uint32_t id; index_next(&runtimes->index, &probe, &id);)
+        if (runtimes->processes.items[id].pid == pid)
+            return &runtimes->processes.items[id];
+    if (!may_add)
+        return NULL;
+    index_insert(&runtimes->index, &probe, runtimes->processes.len);
+    VEC_PUSH(&runtimes->processes, {.pid = pid});
+    return &VEC_LAST(&runtimes->processes);
+}
+
+static void *state_of(struct runtimes *runtimes, uint32_t pid, size_t runtime)
+{
+    const struct known_process *process = find_process(runtimes, pid, false);
+    return process ? process->states[runtime] : NULL;
+}
+
+static void forget_process(struct runtimes *runtimes, struct known_process *process)
+{
+    for (size_t i = 0; process && i < RUNTIME_COUNT; i++) {
+        if (process->states[i] && table[i]->forget)
+            table[i]->forget(runtimes->states[i], process->states[i]);
+        process->states[i] = NULL;
+    }
+}
+
+static void take_mapping(void *arg, const struct mmap_record *record, uint32_t module,
+                         struct binary *binary)
+{
+    struct runtimes *runtimes = arg;
+    struct runtime_mapping mapping = {record, binary ? module : NO_ID, binary};
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        if (!table[i]->notice)
+            continue;
+        void *state =
+            table[i]->notice(runtimes->states[i], state_of(runtimes, record->pid, i), &mapping);
+        if (state)
+            find_process(runtimes, record->pid, true)->states[i] = state;
+    }
+}
+
+static void take_process(void *arg, enum process_change change, uint32_t pid, uint32_t parent_pid)
+{
+    struct runtimes *runtimes = arg;
+    struct known_process *process = find_process(runtimes, pid, false);
+    // A process can outlive its first thread.
+    if (process && (change != PROCESS_EXITED || !proc_is_alive(pid)))
+        forget_process(runtimes, process);
+    for (size_t i = 0; change == PROCESS_FORKED && i < RUNTIME_COUNT; i++) {
+        void *parent = state_of(runtimes, parent_pid, i);
+        void *child =
+            parent && table[i]->fork ? table[i]->fork(runtimes->states[i], parent, pid) : NULL;
+        if (child)
+            find_process(runtimes, pid, true)->states[i] = child;
+    }
+}
+
+static bool edits_process(void *arg, uint32_t pid)
+{
+    const struct known_process *process = find_process(arg, pid, false);
+    for (size_t i = 0; process && i < RUNTIME_COUNT; i++)
+        if (process->states[i] && table[i]->edit)
+            return true;
+    return false;
+}
+
+static void edit_stack(void *arg, struct stack_walker *walker, const struct perf_event_attr *attr,
+                       const struct perf_sample *sample, const struct address_space *space)
+{
+    struct runtimes *runtimes = arg;
+    const struct known_process *process = find_process(runtimes, sample->origin.pid, false);
+    struct runtime_sample edited = {attr, sample, space, walker, &walker->unwound};
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (process->states[i] && table[i]->edit)
+            table[i]->edit(runtimes->states[i], process->states[i], &edited);
+}
+
+void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder)
+{
+    if (!runtimes)
+        return;
+    runtimes->host.decoder = decoder;
+    decoder_set_editor(decoder, (struct decoder_editor){runtimes, take_mapping, take_process,
+                                                        edits_process, edit_stack});
+}
+
+void runtimes_detach(struct runtimes *runtimes)
+{
+    if (!runtimes)
+        return;
+    VEC_EACH (process, &runtimes->processes)
+        forget_process(runtimes, process);
+    runtimes->host.decoder = NULL;
+}

@@ -1,0 +1,19 @@
+// The runtimes of one recording, as the recorder sees them. This keeps track of which processes
+// belong to which runtime, and calls the hooks of runtime.h.
+#pragma once
+
+#include "record/runtimes/runtime.h"
+
+struct runtimes;
+
+// Borrows both. The other functions do nothing with NULL, which stands for no runtimes.
+struct runtimes *runtimes_new(struct profile *profile, struct warnings *warnings);
+
+// Comes after the command has ended.
+void runtimes_free(struct runtimes *runtimes);
+
+void runtimes_prepare(struct runtimes *runtimes, struct environment *environment);
+
+// Makes them the decoder's editor, from before its first record until just before it is freed.
+void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder);
+void runtimes_detach(struct runtimes *runtimes);
