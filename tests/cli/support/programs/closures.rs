@@ -1,5 +1,9 @@
 // Two closures in one function, and a third inside the second.
-use std::hint::black_box;
+
+// The standard library has its own only from Rust 1.66 on.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 #[inline(never)]
 fn parse(count: u64) -> u64 {
