@@ -9,7 +9,8 @@ export function CodeName({ name }: { name: string }) {
   return (
     <span class="code-name">
       {parts.map(({ kind, text }) => (
-        <span class={`code-name-${kind}`}>{text}</span>
+        // What only joins two parts, like ">::", never shrinks.
+        <span class={`code-name-${/\w/.test(text) ? kind : "own"}`}>{text}</span>
       ))}
     </span>
   );
