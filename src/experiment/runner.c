@@ -41,42 +41,51 @@ void runner_close(struct runner *runner)
     signals_close(&runner->signals);
 }
 
-bool runner_read_output(const struct runner *runner, struct buffer *output)
+bool output_read_end(int fd, struct buffer *output)
 {
     struct stat status;
-    if (!runner->streams.errors || fstat(runner->streams.errors, &status))
+    if (!fd || fstat(fd, &status))
         return false;
     char bytes[MAX_OUTPUT_SHOWN];
     off_t skipped = MAX(status.st_size - MAX_OUTPUT_SHOWN, 0);
-    ssize_t count = pread(runner->streams.errors, bytes, sizeof bytes, skipped);
+    ssize_t count = pread(fd, bytes, sizeof bytes, skipped);
     buffer_add(output, (struct str){bytes, (size_t)MAX(count, 0)});
     return skipped > 0;
 }
 
-static struct error *check_signals(struct runner *runner)
+bool runner_read_output(const struct runner *runner, struct buffer *output)
+{
+    return output_read_end(runner->streams.errors, output);
+}
+
+struct error *runner_check_signals(struct runner *runner)
 {
     return signals_have_come(&runner->signals)
                ? error_as(ERROR_INTERRUPTED, error_new("interrupted"))
                : NULL;
 }
 
-// `name` is what an error calls the command.
-static struct error *run(struct runner *runner, struct record_request request, const char *name,
-                         struct context *context)
+struct error *command_failure(const char *name, const struct child_exit *end)
 {
-    TRY(check_signals(runner));
-    request.streams = runner->streams;
-    if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
-        return error_from_errno("%s: can't write", runner->temp_dir);
-    TRY(recorder_run(&request, &runner->signals, &runner->outcome, context));
-    TRY(check_signals(runner));
-    const struct child_exit *end = &runner->outcome.command;
     if (!end->status)
         return NULL;
     return error_as(ERROR_COMMAND_FAILED,
                     end->signal ? error_new("%s was ended by signal %d (%s)", name, end->signal,
                                             strsignal(end->signal))
                                 : error_new("%s failed with status %d", name, end->status));
+}
+
+// `name` is what an error calls the command.
+static struct error *run(struct runner *runner, struct record_request request, const char *name,
+                         struct context *context)
+{
+    TRY(runner_check_signals(runner));
+    request.streams = runner->streams;
+    if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
+        return error_from_errno("%s: can't write", runner->temp_dir);
+    TRY(recorder_run(&request, &runner->signals, &runner->outcome, context));
+    TRY(runner_check_signals(runner));
+    return command_failure(name, &runner->outcome.command);
 }
 
 // Reads the file `out`, or else the only profile in `folder`, because some profilers add an
@@ -222,7 +231,9 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     context.threads = 1;
     const char *profiler = runner->options->profiler;
     struct error *err;
-    if (!profiler)
+    if (runner->options->server.load)
+        err = server_record(runner, request, name, &context);
+    else if (!profiler)
         err = explain_pipeline(run(runner, request, name, &context), text);
     else if (is_warmup && template_runs_program(profiler, text))
         err = run_alone(runner, request, text, name, &context);

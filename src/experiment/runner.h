@@ -5,6 +5,7 @@
 // the job of experiment/experiment.h.
 #pragma once
 
+#include "experiment/server.h"
 #include "formats/format.h"
 #include "record/recorder.h"
 
@@ -14,6 +15,7 @@ struct runner_options {
     const char *profiler;        // a template for another profiler's command; or NULL
     const struct format *format; // of that profiler's files; NULL to find it from the content
     bool captures_output;        // commands get no input, and their output goes to a file
+    struct server_options server;
 };
 
 // A zeroed struct is safe to close.
@@ -44,3 +46,14 @@ MUST_CHECK struct error *runner_record(struct runner *runner, struct record_requ
 // Adds the end of the latest command's output, if that was captured. Returns whether the start of
 // it is left out.
 bool runner_read_output(const struct runner *runner, struct buffer *output);
+
+// For the code that makes runs.
+
+// Does the same for any file of output, or nothing if `fd` is 0.
+bool output_read_end(int fd, struct buffer *output);
+
+// Gives ERROR_INTERRUPTED once a signal has come.
+MUST_CHECK struct error *runner_check_signals(struct runner *runner);
+
+// Gives ERROR_COMMAND_FAILED, unless the command called `name` ended with 0.
+MUST_CHECK struct error *command_failure(const char *name, const struct child_exit *end);

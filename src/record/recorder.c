@@ -60,6 +60,8 @@ static struct error *find_processes(struct recorder *recorder)
         VEC_PUSH(&recording->pids, (uint32_t)recorder->child.pid);
     VEC_EACH (given, &target->pids) {
         uint32_t pid = proc_process_of(*given);
+        if (pid == NO_ID && recording->request->load && recording->pids.len)
+            continue; // a server's helper has ended
         if (pid == NO_ID)
             return error_new("there is no process %" PRIu32, *given);
         bool is_new = true;
@@ -167,6 +169,9 @@ static struct error *finish_recording(struct recorder *recorder)
         profile_note_resources(profile, &recorder->child.exit_info);
 
     stop_sources(recorder);
+    const struct record_load *load = recording->request->load;
+    if (load)
+        TRY(load->finish(load->arg, profile));
     VEC_EACH (source, &recorder->sources)
         TRY(call_source(recorder, source, PHASE_WRITE, source->hooks->finish));
     TRY(add_to_file(recorder));
@@ -354,12 +359,14 @@ static bool have_processes_ended(const struct recorder *recorder)
 
 static void wait_and_react(struct recorder *recorder)
 {
-    enum { SIGNALS, COMMAND, SOURCES };
+    enum { SIGNALS, COMMAND, LOAD, SOURCES };
+    const struct record_load *load = recorder->recording.request->load;
     int timeout_ms = ring_alarms(recorder);
     bool is_running = recorder->child.pid && !recorder->is_following;
     struct pollfd fds[SOURCES + COUNT_OF(sources)] = {
         [SIGNALS] = {recorder->signals->fd, POLLIN},
         [COMMAND] = {is_running ? recorder->child.ended_fd : -1, POLLIN},
+        [LOAD] = {load ? load->ended_fd : -1, POLLIN},
     };
     size_t count = SOURCES;
     VEC_EACH (source, &recorder->sources)
@@ -369,7 +376,8 @@ static void wait_and_react(struct recorder *recorder)
         return;
     if (fds[COMMAND].revents)
         follow_orphans(recorder);
-    else if (!recorder->recording.request->program && have_processes_ended(recorder))
+    else if (fds[LOAD].revents ||
+             (!recorder->recording.request->program && have_processes_ended(recorder)))
         end_recording(recorder);
     for (struct caught_signal caught;
          fds[SIGNALS].revents && signals_take(recorder->signals, &caught);)
@@ -421,6 +429,8 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
         recorder->alarms_ns[ALARM_DURATION] = start_ns + MIN(duration_ns, NEVER - start_ns);
     if (request->program)
         TRY(child_release(&recorder->child, &recorder->signals->old_mask));
+    else if (request->load)
+        request->load->start(request->load->arg);
     else if (!duration_ns)
         announce(recorder, "recording until Ctrl-C");
     while (recorder->child.pid || recorder->is_recording)

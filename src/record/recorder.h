@@ -25,6 +25,15 @@ struct run_place {
     unsigned variant, round; // from 1
 };
 
+// Work that the caller starts, and that says how long to record running processes. The recording
+// begins just before `start`, and ends when `ended_fd` is readable, if not sooner.
+struct record_load {
+    void (*start)(void *arg);
+    int ended_fd;
+    struct error *(*finish)(void *arg, struct profile *profile); // may add metadata
+    void *arg;
+};
+
 // What it points to is borrowed. Only `options` is needed.
 struct record_request {
     const struct record_options *options;
@@ -32,6 +41,7 @@ struct record_request {
     char *const *program;   // ends with NULL
     char *const *described; // likewise: what the file says was run; NULL for the program
     struct child_streams streams;
+    const struct record_load *load; // in place of a program; or NULL
     // The file to write; an earlier one is kept as PATH.old. With NULL the command is only run and
     // timed, which needs no privilege.
     const char *path;

@@ -5,6 +5,7 @@
 #include "cli/commands/comparison.h"
 #include "cli/diagnostics.h"
 #include "cli/options/record.h"
+#include "cli/options/server.h"
 #include "record/sampling/capabilities.h"
 
 enum { DEFAULT_ROUNDS = 10, DEFAULT_WARMUPS = 1 };
@@ -30,6 +31,7 @@ static struct error *check_settings(const struct ab_settings *settings,
         return error_new("--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->plan.runner.profiler)
         return error_new("--format is for the files of a --profiler");
+    TRY(server_options_check(&settings->plan));
     TRY(record_options_check(&settings->record));
     TRY(verdict_settings_check(&settings->comparison));
     return profiler_options_check(&settings->plan, &settings->record);
@@ -151,6 +153,7 @@ const struct command command_ab = {
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&repeat_option_group, FIELD(plan)},
+                                           {&server_option_group, FIELD(plan.runner.server)},
                                            {&record_option_group, FIELD(record)},
                                            VERDICT_OPTION_USES(FIELD(comparison)),
                                            {0}},
