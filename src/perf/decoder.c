@@ -226,7 +226,8 @@ static uint32_t find_stack(struct decoder *decoder, const struct perf_event_attr
     const struct decoder_editor *editor = &decoder->editor;
     if (!editor->arg || !editor->wants(editor->arg, sample->origin.pid))
         return walker_stack(&decoder->walker, attr, sample, space);
-    struct unwound_stack *unwound = walker_unwind(&decoder->walker, attr, sample, space);
+    struct unwound_stack *unwound = walker_unwind(
+        &decoder->walker, attr, sample, space, &(struct walker_guide){editor->arg, editor->unwind});
     editor->edit(editor->arg, &decoder->walker, attr, sample, space);
     return walker_intern(&decoder->walker, unwound);
 }

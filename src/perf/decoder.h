@@ -44,6 +44,7 @@ enum process_change { PROCESS_FORKED, PROCESS_EXECED, PROCESS_EXITED };
 struct address_space;
 struct binary;
 struct stack_walker;
+struct unwound_stack;
 
 // For code that knows a language's runtime. Called in order of time; all are required.
 struct decoder_editor {
@@ -52,8 +53,11 @@ struct decoder_editor {
     void (*on_mapping)(void *arg, const struct mmap_record *mapping, uint32_t module,
                        struct binary *binary);
     void (*on_process)(void *arg, enum process_change change, uint32_t pid, uint32_t parent_pid);
-    // For the processes that it wants, `edit` may change the stack that the walker has unwound.
+    // For the processes that it wants, `unwind` is the walker's guide, and `edit` may change the
+    // stack that the walker has unwound.
     bool (*wants)(void *arg, uint32_t pid);
+    bool (*unwind)(void *arg, const struct perf_sample *sample, struct unwinder *unwinder,
+                   struct unwound_stack *stack);
     void (*edit)(void *arg, struct stack_walker *walker, const struct perf_event_attr *attr,
                  const struct perf_sample *sample, const struct address_space *space);
 };

@@ -38,6 +38,7 @@ struct walk {
     const struct perf_event_attr *attr;
     const struct perf_sample *sample;
     const struct address_space *space;
+    const struct walker_guide *guide;
     struct unwound_stack *stack;
     struct str user_chain; // the sampled address, and then the one in each frame record
     size_t sure_frames; // how many were found before the first doubtful step; 0 if there was none
@@ -180,15 +181,16 @@ static enum stack_end add_user_chain(struct walk *walk, struct str chain)
     return is_valid && stack->kernel_frames + count >= limit ? STACK_TRUNCATED : STACK_BROKEN;
 }
 
-static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
+bool walker_load_registers(const struct perf_event_attr *attr, const struct perf_sample *sample,
+                           struct unwinder *unwinder)
 {
     // DWARF's number for each of the kernel's: ax, bx, cx, dx, si, di, bp, sp, and later r8 on.
     static const uint8_t x86_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7};
     enum { X86_SAMPLED_R8 = 16, X86_SAMPLED_COUNT = 24 };
     bool is_x86 = unwinder->architecture == ARCH_X86_64;
     unsigned pc = is_x86 ? X86_SAMPLED_PC : ARM_SAMPLED_PC;
-    struct str values = walk->sample->registers;
-    uint64_t mask = walk->attr->sample_regs_user;
+    struct str values = sample->registers;
+    uint64_t mask = attr->sample_regs_user;
     for (size_t i = 0; i < values.len / WORD; i++, mask &= mask - 1) {
         unsigned number = (unsigned)__builtin_ctzll(mask);
         if (number == pc)
@@ -199,7 +201,6 @@ static bool load_registers(const struct walk *walk, struct unwinder *unwinder)
             unwinder->registers[number - COUNT_OF(x86_numbers)] = word_at(values, i);
     }
     unwinder->stack_address = unwinder->registers[stack_pointer_of(unwinder->architecture)];
-    unwinder->signature_bits = signature_bits(walk, unwinder->stack_address);
     return unwinder->pc != 0;
 }
 
@@ -394,18 +395,29 @@ static enum stack_end add_unwound(struct walk *walk)
     struct stack_walker *walker = walk->walker;
     struct unwound_stack *stack = walk->stack;
     struct unwinder unwinder = {.architecture = walker->architecture, .stack = walk->sample->stack};
-    if (walker->architecture == ARCH_OTHER || !load_registers(walk, &unwinder))
+    if (walker->architecture == ARCH_OTHER ||
+        !walker_load_registers(walk->attr, walk->sample, &unwinder))
         return STACK_BROKEN;
-    uint32_t location = user_location(walk, unwinder.pc, false);
+    unwinder.signature_bits = signature_bits(walk, unwinder.stack_address);
     // In exec or exit, the program's stack is gone. Nothing is copied while it grows by a page
     // either, but then the kernel starts a chain.
     bool has_stack = unwinder.stack.len || (walk->user_chain.len && !walk->space->stale);
-    if (stack->kernel_frames && (!has_stack || !is_mapped(walk, location)))
+    if (stack->kernel_frames && (!has_stack || !address_space_find(walk->space, unwinder.pc)))
         return STACK_COMPLETE;
     stack->copy = unwinder.stack;
     stack->copy_address = unwinder.stack_address;
     unsigned stack_pointer = stack_pointer_of(walker->architecture);
+    const struct walker_guide *guide = walk->guide;
     while (stack->frames.len < MAX_FRAMES) {
+        if (guide && guide->unwind(guide->arg, walk->sample, &unwinder, stack)) {
+            if (stack->end != STACK_COMPLETE)
+                return stack->end;
+            continue;
+        }
+        uint32_t location = user_location(walk, unwinder.pc, unwinder.is_after_call);
+        if (stack->frames.len > stack->kernel_frames && !is_mapped(walk, location) &&
+            !unwind_is_at_arm_signal(&unwinder))
+            break;
         VEC_PUSH(&stack->frames,
                  {unwinder.pc,
                   unwinder.is_stack_pointer_unsure ? 0 : unwinder.registers[stack_pointer],
@@ -420,9 +432,6 @@ static enum stack_end add_unwound(struct walk *walk)
             return STACK_COMPLETE;
         if (step == UNWIND_FAILED)
             return end_after_failure(walk, &unwinder, rule);
-        location = user_location(walk, unwinder.pc, unwinder.is_after_call);
-        if (!is_mapped(walk, location) && !unwind_is_at_arm_signal(&unwinder))
-            break;
     }
     return end_without_caller(walk);
 }
@@ -438,13 +447,18 @@ static bool should_unwind(const struct walk *walk)
 
 struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct perf_event_attr *attr,
                                     const struct perf_sample *sample,
-                                    const struct address_space *space)
+                                    const struct address_space *space,
+                                    const struct walker_guide *guide)
 {
     struct unwound_stack *stack = &walker->unwound;
     *stack = (struct unwound_stack){.frames = stack->frames};
     stack->frames.len = 0;
-    struct walk walk = {
-        .walker = walker, .attr = attr, .sample = sample, .space = space, .stack = stack};
+    struct walk walk = {.walker = walker,
+                        .attr = attr,
+                        .sample = sample,
+                        .space = space,
+                        .guide = guide,
+                        .stack = stack};
     walk.user_chain = add_kernel_chain(&walk);
     if (should_unwind(&walk))
         stack->end = add_unwound(&walk);
@@ -478,7 +492,7 @@ uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr 
                       const struct perf_sample *sample, const struct address_space *space)
 {
     if (sample->chain.len <= WORD || sample->registers.len || sample->branch_calls.len)
-        return walker_intern(walker, walker_unwind(walker, attr, sample, space));
+        return walker_intern(walker, walker_unwind(walker, attr, sample, space, NULL));
 
     // Most chains have been seen before. The cache compares only their 64-bit hashes, which makes a
     // collision too unlikely to matter.
@@ -487,6 +501,6 @@ uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr 
     struct cached_chain *slot = &walker->chains[hash % CHAIN_CACHE_SIZE];
     if (slot->hash != hash)
         *slot = (struct cached_chain){
-            hash, walker_intern(walker, walker_unwind(walker, attr, sample, space))};
+            hash, walker_intern(walker, walker_unwind(walker, attr, sample, space, NULL))};
     return slot->stack;
 }

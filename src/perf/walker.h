@@ -37,6 +37,16 @@ struct unwound_stack {
     uint64_t copy_address;
 };
 
+// Knows the frames of code that a runtime generated, which has no unwind rules. It is asked before
+// each frame of a copy, and returns false if the frame is none of its own. Otherwise it adds
+// frames, and sets the stack's `end`. If that is STACK_COMPLETE, it has moved the unwinder on to
+// their caller, further up the copy, and the walker carries on from there.
+struct walker_guide {
+    void *arg;
+    bool (*unwind)(void *arg, const struct perf_sample *sample, struct unwinder *unwinder,
+                   struct unwound_stack *stack);
+};
+
 struct cached_chain {
     uint64_t hash;
     uint32_t stack;
@@ -57,10 +67,17 @@ void walker_init(struct stack_walker *walker, struct file_table *files, struct t
 void walker_deinit(struct stack_walker *walker);
 
 // The first step, for a sample of the process that has `space`. The result belongs to the walker
-// and lasts until its next sample. The caller may add, replace or remove frames.
+// and lasts until its next sample. The caller may add, replace or remove frames. `guide` may be
+// NULL.
 struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct perf_event_attr *attr,
                                     const struct perf_sample *sample,
-                                    const struct address_space *space);
+                                    const struct address_space *space,
+                                    const struct walker_guide *guide);
+
+// Gives an unwinder, whose architecture is set, the sample's registers. Returns false if it has
+// none.
+bool walker_load_registers(const struct perf_event_attr *attr, const struct perf_sample *sample,
+                           struct unwinder *unwinder);
 
 // The second step. Returns the profile's stack, under a mark if it is truncated or broken.
 uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *unwound);

@@ -305,11 +305,19 @@ static bool has_detail(const struct frame_details *frame, enum merge_by by)
     }
 }
 
+static bool is_of_jdk(struct str module)
+{
+    return str_list_has(
+        STR("libjvm.so,libjli.so,libjava.so,libjimage.so,libnet.so,libnio.so,libzip.so"),
+        str_base_name(module));
+}
+
 static bool is_of_runtime(const struct frame_details *frame)
 {
     // The last two are for what was linked or inlined into the program.
-    return module_is_runtime(frame->module) || (frame->flags & FRAME_KERNEL) ||
-           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
+    return module_is_runtime(frame->module) || is_of_jdk(frame->module) ||
+           (frame->flags & FRAME_KERNEL) || str_starts_with(frame->function, "std::") ||
+           str_starts_with(frame->function, "__");
 }
 
 static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_details *frame)

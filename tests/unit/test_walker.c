@@ -59,7 +59,7 @@ static struct unwound_stack *unwind(struct process *process)
                                  .registers = {(const char *)bp_sp_ip, sizeof bp_sp_ip},
                                  .stack = {(const char *)stack_copy, sizeof stack_copy},
                                  .is_stack_copy_full = true};
-    return walker_unwind(&process->walker, &attr, &sample, process->space);
+    return walker_unwind(&process->walker, &attr, &sample, process->space, NULL);
 }
 
 static void frames_say_where_they_are_in_the_stack_copy(void **state)

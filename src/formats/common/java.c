@@ -76,3 +76,41 @@ void profile_mark_java_frames(struct profile *profile)
         if (by_labels[samples->label_sets.items[row]] == IN_JAVA)
             samples->stacks.items[row] = new_stacks[samples->stacks.items[row]];
 }
+
+void java_add_class(struct buffer *text, struct str class)
+{
+    size_t start = text->len;
+    buffer_add(text, class);
+    buffer_replace(text, start, '/', '.');
+}
+
+void java_add_type(struct buffer *text, struct str *rest)
+{
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const primitives[] = {"byte", "char", "double", "float",
+                                             "int",  "long", "short",  "boolean"};
+    size_t dimensions = 0;
+    while (dimensions + 1 < rest->len && rest->ptr[dimensions] == '[')
+        dimensions++;
+    const char *letter = str_find_char(str_of(letters), rest->ptr[dimensions]);
+    *rest = str_skip(*rest, dimensions + 1);
+    if (letter)
+        buffer_add_text(text, primitives[letter - letters]);
+    else
+        java_add_class(text, str_take_until(rest, ';'));
+    while (dimensions--)
+        buffer_add_text(text, "[]");
+}
+
+void java_add_arguments(struct buffer *text, struct str descriptor)
+{
+    if (!str_starts_with(descriptor, "("))
+        return;
+    descriptor = str_skip(descriptor, 1);
+    buffer_add_char(text, '(');
+    for (struct str rest = str_take_until(&descriptor, ')'); rest.len;) {
+        java_add_type(text, &rest);
+        buffer_add_text(text, rest.len ? ", " : "");
+    }
+    buffer_add_char(text, ')');
+}

@@ -10,3 +10,13 @@
 
 // Sets the language of those frames. Call it once the profile's addresses have their names.
 void profile_mark_java_frames(struct profile *profile);
+
+// ---- The JVM's names, as Java source has them.
+
+void java_add_class(struct buffer *text, struct str class);
+
+// Takes one type of a descriptor, such as "[Ljava/lang/String;".
+void java_add_type(struct buffer *text, struct str *rest);
+
+// Adds a method's types of argument, in parentheses.
+void java_add_arguments(struct buffer *text, struct str descriptor);

@@ -1,6 +1,7 @@
 // Turns the constants of one JFR chunk into a profile's stacks and labels. Many events refer to the
 // same constant, so each is converted once and the result is kept with it.
 
+#include "formats/common/java.h"
 #include "formats/jfr/jfr.h"
 
 #define LABEL_CLASS "class"
@@ -48,45 +49,6 @@ static struct str text_of(struct jfr_names *names, const struct jfr_record *reco
     return buffer_str(&names->part);
 }
 
-static void add_dotted(struct buffer *text, struct str class)
-{
-    size_t start = text->len;
-    buffer_add(text, class);
-    buffer_replace(text, start, '/', '.');
-}
-
-// Takes one type of a descriptor, such as "[Ljava/lang/String;", and adds it as Java source has it.
-static void add_java_type(struct buffer *text, struct str *rest)
-{
-    static const char letters[] = "BCDFIJSZ";
-    static const char *const primitives[] = {"byte", "char", "double", "float",
-                                             "int",  "long", "short",  "boolean"};
-    size_t dimensions = 0;
-    while (dimensions + 1 < rest->len && rest->ptr[dimensions] == '[')
-        dimensions++;
-    const char *letter = str_find_char(str_of(letters), rest->ptr[dimensions]);
-    *rest = str_skip(*rest, dimensions + 1);
-    if (letter)
-        buffer_add_text(text, primitives[letter - letters]);
-    else
-        add_dotted(text, str_take_until(rest, ';'));
-    while (dimensions--)
-        buffer_add_text(text, "[]");
-}
-
-static void add_arguments(struct buffer *text, struct str descriptor)
-{
-    if (!str_starts_with(descriptor, "("))
-        return;
-    descriptor = str_skip(descriptor, 1);
-    buffer_add_char(text, '(');
-    for (struct str rest = str_take_until(&descriptor, ')'); rest.len;) {
-        add_java_type(text, &rest);
-        buffer_add_text(text, rest.len ? ", " : "");
-    }
-    buffer_add_char(text, ')');
-}
-
 // A recording has lines but no files. Java requires a public class to be in a file of its name, so
 // the file is derived from the class.
 static uint32_t source_file_of(struct jfr_names *names, struct str class)
@@ -119,11 +81,11 @@ static void make_method(struct jfr_names *names, const struct jfr_record *method
 
     struct buffer *text = &names->text;
     text->len = 0;
-    add_dotted(text, class);
+    java_add_class(text, class);
     buffer_add_text(text, class.len ? "." : "");
     buffer_add(text, profile_string(profile, meaning->native_name));
     if (class.len)
-        add_arguments(text, text_of(names, method, JFR_DESCRIPTOR));
+        java_add_arguments(text, text_of(names, method, JFR_DESCRIPTOR));
     meaning->id = profile_intern(profile, buffer_str(text));
     chunk->bytes_read += text->len; // a letter of the descriptor has become a word
 
@@ -227,9 +189,9 @@ static void make_class(struct jfr_names *names, const struct jfr_record *class,
     struct str name = text_of(names, class, JFR_NAME);
     names->text.len = 0;
     if (str_starts_with(name, "["))
-        add_java_type(&names->text, &name);
+        java_add_type(&names->text, &name);
     else
-        add_dotted(&names->text, name);
+        java_add_class(&names->text, name);
     meaning->id = profile_intern(names->profile, buffer_str(&names->text));
 }
 

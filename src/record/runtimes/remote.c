@@ -41,6 +41,14 @@ bool remote_read_text(struct remote *remote, uint64_t address, size_t limit, str
     return end;
 }
 
+bool remote_write_byte(const struct remote *remote, uint64_t address, uint8_t byte)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
+    struct iovec theirs = {(void *)address, 1}, ours = {&byte, 1};
+    return remote->state == REMOTE_READABLE &&
+           process_vm_writev((pid_t)remote->pid, &ours, 1, &theirs, 1, 0) == 1;
+}
+
 // Yama, which Ubuntu turns on, lets a user read only the reader's own descendants at level 1, and
 // nothing at all from level 2.
 const char *remote_remedy(void)

@@ -32,5 +32,8 @@ bool remote_read_word(struct remote *remote, uint64_t address, uint64_t *word);
 // Sets `text` to a C string. Fails if it is longer than `limit`.
 bool remote_read_text(struct remote *remote, uint64_t address, size_t limit, struct buffer *text);
 
+// For a switch in a process that scorch itself started.
+bool remote_write_byte(const struct remote *remote, uint64_t address, uint8_t byte);
+
 // What a user who was refused can do about it.
 const char *remote_remedy(void);

@@ -45,11 +45,21 @@ struct runtime {
     void *(*open)(struct runtime_host *host);
     // Sets variables for a command that the recorder is about to start and record.
     void (*prepare)(void *state, struct environment *environment);
+    // These two come on the drainer's thread, for every process, as soon as the record has left
+    // its ring and in no sure order. They may read what will soon have changed, but must be quick
+    // and leave the host alone. A busy recorder skips some samples. Returning true has the rings
+    // emptied more often for a while.
+    bool (*preview_mapping)(void *state, const struct mmap_record *mapping);
+    bool (*preview_sample)(void *state, const struct perf_event_attr *attr,
+                           const struct perf_sample *sample);
     // Sees every mapping of code in every process. `process` is NULL until this hook returns
     // something else for the process, which from then on is one of this runtime's.
     void *(*notice)(void *state, void *process, const struct runtime_mapping *mapping);
     // One of its processes has forked. Returns the child's state, or NULL to leave the child alone.
     void *(*fork)(void *state, void *parent, uint32_t child_pid);
+    // Steps through code that it generated, as a `struct walker_guide` does.
+    bool (*unwind)(void *state, void *process, const struct perf_sample *sample,
+                   struct unwinder *unwinder, struct unwound_stack *stack);
     // Adds, replaces or removes frames of a sample of one of its processes.
     void (*edit)(void *state, void *process, const struct runtime_sample *sample);
     // The process has exited or called exec, or the recording is over.

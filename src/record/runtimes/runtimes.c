@@ -1,11 +1,13 @@
 #include "record/runtimes/runtimes.h"
 
 #include "base/memory.h"
+#include "record/clock.h"
 #include "record/process/proc.h"
+#include "record/runtimes/hotspot/hotspot.h"
 
 // A process may have several, which edit its samples in this order.
 static const struct runtime *const table[] = {
-    &(const struct runtime){.name = "none"},
+    &runtime_hotspot,
 };
 
 enum { RUNTIME_COUNT = COUNT_OF(table) };
@@ -50,6 +52,39 @@ void runtimes_prepare(struct runtimes *runtimes, struct environment *environment
     for (size_t i = 0; runtimes && i < RUNTIME_COUNT; i++)
         if (table[i]->prepare)
             table[i]->prepare(runtimes->states[i], environment);
+}
+
+static bool preview_record(struct runtimes *runtimes, const struct event_table *events,
+                           struct record record)
+{
+    struct mmap_record mapping;
+    struct perf_sample sample;
+    bool is_mapping = record.type == PERF_RECORD_MMAP2 && record_read_mmap(record, &mapping);
+    bool is_sample =
+        record.type == PERF_RECORD_SAMPLE && record_read_sample(events, record, &sample);
+    bool is_wanted = false;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        if (is_mapping && table[i]->preview_mapping)
+            is_wanted |= table[i]->preview_mapping(runtimes->states[i], &mapping);
+        if (is_sample && table[i]->preview_sample)
+            is_wanted |= table[i]->preview_sample(
+                runtimes->states[i], &events->list.items[sample.origin.event].attr, &sample);
+    }
+    return is_wanted;
+}
+
+bool runtimes_preview(struct runtimes *runtimes, const struct event_table *events,
+                      struct str records)
+{
+    enum { BUDGET_NS = 10 * 1000 * 1000 }; // the rings go on filling meanwhile
+    bool is_wanted = false;
+    int64_t limit_ns = clock_now_ns() + BUDGET_NS;
+    for (; runtimes && records.len; records = str_skip(records, record_size(records))) {
+        struct record record = record_at(records.ptr);
+        if (record.type != PERF_RECORD_SAMPLE || !is_wanted || clock_now_ns() < limit_ns)
+            is_wanted |= preview_record(runtimes, events, record);
+    }
+    return is_wanted;
 }
 
 // The pointer lasts until a process is added.
@@ -121,6 +156,18 @@ static bool edits_process(void *arg, uint32_t pid)
     return false;
 }
 
+static bool unwind_generated(void *arg, const struct perf_sample *sample, struct unwinder *unwinder,
+                             struct unwound_stack *stack)
+{
+    struct runtimes *runtimes = arg;
+    const struct known_process *process = find_process(runtimes, sample->origin.pid, false);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (process->states[i] && table[i]->unwind &&
+            table[i]->unwind(runtimes->states[i], process->states[i], sample, unwinder, stack))
+            return true;
+    return false;
+}
+
 static void edit_stack(void *arg, struct stack_walker *walker, const struct perf_event_attr *attr,
                        const struct perf_sample *sample, const struct address_space *space)
 {
@@ -137,8 +184,9 @@ void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder)
     if (!runtimes)
         return;
     runtimes->host.decoder = decoder;
-    decoder_set_editor(decoder, (struct decoder_editor){runtimes, take_mapping, take_process,
-                                                        edits_process, edit_stack});
+    decoder_set_editor(decoder,
+                       (struct decoder_editor){runtimes, take_mapping, take_process, edits_process,
+                                               unwind_generated, edit_stack});
 }
 
 void runtimes_detach(struct runtimes *runtimes)

@@ -14,6 +14,11 @@ void runtimes_free(struct runtimes *runtimes);
 
 void runtimes_prepare(struct runtimes *runtimes, struct environment *environment);
 
+// Shows them records that have just left the rings. Returns whether they want the next ones soon.
+// This alone is called on the drainer's thread.
+bool runtimes_preview(struct runtimes *runtimes, const struct event_table *events,
+                      struct str records);
+
 // Makes them the decoder's editor, from before its first record until just before it is freed.
 void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder);
 void runtimes_detach(struct runtimes *runtimes);

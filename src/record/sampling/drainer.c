@@ -13,6 +13,7 @@
 enum {
     MAX_PAUSE_MS = 50,
     BURST_PAUSE_MS = 2, // a starting process maps file after file
+    HURRY_NS = 200 * 1000 * 1000,
     // With more CPUs than this, each wake would serve only the ring that caused it.
     MANY_CPUS = 8,
     GATHERING_PAUSE_MS = 1,
@@ -127,7 +128,7 @@ static void call_relief_if_late(struct drainer *drainer)
         VEC_PUSH(&drainer->reliefs, relief);
 }
 
-// Returns whether anything happened to a task.
+// Returns whether the next round should follow soon.
 static bool drain_round(struct drainer *drainer)
 {
     struct sampler *sampler = drainer->sampler;
@@ -142,6 +143,8 @@ static bool drain_round(struct drainer *drainer)
         ring_drain(&sampler->sample_rings.items[i], drainer->events, &records);
         pthread_mutex_unlock(&drainer->ring_locks[i]);
     }
+    if (runtimes_preview(drainer->runtimes, drainer->events, buffer_str(&records)))
+        drainer->hurry_until_ns = time_ns + HURRY_NS;
     add_part(drainer, records);
 
     pthread_mutex_lock(&drainer->lock);
@@ -149,7 +152,7 @@ static bool drain_round(struct drainer *drainer)
     drainer->parts = (buffer_list){0};
     pthread_mutex_unlock(&drainer->lock);
     eventfd_write(drainer->ready_fd, 1);
-    return has_task_news;
+    return has_task_news || time_ns < drainer->hurry_until_ns;
 }
 
 static void *drainer_run(void *argument)
@@ -180,13 +183,15 @@ static void *drainer_run(void *argument)
 }
 
 struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                            const struct event_table *events, struct command_lines *command_lines)
+                            const struct event_table *events, struct command_lines *command_lines,
+                            struct runtimes *runtimes)
 {
     *drainer = (struct drainer){.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .sampler = sampler,
                                 .events = events,
                                 .command_lines = command_lines,
+                                .runtimes = runtimes,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     drainer->ring_locks = NEW(pthread_mutex_t, sampler->cpus.len);
     for (size_t i = 0; i < sampler->cpus.len; i++)

@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "record/runtimes/runtimes.h"
 #include "record/sampling/command_lines.h"
 #include "record/sampling/sampler.h"
 
@@ -32,6 +33,8 @@ struct drainer {
     struct sampler *sampler;
     const struct event_table *events;
     struct command_lines *command_lines;
+    struct runtimes *runtimes; // may be NULL
+    int64_t hurry_until_ns;    // a runtime wants its samples promptly
     bool is_running;
     pthread_t thread;
     VEC(pthread_t) reliefs;      // they belong to that thread
@@ -46,7 +49,8 @@ struct drainer {
 // Borrows the sampler's rings and the rest until it is stopped.
 MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
                                        const struct event_table *events,
-                                       struct command_lines *command_lines);
+                                       struct command_lines *command_lines,
+                                       struct runtimes *runtimes);
 
 // Makes a last round.
 void drainer_stop(struct drainer *drainer);

@@ -284,7 +284,8 @@ static struct error *stacks_open(struct recording *recording, void **state)
         open_ledger(source);
         command_lines_init(&source->command_lines);
     }
-    return drainer_start(&source->drainer, &source->sampler, events, &source->command_lines);
+    return drainer_start(&source->drainer, &source->sampler, events, &source->command_lines,
+                         recording->runtimes);
 }
 
 static void stacks_free(void *state)

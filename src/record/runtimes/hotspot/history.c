@@ -1,0 +1,79 @@
+#include "record/runtimes/hotspot/history.h"
+
+// For running code to be replaced, it must be retired, swept or collected, and a new compilation
+// must be put in its place. That is taken to need longer than this.
+enum { STEADY_NS = 20 * 1000 * 1000 };
+
+static uint32_t *find_latest(const struct history *history, uint64_t key, struct index_probe *probe)
+{
+    *probe = index_probe(&history->index, hash_integer(key));
+    for (uint32_t id; index_next(&history->index, probe, &id);)
+        if (history->versions.items[history->latest.items[id]].key == key)
+            return &history->latest.items[id];
+    return NULL;
+}
+
+static struct version *latest_version(const struct history *history, uint64_t key)
+{
+    struct index_probe probe;
+    const uint32_t *latest = find_latest(history, key, &probe);
+    return latest ? &history->versions.items[*latest] : NULL;
+}
+
+bool history_is_behind(const struct history *history, uint64_t key, int64_t time_ns)
+{
+    const struct version *version = latest_version(history, key);
+    return !version || time_ns > version->last_ns + STEADY_NS;
+}
+
+bool history_confirm(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns)
+{
+    struct version *version = latest_version(history, key);
+    if (!version || version->identity != identity)
+        return false;
+    version->last_ns = now_ns;
+    return true;
+}
+
+void history_add(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns)
+{
+    struct index_probe probe;
+    uint32_t *latest = find_latest(history, key, &probe);
+    uint32_t id = (uint32_t)history->versions.len;
+    VEC_PUSH(&history->versions, {key, identity, now_ns, now_ns, latest ? *latest : NO_ID});
+    if (latest) {
+        *latest = id;
+        history->has_reuse = true;
+    } else {
+        index_insert(&history->index, &probe, history->latest.len);
+        VEC_PUSH(&history->latest, id);
+    }
+}
+
+static int64_t distance_ns(const struct version *version, int64_t time_ns)
+{
+    if (time_ns < version->first_ns)
+        return version->first_ns - time_ns;
+    return time_ns > version->last_ns ? time_ns - version->last_ns : 0;
+}
+
+uint32_t history_find(const struct history *history, uint64_t key, int64_t time_ns,
+                      bool *is_in_doubt)
+{
+    const struct version *versions = history->versions.items;
+    const struct version *version = latest_version(history, key);
+    if (!version)
+        return NO_ID;
+    while (version->previous != NO_ID &&
+           distance_ns(&versions[version->previous], time_ns) < distance_ns(version, time_ns))
+        version = &versions[version->previous];
+    *is_in_doubt = history->has_reuse && distance_ns(version, time_ns) > STEADY_NS;
+    return (uint32_t)(version - versions);
+}
+
+void history_deinit(struct history *history)
+{
+    VEC_FREE(&history->versions);
+    VEC_FREE(&history->latest);
+    index_deinit(&history->index);
+}

@@ -1,0 +1,39 @@
+// Remembers what was at an address of a JVM, and when.
+//
+// A JVM frees compiled code and unloads classes, and then uses their memory again. A sample is
+// older than any reading of that memory, and may be decoded after the process has gone. So each
+// thing that is seen at an address is a *version*, with the first and last times that it was seen,
+// and a sample gets the version of its own time.
+#pragma once
+
+#include "base/hash.h"
+
+struct version {
+    uint64_t key, identity;
+    int64_t first_ns, last_ns;
+    uint32_t previous; // with the same key, or NO_ID
+};
+
+// All zeros is empty. Versions are numbered from 0, so callers keep their content in a parallel
+// list.
+struct history {
+    VEC(struct version) versions;
+    id_list latest; // for each key
+    struct index index;
+    bool has_reuse; // some key has had two versions
+};
+
+// Whether the memory must be read to know what was there at `time_ns`.
+bool history_is_behind(const struct history *history, uint64_t key, int64_t time_ns);
+
+// Notes that the latest version is still there, and returns true, if it has this identity.
+bool history_confirm(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns);
+
+void history_add(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns);
+
+// Returns the version nearest to `time_ns`, or NO_ID if there is none. It is in doubt if it was not
+// seen at about that time, in a process that is known to reuse addresses.
+uint32_t history_find(const struct history *history, uint64_t key, int64_t time_ns,
+                      bool *is_in_doubt);
+
+void history_deinit(struct history *history);

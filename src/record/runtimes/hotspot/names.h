@@ -1,0 +1,9 @@
+// Turns a JVM's frames into a profile's, with names that are the same in every run.
+#pragma once
+
+#include "record/runtimes/hotspot/frames.h"
+#include "record/runtimes/runtime.h"
+
+// Adds the frame to `stack`, with one more for each method that was inlined there.
+void names_add_frame(struct runtime_host *host, struct code_table *code,
+                     const struct java_frame *frame, struct unwound_stack *stack);
