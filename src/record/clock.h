@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "base/kernel_clock.h"
+
 #define RECORDING_CLOCK CLOCK_MONOTONIC
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)
@@ -18,5 +20,5 @@ static inline int64_t clock_read_ns(clockid_t clock)
 
 static inline int64_t clock_now_ns(void)
 {
-    return clock_read_ns(RECORDING_CLOCK);
+    return kernel_clock_ns();
 }

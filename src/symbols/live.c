@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/kernel_clock.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "symbols/lines.h"
@@ -20,7 +21,7 @@ static int64_t now_ns(clockid_t clock)
 // By the clock that files' times follow.
 static int64_t time_of_mapping(const struct live_file *wanted)
 {
-    int64_t age_ns = wanted->mapped_ns ? now_ns(CLOCK_MONOTONIC) - wanted->mapped_ns : 0;
+    int64_t age_ns = wanted->mapped_ns ? kernel_clock_ns() - wanted->mapped_ns : 0;
     return now_ns(CLOCK_REALTIME) - age_ns;
 }
 

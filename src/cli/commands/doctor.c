@@ -1,13 +1,11 @@
 // scorch doctor: says what this user can record here, and what would allow more.
 
-#include <inttypes.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/commands/command.h"
-#include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
-#include "render/text/table.h"
-#include "json/writer.h"
+#include "render/text/abilities.h"
 
 struct doctor_settings {
     bool wants_json;
@@ -30,48 +28,10 @@ static const struct check {
 // Returns NULL if nothing stands in the way, and else a new string.
 static char *find_remedy(const struct check *check)
 {
+    if (check->needs_kernel_names)
+        return kernel_names_remedy();
     int refusal = capability_try(check->capability);
-    int64_t restriction = 0;
-    if (check->needs_kernel_names && !can_name_kernel() &&
-        proc_read_number("/proc/sys/kernel/kptr_restrict", &restriction) &&
-        (restriction || !refusal))
-        return memory_printf("sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
     return refusal ? capability_remedy(check->capability, refusal) : NULL;
-}
-
-static void write_json(struct output *output)
-{
-    struct json_writer json = {&output->buffer};
-    json_begin_object(&json, NULL);
-    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
-        AUTO_FREE char *remedy = find_remedy(check);
-        json_begin_object(&json, check->key);
-        json_put_bool(&json, "allowed", !remedy);
-        if (remedy)
-            json_put_text(&json, "remedy", remedy);
-        json_end_object(&json);
-    }
-    json_end_object(&json);
-}
-
-static void write_text(struct output *output)
-{
-    CLEANUP(table_deinit) struct table table = table_of("lll", output_use_colour(output));
-    table_add_headings(&table, (const char *const[]){"this user can record", "", "to allow it"});
-    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
-        AUTO_FREE char *remedy = find_remedy(check);
-        buffer_add_text(table_cell(&table, STYLE_PLAIN), check->what);
-        buffer_add_text(table_cell(&table, remedy ? STYLE_BAD : STYLE_GOOD), remedy ? "no" : "yes");
-        buffer_add_text(table_cell(&table, STYLE_PLAIN), remedy ? remedy : "");
-    }
-    table_write(&table, output);
-    int64_t paranoia;
-    if (proc_read_number("/proc/sys/kernel/perf_event_paranoid", &paranoia))
-        buffer_printf(&output->buffer,
-                      "\nkernel.perf_event_paranoid is %" PRId64
-                      ". Lowering it affects every user, "
-                      "until the next boot.\nRunning scorch with sudo needs no setting.\n",
-                      paranoia);
 }
 
 static struct error *doctor_run(void *settings, struct invocation *invocation)
@@ -81,7 +41,13 @@ static struct error *doctor_run(void *settings, struct invocation *invocation)
                          invocation->arguments.inputs.items[0]);
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    (((struct doctor_settings *)settings)->wants_json ? write_json : write_text)(&output);
+    CLEANUP(abilities_deinit) struct abilities abilities = {0};
+    abilities.sudo_helps = geteuid() != 0 && !is_in_container();
+    abilities.has_paranoia = read_paranoia(&abilities.paranoia);
+    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
+        VEC_PUSH(&abilities.list, {check->key, check->what, find_remedy(check)});
+    bool wants_json = ((struct doctor_settings *)settings)->wants_json;
+    (wants_json ? abilities_write_json : abilities_write_text)(&abilities, &output);
     return output_commit(&output);
 }
 

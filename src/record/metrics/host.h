@@ -16,6 +16,10 @@ struct host {
     id_list recorded;      // borrowed: the processes that were asked for; none for the machine
     bool is_command;       // `recorded` is the command, which has yet to call exec
     bool samples_hardware; // the sampler needs the hardware counters
+    // The run is timed for a comparison. Hardware counters are saved and restored at each context
+    // switch, which in a virtual machine means traps to the hypervisor.
+    bool spares_hardware;
+    size_t sampled_events; // at most; each takes a file for each thread on each CPU
     // Stands in for the SIOCETHTOOL call, where it isn't NULL. Returns whether it succeeded.
     bool (*ask_ethtool)(const struct host *host, const char *interface, void *request);
 

@@ -120,6 +120,12 @@ static void choose_collectors(struct recording *recording)
     VEC_EACH (event, &options->events)
         host.samples_hardware |=
             event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
+    collector_set counters = 0;
+    error_free(collectors_parse(STR("counters"), &counters));
+    host.spares_hardware = request->place.experiment && !(options->collected & counters);
+    // Beside the user's events there is one for tasks, and waiting takes two.
+    if (request->path && record_options_choice(options) & COLLECT_STACKS)
+        host.sampled_events = 1 + MAX(options->events.len, 1) + (options->records_waiting ? 2 : 0);
     struct schedule schedule = {.chosen = record_options_choice(options),
                                 .named = options->collected,
                                 .is_later_run = request->is_later_run,

@@ -26,8 +26,14 @@ int capability_try(enum capability capability);
 // What would overcome that refusal: a command, where there is one. Returns a new string.
 char *capability_remedy(enum capability capability, int refusal);
 
-// Whether /proc/kallsyms shows this user its addresses.
-bool can_name_kernel(void);
+// The same for sampling the kernel with its functions' names, or NULL if this user can.
+char *kernel_names_remedy(void);
+
+// kernel.perf_event_paranoid. Returns false on a kernel without perf events.
+bool read_paranoia(int64_t *level);
+
+// There, sudo gives no more right to record, and the kernel's settings are out of reach.
+bool is_in_container(void);
 
 // An event that is not yet enabled, and stays outside the kernel.
 struct perf_event_attr event_attr_new(uint32_t type, uint64_t config);

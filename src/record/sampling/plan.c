@@ -114,7 +114,10 @@ static struct perf_event_attr measuring_attr(const struct planning *planning,
     if (event_is_clock(event)) {
         attr.sample_period = (uint64_t)(SECOND_NS / planning->plan->frequency);
         attr.exclude_idle = true;
-    } else if (event->type != PERF_TYPE_TRACEPOINT) {
+    } else if (event->type == PERF_TYPE_TRACEPOINT) {
+        // A hit may carry a count, and without this the kernel repeats it that many times.
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
+    } else {
         attr.freq = true;
         attr.sample_freq = planning->plan->frequency;
         attr.sample_type |= PERF_SAMPLE_PERIOD;
@@ -129,15 +132,46 @@ static bool happens_only_in_kernel(const struct event_choice *event)
                                                   event->config == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
-static bool machine_lacks(const struct perf_event_attr *attr)
+// A `cpu` of -1 is any.
+static bool cpu_lacks(struct perf_event_attr attr, int cpu)
 {
-    if (attr->type == PERF_TYPE_SOFTWARE)
+    int fd = event_attr_open(&attr, 0, cpu);
+    if (fd >= 0) {
+        close(fd);
         return false;
-    int fd = event_attr_open(attr, 0, -1);
-    if (fd < 0)
-        return errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV;
-    close(fd);
-    return false;
+    }
+    // x86 has two marks for a gap in its tables of named events, and one gives EINVAL.
+    bool is_named = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+    return errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV ||
+           (errno == EINVAL && is_named);
+}
+
+// If only some kinds of core lack the event, warns and lists their CPUs.
+static bool machine_lacks(const struct planning *planning, const struct event_choice *event,
+                          struct perf_event_attr attr, id_list *lacking)
+{
+    const core_kind_list *kinds = &planning->plan->core_kinds;
+    if (attr.type == PERF_TYPE_SOFTWARE)
+        return false;
+    if (!kinds->len)
+        return cpu_lacks(attr, -1);
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    bool has_any = false;
+    VEC_EACH (kind, kinds) {
+        uint32_t first = kind->cpus.items[0];
+        if (!cpu_lacks(core_kinds_cpu_event(kinds, first, attr), (int)first)) {
+            has_any = true;
+            continue;
+        }
+        buffer_printf(&names, "%s%s", names.len ? "," : "", kind->cpu_names);
+        VEC_EACH (cpu, &kind->cpus)
+            VEC_PUSH(lacking, *cpu);
+    }
+    if (has_any && names.len)
+        warnings_add(planning->warnings, WARNING_LOSS,
+                     "%.*s can't be sampled on CPUs %s, so what runs there is left out",
+                     STR_ARGS(event->name), buffer_c_str(&names));
+    return !has_any;
 }
 
 static struct error *add_measure(const struct planning *planning, const struct event_choice *event)
@@ -145,13 +179,16 @@ static struct error *add_measure(const struct planning *planning, const struct e
     if (happens_only_in_kernel(event))
         TRY(require(CAN_SAMPLE_KERNEL, "events in the kernel"));
     struct perf_event_attr attr = measuring_attr(planning, event);
-    if (machine_lacks(&attr))
+    CLEANUP(id_list_deinit) id_list lacking = {0};
+    if (machine_lacks(planning, event, attr, &lacking)) {
         warnings_add(planning->warnings, WARNING_DOUBT,
                      "this machine can't sample %.*s, so it is left out", STR_ARGS(event->name));
-    else
-        VEC_PUSH(&planning->plan->events,
-                 {ROLE_MEASURE, event->name, attr,
-                  event_is_clock(event) && !event->only_user && !event->only_kernel});
+        return NULL;
+    }
+    VEC_PUSH(&planning->plan->events,
+             {ROLE_MEASURE, event->name, attr,
+              event_is_clock(event) && !event->only_user && !event->only_kernel, lacking});
+    lacking = (id_list){0};
     return NULL;
 }
 
@@ -205,6 +242,8 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
         .counts_losses = !capability_try(CAN_COUNT_LOSSES),
         .is_for_command = target_is_command(target),
     };
+    if (options->events.len)
+        core_kinds_find(&plan->core_kinds);
     add_tasks_event(&planning);
     TRY(add_measures(&planning));
     if (options->records_waiting)
@@ -214,7 +253,10 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
 
 void plan_deinit(struct sampling_plan *plan)
 {
+    VEC_EACH (event, &plan->events)
+        VEC_FREE(&event->lacking_cpus);
     VEC_FREE(&plan->events);
+    core_kinds_deinit(&plan->core_kinds);
 }
 
 size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count)

@@ -9,6 +9,7 @@
 
 #include "base/context.h"
 #include "record/options.h"
+#include "record/sampling/core_kinds.h"
 
 enum event_role {
     ROLE_TASKS,    // mappings, names, forks and exits; the first event, and has rings of its own
@@ -21,11 +22,13 @@ struct planned_event {
     struct str name;
     struct perf_event_attr attr;
     bool measures_all_time; // a clock, which the user has not kept to one side of the kernel
+    id_list lacking_cpus;   // of a kind of core that has no such event
 };
 
 // All zeros is empty.
 struct sampling_plan {
     VEC(struct planned_event) events;
+    core_kind_list core_kinds;
     unsigned frequency;
     bool sees_kernel, has_switch_stacks;
     bool counts_losses;

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 
@@ -105,6 +108,8 @@ enum {
     TASK_RING_SHARE = 16,
     WAKE_SHARE = 4,
     ATTACH_ATTEMPTS = 3,
+    RINGS_FOR_CPU = 2,
+    OTHER_FILES = 128, // for binaries, their debug files and the collectors
     EVERY_THREAD = -1,
 };
 
@@ -158,8 +163,10 @@ static struct error *refusal_error(const struct planned_event *event, int tid)
     if (is_file_shortage(errno))
         return error_from_errno("recording takes files for each thread on each CPU");
     if ((errno == EACCES || errno == EPERM) && event->role == ROLE_TASKS && tid != EVERY_THREAD)
-        return error_new("process %" PRIu32 " is another user's, or is protected; use sudo",
-                         proc_process_of((uint32_t)tid));
+        return error_new("process %" PRIu32 " is another user's, or is protected; %s",
+                         proc_process_of((uint32_t)tid),
+                         geteuid() ? "use sudo"
+                                   : "in a container, root needs --cap-add SYS_PTRACE");
     return error_from_errno("the kernel refuses the event %.*s", STR_ARGS(event->name));
 }
 
@@ -171,10 +178,14 @@ static struct error *attach_thread(struct sampler *sampler, const struct samplin
         const struct ring *rings =
             event->role == ROLE_TASKS ? sampler->task_rings.items : sampler->sample_rings.items;
         for (size_t i = 0; i < sampler->cpus.len; i++) {
-            int fd = event_attr_open(&event->attr, tid, (int)sampler->cpus.items[i]);
+            uint32_t cpu = sampler->cpus.items[i];
+            if (id_list_has(&event->lacking_cpus, cpu))
+                continue;
+            struct perf_event_attr attr = core_kinds_cpu_event(&plan->core_kinds, cpu, event->attr);
+            int fd = event_attr_open(&attr, tid, (int)cpu);
             if (fd < 0 && errno == ESRCH)
                 return NULL;
-            // A CPU may have gone offline, or be of a kind that lacks the event.
+            // A CPU may have gone offline.
             if (fd < 0 && (errno == ENODEV || errno == ENOENT))
                 continue;
             if (fd < 0)
@@ -241,10 +252,53 @@ static struct error *describe_events(const struct sampler *sampler,
     return NULL;
 }
 
+// Keeps the CPUs on which any of the threads may run at present.
+static void keep_allowed_cpus(id_list *cpus, const id_list *tids)
+{
+    cpu_set_t allowed = {0}, own;
+    VEC_EACH (tid, tids) {
+        if (sched_getaffinity((pid_t)*tid, sizeof own, &own) == 0)
+            CPU_OR(&allowed, &allowed, &own);
+        else if (errno != ESRCH)
+            return;
+    }
+    size_t kept = 0;
+    VEC_EACH (cpu, cpus)
+        if (CPU_ISSET(*cpu, &allowed))
+            cpus->items[kept++] = *cpu;
+    cpus->len = kept ?: cpus->len;
+}
+
+// Threads may be moved to any CPU, so all are watched if the limit on open files allows. But a
+// server in a cpuset has many threads and few of the machine's CPUs, and then those have to do.
+static struct error *fit_file_limit(struct sampler *sampler, const struct sampling_plan *plan,
+                                    const id_list *pids)
+{
+    CLEANUP(id_list_deinit) id_list tids = {0};
+    TRY(list_threads(pids, &tids));
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    size_t for_each_cpu = tids.len * plan->events.len + RINGS_FOR_CPU, all = sampler->cpus.len;
+    if (for_each_cpu * all + OTHER_FILES <= limit.rlim_cur)
+        return NULL;
+    keep_allowed_cpus(&sampler->cpus, &tids);
+    sampler->is_short_of_files = sampler->cpus.len < all;
+    size_t needed = for_each_cpu * sampler->cpus.len;
+    if (needed < limit.rlim_cur)
+        return NULL;
+    // With room for the collectors, and for threads that start meanwhile.
+    return error_new("recording %zu thread%s on %zu CPU%s takes too many open files; raise "
+                     "'ulimit -Hn', with: sudo prlimit --pid $$ --nofile=%zu",
+                     tids.len, number_plural(tids.len), sampler->cpus.len,
+                     number_plural(sampler->cpus.len), needed + needed / 2 + OTHER_FILES);
+}
+
 struct error *sampler_open(struct sampler *sampler, const struct sampling_plan *plan,
                            const id_list *pids, struct event_table *events)
 {
     proc_list_cpus(&sampler->cpus);
+    if (pids->len && !plan->is_for_command)
+        TRY(fit_file_limit(sampler, plan, pids));
     TRY(open_rings(sampler, plan));
     TRY(pids->len ? attach_processes(sampler, plan, pids)
                   : attach_thread(sampler, plan, EVERY_THREAD));

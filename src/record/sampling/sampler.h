@@ -35,6 +35,7 @@ struct sampler {
     // out the mappings that name them, and so that a new mapping wakes the reader at once.
     VEC(struct ring) task_rings, sample_rings;
     bool is_short_of_memory; // the limit on locked memory has made the rings smaller
+    bool is_short_of_files;  // that on open files has left only the CPUs that the threads may use
     VEC(struct open_event) opened;
     size_t ended_count; // of the first of those, whose threads are gone
 };

@@ -388,15 +388,34 @@ static struct error *stacks_flush(void *state)
     return NULL;
 }
 
+// Names only what would help: tracepoints have no frequency, and a stack copy may be small already.
+static void warn_of_losses(const struct stack_source *source, uint64_t lost)
+{
+    enum { SMALL_COPY = 8192 };
+    const struct perf_event_attr *attr = &VEC_LAST(&source->plan.events).attr;
+    CLEANUP(buffer_deinit) struct buffer remedy = {0};
+    if (source->sampler.is_short_of_memory)
+        buffer_add_text(&remedy, "raise 'ulimit -l', or ");
+    if (attr->type == PERF_TYPE_TRACEPOINT || source->plan.has_switch_stacks)
+        buffer_add_text(&remedy, "record less work at once");
+    else
+        buffer_printf(&remedy, "lower %s", setting_name(SETTING_FREQUENCY));
+    if (attr->sample_stack_user > SMALL_COPY)
+        buffer_printf(&remedy, ", or copy less of each stack with %s dwarf,%d",
+                      setting_name(SETTING_CALL_GRAPH), SMALL_COPY);
+    warnings_add(&source->recording->context->warnings, WARNING_LOSS,
+                 "lost %" PRIu64 " sample%s that came too fast; %s", lost, number_plural(lost),
+                 buffer_c_str(&remedy));
+}
+
 static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
 {
     if (lost)
-        warnings_add(&source->recording->context->warnings, WARNING_LOSS,
-                     "lost %" PRIu64 " sample%s that came too fast; %slower %s, or copy less of "
-                     "each stack with %s dwarf,8192",
-                     lost, number_plural(lost),
-                     source->sampler.is_short_of_memory ? "raise 'ulimit -l', " : "",
-                     setting_name(SETTING_FREQUENCY), setting_name(SETTING_CALL_GRAPH));
+        warn_of_losses(source, lost);
+    if (source->sampler.is_short_of_files)
+        warnings_add(&source->recording->context->warnings, WARNING_NOTE,
+                     "to save open files, only the CPUs that the threads could use at the start "
+                     "were sampled");
     if (!source->plan.sees_kernel) {
         AUTO_FREE char *remedy =
             capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));

@@ -157,6 +157,14 @@ static void cgroup_folder_climb(struct cgroup_folder *folder, struct host *host,
     folder->path[best_length] = '\0';
 }
 
+// Version 1 may keep a group's use in another hierarchy than its quota. If both have the same
+// groups, this takes `tail` off the end of the path.
+static void cgroup_folder_leave(struct cgroup_folder *folder, const char *tail)
+{
+    if (folder->path && str_ends_with(str_of(folder->path + folder->mount_length), tail))
+        folder->path[strlen(folder->path) - strlen(tail)] = '\0';
+}
+
 // The use and the limits of the recorded process's cgroup, of version 1 or 2; without such a
 // process, of the recorder's own. Its path, which may name a container, is not kept.
 
@@ -216,7 +224,11 @@ static struct error *init_cgroup(void *untyped, struct host *host, struct readin
     if (!state->cpu.path && !state->cpu_time.path && !state->memory.path)
         return error_new("the process's cgroup is not mounted");
     // Use is measured where its limit is enforced.
-    cgroup_folder_climb(&state->cpu, host, cpu_limit);
+    if (state->cpu.path) {
+        AUTO_FREE char *own = memory_printf("%s", state->cpu.path);
+        cgroup_folder_climb(&state->cpu, host, cpu_limit);
+        cgroup_folder_leave(&state->cpu_time, own + strlen(state->cpu.path));
+    }
     cgroup_folder_climb(&state->memory, host, memory_limit);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "record/metrics/collector.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
+#include "record/sampling/core_kinds.h"
 
 static void counted_event_close(struct counted_event *event)
 {
@@ -25,6 +26,7 @@ static int counted_event_open(struct counted_event *event, struct perf_event_att
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.inherit = tids->len > 0;
     int cause = ESRCH;
+    event->copies++;
     const id_list *targets = tids->len ? tids : cpus;
     VEC_EACH (target, targets) {
         int fd = tids->len ? event_attr_open(&attr, (int)*target, -1)
@@ -43,7 +45,7 @@ static int counted_event_open(struct counted_event *event, struct perf_event_att
     return event->fds.len ? 0 : cause;
 }
 
-// The sum over its threads or CPUs.
+// The sum over its threads or CPUs. A thread's copies are all enabled together, and run in turn.
 static struct event_reading counted_event_read(const struct counted_event *event)
 {
     struct event_reading sum = {0}, part;
@@ -54,6 +56,7 @@ static struct event_reading counted_event_read(const struct counted_event *event
         sum.enabled_ns += part.enabled_ns;
         sum.running_ns += part.running_ns;
     }
+    sum.enabled_ns /= event->copies;
     return sum;
 }
 
@@ -75,7 +78,7 @@ void counted_event_advance(struct counted_event *event, struct event_reading rea
 
 // The CPU's and the kernel's event counters: for the recorded processes, or else the machine.
 
-enum { SHARE_OF_FILES = 4 }; // the sampler needs its files more
+enum { SHARE_OF_FILES = 4 }; // of those that the sampler leaves
 
 #define EVENT(name, good, help) COUNTER(name, UNIT_PER_SECOND, good, help)
 
@@ -136,7 +139,8 @@ struct counters_state {
 };
 
 struct scope {
-    id_list tids, cpus; // one of them is empty
+    id_list tids, cpus;        // one of them is empty
+    core_kind_list core_kinds; // only with threads
     bool starts_at_exec, sees_kernel;
     const char *hardware_refusal; // why the hardware counters may not be used, or NULL
     size_t files_left;
@@ -150,12 +154,26 @@ static size_t index_of(const char *name)
     return index;
 }
 
+// A count from only some kinds of core would pass for the whole, so it is all of them or none.
+static int open_on_each_kind(struct counted_event *counted, struct perf_event_attr attr,
+                             const struct scope *scope)
+{
+    VEC_EACH (kind, &scope->core_kinds) {
+        int refusal = counted_event_open(counted, core_kind_thread_event(kind, attr), &scope->tids,
+                                         &scope->cpus);
+        if (refusal)
+            return refusal;
+    }
+    return 0;
+}
+
 // Returns why it can't be counted, or NULL.
 static const char *open_event(struct counted_event *counted, const struct event_choice *event,
                               struct scope *scope)
 {
-    size_t files = scope->tids.len + scope->cpus.len;
     bool is_software = event->type == PERF_TYPE_SOFTWARE;
+    bool is_hybrid = !is_software && scope->core_kinds.len;
+    size_t files = (scope->tids.len + scope->cpus.len) * (is_hybrid ? scope->core_kinds.len : 1);
     if (!is_software && scope->hardware_refusal)
         return scope->hardware_refusal;
     if (event_is_clock(event) && !scope->tids.len)
@@ -169,12 +187,15 @@ static const char *open_event(struct counted_event *counted, const struct event_
     struct perf_event_attr attr = event_attr_new(event->type, event->config);
     attr.exclude_kernel = !scope->sees_kernel;
     attr.disabled = attr.enable_on_exec = scope->starts_at_exec;
-    int refusal = counted_event_open(counted, attr, &scope->tids, &scope->cpus);
+    int refusal = is_hybrid ? open_on_each_kind(counted, attr, scope)
+                            : counted_event_open(counted, attr, &scope->tids, &scope->cpus);
     scope->files_left -= counted->fds.len;
     if (is_file_shortage(refusal))
         return too_many;
     if (refusal == EACCES || refusal == EPERM || refusal == ENOSYS)
         return "this user may not count events here; see 'scorch doctor'";
+    if (refusal && is_hybrid)
+        return "not every kind of core has a counter for it";
     return refusal ? "this machine has no counter for it" : NULL;
 }
 
@@ -187,13 +208,17 @@ static struct error *find_scope(struct scope *scope, const struct host *host)
     errno = refusal;
     if (is_file_shortage(refusal))
         return error_from_errno("can't open the counters");
-    if (!host->recorded.len)
-        proc_list_cpus(&scope->cpus);
+    proc_list_cpus(&scope->cpus);
+    size_t for_sampler = host->sampled_events * scope->cpus.len * MAX(scope->tids.len, 1);
+    if (host->recorded.len) {
+        scope->cpus.len = 0;
+        core_kinds_find(&scope->core_kinds);
+    }
     scope->starts_at_exec = host->is_command;
     scope->sees_kernel = !refusal;
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    scope->files_left = limit.rlim_cur / SHARE_OF_FILES;
+    scope->files_left = (limit.rlim_cur - MIN(for_sampler, limit.rlim_cur)) / SHARE_OF_FILES;
     return NULL;
 }
 
@@ -201,6 +226,7 @@ static void scope_deinit(struct scope *scope)
 {
     VEC_FREE(&scope->tids);
     VEC_FREE(&scope->cpus);
+    core_kinds_deinit(&scope->core_kinds);
 }
 
 static struct error *init(void *untyped, struct host *host, struct readings *readings)
@@ -209,6 +235,9 @@ static struct error *init(void *untyped, struct host *host, struct readings *rea
     if (host->samples_hardware)
         state->hardware_refusal = memory_printf(
             "the hardware's counters are left to the events of %s", setting_name(SETTING_EVENT));
+    else if (host->spares_hardware)
+        state->hardware_refusal = memory_printf("hardware counters would slow the runs that are "
+                                                "timed; name this collector to have them");
     CLEANUP(scope_deinit) struct scope scope = {.hardware_refusal = state->hardware_refusal};
     TRY(find_scope(&scope, host));
     event_list choices = {0};
@@ -262,7 +291,8 @@ static struct error *collect(void *untyped, struct host *host, struct readings *
         put_known(readings, &figure->series, &state->counted[index_of(figure->event)],
                   &state->counted[index_of(figure->divisor)]);
     if (hardware.count)
-        readings_put_ratio(readings, &scheduled, hardware.running_ns, hardware.enabled_ns);
+        readings_put_ratio(readings, &scheduled, MIN(hardware.running_ns, hardware.enabled_ns),
+                           hardware.enabled_ns);
     return NULL;
 }
 

@@ -18,6 +18,7 @@ struct event_reading {
 // All zeros is closed.
 struct counted_event {
     id_list fds;
+    size_t copies; // on each thread: one for each kind of core
     struct event_reading last;
     uint64_t base, total; // scaled up for the time that it wasn't running: before, and now
     bool is_known;        // it ran since the reading before, or had no cause to
