@@ -549,5 +549,6 @@ const struct format format_perf_data = {
     .lists_stacks = true,
     .has_events = true,
     .has_part_files = true,
-    .if_empty = "record for longer, or more often with 'perf record -F'",
+    .if_empty = "record for longer or more often (perf record -F 999 -g); a program that only "
+                "waits gives no samples",
 };

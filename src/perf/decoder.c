@@ -613,6 +613,18 @@ static void note_call_graph(struct decoder *decoder)
                                                                   : STR(CALL_GRAPH_FRAME_POINTERS));
 }
 
+static void note_truncation(struct decoder *decoder)
+{
+    const uint64_t *counts = decoder->walker.truncations;
+    enum truncation commonest = 0;
+    for (enum truncation cause = 0; cause < TRUNCATION_COUNT; cause++)
+        if (counts[cause] > counts[commonest])
+            commonest = cause;
+    if (counts[commonest])
+        profile_set_text_metadata(decoder->profile, STR(META_TRUNCATED_BY),
+                                  str_of(truncation_name(commonest)));
+}
+
 // The first event that measures something is the default metric.
 static void note_kernel_time(struct decoder *decoder)
 {
@@ -634,6 +646,7 @@ void decoder_resolve(struct decoder *decoder)
     profile_set_number_metadata(decoder->profile, STR(META_SAMPLES_LOST), (int64_t)lost,
                                 STR(UNIT_COUNT));
     note_call_graph(decoder);
+    note_truncation(decoder);
     note_kernel_time(decoder);
     if (decoder->throttling.pause_count)
         profile_set_number_metadata(decoder->profile, STR(META_THROTTLED),

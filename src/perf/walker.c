@@ -436,6 +436,17 @@ static enum stack_end add_unwound(struct walk *walk)
     return end_without_caller(walk);
 }
 
+static enum truncation cause_of_truncation(const struct walk *walk)
+{
+    enum { NEARLY_LARGEST_COPY = 60 << 10 }; // a record has at most 64 KiB
+    if (walk->sample->is_stack_copy_full && walk->attr->sample_stack_user < NEARLY_LARGEST_COPY)
+        return TRUNCATED_BY_COPY_SIZE;
+    size_t length = walk->stack->kernel_frames + walk->user_chain.len / WORD;
+    return length >= (walk->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH)
+               ? TRUNCATED_BY_CHAIN_LENGTH
+               : TRUNCATED_BY_KERNELS_COPY;
+}
+
 // The chain alone serves for a program whose stack can't be unwound here, such as a 32-bit one.
 static bool should_unwind(const struct walk *walk)
 {
@@ -466,6 +477,8 @@ struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct pe
         stack->end = add_user_chain(&walk, walk.user_chain);
     else if (walk.is_deferred)
         stack->end = STACK_BROKEN;
+    if (stack->end == STACK_TRUNCATED && should_unwind(&walk))
+        walker->truncations[cause_of_truncation(&walk)]++;
 
     if (!stack->frames.len && sample->mode == PERF_RECORD_MISC_USER)
         VEC_PUSH(&stack->frames, chain_frame(&walk, sample->ip, false));

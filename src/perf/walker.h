@@ -16,6 +16,7 @@
 
 #include "perf/location_cache.h"
 #include "perf/records.h"
+#include "profile/truncation.h"
 
 struct unwound_frame {
     uint64_t
@@ -58,8 +59,9 @@ struct stack_walker {
     struct location_cache location_cache;
     enum architecture architecture;
     struct cached_chain *chains;
-    struct unwound_stack unwound; // of the current sample
-    id_list locations;            // the same, outermost first
+    struct unwound_stack unwound;           // of the current sample
+    id_list locations;                      // the same, outermost first
+    uint64_t truncations[TRUNCATION_COUNT]; // of unwound stacks
 };
 
 // Borrows `files` and `tasks`.

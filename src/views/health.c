@@ -1,6 +1,7 @@
 #include "views/health.h"
 
 #include "base/memory.h"
+#include "views/remedies.h"
 
 // Nearly every recording has a few samples without names or callers, so a smaller share gets no
 // warning. The value is a rule of thumb.
@@ -11,79 +12,9 @@ enum { MODULES_IN_WARNING = 3 };
 const char *const problem_keys[] = {"lost", "unnamed", "broken"};
 const char *const problem_phrases[] = {"were lost", "have no names", "have broken stacks"};
 
-// The remedies.
-static const struct advice for_unmapped = {"the recording doesn't say what was mapped there"};
-static const struct advice for_jit_map = {
-    "have the JIT write this map, as with node --perf-basic-prof, python -X perf or java "
-    "-XX:+DumpPerfMapAtExit"};
-static const struct advice for_other_kernel = {"another kernel was recorded; give %s a folder with "
-                                               "its proc/kallsyms, or %s one with its vmlinux",
-                                               {SETTING_SYMFS, SETTING_DEBUG_DIR}};
-static const struct advice for_hidden_kernel = {
-    "read the recording as root, who may see /proc/kallsyms"};
-static const struct advice for_missing_file = {"the file is missing; say where it is with %s",
-                                               {SETTING_SYMFS}};
-static const struct advice for_rebuilt_file = {
-    "the file is not the build that was recorded; record again, or say where the recorded "
-    "build is with %s",
-    {SETTING_SYMFS}};
-static const struct advice for_stripped_file = {
-    "install its debug symbols, or say where they are with %s", {SETTING_DEBUG_DIR}};
-static const struct advice for_unnamed_input = {
-    "install its debug symbols, and make the profile again"};
-static const struct advice for_jvm_depth = {
-    "allow deeper stacks, with java -XX:FlightRecorderOptions:stackdepth=2048"};
-static const struct advice for_copied_stack = {"copy more of each stack, with %s dwarf,65528",
-                                               {SETTING_CALL_GRAPH}};
-static const struct advice for_kernel_depth = {
-    "allow deeper stacks, with sysctl kernel.perf_event_max_stack=1024"};
-static const struct advice for_unwind_tables = {
-    "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"};
-static const struct advice for_frame_pointers = {
-    "record with %s dwarf, or build with -fno-omit-frame-pointer", {SETTING_CALL_GRAPH}};
-static const struct advice for_lost_samples = {
-    "record with a lower %s, or give perf larger buffers with -m", {SETTING_FREQUENCY}};
-
 static struct str module_path(const struct profile *profile, uint32_t module)
 {
     return profile_string(profile, profile->code.modules.items[module].path);
-}
-
-static const struct advice *remedy_for_names(const struct profile *profile, uint32_t module)
-{
-    enum module_fault fault = profile_module_fault(profile, module);
-    uint32_t flags = module_path_flags(module_path(profile, module));
-    if (!module_path(profile, module).len)
-        return &for_unmapped;
-    if (flags & FRAME_JIT)
-        return &for_jit_map;
-    if (flags & FRAME_KERNEL)
-        return fault == MODULE_REBUILT ? &for_other_kernel : &for_hidden_kernel;
-    if (fault == MODULE_MISSING)
-        return &for_missing_file;
-    if (fault == MODULE_REBUILT)
-        return &for_rebuilt_file;
-    return fault == MODULE_LACKS_NAMES ? &for_stripped_file : &for_unnamed_input;
-}
-
-static bool is_unusable(const struct profile *profile, uint32_t module)
-{
-    enum module_fault fault = profile_module_fault(profile, module);
-    return fault == MODULE_MISSING || fault == MODULE_REBUILT;
-}
-
-static const struct advice *remedy_for_stacks(const struct profile *profile, uint32_t module,
-                                              bool is_truncated)
-{
-    const struct metadata_entry *method = profile_find_metadata(profile, STR(META_CALL_GRAPH));
-    bool was_unwound = method && str_is(profile_string(profile, method->text), CALL_GRAPH_DWARF);
-    if (method && str_is(profile_string(profile, method->text), CALL_GRAPH_JVM))
-        return &for_jvm_depth;
-    if (is_truncated)
-        return was_unwound ? &for_copied_stack : &for_kernel_depth;
-    if (is_unusable(profile, module) && !module_path_flags(module_path(profile, module)))
-        return remedy_for_names(profile, module);
-    return was_unwound ? &for_unwind_tables : &for_frame_pointers;
 }
 
 static void health_count(struct health *health, enum problem problem, struct str module,
@@ -147,13 +78,13 @@ static uint32_t *find_unusable_parts(const struct profile *profile)
 {
     bool has_any = false;
     for (uint32_t module = 0; module < profile->code.modules.len; module++)
-        has_any |= is_unusable(profile, module);
+        has_any |= module_is_unusable(profile, module);
     if (!has_any)
         return NULL;
     uint32_t *parts = NEW(uint32_t, profile->stacks.nodes.len);
     for (uint32_t stack = 1; stack < profile->stacks.nodes.len; stack++) {
         const struct location *top = top_of(profile, stack);
-        bool is_at_fault = !top->frames && is_unusable(profile, top->module);
+        bool is_at_fault = !top->frames && module_is_unusable(profile, top->module);
         parts[stack] = is_at_fault ? stack : parts[profile->stacks.nodes.items[stack].parent];
     }
     return parts;
@@ -187,19 +118,24 @@ static struct broken_part *find_broken_parts(const struct profile *profile)
     return parts;
 }
 
-static void count_unnamed(struct health *health, const struct profile *profile, uint32_t module,
+static void count_unnamed(struct health *health, struct adviser *adviser, uint32_t stack,
                           double samples)
 {
-    health_count(health, PROBLEM_UNNAMED, module_path(profile, module),
-                 remedy_for_names(profile, module), samples);
+    uint32_t module = top_of(adviser->profile, stack)->module;
+    health_count(health, PROBLEM_UNNAMED, module_path(adviser->profile, module),
+                 remedy_for_names(adviser, module), samples);
 }
 
-static void count_broken(struct health *health, const struct profile *profile,
-                         struct broken_part part, double samples)
+static void count_broken(struct health *health, struct adviser *adviser, struct broken_part part,
+                         double samples)
 {
-    uint32_t module = top_of(profile, part.stack)->module;
-    health_count(health, PROBLEM_BROKEN, part.is_truncated ? STR("") : module_path(profile, module),
-                 remedy_for_stacks(profile, module, part.is_truncated), samples);
+    uint32_t module = top_of(adviser->profile, part.stack)->module;
+    if (part.is_truncated)
+        health_count(health, PROBLEM_BROKEN, STR(""), remedy_for_truncated(adviser, module),
+                     samples);
+    else
+        health_count(health, PROBLEM_BROKEN, module_path(adviser->profile, module),
+                     remedy_for_broken(adviser, module), samples);
 }
 
 // Where rows are weighed by time and not counted, as with waiting, a sample is worth its period.
@@ -218,6 +154,7 @@ void health_add(struct health *health, const struct profile *profile)
     AUTO_FREE struct broken_part *broken = find_broken_parts(profile);
     CLEANUP(id_list_deinit) id_list counters = {0};
     list_counters(table, &counters);
+    CLEANUP(adviser_deinit) struct adviser adviser = adviser_of(profile);
     double kept = 0;
     for (size_t row = 0; row < table->stacks.len; row++) {
         double samples = samples_in_row(table, &counters, row);
@@ -229,16 +166,16 @@ void health_add(struct health *health, const struct profile *profile)
                             : unusable                                  ? unusable[stack]
                                                                         : EMPTY_STACK;
         if (nameless != EMPTY_STACK)
-            count_unnamed(health, profile, top_of(profile, nameless)->module, samples);
+            count_unnamed(health, &adviser, nameless, samples);
         if (broken && broken[stack].stack != EMPTY_STACK)
-            count_broken(health, profile, broken[stack], samples);
+            count_broken(health, &adviser, broken[stack], samples);
     }
     health->samples += kept;
 
     // Losses have no times, so a range of the profile is given its share of them.
     const struct metadata_entry *lost = profile_find_metadata(profile, STR(META_SAMPLES_LOST));
     if (lost && lost->number > 0 && kept > 0)
-        health_count(health, PROBLEM_LOST, STR(""), &for_lost_samples,
+        health_count(health, PROBLEM_LOST, STR(""), remedy_for_losses(&adviser),
                      (double)lost->number * sample_weight(profile) * kept /
                          (kept + (double)table->out_of_range));
 }

@@ -30,8 +30,8 @@ static struct error *check_annotation(const struct annotation *annotation, struc
     VEC_EACH (function, &annotation->functions)
         if (VEC_LAST(&function->lines).line)
             return NULL;
-    return error_new("there are no line numbers for '%s'; build with -g, say where the debug files "
-                     "are with --debug-dir, or use 'perf script -F +srcline'",
+    return error_new("there are no line numbers for '%s'; they need a format that keeps them, and "
+                     "debug information in the program or under --debug-dir",
                      pattern_source(pattern));
 }
 

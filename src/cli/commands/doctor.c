@@ -46,8 +46,10 @@ static struct error *doctor_run(void *settings, struct invocation *invocation)
     abilities.has_paranoia = read_paranoia(&abilities.paranoia);
     for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
         VEC_PUSH(&abilities.list, {check->key, check->what, find_remedy(check)});
-    bool wants_json = ((struct doctor_settings *)settings)->wants_json;
-    (wants_json ? abilities_write_json : abilities_write_text)(&abilities, &output);
+    if (((struct doctor_settings *)settings)->wants_json)
+        abilities_write_json(&abilities, &output);
+    else
+        abilities_write_text(&abilities, output_use_colour(&output), &output);
     return output_commit(&output);
 }
 

@@ -388,5 +388,6 @@ const struct format format_jfr = {
     .summary = "JDK Flight Recorder, also from async-profiler",
     .sniff = jfr_sniff,
     .read = jfr_read,
-    .if_empty = "record for longer, with -XX:StartFlightRecording=settings=profile",
+    .if_empty =
+        "record for longer, with java -XX:StartFlightRecording=settings=profile,filename=app.jfr",
 };

@@ -6,9 +6,9 @@
 #include "render/text/table.h"
 #include "json/writer.h"
 
-void abilities_write_text(const struct abilities *abilities, struct output *output)
+void abilities_write_text(const struct abilities *abilities, bool has_colour, struct output *output)
 {
-    CLEANUP(table_deinit) struct table table = table_of("lll", output_use_colour(output));
+    CLEANUP(table_deinit) struct table table = table_of("lll", has_colour);
     table_add_headings(&table, (const char *const[]){"this user can record", "", "to allow it"});
     VEC_EACH (ability, &abilities->list) {
         const char *remedy = ability->remedy;

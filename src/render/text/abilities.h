@@ -15,7 +15,8 @@ struct abilities {
     int64_t paranoia; // kernel.perf_event_paranoid
 };
 
-void abilities_write_text(const struct abilities *abilities, struct output *output);
+void abilities_write_text(const struct abilities *abilities, bool has_colour,
+                          struct output *output);
 void abilities_write_json(const struct abilities *abilities, struct output *output);
 
 void abilities_deinit(struct abilities *abilities);

@@ -229,6 +229,6 @@ def test_doctor_knows_the_kernels_rules(ordinary):
     for ability, level in (("kernel", 1), ("waiting_stacks", 1), ("machine", 0)):
         if paranoia > level:
             remedy = ordinary.abilities[ability]["remedy"]
-            assert remedy == f"sudo sysctl kernel.perf_event_paranoid={level}"
+            assert remedy.endswith(f"sudo sysctl kernel.perf_event_paranoid={level}")
         else:
             assert ordinary.can(ability)

@@ -46,6 +46,20 @@ KEEP void threads(void)
     free(all);
 }
 
+static void *in_idle_thread(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void idle(void)
+{
+    pthread_t thread;
+    for (long i = 0; i < amount; i++)
+        if (pthread_create(&thread, NULL, in_idle_thread, NULL))
+            exit(1);
+}
+
 KEEP void *in_brief_thread(void *unused)
 {
     prctl(PR_SET_NAME, "brief");
@@ -213,6 +227,7 @@ int main(int argc, char **argv)
         {"trap", traps},        {"sleep", naps, 1},
         {"lock", contends, 1},  {"io", reads, 1},
         {"brief", brief},       {"each", sets_thread_time},
+        {"idle", idle},
     };
     for (int word = 1; word + 1 < argc; word += 2) {
         for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
