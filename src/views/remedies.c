@@ -37,13 +37,11 @@ static enum toolchain find_runtime(const struct profile *profile)
     return found;
 }
 
-// Rust's symbols start with "_R", or in the older scheme end with "17h", a hash and "E".
-static bool is_rust_symbol(struct str symbol)
+// Both have paths, but a demangled C++ symbol has an argument list too.
+static bool is_rust_symbol(struct str name)
 {
-    enum { HASH_ENDING = 20 };
-    return str_starts_with(symbol, "_RN") ||
-           (str_starts_with(symbol, "_ZN") && symbol.len > HASH_ENDING &&
-            str_starts_with(str_skip(symbol, symbol.len - HASH_ENDING), "17h"));
+    return memmem(name.ptr, name.len, "::", 2) && !str_find_char(name, '(') &&
+           !str_ends_with(name, "@plt");
 }
 
 static enum toolchain toolchain_of_frame(const struct profile *profile, const struct frame *frame)
@@ -53,8 +51,7 @@ static enum toolchain toolchain_of_frame(const struct profile *profile, const st
     if (str_ends_with(file, ".go") || str_starts_with(function, "runtime.") ||
         str_is(function, "main.main"))
         return TOOLS_GO;
-    bool is_rust = str_ends_with(file, ".rs") || str_starts_with(function, "std::rt::") ||
-                   is_rust_symbol(profile_string(profile, frame->system_name));
+    bool is_rust = file.len ? str_ends_with(file, ".rs") : is_rust_symbol(function);
     return is_rust ? TOOLS_RUST : TOOLS_C;
 }
 

@@ -77,7 +77,7 @@ static inline bool is_file_shortage(int cause)
     return cause == EMFILE || cause == ENFILE;
 }
 
-#define FILE_SHORTAGE_REMEDY "raise 'ulimit -Hn', with: sudo prlimit --pid $$ --nofile=524288"
+#define FILE_SHORTAGE_REMEDY "raise 'ulimit -Hn', with: sudo prlimit -p $$ --nofile=524288"
 
 // Gives any other error, or NULL, back as it is.
 MUST_CHECK struct error *file_shortage_add_remedy(struct error *err);

@@ -288,7 +288,7 @@ static struct error *fit_file_limit(struct sampler *sampler, const struct sampli
         return NULL;
     // With room for the collectors, and for threads that start meanwhile.
     return error_new("recording %zu thread%s on %zu CPU%s takes too many open files; raise "
-                     "'ulimit -Hn', with: sudo prlimit --pid $$ --nofile=%zu",
+                     "'ulimit -Hn', with: sudo prlimit -p $$ --nofile=%zu",
                      tids.len, number_plural(tids.len), sampler->cpus.len,
                      number_plural(sampler->cpus.len), needed + needed / 2 + OTHER_FILES);
 }

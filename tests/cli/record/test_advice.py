@@ -37,7 +37,7 @@ def test_a_larger_copy(user, workshop):
     words = [workshop / "recorded", "deep", 45]
     record(user, *words)
     record(user, *call_graph_in(remedy(user, "broken")), *words)
-    assert share(user.stacks(), ";main;deep;") > 0.8
+    assert share(user.stacks(), ";main;descend;") > 0.8
 
 
 def test_frame_pointers_beyond_the_largest_copy(user, workshop):
@@ -48,7 +48,7 @@ def test_frame_pointers_beyond_the_largest_copy(user, workshop):
     assert "65528" not in advice
     native.build(user.folder / "again", "recorded.c", *re.findall(r" (-f\S+)", advice))
     record(user, *words)
-    assert share(user.stacks(), ";main;deep;") > 0.8
+    assert share(user.stacks(), ";main;descend;") > 0.8
 
 
 def test_a_program_with_frame_pointers_is_not_told_to_get_them(user):
@@ -68,28 +68,37 @@ def test_frame_pointers_past_untouched_pages_and_other_stacks(user):
     faults = [fault for fault in faults_with("-fomit-frame-pointer") if fault["share"] > 0.05]
     assert len(faults) == 2
     for fault in faults:
-        left = faults_with(*re.findall(r" (-f\S+)", fault["remedy"]))
-        assert sum(one["share"] for one in left) < 0.05
+        faults_with(*re.findall(r" (-f\S+)", fault["remedy"]))
+        assert share(user.stacks("--focus", "^leaf$"), ";main;") > 0.95
 
 
 def test_unwinding_where_there_are_no_frame_pointers(user, workshop):
     words = [workshop / "recorded", "deep", 3]
     record(user, "--call-graph", "fp", *words)
     record(user, *call_graph_in(remedy(user, "broken")), *words)
-    assert share(user.stacks(), ";main;deep;") > 0.8
+    assert share(user.stacks(), ";main;descend;") > 0.8
 
 
-def test_rust_is_given_rusts_flags(user):
+@pytest.mark.parametrize("debug_level", [0, 1])
+def test_rust_is_given_rusts_flags(user, debug_level):
     native.need("rustc")
 
     def build_and_record(*flags):
         output = user.folder / "buffer"
-        native.run("rustc", "-O", *flags, "-o", output, native.PROGRAMS / "buffer.rs")
+        native.run(
+            "rustc",
+            "-O",
+            f"-Cdebuginfo={debug_level}",
+            *flags,
+            "-o",
+            output,
+            native.PROGRAMS / "buffer.rs",
+        )
         record(user, "--call-graph", "dwarf,65528", output)
 
     build_and_record("-C", "force-frame-pointers=no")
     build_and_record(*re.search("RUSTFLAGS='(.*)'", remedy(user, "broken"))[1].split())
-    assert share(user.stacks(), "main;.*with_buffer;") > 0.8
+    assert share(user.stacks(), ";buffer::main;buffer::with_buffer;") > 0.8
 
 
 @contextlib.contextmanager
