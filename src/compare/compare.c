@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "compare/hotelling.h"
 #include "compare/locate.h"
+#include "compare/measures.h"
 #include "compare/pairing.h"
 #include "compare/totals.h"
+#include "compare/work.h"
 #include "profile/profile.h"
 #include "stats/permutation.h"
 
@@ -108,6 +110,20 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
         change->observations = widen(verdict, change->observations, is_used);
 }
 
+// Where the measures have all of alpha, causes only explain what one of them found.
+static void drop_unconfirmed_changes(struct verdict *verdict)
+{
+    if (!verdict_rests_on_measures(verdict))
+        return;
+    VEC_EACH (measure, &verdict->measures)
+        if (measure->estimate.is_significant)
+            return;
+    verdict->changes.len = 0;
+    verdict->total.is_significant = verdict->unplaced.is_significant = false;
+    VEC_EACH (change, &verdict->change_of_column)
+        *change = NO_ID;
+}
+
 static bool any_is_empty(const struct run_set *set)
 {
     VEC_EACH (run, &set->runs)
@@ -129,7 +145,12 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         .lacks_samples = any_is_empty(set),
         .sum_of_changes = estimate_untested(0, 0),
     };
+    TRY(measures_gather(verdict));
     totals_test_resources(verdict);
+    totals_test_measures(verdict);
+    work_equalize(set, verdict);
+    if (verdict_rests_on_measures(verdict))
+        verdict->is_normalized = !set->is_per_work && !verdict->lacks_samples;
     CLEANUP(counts_deinit) struct counts counts = {0};
     start_counts(&counts, set, verdict);
     for (size_t run = 0; run < set->runs.len; run++)
@@ -141,7 +162,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
     totals_test_profile(verdict, &counts, is_used);
 
     if (verdict->lacks_samples) {
-        if (!verdict->has_resource[RESOURCE_WALL])
+        if (!verdict->has_resource[RESOURCE_WALL] && !verdict->measures.len)
             return error_new("some runs have no samples and others no wall time, so nothing can "
                              "be compared");
     } else if (options->method == METHOD_HOTELLING) {
@@ -152,6 +173,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
     } else {
         locate_in_used_runs(set, is_used, verdict);
     }
+    drop_unconfirmed_changes(verdict);
     rank_changes(verdict);
     verdict_decide(verdict);
     return NULL;

@@ -7,7 +7,8 @@
 //
 // `alpha` bounds the chance of any false alarm, so it is divided among the tests that can decide
 // the outcome, by Bonferroni's inequality. Half goes to the places and half to the total, which
-// shares its half with the wall time and peak memory if those are known.
+// shares its half with the wall time and peak memory if those are known, and with any measures
+// (measures.h). Where runs have a fixed length, the measures get all but peak memory's share.
 //
 // Thresholds in this folder are of three kinds, and each says which it is. Some are derived. Some
 // were *tuned*: chosen by resampling recordings of programs with planted changes. The rest are

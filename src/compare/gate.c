@@ -10,6 +10,11 @@ const char *gate_subject_key(unsigned subject)
     return subject == GATE_TOTAL ? "total" : resource_keys[subject];
 }
 
+const char *gate_check_key(const struct gate_check *check)
+{
+    return check->measure ? check->measure->kind.name.ptr : gate_subject_key(check->subject);
+}
+
 // Returns NULL if the runs don't have it.
 static const struct estimate *find_estimate(const struct verdict *verdict, unsigned subject)
 {
@@ -22,6 +27,9 @@ static const struct estimate *find_estimate(const struct verdict *verdict, unsig
 
 static bool is_time(const struct verdict *verdict, unsigned subject)
 {
+    if (verdict_rests_on_measures(verdict) ||
+        (verdict->length == LENGTH_FIXED && !verdict->is_normalized))
+        return false;
     // Shares are compared when runs have a fixed length, so their wall time says nothing.
     return subject == GATE_TOTAL || (subject == RESOURCE_WALL && !verdict->is_normalized);
 }
@@ -35,10 +43,70 @@ static enum gate_result judge(const struct verdict *verdict, const struct estima
     return estimate->high <= limit ? GATE_PASS : GATE_UNDECIDED;
 }
 
-struct error *gate_decide(const struct verdict *verdict, const struct gate_limits *limits,
+static bool names_measure(const struct named_limit *limit, const struct tested_measure *measure)
+{
+    return str_equal(limit->name, measure->kind.name) ||
+           str_equal(limit->name, measure->kind.function);
+}
+
+static struct error *check_name(const struct verdict *verdict, const struct named_limit *limit)
+{
+    enum { MAX_SHOWN = 5 };
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++)
+        buffer_printf(&names, "%s%s", subject ? ", " : "", gate_subject_key(subject));
+    VEC_EACH (measure, &verdict->measures) {
+        if (names_measure(limit, measure))
+            return NULL;
+        ptrdiff_t place = measure - verdict->measures.items;
+        if (place <= MAX_SHOWN)
+            buffer_printf(&names, ", %s", place < MAX_SHOWN ? measure->kind.name.ptr : "...");
+    }
+    return error_new("'%.*s' can't be limited; choose from %s", STR_ARGS(limit->name),
+                     buffer_c_str(&names));
+}
+
+// Its very name goes before its function's, and that before a limit without a name.
+static struct gate_limit limit_of(const struct tested_measure *measure,
+                                  const struct gate_limits *limits)
+{
+    struct gate_limit found = limits->time;
+    bool is_exact = false;
+    VEC_EACH (limit, &limits->named) {
+        bool has_name = str_equal(limit->name, measure->kind.name);
+        if (has_name || (!is_exact && names_measure(limit, measure)))
+            found = (struct gate_limit){true, limit->percent};
+        is_exact |= has_name;
+    }
+    return found;
+}
+
+static struct error *check_measures(const struct verdict *verdict, const struct gate_limits *limits,
+                                    struct gate *gate)
+{
+    VEC_EACH (limit, &limits->named)
+        TRY(check_name(verdict, limit));
+    VEC_EACH (measure, &verdict->measures) {
+        struct gate_limit limit = limit_of(measure, limits);
+        if (!limit.is_set)
+            continue;
+        struct estimate cost = measure_cost(measure);
+        enum gate_result result = judge(verdict, &cost, limit.percent);
+        gate->checks[gate->check_count++] = (struct gate_check){.limit_percent = limit.percent,
+                                                                .estimate = &measure->estimate,
+                                                                .result = result,
+                                                                .measure = measure};
+        gate->result = MAX(gate->result, result);
+    }
+    return NULL;
+}
+
+struct error *gate_decide(struct verdict *verdict, const struct gate_limits *limits,
                           struct gate *gate)
 {
-    *gate = (struct gate){0};
+    *gate = (struct gate){.checks = ARENA_NEW(&verdict->arena, struct gate_check,
+                                              GATE_SUBJECT_COUNT + verdict->measures.len)};
+    TRY(check_measures(verdict, limits, gate));
     for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++) {
         const struct estimate *estimate = find_estimate(verdict, subject);
         struct gate_limit limit = limits->own[subject];

@@ -22,9 +22,16 @@ struct gate_limit {
     double percent;
 };
 
+// The name is a measure's, or else that of a benchmark's function, for all that share it.
+struct named_limit {
+    struct str name; // borrowed
+    double percent;
+};
+
 struct gate_limits {
-    struct gate_limit time; // for the total and the wall time, unless they have their own
+    struct gate_limit time; // for the total, the wall time and measures that have none of their own
     struct gate_limit own[GATE_SUBJECT_COUNT];
+    VEC(struct named_limit) named;
 };
 
 struct gate_check {
@@ -32,15 +39,19 @@ struct gate_check {
     double limit_percent;
     const struct estimate *estimate; // in the verdict
     enum gate_result result;
+    const struct tested_measure *measure; // or NULL; it stands in place of the subject
 };
 
 struct gate {
     enum gate_result result;
-    struct gate_check checks[GATE_SUBJECT_COUNT];
+    struct gate_check *checks; // in the verdict's arena
     size_t check_count;
 };
 
-// A rise that equals the limit passes. It is an error if the runs lack a quantity that has a limit
-// of its own.
-MUST_CHECK struct error *gate_decide(const struct verdict *verdict,
-                                     const struct gate_limits *limits, struct gate *gate);
+// The name of what it checks, as a limit would give it.
+const char *gate_check_key(const struct gate_check *check);
+
+// For a measure where more is better, a fall is limited. A change that equals the limit passes. It
+// is an error if the runs lack a quantity that has a limit of its own.
+MUST_CHECK struct error *gate_decide(struct verdict *verdict, const struct gate_limits *limits,
+                                     struct gate *gate);

@@ -17,8 +17,10 @@ void run_set_deinit(struct run_set *set)
     stack_dict_deinit(&set->dict);
     free(set->metric);
     free(set->unit);
-    VEC_EACH (run, &set->runs)
+    VEC_EACH (run, &set->runs) {
         buffer_deinit(&run->bytes);
+        scores_deinit(&run->scores);
+    }
     VEC_FREE(&set->runs);
     VEC_FREE(&set->columns);
     VEC_FREE(&set->column_of_stack);
@@ -48,6 +50,8 @@ struct run_summary run_summarize(const struct profile *profile)
                       [RESOURCE_CPU] = positive_metadata(profile, META_CPU_TIME),
                       [RESOURCE_PEAK_MEMORY] = positive_metadata(profile, META_PEAK_MEMORY)},
         .is_interleaved = positive_metadata(profile, META_INTERLEAVED) > 0,
+        .has_fixed_length = positive_metadata(profile, META_FIXED_LENGTH) > 0,
+        .output_digest = (int64_t)fmin(positive_metadata(profile, META_OUTPUT_DIGEST), UINT32_MAX),
         .queue_ns = positive_metadata(profile, META_QUEUE_TIME),
         .round = (int64_t)fmin(positive_metadata(profile, META_ROUND), UINT32_MAX),
     };
@@ -144,6 +148,26 @@ void run_set_unpack(const struct run_set *set, size_t run, cell_list *cells)
         union value value = {.integer = (int64_t)(cursor_varint(&in) * MAX(packed->divisor, 1))};
         VEC_PUSH(cells, {column, value_as_float(value, packed->is_float)});
     }
+}
+
+void run_set_scale(struct run_set *set, size_t run, const double *factors)
+{
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    run_set_unpack(set, run, &cells);
+    struct packed_run *packed = &set->runs.items[run];
+    CLEANUP(buffer_deinit) struct buffer old = packed->bytes;
+    packed->bytes = (struct buffer){0};
+    struct cursor in = cursor_of(buffer_str(&old));
+    VEC_EACH (cell, &cells) {
+        union value value = {.floating = cell->value * factors[cell->column]};
+        set->columns.items[cell->column].sums[design_side(set->design, run)] +=
+            value.floating - cell->value;
+        buffer_add_varint(&packed->bytes, cursor_varint(&in));
+        buffer_add_varint(&packed->bytes, (uint64_t)value.integer);
+        cursor_varint(&in);
+    }
+    packed->is_float = set->is_float = true;
+    packed->divisor = 0;
 }
 
 void cell_list_deinit(cell_list *cells)

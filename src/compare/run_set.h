@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "profile/scores.h"
 #include "query/normalize.h"
 #include "query/vector.h"
 #include "stats/two_sample.h"
@@ -21,6 +22,8 @@ struct run_summary {
     bool is_interleaved;
     uint64_t experiment; // a hash of its name; 0 if the run is of none
     int64_t round;
+    bool has_fixed_length; // a time limit ended it
+    int64_t output_digest;
 };
 
 struct packed_run {
@@ -28,6 +31,7 @@ struct packed_run {
     bool is_float;
     uint64_t divisor; // the greatest common one of its integer values
     struct run_summary summary;
+    struct scores scores;
 };
 
 // A file that was named as a run, and doesn't count.
@@ -47,6 +51,7 @@ struct run_set {
     bool lacks_counts;       // some run doesn't say how many samples it has
     bool omits_kernel;       // samples there were dropped, since only some runs could take them
     VEC(struct left_out_run) left_out;
+    bool is_per_work;    // its runs were scaled to the same work; see work.h
     bool omits_queueing; // stacks that wait for a CPU are not to be counted
     double sample_count;
     double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
@@ -68,6 +73,9 @@ struct run_summary run_summarize(const struct profile *profile);
 // negative value is an error.
 MUST_CHECK struct error *run_set_add(struct run_set *set, enum side side,
                                      const struct vector *vector, struct run_summary summary);
+
+// Multiplies a run's values by a factor for each column.
+void run_set_scale(struct run_set *set, size_t run, const double *factors);
 
 // Copies the texts.
 void run_set_note_left_out(struct run_set *set, enum side side, const char *name,

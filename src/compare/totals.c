@@ -1,6 +1,7 @@
 #include "compare/totals.h"
 
 #include "base/memory.h"
+#include "compare/measures.h"
 #include "stats/ratio.h"
 
 // Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
@@ -12,12 +13,9 @@ static const double RESOURCE_RESOLUTION = 1e-6;
 static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;
 
 // `resolution` is the smallest step of the observations, as a share of their size.
-static struct estimate test_total(const struct verdict *verdict, const double *observations,
+static struct estimate test_ratio(struct design design, const double *observations,
                                   double resolution, double level, bool *is_used)
 {
-    struct design design = verdict->set->design;
-    if (verdict->has_too_few_runs)
-        return estimate_of_means(design, observations);
     struct ratio ratio = ratio_estimate(design, observations, resolution, is_used);
     struct estimate estimate = ratio.estimate;
     estimate.is_significant = estimate.p <= level && !estimate_allows_zero(&estimate) &&
@@ -27,9 +25,37 @@ static struct estimate test_total(const struct verdict *verdict, const double *o
     return estimate;
 }
 
+static struct estimate test_total(const struct verdict *verdict, const double *observations,
+                                  double resolution, double level, bool *is_used)
+{
+    struct design design = verdict->set->design;
+    return verdict->has_too_few_runs ? estimate_of_means(design, observations)
+                                     : test_ratio(design, observations, resolution, level, is_used);
+}
+
+struct estimate totals_test_amounts(struct design design, const double *observations, double level)
+{
+    AUTO_FREE bool *is_used = NEW(bool, design.runs);
+    return test_ratio(design, observations, RESOURCE_RESOLUTION, level, is_used);
+}
+
+// Measures that stand beside time take half of its share.
+static double alpha_for_time(const struct verdict *verdict)
+{
+    return verdict->measures.len ? verdict->alpha / 2 : verdict->alpha;
+}
+
+void totals_test_measures(struct verdict *verdict)
+{
+    double share = verdict->lacks_samples ? (1 - MEMORY_SHARE_OF_ALPHA) / 2 : TIME_SHARE_OF_ALPHA;
+    if (verdict_rests_on_measures(verdict))
+        share = 1 - MEMORY_SHARE_OF_ALPHA;
+    measures_test(verdict, verdict->alpha * share);
+}
+
 static double wall_level(const struct verdict *verdict)
 {
-    return verdict->alpha *
+    return alpha_for_time(verdict) *
            (verdict->lacks_samples ? 1 - MEMORY_SHARE_OF_ALPHA : TIME_SHARE_OF_ALPHA);
 }
 
@@ -99,8 +125,8 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
     struct design design = verdict->set->design;
     for (size_t run = 0; run < design.runs; run++)
         is_used[run] = true;
-    double level =
-        verdict->alpha * (verdict->has_resource[RESOURCE_WALL] ? TIME_SHARE_OF_ALPHA : 0.5);
+    double level = alpha_for_time(verdict) *
+                   (verdict->has_resource[RESOURCE_WALL] ? TIME_SHARE_OF_ALPHA : 0.5);
     verdict->total = test_total(verdict, counts->totals,
                                 1 / observations_mean(design, counts->totals), level, is_used);
     if (verdict->is_normalized)

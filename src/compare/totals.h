@@ -15,3 +15,9 @@ void totals_test_resources(struct verdict *verdict);
 
 // Fills the verdict's total, after its resources. Marks in `is_used` the runs that this rests on.
 void totals_test_profile(struct verdict *verdict, const struct counts *counts, bool *is_used);
+
+// Fills the estimates of the verdict's measures.
+void totals_test_measures(struct verdict *verdict);
+
+// The same test, for any positive amounts.
+struct estimate totals_test_amounts(struct design design, const double *observations, double level);

@@ -13,6 +13,8 @@ void verdict_deinit(struct verdict *verdict)
     VEC_FREE(&verdict->changes);
     VEC_FREE(&verdict->untested);
     VEC_FREE(&verdict->moves);
+    VEC_FREE(&verdict->measures);
+    VEC_FREE(&verdict->unmatched_measures);
     VEC_FREE(&verdict->change_of_column);
     arena_deinit(&verdict->arena);
 }
@@ -64,7 +66,8 @@ bool verdict_counts(const struct verdict *verdict, const struct estimate *estima
 const struct estimate *verdict_wall(const struct verdict *verdict)
 {
     static const struct estimate untested = {.low = NAN, .high = NAN, .p = NAN};
-    bool tells = verdict->has_resource[RESOURCE_WALL] && !verdict->is_normalized;
+    bool tells = verdict->has_resource[RESOURCE_WALL] && !verdict->is_normalized &&
+                 verdict->length != LENGTH_FIXED;
     return tells ? &verdict->resources[RESOURCE_WALL] : &untested;
 }
 
@@ -93,7 +96,20 @@ static enum outcome outcome_of_causes(const struct verdict *verdict)
     return outcome != OUTCOME_UNCHANGED && are_causes_offset(verdict) ? OUTCOME_MIXED : outcome;
 }
 
-void verdict_decide(struct verdict *verdict)
+struct estimate measure_cost(const struct tested_measure *measure)
+{
+    struct estimate cost = measure->estimate;
+    if (measure->kind.is_higher_better) {
+        cost.delta = -cost.delta;
+        cost.low = -measure->estimate.high;
+        cost.high = -measure->estimate.low;
+    }
+    cost.before = fabs(cost.before);
+    cost.after = cost.before + cost.delta;
+    return cost;
+}
+
+static enum outcome outcome_of_time(const struct verdict *verdict)
 {
     const struct estimate *wall = verdict_wall(verdict);
     enum outcome outcome = outcome_with(OUTCOME_UNCHANGED, verdict, &verdict->total);
@@ -106,7 +122,23 @@ void verdict_decide(struct verdict *verdict)
                         (verdict->hotelling.stacks && verdict->hotelling.p <= verdict->alpha);
     if (outcome == OUTCOME_UNCHANGED && (has_findings || verdict->has_too_few_runs))
         outcome = OUTCOME_INCONCLUSIVE;
-    verdict->outcome = outcome;
+    return outcome;
+}
+
+void verdict_decide(struct verdict *verdict)
+{
+    enum outcome outcome =
+        verdict_rests_on_measures(verdict) ? OUTCOME_UNCHANGED : outcome_of_time(verdict);
+    bool is_open =
+        outcome == OUTCOME_INCONCLUSIVE || verdict->has_too_few_runs ||
+        (verdict->length == LENGTH_FIXED && !verdict->measures.len && !verdict->is_normalized);
+    outcome = outcome == OUTCOME_INCONCLUSIVE ? OUTCOME_UNCHANGED : outcome;
+    VEC_EACH (measure, &verdict->measures) {
+        struct estimate cost = measure_cost(measure);
+        outcome = outcome_with(outcome, verdict, &cost);
+        is_open |= cost.is_significant;
+    }
+    verdict->outcome = outcome == OUTCOME_UNCHANGED && is_open ? OUTCOME_INCONCLUSIVE : outcome;
 }
 
 struct placed_change {

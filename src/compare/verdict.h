@@ -40,6 +40,20 @@ struct change {
 };
 typedef VEC(struct change) change_list;
 
+struct tested_measure {
+    struct measure_kind kind; // the run set owns its texts
+    struct estimate estimate;
+    double *observations;    // in the verdict's arena; NaN for a run that lacks it
+    size_t runs[SIDE_COUNT]; // that have it
+};
+typedef VEC(struct tested_measure) measure_list;
+
+// The measure's estimate, turned so that a rise is for the worse. The base is never negative.
+struct estimate measure_cost(const struct tested_measure *measure);
+
+// Whether runs stop when their work is done, or after a set time. See measures.h.
+enum run_length { LENGTH_FREE, LENGTH_SUSPECT, LENGTH_FIXED };
+
 struct hotelling_test {
     double t_squared, f, p;
     size_t stacks, df; // F's two degrees of freedom
@@ -69,6 +83,10 @@ struct verdict {
     double queue_ns[SIDE_COUNT]; // means per run
     // Among shares the total is fixed, so this stands for the net change, against the base total.
     struct estimate sum_of_changes;
+
+    enum run_length length;
+    measure_list measures;           // those that both sides have
+    measure_list unmatched_measures; // the others, untested
 
     change_list changes;  // the significant ones, largest first
     change_list untested; // the largest differences, if there are too few runs
@@ -101,6 +119,12 @@ uint32_t *verdict_mark_stacks(const struct verdict *verdict);
 
 // Whether a finding has a say in the outcome.
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);
+
+// Whether the measures alone decide the outcome.
+static inline bool verdict_rests_on_measures(const struct verdict *verdict)
+{
+    return verdict->length == LENGTH_FIXED && verdict->measures.len;
+}
 
 // The wall time as far as it tells of speed, which it doesn't where runs have a fixed length. It is
 // otherwise not significant.

@@ -37,6 +37,7 @@ void runner_close(struct runner *runner)
         close(runner->streams.input);
     if (runner->streams.errors)
         close(runner->streams.errors);
+    expected_scores_deinit(&runner->expected);
     temp_dir_free(&runner->temp_dir);
     signals_close(&runner->signals);
 }
@@ -229,6 +230,9 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     AUTO_FREE char *name = memory_printf("'%s'", shown);
     CLEANUP(context_deinit) struct context context = context_fork(runner->context);
     context.threads = 1;
+    CLEANUP(run_output_deinit)
+    struct run_output output = {runner->streams.errors, &runner->options->measures};
+    run_output_attach(&output, &request);
     const char *profiler = runner->options->profiler;
     struct error *err;
     if (runner->options->server.load)
@@ -241,6 +245,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
         err = run_profiler(runner, request, text, &context);
     if (!err)
         err = check_leftovers(&runner->outcome, is_warmup, name);
+    if (!err)
+        err = run_output_check(&output, &runner->expected, request.place.variant, name);
     if (err || is_warmup)
         unlink(request.path);
     else

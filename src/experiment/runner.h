@@ -5,16 +5,18 @@
 // the job of experiment/experiment.h.
 #pragma once
 
+#include "experiment/run_output.h"
 #include "experiment/server.h"
 #include "formats/format.h"
 #include "record/recorder.h"
 
 // A zeroed struct uses scorch's recorder, and lets commands share this process's streams.
 struct runner_options {
-    const char *prepare;         // a shell command to run before each run, unmeasured; or NULL
-    const char *profiler;        // a template for another profiler's command; or NULL
-    const struct format *format; // of that profiler's files; NULL to find it from the content
-    bool captures_output;        // commands get no input, and their output goes to a file
+    const char *prepare;              // a shell command to run before each run, unmeasured; or NULL
+    const char *profiler;             // a template for another profiler's command; or NULL
+    const struct format *format;      // of that profiler's files; NULL to find it from the content
+    bool captures_output;             // commands get no input, and their output goes to a file
+    struct measure_patterns measures; // to find in that output
     struct server_options server;
 };
 
@@ -26,6 +28,7 @@ struct runner {
     char *temp_dir;
     struct child_streams streams;
     struct record_outcome outcome; // of the latest command, which may be the preparing one
+    expected_scores expected;
 };
 
 // The runner borrows the options and the context. Until it is closed, Ctrl-C and similar signals

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/setting.h"
 #include "formats/common/lines.h"
+#include "formats/suites/suite.h"
 #include "json/reader.h"
 #include "json/sniff.h"
 
@@ -96,7 +97,10 @@ static bool find_json_format(void *found, struct str path)
                 *(const struct format **)found = *format;
                 return true;
             }
-    return false;
+    if (!suite_of_json_path(path))
+        return false;
+    *(const struct format **)found = &format_benchmarks;
+    return true;
 }
 
 // The keys of JSON come in any order, so the one that identifies a format may follow a large value.

@@ -10,11 +10,11 @@
 #include "symbols/elf/file.h"
 #include "symbols/resolver.h"
 
-extern const struct format format_scorch, format_perf_data, format_austin_mojo, format_austin,
-    format_pprof, format_pprof_breakdown, format_perf_script, format_folded, format_jfr,
-    format_heaptrack, format_callgrind, format_sample, format_jstack, format_gdb, format_bpftrace,
-    format_dtrace, format_speedscope, format_firefox, format_jslb, format_csv, format_jsonl,
-    format_cpuprofile, format_heapprofile, format_chrome_trace, format_profilecanvas;
+extern const struct format format_benchmarks, format_scorch, format_perf_data, format_austin_mojo,
+    format_austin, format_pprof, format_pprof_breakdown, format_perf_script, format_folded,
+    format_jfr, format_heaptrack, format_callgrind, format_sample, format_jstack, format_gdb,
+    format_bpftrace, format_dtrace, format_speedscope, format_firefox, format_jslb, format_csv,
+    format_jsonl, format_cpuprofile, format_heapprofile, format_chrome_trace, format_profilecanvas;
 
 // Ties go to the earlier row, so the loosest formats come last.
 const struct format *const formats[] = {
@@ -39,6 +39,7 @@ const struct format *const formats[] = {
     &format_gdb,
     &format_bpftrace,
     &format_dtrace,
+    &format_benchmarks,
     &format_perf_script,
     &format_folded,
     &format_csv,

@@ -6,6 +6,7 @@
 #include "io/file.h"
 #include "load/overwrite.h"
 #include "profile/expansion.h"
+#include "profile/scores.h"
 #include "query/select.h"
 #include "views/health.h"
 
@@ -28,7 +29,8 @@ static struct error *check_has_samples(const struct profile *profile,
                                        const struct load_options *options)
 {
     if (profile_had_samples(profile) ||
-        (options->accepts_wall_time_alone && profile_find_metadata(profile, STR(META_WALL_TIME))) ||
+        (options->accepts_wall_time_alone &&
+         (profile_find_metadata(profile, STR(META_WALL_TIME)) || profile_has_scores(profile))) ||
         (options->accepts_system_alone && profile->system.was_recorded))
         return NULL;
     if (profile->system.was_recorded && !profile->samples.metrics.len)

@@ -25,7 +25,7 @@ struct load_options {
     struct naming_options naming; // for run sets
     bool has_sort;                // the view's order was chosen, and is not just the default
     bool shows_health;            // the caller reports poor stacks, so the loader needn't warn
-    bool accepts_wall_time_alone; // a profile that states its wall time needs no samples
+    bool accepts_wall_time_alone; // a profile that states its wall time or scores needs no samples
     bool accepts_system_alone;    // nor does one with system metrics
     bool lists_stacks;            // the caller visits every stack in full, and not just the tree
     struct source_shelf *shelf;   // gets what each profile says of its source files; may be NULL

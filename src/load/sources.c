@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/setting.h"
 #include "formats/detect.h"
+#include "formats/suites/suite.h"
 #include "io/file.h"
 #include "load/backups.h"
 #include "load/overwrite.h"
@@ -79,10 +80,25 @@ static bool detect_format(const char *path, const struct format **format)
 }
 
 // A file that can't be read counts as a profile, so that reading it gives the error.
-static bool looks_like_profile(const char *path)
+static bool looks_like_profile(const char *path, bool takes_results)
 {
     const struct format *format;
-    return !detect_format(path, &format) || format;
+    return !detect_format(path, &format) ||
+           (format && (takes_results || format != &format_benchmarks));
+}
+
+// A suite's results count as a folder's runs, unless they only lie beside its profiles.
+static bool holds_only_results(const char *folder, struct dirent *const *entries, int count)
+{
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE char *path = memory_printf("%s/%s", folder, entries[i]->d_name);
+        struct stat status;
+        const struct format *format;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && detect_format(path, &format) &&
+            format && format != &format_benchmarks)
+            return false;
+    }
+    return true;
 }
 
 static bool is_perf_data(const char *path)
@@ -115,7 +131,7 @@ static int is_visible(const struct dirent *entry)
 static struct error *check_output_in_folder(const struct source_list *sources, const char *path,
                                             const struct format *format)
 {
-    if (!sources->output.st_size || (!format && !looks_like_profile(path)))
+    if (!sources->output.st_size || (!format && !looks_like_profile(path, true)))
         return NULL;
     return error_new("%s: the output is one of the folder's profiles, and so an input; write it "
                      "outside the folder",
@@ -131,6 +147,7 @@ static struct error *add_folder(struct source_list *sources, const char *folder,
         return error_from_errno("%s: can't list", folder);
 
     size_t len_before = sources->list.len, backups_before = sources->backups.len, skipped = 0;
+    bool takes_results = !format && holds_only_results(folder, entries, count);
     AUTO_FREE char *first_skipped = NULL;
     struct error *err = NULL;
     for (int i = 0; i < count; i++) {
@@ -146,7 +163,7 @@ static struct error *add_folder(struct source_list *sources, const char *folder,
             err = check_output_in_folder(sources, path, format);
         else if (path_is_backup(path))
             VEC_PUSH(&sources->backups, copy_path(sources, path));
-        else if (format || looks_like_profile(path))
+        else if (format || looks_like_profile(path, takes_results))
             source_list_add_path(sources, path);
         else if (!skipped++)
             first_skipped = memory_printf("%s", entry->d_name);

@@ -158,6 +158,7 @@ struct run_loading {
     bool drops_kernel;
     enum side side;
     bool has_noted_metric;
+    bool splits_repeats;
 };
 
 // Wall time and CPU time have one unit, but a difference between them says nothing.
@@ -171,6 +172,22 @@ static void note_other_metric(struct run_loading *loading, const struct vector *
     loading->has_noted_metric = true;
     warnings_add(warnings, WARNING_NOTE, "measures %s, where the runs before it measure %s",
                  vector->metric, usual);
+}
+
+// Makes each repeat in a suite's results a run of its own.
+static struct error *add_repeats(struct run_loading *loading, const struct profile *profile)
+{
+    struct run_set *set = &loading->runs->set;
+    CLEANUP(scores_deinit) struct scores all = {0};
+    profile_get_scores(profile, &all);
+    size_t first = set->runs.len;
+    VEC_EACH (score, &all.list)
+        for (size_t i = 0; i < score->repeats.len; i++) {
+            if (first + i == set->runs.len)
+                TRY(run_set_add(set, loading->side, &(struct vector){0}, (struct run_summary){0}));
+            scores_add(&set->runs.items[first + i].scores, score->kind, score->repeats.items[i]);
+        }
+    return first < set->runs.len ? NULL : error_new("its measures are damaged");
 }
 
 static struct error *add_run(struct loader *loader, void *arg, struct profile *profile,
@@ -197,12 +214,17 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
         TRY(add_to_vector(loader, &(struct destination){&set->dict, &vector}, profile, warnings));
     bool is_system_alone = options->accepts_system_alone && profile->system.was_recorded &&
                            !profile->samples.stacks.len;
+    bool is_results =
+        !had_samples && summary.resources[RESOURCE_WALL] == 0 && profile_has_scores(profile);
+    if (is_results && loading->splits_repeats)
+        return add_repeats(loading, profile);
     if (options->accepts_wall_time_alone && !vector.entries.len && !is_system_alone &&
-        summary.resources[RESOURCE_WALL] == 0)
+        !is_results && summary.resources[RESOURCE_WALL] == 0)
         return error_as(ERROR_NO_SAMPLES, error_new("no samples are left: %s",
                                                     had_samples ? VEC_LAST(&loader->drop_reasons)
                                                                 : "there are none"));
     TRY(run_set_add(set, loading->side, &vector, summary));
+    profile_get_scores(profile, &VEC_LAST(&set->runs).scores);
     note_other_metric(loading, &vector, warnings);
     if (report)
         report_input_take_system(report, profile);
@@ -224,6 +246,11 @@ static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
         loader.needs = report_input_needs(&options->view);
     conditions_add_needs(&loader.needs.system);
 
+    // Repeats in one process agree better than processes do, so they stand in only for missing
+    // files.
+    enum { ENOUGH_FILES = 3 };
+    loading.splits_repeats =
+        MIN(sides[SIDE_BASE].list.len, sides[SIDE_NEW].list.len) < ENOUGH_FILES;
     run_set_init(&runs->set);
     for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
         TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/profile.h"
+#include "profile/scores.h"
 
 void merger_init(struct merger *merger, bool sums)
 {
@@ -75,8 +76,9 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
     struct str text = profile_string(merger->from, entry->text);
     bool is_length = str_is(key, META_DURATION) || str_is(key, META_WALL_TIME) ||
                      str_is(key, META_CPU_TIME) || str_is(key, META_QUEUE_TIME);
-    bool is_place =
-        str_is(key, META_EXPERIMENT) || str_is(key, META_VARIANT) || str_is(key, META_ROUND);
+    bool is_place = str_is(key, META_EXPERIMENT) || str_is(key, META_VARIANT) ||
+                    str_is(key, META_ROUND) || str_starts_with(key, META_MEASURE) ||
+                    str_is(key, META_OUTPUT_DIGEST);
     if ((is_length && merger->from->needs.time.is_set) || (is_place && merger->sums))
         return;
     const struct metadata_entry *known = profile_find_metadata(profile, key);

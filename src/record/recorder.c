@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/setting.h"
+#include "profile/scores.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
@@ -180,6 +181,9 @@ static struct error *finish_recording(struct recorder *recorder)
     outcome->ticks = profile->system.tick_count;
     if (!recording->request->path)
         return NULL;
+    if (outcome->ran_out_of_time && recording->request->place.experiment)
+        profile_set_number_metadata(profile, STR(META_FIXED_LENGTH), 1, STR(UNIT_COUNT));
+    profile_finish_request(profile, recording->request);
     TRY(recording_file_take(&recorder->file, profile));
     TRY(recording_file_end(&recorder->file));
     outcome->file_size = recorder->file.size;

@@ -34,6 +34,12 @@ struct record_load {
     void *arg;
 };
 
+// Adds to a recording's metadata, just before its file is closed. A zeroed struct does nothing.
+struct profile_finisher {
+    void (*call)(void *arg, struct profile *profile);
+    void *arg;
+};
+
 // What it points to is borrowed. Only `options` is needed.
 struct record_request {
     const struct record_options *options;
@@ -55,6 +61,7 @@ struct record_request {
     bool is_interleaved; // with runs of another command, which the file will say
     const char *aliases; // for META_ALIASES, or NULL
     struct run_place place;
+    struct profile_finisher finisher;
 
     // Receives messages that shouldn't wait until the end, worded like warnings. It may be NULL.
     void (*announce)(void *arg, const char *news);

@@ -209,6 +209,12 @@ void profile_note_request(struct profile *profile, const struct record_request *
     profile_set_number_metadata(profile, STR(META_ROUND), place->round, STR(UNIT_COUNT));
 }
 
+void profile_finish_request(struct profile *profile, const struct record_request *request)
+{
+    if (request->finisher.call)
+        request->finisher.call(request->finisher.arg, profile);
+}
+
 void profile_note_resources(struct profile *profile, const struct child_exit *exit_info)
 {
     profile_set_number_metadata(profile, STR(META_EXIT_STATUS), exit_info->status, STR(UNIT_COUNT));
@@ -246,6 +252,7 @@ struct error *recording_adopt(const struct record_request *request, struct profi
 {
     profile_note_request(profile, request);
     profile_note_resources(profile, exit_info);
+    profile_finish_request(profile, request);
     adopt_system(profile, request->system);
     CLEANUP(recording_file_deinit) struct recording_file file = {0};
     TRY(recording_file_open(&file, request));

@@ -51,6 +51,7 @@ void recording_file_deinit(struct recording_file *file);
 bool path_is_standard_output(const char *path);
 
 void profile_note_request(struct profile *profile, const struct record_request *request);
+void profile_finish_request(struct profile *profile, const struct record_request *request);
 void profile_note_resources(struct profile *profile, const struct child_exit *exit_info);
 
 // Writes a profile that another profiler made to the request's file, with the metadata that a

@@ -15,5 +15,14 @@ MUST_CHECK struct error *pattern_new(struct str source, struct pattern **pattern
 // Fails if the pattern needs an unreasonable amount of work on this text.
 MUST_CHECK struct error *pattern_match(struct pattern *pattern, struct str text, bool *matches);
 
+// As pattern_new, but ^ and $ match at each line.
+MUST_CHECK struct error *pattern_new_for_lines(struct str source, struct pattern **pattern);
+
+bool pattern_has_group(const struct pattern *pattern);
+
+// Gives the first group of the last match that has it. Its pointer is NULL if there is none.
+MUST_CHECK struct error *pattern_find_last_group(struct pattern *pattern, struct str text,
+                                                 struct str *group);
+
 const char *pattern_source(const struct pattern *pattern);
 void pattern_free(struct pattern *pattern);

@@ -27,6 +27,7 @@ static enum gate_result result_of(struct verdict verdict, struct gate_limits lim
 {
     struct gate gate;
     assert_null(gate_decide(&verdict, &limits, &gate));
+    arena_deinit(&verdict.arena);
     return gate.result;
 }
 

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "cli/commands/comparison.h"
 #include "cli/diagnostics.h"
+#include "cli/options/measures.h"
 #include "cli/options/record.h"
 #include "cli/options/server.h"
 #include "record/sampling/capabilities.h"
@@ -32,6 +33,7 @@ static struct error *check_settings(const struct ab_settings *settings,
     if (settings->comparison.load.format && !settings->plan.runner.profiler)
         return error_new("--format is for the files of a --profiler");
     TRY(server_options_check(&settings->plan));
+    TRY(measure_options_check(&settings->plan.runner.measures));
     TRY(record_options_check(&settings->record));
     TRY(verdict_settings_check(&settings->comparison));
     return profiler_options_check(&settings->plan, &settings->record);
@@ -109,7 +111,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(invocation_report(invocation));
     TRY(run_rounds(&experiment, warnings));
 
-    if (experiment.was_cut_short && !comparison->verdict.compare.is_normalized)
+    if (experiment.was_cut_short && !settings->plan.runner.measures.list.len &&
+        !comparison->verdict.compare.is_normalized)
         warnings_add(warnings, WARNING_DOUBT,
                      "--duration ended runs before their work was done, so totals can't say which "
                      "command is slower; --normalize compares shares");
@@ -154,6 +157,7 @@ const struct command command_ab = {
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&repeat_option_group, FIELD(plan)},
                                            {&server_option_group, FIELD(plan.runner.server)},
+                                           {&measure_option_group, FIELD(plan.runner.measures)},
                                            {&record_option_group, FIELD(record)},
                                            VERDICT_OPTION_USES(FIELD(comparison)),
                                            {0}},

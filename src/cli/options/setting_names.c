@@ -32,6 +32,7 @@ const char *const setting_option_names[SETTING_COUNT] = {
     [SETTING_MAX_LINE] = "--max-line",
     [SETTING_MAX_NESTING] = "--max-nesting",
     [SETTING_MAX_UNPACKED] = "--max-unpacked",
+    [SETTING_MEASURE] = "--measure",
     [SETTING_MERGE_THREADS] = "--merge-threads",
     [SETTING_METRIC] = "--metric",
     [SETTING_MINWIDTH] = "--minwidth",

@@ -13,35 +13,39 @@ static struct error *set_alpha(const struct option_spec *spec, void *field, cons
     return NULL;
 }
 
-static struct error *find_limit(struct gate_limits *limits, struct str name,
-                                struct gate_limit **limit)
+// Any other name is a measure's, and those are known only from the runs.
+static void set_named_limit(struct gate_limits *limits, struct str name, double percent)
 {
-    CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++) {
-        *limit = &limits->own[subject];
-        if (str_is(name, gate_subject_key(subject)))
-            return NULL;
-        buffer_printf(&names, "%s%s", subject ? ", " : "", gate_subject_key(subject));
-    }
-    return error_new("'%.*s' can't be limited; choose from %s", STR_ARGS(name),
-                     buffer_c_str(&names));
+    for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++)
+        if (str_is(name, gate_subject_key(subject))) {
+            limits->own[subject] = (struct gate_limit){true, percent};
+            return;
+        }
+    VEC_PUSH(&limits->named, {name, percent});
 }
 
 static struct error *set_gate(const struct option_spec *spec, void *field, const char *text)
 {
     struct verdict_options *options = field;
-    struct gate_limit *limit = &options->limits.time;
-    const char *equals = strrchr(text, '=');
-    if (equals) {
-        TRY(find_limit(&options->limits, str_between(text, equals), &limit));
-        text = equals + 1;
-    }
-    struct str number = str_of(text);
+    const char *equals = strrchr(text, '='), *amount = equals ? equals + 1 : text;
+    struct str number = str_of(amount);
     number.len -= str_ends_with(number, "%");
-    if (!number_parse_float(number, &limit->percent) || limit->percent < 0)
-        return error_new("'%s' is not a percentage, such as 2 or 0.5%%", text);
-    options->has_gate = limit->is_set = true;
+    double percent;
+    if (!number_parse_float(number, &percent) || percent < 0)
+        return error_new("'%s' is not a percentage, such as 2 or 0.5%%", amount);
+    if (equals == text)
+        return error_new("'%s' has no name before its '='", text);
+    if (equals)
+        set_named_limit(&options->limits, str_between(text, equals), percent);
+    else
+        options->limits.time = (struct gate_limit){true, percent};
+    options->has_gate = true;
     return NULL;
+}
+
+static void verdict_options_deinit(void *settings)
+{
+    VEC_FREE(&((struct verdict_options *)settings)->limits.named);
 }
 
 static void test_options_init(void *settings)
@@ -69,15 +73,16 @@ const struct option_group test_option_group = {"Telling changes from noise", tes
 
 static const struct option_spec verdict_options[] = {
     {"fail-above", "[NAME=]PERCENT", set_gate, 0,
-     "exit with 1 if time rose significantly, and by more than this; or, with a NAME, if wall, "
-     "cpu, peak_memory or total did; may be repeated"},
+     "exit with 1 if time or a measure got significantly worse, and by more than this; or, with a "
+     "NAME, if that measure, wall, cpu, peak_memory or total did; may be repeated"},
     {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
     {"markdown", NULL, option_set_flag, FIELD(wants_markdown),
      "print Markdown, for a pull request"},
     {0},
 };
 
-const struct option_group verdict_option_group = {"The verdict", verdict_options};
+const struct option_group verdict_option_group = {"The verdict", verdict_options,
+                                                  .deinit = verdict_options_deinit};
 
 // An event takes about 8 bytes of the page.
 enum { DEFAULT_MAX_EVENTS = 1000000 };

@@ -59,6 +59,10 @@ static void put_totals(const struct verdict *verdict, struct json_writer *json)
     if (!verdict->lacks_samples)
         put_total(verdict, "total", &verdict->total, verdict->total_observations, json);
     json_end_array(json);
+    json_begin_array(json, "measures");
+    VEC_EACH (measure, &verdict->measures)
+        put_total(verdict, measure->kind.name.ptr, &measure->estimate, measure->observations, json);
+    json_end_array(json);
 }
 
 // Puts what has been written of the prose, and empties that.
@@ -363,7 +367,9 @@ static void put_metadata(const struct report *report, const struct report_input 
     json_begin_array(json, "facts");
     VEC_EACH (entry, &profile->metadata) {
         struct str key = profile_string(profile, entry->key);
-        if (str_is(key, META_ALIASES)) // they are words of the commands, and the page needs none
+        // Aliases are words of the commands, and a single run's measures don't stand for its side.
+        if (str_is(key, META_ALIASES) || str_starts_with(key, META_MEASURE) ||
+            str_is(key, META_OUTPUT_DIGEST))
             continue;
         json_begin_object(json, NULL);
         json_put_str(json, "key", key);

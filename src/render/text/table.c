@@ -66,7 +66,8 @@ static size_t printed_width(struct str text, struct buffer *scratch)
     return utf8_width(buffer_str(scratch));
 }
 
-void table_write(const struct table *table, struct output *output)
+// `output` is drained after each row, unless it is NULL.
+static void print_rows(const struct table *table, struct buffer *out, struct output *output)
 {
     size_t columns = strlen(table->alignment);
     if (!columns)
@@ -87,17 +88,28 @@ void table_write(const struct table *table, struct output *output)
         bool pads_before = table->alignment[column] == 'r';
         owed += pads_before ? padding : 0;
         if (text.len) {
-            buffer_add_repeated(&output->buffer, ' ', owed);
-            styled_print(&output->buffer, text, table->cells.items[cell].style, table->has_colour);
+            buffer_add_repeated(out, ' ', owed);
+            styled_print(out, text, table->cells.items[cell].style, table->has_colour);
             owed = 0;
         }
         owed += (pads_before ? 0 : padding) + COLUMN_GAP;
         if (column + 1 == columns) {
-            buffer_add_char(&output->buffer, '\n');
-            output_drain(output);
+            buffer_add_char(out, '\n');
+            if (output)
+                output_drain(output);
             owed = 0;
         }
     }
+}
+
+void table_write(const struct table *table, struct output *output)
+{
+    print_rows(table, &output->buffer, output);
+}
+
+void table_print(const struct table *table, struct buffer *out)
+{
+    print_rows(table, out, NULL);
 }
 
 void table_deinit(struct table *table)

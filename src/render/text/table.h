@@ -44,4 +44,5 @@ struct buffer *table_cell(struct table *table, enum text_style style);
 void table_add_headings(struct table *table, const char *const *headings);
 
 void table_write(const struct table *table, struct output *output);
+void table_print(const struct table *table, struct buffer *out);
 void table_deinit(struct table *table);

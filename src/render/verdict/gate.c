@@ -1,7 +1,7 @@
 // The gate's result, and the checks that decided it.
 #include "compare/gate.h"
 #include "render/text/amount.h"
-#include "render/verdict/prose.h"
+#include "render/verdict/measures.h"
 
 static void add_subject(const struct prose *prose, unsigned subject)
 {
@@ -19,6 +19,10 @@ static void add_check(const struct prose *prose, const struct gate_check *check)
 {
     const struct estimate *estimate = check->estimate;
     struct buffer *out = prose->out;
+    if (check->measure) {
+        prose_measure_check(prose, check);
+        return;
+    }
     add_subject(prose, check->subject);
     if (isnan(estimate->high)) {
         buffer_add_text(out, " was not tested");
@@ -45,15 +49,19 @@ static void add_check(const struct prose *prose, const struct gate_check *check)
 void prose_gate_reasons(const struct prose *prose)
 {
     const struct gate *gate = prose->verdict->gate;
-    const char *separator = "";
+    enum { MAX_REASONS = 4 };
+    size_t count = 0;
     for (size_t i = 0; i < gate->check_count; i++) {
-        if (gate->checks[i].result != gate->result)
+        if (gate->checks[i].result != gate->result || count++ >= MAX_REASONS)
             continue;
-        buffer_add_text(prose->out, separator);
+        buffer_add_text(prose->out, count > 1 ? "; " : "");
         add_check(prose, &gate->checks[i]);
-        separator = "; ";
     }
-    if (!gate->check_count)
+    if (count > MAX_REASONS)
+        buffer_printf(prose->out, "; and likewise %zu more", count - MAX_REASONS);
+    if (!gate->check_count && prose->verdict->length == LENGTH_FIXED)
+        buffer_add_text(prose->out, "the runs have a fixed length, and no measure");
+    else if (!gate->check_count)
         buffer_add_text(prose->out, "the runs have nothing that the limit applies to");
 }
 

@@ -5,6 +5,7 @@
 #include "compare/blame.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
+#include "render/verdict/measures.h"
 #include "text/shorten.h"
 #include "text/utf8.h"
 
@@ -393,7 +394,9 @@ static void add_doubt(const struct prose *prose)
     const struct verdict *verdict = prose->verdict;
     const struct estimate *wall = verdict_wall(verdict);
     if (!wall->is_significant && !verdict->total.is_significant && !verdict->changes.len) {
-        buffer_add_text(prose->out, "inconclusive: the profiles differ, but in no single stack");
+        if (verdict->length != LENGTH_FIXED || !prose_fixed_length(prose))
+            buffer_add_text(prose->out,
+                            "inconclusive: the profiles differ, but in no single stack");
         return;
     }
     buffer_add_text(prose->out, "inconclusive: new looks ");
@@ -435,11 +438,24 @@ static void add_no_change(const struct prose *prose, bool has_memory)
         buffer_add_text(prose->out, "new needs ");
         add_memory(prose);
         buffer_add_text(prose->out, "; its speed shows no change");
-    } else {
+    } else if (!prose_fixed_length(prose)) {
         buffer_add_text(prose->out, prose->verdict->moves.len
                                         ? "no change found, other than moved work"
                                         : "no change found");
     }
+}
+
+// The totals have it too, so it is only added where it goes against a measure.
+static void add_time_beside_measures(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *wall = verdict_wall(verdict);
+    const struct estimate *time = verdict_counts(verdict, wall) ? wall : &verdict->total;
+    if (verdict->outcome != OUTCOME_MIXED || verdict_rests_on_measures(verdict) ||
+        !verdict_counts(verdict, time))
+        return;
+    buffer_add_text(prose->out, "; it is ");
+    add_integer(prose, time, true);
 }
 
 void prose_headline(const struct prose *prose)
@@ -452,11 +468,13 @@ void prose_headline(const struct prose *prose)
                       "too few runs to tell a change from noise: there are %zu against %zu, and a "
                       "test needs %d in all (5 a side to find small changes)",
                       design.base_runs, design_side_runs(design, SIDE_NEW), MIN_RUNS);
+    } else if (prose_measure_finding(prose)) {
+        add_time_beside_measures(prose);
     } else if (verdict->outcome == OUTCOME_INCONCLUSIVE) {
         add_doubt(prose);
     } else if (verdict->outcome != OUTCOME_UNCHANGED) {
         add_finding(prose);
-    } else if (!add_high_runs(prose)) {
+    } else if (verdict_rests_on_measures(verdict) || !add_high_runs(prose)) {
         add_no_change(prose, has_memory);
         return;
     }

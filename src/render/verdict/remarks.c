@@ -5,6 +5,7 @@
 #include "base/setting.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
+#include "render/verdict/measures.h"
 
 // Interrupts and differences in speed are mentioned from these shares on. Both are rules of thumb.
 static const double NOTABLE_INTERRUPTS = 0.02, NOTABLE_SPEED_GAP = 0.02;
@@ -72,7 +73,7 @@ void prose_totals(const struct prose *prose, const char *prefix)
             buffer_add_text(prose->out, ": every run is scaled to ");
             prose_amount(prose, verdict->total.before);
         } else {
-            buffer_add_text(prose->out, ": ");
+            buffer_add_text(prose->out, verdict->set->is_per_work ? ", for the same work: " : ": ");
             prose_before_and_after(prose, &verdict->total);
         }
         add_test_result(prose, &verdict->total);
@@ -309,7 +310,8 @@ void prose_remarks(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     remark_on_runs_left_out(prose);
-    if (verdict->lacks_samples)
+    prose_measure_remarks(prose);
+    if (verdict->lacks_samples && !verdict->measures.len)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
     if (verdict->set->dict.has_estimated_stacks)
         remark(prose, ESTIMATED_STACKS_NOTICE);
@@ -318,7 +320,7 @@ void prose_remarks(const struct prose *prose)
         return;
     remark_on_outliers(prose, true);
     remark_on_outliers(prose, false);
-    if (verdict->outcome == OUTCOME_UNCHANGED)
+    if (verdict->outcome == OUTCOME_UNCHANGED && !verdict_rests_on_measures(verdict))
         remark_on_min_detectable_effect(prose);
     remark_on_unplaced(prose);
     remark_on_spread(prose);

@@ -3,7 +3,7 @@
 #include "compare/blame.h"
 #include "compare/gate.h"
 #include "render/text/table.h"
-#include "render/verdict/prose.h"
+#include "render/verdict/measures.h"
 #include "text/shorten.h"
 
 // Text for a terminal.
@@ -64,6 +64,7 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
         add_gate(verdict, out);
 
     struct prose prose = {verdict, out};
+    prose_measure_table(&prose, has_colour);
     const change_list *list;
     const char *heading = prose_list_heading(&prose, &list);
     if (heading) {
@@ -124,6 +125,7 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
         prose_gate(&prose);
         buffer_add_text(out, "\n\n");
     }
+    prose_measure_table(&prose, false);
 
     const change_list *list;
     const char *heading = prose_list_heading(&prose, &list);
@@ -246,6 +248,32 @@ static void put_resources(struct json_writer *json, const struct verdict *verdic
     json_end_object(json);
 }
 
+static void put_measures(struct json_writer *json, const struct verdict *verdict)
+{
+    json_put_bool(json, "fixed_length", verdict->length == LENGTH_FIXED);
+    json_put_bool(json, "same_work", verdict->set->is_per_work);
+    json_begin_array(json, "measures");
+    VEC_EACH (measure, &verdict->measures) {
+        json_begin_object(json, NULL);
+        json_put_str(json, "name", measure->kind.name);
+        json_put_str(json, "unit", measure->kind.unit);
+        json_put_text(json, "better", measure->kind.is_higher_better ? "higher" : "lower");
+        put_estimate_keys(json, &measure->estimate);
+        put_run_counts(json, "outliers", measure->estimate.outliers);
+        put_run_counts(json, "high_runs", measure->estimate.high_runs);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_begin_array(json, "unmatched_measures");
+    VEC_EACH (measure, &verdict->unmatched_measures) {
+        json_begin_object(json, NULL);
+        json_put_str(json, "name", measure->kind.name);
+        json_put_text(json, "side", side_words[measure->runs[SIDE_BASE] ? SIDE_BASE : SIDE_NEW]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void put_queueing(struct json_writer *json, const struct verdict *verdict)
 {
     json_begin_object(json, "queue_time");
@@ -263,7 +291,7 @@ static void put_gate(struct json_writer *json, const struct gate *gate)
     for (size_t i = 0; i < gate->check_count; i++) {
         const struct gate_check *check = &gate->checks[i];
         json_begin_object(json, NULL);
-        json_put_text(json, "name", gate_subject_key(check->subject));
+        json_put_text(json, "name", gate_check_key(check));
         json_put_float(json, "limit", check->limit_percent);
         json_put_text(json, "result", gate_result_words[check->result]);
         json_end_object(json);
@@ -335,6 +363,7 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     if (verdict->features_tested && verdict->unplaced.before + verdict->unplaced.after > 0)
         put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);
+    put_measures(json, verdict);
     put_left_out(json, set);
     if (verdict->queueing != QUEUEING_UNKNOWN)
         put_queueing(json, verdict);

@@ -1,0 +1,225 @@
+#include "compare/measures.h"
+
+#include <strings.h>
+
+#include "compare/totals.h"
+
+// Runs take the same time if the sides' medians, and half of all runs, are within this share of the
+// overall median. A timer's length is a round number, to which starting and stopping add at most
+// the same share and ROUND_SLACK_NS. Below MIN_LENGTH_NS that would fit any time, and a run that
+// used less than BUSY_SHARE of a CPU was plainly waiting. All are rules of thumb.
+static const double STEADY_SHARE = 0.03, ROUND_SHARE = 0.01;
+static const double ROUND_SLACK_NS = 5e6, MIN_LENGTH_NS = 5e7, BUSY_SHARE = 0.1;
+
+static const struct scores *scores_of(const struct verdict *verdict, size_t run)
+{
+    return &verdict->set->runs.items[run].scores;
+}
+
+// Fills the observations in the measure's unit, and counts them by side.
+static struct error *observe(struct verdict *verdict, struct tested_measure *measure)
+{
+    struct design design = verdict->set->design;
+    struct str unit = measure->kind.unit;
+    measure->observations = ARENA_NEW(&verdict->arena, double, design.runs);
+    for (size_t run = 0; run < design.runs; run++) {
+        const struct score *score = scores_find(scores_of(verdict, run), measure->kind.name);
+        measure->observations[run] = score ? score_mean(score) : NAN;
+        if (!score)
+            continue;
+        measure->runs[design_side(design, run)]++;
+        if (str_equal(score->kind.unit, unit))
+            continue;
+        double own_ns = unit_in_nanoseconds(score->kind.unit), usual_ns = unit_in_nanoseconds(unit);
+        if (own_ns == 0 || usual_ns == 0)
+            return error_new("%s is in '%s' in one run, and in '%s' in another",
+                             measure->kind.name.ptr, unit.ptr, score->kind.unit.ptr);
+        measure->observations[run] *= own_ns / usual_ns;
+    }
+    return NULL;
+}
+
+static double median_of(double *numbers, size_t count)
+{
+    numbers_sort(numbers, count);
+    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
+}
+
+// Returns the time that all runs took, give or take `share`, or else 0.
+static double steady_length_ns(const struct run_set *set, bool with_queueing, double share)
+{
+    struct design design = set->design;
+    AUTO_FREE double *times = NEW(double, design.runs);
+    for (size_t run = 0; run < design.runs; run++) {
+        const struct run_summary *summary = &set->runs.items[run].summary;
+        times[run] = summary->resources[RESOURCE_WALL] - (with_queueing ? 0 : summary->queue_ns);
+    }
+    double base = median_of(times, design.base_runs);
+    double new = median_of(times + design.base_runs, design_side_runs(design, SIDE_NEW));
+    double length = median_of(times, design.runs);
+    for (size_t run = 0; run < design.runs; run++)
+        times[run] = fabs(times[run] - length);
+    bool is_steady =
+        fabs(new - base) <= share * length && median_of(times, design.runs) <= share * length / 2;
+    return is_steady && length >= MIN_LENGTH_NS ? length : 0;
+}
+
+// One significant digit, or 15 or 25.
+static bool is_round(double length_ns)
+{
+    if (length_ns == 0)
+        return false;
+    double step = pow(10, floor(log10(length_ns)));
+    step /= length_ns < 3 * step ? 2 : 1;
+    return fmod(length_ns, step) <= ROUND_SHARE * length_ns + ROUND_SLACK_NS;
+}
+
+// A timer may go by the clock, or by the CPU time that the run has had.
+static bool takes_same_time(const struct run_set *set, double share, bool must_be_round)
+{
+    for (int with_queueing = 0; with_queueing <= 1; with_queueing++) {
+        double length_ns = steady_length_ns(set, with_queueing, share);
+        if (must_be_round ? is_round(length_ns) : length_ns > 0)
+            return true;
+    }
+    return false;
+}
+
+// Results that never vary were not measured: the program may be copying a file that holds them.
+static bool has_live_benchmark(const struct verdict *verdict)
+{
+    VEC_EACH (measure, &verdict->measures)
+        for (size_t run = 1; measure->kind.is_benchmark && run < verdict->set->runs.len; run++)
+            if (measure->observations[run] != measure->observations[0])
+                return true;
+    return false;
+}
+
+// An ordinary program can happen to take a round time. One that also prints something else each
+// time is most likely telling how far it got.
+static enum run_length find_length(const struct verdict *verdict)
+{
+    const struct run_set *set = verdict->set;
+    bool were_stopped = true, are_busy = true, are_timed = false;
+    size_t new_outputs = 0;
+    VEC_EACH (run, &set->runs) {
+        const double *resources = run->summary.resources;
+        were_stopped &= run->summary.has_fixed_length;
+        are_timed |= resources[RESOURCE_WALL] > 0 || run->bytes.len;
+        are_busy &= resources[RESOURCE_CPU] >= BUSY_SHARE * resources[RESOURCE_WALL];
+        new_outputs +=
+            run > set->runs.items && run->summary.output_digest != run[-1].summary.output_digest;
+    }
+    if (were_stopped || has_live_benchmark(verdict) ||
+        (verdict->measures.len && (!are_timed || verdict->is_normalized)) ||
+        (measures_find_work(verdict) && takes_same_time(set, STEADY_SHARE, false)))
+        return LENGTH_FIXED;
+    if (verdict->has_too_few_runs || !are_busy || !takes_same_time(set, ROUND_SHARE, true))
+        return LENGTH_FREE;
+    return verdict->measures.len || 2 * new_outputs >= set->runs.len ? LENGTH_FIXED
+                                                                     : LENGTH_SUSPECT;
+}
+
+struct error *measures_gather(struct verdict *verdict)
+{
+    CLEANUP(intern_deinit) struct intern_table names = {0};
+    size_t count = 0;
+    bool has_profile = false;
+    VEC_EACH (run, &verdict->set->runs) {
+        has_profile |= run->bytes.len || run->summary.resources[RESOURCE_WALL] > 0;
+        VEC_EACH (score, &run->scores.list) {
+            if (intern_add(&names, score->kind.name) <= count)
+                continue;
+            count++;
+            struct tested_measure measure = {score->kind};
+            TRY(observe(verdict, &measure));
+            bool is_shared = measure.runs[SIDE_BASE] && measure.runs[SIDE_NEW];
+            VEC_PUSH(is_shared ? &verdict->measures : &verdict->unmatched_measures, measure);
+        }
+    }
+    const measure_list *unmatched = &verdict->unmatched_measures;
+    if (unmatched->len && !verdict->measures.len && !has_profile)
+        return error_new("the sides have no benchmark in common: base has %s, and new has %s",
+                         unmatched->items[0].kind.name.ptr, VEC_LAST(unmatched).kind.name.ptr);
+    verdict->length = find_length(verdict);
+    VEC_EACH (measure, unmatched)
+        if (measure->kind.is_benchmark)
+            verdict->length = LENGTH_FIXED;
+    return NULL;
+}
+
+// A ratio needs positive amounts, but a count of allocations is often 0.
+static struct estimate test_difference(struct design design, const double *observations,
+                                       double level)
+{
+    static const double RESOLUTION = 1e-6;
+    double size = 0;
+    for (size_t run = 0; run < design.runs; run++)
+        size = fmax(size, fabs(observations[run]));
+    if (size == 0)
+        return (struct estimate){.p = 1};
+    struct estimate estimate =
+        observations_estimate(design, observations, pow(RESOLUTION * size, 2));
+    double least = MIN_SHARE * fabs(estimate.before);
+    estimate.is_significant = estimate.p <= level && fabs(estimate.delta) >= least;
+    estimate.is_beyond_drift = observations_is_beyond_drift(design, observations, least);
+    return estimate;
+}
+
+static struct estimate test_measure(struct design all, const struct tested_measure *measure,
+                                    double level)
+{
+    struct design design = {measure->runs[SIDE_BASE], 0, 0};
+    AUTO_FREE double *present = NEW(double, all.runs);
+    bool are_positive = true;
+    for (size_t run = 0; run < all.runs; run++) {
+        if (isnan(measure->observations[run]))
+            continue;
+        present[design.runs++] = measure->observations[run];
+        are_positive &= measure->observations[run] > 0;
+    }
+    design.pairs = design.runs == all.runs ? all.pairs : 0;
+    if (design.runs < MIN_RUNS)
+        return estimate_of_means(design, present);
+    return are_positive ? totals_test_amounts(design, present, level)
+                        : test_difference(design, present, level);
+}
+
+void measures_test(struct verdict *verdict, double level)
+{
+    VEC_EACH (measure, &verdict->measures)
+        measure->estimate =
+            test_measure(verdict->set->design, measure, level / (double)verdict->measures.len);
+}
+
+bool measure_is_benchmark_speed(const struct tested_measure *measure)
+{
+    const struct measure_kind *kind = &measure->kind;
+    return kind->is_benchmark &&
+           (str_is(kind->unit, UNIT_NANOSECONDS) || str_is(kind->unit, UNIT_OPERATIONS_A_SECOND));
+}
+
+// More is also better of a hit ratio, and only its name can tell that from a count of work.
+static bool is_named_like_share(struct str name)
+{
+    static const char *const words[] = {"ratio", "percent", "pct", "%", "hit", "accura", "quality"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const char *found = strcasestr(name.ptr, words[i]);
+        if (found && strncasecmp(found, "ration", strlen("ration")) != 0) // as in "operations"
+            return true;
+    }
+    return false;
+}
+
+const struct tested_measure *measures_find_work(const struct verdict *verdict)
+{
+    VEC_EACH (measure, &verdict->measures) {
+        bool is_work = !measure->kind.is_benchmark && measure->kind.is_higher_better &&
+                       !is_named_like_share(measure->kind.name);
+        for (size_t run = 0; run < verdict->set->runs.len; run++)
+            is_work &= measure->observations[run] > 0;
+        if (is_work)
+            return measure;
+    }
+    return NULL;
+}
