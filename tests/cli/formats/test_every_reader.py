@@ -61,7 +61,8 @@ def test_every_format_of_the_table_has_an_example_and_is_documented(scorch, fixt
     docs = fixtures.parents[1] / "docs"
     read = words(scorch.error("top", "--format", "?").split("one of")[1].splitlines()[0])
     written = set(written_formats(scorch))
-    assert read == {name for name, _, _ in EXAMPLES}
+    # Benchmarks' results have no samples; compare/test_measures.py has their examples.
+    assert read == {name for name, _, _ in EXAMPLES} | {"benchmarks"}
     assert read <= words((docs / "reference/formats.md").read_text())
     assert {"folded", "csv"} <= written <= words((docs / "reference/output-formats.md").read_text())
     assert written <= words(scorch("convert", "--help").text)
