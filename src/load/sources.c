@@ -247,6 +247,10 @@ struct error *source_list_record(struct source_list *sources, struct record_requ
                          !request.options->records_waiting;
     if (lacks_samples && status)
         return error_new("%s: ended with status %d before a sample was taken", name, status);
+    const event_list *events = &request.options->events;
+    if (lacks_samples && events->len && !event_is_clock(&events->items[0]))
+        return error_new("%s: caused too few %.*s for a sample; give it more work", name,
+                         STR_ARGS(events->items[0].name));
     if (lacks_samples)
         return error_new("%s: ran too little for a sample; give it more work, raise %s, or add %s "
                          "to see it wait",

@@ -51,6 +51,10 @@ const struct rule rules[] = {
     {"throttling", CRITICAL, "cgroup", "throttled", TEST_MEAN_ABOVE, 5,
      "The cgroup ran out of its CPU quota.",
      {"Its threads then stop until the next period. Raise the quota, or use fewer threads."}},
+    {"full-cpuset", WARNING, "cgroup", "cpu", TEST_MEAN_ABOVE, 0.9,
+     "The CPUs of the cgroup's cpuset were saturated.",
+     {"Work waits its turn, even while other CPUs are idle. Widen the cpuset, or run less at once."},
+     OVER("cgroup", "cpuset")},
 
     {"out-of-memory", CRITICAL, "vm", "oom_kill", TEST_HAPPENED, 1,
      "The kernel killed a process for lack of memory.",

@@ -38,6 +38,8 @@ HEALTHY = {
     "numa numa_hit count/s node0": 20000,
     "counters ipc ratio": 1.5,
     "cgroup throttled percent": 0,
+    "cgroup cpu cores": 1,
+    "cgroup cpuset cores": 2,
     "rdma port_rcv_data bytes/s mlx/1": 100 * MIB,
     "recorder cpu cores": 0.01,
 }
@@ -50,6 +52,7 @@ TROUBLES = {
     "hot-cpu": {"cpu busy percent cpu0": 98},
     "noisy-neighbour": {"processes other-cpu cores": 3},
     "throttling": {"cgroup throttled percent": 40},
+    "full-cpuset": {"cgroup cpu cores": 1.95},
     "out-of-memory": {"vm oom_kill count/s": [0] * 9 + [1]},
     "swapping": {"vm pswpout count/s": 500},
     "low-memory": {"memory MemAvailable bytes": 500 * MIB},

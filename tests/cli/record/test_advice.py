@@ -164,6 +164,36 @@ def test_losses_get_options_that_scorch_has(user, workshop):
     assert lose(*call_graph_in(advice)) == 0 and lose("-F", 99) == 0
 
 
+def test_a_program_that_only_waits(user):
+    said = user.scorch.error("top", "-F", 1, "--", "sleep", 0.05)
+    option = re.search(r"add (--\w+)", said)[1]
+    assert "waiting" in user.scorch("top", "-F", 1, option, "--", "sleep", 0.05).text
+
+
+def test_an_event_that_never_happens_gets_no_advice_on_frequency(user):
+    said = user.scorch.error("top", "-e", "emulation-faults", "--", "true")
+    assert "too few emulation-faults" in said and "-F" not in said
+
+
+def test_perf_records_samples_as_advised(scorch, tmp_path, workshop):
+    words = [workshop / "recorded", "work", 50]
+    empty = native.record(tmp_path / "empty.data", "-e emulation-faults", *words)
+    options = re.search(r"\(perf record (.*)\)", scorch.error("top", empty))[1]
+    stacks = scorch("fold", native.record(tmp_path / "perf.data", options, *words)).stacks
+    assert share(stacks, ";work;") > 0.5
+
+
+def test_go_is_not_given_a_c_compilers_flags(scorch, tmp_path):
+    native.need("go", group="go")
+    native.need_architecture("x86_64")
+    native.run("go", "build", native.PROGRAMS / "garbage.go", cwd=tmp_path)
+    # Go keeps frame pointers, so without the kernel's chain its system stack can't be left.
+    data = native.record(tmp_path / "perf.data", "--call-graph dwarf,65528", tmp_path / "garbage")
+    faults = scorch.json("info", data)["health"]["faults"]
+    remedies = [fault["remedy"] for fault in faults if fault["kind"] == "broken"]
+    assert any("runtime/pprof" in one for one in remedies), faults
+
+
 def test_marks_in_folded_text_get_no_options_for_recording(scorch):
     (fault,) = scorch.json("info", stdin="[truncated];a 5\n")["health"]["faults"]
     assert "the recording that this was made from" in fault["remedy"]

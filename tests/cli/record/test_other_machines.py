@@ -144,6 +144,23 @@ def test_use_is_that_of_the_cgroup_with_the_quota(machine, accounts):
     assert means["cpu-limit"] == 2 and means["cpu"] > 0
 
 
+@pytest.mark.parametrize(
+    "membership, mount, file",
+    [
+        ("0::/app", "cgroup2 cgroup2 rw", "cpuset.cpus.effective"),
+        ("4:cpu,cpuset:/app", "cgroup cgroup rw,cpu,cpuset", "cpuset.effective_cpus"),
+    ],
+)
+@pytest.mark.parametrize("cpus, count", [("2-3,8", 3), ("0-63", None)])
+def test_a_cpuset_that_is_smaller_than_the_machine(machine, membership, mount, file, cpus, count):
+    machine.put("/proc/self/cgroup", membership)
+    machine.put("/proc/self/mountinfo", f"1 1 0:1 / /sys/groups rw - {mount}")
+    machine.put("/sys/devices/system/cpu/online", "0-63")
+    machine.put(f"/sys/groups/app/{file}", cpus)
+    machine("record", "--collect", "cgroup", "true")
+    assert machine.means("cgroup").get("cpuset") == count
+
+
 def attach_on_64_cpus(machine, pid, file_limit):
     machine.put("/sys/devices/system/cpu/online", "0-63")
     variables = [f"{name}={value}" for name, value in machine.env.items()]

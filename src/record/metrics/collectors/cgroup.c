@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "record/metrics/collector.h"
+#include "record/process/proc.h"
 
 // Pressure stall information is the share of time for which threads were held up by a lack of CPU,
 // memory or I/O. The machine and each cgroup report it in the same format.
@@ -168,7 +169,7 @@ static void cgroup_folder_leave(struct cgroup_folder *folder, const char *tail)
 // The use and the limits of the recorded process's cgroup, of version 1 or 2; without such a
 // process, of the recorder's own. Its path, which may name a container, is not kept.
 
-enum { CPU, CPU_LIMIT, PERIODS, THROTTLED, HELD_BACK, MEMORY, MEMORY_LIMIT, HITS, KILLS };
+enum { CPU, CPU_LIMIT, PERIODS, THROTTLED, HELD_BACK, MEMORY, MEMORY_LIMIT, HITS, KILLS, CPUSET };
 
 static const struct declaration cgroup_series[] = {
     COUNTER("cpu", UNIT_CORES, GOOD_NEITHER, "CPUs in use", 1e-6),
@@ -180,10 +181,11 @@ static const struct declaration cgroup_series[] = {
     GAUGE("memory-limit", UNIT_BYTES, GOOD_HIGH, "The most memory that may be used"),
     COUNTER("memory-limit-hits", UNIT_PER_SECOND, GOOD_LOW, "Times that memory reached its limit"),
     COUNTER("oom-kills", UNIT_PER_SECOND, GOOD_LOW, "Processes killed for lack of memory"),
+    GAUGE("cpuset", UNIT_CORES, GOOD_HIGH, "CPUs that the cpuset allows, if that is not all"),
 };
 
 struct cgroup_state {
-    struct cgroup_folder cpu, cpu_time, memory, unified;
+    struct cgroup_folder cpu, cpu_time, cpuset, memory, unified;
 };
 
 static bool read_count(struct host *host, const char *folder, const char *file, uint64_t *count)
@@ -220,6 +222,7 @@ static struct error *init_cgroup(void *untyped, struct host *host, struct readin
     state->unified = cgroup_map_find(&map, NULL);
     state->cpu = cgroup_map_find(&map, "cpu");
     state->cpu_time = cgroup_map_find(&map, "cpuacct");
+    state->cpuset = cgroup_map_find(&map, "cpuset");
     state->memory = cgroup_map_find(&map, "memory");
     if (!state->cpu.path && !state->cpu_time.path && !state->memory.path)
         return error_new("the process's cgroup is not mounted");
@@ -262,6 +265,26 @@ static void put_cpu(const struct cgroup_state *state, struct host *host, struct 
         put_limit(readings, &cgroup_series[CPU_LIMIT], cpu_limit(host, state->cpu.path));
 }
 
+static size_t count_cpus(struct str ranges)
+{
+    CLEANUP(id_list_deinit) id_list cpus = {0};
+    proc_parse_ranges(ranges, &cpus);
+    return cpus.len;
+}
+
+// Version 2 has one hierarchy, so there it is the cpuset of the group whose use is measured.
+static void put_cpuset(const struct cgroup_state *state, struct host *host,
+                       struct readings *readings)
+{
+    if (!state->cpu.path || !state->cpuset.path)
+        return;
+    size_t count =
+        count_cpus(host_read_optional(host, "%s/cpuset.cpus.effective", state->cpu.path))
+            ?: count_cpus(host_read_optional(host, "%s/cpuset.effective_cpus", state->cpuset.path));
+    if (count && count < count_cpus(host_read_optional(host, "/sys/devices/system/cpu/online")))
+        readings_put(readings, &cgroup_series[CPUSET], count);
+}
+
 static void put_memory(const char *folder, struct host *host, struct readings *readings)
 {
     uint64_t count;
@@ -284,6 +307,7 @@ static struct error *collect_cgroup(void *untyped, struct host *host, struct rea
 {
     const struct cgroup_state *state = untyped;
     put_cpu(state, host, readings);
+    put_cpuset(state, host, readings);
     if (state->memory.path)
         put_memory(state->memory.path, host, readings);
     if (state->unified.path)
@@ -296,6 +320,7 @@ static void deinit_cgroup(void *untyped)
     struct cgroup_state *state = untyped;
     free(state->cpu.path);
     free(state->cpu_time.path);
+    free(state->cpuset.path);
     free(state->memory.path);
     free(state->unified.path);
 }
