@@ -12,6 +12,18 @@ static const double RESOURCE_RESOLUTION = 1e-6;
 // Peak memory hardly varies, so its small share costs it little power.
 static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;
 
+static bool is_beyond_drift(struct design design, const double *observations, const bool *is_used)
+{
+    AUTO_FREE double *logs = NEW(double, design.runs);
+    struct design used = {0};
+    for (size_t run = 0; run < design.runs; run++)
+        if (is_used[run]) {
+            logs[used.runs++] = log(observations[run]);
+            used.base_runs += design_side(design, run) == SIDE_BASE;
+        }
+    return observations_is_beyond_drift(used, logs, MIN_SHARE);
+}
+
 // `resolution` is the smallest step of the observations, as a share of their size.
 static struct estimate test_ratio(struct design design, const double *observations,
                                   double resolution, double level, bool *is_used)
@@ -20,8 +32,7 @@ static struct estimate test_ratio(struct design design, const double *observatio
     struct estimate estimate = ratio.estimate;
     estimate.is_significant = estimate.p <= level && !estimate_allows_zero(&estimate) &&
                               fabs(estimate.delta) >= MIN_SHARE * estimate.before;
-    estimate.is_beyond_drift =
-        fabs(log(estimate.after / estimate.before)) >= DRIFT_DEVIATIONS * ratio.spread + MIN_SHARE;
+    estimate.is_beyond_drift = !isnan(estimate.p) && is_beyond_drift(design, observations, is_used);
     return estimate;
 }
 

@@ -220,7 +220,7 @@ static void find_error(struct design design, const double *observations, const b
 struct ratio ratio_estimate(struct design design, const double *observations, double resolution,
                             bool *is_used)
 {
-    struct ratio ratio = {estimate_of_means(design, observations), NAN, NAN, NAN};
+    struct ratio ratio = {estimate_of_means(design, observations), NAN, NAN};
     struct estimate *estimate = &ratio.estimate;
     bool are_positive = true;
     for (size_t run = 0; run < design.runs; run++) {
@@ -232,15 +232,10 @@ struct ratio ratio_estimate(struct design design, const double *observations, do
     choose_runs(design, observations, resolution, estimate, is_used);
 
     struct moments sides[SIDE_COUNT];
-    double squares = 0, df = 0;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         size_t first = first_run(design, side);
-        struct moments own = sides[side] =
-            moments_of(observations + first, is_used + first, runs_in_use(design, side));
-        squares += own.variance / (own.mean * own.mean) * own.count * (own.count - 1);
-        df += own.count - 1;
+        sides[side] = moments_of(observations + first, is_used + first, runs_in_use(design, side));
     }
-    ratio.spread = sqrt(squares / fmax(df, 1));
     estimate->before = sides[SIDE_BASE].mean;
     estimate->after = sides[SIDE_NEW].mean;
     estimate->delta = estimate->after - estimate->before;

@@ -21,7 +21,6 @@
 struct ratio {
     struct estimate estimate; // of the runs that count, with a 95% interval
     double error, df;         // of the ratio's logarithm, for an interval at another level
-    double spread;            // the standard deviation of one run within its side, as a share
 };
 
 // `resolution` is the smallest step of the observations, as a share of their size. If the design

@@ -165,11 +165,30 @@ struct estimate observations_estimate(struct design design, const double *observ
     return estimate;
 }
 
+// The variance that comes from a speed on the move, which makes neighbouring runs more alike than
+// others (von Neumann, Annals of Mathematical Statistics 12, 1941). It is understated by one
+// standard error, so that independent runs seldom show any.
+static double wandering_variance(struct design design, const double *observations)
+{
+    double steps = 0, df = design_df(design);
+    for (size_t run = 1; run < design.runs; run++)
+        if (run != design.base_runs)
+            steps += pow(observations[run] - observations[run - 1], 2);
+    double error = 1 / sqrt(df + 8); // near his, for two equal sides
+    return fmax((1 - error) * observations_pooled_variance(design, observations) - steps / df / 2,
+                0);
+}
+
 bool observations_is_beyond_drift(struct design design, const double *observations,
                                   double min_change)
 {
-    return fabs(observations_delta(design, observations)) >=
-           DRIFT_DEVIATIONS * sqrt(observations_pooled_variance(design, observations)) + min_change;
+    // A steady trend parts the sides by 3.5 of its standard deviations, and a random walk by up to
+    // about 5.
+    const double wandering_deviations = 6;
+    double reach =
+        hypot(DRIFT_DEVIATIONS * sqrt(observations_pooled_variance(design, observations)),
+              wandering_deviations * sqrt(wandering_variance(design, observations)));
+    return fabs(observations_delta(design, observations)) >= reach + min_change;
 }
 
 double count_stabilize(double count)

@@ -108,7 +108,8 @@ struct estimate observations_estimate(struct design design, const double *observ
 #define DRIFT_DEVIATIONS 2.0
 
 // Whether the change is too large to be the machine's drift. Drift doesn't average out, so the
-// change is weighed against the spread of single runs.
+// change is weighed against the spread of single runs. It must be larger still if the runs of a
+// side, taken in order, show the machine's speed on the move.
 bool observations_is_beyond_drift(struct design design, const double *observations,
                                   double min_change);
 

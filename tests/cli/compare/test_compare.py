@@ -194,6 +194,21 @@ def test_a_change_within_drift_needs_interleaving(compare_runs):
     assert compare_runs(base, new, "--interleaved")["verdict"] == "slower"
 
 
+@pytest.mark.parametrize("runs, step", [(5, 0.01), (10, 0.005), (10, 0.02), (30, 0.003)])
+@pytest.mark.parametrize("factor, result", [(1, "undecided"), (1.3, "fail")])
+def test_a_machine_that_slows_steadily_fails_no_gate(scorch, tmp_path, runs, step, factor, result):
+    rng = random.Random(1)
+    series = [
+        sampled(scaled(THREE, main=100 * (1 + step * run), a=factor ** (3 * (run >= runs))), rng, 0)
+        for run in range(2 * runs)
+    ]
+    base, new = write_runs(tmp_path / "b", series[:runs]), write_runs(tmp_path / "n", series[runs:])
+    verdict = scorch.json(
+        "compare", "--fail-above", "2", base, "--vs", new, status=int(result == "fail")
+    )
+    assert verdict["gate"]["result"] == result
+
+
 def test_normalize_compares_shares(compare):
     assert compare(PROGRAM, scaled(PROGRAM, main=2), "--normalize")["verdict"] == "unchanged"
     same_length = scaled(PROGRAM, save7=3, main=0.88)
