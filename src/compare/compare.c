@@ -104,6 +104,7 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
     locate_changes(&counts, verdict);
     drop_doubtful_changes(verdict);
     sum_changes(verdict);
+    totals_confirm_by_causes(verdict);
 
     run_set_restore(set, whole);
     VEC_EACH (change, &verdict->changes)

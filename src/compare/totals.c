@@ -12,6 +12,12 @@ static const double RESOURCE_RESOLUTION = 1e-6;
 // Peak memory hardly varies, so its small share costs it little power.
 static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;
 
+static bool is_significant_at(const struct estimate *estimate, double level)
+{
+    return estimate->p <= level && !estimate_allows_zero(estimate) &&
+           fabs(estimate->delta) >= MIN_SHARE * estimate->before;
+}
+
 static bool is_beyond_drift(struct design design, const double *observations, const bool *is_used)
 {
     AUTO_FREE double *logs = NEW(double, design.runs);
@@ -30,8 +36,7 @@ static struct estimate test_ratio(struct design design, const double *observatio
 {
     struct ratio ratio = ratio_estimate(design, observations, resolution, is_used);
     struct estimate estimate = ratio.estimate;
-    estimate.is_significant = estimate.p <= level && !estimate_allows_zero(&estimate) &&
-                              fabs(estimate.delta) >= MIN_SHARE * estimate.before;
+    estimate.is_significant = is_significant_at(&estimate, level);
     estimate.is_beyond_drift = !isnan(estimate.p) && is_beyond_drift(design, observations, is_used);
     return estimate;
 }
@@ -114,7 +119,7 @@ void totals_test_resources(struct verdict *verdict)
 {
     const double levels[RESOURCE_COUNT] = {
         [RESOURCE_WALL] = wall_level(verdict),
-        [RESOURCE_CPU] = verdict->alpha,
+        [RESOURCE_CPU] = verdict->alpha * TIME_SHARE_OF_ALPHA,
         [RESOURCE_PEAK_MEMORY] = verdict->alpha * MEMORY_SHARE_OF_ALPHA,
     };
     AUTO_FREE bool *is_used = NEW(bool, verdict->set->runs.len);
@@ -136,8 +141,8 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
     struct design design = verdict->set->design;
     for (size_t run = 0; run < design.runs; run++)
         is_used[run] = true;
-    double level = alpha_for_time(verdict) *
-                   (verdict->has_resource[RESOURCE_WALL] ? TIME_SHARE_OF_ALPHA : 0.5);
+    double level = alpha_for_time(verdict) * TIME_SHARE_OF_ALPHA *
+                   (verdict->has_resource[RESOURCE_WALL] ? 1 : 2);
     verdict->total = test_total(verdict, counts->totals,
                                 1 / observations_mean(design, counts->totals), level, is_used);
     if (verdict->is_normalized)
@@ -145,4 +150,18 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
     estimate_scale(&verdict->total, counts->sample_weight);
     verdict->total_observations =
         verdict_keep_observations(verdict, counts->totals, counts->sample_weight);
+}
+
+static void confirm(const struct verdict *verdict, struct estimate *estimate)
+{
+    estimate->is_significant |= estimate->delta * verdict->sum_of_changes.delta > 0 &&
+                                is_significant_at(estimate, verdict->alpha);
+}
+
+void totals_confirm_by_causes(struct verdict *verdict)
+{
+    if (!verdict->sum_of_changes.is_significant)
+        return;
+    confirm(verdict, &verdict->total);
+    confirm(verdict, &verdict->resources[RESOURCE_CPU]);
 }

@@ -21,3 +21,7 @@ void totals_test_measures(struct verdict *verdict);
 
 // The same test, for any positive amounts.
 struct estimate totals_test_amounts(struct design design, const double *observations, double level);
+
+// Once causes are found, the sides are known to differ, and a further finding is no further false
+// alarm. So a total that went their way is then tested with all of alpha.
+void totals_confirm_by_causes(struct verdict *verdict);

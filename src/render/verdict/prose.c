@@ -432,6 +432,31 @@ static bool add_high_runs(const struct prose *prose)
     return true;
 }
 
+static bool leans(const struct estimate *estimate)
+{
+    return (estimate->low > 0 || estimate->high < 0) &&
+           fabs(estimate->delta) >= MIN_SHARE * estimate->before;
+}
+
+// The first line mustn't deny what an interval below it shows. Returns whether it added anything.
+static bool add_leaning(const struct prose *prose)
+{
+    const struct verdict *verdict = prose->verdict;
+    const struct estimate *wall = verdict_wall(verdict), *cpu = &verdict->resources[RESOURCE_CPU];
+    if (leans(wall) || leans(&verdict->total)) {
+        buffer_add_text(prose->out, "no change found for certain, but new may be ");
+        add_integer(prose, leans(wall) ? wall : &verdict->total, false);
+        return true;
+    }
+    if (verdict->is_normalized || !verdict_counts(verdict, cpu))
+        return false;
+    buffer_add_text(prose->out, "no change found in speed, but new uses ");
+    amount_print_percent(prose->out, fabs(cpu->delta) / cpu->before);
+    buffer_printf(prose->out, " %s CPU time", cpu->delta > 0 ? "more" : "less");
+    add_range(prose, cpu, cpu->before, 95);
+    return true;
+}
+
 static void add_no_change(const struct prose *prose, bool has_memory)
 {
     if (has_memory) {
@@ -474,7 +499,8 @@ void prose_headline(const struct prose *prose)
         add_doubt(prose);
     } else if (verdict->outcome != OUTCOME_UNCHANGED) {
         add_finding(prose);
-    } else if (verdict_rests_on_measures(verdict) || !add_high_runs(prose)) {
+    } else if (verdict_rests_on_measures(verdict) ||
+               !(add_high_runs(prose) || add_leaning(prose))) {
         add_no_change(prose, has_memory);
         return;
     }

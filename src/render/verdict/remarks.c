@@ -143,7 +143,7 @@ static bool is_change_in_waiting(const struct verdict *verdict)
     double cpu_growth = fabs(cpu->delta / cpu->before);
     return fmax(-cpu->low, cpu->high) < fabs(wall->delta) / 2 &&
            cpu_growth < fabs(wall->delta / wall->before) / 2 &&
-           (!cpu->is_significant || cpu_growth < SLIGHT_CPU_CHANGE);
+           (estimate_allows_zero(cpu) || cpu_growth < SLIGHT_CPU_CHANGE);
 }
 
 static void remark_on_unplaced(const struct prose *prose)
@@ -197,7 +197,7 @@ static void remark_on_waiting(const struct prose *prose)
     bool is_parallel = cpu->before > (1 + SLIGHT_CPU_CHANGE) * wall->before ||
                        cpu->after > (1 + SLIGHT_CPU_CHANGE) * wall->after;
     buffer_printf(prose->out, "Wall time changed and CPU time %s, so the change is in %s.",
-                  cpu->is_significant ? "hardly did" : "did not",
+                  estimate_allows_zero(cpu) ? "did not" : "hardly did",
                   is_parallel ? "how much runs at once" : "waiting");
     bool misses_waits = verdict->lacks_samples || !strcmp(verdict->set->metric, "cpu");
     if (misses_waits)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 import statistics
 
 import pytest
@@ -207,6 +208,22 @@ def test_a_machine_that_slows_steadily_fails_no_gate(scorch, tmp_path, runs, ste
         "compare", "--fail-above", "2", base, "--vs", new, status=int(result == "fail")
     )
     assert verdict["gate"]["result"] == result
+
+
+def test_a_borderline_total_is_mentioned_and_a_cause_confirms_it(scorch, tmp_path):
+    speeds = [1.15 + 0.18 * (-1) ** run for run in range(10)]  # p is 0.034
+
+    def compare(name, new):
+        rng = random.Random(1)
+        sides = [
+            [sampled(scaled(PROGRAM, main=10), rng, 0) for _ in speeds],
+            [sampled(scaled(new, main=10 * speed), rng, 0) for speed in speeds],
+        ]
+        base, new = (write_runs(tmp_path / f"{name}{i}", runs) for i, runs in enumerate(sides))
+        return scorch("compare", "--interleaved", base, "--vs", new).lines[0]
+
+    assert compare("even", PROGRAM).startswith("no change found for certain, but new may be 1")
+    assert re.match(r"new is 1\d\.\d% slower", compare("cause", scaled(PROGRAM, save0=2)))
 
 
 def test_normalize_compares_shares(compare):
