@@ -16,6 +16,9 @@ static const double LARGEST_SPEED_GAP = 0.1;
 // of thumb.
 static const double SWAYING_SHARE = 0.1;
 
+// In all runs of a side. Six samples fall on one given side by chance once in 64 times.
+static const double MIN_MOVED_SAMPLES = 6;
+
 enum { MAX_ROUNDS = 4, MAX_UNTESTED = 10 };
 
 // The difference between the sides' log speeds, or 0 if that is within chance.
@@ -255,7 +258,10 @@ void locate_changes(struct counts *counts, struct verdict *verdict)
     VEC_FREE(&undone);
 
     // Tiny moves are dropped: a function that is hardly ever sampled is one-sided by chance.
-    moves_rank(&verdict->moves, fmin(1, counts->min_change / 4));
+    double fewest_runs =
+        (double)MIN(counts->design.base_runs, design_side_runs(counts->design, SIDE_NEW));
+    moves_rank(&verdict->moves,
+               fmax(fmin(1, counts->min_change / 4), MIN_MOVED_SAMPLES / fewest_runs));
     convert_counts(counts, verdict);
     for (size_t column = 0; column < counts->slot_of_column.len; column++) {
         uint32_t slot = counts->slot_of_column.items[column];

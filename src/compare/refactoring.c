@@ -92,13 +92,15 @@ static struct shift pool_whole(const struct overlay *graph, const struct pool *p
 }
 
 // If most of a program gave way to something of another size, then its parts say more than its
-// root would.
+// root would. If one function is most of either side, it was only split or merged.
 static bool is_replaced(const struct counts *counts, const struct pool *pool)
 {
     double before = -pool->sums[SIDE_BASE].delta, after = pool->sums[SIDE_NEW].delta;
     return before > observations_side_mean(counts->design, counts->totals, SIDE_BASE) / 2 &&
            after > observations_side_mean(counts->design, counts->totals, SIDE_NEW) / 2 &&
-           fmin(before, after) < MOSTLY * fmax(before, after);
+           fmin(before, after) < MOSTLY * fmax(before, after) &&
+           pool->largest[SIDE_BASE]->self[SIDE_BASE] < MOSTLY * before &&
+           pool->largest[SIDE_NEW]->self[SIDE_NEW] < MOSTLY * after;
 }
 
 static struct pool *gather_pools(const struct overlay *graph)
@@ -202,11 +204,14 @@ static void join_call(const struct overlay *graph, const struct pool *pool, stru
         add_move(moves, call, call->host, share);
         return;
     }
-    // What was merged into one function keeps its name. Of several, any could hold a change.
+    // What was merged into one function keeps its name. Of several, any could hold a change, so
+    // they go by the function that they were split from, or else by their host.
     const struct call *heir = pool->largest[SIDE_NEW], *source = pool->largest[SIDE_BASE];
     bool is_merge = heir->self[SIDE_NEW] >= MOSTLY * pool->sums[SIDE_NEW].delta;
-    if (call != heir || !is_merge)
-        call->target = is_merge ? heir->function : call->host;
+    bool is_split = source->self[SIDE_BASE] >= MOSTLY * -pool->sums[SIDE_BASE].delta;
+    const struct call *namesake = is_merge ? heir : is_split ? source : NULL;
+    if (call != namesake)
+        call->target = namesake ? namesake->function : call->host;
     call->is_own_time_only = true;
     if (means_side(call->self) == (is_merge ? SIDE_BASE : SIDE_NEW))
         add_move(moves, call, is_merge ? heir->function : source->function, share);
@@ -402,8 +407,8 @@ static bool undo_one_step(struct counts *counts, const double *noise, bool finds
                           move_list *moves)
 {
     static void (*const steps[])(struct overlay *, move_list *) = {
-        renames_find,   join_merged_callers, join_loose_calls,
-        follow_callees, join_equal_amounts,  join_past_hosts};
+        renames_find,       join_merged_callers, join_loose_calls,      follow_callees,
+        join_equal_amounts, join_past_hosts,     renames_find_elsewhere};
     CLEANUP(overlay_deinit) struct overlay graph = {0};
     overlay_init(&graph, counts, noise);
     for (size_t i = finds_renames ? 0 : 1; i < COUNT_OF(steps); i++) {

@@ -9,6 +9,8 @@
 static const double MAX_MISMATCH = 16, KINSHIP_WEIGHT = 24;
 static const double AKIN = 0.6;        // a kinship that shows identity even if the cost changed
 static const double LEAST_RATIO = 0.2; // of two amounts, if one is to have to do with the other
+static const double CLOSE_RATIO = 0.9; // of two amounts, if nothing else ties them
+enum { MAX_STRANGERS = 4 }; // among more one-sided functions, some are bound to cost the same
 
 struct suitor {
     uint32_t function;
@@ -130,6 +132,12 @@ static void add_suitors(const struct overlay *graph, bool is_direct, suitor_list
     }
 }
 
+static void add_rename(move_list *moves, const struct suitor *gone, const struct suitor *fresh)
+{
+    VEC_PUSH(moves, {MOVE_RENAMED, gone->function, fresh->function,
+                     fmin(gone->cost->inclusive[SIDE_BASE], fresh->cost->inclusive[SIDE_NEW])});
+}
+
 void renames_find(struct overlay *graph, move_list *moves)
 {
     suitor_list sides[SIDE_COUNT] = {0};
@@ -150,12 +158,45 @@ void renames_find(struct overlay *graph, move_list *moves)
         if (!fresh || fresh->best != gone || !is_same_function(graph, by_host, gone, fresh))
             continue;
         new_names[gone->function] = fresh->function;
-        VEC_PUSH(moves, {MOVE_RENAMED, gone->function, fresh->function,
-                         fmin(gone->cost->inclusive[SIDE_BASE], fresh->cost->inclusive[SIDE_NEW])});
+        add_rename(moves, gone, fresh);
     }
     VEC_EACH (call, &graph->calls)
         if (new_names[call->function])
             call->target = new_names[call->function];
+    VEC_FREE(&sides[SIDE_BASE]);
+    VEC_FREE(&sides[SIDE_NEW]);
+}
+
+static bool costs_the_same(const struct suitor *gone, const struct suitor *fresh)
+{
+    double before = gone->cost->self[SIDE_BASE], after = fresh->cost->self[SIDE_NEW];
+    return !gone->cost->is_library && !fresh->cost->is_library &&
+           fmin(before, after) > CLOSE_RATIO * fmax(before, after) &&
+           !shift_exceeds(own_shift(gone, fresh), CLEAR_T) &&
+           !shift_exceeds(callees_shift(gone, fresh), CLEAR_T);
+}
+
+void renames_find_elsewhere(struct overlay *graph, move_list *moves)
+{
+    suitor_list sides[SIDE_COUNT] = {0};
+    add_suitors(graph, true, sides);
+    add_suitors(graph, false, sides);
+    if (sides[SIDE_BASE].len <= MAX_STRANGERS && sides[SIDE_NEW].len <= MAX_STRANGERS)
+        VEC_EACH (gone, &sides[SIDE_BASE])
+            VEC_EACH (fresh, &sides[SIDE_NEW])
+                if (costs_the_same(gone, fresh)) {
+                    gone->best = fresh;
+                    gone->rivals++;
+                    fresh->rivals++;
+                }
+    VEC_EACH (gone, &sides[SIDE_BASE]) {
+        if (gone->rivals != 1 || gone->best->rivals != 1)
+            continue;
+        add_rename(moves, gone, gone->best);
+        VEC_EACH (call, &graph->calls)
+            if (call->function == gone->function)
+                call->target = gone->best->function;
+    }
     VEC_FREE(&sides[SIDE_BASE]);
     VEC_FREE(&sides[SIDE_NEW]);
 }

@@ -11,3 +11,7 @@
 
 // Sets the targets of the renamed functions' calls to their new names, and adds to `moves`.
 void renames_find(struct overlay *graph, move_list *moves);
+
+// The same, for a function that was given another host too. That leaves little but its cost to go
+// by, so the match must be close and without a rival.
+void renames_find_elsewhere(struct overlay *graph, move_list *moves);

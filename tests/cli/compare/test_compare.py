@@ -302,6 +302,31 @@ def test_a_renamed_function_is_listed_and_keeps_its_cost(compare):
     assert [change["base"], change["new"]] == pytest.approx([149, 298], rel=0.15)
 
 
+def test_a_function_that_is_renamed_and_given_another_caller(compare):
+    base, new = {**PROGRAM, "main;parse;check": 400}, {**PROGRAM, "main;save;verify": 400}
+    verdict = compare(base, new)
+    assert not causes(verdict) and ("check", "verify") in moves(verdict)
+    assert causes(compare(base, scaled(new, verify=2))) == {"-check", "+verify"}
+
+
+@pytest.mark.parametrize("rest", [500, 5000])
+def test_a_slowdown_in_code_that_was_split_or_merged_is_its_one_cause(compare, rest):
+    whole, parts = {"main;whole": 1000, "main;z": rest}, {"main;x": 500, "main;y": 500}
+    for base, new in [
+        (whole, {**scaled(parts, y=2), "main;z": rest}),
+        ({**parts, "main;z": rest}, scaled(whole, whole=1.5)),
+    ]:
+        (change,) = compare(base, new, runs=8)["changes"]
+        assert (change["name"], change["delta"]) == ("whole", pytest.approx(500, rel=0.15))
+
+
+def test_functions_that_were_sampled_once_are_not_renamed(compare_runs):
+    base, new = ([{"main;a": value + run} for run in range(6)] for value in (50, 80))
+    base[0]["main;rare"] = new[3]["main;seldom"] = 1
+    verdict = compare_runs(base, new, "--interleaved")
+    assert (causes(verdict), moves(verdict)) == ({"+a"}, set())
+
+
 def test_a_wrapper_is_blamed_for_its_own_time_alone(compare):
     new = {s.replace("main;save", "main;wrap;save"): v for s, v in PROGRAM.items()}
     (change,) = compare(PROGRAM, {**new, "main;wrap": 45}, runs=8)["changes"]
