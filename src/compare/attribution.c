@@ -379,7 +379,8 @@ void causes_find(const struct counts *counts, const struct features *features, c
              (caller = common_caller(&search, pick) ?: rewritten_caller(&search, pick));)
             pick = caller;
         focus_on(&search, pick);
-        if (pick->is_whole_program && total->is_significant && total->delta * pick->delta > 0) {
+        if (pick->is_whole_program && total->p <= verdict->alpha &&
+            total->delta * pick->delta > 0) {
             take_focus(&search, NO_ID); // the total already reports this
             continue;
         }

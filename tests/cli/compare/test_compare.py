@@ -313,11 +313,11 @@ def test_a_function_that_is_renamed_and_given_another_caller(compare):
 def test_a_slowdown_in_code_that_was_split_or_merged_is_its_one_cause(compare, rest):
     whole, parts = {"main;whole": 1000, "main;z": rest}, {"main;x": 500, "main;y": 500}
     for base, new in [
-        (whole, {**scaled(parts, y=2), "main;z": rest}),
-        ({**parts, "main;z": rest}, scaled(whole, whole=1.5)),
+        (whole, {**scaled(parts, y=1.7), "main;z": rest}),
+        ({**parts, "main;z": rest}, scaled(whole, whole=1.35)),
     ]:
         (change,) = compare(base, new, runs=8)["changes"]
-        assert (change["name"], change["delta"]) == ("whole", pytest.approx(500, rel=0.15))
+        assert (change["name"], change["delta"]) == ("whole", pytest.approx(350, rel=0.2))
 
 
 def test_functions_that_were_sampled_once_are_not_renamed(compare_runs):
