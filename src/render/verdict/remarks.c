@@ -146,6 +146,19 @@ static bool is_change_in_waiting(const struct verdict *verdict)
            (estimate_allows_zero(cpu) || cpu_growth < SLIGHT_CPU_CHANGE);
 }
 
+// The change in the time that a recorder summed up because it couldn't sample the kernel.
+static double unsampled_kernel_change(const struct run_set *set)
+{
+    double delta = 0;
+    VEC_EACH (column, &set->columns)
+        if (column->stack != EMPTY_STACK &&
+            str_is(stack_dict_name(&set->dict, stack_leaf_function(&set->dict, column->stack)),
+                   MARK_KERNEL))
+            delta += (double)(column->sums[SIDE_NEW] / design_side_runs(set->design, SIDE_NEW) -
+                              column->sums[SIDE_BASE] / set->design.base_runs);
+    return delta;
+}
+
 static void remark_on_unplaced(const struct prose *prose)
 {
     const struct estimate *unplaced = &prose->verdict->unplaced;
@@ -155,7 +168,9 @@ static void remark_on_unplaced(const struct prose *prose)
     prose_share(prose, unplaced->delta);
     buffer_add_text(prose->out, " of the total: ");
     prose_before_and_after(prose, unplaced);
-    remark(prose, ".");
+    remark(prose, unsampled_kernel_change(prose->verdict->set) / unplaced->delta > 0.5
+                      ? ". That is mostly time in the kernel, which was recorded without stacks."
+                      : ".");
 }
 
 // Tells of a change in the total that the listed causes don't account for.

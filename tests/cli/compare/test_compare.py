@@ -283,6 +283,14 @@ def test_time_in_no_function_counts_but_is_no_cause(compare, mark):
     assert verdict["unplaced"]["delta"] == pytest.approx(500, rel=0.1)
 
 
+@pytest.mark.parametrize("mark", ["[kernel]", "[unsampled]"])
+def test_time_in_no_function_is_said_to_be_the_kernels_if_it_is(scorch, tmp_path, mark):
+    base, new = (write_runs(tmp_path / str(n), [{**THREE, mark: n}] * 5) for n in (100, 500))
+    text = " ".join(scorch("compare", base, "--vs", new).lines)
+    assert "in no function changed by +40.0%" in text
+    assert ("mostly time in the kernel" in text) == (mark == "[kernel]")
+
+
 def test_the_kernels_functions_are_one_cause_with_its_caller(compare):
     entry = "main;save;save7;asm_exc_page_fault"
     faults = {f"{entry};exc_page_fault;{leaf}": 50 for leaf in ("clear_page", "charge", "map")}
