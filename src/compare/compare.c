@@ -10,6 +10,11 @@
 #include "profile/profile.h"
 #include "stats/permutation.h"
 
+// An experiment stops on its totals, so its looks give causes fewer tries, and a smaller alpha
+// takes more permutations. So causes never get a smaller share than this. Tuned on the simulation
+// of a program with a single function, which is the worst case.
+static const double MIN_SHARE_FOR_CAUSES = 0.2;
+
 static struct error *compare_by_hotelling(const struct counts *counts, struct verdict *verdict)
 {
     AUTO_FREE double *scales = NEW(double, counts->design.runs);
@@ -101,7 +106,10 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
 
     CLEANUP(counts_deinit) struct counts counts = {0};
     start_counts(&counts, set, verdict);
+    double alpha = verdict->alpha;
+    verdict->alpha *= fmax(design_alpha_share(set->design), MIN_SHARE_FOR_CAUSES);
     locate_changes(&counts, verdict);
+    verdict->alpha = alpha;
     drop_doubtful_changes(verdict);
     sum_changes(verdict);
     totals_confirm_by_causes(verdict);
@@ -133,10 +141,23 @@ static bool any_is_empty(const struct run_set *set)
     return false;
 }
 
+// The last round says how much of alpha the looks before it have left.
+static double find_alpha_share(const struct run_set *set)
+{
+    const struct run_summary *last = &set->runs.items[0].summary;
+    VEC_EACH (run, &set->runs)
+        if (run->summary.round > last->round)
+            last = &run->summary;
+    return last->alpha_share;
+}
+
 struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                            struct verdict *verdict)
 {
+    set->design.alpha_share = find_alpha_share(set);
+    struct duet_check duets = duets_choose(set);
     *verdict = (struct verdict){
+        .duets = duets,
         .set = set,
         .method = options->method,
         .alpha = options->alpha,
@@ -171,7 +192,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         sum_changes(verdict);
     } else if (verdict->has_too_few_runs) {
         locate_differences(&counts, verdict);
-    } else {
+    } else if (!options->skips_causes || options->is_normalized) {
         locate_in_used_runs(set, is_used, verdict);
     }
     drop_unconfirmed_changes(verdict);

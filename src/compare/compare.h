@@ -23,9 +23,10 @@ struct compare_options {
     double alpha;        // the chance of any false alarm
     bool is_interleaved; // even if the runs don't say so
     bool is_normalized;  // compare shares of the total
+    bool skips_causes;   // which is much quicker; not among shares, where they give the net change
 };
 
 // Fills a zeroed verdict. Each side needs a run. The set's dictionary may gain stacks, and its
-// runs may change places within their side.
+// runs may change places within their side. Of duets and plain rounds, it keeps one kind.
 MUST_CHECK struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                                       struct verdict *verdict);

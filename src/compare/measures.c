@@ -160,6 +160,9 @@ static struct estimate test_difference(struct design design, const double *obser
         return (struct estimate){.p = 1};
     struct estimate estimate =
         observations_estimate(design, observations, pow(RESOLUTION * size, 2));
+    estimate_allow_for_looks(
+        &estimate, design,
+        observations_uncertainty(design, observations, pow(RESOLUTION * size, 2)));
     double least = MIN_SHARE * fabs(estimate.before);
     estimate.is_significant = estimate.p <= level && fabs(estimate.delta) >= least;
     estimate.is_beyond_drift = observations_is_beyond_drift(design, observations, least);
@@ -169,7 +172,7 @@ static struct estimate test_difference(struct design design, const double *obser
 static struct estimate test_measure(struct design all, const struct tested_measure *measure,
                                     double level)
 {
-    struct design design = {measure->runs[SIDE_BASE], 0, 0};
+    struct design design = {measure->runs[SIDE_BASE], .alpha_share = all.alpha_share};
     AUTO_FREE double *present = NEW(double, all.runs);
     bool are_positive = true;
     for (size_t run = 0; run < all.runs; run++) {

@@ -54,10 +54,14 @@ struct run_summary run_summarize(const struct profile *profile)
         .output_digest = (int64_t)fmin(positive_metadata(profile, META_OUTPUT_DIGEST), UINT32_MAX),
         .queue_ns = positive_metadata(profile, META_QUEUE_TIME),
         .round = (int64_t)fmin(positive_metadata(profile, META_ROUND), UINT32_MAX),
+        .is_duet = positive_metadata(profile, META_DUET) > 0,
+        .alpha_share = fmin(positive_metadata(profile, META_ALPHA_SHARE) / 1e6, 1),
     };
-    summary.has_queue_time = profile_find_metadata(profile, STR(META_QUEUE_TIME)) &&
-                             summary.queue_ns < summary.resources[RESOURCE_WALL] &&
-                             summary.resources[RESOURCE_CPU] > 0;
+    if (summary.is_duet)
+        summary.resources[RESOURCE_WALL] = summary.resources[RESOURCE_CPU];
+    summary.has_queue_time =
+        !summary.is_duet && profile_find_metadata(profile, STR(META_QUEUE_TIME)) &&
+        summary.queue_ns < summary.resources[RESOURCE_WALL] && summary.resources[RESOURCE_CPU] > 0;
     const struct metadata_entry *experiment = profile_find_metadata(profile, STR(META_EXPERIMENT));
     if (experiment && summary.round) {
         struct str name = profile_string(profile, experiment->text);
@@ -178,7 +182,7 @@ void cell_list_deinit(cell_list *cells)
 struct run_set_whole run_set_narrow(struct run_set *set, const bool *chosen)
 {
     struct run_set_whole whole = {set->design, set->runs.items, set->columns.items};
-    set->design = (struct design){0};
+    set->design = (struct design){.alpha_share = whole.design.alpha_share};
     set->runs.items = NEW(struct packed_run, whole.design.runs);
     set->columns.items = NEW(struct compared_stack, set->columns.len);
     for (size_t i = 0; i < set->columns.len; i++) {
@@ -209,6 +213,20 @@ void run_set_restore(struct run_set *set, struct run_set_whole whole)
     set->runs.items = whole.runs;
     set->runs.len = whole.design.runs;
     set->columns.items = whole.columns;
+}
+
+void run_set_keep(struct run_set *set, const bool *chosen)
+{
+    struct run_set_whole whole = run_set_narrow(set, chosen);
+    set->runs.cap = whole.design.runs;
+    set->columns.cap = set->columns.len;
+    for (size_t run = 0; run < whole.design.runs; run++)
+        if (!chosen[run]) {
+            buffer_deinit(&whole.runs[run].bytes);
+            scores_deinit(&whole.runs[run].scores);
+        }
+    free(whole.runs);
+    free(whole.columns);
 }
 
 void run_set_normalize(struct run_set *set, struct warnings *warnings)

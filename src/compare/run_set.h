@@ -24,6 +24,8 @@ struct run_summary {
     int64_t round;
     bool has_fixed_length; // a time limit ended it
     int64_t output_digest;
+    bool is_duet;       // then its CPU time stands for its wall time, which counts others' turns
+    double alpha_share; // for a test that ends with its round; 0 for all of alpha
 };
 
 struct packed_run {
@@ -96,6 +98,9 @@ struct run_set_whole {
 // or columns may be added meanwhile.
 struct run_set_whole run_set_narrow(struct run_set *set, const bool *chosen);
 void run_set_restore(struct run_set *set, struct run_set_whole whole);
+
+// Narrows the set for good.
+void run_set_keep(struct run_set *set, const bool *chosen);
 
 // Applies stacks_normalize to the columns, and merges those that then have the same stack.
 void run_set_normalize(struct run_set *set, struct warnings *warnings);

@@ -4,10 +4,6 @@
 #include "compare/measures.h"
 #include "stats/ratio.h"
 
-// Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
-// value far below MIN_SHARE would do.
-static const double RESOURCE_RESOLUTION = 1e-6;
-
 // How the half of alpha that the places leave is shared, if there is more than the total to test.
 // Peak memory hardly varies, so its small share costs it little power.
 static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;

@@ -10,6 +10,10 @@
 
 #include "compare/verdict.h"
 
+// Clocks and memory counters are fine-grained, but equal values must not have zero variance. Any
+// value far below MIN_SHARE would do.
+#define RESOURCE_RESOLUTION 1e-6
+
 // Fills the verdict's resources, and what it says of queueing.
 void totals_test_resources(struct verdict *verdict);
 

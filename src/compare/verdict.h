@@ -6,6 +6,7 @@
 // run, in the unit of the run set, whose dictionary holds the names and stacks.
 #pragma once
 
+#include "compare/duets.h"
 #include "compare/features.h"
 #include "compare/moves.h"
 
@@ -70,6 +71,7 @@ struct verdict {
     enum method method;
     double alpha;
     bool is_interleaved, is_normalized;
+    struct duet_check duets;
 
     enum outcome outcome;
     bool has_too_few_runs; // so nothing was tested

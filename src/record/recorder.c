@@ -426,6 +426,8 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){max_files, max_files});
     if (request->path || request->system)
         TRY(begin_recording(recorder));
+    if (request->program && request->before_start.call)
+        TRY(request->before_start.call(request->before_start.arg, recorder->child.pid));
     int64_t duration_ns = request->options->duration_ns;
     int64_t start_ns =
         recorder->is_recording ? recorder->recording.profile.samples.start_ns : clock_now_ns();

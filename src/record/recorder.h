@@ -23,6 +23,14 @@ enum { FOLLOW_NOTHING = -1 };
 struct run_place {
     const char *experiment;
     unsigned variant, round; // from 1
+    bool is_duet;
+    double alpha_share; // for a test that ends with this round; 0 for all of alpha
+};
+
+// Gets the command's id when all is ready for it to run. After an error it never does.
+struct start_hook {
+    struct error *(*call)(void *arg, pid_t command); // may be NULL
+    void *arg;
 };
 
 // Work that the caller starts, and that says how long to record running processes. The recording
@@ -62,6 +70,7 @@ struct record_request {
     const char *aliases; // for META_ALIASES, or NULL
     struct run_place place;
     struct profile_finisher finisher;
+    struct start_hook before_start;
 
     // Receives messages that shouldn't wait until the end, worded like warnings. It may be NULL.
     void (*announce)(void *arg, const char *news);

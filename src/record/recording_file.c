@@ -207,6 +207,11 @@ void profile_note_request(struct profile *profile, const struct record_request *
     profile_set_text_metadata(profile, STR(META_EXPERIMENT), str_of(place->experiment));
     profile_set_number_metadata(profile, STR(META_VARIANT), place->variant, STR(UNIT_COUNT));
     profile_set_number_metadata(profile, STR(META_ROUND), place->round, STR(UNIT_COUNT));
+    if (place->is_duet)
+        profile_set_number_metadata(profile, STR(META_DUET), 1, STR(UNIT_COUNT));
+    if (place->alpha_share > 0 && place->alpha_share < 1)
+        profile_set_number_metadata(profile, STR(META_ALPHA_SHARE),
+                                    (int64_t)(1e6 * place->alpha_share + 0.5), STR(UNIT_COUNT));
 }
 
 void profile_finish_request(struct profile *profile, const struct record_request *request)

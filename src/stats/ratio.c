@@ -240,9 +240,11 @@ struct ratio ratio_estimate(struct design design, const double *observations, do
     estimate->after = sides[SIDE_NEW].mean;
     estimate->delta = estimate->after - estimate->before;
     find_error(design, observations, is_used, sides, resolution, &ratio);
-    double factor = exp(student_critical(1 - CONFIDENCE, ratio.df) * ratio.error);
+    double share = design_alpha_share(design);
+    double factor = exp(student_critical(share * (1 - CONFIDENCE), ratio.df) * ratio.error);
     estimate->low = estimate->after / factor - estimate->before;
     estimate->high = estimate->after * factor - estimate->before;
     estimate->p = student_tails(log(estimate->after / estimate->before) / ratio.error, ratio.df);
+    estimate->p = estimate->p > share ? 1 : estimate->p / share;
     return ratio;
 }

@@ -25,6 +25,6 @@ struct ratio {
 
 // `resolution` is the smallest step of the observations, as a share of their size. If the design
 // has pairs, only those are used. Fills `is_used`, by run. Nothing is tested unless all
-// observations are positive.
+// observations are positive. The interval and the p-value allow for the design's share of alpha.
 struct ratio ratio_estimate(struct design design, const double *observations, double resolution,
                             bool *is_used);

@@ -54,6 +54,17 @@ double observations_delta(struct design design, const double *observations)
            observations_side_mean(design, observations, SIDE_BASE);
 }
 
+struct extent observations_extent(struct design design, const double *observations, enum side side)
+{
+    size_t count = design_side_runs(design, side);
+    AUTO_FREE double *sorted = NEW(double, count);
+    memcpy(sorted, observations + (side == SIDE_BASE ? 0 : design.base_runs),
+           count * sizeof *sorted);
+    numbers_sort(sorted, count);
+    return (struct extent){sorted[0], (sorted[(count - 1) / 2] + sorted[count / 2]) / 2,
+                           sorted[count - 1]};
+}
+
 double observations_variance(struct design design, const double *observations)
 {
     return numbers_squared_deviations(observations, design.runs) / (double)(design.runs - 1);
@@ -177,6 +188,17 @@ static double wandering_variance(struct design design, const double *observation
     double error = 1 / sqrt(df + 8); // near his, for two equal sides
     return fmax((1 - error) * observations_pooled_variance(design, observations) - steps / df / 2,
                 0);
+}
+
+void estimate_allow_for_looks(struct estimate *estimate, struct design design,
+                              struct uncertainty uncertainty)
+{
+    double share = design_alpha_share(design);
+    double margin =
+        student_critical(share * (1 - CONFIDENCE), uncertainty.df) * sqrt(uncertainty.variance);
+    estimate->low = estimate->delta - margin;
+    estimate->high = estimate->delta + margin;
+    estimate->p = estimate->p > share ? 1 : estimate->p / share;
 }
 
 bool observations_is_beyond_drift(struct design design, const double *observations,

@@ -20,6 +20,7 @@ enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
 struct design {
     size_t base_runs, runs;
     size_t pairs; // so many runs at the start of each side were made together, in the same order
+    double alpha_share; // that a test may use, if the runs were looked at before; else 0
 };
 
 #define CONFIDENCE 0.95 // of intervals
@@ -56,6 +57,12 @@ static inline bool design_is_all_pairs(struct design design)
     return 2 * design.pairs == design.runs;
 }
 
+// See looks.h.
+static inline double design_alpha_share(struct design design)
+{
+    return design.alpha_share > 0 ? design.alpha_share : 1;
+}
+
 // The variance of a difference of means, as a multiple of one run's.
 double design_variance_factor(struct design design);
 
@@ -65,6 +72,13 @@ double design_df(struct design design);
 double observations_mean(struct design design, const double *observations);
 double observations_side_mean(struct design design, const double *observations, enum side side);
 double observations_delta(struct design design, const double *observations);
+
+// Of all of a side's runs, outliers too.
+struct extent {
+    double least, median, most;
+};
+
+struct extent observations_extent(struct design design, const double *observations, enum side side);
 
 // The variance of all runs taken as one group, and the variance within the sides.
 double observations_variance(struct design design, const double *observations);
@@ -101,6 +115,10 @@ void estimate_scale(struct estimate *estimate, double factor);
 // The means and their difference, with a 95% interval and the p-value of observations_t.
 struct estimate observations_estimate(struct design design, const double *observations,
                                       double variance_floor);
+
+// Widens such an estimate's interval, and raises its p-value, for the design's share of alpha.
+void estimate_allow_for_looks(struct estimate *estimate, struct design design,
+                              struct uncertainty uncertainty);
 
 // About 95% of normally distributed runs lie within two standard deviations of their mean, so a
 // machine that wanders within its usual range rarely moves a side further. This is a rule of thumb:

@@ -6,10 +6,11 @@
 #include "cli/diagnostics.h"
 #include "cli/options/measures.h"
 #include "cli/options/record.h"
+#include "cli/options/rounds.h"
 #include "cli/options/server.h"
 #include "record/sampling/capabilities.h"
 
-enum { DEFAULT_ROUNDS = 10, DEFAULT_WARMUPS = 1 };
+enum { DEFAULT_WARMUPS = 1 };
 
 struct ab_settings {
     struct experiment_plan plan;
@@ -28,7 +29,8 @@ static struct error *check_settings(const struct ab_settings *settings,
     VEC_EACH (command, texts)
         if (!str_trim(str_of(*command)).len)
             return error_new("the %s command is empty", side_words[command - texts->items]);
-    if (settings->comparison.verdict.has_gate && settings->plan.rounds * SIDE_COUNT < MIN_RUNS)
+    if (settings->comparison.verdict.has_gate && settings->plan.rounds &&
+        settings->plan.rounds * SIDE_COUNT < MIN_RUNS)
         return error_new("--fail-above needs --runs 3 or more to decide");
     if (settings->comparison.load.format && !settings->plan.runner.profiler)
         return error_new("--format is for the files of a --profiler");
@@ -58,14 +60,6 @@ static void choose_recorder(struct ab_settings *settings, struct warnings *warni
                  remedy);
 }
 
-static void show_step(const struct experiment_step *step)
-{
-    AUTO_FREE char *text =
-        memory_printf("%s %u of %u, running %s", step->is_warmup ? "warm-up" : "pair", step->round,
-                      step->round_count, step->variant);
-    diagnostics_show_step(text, step->time_left_ns);
-}
-
 // An interrupt is no error once there is a round to compare.
 static struct error *run_rounds(struct experiment *experiment, struct warnings *warnings)
 {
@@ -77,14 +71,21 @@ static struct error *run_rounds(struct experiment *experiment, struct warnings *
         bool is_cut = runner_read_output(&experiment->runner, &output);
         diagnostics_quote_output(buffer_str(&output), is_cut);
     }
+    if (!err)
+        rounds_advise(experiment, warnings);
     if (!error_is(err, ERROR_INTERRUPTED))
         return err;
     error_free(err);
     unsigned done = experiment->rounds_done;
     if (!done)
         return error_new("interrupted before the first pair of runs was done");
-    warnings_add(warnings, WARNING_LOSS, "interrupted: comparing %u pair%s of the %u asked for",
-                 done, number_plural(done), experiment->plan->rounds);
+    if (experiment->plan->rounds)
+        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing %u pair%s of the %u asked for",
+                     experiment->counted_rounds, number_plural(experiment->counted_rounds),
+                     experiment->plan->rounds);
+    else
+        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing the %u pair%s so far", done,
+                     number_plural(done));
     return NULL;
 }
 
@@ -95,9 +96,10 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct warnings *warnings = &invocation->context.warnings;
     const char *const *texts = invocation->arguments.inputs.items;
     TRY(check_settings(settings, invocation));
+    TRY(rounds_options_apply(&settings->plan, &settings->record, comparison));
     choose_recorder(settings, warnings);
     settings->record.omits_source = comparison->report.omits_source;
-    settings->plan.on_step = invocation->common.is_quiet ? NULL : show_step;
+    settings->plan.on_step = invocation->common.is_quiet ? NULL : rounds_show_step;
     settings->plan.runner.format = comparison->load.format;
     comparison->load.format = NULL; // every run is stored as .scorch
 
@@ -124,7 +126,6 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
 static void ab_init(void *untyped)
 {
     struct ab_settings *settings = untyped;
-    settings->plan.rounds = DEFAULT_ROUNDS;
     settings->plan.warmups = DEFAULT_WARMUPS;
     settings->plan.runner.captures_output = true;
 }
@@ -144,7 +145,8 @@ const struct command command_ab = {
     .summary = "run two commands in turn: is the new one slower, and where?",
     .usage = "[OPTION...] 'BASE COMMAND' 'NEW COMMAND'",
     .description =
-        "Warms each command up once, records 10 pairs of runs in random order, and says whether "
+        "Warms each command up once, records pairs of runs in random order until the answer is "
+        "clear, and says whether "
         "the second command is slower or faster than the first, and in which functions. The "
         "commands are read as by a shell; their output is shown only if they fail. Ctrl-C reports "
         "on the pairs so far. With -o FILE.svg it also draws a flame graph of the changes, "
@@ -156,6 +158,7 @@ const struct command command_ab = {
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&repeat_option_group, FIELD(plan)},
+                                           {&rounds_option_group, FIELD(plan)},
                                            {&server_option_group, FIELD(plan.runner.server)},
                                            {&measure_option_group, FIELD(plan.runner.measures)},
                                            {&record_option_group, FIELD(record)},

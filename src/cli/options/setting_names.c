@@ -7,6 +7,7 @@ const char *const setting_option_names[SETTING_COUNT] = {
     [SETTING_BY] = "--by",
     [SETTING_CALL_GRAPH] = "--call-graph",
     [SETTING_DEBUG_DIR] = "--debug-dir",
+    [SETTING_DUET] = "--duet",
     [SETTING_DURATION] = "--duration",
     [SETTING_EVENT] = "-e",
     [SETTING_EVENT_FILTER] = "--event-filter",

@@ -52,6 +52,36 @@ static void add_resource(const struct prose *prose, enum resource resource, cons
     add_test_result(prose, estimate);
 }
 
+static void add_extremes(const struct prose *prose, enum resource resource, const char *prefix)
+{
+    const struct verdict *verdict = prose->verdict;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        struct extent extent = observations_extent(verdict->set->design,
+                                                   verdict->resource_observations[resource], side);
+        buffer_printf(prose->out, "  %s%s: median ", prefix, side_words[side]);
+        amount_print_float(prose->out, extent.median, UNIT_NANOSECONDS);
+        buffer_add_text(prose->out, ", min ");
+        amount_print_float(prose->out, extent.least, UNIT_NANOSECONDS);
+        buffer_add_text(prose->out, ", max ");
+        amount_print_float(prose->out, extent.most, UNIT_NANOSECONDS);
+        buffer_add_char(prose->out, '\n');
+    }
+}
+
+// Duets have no wall time of their own.
+static void add_resources(const struct prose *prose, const char *prefix)
+{
+    const struct verdict *verdict = prose->verdict;
+    enum resource first = duets_stand(&verdict->duets) ? RESOURCE_CPU : RESOURCE_WALL;
+    for (enum resource resource = first; resource < RESOURCE_COUNT; resource++) {
+        if (!verdict->has_resource[resource])
+            continue;
+        add_resource(prose, resource, prefix);
+        if (resource == first && verdict->set->design.runs > SIDE_COUNT)
+            add_extremes(prose, resource, prefix);
+    }
+}
+
 void prose_totals(const struct prose *prose, const char *prefix)
 {
     const struct verdict *verdict = prose->verdict;
@@ -61,9 +91,7 @@ void prose_totals(const struct prose *prose, const char *prefix)
         prose_quote(prose, str_of(verdict->commands[side]));
         buffer_add_char(prose->out, '\n');
     }
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (verdict->has_resource[resource])
-            add_resource(prose, resource, prefix);
+    add_resources(prose, prefix);
     if (!verdict->lacks_samples) {
         buffer_printf(prose->out, "%stotal ", prefix);
         prose_quote(prose, str_of(verdict->set->metric));
@@ -81,7 +109,8 @@ void prose_totals(const struct prose *prose, const char *prefix)
     buffer_printf(prose->out, "%sruns: %zu base, %zu new", prefix, design.base_runs,
                   design_side_runs(design, SIDE_NEW));
     if (design.pairs)
-        buffer_printf(prose->out, ", compared as %zu pairs", design.pairs);
+        buffer_printf(prose->out, ", compared as %zu %s", design.pairs,
+                      duets_stand(&verdict->duets) ? "duets" : "pairs");
     buffer_add_text(prose->out, design.runs > SIDE_COUNT ? "; amounts are means per run\n" : "\n");
     const struct hotelling_test *test = &verdict->hotelling;
     if (test->stacks)
@@ -321,6 +350,39 @@ static void remark_on_runs_left_out(const struct prose *prose)
                       "without it. Wall time and CPU time include it.");
 }
 
+static void add_rounds(const struct prose *prose, const struct estimate *estimate, size_t rounds,
+                       const char *kind)
+{
+    amount_print_growth(prose->out, estimate->before, estimate->after);
+    if (!isnan(estimate->low)) {
+        buffer_add_text(prose->out, " (95%: ");
+        amount_print_change(prose->out, estimate->low / estimate->before);
+        buffer_add_text(prose->out, " to ");
+        amount_print_change(prose->out, estimate->high / estimate->before);
+        buffer_add_char(prose->out, ')');
+    }
+    buffer_printf(prose->out, " in %zu %s%s", rounds, kind, number_plural(rounds));
+}
+
+static void remark_on_duets(const struct prose *prose)
+{
+    const struct duet_check *check = &prose->verdict->duets;
+    if (!check->duet_rounds)
+        return;
+    buffer_add_text(prose->out, "CPU time changed by ");
+    add_rounds(prose, &check->duet, check->duet_rounds, "duet");
+    if (check->plain_rounds) {
+        buffer_add_text(prose->out, ", and by ");
+        add_rounds(prose, &check->plain, check->plain_rounds, "plain round");
+    }
+    if (check->plain_stands)
+        remark(prose, ". These disagree, as when a change depends on the cache, so the verdict "
+                      "rests on the plain rounds.");
+    else
+        remark(prose, ". The verdict rests on the duets, which can overstate a change that "
+                      "depends on the cache.");
+}
+
 void prose_remarks(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
@@ -330,6 +392,7 @@ void prose_remarks(const struct prose *prose)
         remark(prose, "Some runs have no samples, so only wall time was compared.");
     if (verdict->set->dict.has_estimated_stacks)
         remark(prose, ESTIMATED_STACKS_NOTICE);
+    remark_on_duets(prose);
     remark_on_queueing(prose);
     if (verdict->has_too_few_runs)
         return;

@@ -177,13 +177,35 @@ static void put_run_counts(struct json_writer *json, const char *key,
     json_end_object(json);
 }
 
+static void put_outliers(struct json_writer *json, const struct estimate *estimate)
+{
+    put_run_counts(json, "outliers", estimate->outliers);
+    put_run_counts(json, "high_runs", estimate->high_runs);
+}
+
 static void put_estimate(struct json_writer *json, const char *key, const struct estimate *estimate)
 {
     json_begin_object(json, key);
     put_estimate_keys(json, estimate);
-    put_run_counts(json, "outliers", estimate->outliers);
-    put_run_counts(json, "high_runs", estimate->high_runs);
+    put_outliers(json, estimate);
     json_end_object(json);
+}
+
+static void put_sides(struct json_writer *json, const char *key, double base, double new)
+{
+    json_begin_object(json, key);
+    json_put_float(json, "base", base);
+    json_put_float(json, "new", new);
+    json_end_object(json);
+}
+
+static void put_extents(struct json_writer *json, struct design design, const double *observations)
+{
+    struct extent base = observations_extent(design, observations, SIDE_BASE);
+    struct extent new = observations_extent(design, observations, SIDE_NEW);
+    put_sides(json, "median", base.median, new.median);
+    put_sides(json, "min", base.least, new.least);
+    put_sides(json, "max", base.most, new.most);
 }
 
 static void put_changes(struct json_writer *json, const char *key, const struct stack_dict *dict,
@@ -242,9 +264,39 @@ static void put_left_out(struct json_writer *json, const struct run_set *set)
 static void put_resources(struct json_writer *json, const struct verdict *verdict)
 {
     json_begin_object(json, "resources");
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (verdict->has_resource[resource])
-            put_estimate(json, resource_keys[resource], &verdict->resources[resource]);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        if (!verdict->has_resource[resource])
+            continue;
+        json_begin_object(json, resource_keys[resource]);
+        put_estimate_keys(json, &verdict->resources[resource]);
+        put_outliers(json, &verdict->resources[resource]);
+        put_extents(json, verdict->set->design, verdict->resource_observations[resource]);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void put_rounds(struct json_writer *json, const char *key, const struct estimate *estimate,
+                       size_t rounds)
+{
+    json_begin_object(json, key);
+    json_put_integer(json, "rounds", (int64_t)rounds);
+    json_put_float(json, "base", estimate->before);
+    json_put_float(json, "new", estimate->after);
+    json_put_float(json, "delta", estimate->delta);
+    json_begin_array(json, "ci");
+    json_put_float(json, NULL, estimate->low);
+    json_put_float(json, NULL, estimate->high);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_duets(struct json_writer *json, const struct duet_check *check)
+{
+    json_begin_object(json, "duet");
+    json_put_text(json, "stands", check->plain_stands ? "plain" : "duet");
+    put_rounds(json, "duet", &check->duet, check->duet_rounds);
+    put_rounds(json, "plain", &check->plain, check->plain_rounds);
     json_end_object(json);
 }
 
@@ -336,6 +388,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     const struct run_set *set = verdict->set;
     json_put_text(json, "method", method_words[verdict->method]);
     json_put_float(json, "alpha", verdict->alpha);
+    if (set->design.alpha_share > 0)
+        json_put_float(json, "alpha_share", set->design.alpha_share);
     if (set->dict.has_estimated_stacks)
         json_put_bool(json, "estimated_stacks", true);
     json_put_text(json, "metric", set->metric);
@@ -364,6 +418,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
         put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);
     put_measures(json, verdict);
+    if (verdict->duets.duet_rounds)
+        put_duets(json, &verdict->duets);
     put_left_out(json, set);
     if (verdict->queueing != QUEUEING_UNKNOWN)
         put_queueing(json, verdict);

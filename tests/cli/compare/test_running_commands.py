@@ -27,7 +27,7 @@ def test_ten_pairs_follow_a_warm_up_and_each_leads_half_of_them_at_random(scorch
     orders = set()
     for _ in range(4):  # there are 252 orders
         commands = [f"printf {letter} >> log; echo main 1" for letter in "ab"]
-        verdict = scorch.json("ab", *PRINTED, "--prepare", "printf . >> log", *commands)
+        verdict = scorch.json("ab", *PRINTED, "--runs=10", "--prepare=printf . >> log", *commands)
         assert verdict["runs"] == {"base": 10, "new": 10}
         pairs = re.findall("....", (tmp_path / "log").read_text())
         assert pairs[0] == ".a.b" and sorted(pairs[1:]) == [".a.b"] * 5 + [".b.a"] * 5
@@ -98,7 +98,7 @@ def test_mistakes_cost_no_runs(scorch, tmp_path, args, expected):
 def test_ctrl_c_reports_on_the_pairs_so_far(become, pairs):
     user = become("ordinary")
     stalls = f"echo >> count; [ $(wc -l < count) -le {pairs} ] || exec ../recorded work 99000"
-    words = ["ab", "--warmup", 0, "--keep", "runs", "true", stalls]
+    words = ["ab", "--runs", 10, "--warmup", 0, "--keep", "runs", "true", stalls]
     terminal, its_end = pty.openpty()
     streams = {"stdin": its_end, "stderr": its_end, "preexec_fn": take_terminal}
     with user.start(user.scorch.binary, *words, **streams) as process:
