@@ -64,11 +64,26 @@ bool design_can_permute(struct design design, double alpha)
     return has_enough_splits(without_pairs(design), alpha);
 }
 
-static double variance_floor(struct design design, double alpha, const double *counts)
+static double variance_floor(struct design design, double alpha, double spread,
+                             const double *counts)
 {
     if (design_can_permute(design, alpha))
         return 1;
-    return 1 + ASSUMED_SPREAD * ASSUMED_SPREAD * observations_mean(design, counts);
+    return 1 + spread * spread * observations_mean(design, counts);
+}
+
+// The prior must yield where most variables are noisier than it assumes, or else one that looks
+// quiet by chance would be believed.
+static double typical_spread(struct design design, const double *observations, size_t count)
+{
+    AUTO_FREE double *squares = NEW(double, count);
+    for (size_t i = 0; i < count; i++) {
+        const double *own = observations + i * design.runs;
+        double mean = fmax(observations_mean(design, own), 1);
+        squares[i] = (observations_pooled_variance(design, own) - mean) / (mean * mean);
+    }
+    numbers_sort(squares, count);
+    return sqrt(fmax(squares[(count - 1) / 2], ASSUMED_SPREAD * ASSUMED_SPREAD));
 }
 
 static double credited_df(struct design design)
@@ -336,8 +351,9 @@ void adjusted_p_values(struct design design, double alpha, const double *observa
         design = without_pairs(design);
 
     AUTO_FREE struct ranked *ranking = NEW(struct ranked, count);
+    double spread = typical_spread(design, observations, count);
     for (size_t i = 0; i < count; i++) {
-        double least = variance_floor(design, alpha, observations + i * design.runs);
+        double least = variance_floor(design, alpha, spread, observations + i * design.runs);
         ranking[i] =
             (struct ranked){fabs(observations_t(design, stable + i * design.runs, least)), i};
     }
@@ -368,6 +384,7 @@ double detectable_errors(struct design design, double alpha, size_t count)
 
 double observations_standard_error(struct design design, double alpha, const double *counts)
 {
-    double least = observations_mean(design, counts) * variance_floor(design, alpha, counts);
+    double least =
+        observations_mean(design, counts) * variance_floor(design, alpha, ASSUMED_SPREAD, counts);
     return sqrt(observations_uncertainty(design, counts, least).variance);
 }

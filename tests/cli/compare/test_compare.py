@@ -171,6 +171,17 @@ def test_timed_waits_do_not_hide_the_weight_of_a_sample(compare_runs, seed):
     assert verdict["changes"][0]["delta"] == pytest.approx(150e6, rel=0.02)
 
 
+def test_with_few_runs_a_function_that_looks_quiet_among_noisy_ones_is_doubted(compare_runs):
+    def runs(quiet):
+        return [
+            {"main;quiet": quiet, "main;a": a, "main;b": b, "main;c": c}
+            for a, b, c in [(1600, 2400, 2000), (2000, 1600, 2400), (2400, 2000, 1600)]
+        ]
+
+    assert not causes(compare_runs(runs(2000), runs(2600), "--interleaved"))
+    assert "+quiet" in causes(compare_runs(runs(2000), runs(5000), "--interleaved"))
+
+
 def test_sides_of_unequal_size(compare_runs):
     rng = random.Random(4)
     base = [sampled(PROGRAM, rng) for _ in range(15)]
