@@ -317,7 +317,7 @@ static void remark_on_machine(const struct prose *prose)
             buffer_add_text(prose->out, ", to make up the same total.");
         else
             buffer_add_text(prose->out, is_real ? "." : ", as when the machine's speed varies.");
-        remark(prose, " The changes above are on top of that.");
+        remark(prose, " The causes are on top of that.");
     }
     const double *shares = verdict->interrupt_shares;
     if (fmax(shares[SIDE_BASE], shares[SIDE_NEW]) >= NOTABLE_INTERRUPTS) {
