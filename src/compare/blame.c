@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/profile.h"
+#include "symbols/jit/code.h"
 
 enum role { ROLE_OWN, ROLE_RUNTIME, ROLE_KERNEL_ENTRY, ROLE_MARK };
 
@@ -14,8 +15,8 @@ static const struct name_origin *leaf_origin(const struct stack_dict *dict, uint
 static enum role role_of(const struct stack_dict *dict, uint32_t function)
 {
     static const char *const marks[] = {
-        MARK_TRUNCATED, MARK_BROKEN,    MARK_DOUBTFUL, "[unknown]",         "[unknown <",
-        "[lost]",       MARK_UNSAMPLED, MARK_KERNEL,   NAME_OF_EMPTY_STACK, NULL};
+        MARK_TRUNCATED, MARK_BROKEN, MARK_DOUBTFUL,       "[unknown]",    "[unknown <", "[lost]",
+        MARK_UNSAMPLED, MARK_KERNEL, NAME_OF_EMPTY_STACK, MARK_AMBIGUOUS, NULL};
     static const char *const entries[] = {"entry_SYSCALL", "asm_exc_", "el0t_64_sync", NULL};
     struct str name = stack_dict_name(dict, function);
     if (str_starts_with_any(name, marks))

@@ -440,7 +440,10 @@ static void decode_exec(struct decoder *decoder, struct record record, struct ta
     report_process(decoder, PROCESS_EXECED, process->tid, NO_ID);
     const struct decoder_observer *observer = &decoder->options.observer;
     struct record_origin origin;
-    if (observer->on_exec && record_read_origin(&decoder->events, record, &origin))
+    if (!record_read_origin(&decoder->events, record, &origin))
+        return;
+    process->space.exec_ns = origin.time_ns;
+    if (observer->on_exec)
         process->command_line = observer->on_exec(observer->arg, &origin);
 }
 

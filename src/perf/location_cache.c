@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "symbols/jit/formats.h"
 
 struct file_key {
     uint32_t path, build_id;
@@ -84,13 +85,13 @@ static uint32_t files_module(struct file_table *files, uint32_t number)
     return file->module;
 }
 
-static uint32_t files_add_jit(struct file_table *files, uint32_t pid)
+static uint32_t files_add_jit(struct file_table *files, uint32_t pid, struct str dump_path)
 {
     AUTO_FREE char *path = memory_printf("/tmp/perf-%" PRIu32 ".map", pid);
     uint32_t file = files_intern(
         files, (struct file_key){intern_add(&files->texts, str_of(path)), .kind = FILE_JIT});
-    if (files->is_live)
-        module_cache_add_live_jit_map(files->module_cache, files_module(files, file), pid);
+    (files->is_live ? module_cache_add_live_jit : module_cache_add_jit)(
+        files->module_cache, files_module(files, file), pid, dump_path);
     return file;
 }
 
@@ -99,7 +100,9 @@ uint32_t files_add(struct file_table *files, const struct mmap_record *mmap)
     if (mmap->is_kernel)
         return files_add_kernel_mapping(files, mmap);
     if (is_anonymous(mmap->path))
-        return files_add_jit(files, mmap->pid);
+        return files_add_jit(files, mmap->pid, STR(""));
+    if (path_is_jitdump(mmap->path))
+        return files_add_jit(files, mmap->pid, mmap->path);
     struct file_key key = {.path = intern_add(&files->texts, mmap->path),
                            .kind = FILE_BINARY,
                            .device = mmap->device,
@@ -228,6 +231,8 @@ uint32_t location_cache_add(struct location_cache *cache, const struct address_s
     if (location >= cache->info.len)
         VEC_RESIZE(&cache->info, (size_t)location + 1, 0);
     cache->info.items[location].is_runtime = mapping && files->list.items[mapping->file].is_runtime;
+    cache->info.items[location].is_jit =
+        mapping && files->list.items[mapping->file].kind == FILE_JIT;
     cache->info.items[location].is_in_call |= is_after_call;
     return location;
 }
@@ -240,15 +245,11 @@ static struct binary *binary_at(struct location_cache *cache, uint32_t location,
     return module_cache_binary(module_cache, found->module);
 }
 
-static bool is_trampoline(struct module_cache *module_cache, uint32_t location)
+struct jit_process *location_cache_jit(struct location_cache *cache, uint32_t location)
 {
-    const struct profile *profile = module_cache->profile;
-    uint32_t module = profile->code.locations.items[location].module;
-    if (!(module_path_flags(profile_string(profile, profile->code.modules.items[module].path)) &
-          FRAME_JIT))
-        return false;
-    struct jit_map *map = module_cache_jit_map(module_cache, module);
-    return map && jit_map_is_pythons(map);
+    struct module_cache *module_cache = cache->files->module_cache;
+    uint32_t module = module_cache->profile->code.locations.items[location].module;
+    return module_cache_entry(module_cache, module)->jit;
 }
 
 const struct unwind_rule *location_cache_read_rule(struct location_cache *cache, uint32_t location)
@@ -257,7 +258,8 @@ const struct unwind_rule *location_cache_read_rule(struct location_cache *cache,
     struct binary *binary = binary_at(cache, location, &offset);
     struct location_info *info = &cache->info.items[location];
     info->has_rule = true;
-    info->is_trampoline = !binary && is_trampoline(cache->files->module_cache, location);
+    info->is_trampoline =
+        info->is_jit && jit_process_is_python(location_cache_jit(cache, location));
     info->rule = binary ? binary_unwind_rule(binary, offset) : NULL;
     struct machine_code code;
     if (info->rule || !binary || !binary_code(binary, offset, &code))

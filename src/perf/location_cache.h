@@ -67,6 +67,7 @@ struct location_info {
     const struct unwind_rule *rule;
     bool has_rule;      // it was looked for
     bool is_runtime;    // as for its file
+    bool is_jit;        // so its name depends on the time
     bool is_trampoline; // of Python; known once `has_rule` is set
     bool has_code;      // its machine code can be read; likewise
     bool is_in_call;    // it stands for the return address one byte further on
@@ -103,6 +104,15 @@ static inline uint32_t location_cache_find(struct location_cache *cache,
             location_cache_add(cache, space, address, is_after_call, is_kernel) + 1};
     return slot->location_plus_one - 1;
 }
+
+// This takes any of the profile's locations.
+static inline bool location_cache_is_jit(const struct location_cache *cache, uint32_t location)
+{
+    return location < cache->info.len && cache->info.items[location].is_jit;
+}
+
+// What names a location of which that is true.
+struct jit_process *location_cache_jit(struct location_cache *cache, uint32_t location);
 
 const struct unwind_rule *location_cache_read_rule(struct location_cache *cache, uint32_t location);
 

@@ -26,6 +26,7 @@ struct address_space {
     struct mapping_list *current,
         *stale;       // each may be NULL; the stale ones are from before an exec
     uint32_t version; // spaces with the same version have the same mappings; 0 if there are none
+    uint64_t exec_ns; // when its program began; 0 if that was not recorded
 };
 
 struct task {

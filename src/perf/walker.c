@@ -1,5 +1,7 @@
 #include "perf/walker.h"
 
+#include <time.h>
+
 #include "base/memory.h"
 #include "symbols/unwind/unwind.h"
 
@@ -464,6 +466,8 @@ struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct pe
     struct unwound_stack *stack = &walker->unwound;
     *stack = (struct unwound_stack){.frames = stack->frames};
     stack->frames.len = 0;
+    stack->moment = (struct jit_moment){sample->origin.time_ns, space->exec_ns,
+                                        attr->use_clockid && attr->clockid == CLOCK_MONOTONIC};
     struct walk walk = {.walker = walker,
                         .attr = attr,
                         .sample = sample,
@@ -496,8 +500,16 @@ uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *
         struct str mark = unwound->end == STACK_TRUNCATED ? STR(MARK_TRUNCATED) : STR(MARK_BROKEN);
         VEC_PUSH(locations, mark_location(walker->profile, mark));
     }
-    for (size_t i = unwound->frames.len; i-- > 0;)
-        locations->items[locations->len++] = unwound->frames.items[i].location;
+    walker->is_timeless = true;
+    for (size_t i = unwound->frames.len; i-- > 0;) {
+        uint32_t location = unwound->frames.items[i].location;
+        struct location_cache *cache = &walker->location_cache;
+        if (location_cache_is_jit(cache, location))
+            location = jit_process_locate(location_cache_jit(cache, location), location,
+                                          cache->info.items[location].is_in_call, unwound->moment,
+                                          &walker->is_timeless);
+        locations->items[locations->len++] = location;
+    }
     return stacks_extend(&walker->profile->stacks, EMPTY_STACK, locations->items, locations->len);
 }
 
@@ -512,8 +524,9 @@ uint32_t walker_stack(struct stack_walker *walker, const struct perf_event_attr 
     uint64_t hash = hash_bytes(sample->chain.ptr, sample->chain.len) ^
                     hash_pair(space->version, walker->tasks->kernel.version);
     struct cached_chain *slot = &walker->chains[hash % CHAIN_CACHE_SIZE];
-    if (slot->hash != hash)
-        *slot = (struct cached_chain){
-            hash, walker_intern(walker, walker_unwind(walker, attr, sample, space, NULL))};
+    if (slot->hash != hash) {
+        slot->stack = walker_intern(walker, walker_unwind(walker, attr, sample, space, NULL));
+        slot->hash = walker->is_timeless ? hash : 0;
+    }
     return slot->stack;
 }

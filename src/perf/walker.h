@@ -32,6 +32,7 @@ struct unwound_stack {
     VEC(struct unwound_frame) frames; // innermost first
     size_t kernel_frames;             // how many of the first are outside the process
     enum stack_end end;
+    struct jit_moment moment; // which decides the names of JIT code
     // The sample's copy of the user stack, borrowed from its record, and the address that it was
     // copied from. It is empty unless it was unwound.
     struct str copy;
@@ -59,8 +60,9 @@ struct stack_walker {
     struct location_cache location_cache;
     enum architecture architecture;
     struct cached_chain *chains;
-    struct unwound_stack unwound;           // of the current sample
-    id_list locations;                      // the same, outermost first
+    struct unwound_stack unwound; // of the current sample
+    bool is_timeless;             // the last stack that was interned would be the same at any time
+    id_list locations;            // the same, outermost first
     uint64_t truncations[TRUNCATION_COUNT]; // of unwound stacks
 };
 

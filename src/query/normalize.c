@@ -130,6 +130,12 @@ static bool cglib_class(struct str *rest)
            (!rest->len || !char_is_word(rest->ptr[0]));
 }
 
+// JIT code that has no name goes by its process's perf map.
+static bool perf_map(struct str *rest)
+{
+    return take(rest, "[perf-") && take_all(rest, char_is_digit) && take(rest, ".map]");
+}
+
 static bool address(struct str *rest)
 {
     return take(rest, "0x") && take_all(rest, char_is_hex) >= SHORTEST_ADDRESS;
@@ -162,6 +168,7 @@ static const struct rule {
     {java_accessor, "GeneratedMethodAccessor", NOISE_OF_BUILDS},
     {java_proxy, "$Proxy", NOISE_OF_BUILDS},
     {cglib_class, "CGLIB", NOISE_OF_BUILDS},
+    {perf_map, "[perf-N.map]", NOISE_OF_BUILDS},
     {address, "0x...", NOISE_OF_BUILDS},
     {hex_number, "0x...", NOISE_OF_HEX},
     {line_number, "", NOISE_OF_LINES, true},

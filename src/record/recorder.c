@@ -409,7 +409,7 @@ static struct error *hold_command(struct recorder *recorder)
     const struct record_request *request = recorder->recording.request;
     CLEANUP(environment_deinit) struct environment environment = {0};
     if (!request->target.pids.len)
-        runtimes_prepare(recorder->recording.runtimes, &environment);
+        runtimes_prepare(recorder->recording.runtimes, request->program, &environment);
     return child_hold(&recorder->child, request->program, environment_entries(&environment),
                       request->streams);
 }

@@ -233,17 +233,29 @@ void module_cache_note_live_process(struct module_cache *module_cache, uint32_t 
     module_cache->guest_jit_maps.items[index] = find_jit_map(module_cache, pid);
 }
 
-void module_cache_add_live_jit_map(struct module_cache *module_cache, uint32_t module, uint32_t pid)
+// Returns a new string.
+static char *recall_jit_map(struct module_cache *module_cache, uint32_t pid)
+{
+    struct stat status;
+    uint32_t guest = find_guest(module_cache, pid);
+    if (stat_temporary_folder(pid, &status))
+        return find_jit_map(module_cache, pid);
+    return guest ? memory_printf("%s", module_cache->guest_jit_maps.items[guest - 1])
+                 : memory_printf("/tmp/perf-%" PRIu32 ".map", pid);
+}
+
+void module_cache_add_live_jit(struct module_cache *module_cache, uint32_t module, uint32_t pid,
+                               struct str dump_path)
 {
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
-    if (!entry->live_path) {
-        entry->live_path = find_jit_map(module_cache, pid);
-        struct stat status;
-        uint32_t guest = find_guest(module_cache, pid);
-        if (guest && !stat_temporary_folder(pid, &status)) {
-            free(entry->live_path);
-            entry->live_path = memory_printf("%s", module_cache->guest_jit_maps.items[guest - 1]);
-        }
-    }
-    module_cache_entry_open_jit_map(entry, entry->live_path);
+    if (!entry->jit)
+        entry->jit = jit_process_new(module_cache->profile, pid, true, NULL);
+    AUTO_FREE char *map =
+        jit_process_knows_path(entry->jit, JIT_MAP) ? NULL : recall_jit_map(module_cache, pid);
+    jit_process_add_file(entry->jit, JIT_MAP, map);
+    if (!dump_path.len)
+        return;
+    AUTO_FREE char *root = hold_folder(module_cache, pid, "");
+    AUTO_FREE char *dump = memory_printf("%s%.*s", root, STR_ARGS(dump_path));
+    jit_process_add_file(entry->jit, JIT_DUMP, access(root, F_OK) ? dump + strlen(root) : dump);
 }

@@ -72,3 +72,14 @@ bool mapped_inode_was_replaced(const struct mapped_inode *mapped, const char *pa
         return true;
     return mapped->time_ns && was_written_since(&status, mapped->time_ns);
 }
+
+// Here each doubt makes the time seem earlier. One from before this boot can't be placed at all,
+// and neither can such a file.
+bool file_is_older_than(const struct stat *status, uint64_t time_ns)
+{
+    double clock = MAX(scheduler_seconds(),
+                       MAX(seconds_now(CLOCK_BOOTTIME), seconds_now(CLOCK_MONOTONIC_RAW)));
+    double time = (double)time_ns / 1e9;
+    double written = seconds_of(status->st_mtim) - (seconds_now(CLOCK_REALTIME) - clock);
+    return time <= clock && written > 0 && written < time - SLACK_SECONDS;
+}

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 // Any part may be 0, for unknown.
 struct mapped_inode {
@@ -16,3 +17,6 @@ struct mapped_inode {
 
 // False if nothing shows that, or there is no such file.
 bool mapped_inode_was_replaced(const struct mapped_inode *mapped, const char *path);
+
+// Whether a file was last written before a time on perf's clock, as far as that is sure.
+bool file_is_older_than(const struct stat *status, uint64_t time_ns);

@@ -16,7 +16,7 @@ void module_cache_deinit(struct module_cache *module_cache)
 {
     VEC_EACH (entry, &module_cache->entries) {
         binary_free(entry->binary);
-        jit_map_free(entry->jit_map);
+        jit_process_free(entry->jit);
         free(entry->live_path);
         free(entry->missing_file);
     }
@@ -107,25 +107,17 @@ struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t m
     return entry->binary;
 }
 
-void module_cache_entry_open_jit_map(struct module_cache_entry *entry, const char *path)
-{
-    struct stat status;
-    int fd = path && !entry->jit_map ? open_regular_file(path, &status) : -1;
-    if (fd >= 0)
-        entry->jit_map = jit_map_new(fd);
-}
-
-struct jit_map *module_cache_jit_map(struct module_cache *module_cache, uint32_t module)
+void module_cache_add_jit(struct module_cache *module_cache, uint32_t module, uint32_t pid,
+                          struct str dump_path)
 {
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
-    const char *path = module_cache_module_path(module_cache, module).ptr,
-               *symfs = module_cache->options->symfs;
-    AUTO_FREE char *copy = symfs ? memory_printf("%s/%s", symfs, path) : NULL;
-    module_cache_entry_open_jit_map(entry, entry->live_path);
-    module_cache_entry_open_jit_map(entry, copy);
-    module_cache_entry_open_jit_map(entry, path);
-    entry->fault = entry->jit_map ? MODULE_VALID : MODULE_MISSING;
-    return entry->jit_map;
+    if (!entry->jit)
+        entry->jit =
+            jit_process_new(module_cache->profile, pid, false, module_cache->options->symfs);
+    jit_process_add_file(entry->jit, JIT_MAP, module_cache_module_path(module_cache, module).ptr);
+    AUTO_FREE char *path = memory_printf("%.*s", STR_ARGS(dump_path));
+    if (dump_path.len)
+        jit_process_add_file(entry->jit, JIT_DUMP, path);
 }
 
 static void *read_kernel(void *argument)
@@ -173,6 +165,8 @@ void module_cache_warn_of_missing_files(const struct module_cache *module_cache,
 {
     for (uint32_t module = 0; module < module_cache->entries.len; module++) {
         const struct module_cache_entry *entry = &module_cache->entries.items[module];
+        if (entry->jit)
+            jit_process_warn(entry->jit, warnings);
         const char *file = entry->binary ? binary_missing_file(entry->binary) : entry->missing_file;
         if (file)
             warnings_add(warnings, WARNING_DOUBT,

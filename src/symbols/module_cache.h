@@ -12,7 +12,7 @@
 #include "base/context.h"
 #include "profile/profile.h"
 #include "symbols/binary.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit/process.h"
 #include "symbols/kernel.h"
 
 #define MODULE_KERNEL "[kernel.kallsyms]"
@@ -27,8 +27,8 @@ struct validity {
 
 struct module_cache_entry {
     struct binary *binary;
-    struct jit_map *jit_map;
-    char *live_path; // of a running process's file, or its JIT map that is yet to be written
+    struct jit_process *jit;
+    char *live_path; // of a running process's file
     struct validity validity;
     char *missing_file; // of split DWARF, as the binary told when it was closed; or NULL
     bool was_searched;
@@ -64,9 +64,13 @@ void module_cache_init(struct module_cache *module_cache, struct profile *profil
                        const struct symbol_options *options);
 void module_cache_deinit(struct module_cache *module_cache);
 
-// These search for the module's file on first use, and return NULL if there is none.
+// Searches for the module's file on first use, and returns NULL if there is none.
 struct binary *module_cache_binary(struct module_cache *module_cache, uint32_t module);
-struct jit_map *module_cache_jit_map(struct module_cache *module_cache, uint32_t module);
+
+// Makes `module` that of a process's JIT code. Its path is where the perf map would be, and
+// `dump_path` is where the process has mapped a jitdump, or is empty.
+void module_cache_add_jit(struct module_cache *module_cache, uint32_t module, uint32_t pid,
+                          struct str dump_path);
 
 struct kernel_symbols *module_cache_kernel(struct module_cache *module_cache);
 
@@ -79,7 +83,7 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module);
 // Why the last search for a module's file found nothing.
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module);
 
-// Tells of the binaries whose split DWARF was not found.
+// Tells of the binaries whose split DWARF was not found, and of JIT maps that were not used.
 void module_cache_warn_of_missing_files(const struct module_cache *module_cache,
                                         struct warnings *warnings);
 
@@ -91,9 +95,6 @@ struct str module_cache_module_path(const struct module_cache *module_cache, uin
 // Takes over `file` as the module's binary. `root` is as for binary_new.
 void module_cache_adopt(struct module_cache *module_cache, uint32_t module, struct elf_file *file,
                         const char *root);
-
-// Does nothing if the entry has a map, or `path` is NULL or can't be opened.
-void module_cache_entry_open_jit_map(struct module_cache_entry *entry, const char *path);
 
 // A file that a running process has mapped.
 struct live_file {
@@ -109,8 +110,8 @@ struct live_file {
 // the process may be gone and the file rebuilt. The first returns the file's module.
 uint32_t module_cache_add_live_file(struct module_cache *module_cache,
                                     const struct live_file *wanted);
-void module_cache_add_live_jit_map(struct module_cache *module_cache, uint32_t module,
-                                   uint32_t pid);
+void module_cache_add_live_jit(struct module_cache *module_cache, uint32_t module, uint32_t pid,
+                               struct str dump_path);
 
 // Remembers where a process that has its own /tmp would write a JIT map. A busy recorder may come
 // to the mapping of its code only when it has gone.

@@ -178,22 +178,16 @@ static enum module_fault resolve_kernel(struct resolver *resolver, struct batch 
     return kernel->saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
 }
 
+// Most JIT code was named with its sample. This is the rest.
 static enum module_fault resolve_jit(struct resolver *resolver, struct batch batch)
 {
-    struct profile *profile = resolver->module_cache->profile;
-    struct jit_map *map = module_cache_jit_map(resolver->module_cache, batch.module);
-    AUTO_FREE struct jit_query *queries = NEW(struct jit_query, batch.count);
+    struct jit_process *jit = module_cache_entry(resolver->module_cache, batch.module)->jit;
+    bool has_files = jit && jit_process_read(jit);
     for (size_t i = 0; i < batch.count; i++)
-        queries[i].address = batch_location(profile, batch, i)->address;
-    if (map)
-        jit_map_find(map, queries, batch.count);
-    for (size_t i = 0; i < batch.count; i++) {
-        batch_location(profile, batch, i)->frames =
-            frames_of_symbol(profile, queries[i].name, FRAME_JIT);
-        if (!queries[i].name)
+        if (!has_files ||
+            !jit_process_settle(jit, batch.requests[i].location, resolver->is_last_run))
             VEC_PUSH(&resolver->waiting, batch.requests[i].location);
-    }
-    return map ? MODULE_LACKS_NAMES : MODULE_MISSING;
+    return has_files ? MODULE_LACKS_NAMES : MODULE_MISSING;
 }
 
 static void resolve_batch(struct resolver *resolver, struct batch batch)

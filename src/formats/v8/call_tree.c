@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "formats/v8/v8.h"
+#include "text/url.h"
 #include "json/reader.h"
 
 void call_tree_deinit(struct call_tree *tree)
@@ -157,25 +158,13 @@ struct error *call_tree_link(struct call_tree *tree, struct profile *profile,
     return NULL;
 }
 
-// A "file:" URL becomes a path, so that its source can be found.
 static uint32_t intern_url(struct call_tree *tree, struct profile *profile, struct str url)
 {
-    bool is_path = str_starts_with(url, "file:///");
-    url = str_skip(url, is_path ? strlen("file://") : 0);
-    if (!is_path || !str_find_char(url, '%')) {
-        if (!str_equal(url, profile_string(profile, tree->last_file)))
-            tree->last_file = profile_intern(profile, url);
-        return tree->last_file;
-    }
-    CLEANUP(buffer_deinit) struct buffer path = {0};
-    while (url.len) {
-        uint64_t byte;
-        bool is_escape = url.ptr[0] == '%' && url.len >= 3 &&
-                         number_parse_hex((struct str){url.ptr + 1, 2}, &byte);
-        buffer_add_char(&path, is_escape ? (char)byte : url.ptr[0]);
-        url = str_skip(url, is_escape ? 3 : 1);
-    }
-    return profile_intern(profile, buffer_str(&path));
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    struct str path = url_as_path(url, &scratch);
+    if (!str_equal(path, profile_string(profile, tree->last_file)))
+        tree->last_file = profile_intern(profile, path);
+    return tree->last_file;
 }
 
 static struct str read_optional_text(struct json_reader *json)

@@ -30,7 +30,7 @@ struct unwound_frame runtime_doubt(struct runtime_host *host)
 
 // The same code may be machinery in one sample and all that there is to see in another, so the mark
 // goes on a copy of its location.
-static uint32_t add_folded_twin(struct runtime_host *host, uint32_t location)
+static uint32_t add_twin(struct runtime_host *host, uint32_t location, enum frame_flag flag)
 {
     struct profile *profile = host->profile;
     struct frame_list frames = profile_frames(profile, decoder_frames_now(host->decoder, location));
@@ -38,21 +38,33 @@ static uint32_t add_folded_twin(struct runtime_host *host, uint32_t location)
     AUTO_FREE struct frame *marked = NEW(struct frame, count);
     for (size_t i = 0; i < count; i++) {
         marked[i] = frames.len ? frames.items[i] : (struct frame){.flags = FRAME_SYMBOL};
-        marked[i].flags |= FRAME_MACHINERY;
+        marked[i].flags |= flag;
     }
-    return profile_add_location(
-        profile, (struct location){profile->code.locations.items[location].module,
-                                   profile_add_frames(profile, marked, count), NO_ADDRESS});
+    struct location twin = profile->code.locations.items[location];
+    twin.frames = profile_add_frames(profile, marked, count);
+    twin.address = flag == FRAME_MACHINERY ? NO_ADDRESS : twin.address;
+    return profile_add_location(profile, twin);
+}
+
+static void mark_frame(struct runtime_host *host, struct unwound_frame *frame, enum frame_flag flag,
+                       id_list *twins)
+{
+    if (frame->location >= twins->len)
+        VEC_RESIZE(twins, (size_t)frame->location + 1, 0);
+    uint32_t *twin = &twins->items[frame->location];
+    if (!*twin)
+        *twin = add_twin(host, frame->location, flag);
+    frame->location = *twin;
 }
 
 void runtime_fold(struct runtime_host *host, struct unwound_frame *frame)
 {
-    if (frame->location >= host->folded.len)
-        VEC_RESIZE(&host->folded, (size_t)frame->location + 1, 0);
-    uint32_t *twin = &host->folded.items[frame->location];
-    if (!*twin)
-        *twin = add_folded_twin(host, frame->location);
-    frame->location = *twin;
+    mark_frame(host, frame, FRAME_MACHINERY, &host->folded);
+}
+
+void runtime_mark_as_library(struct runtime_host *host, struct unwound_frame *frame)
+{
+    mark_frame(host, frame, FRAME_LIBRARY, &host->marked);
 }
 
 void runtime_note(struct runtime_host *host, const char *format, ...)

@@ -20,7 +20,9 @@ struct runtime_host {
     struct profile *profile;
     struct warnings *warnings;
     struct decoder *decoder; // set before the first mapping is noticed, and gone before `close`
+    char *const *command;    // ends with NULL; set before `prepare`
     id_list folded;          // by location: its twin as machinery, or 0
+    id_list marked;          // likewise, as library
     struct intern_table notes;
 };
 
@@ -83,6 +85,9 @@ struct unwound_frame runtime_doubt(struct runtime_host *host);
 // Marks a native frame as the runtime's machinery, which views fold away unless they are asked not
 // to. It holds for this sample only. Afterwards the location has no address and no unwind rule.
 void runtime_fold(struct runtime_host *host, struct unwound_frame *frame);
+
+// Likewise, but the frame stays in view, as part of the runtime's library.
+void runtime_mark_as_library(struct runtime_host *host, struct unwound_frame *frame);
 
 // Gives the user a note, unless the same one has been given before.
 void runtime_note(struct runtime_host *host, const char *format, ...)

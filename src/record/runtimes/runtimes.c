@@ -3,11 +3,15 @@
 #include "base/memory.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
+#include "record/runtimes/dotnet.h"
 #include "record/runtimes/hotspot/hotspot.h"
+#include "record/runtimes/node/node.h"
 
 // A process may have several, which edit its samples in this order.
 static const struct runtime *const table[] = {
     &runtime_hotspot,
+    &runtime_node,
+    &runtime_dotnet,
 };
 
 enum { RUNTIME_COUNT = COUNT_OF(table) };
@@ -43,13 +47,18 @@ void runtimes_free(struct runtimes *runtimes)
     VEC_FREE(&runtimes->processes);
     index_deinit(&runtimes->index);
     VEC_FREE(&runtimes->host.folded);
+    VEC_FREE(&runtimes->host.marked);
     intern_deinit(&runtimes->host.notes);
     free(runtimes);
 }
 
-void runtimes_prepare(struct runtimes *runtimes, struct environment *environment)
+void runtimes_prepare(struct runtimes *runtimes, char *const *command,
+                      struct environment *environment)
 {
-    for (size_t i = 0; runtimes && i < RUNTIME_COUNT; i++)
+    if (!runtimes)
+        return;
+    runtimes->host.command = command;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
         if (table[i]->prepare)
             table[i]->prepare(runtimes->states[i], environment);
 }

@@ -12,7 +12,8 @@ struct runtimes *runtimes_new(struct profile *profile, struct warnings *warnings
 // Comes after the command has ended.
 void runtimes_free(struct runtimes *runtimes);
 
-void runtimes_prepare(struct runtimes *runtimes, struct environment *environment);
+void runtimes_prepare(struct runtimes *runtimes, char *const *command,
+                      struct environment *environment);
 
 // Shows them records that have just left the rings. Returns whether they want the next ones soon.
 // This alone is called on the drainer's thread.

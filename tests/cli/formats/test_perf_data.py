@@ -159,8 +159,8 @@ def test_the_running_kernel_does_not_name_another(scorch):
 
 def test_jit_maps_of_node_java_and_python(fold, write):
     lines = [
-        "1000 100 JS:~stale /app.js:1:1",
-        "1000 80 JS:*fresh /app.js:1:1",
+        "1000 100 JS:~parse /app.js:1:1",
+        "1000 80 JS:*parse /app.js:1:1",
         "0x0000000000002000 0x0000000000000040 long Busy.spin(int, long)",
         "not a symbol",
         "3000 b py::<module>:/my app.py",
@@ -169,8 +169,7 @@ def test_jit_maps_of_node_java_and_python(fold, write):
     recording = start()
     recording.sample(0x1010, 0x2010, 0x3006, 0x300B)
     assert list(fold(recording, "--jit").stacks) == [
-        "app;[perf-1.map]_[j];py::<module>:/my app.py_[j];long Busy.spin_[j];"
-        "JS:*fresh /app.js:1:1_[j]"
+        "app;[RegExp or stub]_[j];<module> (/my app.py)_[j];Busy.spin_[j];parse_[j]"
     ]
 
 

@@ -1,0 +1,81 @@
+#include "record/runtimes/dotnet.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "record/process/proc.h"
+#include "record/runtimes/leftovers.h"
+
+// A map without a jitdump. The zero tells this setting from one that a script has made.
+#define VARIABLE "DOTNET_PerfMapEnabled"
+#define ONLY_A_MAP "03"
+
+struct dotnet {
+    bool has_asked;
+    struct leftovers leftovers;
+};
+
+static void *dotnet_open(struct runtime_host *host)
+{
+    struct dotnet *dotnet = NEW(struct dotnet, 1);
+    leftovers_init(&dotnet->leftovers);
+    return dotnet;
+}
+
+static void dotnet_prepare(void *state, struct environment *environment)
+{
+    static const char *const settings[] = {VARIABLE, "COMPlus_PerfMapEnabled",
+                                           "DOTNET_PerfMapJitDumpPath",
+                                           "COMPlus_PerfMapJitDumpPath"};
+    struct dotnet *dotnet = state;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (environment_get(environment, settings[i]))
+            return;
+    environment_set(environment, VARIABLE, ONLY_A_MAP);
+    dotnet->has_asked = true;
+}
+
+static bool has_own_setting(uint32_t pid)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/environ", pid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(path, &text))
+        return false;
+    for (struct str rest = buffer_str(&text); rest.len;) {
+        struct str entry = str_take_until(&rest, '\0');
+        if (str_find(entry, "_PerfMapEnabled=") && !str_is(entry, VARIABLE "=" ONLY_A_MAP))
+            return true;
+    }
+    return false;
+}
+
+// A program that is one file has the runtime linked in, but still maps its code in this way.
+static bool dotnet_preview(void *state, const struct mmap_record *mapping)
+{
+    struct dotnet *dotnet = state;
+    bool is_first_code = str_starts_with(mapping->path, "/memfd:doublemapper") && !mapping->offset;
+    if (!dotnet->has_asked ||
+        !(is_first_code || str_is(str_base_name(mapping->path), "libcoreclr.so")) ||
+        has_own_setting(mapping->pid))
+        return false;
+    leftovers_add(&dotnet->leftovers, "/tmp/perf-%" PRIu32 ".map", mapping->pid);
+    // Versions before 8 write these too.
+    leftovers_add(&dotnet->leftovers, "/tmp/perfinfo-%" PRIu32 ".map", mapping->pid);
+    leftovers_add(&dotnet->leftovers, "/tmp/jit-%" PRIu32 ".dump", mapping->pid);
+    return false;
+}
+
+static void dotnet_close(void *state)
+{
+    struct dotnet *dotnet = state;
+    leftovers_close(&dotnet->leftovers);
+    free(dotnet);
+}
+
+const struct runtime runtime_dotnet = {
+    .name = ".NET",
+    .open = dotnet_open,
+    .prepare = dotnet_prepare,
+    .preview_mapping = dotnet_preview,
+    .close = dotnet_close,
+};

@@ -1,0 +1,171 @@
+#include "record/runtimes/node/node.h"
+
+#include "base/memory.h"
+#include "record/runtimes/node/files.h"
+#include "record/runtimes/node/flags.h"
+
+enum code_kind {
+    CODE_UNASKED,
+    CODE_FOREIGN,   // such as an addon or the C library
+    CODE_NATIVE,    // the C and C++ of Node, V8 and libuv
+    CODE_BUILTIN,   // a function of the language, such as Array.prototype.map
+    CODE_MACHINERY, // a part of running a function: a bytecode, a call or the load of a property
+};
+
+enum embedding { EMBEDDING_UNASKED, EMBEDS_NOTHING, EMBEDS_NODE };
+
+struct node {
+    struct runtime_host *host;
+    struct node_request request;
+    struct node_files files;
+    VEC(uint8_t) kinds;      // by location
+    VEC(uint8_t) embeddings; // by module
+};
+
+struct node_process {
+    uint32_t pid;
+};
+
+static void *node_open(struct runtime_host *host)
+{
+    struct node *node = NEW(struct node, 1);
+    node->host = host;
+    node_files_init(&node->files);
+    return node;
+}
+
+static void node_prepare(void *state, struct environment *environment)
+{
+    struct node *node = state;
+    node->request = node_add_flags(node->host->command, environment);
+}
+
+static bool node_preview(void *state, const struct mmap_record *mapping)
+{
+    struct node *node = state;
+    if (node->request.asks_for_map && path_is_of_node(mapping->path))
+        node_files_add_process(&node->files, mapping->pid);
+    else if (node->request.asks_for_map)
+        node_files_notice(&node->files, mapping);
+    return false;
+}
+
+static bool has_node(struct node *node, const struct runtime_mapping *mapping)
+{
+    enum { SMALLEST_WITH_V8 = 8 << 20 };
+    if (path_is_of_node(mapping->record->path))
+        return true;
+    if (!mapping->binary || mapping->record->size < SMALLEST_WITH_V8)
+        return false;
+    if (mapping->module >= node->embeddings.len)
+        VEC_RESIZE(&node->embeddings, (size_t)mapping->module + 1, EMBEDDING_UNASKED);
+    uint8_t *embedding = &node->embeddings.items[mapping->module];
+    if (*embedding == EMBEDDING_UNASKED)
+        *embedding =
+            runtime_find_symbol(mapping, "node_module_register") ? EMBEDS_NODE : EMBEDS_NOTHING;
+    return *embedding == EMBEDS_NODE;
+}
+
+static void *node_notice(void *state, void *known, const struct runtime_mapping *mapping)
+{
+    struct node *node = state;
+    struct node_process *process = known;
+    if (!process && has_node(node, mapping)) {
+        process = NEW(struct node_process, 1);
+        process->pid = mapping->record->pid;
+        if (node->request.obstacle)
+            runtime_note(node->host, "JavaScript functions have no names, as %s",
+                         node->request.obstacle);
+    }
+    return process;
+}
+
+static bool is_machinery(struct str builtin)
+{
+    static const char *const starts[] = {
+        "Adaptor",     "Allocate",      "ArgumentsAdaptor", "AsyncFunction", "AsyncGenerator",
+        "CEntry",      "Call",          "CompileLazy",      "Construct",     "ContinueTo",
+        "CreateEmpty", "CreateShallow", "Deoptimization",   "FastNew",       "HandleApiCall",
+        "Interpreter", "JSBuiltins",    "JSConstruct",      "JSEntry",       "JSRunMicrotasks",
+        "Maglev",      "RecordWrite",   "ResumeGenerator",  "RunMicrotasks", "ToBoolean",
+        NULL};
+    static const char *const parts[] = {"IC", "Baseline", "WithFeedback", "ReactionJob"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (str_find(builtin, parts[i]))
+            return true;
+    return str_ends_with(builtin, "Handler") || str_starts_with_any(builtin, starts);
+}
+
+static enum code_kind judge_code(struct runtime_host *host, uint32_t location)
+{
+    const struct profile *profile = host->profile;
+    uint32_t module = profile->code.locations.items[location].module;
+    struct str path = profile_string(profile, profile->code.modules.items[module].path);
+    if (!path_is_of_node(path) && !str_starts_with(str_base_name(path), "libuv.so"))
+        return CODE_FOREIGN;
+    struct frame_list frames = profile_frames(profile, decoder_frames_now(host->decoder, location));
+    struct str name = profile_string(profile, frames.len ? frames.items[0].function : 0);
+    if (!str_starts_with(name, "Builtins_"))
+        return CODE_NATIVE;
+    return is_machinery(str_skip(name, strlen("Builtins_"))) ? CODE_MACHINERY : CODE_BUILTIN;
+}
+
+static enum code_kind kind_of(struct node *node, uint32_t location)
+{
+    if (location >= node->kinds.len)
+        VEC_RESIZE(&node->kinds, (size_t)location + 1, CODE_UNASKED);
+    if (node->kinds.items[location] == CODE_UNASKED)
+        node->kinds.items[location] = (uint8_t)judge_code(node->host, location);
+    return node->kinds.items[location];
+}
+
+// Native code that leads to JavaScript is machinery. What JavaScript calls last is real work, such
+// as reading a file or collecting garbage, and so is all of a stack that has no JavaScript.
+static void node_edit(void *state, void *process, const struct runtime_sample *sample)
+{
+    struct node *node = state;
+    struct unwound_stack *stack = sample->stack;
+    size_t innermost = stack->kernel_frames;
+    while (innermost < stack->frames.len &&
+           !location_cache_is_jit(&sample->walker->location_cache,
+                                  stack->frames.items[innermost].location))
+        innermost++;
+    bool has_javascript = innermost < stack->frames.len;
+    for (size_t i = stack->kernel_frames; i < stack->frames.len; i++) {
+        struct unwound_frame *frame = &stack->frames.items[i];
+        enum code_kind kind = kind_of(node, frame->location);
+        if ((kind == CODE_MACHINERY && has_javascript) || (kind == CODE_NATIVE && i > innermost))
+            runtime_fold(node->host, frame);
+        else if (kind != CODE_FOREIGN)
+            runtime_mark_as_library(node->host, frame);
+    }
+}
+
+static void node_forget(void *state, void *known)
+{
+    struct node *node = state;
+    struct node_process *process = known;
+    if (node->request.asks_for_map)
+        node_files_catch_up(&node->files, process->pid);
+    free(process);
+}
+
+static void node_close(void *state)
+{
+    struct node *node = state;
+    node_files_close(&node->files);
+    VEC_FREE(&node->kinds);
+    VEC_FREE(&node->embeddings);
+    free(node);
+}
+
+const struct runtime runtime_node = {
+    .name = "Node",
+    .open = node_open,
+    .prepare = node_prepare,
+    .preview_mapping = node_preview,
+    .notice = node_notice,
+    .edit = node_edit,
+    .forget = node_forget,
+    .close = node_close,
+};
