@@ -151,6 +151,15 @@ static double find_alpha_share(const struct run_set *set)
     return last->alpha_share;
 }
 
+static size_t count_comparisons(const struct run_set *set)
+{
+    const struct run_summary *first = &set->runs.items[0].summary;
+    VEC_EACH (run, &set->runs)
+        if (run->summary.experiment != first->experiment)
+            return 1;
+    return MAX(first->variant_count, SIDE_COUNT) - 1;
+}
+
 struct error *compare_runs(struct run_set *set, const struct compare_options *options,
                            struct verdict *verdict)
 {
@@ -160,7 +169,8 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         .duets = duets,
         .set = set,
         .method = options->method,
-        .alpha = options->alpha,
+        .alpha = options->alpha / (double)count_comparisons(set),
+        .comparisons = count_comparisons(set),
         .is_interleaved = run_set_pair(set, options->is_interleaved),
         .is_normalized = options->is_normalized,
         .has_too_few_runs = set->runs.len < MIN_RUNS,

@@ -10,6 +10,9 @@
 // shares its half with the wall time and peak memory if those are known, and with any measures
 // (measures.h). Where runs have a fixed length, the measures get all but peak memory's share.
 //
+// Before that, an experiment with many variants divides it equally among its comparisons with the
+// base. The runs say how many those were, so a later comparison of any two gets the same share.
+//
 // Thresholds in this folder are of three kinds, and each says which it is. Some are derived. Some
 // were *tuned*: chosen by resampling recordings of programs with planted changes. The rest are
 // *rules of thumb*. After changing any, run the `verdicts` suite of bench/, which measures the

@@ -56,6 +56,7 @@ struct run_summary run_summarize(const struct profile *profile)
         .round = (int64_t)fmin(positive_metadata(profile, META_ROUND), UINT32_MAX),
         .is_duet = positive_metadata(profile, META_DUET) > 0,
         .alpha_share = fmin(positive_metadata(profile, META_ALPHA_SHARE) / 1e6, 1),
+        .variant_count = (size_t)fmin(positive_metadata(profile, META_VARIANT_COUNT), UINT8_MAX),
     };
     if (summary.is_duet)
         summary.resources[RESOURCE_WALL] = summary.resources[RESOURCE_CPU];

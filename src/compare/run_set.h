@@ -24,8 +24,9 @@ struct run_summary {
     int64_t round;
     bool has_fixed_length; // a time limit ended it
     int64_t output_digest;
-    bool is_duet;       // then its CPU time stands for its wall time, which counts others' turns
-    double alpha_share; // for a test that ends with its round; 0 for all of alpha
+    bool is_duet;         // then its CPU time stands for its wall time, which counts others' turns
+    double alpha_share;   // for a test that ends with its round; 0 for all of alpha
+    size_t variant_count; // of that experiment, or 0 if it had no more than two
 };
 
 struct packed_run {

@@ -67,9 +67,11 @@ enum queueing { QUEUEING_UNKNOWN, QUEUEING_LEFT_OUT, QUEUEING_COUNTED };
 struct verdict {
     const struct run_set *set;   // borrowed
     const char *const *commands; // by side, and borrowed; NULL if they aren't known
+    const char *new_name;        // borrowed; NULL unless the new side is one of many variants
     const struct gate *gate;     // borrowed; NULL if there is none
     enum method method;
-    double alpha;
+    double alpha;       // this comparison's share
+    size_t comparisons; // that share alpha equally
     bool is_interleaved, is_normalized;
     struct duet_check duets;
 

@@ -36,11 +36,11 @@ void experiment_close(struct experiment *experiment)
     VEC_EACH (variant, &experiment->variants) {
         shell_command_deinit(&variant->command);
         shell_call_deinit(&variant->shell);
+        buffer_deinit(&variant->aliases);
         source_list_deinit(&variant->runs);
         run_folder_close(&variant->folder);
     }
     VEC_FREE(&experiment->variants);
-    buffer_deinit(&experiment->aliases);
     free(experiment->id);
 }
 
@@ -60,6 +60,7 @@ struct error *experiment_add_commands(struct experiment *experiment, const char 
     // A shell's start-up would count as a difference, so either all get one or none does.
     bool needs_shell = false;
     request.is_interleaved = count > 1;
+    request.variant_count = (unsigned)count;
     for (size_t i = 0; i < count; i++) {
         TRY(experiment_add_variant(experiment, names[i], texts[i], request));
         struct shell_command *command = &VEC_LAST(&experiment->variants).command;
@@ -67,14 +68,15 @@ struct error *experiment_add_commands(struct experiment *experiment, const char 
         needs_shell |= shell_command_needs_shell(command);
     }
     struct variant *variants = experiment->variants.items + experiment->variants.len - count;
-    if (count == 2) // an alias joins two names
-        aliases_find(variants[0].command.words.items, variants[1].command.words.items,
-                     &experiment->aliases);
     for (size_t i = 0; i < count; i++) {
+        // A base that meets several others borrows the aliases of each when they are compared.
+        if (i || count == 2)
+            aliases_find(variants[0].command.words.items, variants[MAX(i, 1)].command.words.items,
+                         &variants[i].aliases);
         variants[i].request.program = variants[i].command.words.items;
         if (needs_shell)
             shell_call_init(&variants[i].shell, texts[i]);
-        variants[i].request.aliases = buffer_c_str(&experiment->aliases);
+        variants[i].request.aliases = buffer_c_str(&variants[i].aliases);
     }
     return NULL;
 }

@@ -50,6 +50,7 @@ struct variant {
     struct record_request request;
     struct shell_command command; // owns the request's program, if that was parsed from `text`
     struct shell_call shell;      // which runs instead of that program, unless it is zeroed
+    struct buffer aliases;        // between its command and the first
     struct run_folder folder;
     struct source_list runs;  // one for each finished round
     unsigned runs_made;       // including warm-ups
@@ -64,7 +65,6 @@ struct experiment {
     char *id; // random, and stored in each run with its variant and round
     struct runner runner;
     VEC(struct variant) variants;
-    struct buffer aliases;
     struct record_options faster; // in place of the variants' options, if they are short
     int64_t start_ns;
     unsigned rounds_done;    // of any kind

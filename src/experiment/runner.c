@@ -161,9 +161,9 @@ static struct error *explain_pipeline(struct error *err, const char *text)
     return error_as(ERROR_COMMAND_FAILED, told);
 }
 
-static struct error *prepare(struct runner *runner)
+static struct error *prepare(struct runner *runner, size_t variant)
 {
-    const char *text = runner->options->prepare;
+    AUTO_FREE char *text = lineup_fill(runner->options->lineup, variant, runner->options->prepare);
     if (!text)
         return NULL;
     AUTO_FREE char *shown = secrets_masked(text);
@@ -220,7 +220,7 @@ static struct error *check_leftovers(const struct record_outcome *outcome, bool 
 
 static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
 {
-    TRY(prepare(runner));
+    TRY(prepare(runner, request.place.variant - 1));
     // A warm-up is recorded too, which brings the files with its symbols into the page cache.
     bool is_warmup = !request.path;
     AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->temp_dir);

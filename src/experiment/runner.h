@@ -5,6 +5,7 @@
 // the job of experiment/experiment.h.
 #pragma once
 
+#include "experiment/lineup.h"
 #include "experiment/run_output.h"
 #include "experiment/server.h"
 #include "formats/format.h"
@@ -18,6 +19,7 @@ struct runner_options {
     bool captures_output;             // commands get no input, and their output goes to a file
     struct measure_patterns measures; // to find in that output
     struct server_options server;
+    const struct lineup *lineup; // whose values go into those shell commands; or NULL
 };
 
 // A zeroed struct is safe to close.

@@ -257,7 +257,12 @@ struct error *server_record(struct runner *runner, struct record_request request
                             struct context *context)
 {
     TRY(runner_check_signals(runner));
-    CLEANUP(server_run_deinit) struct server_run run = {runner, &runner->options->server, name};
+    const struct runner_options *common = runner->options;
+    size_t variant = request.place.variant - 1;
+    AUTO_FREE char *load = lineup_fill(common->lineup, variant, common->server.load);
+    AUTO_FREE char *ready = lineup_fill(common->lineup, variant, common->server.ready);
+    struct server_options options = {load, ready, common->server.ready_timeout_ns};
+    CLEANUP(server_run_deinit) struct server_run run = {runner, &options, name};
     TRY(start_server(&run, request.program));
     if (!run.pids.len) // which the recorder would take for its own command
         return check_server(&run, DEATH_NOTICE_MS, "before its load began")

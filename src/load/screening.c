@@ -272,10 +272,11 @@ struct error *screening_decide(struct screening *screening,
                              "would pass for a fast one",
                              source_of_run(sides, i)->name, run->fault, side_words[run->side]);
     }
-    if (!screening->drops_runs && !screening->drops_kernel)
+    if (!screening->drops_runs && !screening->drops_kernel && !screening->joins_aliases)
         return NULL;
-    const char *cause =
-        screening->drops_runs ? "some runs failed" : "only some runs saw the kernel";
+    const char *cause = screening->drops_runs     ? "some runs failed"
+                        : screening->drops_kernel ? "only some runs saw the kernel"
+                                                  : "the sides' names must be lined up";
     TRY(check_can_read_again(&screening->kept[SIDE_BASE], cause));
     return check_can_read_again(&screening->kept[SIDE_NEW], cause);
 }

@@ -14,6 +14,8 @@
 struct screening {
     VEC(struct screened_run) runs;
 
+    bool joins_aliases; // the loader sets this if it must load the runs again anyway
+
     // The result.
     struct source_list kept[SIDE_COUNT]; // these borrow their sources
     bool drops_runs, drops_kernel;

@@ -151,10 +151,54 @@ void survey_deinit(struct survey *survey)
     intern_deinit(&survey->collectors);
 }
 
+// The aliases of each side's first run. Variants of an experiment with many have their own against
+// its base, which has none. Names line up only if both sides use all of them.
+struct side_aliases {
+    bool is_known[SIDE_COUNT];
+    uint64_t experiments[SIDE_COUNT];
+    struct buffer texts[SIDE_COUNT];
+    struct buffer joined; // for all runs of the experiment; empty if their own will do
+};
+
+static void side_aliases_deinit(struct side_aliases *aliases)
+{
+    buffer_deinit(&aliases->texts[SIDE_BASE]);
+    buffer_deinit(&aliases->texts[SIDE_NEW]);
+    buffer_deinit(&aliases->joined);
+}
+
+static void apply_aliases(struct side_aliases *aliases, enum side side, uint64_t experiment,
+                          struct profile *profile)
+{
+    const struct metadata_entry *entry = profile_find_metadata(profile, STR(META_ALIASES));
+    if (!aliases->is_known[side]) {
+        aliases->is_known[side] = true;
+        aliases->experiments[side] = experiment;
+        buffer_add(&aliases->texts[side], entry ? profile_string(profile, entry->text) : STR(""));
+    }
+    if (aliases->joined.len && experiment == aliases->experiments[side])
+        profile_set_text_metadata(profile, STR(META_ALIASES), buffer_str(&aliases->joined));
+    profile_apply_aliases(profile);
+}
+
+// Returns whether the runs must be loaded again.
+static bool join_aliases(struct side_aliases *aliases)
+{
+    struct str base = buffer_str(&aliases->texts[SIDE_BASE]);
+    struct str changed = buffer_str(&aliases->texts[SIDE_NEW]);
+    uint64_t experiment = aliases->experiments[SIDE_BASE];
+    if (!experiment || experiment != aliases->experiments[SIDE_NEW] || str_equal(base, changed))
+        return false;
+    buffer_add(&aliases->joined, base);
+    buffer_add(&aliases->joined, changed);
+    return true;
+}
+
 struct run_loading {
     struct loaded_runs *runs;
     struct report_inputs *report;
     struct screening *screening; // to note the runs in; NULL when they are loaded again
+    struct side_aliases *aliases;
     bool drops_kernel;
     enum side side;
     bool has_noted_metric;
@@ -206,7 +250,7 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     if (report)
         TRY(report_input_add(report, profile, warnings));
     if (!options->naming.is_exact)
-        profile_apply_aliases(profile);
+        apply_aliases(loading->aliases, loading->side, summary.experiment, profile);
 
     CLEANUP(vector_deinit) struct vector vector = {0};
     bool had_samples = profile_had_samples(profile);
@@ -264,7 +308,7 @@ static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
     return NULL;
 }
 
-static struct error *load_again(const struct screening *screening,
+static struct error *load_again(const struct screening *screening, struct side_aliases *aliases,
                                 const struct load_options *options, struct loaded_runs *runs,
                                 struct report_inputs *report, struct context *context)
 {
@@ -275,7 +319,7 @@ static struct error *load_again(const struct screening *screening,
         report_inputs_deinit(report);
         report_inputs_init(report, screening->kept, SIDE_COUNT, options);
     }
-    struct run_loading loading = {runs, report, .drops_kernel = screening->drops_kernel};
+    struct run_loading loading = {runs, report, NULL, aliases, screening->drops_kernel};
     return load_sides(screening->kept, options, loading, context);
 }
 
@@ -287,10 +331,12 @@ struct error *load_runs(const struct source_list sides[SIDE_COUNT],
         return error_new("a flame chart follows one run's clock, so it can't show two");
     CLEANUP(screening_deinit) struct screening screening = {0};
     CLEANUP(context_deinit) struct context own = context_fork(context);
-    TRY(load_sides(sides, options, (struct run_loading){runs, report, &screening}, &own));
+    CLEANUP(side_aliases_deinit) struct side_aliases aliases = {0};
+    TRY(load_sides(sides, options, (struct run_loading){runs, report, &screening, &aliases}, &own));
+    screening.joins_aliases = join_aliases(&aliases);
     TRY(screening_decide(&screening, sides, options->accepts_wall_time_alone));
-    if (screening.drops_runs || screening.drops_kernel)
-        TRY(load_again(&screening, options, runs, report, &own));
+    if (screening.joins_aliases || screening.drops_runs || screening.drops_kernel)
+        TRY(load_again(&screening, &aliases, options, runs, report, &own));
     screening_report(&screening, sides, &runs->set, &context->warnings);
     context_join(context, NULL, &own);
     return NULL;

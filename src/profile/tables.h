@@ -219,6 +219,7 @@ static inline union value metric_value(const struct metric *metric, size_t row)
 #define META_ROUND "round"           // from 1; a round has one run of each variant
 #define META_DUET "duet"             // 1 if it shared one CPU with the other runs of its round
 #define META_ALPHA_SHARE "alpha-share" // millionths, for a test that ends here; see stats/looks.h
+#define META_VARIANT_COUNT "variants"  // how many the experiment had, if more than two
 #define META_KERNEL_TIME "kernel-time" // whether samples could be taken there: one of the next two
 #define KERNEL_TIME_SAMPLED "sampled"
 #define KERNEL_TIME_NOT_SAMPLED "not sampled"

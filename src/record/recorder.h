@@ -71,6 +71,7 @@ struct record_request {
     struct run_place place;
     struct profile_finisher finisher;
     struct start_hook before_start;
+    unsigned variant_count; // of its experiment; 0 if unknown
 
     // Receives messages that shouldn't wait until the end, worded like warnings. It may be NULL.
     void (*announce)(void *arg, const char *news);

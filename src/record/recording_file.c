@@ -212,6 +212,9 @@ void profile_note_request(struct profile *profile, const struct record_request *
     if (place->alpha_share > 0 && place->alpha_share < 1)
         profile_set_number_metadata(profile, STR(META_ALPHA_SHARE),
                                     (int64_t)(1e6 * place->alpha_share + 0.5), STR(UNIT_COUNT));
+    if (request->variant_count > 2)
+        profile_set_number_metadata(profile, STR(META_VARIANT_COUNT), request->variant_count,
+                                    STR(UNIT_COUNT));
 }
 
 void profile_finish_request(struct profile *profile, const struct record_request *request)

@@ -1,4 +1,4 @@
-// scorch ab: runs two commands in turn, records both, and compares.
+// scorch ab: runs commands in turn, records them, and compares.
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -8,7 +8,9 @@
 #include "cli/options/record.h"
 #include "cli/options/rounds.h"
 #include "cli/options/server.h"
+#include "cli/options/sweep.h"
 #include "record/sampling/capabilities.h"
+#include "text/secrets.h"
 
 enum { DEFAULT_WARMUPS = 1 };
 
@@ -16,19 +18,36 @@ struct ab_settings {
     struct experiment_plan plan;
     struct record_options record;
     struct verdict_settings comparison;
+    struct sweep_options sweep;
 };
 
-// Finds mistakes on the command line before any time is spent on runs.
-static struct error *check_settings(const struct ab_settings *settings,
-                                    const struct invocation *invocation)
+// In `scorch ab ./old input.txt ./new input.txt`, every word would pass for a command.
+static struct error *check_quotes(const struct lineup *lineup)
 {
-    const word_list *texts = &invocation->arguments.inputs;
-    if (texts->len != SIDE_COUNT)
+    for (size_t i = 0; lineup->count > SIDE_COUNT && i < lineup->count; i++) {
+        CLEANUP(shell_command_deinit) struct shell_command command = {0};
+        shell_command_parse(&command, lineup->texts[i]);
+        if (shell_command_needs_shell(&command) || !child_check_program(command.words.items[0]))
+            continue;
+        AUTO_FREE char *shown = secrets_masked(command.words.items[0]);
+        return error_new("'%s' is not a program that can be run; give commands each in quotes, as "
+                         "in: scorch ab './old input' './new input'",
+                         shown);
+    }
+    return NULL;
+}
+
+// Finds mistakes on the command line before any time is spent on runs.
+static struct error *check_settings(const struct ab_settings *settings, const struct lineup *lineup)
+{
+    if (lineup->count < SIDE_COUNT)
         return error_new("two commands are needed, each in quotes, as in: scorch ab "
                          "'./old input' './new input'");
-    VEC_EACH (command, texts)
-        if (!str_trim(str_of(*command)).len)
-            return error_new("the %s command is empty", side_words[command - texts->items]);
+    for (size_t i = 0; i < lineup->count; i++)
+        if (!str_trim(str_of(lineup->texts[i])).len)
+            return error_new("the %s command is empty", lineup->names[i]);
+    if (!settings->plan.runner.prepare && !settings->plan.runner.profiler) // which may supply them
+        TRY(check_quotes(lineup));
     if (settings->comparison.verdict.has_gate && settings->plan.rounds &&
         settings->plan.rounds * SIDE_COUNT < MIN_RUNS)
         return error_new("--fail-above needs --runs 3 or more to decide");
@@ -94,8 +113,11 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct ab_settings *settings = untyped;
     struct verdict_settings *comparison = &settings->comparison;
     struct warnings *warnings = &invocation->context.warnings;
-    const char *const *texts = invocation->arguments.inputs.items;
-    TRY(check_settings(settings, invocation));
+    CLEANUP(lineup_deinit) struct lineup lineup = {0};
+    TRY(sweep_spell_out(&settings->sweep, &invocation->arguments.inputs, &settings->plan.runner,
+                        &lineup));
+    settings->plan.runner.lineup = &lineup;
+    TRY(check_settings(settings, &lineup));
     TRY(rounds_options_apply(&settings->plan, &settings->record, comparison));
     choose_recorder(settings, warnings);
     settings->record.omits_source = comparison->report.omits_source;
@@ -107,9 +129,9 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(experiment_open(&experiment, &settings->plan, &invocation->context));
     struct record_request request = {.options = &settings->record,
                                      .symbols = comparison->load.read.symbols};
-    TRY(experiment_add_commands(&experiment, texts, side_words, SIDE_COUNT, request));
-    VEC_EACH (variant, &experiment.variants) // the output may be in the folder of --keep
-        TRY(invocation_check_output(invocation, variant->command.words.items));
+    TRY(experiment_add_commands(&experiment, lineup.texts, lineup.names, lineup.count, request));
+    for (size_t i = 0; i < lineup.count; i++) // the output may be in the folder of --keep
+        TRY(verdicts_check_output(invocation, i, experiment.variants.items[i].command.words.items));
     TRY(invocation_report(invocation));
     TRY(run_rounds(&experiment, warnings));
 
@@ -118,9 +140,10 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
         warnings_add(warnings, WARNING_DOUBT,
                      "--duration ended runs before their work was done, so totals can't say which "
                      "command is slower; --normalize compares shares");
-    const struct variant *variants = experiment.variants.items;
-    const struct source_list sides[] = {variants[SIDE_BASE].runs, variants[SIDE_NEW].runs};
-    return verdict_deliver(comparison, sides, texts, invocation);
+    struct source_list runs[MAX_VARIANTS];
+    for (size_t i = 0; i < lineup.count; i++)
+        runs[i] = experiment.variants.items[i].runs;
+    return verdicts_deliver(comparison, runs, lineup.labels, lineup.count, invocation);
 }
 
 static void ab_init(void *untyped)
@@ -134,7 +157,7 @@ static void ab_init(void *untyped)
 
 static const struct option_spec own_options[] = {
     {"keep", "DIR", option_set_path, FIELD(plan.folder),
-     "keep the recordings in DIR/base and DIR/new"},
+     "keep the recordings in DIR/base, DIR/new, DIR/new2 and so on"},
     {0},
 };
 
@@ -143,7 +166,7 @@ static const struct option_group own_group = {"Options", own_options, ab_init};
 const struct command command_ab = {
     .name = "ab",
     .summary = "run two commands in turn: is the new one slower, and where?",
-    .usage = "[OPTION...] 'BASE COMMAND' 'NEW COMMAND'",
+    .usage = "[OPTION...] 'BASE COMMAND' 'NEW COMMAND'...",
     .description =
         "Warms each command up once, records pairs of runs in random order until the answer is "
         "clear, and says whether "
@@ -154,6 +177,8 @@ const struct command command_ab = {
     .examples = "scorch ab './old input.txt' './new input.txt'\n"
                 "scorch ab --wall --runs 20 --keep runs -o changes.svg ./old ./new\n"
                 "scorch ab --markdown --fail-above 2 main/bench branch/bench\n"
+                "scorch ab -L level 1,6,9 'gzip -{level} -c input.txt'\n"
+                "scorch ab --ready ./ping --load ./client ./old-server ./new-server\n"
                 "scorch ab --profiler 'austin -o {out} {cmd}' 'python3 old.py' 'python3 new.py'\n",
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
@@ -161,6 +186,7 @@ const struct command command_ab = {
                                            {&rounds_option_group, FIELD(plan)},
                                            {&server_option_group, FIELD(plan.runner.server)},
                                            {&measure_option_group, FIELD(plan.runner.measures)},
+                                           {&sweep_option_group, FIELD(sweep)},
                                            {&record_option_group, FIELD(record)},
                                            VERDICT_OPTION_USES(FIELD(comparison)),
                                            {0}},

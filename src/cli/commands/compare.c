@@ -1,14 +1,48 @@
 // scorch compare: says which differences between two sets of runs are real.
 
+#include <unistd.h>
+
 #include "cli/commands/comparison.h"
+#include "experiment/lineup.h"
+
+// The folders that `ab --keep` has made in one. A zeroed struct is empty.
+struct kept_variants {
+    size_t count;
+    struct source_list sources[MAX_VARIANTS];
+};
+
+static void kept_variants_deinit(struct kept_variants *kept)
+{
+    for (size_t i = 0; i < kept->count; i++)
+        source_list_deinit(&kept->sources[i]);
+}
+
+static struct error *find_kept(struct invocation *invocation, const struct load_options *options,
+                               struct kept_variants *kept)
+{
+    const struct arguments *arguments = &invocation->arguments;
+    while (arguments->inputs.len == 1 && !arguments->has_versus && kept->count < MAX_VARIANTS) {
+        AUTO_FREE char *name = variant_name(kept->count);
+        AUTO_FREE char *path = memory_printf("%s/%s", arguments->inputs.items[0], name);
+        if (access(path, F_OK) < 0)
+            break;
+        TRY(find_named_sources(invocation, (const char *[]){path}, 1, options->format,
+                               &kept->sources[kept->count++]));
+    }
+    return NULL;
+}
 
 static struct error *compare_run(void *untyped, struct invocation *invocation)
 {
     const struct verdict_settings *settings = untyped;
     TRY(verdict_settings_check(settings));
+    CLEANUP(kept_variants_deinit) struct kept_variants kept = {0};
+    TRY(find_kept(invocation, &settings->load, &kept));
+    if (kept.count >= SIDE_COUNT)
+        return verdicts_deliver(settings, kept.sources, NULL, kept.count, invocation);
     CLEANUP(sides_deinit) struct sides sides = {0};
     TRY(find_sides(invocation, &settings->load, &sides));
-    return verdict_deliver(settings, sides.sources, NULL, invocation);
+    return verdicts_deliver(settings, sides.sources, NULL, SIDE_COUNT, invocation);
 }
 
 const struct command command_compare = {
@@ -23,7 +57,8 @@ const struct command command_compare = {
         "significant changes have colour, and with -o FILE.html it writes a report.",
     .examples = "scorch compare --interleaved before/ --vs after/\n"
                 "scorch compare --markdown --fail-above 2 main-*.folded --vs branch-*.folded\n"
-                "scorch compare before/ --vs after/ -o changes.svg\n",
+                "scorch compare before/ --vs after/ -o changes.svg\n"
+                "scorch compare runs/    # all that 'scorch ab --keep runs' recorded\n",
     .forms = TAKES_VERSUS,
     .settings_size = sizeof(struct verdict_settings),
     .options = (const struct option_use[]){VERDICT_OPTION_USES(0), {0}},

@@ -3,8 +3,10 @@
 #include <strings.h>
 
 #include "compare/gate.h"
+#include "experiment/lineup.h"
 #include "render/system/finding_text.h"
 #include "render/verdict/prose.h"
+#include "render/verdict/ranking.h"
 #include "render/verdict/write.h"
 #include "text/secrets.h"
 
@@ -104,44 +106,100 @@ static void print_json(const struct verdict *verdict, struct buffer *out)
     json_end_object(&json);
 }
 
-// A picture or a report goes to its file, and the words to standard output as usual.
-static struct error *write_verdict(const struct verdict_settings *settings,
-                                   const struct verdict *verdict, struct report_inputs *report,
-                                   struct invocation *invocation)
+static bool wants_report(const struct invocation *invocation)
 {
-    const struct verdict_options *options = &settings->verdict;
+    return output_is_named(invocation, ".html") || output_is_named(invocation, ".htm");
+}
+
+static bool wants_picture(const struct invocation *invocation)
+{
+    return wants_report(invocation) || output_is_named(invocation, ".svg");
+}
+
+// A picture shows two sides. So "a.svg" gets the first comparison, and "a-new2.svg" the second.
+static char *picture_path(const char *path, size_t variant)
+{
+    if (variant < 2)
+        return memory_printf("%s", path);
+    const char *extension = strrchr(path, '.');
+    AUTO_FREE char *name = variant_name(variant);
+    return memory_printf("%.*s-%s%s", (int)(extension - path), path, name, extension);
+}
+
+struct error *verdicts_check_output(const struct invocation *invocation, size_t variant,
+                                    char *const *words)
+{
+    TRY(invocation_check_output(invocation, words));
+    if (!wants_picture(invocation))
+        return NULL;
+    struct invocation other = *invocation;
+    AUTO_FREE char *path = picture_path(invocation->common.output, variant);
+    other.common.output = path;
+    return invocation_check_output(&other, words);
+}
+
+static struct error *write_picture(const struct verdict_settings *settings,
+                                   const struct verdict *verdict, struct report_inputs *report,
+                                   size_t variant, struct invocation *invocation)
+{
+    const char *named = invocation->common.output;
+    AUTO_FREE char *path = picture_path(named, variant);
+    invocation->common.output = path;
+    struct error *err =
+        report ? report_deliver(report, verdict, &settings->report, &settings->load, invocation)
+               : draw(settings, verdict, invocation);
+    invocation->common.output = named;
+    if (!err && variant > 1)
+        warnings_add(&invocation->context.warnings, WARNING_NOTE, "wrote %s too", path);
+    return err;
+}
+
+// If -o names a picture or a report, the words go to standard output as usual.
+static struct error *write_words(const struct verdict_options *options,
+                                 const struct ranking *ranking, struct invocation *invocation)
+{
     CLEANUP(output_discard) struct output output = {0};
-    if (report || output_is_named(invocation, ".svg")) {
-        TRY(report ? report_deliver(report, verdict, &settings->report, &settings->load, invocation)
-                   : draw(settings, verdict, invocation));
-        TRY(output_open(&output, NULL));
-    } else {
-        TRY(invocation_open_output(invocation, NULL, &output));
-    }
+    TRY(wants_picture(invocation) ? output_open(&output, NULL)
+                                  : invocation_open_output(invocation, NULL, &output));
+    const struct verdict *only = ranking->count == SIDE_COUNT ? ranking->verdicts[0] : NULL;
+    struct buffer *out = &output.buffer;
     if (options->wants_json || (!options->wants_markdown && output_is_named(invocation, ".json")))
-        print_json(verdict, &output.buffer);
+        only ? print_json(only, out) : ranking_print_json(ranking, out);
     else if (options->wants_markdown || output_is_named(invocation, ".md"))
-        verdict_print_markdown(verdict, &output.buffer);
+        only ? verdict_print_markdown(only, out) : ranking_print_markdown(ranking, out);
+    else if (only)
+        verdict_print_text(only, output_use_colour(&output), out);
     else
-        verdict_print_text(verdict, output_use_colour(&output), &output.buffer);
+        ranking_print_text(ranking, output_use_colour(&output), &output);
     return output_commit(&output);
 }
 
-static struct error *report_gate(const struct verdict *verdict,
+// The worst result of any variant stands.
+static struct error *report_gate(const struct ranking *ranking,
                                  const struct verdict_options *options,
                                  struct invocation *invocation)
 {
-    if (verdict->has_too_few_runs)
-        return error_new("too few runs for --fail-above to decide; record at least %d in all",
-                         MIN_RUNS);
+    enum gate_result result = GATE_PASS;
+    for (size_t i = 0; i + 1 < ranking->count; i++) {
+        if (ranking->verdicts[i]->has_too_few_runs)
+            return error_new("too few runs for --fail-above to decide; record at least %d in all",
+                             MIN_RUNS);
+        result = MAX(result, ranking->verdicts[i]->gate->result);
+    }
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    prose_gate_reasons(&(struct prose){verdict, &text});
+    for (size_t i = 0; i + 1 < ranking->count; i++) {
+        if (ranking->verdicts[i]->gate->result != result)
+            continue;
+        if (ranking->count > SIDE_COUNT)
+            buffer_printf(&text, "%sin %s, ", text.len ? "; " : "", ranking->names[i + 1]);
+        prose_gate_reasons(&(struct prose){ranking->verdicts[i], &text});
+    }
     const char *reasons = buffer_c_str(&text);
     struct warnings *warnings = &invocation->context.warnings;
-    if (verdict->gate->result == GATE_FAIL) {
+    if (result == GATE_FAIL) {
         warnings_add(warnings, WARNING_NOTE, "failing: %s", reasons);
         invocation->exit_status = EXIT_GATE_TRIPPED;
-    } else if (verdict->gate->result == GATE_UNDECIDED) {
+    } else if (result == GATE_UNDECIDED) {
         if (invocation->common.is_strict)
             return error_new("the gate is undecided: %s (an error under --strict)", reasons);
         // The verdict says so too, but then it may go unread.
@@ -162,40 +220,132 @@ static bool is_for_publication(const struct verdict_options *options,
     return options->wants_markdown;
 }
 
-struct error *verdict_deliver(const struct verdict_settings *settings,
-                              const struct source_list sides[SIDE_COUNT], const char *const *texts,
-                              struct invocation *invocation)
+// One variant against the base. A zeroed struct is safe to deinit.
+struct comparison {
+    struct loaded_runs runs;
+    struct verdict verdict;
+    struct gate gate;
+    struct buffer masked[SIDE_COUNT];
+    const char *commands[SIDE_COUNT];
+};
+
+struct comparisons {
+    size_t count; // of variants, with the base
+    char *names[MAX_VARIANTS];
+    const struct verdict *verdicts[MAX_VARIANTS];
+    struct comparison *items;
+    struct warnings said; // of the comparisons so far
+};
+
+static void comparisons_deinit(struct comparisons *all)
 {
+    for (size_t i = 0; i < all->count; i++) {
+        verdict_deinit(&all->items[i].verdict);
+        loaded_runs_deinit(&all->items[i].runs);
+        buffer_deinit(&all->items[i].masked[SIDE_BASE]);
+        buffer_deinit(&all->items[i].masked[SIDE_NEW]);
+        free(all->names[i]);
+    }
+    free(all->items);
+    warnings_deinit(&all->said);
+}
+
+static void name_commands(struct comparison *comparison, const char *const texts[SIDE_COUNT],
+                          bool is_public)
+{
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        struct buffer *masked = &comparison->masked[side];
+        if (is_public)
+            secrets_mask_compared(masked, str_of(texts[side]), str_of(texts[!side]));
+        else
+            secrets_mask_text(masked, str_of(texts[side]), MASK_SECRETS);
+        comparison->commands[side] = buffer_c_str(masked);
+    }
+    comparison->verdict.commands = comparison->commands;
+}
+
+// A warning may start with a share, which differs a little from one comparison to the next.
+static const char *after_figure(const char *message)
+{
+    const char *rest = message + strspn(message, "0123456789.");
+    return *rest == '%' ? rest : message;
+}
+
+// The base is loaded for every comparison, and what is amiss with it is worth hearing once.
+static struct error *load_without_repeats(const struct source_list sides[SIDE_COUNT],
+                                          const struct load_options *load, struct loaded_runs *runs,
+                                          struct report_inputs *report, struct warnings *said,
+                                          struct invocation *invocation)
+{
+    struct warnings *warnings = &invocation->context.warnings, earlier = *warnings;
+    *warnings = (struct warnings){0};
+    struct error *err = comparison_load(sides, load, runs, report, invocation);
+    CLEANUP(warnings_deinit) struct warnings latest = *warnings;
+    *warnings = earlier;
+    size_t known = said->list.len;
+    VEC_EACH (warning, &latest.list) {
+        bool is_new = true;
+        for (size_t i = 0; i < known; i++)
+            is_new &= strcmp(after_figure(said->list.items[i].message),
+                             after_figure(warning->message)) != 0;
+        if (is_new) {
+            warnings_add(said, warning->kind, "%s", warning->message);
+            warnings_add(warnings, warning->kind, "%s", warning->message);
+        }
+    }
+    return err;
+}
+
+static struct error *compare_variant(const struct verdict_settings *settings,
+                                     const struct source_list *variants, const char *const *texts,
+                                     size_t variant, struct comparisons *all,
+                                     struct invocation *invocation)
+{
+    struct comparison *comparison = &all->items[variant];
+    const struct source_list sides[] = {variants[0], variants[variant]};
     struct load_options load = settings->load;
     load.accepts_wall_time_alone = true;
     CLEANUP(report_inputs_deinit) struct report_inputs inputs = {0};
-    bool has_report = output_is_named(invocation, ".html") || output_is_named(invocation, ".htm");
-    if (has_report)
-        report_inputs_init(&inputs, sides, SIDE_COUNT, &load);
-    CLEANUP(loaded_runs_deinit) struct loaded_runs runs = {0};
-    TRY(comparison_load(sides, &load, &runs, has_report ? &inputs : NULL, invocation));
+    struct report_inputs *report = wants_report(invocation) ? &inputs : NULL;
+    if (report)
+        report_inputs_init(report, sides, SIDE_COUNT, &load);
+    TRY(load_without_repeats(sides, &load, &comparison->runs, report, &all->said, invocation));
 
     const struct verdict_options *options = &settings->verdict;
-    CLEANUP(verdict_deinit) struct verdict verdict = {0};
-    TRY(compare_runs(&runs.set, &options->compare, &verdict));
-    struct gate gate;
+    struct verdict *verdict = &comparison->verdict;
+    TRY(compare_runs(&comparison->runs.set, &options->compare, verdict));
     if (options->has_gate) {
-        TRY(error_at("--fail-above", gate_decide(&verdict, &options->limits, &gate)));
-        verdict.gate = &gate;
+        TRY(error_at("--fail-above", gate_decide(verdict, &options->limits, &comparison->gate)));
+        verdict->gate = &comparison->gate;
     }
-    struct buffer masked[SIDE_COUNT] = {0};
-    const char *shown[SIDE_COUNT];
-    for (enum side side = SIDE_BASE; texts && side < SIDE_COUNT; side++) {
-        if (is_for_publication(options, invocation))
-            secrets_mask_compared(&masked[side], str_of(texts[side]), str_of(texts[!side]));
-        else
-            secrets_mask_text(&masked[side], str_of(texts[side]), MASK_SECRETS);
-        shown[side] = buffer_c_str(&masked[side]);
+    if (texts)
+        name_commands(comparison, (const char *[]){texts[0], texts[variant]},
+                      is_for_publication(options, invocation));
+    verdict->new_name = all->names[variant];
+    all->verdicts[variant - 1] = verdict;
+    return wants_picture(invocation) ? write_picture(settings, verdict, report, variant, invocation)
+                                     : NULL;
+}
+
+struct error *verdicts_deliver(const struct verdict_settings *settings,
+                               const struct source_list *variants, const char *const *texts,
+                               size_t count, struct invocation *invocation)
+{
+    CLEANUP(comparisons_deinit)
+    struct comparisons all = {count, .items = NEW(struct comparison, count)};
+    for (size_t variant = 0; variant < count; variant++)
+        all.names[variant] = variant_name(variant);
+    for (size_t variant = 1; variant < count; variant++) {
+        struct error *err = compare_variant(settings, variants, texts, variant, &all, invocation);
+        TRY(count > SIDE_COUNT ? error_at(all.names[variant], err) : err);
+        count = MIN(count, 1 + all.verdicts[0]->comparisons);
     }
-    verdict.commands = texts ? shown : NULL;
-    struct error *err = write_verdict(settings, &verdict, has_report ? &inputs : NULL, invocation);
-    buffer_deinit(&masked[SIDE_BASE]);
-    buffer_deinit(&masked[SIDE_NEW]);
-    TRY(err);
-    return options->has_gate ? report_gate(&verdict, options, invocation) : NULL;
+    if (count < all.count)
+        warnings_add(&invocation->context.warnings, WARNING_NOTE,
+                     "left out %s%s, as the base runs are of an experiment with %zu variants",
+                     all.names[count], count + 1 < all.count ? " and later ones" : "", count);
+    struct ranking ranking = {count, (const char *const *)all.names, all.verdicts};
+    TRY(write_words(&settings->verdict, &ranking, invocation));
+    return settings->verdict.has_gate ? report_gate(&ranking, &settings->verdict, invocation)
+                                      : NULL;
 }

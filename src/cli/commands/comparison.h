@@ -30,8 +30,14 @@ MUST_CHECK struct error *report_deliver(struct report_inputs *inputs, const stru
                                         const struct load_options *load,
                                         struct invocation *invocation);
 
-// Loads and compares the runs, writes the verdict, and sets the exit status from the gate.
-// `texts` are the commands that made each side's runs, or NULL if they aren't known.
-MUST_CHECK struct error *verdict_deliver(const struct verdict_settings *settings,
-                                         const struct source_list sides[SIDE_COUNT],
-                                         const char *const *texts, struct invocation *invocation);
+// Does invocation_check_output for each file that a variant's comparison will be written to.
+MUST_CHECK struct error *verdicts_check_output(const struct invocation *invocation, size_t variant,
+                                               char *const *words);
+
+// Compares the runs of each variant with those of the first, writes the verdict or else a ranking,
+// and sets the exit status from the gate. `texts` are the commands that made the runs, or NULL if
+// they aren't known. Variants beyond those of the first one's experiment are left out, with a note.
+MUST_CHECK struct error *verdicts_deliver(const struct verdict_settings *settings,
+                                          const struct source_list *variants,
+                                          const char *const *texts, size_t count,
+                                          struct invocation *invocation);

@@ -249,18 +249,22 @@ static const struct binding *find_binding(const struct option_tables *tables, in
     return NULL;
 }
 
+// Takes any further words of the value from `argv`.
 static struct error *apply_option(const struct option_tables *tables, int code, const char *value,
-                                  const char *command)
+                                  int argc, char **argv)
 {
+    const char *command = argv[0];
     const struct binding *binding = find_binding(tables, code == ':' ? optopt : code);
     if (!binding)
         return error_new("unknown option '-%c'; 'scorch %s --help' lists the options", optopt,
                          command);
     const struct option_spec *spec = binding->spec;
-    if (code == ':')
+    if (code == ':' || optind + (int)spec->more_words > argc)
         return error_new("--%s needs a value: %s", spec->name, spec->argument);
     AUTO_FREE char *name = memory_printf("--%s", spec->name);
-    return error_at(name, spec->set(spec, binding->field, value));
+    for (unsigned taken = 0; taken <= spec->more_words; taken++)
+        TRY(error_at(name, spec->set(spec, binding->field, taken ? argv[optind++] : value)));
+    return NULL;
 }
 
 static void arguments_add(struct arguments *arguments, const char *word)
@@ -303,7 +307,7 @@ struct error *options_parse(const struct option_target *targets, size_t target_c
         else if (code == VERSUS)
             arguments->has_versus = true;
         else
-            TRY(apply_option(&tables, code, value, argv[0]));
+            TRY(apply_option(&tables, code, value, argc, argv));
     }
 
     if (optind < argc && (forms & TAKES_PROGRAM))

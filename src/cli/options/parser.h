@@ -30,6 +30,7 @@ struct option_spec {
     const char *const *words; // for option_set_word; ends with NULL
     // Or else, for a value that names a row of some table. It gives NULL after the last.
     const char *(*row_name)(size_t row);
+    unsigned more_words; // that its value has after the first; the setter gets each in turn
 };
 
 // Adds the words that the option takes, if it has a fixed set of them.

@@ -29,7 +29,7 @@ static int check_runnable(const char *path)
 }
 
 // Searches as execvp will, so that a mistyped command is found out before a file is replaced.
-static int check_program(const char *name)
+int child_check_program(const char *name)
 {
     const char *folders = getenv("PATH");
     if (strchr(name, '/') || !*name)
@@ -158,7 +158,7 @@ struct error *child_hold(struct child *child, char *const *program, char **envir
 {
     child->name = program[0];
     child->gate_fd = child->ended_fd = child->alone_fd = -1;
-    int cause = check_program(program[0]);
+    int cause = child_check_program(program[0]);
     if (cause)
         return start_error(child, cause);
     int gate[2];

@@ -54,6 +54,9 @@ struct child {
 // Comes first in main. It doesn't return if child_hold started this process.
 void child_launch_if_asked(int argc, char **argv);
 
+// Returns 0, or the errno that would keep this program from starting.
+int child_check_program(const char *name);
+
 // `child` is zeroed, but for its orphans. `program` ends with NULL, and is looked for on PATH. It
 // starts with `signal_mask`.
 MUST_CHECK struct error *child_hold(struct child *child, char *const *program, char **environment,

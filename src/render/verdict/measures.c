@@ -1,5 +1,6 @@
 #include "render/verdict/measures.h"
 
+#include "base/memory.h"
 #include "base/setting.h"
 #include "compare/measures.h"
 #include "render/text/amount.h"
@@ -85,10 +86,11 @@ static bool add_largest(const struct prose *prose, const char *opening, double s
 bool prose_measure_finding(const struct prose *prose)
 {
     if (prose->verdict->outcome != OUTCOME_INCONCLUSIVE) {
-        bool is_worse = add_largest(prose, "new is ", 1, true);
-        return add_largest(prose, is_worse ? ", but " : "new is ", -1, true) || is_worse;
+        AUTO_FREE char *start = memory_printf("%s is ", prose_side(prose, SIDE_NEW));
+        bool is_worse = add_largest(prose, start, 1, true);
+        return add_largest(prose, is_worse ? ", but " : start, -1, true) || is_worse;
     }
-    const char *opening = "inconclusive: new looks ";
+    AUTO_FREE char *opening = memory_printf("inconclusive: %s looks ", prose_side(prose, SIDE_NEW));
     if (!add_largest(prose, opening, 1, false) && !add_largest(prose, opening, -1, false))
         return false;
     buffer_add_text(prose->out, ", but the machine's drift could explain that");

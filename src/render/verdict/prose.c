@@ -56,6 +56,12 @@ void prose_function(const struct prose *prose, uint32_t name)
     prose_quote(prose, buffer_str(&shown));
 }
 
+const char *prose_side(const struct prose *prose, enum side side)
+{
+    return side == SIDE_NEW && prose->verdict->new_name ? prose->verdict->new_name
+                                                        : side_words[side];
+}
+
 // As many as fit a line, but at least the function and its caller.
 static size_t first_frame_to_show(const struct stack_dict *dict, const id_list *names)
 {
@@ -369,7 +375,7 @@ static void add_finding(const struct prose *prose)
     bool by_wall = verdict_counts(verdict, wall),
          by_total = verdict_counts(verdict, &verdict->total);
     const struct change *rise = deciding_change(verdict, 1), *fall = deciding_change(verdict, -1);
-    buffer_add_text(prose->out, "new is ");
+    buffer_printf(prose->out, "%s is ", prose_side(prose, SIDE_NEW));
     if (by_wall && verdict->outcome == OUTCOME_MIXED) {
         add_integer(prose, wall, true);
         buffer_add_text(prose->out, " but ");
@@ -399,7 +405,7 @@ static void add_doubt(const struct prose *prose)
                             "inconclusive: the profiles differ, but in no single stack");
         return;
     }
-    buffer_add_text(prose->out, "inconclusive: new looks ");
+    buffer_printf(prose->out, "inconclusive: %s looks ", prose_side(prose, SIDE_NEW));
     if (wall->is_significant || verdict->total.is_significant)
         add_integer(prose, wall->is_significant ? wall : &verdict->total, false);
     else
@@ -460,7 +466,7 @@ static bool add_leaning(const struct prose *prose)
 static void add_no_change(const struct prose *prose, bool has_memory)
 {
     if (has_memory) {
-        buffer_add_text(prose->out, "new needs ");
+        buffer_printf(prose->out, "%s needs ", prose_side(prose, SIDE_NEW));
         add_memory(prose);
         buffer_add_text(prose->out, "; its speed shows no change");
     } else if (!prose_fixed_length(prose)) {

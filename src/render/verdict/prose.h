@@ -23,6 +23,9 @@ void prose_function(const struct prose *prose, uint32_t name);
 // program's own, if there is any.
 void prose_call_path(const struct prose *prose, const struct change *change);
 
+// "base" or "new", or else the name of the variant.
+const char *prose_side(const struct prose *prose, enum side side);
+
 // "its own code", "with what it calls" and so on.
 void prose_scope(const struct prose *prose, const struct change *change);
 

@@ -87,7 +87,7 @@ void prose_totals(const struct prose *prose, const char *prefix)
     const struct verdict *verdict = prose->verdict;
     struct design design = verdict->set->design;
     for (enum side side = SIDE_BASE; verdict->commands && side < SIDE_COUNT; side++) {
-        buffer_printf(prose->out, "%s%s: ", prefix, side_words[side]);
+        buffer_printf(prose->out, "%s%s: ", prefix, prose_side(prose, side));
         prose_quote(prose, str_of(verdict->commands[side]));
         buffer_add_char(prose->out, '\n');
     }

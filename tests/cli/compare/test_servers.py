@@ -59,6 +59,13 @@ def test_only_the_server_is_recorded_and_only_under_load(user):
     assert user.scorch.json("compare", "runs/base", "--vs", "runs/new") == verdict
 
 
+def test_measures_come_from_the_load_and_not_from_the_server(ordinary):
+    measure = ("--measure", r"requests=served (\d+)")
+    commands = ["echo served 99; ../server serve"] * 2
+    [found] = ordinary.scorch.json("ab", *ONCE, *measure, *READY, *LOAD, *commands)["measures"]
+    assert (found["name"], found["base"], found["new"]) == ("requests", 10, 10)
+
+
 def test_without_a_probe_the_load_waits_until_the_server_is_idle(ordinary):
     verdict = ordinary.scorch.json("ab", *ONCE, *LOAD, "../server serve", "../server serve")
     assert verdict["resources"]["cpu"]["base"] == pytest.approx(20e6, rel=0.4)

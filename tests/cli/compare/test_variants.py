@@ -1,0 +1,132 @@
+"""`ab` with more than two commands, and with sweeps."""
+
+import re
+import shutil
+
+import pytest
+
+import native
+
+pytestmark = pytest.mark.recording
+
+ONCE = ("--warmup", 0, "--runs", 1, "--collect", "stacks")
+
+
+@pytest.fixture(scope="session")
+def builds(workshop):
+    native.build(workshop / "usual", "planted.c", "-g0", "-DPARSE_MS=40")
+    native.build(workshop / "heavy", "planted.c", "-g0", "-DPARSE_MS=120")
+    native.build(workshop / "light", "planted.c", "-g0", "-DPARSE_MS=1")
+
+
+@pytest.fixture
+def ordinary(become):
+    return become("ordinary")
+
+
+def test_variants_are_ranked_and_the_kept_runs_give_the_same(ordinary, builds):
+    scorch = ordinary.scorch
+    shutil.copy(ordinary.folder / "../usual", ordinary.folder / "copy")
+    commands = ("../usual", "../heavy", "../light", "./copy")
+    gate = ("--fail-above", 50, "--alpha", 0.003)
+    args = ("--json", "--warmup", 0, "--runs", 8, "--keep", "runs", *gate, *commands)
+    result = scorch("ab", *args, status=1)
+    assert re.search(r"failing: in new, [^\n]* above the limit of 50%\n", result.stderr)
+    found = result.json
+    heavy, light, copy = found["comparisons"]
+    assert [heavy["verdict"], light["verdict"]] == ["slower", "faster"]
+    assert found["ranking"][0] == 2 and found["ranking"][-1] == 1
+    assert found["gate"]["result"] == "fail" and light["gate"]["result"] == "pass"
+    assert copy["changes"] == [] and copy["moved"] == []
+    for verdict, name in ((heavy, "heavy"), (light, "light")):
+        assert re.fullmatch(f"usual→{name};.*;main;parse", verdict["changes"][0]["via"])
+    for verdict, command in zip(found["comparisons"], commands[1:]):
+        assert verdict.pop("commands") == {"base": "../usual", "new": command}
+        assert verdict["alpha"] == pytest.approx(0.001) and verdict["paired"]
+
+    assert scorch.json("compare", *gate, "runs", status=1) == found
+    assert scorch.json("compare", *gate, "runs/base", "--vs", "runs/new2") == light
+    between = scorch.json("compare", "runs/new2", "--vs", "runs/new")
+    assert [change["name"] for change in between["changes"]] == ["parse"]
+
+    lines = scorch("compare", *gate, "-o", "a.svg", "runs", status=1).lines
+    assert re.fullmatch(r"new2 +[\d.]+ ms +-[\d.]+% .* faster +pass +parse", lines[1])
+    assert re.fullmatch(r"new +[\d.]+ ms +\+[\d.]+% .* slower +fail +parse", lines[4])
+    assert lines[lines.index("== new2 against base ==") + 2].startswith("new2 is ")
+    for file, name in {"a.svg": "heavy", "a-new2.svg": "light", "a-new3.svg": "copy"}.items():
+        assert f"usual→{name}" in (ordinary.folder / file).read_text()
+
+    scorch("ab", *ONCE, "--keep", "runs", "true", "true")
+    later = scorch("compare", "--json", "runs")
+    assert later.json["runs"] == {"base": 1, "new": 1} and "left out new2 and" in later.stderr
+
+
+def test_a_measure_ranks_the_variants(ordinary):
+    measure = ("--measure", r"rate=rate (\d+)", "--higher-is-better", "rate")
+    args = ("--warmup", 0, "--runs", 3, *measure, "-L", "n", "200,100,400", "echo rate {n}")
+    rows = [line.split()[:3] for line in ordinary.scorch("ab", *args).lines[1:4]]
+    assert rows == [["new2", "400", "+100%"], ["base", "200", "echo"], ["new", "100", "-50.0%"]]
+
+
+def test_suites_are_ranked_by_their_geometric_mean(ordinary):
+    suite = r"printf 'BenchmarkA 9 %s ns/op\nBenchmarkB 9 %s ns/op\n' {times}"
+    sweep = ("-L", "times", "10 1000,80 500,10 250", suite)
+    rows = [line.split()[:2] for line in ordinary.scorch("ab", *ONCE, *sweep).lines[1:4]]
+    assert rows == [["new2", "0.5"], ["base", "1"], ["new", "2"]]
+
+
+def commands_of(found):
+    pairs = [verdict["commands"] for verdict in found["comparisons"]]
+    return [pairs[0]["base"], *(pair["new"] for pair in pairs)]
+
+
+@pytest.mark.parametrize(
+    "args, expected",
+    [
+        (("-L", "n", r"a,b\,c,", "echo {n}."), ["echo a.", "echo b,c.", "echo ."]),
+        (("echo {n} ${n}", "-P", "n", -1, 1), [f"echo {n} ${{n}}" for n in (-1, 0, 1)]),
+        (("-P", "n", 0.1, 0.3, "-D", 0.1, "echo {n}"), ["echo 0.1", "echo 0.2", "echo 0.3"]),
+        (("-L", "n", "1,2", "true", "echo {n}"), ["true", "echo 1", "echo 2"]),
+        (
+            ("-L", "a", "x,{b}", "--parameter-list=b", "1,2", "echo {a}{b}"),
+            ["echo x1", "echo {b}1", "echo x2", "echo {b}2"],
+        ),
+    ],
+)
+def test_a_sweep_makes_a_command_for_each_value(ordinary, args, expected):
+    assert commands_of(ordinary.scorch.json("ab", *ONCE, *args)) == expected
+
+
+def test_values_reach_the_commands_that_prepare_and_load(ordinary):
+    helpers = ("--prepare", "echo {n} > n", "--load", "echo $(cat n){n} >> log", "--ready", ": {n}")
+    found = ordinary.scorch.json("ab", *ONCE, "-P", "n", 1, 3, *helpers, "sleep 60")
+    assert commands_of(found) == [f"sleep 60 # n={n}" for n in (1, 2, 3)]
+    assert sorted((ordinary.folder / "log").read_text().split()) == ["11", "22", "33"]
+
+
+def test_a_command_stays_text_in_the_markdown_table(ordinary):
+    text = ordinary.scorch("ab", *ONCE, "--markdown", "true", "true | cat", "true").text
+    rows = [line for line in text.splitlines() if line.startswith("|")][:5]
+    assert len({len(re.findall(r"(?<!\\)\|", row)) for row in rows}) == 1
+    assert "`true \\| cat`" in text
+
+
+@pytest.mark.parametrize(
+    "args, expected",
+    [
+        (("-L", "n", "1,2", "touch ran"), "no command holds {n}"),
+        (("-L", "n", "1", "touch ran {n}"), "two commands are needed"),
+        (("touch ran {n}", "-P", "n", 1), "needs a value: NAME FROM TO"),
+        (("-P", "n", 3, 1, "touch ran {n}"), "3 is above 1"),
+        (("-P", "n", 1, "x", "touch ran {n}"), "'x' is not a number"),
+        (("-P", "n", 1, 10**12, "touch ran {n}"), "more than 100 commands"),
+        (("-P", "n", 1, 2, "-D", 0, "touch ran {n}"), "must be above 0"),
+        (("-P", "n", 1, 2, "-L", "n", "3", "touch ran {n}"), "{n} has its values already"),
+        (("-D", 2, "touch ran", "true"), "-D is the step of a -P"),
+        (("touch ran", "input.txt", "cat", "input.txt"), "'input.txt' is not a program"),
+    ],
+)
+def test_a_mistake_is_found_before_anything_runs(scorch, write, args, expected):
+    write("input.txt", "text")
+    assert expected in scorch.error("ab", *args)
+    assert not (scorch.cwd / "ran").exists()
