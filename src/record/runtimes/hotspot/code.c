@@ -52,10 +52,11 @@ static bool read_blob(const struct vm *vm, uint64_t pc, struct blob *blob)
     memcpy(&blob->fields, bytes + skip, size);
     blob->address = block + skip;
     // In a stub, the bytes at the place of the compilation's number are code, and as steady.
-    uint64_t parts[] = {blob->address, vm_field(vm, &blob->fields, BLOB_SIZE, 4),
-                        vm_field(vm, &blob->fields, NMETHOD_COMPILE_ID, 4)};
+    uint64_t blob_size = vm_field(vm, &blob->fields, BLOB_SIZE, 4);
+    uint64_t parts[] = {blob->address, blob_size,
+                        blob_size < size ? 0 : vm_field(vm, &blob->fields, NMETHOD_COMPILE_ID, 4)};
     blob->identity = hash_bytes(parts, sizeof parts);
-    return pc - blob->address < parts[1];
+    return pc - blob->address < blob_size;
 }
 
 // The addresses of an nmethod's parts.
@@ -251,10 +252,16 @@ static void catch_up(struct code_table *code, const struct vm *vm, uint64_t key,
     struct blob blob = {0}, again = {0};
     struct code_site site;
     int64_t now_ns = clock_now_ns();
-    if (read_blob(vm, pc, &blob) && !history_confirm(&code->history, key, blob.identity, now_ns) &&
+    if (!read_blob(vm, pc, &blob))
+        return;
+    const struct version *seen =
+        history_confirm(&code->blobs, blob.address, blob.identity, now_ns)
+            ?: history_add(&code->blobs, blob.address, blob.identity, now_ns);
+    code->history.has_reuse |= code->blobs.has_reuse;
+    if (!history_confirm(&code->history, key, blob.identity, now_ns) &&
         read_site(code, vm, &blob, pc, is_after_call, &site) && read_blob(vm, pc, &again) &&
         again.identity == blob.identity) {
-        history_add(&code->history, key, blob.identity, now_ns);
+        history_add(&code->history, key, blob.identity, now_ns)->first_ns = seen->first_ns;
         VEC_PUSH(&code->sites, site);
     }
 }
@@ -280,6 +287,7 @@ bool code_find(struct code_table *code, const struct vm *vm, uint64_t pc, bool i
 void code_deinit(struct code_table *code)
 {
     history_deinit(&code->history);
+    history_deinit(&code->blobs);
     VEC_FREE(&code->sites);
     VEC_FREE(&code->scopes);
     methods_deinit(&code->methods);

@@ -36,8 +36,8 @@ struct code_site {
 
 // All zeros is empty.
 struct code_table {
-    struct history history;
-    VEC(struct code_site) sites; // by version
+    struct history history, blobs; // by address of site, and of blob
+    VEC(struct code_site) sites;   // by version
     VEC(struct scope) scopes;
     struct method_table methods;
     struct buffer scratch;

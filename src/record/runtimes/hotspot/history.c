@@ -26,16 +26,18 @@ bool history_is_behind(const struct history *history, uint64_t key, int64_t time
     return !version || time_ns > version->last_ns + STEADY_NS;
 }
 
-bool history_confirm(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns)
+struct version *history_confirm(struct history *history, uint64_t key, uint64_t identity,
+                                int64_t now_ns)
 {
     struct version *version = latest_version(history, key);
     if (!version || version->identity != identity)
-        return false;
+        return NULL;
     version->last_ns = now_ns;
-    return true;
+    return version;
 }
 
-void history_add(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns)
+struct version *history_add(struct history *history, uint64_t key, uint64_t identity,
+                            int64_t now_ns)
 {
     struct index_probe probe;
     uint32_t *latest = find_latest(history, key, &probe);
@@ -48,6 +50,7 @@ void history_add(struct history *history, uint64_t key, uint64_t identity, int64
         index_insert(&history->index, &probe, history->latest.len);
         VEC_PUSH(&history->latest, id);
     }
+    return &VEC_LAST(&history->versions);
 }
 
 static int64_t distance_ns(const struct version *version, int64_t time_ns)

@@ -26,10 +26,13 @@ struct history {
 // Whether the memory must be read to know what was there at `time_ns`.
 bool history_is_behind(const struct history *history, uint64_t key, int64_t time_ns);
 
-// Notes that the latest version is still there, and returns true, if it has this identity.
-bool history_confirm(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns);
+// If the latest version has this identity, notes that it is still there and returns it. Else NULL.
+struct version *history_confirm(struct history *history, uint64_t key, uint64_t identity,
+                                int64_t now_ns);
 
-void history_add(struct history *history, uint64_t key, uint64_t identity, int64_t now_ns);
+// The caller may move the new version's first time back, if it knows better.
+struct version *history_add(struct history *history, uint64_t key, uint64_t identity,
+                            int64_t now_ns);
 
 // Returns the version nearest to `time_ns`, or NO_ID if there is none. It is in doubt if it was not
 // seen at about that time, in a process that is known to reuse addresses.

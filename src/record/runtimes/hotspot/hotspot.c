@@ -21,6 +21,7 @@ struct jvm {
     uint64_t library_start; // tells it from an earlier process with the same id
     struct vm vm;
     struct code_table code;
+    struct source_roots sources;
     bool has_run_java;
     bool is_ready; // as the recorder's thread last saw it, which may then read `vm` unlocked
 };
@@ -67,6 +68,7 @@ static struct jvm *find_or_add_jvm(struct hotspot *hotspot, const struct mmap_re
         return jvm;
     jvm = NEW(struct jvm, 1);
     *jvm = (struct jvm){{mapping->pid}, mapping->start};
+    source_roots_init(&jvm->sources, mapping->pid);
     vm_init(&jvm->vm, &jvm->remote, file, mapping->start - address);
     if (!KNOWS_FRAMES || file->header.e_machine != EM_X86_64)
         jvm->vm.state = VM_UNKNOWN;
@@ -77,6 +79,7 @@ static struct jvm *find_or_add_jvm(struct hotspot *hotspot, const struct mmap_re
 static void free_jvm(struct jvm *jvm)
 {
     code_deinit(&jvm->code);
+    source_roots_deinit(&jvm->sources);
     free(jvm);
 }
 
@@ -202,8 +205,9 @@ static bool hotspot_unwind(void *state, void *process, const struct perf_sample 
     struct java_walk walk = {&jvm->vm, &jvm->code, (int64_t)sample->origin.time_ns, unwinder};
     hotspot->frames.len = 0;
     stack->end = frames_unwind(&walk, &hotspot->frames);
+    struct java_namer namer = {hotspot->host, &jvm->code, &jvm->sources};
     VEC_EACH (frame, &hotspot->frames)
-        names_add_frame(hotspot->host, &jvm->code, frame, stack);
+        names_add_frame(&namer, frame, stack);
     pthread_mutex_unlock(&hotspot->lock);
     return true;
 }
@@ -216,14 +220,30 @@ static bool is_in_vm_or_launcher(const struct profile *profile, uint32_t locatio
     return str_is(name, "libjvm.so") || str_is(name, "libjli.so");
 }
 
+// Where the copy ends, the walker follows the kernel's chain of frame pointers. In generated code
+// that passes over compiled methods.
+static void cut_chain(const struct jvm *jvm, struct unwound_stack *stack)
+{
+    for (size_t i = stack->kernel_frames; stack->copy_address && i < stack->frames.len; i++) {
+        const struct unwound_frame *frame = &stack->frames.items[i];
+        if (!frame->stack_pointer && vm_heap_of(&jvm->vm, frame->address)) {
+            stack->frames.len = i;
+            stack->end = STACK_TRUNCATED;
+        }
+    }
+}
+
 // The VM's functions through which a Java method was called are machinery. Those that are at work
 // for one, such as the allocator, are not.
 static void hotspot_edit(void *state, void *process, const struct runtime_sample *sample)
 {
     struct runtime_host *host = ((struct hotspot *)state)->host;
     const struct jvm *jvm = process;
+    if (!jvm->is_ready)
+        return;
+    cut_chain(jvm, sample->stack);
     bool is_calling_java = false;
-    for (size_t i = 0; jvm->is_ready && i < sample->stack->frames.len; i++) {
+    for (size_t i = 0; i < sample->stack->frames.len; i++) {
         struct unwound_frame *frame = &sample->stack->frames.items[i];
         if (is_calling_java && is_in_vm_or_launcher(host->profile, frame->location))
             runtime_fold(host, frame);

@@ -8,6 +8,7 @@
 //     methods  reads names and lines
 //     history  keeps what was read, by time
 //     frames   steps through the copy
+//     sources  finds the classes' files
 //     names    makes the profile's frames
 //
 // The reading is done as soon as a sample arrives, so that it is over before code is replaced or
