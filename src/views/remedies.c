@@ -228,8 +228,8 @@ const struct advice *remedy_for_broken(struct adviser *adviser, uint32_t module)
     if (module_is_unusable(profile, module) && !module_path_flags(path))
         return remedy_for_names(adviser, module);
     enum toolchain tools = toolchain_of(adviser, module);
-    // A JVM's code has no tables, so unwinding would do no better there.
-    if (!was_unwound && tools != TOOLS_JVM)
+    // A JVM's code has no tables, so only scorch's own recorder can unwind it.
+    if (!was_unwound && (tools != TOOLS_JVM || !is_from_perf(profile)))
         return &for_unwinding;
     if (!path.len)
         return &for_unmapped;

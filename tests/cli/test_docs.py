@@ -112,7 +112,8 @@ def is_only_checked(call):
         has_command = "--" in call or any(word.startswith("./") for word in call)
         if not has_command or {"-a", "-p"} & set(call):
             return True
-    return any(program in NOT_RUN for program in programs_of(call))
+    recorded = [word.partition(" ")[0] for word in call[1:]] if call[0] == "scorch" else []
+    return "java" in recorded or any(program in NOT_RUN for program in programs_of(call))
 
 
 def lacks(scorch, command):

@@ -235,7 +235,9 @@ static bool read_site(struct code_table *code, const struct vm *vm, const struct
         return read_method_site(code, vm, blob, pc, is_after_call, site);
 
     site->kind = SITE_STUB;
-    if (str_find(name, "pcall"))
+    if (str_is(name, "flush_icache_stub"))
+        site->kind = SITE_HELPER;
+    else if (str_find(name, "pcall"))
         site->kind = SITE_UPCALL;
     else if (is_after_call && !site->is_return_address && str_find(name, "ontinuation"))
         site->kind = SITE_RETURN_BARRIER;
@@ -272,7 +274,7 @@ bool code_find(struct code_table *code, const struct vm *vm, uint64_t pc, bool i
     if (!vm_heap_of(vm, pc))
         return false;
     uint64_t key = pc * 2 + is_after_call;
-    if (history_is_behind(&code->history, key, time_ns))
+    if (history_note_use(&code->history, key, time_ns))
         catch_up(code, vm, key, pc, is_after_call);
     uint32_t id = history_find(&code->history, key, time_ns, is_in_doubt);
     if (id == NO_ID)

@@ -16,6 +16,7 @@ struct scope {
 enum site_kind {
     SITE_METHOD,
     SITE_STUB,
+    SITE_HELPER,         // a stub without a frame, which the VM's native code calls
     SITE_UPCALL,         // a stub through which native code calls Java
     SITE_RETURN_BARRIER, // a virtual thread's next callers are parked in the heap
 };

@@ -235,6 +235,9 @@ static enum step step_from_interrupt(const struct java_walk *walk, struct place 
         }
     } else if (!find_site(walk, at->pc, false, frame)) {
         frame->kind = JAVA_DOUBTFUL;
+    } else if (frame->site.kind == SITE_HELPER) {
+        return leave_frame(walk, at->sp + WORD, false, at) == STEP_MOVED ? STEP_LEFT_JAVA
+                                                                         : STEP_RAN_OFF_COPY;
     } else if (frame->site.frame_size) {
         const struct code_site *site = &frame->site;
         if (leave_frame(walk, at->sp + site->frame_size, site->has_saved_fp, &caller) != STEP_MOVED)

@@ -1,8 +1,12 @@
 #include "record/runtimes/hotspot/history.h"
 
-// For running code to be replaced, it must be retired, swept or collected, and a new compilation
-// must be put in its place. That is taken to need longer than this.
-enum { STEADY_NS = 20 * 1000 * 1000 };
+enum {
+    // To replace what is running takes a collection or a sweep, and then a class's loading or a
+    // compilation. A program that does nothing else needs longer than this.
+    QUICKEST_REUSE_NS = 3 * 1000 * 1000,
+    // How far a reading holds where no other version is known.
+    STEADY_NS = 20 * 1000 * 1000,
+};
 
 static uint32_t *find_latest(const struct history *history, uint64_t key, struct index_probe *probe)
 {
@@ -20,10 +24,15 @@ static struct version *latest_version(const struct history *history, uint64_t ke
     return latest ? &history->versions.items[*latest] : NULL;
 }
 
-bool history_is_behind(const struct history *history, uint64_t key, int64_t time_ns)
+// A dead slot of a stack can look like a use, so uses don't put a reading off for long.
+bool history_note_use(struct history *history, uint64_t key, int64_t time_ns)
 {
-    const struct version *version = latest_version(history, key);
-    return !version || time_ns > version->last_ns + STEADY_NS;
+    struct version *version = latest_version(history, key);
+    if (!version ||
+        time_ns > MIN(version->last_ns + QUICKEST_REUSE_NS, version->read_ns + STEADY_NS))
+        return true;
+    version->last_ns = MAX(version->last_ns, time_ns);
+    return false;
 }
 
 struct version *history_confirm(struct history *history, uint64_t key, uint64_t identity,
@@ -32,7 +41,7 @@ struct version *history_confirm(struct history *history, uint64_t key, uint64_t 
     struct version *version = latest_version(history, key);
     if (!version || version->identity != identity)
         return NULL;
-    version->last_ns = now_ns;
+    version->last_ns = version->read_ns = now_ns;
     return version;
 }
 
@@ -42,7 +51,7 @@ struct version *history_add(struct history *history, uint64_t key, uint64_t iden
     struct index_probe probe;
     uint32_t *latest = find_latest(history, key, &probe);
     uint32_t id = (uint32_t)history->versions.len;
-    VEC_PUSH(&history->versions, {key, identity, now_ns, now_ns, latest ? *latest : NO_ID});
+    VEC_PUSH(&history->versions, {key, identity, now_ns, now_ns, now_ns, latest ? *latest : NO_ID});
     if (latest) {
         *latest = id;
         history->has_reuse = true;
@@ -67,10 +76,11 @@ uint32_t history_find(const struct history *history, uint64_t key, int64_t time_
     const struct version *version = latest_version(history, key);
     if (!version)
         return NO_ID;
+    int64_t reach_ns = version->previous == NO_ID ? STEADY_NS : QUICKEST_REUSE_NS;
     while (version->previous != NO_ID &&
            distance_ns(&versions[version->previous], time_ns) < distance_ns(version, time_ns))
         version = &versions[version->previous];
-    *is_in_doubt = history->has_reuse && distance_ns(version, time_ns) > STEADY_NS;
+    *is_in_doubt = history->has_reuse && distance_ns(version, time_ns) > reach_ns;
     return (uint32_t)(version - versions);
 }
 

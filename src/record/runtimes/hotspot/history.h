@@ -11,6 +11,7 @@
 struct version {
     uint64_t key, identity;
     int64_t first_ns, last_ns;
+    int64_t read_ns;   // when its memory was last read
     uint32_t previous; // with the same key, or NO_ID
 };
 
@@ -23,8 +24,9 @@ struct history {
     bool has_reuse; // some key has had two versions
 };
 
-// Whether the memory must be read to know what was there at `time_ns`.
-bool history_is_behind(const struct history *history, uint64_t key, int64_t time_ns);
+// Notes that the address was in use at `time_ns`. Returns whether the memory must be read to know
+// what was there. It need not be while the uses follow each other too closely for a replacement.
+bool history_note_use(struct history *history, uint64_t key, int64_t time_ns);
 
 // If the latest version has this identity, notes that it is still there and returns it. Else NULL.
 struct version *history_confirm(struct history *history, uint64_t key, uint64_t identity,

@@ -108,7 +108,7 @@ static void catch_up(struct method_table *methods, const struct vm *vm, uint64_t
 uint32_t methods_find(struct method_table *methods, const struct vm *vm, uint64_t address,
                       int64_t time_ns, bool *is_in_doubt)
 {
-    if (address && history_is_behind(&methods->history, address, time_ns))
+    if (address && history_note_use(&methods->history, address, time_ns))
         catch_up(methods, vm, address);
     return history_find(&methods->history, address, time_ns, is_in_doubt);
 }

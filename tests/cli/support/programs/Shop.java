@@ -1,6 +1,8 @@
 package shop;
 
 import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongUnaryOperator;
@@ -40,6 +42,45 @@ public class Shop {
         return mix(hash, 100000);
     }
 
+    public static class Red implements LongUnaryOperator {
+        public long applyAsLong(long hash) {
+            for (int i = 0; i < 1000; i++) hash = hash * 31 + (i ^ hash >>> 7);
+            return hash;
+        }
+    }
+
+    public static class Tan implements LongUnaryOperator {
+        public long applyAsLong(long hash) {
+            for (int i = 0; i < 1000; i++) hash = hash * 31 + (i ^ hash >>> 7);
+            return hash;
+        }
+    }
+
+    /** The class is unloaded afterwards, so the next one gets its memory. */
+    static void runFresh(String name) throws Exception {
+        URL[] path = {Shop.class.getProtectionDomain().getCodeSource().getLocation()};
+        try (var loader = new URLClassLoader(path, null)) {
+            var work = (LongUnaryOperator) loader.loadClass(name).getConstructor().newInstance();
+            for (int i = 0; i < 10000; i++) sink = work.applyAsLong(sink);
+        }
+    }
+
+    static void red() throws Exception {
+        runFresh("shop.Shop$Red");
+    }
+
+    static void tan() throws Exception {
+        runFresh("shop.Shop$Tan");
+    }
+
+    static void churn() throws Exception {
+        for (int i = 0; i < 21; i++) {
+            if (i % 3 == 0) red();
+            else tan();
+            System.gc();
+        }
+    }
+
     static void nap() throws InterruptedException {
         Thread.sleep(300);
     }
@@ -53,6 +94,7 @@ public class Shop {
         switch (words[0]) {
             case "checkOut" -> checkOut(Integer.parseInt(words[1]));
             case "search" -> search();
+            case "churn" -> churn();
             case "nap" -> nap();
             case "serve" -> serve();
             case "outside" -> {

@@ -1,0 +1,65 @@
+"""Recording Java, beside JFR: are the shares right, are the stacks whole, and what does it cost?"""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from bench.harness import Bench
+from bench.process import ROOT, Command, Word
+
+SHOP = ROOT / "tests/cli/support/programs/Shop.java"
+MARKS = ("[broken]", "[truncated]", "[doubtful]")
+ROUNDS = 3
+
+Stacks = dict[str, float]
+
+
+def run(bench: Bench) -> None:
+    print("\nJava")
+    if not shutil.which("javac"):
+        print("  skipped: there is no JDK on PATH; tools/setup profilers installs one")
+        return
+    if not bench.may_record():
+        return
+    javac: list[Word] = ["javac", "-d", bench.scratch, SHOP, ROOT / "bench/Allocator.java"]
+    shop: list[Word] = ["java", "-cp", bench.scratch, "shop.Shop", "checkOut", "150000"]
+
+    stacks = measure(bench, "javac", javac, "-J")
+    for name, found in stacks.items():
+        whole = 100 - percent(found, *MARKS)
+        bench.figure(f"{name}: % of stacks that are whole (aim: 97)", whole)
+    stacks = measure(bench, "a program of known cost", shop, "")
+    for name, found in stacks.items():
+        orders = {stack: cost for stack, cost in found.items() if "Shop.checkOut" in stack}
+        bench.figure(f"{name}: % in an inlined method that takes 75", percent(orders, "Shop.price"))
+
+
+def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[str, Stacks]:
+    """Prints the program's own CPU time under each recorder, and returns their stacks."""
+    path, flight = bench.scratch / "java.scorch", bench.scratch / "java.jfr"
+    jfr = f"{prefix}-XX:StartFlightRecording=settings=profile,filename={flight}"
+    plain, full = [], []
+    stacks: Stacks = {}
+    for _ in range(ROUNDS):
+        bench.scorch("record", "--no-runtimes", "-o", path, "--", *words).run()
+        plain.append(sum(fold(bench, path).values()) / 1e9)
+        bench.scorch("record", "-o", path, "--", *words).run()
+        latest = fold(bench, path)
+        full.append(sum(latest.values()) / 1e9)
+        stacks = {stack: stacks.get(stack, 0) + latest.get(stack, 0) for stack in stacks | latest}
+    under_jfr = Command("JFR", [words[0], jfr, *words[1:]]).run().cpu
+    print(f"\n{title}, {min(plain):.2f} s of CPU under plain recording")
+    bench.figure("scorch: % slower than that (aim: 5)", 100 * (min(full) / min(plain) - 1))
+    bench.figure("JFR: % slower than that", 100 * (under_jfr / min(plain) - 1))
+    return {"scorch": stacks, "JFR": fold(bench, flight)}
+
+
+def fold(bench: Bench, path: Path) -> Stacks:
+    done = subprocess.run([bench.binary, "fold", path], capture_output=True, text=True, check=True)
+    rows = (line.rsplit(" ", 1) for line in done.stdout.splitlines())
+    return {stack: float(cost) for stack, cost in rows}
+
+
+def percent(stacks: Stacks, *names: str) -> float:
+    found = sum(cost for stack, cost in stacks.items() if any(name in stack for name in names))
+    return 100 * found / sum(stacks.values())
