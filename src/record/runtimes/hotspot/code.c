@@ -162,8 +162,9 @@ static uint32_t find_scope(struct code_table *code, const struct vm *vm,
 static bool add_scope(struct code_table *code, const struct vm *vm, uint64_t address, int64_t index)
 {
     bool is_in_doubt;
-    uint32_t id = methods_find(&code->methods, vm, address, clock_now_ns(), &is_in_doubt);
-    if (id == NO_ID || is_in_doubt)
+    int64_t now_ns = clock_now_ns();
+    uint32_t id = methods_find(&code->methods, vm, address, now_ns, &is_in_doubt);
+    if (id == NO_ID || code->methods.history.versions.items[id].last_ns < now_ns)
         return false;
     const struct java_method *method = &code->methods.list.items[id];
     VEC_PUSH(&code->scopes, {id, index < 0 ? 0 : method_line(method, vm, (uint32_t)index), NO_ID});
@@ -254,12 +255,14 @@ static void catch_up(struct code_table *code, const struct vm *vm, uint64_t key,
     struct blob blob = {0}, again = {0};
     struct code_site site;
     int64_t now_ns = clock_now_ns();
-    if (!read_blob(vm, pc, &blob))
+    if (!read_blob(vm, pc, &blob)) {
+        if (vm->remote->state == REMOTE_READABLE)
+            history_note_absence(&code->history, key);
         return;
+    }
     const struct version *seen =
         history_confirm(&code->blobs, blob.address, blob.identity, now_ns)
             ?: history_add(&code->blobs, blob.address, blob.identity, now_ns);
-    code->history.has_reuse |= code->blobs.has_reuse;
     if (!history_confirm(&code->history, key, blob.identity, now_ns) &&
         read_site(code, vm, &blob, pc, is_after_call, &site) && read_blob(vm, pc, &again) &&
         again.identity == blob.identity) {
@@ -276,12 +279,15 @@ bool code_find(struct code_table *code, const struct vm *vm, uint64_t pc, bool i
     uint64_t key = pc * 2 + is_after_call;
     if (history_note_use(&code->history, key, time_ns))
         catch_up(code, vm, key, pc, is_after_call);
+    code->history.is_restless = code->methods.history.is_restless;
+    code->history.has_reuse |= code->blobs.has_reuse || code->history.is_restless;
     uint32_t id = history_find(&code->history, key, time_ns, is_in_doubt);
     if (id == NO_ID)
         return false;
     *site = code->sites.items[id];
     // Other code would hardly have had a call that returns to the very same byte.
-    if (site->is_described && code->history.versions.items[id].previous == NO_ID)
+    if (site->is_described && !code->history.is_restless &&
+        code->history.versions.items[id].previous == NO_ID)
         *is_in_doubt = false;
     return true;
 }

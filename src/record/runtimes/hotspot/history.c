@@ -4,7 +4,7 @@ enum {
     // To replace what is running takes a collection or a sweep, and then a class's loading or a
     // compilation. A program that does nothing else needs longer than this.
     QUICKEST_REUSE_NS = 3 * 1000 * 1000,
-    // How far a reading holds where no other version is known.
+    // How far a reading holds where no other version is known, and classes stay loaded.
     STEADY_NS = 20 * 1000 * 1000,
 };
 
@@ -45,6 +45,11 @@ struct version *history_confirm(struct history *history, uint64_t key, uint64_t 
     return version;
 }
 
+void history_note_absence(struct history *history, uint64_t key)
+{
+    history->has_reuse |= latest_version(history, key) != NULL;
+}
+
 struct version *history_add(struct history *history, uint64_t key, uint64_t identity,
                             int64_t now_ns)
 {
@@ -76,7 +81,8 @@ uint32_t history_find(const struct history *history, uint64_t key, int64_t time_
     const struct version *version = latest_version(history, key);
     if (!version)
         return NO_ID;
-    int64_t reach_ns = version->previous == NO_ID ? STEADY_NS : QUICKEST_REUSE_NS;
+    int64_t reach_ns =
+        version->previous == NO_ID && !history->is_restless ? STEADY_NS : QUICKEST_REUSE_NS;
     while (version->previous != NO_ID &&
            distance_ns(&versions[version->previous], time_ns) < distance_ns(version, time_ns))
         version = &versions[version->previous];

@@ -21,7 +21,8 @@ struct history {
     VEC(struct version) versions;
     id_list latest; // for each key
     struct index index;
-    bool has_reuse; // some key has had two versions
+    bool has_reuse;   // some version has gone
+    bool is_restless; // classes get unloaded, which is the quickest way for that to happen
 };
 
 // Notes that the address was in use at `time_ns`. Returns whether the memory must be read to know
@@ -31,6 +32,9 @@ bool history_note_use(struct history *history, uint64_t key, int64_t time_ns);
 // If the latest version has this identity, notes that it is still there and returns it. Else NULL.
 struct version *history_confirm(struct history *history, uint64_t key, uint64_t identity,
                                 int64_t now_ns);
+
+// The process is still there, but what was at the address is not.
+void history_note_absence(struct history *history, uint64_t key);
 
 // The caller may move the new version's first time back, if it knows better.
 struct version *history_add(struct history *history, uint64_t key, uint64_t identity,

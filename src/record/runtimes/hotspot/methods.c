@@ -97,12 +97,16 @@ static void catch_up(struct method_table *methods, const struct vm *vm, uint64_t
     struct method_head head = {0};
     struct java_method method;
     int64_t now_ns = clock_now_ns();
-    if (read_head(vm, address, &head) &&
-        !history_confirm(&methods->history, address, head.identity, now_ns) &&
-        read_method(methods, vm, &head, &method)) {
+    bool has_head = read_head(vm, address, &head);
+    if (has_head && history_confirm(&methods->history, address, head.identity, now_ns))
+        return;
+    if (has_head && read_method(methods, vm, &head, &method)) {
         history_add(&methods->history, address, head.identity, now_ns);
         VEC_PUSH(&methods->list, method);
+    } else if (vm->remote->state == REMOTE_READABLE) {
+        history_note_absence(&methods->history, address);
     }
+    methods->history.is_restless = methods->history.has_reuse;
 }
 
 uint32_t methods_find(struct method_table *methods, const struct vm *vm, uint64_t address,
