@@ -231,11 +231,18 @@ static void find_queue_time(struct child *child, struct thread_schedule first)
     end->queue_ns = MAX(MIN(queue_ns, end->wall_ns - first.run_ns), 0);
 }
 
+// A command that gave up priority has brought its waiting on itself.
+static bool has_lowered_priority(pid_t pid)
+{
+    return getpriority(PRIO_PROCESS, (id_t)pid) > getpriority(PRIO_PROCESS, (id_t)getpid()) ||
+           (sched_getscheduler(pid) == SCHED_IDLE && sched_getscheduler(getpid()) != SCHED_IDLE);
+}
+
 void child_reap(struct child *child)
 {
     child_await(child);
     struct thread_schedule first;
-    bool has_schedule = read_schedule(child, &first);
+    bool has_schedule = read_schedule(child, &first) && !has_lowered_priority(child->pid);
     int status = 0;
     struct rusage rusage = {0};
     while (wait4(child->pid, &status, 0, &rusage) < 0 && errno == EINTR)

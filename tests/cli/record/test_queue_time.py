@@ -24,3 +24,10 @@ def test_waiting_behind_its_own_child_is_not(become, workshop):
     user.record(*ONE_CPU, "sh", "-c", f"{work} 100 & exec {work} 200")
     facts = user.info()["facts"]
     assert "queue-time" not in facts and facts["cpu-time"] >= 300e6
+
+
+@pytest.mark.parametrize("prefix", [("nice",), ("chrt", "--idle", 0)])
+def test_waiting_after_giving_up_priority_is_not(become, workshop, prefix):
+    user = become("ordinary")
+    user.record(*prefix, workshop / "recorded", "work", 5)
+    assert "queue-time" not in user.info()["facts"]
