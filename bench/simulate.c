@@ -208,7 +208,7 @@ int main(int argc, char **argv)
     profile_init(&machine.run, &PROFILE_NEEDS_EVERYTHING);
     build_machine(&machine, numbers[CPUS], numbers[PROCESSES]);
     profile_set_number_metadata(&machine.run, STR(META_DURATION), numbers[SECONDS] * SECOND_NS,
-                        STR(UNIT_NANOSECONDS));
+                                STR(UNIT_NANOSECONDS));
     struct scorch_writer *writer = scorch_writer_new(SCORCH_QUICK);
     struct buffer bytes = {0};
     for (int64_t second = 0; is_well && second <= numbers[SECONDS]; second++) {

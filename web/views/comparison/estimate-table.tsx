@@ -45,7 +45,7 @@ function Row({ row, title, place }: RowProps) {
         <IntervalPlot interval={interval} place={place} />
       </td>
       <td class="muted small">
-        <div class="clipped">{formatInterval(interval)}</div>
+        <div>{formatInterval(interval)}</div>
         {doubt}
       </td>
       <td>
