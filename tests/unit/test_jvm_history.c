@@ -26,7 +26,7 @@ static void a_sample_gets_the_version_of_its_time_or_is_in_doubt(void **state)
     assert_null(history_confirm(&history, ADDRESS, LATER, 3000 * ms));
     history_add(&history, ADDRESS, LATER, 3000 * ms);
     expect(&history, 1500, 0, false);
-    expect(&history, 2400, 0, true);
+    expect(&history, 2001, 1, true);
     expect(&history, 2600, 1, true);
     expect(&history, 2998, 1, false);
 }

@@ -163,6 +163,7 @@ static bool add_scope(struct code_table *code, const struct vm *vm, uint64_t add
 {
     bool is_in_doubt;
     int64_t now_ns = clock_now_ns();
+    methods_refresh(&code->methods, vm, address, now_ns);
     uint32_t id = methods_find(&code->methods, vm, address, now_ns, &is_in_doubt);
     if (id == NO_ID || code->methods.history.versions.items[id].last_ns < now_ns)
         return false;

@@ -13,6 +13,7 @@ enum {
     RBX = 3,
     R13 = 13,
     FRAMES_TO_CONFIRM = 4,
+    YOUNG_FRAMES = 4,        // the innermost, where a class that was just loaded first shows
     MAX_SEARCH = 512 * WORD, // stubs that save all vector registers take nearly this much
 };
 
@@ -293,12 +294,18 @@ void frames_read_ahead(const struct java_walk *walk)
     if (!vm_is_in_interpreter(walk->vm, unwinder->pc))
         find_site(walk, unwinder->pc, false, &frame);
     is_return_address(walk, unwinder->registers[RAX]);
-    for (size_t i = 0; i < unwinder->stack.len / WORD; i++) {
-        uint64_t word = word_at(unwinder->stack, i);
-        if (!vm_heap_of(walk->vm, word) || !is_return_address(walk, word))
+    for (size_t i = 0, count = 0; i < unwinder->stack.len / WORD; i++) {
+        uint64_t word = word_at(unwinder->stack, i), method, caller_sp;
+        uint64_t fp = unwinder->stack_address + i * WORD - WORD;
+        if (!vm_heap_of(walk->vm, word) || !is_return_address(walk, word) ||
+            !peek(walk, fp - SLOT_METHOD, &method) ||
+            !peek(walk, fp - SLOT_CALLER_SP, &caller_sp) ||
+            !is_near_above(caller_sp, fp + WORD + WORD, MAX_ARGUMENTS_SIZE))
             continue;
-        struct place at = {.sp = unwinder->stack_address,
-                           .fp = unwinder->stack_address + i * WORD - WORD};
-        step_interpreted(walk, &at, 0, &frame);
+        bool is_in_doubt;
+        if (count++ < YOUNG_FRAMES)
+            methods_refresh(&walk->code->methods, walk->vm, method, walk->time_ns);
+        else
+            methods_find(&walk->code->methods, walk->vm, method, walk->time_ns, &is_in_doubt);
     }
 }

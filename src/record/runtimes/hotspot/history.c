@@ -24,6 +24,12 @@ static struct version *latest_version(const struct history *history, uint64_t ke
     return latest ? &history->versions.items[*latest] : NULL;
 }
 
+bool history_was_read_since(const struct history *history, uint64_t key, int64_t time_ns)
+{
+    const struct version *version = latest_version(history, key);
+    return version && version->read_ns >= time_ns;
+}
+
 // A dead slot of a stack can look like a use, so uses don't put a reading off for long.
 bool history_note_use(struct history *history, uint64_t key, int64_t time_ns)
 {
@@ -83,8 +89,8 @@ uint32_t history_find(const struct history *history, uint64_t key, int64_t time_
         return NO_ID;
     int64_t reach_ns =
         version->previous == NO_ID && !history->is_restless ? STEADY_NS : QUICKEST_REUSE_NS;
-    while (version->previous != NO_ID &&
-           distance_ns(&versions[version->previous], time_ns) < distance_ns(version, time_ns))
+    // What ran can't be replaced at once, but what was last seen may have been dead already.
+    while (version->previous != NO_ID && versions[version->previous].last_ns >= time_ns)
         version = &versions[version->previous];
     *is_in_doubt = history->has_reuse && distance_ns(version, time_ns) > reach_ns;
     return (uint32_t)(version - versions);

@@ -25,6 +25,8 @@ struct history {
     bool is_restless; // classes get unloaded, which is the quickest way for that to happen
 };
 
+bool history_was_read_since(const struct history *history, uint64_t key, int64_t time_ns);
+
 // Notes that the address was in use at `time_ns`. Returns whether the memory must be read to know
 // what was there. It need not be while the uses follow each other too closely for a replacement.
 bool history_note_use(struct history *history, uint64_t key, int64_t time_ns);
@@ -40,8 +42,9 @@ void history_note_absence(struct history *history, uint64_t key);
 struct version *history_add(struct history *history, uint64_t key, uint64_t identity,
                             int64_t now_ns);
 
-// Returns the version nearest to `time_ns`, or NO_ID if there is none. It is in doubt if it was not
-// seen at about that time, in a process that is known to reuse addresses.
+// Returns the first version that was seen after `time_ns`, else the last, or NO_ID if there is
+// none. It is in doubt if it was not seen at about that time, in a process that is known to reuse
+// addresses.
 uint32_t history_find(const struct history *history, uint64_t key, int64_t time_ns,
                       bool *is_in_doubt);
 

@@ -109,10 +109,19 @@ static void catch_up(struct method_table *methods, const struct vm *vm, uint64_t
     methods->history.is_restless = methods->history.has_reuse;
 }
 
+void methods_refresh(struct method_table *methods, const struct vm *vm, uint64_t address,
+                     int64_t time_ns)
+{
+    if (!history_was_read_since(&methods->history, address, time_ns))
+        catch_up(methods, vm, address);
+}
+
 uint32_t methods_find(struct method_table *methods, const struct vm *vm, uint64_t address,
                       int64_t time_ns, bool *is_in_doubt)
 {
-    if (address && history_note_use(&methods->history, address, time_ns))
+    if (methods->history.is_restless)
+        methods_refresh(methods, vm, address, time_ns);
+    else if (history_note_use(&methods->history, address, time_ns))
         catch_up(methods, vm, address);
     return history_find(&methods->history, address, time_ns, is_in_doubt);
 }

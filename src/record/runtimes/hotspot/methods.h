@@ -26,6 +26,11 @@ struct method_table {
 uint32_t methods_find(struct method_table *methods, const struct vm *vm, uint64_t address,
                       int64_t time_ns, bool *is_in_doubt);
 
+// An unloaded method looks alive until the very moment that another overwrites it. This reads one
+// that may be new, however lately its address was in use.
+void methods_refresh(struct method_table *methods, const struct vm *vm, uint64_t address,
+                     int64_t time_ns);
+
 // The line of the bytecode at this index, or 0.
 uint32_t method_line(const struct java_method *method, const struct vm *vm, uint32_t index);
 
