@@ -50,7 +50,7 @@ void profile_set_scores(struct profile *profile, const struct scores *scores)
         buffer_add_text(&key, META_MEASURE);
         buffer_add(&key, kind->name);
         VEC_EACH (value, &score->repeats)
-            buffer_printf(&text, "%s%.15g", text.len ? "," : "", *value);
+            buffer_printf(&text, "%s%.17g", text.len ? "," : "", *value);
         buffer_printf(&text, " %s %s", *kind->unit.ptr ? kind->unit.ptr : NO_WORD,
                       kind->is_higher_better ? "higher" : "lower");
         if (kind->is_benchmark)

@@ -47,6 +47,8 @@ def add_profiles(folder, sorts):
             continue
         data = output_of("zstd", "-dcf", path)[:LONGEST_INPUT]
         add_seed("read", data)
+        if path.parent.name == "benchmarks":
+            add_seed("scores", data + b"own: 1,250.5us")
         if data.lstrip()[:1] in (b"{", b"["):
             add_seed("json", data[:4096])
         if sorts and (info := output_of(SCORCH, "info", "--json", path)):
@@ -105,7 +107,7 @@ def fuzz(build, target, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", help="read, json, elf, calc or a format")
+    parser.add_argument("targets", nargs="*", help="read, json, elf, calc, scores or a format")
     parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
     parser.add_argument("--programs", default="build/sanitized", help="the build to run")

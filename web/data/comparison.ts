@@ -16,6 +16,8 @@ export interface Comparison {
   /** The level of the changes' intervals, in percent. */
   readonly confidence: number;
   readonly totals: readonly Total[];
+  /** One for each of the verdict's `measures`. */
+  readonly measures: readonly Omit<Total, "key">[];
   /** One for each of the verdict's `changes` or, if there are none, of its `untested`. */
   readonly causes: readonly Cause[];
 
@@ -69,6 +71,13 @@ export interface TotalEstimate extends Estimate {
   readonly outliers: BySide<number>;
 }
 
+/** A benchmark's result, or a number that the program printed. */
+export interface Measure extends TotalEstimate {
+  readonly name: string;
+  readonly unit: string;
+  readonly better: "lower" | "higher";
+}
+
 export type GateResult = "pass" | "undecided" | "fail";
 
 export interface Change extends Estimate {
@@ -99,6 +108,9 @@ export interface Verdict {
   readonly gate?: { readonly result: GateResult };
   readonly total: TotalEstimate;
   readonly resources: Readonly<Partial<Record<Resource, TotalEstimate>>>;
+  readonly measures: readonly Measure[];
+  /** Whether the total and the changes are scaled to the work of an average base run. */
+  readonly same_work: boolean;
   readonly changes: readonly Change[];
   readonly untested: readonly Change[];
   /** One of these is there if functions were tested. */

@@ -7,6 +7,7 @@
 // chooses the decimal mark. Secondary results, whose names hold a colon, are passed over.
 
 #include "formats/suites/suite.h"
+#include "text/utf8.h"
 
 // Completes the name with the mode, since a benchmark can run in several.
 static bool describe(struct buffer *name, struct str mode, struct str unit,
@@ -44,27 +45,34 @@ static bool take_score(struct str *rest, double *score)
     return number_parse_float(buffer_str(&number), score);
 }
 
-// `parameters` is what follows "Benchmark" in the heading.
-static void read_row(struct str row, struct str parameters, struct scores *scores)
+// A parameter's value can hold spaces, but it ends in the column where its heading does. Returns
+// the rest of the row.
+static struct str take_parameters(struct str heading, struct str row, struct buffer *name)
 {
-    CLEANUP(buffer_deinit) struct buffer name = {0};
-    buffer_add(&name, str_take_word(&row));
-    if (str_find_char(buffer_str(&name), ':'))
-        return;
-    struct str word, key;
-    while ((word = str_take_word(&row)).len) {
-        key =
-            str_starts_with(str_trim_start(parameters), "(") ? str_take_word(&parameters) : STR("");
-        if (!key.len && is_mode(word))
-            break;
-        if (key.len < strlen("()")) // the value goes on after a space
-            buffer_printf(&name, " %.*s", STR_ARGS(word));
-        else if (!str_is(word, "N/A"))
-            buffer_printf(&name, " %.*s=%.*s", (int)key.len - 2, key.ptr + 1, STR_ARGS(word));
+    struct str rest = row, headings = heading;
+    buffer_add(name, str_take_word(&rest));
+    str_take_word(&headings);
+    for (struct str key; (key = str_take_word(&headings)).len > 1 && *key.ptr == '(';) {
+        const char *end = str_end(utf8_first(row, (size_t)(str_end(key) - heading.ptr)));
+        struct str value = str_trim(str_between(MIN(rest.ptr, end), end));
+        rest = str_between(end, str_end(row));
+        if (!str_is(value, "N/A"))
+            buffer_printf(name, " %.*s=%.*s", (int)key.len - 2, key.ptr + 1, STR_ARGS(value));
     }
+    return rest;
+}
+
+static void read_row(struct str row, struct str heading, struct scores *scores)
+{
+    if (str_find_char(name_before_any(row, " "), ':'))
+        return;
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+    row = take_parameters(heading, row, &name);
+    struct str mode = str_take_word(&row);
     struct measure_kind kind;
     double score, factor;
-    if (take_score(&row, &score) && describe(&name, word, str_take_last_word(&row), &kind, &factor))
+    if (is_mode(mode) && take_score(&row, &score) &&
+        describe(&name, mode, str_take_last_word(&row), &kind, &factor))
         scores_add(scores, kind, score * factor);
 }
 
@@ -73,7 +81,7 @@ static void read_text(struct str text, struct scores *scores)
     for (struct str heading = {0}; text.len;) {
         struct str line = str_trim_end(str_take_until(&text, '\n'));
         if (str_starts_with(line, "Benchmark ") && str_ends_with(line, " Units"))
-            heading = str_skip(line, strlen("Benchmark"));
+            heading = line;
         else if (heading.len)
             read_row(line, heading, scores);
     }

@@ -6,7 +6,7 @@ import { Section, Sheet } from "../document";
 import type { View, ViewProps } from "../view";
 import { Causes } from "./causes";
 import { EstimateTable } from "./estimate-table";
-import { formatMean, totalRows } from "./estimates";
+import { type EstimateRow, formatMean, measureRows, totalRows } from "./estimates";
 import { ChangeGraphs } from "./graphs";
 import { Headline } from "./headline";
 
@@ -42,19 +42,22 @@ function Moves({ comparison: { verdict } }: { comparison: Comparison }) {
   );
 }
 
+function Amounts({ title, rows }: { title: string; rows: readonly EstimateRow[] }) {
+  if (rows.length === 0) return null;
+  return (
+    <Section title={title} remark="means per run">
+      <EstimateTable rows={rows} subject="Measure" changeHeading="Change" confidence={95} />
+    </Section>
+  );
+}
+
 function ComparisonView({ report }: ViewProps) {
   const comparison = report.comparison as Comparison;
   return (
     <Sheet>
       <Headline comparison={comparison} />
-      <Section title="Totals" remark="means per run">
-        <EstimateTable
-          rows={totalRows(comparison)}
-          subject="Measure"
-          changeHeading="Change"
-          confidence={95}
-        />
-      </Section>
+      <Amounts title="Measures" rows={measureRows(comparison)} />
+      <Amounts title="Totals" rows={totalRows(comparison)} />
       <Causes comparison={comparison} limit={Infinity} />
       <Moves comparison={comparison} />
       <ChangeGraphs comparison={comparison} />

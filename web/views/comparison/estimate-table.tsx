@@ -9,6 +9,7 @@ import { type EstimateRow, formatMean } from "./estimates";
 import { type Interval, IntervalPlot, RunLegend, RunPlot, formatInterval, scaleOf } from "./plots";
 
 function intervalOf({ estimate: { delta, ci }, whole }: EstimateRow): Interval {
+  if (whole === 0) return { low: null, middle: 0, high: null };
   const [low, high] = ci.map((end) => (end === null ? null : end / whole));
   return { low, middle: delta / whole, high };
 }
@@ -22,7 +23,9 @@ interface RowProps {
 function Row({ row, title, place }: RowProps) {
   const { estimate, unit, doubt } = row;
   const interval = intervalOf(row);
-  const direction = !estimate.significant ? "muted" : estimate.delta > 0 ? "worse" : "better";
+  const isWorse = row.isHigherBetter ? estimate.delta < 0 : estimate.delta > 0;
+  const isFromZero = row.whole === 0 && estimate.delta !== 0;
+  const direction = !estimate.significant ? "muted" : isWorse ? "worse" : "better";
   return (
     <tr>
       <th scope="row">
@@ -39,7 +42,7 @@ function Row({ row, title, place }: RowProps) {
       <td class="number">{formatMean(estimate.base, unit)}</td>
       <td class="number">{formatMean(estimate.new, unit)}</td>
       <td class="number">
-        <strong class={direction}>{formatChange(interval.middle)}</strong>
+        <strong class={direction}>{isFromZero ? "from 0" : formatChange(interval.middle)}</strong>
       </td>
       <td class={direction}>
         <IntervalPlot interval={interval} place={place} />

@@ -9,7 +9,8 @@ export interface EstimateRow {
   readonly path?: string;
   readonly estimate: Estimate;
   readonly unit: string;
-  /** What the change is given as a share of. Above zero: what some run lacks gets no row. */
+  readonly isHigherBetter?: boolean;
+  /** What the change is given as a share of. Only a measure's can be zero. */
   readonly whole: number;
   /** Why it doesn't count, or not yet; else "". */
   readonly doubt: string;
@@ -55,13 +56,35 @@ function totalRow(comparison: Comparison, { key, doubt, runs }: Total): Estimate
   const detail =
     key === "total" && verdict.normalized
       ? "every run is scaled to this"
-      : describeOutliers(estimate);
+      : key === "total" && verdict.same_work
+        ? "for the same work"
+        : describeOutliers(estimate);
   const whole = estimate.base;
   return { ...kind, detail, estimate, whole, runs, doubt: doubtOf(comparison, estimate, doubt) };
 }
 
 export function totalRows(comparison: Comparison): EstimateRow[] {
   return comparison.totals.map((total) => totalRow(comparison, total));
+}
+
+/** Those that changed come first. */
+export function measureRows(comparison: Comparison): EstimateRow[] {
+  const rows = comparison.verdict.measures.map((measure, i) => {
+    const { doubt, runs } = comparison.measures[i];
+    const isHigherBetter = measure.better === "higher";
+    const details = [isHigherBetter ? "higher is better" : "", describeOutliers(measure)];
+    return {
+      title: measure.name,
+      detail: details.filter(Boolean).join(", "),
+      estimate: measure,
+      unit: measure.unit,
+      isHigherBetter,
+      whole: Math.abs(measure.base),
+      doubt: doubtOf(comparison, measure, doubt),
+      runs,
+    };
+  });
+  return rows.sort((a, b) => Number(b.estimate.significant) - Number(a.estimate.significant));
 }
 
 export function causeRows(comparison: Comparison): EstimateRow[] {

@@ -38,9 +38,10 @@ function describeDesign({ verdict }: Comparison): string {
 }
 
 export function Headline({ comparison }: { comparison: Comparison }) {
-  const { gate, total, resources, details } = comparison.verdict;
+  const { gate, total, resources, measures, details } = comparison.verdict;
   const isTested =
-    details !== undefined || [total, resources.wall].some((own) => own && own.p !== null);
+    details !== undefined ||
+    [total, resources.wall, ...measures].some((own) => own && own.p !== null);
   return (
     <ul class="notes verdict" aria-label="Verdict">
       <Note {...markOf(comparison.verdict)}>
