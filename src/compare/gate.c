@@ -43,12 +43,6 @@ static enum gate_result judge(const struct verdict *verdict, const struct estima
     return estimate->high <= limit ? GATE_PASS : GATE_UNDECIDED;
 }
 
-static bool names_measure(const struct named_limit *limit, const struct tested_measure *measure)
-{
-    return str_equal(limit->name, measure->kind.name) ||
-           str_equal(limit->name, measure->kind.function);
-}
-
 static struct error *check_name(const struct verdict *verdict, const struct named_limit *limit)
 {
     enum { MAX_SHOWN = 5 };
@@ -56,7 +50,7 @@ static struct error *check_name(const struct verdict *verdict, const struct name
     for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++)
         buffer_printf(&names, "%s%s", subject ? ", " : "", gate_subject_key(subject));
     VEC_EACH (measure, &verdict->measures) {
-        if (names_measure(limit, measure))
+        if (measure_kind_answers_to(&measure->kind, limit->name))
             return NULL;
         ptrdiff_t place = measure - verdict->measures.items;
         if (place <= MAX_SHOWN)
@@ -74,7 +68,7 @@ static struct gate_limit limit_of(const struct tested_measure *measure,
     bool is_exact = false;
     VEC_EACH (limit, &limits->named) {
         bool has_name = str_equal(limit->name, measure->kind.name);
-        if (has_name || (!is_exact && names_measure(limit, measure)))
+        if (has_name || (!is_exact && measure_kind_answers_to(&measure->kind, limit->name)))
             found = (struct gate_limit){true, limit->percent};
         is_exact |= has_name;
     }

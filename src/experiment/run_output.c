@@ -33,6 +33,7 @@ void measure_patterns_deinit(struct measure_patterns *patterns)
         pattern_free(measure->pattern);
     VEC_FREE(&patterns->list);
     VEC_FREE(&patterns->higher_is_better);
+    VEC_FREE(&patterns->limited);
 }
 
 // Commas part thousands, as in "1,234.5", unless they can't: "0,125" and "12,5" have decimals.
@@ -161,6 +162,14 @@ void expected_scores_deinit(expected_scores *expected)
     VEC_FREE(expected);
 }
 
+static bool has_score_for(const struct scores *scores, struct str name)
+{
+    VEC_EACH (score, &scores->list)
+        if (measure_kind_answers_to(&score->kind, name))
+            return true;
+    return false;
+}
+
 static struct error *check_scores(struct run_output *output, expected_scores *expected,
                                   unsigned variant, const char *name)
 {
@@ -168,6 +177,12 @@ static struct error *check_scores(struct run_output *output, expected_scores *ex
         return NULL;
     if (output->failure)
         return error_new("%s %s", name, output->failure->message);
+    VEC_EACH (limited, &output->patterns->limited)
+        if (!has_score_for(&output->scores, *limited))
+            return error_new(
+                "'%.*s' has a limit, but %s printed no such measure, and it is not wall, "
+                "cpu, peak_memory or total",
+                STR_ARGS(*limited), name);
     if (variant >= expected->len)
         VEC_RESIZE(expected, variant + 1, 0);
     struct scores *first = &expected->items[variant];

@@ -23,6 +23,7 @@ struct measure_pattern {
 struct measure_patterns {
     VEC(struct measure_pattern) list;
     VEC(const char *) higher_is_better; // names; borrowed
+    VEC(struct str) limited; // the names in a gate, so that a wrong one costs only one run
 };
 
 MUST_CHECK struct error *measure_patterns_add(struct measure_patterns *patterns, struct str name,

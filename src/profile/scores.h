@@ -23,6 +23,12 @@ struct measure_kind {
     bool is_benchmark; // a suite's, which repeats it for as long as it sees fit
 };
 
+// Whether `name` is the measure's own, or its function's.
+static inline bool measure_kind_answers_to(const struct measure_kind *kind, struct str name)
+{
+    return str_equal(name, kind->name) || str_equal(name, kind->function);
+}
+
 struct score {
     struct measure_kind kind; // its texts end with a NUL
     VEC(double) repeats;      // at least one; all are finite

@@ -120,6 +120,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(check_settings(settings, &lineup));
     TRY(rounds_options_apply(&settings->plan, &settings->record, comparison));
     choose_recorder(settings, warnings);
+    VEC_EACH (limit, &comparison->verdict.limits.named)
+        VEC_PUSH(&settings->plan.runner.measures.limited, limit->name);
     settings->record.omits_source = comparison->report.omits_source;
     settings->plan.on_step = invocation->common.is_quiet ? NULL : rounds_show_step;
     settings->plan.runner.format = comparison->load.format;

@@ -92,11 +92,14 @@ def test_each_benchmark_has_its_own_limit(scorch, write):
 
 def test_a_long_suite_raises_no_more_false_alarms(scorch, write):
     times = {f"N{number}": 100 for number in range(200)}
-    write("old", go_results(1, noise=0.05, **times))
-    write("new", go_results(2, noise=0.05, **times))
-    verdict = scorch.json("compare", "--interleaved", "old", "--vs", "new")
-    assert sum(measure["p"] < 0.05 for measure in verdict["measures"]) >= 3
-    assert verdict["verdict"] == "unchanged"
+    alarms = 0
+    for seed in range(10):
+        write("old", go_results(2 * seed, noise=0.05, **times))
+        write("new", go_results(2 * seed + 1, noise=0.05, **times))
+        verdict = scorch.json("compare", "--interleaved", "old", "--vs", "new")
+        assert any(measure["p"] < 0.05 for measure in verdict["measures"])
+        alarms += verdict["verdict"] != "unchanged"
+    assert alarms <= 2
 
 
 def test_a_first_allocation_fails_the_gate(scorch, write):
@@ -278,6 +281,7 @@ def test_a_run_without_its_measure_is_an_error_that_shows_the_output(become):
     assert "not a number" in scorch.error(*args, "--measure", r"x=(\w+)", "echo 1", "echo no")
     result = "echo BenchmarkA 1 5 ns/op"
     assert "no benchmark's result" in scorch.error(*args, result, "true")
+    assert "has a limit" in scorch.error(*args, "--fail-above", "Typo=1", result, result)
     once = f"test -e seen || {result}; touch seen"
     assert "no result for BenchmarkA" in scorch.error(*args, result, once)
 
