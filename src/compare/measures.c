@@ -8,7 +8,7 @@
 // overall median. A timer's length is a round number, to which starting and stopping add at most
 // the same share and ROUND_SLACK_NS. Below MIN_LENGTH_NS that would fit any time, and a run that
 // used less than BUSY_SHARE of a CPU was plainly waiting. All are rules of thumb.
-static const double STEADY_SHARE = 0.03, ROUND_SHARE = 0.01;
+static const double STEADY_SHARE = 0.03, LOOSEST_SHARE = 0.15, ROUND_SHARE = 0.01;
 static const double ROUND_SLACK_NS = 5e6, MIN_LENGTH_NS = 5e7, BUSY_SHARE = 0.1;
 
 static const struct scores *scores_of(const struct verdict *verdict, size_t run)
@@ -85,6 +85,18 @@ static bool takes_same_time(const struct run_set *set, double share, bool must_b
     return false;
 }
 
+// On a busy machine even a timer is unsteady. But with a set amount of work, time would have
+// followed a large change in the rate, so it may vary by a fifth of that.
+static bool takes_same_time_at_any_rate(const struct verdict *verdict)
+{
+    const struct tested_measure *rate = measures_find_work(verdict);
+    if (!rate)
+        return false;
+    struct estimate means = estimate_of_means(verdict->set->design, rate->observations);
+    double share = fmin(fabs(log(means.after / means.before)) / 5, LOOSEST_SHARE);
+    return takes_same_time(verdict->set, fmax(share, STEADY_SHARE), false);
+}
+
 // Results that never vary were not measured: the program may be copying a file that holds them.
 static bool has_live_benchmark(const struct verdict *verdict)
 {
@@ -112,7 +124,7 @@ static enum run_length find_length(const struct verdict *verdict)
     }
     if (were_stopped || has_live_benchmark(verdict) ||
         (verdict->measures.len && (!are_timed || verdict->is_normalized)) ||
-        (measures_find_work(verdict) && takes_same_time(set, STEADY_SHARE, false)))
+        takes_same_time_at_any_rate(verdict))
         return LENGTH_FIXED;
     if (verdict->has_too_few_runs || !are_busy || !takes_same_time(set, ROUND_SHARE, true))
         return LENGTH_FREE;

@@ -123,3 +123,15 @@ test("single runs are shown as untested", async () => {
   );
   assert.match(await page.textContent(".legend"), /untested, and may be noise/);
 });
+
+test("a measure is judged by its own direction, and its name stays text", async () => {
+  const resultsOf = (rate) => {
+    const primaryMetric = { scoreUnit: "ops/s", rawData: [[-2, -1, 0, 1, 2].map((n) => rate + n)] };
+    return write("json", JSON.stringify([{ benchmark: HOSTILE, mode: "thrpt", primaryMetric }]));
+  };
+  const report = reportOf(resultsOf(400), "--vs", resultsOf(300));
+  const page = await report.open("Comparison");
+  const [row] = await rowsOf(page, "Measures");
+  assert.deepEqual(row.slice(0, 4), [`${HOSTILE} thrpt`, "400 ops/s", "300 ops/s", "-25.0%"]);
+  assert.deepEqual(await texts(page, '[aria-label="Measures"] strong.worse'), ["-25.0%"]);
+});

@@ -228,8 +228,8 @@ def test_google_benchmark_prints_what_it_saves(scorch, workshop, google, write, 
 
 @pytest.fixture(scope="session")
 def timed(workshop):
-    native.build(workshop / "timed-old", "timed.c")
-    native.build(workshop / "timed-new", "timed.c", "-DPARSE_COST=5")
+    native.build(workshop / "timed-old", "timed.c", "-g0")
+    native.build(workshop / "timed-new", "timed.c", "-g0", "-DPARSE_COST=5")
     return [f"../timed-{name} 'done: %.2f a second'" for name in ("old", "new")]
 
 
