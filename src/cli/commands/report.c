@@ -34,10 +34,10 @@ static struct error *report_on_runs(const struct report_settings *settings,
 // Recordings of the machine alone can only stand side by side.
 static bool has_anything_to_test(const struct run_set *set)
 {
-    bool are_timed = true;
+    bool are_measured = true;
     VEC_EACH (run, &set->runs)
-        are_timed &= run->summary.resources[RESOURCE_WALL] > 0;
-    return are_timed || set->columns.len;
+        are_measured &= run->summary.resources[RESOURCE_WALL] > 0 || run->scores.list.len;
+    return are_measured || set->columns.len;
 }
 
 static struct error *report_on_sides(const struct report_settings *settings,
