@@ -148,7 +148,9 @@ def test_compare_writes_a_report_and_still_gives_its_verdict(scorch, tmp_path):
     words = ("compare", WORDS / "base", "--vs", WORDS / "new")
     result = scorch(*words, "--json", "--fail-above", 5, "-o", "x.html", status=1)
     data = report_data.read((tmp_path / "x.html").read_bytes())
-    assert data["comparison"]["verdict"] == result.json == scorch(*words, "--json").json
+    verdict = result.json
+    assert data["comparison"]["verdict"] == verdict
+    assert verdict.pop("gate")["result"] == "fail" and verdict == scorch(*words, "--json").json
     assert report_data.folded(data["profiles"][1]) == scorch("fold", WORDS / "new").stacks
 
 
