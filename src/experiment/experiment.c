@@ -201,8 +201,16 @@ static struct error *run_in_turn(struct experiment *experiment, const struct rou
                                  size_t first)
 {
     size_t count = experiment->variants.len;
+    AUTO_FREE size_t *order = NEW(size_t, count);
+    // The others are shuffled, or each would always follow the same one.
+    order[0] = first;
+    for (size_t turn = 1; turn < count; turn++) {
+        size_t place = round->is_warmup ? turn : 1 + random_bits() % turn;
+        order[turn] = order[place];
+        order[place] = (first + turn) % count;
+    }
     for (size_t turn = 0; turn < count; turn++)
-        TRY(run_variant(experiment, &experiment->variants.items[(first + turn) % count], round));
+        TRY(run_variant(experiment, &experiment->variants.items[order[turn]], round));
     return NULL;
 }
 
