@@ -46,6 +46,7 @@ struct scenario {
     double drift;        // which both runs of a round meet
     double stalls;       // the chance that a run takes 1.5 to 10 times as long
     double slow_share;   // of new's runs, which always take three times as long
+    size_t variants;     // of the experiment, as its runs state
 };
 
 static const struct scenario scenarios[] = {
@@ -125,6 +126,7 @@ static void add_run(struct run_set *set, const struct scenario *scenario, size_t
     struct run_summary summary = {{1e6 * total * (1 + 0.005 * normal())}, .is_interleaved = true};
     // A stated round that the other side lacks keeps interleaved runs from being paired.
     summary.experiment = 1;
+    summary.variant_count = scenario->variants;
     summary.round = (int64_t)(run - (side == SIDE_NEW ? scenario->runs[SIDE_BASE] : 0));
     summary.round += !scenario->is_paired && side == SIDE_NEW && summary.round ? MAX_RUNS : 0;
     assert_null(run_set_add(set, side, &vector, summary));
@@ -235,6 +237,65 @@ static void a_third_of_slow_runs_is_not_taken_for_outliers(void **state)
     assert_true(is_within(few.name, "gate passed", simulate_verdicts(&few, 1, 1).passed, 0, 0));
 }
 
+enum { VARIANTS = 9, VARIANT_TRIALS = 120 };
+
+struct lineup_rates {
+    double false_alarms; // in any of the unchanged variants
+    double found;        // the last one is slower, and its cause comes first
+};
+
+// All variants are compared with the same base runs. The last one's first function has `growth`.
+static struct lineup_rates simulate_lineups(const struct scenario *scenario, double growth)
+{
+    struct lineup_rates rates = {0};
+    struct design design = design_of(scenario);
+    unsigned trials = (growth == 1 ? VARIANT_TRIALS : VARIANT_TRIALS / 6) * effort;
+    uint64_t seeds = 0;
+    for (unsigned trial = 0; trial < trials; trial++) {
+        uint64_t base_seed = splitmix64(&seeds);
+        bool has_false_alarm = false;
+        for (size_t variant = 1; variant < VARIANTS; variant++) {
+            double own_growth = variant + 1 == VARIANTS ? growth : 1, lengths[MAX_RUNS];
+            CLEANUP(run_set_deinit) struct run_set set;
+            run_set_init(&set);
+            for (size_t run = 0; run < design.runs; run++) {
+                if (!run || run == design.base_runs) {
+                    draws = run ? splitmix64(&seeds) : base_seed;
+                    draw_runs(scenario, 1, lengths);
+                }
+                add_run(&set, scenario, run, lengths[run], own_growth);
+            }
+            CLEANUP(verdict_deinit) struct verdict verdict = {0};
+            assert_null(compare_runs(&set, &(struct compare_options){.alpha = 0.05}, &verdict));
+            if (own_growth == 1)
+                has_false_alarm |= verdict.outcome != OUTCOME_UNCHANGED;
+            else if (verdict.outcome == OUTCOME_SLOWER && verdict.changes.len &&
+                     str_is(stack_dict_name(&set.dict, verdict.changes.items[0].function), "a"))
+                rates.found += 1 / (double)trials;
+        }
+        rates.false_alarms += has_false_alarm / (double)trials;
+    }
+    return rates;
+}
+
+// With normal noise, nearly all of alpha is spent, so the bound allows two standard errors.
+static void many_variants_share_the_chance_of_a_false_alarm(void **state)
+{
+    double most = 0.05 + 2 * sqrt(0.05 * 0.95 / (VARIANT_TRIALS * effort));
+    struct scenario many = {"9 variants", {10, 10}, {0.02, 0.02}, true, .variants = VARIANTS};
+    assert_true(
+        is_within(many.name, "false alarms", simulate_lineups(&many, 1).false_alarms, 0, most));
+    assert_true(is_within(many.name, "cause named", simulate_lineups(&many, 2).found, 0.9, 1));
+    struct scenario unkind = {
+        "9 with stalls and tails", {10, 10}, {0.03, 0.03}, true, true, .stalls = 0.1,
+        .variants = VARIANTS};
+    assert_true(
+        is_within(unkind.name, "false alarms", simulate_lineups(&unkind, 1).false_alarms, 0, most));
+    struct scenario unshared = {"9 that don't share", {10, 10}, {0.02, 0.02}, true};
+    assert_true(is_within(unshared.name, "false alarms",
+                          simulate_lineups(&unshared, 1).false_alarms, 0.15, 1));
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -246,6 +307,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(stalls_hide_neither_a_change_nor_its_cause),
         cmocka_unit_test(a_cause_is_named_on_a_noisier_side),
         cmocka_unit_test(a_third_of_slow_runs_is_not_taken_for_outliers),
+        cmocka_unit_test(many_variants_share_the_chance_of_a_false_alarm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
