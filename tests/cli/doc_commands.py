@@ -53,6 +53,7 @@ def calls_in(command):
 
 
 def programs_of(call):
-    """Its own, and the one in the template of --profiler."""
+    """Its own, and the one in the template of --profiler, and the servers that --load is for."""
     templates = [after for word, after in zip(call, call[1:]) if word == "--profiler"]
+    templates += call[-2:] if "--load" in call else []
     return [call[0], *(inner[0] for template in templates for inner in calls_in(template))]

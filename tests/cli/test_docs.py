@@ -22,6 +22,7 @@ RUN = {"scorch", "perf", "cc", "make", "git", "mkdir", "node", "heaptrack", "sql
 NOT_RUN = {
     *("austin", "deno", "dtrace", "julia", "py-spy", "rbspy", "samply"),  # not in Debian 12
     *("go", "{cmd}", "java", "valgrind"),  # take seconds to start
+    "redis-server",  # a test starts no server on a fixed port
     "bpftrace",  # needs root, and a kernel that allows it
 }
 

@@ -167,7 +167,7 @@ static const struct option_group own_group = {"Options", own_options, ab_init};
 
 const struct command command_ab = {
     .name = "ab",
-    .summary = "run two commands in turn: is the new one slower, and where?",
+    .summary = "run commands in turn: is the new one slower, and where?",
     .usage = "[OPTION...] 'BASE COMMAND' 'NEW COMMAND'...",
     .description =
         "Warms each command up once, records pairs of runs in random order until the answer is "
@@ -175,7 +175,8 @@ const struct command command_ab = {
         "the second command is slower or faster than the first, and in which functions. The "
         "commands are read as by a shell; their output is shown only if they fail. Ctrl-C reports "
         "on the pairs so far. With -o FILE.svg it also draws a flame graph of the changes, "
-        "and with -o FILE.html it writes a report.",
+        "and with -o FILE.html it writes a report. More commands are each compared with the first, "
+        "and ranked.",
     .examples = "scorch ab './old input.txt' './new input.txt'\n"
                 "scorch ab --wall --runs 20 --keep runs -o changes.svg ./old ./new\n"
                 "scorch ab --markdown --fail-above 2 main/bench branch/bench\n"
