@@ -32,6 +32,7 @@ PRELUDE = """
 set -e -o pipefail
 sudo() { "$@"; }
 scorch() {
+    [[ $1 == ab && $* == *--fail-above* ]] && set -- ab --runs 3 "${@:2}"
     [[ $1 == ab ]] && set -- ab --runs 1 --warmup 0 "${@:2}"
     "$SCORCH" "$@"
 }
