@@ -5,6 +5,9 @@
 // that lead to it, each with a weight. It divides its own cost among them, and hands them on along
 // its calls. A call to a function that has had its turn is recursion, and is not followed. There
 // can be exponentially many paths, so only a sample of the light ones is handed on.
+//
+// Costs are negative in a difference from cg_diff, and where memory was freed. A call weighs as
+// much as its cost without the sign.
 
 #include "formats/callgrind/graph.h"
 #include "base/hash.h"
@@ -160,6 +163,7 @@ struct estimate {
     double min_cost;
     size_t paths_left;
     cost_column rests; // by site of the function at hand
+    int sign;          // of the own costs that are being shared
 };
 
 // Callers go first. Within a cycle, the function with the largest share of its calls followed does.
@@ -205,13 +209,17 @@ static void start_function(struct estimate *estimate, uint32_t function)
 {
     struct function_state *state = &estimate->functions[function];
     double cost = 0;
-    GROUP_EACH (site, &estimate->shape->sites, function)
+    bool has_own_cost = false;
+    GROUP_EACH (site, &estimate->shape->sites, function) {
         cost += (double)cost_at(&estimate->costs->own, *site);
+        has_own_cost |= cost != 0;
+    }
     GROUP_EACH (edge, &estimate->shape->calls, function)
         if (estimate->graph->edges.items[*edge].callee != function)
             cost += (double)cost_at(&estimate->costs->calls, *edge);
-    if (cost == 0)
+    if (cost == 0 && !has_own_cost)
         return;
+    cost = fabs(cost);
     if (cost * 0.99 > state->called) {
         state->arrived = cost - state->called;
         state->called = cost;
@@ -260,7 +268,7 @@ static int64_t add_cost(struct estimate *estimate, struct path *path, uint32_t s
     uint32_t stack = stacks_push(&profile->stacks, path->stack, site->location);
     uint32_t labels = estimate->graph->labels.items[site->function];
     profile_add_integer(profile, profile_add_summed_sample(profile, stack, labels),
-                        estimate->metric, amount);
+                        estimate->metric, estimate->sign * amount);
     path->due -= amount;
     return amount;
 }
@@ -278,6 +286,12 @@ static void set_dues(path_list *paths, int64_t cost)
     }
 }
 
+static int64_t cost_to_share(const struct estimate *estimate, uint32_t site)
+{
+    int64_t cost = estimate->sign * cost_at(&estimate->costs->own, site);
+    return MAX(cost, 0);
+}
+
 // Divides a function's own cost so that the sums by site and by path are both exact. Parts that are
 // large enough for a row are in proportion, and the rest goes to whichever pairs come next.
 static void share_own_cost(struct estimate *estimate, uint32_t function, path_list *paths)
@@ -285,13 +299,13 @@ static void share_own_cost(struct estimate *estimate, uint32_t function, path_li
     const struct grouping *sites = &estimate->shape->sites;
     int64_t own = 0;
     GROUP_EACH (site, sites, function)
-        own += cost_at(&estimate->costs->own, *site);
+        own += cost_to_share(estimate, *site);
     if (!own)
         return;
     set_dues(paths, own);
     estimate->rests.len = 0;
     GROUP_EACH (site, sites, function) {
-        int64_t cost = cost_at(&estimate->costs->own, *site), rest = cost;
+        int64_t cost = cost_to_share(estimate, *site), rest = cost;
         VEC_EACH (path, paths) {
             if ((double)cost * path->weight < estimate->min_cost)
                 break;
@@ -335,7 +349,7 @@ static void follow_call(struct estimate *estimate, uint32_t edge_id, const path_
 {
     const struct call_edge *edge = &estimate->graph->edges.items[edge_id];
     struct function_state *callee = &estimate->functions[edge->callee];
-    double cost = (double)cost_at(&estimate->costs->calls, edge_id);
+    double cost = fabs((double)cost_at(&estimate->costs->calls, edge_id));
     if (cost == 0 || callee->is_done)
         return;
     const struct path *path = paths->items, *end = path + paths->len;
@@ -360,12 +374,13 @@ static void estimate_event(struct estimate *estimate)
     const struct call_graph *graph = estimate->graph;
     double total = 0;
     VEC_EACH (cost, &estimate->costs->own)
-        total += (double)*cost;
+        total += fabs((double)*cost);
     estimate->min_cost = fmax(total * min_share, 0.5);
     for (size_t id = 0; id < estimate->costs->calls.len; id++) {
         const struct call_edge *edge = &graph->edges.items[id];
         if (edge->callee != graph->sites.items[edge->site].function)
-            estimate->functions[edge->callee].called += (double)estimate->costs->calls.items[id];
+            estimate->functions[edge->callee].called +=
+                fabs((double)estimate->costs->calls.items[id]);
     }
     for (uint32_t function = 0; function < graph->labels.len; function++)
         start_function(estimate, function);
@@ -377,7 +392,8 @@ static void estimate_event(struct estimate *estimate)
             continue;
         state->is_done = true;
         weights_to_shares(&state->paths);
-        share_own_cost(estimate, function, &state->paths);
+        for (estimate->sign = 1; estimate->sign >= -1; estimate->sign -= 2)
+            share_own_cost(estimate, function, &state->paths);
         GROUP_EACH (edge, &estimate->shape->calls, function)
             follow_call(estimate, *edge, &state->paths);
         VEC_FREE(&state->paths);

@@ -225,8 +225,8 @@ struct callgrind_reader {
     uint64_t positions[MAX_POSITIONS + 1];
     bool is_call; // the next costs are inclusive
 
-    int64_t totals[TEXT_MAX_METRICS];
-    uint64_t negative_costs, wrong_totals_line;
+    int64_t totals[TEXT_MAX_METRICS]; // of the costs without their signs, which bounds every sum
+    uint64_t wrong_totals_line;
 };
 
 static void callgrind_reader_deinit(struct callgrind_reader *reader)
@@ -345,8 +345,7 @@ static bool take_costs(struct callgrind_reader *reader, struct str rest,
             !(str_is(word, ".") || parse_number(str_skip(word, is_negative), &cost)) ||
             cost > INT64_MAX)
             return false;
-        reader->negative_costs += is_negative;
-        costs[*count] = is_negative ? 0 : (int64_t)cost;
+        costs[*count] = is_negative ? -(int64_t)cost : (int64_t)cost;
     }
     return true;
 }
@@ -408,7 +407,7 @@ static struct error *read_costs(struct callgrind_reader *reader, struct str line
         struct column *column = &reader->columns.items[i];
         struct event_costs *event = &reader->builder.graph.events.items[column->metric];
         int64_t own = is_call ? 0 : costs[i], *total = &reader->totals[column->metric];
-        if (__builtin_add_overflow(*total, own, total) ||
+        if (__builtin_add_overflow(*total, llabs(own), total) ||
             !cost_add(is_call ? &event->calls : &event->own, id, costs[i]))
             return error_new("the costs add up to more than 64 bits hold");
         column->sum += own;
@@ -561,9 +560,6 @@ static void warn_of_faults(const struct callgrind_reader *reader, bool is_known_
         warnings_add(warnings, WARNING_DOUBT, "line %ju: the totals are not the sum of the costs",
                      (uintmax_t)reader->wrong_totals_line);
     }
-    if (reader->negative_costs)
-        warnings_add(warnings, WARNING_LOSS, "took %ju negative cost%s for 0",
-                     (uintmax_t)reader->negative_costs, number_plural(reader->negative_costs));
 }
 
 static struct error *callgrind_read(struct input *input, const struct read_options *options,

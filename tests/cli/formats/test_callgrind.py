@@ -141,3 +141,12 @@ def test_each_thread_has_its_own_callers(scorch):
 
     text = thread(1, "load", "read") + thread(2, "save", "write")
     assert scorch("fold", stdin=text).stacks == {"load;shared;read": 100, "save;shared;write": 100}
+
+
+def test_negative_costs_are_kept(scorch):
+    text = (
+        "events: Ir\nfl=a.c\nfn=main\n1 10\n2 -4\ncfn=f\ncalls=1 5\n3 -30\ncfn=g\ncalls=1 7\n4 20\n"
+        "fn=f\n5 -30\nfn=g\n7 20\nfn=alone\n9 -2\ntotals: -6\n"
+    )
+    stacks = scorch("fold", "--strict", stdin=text).stacks
+    assert stacks == {"main": 6, "main;f": -30, "main;g": 20, "alone": -2}
