@@ -1,6 +1,7 @@
 #include "formats/detect.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/setting.h"
 #include "formats/common/lines.h"
 #include "formats/suites/suite.h"
@@ -204,7 +205,14 @@ static struct error *unknown_format_error(struct str head)
         if (!line.len || line.ptr[0] == '#')
             continue;
         AUTO_FREE char *excerpt = text_excerpt(line);
-        AUTO_FREE char *advice = memory_printf("'scorch %s' lists the formats", help);
+        struct str rest = line;
+        int64_t count;
+        AUTO_FREE char *advice =
+            number_parse_int(str_take_last_word(&rest), &count) && rest.len
+                ? memory_printf(
+                      "if it is folded text, say so with %s folded; 'scorch %s' lists the formats",
+                      setting_name(SETTING_FORMAT), help)
+                : memory_printf("'scorch %s' lists the formats", help);
         return error_new("line %zu: not a profile that scorch knows: %s; %s", number, excerpt,
                          str_find(line, NO_BREAK_SPACE)
                              ? "it has no-break spaces, as from a web page; make them plain ones"

@@ -27,6 +27,7 @@ enum line_kind {
     LINE_STACK,
     LINE_IGNORED,
     LINE_WITHOUT_COUNT,
+    LINE_WITH_CAPTION,
     LINE_WITH_HUGE_COUNT,
     LINE_WITH_SEPARATOR, // in its count
 };
@@ -132,6 +133,18 @@ static enum line_kind take_count(struct str *text, struct count *count)
     return LINE_STACK;
 }
 
+// Such as "Total samples:", which a tool may print beside its stacks.
+static bool is_caption(struct str text)
+{
+    enum { SHORTEST = 4 };
+    if (!str_ends_with(text, ":") || text.len < SHORTEST)
+        return false;
+    for (size_t i = 0; i + 1 < text.len; i++)
+        if (!char_is_word(text.ptr[i]) && text.ptr[i] != ' ')
+            return false;
+    return true;
+}
+
 static struct line line_parse(struct str text)
 {
     struct line line = {.kind = LINE_IGNORED, .text = str_trim_end(utf8_without_mark(text))};
@@ -139,6 +152,8 @@ static struct line line_parse(struct str text)
     if (!start.len || str_starts_with(start, "# ")) // Austin's "# duration: 3400" is no stack
         return line;
     line.kind = take_count(&line.text, &line.count);
+    if (UNLIKELY(is_caption(line.text)) && line.kind == LINE_STACK)
+        return (struct line){LINE_WITH_CAPTION, start};
     if (line.kind == LINE_WITHOUT_COUNT && start.ptr[0] == '#' && !str_find_char(start, ';'))
         line.kind = LINE_IGNORED;
     // A name may have no-break spaces inside it, but around a stack they were padding.
@@ -379,6 +394,8 @@ static struct error *folded_parse(void *arg, void *state, struct str chunk)
             reader_add_stack(reader, worker, line, names);
         else if (line->kind == LINE_WITHOUT_COUNT)
             reader_add_other_line(reader, line->text);
+        else if (line->kind == LINE_WITH_CAPTION)
+            text_skip_line(&reader->lines, line->text, "a caption and a number, and not a stack");
         else if (line->kind == LINE_WITH_SEPARATOR)
             text_refuse_line(&reader->lines, line->text, CAUSE_SEPARATOR);
         else if (line->kind == LINE_WITH_HUGE_COUNT)
@@ -481,7 +498,8 @@ static enum match folded_sniff(struct str head)
         counted += has_count;
         joined += has_count && has_frames;
         uncounted_stacks += !has_count && has_frames;
-        functions += has_count && !has_frames && reads_as_function(line.text);
+        functions += has_count && !has_frames && line.kind != LINE_WITH_CAPTION &&
+                     reads_as_function(line.text);
     }
     bool is_wrapped = counted && (joined + uncounted_stacks) * 2 >= lines; // for the reader to say
     bool has_stacks = joined && (counted * 2 >= lines || joined * 8 >= lines);

@@ -43,7 +43,9 @@ struct parser {
     uint64_t other_lines;             // that were neither a frame nor its source line
     uint64_t line_of_last_bare_frame; // that had no module, although others have
     uint64_t line_of_last_blank;
-    bool has_seen_module;
+    uint64_t line_of_last_close;   // of a sample
+    uint64_t line_of_spaced_frame; // the first that opens a sample one line after another's end
+    bool has_seen_module, has_seen_caller;
     uint64_t sample_count, samples_without_call_graph, samples_lost;
 };
 
@@ -100,6 +102,9 @@ static void close_sample(struct parser *parser)
         return;
     uint32_t stack = parser_gather_callers(parser, 0);
     parser->sample_count++;
+    parser->line_of_last_close = parser->lines.number;
+    if (UNLIKELY(!parser->has_seen_caller) && stack != EMPTY_STACK)
+        parser->has_seen_caller = parser->profile->stacks.nodes.items[stack].parent != EMPTY_STACK;
     parser->samples_without_call_graph += sample->frame_is_from_header || stack == EMPTY_STACK;
     event_metrics_add_sample(&parser->events, sample->event, stack, sample->labels, sample->time_ns,
                              sample->period);
@@ -286,8 +291,11 @@ static void add_frame_line(struct parser *parser, struct str text, const struct 
 {
     // -F ip,sym prints an empty header, but not among samples that have times.
     if (!parser->sample.is_open && !parser->layout.fields &&
-        parser->profile->samples.start_ns == NO_TIME)
+        parser->profile->samples.start_ns == NO_TIME) {
+        if (parser->sample_count && parser->line_of_last_close + 1 == parser->lines.number)
+            parser->line_of_spaced_frame = parser->line_of_spaced_frame ?: parser->lines.number;
         open_sample(parser, &(struct header){.event = STR("")}, NO_LABELS);
+    }
     if (!parser->sample.is_open) {
         add_orphaned_frame(parser, text);
         return;
@@ -436,6 +444,11 @@ static struct error *parser_finish(struct parser *parser, bool is_cut_short,
     else if (!(is_cut_short || parser->lines.is_cut) || parser->sample.frame_is_from_header)
         close_sample(parser);
 
+    // Samples with empty first lines are two lines apart, and some have more than one frame.
+    if (parser->line_of_spaced_frame && !parser->has_seen_caller)
+        return error_new("line %" PRIu64 ": a blank line follows every frame; if the text is "
+                         "double-spaced, remove every second line",
+                         parser->line_of_spaced_frame);
     if (parser->samples_lost) {
         profile_set_number_metadata(profile, STR(META_SAMPLES_LOST), (int64_t)parser->samples_lost,
                                     STR(UNIT_COUNT));

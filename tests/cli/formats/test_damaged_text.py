@@ -125,3 +125,24 @@ def test_utf16_without_a_byte_order_mark(scorch, name, text, order):
     for options in ([], ["--format", name.split()[0]]):
         message = scorch.error("fold", *options, stdin=text.encode(f"utf-16-{order}"))
         assert "UTF-16 without a byte order mark" in message and f"UTF-16{order}" in message
+
+
+def test_double_spaced_frames_without_first_lines(scorch, assert_refused):
+    text = "\n\t 401000 f\n\t 401100 main\n\n\n\t 401200 g\n\t 401100 main\n\n"
+    assert_refused(text.replace("\n", "\n\n"), "double-spaced")
+    squeezed = text.replace("\n\n\n", "\n\n")
+    assert scorch("fold", stdin=squeezed).stacks == {"main;f": 1, "main;g": 1}
+    shallow = text.replace("\t 401100 main\n", "")
+    assert scorch("fold", stdin=shallow).stacks == {"f": 1, "g": 1}
+
+
+def test_a_caption_among_folded_stacks_is_no_stack(scorch):
+    result = scorch("fold", stdin="a;b 3\nidle 2\na;-[View draw:] 1\nTotal samples: 6\n")
+    assert result.stacks == {"a;b": 3, "idle": 2, "a;-[View draw:]": 1}
+    assert "line 4" in result.stderr
+
+
+def test_folded_text_that_reads_as_prose_needs_its_format(scorch, assert_refused):
+    text = "Garbage collection 3\n"
+    assert_refused(text, "--format folded")
+    assert scorch("fold", "--format", "folded", stdin=text).stacks == {"Garbage collection": 3}
