@@ -56,7 +56,18 @@ bool output_read_end(int fd, struct buffer *output)
 
 bool runner_read_output(const struct runner *runner, struct buffer *output)
 {
-    return output_read_end(runner->streams.errors, output);
+    const struct runner_options *options = runner->options;
+    bool is_cut = output_read_end(runner->streams.errors, output);
+    const char *helpers[] = {options->prepare, options->profiler, options->server.load,
+                             options->server.ready};
+    for (size_t variant = 0; options->lineup && variant < options->lineup->count; variant++) {
+        secrets_mask_echoes(output, options->lineup->texts[variant]);
+        for (size_t i = 0; i < COUNT_OF(helpers); i++) {
+            AUTO_FREE char *helper = lineup_fill(options->lineup, variant, helpers[i]);
+            secrets_mask_echoes(output, helper);
+        }
+    }
+    return is_cut;
 }
 
 struct error *runner_check_signals(struct runner *runner)

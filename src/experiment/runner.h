@@ -48,8 +48,8 @@ void runner_close(struct runner *runner);
 MUST_CHECK struct error *runner_record(struct runner *runner, struct record_request request,
                                        const char *text);
 
-// Adds the end of the latest command's output, if that was captured. Returns whether the start of
-// it is left out.
+// Adds the end of the latest command's output, if that was captured, without the commands'
+// secrets. Returns whether the start of it is left out.
 bool runner_read_output(const struct runner *runner, struct buffer *output);
 
 // For the code that makes runs.

@@ -165,6 +165,22 @@ static bool looks_like_password(struct str value)
     return value.len >= MIN_PASSWORD && has_letter && has_other && !has_any(value, "/=");
 }
 
+// For a word with no hint before it. Passwords are often made to hold every kind of character, and
+// names, paths, addresses and patterns seldom do.
+static bool meets_password_rules(struct str word)
+{
+    enum { MIN_PASSWORD = 8 };
+    bool has_lower = false, has_upper = false, has_digit = false;
+    for (size_t i = 0; i < word.len; i++) {
+        has_lower |= is_lower(word.ptr[i]);
+        has_upper |= is_upper(word.ptr[i]);
+        has_digit |= char_is_digit(word.ptr[i]);
+    }
+    return word.len >= MIN_PASSWORD && has_lower && has_upper && has_digit &&
+           has_any(word, "!@#$%&") && !has_any(word, "/=.:([{|\\ \t\n") &&
+           !str_starts_with(word, "$");
+}
+
 static bool has_token_prefix(struct str text)
 {
     static const char *const prefixes[] = {
@@ -204,6 +220,7 @@ struct masker {
     char password_letter;
     bool is_script_next; // after the -c of a shell
     unsigned place;      // of the next word in its command; the program's is 0
+    struct buffer *echo; // other text, which loses each secret that is found; may be NULL
 };
 
 // Adds text that has no telling name before it. Folders are often named by a hash, so in a path
@@ -307,7 +324,8 @@ static bool is_scheme(struct str word)
 
 static size_t login_start(struct str word, size_t from)
 {
-    const char *colon = str_find_char(str_skip(word, from), ':');
+    struct str login = str_skip(word, from);
+    const char *colon = str_find_char(login, ':') ?: str_find_char(login, '%'); // as in Samba
     bool is_url = colon && str_starts_with(str_between(colon, str_end(word)), "://");
     return colon && !is_url ? (size_t)(colon + 1 - word.ptr) : word.len;
 }
@@ -352,7 +370,8 @@ static size_t secret_start(struct masker *masker, struct str word)
         return option_secret_start(masker, word);
     if (expected == EXPECT_LOGIN)
         return login_start(word, 0);
-    if (expected == EXPECT_PORT_OR_PASSWORD && looks_like_password(word))
+    if ((expected == EXPECT_PORT_OR_PASSWORD && looks_like_password(word)) ||
+        meets_password_rules(word))
         return 0;
     if (str_is(word, "Bearer") || str_is(word, "password") || str_is(word, "AUTH") ||
         (has_any(word, "_") && is_all(word, char_is_word) && masker->place > 1 &&
@@ -450,7 +469,7 @@ static void add_spaced_word(const struct masker *masker, struct buffer *out, str
         buffer_add_text(out, SECRET_MASK);
     } else {
         struct masker inner = {masker->masking, masker->other, masker->nesting + 1,
-                               .place = is_script ? 0 : 2};
+                               .place = is_script ? 0 : 2, .echo = masker->echo};
         add_text(&inner, out, word);
     }
 }
@@ -496,6 +515,31 @@ static struct str take_quoted_word(struct str *rest, struct buffer *word)
     return written;
 }
 
+// Hides the part of `word` that `masked` lacks, wherever `text` holds it.
+static void hide_echoes(struct buffer *text, struct str word, struct str masked)
+{
+    enum { MIN_ECHO = 4 }; // a shorter secret is part of too many other words
+    size_t same = str_common_prefix(word, masked);
+    struct str secret = str_skip(word, same);
+    for (masked = str_skip(masked, same);
+         secret.len && masked.len && secret.ptr[secret.len - 1] == masked.ptr[masked.len - 1];
+         masked.len--)
+        secret.len--;
+    secret.len -= str_ends_with(secret, ";"); // which may be the shell's
+    if (secret.len < MIN_ECHO || !text->len)
+        return;
+    struct buffer hidden = {0};
+    struct str rest = buffer_str(text);
+    for (const char *at; (at = memmem(rest.ptr, rest.len, secret.ptr, secret.len));) {
+        buffer_add(&hidden, str_between(rest.ptr, at));
+        buffer_add_text(&hidden, SECRET_MASK);
+        rest = str_between(at + secret.len, str_end(rest));
+    }
+    buffer_add(&hidden, rest);
+    buffer_deinit(text);
+    *text = hidden;
+}
+
 static void add_text(struct masker *masker, struct buffer *out, struct str text)
 {
     CLEANUP(buffer_deinit) struct buffer word = {0};
@@ -511,6 +555,8 @@ static void add_text(struct masker *masker, struct buffer *out, struct str text)
             buffer_add(out, written);
             continue;
         }
+        if (masker->echo)
+            hide_echoes(masker->echo, buffer_str(&word), buffer_str(&masked));
         const char *quote = has_any(buffer_str(&masked), " \t\n\"") ? "'" : "";
         buffer_printf(out, "%s%s%s", quote, buffer_c_str(&masked), quote);
     }
@@ -545,6 +591,12 @@ char *secrets_masked(const char *text)
     CLEANUP(buffer_deinit) struct buffer masked = {0};
     secrets_mask_text(&masked, str_of(text), MASK_SECRETS);
     return memory_printf("%s", buffer_c_str(&masked));
+}
+
+void secrets_mask_echoes(struct buffer *output, const char *command)
+{
+    CLEANUP(buffer_deinit) struct buffer unused = {0};
+    add_text(&(struct masker){MASK_SECRETS, .echo = output}, &unused, str_of(command ?: ""));
 }
 
 void secrets_mask_compared(struct buffer *out, struct str text, struct str other)

@@ -6,6 +6,7 @@
 //     https://me:***@host/?sig=***  -u me:***  mysql -p***          in a login
 //     Authorization: ***  Bearer ***                                in a header
 //     ghp_..., AKIA..., and other long random text                  anywhere
+//     Tr0ub4dor&3, with every kind of character                     as a word of its own
 //
 // That can't find a password which looks like any other word. So a file that is made to be
 // published gets a stricter form, which keeps only what is plainly harmless: programs, a
@@ -33,6 +34,10 @@ void secrets_mask_text(struct buffer *out, struct str text, enum masking masking
 
 // Returns that, with MASK_SECRETS, as a new string.
 char *secrets_masked(const char *text);
+
+// Hides a command's secrets in its output, since shells and programs repeat their arguments when
+// they fail. `command` may be NULL.
+void secrets_mask_echoes(struct buffer *output, const char *command);
 
 // Adds one of two commands that are compared, for publication. What tells it from the `other` is
 // the point of the comparison, so a short, plain word stays if only this command has it.

@@ -37,6 +37,8 @@ static void secrets_are_masked(void **state)
         {"curl -u me:fake --user=me:fake -ume:fake", "curl -u me:*** --user=me:*** -ume:***"},
         {"mysql -pfake db", "mysql -p*** db"},
         {"redis-cli -a fake ping", "redis-cli -a *** ping"},
+        {"app admin 'F4ke&Made-up' in.txt", "app admin *** in.txt"},
+        {"smbclient -U me%fake //h/s", "smbclient -U me%*** //h/s"},
         {"app -pFake123", "app -p***"},
         {"sh -c 'TOKEN=fake app --secret fake'", "sh -c 'TOKEN=*** app --secret ***'"},
         {"app ghp_FAKEFAKEFAKEFAKEFAKE x", "app *** x"},
@@ -55,6 +57,7 @@ static void ordinary_commands_stay(void **state)
         "app --max-tokens 4096 --tokenizer bpe --key-file id.pem --no-auth in.txt --pass 2",
         "ssh -p 2222 me@host echo \"it's\"  done",
         "curl http://localhost:8080/users/@me",
+        "app Me2@example.org 'Outer$Inner2.run' $Size_2x BM_Sort/1024",
         "/build/0123456789abcdef0123456789abcdef/bin/app --filter=ParseLargeDocumentBenchmark",
         "app results-2024-01-02-x86_64-run3.json Secret::parse",
     };

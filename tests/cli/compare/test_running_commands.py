@@ -213,3 +213,13 @@ def test_record_stops_at_a_failing_run_with_its_status(become):
 def test_record_hands_a_profiler_each_word_as_it_is(scorch):
     scorch("record", "--runs", 2, *PRINTED, "-o", "runs", "--", "printf", "%s 4", "it's;$HOME *")
     assert scorch("fold", "runs").stacks == {"it's;$HOME *": 8}
+
+
+@pytest.mark.parametrize("is_prepared", [False, True])
+def test_a_failed_run_s_output_loses_the_command_s_secrets(scorch, write, is_prepared):
+    script = write("fail.sh", 'echo "usage: bad arguments: $2 $3"; exit 3\n')
+    failing = f"sh {script} --password made-up-1 https://me:made-up-2@host/"
+    args = ("--prepare", failing, "true", "true") if is_prepared else ("true", failing)
+    result = scorch("ab", *args, status=2)
+    assert "bad arguments: *** https://me:***@host/" in result.stderr
+    assert "made-up" not in result.stderr
