@@ -1,0 +1,121 @@
+"""How small a change `ab --duet` finds on a busy machine, and how soon, beside hyperfine."""
+
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.harness import Bench
+from bench.process import Command, Word
+
+RUN_SECONDS, CHANGE, BUDGET_SECONDS = 0.2, 0.01, 20
+POOL_DUETS, HYPERFINE_RUNS, DRAWS = 50, 20, 40
+DUETS_A_DRAW = {10: 5, 20: 7, 30: 9}  # and the plain rounds that `ab` adds to them
+
+# An experiment that runs to its time limit has at least this much left of the default alpha.
+ALPHA_AT_THE_LIMIT = "0.02"
+
+
+def loop(steps: float) -> str:
+    """An interpreter's loop, whose time is in proportion to its steps."""
+    return f"awk 'BEGIN {{ for (i = 0; i < {steps:.0f}; i++) sum += i % 7 }}'"
+
+
+def calibrate() -> float:
+    steps = 2e6
+    return steps * RUN_SECONDS / Command("awk", ["sh", "-c", loop(steps)]).run().cpu
+
+
+@contextmanager
+def busy_machine() -> Iterator[None]:
+    """Adds busy loops until there is one busy program for each CPU."""
+    with ExitStack() as stack:
+        for _ in range(len(os.sched_getaffinity(0)) - int(os.getloadavg()[0])):
+            spinner = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+            stack.callback(spinner.kill)
+        yield
+
+
+def ask(bench: Bench, *words: Word) -> Any:
+    return json.loads(subprocess.check_output([bench.binary, *words, "--json", "--quiet"]))
+
+
+@dataclass
+class Pool:
+    folder: Path
+    seconds_a_duet: float  # with its share of plain rounds
+    duets: list[str]  # the names of their files
+    plain: list[str]
+
+
+def record_pool(bench: Bench, name: str, base: str, new: str) -> Pool:
+    folder, start = bench.scratch / name, time.monotonic()
+    ask(bench, "ab", "--duet", "--runs", str(POOL_DUETS), "--keep", folder, base, new)
+    pool = Pool(folder, (time.monotonic() - start) / POOL_DUETS, [], [])
+    for path in sorted((folder / "base").iterdir()):
+        is_duet = "duet" in ask(bench, "info", path)["facts"]
+        (pool.duets if is_duet else pool.plain).append(path.name)
+    return pool
+
+
+def draw_verdicts(bench: Bench, pool: Pool, duets: int) -> list[str]:
+    rng, verdicts = random.Random(duets), []
+    for _ in range(DRAWS):
+        names = rng.sample(pool.duets, duets) + rng.sample(pool.plain, DUETS_A_DRAW[duets])
+        base, new = ([pool.folder / side / name for name in names] for side in ("base", "new"))
+        options = ["-j1", "--alpha", ALPHA_AT_THE_LIMIT]
+        verdicts.append(ask(bench, "compare", *options, *base, "--vs", *new)["verdict"])
+    return verdicts
+
+
+def hyperfine_seconds(bench: Bench, base: str, new: str) -> float | None:
+    """The time to a 95% range of ±1%, going by the spread of a few runs.
+
+    This takes the runs to be independent. Drift would make it longer.
+    """
+    if not shutil.which("hyperfine"):
+        return None
+    path = bench.scratch / "hyperfine.json"
+    options: list[Word] = ["-N", "--runs", str(HYPERFINE_RUNS), "--export-json", path]
+    Command("hyperfine", ["hyperfine", *options, base, new]).run()
+    sides = json.loads(path.read_text())["results"]
+    variance = sum((side["stddev"] / side["mean"]) ** 2 for side in sides)
+    runs = variance * (statistics.NormalDist().inv_cdf(0.975) / 0.01) ** 2
+    return float(runs * sum(side["mean"] for side in sides))
+
+
+def race_to_one_percent(bench: Bench, base: str, new: str) -> None:
+    start = time.monotonic()
+    cpu = ask(bench, "ab", "--duet", "--max-time", "120s", base, new)["resources"]["cpu"]
+    seconds = time.monotonic() - start
+    bench.figure("seconds until `ab --duet` stopped", seconds)
+    bench.figure("its range, ± percent", 50 * (cpu["ci"][1] - cpu["ci"][0]) / cpu["base"])
+    peer = hyperfine_seconds(bench, base, new)
+    bench.figure("seconds that hyperfine would take to ±1%", peer)
+    bench.figure("how many times as long that is", peer and peer / seconds)
+
+
+def run(bench: Bench) -> None:
+    if not bench.may_record():
+        return
+    steps = calibrate()
+    base, new = loop(steps), loop(steps * (1 + CHANGE))
+    with busy_machine():
+        race_to_one_percent(bench, base, new)
+        changed = record_pool(bench, "changed", base, new)
+        same = record_pool(bench, "same", base, base)
+        bench.figure("load average", os.getloadavg()[0])
+    bench.figure(f"duets in {BUDGET_SECONDS} s", BUDGET_SECONDS / changed.seconds_a_duet)
+    for duets in DUETS_A_DRAW:
+        found = draw_verdicts(bench, changed, duets).count("slower")
+        alarms = DRAWS - draw_verdicts(bench, same, duets).count("unchanged")
+        bench.figure(f"% of draws of {duets} duets that find a 1% change", 100 * found / DRAWS)
+        bench.figure(f"% of draws of {duets} duets with a false alarm", 100 * alarms / DRAWS)
