@@ -259,10 +259,15 @@ static struct error *check_fit_for_duets(struct experiment *experiment, struct v
     };
     for (unsigned i = 1; i <= MORE_TRIES && variant->occupancy != OCCUPANCY_ONE_CPU; i++)
         TRY(run_variant(experiment, variant, &(struct round){"trial", i, .is_warmup = true}));
-    if (variant->occupancy == OCCUPANCY_ONE_CPU)
+    const char *fault = faults[variant->occupancy];
+    const expected_scores *scores = &experiment->runner.expected;
+    size_t place = 1 + (size_t)(variant - experiment->variants.items);
+    if (place < scores->len && scores->items[place].list.len)
+        fault = "times its own benchmarks, and in a duet would count the other's turns";
+    if (!fault)
         return NULL;
     AUTO_FREE char *shown = secrets_masked(variant->text);
-    return error_new("'%s' %s; compare the commands without %s", shown, faults[variant->occupancy],
+    return error_new("'%s' %s; compare the commands without %s", shown, fault,
                      setting_name(SETTING_DUET));
 }
 
@@ -402,6 +407,9 @@ bool experiment_suits_duets(const struct experiment *experiment)
 {
     VEC_EACH (variant, &experiment->variants)
         if (variant->occupancy != OCCUPANCY_ONE_CPU || variant->warmup_cpu_ns < MIN_DUET_NS)
+            return false;
+    VEC_EACH (scores, &experiment->runner.expected)
+        if (scores->list.len)
             return false;
     return true;
 }
