@@ -9,7 +9,7 @@ static double margin_of(const struct estimate *estimate)
     return (estimate->high - estimate->low) / 2 / fabs(estimate->before);
 }
 
-const struct estimate *verdict_main_estimate(const struct verdict *verdict)
+static const struct estimate *deciding_estimate(const struct verdict *verdict)
 {
     if (verdict_rests_on_measures(verdict)) {
         const struct estimate *widest = &verdict->measures.items[0].estimate;
@@ -22,6 +22,15 @@ const struct estimate *verdict_main_estimate(const struct verdict *verdict)
         return &verdict->sum_of_changes;
     return verdict->has_resource[RESOURCE_WALL] ? &verdict->resources[RESOURCE_WALL]
                                                 : &verdict->total;
+}
+
+const struct estimate *verdict_main_estimate(const struct verdict *verdict)
+{
+    const struct gate *gate = verdict->gate;
+    for (size_t i = 0; gate && i < gate->check_count; i++)
+        if (gate->checks[i].result == gate->result)
+            return gate->checks[i].estimate;
+    return deciding_estimate(verdict);
 }
 
 // The tests share alpha, so a range can leave out zero before the change is significant. That is
@@ -79,6 +88,6 @@ bool verdict_is_clear(const struct verdict *verdict, double precision)
             return false;
     if (verdict_rests_on_measures(verdict))
         return true;
-    const struct estimate *chief = verdict_main_estimate(verdict);
+    const struct estimate *chief = deciding_estimate(verdict);
     return is_known(chief, precision) && is_total_known(verdict, chief, precision);
 }

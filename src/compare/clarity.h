@@ -8,7 +8,8 @@
 
 #include "compare/gate.h"
 
-// The estimate that best stands for the verdict, as in a line of progress.
+// The estimate that best stands for the verdict, as in a line of progress: what holds up its
+// gate, or else the widest measure, or else time.
 const struct estimate *verdict_main_estimate(const struct verdict *verdict);
 
 // Uses the verdict's gate, if it has one. `precision` is a share, such as 0.01.

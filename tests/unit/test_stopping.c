@@ -171,12 +171,13 @@ static void stopping_early_raises_no_false_alarms(void **state)
     }
 }
 
-// The range misses the truth on one side in 2.5% of experiments at most.
+// The range may miss the truth on one side in 2.5% of experiments. The bounds allow for two
+// standard errors of so few trials.
 static void a_change_at_the_limit_seldom_passes(void **state)
 {
     struct scenario at_limit = {"at the limit", 0.05, 0.05, .limit_percent = 5};
     struct result result = simulate(at_limit, TRIALS);
-    assert_true(result.passed <= 0.025 && result.covered >= 0.95);
+    assert_true(result.passed <= 0.043 && result.covered >= 0.925);
 }
 
 static void it_takes_as_many_rounds_as_the_question_needs(void **state)

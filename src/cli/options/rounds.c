@@ -52,9 +52,6 @@ struct error *rounds_options_apply(struct experiment_plan *plan,
                                    const struct verdict_settings *comparison)
 {
     struct question *question = &plan->question;
-    if (plan->rounds && (plan->max_time_ns || question->precision_percent > 0))
-        return error_new("--runs makes an exact number of rounds, so it doesn't go with %s",
-                         plan->max_time_ns ? "--max-time" : "--precision");
     if (plan->has_duets && obstacle_to_duets(plan, record))
         return error_new("--duet compares the CPU time of whole commands, so it doesn't go with %s",
                          obstacle_to_duets(plan, record));

@@ -44,7 +44,7 @@ def test_it_stops_at_the_first_look_that_decides_the_gate(scorch):
     assert verdict["runs"] == {"base": 10, "new": 10} and verdict["gate"]["result"] == "fail"
 
     # The range is about ±11% after ten rounds, and ±9% after fifteen.
-    noisy = printing(900, 1100)
+    noisy = printing(1099, 901)
     verdict = scorch.json("ab", *args, "--keep", "runs", "echo main 1000", noisy)
     assert verdict["runs"]["new"] == 15 and verdict["gate"]["result"] == "pass"
     assert verdict["alpha_share"] == 0.1
@@ -53,16 +53,22 @@ def test_it_stops_at_the_first_look_that_decides_the_gate(scorch):
 
 
 def test_ten_rounds_are_made_however_short_the_time_and_then_have_all_of_alpha(scorch):
-    args = ("--json", *PRINTED, "--max-time", "1ms", "echo main 1000", printing(900, 1100))
+    args = ("--json", *PRINTED, "--max-time", "1ms", "echo main 1000", printing(1099, 901))
     result = scorch("ab", *args)
     assert result.json["runs"]["new"] == 10 and "alpha_share" not in result.json
     assert "--max-time allows more rounds" in result.stderr and "--duet" not in result.stderr
 
 
+def test_runs_is_exact_however_clear_or_late(scorch):
+    args = (*PRINTED, "--runs", 12, "--precision", 500, "--max-time", "1ms")
+    verdict = scorch.json("ab", *args, "echo main 1000", "echo main 2000")
+    assert verdict["runs"]["new"] == 12 and "alpha_share" not in verdict
+
+
 def test_a_terminal_shows_the_range_so_far(ordinary):
     words = ["ab", *PRINTED, "--fail-above", "total=10", "--max-time", "1h"]
     terminal, its_end = pty.openpty()
-    commands = ("echo main 1000", printing(900, 1100))
+    commands = ("echo main 1000", printing(1099, 901))
     with ordinary.start(ordinary.scorch.binary, *words, *commands, stderr=its_end) as process:
         os.close(its_end)
         said = read_to_end(terminal)
@@ -124,7 +130,6 @@ REFUSALS = [
     (["--duet", "true", "../recorded work 50 & ../recorded work 50; wait"], "several CPUs"),
     (["--duet", "--wall", "true", "true"], "doesn't go with --wall"),
     (["--duet", *["echo 'BenchmarkA-2 100 5 ns/op'"] * 2], "times its own benchmarks"),
-    (["--runs", 3, "--max-time", "1s", "true", "true"], "doesn't go with --max-time"),
     (["--precision", 0, "true", "true"], "not a percentage above 0"),
 ]
 
