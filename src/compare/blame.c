@@ -37,6 +37,16 @@ static enum role role_of_frame(const struct stack_dict *dict, uint32_t name)
     return role == ROLE_OWN && origin->is_runtime ? ROLE_RUNTIME : role;
 }
 
+// To a Python program, native code is a library unless it was built with its source at hand.
+// `*is_in_python` is carried from each frame to the next.
+static enum role role_in_stack(const struct stack_dict *dict, uint32_t name, enum role role,
+                               bool *is_in_python)
+{
+    const struct name_origin *origin = &dict->origins.items[name];
+    *is_in_python |= origin->language == LANGUAGE_PYTHON;
+    return role == ROLE_OWN && *is_in_python && !origin->file ? ROLE_RUNTIME : role;
+}
+
 bool name_is_wait(const struct stack_dict *dict, uint32_t name)
 {
     return (dict->origins.items[name].flags & FRAME_WAIT) ||
@@ -56,7 +66,10 @@ uint32_t stack_blamed_part(const struct stack_dict *dict, uint32_t stack)
     uint32_t part = nodes[stack].parent;
     while (part != EMPTY_STACK && role_of_frame(dict, nodes[part].item) != ROLE_OWN)
         part = nodes[part].parent;
-    return part != EMPTY_STACK && (leaf_origin(dict, part)->flags & FRAME_SYMBOL) ? part : stack;
+    if (part == EMPTY_STACK)
+        return stack;
+    const struct name_origin *origin = leaf_origin(dict, part);
+    return (origin->flags & FRAME_SYMBOL) || origin->language ? part : stack;
 }
 
 // What is known of a stack from its frames, outermost first.
@@ -64,7 +77,7 @@ struct stack_facts {
     uint32_t plain;            // the stack without marks
     uint32_t cut;              // and without what follows the last entry into the runtime
     uint32_t depth, own_depth; // of `plain`, and of the last of the program's own frames in it
-    bool is_in_kernel;
+    bool is_in_kernel, is_in_python;
 };
 
 static struct stack_facts read_frame(struct stack_dict *dict, struct stack_facts at, uint32_t name,
@@ -72,6 +85,7 @@ static struct stack_facts read_frame(struct stack_dict *dict, struct stack_facts
 {
     if (role == ROLE_MARK)
         return at;
+    role = role_in_stack(dict, name, role, &at.is_in_python);
     at.is_in_kernel = !name_is_wait(dict, name) && (at.is_in_kernel || role == ROLE_KERNEL_ENTRY);
     at.plain = stacks_push(&dict->stacks, at.plain, name);
     at.depth++;
@@ -127,9 +141,9 @@ uint32_t blame_own_caller(const struct stack_dict *dict, uint32_t stack, uint32_
     CLEANUP(id_list_deinit) id_list names = {0};
     stacks_append_items(&dict->stacks, stack, &names);
     uint32_t own = NO_ID, caller = NO_ID;
-    bool is_in_kernel = false;
+    bool is_in_kernel = false, is_in_python = false;
     VEC_EACH (name, &names) {
-        enum role role = role_of_frame(dict, *name);
+        enum role role = role_in_stack(dict, *name, role_of_frame(dict, *name), &is_in_python);
         uint32_t here = dict->origins.items[*name].function;
         is_in_kernel |= role == ROLE_KERNEL_ENTRY;
         if (role == ROLE_OWN && !is_in_kernel && name != names.items)

@@ -491,6 +491,27 @@ struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct pe
     return stack;
 }
 
+void walker_kept_registers(struct stack_walker *walker, const struct perf_event_attr *attr,
+                           const struct perf_sample *sample, size_t frame,
+                           uint64_t registers[REGISTER_COUNT])
+{
+    enum { X86_KEPT = 0xf048, ARM_KEPT = 0x3ff80000 }; // bx, bp and r12 to r15; x19 to x29
+    const struct unwound_stack *stack = &walker->unwound;
+    struct unwinder unwinder = {.architecture = walker->architecture, .stack = sample->stack};
+    bool is_known = walker_load_registers(attr, sample, &unwinder);
+    for (size_t i = stack->kernel_frames; is_known && i < frame; i++) {
+        const struct unwound_frame *inner = &stack->frames.items[i];
+        is_known = inner->stack_pointer &&
+                   unwind_step(&unwinder, location_cache_rule(&walker->location_cache,
+                                                              inner->location)) == UNWIND_MOVED;
+    }
+    uint32_t kept = walker->architecture == ARCH_X86_64 ? X86_KEPT : ARM_KEPT;
+    if (frame == stack->kernel_frames)
+        kept = UINT32_MAX;
+    for (unsigned i = 0; i < REGISTER_COUNT; i++)
+        registers[i] = is_known && (kept >> i & 1) ? unwinder.registers[i] : 0;
+}
+
 uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *unwound)
 {
     id_list *locations = &walker->locations;

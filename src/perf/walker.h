@@ -83,6 +83,12 @@ struct unwound_stack *walker_unwind(struct stack_walker *walker, const struct pe
 bool walker_load_registers(const struct perf_event_attr *attr, const struct perf_sample *sample,
                            struct unwinder *unwinder);
 
+// Sets `registers` to their values in a frame of the stack that was just unwound, or to 0 where a
+// callee may have changed them. All are 0 if the way to that frame took more than unwind rules.
+void walker_kept_registers(struct stack_walker *walker, const struct perf_event_attr *attr,
+                           const struct perf_sample *sample, size_t frame,
+                           uint64_t registers[REGISTER_COUNT]);
+
 // The second step. Returns the profile's stack, under a mark if it is truncated or broken.
 uint32_t walker_intern(struct stack_walker *walker, const struct unwound_stack *unwound);
 

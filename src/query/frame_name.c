@@ -207,6 +207,15 @@ static void add_source(struct frame_namer *namer, const struct frame_details *fr
     buffer_add_char(&namer->text, ')');
 }
 
+// As much of a path as names a module, and so is the same in every checkout.
+static struct str python_module_file(struct str path)
+{
+    struct str name = str_base_name(path);
+    if (!str_starts_with(name, "__") || name.len == path.len)
+        return name;
+    return str_between(str_base_name(str_drop_last(path, name.len + 1)).ptr, str_end(path));
+}
+
 // As stackcollapse-perf.pl adds source lines: perf's own text, less the address in brackets.
 static void add_script_source(struct frame_namer *namer, const struct frame_details *frame)
 {
@@ -223,8 +232,12 @@ static void print_code(struct frame_namer *namer, const struct frame_details *fr
 {
     start_with_function(namer, frame, style);
     bool has_address = by == BY_ADDRESS && frame->address != NO_ADDRESS;
-    if (with_line || style == NAMES_FULL || is_ambiguous(frame->function))
+    if (with_line || style == NAMES_FULL)
         add_source(namer, frame, with_line);
+    else if (is_ambiguous(frame->function) && frame->language == LANGUAGE_PYTHON)
+        buffer_printf(&namer->text, " (%.*s)", STR_ARGS(python_module_file(frame->file)));
+    else if (is_ambiguous(frame->function))
+        add_source(namer, frame, false);
     if ((style == NAMES_FULL || has_address) && frame->module.len && frame->function.len) {
         struct str module = str_base_name(frame->module);
         buffer_printf(&namer->text, str_starts_with(module, "[") ? " %.*s" : " [%.*s]",
@@ -316,17 +329,22 @@ static bool is_of_runtime(const struct frame_details *frame)
 {
     // The last two are for what was linked or inlined into the program.
     return module_is_runtime(frame->module) || is_of_jdk(frame->module) ||
-           (frame->flags & FRAME_KERNEL) || str_starts_with(frame->function, "std::") ||
-           str_starts_with(frame->function, "__");
+           str_find(frame->module, "/lib-dynload/") || (frame->flags & FRAME_KERNEL) ||
+           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
 }
 
 static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_details *frame)
 {
     struct name_origin *origin = &dict->origins.items[name];
-    if (!origin->flags) {
+    if (!origin->flags && !origin->language) {
         origin->flags = frame->flags | (frame->follows_arrow ? FRAME_INLINED : 0);
         origin->is_runtime = (frame->flags & (FRAME_MACHINERY | FRAME_LIBRARY)) ||
                              ((frame->flags & FRAME_SYMBOL) && is_of_runtime(frame));
+    }
+    if (frame->language == LANGUAGE_PYTHON) {
+        // The program's `run` and the library's have one name, and it is the program's.
+        origin->is_runtime &= (frame->flags & (FRAME_MACHINERY | FRAME_LIBRARY)) != 0;
+        origin->language = LANGUAGE_PYTHON;
     }
     origin->flags |= frame->flags & (FRAME_GC | FRAME_DISPATCH); // these vary from call to call
     if (!has_source(frame))

@@ -27,6 +27,7 @@ struct name_origin {
     uint32_t flags;      // enum frame_flag
     uint32_t start_line; // of its function; 0 if unknown
     bool is_runtime;     // of the kernel or a standard library, and so not the program's own
+    uint8_t language;    // enum frame_language
 };
 
 struct stack_dict {

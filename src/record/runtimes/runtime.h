@@ -14,15 +14,19 @@
 #include "perf/walker.h"
 #include "record/runtimes/environment.h"
 #include "record/runtimes/remote.h"
+#include "record/sampling/sampler.h"
 
 // What all runtimes of one recording share.
 struct runtime_host {
     struct profile *profile;
     struct warnings *warnings;
-    struct decoder *decoder; // set before the first mapping is noticed, and gone before `close`
     char *const *command;    // ends with NULL; set before `prepare`
     id_list folded;          // by location: its twin as machinery, or 0
     id_list marked;          // likewise, as library
+    // These three are set before the first mapping is noticed, and last until `stop`.
+    struct decoder *decoder;
+    const struct sampler *sampler;
+    uint64_t period_ns; // between the samples of a busy thread
     struct intern_table notes;
 };
 
@@ -66,6 +70,8 @@ struct runtime {
     void (*edit)(void *state, void *process, const struct runtime_sample *sample);
     // The process has exited or called exec, or the recording is over.
     void (*forget)(void *state, void *process);
+    // The recording is over, though the command may run on.
+    void (*stop)(void *state);
     // The command has ended, or never started. Removes what it left behind, and frees the state.
     void (*close)(void *state);
 };

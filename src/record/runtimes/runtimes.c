@@ -6,12 +6,14 @@
 #include "record/runtimes/dotnet.h"
 #include "record/runtimes/hotspot/hotspot.h"
 #include "record/runtimes/node/node.h"
+#include "record/runtimes/python/python.h"
 
 // A process may have several, which edit its samples in this order.
 static const struct runtime *const table[] = {
     &runtime_hotspot,
     &runtime_node,
     &runtime_dotnet,
+    &runtime_python,
 };
 
 enum { RUNTIME_COUNT = COUNT_OF(table) };
@@ -188,11 +190,14 @@ static void edit_stack(void *arg, struct stack_walker *walker, const struct perf
             table[i]->edit(runtimes->states[i], process->states[i], &edited);
 }
 
-void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder)
+void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder,
+                     const struct sampler *sampler, unsigned frequency)
 {
     if (!runtimes)
         return;
     runtimes->host.decoder = decoder;
+    runtimes->host.sampler = sampler;
+    runtimes->host.period_ns = (uint64_t)SECOND_NS / frequency;
     decoder_set_editor(decoder,
                        (struct decoder_editor){runtimes, take_mapping, take_process, edits_process,
                                                unwind_generated, edit_stack});
@@ -204,5 +209,8 @@ void runtimes_detach(struct runtimes *runtimes)
         return;
     VEC_EACH (process, &runtimes->processes)
         forget_process(runtimes, process);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (table[i]->stop)
+            table[i]->stop(runtimes->states[i]);
     runtimes->host.decoder = NULL;
 }

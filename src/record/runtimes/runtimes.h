@@ -20,6 +20,7 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
 bool runtimes_preview(struct runtimes *runtimes, const struct event_table *events,
                       struct str records);
 
-// Makes them the decoder's editor, from before its first record until just before it is freed.
-void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder);
+// Makes them the decoder's editor, from before its first record until it or the sampler goes.
+void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder,
+                     const struct sampler *sampler, unsigned frequency);
 void runtimes_detach(struct runtimes *runtimes);

@@ -34,7 +34,7 @@ static const double late_fullness = 0.35, fullness_worth_relief = 0.04;
 
 // Among many busy threads this one must still get its turn in time. A short slice, which Linux
 // 6.12 lets anyone ask for, puts it early in the queue; a higher priority takes privilege.
-static void ask_to_run_promptly(void)
+void thread_ask_to_run_promptly(void)
 {
     struct { // struct sched_attr, which few C libraries declare
         uint32_t size, policy;
@@ -158,7 +158,7 @@ static bool drain_round(struct drainer *drainer)
 static void *drainer_run(void *argument)
 {
     struct drainer *drainer = argument;
-    ask_to_run_promptly();
+    thread_ask_to_run_promptly();
     size_t cpu_count = drainer->sampler->cpus.len;
     AUTO_FREE struct pollfd *fds = list_descriptors(drainer);
     for (bool is_in_burst = false;;) {

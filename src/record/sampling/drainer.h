@@ -60,3 +60,6 @@ round_list drainer_take(struct drainer *drainer);
 void drainer_give_back(struct drainer *drainer, struct round round);
 
 void drainer_deinit(struct drainer *drainer);
+
+// Asks the scheduler to let the calling thread run soon after it wakes, as the drainer does.
+void thread_ask_to_run_promptly(void);

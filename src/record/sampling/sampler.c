@@ -103,6 +103,32 @@ void ring_drain(struct ring *ring, const struct event_table *events, struct buff
     __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
 }
 
+// Records that were drained stay as they are until the kernel comes round again.
+void ring_peek(const struct ring *ring, const struct event_table *events, uint64_t *position,
+               void (*see)(void *arg, const struct perf_sample *sample), void *arg)
+{
+    enum { BEFORE_STACK = 2048 }; // with a call chain of the usual length
+    char copy[UINT16_MAX];
+    uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t at = head - *position > ring->size / 2 ? tail : *position; at < head;) {
+        size_t offset = at & (ring->size - 1), part = MIN(ring->size - offset, BEFORE_STACK);
+        memcpy(copy, ring->data + offset, part);
+        memcpy(copy + part, ring->data, BEFORE_STACK - part);
+        size_t size = record_size((struct str){copy, BEFORE_STACK});
+        if (size < RECORD_HEADER_SIZE)
+            break;
+        if (size > BEFORE_STACK)
+            memset(copy + BEFORE_STACK, 0, size - BEFORE_STACK);
+        struct record record = record_at(copy);
+        struct perf_sample sample;
+        if (record.type == PERF_RECORD_SAMPLE && record_read_sample(events, record, &sample))
+            see(arg, &sample);
+        at += size;
+    }
+    *position = head;
+}
+
 enum {
     MIN_RING_SIZE = 128 << 10, // two of the largest records
     TASK_RING_SHARE = 16,

@@ -131,14 +131,6 @@ static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
     }
 }
 
-#if defined(__x86_64__)
-#define OWN_ARCHITECTURE ARCH_X86_64
-#elif defined(__aarch64__)
-#define OWN_ARCHITECTURE ARCH_AARCH64
-#else
-#define OWN_ARCHITECTURE ARCH_OTHER
-#endif
-
 struct stack_source {
     struct recording *recording;
     const struct record_request *request;
@@ -275,7 +267,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
     };
     source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
-    runtimes_attach(recording->runtimes, source->decoder);
+    runtimes_attach(recording->runtimes, source->decoder, &source->sampler, source->plan.frequency);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
     TRY(sampler_open(&source->sampler, &source->plan, &recording->pids, events));
@@ -295,8 +287,8 @@ static void stacks_free(void *state)
     drainer_deinit(&source->drainer);
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
-    sampler_close(&source->sampler);
     runtimes_detach(source->recording->runtimes);
+    sampler_close(&source->sampler);
     decoder_free(source->decoder);
     off_cpu_deinit(&source->off_cpu);
     event_metrics_deinit(&source->metrics);

@@ -35,6 +35,8 @@ static void explain(const struct shelved_source *source, const char *path,
                     struct warnings *warnings)
 {
     const char *map = setting_name(SETTING_SOURCE_MAP);
+    if (source->state == SOURCE_MISSING && *path == '<') // as in Python's "<frozen os>"
+        return;
     if (source->state == SOURCE_MISSING)
         warnings_add(warnings, WARNING_NOTE, "can't find %s; say where it is with %s OLD=NEW", path,
                      map);

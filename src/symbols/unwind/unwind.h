@@ -18,6 +18,14 @@
 
 enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_AARCH64 };
 
+#if defined(__x86_64__)
+#define OWN_ARCHITECTURE ARCH_X86_64
+#elif defined(__aarch64__)
+#define OWN_ARCHITECTURE ARCH_AARCH64
+#else
+#define OWN_ARCHITECTURE ARCH_OTHER
+#endif
+
 // Registers have DWARF's numbers.
 enum {
     X86_FRAME_POINTER = 6,

@@ -1,0 +1,198 @@
+#include "record/runtimes/python/python.h"
+
+#include "base/memory.h"
+#include "record/clock.h"
+#include "record/process/proc.h"
+#include "record/runtimes/python/join.h"
+
+#define TRAIL_MEMORY_NS (30 * SECOND_NS)
+
+struct python {
+    struct runtime_host *host;
+    VEC(struct interpreter *) interpreters;
+    id_list other_modules; // those that were looked at in vain
+    struct python_watcher *watcher;
+    VEC(struct trail) trails;
+    uint64_t snapshot_count;
+    struct joiner joiner;
+};
+
+// ---- Processes.
+
+static void *python_open(struct runtime_host *host)
+{
+    struct python *python = NEW(struct python, 1);
+    python->host = python->joiner.host = host;
+    return python;
+}
+
+static struct interpreter *find_interpreter(struct python *python,
+                                            const struct runtime_mapping *mapping)
+{
+    VEC_EACH (known, &python->interpreters)
+        if ((*known)->build.module == mapping->module)
+            return (*known)->build.offset == mapping->record->offset ? *known : NULL;
+    if (id_list_has(&python->other_modules, mapping->module))
+        return NULL;
+    struct python_build build;
+    if (!python_build_init(&build, mapping, python->host)) {
+        VEC_PUSH(&python->other_modules, mapping->module);
+        return NULL;
+    }
+    VEC_PUSH(&python->interpreters, NEW(struct interpreter, 1));
+    VEC_LAST(&python->interpreters)->build = build;
+    return VEC_LAST(&python->interpreters);
+}
+
+// Returns NULL if its memory may not be read.
+static struct python_process *add_process(struct python *python, uint32_t pid,
+                                          struct interpreter *interpreter, uint64_t code_start)
+{
+    struct remote remote = {pid};
+    uint64_t word;
+    remote_read_word(&remote, code_start + interpreter->build.runtime, &word);
+    runtime_note_refusal(python->host, &remote, "Python");
+    if (remote.state == REMOTE_REFUSED)
+        return NULL;
+    python->watcher = python->watcher ?: python_watcher_new(python->host);
+    python_watcher_add(python->watcher, pid, &interpreter->build, code_start);
+    struct python_process *process = NEW(struct python_process, 1);
+    *process = (struct python_process){interpreter, code_start};
+    return process;
+}
+
+static void *python_notice(void *state, void *process, const struct runtime_mapping *mapping)
+{
+    struct interpreter *interpreter =
+        !process && mapping->binary ? find_interpreter(state, mapping) : NULL;
+    return interpreter
+               ? add_process(state, mapping->record->pid, interpreter, mapping->record->start)
+               : process;
+}
+
+static void *python_fork(void *state, void *parent, uint32_t child_pid)
+{
+    const struct python_process *process = parent;
+    return add_process(state, child_pid, process->interpreter, process->code_start);
+}
+
+static void python_forget(void *state, void *process)
+{
+    (void)state;
+    free(process);
+}
+
+static void drop_oldest(struct trail *trail, size_t count)
+{
+    snapshot_list *snapshots = &trail->snapshots;
+    for (size_t i = 0; i < count; i++)
+        free(snapshots->items[i]);
+    snapshots->len -= count;
+    if (snapshots->len)
+        memmove(snapshots->items, snapshots->items + count, snapshots->len * sizeof(void *));
+    else
+        VEC_FREE(snapshots);
+}
+
+static void python_stop(void *state)
+{
+    struct python *python = state;
+    VEC_EACH (trail, &python->trails)
+        drop_oldest(trail, trail->snapshots.len);
+    python_watcher_free(python->watcher);
+}
+
+static void python_close(void *state)
+{
+    struct python *python = state;
+    VEC_EACH (interpreter, &python->interpreters) {
+        python_build_deinit(&(*interpreter)->build);
+        free(*interpreter);
+    }
+    VEC_FREE(&python->interpreters);
+    VEC_FREE(&python->other_modules);
+    VEC_FREE(&python->trails);
+    joiner_deinit(&python->joiner);
+    free(python);
+}
+
+// ---- Trails.
+
+// The pointer lasts until the next call. Threads that were last seen long before the sample at
+// `time_ns` are forgotten on the way.
+static struct trail *find_trail(struct python *python, uint32_t tid, uint64_t time_ns)
+{
+    for (size_t i = 0; i < python->trails.len;) {
+        struct trail *trail = &python->trails.items[i];
+        if (trail->tid == tid)
+            return trail;
+        if (!trail->snapshots.len ||
+            VEC_LAST(&trail->snapshots)->time_ns + TRAIL_MEMORY_NS < time_ns) {
+            drop_oldest(trail, trail->snapshots.len);
+            *trail = python->trails.items[--python->trails.len];
+        } else {
+            i++;
+        }
+    }
+    VEC_PUSH(&python->trails, {tid});
+    return &VEC_LAST(&python->trails);
+}
+
+static void take_snapshots(struct python *python, uint64_t time_ns)
+{
+    snapshot_list fresh = python_watcher_take(python->watcher);
+    VEC_EACH (item, &fresh) {
+        struct snapshot *snapshot = *item;
+        uint64_t number = ++python->snapshot_count;
+        uint64_t last = snapshot->frames[snapshot->count - 1].code.function->last_snapshot;
+        snapshot->is_novel = !last || number - last > TRAIL_LENGTH;
+        for (size_t i = 0; i < snapshot->count; i++)
+            snapshot->frames[i].code.function->last_snapshot = number;
+        VEC_PUSH(&find_trail(python, snapshot->cause.tid, time_ns)->snapshots, snapshot);
+    }
+    VEC_FREE(&fresh);
+}
+
+// Makes sure of a snapshot from after the sample, if one can be had.
+static const struct trail *trail_around(struct python *python, const struct runtime_sample *sample)
+{
+    const struct record_origin *origin = &sample->sample->origin;
+    uint64_t time_ns = origin->time_ns;
+    take_snapshots(python, time_ns);
+    struct trail *trail = find_trail(python, origin->tid, time_ns);
+    size_t next = trail_find(trail, time_ns);
+    if (next > 2 * (size_t)TRAIL_LENGTH) {
+        drop_oldest(trail, next - TRAIL_LENGTH);
+        next = TRAIL_LENGTH;
+    }
+    if (next < trail->snapshots.len)
+        return trail;
+    // A thread that was found waiting, rather than sampled, is still as it was.
+    bool was_sampled = sample->attr->sample_type & PERF_SAMPLE_TIME;
+    python_watcher_look(python->watcher,
+                        &(struct sighting){origin->pid, origin->tid,
+                                           was_sampled ? (uint64_t)clock_now_ns() : time_ns,
+                                           sample->stack->copy_address});
+    take_snapshots(python, time_ns);
+    return find_trail(python, origin->tid, time_ns);
+}
+
+static void python_edit(void *state, void *process, const struct runtime_sample *sample)
+{
+    struct python *python = state;
+    if (python_may_be_in(process, sample))
+        python_join(&python->joiner, process, sample, trail_around(python, sample));
+    else
+        python_fold(&python->joiner, process, sample);
+}
+
+const struct runtime runtime_python = {
+    .name = "python",
+    .open = python_open,
+    .notice = python_notice,
+    .fork = python_fork,
+    .edit = python_edit,
+    .forget = python_forget,
+    .stop = python_stop,
+    .close = python_close,
+};
