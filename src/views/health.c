@@ -63,8 +63,9 @@ static const struct location *top_of(const struct profile *profile, uint32_t sta
 static bool is_unnamed(const struct profile *profile, const struct location *location)
 {
     struct frame_list frames = profile_frames(profile, location->frames);
-    return !frames.len || (!frames.items[0].function &&
-        (frames.items[0].flags & (FRAME_SYMBOL | FRAME_MACHINERY)) == FRAME_SYMBOL);
+    return !frames.len ||
+           (!frames.items[0].function &&
+            (frames.items[0].flags & (FRAME_SYMBOL | FRAME_MACHINERY)) == FRAME_SYMBOL);
 }
 
 static uint32_t function_on_top(const struct profile *profile, uint32_t stack)

@@ -20,9 +20,9 @@
 struct runtime_host {
     struct profile *profile;
     struct warnings *warnings;
-    char *const *command;    // ends with NULL; set before `prepare`
-    id_list folded;          // by location: its twin as machinery, or 0
-    id_list marked;          // likewise, as library
+    char *const *command; // ends with NULL; set before `prepare`
+    id_list folded;       // by location: its twin as machinery, or 0
+    id_list marked;       // likewise, as library
     // These three are set before the first mapping is noticed, and last until `stop`.
     struct decoder *decoder;
     const struct sampler *sampler;

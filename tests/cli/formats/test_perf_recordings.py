@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import native
+import pythons
 from native import build, record, share
 from users import end_session
 
@@ -140,21 +141,9 @@ def test_agrees_with_perf_script_on_node(scorch, tmp_path):
         Path(f"/tmp/perf-{pid}.map").unlink()
 
 
-def python_with_trampolines():
-    """The path of a Python that supports perf. PYENV_VERSION wakes one that is behind a shim."""
-    probe = "import sys; assert sys.is_stack_trampoline_active(); print(sys.executable, end='')"
-    for version in (f"3.{minor}" for minor in range(12, 20)):
-        if shutil.which(f"python{version}"):
-            words = [f"python{version}", "-X", "perf", "-c", probe]
-            env = {**os.environ, "PYENV_VERSION": version}
-            if path := subprocess.run(words, env=env, capture_output=True, text=True).stdout:
-                return path
-    pytest.skip("NOT TESTED: there is no python3.12 or later with perf support")
-
-
 def test_python_trampolines(scorch, tmp_path):
     """Python 3.12 puts a few instructions of each function's own between its interpreter frames."""
-    python = python_with_trampolines()
+    python = pythons.recent()
     script = "def inner(): return sum(range(10**7))\ndef outer(): inner()\nouter()"
     path = record(tmp_path / "perf.data", f"{DWARF},32768", python, "-X", "perf", "-c", script)
     stacks = scorch("fold", "--focus", "py::inner", path).stacks

@@ -234,7 +234,8 @@ bool python_may_be_in(const struct python_process *process, const struct runtime
            (stack->end != STACK_COMPLETE || find_evaluator(&edit) < stack->frames.len);
 }
 
-void python_fold(struct joiner *joiner, const struct python_process *process, const struct runtime_sample *sample)
+void python_fold(struct joiner *joiner, const struct python_process *process,
+                 const struct runtime_sample *sample)
 {
     struct edit edit = {joiner, process, sample, sample->stack};
     size_t outside = sample->stack->frames.len, entry = outside;

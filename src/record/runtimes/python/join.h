@@ -32,7 +32,8 @@ void joiner_deinit(struct joiner *joiner);
 bool python_may_be_in(const struct python_process *process, const struct runtime_sample *sample);
 
 // For such a stack, puts one frame in place of the interpreter's functions.
-void python_fold(struct joiner *joiner, const struct python_process *process, const struct runtime_sample *sample);
+void python_fold(struct joiner *joiner, const struct python_process *process,
+                 const struct runtime_sample *sample);
 
 // `trail` is that of the sample's thread.
 void python_join(struct joiner *joiner, const struct python_process *process,
