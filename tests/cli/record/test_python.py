@@ -144,17 +144,19 @@ def test_a_comparison_names_the_users_function(system):
         (system.user.folder / f"{name}.py").write_text(program.format(*words) + "dedupe()\n")
     commands = [f"{system.path} {name}.py" for name in ("old", "new")]
     changes = system.user.scorch.json("ab", "--runs", "8", *commands)["changes"]
-    assert changes[0]["function"] == "dedupe"
+    assert changes[0]["name"] == "dedupe"
 
 
 def test_a_cause_in_the_library_comes_with_its_caller(system):
-    program = "import difflib\ndef review(): difflib.get_close_matches('a b' * 9, ['b a' * 9] * {})\n"
+    program = (
+        "from difflib import *\ndef review(): get_close_matches('ab' * 13, ['ba' * 13] * {})\n"
+    )
     for name, count in ("old", 20), ("new", 400):
         (system.user.folder / name).mkdir()
         (system.user.folder / name / "app.py").write_text(program.format(count) + "review()\n")
     commands = [f"cd {name} && {system.path} app.py" for name in ("old", "new")]
     cause = system.user.scorch.json("ab", "--runs", "8", *commands)["changes"][0]
-    assert (cause["function"], cause["caller"]) == ("get_close_matches", "review")
+    assert (cause["name"], cause["caller"]) == ("get_close_matches", "review")
 
 
 def test_an_unknown_version_has_one_note_and_native_frames(become):
@@ -162,4 +164,4 @@ def test_an_unknown_version_has_one_note_and_native_frames(become):
     native.build(user.folder / "future", "future_python.c", "-rdynamic")
     result = user.record("sh", "-c", "./future; ./future")
     assert result.stderr.count("future has only native frames") == 1
-    assert user.totals()["_PyEval_EvalFrameDefault"] > 0
+    assert any(";main;_PyEval_EvalFrameDefault" in stack for stack in user.stacks())
