@@ -119,12 +119,36 @@ static enum code_kind kind_of(struct node *node, uint32_t location)
     return node->kinds.items[location];
 }
 
+static bool is_gap(const struct profile *profile, const struct unwound_frame *frame)
+{
+    struct frame_list frames =
+        profile_frames(profile, profile->code.locations.items[frame->location].frames);
+    return !frame->address && frames.len &&
+           str_is(profile_string(profile, frames.items[0].function), MARK_BROKEN);
+}
+
+// Builtins have no unwind tables, so the walker may doubt that a frame record is their own. But
+// one that has made a call always has a record.
+static void close_gaps(struct node *node, struct unwound_stack *stack)
+{
+    struct unwound_frame *frames = stack->frames.items;
+    size_t count = MIN(stack->kernel_frames + 2, stack->frames.len);
+    for (size_t i = count; i < stack->frames.len; i++) {
+        enum code_kind callee = kind_of(node, frames[count - 1].location);
+        if ((callee != CODE_BUILTIN && callee != CODE_MACHINERY) ||
+            !is_gap(node->host->profile, &frames[i]))
+            frames[count++] = frames[i];
+    }
+    stack->frames.len = count;
+}
+
 // Native code that leads to JavaScript is machinery. What JavaScript calls last is real work, such
 // as reading a file or collecting garbage, and so is all of a stack that has no JavaScript.
 static void node_edit(void *state, void *process, const struct runtime_sample *sample)
 {
     struct node *node = state;
     struct unwound_stack *stack = sample->stack;
+    close_gaps(node, stack);
     size_t innermost = stack->kernel_frames;
     while (innermost < stack->frames.len &&
            !location_cache_is_jit(&sample->walker->location_cache,
