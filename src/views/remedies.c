@@ -137,7 +137,8 @@ static const struct advice *remedy_for_jit_names(struct adviser *adviser, uint32
 {
     static const struct advice for_no_map[] = {
         [TOOLS_JVM] = {"have the JVM write this map, with " JVM_MAP},
-        [TOOLS_NODE] = {"have Node write this map, with node --perf-basic-prof"},
+        [TOOLS_NODE] = {"have Node write this map, with node --perf-basic-prof "
+                        "--interpreted-frames-native-stack"},
         [TOOLS_PYTHON] = {"have the JIT write this map; Python's own does so with python -X perf"},
         [TOOLS_JIT] = {"have the JIT write this map, as with node --perf-basic-prof or " JVM_MAP},
     };

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,9 @@ def add_seeds(folders, sorts):
         add_profiles(folder, sorts)
     for expression in EXPRESSIONS:
         add_seed("calc", expression.encode())
+    jit_files = runpy.run_path(str(TOP / "tests/cli/support/jit_files.py"))
+    add_seed("jit", jit_files["EXAMPLE_MAP"].encode())
+    add_seed("jit", jit_files["example_dump"]())
     for compiler in COMPILATIONS:
         program = WORK / "program"
         flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
@@ -107,7 +111,7 @@ def fuzz(build, target, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", help="read, json, elf, calc, scores or a format")
+    parser.add_argument("targets", nargs="*", help="read, json, elf, calc, scores, jit or a format")
     parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
     parser.add_argument("--programs", default="build/sanitized", help="the build to run")

@@ -11,6 +11,7 @@
 #define ONLY_A_MAP "03"
 
 struct dotnet {
+    struct runtime_host *host;
     bool has_asked;
     struct leftovers leftovers;
 };
@@ -18,6 +19,7 @@ struct dotnet {
 static void *dotnet_open(struct runtime_host *host)
 {
     struct dotnet *dotnet = NEW(struct dotnet, 1);
+    dotnet->host = host;
     leftovers_init(&dotnet->leftovers);
     return dotnet;
 }
@@ -65,6 +67,36 @@ static bool dotnet_preview(void *state, const struct mmap_record *mapping)
     return false;
 }
 
+// Processes need no state of their own.
+static void *dotnet_notice(void *state, void *process, const struct runtime_mapping *mapping)
+{
+    return str_is(str_base_name(mapping->record->path), "libcoreclr.so") ? state : process;
+}
+
+// The runtime's native code is machinery where it leads to managed code. Its precompiled methods,
+// which no map names, are library.
+static void dotnet_edit(void *state, void *process, const struct runtime_sample *sample)
+{
+    static const char *const native[] = {"libcoreclr.so", "libclrjit.so",     "libclrgc",
+                                         "libhostfxr.so", "libhostpolicy.so", NULL};
+    static const char *const libraries[] = {"System.", "libSystem.", NULL};
+    struct runtime_host *host = ((struct dotnet *)state)->host;
+    const struct profile *profile = host->profile;
+    bool leads_to_managed = false;
+    VEC_EACH (frame, &sample->stack->frames) {
+        uint32_t module = profile->code.locations.items[frame->location].module;
+        struct str name =
+            str_base_name(profile_string(profile, profile->code.modules.items[module].path));
+        bool is_native = str_starts_with_any(name, native) || str_is(name, "dotnet");
+        if (location_cache_is_jit(&sample->walker->location_cache, frame->location))
+            leads_to_managed = true;
+        else if (is_native && leads_to_managed)
+            runtime_fold(host, frame);
+        else if (is_native || str_starts_with_any(name, libraries))
+            runtime_mark_as_library(host, frame);
+    }
+}
+
 static void dotnet_close(void *state)
 {
     struct dotnet *dotnet = state;
@@ -77,5 +109,7 @@ const struct runtime runtime_dotnet = {
     .open = dotnet_open,
     .prepare = dotnet_prepare,
     .preview_mapping = dotnet_preview,
+    .notice = dotnet_notice,
+    .edit = dotnet_edit,
     .close = dotnet_close,
 };

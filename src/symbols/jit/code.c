@@ -101,10 +101,9 @@ static void add_line(const struct jit_code *code, const struct jit_symbol *symbo
     if (!count)
         return;
     uint32_t file = profile_intern(profile, intern_get(&code->texts, lines[count - 1].file));
-    if (!frame->file || frame->file == file) {
-        frame->file = file;
+    frame->file = frame->file ?: file;
+    if (!file || file == frame->file)
         frame->line = lines[count - 1].line;
-    }
 }
 
 static struct frame ambiguous_frame(struct profile *profile, struct frame one, struct frame other)

@@ -25,7 +25,7 @@ struct period {
 struct jit_line {
     uint64_t offset; // from the start of the code
     uint32_t line;
-    uint32_t file; // in `texts`
+    uint32_t file; // in `texts`; 0 for that of the function
 };
 
 struct jit_symbol {

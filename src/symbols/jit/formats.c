@@ -30,6 +30,8 @@ enum {
     HEADER_SIZE = 40,
     HAS_CYCLE_COUNTS = 1, // in place of CLOCK_MONOTONIC
     PREFIX_SIZE = 16,
+    ENTRY_SIZE = 16, // of a line, without its file
+    ALIGNMENT = 8,
     // V8 adds the size of the ELF header that `perf inject` once put before the code.
     V8_LINE_SHIFT = 0x40,
 };
@@ -57,25 +59,41 @@ static void drop_unused_lines(struct jitdump_reader *reader, struct jit_code *co
     reader->unused_lines = 0;
 }
 
-// These come just before the code that they are for.
-static void read_lines(struct jitdump_reader *reader, struct jit_code *code, struct cursor in)
+// A file's name ends at a NUL. With a `name_size`, it is that long and is passed over. Returns
+// whether the entries fill the record.
+static bool read_entries(struct jitdump_reader *reader, struct jit_code *code, struct cursor in,
+                         uint64_t count, size_t name_size)
 {
     drop_unused_lines(reader, code);
     CLEANUP(buffer_deinit) struct buffer path = {0};
-    reader->lines_start = cursor_u64le(&in);
-    struct jit_line line = {0};
-    for (uint64_t count = cursor_u64le(&in); count; count--) {
+    for (struct jit_line line = {0}; count; count--) {
         line.offset = cursor_u64le(&in) - reader->lines_start;
         line.line = cursor_u32le(&in);
         cursor_u32le(&in); // a column or discriminator
-        struct str file = take_text(&in);
-        if (in.failed)
-            break;
-        if (!str_is(file, "\xff")) // which stands for the same file again
+        struct str file = name_size ? cursor_str(&in, name_size) : take_text(&in);
+        if (in.failed || line.offset > UINT32_MAX)
+            return false;
+        if (!name_size && !str_is(file, "\xff")) // which stands for the same file again
             line.file = intern_add(&code->texts, url_as_path(file, &path));
         VEC_PUSH(&code->lines, line);
         reader->unused_lines++;
     }
+    return cursor_left(&in) < ALIGNMENT;
+}
+
+// These come just before the code that they are for. In place of a file's name, Node 20 may write
+// as many bytes from elsewhere, with NULs among them. The entries are then all of one size.
+static void read_lines(struct jitdump_reader *reader, struct jit_code *code, struct cursor in)
+{
+    reader->lines_start = cursor_u64le(&in);
+    uint64_t count = cursor_u64le(&in);
+    if (read_entries(reader, code, in, count, 0) || !count)
+        return;
+    size_t left = cursor_left(&in);
+    for (size_t size = left / count; size > ENTRY_SIZE && left - size * count < ALIGNMENT; size--)
+        if (read_entries(reader, code, in, count, size - ENTRY_SIZE))
+            return;
+    drop_unused_lines(reader, code);
 }
 
 static void claim_lines(struct jitdump_reader *reader, struct jit_code *code,

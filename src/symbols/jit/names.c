@@ -131,9 +131,9 @@ static bool read_dotnet_method(struct str *name, struct frame *frame)
 
 static bool read_dotnet_stub(struct str *name, struct frame *frame)
 {
-    if (!str_starts_with(*name, "stub<"))
+    if (!str_starts_with(*name, "stub<") && !str_starts_with(*name, "stub "))
         return false;
-    str_take_word(name); // with a number that differs from run to run
+    str_take_word(name); // perhaps with a number, which differs from run to run
     *name = str_trim(*name);
     frame->language = LANGUAGE_DOTNET;
     frame->flags |= FRAME_MACHINERY;

@@ -157,22 +157,6 @@ def test_the_running_kernel_does_not_name_another(scorch):
     assert "another kernel" in result.stderr
 
 
-def test_jit_maps_of_node_java_and_python(fold, write):
-    lines = [
-        "1000 100 JS:~parse /app.js:1:1",
-        "1000 80 JS:*parse /app.js:1:1",
-        "0x0000000000002000 0x0000000000000040 long Busy.spin(int, long)",
-        "not a symbol",
-        "3000 b py::<module>:/my app.py",
-    ]
-    write("root/tmp/perf-1.map", "\n".join(lines) + "\n")
-    recording = start()
-    recording.sample(0x1010, 0x2010, 0x3006, 0x300B)
-    assert list(fold(recording, "--jit").stacks) == [
-        "app;[RegExp or stub]_[j];<module> (/my app.py)_[j];Busy.spin_[j];parse_[j]"
-    ]
-
-
 def test_losses_count_once_and_are_always_told(scorch, fold):
     recording = start()
     for _ in range(30):

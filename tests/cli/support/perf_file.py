@@ -41,6 +41,7 @@ class PerfFile:
         self.registers = REGISTER_MASKS.get(arch, 0) if registers is None else registers
         self.records, self.build_ids, self.now = [], {}, 0
         self.kind = (1, 0)  # the event's type and config
+        self.is_monotonic = False  # as with `perf record -k mono`
 
     def _pick(self, *pairs):
         return b"".join(data for field, data in pairs if self.fields & field)
@@ -111,11 +112,19 @@ class PerfFile:
         self.records.append(record(9, body, KERNEL if kernel else USER))
 
     def _attr(self):
-        sample_id_all = 1 << 18
+        sample_id_all, use_clockid = 1 << 18, self.is_monotonic << 25
         head = struct.pack(
-            "<IIQQQQQ", self.kind[0], 128, self.kind[1], 1, self.fields, 0, sample_id_all
+            "<IIQQQQQ",
+            self.kind[0],
+            128,
+            self.kind[1],
+            1,
+            self.fields,
+            0,
+            sample_id_all | use_clockid,
         )
-        return (head + bytes(24) + words(self.branches, self.registers)).ljust(128, b"\0")
+        tail = words(self.branches, self.registers) + struct.pack("<Ii", 0, self.is_monotonic)
+        return (head + bytes(24) + tail).ljust(128, b"\0")
 
     def _build_id_records(self):
         for path, build_id in self.build_ids.items():

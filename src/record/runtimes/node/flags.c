@@ -2,11 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "record/process/proc.h"
 #include "record/process/shell.h"
 #include "symbols/elf/symbol_table.h"
 
@@ -154,31 +155,51 @@ static void survey_word(struct survey *survey, const char *text, bool is_program
     }
 }
 
-// Whether another user's file has the name that one of the next processes would give its map.
-static bool is_map_in_the_way(void)
+// The ids in the names of other users' maps, which this user's Node could not write.
+static void list_taken_ids(id_list *pids)
 {
-    enum { PROCESSES_AHEAD = 1000 };
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    struct str line = proc_read("/proc/loadavg", &text) ? buffer_str(&text) : STR("");
-    int64_t last_pid;
-    DIR *folder = number_parse_int(str_take_last_word(&line), &last_pid) ? opendir("/tmp") : NULL;
+    DIR *folder = opendir("/tmp");
     if (!folder)
-        return false;
-    bool is_found = false;
-    for (const struct dirent *entry; !is_found && (entry = readdir(folder));) {
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
         struct str name = str_of(entry->d_name);
         if (!str_starts_with(name, "perf-") || !str_ends_with(name, ".map"))
             continue;
         name = str_drop_last(str_skip(name, strlen("perf-")), strlen(".map"));
         int64_t pid;
         struct stat status;
-        is_found = number_parse_int(name, &pid) && pid > last_pid &&
-                   pid <= last_pid + PROCESSES_AHEAD &&
-                   fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                   status.st_uid != geteuid();
+        if (number_parse_int(name, &pid) &&
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_uid != geteuid())
+            VEC_PUSH(pids, (uint32_t)pid);
     }
     closedir(folder);
-    return is_found;
+}
+
+static void *tell_id(void *id)
+{
+    *(uint32_t *)id = (uint32_t)syscall(SYS_gettid);
+    return NULL;
+}
+
+// The kernel gives out ids in order, to threads and processes alike. So short threads can use up
+// those that are taken, until the command's first processes have a clear run.
+static bool pass_taken_ids(void)
+{
+    enum { CLEAR_RUN = 300, MOST_THREADS = 5000 };
+    CLEANUP(id_list_deinit) id_list taken = {0};
+    list_taken_ids(&taken);
+    bool is_clear = !taken.len;
+    for (int i = 0; !is_clear && i < MOST_THREADS; i++) {
+        uint32_t last;
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, tell_id, &last) || pthread_join(thread, NULL))
+            return false;
+        is_clear = true;
+        VEC_EACH (pid, &taken)
+            is_clear &= *pid <= last || *pid - last > CLEAR_RUN;
+    }
+    return is_clear;
 }
 
 static const char *find_obstacle(const struct survey *survey)
@@ -192,8 +213,8 @@ static const char *find_obstacle(const struct survey *survey)
         return "Node can't write its map in /tmp";
     if (survey->may_write_log && survey->has_unwritable_folder)
         return "this Node gives them only if it may write a log; run it in a writable folder";
-    if (is_map_in_the_way())
-        return "another user's /tmp/perf-PID.map may be in the way of Node's; have it removed";
+    if (!pass_taken_ids())
+        return "other users' /tmp/perf-PID.map files are in the way of Node's; have them removed";
     return NULL;
 }
 

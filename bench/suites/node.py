@@ -1,0 +1,61 @@
+"""Recording Node, beside --cpu-prof: are the shares right, are stacks whole, what does it cost?"""
+
+import json
+import shutil
+import subprocess
+
+from bench.harness import Bench
+from bench.process import ROOT, Command, Word
+from bench.suites.java import Stacks, fold, percent
+
+SHOP = ROOT / "tests/cli/support/programs/shop.js"
+ESLINT = ROOT / "node_modules/eslint/bin/eslint.js"
+ROUNDS = 3
+
+
+def run(bench: Bench) -> None:
+    print("\nNode")
+    if not shutil.which("node") or not ESLINT.exists():
+        print("  skipped: this needs Node and the packages that make installs with npm")
+        return
+    if not bench.may_record():
+        return
+    known_cost(bench)
+    real_program(bench, [ESLINT, "-c", ROOT / "eslint.config.js", ROOT / "web/engine"])
+
+
+def with_cpu_prof(bench: Bench, words: list[Word]) -> list[Word]:
+    name = "--cpu-prof-name=node.cpuprofile"
+    return ["node", "--cpu-prof", f"--cpu-prof-dir={bench.scratch}", name, *words]
+
+
+def known_cost(bench: Bench) -> None:
+    path = bench.scratch / "node.scorch"
+    runs: dict[str, list[Word]] = {
+        "scorch": [bench.binary, "record", "-o", path, "--", "node", SHOP, "1200"],
+        "--cpu-prof": with_cpu_prof(bench, [SHOP, "1200"]),
+    }
+    print("\na program of known cost")
+    for (name, words), result in zip(runs.items(), (path, bench.scratch / "node.cpuprofile")):
+        truth = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+        stacks = {stack: cost for stack, cost in fold(bench, result).items() if "checkOut" in stack}
+        error = percent(stacks, ";price") - 100 * truth["price"] / sum(truth.values())
+        bench.figure(f"{name}: points by which a share is wrong (aim: 3)", abs(error))
+
+
+def real_program(bench: Bench, words: list[Word]) -> None:
+    path = bench.scratch / "node.scorch"
+    plain, full, peer = [], [], []
+    stacks: Stacks = {}
+    for _ in range(ROUNDS):
+        bench.scorch("record", "--no-runtimes", "-o", path, "--", "node", *words).run()
+        plain.append(sum(fold(bench, path).values()) / 1e9)
+        bench.scorch("record", "-o", path, "--", "node", *words).run()
+        stacks = fold(bench, path)
+        full.append(sum(stacks.values()) / 1e9)
+        peer.append(Command("--cpu-prof", with_cpu_prof(bench, words)).run().cpu)
+    print(f"\neslint, {min(plain):.2f} s of CPU under plain recording")
+    bench.figure("scorch: % slower than that (aim: 5)", 100 * (min(full) / min(plain) - 1))
+    bench.figure("--cpu-prof: % slower than that", 100 * (min(peer) / min(plain) - 1))
+    marked = percent(stacks, "[broken]", "[truncated]", "[ambiguous")
+    bench.figure("scorch: % of stacks that are whole and sure (aim: 97)", 100 - marked)

@@ -1,0 +1,131 @@
+"""Node's programs, recorded as they are typed."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import native
+from native import frames_of, share
+from users import SMALL_SAMPLES
+
+pytestmark = pytest.mark.recording
+
+SHOW = "console.log(JSON.stringify([process.pid, process.env.NODE_OPTIONS ?? null]))"
+
+SEARCH = """
+const numbers = Array.from({length: 20000}, (_, i) => i), set = new Set(numbers);
+function countKnown() {
+  let count = 0;
+  for (let i = 0; i < 6000; i++) count += %s(-i);
+  return count;
+}
+countKnown();
+"""
+
+
+@pytest.fixture
+def user(become):
+    if not shutil.which("node"):
+        pytest.skip("NOT TESTED: Node is not installed")
+    user = become("ordinary")
+    shutil.copy(native.PROGRAMS / "shop.js", user.folder)
+    return user
+
+
+def show(user, *words, **env):
+    """The map of a Node that was started so, and the NODE_OPTIONS that it saw."""
+    result = user.record("--", *words, "-e", SHOW, env=env)
+    pid, options = json.loads(result.stdout)
+    return Path(f"/tmp/perf-{pid}.map"), options
+
+
+def test_functions_have_their_true_shares_and_places(user):
+    truth = json.loads(user.record_without_loss(*SMALL_SAMPLES, "node", "shop.js", 300).stdout)
+    stacks = user.stacks("--focus", "^checkOut$")
+    assert share(stacks, ";checkOut;price;") == pytest.approx(
+        truth["price"] / sum(truth.values()), abs=0.05
+    )
+    assert (
+        share(stacks, r";__libc_start_main;.*;Module\._compile;\(anonymous\) [^;]+;checkOut;")
+        > 0.97
+    )
+    assert not any("Trampoline" in name or name == "node::Start" for name in frames_of(stacks))
+    assert "node::Start" in frames_of(user.stacks("--show-machinery"))
+    assert f"price ({user.folder}/shop.js:11)" in frames_of(user.stacks("--by", "line"))
+    assert b"function price(until)" in user.scorch("annotate", "price").stdout
+
+
+def test_a_worker_that_npm_started_in_another_folder(user):
+    folder = user.folder / "app"
+    folder.mkdir()
+    folder.chmod(0o777)
+    shutil.move(user.folder / "shop.js", folder)
+    (folder / "package.json").write_text('{"scripts": {"start": "node shop.js 150 worker"}}')
+    env = {"HOME": str(user.folder), "npm_config_update_notifier": "false"}
+    result = user.record("--", "npm", "--silent", "--prefix", "app", "start", env=env)
+    assert list(json.loads(result.stdout)) == ["price", "tax"]
+    assert user.stacks("--focus", "^tax$")
+    assert sorted(os.listdir(folder)) == ["package.json", "shop.js"]
+
+
+def test_a_cause_in_a_builtin_is_given_with_the_users_function(user):
+    (user.folder / "old.js").write_text(SEARCH % "set.has")
+    (user.folder / "new.js").write_text(SEARCH % "numbers.includes")
+    verdict = user.scorch.json("ab", "--runs", 8, "--warmup", 0, "node old.js", "node new.js")
+    cause = verdict["changes"][0]
+    assert "countKnown" in (cause["name"], cause.get("caller"))
+
+
+def test_own_options_are_kept_and_no_map_is_left(user):
+    path, options = show(user, "node", NODE_OPTIONS="--no-warnings")
+    assert options.endswith("--interpreted-frames-native-stack --no-warnings")
+    assert not path.exists()
+    assert sorted(os.listdir(user.folder)) == ["profile.scorch", "shop.js"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'exec node --perf-basic-prof "$@"',
+        'NODE_OPTIONS=--perf-basic-prof-only-functions exec node "$@"',
+    ],
+)
+def test_a_map_that_a_script_asked_for_is_kept(user, line):
+    (user.folder / "start.sh").write_text(line)
+    path, _ = show(user, "sh", "start.sh")
+    assert "JS:" in path.read_text()
+    path.unlink()
+
+
+def test_no_runtimes_sets_nothing(user):
+    result = user.record("--no-runtimes", "--", "node", "-e", SHOW)
+    assert json.loads(result.stdout)[1] is None
+
+
+@pytest.mark.parametrize(
+    "major, minor, is_writable, is_asked",
+    [(6, 8, True, False), (11, 3, False, True), (14, 6, True, True), (14, 6, False, False)],
+)
+def test_flags_go_only_to_a_node_that_can_take_them(user, major, minor, is_writable, is_asked):
+    """The stand-in has V8's version where the real one does."""
+    source = user.folder / "node.c"
+    source.write_text(
+        "#include <stdlib.h>\n"
+        f"int _ZN2v88internal7Version6major_E = {major};\n"
+        f"int _ZN2v88internal7Version6minor_E = {minor};\n"
+        'int main(void) { return getenv("NODE_OPTIONS") ? 3 : 0; }\n'
+    )
+    program = native.build(user.folder / "node", str(source))
+    script = f"cd {user.folder if is_writable else '/'} && {program}"
+    result = user.record("sh", "-c", script, status=3 if is_asked else 0)
+    assert ("JavaScript functions have no names" in result.stderr) != is_asked
+
+
+def test_a_jitdump_gives_lines_within_a_function(user):
+    user.record("--", "node", "--perf-prof", "shop.js", 150)
+    stacks = user.stacks("--by", "line", "--focus", "^price")
+    assert share(stacks, r";price \([^;]*shop.js:13\);") > 0.5
+    assert list(user.folder.glob("jit-*.dump"))
