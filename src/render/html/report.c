@@ -197,7 +197,11 @@ static void print_value(const struct profile *profile, uint32_t set, uint32_t ke
         if (labels.items[i].key != key)
             continue;
         buffer_add_text(text, text->len ? ", " : "");
-        label_print(profile, &labels.items[i], text);
+        if (str_is(profile_string(profile, key), LABEL_CMDLINE) && labels.items[i].text)
+            secrets_mask_text(text, profile_string(profile, labels.items[i].text),
+                              MASK_FOR_PUBLICATION);
+        else
+            label_print(profile, &labels.items[i], text);
     }
 }
 

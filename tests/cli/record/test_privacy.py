@@ -37,6 +37,16 @@ def test_a_recording_masks_secrets_and_published_files_show_less(scorch, tmp_pat
         assert published in (tmp_path / name).read_text()
 
 
+def test_a_report_shows_less_of_each_process_s_command_line(scorch):
+    loop = "i=0; while [ $i -lt 60000 ]; do i=$((i + 1)); done"
+    words = ["sh", "-c", loop, "sh", "plainFAKE", "in.txt"]
+    scorch("record", "--collect", "stacks", "-o", "r.scorch", "--", *words)
+    assert "plainFAKE" in scorch("fold", "--root", "cmdline", "r.scorch").text
+    page = report_data.read(scorch("report", "r.scorch").stdout)
+    del page["title"]
+    assert "*** in.txt" in json.dumps(page) and "FAKE" not in json.dumps(page)
+
+
 def test_another_profilers_command_is_masked(scorch):
     text = "cmd: app --token FAKE in.txt\nevents: Ir\nfn=main\n1 5\n"
     assert scorch.json("info", stdin=text)["facts"]["command"] == "app --token *** in.txt"
