@@ -4,6 +4,8 @@
 #include "formats/detect.h"
 #include "io/file.h"
 #include "load/backups.h"
+#include "record/process/shell.h"
+#include "symbols/source/file.h"
 
 struct error *overwrite_refusal(const char *path, const char *what)
 {
@@ -64,6 +66,8 @@ struct error *overwrite_check(const char *path, const struct format *format)
         return NULL;
     if (path_is_program(path))
         return overwrite_refusal(path, "a program");
+    if (path_is_named_like_code(str_of(path)))
+        return overwrite_refusal(path, "source code");
     bool is_recording = false;
     const struct format *found = inspect(path, &is_recording);
     if (is_recording)
@@ -74,17 +78,30 @@ struct error *overwrite_check(const char *path, const struct format *format)
     return overwrite_refusal(path, what);
 }
 
+// A word may be a command of its own, as after `sh -c`.
+static bool any_word_names(char *const *words, const struct stat *file, unsigned depth_left)
+{
+    for (; words && *words; words++) {
+        const char *equals = strchr(*words, '=');
+        if (path_leads_to(*words, file) || (equals && path_leads_to(equals + 1, file)))
+            return true;
+        if (!depth_left)
+            continue;
+        CLEANUP(shell_command_deinit) struct shell_command inner = {0};
+        shell_command_parse(&inner, *words);
+        if (any_word_names(inner.words.items, file, depth_left - 1))
+            return true;
+    }
+    return false;
+}
+
 struct error *overwrite_check_command(const char *path, char *const *words)
 {
+    enum { MAX_NESTING = 2 };
     struct stat status;
-    if (!words || !holds_something(path, &status))
-        return NULL;
-    for (; *words; words++) {
-        const char *equals = strchr(*words, '=');
-        if (path_leads_to(*words, &status) || (equals && path_leads_to(equals + 1, &status)))
-            return overwrite_refusal(path, "a file that the command uses");
-    }
-    return NULL;
+    return holds_something(path, &status) && any_word_names(words, &status, MAX_NESTING)
+               ? overwrite_refusal(path, "a file that the command uses")
+               : NULL;
 }
 
 struct error *overwrite_check_recording(const char *path, char *const *words)
@@ -98,5 +115,8 @@ struct error *overwrite_check_recording(const char *path, char *const *words)
     // The word `test` in `make test` doesn't mean an earlier recording of that name.
     bool is_recording = false;
     inspect(path, &is_recording);
-    return is_recording ? NULL : overwrite_check_command(path, words);
+    if (is_recording)
+        return NULL;
+    return path_is_named_like_code(str_of(path)) ? overwrite_refusal(path, "source code")
+                                                 : overwrite_check_command(path, words);
 }

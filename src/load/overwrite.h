@@ -3,7 +3,7 @@
 // Like any tool, scorch replaces the file that it is told to write. But a slip is easy to make, as
 // in `-o *.scorch`, and some files can't be made again. So it never replaces:
 //
-// - a program, or a file that the recorded command names;
+// - a program, source code, or a file that the recorded command names;
 // - a recording of its own;
 // - any other profile, unless the output has the same format;
 // - an input, or a source file of the profiled code. load/sources.h and the loader see to those.

@@ -37,6 +37,15 @@ static struct error *check_quotes(const struct lineup *lineup)
     return NULL;
 }
 
+// The commands that run beside the measured ones have files to lose too.
+static struct error *check_helpers(const struct runner_options *runner,
+                                   const struct invocation *invocation)
+{
+    const char *texts[] = {runner->prepare ?: "", runner->server.load ?: "",
+                           runner->server.ready ?: "", NULL};
+    return verdicts_check_output(invocation, 0, (char *const *)texts);
+}
+
 // Finds mistakes on the command line before any time is spent on runs.
 static struct error *check_settings(const struct ab_settings *settings, const struct lineup *lineup)
 {
@@ -134,6 +143,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     TRY(experiment_add_commands(&experiment, lineup.texts, lineup.names, lineup.count, request));
     for (size_t i = 0; i < lineup.count; i++) // the output may be in the folder of --keep
         TRY(verdicts_check_output(invocation, i, experiment.variants.items[i].command.words.items));
+    TRY(check_helpers(&settings->plan.runner, invocation));
     TRY(invocation_report(invocation));
     TRY(run_rounds(&experiment, warnings));
 

@@ -64,9 +64,15 @@ def test_programs_and_their_files_stay(scorch, write, tmp_path):
     write("app.py", "pass\n")
     assert "over a program" in refuses(scorch, "flame", "-o", "prog", "--", "./prog")
     assert "over a program" in refuses(scorch, "top", "-o", "prog", stdin=STACKS)
-    assert "command uses" in refuses(scorch, "report", "-o", "app.py", "--", "cat", "./app.py")
-    assert "command uses" in refuses(scorch, "ab", "-o", "app.py", "true", "cat <app.py | cat")
-    assert "command uses" in refuses(scorch, *MACHINE, "-o", "app.py", "cat", "app.py", status=125)
+    write("in.txt", "words\n")
+    assert "source code" in refuses(scorch, "top", "-o", "app.py", stdin=STACKS)
+    assert "source code" in refuses(scorch, *MACHINE, "-o", "app.py", "true", status=125)
+    assert "command uses" in refuses(scorch, "report", "-o", "in.txt", "--", "cat", "./in.txt")
+    assert "command uses" in refuses(scorch, "ab", "-o", "in.txt", "true", "cat <in.txt | cat")
+    prepared = ("--prepare", "cat in.txt", "true", "true")
+    assert "command uses" in refuses(scorch, "ab", "-o", "in.txt", *prepared)
+    for words in (["cat", "in.txt"], ["sh", "-c", "cat in.txt; true"]):
+        assert "command uses" in refuses(scorch, *MACHINE, "-o", "in.txt", *words, status=125)
     austin = f"# austin: 3.7.0\n# mode: wall\n\nP1;T0:1;{tmp_path}/app.py:main:1 900\n"
     assert "profiled code" in refuses(scorch, "annotate", "main", "-o", "app.py", stdin=austin)
 
