@@ -8,7 +8,7 @@ from bench.harness import Bench
 from bench.process import ROOT, Command, Word
 from bench.suites.java import Stacks, fold, percent
 
-SHOP = ROOT / "tests/cli/support/programs/shop.js"
+SHOP = ROOT / "tests/cli/support/programs/shop.cjs"
 ESLINT = ROOT / "node_modules/eslint/bin/eslint.js"
 ROUNDS = 3
 

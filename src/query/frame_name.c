@@ -216,6 +216,17 @@ static struct str python_module_file(struct str path)
     return str_between(str_base_name(str_drop_last(path, name.len + 1)).ptr, str_end(path));
 }
 
+// Likewise for a script: its own name, or its path from the package that it is in.
+static struct str script_file(struct str path)
+{
+    if (!str_starts_with(path, "/"))
+        return path;
+    struct str name = str_base_name(path);
+    for (const char *at; (at = str_find(path, "/node_modules/"));)
+        name = path = str_between(at + strlen("/node_modules/"), str_end(path));
+    return name;
+}
+
 // As stackcollapse-perf.pl adds source lines: perf's own text, less the address in brackets.
 static void add_script_source(struct frame_namer *namer, const struct frame_details *frame)
 {
@@ -236,6 +247,9 @@ static void print_code(struct frame_namer *namer, const struct frame_details *fr
         add_source(namer, frame, with_line);
     else if (is_ambiguous(frame->function) && frame->language == LANGUAGE_PYTHON)
         buffer_printf(&namer->text, " (%.*s)", STR_ARGS(python_module_file(frame->file)));
+    else if (is_ambiguous(frame->function) && frame->language == LANGUAGE_JAVASCRIPT &&
+             frame->file.len)
+        buffer_printf(&namer->text, " (%.*s)", STR_ARGS(script_file(frame->file)));
     else if (is_ambiguous(frame->function))
         add_source(namer, frame, false);
     if ((style == NAMES_FULL || has_address) && frame->module.len && frame->function.len) {

@@ -49,6 +49,20 @@ def test_names_are_taken_apart(scorch, write, name, expected):
     assert fold(scorch, recording, "--symfs", "root", "--by", "line").stacks == {expected: 1}
 
 
+def test_anonymous_functions_are_named_alike_in_every_checkout(scorch, write):
+    files = ["/base/app.js", "/pr/app.js", "/pr/node_modules/a/node_modules/b/index.js", "node:fs"]
+    lines = (f"{i + 1}000 40 JS:~ {file}:1:1\n" for i, file in enumerate(files))
+    write("root/tmp/perf-1.map", "".join(lines))
+    recording = start()
+    for address in (0x1000, 0x2000, 0x3000, 0x4000):
+        recording.sample(address)
+    assert fold(scorch, recording, "--symfs", "root").stacks == {
+        "(anonymous) (app.js)": 2,
+        "(anonymous) (b/index.js)": 1,
+        "(anonymous) (node:fs)": 1,
+    }
+
+
 def test_a_map_cannot_say_which_function_had_an_address(scorch, write):
     lines = ["1000 80 JS:~old /a.js:1:1", "1040 80 JS:~new /a.js:5:1", "1080 40 JS:*new /a.js:5:1"]
     write("root/tmp/perf-1.map", "\n".join(lines) + "\n")

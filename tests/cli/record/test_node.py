@@ -31,7 +31,7 @@ def user(become):
     if not shutil.which("node"):
         pytest.skip("NOT TESTED: Node is not installed")
     user = become("ordinary")
-    shutil.copy(native.PROGRAMS / "shop.js", user.folder)
+    shutil.copy(native.PROGRAMS / "shop.cjs", user.folder / "shop.js")
     return user
 
 
@@ -49,7 +49,9 @@ def test_functions_have_their_true_shares_and_places(user):
         truth["price"] / sum(truth.values()), abs=0.05
     )
     assert (
-        share(stacks, r";__libc_start_main;.*;Module\._compile;\(anonymous\) [^;]+;checkOut;")
+        share(
+            stacks, r";__libc_start_main;.*;Module\._compile;\(anonymous\) \(shop\.js\);checkOut;"
+        )
         > 0.97
     )
     assert not any("Trampoline" in name or name == "node::Start" for name in frames_of(stacks))
