@@ -60,7 +60,7 @@ struct undecided_line {
 struct reader {
     struct profile *profile;
     struct text_lines lines;
-    uint64_t stack_lines, negative_lines, first_negative_line;
+    uint64_t stack_lines, last_stack_line, negative_lines, first_negative_line;
     id_list locations; // of the latest stack
 
     // Lines are added several at a time, which overlaps their cache misses.
@@ -335,6 +335,7 @@ static void reader_add_stack(struct reader *reader, struct worker *worker, const
                              const struct piece *names)
 {
     reader->stack_lines++;
+    reader->last_stack_line = reader->lines.number;
     if (value_as_float(line->count.value, line->count.is_float) < 0 && !reader->negative_lines++)
         reader->first_negative_line = reader->lines.number;
 
@@ -424,6 +425,14 @@ static struct error *reader_check_values(const struct reader *reader)
 
 static void reader_note_oddities(const struct reader *reader, struct warnings *warnings)
 {
+    // Nothing tells "12" from what a cut left of "1200". Typed text often ends so, but is short.
+    enum { MOST_TYPED_LINES = 20 };
+    if (reader->lines.ends_mid_line && reader->last_stack_line == reader->lines.number &&
+        reader->stack_lines > MOST_TYPED_LINES)
+        warnings_add(warnings, WARNING_NOTE,
+                     "line %" PRIu64 ": the text ends without a line feed; if it was cut there, "
+                     "the last count may have lost digits",
+                     reader->lines.number);
     if (reader->negative_lines)
         warnings_add(warnings, WARNING_NOTE,
                      "%" PRIu64 " negative count%s, first at line %" PRIu64

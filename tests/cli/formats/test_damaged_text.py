@@ -146,3 +146,11 @@ def test_folded_text_that_reads_as_prose_needs_its_format(scorch, assert_refused
     text = "Garbage collection 3\n"
     assert_refused(text, "--format folded")
     assert scorch("fold", "--format", "folded", stdin=text).stacks == {"Garbage collection": 3}
+
+
+def test_a_last_count_that_may_be_cut_is_mentioned(scorch):
+    text = "".join(f"main;f{i} 1200\n" for i in range(30))
+    result = scorch("fold", "--strict", stdin=text[:-3])
+    assert result.stacks["main;f29"] == 12 and "line 30: the text ends without" in result.stderr
+    assert not scorch("fold", stdin=text).stderr
+    assert not scorch("fold", stdin="a;b 1\na;c 2").stderr
