@@ -2,14 +2,16 @@
 
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from bench.harness import Bench
 from bench.process import ROOT, Command, Word
 
 SHOP = ROOT / "tests/cli/support/programs/Shop.java"
 MARKS = ("[broken]", "[truncated]", "[doubtful]")
-ROUNDS = 3
+ROUNDS = 5
 
 Stacks = dict[str, float]
 
@@ -35,23 +37,34 @@ def run(bench: Bench) -> None:
 
 
 def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[str, Stacks]:
-    """Prints the program's own CPU time under each recorder, and returns their stacks."""
-    path, flight = bench.scratch / "java.scorch", bench.scratch / "java.jfr"
-    jfr = f"{prefix}-XX:StartFlightRecording=settings=profile,filename={flight}"
-    plain, full = [], []
+    """Prints what each recorder adds to the program's own CPU time, and returns their stacks."""
+    plain, ratios = [], []
     stacks: Stacks = {}
     for _ in range(ROUNDS):
-        bench.scorch("record", "--no-runtimes", "-o", path, "--", *words).run()
-        plain.append(sum(fold(bench, path).values()) / 1e9)
-        bench.scorch("record", "-o", path, "--", *words).run()
-        latest = fold(bench, path)
-        full.append(sum(latest.values()) / 1e9)
-        stacks = {stack: stacks.get(stack, 0) + latest.get(stack, 0) for stack in stacks | latest}
+        # Side by side, both meet the same noise.
+        with ThreadPoolExecutor() as pool:
+            jobs = [
+                pool.submit(record, bench, "plain", "--no-runtimes", "--", *words),
+                pool.submit(record, bench, "full", "--", *words),
+            ]
+        without, full = (job.result() for job in jobs)
+        plain.append(sum(without.values()) / 1e9)
+        ratios.append(sum(full.values()) / sum(without.values()))
+        stacks = {stack: stacks.get(stack, 0) + full.get(stack, 0) for stack in stacks | full}
+    flight = bench.scratch / "java.jfr"
+    jfr = f"{prefix}-XX:StartFlightRecording=settings=profile,filename={flight}"
     under_jfr = Command("JFR", [words[0], jfr, *words[1:]]).run().cpu
-    print(f"\n{title}, {min(plain):.2f} s of CPU under plain recording")
-    bench.figure("scorch: % slower than that (aim: 5)", 100 * (min(full) / min(plain) - 1))
-    bench.figure("JFR: % slower than that", 100 * (under_jfr / min(plain) - 1))
+    print(f"\n{title}, {median(plain):.2f} s of CPU under plain recording")
+    print("  each pair's ratio:", *(f"{ratio:.3f}" for ratio in ratios))
+    bench.figure("scorch: % more CPU (aim: 5)", 100 * (median(ratios) - 1))
+    bench.figure("JFR: % more CPU, with its start", 100 * (under_jfr / median(plain) - 1))
     return {"scorch": stacks, "JFR": fold(bench, flight)}
+
+
+def record(bench: Bench, name: str, *words: Word) -> Stacks:
+    path = bench.scratch / f"{name}.scorch"
+    bench.scorch("record", "-o", path, *words).run()
+    return fold(bench, path)
 
 
 def fold(bench: Bench, path: Path) -> Stacks:

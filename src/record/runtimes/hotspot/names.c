@@ -2,6 +2,8 @@
 
 #include "formats/common/java.h"
 
+#define MARK_PARKED "[frames in heap]"
+
 // A class that is made at run time has its address in its name, and a lambda's also has a number.
 static struct str steady_class_name(struct str class)
 {
@@ -72,9 +74,9 @@ static uint32_t other_location(const struct java_namer *namer, const struct java
     if (frame->kind == JAVA_DOUBTFUL)
         return runtime_doubt(namer->host).location;
     bool is_stub = frame->kind == JAVA_STUB;
-    struct str name = is_stub ? frame->site.stub_name : STR(MARK_TRUNCATED);
+    struct str name = is_stub ? frame->site.stub_name : STR(MARK_PARKED);
     struct frame named = {profile_intern(namer->host->profile, name),
-                          .flags = is_stub ? FRAME_MACHINERY : 0};
+                          .flags = is_stub ? FRAME_MACHINERY : FRAME_LIBRARY};
     return runtime_frame(namer->host, named).location;
 }
 
