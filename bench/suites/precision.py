@@ -50,27 +50,32 @@ def ask(bench: Bench, *words: Word) -> Any:
 
 @dataclass
 class Pool:
-    folder: Path
+    verdict: str  # of all its rounds
     seconds_a_duet: float  # with its share of plain rounds
-    duets: list[str]  # the names of their files
-    plain: list[str]
+    duets: list[list[Path]]  # the runs of each round, base first
+    plain: list[list[Path]]
 
 
 def record_pool(bench: Bench, name: str, base: str, new: str) -> Pool:
     folder, start = bench.scratch / name, time.monotonic()
-    ask(bench, "ab", "--duet", "--runs", str(POOL_DUETS), "--keep", folder, base, new)
-    pool = Pool(folder, (time.monotonic() - start) / POOL_DUETS, [], [])
+    whole = ask(bench, "ab", "--duet", "--runs", str(POOL_DUETS), "--keep", folder, base, new)
+    pool = Pool(whole["verdict"], (time.monotonic() - start) / POOL_DUETS, [], [])
     for path in sorted((folder / "base").iterdir()):
         is_duet = "duet" in ask(bench, "info", path)["facts"]
-        (pool.duets if is_duet else pool.plain).append(path.name)
+        (pool.duets if is_duet else pool.plain).append([path, folder / "new" / path.name])
     return pool
 
 
-def draw_verdicts(bench: Bench, pool: Pool, duets: int) -> list[str]:
+def draw_verdicts(bench: Bench, pool: Pool, duets: int, swaps: bool = False) -> list[str]:
+    """Draws share most of their rounds, so one unlucky pool would give an alarm in most of them.
+
+    Swapping the sides of each round at random prevents that. It would also hide a bias towards one
+    side, for which there is the verdict of the whole pool.
+    """
     rng, verdicts = random.Random(duets), []
     for _ in range(DRAWS):
-        names = rng.sample(pool.duets, duets) + rng.sample(pool.plain, DUETS_A_DRAW[duets])
-        base, new = ([pool.folder / side / name for name in names] for side in ("base", "new"))
+        rounds = rng.sample(pool.duets, duets) + rng.sample(pool.plain, DUETS_A_DRAW[duets])
+        base, new = zip(*(rng.sample(runs, 2) if swaps else runs for runs in rounds))
         options = ["-j1", "--alpha", ALPHA_AT_THE_LIMIT]
         verdicts.append(ask(bench, "compare", *options, *base, "--vs", *new)["verdict"])
     return verdicts
@@ -114,8 +119,9 @@ def run(bench: Bench) -> None:
         same = record_pool(bench, "same", base, base)
         bench.figure("load average", os.getloadavg()[0])
     bench.figure(f"duets in {BUDGET_SECONDS} s", BUDGET_SECONDS / changed.seconds_a_duet)
+    print(f"  verdicts of the whole pools: {changed.verdict} and {same.verdict}")
     for duets in DUETS_A_DRAW:
         found = draw_verdicts(bench, changed, duets).count("slower")
-        alarms = DRAWS - draw_verdicts(bench, same, duets).count("unchanged")
+        alarms = DRAWS - draw_verdicts(bench, same, duets, swaps=True).count("unchanged")
         bench.figure(f"% of draws of {duets} duets that find a 1% change", 100 * found / DRAWS)
         bench.figure(f"% of draws of {duets} duets with a false alarm", 100 * alarms / DRAWS)
