@@ -134,7 +134,7 @@ def test_an_unknown_jvm_gets_native_frames_and_one_note(become):
     shutil.copy(user.folder.parent / "known", user.folder / "libjvm.so")
     result = user.record("./libjvm.so")
     assert result.stderr.count("Java frames are missing") == 1
-    assert share(user.stacks(), ";main;") > 0.8
+    assert share(user.stacks(), ";main;") > 0.5  # another thread does a fifth of the work
 
 
 def test_a_cause_in_the_jdk_is_given_with_the_users_method(become, builds):
