@@ -393,3 +393,51 @@ enum start_match location_cache_start_match(struct location_cache *cache, uint32
         cache->info.items[location].start = (uint8_t)judge_start(cache, location);
     return cache->info.items[location].start;
 }
+
+// The program is the lowest binary of a process, and may have the C library linked in. Returns 0 if
+// the call is not found.
+static uint64_t startup_address(struct file_table *files, const struct address_space *space,
+                                enum startup_call call)
+{
+    bool has_seen_program = false;
+    for (size_t i = 0; space->current && i < space->current->all.len; i++) {
+        const struct mapping *mapping = &space->current->all.items[i];
+        const struct mapped_file *file = &files->list.items[mapping->file];
+        if (file->kind != FILE_BINARY ||
+            (file->is_runtime ? call == CALL_AT_ENTRY : has_seen_program))
+            continue;
+        has_seen_program |= !file->is_runtime;
+        if (file->is_runtime &&
+            !str_starts_with(str_base_name(files_path(files, mapping->file)), "libc."))
+            continue;
+        struct binary *binary =
+            module_cache_binary(files->module_cache, files_module(files, mapping->file));
+        uint64_t offset = binary ? binary_startup_call(binary, call) : 0;
+        if (offset && offset - mapping->offset < mapping->end - mapping->start)
+            return mapping->start + offset - mapping->offset;
+    }
+    return 0;
+}
+
+size_t location_cache_startup_callers(struct location_cache *cache,
+                                      const struct address_space *space, uint32_t location,
+                                      uint64_t addresses[STARTUP_CALL_COUNT])
+{
+    uint64_t offset;
+    struct binary *binary = binary_at(cache, location, &offset);
+    const char *symbol = binary ? binary_symbol(binary, offset) : NULL;
+    enum startup_call call;
+    if (symbol && !strcmp(symbol, "main"))
+        call = CALL_OF_MAIN;
+    else if (symbol && !strcmp(symbol, "__libc_start_main"))
+        call = CALL_AT_ENTRY;
+    else if (binary && offset + 1 == binary_startup_call(binary, CALL_OF_MAIN))
+        call = CALL_IN_LIBC;
+    else
+        return 0;
+    size_t count = 0;
+    while (call < STARTUP_CALL_COUNT &&
+           (addresses[count] = startup_address(cache->files, space, call++)))
+        count++;
+    return count;
+}

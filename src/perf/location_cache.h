@@ -150,3 +150,9 @@ enum call_link location_cache_link(struct location_cache *cache, struct call_gap
 // Whether a thread's stack begins in this function. It perhaps does in a part of the C or C++
 // runtime that has no name.
 enum start_match location_cache_start_match(struct location_cache *cache, uint32_t location);
+
+// Sets `addresses` to the return addresses of the callers that `location` must have, if it is in
+// `main` or the C library's way there, and returns how many. They are innermost first.
+size_t location_cache_startup_callers(struct location_cache *cache,
+                                      const struct address_space *space, uint32_t location,
+                                      uint64_t addresses[STARTUP_CALL_COUNT]);

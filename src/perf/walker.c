@@ -308,6 +308,33 @@ static bool add_rest_of_chain(struct walk *walk, struct str chain, enum record_o
     return false;
 }
 
+// Frame pointers stop in the C library, short of where unwinding ends. The rest is added, so that a
+// function doesn't stand under two roots.
+static enum stack_end end_after_chain(struct walk *walk)
+{
+    struct stack_walker *walker = walk->walker;
+    uint32_t last = VEC_LAST(&walk->stack->frames).location;
+    uint64_t addresses[STARTUP_CALL_COUNT];
+    size_t count =
+        location_cache_startup_callers(&walker->location_cache, walk->space, last, addresses);
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&walk->stack->frames, chain_frame(walk, addresses[i], true));
+    if (walker->thread_root.caller && last == walker->thread_root.callee)
+        VEC_PUSH(&walk->stack->frames, {.location = walker->thread_root.caller});
+    return STACK_COMPLETE;
+}
+
+// Only an unwound stack shows whether the C library starts threads with clone or with clone3.
+static enum stack_end end_at_outermost(struct walk *walk)
+{
+    struct stack_walker *walker = walk->walker;
+    const struct unwound_frame *last = &VEC_LAST(&walk->stack->frames);
+    if (walk->stack->frames.len > walk->stack->kernel_frames + 2 &&
+        walk->sample->origin.tid != walk->sample->origin.pid)
+        walker->thread_root = (struct call_gap){last->location, last[-1].location, NO_ID};
+    return STACK_COMPLETE;
+}
+
 // A doubtful step is borne out only by a stack that goes on to the thread's start.
 static enum stack_end end_without_caller(struct walk *walk)
 {
@@ -334,7 +361,7 @@ static enum stack_end end_after_failure(struct walk *walk, struct unwinder *unwi
                               ? unwind_frame_record(unwinder, rule)
                               : unwinder->registers[frame_pointer_of(unwinder->architecture)];
         if (add_rest_of_chain(walk, chain_from_record(walk, unwinder, record), owner))
-            return STACK_COMPLETE;
+            return end_after_chain(walk);
     }
     if (stack->frames.len > count || (is_cut && !has_switched))
         return STACK_TRUNCATED;
@@ -431,7 +458,7 @@ static enum stack_end add_unwound(struct walk *walk)
                                     ? unwind_step(&unwinder, rule)
                                     : step_without_table(walk, &unwinder, location, &rule);
         if (step == UNWIND_FINISHED)
-            return STACK_COMPLETE;
+            return end_at_outermost(walk);
         if (step == UNWIND_FAILED)
             return end_after_failure(walk, &unwinder, rule);
     }

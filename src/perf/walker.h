@@ -60,6 +60,7 @@ struct stack_walker {
     struct location_cache location_cache;
     enum architecture architecture;
     struct cached_chain *chains;
+    struct call_gap thread_root;  // the outermost call of the last thread that was unwound whole
     struct unwound_stack unwound; // of the current sample
     bool is_timeless;             // the last stack that was interned would be the same at any time
     id_list locations;            // the same, outermost first

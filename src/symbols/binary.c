@@ -26,6 +26,8 @@ struct binary {
     struct debug_info *debug_info;
     Dwarf_CFI *unwind_table;
     struct arena rules;
+    bool has_startup_calls;
+    uint64_t startup_calls[STARTUP_CALL_COUNT];
 };
 
 static void binary_read_segments(struct binary *binary)
@@ -289,6 +291,49 @@ bool binary_is_only_function_start(struct binary *binary, uint64_t offset)
     uint64_t callee;
     return architecture_of(binary->file) == ARCH_X86_64 && binary_code(binary, offset, &code) &&
            code.function_start == offset && !code_follows_call(&code, offset, &callee);
+}
+
+static bool find_function(const struct binary *binary, const char *name, uint64_t *offset)
+{
+    uint64_t address;
+    return elf_find_symbol(binary->file, str_of(name), &address) &&
+           binary_offset_of(binary, address, offset);
+}
+
+// The shared library doesn't name __libc_start_call_main, but there it lies just before its caller.
+// The first call that it makes through a pointer is that of `main`.
+static void find_calls_in_libc(struct binary *binary, uint64_t *calls)
+{
+    enum { MAX_HELPER_SIZE = 512 };
+    uint64_t start, callee, helper = 0;
+    struct machine_code code;
+    if (!find_function(binary, "__libc_start_main", &start) || !binary_code(binary, start, &code))
+        return;
+    if (!find_function(binary, "__libc_start_call_main", &helper))
+        for (uint64_t at = start; (at = code_next_call(&code, at, code.function_end, &callee));)
+            if (start - callee < MAX_HELPER_SIZE)
+                helper = MAX(helper, callee);
+    if (!helper || !code_count_calls(&code, helper, &calls[CALL_IN_LIBC]))
+        return;
+    uint64_t at = helper;
+    do
+        at = code_next_call(&code, at, helper + MAX_HELPER_SIZE, &callee);
+    while (at && callee);
+    calls[CALL_OF_MAIN] = at;
+}
+
+uint64_t binary_startup_call(struct binary *binary, enum startup_call call)
+{
+    uint64_t *calls = binary->startup_calls, entry, callee;
+    if (binary->has_startup_calls)
+        return calls[call];
+    binary->has_startup_calls = true;
+    find_calls_in_libc(binary, calls);
+    struct machine_code code;
+    if (binary_offset_of(binary, binary->file->header.e_entry, &entry) &&
+        binary_code(binary, entry, &code))
+        calls[CALL_AT_ENTRY] = code_next_call(&code, entry, entry + ENTRY_CODE_SIZE, &callee);
+    return calls[call];
 }
 
 bool binary_is_entry(const struct binary *binary, uint64_t offset)

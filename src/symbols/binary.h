@@ -51,5 +51,12 @@ bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *co
 // Whether a function starts at `offset` and no call ends there, so that it is no return address.
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset);
 
+// The calls that lead to `main` since glibc 2.34, innermost first: in __libc_start_call_main, in
+// __libc_start_main, and in the program's _start.
+enum startup_call { CALL_OF_MAIN, CALL_IN_LIBC, CALL_AT_ENTRY, STARTUP_CALL_COUNT };
+
+// The offset at which that call ends, or 0 if it is not in this binary.
+uint64_t binary_startup_call(struct binary *binary, enum startup_call call);
+
 // Whether `offset` is in the first few instructions that the kernel runs.
 bool binary_is_entry(const struct binary *binary, uint64_t offset);

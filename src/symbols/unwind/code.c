@@ -317,6 +317,20 @@ bool code_follows_call(const struct machine_code *code, uint64_t offset, uint64_
     return is_call;
 }
 
+uint64_t code_next_call(const struct machine_code *code, uint64_t offset, uint64_t end,
+                        uint64_t *callee)
+{
+    for (int i = 0; i < MAX_INSTRUCTIONS && offset < end; i++) {
+        struct instruction instruction = decode(code, offset);
+        if (instruction.flow == FLOW_CALL) {
+            *callee = instruction.is_direct ? offset + (uint64_t)instruction.distance : 0;
+            return offset + instruction.size;
+        }
+        offset += instruction.size;
+    }
+    return 0;
+}
+
 unsigned code_count_calls(const struct machine_code *code, uint64_t callee, uint64_t *after_call)
 {
     unsigned count = 0;

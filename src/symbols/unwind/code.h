@@ -29,6 +29,11 @@ bool code_follows_call(const struct machine_code *code, uint64_t offset, uint64_
 // Counts the function's direct calls to `callee`, and gives the last one's return address.
 unsigned code_count_calls(const struct machine_code *code, uint64_t callee, uint64_t *after_call);
 
+// Where the first call from `offset` on ends, or 0 if there is none before `end`. `callee` is as
+// above.
+uint64_t code_next_call(const struct machine_code *code, uint64_t offset, uint64_t end,
+                        uint64_t *callee);
+
 // Whether the function gives the stack pointer a new value, and not just adds to it, before
 // `offset`.
 bool code_replaces_stack_pointer(const struct machine_code *code, uint64_t offset);
