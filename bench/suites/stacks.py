@@ -12,7 +12,6 @@ from bench.harness import Bench
 from bench.process import Failure
 
 NOBODY = 65534
-TARGET_PERCENT = 1
 MARKS = {"[broken]", "[truncated]"}
 
 COUNT = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 500000) "
@@ -51,11 +50,11 @@ def write_inputs(folder: Path) -> None:
         (folder / name).write_text(text)
 
 
-def record(folder: Path, words: list[str], *options: str) -> tuple[int, float]:
+def record(folder: Path, words: list[str]) -> tuple[int, float]:
     """The number of samples, and the percentage whose stacks lack callers."""
     scorch, is_root = folder / "scorch", os.geteuid() == 0
     done = subprocess.run(
-        [scorch, "record", "--collect", "stacks", *options, "--", *words],
+        [scorch, "record", "--collect", "stacks", "--", *words],
         cwd=folder,
         env={"PATH": os.environ["PATH"], "HOME": str(folder)},
         stdout=subprocess.DEVNULL,
@@ -87,7 +86,7 @@ def run(bench: Bench) -> None:
         folder.chmod(0o777)
         shutil.copy(bench.binary, folder / "scorch")
         write_inputs(folder)
-        print(f"  {'':<10}{'':<14}{'samples':>8}{'broken or truncated':>22}{'with 64 KiB':>14}")
+        print(f"  {'':<10}{'':<14}{'samples':>8}{'broken or truncated':>22}")
         for language, command in PROGRAMS:
             words = shlex.split(command)
             if not shutil.which(words[0]):
@@ -95,8 +94,5 @@ def run(bench: Bench) -> None:
                 continue
             total, share = record(folder, words)
             shares.append(share)
-            row = f"  {words[0]:<10}{language:<14}{total:>8}{share:>21.1f}%"
-            if share > TARGET_PERCENT:
-                row += f"{record(folder, words, '--call-graph', 'dwarf,65528')[1]:>13.1f}%"
-            print(row)
+            print(f"  {words[0]:<10}{language:<14}{total:>8}{share:>21.1f}%")
     bench.figure("percentage in the worst program", max(shares, default=None))

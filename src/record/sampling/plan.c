@@ -12,8 +12,11 @@
 enum {
     // A sample takes its full room in the ring, however little of a stack there is to copy.
     SAMPLES_IN_RING = 128,
-    USUAL_STACK_COPY = 32 << 10,
-    USUAL_RING = SAMPLES_IN_RING * USUAL_STACK_COPY,
+    LEAST_STACK_COPY = 32 << 10,
+    USUAL_RING = SAMPLES_IN_RING * LEAST_STACK_COPY,
+    // How long a ring must last with the largest copies. It was enough beside 100 busy threads on
+    // each CPU.
+    AFFORDABLE_MS = 60,
     SMALL_RING = 512 << 10,
     BUSY_FACTOR = 4, // for context switches, or a high frequency
     ALL_RINGS = 128 << 20,
@@ -91,7 +94,7 @@ static struct perf_event_attr sampling_attr(const struct planning *planning, uin
         attr.sample_type |= PERF_SAMPLE_REGS_USER;
     if (unwinds) {
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
-        attr.sample_stack_user = options->stack_copy_size ?: USUAL_STACK_COPY;
+        attr.sample_stack_user = options->stack_copy_size ?: LEAST_STACK_COPY;
     }
     return attr;
 }
@@ -241,6 +244,7 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
         .sees_kernel = !kernel_refusal,
         .counts_losses = !capability_try(CAN_COUNT_LOSSES),
         .is_for_command = target_is_command(target),
+        .may_copy_more = !options->stack_copy_size,
     };
     if (options->events.len)
         core_kinds_find(&plan->core_kinds);
@@ -264,9 +268,25 @@ size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count)
     uint32_t stack_size = VEC_LAST(&plan->events).attr.sample_stack_user;
     size_t size = stack_size ? USUAL_RING : SMALL_RING;
     if (plan->has_switch_stacks || plan->frequency > 2 * DEFAULT_FREQUENCY ||
-        stack_size > USUAL_STACK_COPY)
+        stack_size > LEAST_STACK_COPY)
         size *= BUSY_FACTOR;
     while (size > SMALL_RING && size * cpu_count > ALL_RINGS)
         size /= 2;
     return size;
+}
+
+void plan_fit_copies(struct sampling_plan *plan, size_t ring_size)
+{
+    // Whoever lowers the frequency to lose fewer samples must not get larger ones for it.
+    uint64_t frequency = MAX(plan->frequency, (unsigned)DEFAULT_FREQUENCY), per_second = 0;
+    VEC_EACH (event, &plan->events) {
+        if (event->role == ROLE_SWITCHES || event->attr.type == PERF_TYPE_TRACEPOINT)
+            return; // nothing limits their rate
+        per_second += event->role == ROLE_MEASURE ? frequency : 0;
+    }
+    if (!plan->may_copy_more || per_second * AFFORDABLE_MS / 1000 * MAX_STACK_COPY > ring_size)
+        return;
+    VEC_EACH (event, &plan->events)
+        if (event->attr.sample_stack_user)
+            event->attr.sample_stack_user = MAX_STACK_COPY;
 }

@@ -33,6 +33,7 @@ struct sampling_plan {
     bool sees_kernel, has_switch_stacks;
     bool counts_losses;
     bool is_for_command;
+    bool may_copy_more; // of each stack, as the user has chosen no size
 };
 
 // Warns of what it does without.
@@ -42,3 +43,6 @@ void plan_deinit(struct sampling_plan *plan);
 
 // The size of each CPU's ring for samples that would suit it.
 size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count);
+
+// Asks for the largest copy of each stack, if the rings that could be had can afford it.
+void plan_fit_copies(struct sampling_plan *plan, size_t ring_size);

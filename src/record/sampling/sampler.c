@@ -162,7 +162,7 @@ static bool open_rings_of_size(struct sampler *sampler, const id_list *likely, s
 }
 
 // The limit on locked memory is shared with the user's other recorders, so it is found by trying.
-static struct error *open_rings(struct sampler *sampler, const struct sampling_plan *plan)
+static struct error *open_rings(struct sampler *sampler, struct sampling_plan *plan)
 {
     // A command starts in the recorder's cpuset and seldom leaves it, so those CPUs get the memory.
     CLEANUP(id_list_deinit) id_list usable = {0};
@@ -181,6 +181,7 @@ static struct error *open_rings(struct sampler *sampler, const struct sampling_p
         close_rings(sampler);
         sampler->is_short_of_memory = true;
     }
+    plan_fit_copies(plan, size);
     return NULL;
 }
 
@@ -319,8 +320,8 @@ static struct error *fit_file_limit(struct sampler *sampler, const struct sampli
                      number_plural(sampler->cpus.len), needed + needed / 2 + OTHER_FILES);
 }
 
-struct error *sampler_open(struct sampler *sampler, const struct sampling_plan *plan,
-                           const id_list *pids, struct event_table *events)
+struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan, const id_list *pids,
+                           struct event_table *events)
 {
     proc_list_cpus(&sampler->cpus);
     if (pids->len && !plan->is_for_command)

@@ -46,8 +46,8 @@ struct sampler {
 };
 
 // Opens the events on every thread of `pids`, or on every CPU if there are none, and describes
-// them in `events` under their indexes in the plan.
-MUST_CHECK struct error *sampler_open(struct sampler *sampler, const struct sampling_plan *plan,
+// them in `events` under their indexes in the plan. The plan is first fitted to the rings.
+MUST_CHECK struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan,
                                       const id_list *pids, struct event_table *events);
 void sampler_close(struct sampler *sampler);
 

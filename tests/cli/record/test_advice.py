@@ -35,7 +35,7 @@ def call_graph_in(advice):
 
 def test_a_larger_copy(user, workshop):
     words = [workshop / "recorded", "deep", 45]
-    record(user, *words)
+    record(user, "--call-graph", "dwarf,32768", *words)
     record(user, *call_graph_in(remedy(user, "broken")), *words)
     assert share(user.stacks(), ";main;descend;") > 0.8
 

@@ -39,6 +39,26 @@ def test_frame_pointers_carry_on_where_the_copy_ends(become):
     assert user.info()["health"]["broken"] == pytest.approx(marked, abs=0.01)
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie", "-static"])
+def test_joined_and_unwound_stacks_have_one_root(become, linking):
+    user = become("ordinary")
+    native.build(user.folder / "roots", "roots.c", "-fno-omit-frame-pointer", "-pthread", linking)
+    user.record_without_loss("./roots")
+    stacks = [stack for stack in user.stacks() if stack.endswith(";leaf")]
+    for function in (";main;", ";in_thread;"):
+        ways = [stack.partition(function) for stack in stacks if function in stack]
+        assert {inner for _, _, inner in ways} == {"leaf", "with_buffer;leaf"}
+        assert len({outer for outer, _, _ in ways}) == 1
+
+
+@pytest.mark.parametrize("options, is_whole", [([], True), (["-F", 1990], False)])
+def test_the_copy_is_the_largest_that_the_rings_can_afford(become, workshop, options, is_whole):
+    user = become("root")  # whose rings don't depend on other recordings
+    user.record(*options, workshop / "recorded", "deep", 50)
+    whole = share(user.stacks("--focus", "^descend$"), ";main;.*(descend;){51}")
+    assert whole > 0.9 if is_whole else whole < 0.1
+
+
 def test_without_frame_pointers_each_loss_is_marked(become):
     stacks = record_awkward(become, "-fomit-frame-pointer").stacks()
     assert ways_to(stacks, ";leaf") == {
