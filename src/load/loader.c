@@ -258,7 +258,7 @@ static struct error *merge_profile(struct loader *loader, void *arg, struct prof
     bool is_alone = !merging->merger->sums;
     bool has_samples = profile->samples.stacks.len;
     // A single profile that the filter would leave as it is needn't be copied.
-    if (is_alone && (!filter_changes_profiles(filter) ||
+    if (is_alone && (!filter_changes_profile(filter, profile) ||
                      (!has_samples && profile->system.readings.ticks.len))) {
         struct profile empty = *result;
         *result = *profile;

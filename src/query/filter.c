@@ -7,7 +7,7 @@ struct filtering {
     struct stack_dict dict;
     struct selector selector;
     struct merger *merger;
-    bool names_frames;
+    bool changes_stacks, names_frames;
     id_list by_frame_name; // locations of the result; NO_ID until first used
     id_list path, depths, locations;
     // Events repeat their stacks, so each is worked out once for each way that labels bear on it.
@@ -32,18 +32,30 @@ static bool adds_root_frames(const struct filter *filter)
     return filter->style != FILTER_AS_IS && filter->view->root;
 }
 
-static bool changes_stacks(const struct filter *filter)
+// Other formats can't mark machinery, so it is folded away before they get it.
+static bool folds_machinery(const struct filter *filter, const struct profile *profile)
+{
+    if (filter->style == FILTER_AS_IS || filter->view->shows_machinery)
+        return false;
+    for (uint32_t list = 1; list < intern_count(&profile->code.frame_lists); list++)
+        if (profile_frames(profile, list).items[0].flags & FRAME_MACHINERY)
+            return true;
+    return false;
+}
+
+static bool changes_stacks(const struct filter *filter, const struct profile *profile)
 {
     const struct view *view = filter->view;
     return view->hide.len || view->show_from.len || view->fold_recursion ||
-           adds_root_frames(filter) || filter->style == FILTER_NAMED;
+           adds_root_frames(filter) || filter->style == FILTER_NAMED ||
+           folds_machinery(filter, profile);
 }
 
-bool filter_changes_profiles(const struct filter *filter)
+bool filter_changes_profile(const struct filter *filter, const struct profile *profile)
 {
     const struct view *view = filter->view;
-    return changes_stacks(filter) || view_drops_samples(view) || view->time.is_set || view->root ||
-           filter->metric;
+    return changes_stacks(filter, profile) || view_drops_samples(view) || view->time.is_set ||
+           view->root || filter->metric;
 }
 
 // Takes from the path, at `*at`, what is left of the frames of one location.
@@ -149,8 +161,8 @@ static struct error *select_stack(struct filtering *filtering, const struct filt
         bool is_kept;
         TRY(selector_path(&filtering->selector, row, &is_kept, &filtering->path));
         if (is_kept)
-            *stack = changes_stacks(filter) ? stack_of_path(filtering, adds_root_frames(filter))
-                                            : merger_stack(filtering->merger, pair[0]);
+            *stack = filtering->changes_stacks ? stack_of_path(filtering, adds_root_frames(filter))
+                                               : merger_stack(filtering->merger, pair[0]);
         VEC_PUSH(&filtering->stack_by_pair, *stack);
     }
     *stack = filtering->stack_by_pair.items[at];
@@ -186,7 +198,8 @@ struct error *filter_profile(const struct profile *profile, const struct filter 
     struct filtering filtering = {.merger = merger, .names_frames = filter->style == FILTER_NAMED};
     stack_dict_init(&filtering.dict);
     selector_init(&filtering.selector, profile, filter->view, &filtering.dict);
-    bool selects = changes_stacks(filter) || view_drops_samples(filter->view);
+    filtering.changes_stacks = changes_stacks(filter, profile);
+    bool selects = filtering.changes_stacks || view_drops_samples(filter->view);
     if (!selects && !filter->view->time.is_set)
         merger_add_all_stacks(merger);
     for (size_t row = 0; row < profile->samples.stacks.len; row++) {

@@ -22,7 +22,7 @@ struct filter {
 };
 
 // Whether the result would differ from the profile.
-bool filter_changes_profiles(const struct filter *filter);
+bool filter_changes_profile(const struct filter *filter, const struct profile *profile);
 
 MUST_CHECK struct error *filter_profile(const struct profile *profile, const struct filter *filter,
                                         struct merger *merger, struct warnings *warnings);

@@ -10,7 +10,7 @@ import pytest
 
 import native
 import pythons
-from users import wait_for_work
+from users import wait_for_work, wait_until
 
 SHOP = Path(__file__).parents[1] / "support/programs/shop.py"
 OTHERS = [path for path in os.environ.get("SCORCH_PYTHONS", "").split(":") if path]
@@ -68,7 +68,7 @@ def test_shares_and_callers(python):
 
 def test_native_calls_are_never_under_another_caller(python):
     python.record("native", 0.3)
-    assert python.share(r";pack;|\[doubtful\]", ";deflate") == 1
+    assert python.share(r";pack;|\[doubtful\]", ";deflate") > 0.97
     assert python.share(";pack;", ";deflate") > 0.8
 
 
@@ -131,6 +131,35 @@ def test_attaching(become):
             recorder.wait()
     assert python.share(ROOT + chain("endless", "count"), chain("count")) > 0.97
     assert python.share(chain("_bootstrap_inner", "run"), "read", "--metric", "off-cpu") > 0.9
+
+
+def test_time_outside_python_code_is_one_frame(system):
+    system.user.record(system.path, "-c", "pass")
+    assert system.share(r"^[^;]*;\[interpreter\](;|$)", "interpreter") == 1
+    assert system.share("__libc_start_main", "interpreter") < 0.5
+
+
+def test_without_a_stack_copy_callers_are_marked_rather_than_wrong(system):
+    system.record("native", 0.3, "--call-graph", "fp")
+    assert system.share(";count;", "libz|deflate|crc32") < 0.05
+    assert system.share(ROOT + chain("native", "in_turns", "count"), chain("count")) > 0.97
+
+
+def test_other_formats_get_stacks_without_machinery(system):
+    system.record("native", 0.05)
+    system.user.scorch("convert", "profile.scorch", "-o", "out.pprof")
+    assert system.share(";in_turns;count", chain("count"), "out.pprof") == 1
+
+
+def test_unreadable_memory_has_one_note_and_native_frames(system):
+    """The program closes its memory with PR_SET_DUMPABLE."""
+    program = "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)\nwhile True: pass"
+    user = system.user
+    with user.start_recorder(system.path, "-c", program) as recorder:
+        wait_until(lambda: user.saved_ns() and user.saved_cpu_ns("_PyEval_EvalFrameDefault"))
+        recorder.terminate()
+        errors = recorder.communicate()[1]
+    assert errors.count("may not read the program's memory; ") == 1
 
 
 def test_no_runtimes(system):

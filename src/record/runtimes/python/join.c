@@ -109,10 +109,24 @@ static void read_places(const struct edit *edit)
     for (size_t i = 0; i < count; i++)
         evidence->places[REGISTER_COUNT + i] = word_at(words, i);
     evidence->place_count = REGISTER_COUNT + count;
+}
 
-    evidence->has_native_callee = edit->stack->kernel_frames;
-    for (size_t i = edit->stack->kernel_frames; i < innermost->frame; i++)
-        evidence->has_native_callee |= !is_of_interpreter(edit, i);
+static bool has_native_callee(const struct edit *edit)
+{
+    const struct evidence *evidence = &edit->joiner->evidence;
+    size_t first = edit->stack->kernel_frames;
+    size_t end = evidence->evaluations.len ? VEC_LAST(&evidence->evaluations).frame : first + 1;
+    for (size_t i = first; i < end; i++)
+        if (!is_of_interpreter(edit, i))
+            return true;
+    return first;
+}
+
+// Whether the thread was leaving its CPU, or was found waiting rather than sampled.
+static bool is_at_rest(const struct perf_event_attr *attr)
+{
+    return !(attr->sample_type & PERF_SAMPLE_TIME) ||
+           (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
 }
 
 // ---- Joining.
@@ -238,12 +252,12 @@ void python_fold(struct joiner *joiner, const struct python_process *process,
                  const struct runtime_sample *sample)
 {
     struct edit edit = {joiner, process, sample, sample->stack};
-    size_t outside = sample->stack->frames.len, entry = outside;
-    while (entry > sample->stack->kernel_frames && !is_of_interpreter(&edit, entry - 1))
-        entry--;
-    if (entry == sample->stack->kernel_frames)
+    size_t outside = sample->stack->frames.len, innermost = sample->stack->kernel_frames;
+    while (innermost < outside && !is_of_interpreter(&edit, innermost))
+        innermost++;
+    if (innermost == outside)
         return;
-    add_native_frames(&edit, &outside, entry, true);
+    add_native_frames(&edit, &outside, innermost, true);
     struct frame frame = {profile_intern(joiner->host->profile, STR(NAME_OF_INTERPRETER)),
                           .flags = FRAME_LIBRARY, .language = LANGUAGE_PYTHON};
     VEC_PUSH(&joiner->joined, runtime_frame(joiner->host, frame));
@@ -259,6 +273,8 @@ void python_join(struct joiner *joiner, const struct python_process *process,
     find_evaluations(&edit, trail);
     if (evidence->evaluations.len)
         read_places(&edit);
+    evidence->has_native_callee = has_native_callee(&edit);
+    evidence->is_at_rest = is_at_rest(sample->attr);
     struct match match = trail_match(trail, evidence, &process->interpreter->votes);
     if (match.count || find_evaluator(&edit) < sample->stack->frames.len)
         join(&edit, &match);

@@ -17,6 +17,7 @@ struct interpreter {
 struct python_process {
     struct interpreter *interpreter;
     uint64_t code_start;
+    struct remote remote;
 };
 
 // Set `host` in a zeroed one.

@@ -3,6 +3,7 @@
 #include "record/clock.h"
 
 #define NEAR_NS (5 * MILLISECOND_NS) // between a sample and another whose snapshot may serve it
+#define AT_ONCE_NS 100000            // as soon as an idle machine wakes the watcher
 
 enum {
     NEIGHBOURS = 4, // on either side, that may stand in for a sample
@@ -70,7 +71,8 @@ static struct fit fit_of(const struct snapshot *snapshot, const struct evidence 
 static bool fits_wholly(const struct snapshot *snapshot, const struct evidence *evidence)
 {
     struct fit fit = fit_of(snapshot, evidence);
-    return fit.innermost < fit.count && fit.count == snapshot->count;
+    return !evidence->evaluations.len ||
+           (fit.innermost < fit.count && fit.count == snapshot->count);
 }
 
 static struct match all_of(const struct snapshot *snapshot)
@@ -148,9 +150,7 @@ static struct match match_places(const struct search *search, const struct place
 {
     const struct evidence *evidence = search->evidence;
     size_t usual = best_register(votes);
-    struct match match = {0};
-    if (usual < REGISTER_COUNT)
-        match = match_pointer(search, evidence->places[usual], false);
+    struct match match = match_pointer(search, evidence->places[usual], false);
     for (size_t i = 0; i < evidence->place_count && !match.snapshot; i++)
         if (votes->counts[i] && i != usual)
             match = match_pointer(search, evidence->places[i], true);
@@ -206,19 +206,18 @@ struct match trail_match(const struct trail *trail, const struct evidence *evide
 {
     struct search search = {evidence, &trail->snapshots, trail_find(trail, evidence->time_ns)};
     const struct snapshot *after = nearby(&search, 0);
-    bool has_prompt = is_prompt(after, evidence);
-    if (!evidence->evaluations.len) // the C stack was not copied, or not far enough
-        return has_prompt ? all_of(after) : match_surroundings(&search);
-
     bool fits = after && fits_wholly(after, evidence);
-    if (fits)
+    bool has_pointer = evidence->evaluations.len; // not if the C stack wasn't copied far enough
+    if (has_pointer && fits)
         vote(votes, evidence, &after->frames[after->count - 1]);
-    struct match match = match_places(&search, votes);
+    has_pointer = has_pointer && best_register(votes) < REGISTER_COUNT;
+    struct match match = has_pointer ? match_places(&search, votes) : (struct match){0};
     if (match.snapshot)
         return match;
-    if (after && after->cause.time_ns < evidence->time_ns + NEAR_NS && !evidence->has_native_callee)
-        return all_of(find_stand_in(&search));
-    if (has_prompt && fits && best_register(votes) == REGISTER_COUNT) // no evidence is to be had
+    if (after && !evidence->has_native_callee && after->cause.time_ns < evidence->time_ns + NEAR_NS)
+        return all_of(has_pointer ? find_stand_in(&search) : after);
+    if (fits && is_prompt(after, evidence) &&
+        (evidence->is_at_rest || (!has_pointer && after->time_ns < evidence->time_ns + AT_ONCE_NS)))
         return all_of(after);
     return match_surroundings(&search);
 }

@@ -26,6 +26,7 @@ struct evidence {
     // The innermost evaluation's registers, and then the words of its frame; 0 where unknown.
     uint64_t places[MAX_PLACES];
     size_t place_count;
+    bool is_at_rest;        // the thread has most likely stayed as it was
     bool has_native_callee; // that will be seen, and so must be under its true caller
 };
 

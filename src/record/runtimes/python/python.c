@@ -44,20 +44,25 @@ static struct interpreter *find_interpreter(struct python *python,
     return VEC_LAST(&python->interpreters);
 }
 
-// Returns NULL if its memory may not be read.
+// A process can also become unreadable later, as by changing its user.
+static bool may_read(struct python *python, struct python_process *process)
+{
+    uint64_t word;
+    remote_read_word(&process->remote, process->code_start + process->interpreter->build.runtime,
+                     &word);
+    runtime_note_refusal(python->host, &process->remote, "Python");
+    return process->remote.state != REMOTE_REFUSED;
+}
+
 static struct python_process *add_process(struct python *python, uint32_t pid,
                                           struct interpreter *interpreter, uint64_t code_start)
 {
-    struct remote remote = {pid};
-    uint64_t word;
-    remote_read_word(&remote, code_start + interpreter->build.runtime, &word);
-    runtime_note_refusal(python->host, &remote, "Python");
-    if (remote.state == REMOTE_REFUSED)
-        return NULL;
-    python->watcher = python->watcher ?: python_watcher_new(python->host);
-    python_watcher_add(python->watcher, pid, &interpreter->build, code_start);
     struct python_process *process = NEW(struct python_process, 1);
-    *process = (struct python_process){interpreter, code_start};
+    *process = (struct python_process){interpreter, code_start, {pid}};
+    if (may_read(python, process)) {
+        python->watcher = python->watcher ?: python_watcher_new(python->host);
+        python_watcher_add(python->watcher, pid, &interpreter->build, code_start);
+    }
     return process;
 }
 
@@ -177,13 +182,20 @@ static const struct trail *trail_around(struct python *python, const struct runt
     return find_trail(python, origin->tid, time_ns);
 }
 
-static void python_edit(void *state, void *process, const struct runtime_sample *sample)
+static void python_edit(void *state, void *untyped, const struct runtime_sample *sample)
 {
     struct python *python = state;
-    if (python_may_be_in(process, sample))
-        python_join(&python->joiner, process, sample, trail_around(python, sample));
-    else
+    struct python_process *process = untyped;
+    if (process->remote.state == REMOTE_REFUSED)
+        return;
+    if (!python_may_be_in(process, sample)) {
         python_fold(&python->joiner, process, sample);
+        return;
+    }
+    const struct trail *trail = trail_around(python, sample);
+    if (trail_find(trail, sample->sample->origin.time_ns) < trail->snapshots.len ||
+        may_read(python, process))
+        python_join(&python->joiner, process, sample, trail);
 }
 
 const struct runtime runtime_python = {

@@ -42,17 +42,17 @@ def tax(i):
 
 
 def sell():
-    for i in range(1500):
+    for i in range(6000):
         price(i)
 
 
 def declare():
-    for i in range(500):
+    for i in range(4000):
         tax(i)
 
 
 def labels():
-    for i in range(1500):
+    for i in range(3000):
         yield str(i)
 
 
