@@ -13,7 +13,7 @@ from bench.process import ROOT, Command, Failure, Word
 
 SHOP = ROOT / "tests/cli/support/programs/shop.py"
 PYTEST = ["-m", "pytest", "-q", "-p", "no:cacheprovider", str(ROOT / "tests/test_layers.py")]
-PAIRS = 5
+PAIRS = 9
 LOOPS = {
     "many calls": "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nf(31)",
     "few calls": "def f():\n    for i in range(5000000): i * i\nf()",
@@ -42,10 +42,7 @@ def run(bench: Bench) -> None:
     _, stacks = record(bench, recorders["scorch"], [SHOP, "native", "1.5"], path)
     bench.figure("% of zlib's samples under their caller", share(stacks, ";pack;", ";deflate"))
     for name, loop in LOOPS.items():
-        ratios = [
-            cpu_time([*ours, "--"], loop) / cpu_time([*ours, "--no-runtimes", "--"], loop)
-            for _ in range(PAIRS)
-        ]
+        ratios = [slowdown(bench, loop) for _ in range(PAIRS)]
         bench.figure(f"CPU time with {name}, as a multiple of --no-runtimes", median(ratios))
 
 
@@ -86,8 +83,16 @@ def accuracy(bench: Bench, recorder: Sequence[Word], path: Path) -> None:
     bench.figure("% of them that are marked as doubtful", share(stacks, r"\[doubtful", in_pytest))
 
 
-def cpu_time(recorder: Sequence[Word], loop: str) -> float:
-    """As the program itself measures it."""
-    program = f"{loop}\nimport time; print(time.process_time())"
-    words = [*recorder, sys.executable, "-c", program]
-    return float(subprocess.run(words, capture_output=True, check=True).stdout)
+def slowdown(bench: Bench, loop: str) -> float:
+    """Both run at once, so that they meet the same noise, and each tells its own CPU time."""
+    program = [sys.executable, "-c", f"{loop}\nimport time; print(time.process_time())"]
+    runs = [
+        subprocess.Popen(
+            [bench.binary, "record", "-o", bench.scratch / f"{i}.scorch", *options, *program],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        for i, options in enumerate((["--"], ["--no-runtimes", "--"]))
+    ]
+    with_frames, without = (float(run.communicate()[0]) for run in runs)
+    return with_frames / without
