@@ -9,7 +9,7 @@ from statistics import median
 from bench.harness import Bench
 from bench.process import ROOT, Command, Word
 
-SHOP = ROOT / "tests/cli/support/programs/Shop.java"
+SHOP = ROOT / "tests/cli/support/programs/shop/Shop.java"
 MARKS = ("[broken]", "[truncated]", "[doubtful]")
 ROUNDS = 5
 

@@ -13,7 +13,7 @@ from native import share
 
 pytestmark = pytest.mark.recording
 
-SOURCE = (native.PROGRAMS / "Shop.java").read_text()
+SOURCE = (native.PROGRAMS / "shop/Shop.java").read_text()
 MARKS = r"\[(broken|truncated|doubtful|unknown|perf-\d+\.map)\]"
 ORDER = "shop.Shop.main;shop.Shop.checkOut;shop.Shop.lambda$checkOut"
 

@@ -1,112 +1,44 @@
-package shop;
+// Known work for the JVM's profilers. It makes the file that its argument names once a thread is
+// waiting for a lock, and holds that lock until its work is done and its input has ended.
+import java.nio.file.Files;
+import java.nio.file.Path;
 
-import java.io.IOException;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.function.LongUnaryOperator;
-
-/** Does the piece of work that its first argument names. Tests find lines by their comments. */
 public class Shop {
-    static final int LOOKUPS = 1;
-    static long sink;
+    static final Object till = new Object();
+    static volatile long sum;
+    static volatile Object kept;
 
-    static long mix(long hash, int rounds) {
-        for (int i = 0; i < rounds; i++) hash = hash * 31 + (i ^ hash >>> 7); // mixing
-        return hash;
+    static void checksum(int rounds) {
+        long hash = 7;
+        for (int i = 0; i < rounds; i++)
+            sum = hash = hash * 131 + i;
     }
 
-    static long price(long hash) {
-        return mix(hash, 3000); // pricing
+    static void receipts() {
+        for (int i = 0; i < 20; i++)
+            kept = new long[4096];
     }
 
-    static long tax(long hash) {
-        return mix(hash, 1000);
-    }
-
-    static void checkOut(int orders) {
-        LongUnaryOperator order = hash -> tax(price(hash));
-        for (int i = 0; i < orders; i++) sink = order.applyAsLong(sink);
-    }
-
-    static void search() {
-        List<Integer> stock = new ArrayList<>();
-        for (int i = 0; i < 2000; i++) stock.add(i);
-        for (int i = 0; i < 15000 * LOOKUPS; i++) sink += stock.indexOf(1999 - i % 7);
-    }
-
-    static native long outside(int rounds);
-
-    static long callBack(long hash) {
-        return mix(hash, 100000);
-    }
-
-    public static class Red implements LongUnaryOperator {
-        public long applyAsLong(long hash) {
-            for (int i = 0; i < 1000; i++) hash = hash * 31 + (i ^ hash >>> 7);
-            return hash;
+    static void queue() {
+        synchronized (till) {
+            sum++;
         }
     }
 
-    public static class Tan implements LongUnaryOperator {
-        public long applyAsLong(long hash) {
-            for (int i = 0; i < 1000; i++) hash = hash * 31 + (i ^ hash >>> 7);
-            return hash;
-        }
-    }
-
-    /** The class is unloaded afterwards, so the next one gets its memory. */
-    static void runFresh(String name) throws Exception {
-        URL[] path = {Shop.class.getProtectionDomain().getCodeSource().getLocation()};
-        try (var loader = new URLClassLoader(path, null)) {
-            var work = (LongUnaryOperator) loader.loadClass(name).getConstructor().newInstance();
-            for (int i = 0; i < 10000; i++) sink = work.applyAsLong(sink);
-        }
-    }
-
-    static void red() throws Exception {
-        runFresh("shop.Shop$Red");
-    }
-
-    static void tan() throws Exception {
-        runFresh("shop.Shop$Tan");
-    }
-
-    static void churn() throws Exception {
-        for (int i = 0; i < 21; i++) {
-            if (i % 3 == 0) red();
-            else tan();
-            System.gc();
-        }
-    }
-
-    static void nap() throws InterruptedException {
-        Thread.sleep(300);
-    }
-
-    static void serve() throws IOException {
-        System.out.println("ready");
-        while (System.in.available() == 0) checkOut(100);
-    }
-
-    public static void main(String[] words) throws Exception {
-        switch (words[0]) {
-            case "checkOut" -> checkOut(Integer.parseInt(words[1]));
-            case "search" -> search();
-            case "churn" -> churn();
-            case "nap" -> nap();
-            case "serve" -> serve();
-            case "outside" -> {
-                System.load(words[1]);
-                sink = outside(500);
+    public static void main(String[] arguments) throws Exception {
+        Thread customer = new Thread(Shop::queue, "customer 1");
+        synchronized (till) {
+            customer.start();
+            while (customer.getState() != Thread.State.BLOCKED)
+                Thread.sleep(1);
+            Files.createFile(Path.of(arguments[0]));
+            long start = System.currentTimeMillis();
+            for (int round = 0; round < 20 || System.currentTimeMillis() - start < 600; round++) {
+                checksum(3_000_000);
+                receipts();
             }
-            case "halt" -> {
-                checkOut(200);
-                Runtime.getRuntime().halt(0);
-            }
-            default -> throw new IllegalArgumentException(words[0]);
+            System.in.read();
         }
-        System.out.println("done");
+        customer.join();
     }
 }

@@ -1,4 +1,4 @@
-// The native method of Shop.java, which works a little and calls back into Java.
+// The native method of shop/Shop.java, which works a little and calls back into Java.
 #include <jni.h>
 
 __attribute__((noinline)) static jlong stir(jlong hash)
