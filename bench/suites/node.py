@@ -1,6 +1,7 @@
 """Recording Node, beside --cpu-prof: are the shares right, are stacks whole, what does it cost?"""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -57,5 +58,8 @@ def real_program(bench: Bench, words: list[Word]) -> None:
     print(f"\neslint, {min(plain):.2f} s of CPU under plain recording")
     bench.figure("scorch: % slower than that (aim: 5)", 100 * (min(full) / min(plain) - 1))
     bench.figure("--cpu-prof: % slower than that", 100 * (min(peer) / min(plain) - 1))
-    marked = percent(stacks, "[broken]", "[truncated]", "[ambiguous")
-    bench.figure("scorch: % of stacks that are whole and sure (aim: 97)", 100 - marked)
+    rootless = {stack for stack in stacks if re.match(r"[^;]*;\[(broken|truncated)\]", stack)}
+    rooted = 100 - 100 * sum(stacks[stack] for stack in rootless) / sum(stacks.values())
+    bench.figure("scorch: % of stacks that reach their root (aim: 97)", rooted)
+    bench.figure("scorch: % with a gap", percent(stacks, "[broken]", "[truncated]"))
+    bench.figure("scorch: % with an ambiguous frame", percent(stacks, "[ambiguous"))

@@ -142,12 +142,30 @@ static void close_gaps(struct node *node, struct unwound_stack *stack)
     stack->frames.len = count;
 }
 
+// Many builtins make no frame. On x86-64, their caller's address is then on top of the stack.
+static void find_caller_of_leaf(struct node *node, const struct runtime_sample *sample)
+{
+    struct unwound_stack *stack = sample->stack;
+    struct location_cache *cache = &sample->walker->location_cache;
+    if (sample->walker->architecture != ARCH_X86_64 || stack->copy.len < sizeof(uint64_t) ||
+        stack->frames.len < stack->kernel_frames + 3)
+        return;
+    struct unwound_frame *leaf = &stack->frames.items[stack->kernel_frames];
+    if (kind_of(node, leaf->location) != CODE_MACHINERY || !is_gap(node->host->profile, leaf + 1))
+        return;
+    uint64_t address = word_at(stack->copy, 0);
+    uint32_t location = location_cache_find(cache, sample->space, address, true, false);
+    if (location_cache_is_jit(cache, location))
+        leaf[1] = (struct unwound_frame){.address = address, .location = location};
+}
+
 // Native code that leads to JavaScript is machinery. What JavaScript calls last is real work, such
 // as reading a file or collecting garbage, and so is all of a stack that has no JavaScript.
 static void node_edit(void *state, void *process, const struct runtime_sample *sample)
 {
     struct node *node = state;
     struct unwound_stack *stack = sample->stack;
+    find_caller_of_leaf(node, sample);
     close_gaps(node, stack);
     size_t innermost = stack->kernel_frames;
     while (innermost < stack->frames.len &&
