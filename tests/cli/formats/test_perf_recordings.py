@@ -145,8 +145,8 @@ def test_python_trampolines(scorch, tmp_path):
     python = pythons.recent()
     script = "def inner(): return sum(range(10**7))\ndef outer(): inner()\nouter()"
     path = record(tmp_path / "perf.data", f"{DWARF},32768", python, "-X", "perf", "-c", script)
-    stacks = scorch("fold", "--focus", "py::inner", path).stacks
-    assert share(stacks, "^;python[^;]*;_start;.*;py::outer:<string>;.*;py::inner:<string>;") > 0.95
+    stacks = scorch("fold", "--focus", "^inner$", path).stacks
+    assert share(stacks, "^;python[^;]*;_start;.*;outer;.*;inner;") > 0.95
 
 
 def test_cpp_names(scorch, tmp_path):
