@@ -325,6 +325,25 @@ const char *plt_find_target(struct plt *plt, const struct elf_file *file,
     return target->name ? target->name : symbol_table_find(symbols, target->resolver);
 }
 
+// Where the search for a name can start among the dynamic symbols, which are in order of their
+// buckets in .gnu.hash. A large program has tens of thousands.
+static uint32_t first_in_bucket(const struct elf_file *file, struct str name)
+{
+    enum { BUCKET_COUNT, FILTER_SIZE = 2, HEADER_SIZE = 4 };
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".gnu.hash", &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    size_t count = data && data->d_buf ? data->d_size / sizeof(uint32_t) : 0;
+    const uint32_t *words = count >= HEADER_SIZE ? data->d_buf : NULL;
+    if (!words || data->d_type != ELF_T_GNUHASH || !words[BUCKET_COUNT])
+        return 0;
+    uint32_t hash = 5381;
+    for (size_t i = 0; i < name.len; i++)
+        hash = hash * 33 + (uint8_t)name.ptr[i];
+    uint64_t place = HEADER_SIZE + 2 * (uint64_t)words[FILTER_SIZE] + hash % words[BUCKET_COUNT];
+    return place < count ? words[place] : 0;
+}
+
 bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *address)
 {
     GElf_Shdr header;
@@ -335,7 +354,8 @@ bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *add
         struct str names = elf_symbol_names(file, &header);
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym symbol;
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        int first = header.sh_type == SHT_DYNSYM ? (int)first_in_bucket(file, name) : 0;
+        for (int i = first; data && gelf_getsym(data, i, &symbol); i++) {
             if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names.len &&
                 str_is(name, names.ptr + symbol.st_name)) {
                 *address = symbol.st_value;
