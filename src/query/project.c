@@ -271,6 +271,62 @@ static int compare_times(const void *a, const void *b, void *arg)
                                                : COMPARE(first, second);
 }
 
+static uint32_t outermost_name(const struct stack_dict *dict, uint32_t stack, uint32_t *depth)
+{
+    const struct stack_node *nodes = dict->stacks.nodes.items;
+    for (*depth = 1; nodes[stack].parent != EMPTY_STACK; ++*depth)
+        stack = nodes[stack].parent;
+    return nodes[stack].item;
+}
+
+static bool is_unsampled(const struct stack_dict *dict, const struct projected_row *row)
+{
+    if (row->stack == EMPTY_STACK)
+        return false;
+    struct str name = stack_dict_name(dict, dict->stacks.nodes.items[row->stack].item);
+    if (!str_is(name, MARK_KERNEL) && !str_is(name, MARK_UNSAMPLED))
+        return false;
+    uint32_t depth;
+    outermost_name(dict, row->stack, &depth);
+    return depth == row->root_depth + 1;
+}
+
+static bool have_one_root(const struct stack_dict *dict, uint32_t a, uint32_t b)
+{
+    uint32_t depth;
+    return outermost_name(dict, a, &depth) == outermost_name(dict, b, &depth);
+}
+
+// Time without samples is spread thinly among the samples, where it would cut every box of a chart
+// into slivers. So it is put off until its thread's box ends, unless it fills a long pause.
+static void gather_unsampled(struct projection *projection, const struct stack_dict *dict,
+                             const struct sample_table *samples)
+{
+    enum { LONG_PAUSE_NS = 100 * 1000 * 1000 };
+    struct projected_row *rows = projection->rows.items, *end = rows + projection->rows.len;
+    struct projected_row *out = rows, last = {.stack = NO_ID};
+    CLEANUP(projection_deinit) struct projection held = {0};
+    size_t put_off = 0; // of the held rows; the others have come since the last sample
+    for (struct projected_row *row = rows; row < end; row++) {
+        if (is_unsampled(dict, row)) {
+            VEC_PUSH(&held.rows, *row);
+            continue;
+        }
+        if (held.rows.len && (last.stack == NO_ID || !have_one_root(dict, last.stack, row->stack)))
+            put_off = 0;
+        else if (held.rows.len && (uint64_t)samples_time(samples, row->row) -
+                                          (uint64_t)samples_time(samples, last.row) <
+                                      LONG_PAUSE_NS)
+            put_off = held.rows.len;
+        for (size_t i = put_off; i < held.rows.len; i++)
+            *out++ = held.rows.items[i];
+        held.rows.len = put_off;
+        *out++ = last = *row;
+    }
+    VEC_EACH (row, &held.rows)
+        *out++ = *row;
+}
+
 void note_missing_roots(const struct profile *profile, const struct view *view,
                         struct warnings *warnings)
 {
@@ -326,6 +382,8 @@ static struct error *project(const struct profile *profile, struct stack_table *
     if (!is_in_order)
         qsort_r(projection->rows.items, projection->rows.len, sizeof *projection->rows.items,
                 compare_times, samples->times_ns.items);
+    if (view->is_chart)
+        gather_unsampled(projection, dict, samples);
     note_what_is_missing(&projector.selector.namer, warnings);
     return NULL;
 }

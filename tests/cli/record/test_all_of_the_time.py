@@ -97,6 +97,16 @@ def test_a_cpu_that_a_container_hides_is_sampled(become, workshop):
     assert share(user.stacks(), ";work;") > 0.5
 
 
+def test_time_in_the_kernel_does_not_cut_up_a_flame_chart(become):
+    user = become("ordinary")
+    words = ["dd", "if=/dev/zero", "of=/dev/null", "bs=512", "count=600k"]
+    user.record(*SMALL_SAMPLES, *words)
+    chart = user.scorch("fold", "--flamechart").text.splitlines()
+    assert sum(int(line.rpartition(" ")[2]) for line in chart) == user.totals()["cpu"]
+    if not user.can("kernel"):
+        assert 1 <= sum(line.startswith("dd;[kernel] ") for line in chart) <= 4
+
+
 def test_little_locked_memory_does_not_cut_stacks_short(become, workshop):
     user = become("ordinary")
     words = [user.scorch.binary, "record", workshop / "recorded", "deep", 25]
