@@ -105,6 +105,7 @@ struct error *format_read(const struct source *source, const struct format *form
                           struct context *context)
 {
     CLEANUP(pipeline_leave_subject) const char *outer = pipeline_enter_subject(source->name);
+    (void)outer;
     struct context own = context_fork(context);
     CLEANUP(input_close) struct input input = {0};
     struct error *err = input_open(&input, source, &own);

@@ -185,6 +185,7 @@ static struct error *consume_source(void *arg, struct pipeline_job job)
     struct context *context = &batch->workers[job.worker].context;
     const char *name = batch->sources->list.items[job.number]->name;
     CLEANUP(pipeline_leave_subject) const char *outer = pipeline_enter_subject(name);
+    (void)outer;
     context_join(loader->context, NULL, context); // the reader's warnings have the name already
     if (!loader->source_count++)
         loader->first_name = name;

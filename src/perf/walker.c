@@ -471,7 +471,7 @@ static enum truncation cause_of_truncation(const struct walk *walk)
     if (walk->sample->is_stack_copy_full && walk->attr->sample_stack_user < NEARLY_LARGEST_COPY)
         return TRUNCATED_BY_COPY_SIZE;
     size_t length = walk->stack->kernel_frames + walk->user_chain.len / WORD;
-    return length >= (walk->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH)
+    return length >= (size_t)(walk->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH)
                ? TRUNCATED_BY_CHAIN_LENGTH
                : TRUNCATED_BY_KERNELS_COPY;
 }

@@ -28,7 +28,6 @@ enum rule_test {
     TEST_SETTINGS_DIFFER, // those of `collector`
 };
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that in which a row reads
 struct rule {
     const char *id;
     enum severity severity;

@@ -20,7 +20,7 @@ static size_t interrupted_at; // the step at which to raise a signal, or 0
 
 static void note_step(const struct experiment_step *step)
 {
-    buffer_add_text(&steps, step->is_warmup ? "w" : step->variant);
+    buffer_add_text(&steps, !strcmp(step->kind, "warm-up") ? "w" : step->variant);
     if (steps.len == interrupted_at)
         assert_int_equal(raise(SIGTERM), 0);
 }

@@ -91,7 +91,7 @@ static void draw_runs(const struct scenario *scenario, double growth, double *le
 {
     double rounds[MAX_RUNS];
     for (size_t round = 0; round < MAX_RUNS; round++)
-        rounds[round] = scenario->drift ? exp(scenario->drift * normal()) : 1;
+        rounds[round] = scenario->drift > 0 ? exp(scenario->drift * normal()) : 1;
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
         for (size_t round = 0; round < scenario->runs[side]; round++) {
             double length = rounds[round] * (side == SIDE_NEW ? growth : 1);
@@ -143,7 +143,7 @@ static struct rates simulate_verdicts(const struct scenario *scenario, double gr
                                       double first_growth)
 {
     struct rates rates = {0};
-    bool is_same = growth == 1 && first_growth == 1 && !scenario->slow_share;
+    bool is_same = growth == 1 && first_growth == 1 && scenario->slow_share == 0;
     unsigned trials = (is_same ? ALARM_TRIALS : POWER_TRIALS) * effort;
     draws = 0;
     for (unsigned trial = 0; trial < trials; trial++) {
