@@ -1,4 +1,7 @@
-// Work that only changed its place or its name, and so is no change.
+// A *move* is work that only changed its place or its name, and so is no change.
+//
+// refactoring.h and rerouting.h find moves. The verdict lists them apart from the causes, so that a
+// reader can tell why a function that is new or gone was not blamed.
 #pragma once
 
 #include "base/vec.h"

@@ -13,8 +13,8 @@
 //      if they made up for half of it.
 //   3. So is a one-sided function with the one that has its callees on the other side.
 //   4. Otherwise the amounts must be equal within noise: between a function and its callers,
-//   between
-//      a function and one-sided ones beside it, or between a one-sided one and its host's caller.
+//      between a function and one-sided ones beside it, or between a one-sided one and its host's
+//      caller.
 //
 // Wrappers and other changes of path move no own time; see rerouting.h.
 #pragma once

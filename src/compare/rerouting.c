@@ -11,19 +11,20 @@ static const double REROUTED_SHARE = 0.25, ONE_SIDED_SHARE = 0.05;
 
 // There are three ways to see an offset. The net change of all stacks outside the feature shows one
 // that is spread thinly. A small move out of a heavy function is lost in the noise of that, but not
-// among just the stacks that plainly changed. And where many paths changed, even those are too
-// noisy, so for a one-sided feature it is enough that some plainly went the other way.
-enum sighting { ALL_STACKS, PLAIN_STACKS, OPPOSITE_STACKS, SIGHTINGS };
+// among just the stacks that clearly changed. And where many paths changed, even those are too
+// noisy, so for a one-sided feature it is enough that some clearly went the other way.
+enum offset_kind { ALL_STACKS, CLEAR_STACKS, OPPOSITE_STACKS, OFFSET_KINDS };
 
 // Some of the stacks of one function's own time.
 struct part {
     struct shift all;
-    struct shift plain[SIDE_COUNT]; // the stacks that clearly fell, and those that clearly rose
+    struct shift clear[SIDE_COUNT]; // the stacks that clearly fell, and those that clearly rose
 };
 
-struct tally {
-    struct part part;                // of the present function
-    struct shift offsets[SIGHTINGS]; // summed over the functions so far
+// A feature's amounts and offsets, which are added up one leaf function at a time.
+struct feature_sum {
+    struct part part;                   // of the present function
+    struct shift offsets[OFFSET_KINDS]; // summed over the functions so far
     double means[SIDE_COUNT];
     bool is_touched; // by the present function
 };
@@ -39,12 +40,12 @@ static uint32_t leaf_of(const struct counts *counts, const struct slot *slot)
     return stack_leaf_function(dict, stack_blamed_part(dict, slot->stack));
 }
 
-static void part_add(struct part *part, struct shift shift, bool is_plain)
+static void part_add(struct part *part, struct shift shift, bool is_clear)
 {
-    struct shift *plain = &part->plain[shift.delta > 0 ? SIDE_NEW : SIDE_BASE];
+    struct shift *clear = &part->clear[shift.delta > 0 ? SIDE_NEW : SIDE_BASE];
     part->all = shift_plus(part->all, shift);
-    if (is_plain)
-        *plain = shift_plus(*plain, shift);
+    if (is_clear)
+        *clear = shift_plus(*clear, shift);
 }
 
 // No more can have moved than changed inside the feature, which bounds the variance too.
@@ -54,19 +55,19 @@ static void add_offset(struct shift *sum, struct shift offset, double most)
     sum->variance += fmin(most * most, offset.variance);
 }
 
-static struct shift plain_net(const struct part *part)
+static struct shift clear_net(const struct part *part)
 {
-    return shift_plus(part->plain[SIDE_BASE], part->plain[SIDE_NEW]);
+    return shift_plus(part->clear[SIDE_BASE], part->clear[SIDE_NEW]);
 }
 
-// What plainly went the other way outside the part. If the function clearly changed as a whole,
+// What clearly went the other way outside the part. If the function clearly changed as a whole,
 // then that much of the part's change is real, whatever else moved.
 static struct shift opposite_offset(const struct part *part, const struct part *whole)
 {
     double sign = part->all.delta > 0 ? 1 : -1;
     enum side opposite = sign > 0 ? SIDE_BASE : SIDE_NEW;
-    struct shift outside = shift_minus(whole->plain[opposite], part->plain[opposite]);
-    struct shift net = plain_net(whole);
+    struct shift outside = shift_minus(whole->clear[opposite], part->clear[opposite]);
+    struct shift net = clear_net(whole);
     double real = shift_exceeds(net, CLEAR_T) && shift_exceeds(whole->all, OFFSET_T)
                       ? fmax(0, fmin(sign * net.delta, sign * whole->all.delta))
                       : 0;
@@ -75,9 +76,9 @@ static struct shift opposite_offset(const struct part *part, const struct part *
 }
 
 // Takes the slots of one function's own time.
-static void tally_function(const struct counts *counts, const struct features *features,
-                           const struct leaf_slot *first, const struct leaf_slot *end, double noise,
-                           struct tally *tallies)
+static void sum_function(const struct counts *counts, const struct features *features,
+                         const struct leaf_slot *first, const struct leaf_slot *end, double noise,
+                         struct feature_sum *sums)
 {
     double sampling = design_variance_factor(counts->design);
     struct part whole = {0};
@@ -85,36 +86,36 @@ static void tally_function(const struct counts *counts, const struct features *f
     for (const struct leaf_slot *at = first; at < end; at++) {
         const double *means = counts->slots.items[at->slot].means;
         struct shift shift = shift_of(means, means_are_one_sided(means) ? sampling : noise);
-        bool is_plain = shift_exceeds(shift, CLEAR_T);
-        part_add(&whole, shift, is_plain);
+        bool is_clear = shift_exceeds(shift, CLEAR_T);
+        part_add(&whole, shift, is_clear);
         for (size_t i = features->starts[at->slot]; i < features->starts[at->slot + 1]; i++) {
-            struct tally *tally = &tallies[features->members.items[i]];
-            if (!tally->is_touched)
+            struct feature_sum *sum = &sums[features->members.items[i]];
+            if (!sum->is_touched)
                 VEC_PUSH(&touched, features->members.items[i]);
-            tally->is_touched = true;
-            part_add(&tally->part, shift, is_plain);
-            means_add(tally->means, means);
+            sum->is_touched = true;
+            part_add(&sum->part, shift, is_clear);
+            means_add(sum->means, means);
         }
     }
     VEC_EACH (feature, &touched) {
-        struct tally *tally = &tallies[*feature];
-        double most = fabs(tally->part.all.delta);
-        add_offset(&tally->offsets[ALL_STACKS], shift_minus(whole.all, tally->part.all), most);
-        add_offset(&tally->offsets[PLAIN_STACKS],
-                   shift_minus(plain_net(&whole), plain_net(&tally->part)), most);
-        add_offset(&tally->offsets[OPPOSITE_STACKS], opposite_offset(&tally->part, &whole), most);
-        tally->part = (struct part){0};
-        tally->is_touched = false;
+        struct feature_sum *sum = &sums[*feature];
+        double most = fabs(sum->part.all.delta);
+        add_offset(&sum->offsets[ALL_STACKS], shift_minus(whole.all, sum->part.all), most);
+        add_offset(&sum->offsets[CLEAR_STACKS],
+                   shift_minus(clear_net(&whole), clear_net(&sum->part)), most);
+        add_offset(&sum->offsets[OPPOSITE_STACKS], opposite_offset(&sum->part, &whole), most);
+        sum->part = (struct part){0};
+        sum->is_touched = false;
     }
 }
 
-static double made_up_for(const struct tally *tally)
+static double made_up_for(const struct feature_sum *sum)
 {
-    double delta = means_delta(tally->means);
-    bool is_one_sided = means_are_one_sided(tally->means);
+    double delta = means_delta(sum->means);
+    bool is_one_sided = means_are_one_sided(sum->means);
     double enough = is_one_sided ? ONE_SIDED_SHARE : REROUTED_SHARE;
-    const struct shift *end = tally->offsets + (is_one_sided ? SIGHTINGS : OPPOSITE_STACKS);
-    for (const struct shift *offset = tally->offsets; offset < end; offset++)
+    const struct shift *end = sum->offsets + (is_one_sided ? OFFSET_KINDS : OPPOSITE_STACKS);
+    for (const struct shift *offset = sum->offsets; offset < end; offset++)
         if (delta != 0 && -offset->delta / delta >= enough && shift_exceeds(*offset, CLEAR_T))
             return fmin(fabs(offset->delta), fabs(delta));
     return 0;
@@ -130,15 +131,15 @@ void rerouting_find(const struct counts *counts, const struct features *features
     VEC_SORT_BY_KEY(&order);
 
     AUTO_FREE double *noise = features_noise(features, counts);
-    AUTO_FREE struct tally *tallies = NEW(struct tally, features->list.len);
+    AUTO_FREE struct feature_sum *sums = NEW(struct feature_sum, features->list.len);
     for (size_t first = 0, end = 0; first < order.len; first = end) {
         while (end < order.len && order.items[end].key == order.items[first].key)
             end++;
-        tally_function(counts, features, order.items + first, order.items + end,
-                       noise[order.items[first].key], tallies);
+        sum_function(counts, features, order.items + first, order.items + end,
+                     noise[order.items[first].key], sums);
     }
     for (size_t feature = 0; feature < features->list.len; feature++)
-        rerouted[feature] = made_up_for(&tallies[feature]);
+        rerouted[feature] = made_up_for(&sums[feature]);
     VEC_FREE(&order);
 }
 

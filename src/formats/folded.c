@@ -426,9 +426,9 @@ static struct error *reader_check_values(const struct reader *reader)
 static void reader_note_oddities(const struct reader *reader, struct warnings *warnings)
 {
     // Nothing tells "12" from what a cut left of "1200". Typed text often ends so, but is short.
-    enum { MOST_TYPED_LINES = 20 };
+    enum { MAX_TYPED_LINES = 20 };
     if (reader->lines.ends_mid_line && reader->last_stack_line == reader->lines.number &&
-        reader->stack_lines > MOST_TYPED_LINES)
+        reader->stack_lines > MAX_TYPED_LINES)
         warnings_add(warnings, WARNING_NOTE,
                      "line %" PRIu64 ": the text ends without a line feed; if it was cut there, "
                      "the last count may have lost digits",

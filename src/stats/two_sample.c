@@ -102,8 +102,8 @@ struct uncertainty welch_uncertainty(const double variances[SIDE_COUNT],
     // Satterthwaite's formula is too generous just when a small side looks quiet by chance. So the
     // more unequal the sides, the nearer it is held to the smaller one's own degrees of freedom,
     // which are always safe (Mickey and Brown, Annals of Mathematical Statistics 37, 1966).
-    double most_df = (fewest - 1) * (1 + fewest / counts[larger]);
-    return (struct uncertainty){variance, fmin(variance * variance / squares_per_df, most_df)};
+    double max_df = (fewest - 1) * (1 + fewest / counts[larger]);
+    return (struct uncertainty){variance, fmin(variance * variance / squares_per_df, max_df)};
 }
 
 static struct uncertainty paired_uncertainty(struct design design, const double *observations,

@@ -1,3 +1,4 @@
+// The part of the module cache that opens the files of processes which are still running.
 #include "symbols/module_cache.h"
 
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "cli/commands/command.h"
 #include "record/sampling/capabilities.h"
-#include "render/text/abilities.h"
+#include "render/text/capabilities.h"
 
 struct doctor_settings {
     bool wants_json;
@@ -41,15 +41,15 @@ static struct error *doctor_run(void *settings, struct invocation *invocation)
                          invocation->arguments.inputs.items[0]);
     CLEANUP(output_discard) struct output output = {0};
     TRY(invocation_open_output(invocation, NULL, &output));
-    CLEANUP(abilities_deinit) struct abilities abilities = {0};
-    abilities.sudo_helps = geteuid() != 0 && !is_in_container();
-    abilities.has_paranoia = read_paranoia(&abilities.paranoia);
+    CLEANUP(capability_report_deinit) struct capability_report report = {0};
+    report.sudo_helps = geteuid() != 0 && !is_in_container();
+    report.has_paranoia = read_paranoia(&report.paranoia);
     for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
-        VEC_PUSH(&abilities.list, {check->key, check->what, find_remedy(check)});
+        VEC_PUSH(&report.rows, {check->key, check->what, find_remedy(check)});
     if (((struct doctor_settings *)settings)->wants_json)
-        abilities_write_json(&abilities, &output);
+        capability_report_write_json(&report, &output);
     else
-        abilities_write_text(&abilities, output_use_colour(&output), &output);
+        capability_report_write_text(&report, output_use_colour(&output), &output);
     return output_commit(&output);
 }
 

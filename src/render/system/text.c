@@ -1,6 +1,6 @@
+// System metrics for a terminal: findings first, then the series, the recorder's cost and its log.
 #include "base/memory.h"
 #include "base/number.h"
-// System metrics for a terminal: findings first, then the series, the recorder's cost and its log.
 #include "render/system/finding_text.h"
 #include "render/system/write.h"
 #include "render/text/amount.h"

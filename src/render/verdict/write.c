@@ -154,7 +154,7 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
 
 // JSON.
 
-static void put_estimate_keys(struct json_writer *json, const struct estimate *estimate)
+static void put_amounts(struct json_writer *json, const struct estimate *estimate)
 {
     json_put_float(json, "base", estimate->before);
     json_put_float(json, "new", estimate->after);
@@ -163,6 +163,11 @@ static void put_estimate_keys(struct json_writer *json, const struct estimate *e
     json_put_float(json, NULL, estimate->low);
     json_put_float(json, NULL, estimate->high);
     json_end_array(json);
+}
+
+static void put_estimate_keys(struct json_writer *json, const struct estimate *estimate)
+{
+    put_amounts(json, estimate);
     json_put_float(json, "p", estimate->p);
     json_put_bool(json, "significant", estimate->is_significant);
     json_put_bool(json, "beyond_drift", estimate->is_significant && estimate->is_beyond_drift);
@@ -281,13 +286,7 @@ static void put_rounds(struct json_writer *json, const char *key, const struct e
 {
     json_begin_object(json, key);
     json_put_integer(json, "rounds", (int64_t)rounds);
-    json_put_float(json, "base", estimate->before);
-    json_put_float(json, "new", estimate->after);
-    json_put_float(json, "delta", estimate->delta);
-    json_begin_array(json, "ci");
-    json_put_float(json, NULL, estimate->low);
-    json_put_float(json, NULL, estimate->high);
-    json_end_array(json);
+    put_amounts(json, estimate);
     json_end_object(json);
 }
 
@@ -311,8 +310,7 @@ static void put_measures(struct json_writer *json, const struct verdict *verdict
         json_put_str(json, "unit", measure->kind.unit);
         json_put_text(json, "better", measure->kind.is_higher_better ? "higher" : "lower");
         put_estimate_keys(json, &measure->estimate);
-        put_run_counts(json, "outliers", measure->estimate.outliers);
-        put_run_counts(json, "high_runs", measure->estimate.high_runs);
+        put_outliers(json, &measure->estimate);
         json_end_object(json);
     }
     json_end_array(json);
@@ -372,10 +370,8 @@ static void put_details(struct json_writer *json, const struct verdict *verdict)
     json_put_integer(json, "features_tested", (int64_t)verdict->features_tested);
     json_put_float(json, "sample_weight", verdict->sample_weight);
     json_put_float(json, "speed_ratio", verdict->speed_ratio > 0 ? verdict->speed_ratio : NAN);
-    json_begin_object(json, "interrupt_share");
-    json_put_float(json, "base", verdict->interrupt_shares[SIDE_BASE]);
-    json_put_float(json, "new", verdict->interrupt_shares[SIDE_NEW]);
-    json_end_object(json);
+    put_sides(json, "interrupt_share", verdict->interrupt_shares[SIDE_BASE],
+              verdict->interrupt_shares[SIDE_NEW]);
     json_begin_object(json, "detectable");
     json_put_float(json, "typical", verdict->typical_min_detectable_effect);
     json_put_float(json, "noisiest", verdict->worst_min_detectable_effect);
