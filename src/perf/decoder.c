@@ -670,3 +670,8 @@ struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings)
     }
     return event_metrics_check(&decoder->sample_counter.metrics);
 }
+
+bool decoder_has_losses(const struct decoder *decoder)
+{
+    return decoder->lost_from_buffers || decoder->lost_by_events;
+}

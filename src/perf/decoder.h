@@ -123,3 +123,6 @@ void decoder_resolve(struct decoder *decoder);
 
 // Flushes and resolves for the last time. Fails if the filter left no event.
 MUST_CHECK struct error *decoder_finish(struct decoder *decoder, struct warnings *warnings);
+
+// Whether the kernel has reported lost samples so far.
+bool decoder_has_losses(const struct decoder *decoder);

@@ -370,6 +370,14 @@ static bool stacks_have_ended(void *state)
     return !source->request->target.is_machine && sampler_has_ended(&source->sampler);
 }
 
+static void add_unsampled_rows(struct stack_source *source, struct unsampled_time *time)
+{
+    VEC_EACH (row, &time->rows)
+        add_row(source, source->clock_event, *row, 0);
+    source->recording->outcome->has_unsampled_time |= time->rows.len > 0;
+    VEC_FREE(&time->rows);
+}
+
 static struct error *stacks_flush(void *state)
 {
     struct stack_source *source = state;
@@ -377,6 +385,10 @@ static struct error *stacks_flush(void *state)
     TRY(stacks_drain(source));
     decoder_resolve(source->decoder);
     off_cpu_flush(&source->off_cpu, source->decoded_ns);
+    if (source->clock_event != NO_ID) {
+        struct unsampled_time time = ledger_advance(&source->ledger);
+        add_unsampled_rows(source, &time);
+    }
     return NULL;
 }
 
@@ -457,11 +469,8 @@ static void add_unsampled_time(struct stack_source *source, uint64_t lost)
         totals.kernel_ns = outcome->command.kernel_ns;
     }
     struct unsampled_time time = ledger_close(&source->ledger, totals, source->end_ns);
-    VEC_EACH (row, &time.rows)
-        add_row(source, source->clock_event, *row, 0);
-    outcome->has_unsampled_time = time.rows.len;
     explain_unsampled_time(source, &time);
-    VEC_FREE(&time.rows);
+    add_unsampled_rows(source, &time);
 }
 
 // A busy recorder may stop sampling late, so what happened after the recording's end is dropped.

@@ -249,7 +249,8 @@ static double find_missing_ns(const struct cpu_ledger *ledger, struct cpu_totals
 {
     if (totals.exact_ns && (double)totals.counted_ns < 1.5 * (double)totals.exact_ns)
         return (double)(totals.exact_ns - ledger->sampled_ns);
-    double measured_ns = sums->by_kind_ns[GAP_MEASURED] - (double)ledger->overdrawn_ns;
+    double measured_ns =
+        sums->by_kind_ns[GAP_MEASURED] + (double)(ledger->advanced_ns - ledger->overdrawn_ns);
     double most_ns = measured_ns + 2 * sums->by_kind_ns[GAP_GUESSED] + (double)totals.lost_ns;
     return fmax(fmin((double)(totals.counted_ns - ledger->sampled_ns), most_ns), measured_ns) +
            sums->by_kind_ns[GAP_UNRECORDABLE];
@@ -279,8 +280,14 @@ static void find_scales(const struct gap_sums *sums, double missing_ns, double *
         scales[last] += missing_ns / sums->by_kind_ns[last];
 }
 
+// The kernel only estimates its own time, from the ticks of its clock.
+static double most_in_kernel_ns(int64_t stated_ns)
+{
+    return 1.5 * (double)stated_ns + 20 * MILLISECOND_NS;
+}
+
 // Of the time that looks like the kernel's, the share that is. Lost samples are not, and neither is
-// much more than the kernel states, which it only estimates from the ticks of its clock.
+// much more than the kernel states.
 static double share_in_kernel(const struct cpu_ledger *ledger, struct cpu_totals totals,
                               const double *scales)
 {
@@ -289,7 +296,7 @@ static double share_in_kernel(const struct cpu_ledger *ledger, struct cpu_totals
         sum_ns += gap->is_in_kernel ? (double)gap->cpu_ns * scales[gap->kind] : 0;
     double most_ns = sum_ns - (double)totals.lost_ns;
     if (totals.exact_ns)
-        most_ns = fmin(most_ns, 1.5 * (double)totals.kernel_ns + 20 * MILLISECOND_NS);
+        most_ns = fmin(most_ns, most_in_kernel_ns(totals.kernel_ns) - (double)ledger->advanced_ns);
     return most_ns > 0 ? most_ns / sum_ns : 0;
 }
 
@@ -321,6 +328,48 @@ static void pay(struct payer *payer, const struct gap *gap, double cpu_ns, int64
     }
 }
 
+static bool is_measured_in_kernel(const struct gap *gap)
+{
+    return gap->kind == GAP_MEASURED && gap->is_in_kernel;
+}
+
+// Whether the living processes may have spent that long in the kernel.
+static bool kernel_bears_out(const struct cpu_ledger *ledger, int64_t cpu_ns)
+{
+    int64_t stated_ns = 0;
+    VEC_EACH (thread, &ledger->threads) {
+        struct process_times times;
+        if (thread->tid == thread->pid && proc_read_times(thread->pid, &times))
+            stated_ns += times.kernel_ns;
+        if ((double)cpu_ns <= most_in_kernel_ns(stated_ns))
+            return true;
+    }
+    return false;
+}
+
+struct unsampled_time ledger_advance(struct cpu_ledger *ledger)
+{
+    struct unsampled_time result = {0};
+    int64_t sum_ns = ledger->advanced_ns;
+    VEC_EACH (gap, &ledger->gaps)
+        sum_ns += is_measured_in_kernel(gap) ? gap->cpu_ns : 0;
+    if (decoder_has_losses(ledger->decoder) ||
+        share_to_show(ledger, (double)(sum_ns - ledger->overdrawn_ns)) < 1 ||
+        !kernel_bears_out(ledger, sum_ns))
+        return result;
+    struct payer kernel = payer_of(ledger->profile, MARK_KERNEL, FRAME_KERNEL);
+    size_t kept = 0;
+    VEC_EACH (gap, &ledger->gaps) {
+        if (is_measured_in_kernel(gap))
+            pay(&kernel, gap, (double)gap->cpu_ns, ledger->period_ns, &result);
+        else
+            ledger->gaps.items[kept++] = *gap;
+    }
+    ledger->gaps.len = kept;
+    ledger->advanced_ns = sum_ns;
+    return result;
+}
+
 struct unsampled_time ledger_close(struct cpu_ledger *ledger, struct cpu_totals totals,
                                    int64_t end_ns)
 {
@@ -333,7 +382,7 @@ struct unsampled_time ledger_close(struct cpu_ledger *ledger, struct cpu_totals 
     if (shown == 0)
         return result;
     double scales[GAP_KIND_COUNT];
-    find_scales(&sums, missing_ns, scales);
+    find_scales(&sums, fmax(missing_ns - (double)ledger->advanced_ns, 0), scales);
     double in_kernel = share_in_kernel(ledger, totals, scales), most_unrecordable_ns = 0;
 
     struct profile *profile = ledger->profile;

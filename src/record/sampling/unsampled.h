@@ -62,6 +62,7 @@ struct cpu_ledger {
     VEC(struct gap) gaps;
     int64_t due_ns;                   // for the next look at who is due
     int64_t sampled_ns, overdrawn_ns; // of all threads; the second sums what they carried below 0
+    int64_t advanced_ns;              // in gaps that were handed out before the end
 };
 
 // Borrows the profile and its decoder.
@@ -94,6 +95,10 @@ struct unsampled_time {
     int64_t by_kind_ns[GAP_KIND_COUNT]; // under [unsampled]
     uint32_t unrecordable_name; // a string: the program of that kind that took the most, or 0
 };
+
+// Hands out the time in the kernel that has been measured so far, for a recording that is read
+// early or never ends. It waits while that may still prove to be rounding, or lost samples.
+struct unsampled_time ledger_advance(struct cpu_ledger *ledger);
 
 // Closes the accounts at `end_ns`, once everything is decoded. The caller frees the rows. There are
 // none if so little is missing that it is only the rounding of sampling.

@@ -7,7 +7,7 @@ import pytest
 
 import native
 from native import share
-from users import SMALL_SAMPLES
+from users import SMALL_SAMPLES, wait_until
 
 pytestmark = pytest.mark.recording
 
@@ -51,6 +51,17 @@ def test_kernel_time_goes_to_the_program_that_spent_it(user, workshop):
     assert_adds_up(user)
     assert cpu_ns(user, "--label", "comm=recorded") == pytest.approx(150e6, rel=0.2)
     assert share(user.stacks("--kernel", "--label", "comm=^dd$"), r"_\[k\];") > 0.7
+
+
+def test_kernel_time_is_saved_while_the_recording_goes_on(become):
+    user = become("ordinary")
+    copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M"]
+    with user.start_recorder(*SMALL_SAMPLES, *copy) as recorder:
+        wait_until(lambda: sum(user.scorch("fold", status=None).stacks.values()) > 200e6)
+        assert share(user.stacks("--kernel"), r"_\[k\];") > 0.7
+        recorder.terminate()
+        recorder.communicate(timeout=60)
+    assert_adds_up(user)
 
 
 def test_an_ordinary_program_shows_no_rounding(user, workshop):
