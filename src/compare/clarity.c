@@ -2,6 +2,7 @@
 
 #include "profile/profile.h"
 
+// A large change is clear once it is known to this share of its size. A rule of thumb.
 static const double SHARE_OF_CHANGE = 0.25;
 
 static double margin_of(const struct estimate *estimate)

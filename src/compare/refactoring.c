@@ -4,12 +4,16 @@
 #include "compare/attribution.h"
 #include "compare/renames.h"
 
-// These are rules of thumb (see compare.h).
+// These are rules of thumb (see compare.h). A part is most of an amount if it is this share of it.
 static const double MOSTLY = 0.75;
-static const double MINOR_CALL =
-    0.25; // of a function's largest: it would only add its host's noise
-enum { MAX_BYSTANDERS = 1 };
-enum { MAX_STEPS = 64 };
+
+// A call below this share of its function's largest is ignored: it would only add its host's noise.
+static const double MINOR_CALL = 0.25;
+
+enum {
+    MAX_BYSTANDERS = 1, // other clear changes under a host, beside the two that are to be joined
+    MAX_STEPS = 64,
+};
 
 static double sign_of(enum side side)
 {
