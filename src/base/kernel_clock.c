@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -33,7 +32,12 @@ int64_t kernel_clock_ns(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_offset);
+    return clock_read_ns(CLOCK_MONOTONIC) - offset_ns;
+}
+
+int64_t clock_read_ns(clockid_t clock)
+{
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * second_ns + now.tv_nsec - offset_ns;
+    clock_gettime(clock, &now);
+    return now.tv_sec * second_ns + now.tv_nsec;
 }

@@ -5,5 +5,9 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 int64_t kernel_clock_ns(void);
+
+// Any clock, as this process sees it.
+int64_t clock_read_ns(clockid_t clock);

@@ -11,13 +11,6 @@
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)
 
-static inline int64_t clock_read_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND_NS + now.tv_nsec;
-}
-
 static inline int64_t clock_now_ns(void)
 {
     return kernel_clock_ns();

@@ -12,25 +12,18 @@
 #include "base/number.h"
 #include "symbols/lines.h"
 
-static int64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return file_time_ns(now);
-}
-
 // By the clock that files' times follow.
 static int64_t time_of_mapping(const struct live_file *wanted)
 {
     int64_t age_ns = wanted->mapped_ns ? kernel_clock_ns() - wanted->mapped_ns : 0;
-    return now_ns(CLOCK_REALTIME) - age_ns;
+    return clock_read_ns(CLOCK_REALTIME) - age_ns;
 }
 
 // A time that is yet to come is from another machine's clock, and says nothing.
 static bool is_since_mapping(struct timespec time, const struct live_file *wanted)
 {
     int64_t time_ns = file_time_ns(time);
-    return time_ns > time_of_mapping(wanted) && time_ns <= now_ns(CLOCK_REALTIME);
+    return time_ns > time_of_mapping(wanted) && time_ns <= clock_read_ns(CLOCK_REALTIME);
 }
 
 // How a file was reached, which decides what shows that it is the one that was mapped.
@@ -127,7 +120,7 @@ static void note_validity(struct module_cache_entry *entry, const struct live_fi
     int64_t changed_ns = file_time_ns(status->st_ctim);
     entry->validity = (struct validity){wanted->device, wanted->inode, changed_ns,
                                         MIN(changed_ns, time_of_mapping(wanted) - SLACK_NS),
-                                        now_ns(CLOCK_REALTIME)};
+                                        clock_read_ns(CLOCK_REALTIME)};
     free(entry->live_path);
     entry->live_path = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
 }

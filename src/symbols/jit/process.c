@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/kernel_clock.h"
 #include "base/setting.h"
 #include "symbols/elf/file.h"
 #include "symbols/jit/formats.h"
@@ -55,13 +56,6 @@ struct jit_process {
     struct index site_index;
 };
 
-static int64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return file_time_ns(now);
-}
-
 // The first line of one of a process's files in /proc that starts with `prefix`.
 static bool read_line_of(uint32_t pid, const char *name, const char *prefix, struct buffer *text)
 {
@@ -104,7 +98,7 @@ static int64_t find_start(uint32_t pid)
     int64_t ticks;
     if (!number_parse_int(field, &ticks))
         return 0;
-    return now_ns(CLOCK_REALTIME) - now_ns(CLOCK_BOOTTIME) +
+    return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
            ticks * (1000000000 / sysconf(_SC_CLK_TCK));
 }
 
@@ -175,7 +169,7 @@ static bool is_older_than_program(const struct jit_process *process, const struc
         return file_is_older_than(status, process->exec_ns);
     int64_t started_ns = process->started_ns;
     if (process->exec_ns)
-        started_ns = now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC) + (int64_t)process->exec_ns;
+        started_ns = clock_read_ns(CLOCK_REALTIME) - kernel_clock_ns() + (int64_t)process->exec_ns;
     return file_time_ns(status->st_mtim) + TICK_NS < started_ns;
 }
 
@@ -194,8 +188,8 @@ static void narrow_times(struct jit_file *file, size_t first_new)
     struct stat status;
     if (fstat(file->fd, &status) < 0)
         return;
-    int64_t clock_ns = now_ns(CLOCK_MONOTONIC);
-    int64_t changed_ns = file_time_ns(status.st_mtim) - now_ns(CLOCK_REALTIME) + clock_ns;
+    int64_t clock_ns = kernel_clock_ns();
+    int64_t changed_ns = file_time_ns(status.st_mtim) - clock_read_ns(CLOCK_REALTIME) + clock_ns;
     // Some file systems keep only whole seconds.
     bool is_exact = status.st_mtim.tv_nsec && changed_ns > 0 && changed_ns <= clock_ns;
     for (size_t i = first_new; i < file->code.symbols.len; i++) {
@@ -232,7 +226,7 @@ static void read_new_part(struct jit_process *process, struct jit_file *file)
 
 static void read_file(struct jit_process *process, struct jit_file *file)
 {
-    uint64_t start_ns = process->is_live ? (uint64_t)now_ns(CLOCK_MONOTONIC) : UINT64_MAX;
+    uint64_t start_ns = process->is_live ? (uint64_t)kernel_clock_ns() : UINT64_MAX;
     struct stat status;
     open_file(process, file);
     if (file->fd >= 0 && fstat(file->fd, &status) == 0) {

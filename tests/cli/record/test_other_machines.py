@@ -185,10 +185,11 @@ def test_attaching_to_many_threads_fits_the_limit_on_files(machine, workshop):
 
 def run_unshared(user, *words):
     with user.start("unshare", *words) as process:
-        said = process.communicate(timeout=60)[1]
+        printed, said = process.communicate(timeout=60)
     if re.search("^(unshare|mount): ", said):
         pytest.skip(f"NOT TESTED: no namespace can be made here: {said}")
     assert process.returncode == 0, said
+    return printed
 
 
 @pytest.mark.parametrize("offset", [1000, -1])
@@ -200,6 +201,17 @@ def test_samples_are_within_the_run_in_a_time_namespace(become, workshop, offset
     assert user.stacks("--time", f"0s:{end_ms}ms", "--focus", "^work$") == user.stacks(
         "--focus", "^work$"
     )
+
+
+@pytest.mark.parametrize("offset, age", [(1000, "stale"), (-5, "fresh")])
+def test_a_perf_maps_age_is_right_in_a_time_namespace(become, offset, age):
+    native.need_architecture("x86_64")
+    user = become("root")
+    native.build(user.folder / "reuse", "reuse.c")
+    words = [user.scorch.binary, "record", "./reuse", age]
+    os.unlink(run_unshared(user, "--time", f"--monotonic={offset}", "--fork", *words).strip())
+    named = share(user.stacks(), ";first;")
+    assert named > 0.5 if age == "fresh" else named == 0
 
 
 def test_a_tracepoints_counts_are_added_up(become, workshop):
