@@ -61,6 +61,8 @@ def project(tmp_path_factory):
     (folder / "server").chmod(0o755)
     for name in ("app.js", "old.js", "new.js"):
         (folder / name).write_text("for (const end = Date.now() + 30; Date.now() < end; );\n")
+    for name in ("app.py", "old.py", "new.py"):
+        (folder / name).write_text("sum(n * n for n in range(300000))\n")
     (folder / "Makefile").write_text(MAKEFILE)
     git = ["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.org"]
     for words in ("init -b main", "add .", "-c commit.gpgsign=false commit -m Start"):
