@@ -191,9 +191,9 @@ def evaluate(bench: Bench, folder: Path) -> None:
     bench.figure(f"{CULPRIT} in unchanged runs, % of the total", 100 * before / (1 + before))
     bench.figure("the planted slowdown, % of the total", 100 * (after - before) / (1 + before))
     alarms = sum(is_alarm(draw(bench, rounds, False, rng)) for _ in range(NULL_DRAWS))
-    bench.figure("false alarms, % (the aim is at most 5)", 100 * alarms / NULL_DRAWS)
+    bench.figure("false alarms, %", 100 * alarms / NULL_DRAWS)
     hits = sum(names_culprit_first(draw(bench, rounds, True, rng)) for _ in range(PLANTED_DRAWS))
-    bench.figure("named first, % (the aim is at least 90)", 100 * hits / PLANTED_DRAWS)
+    bench.figure("named first, %", 100 * hits / PLANTED_DRAWS)
 
 
 def run(bench: Bench, name: str, loops: int) -> None:

@@ -115,7 +115,8 @@ static struct result run_experiment(const struct scenario *scenario)
         rounds[count++] = draw_round(scenario, has_duets);
         bool is_last = number == MAX_ROUNDS;
         double share = look_alpha_share(number, is_last);
-        if (is_last || (look_is_due(number) && judge(scenario, rounds, count, share, true).clear)) {
+        if (is_last ||
+            (look_is_due(number) && judge(scenario, rounds, count, share, true).clear > 0)) {
             struct result result = judge(scenario, rounds, count, share, false);
             result.rounds = number;
             return result;
