@@ -42,6 +42,19 @@ def show(user, *words, **env):
     return Path(f"/tmp/perf-{pid}.map"), options
 
 
+def stand_in(user, major, minor):
+    """It has V8's version where Node does, and exits with 3 if it is given options."""
+    source = user.folder / "node.c"
+    source.write_text(
+        "#include <stdlib.h>\n"
+        f"int _ZN2v88internal7Version6major_E = {major};\n"
+        f"int _ZN2v88internal7Version6minor_E = {minor};\n"
+        'int main(void) { return getenv("NODE_OPTIONS") ? 3 : 0; }\n'
+    )
+    (user.folder / "bin").mkdir()
+    return native.build(user.folder / "bin/node", str(source))
+
+
 def test_functions_have_their_true_shares_and_places(user):
     truth = json.loads(user.record_without_loss(*SMALL_SAMPLES, "node", "shop.js", 300).stdout)
     stacks = user.stacks("--focus", "^checkOut$")
@@ -112,18 +125,33 @@ def test_no_runtimes_sets_nothing(user):
     [(6, 8, True, False), (11, 3, False, True), (14, 6, True, True), (14, 6, False, False)],
 )
 def test_flags_go_only_to_a_node_that_can_take_them(user, major, minor, is_writable, is_asked):
-    """The stand-in has V8's version where the real one does."""
-    source = user.folder / "node.c"
-    source.write_text(
-        "#include <stdlib.h>\n"
-        f"int _ZN2v88internal7Version6major_E = {major};\n"
-        f"int _ZN2v88internal7Version6minor_E = {minor};\n"
-        'int main(void) { return getenv("NODE_OPTIONS") ? 3 : 0; }\n'
-    )
-    program = native.build(user.folder / "node", str(source))
+    program = stand_in(user, major, minor)
     script = f"cd {user.folder if is_writable else '/'} && {program}"
     result = user.record("sh", "-c", script, status=3 if is_asked else 0)
     assert ("JavaScript functions have no names" in result.stderr) != is_asked
+
+
+@pytest.mark.parametrize(
+    "major, line, status",
+    [
+        (14, "bin/node", 3),
+        (14, "cd / && $BIN/node", 0),
+        (14, "sh inner.sh", 0),
+        (6, '"$(dirname "$0")"/bin/node', 0),
+        (6, "PATH=$PWD/bin:$PATH; node", 0),
+        (6, "make", 0),
+    ],
+)
+def test_scripts_are_read_for_the_node_that_they_start(user, major, line, status):
+    program = stand_in(user, major, 8)
+    (user.folder / "start.sh").write_text(f"command -v node\n{line}")
+    (user.folder / "inner.sh").write_text(f"cd /usr\n{program}\n")
+    (user.folder / "Makefile").write_text("all:\n\tbin/node\n")
+    user.record("sh", "start.sh", status=status, env={"BIN": str(user.folder / "bin")})
+
+
+def test_a_command_without_node_gets_no_options(user):
+    assert b"NODE_OPTIONS" not in user.record("env").stdout
 
 
 def test_a_jitdump_gives_lines_within_a_function(user):

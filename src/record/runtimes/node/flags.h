@@ -2,11 +2,14 @@
 //
 // The variable can do harm. An old Node refuses to start with flags that it doesn't know, and
 // programs that embed Node complain of them. V8 aborts if it can't write its map. A newer V8 also
-// opens a log in the current folder, and failing that writes it to the standard output. So the
-// command's words and the Node on the PATH are looked at first, though never run.
+// opens a log in the current folder, and failing that writes it to the standard output.
+// NODE_OPTIONS allows no flag that moves this log, and V8 reads its flags before any preloaded
+// script could look around. So the variable is set only if a survey of the command finds a Node,
+// and no such danger.
 #pragma once
 
-#include "base/str.h"
+#include <stdbool.h>
+
 #include "record/runtimes/environment.h"
 
 // Node takes "_" for "-". This odd mix tells our flag from the same one that a script has given.
@@ -19,6 +22,3 @@ struct node_request {
 };
 
 struct node_request node_add_flags(char *const *command, struct environment *environment);
-
-// Whether a file has the name of Node's program or library, such as node20 or libnode.so.115.
-bool path_is_of_node(struct str path);

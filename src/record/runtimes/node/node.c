@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "record/runtimes/node/files.h"
 #include "record/runtimes/node/flags.h"
+#include "record/runtimes/node/survey.h"
 
 enum code_kind {
     CODE_UNASKED,
