@@ -13,6 +13,10 @@ static const double MAD_PER_DEVIATION = 0.6745;
 // false alarms. A few runs often lie close together by chance, so the fence is moved out further,
 // by a share of FEW_RUNS / n^2. Both were tuned on the simulations.
 static const double FENCE = 5, FEW_RUNS = 60;
+
+// The same for the gaps within pairs. A test of pairs takes all of its variance from those, so one
+// that is wrongly left out does more harm, above all at the small levels of tests that share alpha.
+static const double FEW_PAIRS = 150;
 enum { MIN_RUNS_FOR_OUTLIERS = 5 };
 
 // However steady the others are, a run within 2.5% of them is no outlier. A rule of thumb.
@@ -44,7 +48,7 @@ static double median_of(const double *numbers, size_t count)
 }
 
 // Subtracts the median from the numbers, and returns how far from it the fence is.
-static double centre(double *numbers, size_t count, double resolution)
+static double centre(double *numbers, size_t count, double few, double resolution)
 {
     double median = median_of(numbers, count);
     AUTO_FREE double *sizes = NEW(double, count);
@@ -53,7 +57,7 @@ static double centre(double *numbers, size_t count, double resolution)
     if (count < MIN_RUNS_FOR_OUTLIERS)
         return INFINITY;
     double deviation = median_of(sizes, count) / MAD_PER_DEVIATION;
-    return FENCE * (1 + FEW_RUNS / (double)(count * count)) *
+    return FENCE * (1 + few / (double)(count * count)) *
            fmax(deviation, fmax(resolution, MIN_DEVIATION));
 }
 
@@ -70,13 +74,13 @@ static void measure_distances(struct design design, const double *observations, 
         gaps[pair] = logs[design.base_runs + pair] - logs[pair];
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         size_t first = first_run(design, side), count = runs_in_use(design, side);
-        double fence = centre(logs + first, count, resolution);
+        double fence = centre(logs + first, count, FEW_RUNS, resolution);
         for (size_t run = first; run < first + count; run++)
             distances[run] = logs[run] / fence;
     }
     if (!design.pairs)
         return;
-    double fence = centre(gaps, design.pairs, resolution);
+    double fence = centre(gaps, design.pairs, FEW_PAIRS, resolution);
     for (size_t pair = 0; pair < design.pairs; pair++) {
         size_t partner = design.base_runs + pair;
         size_t run = fabs(logs[partner]) > fabs(logs[pair]) ? partner : pair;

@@ -237,7 +237,23 @@ static void a_third_of_slow_runs_is_not_taken_for_outliers(void **state)
     assert_true(is_within(few.name, "gate passed", simulate_verdicts(&few, 1, 1).passed, 0, 0));
 }
 
-enum { VARIANTS = 9, VARIANT_TRIALS = 120 };
+// Nine gaps lie close together by chance. Without the tenth, p would be small enough for a false
+// alarm even among 200 benchmarks.
+static void an_ordinary_pair_is_not_left_out_for_going_against_the_rest(void **state)
+{
+    static const double gaps[] = {1.2, 1.5, 1.6, 1.8, 2, 2, 2.2, 2.4, 2.7, -3.5};
+    enum { PAIRS = COUNT_OF(gaps) };
+    double lengths[2 * PAIRS];
+    for (size_t pair = 0; pair < PAIRS; pair++) {
+        lengths[pair] = 100 + (double)pair;
+        lengths[PAIRS + pair] = lengths[pair] * (1 + gaps[pair] / 100);
+    }
+    bool is_used[2 * PAIRS];
+    struct design design = {PAIRS, COUNT_OF(lengths), PAIRS};
+    assert_true(ratio_estimate(design, lengths, 1e-6, is_used).estimate.p > 0.01);
+}
+
+enum { VARIANTS = 9, LINEUP_TRIALS = 120, CLOSE_LINEUP_TRIALS = 1200 };
 
 struct lineup_rates {
     double false_alarms; // in any of the unchanged variants
@@ -245,11 +261,12 @@ struct lineup_rates {
 };
 
 // All variants are compared with the same base runs. The last one's first function has `growth`.
-static struct lineup_rates simulate_lineups(const struct scenario *scenario, double growth)
+static struct lineup_rates simulate_lineups(const struct scenario *scenario, double growth,
+                                            unsigned trials)
 {
     struct lineup_rates rates = {0};
     struct design design = design_of(scenario);
-    unsigned trials = (growth == 1 ? VARIANT_TRIALS : VARIANT_TRIALS / 6) * effort;
+    trials *= effort;
     uint64_t seeds = 0;
     for (unsigned trial = 0; trial < trials; trial++) {
         uint64_t base_seed = splitmix64(&seeds);
@@ -278,22 +295,22 @@ static struct lineup_rates simulate_lineups(const struct scenario *scenario, dou
     return rates;
 }
 
-// With normal noise, nearly all of alpha is spent, so the bound allows two standard errors.
+// With normal noise most of alpha is spent, and it takes many trials to show that no more is.
 static void many_variants_share_the_chance_of_a_false_alarm(void **state)
 {
-    double most = 0.05 + 2 * sqrt(0.05 * 0.95 / (VARIANT_TRIALS * effort));
     struct scenario many = {"9 variants", {10, 10}, {0.02, 0.02}, true, .variants = VARIANTS};
-    assert_true(
-        is_within(many.name, "false alarms", simulate_lineups(&many, 1).false_alarms, 0, most));
-    assert_true(is_within(many.name, "cause named", simulate_lineups(&many, 2).found, 0.9, 1));
+    assert_true(is_within(many.name, "false alarms",
+                          simulate_lineups(&many, 1, CLOSE_LINEUP_TRIALS).false_alarms, 0, 0.05));
+    assert_true(is_within(many.name, "cause named",
+                          simulate_lineups(&many, 2, LINEUP_TRIALS / 6).found, 0.9, 1));
     struct scenario unkind = {
         "9 with stalls and tails", {10, 10}, {0.03, 0.03}, true, true, .stalls = 0.1,
         .variants = VARIANTS};
-    assert_true(
-        is_within(unkind.name, "false alarms", simulate_lineups(&unkind, 1).false_alarms, 0, most));
+    assert_true(is_within(unkind.name, "false alarms",
+                          simulate_lineups(&unkind, 1, LINEUP_TRIALS).false_alarms, 0, 0.05));
     struct scenario unshared = {"9 that don't share", {10, 10}, {0.02, 0.02}, true};
     assert_true(is_within(unshared.name, "false alarms",
-                          simulate_lineups(&unshared, 1).false_alarms, 0.15, 1));
+                          simulate_lineups(&unshared, 1, LINEUP_TRIALS).false_alarms, 0.15, 1));
 }
 
 int main(int argc, char **argv)
@@ -307,6 +324,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(stalls_hide_neither_a_change_nor_its_cause),
         cmocka_unit_test(a_cause_is_named_on_a_noisier_side),
         cmocka_unit_test(a_third_of_slow_runs_is_not_taken_for_outliers),
+        cmocka_unit_test(an_ordinary_pair_is_not_left_out_for_going_against_the_rest),
         cmocka_unit_test(many_variants_share_the_chance_of_a_false_alarm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
