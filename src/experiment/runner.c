@@ -231,12 +231,18 @@ static struct error *check_leftovers(const struct record_outcome *outcome, bool 
 
 static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
 {
-    TRY(prepare(runner, request.place.variant - 1));
+    if (!runner->options->server.load)
+        TRY(prepare(runner, request.place.variant - 1));
     // A warm-up is recorded too, which brings the files with its symbols into the page cache.
     bool is_warmup = !request.path;
     AUTO_FREE char *discarded = memory_printf("%s/warm-up", runner->temp_dir);
     if (is_warmup)
         request.path = discarded;
+    CLEANUP(shell_call_deinit) struct shell_call wary = {0};
+    if (is_warmup && request.described) { // which it is if a shell runs it
+        shell_call_init_wary(&wary, text);
+        request.program = wary.words;
+    }
     AUTO_FREE char *shown = secrets_masked(text);
     AUTO_FREE char *name = memory_printf("'%s'", shown);
     CLEANUP(context_deinit) struct context context = context_fork(runner->context);

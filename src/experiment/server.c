@@ -15,6 +15,7 @@
 #include "record/process/shell.h"
 #include "record/process/supervisor.h"
 #include "record/recording_file.h"
+#include "record/runtimes/runtimes.h"
 #include "text/secrets.h"
 
 // These are rules of thumb. A server is idle while no thread of it is ready to run, and it uses
@@ -32,16 +33,29 @@ struct server_run {
     struct runner *runner;
     const struct server_options *options;
     const char *name;
-    struct supervisor server, load;
-    int output_fd; // the server's; 0 if there is none yet
+    struct supervisor preparation, server, load;
+    struct runtimes *runtimes; // that asked the server for perf maps, and will remove them; or NULL
+    int output_fd;             // the server's; 0 if there is none yet
     id_list pids;
     int64_t start_cpu_ns, cpu_ns;
 };
 
+static void show_to_runtimes(const struct server_run *run)
+{
+    CLEANUP(id_list_deinit) id_list pids = {0};
+    if (run->runtimes && run->server.pid)
+        supervisor_list(&run->server, &pids);
+    VEC_EACH (pid, &pids)
+        runtimes_preview_process(run->runtimes, *pid);
+}
+
 static void server_run_deinit(struct server_run *run)
 {
     supervisor_close(&run->load);
+    show_to_runtimes(run);
     supervisor_close(&run->server);
+    supervisor_close(&run->preparation);
+    runtimes_free(run->runtimes);
     if (run->output_fd)
         close(run->output_fd);
     VEC_FREE(&run->pids);
@@ -86,6 +100,7 @@ static struct error *wait_while_starting(struct server_run *run, int fd, int64_t
         {fd, POLLIN}, {run->server.fd, POLLIN}, {run->runner->signals.fd, POLLIN}};
     int64_t left_ms = (until_ns - clock_now_ns()) / MILLISECOND_NS + 1;
     poll(fds, COUNT_OF(fds), (int)MIN(MAX(left_ms, 0), INT32_MAX));
+    show_to_runtimes(run);
     return check_server(run, 0, "before its load began");
 }
 
@@ -98,8 +113,9 @@ static struct error *open_client(const struct server_run *run, const char *text,
         return error_from_errno("%s: can't write", runner->temp_dir);
     CLEANUP(shell_call_deinit) struct shell_call shell;
     shell_call_init(&shell, text);
-    return supervisor_open(client, shell.words, runner->streams, &runner->signals.old_mask,
-                           ENDS_WITH_FIRST);
+    return supervisor_open(
+        client, &(struct supervised){shell.words, runner->streams, &runner->signals.old_mask,
+                                     .shares_terminal = client == &run->preparation});
 }
 
 static struct error *blame_client(enum setting setting, const char *text,
@@ -108,6 +124,20 @@ static struct error *blame_client(enum setting setting, const char *text,
     AUTO_FREE char *shown = secrets_masked(text);
     AUTO_FREE char *name = memory_printf("%s: '%s'", setting_name(setting), shown);
     return command_failure(name, end);
+}
+
+// What it leaves running, such as a database, lasts until the server has been stopped.
+static struct error *prepare(struct server_run *run, const char *text)
+{
+    TRY(open_client(run, text, &run->preparation));
+    supervisor_start(&run->preparation);
+    for (bool has_ended = false; !has_ended;) {
+        struct pollfd fds[] = {{run->preparation.fd, POLLIN}, {run->runner->signals.fd, POLLIN}};
+        poll(fds, COUNT_OF(fds), -1);
+        has_ended = supervisor_await(&run->preparation, 0);
+        TRY(runner_check_signals(run->runner));
+    }
+    return blame_client(SETTING_PREPARE, text, &run->preparation.end);
 }
 
 static struct error *probe_until(struct server_run *run, int64_t deadline_ns, bool *is_ready)
@@ -238,7 +268,7 @@ static struct error *finish_load(void *untyped, struct profile *profile)
     return NULL;
 }
 
-static struct error *start_server(struct server_run *run, char *const *program)
+static struct error *start_server(struct server_run *run, const struct record_request *request)
 {
     const struct runner *runner = run->runner;
     AUTO_FREE char *path = memory_printf("%s/server-output", runner->temp_dir);
@@ -246,9 +276,15 @@ static struct error *start_server(struct server_run *run, char *const *program)
     if (fd < 0)
         return error_from_errno("%s: can't open", path);
     run->output_fd = fd;
-    TRY(supervisor_open(&run->server, program,
-                        (struct child_streams){runner->streams.input, fd, fd},
-                        &runner->signals.old_mask, ENDS_WITH_LAST));
+    CLEANUP(environment_deinit) struct environment environment = {0};
+    run->runtimes = record_request_has_runtimes(request) ? runtimes_new(NULL, NULL) : NULL;
+    runtimes_prepare(run->runtimes, request->program, &environment);
+    struct supervised server = {request->program,
+                                {runner->streams.input, fd, fd},
+                                &runner->signals.old_mask,
+                                ENDS_WITH_LAST,
+                                environment_entries(&environment)};
+    TRY(supervisor_open(&run->server, &server));
     supervisor_start(&run->server);
     return await_readiness(run);
 }
@@ -263,7 +299,10 @@ struct error *server_record(struct runner *runner, struct record_request request
     AUTO_FREE char *ready = lineup_fill(common->lineup, variant, common->server.ready);
     struct server_options options = {load, ready, common->server.ready_timeout_ns};
     CLEANUP(server_run_deinit) struct server_run run = {runner, &options, name};
-    TRY(start_server(&run, request.program));
+    AUTO_FREE char *preparation = lineup_fill(common->lineup, variant, common->prepare);
+    if (preparation)
+        TRY(prepare(&run, preparation));
+    TRY(start_server(&run, &request));
     if (!run.pids.len) // which the recorder would take for its own command
         return check_server(&run, DEATH_NOTICE_MS, "before its load began")
                    ?: error_new("the server %s has no process to record", name);

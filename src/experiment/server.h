@@ -20,7 +20,8 @@ struct server_options {
 
 struct runner;
 
-// Records the request's program, which errors call `name`. The runner must capture output. Errors
-// are as for runner_record, and the runner's output is then that of the command at fault.
+// Prepares the run, and records the request's program, which errors call `name`. The runner must
+// capture output. Errors are as for runner_record, and the runner's output is then that of the
+// command at fault.
 MUST_CHECK struct error *server_record(struct runner *runner, struct record_request request,
                                        const char *name, struct context *context);

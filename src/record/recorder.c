@@ -395,13 +395,10 @@ static void wait_and_react(struct recorder *recorder)
     }
 }
 
-static struct runtimes *open_runtimes(struct recording *recording)
+bool record_request_has_runtimes(const struct record_request *request)
 {
-    const struct record_options *options = recording->request->options;
-    bool has_stacks = recording->request->path && (record_options_choice(options) & COLLECT_STACKS);
-    return has_stacks && !options->omits_runtimes
-               ? runtimes_new(&recording->profile, &recording->context->warnings)
-               : NULL;
+    return request->path && (record_options_choice(request->options) & COLLECT_STACKS) &&
+           !request->options->omits_runtimes;
 }
 
 static struct error *hold_command(struct recorder *recorder)
@@ -458,7 +455,8 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     if (getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
         return error_from_errno("can't find the limit on open files");
     profile_init(&recorder.recording.profile, &PROFILE_NEEDS_EVERYTHING);
-    recorder.recording.runtimes = open_runtimes(&recorder.recording);
+    if (record_request_has_runtimes(request))
+        recorder.recording.runtimes = runtimes_new(&recorder.recording.profile, &context->warnings);
 
     struct error *err = file_shortage_add_remedy(record(&recorder, file_limit.rlim_max));
     outcome->command = recorder.child.exit_info;

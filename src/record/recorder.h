@@ -78,6 +78,9 @@ struct record_request {
     void *arg;
 };
 
+// Whether its recording is to have the frames of interpreters and virtual machines.
+bool record_request_has_runtimes(const struct record_request *request);
+
 struct record_outcome {
     // Set after an error too. Its status is 0 if there was no command, or if the duration ended it.
     struct child_exit command;

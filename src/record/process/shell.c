@@ -113,6 +113,8 @@ bool shell_command_needs_shell(const struct shell_command *command)
 // so it would keep `yes | head && work` from its work.
 #define USE_PIPEFAIL "set -o pipefail; "
 
+#define CHECK_STARTS "trap 'case $? in 126) exit 126;; 127) exit 127;; esac' ERR; "
+
 static char *find_bash(void)
 {
     static char *const paths[] = {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
@@ -122,7 +124,7 @@ static char *find_bash(void)
     return NULL;
 }
 
-void shell_call_init(struct shell_call *call, const char *text)
+static void init_call(struct shell_call *call, const char *checks, const char *text)
 {
     char *bash = find_bash(), *own = (char *)text;
     if (!bash) {
@@ -132,10 +134,20 @@ void shell_call_init(struct shell_call *call, const char *text)
     CLEANUP(shell_command_deinit) struct shell_command command = {0};
     shell_command_parse(&command, text);
     bool can_use_pipefail = command.has_pipeline && !command.goes_on_after_pipeline;
-    char *script = memory_printf("%s%s%s", can_use_pipefail ? USE_PIPEFAIL : "",
+    char *script = memory_printf("%s%s%s%s", checks, can_use_pipefail ? USE_PIPEFAIL : "",
                                  command.has_pipeline ? CHECK_PIPELINES : "", text);
     // In its POSIX mode, bash reads no start-up file.
     *call = (struct shell_call){{bash, "--posix", "-c", script}, {bash, "-c", own}, script};
+}
+
+void shell_call_init(struct shell_call *call, const char *text)
+{
+    init_call(call, "", text);
+}
+
+void shell_call_init_wary(struct shell_call *call, const char *text)
+{
+    init_call(call, strpbrk(text, ";\n") ? CHECK_STARTS : "", text);
 }
 
 void shell_call_deinit(struct shell_call *call)

@@ -36,6 +36,10 @@ struct shell_call {
 
 // Borrows `text`.
 void shell_call_init(struct shell_call *call, const char *text);
+
+// The same, but bash also ends at a command that it can't find or run, as in `./missing; work`,
+// unless the text tests for that. It may take one more process, so it is not for measured runs.
+void shell_call_init_wary(struct shell_call *call, const char *text);
 void shell_call_deinit(struct shell_call *call);
 
 // Adds words that end with NULL, so that a shell reads each of them as it is.

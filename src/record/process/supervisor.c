@@ -100,24 +100,24 @@ static void take_streams(struct child_streams streams, int owner_fd)
             close((int)*fd);
 }
 
-static _Noreturn void run_program(char *const *program, const sigset_t *signal_mask)
+static _Noreturn void run_program(const struct supervised *program, pid_t group)
 {
-    setpgid(0, 0);                    // so that a script's `kill 0` spares the supervisor
+    setpgid(0, group);                // so that a script's `kill 0` spares the supervisor
     prctl(PR_SET_PDEATHSIG, SIGTERM); // in case that is killed all the same
-    sigprocmask(SIG_SETMASK, signal_mask, NULL);
-    execvp(program[0], program);
+    sigprocmask(SIG_SETMASK, program->signal_mask, NULL);
+    execvpe(program->words[0], program->words, program->environment ?: environ);
     int cause = errno;
-    dprintf(STDERR_FILENO, "can't run '%s': %s\n", program[0], strerror(cause));
+    dprintf(STDERR_FILENO, "can't run '%s': %s\n", program->words[0], strerror(cause));
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-static _Noreturn void supervise(struct charge charge, char *const *program,
-                                const sigset_t *signal_mask)
+static _Noreturn void supervise(struct charge charge, const struct supervised *program)
 {
     sigset_t set;
     sigfillset(&set);
     sigprocmask(SIG_SETMASK, &set, NULL);
-    setsid();
+    pid_t group = program->shares_terminal ? getpgrp() : 0;
+    (void)(program->shares_terminal ? setpgid(0, 0) : setsid());
     prctl(PR_SET_NAME, "supervisor"); // so that killing its owner by name spares it
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigemptyset(&set);
@@ -130,7 +130,7 @@ static _Noreturn void supervise(struct charge charge, char *const *program,
     if (charge.first < 0)
         _exit(0);
     if (!charge.first)
-        run_program(program, signal_mask);
+        run_program(program, group);
 
     struct pollfd fds[] = {{charge.owner_fd, POLLIN}, {charge.children_fd, POLLIN}};
     while (!fds[0].revents) {
@@ -143,22 +143,20 @@ static _Noreturn void supervise(struct charge charge, char *const *program,
 
 // In the owner's process.
 
-struct error *supervisor_open(struct supervisor *supervisor, char *const *program,
-                              struct child_streams streams, const sigset_t *signal_mask,
-                              enum program_end end)
+struct error *supervisor_open(struct supervisor *supervisor, const struct supervised *program)
 {
     if (!proc_has_own_ids())
         return error_new("/proc doesn't show this container's processes, so those of '%s' can't "
                          "be followed",
-                         program[0]);
+                         program->words[0]);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_from_errno("can't start a process");
     (void)signal(SIGCHLD, SIG_DFL); // while that is ignored, a child leaves no status
     pid_t pid = fork();
     if (!pid) {
-        take_streams(streams, ends[1]);
-        supervise((struct charge){.owner_fd = ends[1], .end = end}, program, signal_mask);
+        take_streams(program->streams, ends[1]);
+        supervise((struct charge){.owner_fd = ends[1], .end = program->end}, program);
     }
     struct error *err = pid < 0 ? error_from_errno("can't start a process") : NULL;
     close(ends[1]);

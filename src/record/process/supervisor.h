@@ -1,12 +1,13 @@
 // Runs a program so that neither it nor anything that it starts can outlive this process.
 //
 // A process that is killed can't tidy up, so the program's parent is a small process of its own,
-// the *supervisor*. It has a session to itself, where no signal for this process's group reaches
-// it, and it is a subreaper (see prctl(2)), so even a daemon remains its descendant. It holds one
-// end of a socket. When the other end closes, for whatever reason, it ends all its descendants.
+// the *supervisor*. It has a process group to itself, where no signal for this process's group
+// reaches it, and it is a subreaper (see prctl(2)), so even a daemon remains its descendant. It
+// holds one end of a socket. When the other end closes, for whatever reason, it ends all its
+// descendants.
 //
 //     CLEANUP(supervisor_close) struct supervisor supervisor = {0};
-//     TRY(supervisor_open(&supervisor, program, streams, &mask, ENDS_WITH_FIRST));
+//     TRY(supervisor_open(&supervisor, &(struct supervised){words, streams, &mask}));
 //     supervisor_start(&supervisor);
 //     if (supervisor_await(&supervisor, timeout_ms)) ... supervisor.end.status ...
 #pragma once
@@ -24,11 +25,18 @@ struct supervisor {
     struct child_exit end; // its status, signal and wall time
 };
 
-// Forks, so no other thread may be running. `program` ends with NULL, and is looked for on PATH. It
-// will start with `signal_mask`, and needs all three streams.
-MUST_CHECK struct error *supervisor_open(struct supervisor *supervisor, char *const *program,
-                                         struct child_streams streams, const sigset_t *signal_mask,
-                                         enum program_end end);
+struct supervised {
+    char *const *words;           // they end with NULL, and the first is looked for on PATH
+    struct child_streams streams; // all three are needed
+    const sigset_t *signal_mask;
+    enum program_end end;
+    char **environment;   // NULL for this process's
+    bool shares_terminal; // it stays in this process's group and session, so that sudo can ask
+};
+
+// Forks, so no other thread may be running.
+MUST_CHECK struct error *supervisor_open(struct supervisor *supervisor,
+                                         const struct supervised *program);
 void supervisor_start(struct supervisor *supervisor);
 
 // Returns whether the program has ended, after waiting for that at most so long.

@@ -1,5 +1,7 @@
 #include "record/runtimes/runtimes.h"
 
+#include <inttypes.h>
+
 #include "base/memory.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
@@ -63,6 +65,24 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
     for (size_t i = 0; i < RUNTIME_COUNT; i++)
         if (table[i]->prepare)
             table[i]->prepare(runtimes->states[i], environment);
+}
+
+void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/maps", pid);
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    if (!runtimes || !proc_read(path, &maps))
+        return;
+    for (struct str rest = buffer_str(&maps); rest.len;) {
+        struct mmap_record mapping = {0};
+        if (!proc_parse_mapping(str_take_until(&rest, '\n'), &mapping) || !mapping.is_code)
+            continue;
+        mapping.pid = pid;
+        mapping.path = mapping.path.len ? mapping.path : STR("//anon");
+        for (size_t i = 0; i < RUNTIME_COUNT; i++)
+            if (table[i]->prepare && table[i]->preview_mapping)
+                table[i]->preview_mapping(runtimes->states[i], &mapping);
+    }
 }
 
 static bool preview_record(struct runtimes *runtimes, const struct event_table *events,

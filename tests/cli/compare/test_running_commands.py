@@ -223,3 +223,10 @@ def test_a_failed_run_s_output_loses_the_command_s_secrets(scorch, write, is_pre
     result = scorch("ab", *args, status=2)
     assert "bad arguments: *** https://me:***@host/" in result.stderr
     assert "made-up" not in result.stderr
+
+
+def test_the_warm_up_finds_a_missing_command_whose_status_is_ignored(become):
+    scorch = become("ordinary").scorch
+    message = scorch.error("ab", "--runs", 1, "true", "./missing; true")
+    assert "./missing: No such file" in message and "failed with status 127" in message
+    scorch("ab", "--runs", 1, "false; true", "./missing || true; true")

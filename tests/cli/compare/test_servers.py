@@ -78,6 +78,7 @@ def test_without_a_probe_the_load_waits_until_the_server_is_idle(ordinary):
         (LOAD, "./missing", ["can't run './missing'", "status 127 before its load"]),
         ((*READY, *LOAD), "../server serve crash", ["out of widgets\n", "(Killed) under load"]),
         (("--load", "echo oops; exit 4"), "../server serve", ["oops\n", "4' failed with status 4"]),
+        (("--prepare", "echo no; exit 5", *LOAD), "true", ["no\n", "5' failed with status 5"]),
         (("--ready", "./missing", *LOAD), "../server serve", ["--ready: './missing' failed"]),
         (
             ("--ready", "echo $$ >> pids; echo refused; sleep 99", "--ready-timeout", "2s", *LOAD),
@@ -110,6 +111,21 @@ def test_nothing_outlives_ab(ordinary, number, manner, stage):
         os.killpg(ab.pid, number)
         assert ab.wait(60) == (-number if number == signal.SIGKILL else 2)
         wait_until(lambda: not survivors(ordinary), 30 if number == signal.SIGKILL else 0)
+
+
+def test_a_preparation_does_not_outlive_ab(ordinary):
+    hang = "setsid sleep 99 & echo $! >> pids; echo $$ >> pids; wait"
+    with ordinary.start(ordinary.scorch.binary, "ab", *LOAD, "--prepare", hang, "a", "b") as ab:
+        wait_until(lambda: len(survivors(ordinary)) == 2)
+        ab.kill()
+        wait_until(lambda: not survivors(ordinary))
+
+
+def test_what_a_preparation_starts_lasts_for_its_run(ordinary):
+    prepare = ("--prepare", "sleep 99 & echo $! >> pids; echo $! > helper")
+    load = ("--load", "kill -0 $(cat helper) && ../server ask 10")
+    ordinary.scorch("ab", *ONCE, *prepare, *READY, *load, *["../server serve"] * 2)
+    assert len(started(ordinary)) == 4 and not survivors(ordinary)
 
 
 @pytest.mark.parametrize(

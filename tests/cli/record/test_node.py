@@ -159,3 +159,27 @@ def test_a_jitdump_gives_lines_within_a_function(user):
     stacks = user.stacks("--by", "line", "--focus", "^price")
     assert share(stacks, r";price \([^;]*shop.js:13\);") > 0.5
     assert list(user.folder.glob("jit-*.dump"))
+
+
+SERVER = """
+const fs = require("fs");
+function handle() {
+  for (const start = process.cpuUsage(); process.cpuUsage(start).user < 1e5; )
+    for (let i = 0; i < 1e6; i++) Math.sqrt(i);
+  fs.writeFileSync("done", "");
+}
+process.on("SIGUSR2", handle);
+setInterval(() => {}, 1e6);
+fs.writeFileSync("pid", `${process.pid}`);
+"""
+
+
+def test_a_server_that_ab_starts_has_names_and_leaves_no_files(user):
+    (user.folder / "server.js").write_text(SERVER)
+    load = "kill -USR2 $(cat pid); until test -e done; do sleep 0.02; done"
+    steps = ("--prepare", "rm -f pid done", "--ready", "test -s pid", "--load", load)
+    once = ("--warmup", 0, "--runs", 1, "--keep", "runs")
+    user.scorch("ab", *once, *steps, *["node server.js"] * 2)
+    assert share(user.stacks("runs/base", "runs/new"), "handle") > 0.5
+    assert not Path(f"/tmp/perf-{(user.folder / 'pid').read_text()}.map").exists()
+    assert not list(user.folder.glob("*.log"))
