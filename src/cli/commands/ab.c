@@ -105,15 +105,16 @@ static struct error *run_rounds(struct experiment *experiment, struct warnings *
         return err;
     error_free(err);
     unsigned done = experiment->rounds_done;
+    const char *kind = experiment->variants.len == SIDE_COUNT ? "pair" : "round";
     if (!done)
-        return error_new("interrupted before the first pair of runs was done");
+        return error_new("interrupted before the first %s of runs was done", kind);
     if (experiment->plan->rounds)
-        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing %u pair%s of the %u asked for",
-                     experiment->counted_rounds, number_plural(experiment->counted_rounds),
+        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing %u %s%s of the %u asked for",
+                     experiment->counted_rounds, kind, number_plural(experiment->counted_rounds),
                      experiment->plan->rounds);
     else
-        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing the %u pair%s so far", done,
-                     number_plural(done));
+        warnings_add(warnings, WARNING_LOSS, "interrupted: comparing the %u %s%s so far", done,
+                     kind, number_plural(done));
     return NULL;
 }
 

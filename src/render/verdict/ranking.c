@@ -114,6 +114,33 @@ static bool is_for_base(enum column column)
     return column == NAME || column == AMOUNT || column == COMMAND;
 }
 
+// The outcome may rest on something other than the row's figures, and must then say on what.
+static void add_outcome(const struct prose *prose, const struct row *row)
+{
+    const struct verdict *verdict = row->verdict;
+    enum outcome outcome = verdict->outcome;
+    buffer_add_text(prose->out, outcome ? outcome_words[outcome] : "no change found");
+    if ((outcome != OUTCOME_SLOWER && outcome != OUTCOME_FASTER) ||
+        verdict_counts(verdict, &row->yardstick.estimate))
+        return;
+    buffer_add_text(prose->out, " in ");
+    const struct tested_measure *changed = NULL;
+    size_t count = 0;
+    VEC_EACH (measure, &verdict->measures)
+        if (verdict_counts(verdict, &measure->estimate) && !count++)
+            changed = measure;
+    if (count > 1)
+        buffer_printf(prose->out, "%zu measures", count);
+    else if (changed)
+        prose_quote(prose, changed->kind.name);
+    else if (verdict_counts(verdict, verdict_wall(verdict)))
+        buffer_add_text(prose->out, resource_names[RESOURCE_WALL]);
+    else if (verdict_counts(verdict, &verdict->total))
+        prose_quote(prose, str_of(verdict->set->metric));
+    else
+        buffer_add_text(prose->out, "part");
+}
+
 static void add_cell(const struct prose *prose, const struct ranking *ranking,
                      const struct row *row, enum column column)
 {
@@ -138,8 +165,7 @@ static void add_cell(const struct prose *prose, const struct ranking *ranking,
         buffer_add_text(out, " to ");
         amount_print_change(out, estimate->high / fabs(estimate->before));
     } else if (column == OUTCOME) {
-        buffer_add_text(out,
-                        verdict->outcome ? outcome_words[verdict->outcome] : "no change found");
+        add_outcome(prose, row);
     } else if (column == GATE) {
         buffer_add_text(out, gate_result_words[verdict->gate->result]);
     } else if (column == CAUSE && verdict->changes.len) {
@@ -152,8 +178,8 @@ static void add_cell(const struct prose *prose, const struct ranking *ranking,
 static bool needs_details(const struct verdict *verdict)
 {
     return verdict->outcome != OUTCOME_UNCHANGED || verdict->set->left_out.len ||
-           verdict->unmatched_measures.len || verdict->length == LENGTH_SUSPECT ||
-           verdict->total.high_runs[SIDE_NEW] || verdict_wall(verdict)->high_runs[SIDE_NEW] ||
+           verdict->unmatched_measures.len || verdict->total.high_runs[SIDE_NEW] ||
+           verdict_wall(verdict)->high_runs[SIDE_NEW] ||
            verdict_counts(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]) ||
            (verdict->gate && verdict->gate->result != GATE_PASS);
 }

@@ -130,3 +130,10 @@ def test_a_mistake_is_found_before_anything_runs(scorch, write, args, expected):
     write("input.txt", "text")
     assert expected in scorch.error("ab", *args)
     assert not (scorch.cwd / "ran").exists()
+
+
+def test_a_row_says_what_changed_if_its_own_figures_dont(ordinary):
+    measures = ("--measure", r"rate=rate (\d+)", "--measure", r"p99=p99 (\d+)", "--alpha", 0.0001)
+    args = ("--warmup", 0, "--runs", 6, *measures, "-L", "n", "20,10,40", "echo rate 5 p99 {n}")
+    lines = ordinary.scorch("ab", *args).lines
+    assert " faster in p99 " in lines[2] and " slower in p99 " in lines[3]
