@@ -69,15 +69,18 @@ static bool is_total_known(const struct verdict *verdict, const struct estimate 
            (chief->is_significant || !is_borderline(&verdict->total));
 }
 
+// A blind gate stays undecided however many runs there are, so only its checks are waited for.
 static bool is_gate_clear(const struct gate *gate)
 {
+    bool all_pass = true;
     for (size_t i = 0; i < gate->check_count; i++) {
         const struct gate_check *check = &gate->checks[i];
         struct estimate cost = check->measure ? measure_cost(check->measure) : *check->estimate;
         if (check->result == GATE_FAIL && 100 * cost.low > check->limit_percent * cost.before)
             return true;
+        all_pass &= check->result == GATE_PASS;
     }
-    return gate->result == GATE_PASS;
+    return all_pass;
 }
 
 bool verdict_is_clear(const struct verdict *verdict, double precision)

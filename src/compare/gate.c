@@ -112,11 +112,14 @@ struct error *gate_decide(struct verdict *verdict, const struct gate_limits *lim
         if (!limit.is_set || !estimate)
             continue;
         enum gate_result result = judge(verdict, estimate, limit.percent);
+        if (result == GATE_PASS && !limits->own[subject].is_set && verdict_may_be_blind(verdict))
+            continue;
         gate->checks[gate->check_count++] =
             (struct gate_check){subject, limit.percent, estimate, result};
         gate->result = MAX(gate->result, result);
     }
-    if (!gate->check_count)
-        gate->result = GATE_UNDECIDED;
+    gate->is_blind = limits->time.is_set && verdict_may_be_blind(verdict);
+    if (!gate->check_count || gate->is_blind)
+        gate->result = MAX(gate->result, GATE_UNDECIDED);
     return NULL;
 }

@@ -46,6 +46,7 @@ struct gate {
     enum gate_result result;
     struct gate_check *checks; // in the verdict's arena
     size_t check_count;
+    bool is_blind; // time has a limit but says nothing in these runs, so the gate can't pass
 };
 
 // The name of what it checks, as a limit would give it.

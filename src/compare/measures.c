@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "compare/totals.h"
+#include "text/secrets.h"
 
 // Runs take the same time if the sides' medians, and half of all runs, are within this share of the
 // overall median. A timer's length is a round number, to which starting and stopping add at most
@@ -45,14 +46,19 @@ static double median_of(double *numbers, size_t count)
     return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
+// What a timer may go by. The second stands for the CPU time of a thread, and the third is that of
+// all threads, which a busy machine disturbs least.
+enum timer_clock { BY_WALL, BY_WALL_WITHOUT_QUEUEING, BY_CPU };
+
 // Returns the time that all runs took, give or take `share`, or else 0.
-static double steady_length_ns(const struct run_set *set, bool with_queueing, double share)
+static double steady_length_ns(const struct run_set *set, enum timer_clock clock, double share)
 {
     struct design design = set->design;
     AUTO_FREE double *times = NEW(double, design.runs);
     for (size_t run = 0; run < design.runs; run++) {
         const struct run_summary *summary = &set->runs.items[run].summary;
-        times[run] = summary->resources[RESOURCE_WALL] - (with_queueing ? 0 : summary->queue_ns);
+        times[run] = summary->resources[clock == BY_CPU ? RESOURCE_CPU : RESOURCE_WALL] -
+                     (clock == BY_WALL_WITHOUT_QUEUEING ? summary->queue_ns : 0);
     }
     double base = median_of(times, design.base_runs);
     double new = median_of(times + design.base_runs, design_side_runs(design, SIDE_NEW));
@@ -74,12 +80,12 @@ static bool is_round(double length_ns)
     return fmod(length_ns, step) <= ROUND_SHARE * length_ns + ROUND_SLACK_NS;
 }
 
-// A timer may go by the clock, or by the CPU time that the run has had.
+// CPU time is also steady for a set amount of work whose rate changes, so only a round one counts.
 static bool takes_same_time(const struct run_set *set, double share, bool must_be_round)
 {
-    for (int with_queueing = 0; with_queueing <= 1; with_queueing++) {
-        double length_ns = steady_length_ns(set, with_queueing, share);
-        if (must_be_round ? is_round(length_ns) : length_ns > 0)
+    for (enum timer_clock clock = BY_WALL; clock <= BY_CPU; clock++) {
+        double length_ns = steady_length_ns(set, clock, share);
+        if (must_be_round ? is_round(length_ns) : length_ns > 0 && clock != BY_CPU)
             return true;
     }
     return false;
@@ -107,6 +113,20 @@ static bool has_live_benchmark(const struct verdict *verdict)
     return false;
 }
 
+// A program that stops by itself must watch the clock, or else set a timer. A timer leaves no
+// samples, but it is punctual, and is set to one significant digit and a tenth of a second or more.
+static bool has_sign_of_timer(const struct run_set *set)
+{
+    static const char *const clocks[] = {"clock_gettime", "gettimeofday", "vdso"};
+    for (uint32_t name = 0; name < stack_dict_name_count(&set->dict); name++)
+        for (size_t i = 0; i < COUNT_OF(clocks); i++)
+            if (str_find(stack_dict_name(&set->dict, name), clocks[i]))
+                return true;
+    double length_ns = steady_length_ns(set, BY_WALL, ROUND_SHARE);
+    return length_ns >= 2 * MIN_LENGTH_NS &&
+           fmod(length_ns, pow(10, floor(log10(length_ns)))) <= ROUND_SLACK_NS;
+}
+
 // An ordinary program can happen to take a round time. One that also prints something else each
 // time is most likely telling how far it got.
 static enum run_length find_length(const struct verdict *verdict)
@@ -128,8 +148,9 @@ static enum run_length find_length(const struct verdict *verdict)
         return LENGTH_FIXED;
     if (verdict->has_too_few_runs || !are_busy || !takes_same_time(set, ROUND_SHARE, true))
         return LENGTH_FREE;
-    return verdict->measures.len || 2 * new_outputs >= set->runs.len ? LENGTH_FIXED
-                                                                     : LENGTH_SUSPECT;
+    if (verdict->measures.len || 2 * new_outputs >= set->runs.len)
+        return LENGTH_FIXED;
+    return has_sign_of_timer(set) ? LENGTH_SUSPECT : LENGTH_FREE;
 }
 
 struct error *measures_gather(struct verdict *verdict)
@@ -205,6 +226,33 @@ void measures_test(struct verdict *verdict, double level)
     VEC_EACH (measure, &verdict->measures)
         measure->estimate =
             test_measure(verdict->set->design, measure, level / (double)verdict->measures.len);
+}
+
+void measures_mask_commands(struct verdict *verdict)
+{
+    VEC(struct str *) names = {0};
+    CLEANUP(buffer_deinit) struct buffer all = {0};
+    measure_list *lists[] = {&verdict->measures, &verdict->unmatched_measures};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_EACH (measure, lists[i])
+            if (measure->kind.is_command) {
+                VEC_PUSH(&names, &measure->kind.name);
+                buffer_printf(&all, "%s\n", measure->kind.name.ptr);
+            }
+    CLEANUP(intern_deinit) struct intern_table taken = {0};
+    for (size_t i = 0, start = 0; i < names.len; i++) {
+        struct str name = *names.items[i];
+        CLEANUP(buffer_deinit) struct buffer others = {0}, masked = {0};
+        buffer_add(&others, str_first(buffer_str(&all), start));
+        start += strlen(name.ptr) + 1;
+        buffer_add(&others, str_skip(buffer_str(&all), start));
+        secrets_mask_compared(&masked, name, buffer_str(&others));
+        if (intern_find(&taken, buffer_str(&masked)) != NO_ID)
+            buffer_printf(&masked, " #%zu", i + 1);
+        intern_add(&taken, buffer_str(&masked));
+        *names.items[i] = arena_copy(&verdict->arena, buffer_str(&masked));
+    }
+    VEC_FREE(&names);
 }
 
 bool measure_is_benchmark_speed(const struct tested_measure *measure)

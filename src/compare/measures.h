@@ -15,6 +15,9 @@ MUST_CHECK struct error *measures_gather(struct verdict *verdict);
 // Shares `level` equally among the measures.
 void measures_test(struct verdict *verdict, double level);
 
+// Masks the names that are command lines, for publication. Limits can then no longer find them.
+void measures_mask_commands(struct verdict *verdict);
+
 // Whether it tells how long one unit of a benchmark's work takes, or how many fit in a second.
 bool measure_is_benchmark_speed(const struct tested_measure *measure);
 

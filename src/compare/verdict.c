@@ -129,9 +129,8 @@ void verdict_decide(struct verdict *verdict)
 {
     enum outcome outcome =
         verdict_rests_on_measures(verdict) ? OUTCOME_UNCHANGED : outcome_of_time(verdict);
-    bool is_open =
-        outcome == OUTCOME_INCONCLUSIVE || verdict->has_too_few_runs ||
-        (verdict->length == LENGTH_FIXED && !verdict->measures.len && !verdict->is_normalized);
+    bool is_open = outcome == OUTCOME_INCONCLUSIVE || verdict->has_too_few_runs ||
+                   verdict_may_be_blind(verdict);
     outcome = outcome == OUTCOME_INCONCLUSIVE ? OUTCOME_UNCHANGED : outcome;
     VEC_EACH (measure, &verdict->measures) {
         struct estimate cost = measure_cost(measure);

@@ -52,7 +52,8 @@ typedef VEC(struct tested_measure) measure_list;
 // The measure's estimate, turned so that a rise is for the worse. The base is never negative.
 struct estimate measure_cost(const struct tested_measure *measure);
 
-// Whether runs stop when their work is done, or after a set time. See measures.h.
+// Whether runs stop when their work is done, or after a set time. See measures.h. Where that is
+// only suspected, a change in their time counts, but the lack of one proves nothing.
 enum run_length { LENGTH_FREE, LENGTH_SUSPECT, LENGTH_FIXED };
 
 struct hotelling_test {
@@ -128,6 +129,12 @@ bool verdict_counts(const struct verdict *verdict, const struct estimate *estima
 static inline bool verdict_rests_on_measures(const struct verdict *verdict)
 {
     return verdict->length == LENGTH_FIXED && verdict->measures.len;
+}
+
+// Whether a slowdown of the whole program could leave no trace in the runs.
+static inline bool verdict_may_be_blind(const struct verdict *verdict)
+{
+    return verdict->length != LENGTH_FREE && !verdict->measures.len && !verdict->is_normalized;
 }
 
 // The wall time as far as it tells of speed, which it doesn't where runs have a fixed length. It is

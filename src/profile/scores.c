@@ -54,8 +54,8 @@ void profile_set_scores(struct profile *profile, const struct scores *scores)
         buffer_printf(&text, " %s %s", *kind->unit.ptr ? kind->unit.ptr : NO_WORD,
                       kind->is_higher_better ? "higher" : "lower");
         if (kind->is_benchmark)
-            buffer_printf(&text, " benchmark%s%s", kind->function.len ? " " : "",
-                          kind->function.ptr);
+            buffer_printf(&text, " %s%s%s", kind->is_command ? "command" : "benchmark",
+                          kind->function.len ? " " : "", kind->function.ptr);
         profile_set_text_metadata(profile, buffer_str(&key), buffer_str(&text));
     }
 }
@@ -70,7 +70,9 @@ void profile_get_scores(const struct profile *profile, struct scores *scores)
         struct measure_kind kind = {str_skip(key, strlen(META_MEASURE)), str_take_word(&rest)};
         kind.unit.len = str_is(kind.unit, NO_WORD) ? 0 : kind.unit.len;
         kind.is_higher_better = str_is(str_take_word(&rest), "higher");
-        kind.is_benchmark = str_is(str_take_word(&rest), "benchmark");
+        struct str origin = str_take_word(&rest);
+        kind.is_command = str_is(origin, "command");
+        kind.is_benchmark = kind.is_command || str_is(origin, "benchmark");
         kind.function = str_take_word(&rest);
         for (double value; number_parse_float(str_take_until(&values, ','), &value);)
             scores_add(scores, kind, value);

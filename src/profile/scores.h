@@ -21,6 +21,7 @@ struct measure_kind {
     struct str function; // one word: what a benchmark's function is called; may be empty
     bool is_higher_better;
     bool is_benchmark; // a suite's, which repeats it for as long as it sees fit
+    bool is_command;   // a benchmark that is named by its command line, which may hold secrets
 };
 
 // Whether `name` is the measure's own, or its function's.

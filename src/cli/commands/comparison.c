@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "compare/gate.h"
+#include "compare/measures.h"
 #include "experiment/lineup.h"
 #include "render/system/finding_text.h"
 #include "render/verdict/prose.h"
@@ -318,6 +319,8 @@ static struct error *compare_variant(const struct verdict_settings *settings,
         TRY(error_at("--fail-above", gate_decide(verdict, &options->limits, &comparison->gate)));
         verdict->gate = &comparison->gate;
     }
+    if (is_for_publication(options, invocation))
+        measures_mask_commands(verdict);
     if (texts)
         name_commands(comparison, (const char *[]){texts[0], texts[variant]},
                       is_for_publication(options, invocation));

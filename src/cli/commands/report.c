@@ -2,6 +2,7 @@
 
 #include "cli/commands/comparison.h"
 #include "cli/options/record.h"
+#include "compare/measures.h"
 
 struct report_settings {
     struct report_options report;
@@ -56,6 +57,7 @@ static struct error *report_on_sides(const struct report_settings *settings,
     bool is_tested = has_anything_to_test(&runs.set);
     if (is_tested)
         TRY(compare_runs(&runs.set, &settings->compare, &verdict));
+    measures_mask_commands(&verdict);
     return report_deliver(&inputs, is_tested ? &verdict : NULL, &settings->report, &settings->load,
                           invocation);
 }

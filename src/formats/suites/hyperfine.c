@@ -29,6 +29,11 @@ static void read_result(struct json_reader *json, struct scores *scores)
         else if (str_is(key, "exit_codes"))
             check_exit_codes(json);
     }
+    // Two commands may differ only in a secret, and their times must not be pooled.
+    for (size_t length = command.len, copy = 2; scores_find(scores, buffer_str(&command)); copy++) {
+        command.len = length;
+        buffer_printf(&command, " #%zu", copy);
+    }
     VEC_EACH (time, &times)
         scores_add(scores, benchmark_time(buffer_str(&command), STR("")), *time * 1e9);
 }
@@ -42,7 +47,8 @@ static void read_json(struct json_reader *json, struct scores *scores)
                 read_result(json, &commands);
     VEC_EACH (command, &commands.list) {
         struct measure_kind kind = command->kind;
-        kind.name = commands.list.len == 1 ? STR("time") : kind.name;
+        kind.is_command = commands.list.len > 1;
+        kind.name = kind.is_command ? kind.name : STR("time");
         VEC_EACH (time_ns, &command->repeats)
             scores_add(scores, kind, *time_ns);
     }

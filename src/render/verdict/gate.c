@@ -59,8 +59,12 @@ void prose_gate_reasons(const struct prose *prose)
     }
     if (count > MAX_REASONS)
         buffer_printf(prose->out, "; and likewise %zu more", count - MAX_REASONS);
-    if (!gate->check_count && prose->verdict->length == LENGTH_FIXED)
-        buffer_add_text(prose->out, "the runs have a fixed length, and no measure");
+    if (gate->is_blind && gate->result == GATE_UNDECIDED)
+        buffer_printf(prose->out, "%s%s", count ? "; " : "",
+                      prose->verdict->length == LENGTH_FIXED
+                          ? "the runs have a fixed length, and no measure"
+                          : "the runs may have a fixed length; if they don't, name what to limit, "
+                            "as in wall=10");
     else if (!gate->check_count)
         buffer_add_text(prose->out, "the runs have nothing that the limit applies to");
 }

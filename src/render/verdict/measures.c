@@ -109,7 +109,8 @@ bool prose_fixed_length(const struct prose *prose)
         buffer_add_text(prose->out, "inconclusive: the runs have a fixed length, so their time "
                                     "can't say which is faster");
     else
-        buffer_add_text(prose->out, "both take the same time, but that may be a fixed length");
+        buffer_add_text(prose->out,
+                        "inconclusive: both take the same time, but that may be a fixed length");
     return true;
 }
 

@@ -400,7 +400,7 @@ static void add_doubt(const struct prose *prose)
     const struct verdict *verdict = prose->verdict;
     const struct estimate *wall = verdict_wall(verdict);
     if (!wall->is_significant && !verdict->total.is_significant && !verdict->changes.len) {
-        if (verdict->length != LENGTH_FIXED || !prose_fixed_length(prose))
+        if (!verdict_may_be_blind(verdict) || !prose_fixed_length(prose))
             buffer_add_text(prose->out,
                             "inconclusive: the profiles differ, but in no single stack");
         return;

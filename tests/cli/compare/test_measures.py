@@ -140,6 +140,26 @@ def test_names_stay_text(scorch, write, tmp_path):
     assert comparison["measures"][0]["runs"]["new"] == pytest.approx([2000, 2010, 2020, 2030, 2040])
 
 
+def test_hyperfines_commands_are_masked_for_publication(scorch, write, tmp_path):
+    commands = ["db login sesame fast", "db login sesame slow", "db --token=a1", "db --token=b2"]
+    for name, scale in (("old", 1), ("new", 2)):
+        results = [
+            {"command": command, "times": [scale * place + run / 100 for run in range(5)]}
+            for place, command in enumerate(commands, 1)
+        ]
+        write(name, json.dumps({"results": results}))
+    sides = ("old", "--vs", "new")
+    bases = [measure["base"] for measure in scorch.json("compare", *sides)["measures"]]
+    assert bases == pytest.approx([1.02e9, 2.02e9, 3.02e9, 4.02e9])
+    result = scorch("compare", "--markdown", "--fail-above", f"{commands[1]}=5", *sides, status=1)
+    assert "*** fast" in result.text and "*** slow" in result.text
+    assert "sesame" not in result.text + result.stderr
+    for command in ("compare", "report"):
+        scorch(command, *sides, "-o", "page.html")
+        data = str(report_data.read((tmp_path / "page.html").read_bytes()))
+        assert "*** slow" in data and "sesame" not in data
+
+
 # The real programs.
 
 
@@ -252,6 +272,15 @@ def test_a_fixed_length_without_a_measure_is_never_no_change(become, timed):
         text = scorch(*args, *rest).text
         assert text.startswith("inconclusive: the runs have a fixed length"), text
         assert "The gate is undecided" in text and "--measure" in text
+
+
+def test_a_silent_program_with_a_timer_passes_only_a_named_limit(become):
+    scorch = become("ordinary").scorch
+    args = ("ab", "--alpha", 0.0001, *QUICK, 7, "--keep", "runs", *["../recorded work 300"] * 2)
+    verdict = scorch.json(*args, "--fail-above", 50, "--fail-above", "peak_memory=500")
+    assert (verdict["verdict"], verdict["gate"]["result"]) == ("inconclusive", "undecided")
+    text = scorch("compare", "--alpha", 0.0001, "--fail-above", "wall=50", "runs").text
+    assert text.startswith("inconclusive: both take the same time") and "The gate passes" in text
 
 
 def echo(text):
