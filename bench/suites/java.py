@@ -29,7 +29,7 @@ def run(bench: Bench) -> None:
     stacks = measure(bench, "javac", javac, "-J")
     for name, found in stacks.items():
         whole = 100 - percent(found, *MARKS)
-        bench.figure(f"{name}: % of stacks that are whole (aim: 97)", whole)
+        bench.figure(f"{name}: % of stacks that are whole", whole)
     stacks = measure(bench, "a program of known cost", shop, "")
     for name, found in stacks.items():
         orders = {stack: cost for stack, cost in found.items() if "Shop.checkOut" in stack}
@@ -56,7 +56,7 @@ def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[st
     under_jfr = Command("JFR", [words[0], jfr, *words[1:]]).run().cpu
     print(f"\n{title}, {median(plain):.2f} s of CPU under plain recording")
     print("  each pair's ratio:", *(f"{ratio:.3f}" for ratio in ratios))
-    bench.figure("scorch: % more CPU (aim: 5)", 100 * (median(ratios) - 1))
+    bench.figure("scorch: % more CPU", 100 * (median(ratios) - 1))
     bench.figure("JFR: % more CPU, with its start", 100 * (under_jfr / median(plain) - 1))
     return {"scorch": stacks, "JFR": fold(bench, flight)}
 

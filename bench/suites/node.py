@@ -41,7 +41,7 @@ def known_cost(bench: Bench) -> None:
         truth = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
         stacks = {stack: cost for stack, cost in fold(bench, result).items() if "checkOut" in stack}
         error = percent(stacks, ";price") - 100 * truth["price"] / sum(truth.values())
-        bench.figure(f"{name}: points by which a share is wrong (aim: 3)", abs(error))
+        bench.figure(f"{name}: points by which a share is wrong", abs(error))
 
 
 def real_program(bench: Bench, words: list[Word]) -> None:
@@ -56,10 +56,10 @@ def real_program(bench: Bench, words: list[Word]) -> None:
         full.append(sum(stacks.values()) / 1e9)
         peer.append(Command("--cpu-prof", with_cpu_prof(bench, words)).run().cpu)
     print(f"\neslint, {min(plain):.2f} s of CPU under plain recording")
-    bench.figure("scorch: % slower than that (aim: 5)", 100 * (min(full) / min(plain) - 1))
+    bench.figure("scorch: % slower than that", 100 * (min(full) / min(plain) - 1))
     bench.figure("--cpu-prof: % slower than that", 100 * (min(peer) / min(plain) - 1))
     rootless = {stack for stack in stacks if re.match(r"[^;]*;\[(broken|truncated)\]", stack)}
     rooted = 100 - 100 * sum(stacks[stack] for stack in rootless) / sum(stacks.values())
-    bench.figure("scorch: % of stacks that reach their root (aim: 97)", rooted)
+    bench.figure("scorch: % of stacks that reach their root", rooted)
     bench.figure("scorch: % with a gap", percent(stacks, "[broken]", "[truncated]"))
     bench.figure("scorch: % with an ambiguous frame", percent(stacks, "[ambiguous"))

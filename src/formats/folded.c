@@ -461,14 +461,17 @@ static struct error *folded_read(struct input *input, const struct read_options 
     return text_lines_finish(&reader.lines, profile, reader.stack_lines > 0, &context->warnings);
 }
 
+// Prose has semicolons too, but with a space after each, and with several words between them.
 static bool has_joined_frames(struct str text)
 {
-    const char *joint = str_find_char(text, ';');
-    for (; joint && joint + 1 < str_end(text);
-         joint = str_find_char(str_between(joint + 1, str_end(text)), ';'))
-        if (joint[1] != ' ') // which would be prose
+    bool has_joint = false, has_phrase = false;
+    while (text.len) {
+        has_phrase |= str_find_char(str_trim(str_take_until(&text, ';')), ' ') != NULL;
+        if (text.len && text.ptr[0] != ' ')
             return true;
-    return false;
+        has_joint |= text.len > 0;
+    }
+    return has_joint && !has_phrase;
 }
 
 // Such as "main", "shard 7" or "work (shop.py:3)", and unlike "pid:" or "the request took".

@@ -12,8 +12,8 @@
 enum {
     // A sample takes its full room in the ring, however little of a stack there is to copy.
     SAMPLES_IN_RING = 128,
-    LEAST_STACK_COPY = 32 << 10,
-    USUAL_RING = SAMPLES_IN_RING * LEAST_STACK_COPY,
+    MIN_STACK_COPY = 32 << 10,
+    USUAL_RING = SAMPLES_IN_RING * MIN_STACK_COPY,
     // How long a ring must last with the largest copies. It was enough beside 100 busy threads on
     // each CPU.
     AFFORDABLE_MS = 60,
@@ -94,7 +94,7 @@ static struct perf_event_attr sampling_attr(const struct planning *planning, uin
         attr.sample_type |= PERF_SAMPLE_REGS_USER;
     if (unwinds) {
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
-        attr.sample_stack_user = options->stack_copy_size ?: LEAST_STACK_COPY;
+        attr.sample_stack_user = options->stack_copy_size ?: MIN_STACK_COPY;
     }
     return attr;
 }
@@ -268,7 +268,7 @@ size_t plan_ring_size(const struct sampling_plan *plan, size_t cpu_count)
     uint32_t stack_size = VEC_LAST(&plan->events).attr.sample_stack_user;
     size_t size = stack_size ? USUAL_RING : SMALL_RING;
     if (plan->has_switch_stacks || plan->frequency > 2 * DEFAULT_FREQUENCY ||
-        stack_size > LEAST_STACK_COPY)
+        stack_size > MIN_STACK_COPY)
         size *= BUSY_FACTOR;
     while (size > SMALL_RING && size * cpu_count > ALL_RINGS)
         size /= 2;

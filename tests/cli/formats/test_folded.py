@@ -22,6 +22,7 @@ import pytest
         (f"main{5:30}\n", "main 5\n"),
         ("thread 1 main: a;b 5\n", "thread 1 main: a;b 5\n"),
         ("a;  1\n", "a;  1\n"),
+        ("main; a 3\n", "main; a 3\n"),
         ("a 0\nb 1\n", "b 1\n"),
         (" 3\na 1\n", "[no frames] 3\na 1\n"),
     ],

@@ -42,11 +42,11 @@ static void *tell_id(void *id)
 // those that are taken, until the command's first processes have a clear run.
 static bool pass_taken_ids(void)
 {
-    enum { CLEAR_RUN = 300, MOST_THREADS = 5000 };
+    enum { CLEAR_RUN = 300, MAX_THREADS = 5000 };
     CLEANUP(id_list_deinit) id_list taken = {0};
     list_taken_ids(&taken);
     bool is_clear = !taken.len;
-    for (int i = 0; !is_clear && i < MOST_THREADS; i++) {
+    for (int i = 0; !is_clear && i < MAX_THREADS; i++) {
         uint32_t last;
         pthread_t thread;
         if (pthread_create(&thread, NULL, tell_id, &last) || pthread_join(thread, NULL))
