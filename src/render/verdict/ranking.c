@@ -120,8 +120,10 @@ static void add_outcome(const struct prose *prose, const struct row *row)
     const struct verdict *verdict = row->verdict;
     enum outcome outcome = verdict->outcome;
     buffer_add_text(prose->out, outcome ? outcome_words[outcome] : "no change found");
-    if ((outcome != OUTCOME_SLOWER && outcome != OUTCOME_FASTER) ||
-        verdict_counts(verdict, &row->yardstick.estimate))
+    const struct estimate *shown = &row->yardstick.estimate;
+    bool agrees =
+        (shown->low > 0 || shown->high < 0) && (row->worsening > 0) == (outcome == OUTCOME_SLOWER);
+    if (agrees || (outcome != OUTCOME_SLOWER && outcome != OUTCOME_FASTER))
         return;
     buffer_add_text(prose->out, " in ");
     const struct tested_measure *changed = NULL;

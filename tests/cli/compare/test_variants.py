@@ -50,8 +50,8 @@ def test_variants_are_ranked_and_the_kept_runs_give_the_same(ordinary, builds):
     assert [change["name"] for change in between["changes"]] == ["parse"]
 
     lines = scorch("compare", *gate, "-o", "a.svg", "runs", status=1).lines
-    assert re.fullmatch(r"new2 +[\d.]+ ms +-[\d.]+% .* faster +pass +parse", lines[1])
-    assert re.fullmatch(r"new +[\d.]+ ms +\+[\d.]+% .* slower +fail +parse", lines[4])
+    assert re.fullmatch(r"new2 +[\d.]+ ms +-[\d.]+% .* faster( in cpu)? +pass +parse", lines[1])
+    assert re.fullmatch(r"new +[\d.]+ ms +\+[\d.]+% .* slower( in cpu)? +fail +parse", lines[4])
     assert lines[lines.index("== new2 against base ==") + 2].startswith("new2 is ")
     for file, name in {"a.svg": "heavy", "a-new2.svg": "light", "a-new3.svg": "copy"}.items():
         assert f"usual→{name}" in (ordinary.folder / file).read_text()
