@@ -37,18 +37,13 @@ static void dotnet_prepare(void *state, struct environment *environment)
     dotnet->has_asked = true;
 }
 
-static bool has_own_setting(uint32_t pid)
+// A process that is gone had no time to want a map. One that may not be read is another user's.
+static bool has_our_setting(uint32_t pid)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/environ", pid);
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(path, &text))
-        return false;
-    for (struct str rest = buffer_str(&text); rest.len;) {
-        struct str entry = str_take_until(&rest, '\0');
-        if (str_find(entry, "_PerfMapEnabled=") && !str_is(entry, VARIABLE "=" ONLY_A_MAP))
-            return true;
-    }
-    return false;
+    CLEANUP(buffer_deinit) struct buffer value = {0};
+    environment_read(pid, VARIABLE, &value);
+    environment_read(pid, "COMPlus_PerfMapEnabled", &value);
+    return str_is(buffer_str(&value), ONLY_A_MAP) || (!value.len && !proc_is_alive(pid));
 }
 
 // A program that is one file has the runtime linked in, but still maps its code in this way.
@@ -58,7 +53,7 @@ static bool dotnet_preview(void *state, const struct mmap_record *mapping)
     bool is_first_code = str_starts_with(mapping->path, "/memfd:doublemapper") && !mapping->offset;
     if (!dotnet->has_asked ||
         !(is_first_code || str_is(str_base_name(mapping->path), "libcoreclr.so")) ||
-        has_own_setting(mapping->pid))
+        !has_our_setting(mapping->pid))
         return false;
     leftovers_add(&dotnet->leftovers, "/tmp/perf-%" PRIu32 ".map", mapping->pid);
     // Versions before 8 write these too.

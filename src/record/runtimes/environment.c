@@ -1,8 +1,10 @@
 #include "record/runtimes/environment.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "record/process/proc.h"
 
 char **environment_entries(const struct environment *environment)
 {
@@ -44,4 +46,18 @@ void environment_deinit(struct environment *environment)
     VEC_EACH (entry, &environment->entries)
         free(*entry);
     VEC_FREE(&environment->entries);
+}
+
+bool environment_read(uint32_t pid, const char *name, struct buffer *value)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/environ", pid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (!proc_read(path, &text))
+        return false;
+    for (struct str rest = buffer_str(&text); rest.len;) {
+        struct str entry = str_take_until(&rest, '\0');
+        if (str_is(str_take_until(&entry, '='), name))
+            buffer_add(value, entry);
+    }
+    return true;
 }

@@ -65,15 +65,8 @@ void node_files_add_process(struct node_files *files, uint32_t pid)
 static void read_flags(uint32_t pid, struct buffer *flags)
 {
     AUTO_FREE char *words = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
-    AUTO_FREE char *variables = memory_printf("/proc/%" PRIu32 "/environ", pid);
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (proc_read(words, &text))
-        buffer_add(flags, buffer_str(&text));
-    for (struct str rest = proc_read(variables, &text) ? buffer_str(&text) : STR(""); rest.len;) {
-        struct str entry = str_take_until(&rest, '\0');
-        if (str_equal(str_take_until(&entry, '='), STR("NODE_OPTIONS")))
-            buffer_add(flags, entry);
-    }
+    proc_read(words, flags);
+    environment_read(pid, "NODE_OPTIONS", flags);
     buffer_replace(flags, 0, '\0', ' ');
 }
 
@@ -95,8 +88,8 @@ static enum process_state judge_process(struct node_files *files, uint32_t pid)
         has_own_map |= str_starts_with_any(flag, for_maps);
         has_own_log |= str_starts_with_any(flag, for_logs) || str_is(flag, "--prof");
     }
-    // Without our flag, whatever it writes is its own. One that is gone had no time to want a map.
-    if (!has_ours && flags.len)
+    // Without our flag, whatever it writes is its own. One that is gone can't be asked.
+    if (!has_ours && (flags.len || files->may_be_wanted))
         return LOGS_FOR_ITSELF;
     if (!has_own_map)
         leftovers_add(&files->leftovers, "/tmp/perf-%" PRIu32 ".map", pid);

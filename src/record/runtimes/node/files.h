@@ -12,6 +12,7 @@ struct node_files {
     struct leftovers leftovers;
     pthread_mutex_t lock;
     struct intern_table pids, folders; // of processes that run Node, and where they were
+    bool may_be_wanted;                // a script has such flags of its own
     VEC(uint8_t) states;               // by id in `pids`
 };
 

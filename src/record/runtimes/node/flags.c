@@ -91,5 +91,5 @@ struct node_request node_add_flags(char *const *command, struct environment *env
     if (!*own && *flags)
         flags[strlen(flags) - 1] = '\0';
     environment_set(environment, "NODE_OPTIONS", flags);
-    return (struct node_request){!is_asked_for};
+    return (struct node_request){!is_asked_for, NULL, survey.script_has_own_flags};
 }

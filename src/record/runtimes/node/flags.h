@@ -19,6 +19,7 @@
 struct node_request {
     bool asks_for_map;
     const char *obstacle; // why it doesn't, with the remedy; NULL if the user has asked already
+    bool script_asks_too;
 };
 
 struct node_request node_add_flags(char *const *command, struct environment *environment);

@@ -39,6 +39,7 @@ static void node_prepare(void *state, struct environment *environment)
 {
     struct node *node = state;
     node->request = node_add_flags(node->host->command, environment);
+    node->files.may_be_wanted = node->request.script_asks_too;
 }
 
 static bool node_preview(void *state, const struct mmap_record *mapping)

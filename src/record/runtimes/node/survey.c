@@ -273,6 +273,7 @@ static bool survey_script(struct surveyor *surveyor, struct str path)
         return false;
     AUTO_FREE char *folder =
         memory_printf("%.*s", STR_ARGS(str_drop_last(path, str_base_name(path).len)));
+    surveyor->found.script_has_own_flags |= str_find(text, "--perf-") || str_find(text, "--perf_");
     struct script script = {folder, is_for_shell(path, text)};
     while (text.len) {
         struct str line = str_trim(str_take_until(&text, '\n'));

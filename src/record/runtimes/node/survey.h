@@ -12,6 +12,7 @@ struct node_survey {
     bool names_node;
     bool has_old_node, has_embedded_node; // which may refuse the flags
     bool may_write_log, has_unwritable_folder;
+    bool script_has_own_flags;
     bool has_own_map, has_own_dump, is_jitless; // by the command itself, or NODE_OPTIONS
 };
 
