@@ -299,7 +299,8 @@ static bool is_all_zero(const struct system *const sides[SIDE_COUNT],
                         const struct series_pair *pair)
 {
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
-        if (pair->ids[side] != NO_ID && !series_is_all_zero(sides[side], pair->ids[side]))
+        if (sides[side] && pair->ids[side] != NO_ID &&
+            !series_is_all_zero(sides[side], pair->ids[side]))
             return false;
     return true;
 }

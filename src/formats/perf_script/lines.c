@@ -26,8 +26,8 @@ static bool starts_module(const char *at, const char *end)
     return end - at > 2 && at[0] == ' ' && at[1] == '(' && (at[2] == '/' || at[2] == '[');
 }
 
-// Returns the space before the parenthesis that opens the module, or NULL. `text` starts with
-// a space. Both the symbol and the path may hold parentheses of their own.
+// Returns the space before the parenthesis that opens the module, or else the end. `text` starts
+// with a space. Both the symbol and the path may hold parentheses of their own.
 static const char *find_module(struct str text)
 {
     size_t depth = 0;
@@ -43,7 +43,7 @@ static const char *find_module(struct str text)
     for (size_t i = text.len; i--;)
         if (starts_module(text.ptr + i, str_end(text)))
             return text.ptr + i;
-    return NULL;
+    return str_end(text);
 }
 
 bool frame_line_parse(struct str line, struct frame_line *frame)
@@ -55,7 +55,7 @@ bool frame_line_parse(struct str line, struct frame_line *frame)
 
     frame->is_inlined = drop_suffix(&line, " (inlined)");
     const char *module = find_module(line);
-    if (module && (!frame->is_inlined || starts_module(module, str_end(line)))) {
+    if (module < str_end(line) && (!frame->is_inlined || starts_module(module, str_end(line)))) {
         frame->module = str_between(module + strlen(" ("), str_end(line));
         frame->has_module_field = drop_suffix(&frame->module, ")");
         frame->module = without_offset(frame->module);

@@ -596,6 +596,7 @@ static struct error *choose_factor(const struct profile *profile, const struct m
 
 static struct error *choose_factors(struct pprof_tables *tables)
 {
+    VEC_RESERVE(&tables->factors, tables->profile->samples.metrics.len);
     VEC_EACH (metric, &tables->profile->samples.metrics) {
         VEC_PUSH(&tables->factors, 1);
         TRY(choose_factor(tables->profile, metric, &VEC_LAST(&tables->factors)));

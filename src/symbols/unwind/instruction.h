@@ -36,9 +36,9 @@ struct instruction {
     struct effect effects[3]; // in order
 };
 
-// Each decodes the instruction at the start of `code`.
-struct instruction x86_decode(struct str code);
-struct instruction arm_decode(struct str code);
+// Each decodes the instruction at the start of `bytes`.
+struct instruction x86_decode(struct str bytes);
+struct instruction arm_decode(struct str bytes);
 
 static inline void instruction_add(struct instruction *instruction, enum effect_kind kind,
                                    unsigned subject, unsigned base, int64_t offset)

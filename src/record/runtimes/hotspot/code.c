@@ -23,7 +23,7 @@ struct blob {
 // the start of its block (CodeHeap::find_block_for). Returns 0 for free memory.
 static uint64_t find_block(const struct vm *vm, const struct code_heap *heap, uint64_t pc)
 {
-    uint8_t map[512];
+    uint8_t map[512] = {0};
     uint64_t segment = (pc - heap->start) >> heap->segment_bits, first = UINT64_MAX;
     for (int hops = 0; hops < MAX_HOPS; hops++) {
         if (segment < first) {

@@ -44,6 +44,8 @@ static const char *stored(const char *path)
     return path[0] == '/' && path[1] && NEXT(access)(copy, F_OK) == 0 ? copy : path;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
 int open(const char *path, int flags, ...)
 {
     va_list rest;
@@ -139,3 +141,5 @@ long syscall(long number, ...)
     }
     return NEXT(syscall)(number, &attr, words[1], (long)cpu, words[3], words[4]);
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -81,5 +81,6 @@ static int serve(const char *manner)
 
 int main(int argc, char **argv)
 {
-    return strcmp(argv[1], "ask") ? serve(argc > 2 ? argv[2] : "") : ask(atoi(argv[2]));
+    return strcmp(argv[1], "ask") ? serve(argc > 2 ? argv[2] : "")
+                                  : ask((int)strtol(argv[2], NULL, 10));
 }
