@@ -70,6 +70,31 @@ void warnings_move(struct warnings *warnings, const char *where, struct warnings
     warnings_deinit(from);
 }
 
+// A warning may start with a share, which differs a little from one time to the next.
+static const char *after_share(const char *message)
+{
+    const char *rest = message + strspn(message, "0123456789.");
+    return *rest == '%' ? rest : message;
+}
+
+void warnings_drop_repeats(struct warnings *warnings, struct warnings *said)
+{
+    size_t known = said->list.len, kept = 0;
+    VEC_EACH (warning, &warnings->list) {
+        bool is_repeat = false;
+        for (size_t i = 0; i < known; i++)
+            is_repeat |=
+                !strcmp(after_share(said->list.items[i].message), after_share(warning->message));
+        if (is_repeat) {
+            free(warning->message);
+        } else {
+            warnings_add(said, warning->kind, "%s", warning->message);
+            warnings->list.items[kept++] = *warning;
+        }
+    }
+    warnings->list.len = kept;
+}
+
 void warnings_deinit(struct warnings *warnings)
 {
     VEC_EACH (warning, &warnings->list)

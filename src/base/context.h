@@ -100,6 +100,10 @@ void warnings_add(struct warnings *warnings, enum warning_kind kind, const char 
 // Empties `from` into `warnings`, putting "where: " before each message unless `where` is NULL.
 void warnings_move(struct warnings *warnings, const char *where, struct warnings *from);
 
+// Removes the warnings that `said` holds already, and adds the rest to it. Two count as the same if
+// they differ only in a percentage at the start.
+void warnings_drop_repeats(struct warnings *warnings, struct warnings *said);
+
 void warnings_deinit(struct warnings *warnings);
 
 struct context {

@@ -123,3 +123,12 @@ struct error *gate_decide(struct verdict *verdict, const struct gate_limits *lim
         gate->result = MAX(gate->result, GATE_UNDECIDED);
     return NULL;
 }
+
+enum gate_result gate_worst_result(const struct verdict *const *verdicts, size_t count)
+{
+    enum gate_result worst = GATE_PASS;
+    for (size_t i = 0; i < count; i++)
+        if (verdicts[i]->gate)
+            worst = MAX(worst, verdicts[i]->gate->result);
+    return worst;
+}

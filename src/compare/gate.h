@@ -56,3 +56,6 @@ const char *gate_check_key(const struct gate_check *check);
 // is an error if the runs lack a quantity that has a limit of its own.
 MUST_CHECK struct error *gate_decide(struct verdict *verdict, const struct gate_limits *limits,
                                      struct gate *gate);
+
+// The result for several variants: the worst of any. A verdict without a gate passes.
+enum gate_result gate_worst_result(const struct verdict *const *verdicts, size_t count);

@@ -51,6 +51,7 @@ struct format {
     bool has_events;         // perf's, among which `event_filter` chooses
     bool has_part_files;     // a file named "data" goes on in "data.0", "data.1" and so on
     bool reports_health;     // its reader warns of poor stacks and missing names itself
+    bool has_only_scores;    // it holds the results of benchmarks, and never samples
     const char *if_no_lines; // what to try when frames lack files and lines; may be NULL
     const char *if_empty;    // what to try when an input holds no samples; may be NULL
     // Warns of whatever the format can't hold. May be NULL.

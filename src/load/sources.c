@@ -8,7 +8,6 @@
 #include "base/number.h"
 #include "base/setting.h"
 #include "formats/detect.h"
-#include "formats/suites/suite.h"
 #include "io/file.h"
 #include "load/backups.h"
 #include "load/overwrite.h"
@@ -83,8 +82,7 @@ static bool detect_format(const char *path, const struct format **format)
 static bool looks_like_profile(const char *path, bool takes_results)
 {
     const struct format *format;
-    return !detect_format(path, &format) ||
-           (format && (takes_results || format != &format_benchmarks));
+    return !detect_format(path, &format) || (format && (takes_results || !format->has_only_scores));
 }
 
 // A suite's results count as a folder's runs, unless they only lie beside its profiles.
@@ -95,7 +93,7 @@ static bool holds_only_results(const char *folder, struct dirent *const *entries
         struct stat status;
         const struct format *format;
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && detect_format(path, &format) &&
-            format && format != &format_benchmarks)
+            format && !format->has_only_scores)
             return false;
     }
     return true;

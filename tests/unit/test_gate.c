@@ -90,6 +90,17 @@ static void among_shares_the_sum_of_the_causes_counts(void **state)
     assert_int_equal(result_at(verdict, 10), GATE_PASS);
 }
 
+static void the_worst_variant_decides(void **state)
+{
+    struct gate undecided = {GATE_UNDECIDED}, failed = {GATE_FAIL}, passed = {GATE_PASS};
+    struct verdict each[] = {
+        {.gate = NULL}, {.gate = &undecided}, {.gate = &failed}, {.gate = &passed}};
+    const struct verdict *verdicts[] = {&each[0], &each[1], &each[2], &each[3]};
+    assert_int_equal(gate_worst_result(verdicts, 1), GATE_PASS);
+    assert_int_equal(gate_worst_result(verdicts, 2), GATE_UNDECIDED);
+    assert_int_equal(gate_worst_result(verdicts, 4), GATE_FAIL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +109,7 @@ int main(void)
         cmocka_unit_test(a_cause_that_others_offset_passes),
         cmocka_unit_test(a_limit_without_a_name_is_for_time),
         cmocka_unit_test(among_shares_the_sum_of_the_causes_counts),
+        cmocka_unit_test(the_worst_variant_decides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include "compare/gate.h"
 #include "compare/measures.h"
 #include "experiment/lineup.h"
+#include "load/comparison.h"
 #include "render/system/finding_text.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/ranking.h"
@@ -14,21 +15,26 @@
 // The bundle of web/, which the build embeds.
 extern const char report_page[];
 
-struct error *comparison_load(const struct source_list sides[SIDE_COUNT],
-                              const struct load_options *options, struct loaded_runs *runs,
-                              struct report_inputs *report, struct invocation *invocation)
+static void warn_of_conditions(struct loaded_runs *runs, struct warnings *warnings)
 {
-    TRY(load_runs(sides, options, runs, report, &invocation->context));
     CLEANUP(findings_deinit) finding_list findings = {0};
     conditions_find(&runs->conditions, &findings);
     VEC_EACH (finding, &findings) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
         finding_print_clause(&text, finding);
-        warnings_add(&invocation->context.warnings, WARNING_DOUBT,
+        warnings_add(warnings, WARNING_DOUBT,
                      "the machine differed between the sides, which can explain a change: %s; "
                      "'scorch system BASE --vs NEW' compares a run of each",
                      buffer_c_str(&text));
     }
+}
+
+struct error *comparison_load(const struct source_list sides[SIDE_COUNT],
+                              const struct load_options *options, struct loaded_runs *runs,
+                              struct report_inputs *report, struct invocation *invocation)
+{
+    TRY(load_runs(sides, options, runs, report, &invocation->context));
+    warn_of_conditions(runs, &invocation->context.warnings);
     return NULL;
 }
 
@@ -175,18 +181,15 @@ static struct error *write_words(const struct verdict_options *options,
     return output_commit(&output);
 }
 
-// The worst result of any variant stands.
 static struct error *report_gate(const struct ranking *ranking,
                                  const struct verdict_options *options,
                                  struct invocation *invocation)
 {
-    enum gate_result result = GATE_PASS;
-    for (size_t i = 0; i + 1 < ranking->count; i++) {
+    for (size_t i = 0; i + 1 < ranking->count; i++)
         if (ranking->verdicts[i]->has_too_few_runs)
             return error_new("too few runs for --fail-above to decide; record at least %d in all",
                              MIN_RUNS);
-        result = MAX(result, ranking->verdicts[i]->gate->result);
-    }
+    enum gate_result result = gate_worst_result(ranking->verdicts, ranking->count - 1);
     CLEANUP(buffer_deinit) struct buffer text = {0};
     for (size_t i = 0; i + 1 < ranking->count; i++) {
         if (ranking->verdicts[i]->gate->result != result)
@@ -221,134 +224,75 @@ static bool is_for_publication(const struct verdict_options *options,
     return options->wants_markdown;
 }
 
-// One variant against the base. A zeroed struct is safe to deinit.
-struct comparison {
-    struct loaded_runs runs;
-    struct verdict verdict;
-    struct gate gate;
-    struct buffer masked[SIDE_COUNT];
-    const char *commands[SIDE_COUNT];
-};
-
-struct comparisons {
-    size_t count; // of variants, with the base
+// What it takes to show each verdict, and the texts that the verdicts borrow.
+struct delivery {
+    const struct verdict_settings *settings;
+    struct invocation *invocation;
+    const char *const *texts;
     char *names[MAX_VARIANTS];
-    const struct verdict *verdicts[MAX_VARIANTS];
-    struct comparison *items;
-    struct warnings said; // of the comparisons so far
+    struct buffer masked[MAX_VARIANTS][SIDE_COUNT];
+    const char *commands[MAX_VARIANTS][SIDE_COUNT];
 };
 
-static void comparisons_deinit(struct comparisons *all)
+static void delivery_deinit(struct delivery *delivery)
 {
-    for (size_t i = 0; i < all->count; i++) {
-        verdict_deinit(&all->items[i].verdict);
-        loaded_runs_deinit(&all->items[i].runs);
-        buffer_deinit(&all->items[i].masked[SIDE_BASE]);
-        buffer_deinit(&all->items[i].masked[SIDE_NEW]);
-        free(all->names[i]);
+    for (size_t variant = 0; variant < MAX_VARIANTS; variant++) {
+        buffer_deinit(&delivery->masked[variant][SIDE_BASE]);
+        buffer_deinit(&delivery->masked[variant][SIDE_NEW]);
+        free(delivery->names[variant]);
     }
-    free(all->items);
-    warnings_deinit(&all->said);
 }
 
-static void name_commands(struct comparison *comparison, const char *const texts[SIDE_COUNT],
-                          bool is_public)
+static const char **mask_commands(struct delivery *delivery, size_t variant, bool is_public)
 {
+    const char *texts[] = {delivery->texts[0], delivery->texts[variant]};
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
-        struct buffer *masked = &comparison->masked[side];
+        struct buffer *masked = &delivery->masked[variant][side];
         if (is_public)
             secrets_mask_compared(masked, str_of(texts[side]), str_of(texts[!side]));
         else
             secrets_mask_text(masked, str_of(texts[side]), MASK_SECRETS);
-        comparison->commands[side] = buffer_c_str(masked);
+        delivery->commands[variant][side] = buffer_c_str(masked);
     }
-    comparison->verdict.commands = comparison->commands;
+    return delivery->commands[variant];
 }
 
-// A warning may start with a share, which differs a little from one comparison to the next.
-static const char *after_figure(const char *message)
+static struct error *present_verdict(void *arg, size_t variant, struct verdict *verdict,
+                                     struct report_inputs *report)
 {
-    const char *rest = message + strspn(message, "0123456789.");
-    return *rest == '%' ? rest : message;
-}
-
-// The base is loaded for every comparison, and what is amiss with it is worth hearing once.
-static struct error *load_without_repeats(const struct source_list sides[SIDE_COUNT],
-                                          const struct load_options *load, struct loaded_runs *runs,
-                                          struct report_inputs *report, struct warnings *said,
-                                          struct invocation *invocation)
-{
-    struct warnings *warnings = &invocation->context.warnings, earlier = *warnings;
-    *warnings = (struct warnings){0};
-    struct error *err = comparison_load(sides, load, runs, report, invocation);
-    CLEANUP(warnings_deinit) struct warnings latest = *warnings;
-    *warnings = earlier;
-    size_t known = said->list.len;
-    VEC_EACH (warning, &latest.list) {
-        bool is_new = true;
-        for (size_t i = 0; i < known; i++)
-            is_new &= strcmp(after_figure(said->list.items[i].message),
-                             after_figure(warning->message)) != 0;
-        if (is_new) {
-            warnings_add(said, warning->kind, "%s", warning->message);
-            warnings_add(warnings, warning->kind, "%s", warning->message);
-        }
-    }
-    return err;
-}
-
-static struct error *compare_variant(const struct verdict_settings *settings,
-                                     const struct source_list *variants, const char *const *texts,
-                                     size_t variant, struct comparisons *all,
-                                     struct invocation *invocation)
-{
-    struct comparison *comparison = &all->items[variant];
-    const struct source_list sides[] = {variants[0], variants[variant]};
-    struct load_options load = settings->load;
-    load.accepts_wall_time_alone = true;
-    CLEANUP(report_inputs_deinit) struct report_inputs inputs = {0};
-    struct report_inputs *report = wants_report(invocation) ? &inputs : NULL;
-    if (report)
-        report_inputs_init(report, sides, SIDE_COUNT, &load);
-    TRY(load_without_repeats(sides, &load, &comparison->runs, report, &all->said, invocation));
-
-    const struct verdict_options *options = &settings->verdict;
-    struct verdict *verdict = &comparison->verdict;
-    TRY(compare_runs(&comparison->runs.set, &options->compare, verdict));
-    if (options->has_gate) {
-        TRY(error_at("--fail-above", gate_decide(verdict, &options->limits, &comparison->gate)));
-        verdict->gate = &comparison->gate;
-    }
-    if (is_for_publication(options, invocation))
+    struct delivery *delivery = arg;
+    struct invocation *invocation = delivery->invocation;
+    bool is_public = is_for_publication(&delivery->settings->verdict, invocation);
+    if (is_public)
         measures_mask_commands(verdict);
-    if (texts)
-        name_commands(comparison, (const char *[]){texts[0], texts[variant]},
-                      is_for_publication(options, invocation));
-    verdict->new_name = all->names[variant];
-    all->verdicts[variant - 1] = verdict;
-    return wants_picture(invocation) ? write_picture(settings, verdict, report, variant, invocation)
-                                     : NULL;
+    if (delivery->texts)
+        verdict->commands = mask_commands(delivery, variant, is_public);
+    return wants_picture(invocation)
+               ? write_picture(delivery->settings, verdict, report, variant, invocation)
+               : NULL;
 }
 
 struct error *verdicts_deliver(const struct verdict_settings *settings,
                                const struct source_list *variants, const char *const *texts,
                                size_t count, struct invocation *invocation)
 {
-    CLEANUP(comparisons_deinit)
-    struct comparisons all = {count, .items = NEW(struct comparison, count)};
+    CLEANUP(delivery_deinit) struct delivery delivery = {settings, invocation, texts};
     for (size_t variant = 0; variant < count; variant++)
-        all.names[variant] = variant_name(variant);
-    for (size_t variant = 1; variant < count; variant++) {
-        struct error *err = compare_variant(settings, variants, texts, variant, &all, invocation);
-        TRY(count > SIDE_COUNT ? error_at(all.names[variant], err) : err);
-        count = MIN(count, 1 + all.verdicts[0]->comparisons);
-    }
-    if (count < all.count)
-        warnings_add(&invocation->context.warnings, WARNING_NOTE,
-                     "left out %s%s, as the base runs are of an experiment with %zu variants",
-                     all.names[count], count + 1 < all.count ? " and later ones" : "", count);
-    struct ranking ranking = {count, (const char *const *)all.names, all.verdicts};
-    TRY(write_words(&settings->verdict, &ranking, invocation));
-    return settings->verdict.has_gate ? report_gate(&ranking, &settings->verdict, invocation)
-                                      : NULL;
+        delivery.names[variant] = variant_name(variant);
+    const struct verdict_options *options = &settings->verdict;
+    struct comparison_plan plan = {
+        .load = &settings->load,
+        .compare = &options->compare,
+        .limits = options->has_gate ? &options->limits : NULL,
+        .limits_name = "--fail-above",
+        .inspect_runs = warn_of_conditions,
+    };
+    struct variant_runs runs = {count, (const char *const *)delivery.names, variants};
+    struct comparison_consumer consumer = {present_verdict, &delivery, wants_report(invocation)};
+    CLEANUP(comparisons_deinit) struct comparisons all = {0};
+    TRY(comparisons_make(&plan, &runs, &consumer, &all, &invocation->context));
+
+    struct ranking ranking = {all.count + 1, runs.names, all.verdicts};
+    TRY(write_words(options, &ranking, invocation));
+    return options->has_gate ? report_gate(&ranking, options, invocation) : NULL;
 }

@@ -86,6 +86,7 @@ const struct format format_benchmarks = {
     .summary = "results of benchmark suites and hyperfine, for compare",
     .sniff = sniff_results,
     .read = read_results,
+    .has_only_scores = true,
     .if_empty = "it holds the results of benchmarks, which are for 'scorch compare'",
 };
 

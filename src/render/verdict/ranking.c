@@ -289,10 +289,8 @@ void ranking_print_json(const struct ranking *ranking, struct buffer *out)
     struct json_writer json = {out};
     json_begin_object(&json, NULL);
     json_begin_array(&json, "comparisons");
-    enum gate_result worst = GATE_PASS;
     for (size_t i = 0; i + 1 < ranking->count; i++) {
         const struct verdict *verdict = ranking->verdicts[i];
-        worst = verdict->gate ? MAX(worst, verdict->gate->result) : worst;
         json_begin_object(&json, NULL);
         verdict_put_json(verdict, &json);
         json_end_object(&json);
@@ -305,7 +303,8 @@ void ranking_print_json(const struct ranking *ranking, struct buffer *out)
     json_end_array(&json);
     if (ranking->verdicts[0]->gate) {
         json_begin_object(&json, "gate");
-        json_put_text(&json, "result", gate_result_words[worst]);
+        json_put_text(&json, "result",
+                      gate_result_words[gate_worst_result(ranking->verdicts, ranking->count - 1)]);
         json_end_object(&json);
     }
     json_end_object(&json);

@@ -1,0 +1,84 @@
+#include "load/comparison.h"
+
+#include "base/memory.h"
+
+struct error *comparison_make(const struct comparison_plan *plan,
+                              const struct source_list sides[SIDE_COUNT],
+                              struct report_inputs *report, struct comparison *comparison,
+                              struct context *context)
+{
+    struct load_options load = *plan->load;
+    load.accepts_wall_time_alone = true;
+    TRY(load_runs(sides, &load, &comparison->runs, report, context));
+    if (plan->inspect_runs)
+        plan->inspect_runs(&comparison->runs, &context->warnings);
+
+    TRY(compare_runs(&comparison->runs.set, plan->compare, &comparison->verdict));
+    if (!plan->limits)
+        return NULL;
+    struct error *err = gate_decide(&comparison->verdict, plan->limits, &comparison->gate);
+    TRY(plan->limits_name ? error_at(plan->limits_name, err) : err);
+    comparison->verdict.gate = &comparison->gate;
+    return NULL;
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+    verdict_deinit(&comparison->verdict);
+    loaded_runs_deinit(&comparison->runs);
+}
+
+static struct error *add_next(const struct comparison_plan *plan,
+                              const struct variant_runs *variants,
+                              const struct comparison_consumer *consumer, struct comparisons *all,
+                              struct warnings *said, struct context *context)
+{
+    struct comparison *comparison = &all->items[all->count];
+    all->verdicts[all->count] = &comparison->verdict;
+    size_t variant = ++all->count;
+    const struct source_list sides[] = {variants->sources[0], variants->sources[variant]};
+    CLEANUP(report_inputs_deinit) struct report_inputs inputs = {0};
+    struct report_inputs *report = consumer->wants_report ? &inputs : NULL;
+    if (report)
+        report_inputs_init(report, sides, SIDE_COUNT, plan->load);
+
+    // The base is loaded for every comparison, and what is amiss with it is worth hearing once.
+    struct context part = context_fork(context);
+    struct error *err = comparison_make(plan, sides, report, comparison, &part);
+    warnings_drop_repeats(&part.warnings, said);
+    context_join(context, NULL, &part);
+    TRY(err);
+
+    comparison->verdict.new_name = variants->names[variant];
+    return consumer->consume(consumer->arg, variant, &comparison->verdict, report);
+}
+
+struct error *comparisons_make(const struct comparison_plan *plan,
+                               const struct variant_runs *variants,
+                               const struct comparison_consumer *consumer, struct comparisons *all,
+                               struct context *context)
+{
+    size_t count = variants->count;
+    all->items = NEW(struct comparison, count);
+    all->verdicts = NEW(const struct verdict *, count);
+    CLEANUP(warnings_deinit) struct warnings said = {0};
+    for (size_t variant = 1; variant < count; variant++) {
+        struct error *err = add_next(plan, variants, consumer, all, &said, context);
+        TRY(count > SIDE_COUNT ? error_at(variants->names[variant], err) : err);
+        count = MIN(count, 1 + all->verdicts[0]->comparisons);
+    }
+    if (count < variants->count)
+        warnings_add(&context->warnings, WARNING_NOTE,
+                     "left out %s%s, as the base runs are of an experiment with %zu variants",
+                     variants->names[count], count + 1 < variants->count ? " and later ones" : "",
+                     count);
+    return NULL;
+}
+
+void comparisons_deinit(struct comparisons *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        comparison_deinit(&all->items[i]);
+    free(all->items);
+    free(all->verdicts);
+}
