@@ -92,7 +92,8 @@ def test_a_failing_server_is_reported(scorch, server):
 
 def test_a_slow_download_shows_progress_and_is_given_up(scorch, server):
     server.stalls = True
-    env = {**server.env, "DEBUGINFOD_MAXTIME": "1"}
+    # libdebuginfod leaks a buffer when it gives up, and ASan would ask this server for its name.
+    env = {**server.env, "DEBUGINFOD_MAXTIME": "1", "ASAN_OPTIONS": "detect_leaks=0"}
     shown = on_terminal(scorch, "fold", "--debuginfod", "perf.data", env=env)
     assert "downloading the symbols of known" in shown
     assert "took too long" in shown and "[known]" in shown

@@ -89,12 +89,14 @@ def test_short_stack_copies_are_marked(scorch, tmp_path, program):
 def comparable(stacks):
     """perf 6.1 misnames PLT stubs, and without its cache it has no names for the vDSO.
 
-    It also shows glibc's functions by their versions and internal aliases.
+    It also shows glibc's functions by their versions and internal aliases, and JavaScript's with
+    their tier and place.
     """
     plain = Counter()
     for stack, value in native.without_marks(stacks).items():
         stack = re.sub(r";(\[\[vdso\]\]|__vdso_\w+|__kernel_clock\w+)", ";vdso", stack)
         stack = re.sub(r"@+GLIBC[\w.]+|__GI_(__libc_)?|(?<=;)c(?=free@)", "", stack)
+        stack = re.sub(r"JS:[~^+*](\w+) [^;]*?(?=_\[j\])", r"\1", stack)
         plain[re.sub(r";([^;]*@plt|_init)(?=;|$)", ";plt", stack)] += value
     return plain
 

@@ -103,8 +103,9 @@ def test_rust_is_given_rusts_flags(user, debug_level):
 
 @contextlib.contextmanager
 def jit_map_of(user, words):
-    """Records a runtime, and removes the map that it may leave in /tmp."""
-    record(user, "--", "sh", "-c", 'echo $$ > pid; exec "$@" > /dev/null', "sh", *words)
+    """Records a runtime as native code, and removes the map that it may leave in /tmp."""
+    shell = ["sh", "-c", 'echo $$ > pid; exec "$@" > /dev/null', "sh"]
+    record(user, "--no-runtimes", "--", *shell, *words)
     path = f"/tmp/perf-{int((user.folder / 'pid').read_text())}.map"
     try:
         yield path
