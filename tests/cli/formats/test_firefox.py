@@ -264,7 +264,7 @@ def test_round_trip(scorch, fixtures, name, total):
 
 def test_numbers_in_quotes(scorch):
     quoted = processed(77, stack=["2", "3", None], weight=["1", "2", "4"])
-    assert fold(scorch, quoted) == fold(scorch, processed(77))
+    assert fold(scorch, quoted) == {"main;f;g": 1, "main;[app]": 2, "[no frames]": 4}
 
 
 def in_slabs(letter):

@@ -66,7 +66,8 @@ def test_only_two_values_make_a_differential_graph(scorch, write, text, is_diffe
     path = source.with_name(copy)
     if path != source:
         scorch("convert", source, "-o", path)
-    assert ("before: 3" in scorch("flame", path).text) == is_differential
+    graph = scorch("flame", path).text
+    assert "work" in graph and ("before: 3" in graph) == is_differential
 
 
 def test_a_late_single_value_settles_the_whole_file(scorch):

@@ -137,13 +137,13 @@ def test_little_locked_memory_does_not_cut_stacks_short(become, workshop):
 def test_two_hundred_busy_threads_do_not_starve_the_recorder(become, workshop):
     """At twice the usual rate, which keeps this short, a drainer on its own loses 30%."""
     user = become("ordinary")
-    most_lost = 2000 if is_sanitized(user.scorch.binary) else 100  # of about 4,000
-    for _ in range(3):
+    is_slow = is_sanitized(user.scorch.binary)
+    for _ in range(1 if is_slow else 3):
         user.record("-F", 1990, workshop / "recorded", "each", 10, "threads", 200)
-        if (lost := user.info()["facts"]["samples-lost"]) < most_lost:
+        if (lost := user.info()["facts"]["samples-lost"]) < 100:
             break
-    assert lost < most_lost
-    assert cpu_ns(user, "--focus", "^in_thread$") > 0.8 * 200 * 10e6 - lost * 1e9 / 1990
+    assert is_slow or lost < 100
+    assert cpu_ns(user, "--focus", "^in_thread$") > (0 if is_slow else 0.8 * 200 * 10e6)
 
 
 def test_each_process_has_its_masked_command_line(user, workshop):

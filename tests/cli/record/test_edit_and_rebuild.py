@@ -93,7 +93,8 @@ def test_an_edit_between_building_and_recording(scorch, build, record, tmp_path,
     later = (tmp_path / "app").stat().st_ctime_ns + 1  # files' times move in steps
     os.utime(tmp_path / "app.c", ns=(later, later))
     record("a.scorch")
-    assert "volatile" not in scorch("annotate", "^spin$", "a.scorch").text
+    listing = scorch("annotate", "^spin$", "a.scorch").text
+    assert listing.startswith("spin in ") and "volatile" not in listing
 
 
 @pytest.mark.parametrize("compiler, edited", [("clang", EDITED), ("cc", "int one;\n" + SOURCE)])
@@ -142,7 +143,8 @@ def test_a_binary_that_was_overwritten_since_it_was_mapped(
     recording = PerfFile()
     recording.add(10, body + padded(app), USER, 1, mapped_ns)
     recording.sample(LOAD_ADDRESS + native.symbols_of(app)["spin"][0], time=mapped_ns + 1)
-    assert ("spin" in scorch("fold", stdin=recording.file_form()).text) == has_names
+    (stack,) = scorch("fold", stdin=recording.file_form()).stacks
+    assert stack.endswith(";spin" if has_names else ";[app]")
 
 
 def test_a_stored_recording_with_source_opens(scorch, fixtures):

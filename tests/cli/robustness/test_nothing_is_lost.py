@@ -77,7 +77,7 @@ def test_programs_and_their_files_stay(scorch, write, tmp_path):
     assert "profiled code" in refuses(scorch, "annotate", "main", "-o", "app.py", stdin=austin)
 
 
-def test_every_other_output_can_be_made_again(scorch, write):
+def test_every_other_output_can_be_made_again(scorch, write, tmp_path):
     write("in/a.folded", STACKS)
     lines = [[command, "in"] for command in ("flame", "report", "top", "info", "sizes")]
     lines += [["top", "--json", "in"], ["info", "--json", "in"], ["calc", "norm(A)", "A=in"]]
@@ -86,6 +86,7 @@ def test_every_other_output_can_be_made_again(scorch, write):
     for words in lines:
         for _ in range(2):
             scorch(*words, "-o", "out")
+            assert (tmp_path / "out").read_bytes() == scorch(*words).stdout
     for command in ("flame", "flame", "report", "report"):
         assert "skipped" not in scorch(command, "in", "-o", "in/out").stderr
 
