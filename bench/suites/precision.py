@@ -5,16 +5,14 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.harness import Bench
 from bench.process import Command, Word
+from bench.real_programs import busy_loops, output
 
 RUN_SECONDS, CHANGE, BUDGET_SECONDS = 0.2, 0.01, 20
 POOL_DUETS, HYPERFINE_RUNS, DRAWS = 50, 20, 40
@@ -34,18 +32,8 @@ def calibrate() -> float:
     return steps * RUN_SECONDS / Command("awk", ["sh", "-c", loop(steps)]).run().cpu
 
 
-@contextmanager
-def busy_machine() -> Iterator[None]:
-    """Adds busy loops until there is one busy program for each CPU."""
-    with ExitStack() as stack:
-        for _ in range(len(os.sched_getaffinity(0)) - int(os.getloadavg()[0])):
-            spinner = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
-            stack.callback(spinner.kill)
-        yield
-
-
 def ask(bench: Bench, *words: Word) -> Any:
-    return json.loads(subprocess.check_output([bench.binary, *words, "--json", "--quiet"]))
+    return json.loads(output(bench, *words, "--json"))
 
 
 @dataclass
@@ -113,7 +101,7 @@ def run(bench: Bench) -> None:
         return
     steps = calibrate()
     base, new = loop(steps), loop(steps * (1 + CHANGE))
-    with busy_machine():
+    with busy_loops(len(os.sched_getaffinity(0))):
         race_to_one_percent(bench, base, new)
         changed = record_pool(bench, "changed", base, new)
         same = record_pool(bench, "same", base, base)
