@@ -132,17 +132,19 @@ static bool has_sign_of_timer(const struct run_set *set)
 static enum run_length find_length(const struct verdict *verdict)
 {
     const struct run_set *set = verdict->set;
-    bool were_stopped = true, are_busy = true, are_timed = false;
+    // Once a time limit has cut runs of both sides, their totals can hide any change.
+    bool was_stopped[SIDE_COUNT] = {false}, are_busy = true, are_timed = false;
     size_t new_outputs = 0;
     VEC_EACH (run, &set->runs) {
         const double *resources = run->summary.resources;
-        were_stopped &= run->summary.has_fixed_length;
+        was_stopped[design_side(set->design, (size_t)(run - set->runs.items))] |=
+            run->summary.has_fixed_length;
         are_timed |= resources[RESOURCE_WALL] > 0 || run->bytes.len;
         are_busy &= resources[RESOURCE_CPU] >= BUSY_SHARE * resources[RESOURCE_WALL];
         new_outputs +=
             run > set->runs.items && run->summary.output_digest != run[-1].summary.output_digest;
     }
-    if (were_stopped || has_live_benchmark(verdict) ||
+    if ((was_stopped[SIDE_BASE] && was_stopped[SIDE_NEW]) || has_live_benchmark(verdict) ||
         (verdict->measures.len && (!are_timed || verdict->is_normalized)) ||
         takes_same_time_at_any_rate(verdict))
         return LENGTH_FIXED;

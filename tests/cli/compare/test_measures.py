@@ -274,6 +274,14 @@ def test_a_fixed_length_without_a_measure_is_never_no_change(become, timed):
         assert "The gate is undecided" in text and "--measure" in text
 
 
+def test_a_time_limit_that_cuts_most_runs_gives_a_fixed_length(become):
+    scorch = become("ordinary").scorch
+    quick_once = "test -e {0} && exec ../recorded work 9000; touch {0}; exec ../recorded work 10"
+    commands = (quick_once.format(name) for name in ("a", "b"))
+    text = scorch("ab", "--alpha", 0.0001, "--duration", "200ms", *QUICK, 3, *commands).text
+    assert text.startswith("inconclusive: the runs have a fixed length"), text
+
+
 def test_a_silent_program_with_a_timer_passes_only_a_named_limit(become):
     scorch = become("ordinary").scorch
     args = ("ab", "--alpha", 0.0001, *QUICK, 7, "--keep", "runs", *["../recorded work 300"] * 2)
