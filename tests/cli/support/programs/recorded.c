@@ -82,7 +82,7 @@ KEEP void children(void)
 {
     for (long i = 0; i < amount; i++) {
         if (!fork())
-            _exit(execl("/proc/self/exe", "child", "work", "1", NULL));
+            _exit(execl("/proc/self/exe", "child", "work", "2", NULL));
         if (i >= 10)
             wait(NULL);
     }
