@@ -30,7 +30,7 @@ def run_tests(arguments: list[str]) -> list[ElementTree.Element]:
         done = subprocess.run(
             ["timeout", str(ALL_SECONDS), *pytest],
             cwd=ROOT,
-            env={**os.environ, "SCORCH": str(stub)},
+            env={**os.environ, "SCORCH": str(stub), "CI": ""},  # which would try failures again
             stdout=subprocess.PIPE,
             text=True,
         )

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/kernel_clock.h"
 #include "base/number.h"
 #include "symbols/elf/file.h"
 #include "symbols/lines.h"
@@ -19,9 +20,7 @@ static double seconds_of(struct timespec time)
 
 static double seconds_now(clockid_t clock)
 {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return seconds_of(now);
+    return (double)clock_read_ns(clock) / 1e9;
 }
 
 // perf's clock is the scheduler's, which no system call reads. A task's statistics give a time that

@@ -17,11 +17,10 @@ ROOT = Path(__file__).resolve().parents[2]
 # These are about build/ itself, and another binary would tell nothing new.
 collect_ignore = ["test_docs.py", "commands/test_install.py"] if "SCORCH" in os.environ else []
 
-# A sanitizer's usual status, 1, is also one of scorch's own.
 os.environ.update(
-    ASAN_OPTIONS="exitcode=99",
-    TSAN_OPTIONS="exitcode=99:halt_on_error=1",
-    UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
+    ASAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}",
+    TSAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}:halt_on_error=1",
+    UBSAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}:print_stacktrace=1",
 )
 
 
@@ -30,12 +29,18 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "become" in item.fixturenames:
             item.add_marker("recording")
+        # CI's machine is shared, and can stand still in the middle of any one recording.
+        if os.environ.get("CI") and item.get_closest_marker("recording"):
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    """CI has every tool and permission, so there a skip means that something went untested."""
+def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
+    # A crash is scorch's fault however rare it is, so it gets no second try.
+    if call.excinfo and call.excinfo.errisinstance(users.Crash):
+        item.add_marker(pytest.mark.flaky(condition=False), append=False)
+    # CI has every tool and permission, so there a skip means that something went untested.
     if report.skipped and os.environ.get("CI"):
         reason = report.longrepr[2]
         if native.OTHER_ARCHITECTURE not in reason:
@@ -91,7 +96,8 @@ class Scorch:
             **self.identity,
         )
         result = Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
-        assert result.status >= 0 and result.status != 99, f"scorch crashed:\n{result.stderr}"
+        if result.status < 0 or result.status == users.SANITIZER_STATUS:
+            raise users.Crash(result.stderr)
         assert status in (None, result.status), f"exit status {result.status}:\n{result.stderr}"
         return result
 

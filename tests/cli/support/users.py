@@ -15,10 +15,16 @@ import pytest
 import native
 
 NOBODY = 65534
+SANITIZER_STATUS = 99  # the usual one, 1, is also one of scorch's own
+FATAL_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 
 # Copies so little of each stack that the kernel's buffer holds 450 ms of samples. A recorder that
 # has to wait for a CPU then loses none of a program that works no longer than that.
 SMALL_SAMPLES = ("--call-graph", "dwarf,8192")
+
+
+class Crash(Exception):
+    """scorch died of a signal, or a sanitizer stopped it."""
 
 
 def fill_workshop(folder, scorch_binary):
@@ -93,6 +99,11 @@ class User:
                 yield process
             finally:
                 end_session(process)
+                status = process.wait()
+                if self.scorch.binary in words and (
+                    status == SANITIZER_STATUS or -status in FATAL_SIGNALS
+                ):
+                    raise Crash(f"exit status {status}")
 
     def start_recorder(self, *args, **options):
         return self.start(self.scorch.binary, "record", *args, **options)
