@@ -1,0 +1,109 @@
+// A store keeps runs over time: in one SQLite file, or for a fleet in ClickHouse.
+//
+// Each run has tags, such as `benchmark` and `commit`, and a date. A query chooses runs by those
+// (store/query.h). What is kept of a run comes in three sizes, so that a caller pays only for what
+// it looks at:
+//
+//     store_list        its tags, totals and measures                    a few hundred bytes
+//     store_functions   its sums for each function                       a few kilobytes
+//     its `source`      a profile with every stack, for load/ to read    tens of kilobytes
+//
+// A run is stored whole or not at all, and adding it again changes nothing. So whoever is unsure
+// whether an addition worked can simply repeat it.
+#pragma once
+
+#include "compare/run_set.h"
+#include "io/source.h"
+#include "store/query.h"
+
+#define STORE_DEFAULT_FILE "scorch.db"
+#define STORE_VARIABLE "SCORCH_STORE"
+
+// ---- Opening.
+
+// The engine's library is loaded when a store is first opened. Any thread may use a store.
+struct store;
+
+enum store_access {
+    STORE_READ,
+    STORE_CHANGE, // of a store that exists
+    STORE_CREATE, // makes it if it doesn't
+};
+
+// `where` is a file, or http[s]://HOST:PORT/DATABASE. NULL stands for STORE_VARIABLE's value, or
+// else the default file. All of a store's errors start with its name.
+MUST_CHECK struct error *store_open(const char *where, enum store_access access,
+                                    struct store **store);
+
+// Made for CLEANUP. `*store` may be NULL.
+void store_close(struct store **store);
+
+// Its file or address, which never holds a password.
+const char *store_name(const struct store *store);
+
+// ---- Listing.
+
+struct stored_measure {
+    struct measure_kind kind;
+    double mean; // of its repeats in this run
+};
+
+// Texts end with a NUL, and are empty where they are unknown.
+struct stored_run {
+    // To load runs as profiles, push these onto a `struct source_list`'s list. The store and the
+    // listing must outlast it.
+    struct source source;
+
+    uint64_t id;     // of its file's content and its tags
+    int64_t date_ns; // since 1970
+    struct tag_set tags;
+
+    struct str commit_subject; // of the commit that TAG_COMMIT names
+    int64_t commit_date_ns;    // 0 if unknown
+
+    // The same for runs on the same kind of machine, whatever its host name; 0 if unknown.
+    uint64_t machine;
+    struct str machine_name; // a few words on it, such as its CPU
+
+    struct str metric, unit; // the default one, which the total and the function sums are of
+    double total;
+    double sample_count; // 0 if unknown
+    bool has_failed;     // it ended with a status other than 0, or its file was cut short
+    struct run_summary summary;
+    const struct stored_measure *measures;
+    size_t measure_count;
+
+    const struct run_place *place; // the store's own
+};
+
+// A zeroed struct is empty. It owns all that its runs point to.
+struct stored_runs {
+    VEC(struct stored_run) list; // in the order in which they were added
+    struct arena arena;
+    struct intern_table texts;
+};
+
+// Fills an empty listing. It is no error if nothing matches.
+MUST_CHECK struct error *store_list(struct store *store, const struct store_query *query,
+                                    struct stored_runs *runs);
+void stored_runs_deinit(struct stored_runs *runs);
+
+// ---- Sums for each function.
+
+// Functions are named as in a comparison (query/normalize.h), and threads are left out.
+struct function_sum {
+    uint32_t name; // in the caller's `names`
+    double self;
+    double total; // with its callees; a recursive function counts once
+};
+
+// `run` is an index into the listing. The sums are in no particular order, and last for the call.
+// It must not use the store.
+typedef struct error *function_sums_consumer(void *arg, size_t run, const struct function_sum *sums,
+                                             size_t count);
+
+// Calls `consume` once for each of `count` neighbouring runs of a listing, in order, and adds the
+// functions' names to `names`. Memory does not grow with the number of runs.
+MUST_CHECK struct error *store_functions(struct store *store, const struct stored_run *runs,
+                                         size_t count, struct intern_table *names,
+                                         function_sums_consumer *consume, void *arg);
