@@ -31,22 +31,50 @@ static void print_wrapped(struct buffer *text, size_t column, const char *words)
     buffer_add_char(text, '\n');
 }
 
+static void print_option(struct buffer *text, const struct option_spec *spec)
+{
+    buffer_add_text(text, "  ");
+    if (spec->letter)
+        buffer_printf(text, "-%c, ", spec->letter);
+    buffer_printf(text, "--%s", spec->name);
+    if (spec->alias)
+        buffer_printf(text, ", --%s", spec->alias);
+    if (spec->argument)
+        buffer_printf(text, " %s", spec->argument);
+    AUTO_FREE char *help = option_help(spec);
+    print_wrapped(text, OPTION_COLUMN, help);
+}
+
 static void print_group(struct buffer *text, const struct option_group *group)
 {
     if (group->title)
         buffer_printf(text, "\n%s:\n", group->title);
+    for (const struct option_spec *spec = group->options; spec->name; spec++)
+        print_option(text, spec);
+}
+
+// Describes the group's options that are among the `usual` ones, and names the rest in `others`.
+static void print_usual(struct buffer *text, const struct option_group *group, struct str usual,
+                        struct buffer *others)
+{
     for (const struct option_spec *spec = group->options; spec->name; spec++) {
-        buffer_add_text(text, "  ");
-        if (spec->letter)
-            buffer_printf(text, "-%c, ", spec->letter);
-        buffer_printf(text, "--%s", spec->name);
-        if (spec->alias)
-            buffer_printf(text, ", --%s", spec->alias);
-        if (spec->argument)
-            buffer_printf(text, " %s", spec->argument);
-        AUTO_FREE char *help = option_help(spec);
-        print_wrapped(text, OPTION_COLUMN, help);
+        if (str_list_has(usual, str_of(spec->name)))
+            print_option(text, spec);
+        else
+            buffer_printf(others, "--%s ", spec->name);
     }
+}
+
+static void print_usual_options(struct buffer *text, const struct command *command)
+{
+    struct str usual = str_of(command->usual_options);
+    CLEANUP(buffer_deinit) struct buffer others = {0};
+    buffer_add_text(text, "\nCommon options:\n");
+    for (const struct option_use *use = command->options; use->group; use++)
+        print_usual(text, use->group, usual, &others);
+    print_usual(text, &common_option_group, usual, &others);
+    buffer_printf(text, "\n'scorch %s --help-all' also describes:\n", command->name);
+    print_wrapped(text, 2, buffer_c_str(&others));
 }
 
 static void print_examples(struct buffer *text, const char *examples)
@@ -58,11 +86,15 @@ static void print_examples(struct buffer *text, const char *examples)
     }
 }
 
-void help_print_command(struct buffer *text, const struct command *command)
+void help_print_command(struct buffer *text, const struct command *command, bool with_all_options)
 {
     buffer_printf(text, "Usage: scorch %s %s\n\n", command->name, command->usage);
     print_wrapped(text, 0, command->description);
     print_examples(text, command->examples);
+    if (command->usual_options && !with_all_options) {
+        print_usual_options(text, command);
+        return;
+    }
     for (const struct option_use *use = command->options; use->group; use++)
         print_group(text, use->group);
     print_group(text, &common_option_group);

@@ -8,4 +8,4 @@
 extern const char help_first_examples[]; // of the overview, a line each
 
 void help_print_overview(struct buffer *text);
-void help_print_command(struct buffer *text, const struct command *command);
+void help_print_command(struct buffer *text, const struct command *command, bool with_all_options);

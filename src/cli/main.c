@@ -10,14 +10,14 @@
 #include "record/process/child.h"
 
 // Prints the version, or else the command's help, or for NULL the overview.
-static struct error *describe(const struct command *command, bool wants_version)
+static struct error *describe(const struct command *command, const struct common_options *asked)
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(output_open(&output, NULL));
-    if (wants_version)
+    if (asked->wants_version && !asked->wants_help && !asked->wants_all_help)
         buffer_add_text(&output.buffer, "scorch " SCORCH_VERSION "\n");
     else if (command)
-        help_print_command(&output.buffer, command);
+        help_print_command(&output.buffer, command, asked->wants_all_help);
     else
         help_print_overview(&output.buffer);
     return output_commit(&output);
@@ -65,9 +65,10 @@ static struct error *run_command(const struct command *command, int argc, char *
 
     TRY(options_parse(targets.items, targets.len, command->forms, argc, argv,
                       &invocation->arguments));
-    if (invocation->common.wants_help || invocation->common.wants_version)
-        return describe(command, !invocation->common.wants_help);
-    if (!invocation->common.is_quiet)
+    const struct common_options *common = &invocation->common;
+    if (common->wants_help || common->wants_all_help || common->wants_version)
+        return describe(command, common);
+    if (!common->is_quiet)
         invocation->context.progress = diagnostics_progress();
     TRY(command->run(settings, invocation));
     return invocation_report(invocation);
@@ -82,10 +83,10 @@ static struct error *dispatch(int argc, char **argv, struct invocation *invocati
     while (word < argc && str_list_has(STR("help,--help,-h"), str_of(argv[word])))
         word++;
     if (word == argc || !strcmp(argv[word], "--version"))
-        return describe(NULL, word < argc);
+        return describe(NULL, &(struct common_options){.wants_version = word < argc});
     const struct command *command = NULL;
     TRY(find_command(argv[word], &command));
-    return word > 1 ? describe(command, false)
+    return word > 1 ? describe(command, &invocation->common)
                     : run_command(command, argc - 1, argv + 1, invocation);
 }
 

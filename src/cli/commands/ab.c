@@ -194,6 +194,8 @@ const struct command command_ab = {
                 "scorch ab -L level 1,6,9 'gzip -{level} -c input.txt'\n"
                 "scorch ab --ready ./ping --load ./client ./old-server ./new-server\n"
                 "scorch ab --profiler 'austin -o {out} {cmd}' 'python3 old.py' 'python3 new.py'\n",
+    .usual_options = "rev,build,keep,runs,prepare,precision,max-time,duet,load,measure,parameter-"
+                     "list,wall,alloc,locks,fail-above,json,markdown,output",
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&repeat_option_group, FIELD(plan)},

@@ -103,6 +103,7 @@ const struct command command_annotate = {
                    "it calls, inlined or not (total).",
     .examples = "scorch annotate '^parse$' perf.data\n"
                 "scorch annotate --source-map /build/app=. Parser:: cpu.pprof\n",
+    .usual_options = "limit,json,metric,time,focus,source-map,output",
     .settings_size = sizeof(struct annotate_settings),
     .options =
         (const struct option_use[]){{&annotate_group, 0}, STACKLESS_OPTION_USES(FIELD(load)), {0}},

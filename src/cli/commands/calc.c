@@ -188,6 +188,7 @@ const struct command command_calc = {
                 "scorch calc 'pos(B - A)' A=old.folded B=new.folded | scorch flame > grew.svg\n"
                 "scorch calc 'similarity(A, B)' A=monday.pprof B=friday.pprof\n",
     .forms = TAKES_EXPRESSION,
+    .usual_options = "to,variant,compress,metric,focus,by,output",
     .settings_size = sizeof(struct calc_settings),
     .options = (const struct option_use[]){{&output_format_option_group,
                                             offsetof(struct calc_settings, output_format)},

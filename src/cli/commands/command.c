@@ -35,6 +35,7 @@ static const struct option_spec common_options[] = {
      "fail if anything was skipped, lost or cut short, or if a gate is undecided"},
     {"quiet", NULL, option_set_flag, FIELD(is_quiet), "print no notes or progress", .letter = 'q'},
     {"help", NULL, option_set_flag, FIELD(wants_help), "print this help", .letter = 'h'},
+    {"help-all", NULL, option_set_flag, FIELD(wants_all_help), "print help on every option"},
     {"version", NULL, option_set_flag, FIELD(wants_version), "print the version"},
     {0},
 };

@@ -26,7 +26,7 @@ enum exit_status {
 struct common_options {
     const char *output; // NULL for standard output
     bool is_strict, is_quiet;
-    bool wants_help, wants_version;
+    bool wants_help, wants_all_help, wants_version;
 };
 
 extern const struct option_group common_option_group;
@@ -47,6 +47,7 @@ struct command {
     const char *usage;                // what follows the name
     const char *description;          // whole sentences, wrapped when printed
     const char *examples;             // printed as they are
+    const char *usual_options;        // names with commas, to which short help keeps; or NULL
     unsigned forms;                   // enum argument_form
     int error_status;                 // after an error; 0 for EXIT_ERROR
     size_t settings_size;             // of the struct that `options` fill and `run` gets

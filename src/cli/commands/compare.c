@@ -60,6 +60,7 @@ const struct command command_compare = {
                 "scorch compare before/ --vs after/ -o changes.svg\n"
                 "scorch compare runs/    # all that 'scorch ab --keep runs' recorded\n",
     .forms = TAKES_VERSUS,
+    .usual_options = "interleaved,normalize,fail-above,json,markdown,metric,focus,by,output",
     .settings_size = sizeof(struct verdict_settings),
     .options = (const struct option_use[]){VERDICT_OPTION_USES(0), {0}},
     .run = compare_run,

@@ -117,6 +117,7 @@ const struct command command_convert = {
                 "scorch convert run.scorch --time 2s:3s --variant label -o slow.pprof\n"
                 "scorch convert run.scorch -o run.speedscope.json\n"
                 "scorch convert run.scorch --by line -o samples.csv\n",
+    .usual_options = "to,variant,compress,keep-labels,metric,time,focus,output",
     .settings_size = sizeof(struct convert_settings),
     .options =
         (const struct option_use[]){

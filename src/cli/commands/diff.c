@@ -89,6 +89,7 @@ const struct command command_diff = {
                 "scorch diff --split before/ --vs after/ -o split.svg\n"
                 "scorch diff --folded -n -s before.folded after.folded\n",
     .forms = TAKES_VERSUS,
+    .usual_options = "split,normalize,folded,line-up,metric,focus,by,title,output",
     .settings_size = sizeof(struct diff_settings),
     .options = (const struct option_use[]){{&diff_option_group, PART(diff)},
                                            {&naming_option_group, PART(load)},

@@ -107,6 +107,8 @@ const struct command command_flame = {
                 "scorch flame --by line --focus parse out.perf -o parse.svg\n"
                 "scorch flame --reverse --inverted --sort value out.folded -o callers.svg\n",
     .forms = TAKES_PROGRAM,
+    .usual_options = "wall,alloc,metric,time,focus,ignore,by,reverse,flamechart,title,width,"
+                     "inverted,colors,output",
     .settings_size = sizeof(struct flame_settings),
     .options = flame_options,
     .run = flame_run,

@@ -30,6 +30,7 @@ const struct command command_fold = {
     .examples = "perf script | scorch fold > out.folded\n"
                 "scorch fold --all --tid perf.txt.gz\n"
                 "scorch fold --metric samples --sort value perf.txt | head\n",
+    .usual_options = "metric,time,focus,ignore,by,root,reverse,output",
     .settings_size = sizeof(struct load_options),
     .options = (const struct option_use[]){LOAD_OPTION_USES(0), {0}},
     .run = fold_run,

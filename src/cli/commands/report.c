@@ -86,6 +86,7 @@ const struct command command_report = {
                 "scorch report --no-source perf.data -o server.html\n"
                 "scorch report --interleaved before/ --vs after/ -o changes.html\n",
     .forms = TAKES_VERSUS | TAKES_PROGRAM,
+    .usual_options = "title,no-source,wall,alloc,locks,normalize,metric,time,focus,output",
     .settings_size = sizeof(struct report_settings),
     .options = (const struct option_use[]){{&report_option_group, FIELD(report)},
                                            LOAD_OPTION_USES(FIELD(load)),

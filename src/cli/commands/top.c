@@ -106,6 +106,8 @@ const struct command command_top = {
                 "scorch top --callers '^malloc$' perf.txt\n"
                 "scorch top --by module --json --limit 0 perf.txt\n",
     .forms = TAKES_PROGRAM,
+    .usual_options =
+        "limit,callers,callees,json,wall,alloc,locks,metric,time,focus,ignore,by,output",
     .settings_size = sizeof(struct top_settings),
     .options = (const struct option_use[]){{&top_group, 0},
                                            LOAD_OPTION_USES(FIELD(load)),

@@ -24,6 +24,18 @@ def test_every_command_has_help_with_examples_and_a_version(scorch):
         assert scorch(name, "--version").text == version
 
 
+def test_short_help_describes_the_common_options_and_names_the_rest(scorch):
+    names = command_names(scorch)
+    assert "ab" in names
+    for name in names:
+        short, full = scorch(name, "--help"), scorch(name, "--help-all")
+        assert len(short.lines) < 90
+        options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", full.text, re.MULTILINE)
+        assert set(options) <= set(re.findall(r"--[\w-]+", short.text))
+    short, full = (scorch("ab", option).text for option in ("--help", "--help-all"))
+    assert "--runs N" in short and "--fonttype FONT" not in short and "--fonttype FONT" in full
+
+
 @pytest.mark.parametrize(
     "words, message",
     [
