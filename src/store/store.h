@@ -73,7 +73,7 @@ struct stored_run {
     const struct stored_measure *measures;
     size_t measure_count;
 
-    const struct run_place *place; // the store's own
+    const struct stored_place *place; // the store's own
 };
 
 // A zeroed struct is empty. It owns all that its runs point to.
