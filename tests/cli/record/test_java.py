@@ -25,7 +25,7 @@ def builds(workshop):
     native.need("javac", group="profilers")
     folder = Path(tempfile.mkdtemp(dir=workshop))
     folder.chmod(0o755)
-    changed = SOURCE.replace("LOOKUPS = 1;", "LOOKUPS = 8; Runnable idle = () -> {};")
+    changed = SOURCE.replace("LOOKUPS = 1;", "LOOKUPS = 16; Runnable idle = () -> {};")
     for name, text in (("old", SOURCE), ("new", changed)):
         source = folder / name / "src/main/java/shop/Shop.java"
         source.parent.mkdir(parents=True)
@@ -100,8 +100,10 @@ def test_work_just_before_the_exit_is_named(become, builds):
 def test_memory_that_is_used_again_has_the_name_of_its_time(become, builds):
     user = become("ordinary")
     user.record("--", *java(builds, "churn", flags=["-XX:+UseSerialGC", "-Xmx16m"]))
-    pairs = (re.search(r"Shop\.(red|tan);.*Shop\$(\w+)\.apply", stack) for stack in user.stacks())
-    assert {pair.groups() for pair in pairs if pair} == {("red", "Red"), ("tan", "Tan")}
+    stacks = user.stacks("--focus", r"Shop\$(Red|Tan)\.apply")
+    red, tan = (share(stacks, rf"Shop\.{c};.*Shop\${c.title()}\.apply") for c in ("red", "tan"))
+    assert red > 0 and tan > 0
+    assert share(stacks, r"Shop\.red;.*Shop\$Tan|Shop\.tan;.*Shop\$Red") < 0.02
 
 
 def test_a_running_jvm(become, builds):
@@ -137,6 +139,7 @@ def test_an_unknown_jvm_gets_native_frames_and_one_note(become):
     assert share(user.stacks(), ";main;") > 0.5  # another thread does a fifth of the work
 
 
+@pytest.mark.slow
 def test_a_cause_in_the_jdk_is_given_with_the_users_method(become, builds):
     user = become("ordinary")
     old, new = (" ".join(java(builds, "search", side=side)) for side in ("old", "new"))

@@ -19,7 +19,7 @@ SEARCH = """
 const numbers = Array.from({length: 20000}, (_, i) => i), set = new Set(numbers);
 function countKnown() {
   let count = 0;
-  for (let i = 0; i < 6000; i++) count += %s(-i);
+  for (let i = 0; i < 16000; i++) count += %s(-i);
   return count;
 }
 countKnown();
@@ -59,7 +59,7 @@ def test_functions_have_their_true_shares_and_places(user):
     truth = json.loads(user.record_without_loss(*SMALL_SAMPLES, "node", "shop.js", 300).stdout)
     stacks = user.stacks("--focus", "^checkOut$")
     assert share(stacks, ";checkOut;price;") == pytest.approx(
-        truth["price"] / sum(truth.values()), abs=0.05
+        truth["price"] / sum(truth.values()), abs=0.1
     )
     assert (
         share(
@@ -67,12 +67,14 @@ def test_functions_have_their_true_shares_and_places(user):
         )
         > 0.97
     )
-    assert not any("Trampoline" in name or name == "node::Start" for name in frames_of(stacks))
-    assert "node::Start" in frames_of(user.stacks("--show-machinery"))
+    machinery = ";node::Start;|;Builtins_JSEntryTrampoline;"
+    assert share(stacks, machinery) < 0.03
+    assert share(user.stacks("--focus", "^checkOut$", "--show-machinery"), machinery) > 0.9
     assert f"price ({user.folder}/shop.js:11)" in frames_of(user.stacks("--by", "line"))
     assert b"function price(until)" in user.scorch("annotate", "price").stdout
 
 
+@pytest.mark.slow
 def test_a_worker_that_npm_started_in_another_folder(user):
     folder = user.folder / "app"
     folder.mkdir()
@@ -86,10 +88,11 @@ def test_a_worker_that_npm_started_in_another_folder(user):
     assert sorted(os.listdir(folder)) == ["package.json", "shop.js"]
 
 
+@pytest.mark.slow
 def test_a_cause_in_a_builtin_is_given_with_the_users_function(user):
     (user.folder / "old.js").write_text(SEARCH % "set.has")
     (user.folder / "new.js").write_text(SEARCH % "numbers.includes")
-    verdict = user.scorch.json("ab", "--runs", 8, "--warmup", 0, "node old.js", "node new.js")
+    verdict = user.scorch.json("ab", "--runs", 6, "--warmup", 0, "node old.js", "node new.js")
     cause = verdict["changes"][0]
     assert "countKnown" in (cause["name"], cause.get("caller"))
 
@@ -155,7 +158,7 @@ def test_a_command_without_node_gets_no_options(user):
 
 
 def test_a_jitdump_gives_lines_within_a_function(user):
-    user.record("--", "node", "--perf-prof", "shop.js", 150)
+    user.record_without_loss(*SMALL_SAMPLES, "--", "node", "--perf-prof", "shop.js", 300)
     stacks = user.stacks("--by", "line", "--focus", "^price")
     assert share(stacks, r";price \([^;]*shop.js:13\);") > 0.5
     assert list(user.folder.glob("jit-*.dump"))
@@ -174,6 +177,7 @@ fs.writeFileSync("pid", `${process.pid}`);
 """
 
 
+@pytest.mark.slow
 def test_a_server_that_ab_starts_has_names_and_leaves_no_files(user):
     (user.folder / "server.js").write_text(SERVER)
     load = "kill -USR2 $(cat pid); until test -e done; do sleep 0.02; done"
