@@ -45,7 +45,7 @@ static struct frame leaf_of(const struct profile *profile, uint32_t stack)
     return frames.len ? frames.items[0] : (struct frame){.flags = module_path_flags(module)};
 }
 
-// Without the kernel, a recorder learns only whether a thread was blocked or preempted.
+// Without the kernel, a recorder is sure to learn only whether a thread was blocked or preempted.
 static uint32_t without_place_of_wait(struct profile *profile, uint32_t stack)
 {
     struct frame leaf = leaf_of(profile, stack);

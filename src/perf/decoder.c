@@ -609,7 +609,8 @@ static void note_call_graph(struct decoder *decoder)
 {
     uint64_t fields = 0;
     VEC_EACH (event, &decoder->events.list)
-        fields |= event->attr.sample_type | (event->has_waits_in_raw ? PERF_SAMPLE_CALLCHAIN : 0);
+        if ((event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) || event->has_waits_in_raw)
+            fields |= event->attr.sample_type | PERF_SAMPLE_CALLCHAIN;
     if (fields & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN))
         profile_set_text_metadata(decoder->profile, STR(META_CALL_GRAPH),
                                   fields & PERF_SAMPLE_STACK_USER ? STR(CALL_GRAPH_DWARF)

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "perf/frame_pointer.h"
 #include "symbols/unwind/unwind.h"
 
 #define MARK_OTHER_STACK "[other stack]"
@@ -14,6 +15,7 @@ enum {
     MAX_FRAMES = 1 << 16,
     START_DISTANCE = 3, // beyond a thread's start, frame pointers may lead to a few stray frames
     // The kernel's own numbers, in asm/perf_regs.h.
+    X86_SAMPLED_FRAME_POINTER = 6,
     X86_SAMPLED_PC = 8,
     ARM_SAMPLED_PC = 32,
 };
@@ -255,7 +257,6 @@ static enum record_owner record_owner(const struct walk *walk, uint32_t location
 static struct str chain_from_record(const struct walk *walk, const struct unwinder *unwinder,
                                     uint64_t record)
 {
-    enum { X86_SAMPLED_FRAME_POINTER = 6 };
     bool is_x86 = unwinder->architecture == ARCH_X86_64;
     uint64_t at, address;
     if (!record || !walk->user_chain.len ||
@@ -419,6 +420,16 @@ static enum unwind_step step_without_table(struct walk *walk, struct unwinder *u
     return UNWIND_MOVED;
 }
 
+// Whether the rule starts from the frame pointer, which the sample lacks and no callee has saved.
+static bool needs_frame_pointer(const struct walk *walk, const struct unwinder *unwinder,
+                                const struct unwind_rule *rule)
+{
+    uint64_t sampled;
+    return !unwinder->registers[X86_FRAME_POINTER] && unwinder->architecture == ARCH_X86_64 &&
+           rule && (rule->has_frame_record || rule->base.source == X86_FRAME_POINTER) &&
+           !sampled_register(walk, X86_SAMPLED_FRAME_POINTER, &sampled);
+}
+
 static enum stack_end add_unwound(struct walk *walk)
 {
     struct stack_walker *walker = walk->walker;
@@ -454,6 +465,9 @@ static enum stack_end add_unwound(struct walk *walk)
         if (walk->sample->register_abi != PERF_SAMPLE_REGS_ABI_64)
             break;
         const struct unwind_rule *rule = location_cache_rule(&walker->location_cache, location);
+        if (UNLIKELY(needs_frame_pointer(walk, &unwinder, rule)))
+            unwinder.registers[X86_FRAME_POINTER] =
+                frame_pointer_recover(&walker->location_cache, walk->space, location, &unwinder);
         enum unwind_step step = LIKELY(rule && !rule->is_inferred)
                                     ? unwind_step(&unwinder, rule)
                                     : step_without_table(walk, &unwinder, location, &rule);

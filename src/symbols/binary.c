@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "base/cursor.h"
 #include "base/memory.h"
 #include "base/vec.h"
 #include "symbols/elf/symbol_table.h"
@@ -283,6 +284,43 @@ bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *co
         code->function_end = function->end - address + offset;
     }
     return true;
+}
+
+// .eh_frame_hdr lists the functions in order. Linkers write it in only one way: after a head of 12
+// bytes come pairs of a function and its entry, each as 32 bits that count from the section.
+static bool find_unwound_function(const struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    enum { HEAD_SIZE = 12, PAIR_SIZE = 8 };
+    GElf_Shdr header;
+    struct str table = elf_section_bytes(elf_file_section(file, ".eh_frame_hdr", &header));
+    if (table.len < HEAD_SIZE || !str_starts_with(table, "\x01\x1b\x03\x3b"))
+        return false;
+    size_t low = 0;
+    for (size_t high = (table.len - HEAD_SIZE) / PAIR_SIZE; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        struct cursor pair = cursor_of(str_skip(table, HEAD_SIZE + middle * PAIR_SIZE));
+        uint64_t function = header.sh_addr + (uint64_t)(int32_t)cursor_u32le(&pair);
+        if (function <= address) {
+            *start = function;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0;
+}
+
+bool binary_function_code(struct binary *binary, uint64_t offset, struct machine_code *code)
+{
+    uint64_t address, start;
+    if (!binary_code(binary, offset, code))
+        return false;
+    if (!code->function_end && binary_address_of(binary, offset, &address) &&
+        find_unwound_function(binary->file, address, &start)) {
+        code->function_start = start - address + offset;
+        code->function_end = offset + 1;
+    }
+    return code->function_end;
 }
 
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset)

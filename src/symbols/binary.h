@@ -48,6 +48,9 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t off
 // Sets `code` to the surroundings of `offset`. Returns false if they can't be read.
 bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *code);
 
+// Likewise, but fails unless the function is known, by its symbol or from the unwind table.
+bool binary_function_code(struct binary *binary, uint64_t offset, struct machine_code *code);
+
 // Whether a function starts at `offset` and no call ends there, so that it is no return address.
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset);
 

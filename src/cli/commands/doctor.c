@@ -17,10 +17,10 @@ static const struct check {
     bool needs_kernel_names;
 } checks[] = {
     {"programs", "your own programs, with whole stacks", CAN_SAMPLE},
-    {"waiting_time", "how long threads wait (--wall)", CAN_SAMPLE},
+    {"waiting_time", "where threads wait 10 ms or more (--wall)", CAN_SAMPLE},
     {"kernel", "time in the kernel", CAN_SAMPLE_KERNEL},
-    {"waiting_stacks", "where threads wait (--wall)", CAN_SAMPLE_KERNEL},
-    {"kernel_names", "the kernel's names, and kinds of wait", CAN_SAMPLE_KERNEL, true},
+    {"waiting_stacks", "where they wait more briefly", CAN_SAMPLE_KERNEL},
+    {"kernel_names", "the kernel's names", CAN_SAMPLE_KERNEL, true},
     {"machine", "the whole machine (-a)", CAN_SAMPLE_MACHINE},
     {"hardware_events", "hardware events (-e cycles)", CAN_COUNT_CYCLES},
 };

@@ -58,6 +58,10 @@ struct runtime {
     bool (*preview_mapping)(void *state, const struct mmap_record *mapping);
     bool (*preview_sample)(void *state, const struct perf_event_attr *attr,
                            const struct perf_sample *sample);
+    // Comes on the wait watcher's thread, while the sample's thread most likely still waits. The
+    // sample then passes through the other hooks like any other.
+    void (*preview_wait)(void *state, const struct perf_event_attr *attr,
+                         const struct perf_sample *sample);
     // Sees every mapping of code in every process. `process` is NULL until this hook returns
     // something else for the process, which from then on is one of this runtime's.
     void *(*notice)(void *state, void *process, const struct runtime_mapping *mapping);

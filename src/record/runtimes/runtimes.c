@@ -118,6 +118,18 @@ bool runtimes_preview(struct runtimes *runtimes, const struct event_table *event
     return is_wanted;
 }
 
+void runtimes_preview_wait(struct runtimes *runtimes, const struct event_table *events,
+                           struct record record)
+{
+    struct perf_sample sample;
+    if (!runtimes || !record_read_sample(events, record, &sample))
+        return;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (table[i]->preview_wait)
+            table[i]->preview_wait(runtimes->states[i],
+                                   &events->list.items[sample.origin.event].attr, &sample);
+}
+
 // The pointer lasts until a process is added.
 static struct known_process *find_process(struct runtimes *runtimes, uint32_t pid, bool may_add)
 {

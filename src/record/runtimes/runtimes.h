@@ -21,9 +21,13 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
 void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid);
 
 // Shows them records that have just left the rings. Returns whether they want the next ones soon.
-// This alone is called on the drainer's thread.
+// This is called on the drainer's thread.
 bool runtimes_preview(struct runtimes *runtimes, const struct event_table *events,
                       struct str records);
+
+// Shows them a sample of a thread that waits, on the thread that has just taken it.
+void runtimes_preview_wait(struct runtimes *runtimes, const struct event_table *events,
+                           struct record record);
 
 // Makes them the decoder's editor, from before its first record until it or the sampler goes.
 void runtimes_attach(struct runtimes *runtimes, struct decoder *decoder,

@@ -143,6 +143,7 @@ static bool drain_round(struct drainer *drainer)
         ring_drain(&sampler->sample_rings.items[i], drainer->events, &records);
         pthread_mutex_unlock(&drainer->ring_locks[i]);
     }
+    wait_watcher_take(drainer->wait_watcher, &records);
     if (runtimes_preview(drainer->runtimes, drainer->events, buffer_str(&records)))
         drainer->hurry_until_ns = time_ns + HURRY_NS;
     add_part(drainer, records);
@@ -184,7 +185,7 @@ static void *drainer_run(void *argument)
 
 struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
                             const struct event_table *events, struct command_lines *command_lines,
-                            struct runtimes *runtimes)
+                            struct runtimes *runtimes, struct wait_watcher *wait_watcher)
 {
     *drainer = (struct drainer){.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
@@ -192,6 +193,7 @@ struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
                                 .events = events,
                                 .command_lines = command_lines,
                                 .runtimes = runtimes,
+                                .wait_watcher = wait_watcher,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     drainer->ring_locks = NEW(pthread_mutex_t, sampler->cpus.len);
     for (size_t i = 0; i < sampler->cpus.len; i++)

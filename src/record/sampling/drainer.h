@@ -14,6 +14,7 @@
 #include "record/runtimes/runtimes.h"
 #include "record/sampling/command_lines.h"
 #include "record/sampling/sampler.h"
+#include "record/sampling/wait_watcher.h"
 
 typedef VEC(struct buffer) buffer_list;
 
@@ -33,8 +34,9 @@ struct drainer {
     struct sampler *sampler;
     const struct event_table *events;
     struct command_lines *command_lines;
-    struct runtimes *runtimes; // may be NULL
-    int64_t hurry_until_ns;    // a runtime wants its samples promptly
+    struct runtimes *runtimes;         // may be NULL
+    struct wait_watcher *wait_watcher; // likewise
+    int64_t hurry_until_ns;            // a runtime wants its samples promptly
     bool is_running;
     pthread_t thread;
     VEC(pthread_t) reliefs;      // they belong to that thread
@@ -50,7 +52,8 @@ struct drainer {
 MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
                                        const struct event_table *events,
                                        struct command_lines *command_lines,
-                                       struct runtimes *runtimes);
+                                       struct runtimes *runtimes,
+                                       struct wait_watcher *wait_watcher);
 
 // Makes a last round.
 void drainer_stop(struct drainer *drainer);

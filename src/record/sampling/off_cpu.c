@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/hash.h"
+#include "record/clock.h"
 
 static const struct {
     const char *label;
@@ -13,40 +14,9 @@ static const struct {
     [STATE_IO] = {"io", "[waiting for I/O]"},
     [STATE_SLEEP] = {"sleep", "[sleeping]"},
     [STATE_CHILD] = {"child", "[waiting for a child]"},
+    [STATE_JOIN] = {"join", "[waiting for a thread]"},
     [STATE_BLOCKED] = {"blocked", "[waiting]"},
 };
-
-// Parts of names. Kernels inline and rename their inner functions, so the system calls, which
-// stay, are listed too. The innermost match on a stack counts.
-static const char *const *const clues[STATE_COUNT] = {
-    [STATE_LOCK] = (const char *const[]){"futex", "mutex_lock", "rwsem_", "semtimedop", "sys_semop",
-                                         "sys_flock", "lock_inode_wait", "fcntl_setlk", NULL},
-    [STATE_IO] = (const char *const[]){"io_schedule", "pipe_read",   "pipe_write",   "fifo_open",
-                                       "tty_read",    "ep_poll",     "epoll_",       "sys_poll",
-                                       "sys_ppoll",   "do_poll",     "do_select",    "sys_select",
-                                       "sys_pselect", "poll_sched",  "vfs_read",     "vfs_write",
-                                       "sys_read",    "sys_write",   "sys_pread",    "sys_pwrite",
-                                       "sys_recv",    "sys_send",    "sys_accept",   "sys_connect",
-                                       "sk_wait_",    "csk_accept",  "unix_stream_", "more_packets",
-                                       "fsync",       "sys_sync",    "sys_msync",    "splice",
-                                       "io_uring",    "io_cqring",   "io_getevents", "sys_open",
-                                       "_fault",      "dirty_pages", "mq_timed",     "do_msgrcv",
-                                       NULL},
-    [STATE_SLEEP] = (const char *const[]){"nanosleep", "nsleep", "msleep", "sys_pause",
-                                          "sigsuspend", "sigtimedwait", "do_signal_stop", NULL},
-    [STATE_CHILD] =
-        (const char *const[]){"do_wait", "kernel_wait", "sys_wait", "vfork", "kernel_clone", NULL},
-};
-
-// What a thread waits for if this kernel function is on its stack; STATE_BLOCKED if it doesn't say.
-static enum thread_state state_in_function(struct str function)
-{
-    for (enum thread_state state = 0; state < STATE_COUNT; state++)
-        for (const char *const *clue = clues[state]; clue && *clue; clue++)
-            if (str_find(function, *clue))
-                return state;
-    return STATE_BLOCKED;
-}
 
 // Whether it is one of the functions in which every wait ends.
 static bool function_is_scheduler(struct str function)
@@ -55,9 +25,9 @@ static bool function_is_scheduler(struct str function)
            str_starts_with(function, "perf_") || str_starts_with(function, "__perf_");
 }
 
-void off_cpu_init(struct off_cpu *off_cpu, struct profile *profile)
+void off_cpu_init(struct off_cpu *off_cpu, struct profile *profile, bool has_switch_stacks)
 {
-    *off_cpu = (struct off_cpu){.profile = profile};
+    *off_cpu = (struct off_cpu){.profile = profile, .has_switch_stacks = has_switch_stacks};
     off_cpu->off_cpu_metric = profile_add_metric(profile, STR("off-cpu"), STR(UNIT_NANOSECONDS));
     off_cpu->wall_metric = profile_add_metric(profile, STR("wall"), STR(UNIT_NANOSECONDS));
     profile->samples.default_metric = off_cpu->wall_metric;
@@ -73,15 +43,22 @@ void off_cpu_deinit(struct off_cpu *off_cpu)
     VEC_FREE(&off_cpu->stated_labels);
 }
 
-static struct watched_thread *thread_of(struct off_cpu *off_cpu, uint32_t tid)
+static struct watched_thread *find_thread(struct off_cpu *off_cpu, uint32_t tid, bool may_add)
 {
     struct index_probe probe = index_probe(&off_cpu->thread_index, hash_integer(tid));
     for (uint32_t id; index_next(&off_cpu->thread_index, &probe, &id);)
         if (off_cpu->threads.items[id].tid == tid)
             return &off_cpu->threads.items[id];
+    if (!may_add)
+        return NULL;
     index_insert(&off_cpu->thread_index, &probe, off_cpu->threads.len);
     VEC_PUSH(&off_cpu->threads, {.tid = tid});
     return &VEC_LAST(&off_cpu->threads);
+}
+
+static struct watched_thread *thread_of(struct off_cpu *off_cpu, uint32_t tid)
+{
+    return find_thread(off_cpu, tid, true);
 }
 
 // Sets aside what has passed of the thread's wait, if it has one.
@@ -95,9 +72,26 @@ static void cut_wait(struct off_cpu *off_cpu, struct watched_thread *thread, int
     wait->start_ns = time_ns;
 }
 
-void off_cpu_note_switch_stack(struct off_cpu *off_cpu, uint32_t tid, uint32_t stack)
+void off_cpu_note_switch(struct off_cpu *off_cpu, uint32_t tid, struct wait_place place)
 {
-    thread_of(off_cpu, tid)->next_stack = stack;
+    thread_of(off_cpu, tid)->next_place = place;
+}
+
+void off_cpu_note_place(struct off_cpu *off_cpu, const struct record_origin *origin,
+                        struct wait_place place)
+{
+    int64_t time_ns = (int64_t)origin->time_ns;
+    struct wait *current = &thread_of(off_cpu, origin->tid)->wait;
+    if (current->state == STATE_BLOCKED && current->start_ns <= time_ns) {
+        current->place = place;
+        return;
+    }
+    // On a busy machine, the reading may come after the end of its wait.
+    for (size_t i = off_cpu->ended.len; i-- > 0 && off_cpu->ended.items[i].end_ns >= time_ns;) {
+        struct wait *wait = &off_cpu->ended.items[i];
+        if (wait->tid == origin->tid && wait->start_ns <= time_ns)
+            wait->place = place;
+    }
 }
 
 void off_cpu_note_change(struct off_cpu *off_cpu, enum thread_change change,
@@ -107,6 +101,7 @@ void off_cpu_note_change(struct off_cpu *off_cpu, enum thread_change change,
     if (!origin->tid || origin->tid == NO_ID)
         return;
     struct watched_thread *thread = thread_of(off_cpu, origin->tid);
+    thread->pid = origin->pid;
     int64_t time_ns = (int64_t)origin->time_ns;
     if (change == THREAD_STARTED || change == THREAD_EXITED)
         thread->has_exited = change == THREAD_EXITED;
@@ -116,15 +111,20 @@ void off_cpu_note_change(struct off_cpu *off_cpu, enum thread_change change,
     enum thread_state state = change == THREAD_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
     if (change == THREAD_SWITCHED_IN || thread->has_exited)
         state = STATE_RUNNING;
-    thread->wait = (struct wait){time_ns, time_ns, thread->next_stack, labels, state};
-    thread->next_stack = EMPTY_STACK;
+    if (change == THREAD_PREEMPTED && !off_cpu->has_switch_stacks)
+        thread->next_place.stack = thread->running_stack;
+    if (change == THREAD_BLOCKED || change == THREAD_STARTED)
+        thread->running_stack = EMPTY_STACK;
+    thread->wait = (struct wait){time_ns, time_ns, origin->tid, labels, thread->next_place, state};
+    thread->next_place = (struct wait_place){0};
 }
 
-void off_cpu_note_running(struct off_cpu *off_cpu, const struct perf_sample *sample)
+void off_cpu_note_running(struct off_cpu *off_cpu, const struct perf_sample *sample, uint32_t stack)
 {
     struct watched_thread *thread = thread_of(off_cpu, sample->origin.tid);
     cut_wait(off_cpu, thread, (int64_t)sample->origin.time_ns);
     thread->wait.state = STATE_RUNNING;
+    thread->running_stack = stack;
     // A thread that calls exec takes over the id of its process's first thread, which has exited.
     if (sample->mode == PERF_RECORD_MISC_USER)
         thread->has_exited = false;
@@ -168,9 +168,11 @@ static bool kernel_function_on_top(const struct profile *profile, uint32_t stack
 // Removes the frames that tell the user nothing: the scheduler's, and all the kernel's if the
 // thread was preempted. Then finds what the thread waited for, and puts a frame that says so on
 // top.
-static struct wait_reading read_stack(struct profile *profile, uint32_t stack,
-                                      enum thread_state state)
+static struct wait_reading read_stack(struct profile *profile, const struct wait *wait,
+                                      bool is_joining)
 {
+    uint32_t stack = wait->place.stack;
+    enum thread_state state = wait->state;
     const struct stack_node *nodes = profile->stacks.nodes.items;
     struct str function;
     while (kernel_function_on_top(profile, stack, &function) &&
@@ -179,27 +181,49 @@ static struct wait_reading read_stack(struct profile *profile, uint32_t stack,
     for (uint32_t part = stack;
          state == STATE_BLOCKED && kernel_function_on_top(profile, part, &function);
          part = nodes[part].parent)
-        state = state_in_function(function);
+        state = wait_kind_in_kernel_function(function);
+    if (state == STATE_BLOCKED && wait->place.kind)
+        state = wait->place.kind;
+    if (state == STATE_LOCK)
+        state = is_joining ? STATE_JOIN : wait_kind_of_futex(profile, stack);
     struct frame mark = {.function = profile_intern(profile, str_of(state_words[state].frame)),
                          .flags = state == STATE_RUNNABLE ? 0 : FRAME_WAIT};
     return (struct wait_reading){
         stacks_push(&profile->stacks, stack, profile_add_frame_location(profile, mark)), state};
 }
 
+// This holds only if the wait is on a futex.
+static bool is_join(struct off_cpu *off_cpu, const struct wait *wait)
+{
+    const struct watched_thread *awaited = find_thread(off_cpu, wait->place.awaited_thread, false);
+    return awaited && awaited->tid && awaited->pid == thread_of(off_cpu, wait->tid)->pid;
+}
+
 static struct wait_reading reading_of(struct off_cpu *off_cpu, const struct wait *wait)
 {
-    uint32_t key[] = {wait->stack, wait->state};
+    bool is_joining = wait->place.awaited_thread && is_join(off_cpu, wait);
+    uint32_t key[] = {wait->place.stack, wait->state, wait->place.kind, is_joining};
     uint32_t id = intern_add_array(&off_cpu->reading_keys, key, COUNT_OF(key), sizeof *key) - 1;
     if (id == off_cpu->readings.len)
-        VEC_PUSH(&off_cpu->readings, read_stack(off_cpu->profile, wait->stack, wait->state));
+        VEC_PUSH(&off_cpu->readings, read_stack(off_cpu->profile, wait, is_joining));
     return off_cpu->readings.items[id];
 }
 
-void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns)
+static bool lacks_place(const struct wait *wait)
 {
+    return wait->state == STATE_BLOCKED && wait->place.stack == EMPTY_STACK;
+}
+
+void off_cpu_flush(struct off_cpu *off_cpu, int64_t until_ns, bool is_last)
+{
+    int64_t settled_ns = is_last ? until_ns : until_ns - 200 * MILLISECOND_NS;
     VEC_EACH (thread, &off_cpu->threads)
-        cut_wait(off_cpu, thread, until_ns);
+        if (!lacks_place(&thread->wait) || thread->wait.start_ns < settled_ns)
+            cut_wait(off_cpu, thread, until_ns);
     VEC_EACH (wait, &off_cpu->ended) {
+        int64_t blocked_ns = wait->state == STATE_BLOCKED ? wait->end_ns - wait->start_ns : 0;
+        off_cpu->blocked_ns += blocked_ns;
+        off_cpu->unplaced_ns += lacks_place(wait) ? blocked_ns : 0;
         struct wait_reading reading = reading_of(off_cpu, wait);
         uint32_t labels = off_cpu_label(off_cpu, wait->labels, reading.state);
         uint32_t row = profile_add_sample(off_cpu->profile, reading.stack, labels, wait->start_ns);

@@ -26,12 +26,15 @@ enum {
 #if defined(__x86_64__)
 #define UNWINDING_REGISTERS UINT64_C(0xff01ff)
 #define CHAIN_REGISTERS 0
+#define FUTEX_REGISTERS UINT64_C(0x18) // a system call's second and third arguments
 #elif defined(__aarch64__)
 #define UNWINDING_REGISTERS ((UINT64_C(1) << 33) - 1)
 #define CHAIN_REGISTERS (UINT64_C(1) << 30) // a leaf's caller is only in the link register
+#define FUTEX_REGISTERS UINT64_C(0x6)
 #else
 #define UNWINDING_REGISTERS 0
 #define CHAIN_REGISTERS 0
+#define FUTEX_REGISTERS 0
 #endif
 
 struct planning {
@@ -215,18 +218,13 @@ static struct error *add_measures(const struct planning *planning)
     return add_measure(planning, &cpu_time);
 }
 
-static void add_switch_stacks(const struct planning *planning, int kernel_refusal)
+static void add_switch_stacks(const struct planning *planning)
 {
-    if (kernel_refusal) {
-        AUTO_FREE char *remedy = capability_remedy(CAN_SAMPLE_KERNEL, kernel_refusal);
-        warnings_add(planning->warnings, WARNING_DOUBT,
-                     "this user may record how long each thread waits, and that is all: not where, "
-                     "or for what; to allow that: %s",
-                     remedy);
-        return;
-    }
     struct perf_event_attr attr =
         sampling_attr(planning, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+    attr.sample_regs_user |= FUTEX_REGISTERS;
+    if (attr.sample_regs_user)
+        attr.sample_type |= PERF_SAMPLE_REGS_USER;
     VEC_PUSH(&planning->plan->events, {ROLE_SWITCHES, STR("context-switches"), attr});
     planning->plan->has_switch_stacks = true;
 }
@@ -238,10 +236,9 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
     if (target->is_machine)
         TRY(require(CAN_SAMPLE_MACHINE, "the whole machine"));
     struct planning planning = {plan, options, target, warnings};
-    int kernel_refusal = capability_try(CAN_SAMPLE_KERNEL);
     *plan = (struct sampling_plan){
         .frequency = allowed_frequency(&planning),
-        .sees_kernel = !kernel_refusal,
+        .sees_kernel = !capability_try(CAN_SAMPLE_KERNEL),
         .counts_losses = !capability_try(CAN_COUNT_LOSSES),
         .is_for_command = target_is_command(target),
         .may_copy_more = !options->stack_copy_size,
@@ -250,8 +247,8 @@ struct error *plan_init(struct sampling_plan *plan, const struct record_options 
         core_kinds_find(&plan->core_kinds);
     add_tasks_event(&planning);
     TRY(add_measures(&planning));
-    if (options->records_waiting)
-        add_switch_stacks(&planning, kernel_refusal);
+    if (options->records_waiting && plan->sees_kernel)
+        add_switch_stacks(&planning);
     return NULL;
 }
 

@@ -104,27 +104,28 @@ void ring_drain(struct ring *ring, const struct event_table *events, struct buff
 }
 
 // Records that were drained stay as they are until the kernel comes round again.
-void ring_peek(const struct ring *ring, const struct event_table *events, uint64_t *position,
-               void (*see)(void *arg, const struct perf_sample *sample), void *arg)
+void ring_peek_records(const struct ring *ring, uint64_t *position, uint32_t type,
+                       void (*see)(void *arg, struct record record), void *arg)
 {
     enum { BEFORE_STACK = 2048 }; // with a call chain of the usual length
     char copy[UINT16_MAX];
     uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t at = head - *position > ring->size / 2 ? tail : *position; at < head;) {
-        size_t offset = at & (ring->size - 1), part = MIN(ring->size - offset, BEFORE_STACK);
-        memcpy(copy, ring->data + offset, part);
-        memcpy(copy + part, ring->data, BEFORE_STACK - part);
-        size_t size = record_size((struct str){copy, BEFORE_STACK});
-        if (size < RECORD_HEADER_SIZE)
+    struct perf_event_header header;
+    for (uint64_t at = head - *position > ring->size / 2 ? tail : *position; at < head;
+         at += header.size) {
+        size_t offset = at & (ring->size - 1);
+        memcpy(&header, ring->data + offset, sizeof header);
+        if (header.size < RECORD_HEADER_SIZE || header.size % WORD)
             break;
-        if (size > BEFORE_STACK)
-            memset(copy + BEFORE_STACK, 0, size - BEFORE_STACK);
-        struct record record = record_at(copy);
-        struct perf_sample sample;
-        if (record.type == PERF_RECORD_SAMPLE && record_read_sample(events, record, &sample))
-            see(arg, &sample);
-        at += size;
+        if (header.type != type)
+            continue;
+        size_t size = MIN(header.size, BEFORE_STACK), part = MIN(ring->size - offset, size);
+        memcpy(copy, ring->data + offset, part);
+        memcpy(copy + part, ring->data, size - part);
+        memset(copy + size, 0, header.size - size);
+        memcpy(copy, &header, sizeof header); // it may have been overwritten meanwhile
+        see(arg, record_at(copy));
     }
     *position = head;
 }

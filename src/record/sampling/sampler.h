@@ -23,10 +23,11 @@ double ring_fullness(const struct ring *ring);
 // Moves the records to `out`, without the unused part of each sample's room for a stack.
 void ring_drain(struct ring *ring, const struct event_table *events, struct buffer *out);
 
-// Shows the samples from `*position` on, which starts at 0, without their stacks and without taking
-// them. Any thread may call it, but one that falls far behind may miss some or see nonsense.
-void ring_peek(const struct ring *ring, const struct event_table *events, uint64_t *position,
-               void (*see)(void *arg, const struct perf_sample *sample), void *arg);
+// Shows the records of one type from `*position` on, which starts at 0, without samples' stacks and
+// without taking them. Any thread may call it, but one that falls far behind may miss some or see
+// nonsense.
+void ring_peek_records(const struct ring *ring, uint64_t *position, uint32_t type,
+                       void (*see)(void *arg, struct record record), void *arg);
 
 struct open_event {
     int fd;

@@ -5,7 +5,6 @@
 // perf.data, and the samples that come out are added to the profile.
 
 #include <inttypes.h>
-#include <sys/uio.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -17,78 +16,25 @@
 #include "record/sampling/drainer.h"
 #include "record/sampling/off_cpu.h"
 #include "record/sampling/unsampled.h"
+#include "record/sampling/waiting_thread.h"
 #include "record/source.h"
 #include "symbols/module_cache.h"
 
-// The bits of asm/perf_regs.h for the stack pointer and the program counter, in that order.
-#ifdef __aarch64__
-#define SHOWN_REGISTERS (UINT64_C(3) << 31)
-#else
-#define SHOWN_REGISTERS (UINT64_C(3) << 7)
-#endif
-
-static bool read_thread_file(const struct record_origin *thread, const char *name,
-                             struct buffer *text)
-{
-    AUTO_FREE char *path =
-        memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/%s", thread->pid, thread->tid, name);
-    return proc_read(path, text) && text->len;
-}
-
-static bool take_last_address(struct str *line, uint64_t *address)
-{
-    struct str word = str_take_last_word(line);
-    return str_starts_with(word, "0x") && number_parse_hex(str_skip(word, 2), address) && *address;
-}
-
-// Whoever may debug a thread that waits can see two of its registers, and read its stack, without
-// stopping it. That is enough to unwind code that doesn't rely on its frame pointer.
-static uint32_t user_stack(struct decoder *decoder, const struct record_origin *thread)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!read_thread_file(thread, "syscall", &text))
-        return EMPTY_STACK;
-    struct str line = buffer_str(&text);
-    uint64_t registers[2];
-    if (!take_last_address(&line, &registers[1]) || !take_last_address(&line, &registers[0]))
-        return EMPTY_STACK;
-    AUTO_FREE char *copy = NEW(char, MAX_STACK_COPY);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-    struct iovec from = {(void *)registers[0], MAX_STACK_COPY}, to = {copy, MAX_STACK_COPY};
-    ssize_t size = process_vm_readv((pid_t)thread->tid, &to, 1, &from, 1, 0);
-    if (size <= 0)
-        return EMPTY_STACK;
-    struct perf_event_attr attr = {.sample_type = PERF_SAMPLE_STACK_USER,
-                                   .sample_regs_user = SHOWN_REGISTERS};
-    struct perf_sample sample = {.origin = *thread,
-                                 .register_abi = PERF_SAMPLE_REGS_ABI_64,
-                                 .registers = {(const char *)registers, sizeof registers},
-                                 .stack = {copy, (size_t)size},
-                                 .is_stack_copy_full = size == MAX_STACK_COPY};
-    return decoder_walk(decoder, &attr, &sample);
-}
-
-// Puts the kernel's function in which the thread waits on top of `stack`.
-static uint32_t add_wait_channel(struct profile *profile, const struct record_origin *thread,
-                                 uint32_t stack)
-{
-    CLEANUP(buffer_deinit) struct buffer name = {0};
-    if (!read_thread_file(thread, "wchan", &name) || char_is_digit(name.items[0]))
-        return stack;
-    struct frame frame = {.function = profile_intern(profile, buffer_str(&name)),
-                          .flags = FRAME_SYMBOL | FRAME_KERNEL};
-    struct location location = {
-        profile_add_module(profile,
-                           (struct module){.path = profile_intern(profile, STR(MODULE_KERNEL))}),
-        profile_add_frames(profile, &frame, 1), NO_ADDRESS};
-    return stacks_push(&profile->stacks, stack, profile_add_location(profile, location));
-}
-
-static void add_waiting(struct decoder *decoder, struct off_cpu *off_cpu,
+// Takes a thread that was already waiting at the origin's time.
+static void add_waiting(struct decoder *decoder, struct off_cpu *off_cpu, struct runtimes *runtimes,
                         const struct record_origin *origin)
 {
-    uint32_t stack = add_wait_channel(off_cpu->profile, origin, user_stack(decoder, origin));
-    off_cpu_note_switch_stack(off_cpu, origin->tid, stack);
+    const struct event_table *events = decoder_events(decoder);
+    CLEANUP(buffer_deinit) struct buffer record = {0};
+    struct perf_sample sample;
+    if (waiting_thread_sample(origin, &record) &&
+        record_read_sample(events, record_at(record.items), &sample)) {
+        runtimes_preview_wait(runtimes, events, record_at(record.items));
+        uint32_t stack =
+            decoder_walk(decoder, &events->list.items[sample.origin.event].attr, &sample);
+        off_cpu_note_switch(off_cpu, origin->tid,
+                            wait_place_of_reading(off_cpu->profile, &sample, stack));
+    }
     off_cpu_note_change(off_cpu, THREAD_BLOCKED, origin,
                         decoder_thread_labels(decoder, origin->pid, origin->tid));
 }
@@ -97,7 +43,9 @@ static void add_waiting(struct decoder *decoder, struct off_cpu *off_cpu,
 static bool add_mappings(struct decoder *decoder, const struct record_origin *thread)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!read_thread_file(thread, "maps", &text))
+    AUTO_FREE char *path =
+        memory_printf("/proc/%" PRIu32 "/task/%" PRIu32 "/maps", thread->pid, thread->tid);
+    if (!proc_read(path, &text) || !text.len)
         return false;
     for (struct str rest = buffer_str(&text); rest.len;) {
         struct mmap_record mapping;
@@ -112,8 +60,8 @@ static bool add_mappings(struct decoder *decoder, const struct record_origin *th
 // The kernel reports only changes, so a process that was running before the recording is described
 // from /proc: its threads' names, its mappings and, unless `off_cpu` is NULL, which threads have
 // been waiting since `time_ns`. Call this once the events are enabled, so that no change is missed.
-static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu, uint32_t pid,
-                               int64_t time_ns)
+static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
+                               struct runtimes *runtimes, uint32_t pid, int64_t time_ns)
 {
     CLEANUP(id_list_deinit) id_list tids = {0};
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -127,7 +75,7 @@ static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
         struct record_origin origin = {.pid = pid, .tid = *tid, .time_ns = (uint64_t)time_ns};
         has_mappings = has_mappings || add_mappings(decoder, &origin);
         if (off_cpu && !strchr("RZX", status.state))
-            add_waiting(decoder, off_cpu, &origin);
+            add_waiting(decoder, off_cpu, runtimes, &origin);
     }
 }
 
@@ -142,6 +90,9 @@ struct stack_source {
     struct event_metrics metrics;
     VEC(struct event_columns) columns; // by index in the plan
     struct off_cpu off_cpu;
+    struct wait_watcher *wait_watcher; // NULL unless the kernel gives no stacks at switches
+    uint32_t waiting_event;            // of its samples, or NO_ID; it is not in the plan
+    bool was_refused_a_wait;
     struct command_lines command_lines;
     struct cpu_ledger ledger;
     uint32_t clock_event; // the one that the ledger checks, or NO_ID
@@ -173,16 +124,24 @@ static void take_sample(void *arg, const struct perf_sample *sample, uint32_t st
 {
     struct stack_source *source = arg;
     struct off_cpu *off_cpu = &source->off_cpu;
+    if (sample->origin.event == source->waiting_event) {
+        source->was_refused_a_wait |=
+            waiting_thread_cause(sample).system_call == UNKNOWN_SYSTEM_CALL;
+        off_cpu_note_place(off_cpu, &sample->origin,
+                           wait_place_of_reading(source->profile, sample, stack));
+        return;
+    }
     const struct planned_event *event = &source->plan.events.items[sample->origin.event];
     if (event->role == ROLE_SWITCHES)
-        off_cpu_note_switch_stack(off_cpu, sample->origin.tid, stack);
+        off_cpu_note_switch(off_cpu, sample->origin.tid,
+                            wait_place_of_switch(&event->attr, sample, stack));
     if (sample->origin.event == source->clock_event)
         ledger_note_sample(&source->ledger, sample);
     if (event->role != ROLE_MEASURE || (int64_t)sample->origin.time_ns > source->end_ns)
         return;
 
     if (source->request->options->records_waiting)
-        off_cpu_note_running(off_cpu, sample);
+        off_cpu_note_running(off_cpu, sample, stack);
     struct timed_row row = {(int64_t)sample->origin.time_ns, (int64_t)sample->period, stack,
                             labels};
     add_row(source, sample->origin.event, row, !sample->is_estimate);
@@ -229,7 +188,7 @@ static void add_metrics(struct stack_source *source)
         VEC_LAST(&source->columns) = event_metrics_get(&source->metrics, event->name, true);
     }
     if (source->request->options->records_waiting)
-        off_cpu_init(&source->off_cpu, profile);
+        off_cpu_init(&source->off_cpu, profile, source->plan.has_switch_stacks);
 }
 
 static void open_ledger(struct stack_source *source)
@@ -255,6 +214,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
                                     .request = request,
                                     .profile = &recording->profile,
                                     .clock_event = NO_ID,
+                                    .waiting_event = NO_ID,
                                     .end_ns = INT64_MAX};
     TRY(plan_init(&source->plan, request->options, &request->target,
                   &recording->context->warnings));
@@ -276,8 +236,14 @@ static struct error *stacks_open(struct recording *recording, void **state)
         open_ledger(source);
         command_lines_init(&source->command_lines);
     }
+    if (request->options->records_waiting) {
+        source->waiting_event = waiting_thread_add_event(events);
+        if (!source->plan.has_switch_stacks)
+            TRY(wait_watcher_start(&source->sampler, events, recording->runtimes,
+                                   &source->wait_watcher));
+    }
     return drainer_start(&source->drainer, &source->sampler, events, &source->command_lines,
-                         recording->runtimes);
+                         recording->runtimes, source->wait_watcher);
 }
 
 static void stacks_free(void *state)
@@ -285,6 +251,7 @@ static void stacks_free(void *state)
     struct stack_source *source = state;
     drainer_give_back(&source->drainer, source->last_round);
     drainer_deinit(&source->drainer);
+    wait_watcher_free(source->wait_watcher);
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
     runtimes_detach(source->recording->runtimes);
@@ -325,7 +292,8 @@ static void stacks_start(void *state)
         proc_list_processes(&all);
     struct off_cpu *off_cpu = source->request->options->records_waiting ? &source->off_cpu : NULL;
     VEC_EACH (pid, all.len ? &all : &source->recording->pids)
-        attach_add_process(source->decoder, off_cpu, *pid, source->profile->samples.start_ns);
+        attach_add_process(source->decoder, off_cpu, source->recording->runtimes, *pid,
+                           source->profile->samples.start_ns);
 }
 
 static int stacks_descriptor(void *state)
@@ -384,7 +352,7 @@ static struct error *stacks_flush(void *state)
     source->has_flushed = true;
     TRY(stacks_drain(source));
     decoder_resolve(source->decoder);
-    off_cpu_flush(&source->off_cpu, source->decoded_ns);
+    off_cpu_flush(&source->off_cpu, source->decoded_ns, false);
     if (source->clock_event != NO_ID) {
         struct unsampled_time time = ledger_advance(&source->ledger);
         add_unsampled_rows(source, &time);
@@ -412,8 +380,29 @@ static void warn_of_losses(const struct stack_source *source, uint64_t lost)
                  buffer_c_str(&remedy));
 }
 
+static void warn_of_unplaced_waits(const struct stack_source *source)
+{
+    const struct off_cpu *off_cpu = &source->off_cpu;
+    struct warnings *warnings = &source->recording->context->warnings;
+    if (source->was_refused_a_wait) {
+        warnings_add(warnings, WARNING_DOUBT,
+                     "some waits have no stack, as this user may not read the process; %s",
+                     remote_remedy());
+    } else if (off_cpu->unplaced_ns >
+               MAX(off_cpu->blocked_ns / 10, 5 * MILLISECOND_NS * WATCHED_WAIT_MS)) {
+        AUTO_FREE char *remedy =
+            capability_remedy(CAN_SAMPLE_KERNEL, capability_try(CAN_SAMPLE_KERNEL));
+        warnings_add(warnings, WARNING_NOTE,
+                     "%" PRId64 "%% of the waiting has no stack, as most waits under %d ms have "
+                     "none; to see them all: %s",
+                     100 * off_cpu->unplaced_ns / off_cpu->blocked_ns, WATCHED_WAIT_MS, remedy);
+    }
+}
+
 static void warn_of_gaps(const struct stack_source *source, uint64_t lost)
 {
+    if (source->wait_watcher)
+        warn_of_unplaced_waits(source);
     if (lost)
         warn_of_losses(source, lost);
     if (source->sampler.is_short_of_files)
@@ -484,7 +473,7 @@ static struct error *stacks_finish(void *state)
     drainer_stop(&source->drainer);
     TRY(stacks_drain(source));
     TRY(decoder_finish(source->decoder, &recording->context->warnings));
-    off_cpu_flush(&source->off_cpu, end_ns);
+    off_cpu_flush(&source->off_cpu, end_ns, true);
 
     uint64_t reported =
         (uint64_t)profile_find_metadata(source->profile, STR(META_SAMPLES_LOST))->number;

@@ -363,3 +363,37 @@ bool code_replaces_stack_pointer(const struct machine_code *code, uint64_t offse
     }
     return false;
 }
+
+// The frame is made between setting the frame pointer and the first jump or call. Later, only the
+// arguments that are pushed for a call add to it, unless the function allocates on the stack.
+struct frame_depth code_frame_depth(const struct machine_code *code, uint64_t offset)
+{
+    enum { BEFORE_PROLOGUE, IN_PROLOGUE, IN_BODY } part = BEFORE_PROLOGUE;
+    uint64_t frame = 0, pushed = 0, at = code->function_start;
+    bool is_exact = true;
+    for (int count = 0; count < MAX_INSTRUCTIONS && at < offset; count++) {
+        struct instruction instruction = decode(code, at);
+        at += instruction.size;
+        for (unsigned i = 0; i < instruction.effect_count; i++) {
+            struct effect effect = instruction.effects[i];
+            bool is_from_stack = effect.kind == EFFECT_SET && effect.base == X86_STACK_POINTER;
+            if (part == BEFORE_PROLOGUE && is_from_stack && effect.subject == X86_FRAME_POINTER)
+                part = IN_PROLOGUE;
+            if (part == BEFORE_PROLOGUE || effect.subject != X86_STACK_POINTER)
+                continue;
+            is_exact &= effect.kind != EFFECT_SPOIL;
+            pushed += is_from_stack && effect.offset < 0 ? (uint64_t) - (int64_t)effect.offset : 0;
+        }
+        if (instruction.flow == FLOW_NEXT || at > offset)
+            continue;
+        if (part == IN_PROLOGUE) {
+            frame = pushed;
+            part = IN_BODY;
+            // A large frame may be made by a loop that touches each page.
+            is_exact &= instruction.flow != FLOW_BRANCH || instruction.distance > 0;
+        }
+        pushed = 0;
+    }
+    is_exact &= part != BEFORE_PROLOGUE && at >= offset;
+    return (struct frame_depth){frame + (is_exact ? pushed : 0), is_exact};
+}

@@ -37,3 +37,11 @@ uint64_t code_next_call(const struct machine_code *code, uint64_t offset, uint64
 // Whether the function gives the stack pointer a new value, and not just adds to it, before
 // `offset`.
 bool code_replaces_stack_pointer(const struct machine_code *code, uint64_t offset);
+
+// How far the stack pointer is below the frame pointer, in an x86 function that keeps one.
+struct frame_depth {
+    uint64_t bytes;
+    bool is_exact; // otherwise it is at least that far
+};
+
+struct frame_depth code_frame_depth(const struct machine_code *code, uint64_t offset);

@@ -50,12 +50,7 @@ def test_a_planted_regression_is_named_first(user, builds):
 def test_a_planted_wait_is_named_first(user, builds):
     text = user.scorch("ab", "--wall", *QUICK, 6, "../old", "../idle").text
     assert re.match(r"new is .*slower", text)
-    if user.can("waiting_stacks"):
-        assert re.search(
-            r"1\. await_reply: .*\n.* ms, sleeping: .*\n +via … > main > await_r", text
-        )
-    else:
-        assert re.search(r"1\. \[waiting\]: .*\n.* ms, waiting: ", text)
+    assert re.search(r"1\. await_reply: .*\n.* ms, sleeping: .*\n +via … > main > await_r", text)
 
 
 def test_a_program_is_no_different_from_itself_under_another_name(user, builds):

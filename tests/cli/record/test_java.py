@@ -117,10 +117,11 @@ def test_a_running_jvm(become, builds):
     assert share(user.stacks(), "start_thread;shop.Shop.main;shop.Shop.serve;") > 0.3
 
 
-def test_waiting_is_under_its_method(become, builds):
-    user = become("root")
+@pytest.mark.parametrize("name", ["root", "ordinary"])
+def test_waiting_is_under_its_method(become, builds, name):
+    user = become(name)
     user.record("--wall", "--", *java(builds, "nap"))
-    stacks = user.stacks("--metric", "wall")
+    stacks = user.stacks("--label", "state=sleep")
     asleep = [cost for stack, cost in stacks.items() if "Shop.nap;java.lang.Thread.sleep" in stack]
     assert sum(asleep) > 0.29e9
 

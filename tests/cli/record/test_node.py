@@ -55,6 +55,13 @@ def stand_in(user, major, minor):
     return native.build(user.folder / "bin/node", str(source))
 
 
+@pytest.mark.slow
+def test_a_wait_is_under_its_function(user):
+    nap = "function nap() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300) }"
+    user.record("--wall", "node", "-e", nap + "function shift() { nap() } shift()")
+    assert sum(user.stacks("--metric", "off-cpu", "--focus", "^shift$").values()) > 0.29e9
+
+
 def test_functions_have_their_true_shares_and_places(user):
     truth = json.loads(user.record_without_loss(*SMALL_SAMPLES, "node", "shop.js", 300).stdout)
     stacks = user.stacks("--focus", "^checkOut$")

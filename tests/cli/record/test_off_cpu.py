@@ -2,10 +2,11 @@
 
 import os
 import platform
+import re
 
 import pytest
 
-from native import share
+from native import build, run, share
 from users import stat_of, wait_until
 
 WAITS = {
@@ -50,9 +51,68 @@ def test_a_threads_time_adds_up(user, workshop):
     assert user.totals("--label", "state=running")["wall"] == totals["cpu"]
     asleep = user.totals("--label", "state=sleep|blocked")["off-cpu"]
     assert 0.97 * 1200e6 < asleep < 1.1 * took["sleep"]
-    assert ("that is all" in result.stderr) != user.can("waiting_stacks")
-    if not user.can("waiting_stacks"):
-        assert list(user.stacks("--label", "state=blocked")) == ["recorded;[waiting]"]
+    assert "waiting has no stack" not in result.stderr
+    assert share(user.stacks("--label", "state=sleep|blocked"), ";main;naps;usleep;") > 0.9
+
+
+KINDS = {
+    "naps": "sleep",
+    "polls": "io",
+    "grows_frame": "io",
+    "reads": "io",
+    "contends": "lock",
+    "joins": "join",
+    "reaps": "child",
+}
+
+
+def places_of_waits(user, program, *options):
+    """The main thread's stacks, each after its state. A busy machine may hide a short wait."""
+    places = set()
+    for wait_ms in (12, 100, 500):
+        user.record("--wall", *options, program, wait_ms)
+        stacks = user.stacks("--root", "state", "--metric", "off-cpu", "--label", "state=^[^r]")
+        places |= {stack for stack in stacks if "holds" not in stack}
+        if all(any(f";{function};" in stack for stack in places) for function in KINDS):
+            break
+    return places
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer", "-O0"])
+def test_an_ordinary_users_waits_have_stacks_and_kinds(become, flags):
+    user = become("ordinary")
+    places = places_of_waits(user, build(user.folder / "waits", "waits.c", flags))
+    for function, state in KINDS.items():
+        whole = f"{state};_start;__libc_start_main;[^;]*;main;run;{function};"
+        assert any(re.match(whole, stack) for stack in places), (function, places)
+    # The caller of a function with a frame of varying size may be unknown, but is never wrong.
+    for stack in places:
+        if "called_by_pointer" in stack:
+            assert re.match(r"io;(\[broken\]|_start;[^;]*;[^;]*;main;run);called_by_p", stack)
+
+
+@pytest.mark.slow
+def test_a_stripped_program_with_frame_pointers_has_whole_stacks(become):
+    user = become("ordinary")
+    program = build(user.folder / "waits", "waits.c", "-fno-omit-frame-pointer")
+    run("strip", program)
+    user.record("--wall", program, 100)
+    asleep = user.stacks("--label", "state=sleep")
+    assert share(asleep, r"__libc_start_main;[^;]*;(\[waits\];){3}usleep;") > 0
+    assert share(asleep, r"\[broken\]") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["dwarf", "fp"])
+def test_a_join_is_no_lock_even_where_the_c_library_has_no_names(become, method):
+    user = become("root")
+    user.need("kernel_names")
+    program = build(user.folder / "waits", "waits.c", "-static")
+    run("strip", program)
+    user.record_without_loss("--wall", "--call-graph", method, program, 100)
+    assert user.totals("--label", "state=join")["off-cpu"] > 20e6
+    assert user.totals("--label", "state=lock")["off-cpu"] > 20e6
 
 
 def test_a_graph_says_whether_it_shows_waiting(become, workshop):
@@ -71,8 +131,7 @@ def test_waiting_for_a_cpu(user, workshop):
     user.record_without_loss("--wall", "taskset", "-c", cpu, "sh", "-c", f"{rival} & {rival}; wait")
     stacks = user.stacks("--label", "comm=recorded", "--label", "state=runnable")
     assert sum(stacks.values()) > 0.2e9
-    place = ";main;work;(.*;)?" if user.can("waiting_stacks") else "^;recorded;"
-    assert share(stacks, place + r"\[waiting for a CPU\];$") > 0.7
+    assert share(stacks, r";main;work;(.*;)?\[waiting for a CPU\];$") > 0.7
 
 
 def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, workshop):
@@ -84,5 +143,5 @@ def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, wor
     assert user.totals()["off-cpu"] == pytest.approx(0.5e9, rel=0.1)
     assert user.info()["duration_ns"] == 0.5e9
     assert share(user.stacks(), r"^;recorded;.*\[(sleeping|waiting)\];") == 1
-    if user.can("waiting_stacks") and platform.machine() == "x86_64":
+    if platform.machine() == "x86_64":
         assert share(user.stacks(), ";main;naps;usleep;") == 1

@@ -115,8 +115,9 @@ def test_lines_and_source(python):
     assert re.search(rf"ms +{lines[1]} +total \+= i \* i", text)
 
 
-def test_waiting(become):
-    python = Python(become("root"), pythons.SYSTEM)
+@pytest.mark.parametrize("name", ["root", "ordinary"])
+def test_waiting(become, name):
+    python = Python(become(name), pythons.SYSTEM)
     python.record("naps", 0.05, "--wall")
     assert python.share(ROOT + chain("naps", "nap"), "nanosleep", "--metric", "off-cpu") > 0.75
 

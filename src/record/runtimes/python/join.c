@@ -122,11 +122,10 @@ static bool has_native_callee(const struct edit *edit)
     return first;
 }
 
-// Whether the thread was leaving its CPU, or was found waiting rather than sampled.
+// Whether the thread was leaving its CPU, or was waiting.
 static bool is_at_rest(const struct perf_event_attr *attr)
 {
-    return !(attr->sample_type & PERF_SAMPLE_TIME) ||
-           (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
 // ---- Joining.
@@ -275,6 +274,7 @@ void python_join(struct joiner *joiner, const struct python_process *process,
         read_places(&edit);
     evidence->has_native_callee = has_native_callee(&edit);
     evidence->is_at_rest = is_at_rest(sample->attr);
+    evidence->was_waiting = evidence->is_at_rest && sample->sample->raw.len;
     struct match match = trail_match(trail, evidence, &process->interpreter->votes);
     if (match.count || find_evaluator(&edit) < sample->stack->frames.len)
         join(&edit, &match);

@@ -207,6 +207,8 @@ struct match trail_match(const struct trail *trail, const struct evidence *evide
     struct search search = {evidence, &trail->snapshots, trail_find(trail, evidence->time_ns)};
     const struct snapshot *after = nearby(&search, 0);
     bool fits = after && fits_wholly(after, evidence);
+    if (fits && evidence->was_waiting && is_prompt(after, evidence))
+        return all_of(after);
     bool has_pointer = evidence->evaluations.len; // not if the C stack wasn't copied far enough
     if (has_pointer && fits)
         vote(votes, evidence, &after->frames[after->count - 1]);

@@ -27,6 +27,7 @@ struct evidence {
     uint64_t places[MAX_PLACES];
     size_t place_count;
     bool is_at_rest;        // the thread has most likely stayed as it was
+    bool was_waiting;       // it is known to have, until the snapshot that this sample caused
     bool has_native_callee; // that will be seen, and so must be under its true caller
 };
 

@@ -11,7 +11,7 @@ struct python {
     struct runtime_host *host;
     VEC(struct interpreter *) interpreters;
     id_list other_modules; // those that were looked at in vain
-    struct python_watcher *watcher;
+    struct python_watcher *_Atomic watcher;
     VEC(struct trail) trails;
     uint64_t snapshot_count;
     struct joiner joiner;
@@ -60,7 +60,8 @@ static struct python_process *add_process(struct python *python, uint32_t pid,
     struct python_process *process = NEW(struct python_process, 1);
     *process = (struct python_process){interpreter, code_start, {pid}};
     if (may_read(python, process)) {
-        python->watcher = python->watcher ?: python_watcher_new(python->host);
+        if (!python->watcher)
+            python->watcher = python_watcher_new(python->host);
         python_watcher_add(python->watcher, pid, &interpreter->build, code_start);
     }
     return process;
@@ -172,14 +173,20 @@ static const struct trail *trail_around(struct python *python, const struct runt
     }
     if (next < trail->snapshots.len)
         return trail;
-    // A thread that was found waiting, rather than sampled, is still as it was.
-    bool was_sampled = sample->attr->sample_type & PERF_SAMPLE_TIME;
     python_watcher_look(python->watcher,
-                        &(struct sighting){origin->pid, origin->tid,
-                                           was_sampled ? (uint64_t)clock_now_ns() : time_ns,
+                        &(struct sighting){origin->pid, origin->tid, (uint64_t)clock_now_ns(),
                                            sample->stack->copy_address});
     take_snapshots(python, time_ns);
     return find_trail(python, origin->tid, time_ns);
+}
+
+static void python_preview_wait(void *state, const struct perf_event_attr *attr,
+                                const struct perf_sample *sample)
+{
+    struct python *python = state;
+    struct sighting sighting = sighting_of(attr, sample);
+    if (python->watcher)
+        python_watcher_look(python->watcher, &sighting);
 }
 
 static void python_edit(void *state, void *untyped, const struct runtime_sample *sample)
@@ -201,6 +208,7 @@ static void python_edit(void *state, void *untyped, const struct runtime_sample 
 const struct runtime runtime_python = {
     .name = "python",
     .open = python_open,
+    .preview_wait = python_preview_wait,
     .notice = python_notice,
     .fork = python_fork,
     .edit = python_edit,

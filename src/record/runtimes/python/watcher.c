@@ -30,7 +30,6 @@ struct watched_process {
 struct python_watcher {
     const struct sampler *sampler;
     const struct event_table *events;
-    enum architecture architecture;
     uint64_t period_ns;
     int stop_fd;
     bool is_running;
@@ -134,15 +133,23 @@ static bool look(struct python_watcher *watcher, const struct sighting *sighting
     return is_python;
 }
 
+struct sighting sighting_of(const struct perf_event_attr *attr, const struct perf_sample *sample)
+{
+    struct unwinder unwinder = {.architecture = OWN_ARCHITECTURE};
+    walker_load_registers(attr, sample, &unwinder);
+    return (struct sighting){sample->origin.pid, sample->origin.tid, sample->origin.time_ns,
+                             unwinder.stack_address};
+}
+
 // Keeps the latest sighting of each thread.
-static void note_sample(void *arg, const struct perf_sample *sample)
+static void note_sample(void *arg, struct record record)
 {
     struct python_watcher *watcher = arg;
-    const struct perf_event_attr *attr = &watcher->events->list.items[sample->origin.event].attr;
-    struct unwinder unwinder = {.architecture = watcher->architecture};
-    walker_load_registers(attr, sample, &unwinder);
-    struct sighting sighting = {sample->origin.pid, sample->origin.tid, sample->origin.time_ns,
-                                unwinder.registers[stack_pointer_of(watcher->architecture)]};
+    struct perf_sample sample;
+    if (!record_read_sample(watcher->events, record, &sample))
+        return;
+    struct sighting sighting =
+        sighting_of(&watcher->events->list.items[sample.origin.event].attr, &sample);
     VEC_EACH (known, &watcher->sightings) {
         if (known->tid == sighting.tid) {
             *known = known->time_ns < sighting.time_ns ? sighting : *known;
@@ -157,8 +164,8 @@ static uint64_t look_at_sampled_threads(struct python_watcher *watcher)
 {
     watcher->sightings.len = 0;
     for (size_t i = 0; i < watcher->positions.len; i++)
-        ring_peek(&watcher->sampler->sample_rings.items[i], watcher->events,
-                  &watcher->positions.items[i], note_sample, watcher);
+        ring_peek_records(&watcher->sampler->sample_rings.items[i], &watcher->positions.items[i],
+                          PERF_RECORD_SAMPLE, note_sample, watcher);
     uint64_t latest_ns = 0;
     VEC_EACH (sighting, &watcher->sightings)
         if (sighting->pid && look(watcher, sighting))
@@ -192,7 +199,6 @@ struct python_watcher *python_watcher_new(const struct runtime_host *host)
     struct python_watcher *watcher = NEW(struct python_watcher, 1);
     *watcher = (struct python_watcher){.sampler = host->sampler,
                                        .events = decoder_events(host->decoder),
-                                       .architecture = OWN_ARCHITECTURE,
                                        .period_ns = host->period_ns,
                                        .stop_fd = eventfd(0, EFD_CLOEXEC),
                                        .reading_lock = PTHREAD_MUTEX_INITIALIZER,

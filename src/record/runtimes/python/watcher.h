@@ -23,6 +23,8 @@ void python_watcher_free(struct python_watcher *watcher);
 void python_watcher_add(struct python_watcher *watcher, uint32_t pid,
                         const struct python_build *build, uint64_t code_start);
 
+struct sighting sighting_of(const struct perf_event_attr *attr, const struct perf_sample *sample);
+
 // Takes a snapshot at once, for a sample that was not in the rings or has been missed.
 void python_watcher_look(struct python_watcher *watcher, const struct sighting *sighting);
 
