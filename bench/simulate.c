@@ -4,7 +4,8 @@
 //     simulate CPUS PROCESSES SECONDS [SEED] > FILE.scorch
 //
 // The CPUs are about half busy. One process in 50 works, and another starts and ends every ten
-// seconds. For five seconds in the middle, the first disk is saturated.
+// seconds. For five seconds in the middle, the first disk is saturated: it gets ten times the
+// requests, and each takes ten times as long.
 #include <stdio.h>
 
 #include "base/hash.h"
@@ -59,6 +60,8 @@ static const struct source of_machine[] = {
     {"network", "Tcp:RetransSegs", RATE(UNIT_PER_SECOND, GOOD_LOW, "segments sent again"), 0, 3},
     {0},
 };
+
+enum { DISK_LATENCY = 2 }; // its place below
 
 static const struct source of_disk[] = {
     {"disk", "utilisation", SHARE("time with a request in flight"), 10, 20, JIFFIES},
@@ -123,10 +126,15 @@ static void read_meters(struct machine *machine, meter_list *meters)
     VEC_EACH (meter, meters) {
         const struct source *source = meter->source;
         uint64_t amount = draw(machine, source->level, source->spread);
+        uint64_t divisor = source->divisor;
         if (machine->is_saturated && meter->series == machine->saturated_series)
-            amount = source->divisor;
+            amount = divisor;
+        if (machine->is_saturated && meter->series == machine->saturated_series + DISK_LATENCY) {
+            amount *= 100;
+            divisor *= 10;
+        }
         meter->count = source->spec.kind == SERIES_GAUGE ? amount : meter->count + amount;
-        meter->divisor += source->divisor;
+        meter->divisor += divisor;
         system_put_ratio(&machine->run.system, meter->series, meter->count, meter->divisor);
     }
 }

@@ -75,6 +75,14 @@ static void avoid_zero_metric(struct profile *profile, struct warnings *warnings
     samples->default_metric = other;
 }
 
+// Whether the time range starts within a command's recording, which has CPU time alone.
+static bool is_pause_in_recording(const struct profile *profile)
+{
+    const struct metadata_entry *length = profile_find_metadata(profile, STR(META_WALL_TIME));
+    return length && profile->needs.time.from_ns < length->number &&
+           profile_find_metric(profile, STR("wall")) == NO_ID;
+}
+
 static char *explain_drop(const struct profile *profile, const struct view *view,
                           uint32_t zero_metric)
 {
@@ -88,6 +96,9 @@ static char *explain_drop(const struct profile *profile, const struct view *view
                              setting_name(SETTING_METRIC),
                              profile_string(profile, metrics[other].name).ptr);
     }
+    if (!profile->samples.stacks.len && is_pause_in_recording(profile))
+        return memory_printf("nothing ran in the range of %s; to see waiting too, record with %s",
+                             setting_name(SETTING_TIME), setting_name(SETTING_WALL));
     if (!profile->samples.stacks.len)
         return memory_printf("none is in the range of %s, which counts from the start of the "
                              "run; 'scorch info' gives its length",

@@ -7,6 +7,9 @@
 // More steps than a screen has pixels, so that zooming shows something.
 enum { MAX_SLOTS = 2048 };
 
+// Each run's system metrics add tens of kilobytes to the page, and an experiment can have hundreds.
+enum { MAX_SYSTEMS = 20 };
+
 void report_inputs_init(struct report_inputs *inputs, const struct source_list *sides,
                         size_t side_count, const struct load_options *options)
 {
@@ -29,7 +32,9 @@ void report_inputs_deinit(struct report_inputs *inputs)
         struct report_input *input = &inputs->sides[side];
         merger_deinit(&input->merger);
         health_deinit(&input->health);
-        system_deinit(&input->system);
+        VEC_EACH (run, &input->systems)
+            system_deinit(&run->system);
+        VEC_FREE(&input->systems);
         VEC_FREE(&input->inputs);
     }
     conditions_deinit(&inputs->conditions);
@@ -116,12 +121,10 @@ struct error *report_input_add(struct report_input *input, struct profile *profi
 void report_input_take_system(struct report_input *input, struct profile *profile)
 {
     conditions_add(input->conditions, input->side, &profile->system);
-    if (input->system.was_recorded || !profile->system.was_recorded)
+    if (!profile->system.was_recorded || input->systems.len == MAX_SYSTEMS)
         return;
-    system_deinit(&input->system);
-    input->system = profile->system;
-    input->system_input = input->merger.run_count - 1;
-    input->system_start_ns = profile->samples.start_ns;
+    VEC_PUSH(&input->systems,
+             {profile->system, input->merger.run_count - 1, profile->samples.start_ns});
     profile->system = (struct system){0};
 }
 

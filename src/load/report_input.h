@@ -1,8 +1,8 @@
 // Loads what an HTML report shows of its sources.
 //
 // A report has one side, or two for a comparison. The sources of a side are summed into one
-// profile that keeps its single events, together with their health and the system metrics of the
-// first source that has any.
+// profile that keeps its single events, together with their health. Each source's system metrics
+// are kept apart.
 #pragma once
 
 #include "load/loader.h"
@@ -11,6 +11,13 @@
 
 // Says which of several inputs an event came from.
 #define LABEL_INPUT "input"
+
+// The system metrics of one input.
+struct report_system {
+    struct system system;
+    size_t input;     // its place in `inputs`
+    int64_t start_ns; // of its samples
+};
 
 // One side of a report.
 struct report_input {
@@ -24,10 +31,7 @@ struct report_input {
     struct health health;
     int64_t end_ns; // of the longest input that states its length
 
-    // Of the first input that has any.
-    struct system system;
-    size_t system_input;
-    int64_t system_start_ns;
+    VEC(struct report_system) systems; // of the first inputs that have any
 };
 
 // A zeroed struct is safe to deinit.

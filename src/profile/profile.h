@@ -24,7 +24,9 @@
 #include "profile/system/system.h"
 #include "profile/tables.h"
 
-// Times count from the start of the profile. The range includes `from_ns`, but not `to_ns`.
+// Times count from the start of the profile. The range includes `from_ns`, but not `to_ns`. Elapsed
+// time, such as a wait, is cut at both ends. Any other value is in the range if its sample's time
+// is.
 struct time_range {
     bool is_set;
     int64_t from_ns, to_ns;
@@ -163,7 +165,8 @@ void profile_restore_differential(struct profile *profile);
 void profile_make_metric_float(struct profile *profile, uint32_t metric);
 
 // Returns the row to which the sample's values are to be added, or NO_ID if its time is outside
-// the range that the profile needs. `time_ns` may be NO_TIME.
+// the range that the profile needs. `time_ns` may be NO_TIME. Add its values before the next
+// sample, even to NO_ID: a wait that began before the range may last into it.
 uint32_t profile_add_sample(struct profile *profile, uint32_t stack, uint32_t labels,
                             int64_t time_ns);
 
@@ -183,7 +186,7 @@ bool profile_ignores_times(const struct profile *profile);
 // Says that a sample will be added soon, so that the wait for memory can overlap other work.
 void profile_expect_sample(const struct profile *profile, uint32_t stack, uint32_t labels);
 
-// These ignore a `row` of NO_ID. A float turns its metric into one of floats.
+// `row` may be NO_ID. A float turns its metric into one of floats.
 void profile_add_integer(struct profile *profile, uint32_t row, uint32_t metric, int64_t amount);
 void profile_add_float(struct profile *profile, uint32_t row, uint32_t metric, double amount);
 void profile_add_number(struct profile *profile, uint32_t row, uint32_t metric,
@@ -217,6 +220,9 @@ struct metric_kind profile_metric_kind(const struct profile *profile, uint32_t m
 
 // Whether a metric that nothing else counts is itself a count of samples.
 bool metric_name_counts_samples(struct str name);
+
+// Whether a time of this name passes only while a thread waits, as "off-cpu" and JFR's "lock" do.
+bool metric_name_is_of_waiting(struct str name);
 
 // The one rule for summing, comparing and merging inputs. Fails unless `*metric` can be added to
 // `earlier`, a metric of the inputs before this profile. If the user didn't ask for `*metric`, the

@@ -25,10 +25,18 @@ static void profile_note_growth(struct profile *profile)
     error_free(err);
 }
 
+bool metric_name_is_of_waiting(struct str name)
+{
+    return str_list_has(STR("off-cpu,lock,native-lock,park,wait,sleep,io"), name);
+}
+
 uint32_t profile_add_metric(struct profile *profile, struct str name, struct str unit)
 {
     struct metric metric = {.name = profile_intern(profile, name), .counter = NO_ID};
     metric.unit = profile_intern(profile, unit);
+    metric.is_elapsed =
+        str_is(unit, UNIT_NANOSECONDS) &&
+        (str_list_has(STR("wall,duration"), name) || metric_name_is_of_waiting(name));
     VEC_PUSH(&profile->samples.metrics, metric);
     profile_note_growth(profile);
     return (uint32_t)profile->samples.metrics.len - 1;
@@ -125,17 +133,45 @@ uint32_t profile_add_summed_sample(struct profile *profile, uint32_t stack, uint
     return profile_add_row(profile, stack, labels, NO_TIME);
 }
 
-uint32_t profile_add_sample(struct profile *profile, uint32_t stack, uint32_t labels,
-                            int64_t time_ns)
+static uint32_t add_sample(struct profile *profile, uint32_t stack, uint32_t labels,
+                           int64_t time_ns)
 {
-    if (time_ns == NO_TIME && profile->needs.time.is_set) {
-        profile->samples.dropped_untimed = true;
-        return NO_ID;
-    }
     if (time_ns != NO_TIME && !samples_accept_time(&profile->samples, profile->needs.time, time_ns))
         return NO_ID;
     return profile->needs.events ? profile_add_row(profile, stack, labels, time_ns)
                                  : profile_add_summed_sample(profile, stack, labels);
+}
+
+uint32_t profile_add_sample(struct profile *profile, uint32_t stack, uint32_t labels,
+                            int64_t time_ns)
+{
+    if (!profile->needs.time.is_set)
+        return add_sample(profile, stack, labels, time_ns);
+    uint32_t row = time_ns == NO_TIME ? NO_ID : add_sample(profile, stack, labels, time_ns);
+    profile->samples.dropped_untimed |= time_ns == NO_TIME;
+    profile->samples.latest = (struct ranged_sample){stack, labels, row, time_ns};
+    return row;
+}
+
+// Returns how much of the latest sample's length is in the time range. If that is any, `row`
+// becomes the sample's, which is made now if the sample began before the range.
+static int64_t cut_to_range(struct profile *profile, int64_t length_ns, uint32_t *row)
+{
+    struct sample_table *table = &profile->samples;
+    struct ranged_sample *latest = &table->latest;
+    if (latest->time_ns == NO_TIME || table->start_ns == NO_TIME)
+        return 0;
+    __int128_t origin_ns = table->start_ns, time_ns = latest->time_ns;
+    __int128_t from_ns = MAX(time_ns, origin_ns + profile->needs.time.from_ns);
+    __int128_t to_ns = MIN(time_ns + length_ns, origin_ns + profile->needs.time.to_ns);
+    if (from_ns >= to_ns || from_ns > INT64_MAX)
+        return 0;
+    if (latest->row == NO_ID) {
+        table->out_of_range--;
+        latest->row = add_sample(profile, latest->stack, latest->labels, (int64_t)from_ns);
+    }
+    *row = latest->row;
+    return (int64_t)(to_ns - from_ns);
 }
 
 uint32_t profile_add_untimed_sample(struct profile *profile, uint32_t stack, uint32_t labels)
@@ -164,6 +200,8 @@ static void metric_add(struct sample_table *table, struct metric *metric, uint32
 void profile_add_integer(struct profile *profile, uint32_t row, uint32_t metric, int64_t amount)
 {
     struct metric *column = &profile->samples.metrics.items[metric];
+    if (UNLIKELY(profile->needs.time.is_set) && column->is_elapsed && amount > 0)
+        amount = cut_to_range(profile, amount, &row);
     metric_add(&profile->samples, column, row,
                column->is_float ? (union value){.floating = (double)amount}
                                 : (union value){.integer = amount});
@@ -172,8 +210,10 @@ void profile_add_integer(struct profile *profile, uint32_t row, uint32_t metric,
 void profile_add_float(struct profile *profile, uint32_t row, uint32_t metric, double amount)
 {
     profile_make_metric_float(profile, metric);
-    metric_add(&profile->samples, &profile->samples.metrics.items[metric], row,
-               (union value){.floating = amount});
+    struct metric *column = &profile->samples.metrics.items[metric];
+    if (profile->needs.time.is_set && column->is_elapsed && amount > 0 && amount < 0x1p63)
+        amount = fmin(amount, (double)cut_to_range(profile, (int64_t)ceil(amount), &row));
+    metric_add(&profile->samples, column, row, (union value){.floating = amount});
 }
 
 void profile_add_number(struct profile *profile, uint32_t row, uint32_t metric, double amount)

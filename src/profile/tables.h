@@ -169,10 +169,18 @@ static inline struct label label_of_number(uint32_t key, int64_t number)
 struct metric {
     uint32_t name, unit; // strings
     uint32_t counter;    // the metric that counts this one's samples, or NO_ID
+    bool is_elapsed;     // a value is time on the clock, which passes from its sample's time on
     bool is_float;
     bool has_overflowed;
     union value magnitude;   // the sum of absolute values
     VEC(union value) values; // by row; rows past its end are 0
+};
+
+// A sample whose values are being added.
+struct ranged_sample {
+    uint32_t stack, labels;
+    uint32_t row; // NO_ID while no part of it is in the time range
+    int64_t time_ns;
 };
 
 // Samples are stored as columns, so that a profile without times has no room for them.
@@ -186,11 +194,12 @@ struct sample_table {
     uint64_t value_count;   // that were added, zeros included
     bool is_too_sparse;     // so values are no longer added; see profile_check_values
 
-    int64_t start_ns;          // set by the reader, or else the time of the first event
-    int64_t first_ns, last_ns; // the earliest and latest event that was kept
-    uint64_t event_count;      // samples kept that had a time
-    uint64_t out_of_range;     // events that the time range left out
-    bool dropped_untimed;      // whether it left out a sample for having no time
+    int64_t start_ns;            // set by the reader, or else the time of the first event
+    int64_t first_ns, last_ns;   // the earliest and latest event that was kept
+    uint64_t event_count;        // samples kept that had a time
+    uint64_t out_of_range;       // events that the time range left out
+    bool dropped_untimed;        // whether it left out a sample for having no time
+    struct ranged_sample latest; // kept only under a time range
 };
 
 static inline int64_t samples_time(const struct sample_table *table, size_t row)

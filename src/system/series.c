@@ -120,8 +120,9 @@ void series_thin(const struct system *system, uint32_t series, size_t count,
             size_t until = point_end(system, track, point);
             if (!isnan(point->value)) {
                 double slots = (double)(MIN(until, end) - MAX((size_t)point->slot, start));
-                sum += slots * point->value;
-                weight += slots;
+                double share = slots * (point->weight > 0 ? point->weight : 1);
+                sum += share * point->value;
+                weight += share;
                 low = fmin(low, is_thinned ? fmin(point->low, point->value) : point->value);
                 high = fmax(high, is_thinned ? fmax(point->high, point->value) : point->value);
             }
@@ -136,7 +137,7 @@ double series_mean_between(const struct system *system, uint32_t series, size_t 
                            double *seconds)
 {
     const struct track *track = track_of(system, series);
-    double sum = 0;
+    double sum = 0, weight = 0;
     *seconds = 0;
     VEC_EACH (point, &track->points) {
         size_t from = MAX((size_t)point->slot, first);
@@ -144,10 +145,12 @@ double series_mean_between(const struct system *system, uint32_t series, size_t 
         if (from >= until || isnan(point->value))
             continue;
         double span = seconds_between(system, from, until);
-        sum += span * point->value;
+        double share = point->weight > 0 ? (double)(until - from) * point->weight : span;
+        sum += share * point->value;
+        weight += share;
         *seconds += span;
     }
-    return sum / *seconds;
+    return sum / weight;
 }
 
 double series_seconds_above(const struct system *system, uint32_t series, double level)
@@ -201,6 +204,19 @@ struct series_names series_pair_names(const struct system *const sides[SIDE_COUN
     return names;
 }
 
+void series_pair_print_instance(struct buffer *text, const struct system *const sides[SIDE_COUNT],
+                                const struct series_pair *pair)
+{
+    struct str name = series_pair_names(sides, pair).instance;
+    buffer_add(text, name);
+    if (!pair->has_namesakes || pair->ids[SIDE_BASE] == NO_ID || pair->ids[SIDE_NEW] == NO_ID)
+        return;
+    struct str base = series_names_of(sides[SIDE_BASE], pair->ids[SIDE_BASE]).instance;
+    struct str new = series_names_of(sides[SIDE_NEW], pair->ids[SIDE_NEW]).instance;
+    buffer_printf(text, "%.*s vs %.*s", STR_ARGS(str_skip(base, name.len)),
+                  STR_ARGS(str_skip(new, name.len + 1)));
+}
+
 static double use_of(const struct system *system, uint32_t series)
 {
     struct totals totals = system->timeline.tracks.items[series].totals;
@@ -247,7 +263,8 @@ static uint32_t *number_namesakes(const struct system *system)
 
 struct pairing {
     struct intern_table texts, groups, keys;
-    id_list collector_of_group; // in order of first sight
+    struct intern_table shared_names; // that several processes of a run have
+    id_list collector_of_group;       // in order of first sight
     series_pair_list *pairs;
 };
 
@@ -280,6 +297,8 @@ static void add_side(struct pairing *pairing, const struct system *system, enum 
         struct series_pair *pair = &pairing->pairs->items[place];
         pair->ids[side] = id;
         pair->use = fmax(pair->use, use_of(system, id));
+        if (key[2] > 1)
+            intern_add(&pairing->shared_names, without_pid(names.instance));
     }
 }
 
@@ -326,6 +345,11 @@ void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_z
     struct pairing pairing = {.pairs = pairs};
     for (enum side side = SIDE_BASE; side < SIDE_COUNT && sides[side]; side++)
         add_side(&pairing, sides[side], side);
+    VEC_EACH (pair, pairs) {
+        struct series_names names = series_pair_names(sides, pair);
+        pair->has_namesakes = str_is(names.collector, COLLECTOR_PROCESSES) && names.instance.len &&
+                              intern_find(&pairing.shared_names, names.instance) != NO_ID;
+    }
     if (pairs->len)
         qsort_r(pairs->items, pairs->len, sizeof *pairs->items, compare_pairs,
                 pairing.collector_of_group.items);
@@ -333,6 +357,7 @@ void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_z
     intern_deinit(&pairing.texts);
     intern_deinit(&pairing.groups);
     intern_deinit(&pairing.keys);
+    intern_deinit(&pairing.shared_names);
     VEC_FREE(&pairing.collector_of_group);
 }
 

@@ -6,6 +6,7 @@
 // second half lists the series of one run, or pairs up those of two, in the order to show them.
 #pragma once
 
+#include "base/buffer.h"
 #include "profile/profile.h"
 #include "profile/system/system.h"
 #include "stats/two_sample.h"
@@ -42,7 +43,7 @@ static inline size_t series_bin_start(const struct system *system, size_t count,
     return bin * system->timeline.slots.len / count;
 }
 
-// The mean over time of the slots from `first` up to `end`. Gives the seconds that had a value.
+// The mean of the slots from `first` up to `end`. Gives the seconds that had a value.
 double series_mean_between(const struct system *system, uint32_t series, size_t first, size_t end,
                            double *seconds);
 
@@ -63,8 +64,9 @@ int64_t profile_offset_ns(const struct profile *profile, int64_t time_ns);
 struct series_pair {
     uint32_t ids[SIDE_COUNT]; // NO_ID on a side that lacks it
     uint32_t group;           // the same for all instances of a measure
-    uint32_t rank; // 0 for the whole machine; instances count from 1, the most used first
-    double use;    // in the run that used it most: a counter's total, or else the mean
+    uint32_t rank;      // 0 for the whole machine; instances count from 1, the most used first
+    double use;         // in the run that used it most: a counter's total, or else the mean
+    bool has_namesakes; // it is a process on both sides, and not the only one of its name
 };
 
 typedef VEC(struct series_pair) series_pair_list;
@@ -90,3 +92,8 @@ struct series_names series_names_of(const struct system *system, uint32_t series
 // Those of its first side that has it. A process that is on both loses its id.
 struct series_names series_pair_names(const struct system *const sides[SIDE_COUNT],
                                       const struct series_pair *pair);
+
+// Adds the instance for people to read. Such a process keeps both ids if it needs them to be told
+// from another: "worker/812 vs 944".
+void series_pair_print_instance(struct buffer *text, const struct system *const sides[SIDE_COUNT],
+                                const struct series_pair *pair);

@@ -60,10 +60,23 @@ static const struct location *top_of(const struct profile *profile, uint32_t sta
     return &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
 }
 
+// Text formats have only a name to say so: perf's "[unknown]" and "[libc.so.6]", gdb's "??", or a
+// bare address.
+static bool is_placeholder(struct str name)
+{
+    static const char *const starts[] = {"[unknown]", "[unknown <", "<unknown>", "??", "0x", NULL};
+    if (!name.len || !str_find_char(STR("[<?0"), name.ptr[0]))
+        return false;
+    bool is_library = name.ptr[0] == '[' && (str_ends_with(name, ".so]") || str_find(name, ".so."));
+    bool is_msvc_symbol = str_find_char(name, '@');
+    return is_library || (str_starts_with_any(name, starts) && !is_msvc_symbol);
+}
+
 static bool is_unnamed(const struct profile *profile, const struct location *location)
 {
     struct frame_list frames = profile_frames(profile, location->frames);
     return !frames.len ||
+           is_placeholder(profile_string(profile, frames.items[frames.len - 1].function)) ||
            (!frames.items[0].function &&
             (frames.items[0].flags & (FRAME_SYMBOL | FRAME_MACHINERY)) == FRAME_SYMBOL);
 }
@@ -123,9 +136,12 @@ static struct broken_part *find_broken_parts(const struct profile *profile)
 static void count_unnamed(struct health *health, struct adviser *adviser, uint32_t stack,
                           double samples)
 {
-    uint32_t module = top_of(adviser->profile, stack)->module;
-    health_count(health, PROBLEM_UNNAMED, module_path(adviser->profile, module),
-                 remedy_for_names(adviser, module), samples);
+    static const struct advice for_text = {
+        "give the program debug symbols, and make the profile again"};
+    const struct location *top = top_of(adviser->profile, stack);
+    bool is_text = !top->module && function_on_top(adviser->profile, stack);
+    health_count(health, PROBLEM_UNNAMED, module_path(adviser->profile, top->module),
+                 is_text ? &for_text : remedy_for_names(adviser, top->module), samples);
 }
 
 static void count_broken(struct health *health, struct adviser *adviser, struct broken_part part,

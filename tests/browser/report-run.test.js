@@ -53,6 +53,12 @@ test("the overview says what was done to the data, and names stay text", async (
   assert.ok(!tabs.includes("Comparison") && !tabs.includes("System"));
 });
 
+test("the overview finds frames without names in text", async () => {
+  const page = await reportOf(write("folded", "app;[unknown] 90\napp;work 10\n")).open("Overview");
+  const health = await page.textContent('[aria-label="Health of the profile"]');
+  assert.match(health, /90.0% of samples have no names.*debug symbols/);
+});
+
 test("the policy stops the page from loading or running anything else", async () => {
   const page = await open(write("html", scorch(["report"], "a 1\n")));
   await page.waitForSelector("main");

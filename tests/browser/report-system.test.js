@@ -153,3 +153,36 @@ test("a process's name stays text", async () => {
     .waitFor();
   assert.deepEqual(await texts(page, "img"), []);
 });
+
+test("each run can be seen, and a latency is weighted by its requests", async () => {
+  const [first, second] = [simulate(1, 100, 20, 1), simulate(1, 100, 20, 2)];
+  const page = await reportOf(first, second, "--vs", second).open("System");
+  const latencyOf = (path) => seriesOf(systemOf("--time", "2s:18s", path), "latency", "vd0").mean;
+  const reading = '[aria-label="disk latency"] [aria-label="base"] .readings li:first-child';
+  await page.evaluate(() => (location.hash += "&time=2s:18s&series=latency"));
+  assert.ok(latencyOf(first) > 3e6, "by time, it would be under 2 ms");
+  await shows(page, reading, `vd0 ${(latencyOf(first) / 1e6).toFixed(2)} ms`);
+  await choose(page, "Run", "2");
+  await shows(page, reading, `vd0 ${(latencyOf(second) / 1e6).toFixed(2)} ms`);
+
+  await page.fill('[aria-label="Find a series"]', "processes cpu");
+  const workers = async () =>
+    (await texts(page, '[aria-label="base"] .readings .clipped')).filter((name) =>
+      /^worker/.test(name),
+    );
+  await eventually(workers, ["worker/1 vs 1", "worker/51 vs 51"]);
+
+  await page.fill('[aria-label="Find a series"]', "pswpout");
+  await shows(page, ".empty", "No series to show for the search “pswpout”. Show 1 all-zero graph");
+  await page.click(".empty a");
+  await shows(page, ".graph h3", "pswpout");
+
+  await press(page, "Recorder");
+  const calls = systemOf(second).recorder.find(({ collector }) => collector === "cpu").calls;
+  await shows(
+    page,
+    '[aria-label="Cost of recording: new"] tbody tr:first-child > :nth-child(-n+2)',
+    "total",
+    count(calls),
+  );
+});

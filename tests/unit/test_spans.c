@@ -7,8 +7,8 @@ static void expect_stretches(struct time_range range, const int64_t (*expected)[
 {
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile, &(struct profile_needs){.events = true, .time = range});
-    struct span_track track =
-        span_track_of(&profile, NO_LABELS, profile_add_metric(&profile, STR("a"), STR("b")), true);
+    uint32_t metric = profile_add_metric(&profile, STR("duration"), STR(UNIT_NANOSECONDS));
+    struct span_track track = span_track_of(&profile, NO_LABELS, metric, true);
     spans_close(&track, 90);
     spans_open(&track, 100, 0);
     spans_open(&track, 130, 1);

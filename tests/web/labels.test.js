@@ -42,7 +42,7 @@ test("a bare number is titled with its label", () => {
   ]);
 });
 
-test("groups ignore the time and their own filter, and obey other filters", () => {
+test("groups ignore the time and their own filter, obey others, and keep what is selected", () => {
   const filters = [
     { key: "tid", values: ["8"] },
     { key: "cpu", values: ["0"] },
@@ -50,5 +50,6 @@ test("groups ignore the time and their own filter, and obey other filters", () =
   assert.deepEqual(groups("tid", { labels: filters, time: { from: 1, to: 2 } }), [
     ["no thread", 4],
     ["server (7)", 0],
+    ["worker (8)"],
   ]);
 });

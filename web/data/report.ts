@@ -28,7 +28,8 @@ export type SortOrder = "name" | "value" | "line" | "time";
 /**
  * The sum of some inputs. To get the figures of `scorch top --by B --names N --metric M`:
  *
- * 1. Take each sample whose value of M isn't 0. `--time FROM:TO` keeps `FROM <= time < TO`.
+ * 1. Take each sample whose value of M isn't 0. `--time FROM:TO` keeps `FROM <= time < TO`, or
+ *    if M `isElapsed`, the part of each value that lies in that range.
  * 2. Its path is the `roots` of its trace, and then `frames.name[B][N]` of each frame of that
  *    trace's stack, outermost first, leaving out NO_NAME. A path without any is `emptyStackName`.
  * 3. Add the value to `self` of the path's last name, and to `total` of each distinct name in it.
@@ -92,6 +93,8 @@ export interface Frames {
   readonly module: Uint32Array;
   /** FrameFlag bits. */
   readonly flags: Uint8Array;
+  /** 1 for the kernel, the C library and language runtimes: what is not the program's own. */
+  readonly isRuntime: Uint8Array;
 }
 
 /** In `Stacks`: the one without frames. Its `parent` and `frame` mean nothing. */
@@ -138,6 +141,8 @@ export interface Metric {
   readonly unit: string;
   /** In `metrics`: the one that counts this one's samples. */
   readonly counter: number | null;
+  /** A value is time on the clock, which passes from its sample's time on, as a wait does. */
+  readonly isElapsed: boolean;
   /** By sample. A value can be 0, negative or a fraction. */
   readonly values: Float64Array;
 }

@@ -3,15 +3,20 @@
 import type { Side } from "./comparison";
 
 export interface System {
-  /** One for each of the report's profiles. Of several inputs, it is the first that has any. */
-  readonly runs: readonly SystemRun[];
-  /** Of all runs, in the order to show them. */
-  readonly measures: readonly Measure[];
+  /** The first input of each side that has system metrics, then the second, and so on, up to 20. */
+  readonly rounds: readonly Round[];
   readonly findings: readonly Finding[];
   /** The settings in which a comparison's sides differ, with a value for each; "" if unset. */
   readonly differences: readonly Setting[];
   /** What the first run's machine is. */
   readonly machine: readonly Setting[];
+}
+
+export interface Round {
+  /** One for each of the report's profiles. A side with fewer inputs has its last again. */
+  readonly runs: readonly SystemRun[];
+  /** Of all its runs, in the order to show them. */
+  readonly measures: readonly Measure[];
 }
 
 export type Severity = "critical" | "warning" | "note";
@@ -21,6 +26,8 @@ export interface Finding {
   readonly severity: Severity;
   /** "" if it is about the only run, or about a difference between two. */
   readonly side: Side | "";
+  /** In `rounds`: the first that shows it. */
+  readonly round: number;
   readonly headline: string;
   readonly evidence: string;
   readonly advice: string;
@@ -65,7 +72,10 @@ export interface Measure {
 }
 
 export interface Instance {
-  /** "" for the whole machine, and "name/pid" for a process, or its name if both runs have it. */
+  /**
+   * "" for the whole machine, and "name/pid" for a process. One that both runs have is "name", or
+   * "name/pid vs pid" if it has namesakes.
+   */
   readonly name: string;
   /** By run; null where it lacks this one. */
   readonly series: readonly (Series | null)[];
@@ -91,6 +101,8 @@ export interface Points {
   /** Of the slot's ticks. Empty unless ticks were joined. */
   readonly low: Float64Array;
   readonly high: Float64Array;
+  /** What a slot counts for in a mean, such as its requests for a latency; 0 if by its length. */
+  readonly weight: Float64Array;
 }
 
 export interface Cost {

@@ -1,7 +1,7 @@
 // Sums samples into equal steps of time.
 
 import type { Metric, Profile } from "../data/report";
-import { memo } from "./memo";
+import { memo, memoEach } from "./memo";
 import type { Rows } from "./select";
 
 export interface Activity {
@@ -18,10 +18,16 @@ export function spread(bins: Float64Array, start: number, end: number, amount: n
   }
 }
 
-/** By sample: for how many nanoseconds it stands, where the profile says. */
-export function lengthsOf({ samples, metrics }: Profile): Float64Array | null {
-  return samples.lengthMetric === null ? null : metrics[samples.lengthMetric].values;
-}
+/** By sample: for how many nanoseconds it stands, or 0 where the profile doesn't say. */
+export const lengthsOf = memoEach(({ samples, metrics }: Profile): Float64Array => {
+  const main = samples.lengthMetric === null ? null : metrics[samples.lengthMetric];
+  const lengths = main ? main.values.slice() : new Float64Array(samples.count);
+  // Some profilers have a metric for each kind of wait.
+  for (const { values } of metrics.filter((metric) => metric.isElapsed && metric !== main)) {
+    for (let row = 0; row < lengths.length; row++) lengths[row] ||= values[row];
+  }
+  return lengths;
+});
 
 /**
  * Steps start at time 0. A sample counts in the step of its time, unless it is long: then it is shared
@@ -40,7 +46,7 @@ export const activityOf = memo(
       if (row < firstTimed) continue;
       const bins = isWaiting[row] ? waiting : running;
       const start = timeNs[row] / stepNs;
-      const length = Math.max(bucketNs, lengths ? lengths[row] : 0) / stepNs;
+      const length = Math.max(bucketNs, lengths[row]) / stepNs;
       if (length > longest) spread(bins, start, start + length, metric.values[row]);
       else bins[Math.min(stepCount - 1, Math.floor(start))] += metric.values[row];
     }

@@ -54,9 +54,9 @@ export function sum(values: Float64Array): number {
   return total;
 }
 
-export function maximum(values: Iterable<number>): number {
+export function maximum(values: ArrayLike<number>): number {
   let most = 0;
-  for (const value of values) if (value > most) most = value;
+  for (let i = 0; i < values.length; i++) if (values[i] > most) most = values[i];
   return most;
 }
 

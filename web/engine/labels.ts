@@ -1,7 +1,7 @@
 // Splits samples by the value of a label: by thread, by goroutine, by anything.
 
 import { type Label, type Metric, NO_VALUE, type Profile } from "../data/report";
-import { groupBy } from "./arrays";
+import { groupBy, indexes, mapIds } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { LabelFilter, Query } from "./query";
 import { type Rows, rowsAtAnyTime } from "./select";
@@ -23,6 +23,32 @@ export const labelsOf = memoEach((profile: Profile): readonly Label[] => {
   const rank = (label: Label) => likeness.findIndex((pattern) => pattern.test(label.key));
   return [...profile.labelSets.labels].sort((a, b) => rank(a) - rank(b));
 });
+
+/** By label set: a number that only the sets of one thread share. */
+const threadsOf = memoEach(({ labelSets }: Profile): Uint32Array => {
+  const labels = labelSets.labels.filter(({ key }) =>
+    /^[tp]id$|^input$|goroutine|thread|task/i.test(key),
+  );
+  const named = labels.length > 0 ? labels : labelSets.labels.filter(({ key }) => key === "comm");
+  const ids = new Map<string, number>();
+  return mapIds(indexes(labelSets.count), (set) => {
+    const key = named.map(({ value }) => value[set]).join();
+    return ids.get(key) ?? ids.set(key, ids.size).size - 1;
+  });
+});
+
+/** The rows of each thread that has some of them. */
+export function splitByThread(profile: Profile, rows: Rows): Rows[] {
+  const { labelSet } = profile.samples;
+  const threads = threadsOf(profile);
+  const places = new Map<number, number>();
+  const placeOf = (thread: number) =>
+    places.get(thread) ?? places.set(thread, places.size).size - 1;
+  for (let i = 0; i < rows.length; i++) placeOf(threads[labelSet[rows[i]]]);
+  if (places.size === 1) return [rows];
+  const rowsOf = groupBy(rows, places.size, (row) => placeOf(threads[labelSet[row]]));
+  return Array.from(places.values(), rowsOf);
+}
 
 /** 0 if the samples don't say. */
 export function threadCount({ labelSets }: Profile): number {
@@ -83,13 +109,19 @@ const splitRows = memo((profile: Profile, label: Label, rows: Rows): readonly Gr
   const titles = valueTitles(profile, label).map((title) =>
     /^\d+$/.test(title) ? `${labelTitle(label.key)} ${title}` : title,
   );
-  return label.values
-    .map((value, id) => ({ value, title: titles[id], rows: rowsOf(id) }))
-    .filter((group) => group.rows.length > 0);
+  return label.values.map((value, id) => ({ value, title: titles[id], rows: rowsOf(id) }));
 });
 
-/** Every value that could be selected: the query's time, and its filter on this label, are lifted. */
+const withoutEmpty = memo((groups: readonly Group[], selected: LabelFilter | undefined) =>
+  groups.filter(({ rows, value }) => rows.length > 0 || selected?.values.includes(value)),
+);
+
+/**
+ * Every value that is selected or could be: the query's time, and its filter on this label, are
+ * lifted.
+ */
 export function groupsOf(query: Query, label: Label): readonly Group[] {
   const rows = rowsAtAnyTime({ ...query, labels: withoutKey(query.labels, label.key) });
-  return splitRows(query.profile, label, rows);
+  const selected = query.labels.find(({ key }) => key === label.key);
+  return withoutEmpty(splitRows(query.profile, label, rows), selected);
 }

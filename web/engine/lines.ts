@@ -3,9 +3,8 @@
 import { NO_NAME, type Profile } from "../data/report";
 import type { FunctionCost } from "./functions";
 import { memo } from "./memo";
-import { type Weights, nameOfKey, spellingOf, sumByTrace, weigh } from "./paths";
+import { type Weights, nameOfKey, selectedByTrace, spellingOf, weigh } from "./paths";
 import type { Query } from "./query";
-import { selectedRows } from "./select";
 import { compareText } from "./text";
 import { NO_KEY, ROOT, sumByKey } from "./tree";
 
@@ -74,8 +73,7 @@ const costLines = memo(
 /** In source order: the lines that cost something, and the others whose text is there. */
 export function lineCosts(query: Query, cost: FunctionCost): readonly Readonly<LineCost>[] {
   if (cost.isRoot) return [];
-  const { profile, metric } = query;
-  const values = sumByTrace(profile, metric, selectedRows(query));
-  const weights = weigh(profile.stacks.parent, profile.traces.stack, values);
+  const { profile } = query;
+  const weights = weigh(profile.stacks.parent, profile.traces.stack, selectedByTrace(query));
   return costLines(profile, spellingOf(query), weights, nameOfKey(cost.key));
 }

@@ -5,7 +5,7 @@ import { EMPTY_STACK, type Metric, NO_NAME, type Profile } from "../data/report"
 import { mapIds } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { Query, Target } from "./query";
-import { type Rows, selectedRows } from "./select";
+import { type Rows, selectedMetric, selectedRows } from "./select";
 import { isTargetRoot, markFrames } from "./targets";
 import { type NamedTree, ROOT, sumSubtrees } from "./tree";
 import { TreeBuilder } from "./tree-builder";
@@ -149,10 +149,15 @@ export const weigh = memo(
   },
 );
 
-/** Some samples, by default the selected ones, summed over `pathsOf(query)`. */
-export function weightsOf(query: Query, rows = selectedRows(query)): Weights {
+/** By trace: the value of its selected samples. */
+export function selectedByTrace(query: Query): Float64Array {
+  return sumByTrace(query.profile, selectedMetric(query), selectedRows(query));
+}
+
+/** Values by trace, by default the selected ones, summed over `pathsOf(query)`. */
+export function weightsOf(query: Query, values = selectedByTrace(query)): Weights {
   const { parent, leaf } = pathsOf(query);
-  return weigh(parent, leaf, sumByTrace(query.profile, query.metric, rows));
+  return weigh(parent, leaf, values);
 }
 
 /** What a filter on this frame or root would name. A line stands for its function. */

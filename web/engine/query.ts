@@ -1,7 +1,7 @@
 // What the reader has asked to see. Every view answers the same query.
 
 import type { MergeBy, Metric, NameStyle, Profile } from "../data/report";
-import type { System } from "../data/system";
+import type { Round } from "../data/system";
 
 /** Nanoseconds from the start of the run: `from <= time < to`, as with `--time`. */
 export interface TimeRange {
@@ -48,7 +48,7 @@ export function wholeRun(profile: Profile): TimeRange {
 }
 
 /** The time of the system metrics, on the longer side. */
-export function wholeSystem({ runs }: System): TimeRange {
+export function wholeRound({ runs }: Round): TimeRange {
   return { from: 0, to: Math.max(1, ...runs.map(({ slots }) => slots.endNs.at(-1) ?? 0)) };
 }
 

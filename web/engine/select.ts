@@ -1,7 +1,7 @@
 // Decides which samples a query keeps.
 
 import type { Metric, Profile } from "../data/report";
-import { filterIds, firstWhere, indexes, mapIds, sum } from "./arrays";
+import { filterIds, firstWhere, indexes, mapIds, maximum, sum } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { LabelFilter, Query, Target, TimeRange } from "./query";
 import { isTargetRoot, markFrames } from "./targets";
@@ -64,23 +64,66 @@ export function rowsAtAnyTime({ profile, metric, labels, focus, ignore }: Query)
   return filterRows(profile, metric, labels, focus, ignore);
 }
 
-export function rowsWithin(profile: Profile, rows: Rows, range: TimeRange): Rows {
-  const { timeNs } = profile.samples;
+function rowsStartingIn({ samples }: Profile, rows: Rows, range: TimeRange): Rows {
+  const { timeNs } = samples;
   const firstFrom = (time: number) => firstWhere(0, rows.length, (i) => timeNs[rows[i]] >= time);
   return rows.subarray(firstFrom(range.from), firstFrom(range.to));
 }
 
+const longestOf = memoEach((metric: Metric) => maximum(metric.values));
+
+/** Those that may reach into a range: a wait can have begun long before it. */
+function rowsNear(profile: Profile, metric: Metric, rows: Rows, { from, to }: TimeRange): Rows {
+  const reach = metric.isElapsed ? longestOf(metric) : 0;
+  return rowsStartingIn(profile, rows, { from: from - reach, to });
+}
+
+const cutElapsed = memo((profile: Profile, metric: Metric, range: TimeRange): Metric => {
+  const { timeNs, endNs } = profile.samples;
+  // The sum of a bucket may seem to last beyond the run.
+  const to = range.to < endNs ? range.to : Infinity;
+  const values = new Float64Array(metric.values.length);
+  const rows = rowsNear(profile, metric, allRows(profile), range);
+  for (let i = 0; i < rows.length; i++) {
+    const start = timeNs[rows[i]];
+    const value = metric.values[rows[i]];
+    const before = Math.max(0, range.from - start);
+    values[rows[i]] = before > 0 && before >= value ? 0 : Math.min(value, to - start) - before;
+  }
+  return { ...metric, values };
+});
+
+/** The query's metric, with elapsed time cut to the query's range. */
+export function selectedMetric({ profile, metric, time }: Query): Metric {
+  return time && metric.isElapsed ? cutElapsed(profile, metric, time) : metric;
+}
+
+function rowsWithin(profile: Profile, metric: Metric, rows: Rows, range: TimeRange): Rows {
+  const near = rowsNear(profile, metric, rows, range);
+  if (!metric.isElapsed) return near;
+  const { values } = cutElapsed(profile, metric, range);
+  return filterIds(near, (row) => values[row] !== 0);
+}
+
 const rememberedRowsWithin = memo(rowsWithin);
 
+/** Their values are those of `selectedMetric`. */
 export function selectedRows(query: Query): Rows {
+  const { profile, metric, time } = query;
   const rows = rowsAtAnyTime(query);
-  return query.time ? rememberedRowsWithin(query.profile, rows, query.time) : rows;
+  return time ? rememberedRowsWithin(profile, metric, rows, time) : rows;
 }
 
 export function sumRows(metric: Metric, rows: Rows): number {
   let total = 0;
   for (let i = 0; i < rows.length; i++) total += metric.values[rows[i]];
   return total;
+}
+
+/** What some samples, such as a thread's, have in the query's time. */
+export function sumInTime(query: Query, rows: Rows): number {
+  const { profile, metric, time } = query;
+  return sumRows(selectedMetric(query), time ? rowsNear(profile, metric, rows, time) : rows);
 }
 
 /** Of all samples, whatever is selected. */
@@ -90,5 +133,5 @@ const rememberedSum = memo(sumRows);
 
 /** The `total` of `scorch top --json`. */
 export function selectedTotal(query: Query): number {
-  return rememberedSum(query.metric, selectedRows(query));
+  return rememberedSum(selectedMetric(query), selectedRows(query));
 }

@@ -45,6 +45,8 @@ export interface FlameGraphProps {
   readonly search?: string;
   /** The value that takes the whole width before any zoom, to give two graphs one scale. */
   readonly fullValue?: number;
+  /** Stands in for a graph without boxes. */
+  readonly ifEmpty?: ComponentChildren;
 }
 
 export function FlameGraph(props: FlameGraphProps) {
@@ -109,7 +111,7 @@ export function FlameGraph(props: FlameGraphProps) {
         onKeyDown={layout.length > 0 ? onKeyDown : undefined}
         onFocusOut={dropCursor}
       >
-        {whole === 0 && <p class="empty">Nothing to draw.</p>}
+        {whole === 0 && (props.ifEmpty ?? <p class="empty">Nothing to draw.</p>)}
         {whole > 0 && (
           <Scroller
             contentHeight={layout.length * ROW_HEIGHT}

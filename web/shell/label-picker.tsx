@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 
 import { type Group, groupsOf, labelTitle, labelsOf } from "../engine/labels";
 import type { Query } from "../engine/query";
-import { rowsWithin, sumRows } from "../engine/select";
+import { sumInTime } from "../engine/select";
 import { matcherOf } from "../engine/text";
 import { selectValues, selectedValues, toggleValue } from "../state/selection";
 import { formatAmount, formatNumber } from "../ui/amount";
@@ -25,13 +25,13 @@ export function LabelPicker({ query }: { query: Query }) {
   const [current, setCurrent] = useState(-1);
 
   const groups = groupsOf(query, labels.find((label) => label.key === key) ?? labels[0]);
-  const all = useMemo(() => {
-    const totalOf = ({ rows }: Group) =>
-      sumRows(metric, time ? rowsWithin(profile, rows, time) : rows);
-    return groups
-      .map((group) => ({ ...group, total: totalOf(group) }))
-      .sort((a, b) => b.total - a.total);
-  }, [groups, profile, metric, time]);
+  const all = useMemo(
+    () =>
+      groups
+        .map((group) => ({ ...group, total: sumInTime(query, group.rows) }))
+        .sort((a, b) => b.total - a.total),
+    [groups, profile, metric, time],
+  );
   const whole = all.reduce((sum, row) => sum + row.total, 0);
   const matches = matcherOf(search);
   const rows = all.filter((row) => matches(row.title));

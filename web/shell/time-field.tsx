@@ -12,6 +12,7 @@ export function TimeField({ query, onDone }: { query: Query; onDone: () => void 
   const end = wholeRun(query.profile).to;
   const range = parseRange(text, end);
   const isValid = range !== null || text.trim() === "";
+  const isLate = !isValid && parseRange(text, Infinity) !== null;
   const submit = (event: Event) => {
     event.preventDefault();
     selectTime(range);
@@ -28,7 +29,14 @@ export function TimeField({ query, onDone }: { query: Query; onDone: () => void 
       />
       <button disabled={!isValid}>Select</button>
       <span class="muted">
-        Such as <code>1.5s:3s</code> or <code>:200ms</code>. The run lasts {formatElapsed(end)}.
+        {isLate ? (
+          "That is after the end."
+        ) : (
+          <>
+            Such as <code>1.5s:3s</code> or <code>:200ms</code>.
+          </>
+        )}{" "}
+        The run lasts {formatElapsed(end)}.
       </span>
     </form>
   );

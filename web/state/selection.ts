@@ -10,7 +10,7 @@ import {
   type Target,
   type TargetFilter,
   type TimeRange,
-  wholeSystem,
+  wholeRound,
 } from "../engine/query";
 import { type Changes, navigate } from "./address";
 import { parseRange, printRange } from "./time-range";
@@ -18,7 +18,13 @@ import { parseRange, printRange } from "./time-range";
 export const MERGE_BY: readonly MergeBy[] = ["function", "line", "file", "module"];
 export const NAME_STYLES: readonly NameStyle[] = ["short", "full"];
 
-const NO_METRIC: Metric = { name: "", unit: "", counter: null, values: new Float64Array() };
+const NO_METRIC: Metric = {
+  name: "",
+  unit: "",
+  counter: null,
+  isElapsed: false,
+  values: new Float64Array(),
+};
 
 /** Reads a repeated key so that the same text gives the same object. */
 function listReader<List>(key: string, parse: (texts: string[]) => List) {
@@ -60,14 +66,15 @@ const readRange = memo(parseRange);
 export function readQuery(report: Report, address: URLSearchParams): Query {
   const profile = report.profiles[address.get("side") === "base" ? 0 : report.profiles.length - 1];
   const { metrics, defaultMetric } = profile;
-  const endNs = profile.samples.endNs || (report.system ? wholeSystem(report.system).to : 0);
+  const rounds = report.system?.rounds ?? [];
+  const endNs = Math.max(profile.samples.endNs, ...rounds.map((round) => wholeRound(round).to));
   return {
     profile,
     metric:
       metrics.find(({ name }) => name === address.get("metric")) ??
       metrics[defaultMetric] ??
       NO_METRIC,
-    time: endNs > 0 ? readRange(address.get("time"), endNs) : null,
+    time: readRange(address.get("time"), endNs),
     labels: parseLabels(profile, readLabelTexts(address)),
     focus: readFocus(address),
     ignore: readIgnore(address),
@@ -90,16 +97,22 @@ export function selectedValues(query: Query, key: string): readonly string[] {
   return query.labels.find((filter) => filter.key === key)?.values ?? [];
 }
 
-/** No values at all lifts the filter on this key. */
-export function selectValues(query: Query, key: string, values: readonly string[]): void {
+function changeOfValues(query: Query, key: string, values: readonly string[]): Changes {
   const filters = [...query.labels.filter((filter) => filter.key !== key), { key, values }];
-  navigate({ label: printLabels(filters) });
+  return { label: printLabels(filters) };
 }
 
-export function toggleValue(query: Query, key: string, value: string): void {
+/** No values at all lifts the filter on this key. */
+export function selectValues(query: Query, key: string, values: readonly string[]): void {
+  navigate(changeOfValues(query, key, values));
+}
+
+/** `ifAdded` is changed in the same step, unless the value is taken away. */
+export function toggleValue(query: Query, key: string, value: string, ifAdded: Changes = {}): void {
   const values = new Set(selectedValues(query, key));
-  if (!values.delete(value)) values.add(value);
-  selectValues(query, key, [...values]);
+  const isAdded = !values.delete(value);
+  if (isAdded) values.add(value);
+  navigate({ ...changeOfValues(query, key, [...values]), ...(isAdded && ifAdded) });
 }
 
 export function addTarget(query: Query, filter: TargetFilter, target: Target): void {

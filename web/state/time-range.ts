@@ -22,12 +22,12 @@ function parseTime(text: string, ifEmpty: number): number {
   return match ? Math.round(Number(match[1]) * NANOSECONDS[match[2] ?? "s"]) : NaN;
 }
 
-/** null unless the text is a range that lasts some time. An open end is `endNs`. */
+/** null unless the text is a range that holds some of the time up to `endNs`, where it is cut. */
 export function parseRange(text: string | null, endNs: number): TimeRange | null {
   const ends = text?.split(":");
   if (ends?.length !== 2) return null;
-  const range = { from: parseTime(ends[0], 0), to: parseTime(ends[1], endNs) };
-  return range.from < range.to && Number.isFinite(range.to) ? range : null;
+  const range = { from: parseTime(ends[0], 0), to: Math.min(parseTime(ends[1], endNs), endNs) };
+  return range.from < range.to ? range : null;
 }
 
 export function printRange(range: TimeRange | null): string | null {

@@ -53,11 +53,12 @@ export function Popover({ at, onClose, children }: PopoverProps) {
 
 interface DropdownProps {
   readonly title: string;
+  readonly isDisabled?: boolean;
   readonly children: (close: () => void) => ComponentChildren;
 }
 
 /** A button that opens a popover below itself. */
-export function Dropdown({ title, children }: DropdownProps) {
+export function Dropdown({ title, isDisabled, children }: DropdownProps) {
   const [at, setAt] = useState<Point | null>(null);
   const close = () => setAt(null);
   const open = (event: MouseEvent) => {
@@ -66,7 +67,13 @@ export function Dropdown({ title, children }: DropdownProps) {
   };
   return (
     <>
-      <button class="dropdown" aria-haspopup="dialog" aria-expanded={at !== null} onClick={open}>
+      <button
+        class="dropdown"
+        aria-haspopup="dialog"
+        aria-expanded={at !== null}
+        disabled={isDisabled}
+        onClick={open}
+      >
         {title}
       </button>
       {at && (

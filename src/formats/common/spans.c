@@ -3,16 +3,6 @@
 static void add_interval(struct span_track *track, int64_t from, __int128_t to)
 {
     struct profile *profile = track->profile;
-    struct time_range range = profile->needs.time;
-    // An interval can be long, so the part of it that is inside the range counts.
-    if (track->is_timed && range.is_set) {
-        if (profile->samples.start_ns == NO_TIME)
-            profile->samples.start_ns = from;
-        __int128_t first = (__int128_t)profile->samples.start_ns + range.from_ns;
-        to = MIN(to, (__int128_t)profile->samples.start_ns + range.to_ns);
-        if (from < first && first < to)
-            from = (int64_t)first;
-    }
     uint32_t row =
         profile_add_sample(profile, track->stack, track->labels, track->is_timed ? from : NO_TIME);
     if (to - from > INT64_MAX)

@@ -165,12 +165,22 @@ static struct error *read_samples(struct scorch_reader *reader, const struct chu
     return table_reader_check(&reader->tables);
 }
 
+static bool has_elapsed_time(const struct profile *profile)
+{
+    VEC_EACH (metric, &profile->samples.metrics)
+        if (metric->is_elapsed)
+            return true;
+    return false;
+}
+
+// A chunk says when its samples begin, but not how long its waits last.
 static bool is_out_of_range(const struct profile *profile, const struct chunk *chunk)
 {
     struct time_range range = profile->needs.time;
     __int128_t start_ns = profile->samples.start_ns;
     return range.is_set && start_ns != NO_TIME && chunk->first_ns != NO_TIME &&
-           (chunk->last_ns - start_ns < range.from_ns || chunk->first_ns - start_ns >= range.to_ns);
+           (chunk->first_ns - start_ns >= range.to_ns ||
+            (chunk->last_ns - start_ns < range.from_ns && !has_elapsed_time(profile)));
 }
 
 static void read_end(struct scorch_reader *reader, struct str payload)

@@ -40,6 +40,7 @@ struct measure {
     enum series_kind kind;
     enum series_good good;
     double scale;
+    bool is_weighted; // a tick counts by its divisor, such as its requests, and not by its length
 };
 
 // Of one tick: a gauge's level, or how far counters rose.

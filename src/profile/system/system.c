@@ -60,6 +60,9 @@ uint32_t system_add_measure(struct system *system, struct measure measure)
     if (id != NO_ID)
         return id;
     index_insert(&system->measure_index, &probe, system->measures.len);
+    // A CPU's shares are ratios too, but their divisor is time itself.
+    measure.is_weighted =
+        measure.kind == SERIES_RATIO && !str_is(system_text(system, measure.collector), "cpu");
     VEC_PUSH(&system->measures, measure);
     return (uint32_t)system->measures.len - 1;
 }

@@ -55,7 +55,8 @@ static const struct point gap = {0, NAN, NAN, NAN, NAN};
 static bool point_differs(const struct point *before, const struct point *point)
 {
     return !is_same(before->value, point->value) || !is_same(before->low, point->low) ||
-           !is_same(before->high, point->high) || !is_same(before->sample, point->sample);
+           !is_same(before->high, point->high) || !is_same(before->sample, point->sample) ||
+           before->weight != point->weight;
 }
 
 static struct point close_track(struct timeline *timeline, struct track *track)
@@ -69,7 +70,12 @@ static struct point close_track(struct timeline *timeline, struct track *track)
     if (in_slot.weight == 0)
         return gap;
     double mean = in_slot.low == in_slot.high ? in_slot.low : in_slot.sum / in_slot.weight;
-    return (struct point){0, (float)in_slot.low, (float)in_slot.high, track->sample, mean};
+    return (struct point){0,
+                          (float)in_slot.low,
+                          (float)in_slot.high,
+                          track->sample,
+                          mean,
+                          track->is_weighted ? (float)in_slot.weight : 0};
 }
 
 static void close_slot(struct timeline *timeline)
@@ -93,8 +99,15 @@ static void close_slot(struct timeline *timeline)
 
 static struct point join_points(const struct point *a, const struct point *b, bool samples_b)
 {
-    struct point joined = {0, fminf(a->low, b->low), fmaxf(a->high, b->high),
-                           samples_b ? b->sample : a->sample, (a->value + b->value) / 2};
+    struct point joined = {0,
+                           fminf(a->low, b->low),
+                           fmaxf(a->high, b->high),
+                           samples_b ? b->sample : a->sample,
+                           (a->value + b->value) / 2,
+                           a->weight + b->weight};
+    if (a->weight != b->weight)
+        joined.value =
+            a->value + (b->value - a->value) * b->weight / ((double)a->weight + b->weight);
     if (isnan(joined.value))
         joined.value = isnan(a->value) ? b->value : a->value;
     return joined;
@@ -203,6 +216,7 @@ void timeline_add(struct timeline *timeline, uint32_t series, const struct measu
     add_tracks(timeline, (size_t)series + 1);
     struct track *track = &timeline->tracks.items[series];
     track->kind = (uint8_t)measure->kind;
+    track->is_weighted = measure->is_weighted;
     if (!track->was_changed)
         stir(timeline, series);
     rest_until(timeline, track, timeline->tick_count - 1, timeline->tick_start_s);

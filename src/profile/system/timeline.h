@@ -16,6 +16,7 @@ struct point {
     float low, high; // of the slot's ticks
     float sample;    // one tick of the slot, picked at random, from which percentiles follow
     double value;    // the mean of the slot; NaN for a gap
+    float weight;    // the sum of the slot's divisors, if the measure is weighted; else 0
 };
 
 // The mean is sum / weight. A counter's sum is all that it rose by, and its weight the seconds.
@@ -35,6 +36,7 @@ struct track {
     double settled_s;     // and their seconds
     float sample;         // of this slot
     uint8_t kind;         // enum series_kind
+    bool is_weighted : 1; // as its measure is
     bool is_listed : 1;   // in `changed`
     bool was_changed : 1; // in this slot
 };

@@ -68,6 +68,9 @@ static void describe_frame(struct report_code *code, const struct frame_name *na
     }
     result->module = page_name_of_text(code, str_base_name(module));
     result->flags = frame.flags & UINT8_MAX;
+    result->is_runtime = (frame.flags & FRAME_KERNEL) ||
+                         code->dict.origins.items[named->function].is_runtime ||
+                         module_is_runtime(module);
 }
 
 static void add_frames(struct report_code *code, uint32_t location)
@@ -178,6 +181,7 @@ static void put_frames(const struct report_code *code, struct report_data *data)
     report_data_put_ids(data, "line", frame_column(code, FIELD(line), &column));
     report_data_put_ids(data, "module", frame_column(code, FIELD(module), &column));
     report_data_put_bytes(data, "flags", frame_column(code, FIELD(flags), &column));
+    report_data_put_bytes(data, "isRuntime", frame_column(code, FIELD(is_runtime), &column));
     json_end_object(json);
 }
 

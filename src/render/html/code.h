@@ -18,7 +18,7 @@ enum {
 // Text is held as the page's ids for names.
 struct report_frame {
     uint32_t names[NAMING_COUNT];
-    uint32_t file, line, start_line, module, flags;
+    uint32_t file, line, start_line, module, flags, is_runtime;
 };
 
 struct report_code {

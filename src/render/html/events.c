@@ -1,6 +1,7 @@
 #include "render/html/events.h"
 
 #include "base/memory.h"
+#include "render/html/waiting.h"
 
 // Traces.
 
@@ -105,43 +106,6 @@ static int64_t time_at(const struct timed_rows *timed, size_t place)
     return timed->samples->times_ns.items[timed->rows[place]];
 }
 
-static uint32_t time_metric(const struct profile *profile, const char *name)
-{
-    uint32_t id = profile_find_metric(profile, str_of(name));
-    bool is_time =
-        id != NO_ID &&
-        str_is(profile_string(profile, profile->samples.metrics.items[id].unit), UNIT_NANOSECONDS);
-    return is_time ? id : NO_ID;
-}
-
-static bool has_value(const struct profile *profile, uint32_t metric, size_t row)
-{
-    const struct metric *column = &profile->samples.metrics.items[metric];
-    return !value_is_zero(metric_value(column, row), column->is_float);
-}
-
-// Java calls a thread that runs RUNNABLE; a recording's "runnable" waits for a CPU.
-static bool state_is_waiting(const struct profile *profile, uint32_t labels)
-{
-    const struct label *state = profile_find_label(profile, labels, STR(LABEL_STATE));
-    struct str word = profile_string(profile, state ? state->text : 0);
-    return word.len && !str_is(word, "running") && !str_is(word, "RUNNABLE");
-}
-
-// By row. Profilers without states, such as Austin, give a waiting thread no CPU time.
-static void find_waiting(const struct profile *profile, id_list *is_waiting)
-{
-    uint32_t wall = time_metric(profile, "wall"), cpu = time_metric(profile, "cpu");
-    bool has_both = wall != NO_ID && cpu != NO_ID;
-    bool has_states = profile_has_label_key(profile, STR(LABEL_STATE));
-    VEC_RESIZE(is_waiting, profile->samples.stacks.len, 0);
-    for (size_t row = 0; row < is_waiting->len; row++)
-        is_waiting->items[row] =
-            has_both
-                ? has_value(profile, wall, row) && !has_value(profile, cpu, row)
-                : has_states && state_is_waiting(profile, profile->samples.label_sets.items[row]);
-}
-
 static void sort_into_kinds(struct timed_rows *timed, const id_list *trace_of_row,
                             const id_list *is_waiting)
 {
@@ -202,7 +166,7 @@ void report_events_make(struct report_events *events, struct report_code *code, 
     events->profile = code->profile;
     profile_rows_by_time(code->profile, &rows);
     report_traces_make(&events->traces, code);
-    find_waiting(code->profile, &is_waiting);
+    report_find_waiting(code->profile, &is_waiting);
 
     size_t untimed = 0;
     while (untimed < rows.len && samples_time(samples, rows.items[untimed]) == NO_TIME)
@@ -275,6 +239,7 @@ static void put_metrics(const struct report_events *events, struct report_data *
         json_put_str(json, "name", profile_string(profile, metric->name));
         json_put_str(json, "unit", profile_string(profile, metric->unit));
         put_metric_id(json, "counter", metric->counter);
+        json_put_bool(json, "isElapsed", metric->is_elapsed);
         sum_by_sample(events, metric, &values);
         report_data_put_values(data, "values", &values, metric->is_float);
         json_end_object(json);
@@ -292,25 +257,23 @@ static uint32_t find_length_metric(const struct profile *profile)
     const char *const names[] = {"wall", "cpu", own};
     uint32_t metric = NO_ID;
     for (size_t i = 0; i < COUNT_OF(names) && metric == NO_ID; i++)
-        metric = time_metric(profile, names[i]);
+        metric = report_time_metric(profile, names[i]);
     return metric;
 }
 
 // The latest time that any event reaches.
-static double find_end_ns(const struct report_events *events, uint32_t length_metric,
-                          int64_t stated_ns)
+static double find_end_ns(const struct report_events *events, int64_t stated_ns)
 {
     const struct sample_table *samples = &events->profile->samples;
     if (!events->times_ns.len)
         return 0;
     double end_ns = (double)VEC_LAST(&events->times_ns).integer + (double)MAX(events->bucket_ns, 1);
-    for (size_t row = 0; length_metric != NO_ID && row < samples->times_ns.len; row++) {
-        const struct metric *length = &samples->metrics.items[length_metric];
-        if (samples_time(samples, row) != NO_TIME &&
-            events->is_waiting.items[events->sample_of_row.items[row]])
-            end_ns = fmax(end_ns, (double)samples_time(samples, row) +
-                                      value_as_float(metric_value(length, row), length->is_float));
-    }
+    VEC_EACH (metric, &samples->metrics)
+        for (size_t row = 0; metric->is_elapsed && row < metric->values.len; row++)
+            if (samples_time(samples, row) != NO_TIME)
+                end_ns =
+                    fmax(end_ns, (double)samples_time(samples, row) +
+                                     value_as_float(metric_value(metric, row), metric->is_float));
     return fmax(end_ns, (double)stated_ns);
 }
 
@@ -320,7 +283,6 @@ void report_events_put(const struct report_events *events, int64_t end_ns, struc
     report_traces_put(&events->traces, data);
     struct json_writer *json = &data->json;
     size_t untimed = events->trace_ids.len - events->times_ns.len;
-    uint32_t length_metric = find_length_metric(events->profile);
     json_begin_object(json, "samples");
     json_put_integer(json, "count", (int64_t)events->trace_ids.len);
     report_data_put_ids(data, "trace", &events->trace_ids);
@@ -328,8 +290,8 @@ void report_events_put(const struct report_events *events, int64_t end_ns, struc
     report_data_put_bytes(data, "isWaiting", &events->is_waiting);
     json_put_integer(json, "firstTimed", (int64_t)untimed);
     report_data_put_times(data, "timeNs", &events->times_ns, untimed);
-    json_put_float(json, "endNs", find_end_ns(events, length_metric, end_ns));
-    put_metric_id(json, "lengthMetric", length_metric);
+    json_put_float(json, "endNs", find_end_ns(events, end_ns));
+    put_metric_id(json, "lengthMetric", find_length_metric(events->profile));
     json_put_integer(json, "bucketNs", events->bucket_ns);
     json_put_integer(json, "eventCount", (int64_t)events->profile->samples.event_count);
     json_end_object(json);

@@ -9,15 +9,23 @@
 // Of a mean of joined ticks, the page shows three digits. The rest would only take room.
 enum { THINNED_BITS = 11 };
 
+// Writes one round: a run of each side.
 struct system_writer {
-    const struct report_input *sides;
     size_t side_count;
-    const struct system *systems[SIDE_COUNT]; // NULL beyond `side_count`
+    const struct report_system *runs[SIDE_COUNT]; // NULL beyond `side_count`
+    const struct system *systems[SIDE_COUNT];     // theirs
     struct report_data *data;
     struct json_writer *json;
     id_list order[SIDE_COUNT];       // each side's series, as their points are stored
     size_t point_counts[SIDE_COUNT]; // of those
 };
+
+// A side with fewer runs shows its last again, and one with none shows nothing.
+static const struct report_system *run_of(const struct report_input *side, size_t round)
+{
+    static const struct report_system none;
+    return side->systems.len ? &side->systems.items[MIN(round, side->systems.len - 1)] : &none;
+}
 
 static void system_writer_deinit(struct system_writer *writer)
 {
@@ -61,10 +69,13 @@ static void put_measure(struct system_writer *writer, const struct series_pair *
     json_put_str(json, "help", names.help);
     json_put_text(json, "good",
                   good_words[system_measure_of(writer->systems[first], pairs->ids[first])->good]);
+    CLEANUP(buffer_deinit) struct buffer instance = {0};
     json_begin_array(json, "instances");
     for (const struct series_pair *pair = pairs; pair < pairs + count; pair++) {
         json_begin_object(json, NULL);
-        json_put_str(json, "name", series_pair_names(writer->systems, pair).instance);
+        instance.len = 0;
+        series_pair_print_instance(&instance, writer->systems, pair);
+        json_put_str(json, "name", buffer_str(&instance));
         json_begin_array(json, "series");
         for (size_t side = 0; side < writer->side_count; side++)
             put_series(writer, side, pair->ids[side]);
@@ -88,18 +99,18 @@ static void put_measures(struct system_writer *writer)
     json_end_array(writer->json);
 }
 
-static int64_t offset_ns(const struct report_input *side, int64_t time_ns)
+static int64_t offset_ns(const struct report_system *run, int64_t time_ns)
 {
-    __int128_t offset = (__int128_t)time_ns - side->system_start_ns;
+    __int128_t offset = (__int128_t)time_ns - run->start_ns;
     return (int64_t)MIN(MAX(offset, 0), INT64_MAX);
 }
 
-static void put_slots(const struct report_input *side, struct report_data *data)
+static void put_slots(const struct report_system *run, struct report_data *data)
 {
     CLEANUP(value_list_deinit) value_list starts = {0};
     CLEANUP(value_list_deinit) value_list ends = {0};
-    VEC_EACH (slot, &side->system.timeline.slots) {
-        int64_t end_ns = offset_ns(side, slot->time_ns);
+    VEC_EACH (slot, &run->system.timeline.slots) {
+        int64_t end_ns = offset_ns(run, slot->time_ns);
         VEC_PUSH(&starts, {.integer = end_ns - MIN(MAX(slot->span_ns, 0), end_ns)});
         VEC_PUSH(&ends, {.integer = end_ns});
     }
@@ -124,9 +135,11 @@ static void put_points(const struct timeline *timeline, const id_list *order,
     CLEANUP(value_list_deinit) value_list means = {0};
     CLEANUP(value_list_deinit) value_list lows = {0};
     CLEANUP(value_list_deinit) value_list highs = {0};
+    CLEANUP(value_list_deinit) value_list weights = {0};
     VEC_EACH (series, order) {
         VEC_EACH (point, &timeline->tracks.items[*series].points) {
             VEC_PUSH(&slots, point->slot);
+            VEC_PUSH(&weights, {.floating = point->weight});
             if (timeline->ticks_per_slot == 1) {
                 VEC_PUSH(&means, {.floating = point->value});
                 continue;
@@ -141,17 +154,18 @@ static void put_points(const struct timeline *timeline, const id_list *order,
     report_data_put_values(data, "mean", &means, true);
     report_data_put_values(data, "low", &lows, true);
     report_data_put_values(data, "high", &highs, true);
+    report_data_put_values(data, "weight", &weights, true);
     json_end_object(&data->json);
 }
 
-static void put_log(const struct report_input *side, struct json_writer *json)
+static void put_log(const struct report_system *run, struct json_writer *json)
 {
     json_begin_array(json, "log");
-    VEC_EACH (entry, &side->system.log) {
+    VEC_EACH (entry, &run->system.log) {
         json_begin_object(json, NULL);
-        json_put_integer(json, "timeNs", offset_ns(side, entry->time_ns));
-        json_put_str(json, "collector", system_text(&side->system, entry->collector));
-        json_put_str(json, "text", system_text(&side->system, entry->text));
+        json_put_integer(json, "timeNs", offset_ns(run, entry->time_ns));
+        json_put_str(json, "collector", system_text(&run->system, entry->collector));
+        json_put_str(json, "text", system_text(&run->system, entry->text));
         json_end_object(json);
     }
     json_end_array(json);
@@ -162,68 +176,100 @@ static void put_runs(const struct system_writer *writer)
     struct json_writer *json = writer->json;
     json_begin_array(json, "runs");
     for (size_t at = 0; at < writer->side_count; at++) {
-        const struct report_input *side = &writer->sides[at];
-        const struct timeline *timeline = &side->system.timeline;
+        const struct report_system *run = writer->runs[at];
+        const struct timeline *timeline = &run->system.timeline;
         json_begin_object(json, NULL);
-        json_put_integer(json, "input", (int64_t)side->system_input);
+        json_put_integer(json, "input", (int64_t)run->input);
         json_put_integer(json, "ticksPerSlot", (int64_t)MAX(timeline->ticks_per_slot, 1));
-        put_slots(side, writer->data);
+        put_slots(run, writer->data);
         put_points(timeline, &writer->order[at], writer->data);
-        system_put_costs(&side->system, "costs", json);
-        put_log(side, json);
+        system_put_costs(&run->system, "costs", json);
+        put_log(run, json);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-// Empties the list. `side` is NULL for the only run, and for what lies between two.
-static void put_findings_of(finding_list *findings, const char *side, struct json_writer *json)
+static void put_round(const struct report_input *sides, size_t side_count, size_t round,
+                      struct report_data *data)
+{
+    CLEANUP(system_writer_deinit)
+    struct system_writer writer = {side_count, .data = data, .json = &data->json};
+    for (size_t side = 0; side < side_count; side++) {
+        writer.runs[side] = run_of(&sides[side], round);
+        writer.systems[side] = &writer.runs[side]->system;
+    }
+    json_begin_object(writer.json, NULL);
+    put_measures(&writer);
+    put_runs(&writer);
+    json_end_object(writer.json);
+}
+
+// `side` is "" for the only one, and for what lies between two.
+static void put_finding(const struct finding *finding, const char *side, size_t round,
+                        struct json_writer *json)
 {
     CLEANUP(buffer_deinit) struct buffer evidence = {0};
-    VEC_EACH (finding, findings) {
-        evidence.len = 0;
-        finding_print_evidence(&evidence, finding);
-        json_begin_object(json, NULL);
-        json_put_text(json, "rule", finding->rule->id);
-        json_put_text(json, "severity", severity_words[finding->rule->severity]);
-        json_put_text(json, "side", side ? side : "");
-        json_put_text(json, "headline", finding->rule->headline);
-        json_put_str(json, "evidence", buffer_str(&evidence));
-        AUTO_FREE char *advice = advice_text(&finding->rule->advice);
-        json_put_text(json, "advice", advice);
-        json_put_str(json, "collector", finding->collector);
-        json_put_str(json, "name", finding->name);
-        json_end_object(json);
-    }
-    findings->len = 0;
+    finding_print_evidence(&evidence, finding);
+    json_begin_object(json, NULL);
+    json_put_text(json, "rule", finding->rule->id);
+    json_put_text(json, "severity", severity_words[finding->rule->severity]);
+    json_put_text(json, "side", side);
+    json_put_integer(json, "round", (int64_t)round);
+    json_put_text(json, "headline", finding->rule->headline);
+    json_put_str(json, "evidence", buffer_str(&evidence));
+    AUTO_FREE char *advice = advice_text(&finding->rule->advice);
+    json_put_text(json, "advice", advice);
+    json_put_str(json, "collector", finding->collector);
+    json_put_str(json, "name", finding->name);
+    json_end_object(json);
 }
 
 // Ends the survey of settings.
-static void find_differences(const struct system_writer *writer, finding_list *findings)
-{
-    struct conditions *conditions = writer->sides->conditions;
-    // Whole runs are closer to independent than the blocks of one run, so they are preferred.
-    if (writer->sides[SIDE_BASE].inputs.len > 1 && writer->sides[SIDE_NEW].inputs.len > 1) {
-        conditions_find(conditions, findings);
-        return;
-    }
-    settings_survey_end(&conditions->settings);
-    findings_between(writer->systems, &conditions->settings, findings);
-}
-
-static void put_findings(const struct system_writer *writer)
+static void put_differences(const struct report_input *sides, struct json_writer *json)
 {
     CLEANUP(findings_deinit) finding_list findings = {0};
-    bool is_comparison = writer->side_count == SIDE_COUNT;
-    json_begin_array(writer->json, "findings");
-    if (is_comparison)
-        find_differences(writer, &findings);
-    put_findings_of(&findings, NULL, writer->json);
-    for (size_t side = 0; side < writer->side_count; side++) {
-        findings_of_run(writer->systems[side], &findings);
-        put_findings_of(&findings, is_comparison ? side_words[side] : NULL, writer->json);
+    struct conditions *conditions = sides->conditions;
+    // Whole runs are closer to independent than the blocks of one run, so they are preferred.
+    if (sides[SIDE_BASE].inputs.len > 1 && sides[SIDE_NEW].inputs.len > 1) {
+        conditions_find(conditions, &findings);
+    } else {
+        const struct system *systems[] = {&run_of(&sides[SIDE_BASE], 0)->system,
+                                          &run_of(&sides[SIDE_NEW], 0)->system};
+        settings_survey_end(&conditions->settings);
+        findings_between(systems, &conditions->settings, &findings);
     }
-    json_end_array(writer->json);
+    VEC_EACH (finding, &findings)
+        put_finding(finding, "", 0, json);
+}
+
+// Each rule is told of once, with the first run that meets it.
+static void put_findings_of_side(const struct report_input *side, const char *word,
+                                 struct json_writer *json)
+{
+    CLEANUP(findings_deinit) finding_list findings = {0};
+    CLEANUP(intern_deinit) struct intern_table told = {0};
+    for (size_t round = 0; round < side->systems.len; round++) {
+        findings.len = 0;
+        findings_of_run(&side->systems.items[round].system, &findings);
+        VEC_EACH (finding, &findings)
+            if (intern_find(&told, str_of(finding->rule->id)) == NO_ID)
+                put_finding(finding, word, round, json);
+        VEC_EACH (finding, &findings)
+            intern_add(&told, str_of(finding->rule->id));
+    }
+}
+
+static void put_findings(const struct report_input *sides, size_t side_count,
+                         struct json_writer *json)
+{
+    bool is_comparison = side_count == SIDE_COUNT;
+    json_begin_array(json, "findings");
+    if (is_comparison)
+        put_differences(sides, json);
+    for (size_t side = 0; side < side_count; side++)
+        put_findings_of_side(&sides[side], is_comparison ? side_words[side] : "", json);
+    json_end_array(json);
 }
 
 static void put_setting(struct json_writer *json, struct str collector, struct str name,
@@ -240,15 +286,14 @@ static void put_setting(struct json_writer *json, struct str collector, struct s
 }
 
 // The thousands of sysctls and kernel options are of interest only where they differ.
-static void put_settings(const struct system_writer *writer, const struct settings_survey *survey)
+static void put_settings(const struct report_input *sides, struct json_writer *json)
 {
-    struct json_writer *json = writer->json;
     json_begin_array(json, "differences");
-    VEC_EACH (setting, &survey->differences)
+    VEC_EACH (setting, &sides->conditions->settings.differences)
         put_setting(json, setting->collector, setting->name, setting->values, SIDE_COUNT);
     json_end_array(json);
 
-    const struct system *system = writer->systems[!writer->systems[SIDE_BASE]->was_recorded];
+    const struct system *system = &run_of(&sides[!sides->systems.len], 0)->system;
     json_begin_array(json, "machine");
     VEC_EACH (setting, &system->settings) {
         struct str collector = system_text(system, setting->collector);
@@ -262,21 +307,18 @@ static void put_settings(const struct system_writer *writer, const struct settin
 void report_system_put(const struct report_input *sides, size_t side_count,
                        struct report_data *data)
 {
-    CLEANUP(system_writer_deinit)
-    struct system_writer writer = {sides, side_count, .data = data, .json = &data->json};
-    bool has_any = false;
-    for (size_t side = 0; side < side_count; side++) {
-        writer.systems[side] = &sides[side].system;
-        has_any |= sides[side].system.was_recorded;
-    }
-    if (!has_any) {
-        json_put_null(writer.json, "system");
+    struct json_writer *json = &data->json;
+    size_t round_count = MAX(sides->systems.len, sides[side_count - 1].systems.len);
+    if (!round_count) {
+        json_put_null(json, "system");
         return;
     }
-    json_begin_object(writer.json, "system");
-    put_measures(&writer);
-    put_runs(&writer);
-    put_findings(&writer);
-    put_settings(&writer, &sides->conditions->settings);
-    json_end_object(writer.json);
+    json_begin_object(json, "system");
+    json_begin_array(json, "rounds");
+    for (size_t round = 0; round < round_count; round++)
+        put_round(sides, side_count, round, data);
+    json_end_array(json);
+    put_findings(sides, side_count, json);
+    put_settings(sides, json);
+    json_end_object(json);
 }

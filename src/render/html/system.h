@@ -1,6 +1,6 @@
 // Puts system metrics into a report.
 //
-// The page gets each side's series over time, paired between the sides, with the findings and the
+// The page gets each run's series over time, paired between the sides, with the findings and the
 // settings. Findings are worked out and worded here, so that the page and the terminal agree.
 #pragma once
 

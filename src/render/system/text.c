@@ -95,7 +95,7 @@ static void add_row(struct table *table, const struct system_listing *listing,
 {
     struct series_names names = series_pair_names(listing->systems, pair);
     buffer_add(table_cell(table, STYLE_PLAIN), names.name);
-    buffer_add(table_cell(table, STYLE_PLAIN), names.instance);
+    series_pair_print_instance(table_cell(table, STYLE_PLAIN), listing->systems, pair);
     if (system_listing_sides(listing) == 1)
         add_figures(table, listing->systems[SIDE_BASE], pair->ids[SIDE_BASE], names.unit);
     else

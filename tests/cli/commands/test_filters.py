@@ -157,3 +157,20 @@ def test_functions_that_had_one_address_stay_apart(scorch):
     assert scorch("fold", "--by", "address", stdin=text).stacks == {
         f"app;{name} [jit] 0x10": names.count(name) for name in names
     }
+
+
+@pytest.mark.parametrize(
+    "time, expected",
+    [
+        ("200ms:300ms", {"nap": 100e6}),
+        ("50ms:370ms", {"work": 50e6, "nap": 270e6}),
+        ("450ms:", {"nap": 50e6, "work": 100e6}),
+    ],
+)
+def test_a_range_of_time_cuts_what_lasts_beyond_its_ends(scorch, write, time, expected):
+    rounds = [("work", 100_000), ("nap", 400_000), ("work", 100_000)]
+    text = "# austin: 3.6.0\n# interval: 100\n# mode: wall\n\n"
+    text += "".join(f"P1;T0:1;a.py:{name}:1 {length}\n" for name, length in rounds)
+    scorch("convert", write("run.austin", text), "-o", "run.scorch")
+    for path in ("run.austin", "run.scorch"):
+        assert scorch("fold", "--time", time, path).stacks == expected

@@ -182,10 +182,11 @@ def test_a_command_is_recorded_first_and_ab_reports(become):
 def test_system_metrics_are_those_of_system(scorch, report, fixtures):
     path = fixtures / "scorch/v1-system.scorch"
     system, expected = report(path)["system"], scorch.json("system", "--show-zero", path)
-    (run,) = system["runs"]
+    (only,) = system["rounds"]
+    (run,) = only["runs"]
     assert run["slots"]["endNs"] == expected["times_ns"]
     found = {}
-    for measure in system["measures"]:
+    for measure in only["measures"]:
         for instance in measure["instances"]:
             (series,) = instance["series"]
             values = [None] * len(expected["times_ns"])

@@ -90,7 +90,7 @@ def test_processes_are_ranked_by_use_and_paired_by_name(scorch, write):
     rows = [line.split() for line in scorch("system", "--limit", 2, base).lines[-3:]]
     assert [row[:2] for row in rows] == [["cpu", "job/103"], ["cpu", "job/107"], ["and", "6"]]
     row = scorch("system", "--limit", 1, base, "--vs", new).lines[-2].split()
-    assert (row[1], row[2], row[7], row[-1]) == ("job", "9", "18", "+100%")
+    assert (*row[1:5], row[9], row[-1]) == ("job/103", "vs", "700", "9", "18", "+100%")
 
 
 def test_two_runs_side_by_side(scorch, write):
@@ -221,3 +221,8 @@ def test_mistakes_are_explained(scorch, simulated):
     assert "no tick" in scorch.error("system", "--time", "1h:", simulated)
     assert "no series matches" in scorch.error("system", "--series", "zzz", simulated)
     assert "one of" in scorch.error("system", "--json", "--csv", simulated)
+
+
+def test_a_process_without_namesakes_is_paired_by_name_alone(scorch, write):
+    base, new = (write(f"{pid}", make_file({f"processes cpu cores db/{pid}": 1})) for pid in (5, 6))
+    assert scorch("system", base, "--vs", new).lines[-1].split()[:3] == ["cpu", "db", "1"]

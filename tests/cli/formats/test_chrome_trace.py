@@ -127,7 +127,7 @@ def test_chunks_are_joined_by_process_and_id_in_order_of_time(fold):
         event("X", "task", 100, 500),
     ]
     assert microseconds(fold(trace, "--root=tid")) == {"2;f": 50, "2;f;g": 40, "99;other": 2}
-    assert fold(trace, "--by=line", "--time=30us:31us").stacks == {"f (a.js:1);g (a.js:8)": 40_000}
+    assert fold(trace, "--by=line", "--time=30us:31us").stacks == {"f (a.js:1);g (a.js:8)": 1000}
     assert microseconds(fold(trace, "--metric=duration")) == {"task": 500}
 
 

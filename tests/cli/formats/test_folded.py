@@ -197,3 +197,8 @@ def test_many_lines_come_out_in_order(scorch, threads):
     )
     lines = [f"{stack} {count}" for stack, count in stacks.items()]
     assert scorch("fold", "-j", threads, stdin="\n".join(lines)).lines == sorted(lines)
+
+
+def test_frames_without_names_count_against_health(scorch):
+    text = "app;[unknown] 80\napp;[libc.so.6] 5\napp;0x7f12 5\n[unknown];work 5\napp;[gc] 5\n"
+    assert scorch.json("info", stdin=text)["health"]["unnamed"] == pytest.approx(0.9)

@@ -19,7 +19,7 @@ def long_file(scorch):
     lines = (
         f"P1;T0:1;a:main:1;a:f{i // 50}:1;a:g{i * i % 41}:1 1000\n" for i in range(EVENT_COUNT)
     )
-    text = "# austin: 3.7.0\n# mode: wall\n" + "".join(lines)
+    text = "# austin: 3.7.0\n# mode: cpu\n" + "".join(lines)
     return scorch("convert", "--to", "scorch", stdin=text).stdout
 
 

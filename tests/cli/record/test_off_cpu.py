@@ -145,3 +145,13 @@ def test_a_thread_that_waits_from_before_the_start_until_after_the_end(user, wor
     assert share(user.stacks(), r"^;recorded;.*\[(sleeping|waiting)\];") == 1
     if platform.machine() == "x86_64":
         assert share(user.stacks(), ";main;naps;usleep;") == 1
+
+
+@pytest.mark.slow
+def test_a_range_of_time_holds_its_part_of_a_wait(become, workshop):
+    user = become("ordinary")
+    record_waits(user, workshop, "sleep", 400)
+    starts = range(0, int(user.info()["facts"]["wall-time"]) // 10**6, 100)
+    parts = [user.scorch("fold", "--time", f"{ms}ms:{ms + 50}ms", status=None) for ms in starts]
+    totals = [sum(part.stacks.values()) for part in parts]
+    assert 50e6 in totals and max(totals) < 100e6

@@ -22,12 +22,17 @@ function describeQuery(query: Query): string[] {
 
 export function ExportMenu({
   query,
+  search,
   ...picture
-}: { query: Query } & Omit<Picture, "subtitle" | "describe">) {
+}: { query: Query; search: string } & Omit<Picture, "subtitle" | "describe">) {
   const { graph, look } = picture;
-  const subtitle = [...describeQuery(query), graph.isBottomUp ? "bottom-up" : "top-down"].join(
-    " · ",
-  );
+  const subtitle = [
+    ...(look.matches
+      ? [`search ${search}: ${formatPercent(look.matches.total / graph.root.total)} matched`]
+      : []),
+    ...describeQuery(query),
+    graph.isBottomUp ? "bottom-up" : "top-down",
+  ].join(" · ");
   const describe = ({ total }: Box) =>
     `${formatValue(total, query.metric)}, ${formatPercent(total / graph.root.total)}`;
   const actions = [
@@ -42,6 +47,8 @@ export function ExportMenu({
     },
   ];
   return (
-    <Dropdown title="Export">{(close) => <Menu actions={actions} onClose={close} />}</Dropdown>
+    <Dropdown title="Export" isDisabled={graph.root.total === 0}>
+      {(close) => <Menu actions={actions} onClose={close} />}
+    </Dropdown>
   );
 }

@@ -49,6 +49,7 @@ function FlameView({ report, query }: ViewProps) {
         <SearchBox label="Search" value={search} onChange={setSearch} />
         <ExportMenu
           query={query}
+          search={search}
           graph={graph}
           look={look}
           order={order}

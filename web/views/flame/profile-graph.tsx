@@ -13,6 +13,7 @@ import type { Action } from "../../ui/actions";
 import { Figures } from "../../ui/tooltip";
 import { detailsOf, figureOf, filterActions } from "../code";
 import { useColouring } from "../colouring";
+import { NoSamples } from "../no-samples";
 
 export const DIRECTIONS = ["top-down", "bottom-up"] as const;
 export type Direction = (typeof DIRECTIONS)[number];
@@ -56,7 +57,7 @@ export function useProfileGraph(query: Query, direction: Direction) {
 
   const actionsOf = (box: Box) => boxActions(query, box);
   return {
-    props: { graph, fillOf, describe, actionsOf },
+    props: { graph, fillOf, describe, actionsOf, ifEmpty: <NoSamples query={query} /> },
     legend: colouring.legendOf(paths, graph.self),
   };
 }

@@ -9,6 +9,7 @@ import { SearchBox } from "../../ui/controls";
 import { NamingControls } from "../code";
 import { ColourFooter } from "../colour-footer";
 import { useColouring } from "../colouring";
+import { NoSamples } from "../no-samples";
 import type { View, ViewProps } from "../view";
 import { FunctionDetails } from "./function-details";
 import { FunctionTable, useFunctionRows } from "./function-table";
@@ -48,10 +49,10 @@ function FunctionsView({ query }: ViewProps) {
         <FunctionTable query={query} rows={rows} picked={picked} />
         {picked ? (
           <FunctionDetails query={query} cost={picked} />
+        ) : costs.length > 0 ? (
+          <p class="empty">No name matches the search.</p>
         ) : (
-          <p class="empty">
-            {costs.length > 0 ? "No name matches the search." : "The selection has no samples."}
-          </p>
+          <NoSamples query={query} />
         )}
       </div>
       <ColourFooter profile={query.profile} legend={legend} />

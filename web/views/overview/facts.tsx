@@ -2,9 +2,10 @@
 
 import type { Fact, Metric, Profile, Report } from "../../data/report";
 import { threadCount } from "../../engine/labels";
-import { hasSamples, hasTimes } from "../../engine/query";
+import { type Query, hasSamples, hasTimes } from "../../engine/query";
 import { wholeTotal } from "../../engine/select";
 import { baseName } from "../../engine/text";
+import { isNarrowed } from "../../state/selection";
 import { formatAmount, formatNumber } from "../../ui/amount";
 import { formatElapsed } from "../../ui/time";
 import { Section, capitalized } from "../document";
@@ -65,18 +66,25 @@ function mainFigures(profile: Profile): Entry[] {
   return threads > 1 ? [...figures, ["Threads", formatNumber(threads)]] : figures;
 }
 
-export function MainFigures({ profile }: { profile: Profile }) {
-  const figures = mainFigures(profile);
+export function MainFigures({ query }: { query: Query }) {
+  const figures = mainFigures(query.profile);
   if (figures.length === 0) return null;
   return (
-    <dl class="tiles" aria-label="Main figures">
-      {figures.map(([term, value]) => (
-        <div>
-          <dt class="muted clipped">{term}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
+    <div>
+      <dl class="tiles" aria-label="Main figures">
+        {figures.map(([term, value]) => (
+          <div>
+            <dt class="muted clipped">{term}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {isNarrowed(query) && (
+        <p class="muted small" role="note">
+          These figures are of the whole run, not of the selection.
+        </p>
+      )}
+    </div>
   );
 }
 

@@ -13,6 +13,7 @@ import { placeOf } from "../code";
 import { Causes } from "../comparison/causes";
 import { Headline } from "../comparison/headline";
 import { Section, Sheet, capitalized } from "../document";
+import { NoSamples } from "../no-samples";
 import { Findings } from "../system/findings";
 import type { View, ViewProps } from "../view";
 import { Details, MainFigures } from "./facts";
@@ -76,7 +77,7 @@ function Hottest({ report, query }: ViewProps) {
           ))}
         </tbody>
       </table>
-      {costs.length === 0 && <p class="empty">No samples are in the selection.</p>}
+      {costs.length === 0 && <NoSamples query={query} />}
     </Section>
   );
 }
@@ -98,7 +99,7 @@ function Overview({ report, query }: ViewProps) {
   const { comparison, system } = report;
   return (
     <Sheet>
-      {comparison ? <Verdict comparison={comparison} /> : <MainFigures profile={query.profile} />}
+      {comparison ? <Verdict comparison={comparison} /> : <MainFigures query={query} />}
       <div class="overview-columns">
         {hasSamples(query.profile) && <Hottest report={report} query={query} />}
         <div class="overview-side">

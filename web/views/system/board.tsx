@@ -4,12 +4,13 @@ import type { ComponentChildren } from "preact";
 import { useContext, useMemo, useRef, useState } from "preact/hooks";
 
 import { SIDES } from "../../data/comparison";
-import type { Instance, Measure, System } from "../../data/system";
-import { type TimeRange, lengthOf, wholeSystem } from "../../engine/query";
+import type { Instance, Measure, Round } from "../../data/system";
+import { type TimeRange, lengthOf, wholeRound } from "../../engine/query";
 import { baseName, matcherOf } from "../../engine/text";
-import { type Changes, navigate } from "../../state/address";
+import { type Changes, linkTo, navigate } from "../../state/address";
 import { printLabels } from "../../state/selection";
 import { printRange } from "../../state/time-range";
+import { formatCount } from "../../ui/amount";
 import { useSize } from "../../ui/size";
 import { formatElapsed, formatMoment } from "../../ui/time";
 import { TimeAxis } from "../../ui/time-axis";
@@ -17,9 +18,13 @@ import type { ViewProps } from "../view";
 import { type Board, CursorContext, Graph } from "./graph";
 
 /** The samples to show are those of the very run that was dragged over. */
-function selectionOf({ report, query }: ViewProps, range: TimeRange | null, side: number): Changes {
+function selectionOf(
+  { report, query, round }: Props,
+  range: TimeRange | null,
+  side: number,
+): Changes {
   const profile = range ? report.profiles[side] : query.profile;
-  const input = profile.inputs[report.system?.runs[side].input ?? 0];
+  const input = profile.inputs[round.runs[side].input];
   const isLabelled = profile.labelSets.labels.some(
     ({ key, values }) => key === "input" && values.includes(input),
   );
@@ -38,9 +43,9 @@ function CursorTime({ scale, selection }: Pick<Board, "scale" | "selection">) {
   return <>At {formatMoment(cursor, lengthOf(scale) / Math.max(1, scale.width), scale.to)}</>;
 }
 
-function describeRun({ report }: ViewProps, system: System, side: number): string {
+function describeRun({ report, round }: Props, side: number): string {
   const { inputs } = report.profiles[side];
-  const { input, ticksPerSlot, slots } = system.runs[side];
+  const { input, ticksPerSlot, slots } = round.runs[side];
   const step = formatElapsed(slots.endNs[1] - slots.startNs[1]);
   return [
     inputs.length > 1 && `${baseName(inputs[input])}, one of ${inputs.length} runs`,
@@ -51,8 +56,10 @@ function describeRun({ report }: ViewProps, system: System, side: number): strin
 }
 
 interface Props extends ViewProps {
-  readonly system: System;
+  readonly round: Round;
   readonly measures: readonly Measure[];
+  /** Those that are left out for being all zero. */
+  readonly hidden: readonly Measure[];
   readonly search: string;
   readonly isZoomed: boolean;
 }
@@ -74,6 +81,18 @@ function findGraphs(measures: readonly Measure[], search: string) {
   return [...byCollector];
 }
 
+function NoGraphs({ hidden, search }: Props) {
+  const zeroCount = findGraphs(hidden, search).flatMap(([, graphs]) => graphs).length;
+  return (
+    <p class="empty">
+      {search ? `No series to show for the search “${search}”.` : "No series to show."}{" "}
+      {zeroCount > 0 && (
+        <a href={linkTo({ zeros: "shown" })}>Show {formatCount(zeroCount, "all-zero graph")}</a>
+      )}
+    </p>
+  );
+}
+
 /** Holds the cursor, so that moving it draws only what shows it. */
 function WithCursor({ children }: { children: (onHover: Board["onHover"]) => ComponentChildren }) {
   const [cursor, setCursor] = useState<number | null>(null);
@@ -82,13 +101,13 @@ function WithCursor({ children }: { children: (onHover: Board["onHover"]) => Com
 }
 
 export function Graphs(props: Props) {
-  const { system, query, measures, search, isZoomed } = props;
+  const { round, query, measures, search, isZoomed } = props;
   const axisRef = useRef<HTMLDivElement>(null);
   const { width } = useSize(axisRef);
-  const scale = { ...((isZoomed && query.time) || wholeSystem(system)), width };
+  const scale = { ...((isZoomed && query.time) || wholeRound(round)), width };
   const groups = useMemo(() => findGraphs(measures, search), [measures, search]);
   const board = {
-    runs: system.runs,
+    runs: round.runs,
     scale,
     selection: query.time,
     isZoomed,
@@ -97,16 +116,16 @@ export function Graphs(props: Props) {
   return (
     <WithCursor>
       {(onHover) => (
-        <div class="board" style={{ "--runs": system.runs.length }}>
+        <div class="board" style={{ "--runs": round.runs.length }}>
           <div class="board-row board-head small">
             <span class="muted">
               <CursorTime scale={scale} selection={query.time} />
             </span>
-            {system.runs.map((_, side) => (
+            {round.runs.map((_, side) => (
               <div ref={side === 0 ? axisRef : undefined} class="board-axis">
                 <div class="clipped">
-                  {system.runs.length > 1 && <strong>{SIDES[side]} </strong>}
-                  <span class="muted">{describeRun(props, system, side)}</span>
+                  {round.runs.length > 1 && <strong>{SIDES[side]} </strong>}
+                  <span class="muted">{describeRun(props, side)}</span>
                 </div>
                 <TimeAxis scale={scale} />
               </div>
@@ -125,7 +144,7 @@ export function Graphs(props: Props) {
               ))}
             </section>
           ))}
-          {groups.length === 0 && <p class="empty">No series to show.</p>}
+          {groups.length === 0 && <NoGraphs {...props} />}
         </div>
       )}
     </WithCursor>

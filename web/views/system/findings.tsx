@@ -10,12 +10,14 @@ const TONES: Record<Severity, Tone> = { critical: "bad", warning: "doubtful", no
 const rankOf = ({ severity }: Finding) => Object.keys(TONES).indexOf(severity);
 
 /** Leads to the graph, or the settings, that a finding is about. */
-function linkOf({ measures }: System, { collector, name }: Finding): string {
+function linkOf({ rounds }: System, { round, collector, name }: Finding): string {
+  const { measures } = rounds[round];
   const isSeries = measures.some((own) => own.collector === collector && own.name === name);
   const part = !isSeries ? "settings" : collector === "recorder" ? "recorder" : null;
   return linkTo({
     view: "system",
     part,
+    run: round > 0 ? String(round + 1) : null,
     collector: null,
     series: isSeries ? `${collector} ${name}` : null,
   });

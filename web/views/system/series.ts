@@ -26,6 +26,8 @@ export interface Line {
   readonly peak: number;
   /** By slot; NaN for a gap. */
   readonly values: Float64Array;
+  /** By slot, as in `Points.weight`. */
+  readonly weights: Float64Array | null;
   /** By slot, if ticks were joined: the least and the greatest of them. */
   readonly extremes: readonly [low: Float64Array, high: Float64Array] | null;
 }
@@ -47,7 +49,7 @@ function greatestBySlot(run: SystemRun, all: readonly Series[], column: Float64A
 }
 
 function lineOf(run: SystemRun, series: Series, title: string, colour: string): Line {
-  const { mean, low, high } = run.points;
+  const { mean, low, high, weight } = run.points;
   const bySlot = (column: Float64Array) => greatestBySlot(run, [series], column);
   return {
     title,
@@ -57,6 +59,7 @@ function lineOf(run: SystemRun, series: Series, title: string, colour: string): 
     least: series.low ?? 0,
     peak: series.high ?? 0,
     values: bySlot(mean),
+    weights: bySlot(weight),
     extremes: run.ticksPerSlot > 1 ? [bySlot(low), bySlot(high)] : null,
   };
 }
@@ -71,6 +74,7 @@ function envelopeOf(run: SystemRun, rest: readonly Series[], colour: string): Li
     least: 0,
     peak: rest.reduce((most, { high }) => Math.max(most, high ?? 0), 0),
     values: greatestBySlot(run, rest, run.ticksPerSlot > 1 ? run.points.high : run.points.mean),
+    weights: null,
     extremes: null,
   };
 }
@@ -107,15 +111,17 @@ export function slotAt({ slots }: SystemRun, timeNs: number): number {
 
 /** The mean and the peak of the slots that overlap a range, each counting for as much as it does. */
 export function summarize({ slots }: SystemRun, line: Line, { from, to }: TimeRange) {
-  let [sum, length, peak] = [0, 0, -Infinity];
+  let [sum, whole, peak] = [0, 0, -Infinity];
   line.values.forEach((value, slot) => {
     const overlap = Math.min(to, slots.endNs[slot]) - Math.max(from, slots.startNs[slot]);
     if (overlap <= 0 || Number.isNaN(value)) return;
-    sum += value * overlap;
-    length += overlap;
+    const length = slots.endNs[slot] - slots.startNs[slot];
+    const weight = (line.weights?.[slot] || length) * (overlap / length);
+    sum += value * weight;
+    whole += weight;
     peak = Math.max(peak, line.extremes?.[1][slot] ?? value);
   });
-  return { mean: sum / length, peak };
+  return { mean: sum / whole, peak };
 }
 
 function formatPlain(value: number): string {

@@ -1,6 +1,6 @@
 // System: what the machine did during the run, how it was set up, and what recording it cost.
 
-import type { Measure, System } from "../../data/system";
+import type { Measure, Round, System } from "../../data/system";
 import { memo } from "../../engine/memo";
 import { type Query, hasTimes } from "../../engine/query";
 import { linkTo, useChoice, useText } from "../../state/address";
@@ -21,9 +21,9 @@ const ALL_COLLECTORS = "";
 /** What is looked at first comes first. The other collectors follow as they were recorded. */
 const LEADING = ["cpu", "memory", "disk", "network", "processes", "pressure", "cgroup"];
 
-const measuresOf = memo((system: System, part: Part): readonly Measure[] => {
+const measuresOf = memo((round: Round, part: Part): readonly Measure[] => {
   const rankOf = ({ collector }: Measure) => [...LEADING, collector].indexOf(collector);
-  return system.measures
+  return round.measures
     .filter(({ collector }) => (collector === "recorder") === (part === "recorder"))
     .sort((a, b) => rankOf(a) - rankOf(b));
 });
@@ -45,8 +45,8 @@ function titleOf(system: System, part: Part): string {
 }
 
 /** The controls of the graphs, and the props that follow from them. */
-function useGraphControls(system: System, part: Part, query: Query) {
-  const own = measuresOf(system, part);
+function useGraphControls(round: Round, part: Part, query: Query) {
+  const own = measuresOf(round, part);
   const collectors = [ALL_COLLECTORS, ...new Set(own.map(({ collector }) => collector))];
   const [collector, setCollector] = useChoice("collector", collectors);
   const [zeros, setZeros] = useChoice("zeros", ["hidden", "shown"]);
@@ -81,7 +81,8 @@ function useGraphControls(system: System, part: Part, query: Query) {
       <SearchBox label="Find a series" value={search} onChange={setSearch} />
     </>
   );
-  return [controls, { measures: zeros === "hidden" ? lively : all, search, isZoomed }] as const;
+  const [measures, hidden] = zeros === "hidden" ? [lively, all.filter(isAllZero)] : [all, []];
+  return [controls, { round, measures, hidden, search, isZoomed }] as const;
 }
 
 function Hint({ query }: { query: Query }) {
@@ -99,7 +100,10 @@ function Hint({ query }: { query: Query }) {
 function SystemView({ report, query }: ViewProps) {
   const system = report.system as System;
   const [part, setPart] = useChoice("part", PARTS);
-  const [controls, graphProps] = useGraphControls(system, part, query);
+  const numbers = system.rounds.map((_, i) => String(i + 1));
+  const [number, setNumber] = useChoice("run", numbers);
+  const round = system.rounds[numbers.indexOf(number)];
+  const [controls, graphProps] = useGraphControls(round, part, query);
   const hasGraphs = part === "graphs" || part === "recorder";
   return (
     <>
@@ -111,14 +115,17 @@ function SystemView({ report, query }: ViewProps) {
           onChange={setPart}
           titleOf={(word) => titleOf(system, word)}
         />
+        {hasGraphs && numbers.length > 1 && (
+          <Select label="Run" words={numbers} value={number} onChange={setNumber} />
+        )}
         {hasGraphs && controls}
       </div>
       <div key={part} class="document system" data-part={part}>
         <div class="sheet">
           {part === "findings" && <Findings system={system} />}
           {part === "settings" && <Settings system={system} />}
-          {part === "recorder" && <Recorder system={system} />}
-          {hasGraphs && <Graphs report={report} query={query} system={system} {...graphProps} />}
+          {part === "recorder" && <Recorder round={round} />}
+          {hasGraphs && <Graphs report={report} query={query} {...graphProps} />}
         </div>
       </div>
       {hasGraphs && <Hint query={query} />}

@@ -1,7 +1,7 @@
 // The machine's settings, what recording cost, and the recorder's log.
 
 import { SIDES } from "../../data/comparison";
-import type { Cost, Setting, System, SystemRun } from "../../data/system";
+import type { Cost, Round, Setting, System, SystemRun } from "../../data/system";
 import { formatAmount, formatDuration, formatNumber, formatPercent } from "../../ui/amount";
 import { formatElapsed } from "../../ui/time";
 import { Section, capitalized } from "../document";
@@ -49,13 +49,13 @@ function SettingTable({
   );
 }
 
-export function Settings({ system: { differences, machine, runs } }: { system: System }) {
+export function Settings({ system: { differences, machine, rounds } }: { system: System }) {
   const differs = ({ collector, name }: Setting) =>
     differences.some((other) => other.collector === collector && other.name === name);
   const shared = machine.filter((setting) => !differs(setting));
   return (
     <>
-      {runs.length > 1 && (
+      {rounds[0].runs.length > 1 && (
         <Section title="Settings that differ">
           {differences.length > 0 ? (
             <SettingTable settings={differences} headings={SIDES.map(capitalized)} />
@@ -75,12 +75,11 @@ export function Settings({ system: { differences, machine, runs } }: { system: S
   );
 }
 
-/** A collector's phases as one. */
-function sumCosts(costs: readonly Cost[], collector: string) {
-  const own = costs.filter((cost) => cost.collector === collector);
+/** Several phases or collectors as one. */
+function sumCosts(title: string, own: readonly Cost[]) {
   const sum = (of: (cost: Cost) => number) => own.reduce((total, cost) => total + of(cost), 0);
   return {
-    collector,
+    title,
     calls: Math.max(...own.map(({ calls }) => calls)),
     failures: sum(({ failures }) => failures),
     totalNs: sum(({ total_ns }) => total_ns),
@@ -92,8 +91,34 @@ function sumCosts(costs: readonly Cost[], collector: string) {
 function Costs({ run: { costs, slots } }: { run: SystemRun }) {
   const lengthNs = (slots.endNs.at(-1) ?? 0) - slots.startNs[0];
   const rows = [...new Set(costs.map(({ collector }) => collector))]
-    .map((collector) => sumCosts(costs, collector))
+    .map((collector) =>
+      sumCosts(
+        collector,
+        costs.filter((cost) => cost.collector === collector),
+      ),
+    )
     .sort((a, b) => b.totalNs - a.totalNs);
+  const drawRow = ({
+    title,
+    calls,
+    failures,
+    totalNs,
+    writingNs,
+    longestNs,
+  }: (typeof rows)[number]) => (
+    <tr>
+      <th scope="row" class="clipped">
+        {title}
+      </th>
+      <td class="number">{formatNumber(calls)}</td>
+      <td class={failures > 0 ? "number worse" : "number muted"}>{formatNumber(failures)}</td>
+      {[totalNs - writingNs, writingNs, longestNs].map((ns) => (
+        <td class="number">{ns > 0 ? formatDuration(ns) : "–"}</td>
+      ))}
+      <td class="number">{formatPercent(totalNs / lengthNs)}</td>
+    </tr>
+  );
+  const calls = rows.reduce((sum, row) => sum + row.calls, 0);
   return (
     <table class="plain-table costs">
       <thead>
@@ -104,21 +129,7 @@ function Costs({ run: { costs, slots } }: { run: SystemRun }) {
           ))}
         </tr>
       </thead>
-      <tbody>
-        {rows.map(({ collector, calls, failures, totalNs, writingNs, longestNs }) => (
-          <tr>
-            <th scope="row" class="clipped">
-              {collector}
-            </th>
-            <td class="number">{formatNumber(calls)}</td>
-            <td class={failures > 0 ? "number worse" : "number muted"}>{formatNumber(failures)}</td>
-            {[totalNs - writingNs, writingNs, longestNs].map((ns) => (
-              <td class="number">{ns > 0 ? formatDuration(ns) : "–"}</td>
-            ))}
-            <td class="number">{formatPercent(totalNs / lengthNs)}</td>
-          </tr>
-        ))}
-      </tbody>
+      <tbody>{[{ ...sumCosts("total", costs), calls }, ...rows].map(drawRow)}</tbody>
     </table>
   );
 }
@@ -139,7 +150,7 @@ function Log({ run: { log } }: { run: SystemRun }) {
   );
 }
 
-export function Recorder({ system: { runs } }: { system: System }) {
+export function Recorder({ round: { runs } }: { round: Round }) {
   const titleOf = (title: string, side: number) =>
     runs.length > 1 ? `${title}: ${SIDES[side]}` : title;
   return (

@@ -1,4 +1,4 @@
-// Draws one lane: at each pixel, the part of its time that was spent in each state.
+// Draws one lane: at each pixel, the part of its threads' time that was spent in each state.
 
 import type { Profile } from "../../data/report";
 import { spread } from "../../engine/activity";
@@ -33,10 +33,9 @@ const stretchesOf = memoEach((profile: Profile) =>
   memoEach((spans: Spans) => joinSpans(profile, spans)),
 );
 
-/** By state, and then by pixel: from 0 to 1. */
-function occupancyOf(profile: Profile, spans: Spans, scale: TimeScale): Float64Array[] {
+/** Adds to `bins`, which are by state and then by pixel, the part of each pixel that is covered. */
+function addSpans(bins: Float64Array[], profile: Profile, spans: Spans, scale: TimeScale): void {
   const states = statesOf(profile);
-  const bins = STATES.map(() => new Float64Array(Math.ceil(scale.width)));
   const { first, last } = spansWithin(spans, scale);
   const { from } = scale;
   const pixelsPerNs = scale.width / lengthOf(scale);
@@ -48,20 +47,27 @@ function occupancyOf(profile: Profile, spans: Spans, scale: TimeScale): Float64A
     if (right > pixel + 1) spread(shares, left, right, right - left);
     else shares[pixel] += right - left;
   }
-  return bins;
+}
+
+/** By state, and then by pixel: from 0 to 1. Threads that overlap share the height. */
+function occupancyOf(profile: Profile, threads: readonly Spans[], scale: TimeScale) {
+  const bins = STATES.map(() => new Float64Array(Math.ceil(scale.width)));
+  for (const spans of threads) addSpans(bins, profile, stretchesOf(profile)(spans), scale);
+  const wholes = bins[0].map((_, x) => bins.reduce((sum, shares) => sum + shares[x], 0));
+  return bins.map((shares) => shares.map((share, x) => share / Math.max(1, wholes[x])));
 }
 
 export function drawLane(
   context: Context,
   profile: Profile,
-  spans: Spans,
+  threads: readonly Spans[],
   scale: TimeScale,
   top: number,
   colours: readonly string[],
 ): void {
   const bottom = top + (LANE_HEIGHT + BAR_HEIGHT) / 2;
   const filled = new Uint8Array(Math.ceil(scale.width));
-  occupancyOf(profile, stretchesOf(profile)(spans), scale).forEach((shares, state) => {
+  occupancyOf(profile, threads, scale).forEach((shares, state) => {
     context.fillStyle = colours[state];
     const heightAt = (x: number) => {
       if (!(shares[x] > 0)) return 0;

@@ -1,13 +1,14 @@
 // What a lane was doing under the pointer.
 
-import { pathsOf } from "../../engine/paths";
+import { NO_FRAME, pathsOf } from "../../engine/paths";
 import { type Query, lengthOf } from "../../engine/query";
 import { ROOT } from "../../engine/tree";
+import { formatCount } from "../../ui/amount";
 import { formatMoment } from "../../ui/time";
 import { type TimeScale, timeOfX } from "../../ui/time-axis";
-import { Figures } from "../../ui/tooltip";
+import { type Figure, Figures } from "../../ui/tooltip";
 import type { Lane } from "./lanes";
-import { spansOf, spansWithin } from "./spans";
+import { spansWithin, threadSpansOf } from "./spans";
 import { STATES, statesOf } from "./states";
 
 const FRAMES_SHOWN = 8;
@@ -19,33 +20,52 @@ interface Props {
   readonly x: number;
 }
 
-/** The innermost first. */
+/**
+ * The innermost first. Between the leaf and the program's own code lie the kernel and the runtime,
+ * of which only the function that the program called is told.
+ */
 function innerFrames(query: Query, row: number): string[] {
-  const { leafOf, parent, name, names } = pathsOf(query);
-  const frames = [];
-  let node = leafOf(row);
-  for (; node !== ROOT && frames.length < FRAMES_SHOWN; node = parent[node])
-    frames.push(names[name[node]]);
-  return node === ROOT ? frames : [...frames, "…"];
+  const { leafOf, parent, frame, name, names } = pathsOf(query);
+  const nodes = [];
+  for (let node = leafOf(row); node !== ROOT; node = parent[node]) nodes.push(node);
+  const isOwn = (node: number) =>
+    frame[node] !== NO_FRAME && !query.profile.frames.isRuntime[frame[node]];
+  const called = nodes.findIndex((node, i) => i > 0 && isOwn(node)) - 1;
+  const frames = nodes.map((node) => names[name[node]]);
+  if (called > 2) frames.splice(1, called - 1, "…");
+  return frames.length > FRAMES_SHOWN ? [...frames.slice(0, FRAMES_SHOWN), "…"] : frames;
 }
 
-export function LaneFigures({ query, lane, scale, x }: Props) {
-  const spans = spansOf(query.profile, lane.rows);
-  const { first, last } = spansWithin(spans, {
-    from: timeOfX(scale, x - 1),
-    to: timeOfX(scale, x + 1),
-  });
+/** A sample of each thread that has one under the pointer, by state, the most common first. */
+function samplesAt({ query: { profile }, lane, scale, x }: Props): number[][] {
+  const range = { from: timeOfX(scale, x - 1), to: timeOfX(scale, x + 1) };
+  const byState = STATES.map((): number[] => []);
+  for (const spans of threadSpansOf(profile, lane.rows)) {
+    const { first, last } = spansWithin(spans, range);
+    if (first >= last) continue;
+    const row = spans.rows[(first + last - 1) >> 1];
+    byState[statesOf(profile)[row]].push(row);
+  }
+  return byState.filter((rows) => rows.length > 0).sort((a, b) => b.length - a.length);
+}
+
+export function LaneFigures(props: Props) {
+  const { query, lane, scale, x } = props;
+  const groups = samplesAt(props);
   const moment = formatMoment(timeOfX(scale, x), lengthOf(scale) / scale.width);
-  if (first >= last) return <Figures title={lane.title} subtitle={`no sample at ${moment}`} />;
-  const row = spans.rows[(first + last - 1) >> 1];
+  if (groups.length === 0)
+    return <Figures title={lane.title} subtitle={`no sample at ${moment}`} />;
+  const stateOf = ([row]: number[]) => STATES[statesOf(query.profile)[row]].title;
+  const counts = groups.map((rows): Figure => [stateOf(rows), formatCount(rows.length, "thread")]);
   return (
     <>
-      <Figures
-        title={lane.title}
-        subtitle={`${STATES[statesOf(query.profile)[row]].title} at ${moment}`}
-      />
+      {groups.flat().length > 1 ? (
+        <Figures title={lane.title} subtitle={`at ${moment}`} figures={counts} />
+      ) : (
+        <Figures title={lane.title} subtitle={`${stateOf(groups[0])} at ${moment}`} />
+      )}
       <ol class="lane-stack">
-        {innerFrames(query, row).map((name) => (
+        {innerFrames(query, groups[0][0]).map((name) => (
           <li class="clipped">{name}</li>
         ))}
       </ol>

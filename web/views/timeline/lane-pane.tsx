@@ -5,7 +5,7 @@ import { useCallback } from "preact/hooks";
 import type { Label } from "../../data/report";
 import { usePalette } from "../../design/theme";
 import type { Query } from "../../engine/query";
-import { rowsWithin, sumRows } from "../../engine/select";
+import { sumInTime } from "../../engine/select";
 import { selectedValues, toggleValue } from "../../state/selection";
 import { formatAmount } from "../../ui/amount";
 import { Canvas, type Context } from "../../ui/canvas";
@@ -14,7 +14,7 @@ import { Tooltip } from "../../ui/tooltip";
 import { LANE_HEIGHT, drawLane } from "./draw-lane";
 import { LaneFigures } from "./lane-figures";
 import type { Lane } from "./lanes";
-import { spansOf } from "./spans";
+import { threadSpansOf } from "./spans";
 import { stateColours } from "./states";
 import { type Timing, Track } from "./track";
 
@@ -38,8 +38,7 @@ function LaneHead({
   lane,
   top,
 }: Props & { lane: Lane; top: number }) {
-  const { profile, metric, time } = query;
-  const total = sumRows(metric, time ? rowsWithin(profile, lane.rows, time) : lane.rows);
+  const total = sumInTime(query, lane.rows);
   return (
     <li
       class="lane"
@@ -54,13 +53,13 @@ function LaneHead({
             aria-label={`Select ${lane.title}`}
             title="Keep only the ticked lanes, in every view"
             checked={selectedValues(query, label.key).includes(lane.value)}
-            onChange={() => toggleValue(query, label.key, lane.value)}
+            onChange={() => toggleValue(query, label.key, lane.value, { lane: lane.value })}
           />
         )}
         <button class="quiet clipped" tabIndex={-1} title={lane.title} onClick={() => onPick(lane)}>
           {lane.title}
         </button>{" "}
-        <span class="muted">{formatAmount(total, metric.unit)}</span>
+        <span class="muted">{formatAmount(total, query.metric.unit)}</span>
       </div>
     </li>
   );
@@ -82,7 +81,7 @@ export function LanePane(props: Props) {
       shown.forEach((lane, i) => {
         context.globalAlpha =
           selected.length === 0 || selected.includes(lane.value) ? 1 : UNSELECTED_OPACITY;
-        drawLane(context, profile, spansOf(profile, lane.rows), scale, topOf(i), colours);
+        drawLane(context, profile, threadSpansOf(profile, lane.rows), scale, topOf(i), colours);
       });
     },
     [lanes, query.labels, scale, viewport.offset, viewport.height, colours],

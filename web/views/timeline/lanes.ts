@@ -1,12 +1,13 @@
 // A lane for each value of a label, in an order.
 
 import type { Label, Metric, Profile } from "../../data/report";
-import { filterIds } from "../../engine/arrays";
+import { filterIds, maximum } from "../../engine/arrays";
 import { type Group, groupsOf } from "../../engine/labels";
 import { memo } from "../../engine/memo";
 import type { Query } from "../../engine/query";
 import { type Rows, rowsAtAnyTime, sumRows } from "../../engine/select";
 import { compareNaturally } from "../../engine/text";
+import { spansOf, threadSpansOf, timeIn } from "./spans";
 
 export type Lane = Group;
 
@@ -19,10 +20,12 @@ function weightOf({ samples }: Profile, metric: Metric, rows: Rows): number {
   return sumRows(metric, running);
 }
 
+const startOf = ({ rows }: Lane) => rows.at(0) ?? Number.MAX_SAFE_INTEGER;
+
 const sortLanes = memo(
   (profile: Profile, metric: Metric, lanes: readonly Lane[], order: LaneOrder) => {
     if (order === "name") return [...lanes].sort((a, b) => compareNaturally(a.title, b.title));
-    if (order === "start") return [...lanes].sort((a, b) => a.rows[0] - b.rows[0]);
+    if (order === "start") return [...lanes].sort((a, b) => startOf(a) - startOf(b));
     return lanes
       .map((lane) => ({
         lane,
@@ -48,3 +51,19 @@ export function lanesOf(query: Query, label: Label | undefined, order: LaneOrder
   if (!label) return oneLane(rowsAtAnyTime(query));
   return withUnlabelledLast(sortLanes(query.profile, query.metric, groupsOf(query, label), order));
 }
+
+/** Samples come a little early or late, so threads that take turns seem to overlap by this much. */
+const SLIGHT_OVERLAP = 1.25;
+
+/** A flame chart has room for one stack at a time. Of threads that overlap, it gets the busiest. */
+export const chartedOf = memo((profile: Profile, metric: Metric, { rows }: Lane) => {
+  const threads = threadSpansOf(profile, rows);
+  const all = spansOf(profile, rows);
+  const apart = threads.reduce((sum, spans) => sum + timeIn(spans), 0);
+  if (apart <= SLIGHT_OVERLAP * timeIn(all)) return { spans: all, threadCount: 1 };
+  const weights = threads.map((spans) => weightOf(profile, metric, spans.rows));
+  return {
+    spans: threads[Math.max(0, weights.indexOf(maximum(weights)))],
+    threadCount: threads.length,
+  };
+});

@@ -3,11 +3,12 @@
 import type { Profile } from "../../data/report";
 import { lengthsOf } from "../../engine/activity";
 import { firstWhere } from "../../engine/arrays";
+import { splitByThread } from "../../engine/labels";
 import { memoEach } from "../../engine/memo";
 import type { TimeRange } from "../../engine/query";
 import type { Rows } from "../../engine/select";
 
-/** One for each of a lane's timed samples. They are in order, and never overlap. */
+/** One for each of some timed samples. They are in order, and never overlap. */
 export interface Spans {
   readonly rows: Rows;
   readonly start: Float64Array;
@@ -48,7 +49,7 @@ function computeSpans(profile: Profile, allRows: Rows): Spans {
   const rows = allRows.subarray(firstWhere(0, allRows.length, (i) => allRows[i] >= firstTimed));
   const lengths = lengthsOf(profile);
   const guess = bucketNs || guessPeriod(profile);
-  const lengthOfRow = (row: number) => (lengths && lengths[row] > 0 ? lengths[row] : guess);
+  const lengthOfRow = (row: number) => (lengths[row] > 0 ? lengths[row] : guess);
   const spans = { rows, start: new Float64Array(rows.length), end: new Float64Array(rows.length) };
 
   // Samples of one moment follow each other, and are squeezed if the next moment comes too soon.
@@ -75,6 +76,20 @@ const spansByRows = memoEach((profile: Profile) =>
 export function spansOf(profile: Profile, rows: Rows): Spans {
   return spansByRows(profile)(rows);
 }
+
+const spansByThread = memoEach((profile: Profile) =>
+  memoEach((rows: Rows) => splitByThread(profile, rows).map((own) => spansOf(profile, own))),
+);
+
+/** A lane may hold several threads, whose samples overlap. So each has spans of its own. */
+export function threadSpansOf(profile: Profile, rows: Rows): readonly Spans[] {
+  return spansByThread(profile)(rows);
+}
+
+/** The time that they take together. */
+export const timeIn = memoEach(({ start, end }: Spans) =>
+  end.reduce((sum, time, i) => sum + time - start[i], 0),
+);
 
 /** Which spans reach into a range: from `first` up to `last`, which doesn't. */
 export function spansWithin(

@@ -5,7 +5,7 @@ import { useMemo, useRef } from "preact/hooks";
 import { usePalette } from "../../design/theme";
 import { clamp } from "../../engine/arrays";
 import { labelTitle, labelsOf } from "../../engine/labels";
-import { pathsOf, weightsOf } from "../../engine/paths";
+import { pathsOf, sumByTrace, weightsOf } from "../../engine/paths";
 import { type Query, hasTimes, wholeRun } from "../../engine/query";
 import { navigate, useAddress, useChoice, useText } from "../../state/address";
 import { useKeys } from "../../state/keys";
@@ -18,12 +18,12 @@ import { useSize } from "../../ui/size";
 import { TimeAxis } from "../../ui/time-axis";
 import { useColouring } from "../colouring";
 import { ColourFooter } from "../colour-footer";
+import { NoSamples } from "../no-samples";
 import type { View, ViewProps } from "../view";
 import { ChartPane } from "./chart-pane";
 import { LANE_HEIGHT } from "./draw-lane";
 import { LanePane } from "./lane-pane";
-import { LANE_ORDERS, type Lane, lanesOf } from "./lanes";
-import { spansOf } from "./spans";
+import { LANE_ORDERS, type Lane, chartedOf, lanesOf } from "./lanes";
 import { STATES, stateColours, statesFound } from "./states";
 import type { Timing } from "./track";
 import { type TimeWindow, useTimeWindow } from "./window";
@@ -76,23 +76,22 @@ function StateLegend({ query }: { query: Query }) {
 function LaneChart({ query, lane, timing }: { query: Query; lane: Lane; timing: Timing }) {
   const [search] = useText("search");
   const paths = pathsOf(query);
-  const { self } = weightsOf(query, lane.rows);
+  const { spans, threadCount } = chartedOf(query.profile, query.metric, lane);
+  const { self } = weightsOf(query, sumByTrace(query.profile, query.metric, spans.rows));
   return (
     <>
       <section class="lane-chart" aria-label="Picked lane">
         <div class="lane-chart-head">
           <h2>{lane.title}</h2>
           <p class="muted">
-            Its stacks in order of time. Click a call to zoom to it. Where calls are under a pixel
-            wide, pale stripes show one of them.
+            {threadCount > 1
+              ? `The busiest of its ${formatCount(threadCount, "thread")},`
+              : "Its stacks"}{" "}
+            in order of time. Click a call to zoom to it. Where calls are under a pixel wide, pale
+            stripes show one of them.
           </p>
         </div>
-        <ChartPane
-          query={query}
-          spans={spansOf(query.profile, lane.rows)}
-          timing={timing}
-          search={search}
-        />
+        <ChartPane query={query} spans={spans} timing={timing} search={search} />
       </section>
       <ColourFooter
         profile={query.profile}
@@ -158,7 +157,7 @@ function TimelineView({ query }: ViewProps) {
           <TimeAxis scale={scale} />
         </div>
       </div>
-      {!picked && <p class="empty">The selection has no samples.</p>}
+      {!picked && <NoSamples query={query} />}
       {picked && width > 0 && (
         <>
           <div class="lane-pane">
