@@ -2,7 +2,7 @@
 // Usage: node bench/browser.js flame|system|speedscope FILE
 import { pathToFileURL } from "node:url";
 
-import { launchChromium } from "../tests/browser/chromium.js";
+import { launchChromium } from "../tests/browser/browsers.js";
 
 const SPEEDSCOPE = new URL("../node_modules/speedscope/dist/release/index.html", import.meta.url);
 const SEARCHES = ["function17", "module3::", "function5"];

@@ -179,7 +179,13 @@ test("a stack 100,000 deep opens, and its leaf can be searched for", async () =>
   const page = await flame(`${"r;".repeat(99_999)}leaf 300\nother 100\n`);
   assert.ok((await page.locator("svg").boundingBox()).height < 32_767);
   assert.equal(await search(page, "leaf"), "75.0%");
-  await box(page, "other").click();
+  // In Firefox, Playwright can't scroll to a part of an SVG file.
+  const place = await box(page, "other").evaluate((own) => {
+    scrollBy(0, own.getBoundingClientRect().top - 300);
+    const { left, top } = own.getBoundingClientRect();
+    return [left + 5, top + 5];
+  });
+  await page.mouse.click(...place);
   assert.deepEqual(await namesOf(page, ({ state }) => state !== "hide"), ["all", "other"]);
 });
 
@@ -212,8 +218,8 @@ test("a linked box follows its link, and zooms with Ctrl", async () => {
 });
 
 test("without scripts there are labels and captions, and no dead controls", async () => {
-  const path = write("svg", scorch(["flame", "--width", "600"], PROFILE));
-  const page = await open(path, { javaScriptEnabled: false });
+  const svg = scorch(["flame", "--width", "600"], PROFILE).toString();
+  const page = await open(write("svg", svg.replace(/<script.*<\/script>| onload="[^"]*"/gs, "")));
   assert.ok(await box(page, "draw").locator("text").isVisible());
   for (const id of ["search", "ignorecase", "unzoom", "hint"])
     assert.equal(await page.isVisible(`#${id}`), false);

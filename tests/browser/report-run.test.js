@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
 
 import { open, scorch, write } from "./harness.js";
 import { count, eventually, goTo, reportOf, shows, texts } from "./viewer.js";
@@ -62,9 +61,11 @@ test("the overview finds frames without names in text", async () => {
 test("the policy stops the page from loading or running anything else", async () => {
   const page = await open(write("html", scorch(["report"], "a 1\n")));
   await page.waitForSelector("main");
-  page.removeAllListeners("console"); // each refusal is an error there
-  const script = pathToFileURL(write("js", "window.hasRun = true;")).href;
-  await page.evaluate((address) => {
+  // Each refusal is an error: on Chromium's console, and in Firefox of the page.
+  page.removeAllListeners("console");
+  page.removeAllListeners("pageerror");
+  await page.evaluate(() => {
+    const address = URL.createObjectURL(new Blob(["window.hasRun = true;"]));
     window.refusals = [];
     addEventListener("securitypolicyviolation", (event) =>
       window.refusals.push(event.effectiveDirective),
@@ -75,7 +76,7 @@ test("the policy stops the page from loading or running anything else", async ()
     add("script", { textContent: "window.hasRun = true;" });
     add("img", { src: address });
     fetch("data:,").catch(() => {});
-  }, script);
+  });
   await eventually(
     () => page.evaluate(() => window.refusals.toSorted()),
     ["connect-src", "img-src", "script-src-elem", "script-src-elem"],

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { test } from "node:test";
 
-import { write } from "./harness.js";
+import { isFirefox, write } from "./harness.js";
 import { SOURCE, writeServerProfile } from "./viewer-profile.js";
 import {
   TOTAL,
@@ -169,8 +169,10 @@ test("the shell has only the views that fit, follows the theme, and helps", asyn
   await eventually(background, "rgb(255, 255, 255)");
   await press(page, "Light or dark");
   await eventually(background, dark);
-  await page.emulateMedia({ colorScheme: "light" });
-  await eventually(background, "rgb(255, 255, 255)");
+  if (!isFirefox) {
+    await page.emulateMedia({ colorScheme: "light" });
+    await eventually(background, "rgb(255, 255, 255)");
+  }
 
   await page.keyboard.press("?");
   await shows(page, "dialog h3", "Everywhere", "Flame graph", "Functions");

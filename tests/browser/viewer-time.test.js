@@ -132,9 +132,10 @@ test("lanes show running and waiting, and select time and threads", async () => 
 
   await choose(page, "Metric", "samples");
   await drag(page, await inLane(page, 0.5, 0), await inLane(page, 0.75, 1));
-  assert.equal(await inAddress(page, "time"), "3s:4.5s");
+  const time = await inAddress(page, "time");
+  assert.match(time, /^3s:4\.5(05)?s$/); // Firefox's pointer stands on whole pixels
   const totals = [11, 12].map((tid) =>
-    count(samplesIn("--time", "3s:4.5s", "--label", `tid=${tid}`).total),
+    count(samplesIn("--time", time, "--label", `tid=${tid}`).total),
   );
   await shows(page, ".lane .muted", ...totals);
   await page.click('[aria-label="Select worker 2 (12)"]');

@@ -1,9 +1,8 @@
 // Uses the report's page as a person would, and asks the command line what it should show.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 
-import { open, scorch, write } from "./harness.js";
+import { downloaded, open, scorch, write } from "./harness.js";
 
 const BOX_HEIGHT = 18;
 
@@ -129,6 +128,5 @@ export function themeColour(page, name) {
 
 export async function exported(page, kind) {
   await press(page, "Export");
-  const [download] = await Promise.all([page.waitForEvent("download"), press(page, kind)]);
-  return readFileSync(await download.path(), "utf8");
+  return downloaded(page, () => press(page, kind));
 }
