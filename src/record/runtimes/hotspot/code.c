@@ -65,6 +65,18 @@ struct nmethod {
     uint64_t pcs, pcs_end, scopes, metadata;
 };
 
+static uint64_t locate_metadata(const struct vm *vm, const struct blob *blob)
+{
+    const struct vm_struct *fields = &blob->fields;
+    if (vm->has_metadata_apart)
+        return vm_field(vm, fields, BLOB_MUTABLE_DATA, WORD) +
+               vm_field(vm, fields, BLOB_RELOCATION_SIZE, 4);
+    if (vm->has_data_apart)
+        return blob->address + vm_field(vm, fields, BLOB_DATA_OFFSET, 4) +
+               vm_field(vm, fields, NMETHOD_METADATA, 2);
+    return blob->address + vm_field(vm, fields, NMETHOD_METADATA, 4);
+}
+
 static struct nmethod locate_parts(const struct vm *vm, const struct blob *blob)
 {
     const struct vm_struct *fields = &blob->fields;
@@ -76,8 +88,6 @@ static struct nmethod locate_parts(const struct vm *vm, const struct blob *blob)
         parts.deopt_handler = blob->address + vm_field(vm, fields, NMETHOD_DEOPT_OFFSET, 4);
         parts.pcs = data + vm_field(vm, fields, NMETHOD_PCS, 4);
         parts.pcs_end = parts.scopes = data + vm_field(vm, fields, NMETHOD_SCOPES_OFFSET, 4);
-        parts.metadata = vm_field(vm, fields, BLOB_MUTABLE_DATA, WORD) +
-                         vm_field(vm, fields, BLOB_RELOCATION_SIZE, 4);
     } else {
         parts.code = vm_field(vm, fields, BLOB_CODE_BEGIN, WORD);
         parts.entry = vm_field(vm, fields, NMETHOD_VERIFIED_ENTRY, WORD);
@@ -85,8 +95,8 @@ static struct nmethod locate_parts(const struct vm *vm, const struct blob *blob)
         parts.pcs = blob->address + vm_field(vm, fields, NMETHOD_PCS, 4);
         parts.pcs_end = blob->address + vm_field(vm, fields, NMETHOD_DEPENDENCIES, 4);
         parts.scopes = vm_field(vm, fields, NMETHOD_SCOPES_BEGIN, WORD);
-        parts.metadata = blob->address + vm_field(vm, fields, NMETHOD_METADATA, 4);
     }
+    parts.metadata = locate_metadata(vm, blob);
     int16_t complete = (int16_t)vm_field(vm, fields, BLOB_FRAME_COMPLETE, 2);
     parts.frame_complete = parts.code + (uint64_t)MAX(complete, 0);
     return parts;

@@ -79,6 +79,7 @@ static const struct wanted_fact {
     {NMETHOD_METADATA, "nmethod", "_metadata_offset"},
     {NMETHOD_DEPENDENCIES, "nmethod", "_dependencies_offset"},
     {BLOB_CODE_OFFSET, "CodeBlob", "_code_offset"},
+    {BLOB_DATA_OFFSET, "CodeBlob", "_data_offset"},
     {BLOB_MUTABLE_DATA, "CodeBlob", "_mutable_data"},
     {BLOB_RELOCATION_SIZE, "CodeBlob", "_relocation_size"},
     {NMETHOD_VERIFIED_OFFSET, "nmethod", "_verified_entry_offset"},
@@ -203,9 +204,11 @@ static bool has_facts(const struct vm *vm, enum vm_fact first, enum vm_fact end)
 static bool is_known_layout(struct vm *vm)
 {
     vm->version = (unsigned)vm_number(vm, vm->facts[MAJOR_VERSION], 4);
-    vm->has_data_apart = has_facts(vm, BLOB_CODE_OFFSET, VM_FACT_COUNT);
+    vm->has_data_apart = has_facts(vm, BLOB_CODE_OFFSET, NMETHOD_METADATA);
+    vm->has_metadata_apart = vm->has_data_apart && vm->facts[BLOB_MUTABLE_DATA] != NO_FACT;
     return vm->version >= OLDEST_VERSION && vm->version <= NEWEST_VERSION &&
            has_facts(vm, 0, BLOB_CODE_BEGIN) && vm->facts[SIZE_OF_PC] &&
+           (vm->has_metadata_apart || vm->facts[NMETHOD_METADATA] != NO_FACT) &&
            (vm->has_data_apart || has_facts(vm, BLOB_CODE_BEGIN, BLOB_CODE_OFFSET));
 }
 

@@ -63,16 +63,18 @@ enum vm_fact {
     NMETHOD_VERIFIED_ENTRY,
     NMETHOD_DEOPT_HANDLER,
     NMETHOD_SCOPES_BEGIN,
-    NMETHOD_METADATA,
     NMETHOD_DEPENDENCIES,
-    // Where that is kept apart, as in version 25.
+    // Where that is kept apart, as from version 23.
     BLOB_CODE_OFFSET,
-    BLOB_MUTABLE_DATA,
+    BLOB_DATA_OFFSET,
     BLOB_RELOCATION_SIZE,
     NMETHOD_VERIFIED_OFFSET,
     NMETHOD_DEOPT_OFFSET,
     NMETHOD_IMMUTABLE_DATA,
     NMETHOD_SCOPES_OFFSET,
+    // The list of the methods in it stays with the code up to version 24, and is then apart too.
+    NMETHOD_METADATA,
+    BLOB_MUTABLE_DATA,
     VM_FACT_COUNT,
 };
 
@@ -104,7 +106,7 @@ struct vm {
     uint64_t exports[TABLE_COUNT][EXPORT_COUNT];
     unsigned attempts;
     unsigned version; // such as 21; 0 until it is known
-    bool has_data_apart;
+    bool has_data_apart, has_metadata_apart;
     uint64_t facts[VM_FACT_COUNT];
     struct code_heap heaps[MAX_CODE_HEAPS];
     size_t heap_count;
