@@ -1,5 +1,6 @@
 #include "record/runtimes/runtime.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -16,6 +17,31 @@ uint64_t runtime_find_symbol(const struct runtime_mapping *mapping, const char *
         !elf_code_address(file, mapping->record->offset, &mapped_address))
         return 0;
     return address - mapped_address + mapping->record->start;
+}
+
+bool runtime_read_variable(const struct elf_file *file, const char *name, size_t offset, void *into,
+                           size_t size)
+{
+    uint64_t address;
+    if (!elf_find_symbol(file, str_of(name), &address))
+        return false;
+    address += offset;
+    memset(into, 0, size); // zeros take no room in the file
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        uint64_t at = segment.p_offset + address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz &&
+            at < file->size && file->size - at >= size)
+            memcpy(into, file->image + at, size);
+    }
+    return true;
+}
+
+struct elf_file *runtime_open_mapped(const struct mmap_record *mapping)
+{
+    AUTO_FREE char *path =
+        memory_printf("/proc/%" PRIu32 "/root%.*s", mapping->pid, STR_ARGS(mapping->path));
+    return elf_file_open(path);
 }
 
 struct unwound_frame runtime_frame(struct runtime_host *host, struct frame frame)

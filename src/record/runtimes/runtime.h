@@ -16,6 +16,8 @@
 #include "record/runtimes/remote.h"
 #include "record/sampling/sampler.h"
 
+struct elf_file;
+
 // What all runtimes of one recording share.
 struct runtime_host {
     struct profile *profile;
@@ -84,6 +86,14 @@ struct runtime {
 
 // The address in the process of a symbol that the mapped file defines, or 0.
 uint64_t runtime_find_symbol(const struct runtime_mapping *mapping, const char *name);
+
+// Reads a variable's first value, from `offset` within it. That is in the file, which can be read
+// even if the process can't. Returns false if the file has no such variable.
+bool runtime_read_variable(const struct elf_file *file, const char *name, size_t offset, void *into,
+                           size_t size);
+
+// For a preview, which has no binaries. Returns NULL, or a file for elf_file_free.
+struct elf_file *runtime_open_mapped(const struct mmap_record *mapping);
 
 // A frame of the language, for the stack. Set its `language`, and FRAME_LIBRARY among its flags if
 // it comes with the runtime, so that a comparison looks further for the user's own function.

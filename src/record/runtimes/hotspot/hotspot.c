@@ -1,6 +1,5 @@
 #include "record/runtimes/hotspot/hotspot.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -90,9 +89,7 @@ static bool hotspot_preview_mapping(void *state, const struct mmap_record *mappi
     struct hotspot *hotspot = state;
     if (!is_libjvm(mapping))
         return false;
-    AUTO_FREE char *path =
-        memory_printf("/proc/%" PRIu32 "/root%.*s", mapping->pid, STR_ARGS(mapping->path));
-    struct elf_file *file = elf_file_open(path);
+    struct elf_file *file = runtime_open_mapped(mapping);
     pthread_mutex_lock(&hotspot->lock);
     find_or_add_jvm(hotspot, mapping, file);
     pthread_mutex_unlock(&hotspot->lock);
@@ -176,7 +173,7 @@ static void explain_missing_frames(struct runtime_host *host, const struct jvm *
 {
     runtime_note_refusal(host, &jvm->remote, "Java");
     if (jvm->vm.state == VM_UNKNOWN)
-        runtime_note(host, "Java frames are missing, as scorch reads only HotSpot 17 to 22 and 25, "
+        runtime_note(host, "Java frames are missing, as scorch reads only HotSpot 17 to 25, "
                            "on x86-64; for this JVM, give scorch a recording from JFR");
 }
 

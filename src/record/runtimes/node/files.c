@@ -61,13 +61,18 @@ void node_files_add_process(struct node_files *files, uint32_t pid)
     pthread_mutex_unlock(&files->lock);
 }
 
-// Adds a process's arguments and NODE_OPTIONS, with spaces between them.
+// Gives a process's NODE_OPTIONS and arguments, with spaces between them, or nothing if it is gone.
+// The arguments come last, as their absence shows that it went in the meantime.
 static void read_flags(uint32_t pid, struct buffer *flags)
 {
-    AUTO_FREE char *words = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
-    proc_read(words, flags);
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
+    CLEANUP(buffer_deinit) struct buffer words = {0};
     environment_read(pid, "NODE_OPTIONS", flags);
+    proc_read(path, &words);
+    buffer_add_char(flags, ' ');
+    buffer_add(flags, buffer_str(&words));
     buffer_replace(flags, 0, '\0', ' ');
+    flags->len = words.len ? flags->len : 0;
 }
 
 static enum process_state judge_process(struct node_files *files, uint32_t pid)

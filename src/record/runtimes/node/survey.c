@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "record/runtimes/runtime.h"
 #include "symbols/elf/symbol_table.h"
 
 // NODE_MODULE_VERSION, which is in the name of Node's library, and the V8 that goes with it.
@@ -49,32 +50,13 @@ bool path_is_of_node(struct str path)
     return !name.len;
 }
 
-static bool read_variable(const struct elf_file *file, const char *name, int32_t *value)
-{
-    uint64_t address;
-    if (!elf_find_symbol(file, str_of(name), &address))
-        return false;
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-        uint64_t offset = segment.p_offset + address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz &&
-            offset <= file->size - sizeof *value) {
-            memcpy(value, file->image + offset, sizeof *value);
-            return true;
-        }
-    }
-    *value = 0; // which takes no room in the file
-    return true;
-}
-
 // These two return 0 for unknown.
 static int64_t version_of_v8(const struct elf_file *file)
 {
-    int32_t major, minor;
-    return read_variable(file, "_ZN2v88internal7Version6major_E", &major) &&
-                   read_variable(file, "_ZN2v88internal7Version6minor_E", &minor)
-               ? (int64_t)major * 100 + minor
-               : 0;
+    int32_t major = 0, minor = 0;
+    runtime_read_variable(file, "_ZN2v88internal7Version6major_E", 0, &major, sizeof major);
+    runtime_read_variable(file, "_ZN2v88internal7Version6minor_E", 0, &minor, sizeof minor);
+    return (int64_t)major * 100 + minor;
 }
 
 static int64_t version_of_library(const struct elf_file *file)

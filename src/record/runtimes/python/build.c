@@ -5,7 +5,8 @@
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
-enum { OLDEST_MINOR = 10, FIRST_WITH_DEBUG_OFFSETS = 13, MAX_EVALUATOR_SIZE = 1 << 20 };
+enum { OLDEST_MINOR = 10, OLDEST_FREE_THREADED = 13, FIRST_WITH_DEBUG_OFFSETS = 13 };
+enum { MAX_EVALUATOR_SIZE = 1 << 20 };
 
 // clang-format off
 static const struct python_layout layouts[] = {
@@ -43,38 +44,79 @@ static const struct python_layout layouts[] = {
         .ascii_text = 40, .other_text = 56,
     },
 };
+
+static const struct python_layout free_threaded_layouts[] = {
+    {   // 3.13
+        .pthread = 152, .tid = 160, .thread_frame = 72,
+        .previous = 8, .instruction = 56, .stack_top = 64, .owner = 70,
+        .name = 144, .file = 128, .first_line = 84, .line_table = 152, .bytecode = 216,
+        .ascii_text = 56, .other_text = 72, .header_growth = 16,
+    },
+    {   // 3.14
+        .pthread = 152, .tid = 160, .thread_frame = 72,
+        .previous = 8, .instruction = 56, .owner = 78, .copy_index = 72,
+        .name = 144, .file = 128, .first_line = 84, .line_table = 152, .bytecode = 232, .copies = 224,
+        .ascii_text = 56, .other_text = 72, .header_growth = 16, .string_state_shift = 6,
+    },
+};
 // clang-format on
 
-// A variable's first value is in the file, which can be read even if the process can't.
-static uint64_t initial_word(const struct runtime_mapping *mapping, const char *variable,
-                             size_t offset)
+static uint64_t initial_word(const struct elf_file *file, const char *variable, size_t offset)
 {
-    const struct elf_file *file = binary_file(mapping->binary);
-    uint64_t address, at, word = 0;
-    if (elf_find_symbol(file, str_of(variable), &address) &&
-        binary_offset_of(mapping->binary, address + offset, &at) && at < file->size &&
-        file->size - at >= sizeof word)
-        memcpy(&word, file->image + at, sizeof word);
+    uint64_t word = 0;
+    runtime_read_variable(file, variable, offset, &word, sizeof word);
     return word;
 }
 
-// Returns 0 for anything before 3.10, which is the first to export Py_NewRef. Py_Version came next.
-static unsigned find_minor_version(const struct runtime_mapping *mapping)
+static bool has_symbol(const struct elf_file *file, const char *name)
 {
-    uint64_t version = initial_word(mapping, "Py_Version", 0);
+    return elf_find_symbol(file, str_of(name), &(uint64_t){0});
+}
+
+// Returns 0 for anything before 3.10, which is the first to export Py_NewRef. Py_Version came next.
+static unsigned find_minor_version(const struct elf_file *file)
+{
+    uint64_t version = initial_word(file, "Py_Version", 0);
     if (version)
         return version >> 24 == 3 ? version >> 16 & UINT8_MAX : UINT8_MAX;
-    return runtime_find_symbol(mapping, "Py_NewRef") ? OLDEST_MINOR : 0;
+    return has_symbol(file, "Py_NewRef") ? OLDEST_MINOR : 0;
 }
 
 // _PyRuntime starts with _Py_DebugOffsets, which has the offsets in the two structures that are too
 // large and too private to stay as they are.
-static void read_debug_offsets(struct python_layout *layout, const struct runtime_mapping *mapping)
+static void read_debug_offsets(struct python_layout *layout, const struct elf_file *file)
 {
     enum { INTERPRETERS_HEAD = 40, INTERPRETER_NEXT = 64, THREADS_HEAD = 72 };
-    layout->first_interpreter = (uint16_t)initial_word(mapping, "_PyRuntime", INTERPRETERS_HEAD);
-    layout->next_interpreter = (uint16_t)initial_word(mapping, "_PyRuntime", INTERPRETER_NEXT);
-    layout->first_thread = (uint16_t)initial_word(mapping, "_PyRuntime", THREADS_HEAD);
+    layout->first_interpreter = (uint16_t)initial_word(file, "_PyRuntime", INTERPRETERS_HEAD);
+    layout->next_interpreter = (uint16_t)initial_word(file, "_PyRuntime", INTERPRETER_NEXT);
+    layout->first_thread = (uint16_t)initial_word(file, "_PyRuntime", THREADS_HEAD);
+}
+
+bool python_build_read(struct python_build *build, const struct elf_file *file,
+                       const struct mmap_record *mapping)
+{
+    uint64_t start, evaluator, runtime;
+    if (!elf_code_address(file, mapping->offset, &start) ||
+        !elf_find_symbol(file, STR(EVALUATOR), &evaluator) || evaluator - start >= mapping->size ||
+        !elf_find_symbol(file, STR("_PyRuntime"), &runtime) ||
+        file->header.e_ident[EI_CLASS] != ELFCLASS64)
+        return false;
+    unsigned minor = find_minor_version(file);
+    bool is_free_threaded = has_symbol(file, "_Py_MergeZeroLocalRefcount");
+    size_t row = minor - (is_free_threaded ? OLDEST_FREE_THREADED : OLDEST_MINOR);
+    if (row >= (is_free_threaded ? COUNT_OF(free_threaded_layouts) : COUNT_OF(layouts)))
+        return false;
+    *build = (struct python_build){
+        .minor = minor,
+        .layout = is_free_threaded ? free_threaded_layouts[row] : layouts[row],
+        .path = memory_printf("%.*s", STR_ARGS(mapping->path)),
+        .offset = mapping->offset,
+        .runtime = runtime - start,
+        .evaluator = evaluator - start,
+    };
+    if (minor >= FIRST_WITH_DEBUG_OFFSETS)
+        read_debug_offsets(&build->layout, file);
+    return true;
 }
 
 static uint64_t measure_evaluator(const struct runtime_mapping *mapping, uint64_t offset)
@@ -97,30 +139,16 @@ bool python_build_init(struct python_build *build, const struct runtime_mapping 
         evaluator = record->start; // before 3.6
     if (evaluator - record->start >= record->size)
         return false;
-    unsigned minor = find_minor_version(mapping);
-    uint64_t runtime = runtime_find_symbol(mapping, "_PyRuntime");
-    bool is_free_threaded = runtime_find_symbol(mapping, "_Py_MergeZeroLocalRefcount");
-    if (minor - OLDEST_MINOR >= COUNT_OF(layouts) || !runtime || is_free_threaded ||
-        binary_file(mapping->binary)->header.e_ident[EI_CLASS] != ELFCLASS64) {
+    if (!python_build_read(build, binary_file(mapping->binary), record)) {
         runtime_note(host,
                      "%.*s has only native frames; scorch reads those of 64-bit CPython 3.%d to "
-                     "3.%zu with the GIL",
+                     "3.%zu",
                      STR_ARGS(str_base_name(record->path)), OLDEST_MINOR,
                      OLDEST_MINOR + COUNT_OF(layouts) - 1);
         return false;
     }
-    *build = (struct python_build){
-        .minor = minor,
-        .layout = layouts[minor - OLDEST_MINOR],
-        .path = memory_printf("%.*s", STR_ARGS(record->path)),
-        .module = mapping->module,
-        .offset = record->offset,
-        .runtime = runtime - record->start,
-        .evaluator = evaluator - record->start,
-        .evaluator_size = measure_evaluator(mapping, evaluator - record->start + record->offset),
-    };
-    if (minor >= FIRST_WITH_DEBUG_OFFSETS)
-        read_debug_offsets(&build->layout, mapping);
+    build->module = mapping->module;
+    build->evaluator_size = measure_evaluator(mapping, build->evaluator + record->offset);
     return true;
 }
 

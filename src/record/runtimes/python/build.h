@@ -19,6 +19,10 @@ struct python_layout {
     // In PyCodeObject. The bytecode is an object of its own in 3.10, and then part of this one.
     uint16_t name, file, first_line, line_table, bytecode;
     uint16_t ascii_text, other_text; // in a compact string
+    // A free-threaded build has a longer header on each object, and from 3.14 more bits before a
+    // string's kind. Its threads then also run their own copies of the bytecode: a code object
+    // lists the `copies`, and a frame has its `copy_index`.
+    uint16_t header_growth, string_state_shift, copies, copy_index;
 };
 
 struct python_build {
@@ -32,7 +36,12 @@ struct python_build {
     uint64_t evaluator, evaluator_size; // _PyEval_EvalFrameDefault
 };
 
-// Returns false if the file is no CPython, or, with a note, if it is one that can't be read.
+// Reads all but `module` and `evaluator_size`, which snapshots don't need. Returns false unless the
+// file is a CPython that can be read.
+bool python_build_read(struct python_build *build, const struct elf_file *file,
+                       const struct mmap_record *mapping);
+
+// Reads it all, and gives a note for a CPython that can't be read.
 bool python_build_init(struct python_build *build, const struct runtime_mapping *mapping,
                        struct runtime_host *host);
 void python_build_deinit(struct python_build *build);

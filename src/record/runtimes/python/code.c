@@ -4,7 +4,7 @@
 #include "text/utf8.h"
 
 enum {
-    // The same in all versions.
+    // The same in all versions, apart from the layout's `header_growth`.
     OBJECT_TYPE = 8,
     OBJECT_SIZE = 16,
     TYPE_NAME = 24,
@@ -12,7 +12,7 @@ enum {
     STRING_STATE = 32,
     INSTRUCTION_SIZE = 2,
 
-    CODE_HEAD_SIZE = 144, // as far as the last member that is used
+    CODE_HEAD_SIZE = 160, // as far as the last member that is used
     MAX_TEXT_LENGTH = 4096,
     MAX_TABLE_SIZE = 4 << 20,
     MAX_BYTECODE_SIZE = 64 << 20,
@@ -84,15 +84,30 @@ uint32_t python_function_line(const struct python_function *function, uint64_t o
 
 // ---- Objects.
 
+static size_t past_header(const struct python_codes *reader, size_t offset)
+{
+    return offset + reader->build->layout.header_growth;
+}
+
+// A free-threaded build counts the references of the object's own thread apart from the others'.
+static bool has_references(const struct python_codes *reader, const char *head)
+{
+    enum { LOCAL_COUNT = 12, SHARED_COUNT = 16, SHARED_FLAG_BITS = 2 };
+    if (!reader->build->layout.header_growth)
+        return word_member(head, 0);
+    return int_member(head, LOCAL_COUNT) || word_member(head, SHARED_COUNT) >> SHARED_FLAG_BITS;
+}
+
 // Adds a str object as UTF-8. The bytes of a file's name that are not UTF-8 come back as they were.
 static bool add_string(const struct python_codes *reader, uint64_t address, struct buffer *text)
 {
     enum { COMPACT = 1 << 5, ASCII = 1 << 6, ESCAPED_BYTES = 0xdc80 };
-    char head[STRING_STATE + 1], units[MAX_TEXT_LENGTH * sizeof(uint32_t)];
-    if (!remote_read(reader->remote, address, head, sizeof head))
+    char head[STRING_STATE + sizeof(uint64_t)], units[MAX_TEXT_LENGTH * sizeof(uint32_t)];
+    if (!remote_read(reader->remote, address + past_header(reader, 0), head, sizeof head))
         return false;
     const struct python_layout *layout = &reader->build->layout;
-    unsigned state = (uint8_t)head[STRING_STATE], width = state >> 2 & 7;
+    unsigned state = (unsigned)int_member(head, STRING_STATE) >> layout->string_state_shift;
+    unsigned width = state >> 2 & 7;
     uint64_t length = MIN(word_member(head, OBJECT_SIZE), MAX_TEXT_LENGTH);
     address += state & ASCII ? layout->ascii_text : layout->other_text;
     if (!(state & COMPACT) || (width != 1 && width != 2 && width != 4) ||
@@ -111,6 +126,7 @@ static bool add_string(const struct python_codes *reader, uint64_t address, stru
 static bool add_bytes(const struct python_codes *reader, uint64_t address, struct buffer *bytes)
 {
     uint64_t size;
+    address += past_header(reader, 0);
     if (!remote_read_word(reader->remote, address + OBJECT_SIZE, &size) || size > MAX_TABLE_SIZE)
         return false;
     VEC_RESERVE(bytes, size);
@@ -124,7 +140,8 @@ static bool is_code_type(struct python_codes *reader, uint64_t type)
 {
     uint64_t address;
     char name[sizeof "code"];
-    if (!reader->code_type && remote_read_word(reader->remote, type + TYPE_NAME, &address) &&
+    if (!reader->code_type &&
+        remote_read_word(reader->remote, type + past_header(reader, TYPE_NAME), &address) &&
         remote_read(reader->remote, address, name, sizeof name) &&
         !memcmp(name, "code", sizeof name))
         reader->code_type = type;
@@ -178,7 +195,7 @@ static struct python_function *read_function(struct python_codes *reader, const 
 static bool find_bytecode(const struct python_codes *reader, uint64_t address, const char *head,
                           struct python_code *code)
 {
-    uint64_t size = word_member(head, OBJECT_SIZE) * INSTRUCTION_SIZE;
+    uint64_t size = word_member(head, past_header(reader, OBJECT_SIZE)) * INSTRUCTION_SIZE;
     code->start = address + reader->build->layout.bytecode;
     if (reader->build->minor == 10) {
         uint64_t bytes = word_member(head, reader->build->layout.bytecode);
@@ -194,11 +211,13 @@ static bool find_bytecode(const struct python_codes *reader, uint64_t address, c
 static uint64_t read_head(struct python_codes *reader, uint64_t address, char *head)
 {
     const struct python_layout *layout = &reader->build->layout;
-    if (!remote_read(reader->remote, address, head, CODE_HEAD_SIZE) || !word_member(head, 0) ||
-        !is_code_type(reader, word_member(head, OBJECT_TYPE)))
+    if (!remote_read(reader->remote, address, head, CODE_HEAD_SIZE) ||
+        !has_references(reader, head) ||
+        !is_code_type(reader, word_member(head, past_header(reader, OBJECT_TYPE))))
         return 0;
-    uint64_t members[] = {word_member(head, OBJECT_SIZE), word_member(head, layout->name),
-                          word_member(head, layout->file), word_member(head, layout->line_table),
+    uint64_t members[] = {word_member(head, past_header(reader, OBJECT_SIZE)),
+                          word_member(head, layout->name), word_member(head, layout->file),
+                          word_member(head, layout->line_table),
                           (uint64_t)int_member(head, layout->first_line)};
     return hash_bytes(members, sizeof members) | 1;
 }
@@ -229,6 +248,17 @@ bool python_codes_get(struct python_codes *reader, uint64_t address, struct pyth
         index_insert(&reader->index, &probe, reader->known.len);
         VEC_PUSH(&reader->known, {address, digest, *code});
     }
+    return true;
+}
+
+bool python_codes_find_copy(const struct python_codes *reader, uint64_t address, uint32_t index,
+                            struct python_code *code)
+{
+    uint64_t list, start; // the list's length comes before its entries
+    if (!remote_read_word(reader->remote, address + reader->build->layout.copies, &list) ||
+        !remote_read_word(reader->remote, list + (1 + (uint64_t)index) * sizeof start, &start))
+        return false;
+    *code = (struct python_code){code->function, start, start + (code->end - code->start)};
     return true;
 }
 

@@ -63,6 +63,10 @@ struct python_codes {
 // Fails if there is no whole code object at `address`.
 bool python_codes_get(struct python_codes *reader, uint64_t address, struct python_code *code);
 
+// Moves what that gave to one thread's own copy of the bytecode. The original has the index 0.
+bool python_codes_find_copy(const struct python_codes *reader, uint64_t address, uint32_t index,
+                            struct python_code *code);
+
 void python_codes_deinit(struct python_codes *reader);
 
 // A member of a structure that was copied to `bytes`.

@@ -1,9 +1,12 @@
 #include "record/runtimes/python/python.h"
 
+#include <pthread.h>
+
 #include "base/memory.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
 #include "record/runtimes/python/join.h"
+#include "symbols/elf/file.h"
 
 #define TRAIL_MEMORY_NS (30 * SECOND_NS)
 
@@ -11,7 +14,10 @@ struct python {
     struct runtime_host *host;
     VEC(struct interpreter *) interpreters;
     id_list other_modules; // those that were looked at in vain
+    // Whichever thread first sees a Python starts the watcher, and holds the lock for that.
+    pthread_mutex_t start_lock;
     struct python_watcher *_Atomic watcher;
+    struct python_build first_build; // if that was the drainer
     VEC(struct trail) trails;
     uint64_t snapshot_count;
     struct joiner joiner;
@@ -23,7 +29,26 @@ static void *python_open(struct runtime_host *host)
 {
     struct python *python = NEW(struct python, 1);
     python->host = python->joiner.host = host;
+    pthread_mutex_init(&python->start_lock, NULL);
     return python;
+}
+
+// On a busy machine, a short script could be over before the recorder's thread came to its start.
+static bool python_preview_mapping(void *state, const struct mmap_record *mapping)
+{
+    struct python *python = state;
+    struct str name = str_base_name(mapping->path);
+    if (!(str_starts_with(name, "python") || str_starts_with(name, "libpython")) ||
+        pthread_mutex_trylock(&python->start_lock))
+        return false;
+    struct elf_file *file = python->watcher ? NULL : runtime_open_mapped(mapping);
+    if (file && python_build_read(&python->first_build, file, mapping)) {
+        python->watcher = python_watcher_new(python->host);
+        python_watcher_add(python->watcher, mapping->pid, &python->first_build, mapping->start);
+    }
+    pthread_mutex_unlock(&python->start_lock);
+    elf_file_free(file);
+    return false;
 }
 
 static struct interpreter *find_interpreter(struct python *python,
@@ -60,8 +85,10 @@ static struct python_process *add_process(struct python *python, uint32_t pid,
     struct python_process *process = NEW(struct python_process, 1);
     *process = (struct python_process){interpreter, code_start, {pid}};
     if (may_read(python, process)) {
+        pthread_mutex_lock(&python->start_lock);
         if (!python->watcher)
             python->watcher = python_watcher_new(python->host);
+        pthread_mutex_unlock(&python->start_lock);
         python_watcher_add(python->watcher, pid, &interpreter->build, code_start);
     }
     return process;
@@ -115,6 +142,7 @@ static void python_close(void *state)
         python_build_deinit(&(*interpreter)->build);
         free(*interpreter);
     }
+    python_build_deinit(&python->first_build);
     VEC_FREE(&python->interpreters);
     VEC_FREE(&python->other_modules);
     VEC_FREE(&python->trails);
@@ -208,6 +236,7 @@ static void python_edit(void *state, void *untyped, const struct runtime_sample 
 const struct runtime runtime_python = {
     .name = "python",
     .open = python_open,
+    .preview_mapping = python_preview_mapping,
     .preview_wait = python_preview_wait,
     .notice = python_notice,
     .fork = python_fork,

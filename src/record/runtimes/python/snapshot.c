@@ -116,16 +116,25 @@ static bool walk_step(struct walk *walk)
     // 3.10 has the instruction's number, and later versions its address.
     uint64_t instruction = layout->state ? (uint64_t)int_member(frame, layout->instruction) * 2
                                          : word_member(frame, layout->instruction);
-    VEC_PUSH(&walk->reader->frames,
-             {.address = address,
-              .code_address = word_member(frame, layout->code) & ~(uint64_t)CODE_TAG_BITS,
-              .offset = instruction});
+    VEC_PUSH(
+        &walk->reader->frames,
+        {.address = address,
+         .code_address = word_member(frame, layout->code) & ~(uint64_t)CODE_TAG_BITS,
+         .offset = instruction,
+         .copy_index = layout->copy_index ? (uint32_t)int_member(frame, layout->copy_index) : 0});
     if (!layout->state && !(layout->is_entry && frame[layout->is_entry]))
         return true;
     set_anchor(walk, walk->cframe);
     return pages_read(&walk->pages, walk->cframe + layout->cframe_previous, &walk->cframe,
                       sizeof walk->cframe) &&
            walk->cframe;
+}
+
+static bool read_code(struct python_codes *codes, struct python_frame *frame)
+{
+    return python_codes_get(codes, frame->code_address, &frame->code) &&
+           (!frame->copy_index ||
+            python_codes_find_copy(codes, frame->code_address, frame->copy_index, &frame->code));
 }
 
 // Gives the frames their code. An outer frame that is just as it was last time needs no new look.
@@ -142,7 +151,7 @@ static bool read_codes(struct snapshot_reader *reader, const python_frame_list *
             frame->code = frame[1].code;
         else if (is_same && depth < frames->len)
             frame->code = old->code;
-        else if (!python_codes_get(&reader->codes, frame->code_address, &frame->code))
+        else if (!read_code(&reader->codes, frame))
             return false;
         if (!reader->codes.build->layout.state)
             frame->offset -= frame->code.start;

@@ -12,7 +12,8 @@ struct python_frame {
     struct python_code code;
     uint64_t address, code_address; // of the frame and its code object
     uint64_t anchor;
-    uint64_t offset; // of the current instruction, in the bytecode
+    uint64_t offset;     // of the current instruction, in the bytecode
+    uint32_t copy_index; // of the bytecode; see struct python_layout
 };
 
 // A thread at the time of a sample.
