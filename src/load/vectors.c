@@ -2,6 +2,7 @@
 
 #include "base/setting.h"
 #include "load/screening.h"
+#include "query/checkouts.h"
 #include "query/normalize.h"
 #include "query/project.h"
 #include "query/select.h"
@@ -158,6 +159,7 @@ struct side_aliases {
     uint64_t experiments[SIDE_COUNT];
     struct buffer texts[SIDE_COUNT];
     struct buffer joined; // for all runs of the experiment; empty if their own will do
+    struct checkouts checkouts;
 };
 
 static void side_aliases_deinit(struct side_aliases *aliases)
@@ -165,6 +167,7 @@ static void side_aliases_deinit(struct side_aliases *aliases)
     buffer_deinit(&aliases->texts[SIDE_BASE]);
     buffer_deinit(&aliases->texts[SIDE_NEW]);
     buffer_deinit(&aliases->joined);
+    checkouts_deinit(&aliases->checkouts);
 }
 
 static void apply_aliases(struct side_aliases *aliases, enum side side, uint64_t experiment,
@@ -218,6 +221,17 @@ static void note_other_metric(struct run_loading *loading, const struct vector *
                  vector->metric, usual);
 }
 
+// Checkouts are learned as the runs are first loaded, and lined up as they are loaded again.
+static void line_up_names(struct run_loading *loading, const struct view *view, uint64_t experiment,
+                          struct profile *profile)
+{
+    apply_aliases(loading->aliases, loading->side, experiment, profile);
+    if (!loading->screening)
+        checkouts_apply(&loading->aliases->checkouts, profile);
+    else if (view->by == BY_LINE || view->by == BY_FILE || view->names == NAMES_FULL)
+        checkouts_learn(&loading->aliases->checkouts, profile);
+}
+
 // Makes each repeat in a suite's results a run of its own.
 static struct error *add_repeats(struct run_loading *loading, const struct profile *profile)
 {
@@ -250,7 +264,7 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     if (report)
         TRY(report_input_add(report, profile, warnings));
     if (!options->naming.is_exact)
-        apply_aliases(loading->aliases, loading->side, summary.experiment, profile);
+        line_up_names(loading, &options->view, summary.experiment, profile);
 
     CLEANUP(vector_deinit) struct vector vector = {0};
     bool had_samples = profile_had_samples(profile);
@@ -333,7 +347,7 @@ struct error *load_runs(const struct source_list sides[SIDE_COUNT],
     CLEANUP(context_deinit) struct context own = context_fork(context);
     CLEANUP(side_aliases_deinit) struct side_aliases aliases = {0};
     TRY(load_sides(sides, options, (struct run_loading){runs, report, &screening, &aliases}, &own));
-    screening.joins_aliases = join_aliases(&aliases);
+    screening.joins_aliases = join_aliases(&aliases) || aliases.checkouts.twins.len;
     TRY(screening_decide(&screening, sides, options->accepts_wall_time_alone));
     if (screening.joins_aliases || screening.drops_runs || screening.drops_kernel)
         TRY(load_again(&screening, &aliases, options, runs, report, &own));

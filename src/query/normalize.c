@@ -339,46 +339,62 @@ struct renamer {
     struct profile *profile;
     struct str aliases;
     struct buffer text;
-    VEC(struct frame) frames;
     VEC(struct label) labels;
 };
 
-static uint32_t rename_path(struct renamer *renamer, uint32_t path, size_t limit)
+static void add_renamed_path(struct str aliases, struct str path, size_t limit, struct buffer *text)
 {
-    struct buffer *text = &renamer->text;
-    text->len = 0;
-    for (struct str rest = profile_string(renamer->profile, path); rest.len;) {
+    for (struct str rest = path; rest.len;) {
         bool has_slash = str_find_char(rest, '/');
         struct str part = str_take_until(&rest, '/');
-        struct pair pair = find_pair(renamer->aliases, (struct pair){part, part}, limit);
+        struct pair pair = find_pair(aliases, (struct pair){part, part}, limit);
         if (pair.first.len) {
             // If only one of the two is a link, the other is in two pairs.
-            pair = find_pair(renamer->aliases, pair, SIZE_MAX);
+            pair = find_pair(aliases, pair, SIZE_MAX);
             buffer_printf(text, "%.*s→%.*s", STR_ARGS(pair.first), STR_ARGS(pair.second));
         } else {
             buffer_add(text, part);
         }
         buffer_add_text(text, has_slash ? "/" : "");
     }
+}
+
+static uint32_t rename_path(struct renamer *renamer, uint32_t path, size_t limit)
+{
+    struct buffer *text = &renamer->text;
+    text->len = 0;
+    add_renamed_path(renamer->aliases, profile_string(renamer->profile, path), limit, text);
     return profile_intern(renamer->profile, buffer_str(text));
 }
 
-static void rename_sources(struct renamer *renamer)
+static void rename_source(const void *aliases, struct str path, struct buffer *text)
 {
-    struct profile *profile = renamer->profile;
+    add_renamed_path(*(const struct str *)aliases, path, SIZE_MAX, text);
+}
+
+void profile_rename_sources(struct profile *profile,
+                            void (*rename)(const void *arg, struct str path, struct buffer *text),
+                            const void *arg)
+{
     AUTO_FREE uint32_t *renamed = NEW(uint32_t, intern_count(&profile->strings));
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    VEC(struct frame) changed = {0};
     VEC_EACH (location, &profile->code.locations) {
         struct frame_list frames = profile_frames(profile, location->frames);
-        renamer->frames.len = 0;
+        changed.len = 0;
         for (size_t i = 0; i < frames.len; i++) {
             struct frame frame = frames.items[i];
-            if (!renamed[frame.file])
-                renamed[frame.file] = rename_path(renamer, frame.file, SIZE_MAX);
+            if (!renamed[frame.file]) {
+                text.len = 0;
+                rename(arg, profile_string(profile, frame.file), &text);
+                renamed[frame.file] = profile_intern(profile, buffer_str(&text));
+            }
             frame.file = renamed[frame.file];
-            VEC_PUSH(&renamer->frames, frame);
+            VEC_PUSH(&changed, frame);
         }
-        location->frames = profile_add_frames(profile, renamer->frames.items, renamer->frames.len);
+        location->frames = profile_add_frames(profile, changed.items, changed.len);
     }
+    VEC_FREE(&changed);
 }
 
 static uint32_t rename_thread(struct renamer *renamer, uint32_t set)
@@ -413,10 +429,9 @@ void profile_apply_aliases(struct profile *profile)
     struct renamer renamer = {profile, profile_string(profile, entry->text)};
     VEC_EACH (module, &profile->code.modules)
         module->path = rename_path(&renamer, module->path, SIZE_MAX);
-    rename_sources(&renamer);
+    profile_rename_sources(profile, rename_source, &renamer.aliases);
     rename_threads(&renamer);
     buffer_deinit(&renamer.text);
-    VEC_FREE(&renamer.frames);
     VEC_FREE(&renamer.labels);
 }
 

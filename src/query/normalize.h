@@ -5,7 +5,8 @@
 // compared, never in a recording, so the user can turn them off. They come in three steps:
 //
 //   1. Before a profile is projected, the two commands' own file names, such as ./old and ./new,
-//      become one name (profile_apply_aliases).
+//      become one name (profile_apply_aliases). So do the folders of two checkouts, where
+//      names hold paths (checkouts.h).
 //   2. As each frame is named, clone suffixes, hashes, addresses and thread numbers are taken
 //      out (name_canonicalize and name_mask_numbers).
 //   3. Once all runs are loaded, outermost frames that stand for threads or for the program
@@ -46,6 +47,11 @@ void aliases_find(char *const *base, char *const *changed, struct buffer *aliase
 // Replaces either name of a pair in the profile's META_ALIASES by "old→new", in thread names and in
 // the paths of modules and source files. The profile can't be added to afterwards.
 void profile_apply_aliases(struct profile *profile);
+
+// Likewise replaces the path of each source file by what `rename` adds to the empty `text`.
+void profile_rename_sources(struct profile *profile,
+                            void (*rename)(const void *arg, struct str path, struct buffer *text),
+                            const void *arg);
 
 // Adds `name` with an N in place of each number. Returns whether a number stands apart, as in
 // "worker-3", which is typical of a thread's name and impossible in a function's.
