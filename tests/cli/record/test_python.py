@@ -10,7 +10,7 @@ import pytest
 
 import native
 import pythons
-from users import wait_for_work, wait_until
+from users import SMALL_SAMPLES, wait_for_work, wait_until
 
 SHOP = Path(__file__).parents[1] / "support/programs/shop.py"
 OTHERS = [path for path in os.environ.get("SCORCH_PYTHONS", "").split(":") if path]
@@ -134,6 +134,45 @@ def test_attaching(become):
             recorder.wait()
     assert python.share(ROOT + chain("endless", "count"), chain("count")) > 0.97
     assert python.share(chain("_bootstrap_inner", "run"), "read", "--metric", "off-cpu") > 0.9
+
+
+LATE = """
+import os, signal, time
+def price():
+    for i in range(800000): pass
+def tax():
+    for i in range(800000): pass
+for turn in range(4):
+    for i in range(100000): pass
+    os.kill(os.getppid(), signal.SIGSTOP)
+    time.sleep(0.003)
+    price(), tax()
+    os.kill(os.getppid(), signal.SIGCONT)
+"""
+
+
+@pytest.mark.slow
+def test_functions_that_the_recorder_missed_are_not_taken_for_their_caller(system):
+    """The program stops the recorder, as a busy machine may."""
+    system.user.record_without_loss(*SMALL_SAMPLES, system.path, "-c", LATE)
+    assert system.share(r";(price|tax|\[doubtful\])(;|$)", "<module>", "--ignore", "_load") > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["line", "file"])
+def test_checkouts_line_up(system, by):
+    for run, folder in enumerate(("ci/7", "ci/8", "home/me/shop")):
+        source = system.user.folder / folder / "src/shop.py"
+        source.parent.mkdir(parents=True)
+        shutil.copy(SHOP, source)
+        system.user.record("-o", f"{run}.scorch", system.path, source, "native", 0.05)
+    words = ("diff", "-o", "-", "--by", by, "0.scorch", "1.scorch", "--vs", "2.scorch")
+    paths = set(re.findall(r"/[\w/→-]*/src/shop\.py", system.user.scorch(*words).text))
+    assert paths == {f"{system.user.folder}/ci/7→home/me/shop/src/shop.py"}
+    paths = set(
+        re.findall(r"/[\w/→-]*/src/shop\.py", system.user.scorch(*words, "--exact-names").text)
+    )
+    assert len(paths) == 3
 
 
 def test_time_outside_python_code_is_one_frame(system):

@@ -174,10 +174,20 @@ static size_t count_shared(const struct snapshot *a, const struct snapshot *b)
     return count;
 }
 
+// Whether the watcher passed over many samples before it took the next snapshot, which must exist.
+static bool was_away(const struct search *search)
+{
+    const struct snapshot *before = nearby(search, 1);
+    return !before || before->time_ns + NEAR_NS < nearby(search, 0)->cause.time_ns;
+}
+
 // A function that is too brief to be in any snapshot has no known callers. Snapshots catch such
-// functions as often as samples do, so a nearby one that did is a fair sample in its place.
+// functions as often as samples do, so a nearby one that did is a fair sample in its place. That
+// doesn't hold where the watcher was away, and missed long functions too.
 static const struct snapshot *find_stand_in(const struct search *search)
 {
+    if (!is_prompt(nearby(search, 0), search->evidence) && was_away(search))
+        return NULL;
     for (size_t rank = 0; rank < 2 * (size_t)NEIGHBOURS; rank++) {
         const struct snapshot *snapshot = nearby(search, rank);
         if (snapshot && snapshot->is_novel)
@@ -186,8 +196,9 @@ static const struct snapshot *find_stand_in(const struct search *search)
     return nearby(search, 0);
 }
 
-// What was there both before and after the sample was there in between.
-static struct match match_surroundings(const struct search *search)
+// What was there both before and after the sample was there in between. It may have called
+// another function meanwhile, which is likely if the sample's pointer is into none that is known.
+static struct match match_surroundings(const struct search *search, bool may_have_called)
 {
     const struct snapshot *after = nearby(search, 0), *before = nearby(search, 1);
     const struct snapshot *snapshot = after ?: before;
@@ -196,6 +207,8 @@ static struct match match_surroundings(const struct search *search)
     size_t shared = after && before ? count_shared(after, before) : 1;
     size_t count = MIN(shared, fit_of(snapshot, search->evidence).count);
     bool has_stayed = after && before && shared == after->count && shared == before->count &&
+                      (!was_away(search) ||
+                       (!may_have_called && all_of(after).offset == all_of(before).offset)) &&
                       fits_wholly(after, search->evidence);
     return (struct match){snapshot, count, count ? snapshot->frames[count - 1].offset : 0,
                           !has_stayed};
@@ -216,10 +229,14 @@ struct match trail_match(const struct trail *trail, const struct evidence *evide
     struct match match = has_pointer ? match_places(&search, votes) : (struct match){0};
     if (match.snapshot)
         return match;
-    if (after && !evidence->has_native_callee && after->cause.time_ns < evidence->time_ns + NEAR_NS)
-        return all_of(has_pointer ? find_stand_in(&search) : after);
+    if (after && !evidence->has_native_callee &&
+        after->cause.time_ns < evidence->time_ns + NEAR_NS) {
+        const struct snapshot *stand_in = has_pointer ? find_stand_in(&search) : after;
+        if (stand_in)
+            return all_of(stand_in);
+    }
     if (fits && is_prompt(after, evidence) &&
         (evidence->is_at_rest || (!has_pointer && after->time_ns < evidence->time_ns + AT_ONCE_NS)))
         return all_of(after);
-    return match_surroundings(&search);
+    return match_surroundings(&search, has_pointer && !evidence->is_at_rest);
 }
