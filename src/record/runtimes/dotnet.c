@@ -103,6 +103,7 @@ const struct runtime runtime_dotnet = {
     .name = ".NET",
     .open = dotnet_open,
     .prepare = dotnet_prepare,
+    .preview_server = dotnet_preview,
     .preview_mapping = dotnet_preview,
     .notice = dotnet_notice,
     .edit = dotnet_edit,

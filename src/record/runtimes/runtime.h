@@ -53,6 +53,9 @@ struct runtime {
     void *(*open)(struct runtime_host *host);
     // Sets variables for a command that the recorder is about to start and record.
     void (*prepare)(void *state, struct environment *environment);
+    // Sees the mappings of code in a server that was started with those, but is not being recorded.
+    // They come again and again. The host has no profile, and the result is not used.
+    bool (*preview_server)(void *state, const struct mmap_record *mapping);
     // These two come on the drainer's thread, for every process, as soon as the record has left
     // its ring and in no sure order. They may read what will soon have changed, but must be quick
     // and leave the host alone. A busy recorder skips some samples. Returning true has the rings

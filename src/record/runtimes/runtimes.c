@@ -80,8 +80,8 @@ void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid)
         mapping.pid = pid;
         mapping.path = mapping.path.len ? mapping.path : STR("//anon");
         for (size_t i = 0; i < RUNTIME_COUNT; i++)
-            if (table[i]->prepare && table[i]->preview_mapping)
-                table[i]->preview_mapping(runtimes->states[i], &mapping);
+            if (table[i]->preview_server)
+                table[i]->preview_server(runtimes->states[i], &mapping);
     }
 }
 

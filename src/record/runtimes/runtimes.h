@@ -16,8 +16,8 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
                       struct environment *environment);
 
 // For a command that is started by other means, and recorded only later, by attaching to it. The
-// runtimes that prepared its environment are shown its processes, so as to remove what those leave
-// behind. They need no profile and no warnings for that.
+// runtimes that prepared its environment are shown its processes, so as to set them up and to
+// remove what they leave behind. They need no profile and no warnings for that.
 void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid);
 
 // Shows them records that have just left the rings. Returns whether they want the next ones soon.

@@ -69,6 +69,15 @@ static void list_symbols_at(const struct jit_code *code, uint64_t address, numbe
         VEC_SORT_BY_KEY(ids);
 }
 
+// V8 frees code only after a whole collection has found it unused, which takes a while. So what ran
+// at an address within moments of its being given out again was the new code.
+static bool is_surely_before(const struct jit_code *code, struct period written, uint64_t time_ns)
+{
+    enum { SHORTEST_COLLECTION_NS = 5000000 };
+    return written.until_ns <= time_ns || (code->is_v8s && written.from_ns <= time_ns &&
+                                           written.until_ns - time_ns < SHORTEST_COLLECTION_NS);
+}
+
 // Keeps the last that was surely written before the period, and those that may have been written
 // before its end. Failing those it keeps the first, as many JITs name their code only afterwards.
 static void keep_possible(const struct jit_code *code, struct period period, number_list *ids)
@@ -76,7 +85,7 @@ static void keep_possible(const struct jit_code *code, struct period period, num
     size_t count = 0;
     VEC_EACH (id, ids) {
         struct period written = code->symbols.items[*id].written;
-        if (written.until_ns <= period.from_ns)
+        if (is_surely_before(code, written, period.from_ns))
             count = 0;
         if (written.from_ns <= period.until_ns)
             ids->items[count++] = *id;

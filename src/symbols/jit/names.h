@@ -12,6 +12,9 @@
 
 #include "profile/profile.h"
 
+// V8 may be told to name only functions. The rest is regular expressions and stubs.
+#define NAME_OF_GENERATED_CODE "[RegExp or stub]"
+
 // Any other name becomes a symbol as it is.
 struct frame jit_name_frame(struct profile *profile, struct str name);
 

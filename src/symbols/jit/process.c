@@ -12,9 +12,6 @@
 #include "symbols/lines.h"
 #include "symbols/mapped_inode.h"
 
-// V8 may be told to name only functions. The rest is regular expressions and stubs.
-#define NAME_OF_GENERATED_CODE "[RegExp or stub]"
-
 enum {
     READ_SIZE = 256 << 10,
     MAX_RECORD_SIZE = 64 << 20,
@@ -51,7 +48,8 @@ struct jit_process {
     uint64_t exec_ns;
     struct jit_file files[JIT_FILE_KINDS];
     struct jitdump_reader dump_reader;
-    uint32_t version; // rises whenever something has been read
+    VEC(struct jit_map_size) map_sizes; // since the map was last read
+    uint32_t version;                   // rises whenever something has been read
     VEC(struct site) sites;
     struct index site_index;
 };
@@ -133,6 +131,7 @@ void jit_process_free(struct jit_process *process)
         close_file(process, &process->files[i]);
         free(process->files[i].path);
     }
+    VEC_FREE(&process->map_sizes);
     VEC_FREE(&process->sites);
     index_deinit(&process->site_index);
     free(process);
@@ -161,6 +160,11 @@ void jit_process_add_file(struct jit_process *process, enum jit_file_kind kind, 
 bool jit_process_knows_path(const struct jit_process *process, enum jit_file_kind kind)
 {
     return process->files[kind].path;
+}
+
+void jit_process_add_map_size(struct jit_process *process, struct jit_map_size size)
+{
+    VEC_PUSH(&process->map_sizes, size);
 }
 
 static bool is_older_than_program(const struct jit_process *process, const struct stat *status)
@@ -194,13 +198,31 @@ static void narrow_times(struct jit_file *file, size_t first_new)
     bool is_exact = status.st_mtim.tv_nsec && changed_ns > 0 && changed_ns <= clock_ns;
     for (size_t i = first_new; i < file->code.symbols.len; i++) {
         struct period *written = &file->code.symbols.items[i].written;
-        written->until_ns = (uint64_t)(is_exact ? MIN(clock_ns, changed_ns + TICK_NS) : clock_ns);
+        int64_t until_ns = is_exact ? MIN(clock_ns, changed_ns + TICK_NS) : clock_ns;
+        written->until_ns = MIN(written->until_ns, (uint64_t)until_ns);
         if (is_exact && i + 1 == file->code.symbols.len && status.st_size == file->offset)
             written->from_ns = MAX(written->from_ns, (uint64_t)changed_ns);
     }
 }
 
-static void read_new_part(struct jit_process *process, struct jit_file *file)
+// Reads what is unread in parts, each of which came between two of the sizes that were seen.
+static size_t read_map(const struct jit_process *process, struct jit_file *file, ino_t inode)
+{
+    struct str rest = buffer_str(&file->unread);
+    struct period written = {file->read_ns, UINT64_MAX};
+    VEC_EACH (seen, &process->map_sizes) {
+        off_t length = seen->size - (file->offset - (off_t)rest.len);
+        if (seen->inode != inode)
+            continue;
+        struct str part = str_first(rest, MIN((size_t)MAX(length, 0), rest.len));
+        struct period between = {written.from_ns, seen->reached_ns};
+        rest = str_skip(rest, perf_map_read(&file->code, part, between));
+        written.from_ns = MAX(written.from_ns, seen->kept_ns);
+    }
+    return file->unread.len - rest.len + perf_map_read(&file->code, rest, written);
+}
+
+static void read_new_part(struct jit_process *process, struct jit_file *file, ino_t inode)
 {
     bool is_dump = file == &process->files[JIT_DUMP];
     size_t first_new = file->code.symbols.len;
@@ -213,8 +235,7 @@ static void read_new_part(struct jit_process *process, struct jit_file *file)
         file->offset += count;
         unread->len += (size_t)count;
         size_t used = is_dump ? jitdump_read(&process->dump_reader, &file->code, buffer_str(unread))
-                              : perf_map_read(&file->code, buffer_str(unread),
-                                              (struct period){file->read_ns, UINT64_MAX});
+                              : read_map(process, file, inode);
         memmove(unread->items, unread->items + used, unread->len -= used);
         process->version++;
     }
@@ -235,9 +256,11 @@ static void read_file(struct jit_process *process, struct jit_file *file)
         if (file->refusal)
             close_file(process, file);
         else if (status.st_size > file->offset)
-            read_new_part(process, file);
+            read_new_part(process, file, status.st_ino);
     }
     file->read_ns = start_ns;
+    if (file == &process->files[JIT_MAP])
+        process->map_sizes.len = 0;
 }
 
 static void read_up_to(struct jit_process *process, uint64_t time_ns)

@@ -27,6 +27,16 @@ void jit_process_free(struct jit_process *process);
 void jit_process_add_file(struct jit_process *process, enum jit_file_kind kind, const char *path);
 bool jit_process_knows_path(const struct jit_process *process, enum jit_file_kind kind);
 
+// A live process's map was seen to have this size at both times.
+struct jit_map_size {
+    ino_t inode;
+    off_t size;
+    uint64_t reached_ns, kept_ns;
+};
+
+// Tells when the lines that have yet to be read were written. Sizes must come in order of time.
+void jit_process_add_map_size(struct jit_process *process, struct jit_map_size size);
+
 // When a sample was taken.
 struct jit_moment {
     uint64_t time_ns;

@@ -117,6 +117,17 @@ def test_a_running_jvm(become, builds):
     assert share(user.stacks(), "start_thread;shop.Shop.main;shop.Shop.serve;") > 0.3
 
 
+@pytest.mark.slow
+def test_a_server_keeps_records_of_inlining_from_its_start(become, builds):
+    """Asking the server itself is exact, where the shares of its methods would not be."""
+    user = become("ordinary")
+    flags = ["-XX:+UnlockDiagnosticVMOptions"]
+    server = " ".join(java(builds, "report", flags=flags))
+    steps = ("--prepare", "rm -f flag", "--ready", "test -s flag", "--load", "cat flag >> flags")
+    user.scorch("ab", "--runs", 1, "--warmup", 0, *steps, server, server)
+    assert (user.folder / "flags").read_text() == "true" * 2
+
+
 @pytest.mark.parametrize("name", ["root", "ordinary"])
 def test_waiting_is_under_its_method(become, builds, name):
     user = become(name)

@@ -42,7 +42,7 @@ def show(user, *words, **env):
     return Path(f"/tmp/perf-{pid}.map"), options
 
 
-def stand_in(user, major, minor):
+def stand_in(user, major, minor, folder="bin"):
     """It has V8's version where Node does, and exits with 3 if it is given options."""
     source = user.folder / "node.c"
     source.write_text(
@@ -51,8 +51,19 @@ def stand_in(user, major, minor):
         f"int _ZN2v88internal7Version6minor_E = {minor};\n"
         'int main(void) { return getenv("NODE_OPTIONS") ? 3 : 0; }\n'
     )
-    (user.folder / "bin").mkdir()
-    return native.build(user.folder / "bin/node", str(source))
+    (user.folder / folder).mkdir(parents=True)
+    return native.build(user.folder / folder / "node", str(source))
+
+
+def launcher(user, path, target):
+    """A compiled program that goes to a folder which it can't write to, and starts another."""
+    source = user.folder / "launcher.c"
+    source.write_text(
+        "#include <unistd.h>\n"
+        f'int main(int n, char **words) {{ return chdir("/") || execv("{target}", words); }}\n'
+    )
+    (user.folder / path).parent.mkdir(parents=True, exist_ok=True)
+    return native.build(user.folder / path, str(source))
 
 
 @pytest.mark.slow
@@ -147,6 +158,7 @@ def test_flags_go_only_to_a_node_that_can_take_them(user, major, minor, is_writa
         (14, "bin/node", 3),
         (14, "cd / && $BIN/node", 0),
         (14, "sh inner.sh", 0),
+        (14, 'DATA="/usr"\ncd "$DATA" && $BIN/node', 0),
         (6, '"$(dirname "$0")"/bin/node', 0),
         (6, "PATH=$PWD/bin:$PATH; node", 0),
         (6, "make", 0),
@@ -158,6 +170,40 @@ def test_scripts_are_read_for_the_node_that_they_start(user, major, line, status
     (user.folder / "inner.sh").write_text(f"cd /usr\n{program}\n")
     (user.folder / "Makefile").write_text("all:\n\tbin/node\n")
     user.record("sh", "start.sh", status=status, env={"BIN": str(user.folder / "bin")})
+
+
+@pytest.mark.parametrize("major", [6, 14])
+def test_a_launcher_that_hides_its_node_gets_no_flags(user, major):
+    result = user.record(launcher(user, "start", stand_in(user, major, 8)))
+    assert "JavaScript functions have no names" in result.stderr
+
+
+@pytest.mark.parametrize("major, status", [(6, 0), (11, 3)])
+def test_a_version_managers_launcher_is_judged_by_its_nodes(user, major, status):
+    program = stand_in(user, major, 3, "volta/tools/image/node/1.0.0/bin")
+    user.record(launcher(user, "volta/bin/node", program), status=status)
+
+
+REUSE = """
+for (let i = 0; i < 3000; i++) new Function(`return function dead() { return ${i}; }`)()();
+gc(), gc(), gc();
+const text = "abcdefghij".repeat(3000);
+function search() {
+  for (let i = 0; i < 100; i++) {
+    const pattern = new RegExp(`[a-j]{3,9}x${i}`);
+    pattern.test("a"), pattern.test(text), pattern.test(text);
+  }
+}
+search();
+"""
+
+
+@pytest.mark.slow
+def test_a_regular_expression_does_not_get_the_name_of_a_dead_function(user):
+    user.record(*SMALL_SAMPLES, "--", "node", "--expose-gc", "-e", REUSE)
+    stacks = user.stacks("--focus", "^search$")
+    assert share(stacks, r";\[RegExp or stub\];") > 0.5
+    assert share(stacks, ";dead;") < 0.05
 
 
 def test_a_command_without_node_gets_no_options(user):

@@ -82,6 +82,23 @@ static void free_jvm(struct jvm *jvm)
     free(jvm);
 }
 
+// What a server compiles as it warms up is still in use when it is recorded.
+static bool hotspot_preview_server(void *state, const struct mmap_record *mapping)
+{
+    if (!is_libjvm(mapping))
+        return false;
+    struct elf_file *file =
+        find_jvm(state, mapping->pid, mapping->start) ? NULL : runtime_open_mapped(mapping);
+    struct jvm *jvm = find_or_add_jvm(state, mapping, file);
+    elf_file_free(file);
+    if (jvm && jvm->vm.state == VM_STARTING) {
+        vm_catch_up(&jvm->vm);
+        if (jvm->vm.state == VM_READY)
+            vm_ask_for_inlining_records(&jvm->vm);
+    }
+    return false;
+}
+
 // ---- On the drainer's thread.
 
 static bool hotspot_preview_mapping(void *state, const struct mmap_record *mapping)
@@ -275,6 +292,7 @@ static void hotspot_close(void *state)
 const struct runtime runtime_hotspot = {
     .name = "hotspot",
     .open = hotspot_open,
+    .preview_server = hotspot_preview_server,
     .preview_mapping = hotspot_preview_mapping,
     .preview_sample = hotspot_preview_sample,
     .notice = hotspot_notice,

@@ -61,7 +61,7 @@ static bool pass_taken_ids(void)
 static const char *find_obstacle(const struct node_survey *survey)
 {
     if (survey->has_old_node)
-        return "they need Node 12.16 or later";
+        return "the command may start a Node before 12.16, which would refuse the flags for them";
     if (survey->has_embedded_node)
         return "a program that embeds Node may refuse its flags; try "
                "NODE_OPTIONS=--perf-basic-prof";

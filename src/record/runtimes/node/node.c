@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "record/runtimes/node/files.h"
 #include "record/runtimes/node/flags.h"
+#include "record/runtimes/node/growth.h"
 #include "record/runtimes/node/survey.h"
+#include "symbols/jit/names.h"
 
 enum code_kind {
     CODE_UNASKED,
@@ -19,6 +21,7 @@ struct node {
     struct runtime_host *host;
     struct node_request request;
     struct node_files files;
+    struct map_growth growth;
     VEC(uint8_t) kinds;      // by location
     VEC(uint8_t) embeddings; // by module
 };
@@ -32,6 +35,7 @@ static void *node_open(struct runtime_host *host)
     struct node *node = NEW(struct node, 1);
     node->host = host;
     node_files_init(&node->files);
+    pthread_mutex_init(&node->growth.lock, NULL);
     return node;
 }
 
@@ -50,6 +54,12 @@ static bool node_preview(void *state, const struct mmap_record *mapping)
     else if (node->request.asks_for_map)
         node_files_notice(&node->files, mapping);
     return false;
+}
+
+static bool node_preview_sample(void *state, const struct perf_event_attr *attr,
+                                const struct perf_sample *sample)
+{
+    return map_growth_look(&((struct node *)state)->growth, sample->origin.pid);
 }
 
 static bool has_node(struct node *node, const struct runtime_mapping *mapping)
@@ -75,6 +85,7 @@ static void *node_notice(void *state, void *known, const struct runtime_mapping 
     if (!process && has_node(node, mapping)) {
         process = NEW(struct node_process, 1);
         process->pid = mapping->record->pid;
+        map_growth_add(&node->growth, process->pid);
         if (node->request.obstacle)
             runtime_note(node->host, "JavaScript functions have no names, as %s",
                          node->request.obstacle);
@@ -98,6 +109,13 @@ static bool is_machinery(struct str builtin)
     return str_ends_with(builtin, "Handler") || str_starts_with_any(builtin, starts);
 }
 
+static struct str name_of(struct runtime_host *host, uint32_t location)
+{
+    struct frame_list frames =
+        profile_frames(host->profile, decoder_frames_now(host->decoder, location));
+    return profile_string(host->profile, frames.len ? frames.items[0].function : 0);
+}
+
 static enum code_kind judge_code(struct runtime_host *host, uint32_t location)
 {
     const struct profile *profile = host->profile;
@@ -105,8 +123,7 @@ static enum code_kind judge_code(struct runtime_host *host, uint32_t location)
     struct str path = profile_string(profile, profile->code.modules.items[module].path);
     if (!path_is_of_node(path) && !str_starts_with(str_base_name(path), "libuv.so"))
         return CODE_FOREIGN;
-    struct frame_list frames = profile_frames(profile, decoder_frames_now(host->decoder, location));
-    struct str name = profile_string(profile, frames.len ? frames.items[0].function : 0);
+    struct str name = name_of(host, location);
     if (!str_starts_with(name, "Builtins_"))
         return CODE_NATIVE;
     return is_machinery(str_skip(name, strlen("Builtins_"))) ? CODE_MACHINERY : CODE_BUILTIN;
@@ -161,20 +178,56 @@ static void find_caller_of_leaf(struct node *node, const struct runtime_sample *
         leaf[1] = (struct unwound_frame){.address = address, .location = location};
 }
 
+// The map that scorch asks for leaves out regular expressions, so one that is where a function was
+// would get that function's name. But just below a function's frame record are its context and the
+// function itself, and both are pointers with the lowest bit set.
+static bool is_regular_expression(struct node *node, const struct unwound_stack *stack, size_t at)
+{
+    enum { WORDS_TO_FUNCTION = 4 }; // from the caller's stack pointer
+    if (!node->request.asks_for_map || at + 1 >= stack->frames.len)
+        return false;
+    const struct unwound_frame *frame = &stack->frames.items[at], *caller = frame + 1;
+    uint64_t address = caller->stack_pointer - WORDS_TO_FUNCTION * sizeof(uint64_t);
+    if (!caller->stack_pointer || address < frame->stack_pointer ||
+        caller->stack_pointer - stack->copy_address > stack->copy.len ||
+        kind_of(node, caller->location) == CODE_FOREIGN ||
+        !str_find(name_of(node->host, caller->location), "RegExp"))
+        return false;
+    struct str words = str_skip(stack->copy, address - stack->copy_address);
+    return !(word_at(words, 0) & word_at(words, 1) & 1);
+}
+
+// Returns the place of the innermost frame that V8 generated, or else the number of frames.
+static size_t find_generated_code(const struct runtime_sample *sample)
+{
+    const struct unwound_stack *stack = sample->stack;
+    size_t at = stack->kernel_frames;
+    while (at < stack->frames.len && !location_cache_is_jit(&sample->walker->location_cache,
+                                                            stack->frames.items[at].location))
+        at++;
+    return at;
+}
+
 // Native code that leads to JavaScript is machinery. What JavaScript calls last is real work, such
 // as reading a file or collecting garbage, and so is all of a stack that has no JavaScript.
-static void node_edit(void *state, void *process, const struct runtime_sample *sample)
+static void node_edit(void *state, void *known, const struct runtime_sample *sample)
 {
     struct node *node = state;
+    const struct node_process *process = known;
     struct unwound_stack *stack = sample->stack;
     find_caller_of_leaf(node, sample);
     close_gaps(node, stack);
-    size_t innermost = stack->kernel_frames;
-    while (innermost < stack->frames.len &&
-           !location_cache_is_jit(&sample->walker->location_cache,
-                                  stack->frames.items[innermost].location))
-        innermost++;
+    size_t innermost = find_generated_code(sample);
     bool has_javascript = innermost < stack->frames.len;
+    if (has_javascript)
+        map_growth_hand_over(&node->growth, process->pid,
+                             location_cache_jit(&sample->walker->location_cache,
+                                                stack->frames.items[innermost].location));
+    if (is_regular_expression(node, stack, innermost))
+        stack->frames.items[innermost] = runtime_frame(
+            node->host,
+            (struct frame){profile_intern(node->host->profile, STR(NAME_OF_GENERATED_CODE)),
+                           .flags = FRAME_JIT | FRAME_LIBRARY});
     for (size_t i = stack->kernel_frames; i < stack->frames.len; i++) {
         struct unwound_frame *frame = &stack->frames.items[i];
         enum code_kind kind = kind_of(node, frame->location);
@@ -191,6 +244,7 @@ static void node_forget(void *state, void *known)
     struct node_process *process = known;
     if (node->request.asks_for_map)
         node_files_catch_up(&node->files, process->pid);
+    map_growth_remove(&node->growth, process->pid);
     free(process);
 }
 
@@ -207,7 +261,9 @@ const struct runtime runtime_node = {
     .name = "Node",
     .open = node_open,
     .prepare = node_prepare,
+    .preview_server = node_preview,
     .preview_mapping = node_preview,
+    .preview_sample = node_preview_sample,
     .notice = node_notice,
     .edit = node_edit,
     .forget = node_forget,

@@ -1,5 +1,6 @@
 #include "record/runtimes/node/survey.h"
 
+#include <glob.h>
 #include <unistd.h>
 
 #include "base/intern.h"
@@ -35,6 +36,7 @@ struct script {
     const char *folder;
     bool is_for_shell; // so any word may be a program on the PATH
     struct str last_word, word_before;
+    struct str text;
 };
 
 bool path_is_of_node(struct str path)
@@ -70,14 +72,32 @@ static int64_t version_of_library(const struct elf_file *file)
     return number_parse_int(str_take_until(&rest, '\0'), &version) ? version : 0;
 }
 
-// Without a file it is a script, as version managers have, and may start any Node.
-static void judge_node(struct node_survey *found, const struct elf_file *file)
+// Returns false for a script or a launcher, which has no version of its own.
+static bool judge_node(struct node_survey *found, const struct elf_file *file)
 {
     int64_t library = file ? version_of_library(file) : 0;
     int64_t v8 = file && !library ? version_of_v8(file) : 0;
     found->has_old_node |= (library && library < NODE_12) || (v8 && v8 < V8_OF_NODE_12);
     found->may_write_log |= !(library >= NODE_16 && library <= NODE_20) &&
                             !(v8 >= V8_OF_NODE_16 && v8 <= V8_OF_NODE_20);
+    return library || v8;
+}
+
+// A version manager's launcher may start any Node that it has installed. These are the places of
+// nodenv, of asdf and mise, and of Volta.
+static void judge_managed_nodes(struct node_survey *found, struct str launcher)
+{
+    AUTO_FREE char *pattern =
+        memory_printf("%.*s../{versions,installs/node*,tools/image/node}/*/bin/node",
+                      STR_ARGS(str_drop_last(launcher, str_base_name(launcher).len)));
+    glob_t nodes = {0};
+    glob(pattern, GLOB_BRACE, NULL, &nodes);
+    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+        struct elf_file *file = elf_file_open(nodes.gl_pathv[i]);
+        judge_node(found, file);
+        elf_file_free(file);
+    }
+    globfree(&nodes);
 }
 
 // Returns whether there is such a file.
@@ -94,9 +114,9 @@ static bool survey_file(struct surveyor *surveyor, const char *name, bool must_b
     struct elf_file *file =
         is_program && (is_node || status.st_size >= SMALLEST_WITH_V8) ? elf_file_open(path) : NULL;
     uint64_t address;
-    if (is_node)
-        judge_node(&surveyor->found, file);
-    else if (file && elf_find_symbol(file, STR("node_module_register"), &address))
+    if (is_node && !judge_node(&surveyor->found, file))
+        judge_managed_nodes(&surveyor->found, str_of(name));
+    if (!is_node && file && elf_find_symbol(file, STR("node_module_register"), &address))
         surveyor->found.has_embedded_node = true;
     surveyor->found.names_node |= is_node;
     // Reading a file of the kernel's, which gives no size, may take something out of it.
@@ -139,6 +159,32 @@ static bool is_unwritable_folder(const char *path)
     return access(path, F_OK) == 0 && access(path, W_OK) < 0;
 }
 
+static struct str take_word(struct str *rest)
+{
+    static const char separators[] = " \t\r\n\"'`()[],;:=&|<>!";
+    while (rest->len && strchr(separators, rest->ptr[0]))
+        *rest = str_skip(*rest, 1);
+    struct str word = {rest->ptr, 0};
+    while (word.len < rest->len && !strchr(separators, word.ptr[word.len]))
+        word.len++;
+    *rest = str_skip(*rest, word.len);
+    return word;
+}
+
+// What the script first assigns to a variable, if that is a plain path. Returns NULL or a new
+// string.
+static char *find_assigned_path(const struct script *script, const char *variable)
+{
+    AUTO_FREE char *start = memory_printf("%s=", variable);
+    for (struct str rest = script->text, word; (word = str_take_word(&rest)).len;) {
+        if (!str_starts_with(word, start))
+            continue;
+        struct str value = str_skip(word, strlen(start)), path = take_word(&value);
+        return str_starts_with(path, "/") ? memory_printf("%.*s", STR_ARGS(path)) : NULL;
+    }
+    return NULL;
+}
+
 // Puts in the value of a variable at the start of a word. An unknown one most often holds the
 // script's own folder, as does a `$(dirname "$0")`. Returns a new string.
 static char *expand(const struct surveyor *surveyor, const struct script *script, struct str word)
@@ -154,7 +200,9 @@ static char *expand(const struct surveyor *surveyor, const struct script *script
     AUTO_FREE char *variable = memory_printf("%.*s", STR_ARGS(is_home ? STR("HOME") : name));
     const char *value =
         str_is(name, "PWD") ? "." : environment_get(surveyor->environment, variable);
-    return memory_printf("%s%.*s", value ?: script->folder, STR_ARGS(rest));
+    AUTO_FREE char *assigned =
+        value || !script->is_for_shell ? NULL : find_assigned_path(script, variable);
+    return memory_printf("%s%.*s", value ?: assigned ?: script->folder, STR_ARGS(rest));
 }
 
 // As in "nvm use 10". Which release of Node 12 that would give is not known.
@@ -210,18 +258,6 @@ static void survey_word(struct surveyor *surveyor, const struct script *script, 
     survey_file(surveyor, beside, true);
 }
 
-static struct str take_word(struct str *rest)
-{
-    static const char separators[] = " \t\r\n\"'`()[],;:=&|<>!";
-    while (rest->len && strchr(separators, rest->ptr[0]))
-        *rest = str_skip(*rest, 1);
-    struct str word = {rest->ptr, 0};
-    while (word.len < rest->len && !strchr(separators, word.ptr[word.len]))
-        word.len++;
-    *rest = str_skip(*rest, word.len);
-    return word;
-}
-
 static void survey_text(struct surveyor *surveyor, struct script *script, struct str text)
 {
     for (struct str word; (word = take_word(&text)).len;) {
@@ -256,7 +292,7 @@ static bool survey_script(struct surveyor *surveyor, struct str path)
     AUTO_FREE char *folder =
         memory_printf("%.*s", STR_ARGS(str_drop_last(path, str_base_name(path).len)));
     surveyor->found.script_has_own_flags |= str_find(text, "--perf-") || str_find(text, "--perf_");
-    struct script script = {folder, is_for_shell(path, text)};
+    struct script script = {folder, is_for_shell(path, text), .text = text};
     while (text.len) {
         struct str line = str_trim(str_take_until(&text, '\n'));
         if (!str_starts_with(line, "#") || str_starts_with(line, "#!"))
@@ -282,7 +318,8 @@ struct node_survey node_survey(char *const *command, const struct environment *e
         // It may be a path with spaces in it, or else a script for a shell.
         if (strchr(*word, ' '))
             survey_file(&surveyor, *word, false);
-        survey_text(&surveyor, &script, str_of(*word));
+        script.text = str_of(*word);
+        survey_text(&surveyor, &script, script.text);
     }
     for (uint32_t id = 1, count = 0; id < intern_count(&surveyor.scripts) && count < MOST_SCRIPTS;
          id++)

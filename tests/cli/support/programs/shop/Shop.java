@@ -1,8 +1,12 @@
 package shop;
 
+import com.sun.management.HotSpotDiagnosticMXBean;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongUnaryOperator;
@@ -90,6 +94,18 @@ public class Shop {
         while (System.in.available() == 0) checkOut(100);
     }
 
+    // Before anything records it, it waits for scorch to set a flag, and writes down the outcome.
+    static void report() throws Exception {
+        var vm = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+        String value = "false";
+        for (int i = 0; i < 2000 && value.equals("false"); i++) {
+            Thread.sleep(10);
+            value = vm.getVMOption("DebugNonSafepoints").getValue();
+        }
+        Files.writeString(Path.of("flag"), value);
+        Thread.sleep(Long.MAX_VALUE);
+    }
+
     public static void main(String[] words) throws Exception {
         switch (words[0]) {
             case "checkOut" -> checkOut(Integer.parseInt(words[1]));
@@ -97,6 +113,7 @@ public class Shop {
             case "churn" -> churn();
             case "nap" -> nap();
             case "serve" -> serve();
+            case "report" -> report();
             case "outside" -> {
                 System.load(words[1]);
                 sink = outside(500);
