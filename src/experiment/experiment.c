@@ -10,6 +10,7 @@
 #include "experiment/duet.h"
 #include "query/normalize.h"
 #include "record/clock.h"
+#include "record/commit.h"
 #include "record/process/proc.h"
 #include "stats/looks.h"
 #include "text/secrets.h"
@@ -27,6 +28,7 @@ struct error *experiment_open(struct experiment *experiment, const struct experi
 {
     *experiment =
         (struct experiment){.plan = plan, .id = memory_printf("%016" PRIx64, random_bits())};
+    commit_at_head(); // once for all runs, including those that are made in other processes
     return runner_open(&experiment->runner, &plan->runner, context);
 }
 

@@ -8,6 +8,7 @@
 #include "profile/expansion.h"
 #include "profile/scores.h"
 #include "query/select.h"
+#include "store/store.h"
 #include "views/health.h"
 
 void loader_init(struct loader *loader, const struct load_options *options, struct context *context)
@@ -180,7 +181,8 @@ static struct error *read_source(void *arg, struct pipeline_job job)
     const struct source *source = batch->sources->list.items[job.number];
     struct worker *worker = &batch->workers[job.worker];
     profile_init(&worker->profile, &batch->loader->needs);
-    TRY(format_read(source, options->format, &options->read, &worker->profile, &worker->context));
+    const struct format *format = source_is_stored(source) ? NULL : options->format;
+    TRY(format_read(source, format, &options->read, &worker->profile, &worker->context));
     TRY(error_at(source->name,
                  error_as(ERROR_NO_SAMPLES, check_has_samples(&worker->profile, options))));
     if (batch->sources->has_output && batch->sources->output.st_size)

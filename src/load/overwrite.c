@@ -5,6 +5,7 @@
 #include "io/file.h"
 #include "load/backups.h"
 #include "record/process/shell.h"
+#include "store/store.h"
 #include "symbols/source/file.h"
 
 struct error *overwrite_refusal(const char *path, const char *what)
@@ -66,6 +67,8 @@ struct error *overwrite_check(const char *path, const struct format *format)
         return NULL;
     if (path_is_program(path))
         return overwrite_refusal(path, "a program");
+    if (path_is_store(path))
+        return overwrite_refusal(path, "a store");
     if (path_is_named_like_code(str_of(path)))
         return overwrite_refusal(path, "source code");
     bool is_recording = false;
@@ -112,6 +115,8 @@ struct error *overwrite_check_recording(const char *path, char *const *words)
     AUTO_FREE char *backup = memory_printf("%s" BACKUP_SUFFIX, path);
     if (path_is_program(path) || path_is_program(backup))
         return overwrite_refusal(path_is_program(path) ? path : backup, "a program");
+    if (path_is_store(path))
+        return overwrite_refusal(path, "a store");
     // The word `test` in `make test` doesn't mean an earlier recording of that name.
     bool is_recording = false;
     inspect(path, &is_recording);

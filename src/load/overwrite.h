@@ -4,7 +4,7 @@
 // in `-o *.scorch`, and some files can't be made again. So it never replaces:
 //
 // - a program, source code, or a file that the recorded command names;
-// - a recording of its own;
+// - a recording of its own, or a store;
 // - any other profile, unless the output has the same format;
 // - an input, or a source file of the profiled code. load/sources.h and the loader see to those.
 //

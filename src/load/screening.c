@@ -5,6 +5,7 @@
 #include "compare/verdict.h"
 #include "record/process/child.h"
 #include "record/sampling/off_cpu.h"
+#include "store/store.h"
 
 enum { NO_STATUS = -1 };
 
@@ -248,7 +249,7 @@ static struct error *check_can_read_again(const struct source_list *sources, con
 {
     VEC_EACH (source, &sources->list) {
         struct stat status;
-        if (!(*source)->path || !source_stat(*source, &status))
+        if (!source_is_stored(*source) && (!(*source)->path || !source_stat(*source, &status)))
             return error_new("%s: %s, so this must be read again; save it to a file",
                              (*source)->name, cause);
     }

@@ -11,12 +11,24 @@
 #include "io/file.h"
 #include "load/backups.h"
 #include "load/overwrite.h"
+#include "store/store.h"
+
+struct stored_choice {
+    struct store_query query;
+    struct stored_runs runs;
+};
 
 void source_list_deinit(struct source_list *sources)
 {
     VEC_EACH (fd, &sources->descriptors)
         close(*fd);
     VEC_FREE(&sources->descriptors);
+    VEC_EACH (choice, &sources->choices) {
+        store_query_deinit(&(*choice)->query);
+        stored_runs_deinit(&(*choice)->runs);
+    }
+    VEC_FREE(&sources->choices);
+    store_close(&sources->store);
     VEC_FREE(&sources->list);
     VEC_FREE(&sources->backups);
     arena_deinit(&sources->arena);
@@ -178,6 +190,28 @@ static struct error *add_folder(struct source_list *sources, const char *folder,
     return NULL;
 }
 
+bool name_is_query(const char *name)
+{
+    return str_starts_with(str_of(name), STORE_PREFIX);
+}
+
+static struct error *add_stored_runs(struct source_list *sources, const char *name)
+{
+    struct stored_choice *choice = ARENA_NEW(&sources->arena, struct stored_choice, 1);
+    VEC_PUSH(&sources->choices, choice);
+    TRY(error_at(name, store_query_parse(str_of(name), &choice->query)));
+    if (!sources->store)
+        TRY(store_open(sources->store_name, STORE_READ, &sources->store));
+    TRY((sources->wants_sum ? store_list_sums : store_list)(sources->store, &choice->query,
+                                                            &choice->runs));
+    if (!choice->runs.list.len)
+        return error_new("%s: no run in %s matches; 'scorch store list' shows them all", name,
+                         store_name(sources->store));
+    VEC_EACH (run, &choice->runs.list)
+        VEC_PUSH(&sources->list, &run->source);
+    return NULL;
+}
+
 static const char *default_path(void)
 {
     struct stat status;
@@ -206,7 +240,9 @@ struct error *source_list_find(struct source_list *sources, const char *const *n
         if (is_output(sources, path))
             return overwrite_refusal(source_of_path(path).name, "an input");
         struct stat status;
-        if (count && path_is_backup_among(names, count, i))
+        if (name_is_query(path))
+            TRY(add_stored_runs(sources, path));
+        else if (count && path_is_backup_among(names, count, i))
             VEC_PUSH(&sources->backups, copy_path(sources, path));
         else if (!is_standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
             TRY(add_folder(sources, path, format, warnings));

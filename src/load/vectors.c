@@ -90,6 +90,16 @@ struct error *loader_sum(struct loader *loader, const struct source_list *source
     return loader_read(loader, sources, add_to_sum, &(struct destination){dict, sum});
 }
 
+bool view_needs_only_sums(const struct view *view)
+{
+    CLEANUP(str_list_deinit) str_list keys = {0};
+    struct profile_needs needs = view_needs(view, &keys);
+    VEC_EACH (key, &keys)
+        if (!str_is(*key, LABEL_COMM) && !str_is(*key, "none"))
+            return false;
+    return !needs.events && !needs.time.is_set;
+}
+
 struct error *load_aggregate(const struct source_list *sources, const struct load_options *options,
                              struct aggregate *aggregate, struct context *context)
 {

@@ -24,6 +24,9 @@ struct aggregate {
     struct vector before;
 };
 
+// Whether an aggregate is the same if made from a store's sums; see `wants_sum` in load/sources.h.
+bool view_needs_only_sums(const struct view *view);
+
 // Fills a zeroed aggregate.
 MUST_CHECK struct error *load_aggregate(const struct source_list *sources,
                                         const struct load_options *options,

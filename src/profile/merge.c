@@ -225,7 +225,7 @@ static struct error *merge_metrics(struct merger *merger, uint32_t only, struct 
         struct metric *metric = &samples->metrics.items[ids[id]];
         metric->counter = ids[id] >= shared || metric->counter == counter ? counter : NO_ID;
     }
-    if (!merger->run_count) {
+    if (!merger->run_count && merger->metrics.len) {
         uint32_t before = merger->from->samples.before_metric;
         samples->default_metric = ids[own_default];
         samples->before_metric = before == NO_ID ? NO_ID : ids[before];

@@ -7,6 +7,7 @@
 #include "base/setting.h"
 #include "profile/scores.h"
 #include "record/clock.h"
+#include "record/commit.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
 #include "record/source.h"
@@ -445,6 +446,8 @@ struct error *recorder_run(const struct record_request *request, struct signals 
                            struct record_outcome *outcome, struct context *context)
 {
     *outcome = (struct record_outcome){0};
+    if (request->path)
+        commit_at_head(); // while git can't be taken for a process of the command's
     struct recorder recorder = {
         .recording = {.request = request, .outcome = outcome, .context = context},
         .signals = signals,

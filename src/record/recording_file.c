@@ -11,6 +11,7 @@
 #include "io/access.h"
 #include "io/file.h"
 #include "io/output.h"
+#include "record/commit.h"
 #include "text/secrets.h"
 
 enum { NEW_FILE_MODE = 0666 };
@@ -197,6 +198,7 @@ void profile_note_request(struct profile *profile, const struct record_request *
 {
     if (target_is_command(&request->target) || request->load)
         note_command(profile, request->described ?: request->program);
+    profile_note_commit(profile, commit_at_head());
     if (request->is_interleaved)
         profile_set_number_metadata(profile, STR(META_INTERLEAVED), 1, STR(UNIT_COUNT));
     if (request->aliases && *request->aliases)

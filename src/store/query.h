@@ -2,7 +2,7 @@
 //
 // A query is a list of terms, as in "benchmark=parse,host=a,host=b,since=7d". A run must have each
 // key that is named, with one of the values given for it. `since`, `until` and `id` are no tags,
-// and choose by date and id. A backslash before a comma makes that part of a value.
+// and choose by date and id. In a value, a comma or a backslash may follow a backslash.
 #pragma once
 
 #include "base/buffer.h"
@@ -30,6 +30,12 @@ void tag_list_deinit(tag_list *tags);
 // Returns an empty text if there is no such tag.
 struct str tag_set_find(struct tag_set tags, const char *key);
 
+// Keeps the list in order.
+void tag_list_insert(tag_list *tags, struct tag tag);
+
+// Adds it as a query's term.
+void tag_print(struct tag tag, struct buffer *buffer);
+
 // Adds "KEY=VALUE", which it borrows, and keeps the list in order. A key may be given only once.
 MUST_CHECK struct error *tag_list_parse(tag_list *tags, struct str text);
 
@@ -41,14 +47,18 @@ struct store_query {
     struct arena arena;
 };
 
-// An empty text matches every run. The text is copied.
+// An empty text matches every run. The text is copied, and may start with STORE_PREFIX.
 MUST_CHECK struct error *store_query_parse(struct str text, struct store_query *query);
 void store_query_deinit(struct store_query *query);
 
 bool store_query_is_empty(const struct store_query *query);
 
-// Whether the term may be the start of a commit's hash, and so matches the whole one too.
+// Whether the term may be the start of a commit's hash, and so matches the whole one too. Only
+// values this long count as whole, so that build 1234567 doesn't match build 12345678.
+enum { COMMIT_HASH_SIZE = 40 };
 bool tag_abbreviates_commit(struct tag term);
+
+int64_t date_now_ns(void); // since 1970, like all dates
 
 // Reads a day, a time as in ISO 8601, or an age such as "7d". Without a zone it is in UTC. A day or
 // a minute is a stretch of time, so this gives its first and its last nanosecond.

@@ -12,12 +12,17 @@
 // whether an addition worked can simply repeat it.
 #pragma once
 
+#include <inttypes.h>
+
 #include "compare/run_set.h"
 #include "io/source.h"
+#include "store/functions.h"
+#include "store/parcel.h"
 #include "store/query.h"
 
 #define STORE_DEFAULT_FILE "scorch.db"
 #define STORE_VARIABLE "SCORCH_STORE"
+#define RUN_ID_FORMAT "%016" PRIx64
 
 // ---- Opening.
 
@@ -25,8 +30,7 @@
 struct store;
 
 enum store_access {
-    STORE_READ,
-    STORE_CHANGE, // of a store that exists
+    STORE_READ,   // or remove from; it must exist
     STORE_CREATE, // makes it if it doesn't
 };
 
@@ -40,6 +44,22 @@ void store_close(struct store **store);
 
 // Its file or address, which never holds a password.
 const char *store_name(const struct store *store);
+
+// Makes the tables through which one ClickHouse server reaches all the shards of its cluster.
+MUST_CHECK struct error *store_join_cluster(struct store *store, const char *cluster);
+
+// What store_open makes of `where`. Check the result before showing it.
+const char *store_choose(const char *where);
+MUST_CHECK struct error *store_check_address(const char *where);
+bool store_is_server(const char *where);
+
+// Whether it starts as a store's file does.
+bool path_is_store(const char *path);
+
+// ---- Adding.
+
+// `*is_new` is false if the store has the run already.
+MUST_CHECK struct error *store_add(struct store *store, const struct parcel *parcel, bool *is_new);
 
 // ---- Listing.
 
@@ -79,6 +99,7 @@ struct stored_run {
 // A zeroed struct is empty. It owns all that its runs point to.
 struct stored_runs {
     VEC(struct stored_run) list; // in the order in which they were added
+    struct store *store;
     struct arena arena;
     struct intern_table texts;
 };
@@ -88,14 +109,22 @@ MUST_CHECK struct error *store_list(struct store *store, const struct store_quer
                                     struct stored_runs *runs);
 void stored_runs_deinit(struct stored_runs *runs);
 
-// ---- Sums for each function.
+// Fills an empty listing with the runs that it removes. An empty query is refused.
+MUST_CHECK struct error *store_remove(struct store *store, const struct store_query *query,
+                                      struct stored_runs *removed);
 
-// Functions are named as in a comparison (query/normalize.h), and threads are left out.
-struct function_sum {
-    uint32_t name; // in the caller's `names`
-    double self;
-    double total; // with its callees; a recursive function counts once
-};
+// ---- Sums of many runs.
+
+// Like store_list, for a caller that wants only the sum of the runs' stacks, with no labels but
+// those of the default root. Where the engine can do the summing, each entry of the listing stands
+// for many runs, and has nothing but its `source`. The query must outlast the listing.
+MUST_CHECK struct error *store_list_sums(struct store *store, const struct store_query *query,
+                                         struct stored_runs *runs);
+
+// Whether it is that of a listing. Such a source holds .scorch, and can be read again.
+bool source_is_stored(const struct source *source);
+
+// ---- Sums for each function.
 
 // `run` is an index into the listing. The sums are in no particular order, and last for the call.
 // It must not use the store.

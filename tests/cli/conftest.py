@@ -11,11 +11,16 @@ import pytest
 
 import native
 import users
+from stores import cluster, file_store, new_database, sharded, store  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[2]
 
 # These are about build/ itself, and another binary would tell nothing new.
 collect_ignore = ["test_docs.py", "commands/test_install.py"] if "SCORCH" in os.environ else []
+
+# No test may reach the user's own store.
+for variable in [name for name in os.environ if name.startswith("SCORCH_STORE")]:
+    del os.environ[variable]
 
 os.environ.update(
     ASAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}",

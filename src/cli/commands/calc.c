@@ -39,7 +39,7 @@ static void calculation_deinit(struct calculation *calculation)
 static struct error *add_files(struct source_list *sources, const char *word,
                                const struct format *format, struct invocation *invocation)
 {
-    if (access(word, F_OK) == 0 || !strpbrk(word, "*?[~"))
+    if (access(word, F_OK) == 0 || name_is_query(word) || !strpbrk(word, "*?[~"))
         return find_named_sources(invocation, &word, 1, format, sources);
     CLEANUP(globfree) glob_t matches = {0};
     if (glob(word, GLOB_TILDE, NULL, &matches) != 0)

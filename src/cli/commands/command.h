@@ -36,6 +36,7 @@ struct invocation {
     struct common_options common;
     struct arguments arguments;
     struct limits limits;
+    const char *store;      // as the user named it, or NULL
     struct context context; // its warnings are those not yet printed
     int exit_status;        // if the command returns no error
     int error_status;       // if it does

@@ -32,6 +32,7 @@ static struct error *convert_to_folded(struct load_options *options, struct invo
     options->view.for_joining = options->lists_stacks = true;
     options->inspect_first = note_what_folding_loses;
     CLEANUP(source_list_deinit) struct source_list sources = {0};
+    sources.wants_sum = view_needs_only_sums(&options->view);
     TRY(find_sources(invocation, options, &sources));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate(&sources, options, &aggregate, &invocation->context));

@@ -8,6 +8,7 @@ static struct error *fold_run(void *settings, struct invocation *invocation)
     struct load_options *options = settings;
     options->view.for_joining = options->lists_stacks = true;
     CLEANUP(source_list_deinit) struct source_list sources = {0};
+    sources.wants_sum = view_needs_only_sums(&options->view);
     TRY(find_sources(invocation, options, &sources));
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_aggregate(&sources, options, &aggregate, &invocation->context));

@@ -211,8 +211,10 @@ const struct command command_system = {
                 "scorch system --series '^disk latency' --csv\n",
     .forms = TAKES_VERSUS,
     .settings_size = sizeof(struct system_settings),
-    .options =
-        (const struct option_use[]){
-            {&system_group, 0}, {&reading_option_group, FIELD(load)}, {&limit_option_group}, {0}},
+    .options = (const struct option_use[]){{&system_group, 0},
+                                           {&reading_option_group, FIELD(load)},
+                                           {&store_option_group},
+                                           {&limit_option_group},
+                                           {0}},
     .run = system_run,
 };

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "cli/diagnostics.h"
+#include "store/store.h"
 #include "symbols/debuginfod.h"
 
 #define FIELD(name) offsetof(struct load_options, name)
@@ -229,6 +230,14 @@ static const struct option_spec limit_options[] = {
     {0},
 };
 
+static const struct option_spec store_options[] = {
+    {"store", "WHERE", option_set_path, offsetof(struct invocation, store),
+     "the store of runs: a SQLite file, or ClickHouse at http[s]://HOST:PORT/DATABASE (default: "
+     "$" STORE_VARIABLE ", or " STORE_DEFAULT_FILE ")"},
+    {0},
+};
+
+const struct option_group store_option_group = {NULL, store_options, .fills_invocation = true};
 const struct option_group select_option_group = {"Choosing samples (RE is a Perl-style pattern)",
                                                  select_options, NULL, load_options_deinit};
 const struct option_group frame_option_group = {"Merging and naming frames", frame_options};
@@ -244,6 +253,7 @@ struct error *find_named_sources(struct invocation *invocation, const char *cons
                                  struct source_list *sources)
 {
     source_list_set_output(sources, invocation->common.output);
+    sources->store_name = invocation->store;
     return source_list_find(sources, names, count, format, &invocation->context.warnings);
 }
 

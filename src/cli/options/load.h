@@ -14,6 +14,7 @@ extern const struct option_group symbol_option_group;   // where binaries and de
 extern const struct option_group naming_option_group;   // how two sides' names are made to match
 extern const struct option_group reading_option_group;  // the format
 extern const struct option_group limit_option_group;    // follows it, and fills the invocation
+extern const struct option_group store_option_group;    // fills the invocation too
 
 option_setter option_set_time_range; // struct time_range
 option_setter option_use_debuginfod; // struct symbol_options
@@ -25,12 +26,12 @@ option_setter option_add_debug_dir;  // struct symbol_options, whose list the gr
 #define STACKLESS_OPTION_USES(offset)                                  \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
     {&symbol_option_group, offset}, {&reading_option_group, offset}, \
-    {&limit_option_group}
+    {&store_option_group}, {&limit_option_group}
 #define LOAD_OPTION_USES(offset)                                       \
     {&select_option_group, offset}, {&frame_option_group, offset},     \
     {&shape_option_group, offset}, {&symbol_option_group, offset},     \
     {&collapse_option_group, offset}, {&reading_option_group, offset}, \
-    {&limit_option_group}
+    {&store_option_group}, {&limit_option_group}
 // clang-format on
 
 // Calls source_list_find, and sees to it that no source is the invocation's output.

@@ -182,6 +182,7 @@ struct error *load_or_record_aggregate(struct invocation *invocation,
     struct record_options options = *record;
     if (invocation->arguments.program)
         options.collected = COLLECT_STACKS; // the rest would never be seen
+    sources.wants_sum = view_needs_only_sums(&load->view);
     TRY(find_or_record_sources(invocation, load, &options, &sources));
     return load_aggregate(&sources, load, aggregate, &invocation->context);
 }
