@@ -18,7 +18,7 @@ from conftest import Scorch
 from perf_file import PerfFile
 from tables import command_names, long_options, written_formats
 
-INPUT, MACHINE = "in.scorch", "machine.scorch"
+INPUT, MACHINE, STORE = "in.scorch", "machine.scorch", "runs.db"
 SIDES = [INPUT] * 3 + ["--vs"] + [INPUT] * 3
 EARLIER = b"what was there before"
 
@@ -30,6 +30,7 @@ FORMS = {
     "diff": [SIDES, ["--folded", *SIDES]],
     "doctor": [[]],
     "system": [[f"../{MACHINE}"]],
+    "store": [["list", "--store", f"../{STORE}"]],
     "ab": [
         ["--runs", "1", "--warmup", "0", "--profiler", f"cp {INPUT} {{out}} #{{cmd}}", "a", "b"]
     ],
@@ -97,6 +98,7 @@ def tools(workshop):
     scorch = Scorch(workshop / "scorch", workshop)
     scorch("convert", "-o", INPUT, stdin=data)
     scorch("record", "--collect", "cpu,memory", "-o", MACHINE, "true")
+    scorch("store", "add", "--store", STORE, "--tag", "note=\x1b[8m", INPUT)
     return workshop
 
 

@@ -112,7 +112,8 @@ def test_every_command_reads_a_query(store, write, tmp_path):
     store.add("a", n=2)
     assert store("top", "--json", "store:").json == store("top", "--json", "a", "a").json
     assert store("calc", "sum(a) - mean(b)", "a=store:", "b=store:n=1*,n=2").stacks["main;f"] == 3
-    assert store("diff", "store:n=1*", "store:n=2").lines == ["main;f 3 3", "main;g 1 1"]
+    difference = store("diff", "--folded", "store:n=1*", "store:n=2")
+    assert difference.lines == ["main;f 3 3", "main;g 1 1"]
     assert store("info", "--json", "store:").json["metrics"][0]["total"] == 8
     assert "pprof" in store("sizes", "store:n=2").text
     assert "<svg" in store("flame", "store:").text
