@@ -36,8 +36,9 @@ void commit_find(const char *revision, struct commit *commit)
     CLEANUP(buffer_deinit) struct buffer output = {0};
     // Unlike `git log`, this is the same whatever the user has configured.
     if (*revision != '-')
-        run_quietly((const char *[]){"git", "rev-list", "-1", "--format=%ct %s", revision, "--", 0},
-                    &output);
+        run_quietly(
+            (const char *[]){"git", "rev-list", "-1", "--pretty=format:%ct %s", revision, "--", 0},
+            &output);
     struct str rest = buffer_str(&output);
     if (!str_is(str_take_word(&rest), "commit"))
         return;

@@ -115,7 +115,7 @@ def test_every_command_reads_a_query(store, write, tmp_path):
     difference = store("diff", "--folded", "store:n=1*", "store:n=2")
     assert difference.lines == ["main;f 3 3", "main;g 1 1"]
     assert store("info", "--json", "store:").json["metrics"][0]["total"] == 8
-    assert "pprof" in store("sizes", "store:n=2").text
+    assert "gzip" in store("sizes", "store:n=2").text
     assert "<svg" in store("flame", "store:").text
     assert "<html" in store("report", "store:n=2", "-o", "-").text
     store("convert", "store:", "-o", "sum.pb.gz")
