@@ -37,8 +37,8 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Everything but the command line, which the unit tests link too.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
-add_library(scorch_core STATIC ${core_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|preload)/")
+add_library(scorch_core STATIC ${core_sources} src/preload/program.c)
 target_include_directories(scorch_core PUBLIC src)
 target_link_libraries(scorch_core PUBLIC PkgConfig::LIBRARIES ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY}
                                          Threads::Threads m ${CMAKE_DL_LIBS})
@@ -49,6 +49,8 @@ endif()
 include(cmake/embed.cmake)
 embed_text(scorch_core svg_script ${PROJECT_SOURCE_DIR}/src/render/svg/script.js)
 embed_text(scorch_core svg_stylesheet ${PROJECT_SOURCE_DIR}/src/render/svg/page.css)
+include(cmake/preload.cmake)
+embed_text(scorch_core preload_image $<TARGET_FILE:scorch_preload> scorch_preload)
 
 # The commands without main, which the fuzzers link too.
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main.c$")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
-LAYERS = """base text io json profile symbols perf formats query views stats compare system
+LAYERS = """preload base text io json profile symbols perf formats query views stats compare system
 store record load experiment render cli""".split()
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 COMPRESSION_HEADERS = {"zlib.h", "zstd.h", "libdeflate.h"}

@@ -28,11 +28,17 @@ static void read_offset(void)
         offset_ns = seconds * second_ns + nanoseconds;
 }
 
-int64_t kernel_clock_ns(void)
+int64_t kernel_clock_shift_ns(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_offset);
-    return clock_read_ns(CLOCK_MONOTONIC) - offset_ns;
+    return -offset_ns;
+}
+
+int64_t kernel_clock_ns(void)
+{
+    int64_t shift_ns = kernel_clock_shift_ns();
+    return clock_read_ns(CLOCK_MONOTONIC) + shift_ns;
 }
 
 int64_t clock_read_ns(clockid_t clock)

@@ -9,5 +9,8 @@
 
 int64_t kernel_clock_ns(void);
 
+// What that adds to CLOCK_MONOTONIC as this process sees it.
+int64_t kernel_clock_shift_ns(void);
+
 // Any clock, as this process sees it.
 int64_t clock_read_ns(clockid_t clock);

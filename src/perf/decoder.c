@@ -270,11 +270,15 @@ void decoder_add_mapping(struct decoder *decoder, const struct mmap_record *mapp
     address_space_map(tasks, process ? &process->space : &tasks->kernel, range);
     if (process)
         process->awaits_mappings = false;
-    if (process && mapping->is_code && decoder->editor.arg) {
-        uint32_t module = decoder->files.list.items[range.file].module;
+    if (!process || !mapping->is_code)
+        return;
+    uint32_t module = decoder->files.list.items[range.file].module;
+    const struct decoder_observer *observer = &decoder->options.observer;
+    if (decoder->editor.arg)
         decoder->editor.on_mapping(decoder->editor.arg, mapping, module,
                                    open_binary_of(decoder, module));
-    }
+    if (observer->on_mapping)
+        observer->on_mapping(observer->arg, mapping, open_binary_of(decoder, module));
 }
 
 void decoder_set_command_line(struct decoder *decoder, uint32_t pid, uint32_t command_line)

@@ -26,6 +26,8 @@ enum thread_change {
     THREAD_EXITED,
 };
 
+struct binary;
+
 // For measuring more than samples, such as waiting. Called in order of time; each may be NULL.
 struct decoder_observer {
     void *arg;
@@ -37,12 +39,13 @@ struct decoder_observer {
     void (*on_life)(void *arg, enum thread_change change, const struct record_origin *origin);
     // Returns the process's new command line, as a string of the profile, or 0.
     uint32_t (*on_exec)(void *arg, const struct record_origin *origin);
+    // Hears of a process's code. `binary` is NULL unless it is from a file that could be opened.
+    void (*on_mapping)(void *arg, const struct mmap_record *mapping, struct binary *binary);
 };
 
 enum process_change { PROCESS_FORKED, PROCESS_EXECED, PROCESS_EXITED };
 
 struct address_space;
-struct binary;
 struct stack_walker;
 struct unwound_stack;
 

@@ -8,6 +8,7 @@
 #include "profile/scores.h"
 #include "record/clock.h"
 #include "record/commit.h"
+#include "record/preload/probes.h"
 #include "record/process/proc.h"
 #include "record/recording_file.h"
 #include "record/source.h"
@@ -402,10 +403,13 @@ bool record_request_has_runtimes(const struct record_request *request)
            !request->options->omits_runtimes;
 }
 
-static struct error *hold_command(struct recorder *recorder)
+static struct error *hold_any_command(struct recorder *recorder)
 {
     const struct record_request *request = recorder->recording.request;
     CLEANUP(environment_deinit) struct environment environment = {0};
+    TRY(probes_new(&recorder->recording, &environment, &recorder->recording.probes));
+    if (!request->program)
+        return NULL;
     if (!request->target.pids.len)
         runtimes_prepare(recorder->recording.runtimes, request->program, &environment);
     return child_hold(&recorder->child, request->program, environment_entries(&environment),
@@ -418,8 +422,7 @@ static struct error *record(struct recorder *recorder, rlim_t max_files)
     if (request->program && target_is_command(&request->target) &&
         request->follow_ns != FOLLOW_NOTHING)
         orphans_adopt(&recorder->child.orphans);
-    if (request->program)
-        TRY(hold_command(recorder));
+    TRY(hold_any_command(recorder));
     // Events take files for each thread on each CPU. The command keeps the user's own limit.
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){max_files, max_files});
     if (request->path || request->system)
@@ -477,6 +480,7 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     err = recording_file_abandon(&recorder.file, err);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
+    probes_free(recorder.recording.probes);
     runtimes_free(recorder.recording.runtimes);
     profile_deinit(&recorder.recording.profile);
     return err;

@@ -22,6 +22,7 @@ struct recording {
     int ended_fd; // readable once the command has ended and left nothing to follow; or -1
     struct profile profile;
     struct runtimes *runtimes; // NULL if there are to be only native frames
+    struct probes *probes;     // NULL if no library is preloaded
     // Keeps account of what recording costs, and has the lock for the profile's system metrics. It
     // stays zeroed if none are collected.
     struct scheduler scheduler;

@@ -1,6 +1,7 @@
 // The part of the module cache that opens the files of processes which are still running.
 #include "symbols/module_cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/sysmacros.h>
@@ -43,6 +44,22 @@ static bool is_mapped_inode(const struct stat *status, const struct live_file *w
     return wanted->inode == status->st_ino || (route == BY_OWN_ROOT && device != wanted->device);
 }
 
+// A file that is only in memory has no path. scorch holds the one that it preloads.
+static struct elf_file *open_own_memory_file(const struct live_file *wanted)
+{
+    struct elf_file *file = NULL;
+    DIR *descriptors = opendir("/proc/self/fd");
+    for (struct dirent *entry; descriptors && !file && (entry = readdir(descriptors));) {
+        AUTO_FREE char *path = memory_printf("/proc/self/fd/%s", entry->d_name);
+        char target[NAME_MAX] = "";
+        if (readlink(path, target, sizeof target - 1) > 0 && str_is(wanted->path, target))
+            file = elf_file_open(path);
+    }
+    if (descriptors)
+        closedir(descriptors);
+    return file;
+}
+
 static struct elf_file *open_live_file(const struct live_file *wanted, const char *root)
 {
     AUTO_FREE char *inside = memory_printf("%s%.*s", root, STR_ARGS(wanted->path));
@@ -59,7 +76,7 @@ static struct elf_file *open_live_file(const struct live_file *wanted, const cha
             return file;
         elf_file_free(file);
     }
-    return NULL;
+    return str_starts_with(wanted->path, "/memfd:") ? open_own_memory_file(wanted) : NULL;
 }
 
 // `cp` over a mapped file would take its pages away. Package managers rename instead.

@@ -76,6 +76,9 @@ static _Noreturn void launch(int gate, char *const *program)
     sigset_t signal_mask;
     if (recv(gate, &signal_mask, sizeof signal_mask, MSG_WAITALL) == sizeof signal_mask) {
         sigprocmask(SIG_SETMASK, &signal_mask, NULL);
+        const char *preload = getenv(CHILD_PRELOAD);
+        if (preload && setenv("LD_PRELOAD", preload, true) == 0)
+            unsetenv(CHILD_PRELOAD);
         execvp(program[0], program);
         int cause = errno;
         send(gate, &cause, sizeof cause, MSG_NOSIGNAL);

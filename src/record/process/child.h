@@ -16,6 +16,9 @@
 // As shells give them.
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
 
+// In a command's environment, this becomes LD_PRELOAD at its exec, and not for scorch's launcher.
+#define CHILD_PRELOAD "SCORCH_CHILD_PRELOAD"
+
 // Descriptors for the command's standard streams. With 0 it shares the recorder's own.
 struct child_streams {
     int input, output, errors;

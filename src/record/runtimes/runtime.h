@@ -63,7 +63,7 @@ struct runtime {
     bool (*preview_mapping)(void *state, const struct mmap_record *mapping);
     bool (*preview_sample)(void *state, const struct perf_event_attr *attr,
                            const struct perf_sample *sample);
-    // Comes on the wait watcher's thread, while the sample's thread most likely still waits. The
+    // Comes on another thread, while the sample's thread most likely still waits. The
     // sample then passes through the other hooks like any other.
     void (*preview_wait)(void *state, const struct perf_event_attr *attr,
                          const struct perf_sample *sample);

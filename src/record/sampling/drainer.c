@@ -144,6 +144,7 @@ static bool drain_round(struct drainer *drainer)
         pthread_mutex_unlock(&drainer->ring_locks[i]);
     }
     wait_watcher_take(drainer->wait_watcher, &records);
+    listener_drain(drainer->listener, &records);
     if (runtimes_preview(drainer->runtimes, drainer->events, buffer_str(&records)))
         drainer->hurry_until_ns = time_ns + HURRY_NS;
     add_part(drainer, records);
@@ -184,12 +185,14 @@ static void *drainer_run(void *argument)
 }
 
 struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                            const struct event_table *events, struct command_lines *command_lines,
-                            struct runtimes *runtimes, struct wait_watcher *wait_watcher)
+                            struct listener *listener, const struct event_table *events,
+                            struct command_lines *command_lines, struct runtimes *runtimes,
+                            struct wait_watcher *wait_watcher)
 {
     *drainer = (struct drainer){.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .stop_fd = eventfd(0, EFD_CLOEXEC),
                                 .sampler = sampler,
+                                .listener = listener,
                                 .events = events,
                                 .command_lines = command_lines,
                                 .runtimes = runtimes,

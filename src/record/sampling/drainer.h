@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "record/preload/listener.h"
 #include "record/runtimes/runtimes.h"
 #include "record/sampling/command_lines.h"
 #include "record/sampling/sampler.h"
@@ -32,6 +33,7 @@ struct drainer {
     int ready_fd; // readable while there are rounds to take
     int stop_fd;
     struct sampler *sampler;
+    struct listener *listener; // whose records join those of the rings
     const struct event_table *events;
     struct command_lines *command_lines;
     struct runtimes *runtimes;         // may be NULL
@@ -50,7 +52,7 @@ struct drainer {
 
 // Borrows the sampler's rings and the rest until it is stopped.
 MUST_CHECK struct error *drainer_start(struct drainer *drainer, struct sampler *sampler,
-                                       const struct event_table *events,
+                                       struct listener *listener, const struct event_table *events,
                                        struct command_lines *command_lines,
                                        struct runtimes *runtimes,
                                        struct wait_watcher *wait_watcher);

@@ -11,6 +11,7 @@
 #include "base/setting.h"
 #include "perf/event_metrics.h"
 #include "record/clock.h"
+#include "record/preload/probes.h"
 #include "record/process/proc.h"
 #include "record/sampling/capabilities.h"
 #include "record/sampling/drainer.h"
@@ -86,6 +87,7 @@ struct stack_source {
     struct sampling_plan plan;
     struct sampler sampler;
     struct drainer drainer;
+    struct listener listener;
     struct decoder *decoder;
     struct event_metrics metrics;
     VEC(struct event_columns) columns; // by index in the plan
@@ -123,6 +125,11 @@ static void take_sample(void *arg, const struct perf_sample *sample, uint32_t st
                         uint32_t labels)
 {
     struct stack_source *source = arg;
+    if (source->listener.channel && sample->origin.event == source->listener.event) {
+        if ((int64_t)sample->origin.time_ns <= source->end_ns)
+            probes_take_event(source->recording->probes, sample, stack, labels);
+        return;
+    }
     struct off_cpu *off_cpu = &source->off_cpu;
     if (sample->origin.event == source->waiting_event) {
         source->was_refused_a_wait |=
@@ -160,6 +167,13 @@ static void take_life(void *arg, enum thread_change change, const struct record_
     struct stack_source *source = arg;
     if (source->clock_event != NO_ID)
         ledger_note_change(&source->ledger, change, origin);
+    probes_take_life(source->recording->probes, change, origin);
+}
+
+static void take_mapping(void *arg, const struct mmap_record *mapping, struct binary *binary)
+{
+    struct stack_source *source = arg;
+    probes_take_mapping(source->recording->probes, mapping, binary);
 }
 
 static uint32_t find_command_line(void *arg, const struct record_origin *origin)
@@ -168,6 +182,13 @@ static uint32_t find_command_line(void *arg, const struct record_origin *origin)
     CLEANUP(buffer_deinit) struct buffer text = {0};
     command_lines_take(&source->command_lines, origin->pid, origin->time_ns, &text);
     return profile_intern(source->profile, buffer_str(&text));
+}
+
+static uint32_t take_exec(void *arg, const struct record_origin *origin)
+{
+    struct stack_source *source = arg;
+    probes_take_exec(source->recording->probes, origin);
+    return find_command_line(source, origin);
 }
 
 static void add_metrics(struct stack_source *source)
@@ -223,7 +244,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
         .symbols = &request->symbols,
         .is_live = true,
         .observer = {source, take_sample, request->options->records_waiting ? take_change : NULL,
-                     take_life, find_command_line},
+                     take_life, take_exec, take_mapping},
     };
     source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
@@ -236,14 +257,14 @@ static struct error *stacks_open(struct recording *recording, void **state)
         open_ledger(source);
         command_lines_init(&source->command_lines);
     }
-    if (request->options->records_waiting) {
+    if (request->options->records_waiting)
         source->waiting_event = waiting_thread_add_event(events);
-        if (!source->plan.has_switch_stacks)
-            TRY(wait_watcher_start(&source->sampler, events, recording->runtimes,
-                                   &source->wait_watcher));
-    }
-    return drainer_start(&source->drainer, &source->sampler, events, &source->command_lines,
-                         recording->runtimes, source->wait_watcher);
+    TRY(probes_attach(recording->probes, source->decoder, &source->listener));
+    if (request->options->records_waiting && !source->plan.has_switch_stacks)
+        TRY(wait_watcher_start(&source->sampler, events, recording->runtimes,
+                               &source->wait_watcher));
+    return drainer_start(&source->drainer, &source->sampler, &source->listener, events,
+                         &source->command_lines, recording->runtimes, source->wait_watcher);
 }
 
 static void stacks_free(void *state)
@@ -252,6 +273,8 @@ static void stacks_free(void *state)
     drainer_give_back(&source->drainer, source->last_round);
     drainer_deinit(&source->drainer);
     wait_watcher_free(source->wait_watcher);
+    listener_stop(&source->listener);
+    probes_detach(source->recording->probes);
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
     runtimes_detach(source->recording->runtimes);
@@ -325,6 +348,7 @@ static struct error *stacks_drain(void *state)
         decode_round(source, *round);
     VEC_FREE(&rounds);
     ledger_read_threads(&source->ledger, source->decoded_ns);
+    probes_advance(source->recording->probes, source->decoded_ns);
     // Reading symbols for the first time is slow. If the program is idle, doing it now takes no CPU
     // from it, and spares the user a wait at the end.
     if (!source->has_flushed && !source->last_round.parts.len)
@@ -471,9 +495,11 @@ static struct error *stacks_finish(void *state)
     source->end_ns = end_ns;
     source->has_flushed = true;
     drainer_stop(&source->drainer);
+    listener_stop(&source->listener);
     TRY(stacks_drain(source));
     TRY(decoder_finish(source->decoder, &recording->context->warnings));
     off_cpu_flush(&source->off_cpu, end_ns, true);
+    probes_finish(recording->probes, end_ns);
 
     uint64_t reported =
         (uint64_t)profile_find_metadata(source->profile, STR(META_SAMPLES_LOST))->number;

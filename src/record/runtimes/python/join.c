@@ -125,7 +125,8 @@ static bool has_native_callee(const struct edit *edit)
 // Whether the thread was leaving its CPU, or was waiting.
 static bool is_at_rest(const struct perf_event_attr *attr)
 {
-    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_DUMMY);
 }
 
 // ---- Joining.

@@ -1,0 +1,79 @@
+// What scorch and the library that it preloads into a program agree on.
+//
+// They share one piece of memory, the *channel*, which every recorded process maps. To raise an
+// event, a thread claims a slot, fills it with a few values and perhaps its registers and the top
+// of its stack, and marks it as ready. No descriptor stays open, no lock is held, and an event
+// outlives a process that crashes. A thread that dies half-way costs one slot.
+#pragma once
+
+#include <stdint.h>
+
+// What the library is asked to do, as flags.
+enum preload_feature {
+    PRELOAD_PAUSES = 1 << 0, // scorch reads Python's frames, so a thread should wait for that
+};
+
+#define PRELOAD_SETTINGS_MARK "scorch's settings go here"
+
+struct file_identity {
+    uint64_t device, inode;
+};
+
+// scorch writes these into its copy of the library, so the environment needs only LD_PRELOAD.
+struct preload_settings {
+    char mark[32];
+    char library_path[64], channel_path[64];
+    struct file_identity library, channel;
+    struct file_identity loader; // scorch's own, and so of a C library that suits this one
+    int64_t clock_offset_ns;     // from CLOCK_MONOTONIC to the clock of the recording
+    uint32_t user, group;
+    uint32_t features;
+};
+
+enum preload_kind {
+    PRELOAD_LOADED, // once after each exec
+};
+
+enum { PRELOAD_VALUE_COUNT = 4 };
+
+struct preload_event {
+    uint64_t kind;
+    uint64_t values[PRELOAD_VALUE_COUNT]; // as its kind says
+};
+
+// The registers that survive a call, as bits of asm/perf_regs.h.
+#ifdef __aarch64__
+#define PRELOAD_REGISTERS (UINT64_C(0x3fff) << 19) // x19 to x30, sp and pc
+enum { PRELOAD_REGISTER_COUNT = 14, PRELOAD_STACK_POINTER = 12 };
+#else
+#define PRELOAD_REGISTERS UINT64_C(0xf001c2) // bx, bp, sp, ip and r12 to r15
+enum { PRELOAD_REGISTER_COUNT = 8, PRELOAD_STACK_POINTER = 2 };
+#endif
+
+enum {
+    PRELOAD_SLOT_COUNT = 256,
+    PRELOAD_STACK_SIZE = 65000, // so that the event fits a perf record
+};
+
+// A slot's state counts upwards, and its remainder is the phase.
+enum slot_phase { SLOT_FREE, SLOT_CLAIMED, SLOT_READY, SLOT_PHASE_COUNT = 4 };
+
+struct preload_slot {
+    _Alignas(4096) struct preload_event event;
+    uint64_t time_ns;
+    uint32_t pid, tid;
+    uint32_t is_paused; // until the slot is freed
+    uint32_t stack_size;
+    uint64_t registers[PRELOAD_REGISTER_COUNT];
+    uint64_t stack[PRELOAD_STACK_SIZE / sizeof(uint64_t)];
+};
+
+struct preload_channel {
+    uint32_t is_closed;  // the recording is over
+    uint32_t is_stalled; // a thread has waited in vain, so none waits until scorch is back
+    uint32_t doorbell;   // a futex: 0 while scorch may be asleep
+    uint64_t latest_ns;  // no two events have the same time
+    uint64_t lost;
+    uint32_t states[PRELOAD_SLOT_COUNT]; // futexes
+    struct preload_slot slots[PRELOAD_SLOT_COUNT];
+};

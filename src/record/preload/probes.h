@@ -1,0 +1,36 @@
+// The probes of one recording, as the recorder sees them. This preloads the library into the
+// command, keeps track of which processes have it, and calls the hooks of probe.h.
+#pragma once
+
+#include "record/preload/listener.h"
+#include "record/preload/probe.h"
+#include "record/runtimes/environment.h"
+
+struct probes;
+
+// Leaves `*probes` NULL if the recording wants none, and the other functions then do nothing. Fails
+// if its command can't be given the library. `*probes` is to be freed after an error too.
+MUST_CHECK struct error *probes_new(struct recording *recording, struct environment *environment,
+                                    struct probes **probes);
+
+// Comes after the command has ended.
+void probes_free(struct probes *probes);
+
+// Starts the listener, once the decoder has all its other events. Detach before either goes.
+MUST_CHECK struct error *probes_attach(struct probes *probes, struct decoder *decoder,
+                                       struct listener *listener);
+void probes_detach(struct probes *probes);
+
+// For the decoder's observer.
+void probes_take_event(struct probes *probes, const struct perf_sample *sample, uint32_t stack,
+                       uint32_t labels);
+void probes_take_life(struct probes *probes, enum thread_change change,
+                      const struct record_origin *origin);
+void probes_take_exec(struct probes *probes, const struct record_origin *origin);
+void probes_take_mapping(struct probes *probes, const struct mmap_record *mapping,
+                         struct binary *binary);
+
+void probes_advance(struct probes *probes, int64_t time_ns);
+
+// Warns of the programs that were left out, and of lost events.
+void probes_finish(struct probes *probes, int64_t end_ns);
