@@ -10,6 +10,7 @@
 #pragma once
 
 enum setting {
+    SETTING_ALLOC,
     SETTING_BY,
     SETTING_CALL_GRAPH,
     SETTING_DEBUG_DIR,

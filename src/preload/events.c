@@ -30,6 +30,8 @@ enum {
 
 struct preload_settings preload_settings = {.mark = PRELOAD_SETTINGS_MARK};
 
+THREAD_LOCAL bool preload_is_at_work;
+
 extern void *__libc_stack_end;
 extern void _PyEval_EvalFrameDefault(void) __attribute__((weak));
 
@@ -84,20 +86,24 @@ static void enter_child(void)
 
 void *preload_find_next(const char *name)
 {
+    preload_is_at_work = true;
     void *function = dlsym(RTLD_NEXT, name);
     // The program must not find the failure. The second call frees its message.
     if (!function && dlerror())
         dlerror();
+    preload_is_at_work = false;
     return function;
 }
 
 __attribute__((constructor)) static void start(void)
 {
+    preload_is_at_work = true;
     // The C library's clock may be another preloaded library's, such as libfaketime's.
     void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
     read_clock = vdso ? dlsym(vdso, VDSO_CLOCK) : NULL;
     dlerror();
     pthread_atfork(NULL, NULL, enter_child);
+    preload_is_at_work = false;
     preload_raise((struct preload_event){PRELOAD_LOADED}, WITHOUT_STACK);
 }
 

@@ -32,6 +32,9 @@ struct preload_channel *preload_channel(void);
 // loader's lock, and allocates if there is none, so look early and keep the result.
 void *preload_find_next(const char *name);
 
+// Set while the C library works for this one, so that what it does is not taken for the program's.
+extern THREAD_LOCAL bool preload_is_at_work;
+
 // The clock of the recording.
 uint64_t preload_now_ns(void);
 

@@ -11,6 +11,7 @@
 // What the library is asked to do, as flags.
 enum preload_feature {
     PRELOAD_PAUSES = 1 << 0, // scorch reads Python's frames, so a thread should wait for that
+    PRELOAD_ALLOCATIONS = 1 << 1,
 };
 
 #define PRELOAD_SETTINGS_MARK "scorch's settings go here"
@@ -32,6 +33,10 @@ struct preload_settings {
 
 enum preload_kind {
     PRELOAD_LOADED, // once after each exec
+    // A block's address, or 0 if its free won't be reported; the thread's bytes of such blocks so
+    // far; its size; and the bytes that it stands for, with HEAP_BLOCK_CHARGE for each block.
+    PRELOAD_ALLOCATED,
+    PRELOAD_FREED, // the first two of those
 };
 
 enum { PRELOAD_VALUE_COUNT = 4 };
@@ -68,6 +73,16 @@ struct preload_slot {
     uint64_t stack[PRELOAD_STACK_SIZE / sizeof(uint64_t)];
 };
 
+// See heap.h. Each block is taken to be a little larger, so that empty ones are sampled too.
+enum { HEAP_CLASS_COUNT = 64, HEAP_BLOCK_CHARGE = 16 };
+
+struct heap_pace {
+    uint64_t busy_classes;
+    struct heap_budget {
+        uint64_t spent_ns, time_ns, early_bytes;
+    } budgets[HEAP_CLASS_COUNT];
+};
+
 struct preload_channel {
     uint32_t is_closed;  // the recording is over
     uint32_t is_stalled; // a thread has waited in vain, so none waits until scorch is back
@@ -75,5 +90,6 @@ struct preload_channel {
     uint64_t latest_ns;  // no two events have the same time
     uint64_t lost;
     uint32_t states[PRELOAD_SLOT_COUNT]; // futexes
+    struct heap_pace pace;
     struct preload_slot slots[PRELOAD_SLOT_COUNT];
 };

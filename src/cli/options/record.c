@@ -80,6 +80,8 @@ static const struct option_spec record_options[] = {
      .words = (const char *const[]){"auto", "fp", "dwarf", NULL}},
     {"stacks", NULL, set_nothing, 0, "record whole stacks, as is done anyway", .letter = 'g'},
     {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
+    {"alloc", NULL, option_set_flag, FIELD(records_allocations),
+     "also sample allocations, and follow them to their free"},
     {"no-runtimes", NULL, option_set_flag, FIELD(omits_runtimes),
      "record only native frames, and not those of Python, Java, Node or .NET"},
     {"duration", "T", option_set_duration, FIELD(duration_ns),
@@ -118,7 +120,7 @@ const struct option_group repeat_option_group = {"Runs", repeat_options};
 static bool record_options_shape_stacks(const struct record_options *options)
 {
     return options->frequency || options->events.len || options->stack_method ||
-           options->records_waiting;
+           options->records_waiting || options->records_allocations;
 }
 
 bool record_options_are_default(const struct record_options *options)
@@ -133,7 +135,7 @@ struct error *record_options_check(const struct record_options *options)
     if (!chosen)
         return error_new("--skip leaves none of the collectors of --collect");
     if (!(chosen & COLLECT_STACKS) && record_options_shape_stacks(options))
-        return error_new("-F, -e, --call-graph and --wall need the collector 'stacks', "
+        return error_new("-F, -e, --call-graph, --wall and --alloc need the collector 'stacks', "
                          "which %s leaves out",
                          options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
     return NULL;
@@ -143,7 +145,7 @@ struct error *profiler_options_check(const struct experiment_plan *plan,
                                      const struct record_options *options)
 {
     if (plan->runner.profiler && (record_options_shape_stacks(options) || options->duration_ns))
-        return error_new("-F, -e, --call-graph, --wall and --duration don't reach "
+        return error_new("-F, -e, --call-graph, --wall, --alloc and --duration don't reach "
                          "another profiler; put its own options in the template");
     if (plan->runner.profiler && !(record_options_choice(options) & COLLECT_STACKS))
         return error_new("--profiler is the collector 'stacks', which is left out");

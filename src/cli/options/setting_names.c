@@ -4,6 +4,7 @@
 #include "cli/commands/command.h"
 
 const char *const setting_option_names[SETTING_COUNT] = {
+    [SETTING_ALLOC] = "--alloc",
     [SETTING_BY] = "--by",
     [SETTING_CALL_GRAPH] = "--call-graph",
     [SETTING_DEBUG_DIR] = "--debug-dir",

@@ -14,6 +14,7 @@
 #include "record/clock.h"
 #include "record/source.h"
 
+#define HEAP_TICK_NS (100 * MILLISECOND_NS) // live memory is drawn at the ticks
 #define DEFAULT_TICK_NS SECOND_NS
 
 // The kernel counts much in hundredths of a second, so a last tick that came this soon after the
@@ -144,7 +145,9 @@ static struct error *ticker_open(struct recording *recording, void **state)
     struct ticker *ticker = *state = NEW(struct ticker, 1);
     ticker->recording = recording;
     ticker->scheduler = &recording->scheduler;
-    ticker->interval_ns = recording->request->options->interval_ns ?: DEFAULT_TICK_NS;
+    const struct record_options *options = recording->request->options;
+    ticker->interval_ns =
+        options->interval_ns ?: (options->records_allocations ? HEAP_TICK_NS : DEFAULT_TICK_NS);
     recording->profile.system.interval_ns = ticker->interval_ns;
     sem_init(&ticker->may_begin, 0, 0);
     sem_init(&ticker->step_done, 0, 0);

@@ -9,8 +9,11 @@
 #include "record/source.h"
 #include "symbols/elf/file.h"
 
+extern const struct probe probe_allocations;
+
 // Ends with NULL.
 static const struct probe *const table[] = {
+    &probe_allocations,
     NULL,
 };
 
@@ -189,6 +192,11 @@ static struct probed_process *find_process(struct probes *probes, uint32_t pid)
     return &VEC_LAST(&probes->processes);
 }
 
+static const char *obstacle_of(const struct probes *probes, const struct probed_process *process)
+{
+    return find_obstacle(probes, profile_string(&probes->recording->profile, process->path).ptr);
+}
+
 static void note_if_missed(struct probes *probes, struct probed_process *process)
 {
     uint32_t program = process->path ?: process->name;
@@ -199,7 +207,11 @@ static void note_if_missed(struct probes *probes, struct probed_process *process
 
 static void end_process(struct probes *probes, const struct record_origin *origin, bool is_exec)
 {
-    note_if_missed(probes, find_process(probes, origin->pid));
+    struct probed_process *process = find_process(probes, origin->pid);
+    // The shell that `system` starts does nothing but start one that has the library.
+    if (is_exec && process->awaits_library && process->path && !obstacle_of(probes, process))
+        process->awaits_library = false;
+    note_if_missed(probes, process);
     VEC_EACH (probe, &probes->chosen)
         if (probe->hooks->end_process)
             probe->hooks->end_process(probe->state, origin->pid, (int64_t)origin->time_ns, is_exec);
@@ -303,8 +315,7 @@ void probes_finish(struct probes *probes, int64_t end_ns)
         probe->hooks->finish(probe->state, end_ns);
     // One that is still running may only just have started.
     VEC_EACH (process, &probes->processes)
-        if (process->awaits_library && process->path &&
-            find_obstacle(probes, profile_string(&probes->recording->profile, process->path).ptr))
+        if (process->awaits_library && process->path && obstacle_of(probes, process))
             note_if_missed(probes, process);
     warn_of_missed(probes);
     uint64_t lost = __atomic_load_n(&probes->library.channel->lost, __ATOMIC_RELAXED);

@@ -1,0 +1,239 @@
+#include "preload/heap.h"
+
+#include <pthread.h>
+
+enum {
+    FINEST_STRIDE = 16 << 10,
+    // Until a class has had many strides' worth of bytes, a sample stands for this share of them.
+    EARLY_SHARE = 16,
+    // A stride can't be shortened once the flood is over, so it stays within the larger of these.
+    LONGEST_STRIDE = 512 << 10,
+    BLOCKS_IN_LONGEST_STRIDE = 64,
+    STRIDE_LIMIT = 1 << 30,
+
+    // Each sample is charged to its class's budget, which fills again as time passes. The interval
+    // between samples is the finest one, divided by the share of the budget that is left. A sample
+    // takes the program about 1% of its charge.
+    BUDGET_NS = 200 * 1000 * 1000,
+    CHARGE_NS = 200 * 1000,
+    CHARGE_WITH_PAUSE_NS = 1500 * 1000,
+    RECENT_NS = 20 * 1000 * 1000,
+
+    PLACES_IN_BUCKET = 16,
+};
+
+#define PEEK(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define POKE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t most(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+// ---- The first stage.
+
+struct stride {
+    uint32_t length; // 0 if every byte counts for itself, from the drawn one on
+    uint32_t rest;   // after the drawn byte
+    uint64_t drawn;  // that byte's number, among all the thread's bytes of the class
+};
+
+THREAD_LOCAL uint32_t heap_bytes_left[HEAP_CLASS_COUNT];
+static THREAD_LOCAL struct stride strides[HEAP_CLASS_COUNT];
+static THREAD_LOCAL uint64_t random_state;
+
+// SplitMix64, to a number below `limit`.
+static uint64_t random_below(uint64_t limit)
+{
+    uint64_t bits = random_state += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return (uint64_t)((__uint128_t)(bits ^ bits >> 31) * limit >> 64);
+}
+
+static uint64_t bytes_so_far(unsigned size_class)
+{
+    return strides[size_class].drawn - heap_bytes_left[size_class];
+}
+
+// Moves on by a block that holds a drawn byte, and returns how many bytes the block stands for. Any
+// new stride gets the length `next`.
+static uint64_t pass_block(unsigned size_class, uint64_t charge, uint32_t next)
+{
+    struct stride *stride = &strides[size_class];
+    uint64_t end = bytes_so_far(size_class) + charge, left = most(heap_bytes_left[size_class], 1);
+    uint64_t weight = 0;
+    for (; left <= charge; stride->length = next) {
+        if (stride->length) {
+            weight += stride->length;
+            charge -= left;
+        } else {
+            weight += charge - (left - 1);
+            charge = stride->rest = 0;
+        }
+        uint32_t place = next ? (uint32_t)random_below(next) : 0;
+        left = (uint64_t)stride->rest + place + 1;
+        stride->rest = next ? next - place - 1 : 0;
+    }
+    heap_bytes_left[size_class] = (uint32_t)(left - charge);
+    stride->drawn = end + heap_bytes_left[size_class];
+    return weight;
+}
+
+// Children of one parent would otherwise all draw the same bytes.
+static void forget_draws(void)
+{
+    for (unsigned size_class = 0; size_class < HEAP_CLASS_COUNT; size_class++) {
+        strides[size_class] = (struct stride){0};
+        heap_bytes_left[size_class] = 0;
+    }
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    if (preload_wants(PRELOAD_ALLOCATIONS))
+        pthread_atfork(NULL, NULL, forget_draws);
+}
+
+// ---- The second stage. Threads that race here may bend the rate, but no weight is wrong for it.
+
+// Returns the bytes that a sample should stand for now, and charges the budget for a draw that
+// stands for about `weight`.
+static uint64_t find_interval(struct heap_pace *pace, unsigned size_class, uint64_t weight)
+{
+    struct heap_budget *budget = &pace->budgets[size_class];
+    uint64_t now_ns = preload_now_ns(), last_ns = PEEK(&budget->time_ns);
+    uint64_t spent_ns = least(PEEK(&budget->spent_ns), BUDGET_NS - 1);
+    spent_ns -= least(spent_ns, now_ns - least(last_ns, now_ns));
+    uint64_t charge_ns = (uint64_t)(preload_pauses() ? CHARGE_WITH_PAUSE_NS : CHARGE_NS) *
+                         most(least(PEEK(&pace->busy_classes), HEAP_CLASS_COUNT), 1);
+    weight = least(weight, UINT32_MAX);
+    // The second term keeps a large draw from taking more than is left.
+    uint64_t interval =
+        most((uint64_t)FINEST_STRIDE * BUDGET_NS, weight * charge_ns) / (BUDGET_NS - spent_ns);
+    uint64_t bytes = PEEK(&budget->early_bytes);
+    if (bytes < (uint64_t)FINEST_STRIDE * EARLY_SHARE && !preload_pauses()) {
+        interval = bytes / EARLY_SHARE + 1;
+        POKE(&budget->early_bytes, bytes + weight);
+    }
+    POKE(&budget->spent_ns, spent_ns + charge_ns * least(weight, interval) / interval);
+    POKE(&budget->time_ns, now_ns);
+    random_state += now_ns;
+    return interval;
+}
+
+// The more classes there are that use up their budgets, the more each is charged.
+static void count_busy_classes(struct heap_pace *pace, uint64_t now_ns)
+{
+    uint64_t count = 0;
+    for (unsigned size_class = 0; size_class < HEAP_CLASS_COUNT; size_class++)
+        count += PEEK(&pace->budgets[size_class].time_ns) + RECENT_NS > now_ns &&
+                 PEEK(&pace->budgets[size_class].spent_ns) > BUDGET_NS / 4;
+    POKE(&pace->busy_classes, count);
+}
+
+static uint32_t choose_stride(unsigned size_class, uint64_t interval)
+{
+    uint64_t largest_block = UINT64_C(2) << least(size_class, 32);
+    uint64_t longest = most(LONGEST_STRIDE, BLOCKS_IN_LONGEST_STRIDE * largest_block);
+    uint64_t length = least(least(interval, longest), STRIDE_LIMIT);
+    return length < largest_block ? 0 : (uint32_t)length;
+}
+
+// ---- The sampled blocks. Only a block's owner adds or removes it, so claiming a place is the only
+// race. The first places of all buckets lie together, so that most pages are never touched.
+
+uint16_t heap_places_taken[1 << HEAP_BUCKET_BITS];
+static const void *blocks[PLACES_IN_BUCKET][1 << HEAP_BUCKET_BITS];
+static uint8_t classes[PLACES_IN_BUCKET][1 << HEAP_BUCKET_BITS];
+
+// Returns the block's class, or 0 if it was not followed.
+static unsigned unfollow(const void *block)
+{
+    size_t bucket = heap_bucket_of(block);
+    for (unsigned rest = PEEK(&heap_places_taken[bucket]); rest && block; rest &= rest - 1) {
+        int place = __builtin_ctz(rest);
+        if (PEEK(&blocks[place][bucket]) != block)
+            continue;
+        unsigned size_class = classes[place][bucket];
+        POKE(&blocks[place][bucket], NULL);
+        __atomic_fetch_and(&heap_places_taken[bucket], (uint16_t) ~(1U << place), __ATOMIC_RELEASE);
+        return size_class;
+    }
+    return 0;
+}
+
+static bool follow(const void *block, unsigned size_class)
+{
+    unfollow(block); // in case it was freed by a function that isn't wrapped
+    size_t bucket = heap_bucket_of(block);
+    for (int place = 0; place < PLACES_IN_BUCKET; place++) {
+        uint16_t bit = (uint16_t)(1U << place);
+        if (__atomic_fetch_or(&heap_places_taken[bucket], bit, __ATOMIC_ACQUIRE) & bit)
+            continue;
+        classes[place][bucket] = (uint8_t)size_class;
+        POKE(&blocks[place][bucket], block);
+        return true;
+    }
+    return false;
+}
+
+// ---- Events.
+
+void *heap_sample(void *block, size_t size)
+{
+    if (!block || preload_is_at_work)
+        return block;
+    uint64_t charge = size + HEAP_BLOCK_CHARGE;
+    unsigned size_class = heap_class_of(charge);
+    struct preload_channel *channel = preload_wants(PRELOAD_ALLOCATIONS) ? preload_channel() : NULL;
+    if (!channel) {
+        heap_bytes_left[size_class] = UINT32_MAX;
+        return block;
+    }
+    uint64_t interval =
+        find_interval(&channel->pace, size_class, strides[size_class].length ?: charge);
+    uint64_t weight = pass_block(size_class, charge, choose_stride(size_class, interval));
+    if (weight < interval && random_below(interval) >= weight)
+        return block;
+    uint64_t stamp = preload_stamp();
+    count_busy_classes(&channel->pace, stamp);
+    uintptr_t address = follow(block, size_class) ? (uintptr_t)block : 0;
+    preload_raise_at(
+        stamp,
+        (struct preload_event){PRELOAD_ALLOCATED,
+                               {address, bytes_so_far(size_class), size, most(weight, interval)}},
+        WITH_EXACT_STACK);
+    return block;
+}
+
+static struct preload_event release_of(const void *block, unsigned size_class)
+{
+    return (struct preload_event){PRELOAD_FREED, {(uintptr_t)block, bytes_so_far(size_class)}};
+}
+
+void heap_release(const void *block)
+{
+    unsigned size_class = unfollow(block);
+    if (size_class)
+        preload_raise(release_of(block, size_class), WITHOUT_STACK);
+}
+
+void *heap_resize(void *(*resize)(void *context, void *block, size_t size), void *context,
+                  void *block, size_t size)
+{
+    unsigned size_class = unfollow(block);
+    struct preload_event release = release_of(block, size_class);
+    uint64_t stamp = size_class ? preload_stamp() : 0;
+    void *resized = resize(context, block, size);
+    if (size_class && (resized || !size))
+        preload_raise_at(stamp, release, WITHOUT_STACK);
+    else if (size_class)
+        follow(block, size_class);
+    return resized;
+}

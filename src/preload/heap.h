@@ -1,0 +1,72 @@
+// Samples a program's allocations, and follows the sampled blocks until they are freed.
+//
+// Blocks fall into classes by size, a class for each power of two, and each class is sampled by
+// itself. So a flood of one size leaves the others sampled finely. There are two stages:
+//
+// 1. A thread's bytes of a class are cut into *strides*, and one byte of each is drawn at random.
+//    The block that holds it stands for the whole stride. That is unbiased for any size and rhythm,
+//    and between draws an allocation costs only a subtraction.
+// 2. If draws come too fast, strides grow, and beyond that a random share of the draws is kept,
+//    each with a larger weight. The rate follows a budget that all recorded processes share.
+//
+// Large blocks that come seldom are all sampled, and so are exact.
+#pragma once
+
+#include <stddef.h>
+
+#include "preload/preload.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { HEAP_BUCKET_BITS = 16 };
+
+// By class: how many bytes it is to the next drawn one.
+extern THREAD_LOCAL uint32_t heap_bytes_left[HEAP_CLASS_COUNT];
+
+// By bucket of the table of sampled blocks: a bit for each place that is taken.
+extern uint16_t heap_places_taken[1 << HEAP_BUCKET_BITS];
+
+static inline unsigned heap_class_of(uint64_t charge)
+{
+    return 63U ^ (unsigned)__builtin_clzll(charge | 1);
+}
+
+// Counts an allocation, unless it is drawn. Then it returns false, and the block, once it has been
+// allocated, must be passed to heap_sample.
+static inline bool heap_skips(size_t size)
+{
+    uint64_t charge = size + HEAP_BLOCK_CHARGE;
+    uint32_t *left = &heap_bytes_left[heap_class_of(charge)];
+    if (__builtin_expect(charge >= *left, false))
+        return false;
+    *left -= (uint32_t)charge;
+    return true;
+}
+
+// Returns `block`, which may be NULL.
+void *heap_sample(void *block, size_t size);
+
+static inline void *heap_count(void *block, size_t size)
+{
+    return heap_skips(size) ? block : heap_sample(block, size);
+}
+
+static inline size_t heap_bucket_of(const void *block)
+{
+    return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HEAP_BUCKET_BITS);
+}
+
+static inline bool heap_may_follow(const void *block)
+{
+    return __builtin_expect(
+        __atomic_load_n(&heap_places_taken[heap_bucket_of(block)], __ATOMIC_RELAXED), false);
+}
+
+// Comes before a block is freed, as another thread may then be given its address.
+void heap_release(const void *block);
+
+// Calls a function like realloc, of a block that may be followed. The new block is not counted.
+void *heap_resize(void *(*resize)(void *context, void *block, size_t size), void *context,
+                  void *block, size_t size);
+
+#pragma GCC visibility pop
