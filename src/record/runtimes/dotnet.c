@@ -68,6 +68,47 @@ static void *dotnet_notice(void *state, void *process, const struct runtime_mapp
     return str_is(str_base_name(mapping->record->path), "libcoreclr.so") ? state : process;
 }
 
+// Returns 0 unless the frame is of a managed method whose name is known.
+static uint32_t method_of(const struct runtime_sample *sample, const struct unwound_frame *frame)
+{
+    struct location_cache *cache = &sample->walker->location_cache;
+    if (!location_cache_is_jit(cache, frame->location))
+        return 0;
+    uint32_t named = jit_process_locate(location_cache_jit(cache, frame->location), frame->location,
+                                        cache->info.items[frame->location].is_in_call,
+                                        sample->stack->moment, &(bool){0});
+    const struct profile *profile = sample->walker->profile;
+    struct frame_list frames = profile_frames(profile, profile->code.locations.items[named].frames);
+    return frames.len ? frames.items[0].function : 0;
+}
+
+// A method that is recompiled in the middle of a loop goes on in a new frame, whose record has the
+// old frame's link but an address in the old code. So the method seems to be its own caller. The
+// true caller's address is in the old frame's record, which is the next with the same link.
+static void find_caller_of_replaced(const struct runtime_sample *sample,
+                                    struct unwound_frame *frame)
+{
+    const struct unwound_stack *stack = sample->stack;
+    struct unwound_frame *caller = frame + 1;
+    uint64_t offset = caller->stack_pointer - 2 * sizeof(uint64_t) - stack->copy_address;
+    if (!caller->stack_pointer || offset >= stack->copy.len || !method_of(sample, frame) ||
+        method_of(sample, frame) != method_of(sample, caller))
+        return;
+    struct str words = str_skip(stack->copy, offset);
+    for (size_t i = 2; i + 1 < words.len / sizeof(uint64_t); i += 2) {
+        uint64_t link = word_at(words, 0), end = caller->stack_pointer + i * sizeof link;
+        if (end > link)
+            return;
+        if (word_at(words, i) != link)
+            continue;
+        uint64_t address = word_at(words, i + 1);
+        *caller = (struct unwound_frame){address, end,
+                                         location_cache_find(&sample->walker->location_cache,
+                                                             sample->space, address, true, false)};
+        return;
+    }
+}
+
 // The runtime's native code is machinery where it leads to managed code. Its precompiled methods,
 // which no map names, are library.
 static void dotnet_edit(void *state, void *process, const struct runtime_sample *sample)
@@ -77,8 +118,11 @@ static void dotnet_edit(void *state, void *process, const struct runtime_sample 
     static const char *const libraries[] = {"System.", "libSystem.", NULL};
     struct runtime_host *host = ((struct dotnet *)state)->host;
     const struct profile *profile = host->profile;
+    struct unwound_stack *stack = sample->stack;
+    for (size_t i = stack->kernel_frames; i + 1 < stack->frames.len; i++)
+        find_caller_of_replaced(sample, &stack->frames.items[i]);
     bool leads_to_managed = false;
-    VEC_EACH (frame, &sample->stack->frames) {
+    VEC_EACH (frame, &stack->frames) {
         uint32_t module = profile->code.locations.items[frame->location].module;
         struct str name =
             str_base_name(profile_string(profile, profile->code.modules.items[module].path));

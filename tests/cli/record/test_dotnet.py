@@ -40,3 +40,43 @@ def test_only_a_map_that_scorch_asked_for_is_removed(become, words, setting, is_
     exists = Path(path).exists()
     Path(path).unlink(missing_ok=True)
     assert (seen, exists) == (setting, is_kept)
+
+
+# Lays out its frames as .NET does when it replaces a running method by better code.
+REPLACED = r"""
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+extern char outer[], middle[], plain[], better[], last[];
+asm(".text\n"
+    "outer:  push %rbp; mov %rsp, %rbp; call middle; pop %rbp; ret\n"
+    "middle: push %rbp; mov %rsp, %rbp; call plain; pop %rbp; ret\n"
+    "plain:  push %rbp; mov %rsp, %rbp; push $0; push $0; call better; nop\n"
+    "better: push (%rbp); mov %rsp, %rbp; mov $400000000, %ecx\n"
+    "1:      dec %ecx; jnz 1b; add $32, %rsp; pop %rbp; ret\n"
+    "last:");
+int main(void) {
+    char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), path[64];
+    char *starts[] = {outer, middle, plain, better, last};
+    char *names[] = {"Outer", "Middle", "Loop", "Loop"};
+    memcpy(code, outer, last - outer);
+    sprintf(path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    for (int i = 0; i < 4; i++)
+        fprintf(map, "%lx %lx void [App] App::%s()[%s]\n", (long)code + (starts[i] - outer),
+                starts[i + 1] - starts[i], names[i], i < 3 ? "QuickJitted" : "OptimizedTier1OSR");
+    fclose(map);
+    ((void (*)(void))code)();
+}
+"""
+
+
+def test_a_method_that_was_replaced_in_a_loop_has_its_true_caller(become):
+    native.need_architecture("x86_64")
+    user = become("ordinary")
+    source = user.folder / "runtime.c"
+    source.write_text(REPLACED)
+    user.record(native.build(user.folder / "libcoreclr.so", str(source)))
+    stacks = user.stacks("--focus", "App::Loop")
+    assert native.share(stacks, ";App::Outer;App::Middle;App::Loop;") > 0.9
