@@ -75,9 +75,7 @@ static struct error *pack_profile(struct loader *loader, void *arg, struct profi
     CLEANUP(tag_list_deinit) tag_list tags = {0};
     VEC_EACH (tag, &given->tags)
         VEC_PUSH(&tags, *tag);
-    struct str head = text_metadata(profile, META_COMMIT);
-    if (head.len && !tag_set_find((struct tag_set){tags.items, tags.len}, TAG_COMMIT).len)
-        tag_list_insert(&tags, (struct tag){STR(TAG_COMMIT), head});
+    tag_list_add_default(&tags, (struct tag){STR(TAG_COMMIT), text_metadata(profile, META_COMMIT)});
 
     int64_t own_date_ns = date_metadata(profile, META_DATE) ?: profile->written_ns ?: date_now_ns();
     struct run_heading heading = {.date_ns = given->has_date ? given->date_ns : own_date_ns,

@@ -108,8 +108,9 @@ struct error *recording_file_open(struct recording_file *file, const struct reco
     const char *path = request->path;
     bool is_standard = path_is_standard_output(path);
     *file = (struct recording_file){.name = is_standard ? "standard output" : path, .fd = -1};
-    file->keeper = (struct source_keeper){&request->symbols, request->options->omits_source,
-                                          !target_is_command(&request->target) && !request->load};
+    file->keeper =
+        (struct source_keeper){&request->symbols, request->options->omits_source,
+                               !target_is_command(&request->target) && !request->described};
     if (!is_standard)
         TRY(claim_name(file));
     else if ((file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
@@ -196,7 +197,7 @@ static void note_command(struct profile *profile, char *const *program)
 
 void profile_note_request(struct profile *profile, const struct record_request *request)
 {
-    if (target_is_command(&request->target) || request->load)
+    if (target_is_command(&request->target) || request->described)
         note_command(profile, request->described ?: request->program);
     profile_note_commit(profile, commit_at_head());
     if (request->is_interleaved)

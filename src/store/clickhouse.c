@@ -8,6 +8,7 @@
 // The SQL keeps to what both version 18.16 and today's understand.
 
 #include <ctype.h>
+#include <strings.h>
 #include <sys/random.h>
 
 #include "store/coding.h"
@@ -150,22 +151,33 @@ static struct error *make_tables(struct server *server)
     return send_sql(server);
 }
 
-static bool is_plain_name(struct str name)
+static struct str database_in(const char *where)
 {
+    struct str address = str_of(where);
+    return str_base_name(str_drop_last(address, str_ends_with(address, "/")));
+}
+
+// These messages don't repeat the address, which may hold a password.
+static struct error *clickhouse_check(const char *where)
+{
+    if (strncasecmp(where, "http://", 7) != 0 && strncasecmp(where, "https://", 8) != 0)
+        return error_new("a store is a file, or ClickHouse at http[s]://HOST:PORT/DATABASE");
+    if (strpbrk(where, "@?#"))
+        return error_new("a store's address may hold no user, password or parameters; set "
+                         "%s_USER, and %s_PASSWORD or %s_PASSWORD_FILE",
+                         STORE_VARIABLE, STORE_VARIABLE, STORE_VARIABLE);
+    struct str name = database_in(where);
+    bool is_plain = name.len && !str_ends_with(str_between(where, name.ptr), "://");
     for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((unsigned char)name.ptr[i]) && name.ptr[i] != '_' && name.ptr[i] != '-')
-            return false;
-    return name.len;
+        is_plain &= isalnum((unsigned char)name.ptr[i]) || strchr("_-", name.ptr[i]);
+    return is_plain ? NULL
+                    : error_new("a store's address must end in /DATABASE, a name of letters, "
+                                "digits, _ and -");
 }
 
 static struct error *clickhouse_open(const char *where, enum store_access access, void **state)
 {
-    struct str address = str_of(where);
-    address = str_drop_last(address, str_ends_with(address, "/"));
-    struct str database = str_base_name(address);
-    address = str_drop_last(address, database.len);
-    if (str_ends_with(address, "://") || !is_plain_name(database))
-        return error_new("the address must end in /DATABASE, a name of letters, digits, _ and -");
+    struct str database = database_in(where), address = str_between(where, database.ptr);
     struct server *server = *state = NEW(struct server, 1);
     server->database = memory_printf("%.*s", STR_ARGS(database));
     AUTO_FREE char *url = memory_printf("%.*s" SETTINGS, STR_ARGS(address));
@@ -498,6 +510,7 @@ static struct error *clickhouse_read_functions(void *server, const struct stored
 }
 
 const struct engine engine_clickhouse = {
+    .check = clickhouse_check,
     .open = clickhouse_open,
     .close = clickhouse_close,
     .join_cluster = clickhouse_join_cluster,

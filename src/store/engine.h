@@ -19,6 +19,7 @@ struct stored_place {
 };
 
 struct engine {
+    struct error *(*check)(const char *where); // for store_check; it names the store itself
     // Whatever it leaves in `*state` is closed, after an error too.
     struct error *(*open)(const char *where, enum store_access access, void **state);
     void (*close)(void *state);

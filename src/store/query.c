@@ -143,13 +143,22 @@ struct str tag_set_find(struct tag_set tags, const char *key)
     return STR("");
 }
 
-void tag_list_insert(tag_list *tags, struct tag tag)
+static void tag_list_insert(tag_list *tags, struct tag tag)
 {
     VEC_PUSH(tags, tag);
     size_t at = tags->len - 1;
     for (; at && str_compare(tags->items[at - 1].key, tag.key) > 0; at--)
         tags->items[at] = tags->items[at - 1];
     tags->items[at] = tag;
+}
+
+void tag_list_add_default(tag_list *tags, struct tag tag)
+{
+    VEC_EACH (other, tags)
+        if (str_equal(other->key, tag.key))
+            return;
+    if (tag.value.len)
+        tag_list_insert(tags, tag);
 }
 
 static struct error *split_term(struct str text, struct tag *term)

@@ -30,8 +30,8 @@ void tag_list_deinit(tag_list *tags);
 // Returns an empty text if there is no such tag.
 struct str tag_set_find(struct tag_set tags, const char *key);
 
-// Keeps the list in order.
-void tag_list_insert(tag_list *tags, struct tag tag);
+// Does nothing if the value is empty, or the list has that key.
+void tag_list_add_default(tag_list *tags, struct tag tag);
 
 // Adds it as a query's term.
 void tag_print(struct tag tag, struct buffer *buffer);

@@ -180,17 +180,15 @@ bool path_is_store(const char *path)
 }
 
 // SQLite may write to another program's database just to open it, so it never sees one.
-static struct error *check_file(const char *path, enum store_access wanted)
+static struct error *sqlite_check(const char *path)
 {
     struct stat status;
     if (stat(path, &status) < 0 && errno == ENOENT)
-        return wanted == STORE_CREATE
-                   ? NULL
-                   : error_new("there is no such store; 'scorch store add' makes one");
+        return NULL;
     if (access(path, R_OK) < 0)
-        return error_from_errno("can't open");
+        return error_from_errno("%s: can't open", path);
     if (!S_ISREG(status.st_mode) || (status.st_size && !path_is_store(path)))
-        return error_new("it is not a store of scorch's, and is left as it is");
+        return error_new("%s: it is not a store of scorch's, and is left as it is", path);
     return NULL;
 }
 
@@ -216,7 +214,8 @@ static struct error *make_tables(struct database *db)
 
 static struct error *sqlite_open(const char *where, enum store_access wanted, void **state)
 {
-    TRY(check_file(where, wanted));
+    if (wanted != STORE_CREATE && access(where, F_OK) < 0)
+        return error_new("there is no such store; 'scorch store add' makes one");
     TRY(library_load("libsqlite3.so.0", "install libsqlite3-0, or on Fedora sqlite-libs", functions,
                      COUNT_OF(functions)));
     struct database *db = *state = NEW(struct database, 1);
@@ -418,6 +417,7 @@ static struct error *sqlite_read_functions(void *db, const struct stored_run *ru
 }
 
 const struct engine engine_sqlite = {
+    .check = sqlite_check,
     .open = sqlite_open,
     .close = sqlite_close,
     .add = sqlite_add,

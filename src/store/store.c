@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,27 +54,24 @@ bool store_is_server(const char *where)
     return strstr(where, "://");
 }
 
-// These messages don't repeat the address, which may hold a password.
-struct error *store_check_address(const char *where)
+static const struct engine *engine_for(const char *where)
 {
-    if (!store_is_server(where))
-        return NULL;
-    if (strncasecmp(where, "http://", 7) != 0 && strncasecmp(where, "https://", 8) != 0)
-        return error_new("a store is a file, or ClickHouse at http[s]://HOST:PORT/DATABASE");
-    if (strpbrk(where, "@?#"))
-        return error_new("a store's address may hold no user, password or parameters; set "
-                         "%s_USER, and %s_PASSWORD or %s_PASSWORD_FILE",
-                         STORE_VARIABLE, STORE_VARIABLE, STORE_VARIABLE);
-    return NULL;
+    return store_is_server(where) ? &engine_clickhouse : &engine_sqlite;
+}
+
+struct error *store_check(const char *where)
+{
+    where = store_choose(where);
+    return engine_for(where)->check(where);
 }
 
 struct error *store_open(const char *where, enum store_access access, struct store **store)
 {
     where = store_choose(where);
-    TRY(store_check_address(where));
+    TRY(store_check(where));
     struct store *opened = NEW(struct store, 1);
     opened->name = memory_printf("%s", where);
-    opened->engine = store_is_server(where) ? &engine_clickhouse : &engine_sqlite;
+    opened->engine = engine_for(where);
     pthread_mutex_init(&opened->lock, NULL);
     struct error *err = opened->engine->open(where, access, &opened->state);
     struct stat status;

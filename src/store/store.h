@@ -50,8 +50,10 @@ MUST_CHECK struct error *store_join_cluster(struct store *store, const char *clu
 
 // What store_open makes of `where`. Check the result before showing it.
 const char *store_choose(const char *where);
-MUST_CHECK struct error *store_check_address(const char *where);
 bool store_is_server(const char *where);
+
+// Finds what is wrong with an address, or with a file that exists, without opening the store.
+MUST_CHECK struct error *store_check(const char *where);
 
 // Whether it starts as a store's file does.
 bool path_is_store(const char *path);

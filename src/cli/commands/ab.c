@@ -8,6 +8,7 @@
 #include "cli/options/record.h"
 #include "cli/options/rounds.h"
 #include "cli/options/server.h"
+#include "cli/options/store.h"
 #include "cli/options/sweep.h"
 #include "record/sampling/capabilities.h"
 #include "text/secrets.h"
@@ -19,6 +20,7 @@ struct ab_settings {
     struct record_options record;
     struct verdict_settings comparison;
     struct sweep_options sweep;
+    struct run_tags tags;
 };
 
 // In `scorch ab ./old input.txt ./new input.txt`, every word would pass for a command.
@@ -145,6 +147,7 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     for (size_t i = 0; i < lineup.count; i++) // the output may be in the folder of --keep
         TRY(verdicts_check_output(invocation, i, experiment.variants.items[i].command.words.items));
     TRY(check_helpers(&settings->plan.runner, invocation));
+    TRY(store_try_first(invocation, &settings->tags));
     TRY(invocation_report(invocation));
     TRY(run_rounds(&experiment, warnings));
 
@@ -156,7 +159,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct source_list runs[MAX_VARIANTS];
     for (size_t i = 0; i < lineup.count; i++)
         runs[i] = experiment.variants.items[i].runs;
-    return verdicts_deliver(comparison, runs, lineup.labels, lineup.count, invocation);
+    TRY(verdicts_deliver(comparison, runs, lineup.labels, lineup.count, invocation));
+    return store_experiment(invocation, &experiment, &settings->tags);
 }
 
 static void ab_init(void *untyped)
@@ -198,6 +202,7 @@ const struct command command_ab = {
                      "list,wall,alloc,locks,fail-above,json,markdown,output",
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
+                                           {&tag_option_group, FIELD(tags)},
                                            {&repeat_option_group, FIELD(plan)},
                                            {&rounds_option_group, FIELD(plan)},
                                            {&server_option_group, FIELD(plan.runner.server)},

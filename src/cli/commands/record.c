@@ -5,17 +5,25 @@
 #include "base/number.h"
 #include "cli/diagnostics.h"
 #include "cli/options/record.h"
+#include "cli/options/store.h"
+#include "experiment/continuous.h"
 #include "load/overwrite.h"
 #include "record/recording_file.h"
 #include "render/text/amount.h"
 
 #define DEFAULT_PATH "profile.scorch"
+#define DEFAULT_SPOOL_SIZE (UINT64_C(256) << 20)
+#define SHORTEST_STRETCH_NS 100000000
 
 struct record_settings {
     struct record_options options;
     struct experiment_plan plan;
     struct record_target target;
     struct symbol_options symbols;
+    struct run_tags tags;
+    int64_t every_ns;
+    const char *spool;
+    uint64_t spool_size;
 };
 
 static struct error *check_target(const struct record_target *target, char *const *program)
@@ -62,10 +70,11 @@ static struct error *check_plan(const struct experiment_plan *plan,
 
 // The first run that fails ends the experiment, and gives the exit status.
 static struct error *record_runs(struct experiment_plan plan, const struct record_request *request,
-                                 struct invocation *invocation)
+                                 const struct run_tags *tags, struct invocation *invocation)
 {
     plan.folder = invocation->common.output;
     TRY(check_plan(&plan, request));
+    TRY(store_try_first(invocation, tags));
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (request->program)
         shell_quote_words(&text, request->program);
@@ -85,7 +94,62 @@ static struct error *record_runs(struct experiment_plan plan, const struct recor
                  number_plural(experiment.rounds_done), plan.folder);
     error_free(err);
     invocation->exit_status = status;
+    return store_experiment(invocation, &experiment, tags);
+}
+
+static void report_stretch(void *invocation, struct warnings *warnings, const struct error *err)
+{
+    diagnostics_print_warnings(warnings, ((struct invocation *)invocation)->common.is_quiet);
+    warnings_deinit(warnings);
+    if (err)
+        diagnostics_print_error(err);
+}
+
+static struct error *record_stretches(const struct record_settings *settings,
+                                      const struct record_request *request,
+                                      struct invocation *invocation)
+{
+    if (invocation->common.output)
+        return error_new("--every writes to the store, and not to -o");
+    if (settings->every_ns < SHORTEST_STRETCH_NS)
+        return error_new("--every must be at least 100ms");
+    if (!(record_options_choice(request->options) & COLLECT_STACKS))
+        return error_new(
+            "--every needs the collector 'stacks', as a store keeps no system metrics");
+    // A server may be away just now, but a file has no such excuse.
+    const char *where = store_choose(invocation->store);
+    CLEANUP(store_close) struct store *store = NULL;
+    TRY(store_is_server(where) ? store_check(where) : store_open(where, STORE_CREATE, &store));
+    store_close(&store);
+    CLEANUP(spool_close) struct spool spool = {0};
+    TRY(spool_open(&spool, where, settings->spool, settings->spool_size ?: DEFAULT_SPOOL_SIZE));
+    if (!request->program && !request->options->duration_ns)
+        request->announce(request->arg, "recording until Ctrl-C");
+
+    struct continuous_plan plan = {settings->every_ns, &settings->tags, &spool, report_stretch,
+                                   invocation};
+    struct continuous_outcome outcome;
+    struct error *err = continuous_record(&plan, *request, &outcome, &invocation->context);
+    if (error_is(err, ERROR_CANNOT_START))
+        invocation->error_status = outcome.status;
+    TRY(err);
+    if (outcome.runs || !outcome.has_failed)
+        warnings_add(&invocation->context.warnings, WARNING_NOTE,
+                     "recorded %" PRIu64 " run%s for %s", outcome.runs, number_plural(outcome.runs),
+                     where);
+    invocation->exit_status = outcome.has_failed ? EXIT_RECORDING_FAILED : outcome.status;
     return NULL;
+}
+
+static struct error *store_recording(const char *path, const struct run_tags *tags,
+                                     struct invocation *invocation)
+{
+    TRY(invocation_report(invocation));
+    CLEANUP(source_list_deinit) struct source_list sources = {0};
+    source_list_add_path(&sources, path);
+    CLEANUP(store_filler_deinit) struct store_filler filler = {0};
+    return store_sources(invocation, &filler, &sources,
+                         &(struct load_options){.shows_health = true}, tags);
 }
 
 static void announce(void *invocation, const char *news)
@@ -113,8 +177,20 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
         request.target.is_machine = true;
     TRY(check_target(&request.target, request.program));
     const struct experiment_plan *plan = &settings->plan;
-    if (plan->rounds || plan->warmups || plan->runner.prepare || plan->runner.profiler)
-        return record_runs(*plan, &request, invocation);
+    bool repeats = plan->rounds || plan->warmups || plan->runner.prepare || plan->runner.profiler;
+    if (settings->every_ns)
+        return repeats ? error_new("give either --every or --runs and its options, not both")
+                       : record_stretches(settings, &request, invocation);
+    if (settings->spool || settings->spool_size)
+        return error_new("--spool and --spool-size are for --every");
+    if (repeats)
+        return record_runs(*plan, &request, &settings->tags, invocation);
+    bool stores = wants_to_store(invocation, &settings->tags);
+    struct stat file;
+    if (stores && (path_is_standard_output(request.path) ||
+                   (stat(request.path, &file) == 0 && !S_ISREG(file.st_mode))))
+        return error_new("a run is stored from its file, so -o must name one");
+    TRY(store_try_first(invocation, &settings->tags));
     TRY(overwrite_check_recording(request.path, request.program));
     if (path_is_standard_output(request.path))
         request.streams.output = STDERR_FILENO;
@@ -128,7 +204,8 @@ static struct error *record_run(void *untyped, struct invocation *invocation)
     TRY(err);
     note_result(&request, &outcome, &invocation->context.warnings);
     invocation->exit_status = outcome.command.status;
-    return NULL;
+    signals_close(&signals);
+    return stores ? store_recording(request.path, &settings->tags, invocation) : NULL;
 }
 
 static struct error *add_pids(const struct option_spec *spec, void *field, const char *text)
@@ -168,6 +245,18 @@ static const struct option_spec own_options[] = {
 
 static const struct option_group own_group = {"Options", own_options, NULL, record_deinit};
 
+static const struct option_spec stretch_options[] = {
+    {"every", "TIME", option_set_duration, FIELD(every_ns),
+     "record on and on, and store a run for each stretch of TIME"},
+    {"spool", "DIR", option_set_path, FIELD(spool),
+     "where those runs wait while the store is away (default: ~/.local/state/scorch)"},
+    {"spool-size", "SIZE", option_set_size, FIELD(spool_size),
+     "beyond which the oldest of them are dropped (default 256M)"},
+    {0},
+};
+
+static const struct option_group stretch_group = {"Adding the runs to a store", stretch_options};
+
 const struct command command_record = {
     .name = "record",
     .summary = "record a command, running processes or the machine",
@@ -189,6 +278,9 @@ const struct command command_record = {
     .options = (const struct option_use[]){{&own_group, 0},
                                            {&record_option_group, FIELD(options)},
                                            {&repeat_option_group, FIELD(plan)},
+                                           {&stretch_group, 0},
+                                           {&store_option_group},
+                                           {&tag_option_group, FIELD(tags)},
                                            {0}},
     .run = record_run,
 };

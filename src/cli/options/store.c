@@ -32,14 +32,20 @@ static struct error *add_unless_refused(void *arg, const struct parcel *parcel)
     return store_filler_add(addition->filler, parcel);
 }
 
-struct error *store_sources(struct invocation *invocation, struct store_filler *filler,
-                            const struct source_list *sources, const struct load_options *options,
-                            const struct run_tags *tags)
+static struct error *add_sources(struct invocation *invocation, struct store_filler *filler,
+                                 const struct source_list *sources,
+                                 const struct load_options *options, const struct run_tags *tags)
 {
     filler->where = invocation->store;
     filler->context = &invocation->context;
-    struct error *err = load_parcels(sources, options, tags, add_unless_refused,
-                                     &(struct addition){invocation, filler}, &invocation->context);
+    return load_parcels(sources, options, tags, add_unless_refused,
+                        &(struct addition){invocation, filler}, &invocation->context);
+}
+
+// Runs that were added before an error stay, so they are mentioned then too. Returns `err`.
+static struct error *note_additions(struct invocation *invocation,
+                                    const struct store_filler *filler, struct error *err)
+{
     size_t added = filler->added.len, known = filler->known.len;
     if (!added && !known)
         return err;
@@ -50,4 +56,46 @@ struct error *store_sources(struct invocation *invocation, struct store_filler *
     if (err)
         error_free(invocation_report(invocation));
     return err;
+}
+
+struct error *store_sources(struct invocation *invocation, struct store_filler *filler,
+                            const struct source_list *sources, const struct load_options *options,
+                            const struct run_tags *tags)
+{
+    TRY(store_check(invocation->store));
+    return note_additions(invocation, filler,
+                          add_sources(invocation, filler, sources, options, tags));
+}
+
+bool wants_to_store(const struct invocation *invocation, const struct run_tags *tags)
+{
+    return invocation->store || tags->tags.len;
+}
+
+struct error *store_try_first(const struct invocation *invocation, const struct run_tags *tags)
+{
+    if (!wants_to_store(invocation, tags))
+        return NULL;
+    CLEANUP(store_close) struct store *store = NULL;
+    return store_open(invocation->store, STORE_CREATE, &store);
+}
+
+struct error *store_experiment(struct invocation *invocation, const struct experiment *experiment,
+                               const struct run_tags *tags)
+{
+    if (!wants_to_store(invocation, tags))
+        return NULL;
+    CLEANUP(store_filler_deinit) struct store_filler filler = {0};
+    struct error *err = NULL;
+    for (size_t i = 0; !err && i < experiment->variants.len; i++) {
+        const struct variant *variant = &experiment->variants.items[i];
+        CLEANUP(run_tags_deinit) struct run_tags own = {0};
+        VEC_EACH (tag, &tags->tags)
+            VEC_PUSH(&own.tags, *tag);
+        if (variant->name)
+            tag_list_add_default(&own.tags, (struct tag){STR("variant"), str_of(variant->name)});
+        err = add_sources(invocation, &filler, &variant->runs,
+                          &(struct load_options){.shows_health = true}, &own);
+    }
+    return note_additions(invocation, &filler, err);
 }
