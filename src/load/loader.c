@@ -9,11 +9,14 @@
 #include "profile/scores.h"
 #include "query/select.h"
 #include "store/store.h"
+#include "views/contention.h"
 #include "views/health.h"
 
 void loader_init(struct loader *loader, const struct load_options *options, struct context *context)
 {
     *loader = (struct loader){.options = options, .context = context};
+    if (options->lists_contention)
+        contention_add_needs(&loader->label_keys);
     loader->needs = view_needs(&options->view, &loader->label_keys);
 }
 

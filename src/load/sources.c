@@ -278,7 +278,7 @@ struct error *source_list_record(struct source_list *sources, struct record_requ
     int status = outcome.was_interrupted ? 0 : outcome.command.status;
     bool lacks_samples = (record_options_choice(request.options) & COLLECT_STACKS) &&
                          !outcome.samples && !outcome.has_unsampled_time &&
-                         !request.options->records_waiting;
+                         !request.options->records_waiting && !request.options->records_locks;
     if (lacks_samples && status)
         return error_new("%s: ended with status %d before a sample was taken", name, status);
     const event_list *events = &request.options->events;

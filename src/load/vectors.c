@@ -7,12 +7,13 @@
 #include "query/project.h"
 #include "query/select.h"
 
-// Where a profile's samples go. The last two may be NULL.
+// Where a profile's samples go. All but the first two may be NULL.
 struct destination {
     struct stack_dict *dict;
     struct vector *vector;
     struct aggregate *differential; // gets the earlier values of a differential profile
     struct inventory *inventory;
+    struct contention *contention;
 };
 
 // Returns whether it added a note.
@@ -66,6 +67,8 @@ static struct error *add_to_vector(struct loader *loader, void *arg, struct prof
             TRY(projection_add_to(&projection, profile, before, metric, &sum->before));
     }
     TRY(projection_add_to(&projection, profile, metric, before, vector));
+    if (to->contention)
+        contention_add(to->contention, profile, &projection, metric);
     if (!vector->entries.len)
         loader_note_dropped(loader, profile, projection.rows.len ? metric : NO_ID);
     else if (!loader->model.metric)
@@ -109,7 +112,9 @@ struct error *load_aggregate(const struct source_list *sources, const struct loa
     loader_init(&loader, options, context);
     loader.avoids_zero_metric = true;
     struct destination to = {&aggregate->dict, &aggregate->vector, .differential = aggregate};
+    to.contention = options->lists_contention ? &aggregate->contention : NULL;
     TRY(loader_read(&loader, sources, add_to_vector, &to));
+    contention_sort(&aggregate->contention);
     return loader_check_samples_left(&loader);
 }
 
@@ -118,6 +123,7 @@ void aggregate_deinit(struct aggregate *aggregate)
     stack_dict_deinit(&aggregate->dict);
     vector_deinit(&aggregate->vector);
     vector_deinit(&aggregate->before);
+    contention_deinit(&aggregate->contention);
 }
 
 static struct error *add_to_survey(struct loader *loader, void *arg, struct profile *profile,

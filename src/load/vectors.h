@@ -8,6 +8,7 @@
 
 #include "compare/run_set.h"
 #include "load/report_input.h"
+#include "views/contention.h"
 #include "views/summary.h"
 
 // Adds the sources to `sum`, which may end up empty. Sums that are loaded by one loader into one
@@ -22,6 +23,7 @@ struct aggregate {
     // values and `before` the earlier ones, with the same entries in the same order.
     bool has_before;
     struct vector before;
+    struct contention contention; // sorted; empty unless the options ask for it
 };
 
 // Whether an aggregate is the same if made from a store's sums; see `wants_sum` in load/sources.h.

@@ -232,6 +232,11 @@ static uint32_t find_stack(struct decoder *decoder, const struct perf_event_attr
     return walker_intern(&decoder->walker, unwound);
 }
 
+struct stack_walker *decoder_walker(struct decoder *decoder)
+{
+    return &decoder->walker;
+}
+
 struct event_table *decoder_events(struct decoder *decoder)
 {
     return &decoder->events;

@@ -86,6 +86,9 @@ void decoder_set_editor(struct decoder *decoder, struct decoder_editor editor);
 // Looks up the frames of a location in a binary at once. Returns their list, which may be empty.
 uint32_t decoder_frames_now(struct decoder *decoder, uint32_t location);
 
+// For code that looks up other addresses than those of samples.
+struct stack_walker *decoder_walker(struct decoder *decoder);
+
 // To be filled before the events' records are added.
 struct event_table *decoder_events(struct decoder *decoder);
 

@@ -12,6 +12,7 @@
 enum preload_feature {
     PRELOAD_PAUSES = 1 << 0, // scorch reads Python's frames, so a thread should wait for that
     PRELOAD_ALLOCATIONS = 1 << 1,
+    PRELOAD_LOCKS = 1 << 2,
 };
 
 #define PRELOAD_SETTINGS_MARK "scorch's settings go here"
@@ -37,7 +38,20 @@ enum preload_kind {
     // far; its size; and the bytes that it stands for, with HEAP_BLOCK_CHARGE for each block.
     PRELOAD_ALLOCATED,
     PRELOAD_FREED, // the first two of those
+    // These two have the lock's address, when the time began that they end, and how much time they
+    // stand for. A wait then has its flags, and a release the return address with which the lock
+    // was taken, if that frame is gone.
+    PRELOAD_LOCK_WAIT,
+    PRELOAD_LOCK_RELEASE,
 };
+
+enum lock_wait_flag {
+    LOCK_SAW_RELEASE = 1 << 0, // which may not have been reported
+    LOCK_GAVE_UP = 1 << 1,     // at its deadline
+    LOCK_IS_FUTEX = 1 << 2,    // and so perhaps no lock at all
+};
+
+enum { LOCK_EXACT_NS = 10 * 1000 * 1000 }; // shorter times may be sampled
 
 enum { PRELOAD_VALUE_COUNT = 4 };
 

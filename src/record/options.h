@@ -25,6 +25,7 @@ struct record_options {
     unsigned stack_copy_size; // a multiple of 8; 0 for the default
     bool records_waiting;
     bool records_allocations;
+    bool records_locks;
     bool omits_runtimes;              // native frames only; see runtimes/runtime.h
     bool omits_source;                // only its digests are kept
     int64_t duration_ns;              // 0 for no limit

@@ -288,7 +288,8 @@ bool binary_code(struct binary *binary, uint64_t offset, struct machine_code *co
 
 // .eh_frame_hdr lists the functions in order. Linkers write it in only one way: after a head of 12
 // bytes come pairs of a function and its entry, each as 32 bits that count from the section.
-static bool find_unwound_function(const struct elf_file *file, uint64_t address, uint64_t *start)
+static bool find_unwound_function(const struct elf_file *file, uint64_t address, uint64_t *start,
+                                  uint64_t *end)
 {
     enum { HEAD_SIZE = 12, PAIR_SIZE = 8 };
     GElf_Shdr header;
@@ -296,6 +297,7 @@ static bool find_unwound_function(const struct elf_file *file, uint64_t address,
     if (table.len < HEAD_SIZE || !str_starts_with(table, "\x01\x1b\x03\x3b"))
         return false;
     size_t low = 0;
+    *end = address + 1; // for the last function
     for (size_t high = (table.len - HEAD_SIZE) / PAIR_SIZE; low < high;) {
         size_t middle = low + (high - low) / 2;
         struct cursor pair = cursor_of(str_skip(table, HEAD_SIZE + middle * PAIR_SIZE));
@@ -304,6 +306,7 @@ static bool find_unwound_function(const struct elf_file *file, uint64_t address,
             *start = function;
             low = middle + 1;
         } else {
+            *end = function;
             high = middle;
         }
     }
@@ -312,15 +315,26 @@ static bool find_unwound_function(const struct elf_file *file, uint64_t address,
 
 bool binary_function_code(struct binary *binary, uint64_t offset, struct machine_code *code)
 {
-    uint64_t address, start;
+    uint64_t address, start, end;
     if (!binary_code(binary, offset, code))
         return false;
     if (!code->function_end && binary_address_of(binary, offset, &address) &&
-        find_unwound_function(binary->file, address, &start)) {
+        find_unwound_function(binary->file, address, &start, &end)) {
         code->function_start = start - address + offset;
-        code->function_end = offset + 1;
+        code->function_end = end - address + offset;
     }
     return code->function_end;
+}
+
+const char *binary_variable(struct binary *binary, uint64_t code_offset, uint64_t distance,
+                            uint64_t *inside)
+{
+    uint64_t address;
+    if (!elf_code_address(binary->file, code_offset, &address) ||
+        !elf_holds_address(binary->file, address += distance))
+        return NULL;
+    return elf_find_variable(binary->file, address, inside)
+               ?: elf_find_variable(binary_debug_file(binary), address, inside);
 }
 
 bool binary_is_only_function_start(struct binary *binary, uint64_t offset)

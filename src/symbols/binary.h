@@ -32,6 +32,11 @@ const char *binary_missing_file(const struct binary *binary);
 // The symbol of the function at `offset`, or NULL.
 const char *binary_symbol(struct binary *binary, uint64_t offset);
 
+// The symbol of the variable that lies `distance` after a mapping of code from `code_offset`, or
+// NULL. Sets `inside` to how far into it that is.
+const char *binary_variable(struct binary *binary, uint64_t code_offset, uint64_t distance,
+                            uint64_t *inside);
+
 // Gives the offset of each function in turn that starts at the same offset in its page as
 // `address`, and so may have been loaded there. `*position` starts at 0.
 bool binary_next_like(struct binary *binary, uint64_t address, size_t *position, uint64_t *offset);

@@ -46,7 +46,8 @@ static void note_result(const struct record_request *request, const struct recor
     amount_print_integer(&text, outcome->duration_ns, UNIT_NANOSECONDS);
     buffer_add_text(&text, ", ");
     amount_print_integer(&text, (int64_t)outcome->file_size, UNIT_BYTES);
-    if (has_stacks && !count && !outcome->has_unsampled_time && !request->options->records_waiting)
+    if (has_stacks && !count && !outcome->has_unsampled_time &&
+        !request->options->records_waiting && !request->options->records_locks)
         buffer_add_text(&text, "; to see a program wait, add --wall");
     warnings_add(warnings, WARNING_NOTE, "wrote %s: %s",
                  path_is_standard_output(request->path) ? "the recording" : request->path,

@@ -50,7 +50,7 @@ static struct error *make_tables(const struct top_settings *top, const struct ag
 static struct error *top_run(void *settings, struct invocation *invocation)
 {
     struct top_settings *top = settings;
-    top->load.lists_stacks = true;
+    top->load.lists_stacks = top->load.lists_contention = true;
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     TRY(load_or_record_aggregate(invocation, &top->load, &top->record, &aggregate));
     CLEANUP(tables_deinit) top_table_list tables = {0};
@@ -60,9 +60,10 @@ static struct error *top_run(void *settings, struct invocation *invocation)
     TRY(invocation_open_output(invocation, NULL, &output));
     struct ranking_source source = {&aggregate.dict, &aggregate.vector, top->limit};
     if (top->wants_json)
-        top_write_json(&source, &tables, &output);
+        top_write_json(&source, &tables, &aggregate.contention, &output);
     else
-        top_write_text(&source, &tables, output_use_colour(&output), &output);
+        top_write_text(&source, &tables, &aggregate.contention, output_use_colour(&output),
+                       &output);
     return output_commit(&output);
 }
 

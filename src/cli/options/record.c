@@ -82,6 +82,8 @@ static const struct option_spec record_options[] = {
     {"wall", NULL, option_set_flag, FIELD(records_waiting), "also record where threads wait"},
     {"alloc", NULL, option_set_flag, FIELD(records_allocations),
      "also sample allocations, and follow them to their free"},
+    {"locks", NULL, option_set_flag, FIELD(records_locks),
+     "also record who waits for locks, and who holds them"},
     {"no-runtimes", NULL, option_set_flag, FIELD(omits_runtimes),
      "record only native frames, and not those of Python, Java, Node or .NET"},
     {"duration", "T", option_set_duration, FIELD(duration_ns),
@@ -120,7 +122,7 @@ const struct option_group repeat_option_group = {"Runs", repeat_options};
 static bool record_options_shape_stacks(const struct record_options *options)
 {
     return options->frequency || options->events.len || options->stack_method ||
-           options->records_waiting || options->records_allocations;
+           options->records_waiting || options->records_allocations || options->records_locks;
 }
 
 bool record_options_are_default(const struct record_options *options)

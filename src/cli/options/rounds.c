@@ -44,6 +44,8 @@ static const char *obstacle_to_duets(const struct experiment_plan *plan,
         return "--measure";
     if (record->records_waiting)
         return "--wall";
+    if (record->records_locks)
+        return "--locks";
     return record->duration_ns ? "--duration" : NULL;
 }
 

@@ -29,6 +29,7 @@ const char *const setting_option_names[SETTING_COUNT] = {
     [SETTING_LABEL] = "--label",
     [SETTING_LIMIT] = "--limit",
     [SETTING_LOAD] = "--load",
+    [SETTING_LOCKS] = "--locks",
     [SETTING_MAX_DEPTH] = "--max-depth",
     [SETTING_MAX_EVENTS] = "--max-events",
     [SETTING_MAX_LINE] = "--max-line",

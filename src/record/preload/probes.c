@@ -9,11 +9,12 @@
 #include "record/source.h"
 #include "symbols/elf/file.h"
 
-extern const struct probe probe_allocations;
+extern const struct probe probe_allocations, probe_locks;
 
 // Ends with NULL.
 static const struct probe *const table[] = {
     &probe_allocations,
+    &probe_locks,
     NULL,
 };
 

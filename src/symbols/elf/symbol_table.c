@@ -366,6 +366,35 @@ bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *add
     return false;
 }
 
+bool elf_holds_address(const struct elf_file *file, uint64_t address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
+            return true;
+    return false;
+}
+
+const char *elf_find_variable(const struct elf_file *file, uint64_t address, uint64_t *inside)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+            continue;
+        struct str names = elf_symbol_names(file, &header);
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            *inside = address - symbol.st_value;
+            if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+                *inside < symbol.st_size && symbol.st_name < names.len)
+                return names.ptr + symbol.st_name;
+        }
+    }
+    return NULL;
+}
+
 // A mapping starts at a page, and so perhaps a little before its segment.
 bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {

@@ -50,6 +50,12 @@ bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *add
 // Likewise for the byte at `offset` in the file, where a mapping of its code starts.
 bool elf_code_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+// Whether any segment is loaded at that address.
+bool elf_holds_address(const struct elf_file *file, uint64_t address);
+
+// The name of the variable that holds `address`, or NULL. Sets `inside` to how far into it that is.
+const char *elf_find_variable(const struct elf_file *file, uint64_t address, uint64_t *inside);
+
 struct plt_target {
     const char *name; // NULL if the function is chosen at run time by the one at `resolver`
     uint64_t resolver;

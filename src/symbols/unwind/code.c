@@ -397,3 +397,20 @@ struct frame_depth code_frame_depth(const struct machine_code *code, uint64_t of
     is_exact &= part != BEFORE_PROLOGUE && at >= offset;
     return (struct frame_depth){frame + (is_exact ? pushed : 0), is_exact};
 }
+
+bool code_has_tail_call(const struct machine_code *code)
+{
+    uint64_t at = code->function_start;
+    for (int count = 0; count < MAX_INSTRUCTIONS && at < code->function_end; count++) {
+        struct instruction instruction = decode(code, at);
+        uint64_t target = at + (uint64_t)instruction.distance;
+        if (instruction.flow == FLOW_JUMP && instruction.is_direct &&
+            (target < code->function_start || target >= code->function_end))
+            return true;
+        // On x86 a return is shorter than a jump through the global offset table.
+        if (instruction.flow == FLOW_RETURN && instruction.size > ARM_CALL_SIZE)
+            return true;
+        at += instruction.size;
+    }
+    return false;
+}

@@ -45,3 +45,6 @@ struct frame_depth {
 };
 
 struct frame_depth code_frame_depth(const struct machine_code *code, uint64_t offset);
+
+// Whether the function ever leaves by a jump, as compilers make of a call that comes last.
+bool code_has_tail_call(const struct machine_code *code);
