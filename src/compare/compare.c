@@ -135,6 +135,8 @@ static void drop_unconfirmed_changes(struct verdict *verdict)
 
 static bool any_is_empty(const struct run_set *set)
 {
+    if (run_set_is_of_locks(set))
+        return !set->columns.len;
     VEC_EACH (run, &set->runs)
         if (!run->bytes.len)
             return true;
@@ -186,7 +188,8 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
     CLEANUP(counts_deinit) struct counts counts = {0};
     start_counts(&counts, set, verdict);
     for (size_t run = 0; run < set->runs.len; run++)
-        verdict->lacks_samples |= counts.totals[run] == 0; // if all of it was set aside
+        verdict->lacks_samples |=
+            counts.totals[run] + counts.background == 0; // if all of it was set aside
     verdict->sample_weight = counts.sample_weight;
     memcpy(verdict->interrupt_shares, counts.interrupt_shares, sizeof counts.interrupt_shares);
     VEC_RESIZE(&verdict->change_of_column, set->columns.len, 0xff);

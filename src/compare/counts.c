@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "compare/run_set.h"
+#include "profile/locks.h"
 #include "profile/profile.h"
 
 // Where a file doesn't say how many samples it has, their weight is guessed from the values. These
@@ -167,6 +168,20 @@ static void measure(struct counts *counts, double *totals)
             slot->means[side] /= (double)design_side_runs(counts->design, side);
 }
 
+bool run_set_is_of_locks(const struct run_set *set)
+{
+    return set->metric &&
+           (!strcmp(set->metric, METRIC_LOCK_BLAME) || !strcmp(set->metric, METRIC_LOCK_WAIT));
+}
+
+static double find_background(const struct run_set *set)
+{
+    double sum = 0;
+    for (size_t run = 0; run_set_is_of_locks(set) && run < set->design.base_runs; run++)
+        sum += set->runs.items[run].summary.resources[RESOURCE_WALL];
+    return sum > 0 ? sum / (double)set->design.base_runs : 0;
+}
+
 void counts_init(struct counts *counts, struct run_set *set, bool normalize, bool skip_interrupts)
 {
     size_t runs = set->design.runs;
@@ -186,7 +201,8 @@ void counts_init(struct counts *counts, struct run_set *set, bool normalize, boo
     measure(counts, counts->totals);
 
     double base_total = observations_side_mean(counts->design, counts->totals, SIDE_BASE);
-    counts->min_change = MIN_SHARE * base_total;
+    counts->background = normalize ? 0 : find_background(set) / counts->sample_weight;
+    counts->min_change = MIN_SHARE * (base_total + counts->background);
     if (!normalize)
         return;
     for (size_t run = 0; run < runs; run++) {

@@ -26,7 +26,8 @@ struct counts {
     double sample_weight;                // the value of one count
     double interrupt_shares[SIDE_COUNT]; // of the values, which were set aside
     double *totals;                      // by run
-    double min_change;                   // MIN_SHARE of the base total
+    double min_change;                   // MIN_SHARE of the base total and the background
+    double background;                   // is added to each total for its test; see below
 
     double *scales; // by run: counts for each unit of value
     double *speeds; // by run: how slow the machine was, which is divided out; 1 at first
@@ -34,6 +35,10 @@ struct counts {
     id_list slot_of_column; // NO_ID if set aside
     id_list slot_of_stack;
 };
+
+// Whether the runs measure waiting for locks. A run may well have none of that, and a microsecond
+// that becomes ten doesn't matter. So it is judged against a *background*: the base's wall time.
+bool run_set_is_of_locks(const struct run_set *set);
 
 // With `normalize`, each run is scaled to the mean base total.
 void counts_init(struct counts *counts, struct run_set *set, bool normalize, bool skip_interrupts);

@@ -139,8 +139,17 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
         is_used[run] = true;
     double level = alpha_for_time(verdict) * TIME_SHARE_OF_ALPHA *
                    (verdict->has_resource[RESOURCE_WALL] ? 1 : 2);
-    verdict->total = test_total(verdict, counts->totals,
-                                1 / observations_mean(design, counts->totals), level, is_used);
+    AUTO_FREE double *totals = NEW(double, design.runs);
+    for (size_t run = 0; run < design.runs; run++)
+        totals[run] = counts->totals[run] + counts->background;
+    verdict->total =
+        test_total(verdict, totals, 1 / observations_mean(design, totals), level, is_used);
+    if (counts->background > 0) {
+        static const double ROUNDING = 1e-12;
+        double before = verdict->total.before - counts->background;
+        verdict->total.before = before < ROUNDING * counts->background ? 0 : before;
+        verdict->total.after = verdict->total.before + verdict->total.delta;
+    }
     if (verdict->is_normalized)
         verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
     estimate_scale(&verdict->total, counts->sample_weight);

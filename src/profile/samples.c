@@ -27,7 +27,7 @@ static void profile_note_growth(struct profile *profile)
 
 bool metric_name_is_of_waiting(struct str name)
 {
-    return str_list_has(STR("off-cpu,lock,native-lock,park,wait,sleep,io"), name);
+    return str_list_has(STR("off-cpu,lock,lock-wait,native-lock,park,wait,sleep,io"), name);
 }
 
 uint32_t profile_add_metric(struct profile *profile, struct str name, struct str unit)
@@ -36,7 +36,7 @@ uint32_t profile_add_metric(struct profile *profile, struct str name, struct str
     metric.unit = profile_intern(profile, unit);
     metric.is_elapsed =
         str_is(unit, UNIT_NANOSECONDS) &&
-        (str_list_has(STR("wall,duration"), name) || metric_name_is_of_waiting(name));
+        (str_list_has(STR("wall,duration,lock-blame"), name) || metric_name_is_of_waiting(name));
     VEC_PUSH(&profile->samples.metrics, metric);
     profile_note_growth(profile);
     return (uint32_t)profile->samples.metrics.len - 1;

@@ -137,9 +137,10 @@ struct error *record_options_check(const struct record_options *options)
     if (!chosen)
         return error_new("--skip leaves none of the collectors of --collect");
     if (!(chosen & COLLECT_STACKS) && record_options_shape_stacks(options))
-        return error_new("-F, -e, --call-graph, --wall and --alloc need the collector 'stacks', "
-                         "which %s leaves out",
-                         options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
+        return error_new(
+            "-F, -e, --call-graph, --wall, --alloc and --locks need the collector 'stacks', "
+            "which %s leaves out",
+            options->skipped & COLLECT_STACKS ? "--skip" : "--collect");
     return NULL;
 }
 
@@ -147,8 +148,9 @@ struct error *profiler_options_check(const struct experiment_plan *plan,
                                      const struct record_options *options)
 {
     if (plan->runner.profiler && (record_options_shape_stacks(options) || options->duration_ns))
-        return error_new("-F, -e, --call-graph, --wall, --alloc and --duration don't reach "
-                         "another profiler; put its own options in the template");
+        return error_new(
+            "-F, -e, --call-graph, --wall, --alloc, --locks and --duration don't reach "
+            "another profiler; put its own options in the template");
     if (plan->runner.profiler && !(record_options_choice(options) & COLLECT_STACKS))
         return error_new("--profiler is the collector 'stacks', which is left out");
     return NULL;

@@ -49,7 +49,7 @@ static bool state_is_waiting(struct str state)
 {
     static const char *const of_java[] = {
         "BLOCKED", "WAITING", "TIMED_WAITING", "SLEEPING", "PARKED", "IN_OBJECT_WAIT", NULL};
-    return str_list_has(STR("runnable,lock,io,sleep,child,blocked,waiting"), state) ||
+    return str_list_has(STR("runnable,lock,io,sleep,child,join,blocked,waiting"), state) ||
            str_starts_with_any(state, of_java);
 }
 
