@@ -8,6 +8,8 @@
 // Peak memory hardly varies, so its small share costs it little power.
 static const double TIME_SHARE_OF_ALPHA = 0.2, MEMORY_SHARE_OF_ALPHA = 0.1;
 
+static const double SLIGHT_SHARE_OF_BACKGROUND = 0.05;
+
 static bool is_significant_at(const struct estimate *estimate, double level)
 {
     return estimate->p <= level && !estimate_allows_zero(estimate) &&
@@ -144,17 +146,18 @@ void totals_test_profile(struct verdict *verdict, const struct counts *counts, b
         totals[run] = counts->totals[run] + counts->background;
     verdict->total =
         test_total(verdict, totals, 1 / observations_mean(design, totals), level, is_used);
-    if (counts->background > 0) {
-        static const double ROUNDING = 1e-12;
-        double before = verdict->total.before - counts->background;
-        verdict->total.before = before < ROUNDING * counts->background ? 0 : before;
-        verdict->total.after = verdict->total.before + verdict->total.delta;
+    // Changes are given as shares of the base's total, so the background stays if that is near 0.
+    verdict->total_has_background =
+        verdict->total.before < (1 + SLIGHT_SHARE_OF_BACKGROUND) * counts->background;
+    if (!verdict->total_has_background) {
+        verdict->total.before -= counts->background;
+        verdict->total.after -= counts->background;
     }
     if (verdict->is_normalized)
         verdict->total = estimate_untested(verdict->total.before, verdict->total.after);
     estimate_scale(&verdict->total, counts->sample_weight);
-    verdict->total_observations =
-        verdict_keep_observations(verdict, counts->totals, counts->sample_weight);
+    verdict->total_observations = verdict_keep_observations(
+        verdict, verdict->total_has_background ? totals : counts->totals, counts->sample_weight);
 }
 
 static void confirm(const struct verdict *verdict, struct estimate *estimate)

@@ -80,6 +80,7 @@ struct verdict {
     bool has_too_few_runs; // so nothing was tested
     bool lacks_samples;    // some run does, so only wall time was tested
     struct estimate total;
+    bool total_has_background; // see run_set_is_of_locks
     double *total_observations;
     bool has_resource[RESOURCE_COUNT]; // every run states it
     struct estimate resources[RESOURCE_COUNT];

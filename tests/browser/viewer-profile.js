@@ -31,19 +31,25 @@ function numbering(first) {
 
 /**
  * Writes events as a pprof file. Each is {ms, length, labels, stack}, and waits if its label "state"
- * isn't "running". A frame is [name, file, line, module].
+ * isn't "running". A frame is [name, file, line, module]. An event with a `metric`, which is one of
+ * `others`, has its length there alone.
  */
-export function writePprof(events) {
+export function writePprof(events, others = []) {
   const [text, location, code, mapping] = [0, 1, 1, 1].map(numbering);
   text("");
   const label = ([key, value]) => [
     3,
     [[1, text(key)], typeof value === "number" ? [3, value] : [2, text(value)]],
   ];
-  const samples = events.map(({ ms, length, labels, stack }) => {
+  const samples = events.map(({ ms, length, labels, stack, metric }) => {
     const runs = Number(labels.state === "running");
     const frames = stack.map((frame) => [1, location(JSON.stringify(frame))]).reverse();
-    const values = [runs, runs * length * MS, length * MS].map((value) => [2, value]);
+    const values = [
+      runs,
+      runs * length * MS,
+      metric ? 0 : length * MS,
+      ...others.map((name) => (name === metric ? length * MS : 0)),
+    ].map((value) => [2, value]);
     return [2, [...frames, ...values, ...Object.entries({ ...labels, time: ms * MS }).map(label)]];
   });
   const locations = location.all().map(([json, id]) => {
@@ -79,15 +85,18 @@ export function writePprof(events) {
       [5, text(path)],
     ],
   ]);
-  const metrics = Object.entries({ samples: "count", cpu: "nanoseconds", wall: "nanoseconds" }).map(
-    ([name, unit]) => [
-      1,
-      [
-        [1, text(name)],
-        [2, text(unit)],
-      ],
+  const metrics = Object.entries({
+    samples: "count",
+    cpu: "nanoseconds",
+    wall: "nanoseconds",
+    ...Object.fromEntries(others.map((name) => [name, "nanoseconds"])),
+  }).map(([name, unit]) => [
+    1,
+    [
+      [1, text(name)],
+      [2, text(unit)],
     ],
-  );
+  ]);
   const strings = text.all().map(([string]) => [6, string]);
   const fields = [metrics, samples, mappings, locations, functions, strings].flat();
   return write("pprof", Buffer.from(message(fields)));

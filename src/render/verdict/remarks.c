@@ -97,6 +97,8 @@ void prose_totals(const struct prose *prose, const char *prefix)
         prose_quote(prose, str_of(verdict->set->metric));
         if (verdict->has_resource[RESOURCE_WALL])
             buffer_add_text(prose->out, " in the profile");
+        if (verdict->total_has_background)
+            buffer_add_text(prose->out, ", plus the base's wall time");
         if (verdict->is_normalized) {
             buffer_add_text(prose->out, ": every run is scaled to ");
             prose_amount(prose, verdict->total.before);

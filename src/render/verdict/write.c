@@ -367,6 +367,8 @@ static void put_details(struct json_writer *json, const struct verdict *verdict)
 {
     json_begin_object(json, "details");
     json_put_bool(json, "approximate", verdict->is_approximate);
+    if (verdict->total_has_background)
+        json_put_bool(json, "total_includes_wall", true);
     json_put_integer(json, "features_tested", (int64_t)verdict->features_tested);
     json_put_float(json, "sample_weight", verdict->sample_weight);
     json_put_float(json, "speed_ratio", verdict->speed_ratio > 0 ? verdict->speed_ratio : NAN);

@@ -16,6 +16,7 @@ import { Section, Sheet, capitalized } from "../document";
 import { NoSamples } from "../no-samples";
 import { Findings } from "../system/findings";
 import type { View, ViewProps } from "../view";
+import { Contention } from "./contention";
 import { Details, MainFigures } from "./facts";
 import { Health } from "./health";
 import "./overview.css";
@@ -100,6 +101,7 @@ function Overview({ report, query }: ViewProps) {
   return (
     <Sheet>
       {comparison ? <Verdict comparison={comparison} /> : <MainFigures query={query} />}
+      <Contention query={query} />
       <div class="overview-columns">
         {hasSamples(query.profile) && <Hottest report={report} query={query} />}
         <div class="overview-side">

@@ -1,5 +1,6 @@
 // What a lane was doing under the pointer.
 
+import { type LockWait, causedWait, lockWaitAt } from "../../engine/locks";
 import { NO_FRAME, pathsOf } from "../../engine/paths";
 import { type Query, lengthOf } from "../../engine/query";
 import { ROOT } from "../../engine/tree";
@@ -49,6 +50,29 @@ function samplesAt({ query: { profile }, lane, scale, x }: Props): number[][] {
   return byState.filter((rows) => rows.length > 0).sort((a, b) => b.length - a.length);
 }
 
+/** The wait for a lock under the pointer. `isHolder` says which of its threads the lane has. */
+export function lockWaitUnder(props: Props): { wait: LockWait; isHolder: boolean } | null {
+  const { query, scale, x } = props;
+  const row = samplesAt(props).at(0)?.[0];
+  if (row === undefined) return null;
+  const caused = causedWait(query.profile, row);
+  const wait =
+    caused ??
+    lockWaitAt(query.profile, row, { from: timeOfX(scale, x), to: timeOfX(scale, x + 1) });
+  return wait && { wait, isHolder: caused !== null };
+}
+
+function LockFigures({ wait, isHolder }: { wait: LockWait; isHolder: boolean }) {
+  return (
+    <p class="lane-lock">
+      {isHolder ? `${wait.waiter} waits for ${wait.lock}` : `${wait.holder} holds ${wait.lock}`}
+      {(isHolder || wait.holderThread) && (
+        <span class="muted">. Click to go to the {isHolder ? "waiter" : "holder"}.</span>
+      )}
+    </p>
+  );
+}
+
 export function LaneFigures(props: Props) {
   const { query, lane, scale, x } = props;
   const groups = samplesAt(props);
@@ -57,6 +81,7 @@ export function LaneFigures(props: Props) {
     return <Figures title={lane.title} subtitle={`no sample at ${moment}`} />;
   const stateOf = ([row]: number[]) => STATES[statesOf(query.profile)[row]].title;
   const counts = groups.map((rows): Figure => [stateOf(rows), formatCount(rows.length, "thread")]);
+  const lock = lockWaitUnder(props);
   return (
     <>
       {groups.flat().length > 1 ? (
@@ -69,6 +94,7 @@ export function LaneFigures(props: Props) {
           <li class="clipped">{name}</li>
         ))}
       </ol>
+      {lock && <LockFigures {...lock} />}
     </>
   );
 }

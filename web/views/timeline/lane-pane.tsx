@@ -6,13 +6,16 @@ import type { Label } from "../../data/report";
 import { usePalette } from "../../design/theme";
 import type { Query } from "../../engine/query";
 import { sumInTime } from "../../engine/select";
+import { navigate } from "../../state/address";
+import { showHolder, showWaiter } from "../../state/locks";
 import { selectedValues, toggleValue } from "../../state/selection";
 import { formatAmount } from "../../ui/amount";
 import { Canvas, type Context } from "../../ui/canvas";
+import type { Point } from "../../ui/point";
 import { type Viewport, visibleRows } from "../../ui/scroller";
 import { Tooltip } from "../../ui/tooltip";
 import { LANE_HEIGHT, drawLane } from "./draw-lane";
-import { LaneFigures } from "./lane-figures";
+import { LaneFigures, lockWaitUnder } from "./lane-figures";
 import type { Lane } from "./lanes";
 import { threadSpansOf } from "./spans";
 import { stateColours } from "./states";
@@ -74,6 +77,14 @@ export function LanePane(props: Props) {
   const topOf = (i: number) => (first + i) * LANE_HEIGHT - viewport.offset;
   const laneAt = (y: number) => lanes.at(Math.floor((viewport.offset + y) / LANE_HEIGHT));
 
+  function onClick({ x, y }: Point): void {
+    const lane = laneAt(y);
+    const lock = lane && lockWaitUnder({ query, lane, scale, x });
+    if (lock?.isHolder) navigate(showWaiter(lock.wait));
+    else if (lock?.wait.holderThread) navigate(showHolder(lock.wait));
+    else onPick(lane ?? props.picked);
+  }
+
   const colours = stateColours(usePalette());
   const draw = useCallback(
     (context: Context) => {
@@ -97,7 +108,7 @@ export function LanePane(props: Props) {
       <Track
         label="Running and waiting"
         timing={timing}
-        onClick={({ y }) => onPick(laneAt(y) ?? props.picked)}
+        onClick={onClick}
         hovering={({ x, y, inWindow }) => {
           const lane = laneAt(y);
           return (

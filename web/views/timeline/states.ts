@@ -3,6 +3,7 @@
 import type { Metric, Profile } from "../../data/report";
 import { mix } from "../../design/colour";
 import type { Palette } from "../../design/theme";
+import { LOCK_BLAME, LOCK_WAIT, lockMetric } from "../../engine/locks";
 import { memo, memoEach } from "../../engine/memo";
 
 /** `word` is the value of the label "state". The last stands for any other. */
@@ -12,20 +13,27 @@ export const STATES = [
   { word: "lock", title: "waiting for a lock" },
   { word: "io", title: "waiting for I/O" },
   { word: "sleep", title: "sleeping" },
+  { word: "blame", title: "holding a lock that others wait for" },
   { word: "", title: "waiting" },
 ] as const;
 
 export const RUNNING = 0;
+const LOCK = STATES.findIndex(({ word }) => word === "lock");
+const BLAME = STATES.findIndex(({ word }) => word === "blame");
 const OTHER_WAIT = STATES.length - 1;
 
 /** By sample: its place in STATES. */
-export const statesOf = memoEach(({ samples, labelSets }: Profile): Uint8Array => {
+export const statesOf = memoEach((profile: Profile): Uint8Array => {
+  const { samples, labelSets } = profile;
+  const [waits, blame] = [LOCK_WAIT, LOCK_BLAME].map((name) => lockMetric(profile, name));
   const label = labelSets.labels.find(({ key }) => key === "state");
   const ofValue = label?.values.map((value) => {
     const state = STATES.findIndex(({ word }) => word === value);
     return state > RUNNING ? state : OTHER_WAIT;
   });
   return samples.isWaiting.map((isWaiting, row) => {
+    if (waits?.values[row]) return LOCK;
+    if (blame?.values[row]) return BLAME;
     if (!isWaiting) return RUNNING;
     return label && ofValue ? ofValue[label.value[samples.labelSet[row]]] : OTHER_WAIT;
   });
@@ -43,5 +51,5 @@ export const stateColours = memo(({ running, waiting, fills, page, theme }: Pale
   const [, blue, yellow, green, pink] = fills.map((fill) =>
     mix(fill, page, theme === "dark" ? 0.62 : 0.35),
   );
-  return [running, yellow, blue, green, pink, waiting];
+  return [running, yellow, blue, green, pink, fills[1], waiting];
 });
