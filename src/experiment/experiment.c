@@ -55,6 +55,14 @@ struct error *experiment_add_variant(struct experiment *experiment, const char *
     return run_folder_open(&VEC_LAST(&experiment->variants).folder, folder);
 }
 
+// Every variant states them all, since sides whose aliases differ are loaded twice.
+static void add_checkout_roots(const struct lineup *lineup, struct buffer *aliases)
+{
+    for (size_t i = 0; lineup && i < lineup->count; i++)
+        if (lineup->workplaces[i])
+            buffer_printf(aliases, "%s\n", lineup->workplaces[i]->root);
+}
+
 struct error *experiment_add_commands(struct experiment *experiment, const char *const *texts,
                                       const char *const *names, size_t count,
                                       struct record_request request)
@@ -75,6 +83,7 @@ struct error *experiment_add_commands(struct experiment *experiment, const char 
         if (i || count == 2)
             aliases_find(variants[0].command.words.items, variants[MAX(i, 1)].command.words.items,
                          &variants[i].aliases);
+        add_checkout_roots(experiment->plan->runner.lineup, &variants[i].aliases);
         variants[i].request.program = variants[i].command.words.items;
         if (needs_shell)
             shell_call_init(&variants[i].shell, texts[i]);
@@ -191,6 +200,8 @@ static struct error *run_variant(struct experiment *experiment, struct variant *
         variant->occupancy = occupancy_watch_end(&watch, &outcome->command);
         variant->warmup_cpu_ns = outcome->command.cpu_ns;
     }
+    experiment->has_failed_variant = err && err->kind != ERROR_INTERRUPTED;
+    experiment->failed_variant = (size_t)(variant - experiment->variants.items);
     TRY(err);
     experiment->was_cut_short |= !round->is_warmup && outcome->ran_out_of_time;
     // The first run is often much the slowest, so the moving average starts at the second.

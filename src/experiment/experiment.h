@@ -70,8 +70,10 @@ struct experiment {
     unsigned rounds_done;    // of any kind
     unsigned counted_rounds; // without the plain ones among duets
     bool has_looked;
-    struct look look;   // the latest
-    bool was_cut_short; // the recorder's time limit ended some run before its command was done
+    struct look look;        // the latest
+    bool was_cut_short;      // the recorder's time limit ended some run before its command was done
+    bool has_failed_variant; // it is known whose run gave the error
+    size_t failed_variant;
 };
 
 // The experiment borrows the plan, the context, and all that is added to it.

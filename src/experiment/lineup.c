@@ -103,7 +103,7 @@ static const char *value_in(const parameter_list *parameters, size_t combination
 
 char *lineup_fill(const struct lineup *lineup, size_t variant, const char *text)
 {
-    if (!text || !lineup)
+    if (!text || !lineup || !lineup->parameters)
         return text ? memory_printf("%s", text) : NULL;
     CLEANUP(buffer_deinit) struct buffer filled = {0};
     for (const char *at = text; *at;) {
@@ -168,6 +168,14 @@ struct error *lineup_init(struct lineup *lineup, const parameter_list *parameter
         for (size_t i = 0; i < command_count; i++)
             TRY(add_variant(lineup, commands[i], combination, helpers, helper_count));
     return NULL;
+}
+
+void lineup_add(struct lineup *lineup, const char *command, const char *label)
+{
+    size_t variant = lineup->count++;
+    lineup->names[variant] = variant_name(variant);
+    lineup->texts[variant] = memory_printf("%s", command);
+    lineup->labels[variant] = memory_printf("%s", label);
 }
 
 void lineup_deinit(struct lineup *lineup)

@@ -34,12 +34,16 @@ struct lineup {
     const char *names[MAX_VARIANTS], *texts[MAX_VARIANTS];
     const char *labels[MAX_VARIANTS];  // the text, and a comment with the values that it lacks
     size_t combinations[MAX_VARIANTS]; // its digits are the places of the parameters' values
+    const struct workplace *workplaces[MAX_VARIANTS]; // borrowed; NULL for the working folder
 };
 
 // Any of the helpers may be NULL. It is an error if nothing uses some parameter.
 MUST_CHECK struct error *lineup_init(struct lineup *lineup, const parameter_list *parameters,
                                      const char *const *commands, size_t command_count,
                                      const char *const *helpers, size_t helper_count);
+
+// Or else, adds a variant to a zeroed lineup. The label tells it from others with that command.
+void lineup_add(struct lineup *lineup, const char *command, const char *label);
 void lineup_deinit(struct lineup *lineup);
 
 // Returns `text` with the values of a variant, counted from 0, as a new string. `lineup` may be

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "io/access.h"
+#include "io/file.h"
 #include "load/backups.h"
 
 enum { NEW_FOLDER_MODE = 0777 };
@@ -76,13 +77,8 @@ static struct error *move_runs(const char *from, const char *to)
 
 static struct error *make_folders(const char *folder)
 {
-    AUTO_FREE char *path = memory_printf("%s/", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path, NEW_FOLDER_MODE) < 0 && errno != EEXIST)
-            return error_from_errno("%s: can't make the folder", path);
-    }
-    return access(path, W_OK) < 0 ? error_from_errno("%s: can't keep runs there", folder) : NULL;
+    TRY(folders_make(folder));
+    return access(folder, W_OK) < 0 ? error_from_errno("%s: can't keep runs there", folder) : NULL;
 }
 
 // Makes a folder of the first name that is free: `first`, and then `stem` with a number from 2.

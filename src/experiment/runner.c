@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/setting.h"
+#include "io/file.h"
 #include "io/temp_dir.h"
 #include "load/sources.h"
 #include "record/clock.h"
@@ -231,6 +232,12 @@ static struct error *check_leftovers(const struct record_outcome *outcome, bool 
 
 static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
 {
+    const struct lineup *lineup = runner->options->lineup;
+    const struct workplace *place = lineup ? lineup->workplaces[request.place.variant - 1] : NULL;
+    AUTO_FREE char *absolute = place && request.path ? path_made_absolute(request.path) : NULL;
+    request.path = absolute ?: request.path;
+    CLEANUP(visit_end) struct visit visit = {0};
+    TRY(visit_begin(&visit, place ? place->folder : NULL));
     if (!runner->options->server.load)
         TRY(prepare(runner, request.place.variant - 1));
     // A warm-up is recorded too, which brings the files with its symbols into the page cache.
@@ -250,6 +257,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     CLEANUP(run_output_deinit)
     struct run_output output = {runner->streams.errors, &runner->options->measures};
     run_output_attach(&output, &request);
+    CLEANUP(stray_watch_deinit) struct stray_watch strays = {place};
+    stray_watch_attach(&strays, &request);
     const char *profiler = runner->options->profiler;
     struct error *err;
     if (runner->options->server.load)
@@ -261,7 +270,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     else
         err = run_profiler(runner, request, text, &context);
     if (!err)
-        err = check_leftovers(&runner->outcome, is_warmup, name);
+        err =
+            check_leftovers(&runner->outcome, is_warmup, name) ?: stray_watch_check(&strays, name);
     if (!err)
         err = run_output_check(&output, &runner->expected, request.place.variant, name);
     if (err || is_warmup)

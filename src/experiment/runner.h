@@ -8,6 +8,7 @@
 #include "experiment/lineup.h"
 #include "experiment/run_output.h"
 #include "experiment/server.h"
+#include "experiment/workplace.h"
 #include "formats/format.h"
 #include "record/recorder.h"
 
@@ -19,7 +20,7 @@ struct runner_options {
     bool captures_output;             // commands get no input, and their output goes to a file
     struct measure_patterns measures; // to find in that output
     struct server_options server;
-    const struct lineup *lineup; // whose values go into those shell commands; or NULL
+    const struct lineup *lineup; // gives those shell commands values and a folder; or NULL
 };
 
 // A zeroed struct is safe to close.

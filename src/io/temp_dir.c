@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -10,27 +9,15 @@
 #include "base/memory.h"
 #include "base/str.h"
 #include "base/vec.h"
+#include "io/file.h"
 
 #define NAME_PREFIX "scorch-"
 #define LOCK_NAME ".scorch-lock"
-
-enum { MAX_OPEN_DIRECTORIES = 16 };
 
 static VEC(struct temp_dir {
     const char *path;
     int lock_fd;
 }) existing;
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_entry, MAX_OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 // The file gets its name only once it is locked, so the directory never looks abandoned.
 static int lock(const char *path)
@@ -56,7 +43,7 @@ static void remove_if_abandoned(const char *path)
     bool is_abandoned = flock(fd, LOCK_EX | LOCK_NB) == 0;
     close(fd);
     if (is_abandoned)
-        remove_tree(path);
+        folder_remove(path);
 }
 
 static void remove_abandoned(const char *parent)
@@ -94,7 +81,7 @@ static void remove_existing(size_t at)
 {
     if (existing.items[at].lock_fd >= 0)
         close(existing.items[at].lock_fd);
-    remove_tree(existing.items[at].path);
+    folder_remove(existing.items[at].path);
     existing.items[at] = existing.items[--existing.len];
 }
 

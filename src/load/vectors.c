@@ -2,6 +2,7 @@
 
 #include "base/setting.h"
 #include "load/screening.h"
+#include "query/checkout_paths.h"
 #include "query/checkouts.h"
 #include "query/normalize.h"
 #include "query/project.h"
@@ -277,6 +278,7 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
         profile_drop_kernel_time(profile);
     struct run_summary summary = run_summarize(profile);
     conditions_add(&loading->runs->conditions, loading->side, &profile->system);
+    profile_drop_checkout_roots(profile);
     if (report)
         TRY(report_input_add(report, profile, warnings));
     if (!options->naming.is_exact)

@@ -4,23 +4,15 @@
 #include "base/number.h"
 #include "cli/commands/comparison.h"
 #include "cli/diagnostics.h"
-#include "cli/options/measures.h"
-#include "cli/options/record.h"
-#include "cli/options/rounds.h"
-#include "cli/options/server.h"
-#include "cli/options/store.h"
+#include "cli/options/experiment.h"
 #include "cli/options/sweep.h"
-#include "record/sampling/capabilities.h"
+#include "io/temp_dir.h"
 #include "text/secrets.h"
 
-enum { DEFAULT_WARMUPS = 1 };
-
 struct ab_settings {
-    struct experiment_plan plan;
-    struct record_options record;
-    struct verdict_settings comparison;
+    struct experiment_settings experiment;
     struct sweep_options sweep;
-    struct run_tags tags;
+    word_list revisions;
 };
 
 // In `scorch ab ./old input.txt ./new input.txt`, every word would pass for a command.
@@ -48,46 +40,100 @@ static struct error *check_helpers(const struct runner_options *runner,
     return verdicts_check_output(invocation, 0, (char *const *)texts);
 }
 
-// Finds mistakes on the command line before any time is spent on runs.
-static struct error *check_settings(const struct ab_settings *settings, const struct lineup *lineup)
+static struct error *line_up_commands(struct ab_settings *settings, const word_list *texts,
+                                      struct lineup *lineup)
 {
+    const struct runner_options *runner = &settings->experiment.plan.runner;
+    const struct build_options *build = &settings->experiment.build;
+    if (build->command || build->copies.len)
+        return error_new("%s is for the checkouts of --rev, as in: scorch ab --rev main --build "
+                         "make ./bench",
+                         build->command ? "--build" : "--copy");
+    TRY(sweep_spell_out(&settings->sweep, texts, runner, lineup));
     if (lineup->count < SIDE_COUNT)
         return error_new("two commands are needed, each in quotes, as in: scorch ab "
                          "'./old input' './new input'");
     for (size_t i = 0; i < lineup->count; i++)
         if (!str_trim(str_of(lineup->texts[i])).len)
             return error_new("the %s command is empty", lineup->names[i]);
-    if (!settings->plan.runner.prepare && !settings->plan.runner.profiler) // which may supply them
-        TRY(check_quotes(lineup));
-    if (settings->comparison.verdict.has_gate && settings->plan.rounds &&
-        settings->plan.rounds * SIDE_COUNT < MIN_RUNS)
-        return error_new("--fail-above needs --runs 3 or more to decide");
-    if (settings->comparison.load.format && !settings->plan.runner.profiler)
-        return error_new("--format is for the files of a --profiler");
-    TRY(server_options_check(&settings->plan));
-    TRY(measure_options_check(&settings->plan.runner.measures));
-    TRY(record_options_check(&settings->record));
-    TRY(verdict_settings_check(&settings->comparison));
-    return profiler_options_check(&settings->plan, &settings->record);
+    return runner->prepare || runner->profiler ? NULL
+                                               : check_quotes(lineup); // they may supply them
 }
 
-// A user who may not sample can still learn which command is slower, from the times alone.
-static void choose_recorder(struct ab_settings *settings, struct warnings *warnings)
+// The variants of --rev. A zeroed struct has none.
+struct revisions {
+    struct workshop workshop;
+    size_t count; // the working tree may follow as one more variant
+    struct commit_id commits[MAX_VARIANTS];
+    const char *const *names;
+};
+
+static void revisions_close(struct revisions *revisions)
 {
-    if (settings->plan.runner.profiler) {
-        warnings_add(warnings, WARNING_NOTE,
-                     "wall time, CPU time and peak memory include the profiler's own");
-        return;
+    workshop_close(&revisions->workshop);
+}
+
+static struct error *line_up_revisions(struct ab_settings *settings, struct invocation *invocation,
+                                       struct revisions *revisions, struct lineup *lineup)
+{
+    const word_list *texts = &invocation->arguments.inputs;
+    if (texts->len != 1 || !str_trim(str_of(texts->items[0])).len)
+        return error_new("--rev needs one command, in quotes, as in: scorch ab --rev main --build "
+                         "make './bench input'");
+    if (settings->sweep.parameters.len)
+        return error_new("--rev compares one command, so it doesn't go with -L or -P");
+    if (settings->revisions.len > MAX_VARIANTS)
+        return error_new("at most %d revisions can be compared", MAX_VARIANTS);
+    struct workshop *workshop = &revisions->workshop;
+    TRY(workshop_open(workshop, &settings->experiment.build, &settings->experiment.plan.runner,
+                      texts->items[0], &invocation->context.warnings));
+    revisions->names = settings->revisions.items;
+    VEC_EACH (name, &settings->revisions) {
+        struct commit_id *commit = &revisions->commits[revisions->count++];
+        TRY(git_resolve(&workshop->repository, *name, commit));
+        AUTO_FREE char *label = memory_printf("%s (%.*s)", *name, SHORT_HASH, commit->hex);
+        lineup_add(lineup, texts->items[0], label);
     }
-    int refusal = capability_try(CAN_SAMPLE);
-    if (!refusal || !(record_options_choice(&settings->record) & COLLECT_STACKS))
-        return;
-    settings->record.skipped |= COLLECT_STACKS;
-    AUTO_FREE char *remedy = capability_remedy(CAN_SAMPLE, refusal);
-    warnings_add(warnings, WARNING_LOSS,
-                 "this user may not record stacks, so runs are only timed; to see where a change "
-                 "is: %s",
-                 remedy);
+    if (revisions->count > 1)
+        return NULL;
+    if (workshop->repository.is_bare)
+        return error_new("there is no working tree here to compare with; give a second --rev");
+    lineup_add(lineup, texts->items[0], "the working tree");
+    return NULL;
+}
+
+// Says which revision an error is about.
+static struct error *blame_revision(const struct revisions *revisions, size_t variant,
+                                    struct error *err)
+{
+    if (!revisions->count || error_is(err, ERROR_INTERRUPTED))
+        return err;
+    if (variant >= revisions->count)
+        return error_at("the working tree", err);
+    return error_at(revisions->names[variant], workshop_explain(&revisions->workshop, err));
+}
+
+// The working tree goes first, as it is the likeliest not to build.
+static struct error *build_revisions(struct revisions *revisions, struct lineup *lineup)
+{
+    struct workshop *workshop = &revisions->workshop;
+    TRY(temp_dir_new(&workshop->folder));
+    struct error *err = NULL;
+    for (size_t i = lineup->count; !err && i--;) {
+        workshop->time_left_ns = (int64_t)(i + 1) * workshop->build_ns;
+        err = i < revisions->count
+                  ? workshop_build(workshop, &revisions->commits[i], &lineup->workplaces[i])
+                  : workshop_build_working_tree(workshop);
+        err = blame_revision(revisions, i, err);
+    }
+    if (workshop->options->on_build)
+        diagnostics_erase_progress();
+    if (error_is(err, ERROR_COMMAND_FAILED)) {
+        CLEANUP(buffer_deinit) struct buffer output = {0};
+        bool is_cut = workshop_read_log(workshop, &output);
+        diagnostics_quote_output(buffer_str(&output), is_cut);
+    }
+    return err;
 }
 
 // An interrupt is no error once there is a round to compare.
@@ -122,34 +168,30 @@ static struct error *run_rounds(struct experiment *experiment, struct warnings *
 
 static struct error *ab_run(void *untyped, struct invocation *invocation)
 {
-    struct ab_settings *settings = untyped;
+    struct ab_settings *own = untyped;
+    struct experiment_settings *settings = &own->experiment;
     struct verdict_settings *comparison = &settings->comparison;
     struct warnings *warnings = &invocation->context.warnings;
     CLEANUP(lineup_deinit) struct lineup lineup = {0};
-    TRY(sweep_spell_out(&settings->sweep, &invocation->arguments.inputs, &settings->plan.runner,
-                        &lineup));
+    CLEANUP(revisions_close) struct revisions revisions = {0};
+    TRY(own->revisions.len ? line_up_revisions(own, invocation, &revisions, &lineup)
+                           : line_up_commands(own, &invocation->arguments.inputs, &lineup));
     settings->plan.runner.lineup = &lineup;
-    TRY(check_settings(settings, &lineup));
-    TRY(rounds_options_apply(&settings->plan, &settings->record, comparison));
-    choose_recorder(settings, warnings);
-    VEC_EACH (limit, &comparison->verdict.limits.named)
-        VEC_PUSH(&settings->plan.runner.measures.limited, limit->name);
-    settings->record.omits_source = comparison->report.omits_source;
-    settings->plan.on_step = invocation->common.is_quiet ? NULL : rounds_show_step;
-    settings->plan.runner.format = comparison->load.format;
-    comparison->load.format = NULL; // every run is stored as .scorch
+    TRY(experiment_settings_apply(settings, invocation));
+    if (revisions.count)
+        TRY(build_revisions(&revisions, &lineup));
 
     CLEANUP(experiment_close) struct experiment experiment = {0};
     TRY(experiment_open(&experiment, &settings->plan, &invocation->context));
-    struct record_request request = {.options = &settings->record,
-                                     .symbols = comparison->load.read.symbols};
-    TRY(experiment_add_commands(&experiment, lineup.texts, lineup.names, lineup.count, request));
+    TRY(experiment_add_commands(&experiment, lineup.texts, lineup.names, lineup.count,
+                                experiment_settings_request(settings)));
     for (size_t i = 0; i < lineup.count; i++) // the output may be in the folder of --keep
         TRY(verdicts_check_output(invocation, i, experiment.variants.items[i].command.words.items));
     TRY(check_helpers(&settings->plan.runner, invocation));
-    TRY(store_try_first(invocation, &settings->tags));
     TRY(invocation_report(invocation));
-    TRY(run_rounds(&experiment, warnings));
+    struct error *err = run_rounds(&experiment, warnings);
+    TRY(experiment.has_failed_variant ? blame_revision(&revisions, experiment.failed_variant, err)
+                                      : err);
 
     if (experiment.was_cut_short && !settings->plan.runner.measures.list.len &&
         !comparison->verdict.compare.is_normalized)
@@ -159,26 +201,39 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct source_list runs[MAX_VARIANTS];
     for (size_t i = 0; i < lineup.count; i++)
         runs[i] = experiment.variants.items[i].runs;
-    TRY(verdicts_deliver(comparison, runs, lineup.labels, lineup.count, invocation));
+    struct verdict_frame frame = {revisions.count ? lineup.labels : NULL};
+    TRY(verdicts_deliver_framed(comparison, runs, revisions.count ? lineup.texts : lineup.labels,
+                                lineup.count, frame, invocation));
     return store_experiment(invocation, &experiment, &settings->tags);
 }
 
 static void ab_init(void *untyped)
 {
-    struct ab_settings *settings = untyped;
-    settings->plan.warmups = DEFAULT_WARMUPS;
-    settings->plan.runner.captures_output = true;
+    experiment_settings_init(&((struct ab_settings *)untyped)->experiment);
+}
+
+static void ab_deinit(void *untyped)
+{
+    VEC_FREE(&((struct ab_settings *)untyped)->revisions);
+}
+
+static struct error *add_revision(const struct option_spec *spec, void *field, const char *text)
+{
+    VEC_PUSH((word_list *)field, text);
+    return NULL;
 }
 
 #define FIELD(name) offsetof(struct ab_settings, name)
 
 static const struct option_spec own_options[] = {
-    {"keep", "DIR", option_set_path, FIELD(plan.folder),
+    {"keep", "DIR", option_set_path, FIELD(experiment.plan.folder),
      "keep the recordings in DIR/base, DIR/new, DIR/new2 and so on"},
+    {"rev", "REV", add_revision, FIELD(revisions),
+     "run one command in this git revision and in the working tree, or in several revisions"},
     {0},
 };
 
-static const struct option_group own_group = {"Options", own_options, ab_init};
+static const struct option_group own_group = {"Options", own_options, ab_init, ab_deinit};
 
 const struct command command_ab = {
     .name = "ab",
@@ -193,6 +248,7 @@ const struct command command_ab = {
         "and with -o FILE.html it writes a report. More commands are each compared with the first, "
         "and ranked.",
     .examples = "scorch ab './old input.txt' './new input.txt'\n"
+                "scorch ab --rev main --build make './bench input.txt'\n"
                 "scorch ab --wall --runs 20 --keep runs -o changes.svg ./old ./new\n"
                 "scorch ab --markdown --fail-above 2 main/bench branch/bench\n"
                 "scorch ab -L level 1,6,9 'gzip -{level} -c input.txt'\n"
@@ -202,14 +258,8 @@ const struct command command_ab = {
                      "list,wall,alloc,locks,fail-above,json,markdown,output",
     .settings_size = sizeof(struct ab_settings),
     .options = (const struct option_use[]){{&own_group, 0},
-                                           {&tag_option_group, FIELD(tags)},
-                                           {&repeat_option_group, FIELD(plan)},
-                                           {&rounds_option_group, FIELD(plan)},
-                                           {&server_option_group, FIELD(plan.runner.server)},
-                                           {&measure_option_group, FIELD(plan.runner.measures)},
+                                           EXPERIMENT_OPTION_USES(FIELD(experiment)),
                                            {&sweep_option_group, FIELD(sweep)},
-                                           {&record_option_group, FIELD(record)},
-                                           VERDICT_OPTION_USES(FIELD(comparison)),
                                            {0}},
     .run = ab_run,
 };

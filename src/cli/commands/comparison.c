@@ -161,18 +161,31 @@ static struct error *write_picture(const struct verdict_settings *settings,
     return err;
 }
 
+static enum verdict_form choose_form(const struct verdict_options *options,
+                                     const struct invocation *invocation)
+{
+    if (options->wants_json || (!options->wants_markdown && output_is_named(invocation, ".json")))
+        return VERDICT_AS_JSON;
+    return options->wants_markdown || output_is_named(invocation, ".md") ? VERDICT_AS_MARKDOWN
+                                                                         : VERDICT_AS_TEXT;
+}
+
 // If -o names a picture or a report, the words go to standard output as usual.
 static struct error *write_words(const struct verdict_options *options,
-                                 const struct ranking *ranking, struct invocation *invocation)
+                                 const struct ranking *ranking, struct verdict_frame frame,
+                                 struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
     TRY(wants_picture(invocation) ? output_open(&output, NULL)
                                   : invocation_open_output(invocation, NULL, &output));
     const struct verdict *only = ranking->count == SIDE_COUNT ? ranking->verdicts[0] : NULL;
     struct buffer *out = &output.buffer;
-    if (options->wants_json || (!options->wants_markdown && output_is_named(invocation, ".json")))
+    enum verdict_form form = choose_form(options, invocation);
+    if (only && frame.write)
+        frame.write(frame.arg, only, form, &output);
+    else if (form == VERDICT_AS_JSON)
         only ? print_json(only, out) : ranking_print_json(ranking, out);
-    else if (options->wants_markdown || output_is_named(invocation, ".md"))
+    else if (form == VERDICT_AS_MARKDOWN)
         only ? verdict_print_markdown(only, out) : ranking_print_markdown(ranking, out);
     else if (only)
         verdict_print_text(only, output_use_colour(&output), out);
@@ -228,7 +241,7 @@ static bool is_for_publication(const struct verdict_options *options,
 struct delivery {
     const struct verdict_settings *settings;
     struct invocation *invocation;
-    const char *const *texts;
+    const char *const *texts, *const *revisions;
     char *names[MAX_VARIANTS];
     struct buffer masked[MAX_VARIANTS][SIDE_COUNT];
     const char *commands[MAX_VARIANTS][SIDE_COUNT];
@@ -252,6 +265,8 @@ static const char **mask_commands(struct delivery *delivery, size_t variant, boo
             secrets_mask_compared(masked, str_of(texts[side]), str_of(texts[!side]));
         else
             secrets_mask_text(masked, str_of(texts[side]), MASK_SECRETS);
+        if (delivery->revisions)
+            buffer_printf(masked, " # %s", delivery->revisions[side == SIDE_BASE ? 0 : variant]);
         delivery->commands[variant][side] = buffer_c_str(masked);
     }
     return delivery->commands[variant];
@@ -276,7 +291,17 @@ struct error *verdicts_deliver(const struct verdict_settings *settings,
                                const struct source_list *variants, const char *const *texts,
                                size_t count, struct invocation *invocation)
 {
-    CLEANUP(delivery_deinit) struct delivery delivery = {settings, invocation, texts};
+    return verdicts_deliver_framed(settings, variants, texts, count, (struct verdict_frame){0},
+                                   invocation);
+}
+
+struct error *verdicts_deliver_framed(const struct verdict_settings *settings,
+                                      const struct source_list *variants, const char *const *texts,
+                                      size_t count, struct verdict_frame frame,
+                                      struct invocation *invocation)
+{
+    CLEANUP(delivery_deinit)
+    struct delivery delivery = {settings, invocation, texts, frame.revisions};
     for (size_t variant = 0; variant < count; variant++)
         delivery.names[variant] = variant_name(variant);
     const struct verdict_options *options = &settings->verdict;
@@ -293,6 +318,6 @@ struct error *verdicts_deliver(const struct verdict_settings *settings,
     TRY(comparisons_make(&plan, &runs, &consumer, &all, &invocation->context));
 
     struct ranking ranking = {all.count + 1, runs.names, all.verdicts};
-    TRY(write_words(options, &ranking, invocation));
+    TRY(write_words(options, &ranking, frame, invocation));
     return options->has_gate ? report_gate(&ranking, options, invocation) : NULL;
 }

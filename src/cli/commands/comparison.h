@@ -41,3 +41,20 @@ MUST_CHECK struct error *verdicts_deliver(const struct verdict_settings *setting
                                           const struct source_list *variants,
                                           const char *const *texts, size_t count,
                                           struct invocation *invocation);
+
+enum verdict_form { VERDICT_AS_TEXT, VERDICT_AS_MARKDOWN, VERDICT_AS_JSON };
+
+// What surrounds the verdicts on git revisions.
+struct verdict_frame {
+    const char *const *revisions; // by variant; they are shown after the commands
+    // Writes the words for a single verdict, in place of the usual ones. May be NULL.
+    void (*write)(const void *arg, const struct verdict *verdict, enum verdict_form form,
+                  struct output *output);
+    const void *arg;
+};
+
+MUST_CHECK struct error *verdicts_deliver_framed(const struct verdict_settings *settings,
+                                                 const struct source_list *variants,
+                                                 const char *const *texts, size_t count,
+                                                 struct verdict_frame frame,
+                                                 struct invocation *invocation);

@@ -5,8 +5,10 @@
 
 const char *const setting_option_names[SETTING_COUNT] = {
     [SETTING_ALLOC] = "--alloc",
+    [SETTING_BUILD] = "--build",
     [SETTING_BY] = "--by",
     [SETTING_CALL_GRAPH] = "--call-graph",
+    [SETTING_COPY] = "--copy",
     [SETTING_DEBUG_DIR] = "--debug-dir",
     [SETTING_DUET] = "--duet",
     [SETTING_DURATION] = "--duration",

@@ -1,0 +1,161 @@
+#include "experiment/revisions/workshop.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/setting.h"
+#include "experiment/revisions/tool.h"
+#include "experiment/revisions/tree.h"
+#include "io/file.h"
+#include "io/temp_dir.h"
+#include "text/secrets.h"
+
+struct error *workshop_open(struct workshop *workshop, const struct build_options *options,
+                            const struct runner_options *runner, const char *command,
+                            struct warnings *warnings)
+{
+    *workshop = (struct workshop){options, warnings};
+    const struct repository *repository = &workshop->repository;
+    TRY(repository_open(&workshop->repository));
+    VEC_EACH (path, &options->copies)
+        TRY(error_at(setting_name(SETTING_COPY),
+                     inputs_add(&workshop->inputs, repository, INPUT_CHOSEN, *path)));
+    TRY(inputs_add(&workshop->inputs, repository, INPUT_OF_BUILD, options->command));
+    const char *texts[] = {command, runner->prepare, runner->profiler, runner->server.load,
+                           runner->server.ready};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        TRY(inputs_add(&workshop->inputs, repository, INPUT_OF_RUN, texts[i]));
+    int fd = memfd_create("build", MFD_CLOEXEC);
+    workshop->log_fd = MAX(fd, 0);
+    return fd < 0 || fcntl(fd, F_SETFL, O_APPEND) < 0 ? error_from_errno("can't start a build")
+                                                      : NULL;
+}
+
+void workshop_close(struct workshop *workshop)
+{
+    VEC_EACH (place, &workshop->places) {
+        free((*place)->root);
+        free((*place)->folder);
+        free(*place);
+    }
+    VEC_FREE(&workshop->places);
+    if (workshop->log_fd)
+        close(workshop->log_fd);
+    temp_dir_free(&workshop->folder);
+    inputs_deinit(&workshop->inputs);
+    repository_close(&workshop->repository);
+    warnings_deinit(&workshop->said);
+}
+
+static struct error *begin_work(const struct workshop *workshop, const char *what)
+{
+    if (workshop->options->on_build)
+        workshop->options->on_build(what, workshop->time_left_ns);
+    return ftruncate(workshop->log_fd, 0) < 0 ? error_from_errno("can't start a build") : NULL;
+}
+
+static struct error *run_build(const struct workshop *workshop, const char *folder)
+{
+    const char *command = workshop->options->command;
+    if (!command)
+        return NULL;
+    AUTO_FREE char *shown = secrets_masked(command);
+    AUTO_FREE char *name = memory_printf("the build '%s'", shown);
+    TRY(tool_run_shell(command, name, folder, workshop->log_fd));
+    return ftruncate(workshop->log_fd, 0) < 0 ? error_from_errno("can't end a build") : NULL;
+}
+
+struct error *workshop_build_working_tree(struct workshop *workshop)
+{
+    TRY(begin_work(workshop, "the working tree"));
+    return run_build(workshop, NULL);
+}
+
+// Paths such as ../data and ../../lib leave the repository, and must lead where they always do.
+static void link_neighbours(const struct workplace *place)
+{
+    enum { LEVELS = 2 };
+    struct str above = str_of(place->top);
+    for (int level = 0; level < LEVELS && above.len > 1; level++) {
+        above.len -= str_base_name(above).len + 1;
+        AUTO_FREE char *path = memory_printf("%.*s/", STR_ARGS(above));
+        DIR *folder = opendir(path);
+        for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+            AUTO_FREE char *link = memory_printf("%s%s%s", place->root, path, entry->d_name);
+            if (symlink(link + strlen(place->root), link) < 0)
+                continue; // as on the way to the checkout itself
+        }
+        if (folder)
+            closedir(folder);
+    }
+}
+
+static struct error *make_checkout(const struct workshop *workshop, const struct commit_id *commit,
+                                   const struct workplace *place, struct warnings *warnings)
+{
+    const struct repository *repository = &workshop->repository;
+    const struct input_files *inputs = &workshop->inputs;
+    AUTO_FREE char *top = memory_printf("%s%s", place->root, place->top);
+    folder_remove(place->root); // what an interrupted build has left
+    TRY(tree_write(repository, commit, top, warnings));
+    link_neighbours(place);
+    TRY(folders_make(place->folder));
+    TRY(inputs_copy(inputs, repository, INPUT_CHOSEN, top, warnings));
+    TRY(inputs_copy(inputs, repository, INPUT_OF_BUILD, top, warnings));
+    TRY(run_build(workshop, place->folder));
+    return inputs_copy(inputs, repository, INPUT_OF_RUN, top, warnings);
+}
+
+// All roots have the same length, so the paths that a build keeps move no code or data.
+struct error *workshop_build(struct workshop *workshop, const struct commit_id *commit,
+                             const struct workplace **place)
+{
+    const struct repository *repository = &workshop->repository;
+    struct workplace *own = NEW(struct workplace, 1);
+    VEC_PUSH(&workshop->places, own);
+    own->root = memory_printf("%s/%.16s", workshop->folder, commit->hex);
+    own->top = repository->top;
+    own->folder = memory_printf("%s%s/%s", own->root, own->top, repository->prefix);
+    own->folder[strlen(own->folder) - 1] = '\0';
+    *place = own;
+    AUTO_FREE char *mark = memory_printf("%s.built", own->root);
+    if (access(mark, F_OK) == 0)
+        return NULL;
+
+    AUTO_FREE char *what = memory_printf("%.*s", SHORT_HASH, commit->hex);
+    TRY(begin_work(workshop, what));
+    int64_t start_ns = clock_now_ns();
+    struct warnings warnings = {0};
+    struct error *err = make_checkout(workshop, commit, own, &warnings);
+    warnings_drop_repeats(&warnings, &workshop->said);
+    warnings_move(workshop->warnings, NULL, &warnings);
+    warnings_deinit(&warnings);
+    if (err)
+        folder_remove(own->root);
+    else
+        workshop->build_ns = clock_now_ns() - start_ns;
+    return err ?: folders_make(mark);
+}
+
+bool workshop_read_log(const struct workshop *workshop, struct buffer *output)
+{
+    bool is_cut = output_read_end(workshop->log_fd, output);
+    if (workshop->options && workshop->options->command)
+        secrets_mask_echoes(output, workshop->options->command);
+    return is_cut;
+}
+
+struct error *workshop_explain(const struct workshop *workshop, struct error *err)
+{
+    if (!error_is(err, ERROR_COMMAND_FAILED) && !error_is(err, ERROR_CANNOT_START))
+        return err;
+    AUTO_FREE char *build = memory_printf("%s builds it, and ", setting_name(SETTING_BUILD));
+    struct error *told = error_new(
+        "%s; if the checkout lacks a file, %s%s brings one from the working tree", err->message,
+        workshop->options->command ? "" : build, setting_name(SETTING_COPY));
+    told->kind = err->kind;
+    error_free(err);
+    return told;
+}

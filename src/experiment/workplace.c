@@ -1,0 +1,101 @@
+#include "experiment/workplace.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+struct error *visit_begin(struct visit *visit, const char *folder)
+{
+    if (!folder)
+        return NULL;
+    int home_fd = open(".", O_PATH | O_CLOEXEC);
+    if (home_fd < 0)
+        return error_from_errno("can't open the working folder");
+    *visit = (struct visit){home_fd, memory_printf("%s", getenv("PWD") ?: "")};
+    if (chdir(folder) < 0)
+        return error_from_errno("%s: can't work there", folder);
+    setenv("PWD", folder, true);
+    return NULL;
+}
+
+void visit_end(struct visit *visit)
+{
+    if (!visit->home_variable)
+        return;
+    if (fchdir(visit->home_fd) == 0)
+        (void)(*visit->home_variable ? setenv("PWD", visit->home_variable, true) : unsetenv("PWD"));
+    close(visit->home_fd);
+    free(visit->home_variable);
+    *visit = (struct visit){0};
+}
+
+// Not if either is missing.
+static bool files_differ(const char *path, const char *other_path)
+{
+    FILE *file = fopen(path, "re"), *other = fopen(other_path, "re");
+    bool differ = false;
+    for (int byte = 0; file && other && !differ && byte != EOF;)
+        differ = (byte = getc_unlocked(file)) != getc_unlocked(other);
+    if (file)
+        (void)fclose(file);
+    if (other)
+        (void)fclose(other);
+    return differ;
+}
+
+static void examine(struct stray_watch *watch, struct str path)
+{
+    const struct workplace *place = watch->place;
+    if (str_starts_with(path, "file://"))
+        path = str_skip(path, strlen("file://"));
+    AUTO_FREE char *inside = memory_printf("%s/", place->top);
+    if (watch->stray || !str_starts_with(path, inside) || str_starts_with(path, place->root))
+        return;
+    AUTO_FREE char *own = memory_printf("%s%.*s", place->root, STR_ARGS(path));
+    if (files_differ(own + strlen(place->root), own))
+        watch->stray = memory_printf("%.*s", STR_ARGS(path));
+}
+
+// A compiler's cache can put any path into debug information, so only scripts go by their source.
+static void look_for_strays(void *untyped, struct profile *profile)
+{
+    struct stray_watch *watch = untyped;
+    AUTO_FREE bool *was_seen = NEW(bool, intern_count(&profile->strings));
+    VEC_EACH (location, &profile->code.locations) {
+        struct frame_list frames = profile_frames(profile, location->frames);
+        uint32_t language = frames.len ? frames.items[0].language : LANGUAGE_UNKNOWN;
+        uint32_t path = language == LANGUAGE_PYTHON || language == LANGUAGE_JAVASCRIPT
+                            ? frames.items[0].file
+                            : profile->code.modules.items[location->module].path;
+        if (!was_seen[path])
+            examine(watch, profile_string(profile, path));
+        was_seen[path] = true;
+    }
+    if (watch->next.call)
+        watch->next.call(watch->next.arg, profile);
+}
+
+void stray_watch_attach(struct stray_watch *watch, struct record_request *request)
+{
+    if (!watch->place)
+        return;
+    watch->next = request->finisher;
+    request->finisher = (struct profile_finisher){look_for_strays, watch};
+}
+
+struct error *stray_watch_check(const struct stray_watch *watch, const char *name)
+{
+    if (!watch->stray)
+        return NULL;
+    return error_new("%s ran the working tree's %s, and not that of the revision; look for an "
+                     "absolute path in the command, in a variable or in an editable install",
+                     name, watch->stray);
+}
+
+void stray_watch_deinit(struct stray_watch *watch)
+{
+    free(watch->stray);
+}

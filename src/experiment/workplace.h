@@ -1,0 +1,36 @@
+// The place in which a variant's commands run, if that is a checkout and not the working folder.
+//
+// A checkout lies at its own *root*, followed by the whole path of the user's working tree. So a
+// path becomes the one that the user knows by losing that root, and the two sides' names match.
+#pragma once
+
+#include "record/recorder.h"
+
+struct workplace {
+    char *root;
+    const char *top; // of the working tree; borrowed
+    char *folder;    // the checkout's counterpart of the working folder
+};
+
+// A time that this process spends in another folder. A zeroed one is safe to end.
+struct visit {
+    int home_fd;
+    char *home_variable;
+};
+
+// Changes the working folder, and PWD with it. A NULL folder does nothing.
+MUST_CHECK struct error *visit_begin(struct visit *visit, const char *folder);
+void visit_end(struct visit *visit);
+
+// Looks out for a command that runs the working tree's code instead of its checkout's, as with an
+// absolute path or Python's editable installs. All revisions would then seem alike.
+struct stray_watch {
+    const struct workplace *place; // may be NULL
+    struct profile_finisher next;
+    char *stray;
+};
+
+// The watch must last until the request's recording has ended.
+void stray_watch_attach(struct stray_watch *watch, struct record_request *request);
+MUST_CHECK struct error *stray_watch_check(const struct stray_watch *watch, const char *name);
+void stray_watch_deinit(struct stray_watch *watch);
