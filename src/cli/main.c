@@ -52,6 +52,7 @@ static void targets_deinit(target_list *targets)
 static struct error *run_command(const struct command *command, int argc, char **argv,
                                  struct invocation *invocation)
 {
+    invocation->words = argv;
     invocation->error_status = command->error_status ?: EXIT_ERROR;
     AUTO_FREE char *settings = memory_new(1, command->settings_size);
     CLEANUP(targets_deinit) target_list targets = {0};

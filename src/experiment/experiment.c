@@ -159,8 +159,9 @@ static void announce(const struct experiment *experiment, const struct round *ro
 {
     if (experiment->plan->on_step)
         experiment->plan->on_step(&(struct experiment_step){
-            variant, round->kind, round->number, round->count, time_left_ns(experiment),
-            experiment->has_looked ? &experiment->look : NULL});
+            variant, round->kind, round->number, round->count,
+            time_left_ns(experiment) + experiment->plan->later_ns,
+            experiment->has_looked ? &experiment->look : NULL, experiment->plan->stage});
 }
 
 // The caller frees the path, which a warm-up lacks.

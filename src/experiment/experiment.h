@@ -33,6 +33,7 @@ struct experiment_step {
     unsigned round, round_count; // from 1; the count is 0 if it isn't known
     int64_t time_left_ns;        // an estimate for the whole experiment, or 0 before the first run
     const struct look *look;     // the latest, or NULL
+    const char *stage;           // the plan's
 };
 
 struct experiment_plan {
@@ -43,6 +44,10 @@ struct experiment_plan {
     struct runner_options runner;
     const char *folder; // where the runs are kept; NULL for a temporary one
     void (*on_step)(const struct experiment_step *step); // may be NULL
+    // For the steps of an experiment that is part of longer work: which part, and how long the
+    // work after it will take.
+    const char *stage;
+    int64_t later_ns;
 };
 
 struct variant {

@@ -10,7 +10,7 @@ struct error *look_at_runs(const struct question *question,
     CLEANUP(context_deinit) struct context quiet = context_fork(context);
     quiet.progress = NULL;
     struct compare_options options = *question->compare;
-    options.skips_causes = true;
+    options.skips_causes = !question->accepts_cause || question->limits;
     struct comparison_plan plan = {question->load, &options, question->limits};
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     TRY(comparison_make(&plan, sides, NULL, &comparison, &quiet));
@@ -20,6 +20,10 @@ struct error *look_at_runs(const struct question *question,
     *look = (struct look){verdict_is_clear(verdict, question->precision_percent / 100),
                           verdict->duets.plain_stands, estimate->low / fabs(estimate->before),
                           estimate->high / fabs(estimate->before)};
+    // That is, known to within half of their size. A rule of thumb.
+    const struct estimate *causes = &verdict->sum_of_changes;
+    look->is_clear |= !options.skips_causes && verdict->outcome == OUTCOME_SLOWER &&
+                      causes->delta > 0 && causes->low > causes->delta / 2;
     return NULL;
 }
 

@@ -14,6 +14,7 @@ struct question {
     const struct compare_options *compare;
     const struct gate_limits *limits; // NULL if there is no gate
     double precision_percent;
+    bool accepts_cause; // without a gate, a slowdown is clear enough once its causes are
 };
 
 struct look {

@@ -15,5 +15,12 @@ MUST_CHECK struct error *temp_dir_new(char **path);
 // Removes the directory and frees the path, which may be NULL. It suits CLEANUP.
 void temp_dir_free(char **path);
 
+// Like temp_dir_new, but takes over the directory that an earlier process left under this name, if
+// there is one. Others remove such a directory only after a week without use.
+MUST_CHECK struct error *temp_dir_resume(const char *name, char **path, bool *was_there);
+
+// Frees the path, and leaves the directory for a later temp_dir_resume.
+void temp_dir_keep(char **path);
+
 // Removes all that are left, for a process that ends without returning to their owners.
 void temp_dirs_remove_all(void);

@@ -10,26 +10,16 @@
 
 extern const struct command command_flame, command_fold, command_top, command_annotate,
     command_info, command_convert, command_sizes, command_diff, command_compare, command_calc,
-    command_record, command_ab, command_doctor, command_report, command_system, command_store;
+    command_record, command_ab, command_bisect, command_doctor, command_report, command_system,
+    command_store;
 
 const struct command *const commands[] = {
-    &command_flame,
-    &command_fold,
-    &command_top,
-    &command_annotate,
-    &command_report,
-    &command_info,
-    &command_diff,
-    &command_compare,
-    &command_calc,
-    &command_convert,
-    &command_sizes,
-    &command_record,
-    &command_ab,
-    &command_system,
-    &command_store,
-    &command_doctor,
-    NULL,
+    &command_flame,    &command_fold,    &command_top,
+    &command_annotate, &command_report,  &command_info,
+    &command_diff,     &command_compare, &command_calc,
+    &command_convert,  &command_sizes,   &command_record,
+    &command_ab,       &command_bisect,  &command_system,
+    &command_store,    &command_doctor,  NULL,
 };
 
 static void common_options_init(void *settings)

@@ -35,6 +35,7 @@ extern const char *const setting_option_names[]; // by enum setting
 struct invocation {
     struct common_options common;
     struct arguments arguments;
+    char *const *words; // the whole command line, from the command's name; ends with NULL
     struct limits limits;
     const char *store;      // as the user named it, or NULL
     struct context context; // its warnings are those not yet printed

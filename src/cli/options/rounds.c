@@ -69,6 +69,8 @@ struct error *rounds_options_apply(struct experiment_plan *plan,
 void rounds_show_step(const struct experiment_step *step)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
+    if (step->stage)
+        buffer_printf(&text, "%s: ", step->stage);
     buffer_printf(&text, "%s %u", step->kind, step->round);
     if (step->round_count)
         buffer_printf(&text, " of %u", step->round_count);

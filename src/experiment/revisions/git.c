@@ -23,8 +23,8 @@ static struct error *run_git(const char *folder, const char *git_dir, const char
     environment_set(environment, "LC_ALL", "C");
     CLEANUP(git_words_deinit) git_words all = {0};
     const char *const *parts[] = {
-        GIT_WORDS("git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="),
-        GIT_WORDS(git_dir ? "--git-dir" : NULL, git_dir), words};
+        TOOL_WORDS("git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="),
+        TOOL_WORDS(git_dir ? "--git-dir" : NULL, git_dir), words};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         for (const char *const *word = parts[i]; *word; word++)
             VEC_PUSH(&all, *word);
@@ -82,11 +82,11 @@ static struct error *ask_for_text(const struct repository *repository, const cha
 
 static struct error *find_folders(const struct repository *way, struct repository *repository)
 {
-    TRY(ask_for_text(way, GIT_WORDS("rev-parse", "--absolute-git-dir"), &repository->git_dir));
+    TRY(ask_for_text(way, TOOL_WORDS("rev-parse", "--absolute-git-dir"), &repository->git_dir));
     AUTO_FREE char *facts = NULL;
     TRY(ask_for_text(way,
-                     GIT_WORDS("rev-parse", "--is-shallow-repository", "--is-inside-work-tree",
-                               "--git-common-dir"),
+                     TOOL_WORDS("rev-parse", "--is-shallow-repository", "--is-inside-work-tree",
+                                "--git-common-dir"),
                      &facts));
     struct str rest = str_of(facts);
     repository->is_shallow = str_is(str_take_until(&rest, '\n'), "true");
@@ -101,9 +101,9 @@ static struct error *find_repository(struct repository *repository)
 {
     const struct repository here = {0};
     TRY(find_folders(&here, repository));
-    TRY(ask_for_text(&here, GIT_WORDS("rev-parse", "--show-prefix"), &repository->prefix));
+    TRY(ask_for_text(&here, TOOL_WORDS("rev-parse", "--show-prefix"), &repository->prefix));
     if (!repository->is_bare)
-        return ask_for_text(&here, GIT_WORDS("rev-parse", "--show-toplevel"), &repository->top);
+        return ask_for_text(&here, TOOL_WORDS("rev-parse", "--show-toplevel"), &repository->top);
     repository->top = memory_printf("%s", repository->git_dir);
     return NULL;
 }
@@ -194,13 +194,13 @@ struct error *git_resolve(const struct repository *repository, const char *name,
     CLEANUP(commit_list_deinit) commit_list found = {0};
     bool is_known;
     TRY(git_answer(
-        git_list(repository, GIT_WORDS("rev-parse", "--verify", "--end-of-options", name), &found),
+        git_list(repository, TOOL_WORDS("rev-parse", "--verify", "--end-of-options", name), &found),
         &is_known));
     if (!is_known || found.len != 1 || !char_is_hex(found.items[0].hex[0]))
         is_known = false;
     AUTO_FREE char *peeled = memory_printf("%s^{commit}", is_known ? found.items[0].hex : "");
     if (is_known)
-        TRY(git_answer(git_list(repository, GIT_WORDS("rev-parse", "--verify", peeled), &found),
+        TRY(git_answer(git_list(repository, TOOL_WORDS("rev-parse", "--verify", peeled), &found),
                        &is_known));
     if (!is_known)
         return error_new("unknown revision '%s'%s", name,
@@ -216,8 +216,8 @@ struct error *git_descent(const struct repository *repository, const struct comm
 {
     CLEANUP(buffer_deinit) struct buffer output = {0};
     TRY(git_ask(repository,
-                GIT_WORDS("rev-list", "--ancestry-path", "--topo-order", "--parents", last->hex,
-                          "--not", first->hex, "--"),
+                TOOL_WORDS("rev-list", "--ancestry-path", "--topo-order", "--parents", last->hex,
+                           "--not", first->hex, "--"),
                 &output));
     if (!output.len)
         return NULL;
@@ -243,19 +243,5 @@ struct error *git_descent(const struct repository *repository, const struct comm
         line->items[high] = line->items[low];
         line->items[low] = earlier;
     }
-    return NULL;
-}
-
-struct error *git_subject(const struct repository *repository, const struct commit_id *commit,
-                          char **subject)
-{
-    CLEANUP(buffer_deinit) struct buffer output = {0};
-    TRY(git_ask(repository,
-                GIT_WORDS("rev-list", "-1", "--encoding=UTF-8", "--format=%s", commit->hex, "--"),
-                &output));
-    struct str rest = buffer_str(&output);
-    str_take_until(&rest, '\n'); // "commit HASH"
-    rest = str_trim(rest);
-    *subject = memory_printf("%.*s", STR_ARGS(rest));
     return NULL;
 }

@@ -4,8 +4,7 @@
 // of its own, after the end of its options, so that a name stays text.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "experiment/revisions/tool.h"
 
 // A full hash in hexadecimal, of SHA-1 or SHA-256. It is empty for no commit.
 struct commit_id {
@@ -41,8 +40,6 @@ MUST_CHECK struct error *repository_open_at(struct repository *repository, const
                                             const char *top);
 void repository_close(struct repository *repository);
 
-#define GIT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 // Runs git at the top of the repository. Output and errors are those of tool_run.
 MUST_CHECK struct error *git_ask(const struct repository *repository, const char *const *words,
                                  struct buffer *output);
@@ -67,7 +64,3 @@ MUST_CHECK struct error *git_descent(const struct repository *repository,
 MUST_CHECK struct error *git_list(const struct repository *repository, const char *const *words,
                                   commit_list *commits);
 void commit_list_deinit(commit_list *commits);
-
-// Gives the first line of a commit's message, for the caller to free.
-MUST_CHECK struct error *git_subject(const struct repository *repository,
-                                     const struct commit_id *commit, char **subject);

@@ -70,12 +70,12 @@ static struct error *add_untracked(struct input_files *inputs, const struct repo
                                    enum input_kind kind, const char *named)
 {
     CLEANUP(buffer_deinit) struct buffer all = {0}, plain = {0};
-    TRY(git_ask(repository, GIT_WORDS("--literal-pathspecs", "ls-files", "-zo", "--", named),
+    TRY(git_ask(repository, TOOL_WORDS("--literal-pathspecs", "ls-files", "-zo", "--", named),
                 &all));
     if (all.len)
         TRY(git_ask(
             repository,
-            GIT_WORDS("--literal-pathspecs", "ls-files", "-zo", "--exclude-standard", "--", named),
+            TOOL_WORDS("--literal-pathspecs", "ls-files", "-zo", "--exclude-standard", "--", named),
             &plain));
     size_t known = inputs->list.len;
     named = arena_copy(&inputs->arena, str_of(named)).ptr;
@@ -123,7 +123,7 @@ static struct error *add_chosen(struct input_files *inputs, const struct reposit
         return error_new("%s is no file or folder within the working tree", path);
     const char *kept = arena_copy(&inputs->arena, buffer_str(&place)).ptr;
     VEC_PUSH(&inputs->list, {INPUT_CHOSEN, kept, kept});
-    TRY(git_ask(repository, GIT_WORDS("--literal-pathspecs", "ls-files", "-zco", "--", kept),
+    TRY(git_ask(repository, TOOL_WORDS("--literal-pathspecs", "ls-files", "-zco", "--", kept),
                 &files));
     for (struct str rest = buffer_str(&files); rest.len;)
         add_to_digest(inputs, repository->top, str_take_until(&rest, '\0').ptr);

@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define TOOL_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 struct tool_call {
     const char *const *words; // they end with NULL
     const char *folder;       // NULL for the working folder

@@ -25,7 +25,7 @@ static struct error *borrow_history(const struct repository *repository,
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     const char *format = strlen(commit->hex) == SHA256_DIGITS ? "--object-format=sha256" : NULL;
-    TRY(git_in_checkout(folder, GIT_WORDS("init", "--quiet", "--template=", format), &text));
+    TRY(git_in_checkout(folder, TOOL_WORDS("init", "--quiet", "--template=", format), &text));
     AUTO_FREE char *objects = memory_printf("%s/objects\n", repository->common_dir);
     TRY(write_git_file(folder, "objects/info/alternates", str_of(objects)));
     TRY(write_git_file(folder, "HEAD", str_of(commit->hex)));
@@ -33,7 +33,7 @@ static struct error *borrow_history(const struct repository *repository,
     if (proc_read(shallow, &text))
         TRY(write_git_file(folder, "shallow", buffer_str(&text)));
     TRY(git_ask(repository,
-                GIT_WORDS("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"),
+                TOOL_WORDS("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"),
                 &text));
     return write_git_file(folder, "packed-refs", buffer_str(&text));
 }
@@ -59,14 +59,14 @@ static struct error *fill_large_files(const struct repository *repository, const
                                       struct warnings *warnings)
 {
     CLEANUP(buffer_deinit) struct buffer names = {0}, ignored = {0};
-    TRY(git_in_checkout(folder, GIT_WORDS("ls-files", "-z", ":(attr:filter=lfs)"), &names));
+    TRY(git_in_checkout(folder, TOOL_WORDS("ls-files", "-z", ":(attr:filter=lfs)"), &names));
     const char *missing = NULL;
     for (struct str rest = buffer_str(&names); rest.len;) {
         const char *name = str_take_until(&rest, '\0').ptr;
         AUTO_FREE char *path = memory_printf("%s/%s", folder, name);
         AUTO_FREE char *content = find_large_file(repository, path);
         if (content && access(content, R_OK) == 0)
-            TRY(tool_run((struct tool_call){GIT_WORDS("cp", content, path)}, &ignored));
+            TRY(tool_run((struct tool_call){TOOL_WORDS("cp", content, path)}, &ignored));
         else if (content)
             missing = missing ?: name;
     }
@@ -110,7 +110,7 @@ static struct error *write_submodule(const struct repository *parent, struct str
         CLEANUP(buffer_deinit) struct buffer ignored = {0};
         bool has_commit;
         TRY(git_answer(repository_open_at(&module, places[i], access(top, F_OK) ? places[i] : top)
-                           ?: git_ask(&module, GIT_WORDS("cat-file", "-e", commit->hex), &ignored),
+                           ?: git_ask(&module, TOOL_WORDS("cat-file", "-e", commit->hex), &ignored),
                        &has_commit));
         if (has_commit)
             return tree_write(&module, commit, folder, warnings);
@@ -133,12 +133,12 @@ static struct error *write_submodules(const struct repository *repository, const
     bool has_any = access(list, F_OK) == 0;
     if (has_any)
         TRY(git_answer(git_in_checkout(folder,
-                                       GIT_WORDS("config", "--file", list, "-z", "--get-regexp",
-                                                 "^submodule\\..+\\.path$"),
+                                       TOOL_WORDS("config", "--file", list, "-z", "--get-regexp",
+                                                  "^submodule\\..+\\.path$"),
                                        &settings),
                        &has_any));
     if (has_any)
-        TRY(git_in_checkout(folder, GIT_WORDS("ls-files", "-z", "--stage"), &entries));
+        TRY(git_in_checkout(folder, TOOL_WORDS("ls-files", "-z", "--stage"), &entries));
     for (struct str rest = buffer_str(&entries); rest.len;) {
         struct str path = str_take_until(&rest, '\0'); // after "MODE HASH STAGE\t"
         struct str fields = str_take_until(&path, '\t');
@@ -160,7 +160,7 @@ struct error *tree_write(const struct repository *repository, const struct commi
     CLEANUP(buffer_deinit) struct buffer ignored = {0};
     TRY(error_at(
         "can't check it out from the objects on this machine",
-        git_in_checkout(folder, GIT_WORDS("read-tree", "-u", "--reset", commit->hex), &ignored)));
+        git_in_checkout(folder, TOOL_WORDS("read-tree", "-u", "--reset", commit->hex), &ignored)));
     TRY(fill_large_files(repository, folder, warnings));
     return write_submodules(repository, folder, warnings);
 }

@@ -149,7 +149,7 @@ bool workshop_read_log(const struct workshop *workshop, struct buffer *output)
 
 struct error *workshop_explain(const struct workshop *workshop, struct error *err)
 {
-    if (!error_is(err, ERROR_COMMAND_FAILED) && !error_is(err, ERROR_CANNOT_START))
+    if (!error_is_of_revision(err))
         return err;
     AUTO_FREE char *build = memory_printf("%s builds it, and ", setting_name(SETTING_BUILD));
     struct error *told = error_new(

@@ -47,5 +47,11 @@ MUST_CHECK struct error *workshop_build_working_tree(struct workshop *workshop);
 // Adds the end of a failed build's output, and returns whether its start is left out.
 bool workshop_read_log(const struct workshop *workshop, struct buffer *output);
 
+// Whether a revision's build or command failed, and not scorch.
+static inline bool error_is_of_revision(const struct error *err)
+{
+    return error_is(err, ERROR_COMMAND_FAILED) || error_is(err, ERROR_CANNOT_START);
+}
+
 // Adds to the error of a command that failed in a checkout what that may lack.
 MUST_CHECK struct error *workshop_explain(const struct workshop *workshop, struct error *err);

@@ -1,0 +1,222 @@
+// scorch bisect: finds the commit that made a command slower.
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "cli/commands/comparison.h"
+#include "cli/diagnostics.h"
+#include "cli/options/experiment.h"
+#include "experiment/revisions/tool.h"
+#include "io/temp_dir.h"
+#include "render/verdict/culprit.h"
+
+struct bisect_settings {
+    struct experiment_settings experiment;
+    const char *good, *bad, *keep;
+};
+
+static struct error *check_settings(const struct bisect_settings *settings, const word_list *texts)
+{
+    if (!settings->good || texts->len != 1 || !str_trim(str_of(texts->items[0])).len)
+        return error_new("--good and one command in quotes are needed, as in: scorch bisect --good "
+                         "v1.2 --build make './bench input'");
+    unsigned rounds = settings->experiment.plan.rounds;
+    if (rounds && rounds * SIDE_COUNT < MIN_RUNS)
+        return error_new("a search needs --runs 3 or more to decide");
+    return NULL;
+}
+
+static uint64_t mix(uint64_t digest, const char *text)
+{
+    return hash_integer(digest ^ hash_bytes(text, strlen(text)));
+}
+
+// Any variable may change a build or a run, except those that tell one terminal from another.
+static uint64_t digest_environment(void)
+{
+    static const char *const harmless[] = {
+        "_=",     "OLDPWD=", "SHLVL=",   "COLUMNS=", "LINES=",       "TERM",  "COLORTERM=",
+        "SSH_",   "TMUX",    "STY=",     "WINDOW",   "DISPLAY=",     "DBUS_", "GPG_TTY=",
+        "GNOME_", "KITTY_",  "KONSOLE_", "VSCODE_",  "XDG_SESSION_", NULL};
+    uint64_t sum = 0;
+    for (char **entry = environ; *entry; entry++)
+        sum += str_starts_with_any(str_of(*entry), harmless) ? 0 : mix(0, *entry);
+    return sum;
+}
+
+// A search resumes only another that is the same in all but the form of its answer.
+static char *name_search(const struct workshop *workshop, const struct bisect_answer *answer,
+                         char *const *words)
+{
+    uint64_t digest = digest_environment() ^ workshop->inputs.digest;
+    const char *facts[] = {SCORCH_VERSION, workshop->repository.top, workshop->repository.prefix,
+                           answer->ends[SIDE_BASE].hex, answer->ends[SIDE_NEW].hex};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        digest = mix(digest, facts[i]);
+    for (; *words; words++)
+        if (str_list_has(STR("-o,--output,--keep"), str_of(*words)) && words[1])
+            words++;
+        else if (!str_list_has(STR("--json,--markdown,-q,--quiet"), str_of(*words)))
+            digest = mix(digest, *words);
+    return memory_printf("%016" PRIx64, hash_integer(digest ^ geteuid()));
+}
+
+static struct error *report_news(void *untyped)
+{
+    struct invocation *invocation = untyped;
+    if (!invocation->common.is_quiet)
+        diagnostics_erase_progress();
+    return invocation_report(invocation);
+}
+
+static struct error *search(struct trials *trials, struct bisect_answer *answer,
+                            struct invocation *invocation)
+{
+    struct error *err =
+        bisect_run(trials, (struct bisect_listener){report_news, invocation}, answer);
+    if (!invocation->common.is_quiet)
+        diagnostics_erase_progress();
+    if (error_is(err, ERROR_COMMAND_FAILED))
+        diagnostics_quote_output(buffer_str(&trials->output), trials->is_output_cut);
+    if (!error_is(err, ERROR_INTERRUPTED))
+        return err;
+    error_free(err);
+    err = error_new("interrupted; the same command resumes the search, from %s",
+                    trials->workshop->folder);
+    temp_dir_keep(&trials->workshop->folder);
+    return err;
+}
+
+struct kept_runs {
+    struct run_folder folders[SIDE_COUNT];
+};
+
+static void kept_runs_close(struct kept_runs *kept)
+{
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        run_folder_close(&kept->folders[side]);
+}
+
+static struct error *kept_runs_open(struct kept_runs *kept, const char *parent)
+{
+    for (enum side side = SIDE_BASE; parent && side < SIDE_COUNT; side++) {
+        AUTO_FREE char *path = memory_printf("%s/%s", parent, side_words[side]);
+        TRY(run_folder_open(&kept->folders[side], path));
+    }
+    return NULL;
+}
+
+static struct error *kept_runs_fill(struct kept_runs *kept, const struct bisect_answer *answer,
+                                    struct warnings *warnings)
+{
+    CLEANUP(buffer_deinit) struct buffer ignored = {0};
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT && kept->folders[side].path; side++) {
+        unsigned round = 0;
+        VEC_EACH (run, &answer->runs[side].list) {
+            AUTO_FREE char *path = run_folder_path_of(&kept->folders[side], ++round);
+            TRY(tool_run((struct tool_call){TOOL_WORDS("cp", "--", (*run)->path, path)}, &ignored));
+        }
+        TRY(run_folder_commit(&kept->folders[side], warnings));
+    }
+    return NULL;
+}
+
+static void write_answer(const void *answer, const struct verdict *verdict, enum verdict_form form,
+                         struct output *output)
+{
+    if (form == VERDICT_AS_JSON)
+        culprit_print_json(answer, verdict, &output->buffer);
+    else if (form == VERDICT_AS_MARKDOWN)
+        culprit_print_markdown(answer, verdict, &output->buffer);
+    else
+        culprit_print_text(answer, verdict, output_use_colour(output), &output->buffer);
+}
+
+// The gate is about the ends, so it is no part of one commit's verdict.
+static struct error *deliver(struct verdict_settings *comparison, const char *text,
+                             struct bisect_answer *answer, struct invocation *invocation)
+{
+    if (comparison->report.omits_source)
+        answer->diff.len = 0;
+    if (answer->has_failed_gate) {
+        comparison->verdict.has_gate = false;
+        invocation->exit_status = EXIT_GATE_TRIPPED;
+    }
+    AUTO_FREE char *base = memory_printf("%.*s", SHORT_HASH, answer->commits[SIDE_BASE].hex);
+    AUTO_FREE char *changed = memory_printf("%.*s", SHORT_HASH, answer->commits[SIDE_NEW].hex);
+    struct verdict_frame frame = {(const char *[]){base, changed}, write_answer, answer};
+    return verdicts_deliver_framed(comparison, answer->runs, (const char *[]){text, text},
+                                   SIDE_COUNT, frame, invocation);
+}
+
+static struct error *bisect_command_run(void *untyped, struct invocation *invocation)
+{
+    struct bisect_settings *own = untyped;
+    struct experiment_settings *settings = &own->experiment;
+    struct warnings *warnings = &invocation->context.warnings;
+    TRY(check_settings(own, &invocation->arguments.inputs));
+    TRY(experiment_settings_apply(settings, invocation));
+    const char *text = invocation->arguments.inputs.items[0];
+    CLEANUP(workshop_close) struct workshop workshop = {0};
+    TRY(workshop_open(&workshop, &settings->build, &settings->plan.runner, text, warnings));
+    CLEANUP(bisect_answer_deinit) struct bisect_answer answer = {0};
+    TRY(bisect_find_ends(&workshop.repository, own->good, own->bad ?: "HEAD", &answer));
+    CLEANUP(kept_runs_close) struct kept_runs kept = {0};
+    TRY(kept_runs_open(&kept, own->keep));
+    CLEANUP(shell_command_deinit) struct shell_command command = {0};
+    shell_command_parse(&command, text);
+    TRY(invocation_check_output(invocation, command.words.items));
+
+    AUTO_FREE char *name = name_search(&workshop, &answer, invocation->words);
+    bool is_resumed;
+    TRY(temp_dir_resume(name, &workshop.folder, &is_resumed));
+    if (is_resumed)
+        warnings_add(warnings, WARNING_NOTE, "resuming the search in %s", workshop.folder);
+    TRY(invocation_report(invocation));
+    CLEANUP(trials_deinit)
+    struct trials trials = {&workshop, &settings->plan, text, experiment_settings_request(settings),
+                            &invocation->context};
+    TRY(search(&trials, &answer, invocation));
+    TRY(kept_runs_fill(&kept, &answer, warnings));
+    return deliver(&settings->comparison, text, &answer, invocation);
+}
+
+static void bisect_init(void *untyped)
+{
+    experiment_settings_init(&((struct bisect_settings *)untyped)->experiment);
+}
+
+#define FIELD(name) offsetof(struct bisect_settings, name)
+
+static const struct option_spec own_options[] = {
+    {"good", "REV", option_set_text, FIELD(good), "a git revision from before the change"},
+    {"bad", "REV", option_set_text, FIELD(bad), "a later one that has it (default HEAD)"},
+    {"keep", "DIR", option_set_path, FIELD(keep),
+     "keep the recordings of the final verdict in DIR/base and DIR/new"},
+    {0},
+};
+
+static const struct option_group own_group = {"Options", own_options, bisect_init};
+
+const struct command command_bisect = {
+    .name = "bisect",
+    .summary = "find the commit that made a command slower",
+    .usage = "--good REV [OPTION...] 'COMMAND'",
+    .description =
+        "Compares two git revisions as ab does. If the later one is slower, or worse in a measure "
+        "or in peak memory, it searches the commits between them. It names the commit and the "
+        "function at fault, and shows what the commit changed there. Each commit is built in a "
+        "checkout outside the repository, and skipped if that or the command fails. After Ctrl-C, "
+        "the same command resumes the search.",
+    .examples = "scorch bisect --good v1.2 --build make './bench input.txt'\n"
+                "scorch bisect --good main~50 --copy bench.py 'python3 bench.py'\n"
+                "scorch bisect --good v1.2 --build make --fail-above peak_memory=10 ./bench\n",
+    .usual_options = "good,bad,build,copy,runs,prepare,max-time,duet,load,measure,wall,alloc,locks,"
+                     "fail-above,json,markdown,output",
+    .settings_size = sizeof(struct bisect_settings),
+    .options = (const struct option_use[]){{&own_group, 0},
+                                           EXPERIMENT_OPTION_USES(FIELD(experiment)),
+                                           {0}},
+    .run = bisect_command_run,
+};
