@@ -257,8 +257,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     CLEANUP(run_output_deinit)
     struct run_output output = {runner->streams.errors, &runner->options->measures};
     run_output_attach(&output, &request);
-    CLEANUP(stray_watch_deinit) struct stray_watch strays = {place};
-    stray_watch_attach(&strays, &request);
+    CLEANUP(workplace_watch_deinit) struct workplace_watch watch = {place};
+    workplace_watch_attach(&watch, &request);
     const char *profiler = runner->options->profiler;
     struct error *err;
     if (runner->options->server.load)
@@ -270,8 +270,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     else
         err = run_profiler(runner, request, text, &context);
     if (!err)
-        err =
-            check_leftovers(&runner->outcome, is_warmup, name) ?: stray_watch_check(&strays, name);
+        err = check_leftovers(&runner->outcome, is_warmup, name)
+                  ?: workplace_watch_check(&watch, name);
     if (!err)
         err = run_output_check(&output, &runner->expected, request.place.variant, name);
     if (err || is_warmup)

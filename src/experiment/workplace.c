@@ -46,7 +46,7 @@ static bool files_differ(const char *path, const char *other_path)
     return differ;
 }
 
-static void examine(struct stray_watch *watch, struct str path)
+static void examine(struct workplace_watch *watch, struct str path)
 {
     const struct workplace *place = watch->place;
     if (str_starts_with(path, "file://"))
@@ -60,9 +60,9 @@ static void examine(struct stray_watch *watch, struct str path)
 }
 
 // A compiler's cache can put any path into debug information, so only scripts go by their source.
-static void look_for_strays(void *untyped, struct profile *profile)
+static void finish_recording(void *untyped, struct profile *profile)
 {
-    struct stray_watch *watch = untyped;
+    struct workplace_watch *watch = untyped;
     AUTO_FREE bool *was_seen = NEW(bool, intern_count(&profile->strings));
     VEC_EACH (location, &profile->code.locations) {
         struct frame_list frames = profile_frames(profile, location->frames);
@@ -74,19 +74,20 @@ static void look_for_strays(void *untyped, struct profile *profile)
             examine(watch, profile_string(profile, path));
         was_seen[path] = true;
     }
+    profile_note_commit(profile, &watch->place->commit);
     if (watch->next.call)
         watch->next.call(watch->next.arg, profile);
 }
 
-void stray_watch_attach(struct stray_watch *watch, struct record_request *request)
+void workplace_watch_attach(struct workplace_watch *watch, struct record_request *request)
 {
     if (!watch->place)
         return;
     watch->next = request->finisher;
-    request->finisher = (struct profile_finisher){look_for_strays, watch};
+    request->finisher = (struct profile_finisher){finish_recording, watch};
 }
 
-struct error *stray_watch_check(const struct stray_watch *watch, const char *name)
+struct error *workplace_watch_check(const struct workplace_watch *watch, const char *name)
 {
     if (!watch->stray)
         return NULL;
@@ -95,7 +96,7 @@ struct error *stray_watch_check(const struct stray_watch *watch, const char *nam
                      name, watch->stray);
 }
 
-void stray_watch_deinit(struct stray_watch *watch)
+void workplace_watch_deinit(struct workplace_watch *watch)
 {
     free(watch->stray);
 }

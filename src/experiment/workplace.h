@@ -4,12 +4,14 @@
 // path becomes the one that the user knows by losing that root, and the two sides' names match.
 #pragma once
 
+#include "record/commit.h"
 #include "record/recorder.h"
 
 struct workplace {
     char *root;
     const char *top; // of the working tree; borrowed
     char *folder;    // the checkout's counterpart of the working folder
+    struct commit commit;
 };
 
 // A time that this process spends in another folder. A zeroed one is safe to end.
@@ -22,15 +24,17 @@ struct visit {
 MUST_CHECK struct error *visit_begin(struct visit *visit, const char *folder);
 void visit_end(struct visit *visit);
 
-// Looks out for a command that runs the working tree's code instead of its checkout's, as with an
-// absolute path or Python's editable installs. All revisions would then seem alike.
-struct stray_watch {
+// Makes a recording state its checkout's commit. Also looks out for a command that runs the working
+// tree's code instead of its checkout's, as with an absolute path or Python's editable installs.
+// All revisions would then seem alike.
+struct workplace_watch {
     const struct workplace *place; // may be NULL
     struct profile_finisher next;
     char *stray;
 };
 
 // The watch must last until the request's recording has ended.
-void stray_watch_attach(struct stray_watch *watch, struct record_request *request);
-MUST_CHECK struct error *stray_watch_check(const struct stray_watch *watch, const char *name);
-void stray_watch_deinit(struct stray_watch *watch);
+void workplace_watch_attach(struct workplace_watch *watch, struct record_request *request);
+MUST_CHECK struct error *workplace_watch_check(const struct workplace_watch *watch,
+                                               const char *name);
+void workplace_watch_deinit(struct workplace_watch *watch);

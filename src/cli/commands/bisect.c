@@ -150,6 +150,20 @@ static struct error *deliver(struct verdict_settings *comparison, const char *te
                                    SIDE_COUNT, frame, invocation);
 }
 
+// Each run states its commit, which tells the sides apart.
+static struct error *store_answer(struct invocation *invocation, const struct bisect_answer *answer,
+                                  const struct run_tags *tags)
+{
+    CLEANUP(store_filler_deinit) struct store_filler filler = {0};
+    CLEANUP(source_list_deinit) struct source_list runs = {0};
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        VEC_EACH (run, &answer->runs[side].list)
+            source_list_add_path(&runs, (*run)->path);
+    return wants_to_store(invocation, tags)
+               ? store_sources(invocation, &filler, &runs, &(struct load_options){0}, tags)
+               : NULL;
+}
+
 static struct error *bisect_command_run(void *untyped, struct invocation *invocation)
 {
     struct bisect_settings *own = untyped;
@@ -179,7 +193,8 @@ static struct error *bisect_command_run(void *untyped, struct invocation *invoca
                             &invocation->context};
     TRY(search(&trials, &answer, invocation));
     TRY(kept_runs_fill(&kept, &answer, warnings));
-    return deliver(&settings->comparison, text, &answer, invocation);
+    TRY(deliver(&settings->comparison, text, &answer, invocation));
+    return store_answer(invocation, &answer, &settings->tags);
 }
 
 static void bisect_init(void *untyped)

@@ -108,11 +108,24 @@ static struct error *make_checkout(const struct workshop *workshop, const struct
     return inputs_copy(inputs, repository, INPUT_OF_RUN, top, warnings);
 }
 
+static struct error *read_commit(struct workplace *place, const struct commit_id *commit)
+{
+    CLEANUP(visit_end) struct visit visit = {0};
+    TRY(visit_begin(&visit, place->folder));
+    commit_find(commit->hex, &place->commit);
+    return NULL;
+}
+
 // All roots have the same length, so the paths that a build keeps move no code or data.
 struct error *workshop_build(struct workshop *workshop, const struct commit_id *commit,
                              const struct workplace **place)
 {
     const struct repository *repository = &workshop->repository;
+    VEC_EACH (known, &workshop->places)
+        if (!strcmp((*known)->commit.hash, commit->hex)) {
+            *place = *known;
+            return NULL;
+        }
     struct workplace *own = NEW(struct workplace, 1);
     VEC_PUSH(&workshop->places, own);
     own->root = memory_printf("%s/%.16s", workshop->folder, commit->hex);
@@ -122,7 +135,7 @@ struct error *workshop_build(struct workshop *workshop, const struct commit_id *
     *place = own;
     AUTO_FREE char *mark = memory_printf("%s.built", own->root);
     if (access(mark, F_OK) == 0)
-        return NULL;
+        return read_commit(own, commit);
 
     AUTO_FREE char *what = memory_printf("%.*s", SHORT_HASH, commit->hex);
     TRY(begin_work(workshop, what));
@@ -136,7 +149,7 @@ struct error *workshop_build(struct workshop *workshop, const struct commit_id *
         folder_remove(own->root);
     else
         workshop->build_ns = clock_now_ns() - start_ns;
-    return err ?: folders_make(mark);
+    return err ?: folders_make(mark) ?: read_commit(own, commit);
 }
 
 bool workshop_read_log(const struct workshop *workshop, struct buffer *output)

@@ -165,6 +165,15 @@ def test_a_partial_clone_fetches_nothing(scorch, repo, tmp_path):
     assert repo.state() == before
 
 
+@pytest.mark.slow
+def test_stored_runs_have_their_own_commits(scorch, repo):
+    commits = [repo.commit("Step", {"app.c": app(20 + step)}) for step in range(3)]
+    revisions = ("--rev", commits[0], "--rev", commits[1], "--build", BUILD)
+    scorch("ab", *revisions, "--runs", 1, "--store", "../runs.db", "./app")
+    runs = scorch("store", "list", "--json", "--store", "../runs.db").json["runs"]
+    assert sorted(run["tags"]["commit"] for run in runs) == sorted(commits[:2])
+
+
 def test_names_stay_text(scorch, repo):
     repo.commit("Start", {"n": "1"})
     name = "a'\"$(touch${IFS}x)`b`;"
