@@ -63,6 +63,7 @@ def long_options():
 def options_named(code, options):
     """The options in the string literals of C code, apart from other tools' of the same name."""
     joined = re.sub(r'"\s*\\?\n\s*"', "", code)
+    joined = re.sub(r"TOOL_WORDS\([^;]*;", "", joined)  # another program's command line
     for token in COMMENT_OR_LITERAL.findall(joined):
         if token.startswith('"'):
             words = re.findall(r"--[a-z][a-z-]*", OTHER_TOOLS_OPTION.sub("", token))
@@ -87,6 +88,7 @@ def test_nothing_below_cli_names_an_option():
         ('f("name it with --format");', ["--format"]),
         ('f(\'"\', "a "\n  "--format b");', ["--format"]),
         ('// "--format" chooses\nf("--formats", a--format);', []),
+        ('f(TOOL_WORDS("git", "--format=%(a)")); f("--format");', ["--format"]),
         ("f(\"try 'perf record --format'\");", []),
     ],
 )

@@ -71,10 +71,11 @@ static struct error *fill_large_files(const struct repository *repository, const
             missing = missing ?: name;
     }
     if (missing)
-        warnings_add(warnings, WARNING_LOSS,
-                     "a checkout has only pointers for files of Git LFS such as %s; 'git lfs fetch "
-                     "--all' gets their contents",
-                     missing);
+        warnings_add(
+            warnings, WARNING_LOSS,
+            "a checkout has only pointers for files of Git LFS such as %s; 'git lfs fetch' "
+            "with that revision gets their contents",
+            missing);
     return NULL;
 }
 
