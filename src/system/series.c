@@ -209,7 +209,7 @@ void series_pair_print_instance(struct buffer *text, const struct system *const 
 {
     struct str name = series_pair_names(sides, pair).instance;
     buffer_add(text, name);
-    if (!pair->has_namesakes || pair->ids[SIDE_BASE] == NO_ID || pair->ids[SIDE_NEW] == NO_ID)
+    if (!pair->has_namesakes)
         return;
     struct str base = series_names_of(sides[SIDE_BASE], pair->ids[SIDE_BASE]).instance;
     struct str new = series_names_of(sides[SIDE_NEW], pair->ids[SIDE_NEW]).instance;
@@ -343,9 +343,12 @@ void series_pairs_list(const struct system *const sides[SIDE_COUNT], bool with_z
                        series_pair_list *pairs)
 {
     struct pairing pairing = {.pairs = pairs};
-    for (enum side side = SIDE_BASE; side < SIDE_COUNT && sides[side]; side++)
-        add_side(&pairing, sides[side], side);
+    add_side(&pairing, sides[SIDE_BASE], SIDE_BASE);
+    if (sides[SIDE_NEW])
+        add_side(&pairing, sides[SIDE_NEW], SIDE_NEW);
     VEC_EACH (pair, pairs) {
+        if (pair->ids[SIDE_BASE] == NO_ID || pair->ids[SIDE_NEW] == NO_ID || !sides[SIDE_NEW])
+            continue;
         struct series_names names = series_pair_names(sides, pair);
         pair->has_namesakes = str_is(names.collector, COLLECTOR_PROCESSES) && names.instance.len &&
                               intern_find(&pairing.shared_names, names.instance) != NO_ID;

@@ -1,5 +1,7 @@
 #include "text/shorten.h"
 
+#include "base/intern.h"
+#include "base/memory.h"
 #include "text/utf8.h"
 
 enum { SHORT_ARGUMENTS = 6 }; // these stay, like "<int>" and Java's "<clinit>"
@@ -81,6 +83,68 @@ void shorten_arguments(struct buffer *out, struct str name, size_t columns, cons
     buffer_add(out, str_between(copied, str_end(name)));
 }
 
+// Names that are cut to the same text.
+struct lookalikes {
+    struct str first;
+    size_t same_start, same_end; // the lengths that all have in common
+};
+
+static void add_lookalike(struct lookalikes *group, struct str name)
+{
+    if (!group->first.ptr)
+        *group = (struct lookalikes){name, name.len, name.len};
+    group->same_start = MIN(group->same_start, str_common_prefix(group->first, name));
+    size_t same = 0, most = MIN(group->same_end, name.len);
+    while (same < most && str_end(name)[-1 - (long)same] == str_end(group->first)[-1 - (long)same])
+        same++;
+    group->same_end = same;
+}
+
+static bool is_in_word(char c)
+{
+    return char_is_word(c) || (unsigned char)c >= 0x80;
+}
+
+// Adds the words that differ, between as much of the common start and end as fits.
+static void add_difference(struct buffer *out, struct str name, const struct lookalikes *group,
+                           size_t columns, const char *mark)
+{
+    const char *from = name.ptr + group->same_start;
+    const char *to = MAX(from, str_end(name) - group->same_end);
+    while (from > name.ptr && is_in_word(from[-1]))
+        from--;
+    while (to < str_end(name) && is_in_word(*to))
+        to++;
+    const char *end = MAX(to, str_end(name) - MIN(name.len, columns / 4));
+    while (end > to && is_in_word(end[-1]))
+        end--;
+    size_t taken = (size_t)(to - from) + (size_t)(str_end(name) - end) + 2;
+    struct str start = fit_start(str_between(name.ptr, from), columns - MIN(taken, columns / 2));
+    buffer_printf(out, "%.*s%s%.*s%s%.*s", STR_ARGS(start), str_end(start) < from ? mark : "",
+                  STR_ARGS(str_between(from, to)), end > to ? mark : "",
+                  STR_ARGS(str_between(end, str_end(name))));
+}
+
+void shorten_apart(struct buffer *outs, const struct str *names, size_t count, size_t columns,
+                   const char *mark)
+{
+    CLEANUP(intern_deinit) struct intern_table forms = {0};
+    AUTO_FREE uint32_t *group_of = NEW(uint32_t, count);
+    AUTO_FREE struct lookalikes *groups = NEW(struct lookalikes, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        shorten_arguments(&outs[i], names[i], columns, mark);
+        group_of[i] = intern_add(&forms, buffer_str(&outs[i]));
+        add_lookalike(&groups[group_of[i]], names[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct lookalikes *group = &groups[group_of[i]];
+        if (group->same_start == group->first.len)
+            continue;
+        outs[i].len = 0;
+        add_difference(&outs[i], names[i], group, columns, mark);
+    }
+}
+
 // Removes the outermost scope. A lambda keeps its function, without which it is like any other.
 static bool drop_scope(struct str *name)
 {
@@ -94,7 +158,7 @@ static bool drop_scope(struct str *name)
     return false;
 }
 
-void shorten_name(struct buffer *out, struct str name, size_t columns, const char *mark)
+static void shorten_function(struct buffer *out, struct str name, size_t columns, const char *mark)
 {
     if (fits(name, columns)) {
         buffer_add(out, name);
@@ -113,4 +177,32 @@ void shorten_name(struct buffer *out, struct str name, size_t columns, const cha
     bool is_cut = !fits(name, columns);
     buffer_add(out, is_cut ? fit_start(name, room) : name);
     buffer_add_text(out, is_cut ? mark : "");
+}
+
+// Splits "parse (a.c:12) [app]" into "parse" and ":12".
+static bool split_place(struct str name, struct str *function, struct str *line)
+{
+    const char *open = str_find_last_char(name, '('), *close = str_find_last_char(name, ')');
+    if (!open || !close || close < open || open == name.ptr || open[-1] != ' ')
+        return false;
+    struct str module = str_between(close + 1, str_end(name));
+    const char *digits = close;
+    while (char_is_digit(digits[-1]))
+        digits--;
+    *function = str_between(name.ptr, open - 1);
+    *line = str_between(digits - 1, close);
+    return digits < close && digits[-1] == ':' &&
+           (!module.len || (str_starts_with(module, " [") && str_ends_with(module, "]")));
+}
+
+void shorten_name(struct buffer *out, struct str name, size_t columns, const char *mark)
+{
+    struct str function, line;
+    if (fits(name, columns) || !split_place(name, &function, &line) ||
+        columns <= line.len + utf8_width(str_of(mark))) {
+        shorten_function(out, name, columns, mark);
+        return;
+    }
+    shorten_function(out, function, columns - line.len, mark);
+    buffer_add(out, line);
 }

@@ -87,3 +87,24 @@ test("split: the graphs have one scale, and return to it after a zoom", async ()
   await page.click("#unzoom");
   assert.deepEqual(await readBoxes(page), original);
 });
+
+test("split: the address restores both zooms, and the status line stays readable", async () => {
+  const page = await diff("--split", "--width", "600");
+  await box(page, "fresh").click();
+  await box(page, "gone").click();
+  await search(page, "gone");
+  const left = await readBoxes(page);
+  await page.reload();
+  assert.deepEqual(await readBoxes(page), left);
+
+  const opacityOf = (selector) => page.$eval(selector, (own) => getComputedStyle(own).opacity);
+  const faded = [".parent", ".parent text", ".parent rect"];
+  assert.deepEqual(await Promise.all(faded.map(opacityOf)), ["1", "1", "0.5"]);
+
+  await box(page, "fresh").hover();
+  const details = await page.locator("#details").boundingBox();
+  assert.match(await page.textContent("#details"), /fresh \(400 samples gained\)/);
+  assert.ok(details.x + details.width <= 600 && !(await page.isVisible("#matched")));
+  await page.mouse.move(0, 0);
+  assert.ok(await page.isVisible("#matched"));
+});

@@ -4,6 +4,7 @@ import { test } from "node:test";
 
 import { open, scorch, write } from "./harness.js";
 import { MAGENTA, box, namesOf, readBoxes, search } from "./page.js";
+import { eventually } from "./viewer.js";
 
 const LONG_NAME = "a_name_that_is_much_too_long_for_its_box";
 const PROFILE = `main;parse;lex 300
@@ -228,4 +229,18 @@ test("without scripts there are labels and captions, and no dead controls", asyn
   const captions = await page.locator("#captions").boundingBox();
   assert.ok(captions.x + captions.width <= picture.x + picture.width);
   assert.ok(captions.y + captions.height <= picture.y + picture.height);
+});
+
+test("a deep graph opens at its root, with its controls in the window", async () => {
+  const page = await flame(`main;work 99\nmain;${"import;".repeat(250)}load 1\n`);
+  const isInWindow = async (locator) => {
+    const { top, bottom } = await locator.evaluate((own) => own.getBoundingClientRect().toJSON());
+    return top >= 0 && bottom <= page.viewportSize().height;
+  };
+  const controls = ["#search", "#title", "#hint"].map((id) => page.locator(id));
+  const parts = [box(page, "all"), box(page, "work"), ...controls];
+  await eventually(() => Promise.all(parts.map(isInWindow)), Array(parts.length).fill(true));
+
+  await page.evaluate(() => scrollTo(0, 1000));
+  await eventually(() => Promise.all(controls.map(isInWindow)), [true, true, true]);
 });

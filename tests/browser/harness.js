@@ -71,6 +71,7 @@ async function newPage(options) {
 async function lendPage(viewport) {
   const page = sparePages.pop() ?? (await newPage({ viewport }));
   lentPages.push(page);
+  await page.bringToFront(); // only the front window is told when the focus moves
   if (!isDeepStrictEqual(page.viewportSize(), viewport)) await page.setViewportSize(viewport);
   return page;
 }

@@ -46,7 +46,7 @@ test("a hidden function's own cost goes to its caller", () => {
 });
 
 test("a stack with nothing left to show keeps its cost", () => {
-  const costs = functionCosts(query({ hide: [{ by: "module", name: "app" }] }));
+  const costs = functionCosts(query({ hide: [{ by: "module", names: "short", name: "app" }] }));
   assert.deepEqual(rows(costs), ["[no frames] 8 8", "hash 4 4", "read 3 3"]);
 });
 
@@ -58,7 +58,11 @@ for (const [title, choices, total] of [
   ["a time range holds its start and not its end", { time: { from: 10, to: 30 } }, 2 + 4],
   ["each focus must hold", { focus: functions("walk", "read") }, 2],
   ["any ignored function drops a sample", { ignore: functions("load", "hash") }, 2 + 8],
-  ["a module can be the focus", { focus: [{ by: "module", name: "libc" }] }, 1 + 2 + 4],
+  [
+    "a module can be the focus",
+    { focus: [{ by: "module", names: "short", name: "libc" }] },
+    1 + 2 + 4,
+  ],
   ["a focus on an unknown name keeps nothing", { focus: functions("absent") }, 0],
   ["a hidden function can be the focus", { focus: functions("load"), hide: functions("load") }, 1],
   ['"" selects what lacks a label', { labels: [{ key: "tid", values: ["8", ""] }] }, 4 + 8],
@@ -86,10 +90,10 @@ test("lines come in order, with their text where the report has it", () => {
   assert.deepEqual(lines(query({ hide: functions("read") }))[2], [12, "line 12", 10, 10]);
 });
 
-test("a filter on a line names its function", () => {
+test("a filter on a line names that line", () => {
   const asked = query({ by: "line" });
   const { frame, name } = costOf(asked, "walk:12");
-  assert.deepEqual(targetOf(asked, frame, name), { by: "function", name: "walk" });
+  assert.deepEqual(targetOf(asked, frame, name), { by: "line", names: "short", name: "walk:12" });
 });
 
 test("a thread and a function of one name are separate rows", () => {

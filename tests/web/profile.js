@@ -124,5 +124,5 @@ export function queryOf(profile, choices = {}) {
 }
 
 export function functions(...names) {
-  return names.map((name) => ({ by: "function", name }));
+  return names.map((name) => ({ by: "function", names: "short", name }));
 }

@@ -16,9 +16,9 @@ const CODE = {
   e: { module: "", file: "" },
 };
 const TARGETS = [
-  ...[..."abcde", "thread"].map((name) => ({ by: "function", name })),
-  { by: "module", name: "lib" },
-  { by: "file", name: "b.c" },
+  ...[..."abcde", "thread"].map((name) => ({ by: "function", names: "short", name })),
+  { by: "module", names: "short", name: "lib" },
+  { by: "file", names: "short", name: "b.c" },
 ];
 
 /** Half of the profiles have no roots, lines or empty stacks, which lets the engine skip merging. */

@@ -1,7 +1,16 @@
 // The tables of `scorch top`: what each function costs, and its callers and callees.
 
+import type { Profile } from "../data/report";
 import { memo } from "./memo";
-import { type Paths, type Weights, isRootKey, nameOfKey, pathsOf, weightsOf } from "./paths";
+import {
+  type Paths,
+  type Weights,
+  isRootKey,
+  nameOfKey,
+  pathsOf,
+  spellingOf,
+  weightsOf,
+} from "./paths";
 import type { Query } from "./query";
 import { compareText } from "./text";
 import { NO_KEY, ROOT, sumByKey } from "./tree";
@@ -49,6 +58,22 @@ const rankFunctions = memo((paths: Paths, weights: Weights) =>
 /** The rows of `scorch top`, in its order. */
 export function functionCosts(query: Query): readonly FunctionCost[] {
   return rankFunctions(pathsOf(query), weightsOf(query));
+}
+
+/** What `spelling` calls the frames that have a name in any way of merging or spelling them. */
+const respell = memo(({ frames, names }: Profile, spelling: Uint32Array, name: string) => {
+  const wanted = names.indexOf(name);
+  const found = new Set<number>();
+  for (const column of Object.values(frames.name).flatMap((styles) => Object.values(styles))) {
+    column.forEach((own, frame) => own === wanted && found.add(spelling[frame]));
+  }
+  return found;
+});
+
+/** The hottest row of the code that is called so under another "Merge by" or "Names". */
+export function respelledCost(query: Query, name: string): FunctionCost | undefined {
+  const names = respell(query.profile, spellingOf(query), name);
+  return functionCosts(query).find(({ key, isRoot }) => !isRoot && names.has(nameOfKey(key)));
 }
 
 /** A row's `total` passes through its calls; `self` is the part spent in the callee itself. */

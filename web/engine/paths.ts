@@ -1,7 +1,7 @@
 // Spells every sample's stack as the query wants it, and merges what is spelled alike. The tree
 // does not depend on which samples are selected, so that a new selection only needs new sums.
 
-import { EMPTY_STACK, type Metric, NO_NAME, type Profile } from "../data/report";
+import { EMPTY_STACK, type MergeBy, type Metric, NO_NAME, type Profile } from "../data/report";
 import { mapIds } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { Query, Target } from "./query";
@@ -105,7 +105,7 @@ function mergeStacks(profile: Profile, spelling: Uint32Array, hide: readonly Tar
 }
 
 const buildPaths = memo(
-  (profile: Profile, spelling: Uint32Array, hide: readonly Target[]): Paths => {
+  (profile: Profile, spelling: Uint32Array, hide: readonly Target[], by: MergeBy): Paths => {
     const shape = (mergesNothing(profile, spelling) ? keepStacks : mergeStacks)(
       profile,
       spelling,
@@ -118,13 +118,14 @@ const buildPaths = memo(
       ...shape,
       name,
       names: profile.names,
+      by,
       leafOf: (row) => leaf[profile.samples.trace[row]],
     };
   },
 );
 
 export function pathsOf(query: Query): Paths {
-  return buildPaths(query.profile, spellingOf(query), query.hide);
+  return buildPaths(query.profile, spellingOf(query), query.hide, query.by);
 }
 
 /** By node: the value of the samples that end in it, and of those that pass through it. */
@@ -160,10 +161,7 @@ export function weightsOf(query: Query, values = selectedByTrace(query)): Weight
   return weigh(parent, leaf, values);
 }
 
-/** What a filter on this frame or root would name. A line stands for its function. */
-export function targetOf(query: Query, frame: number, name: string): Target {
-  if (frame === NO_FRAME) return { by: "function", name };
-  const { frames, names } = query.profile;
-  const by = query.by === "line" ? "function" : query.by;
-  return { by, name: names[frames.name[by].short[frame]] };
+/** What a filter on the row or box of this frame or root would name. */
+export function targetOf({ by, names }: Query, frame: number, name: string): Target {
+  return frame === NO_FRAME ? { by: "function", names: "short", name } : { by, names, name };
 }

@@ -15,9 +15,10 @@ export interface LabelFilter {
   readonly values: readonly string[];
 }
 
-/** Some code, by its short name at one granularity. */
+/** Some code, by its name in one way of merging and spelling. */
 export interface Target {
   readonly by: MergeBy;
+  readonly names: NameStyle;
   readonly name: string;
 }
 

@@ -8,7 +8,7 @@ export function markFrames(profile: Profile, targets: readonly Target[]): Uint8A
   const marks = new Uint8Array(profile.frames.count);
   for (const target of targets) {
     const wanted = profile.names.indexOf(target.name);
-    profile.frames.name[target.by].short.forEach((name, frame) => {
+    profile.frames.name[target.by][target.names].forEach((name, frame) => {
       if (name === wanted) marks[frame] = 1;
     });
   }

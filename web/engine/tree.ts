@@ -1,6 +1,7 @@
 // Sums over prefix trees. A parent's id is below its child's, so each is a plain loop, whatever the
 // depth. A tree's shape is its `parent` column.
 
+import type { MergeBy } from "../data/report";
 import { memo, memoEach } from "./memo";
 
 /** The node that all others stand on. Its own `parent` and `name` mean nothing. */
@@ -11,6 +12,8 @@ export interface NamedTree {
   /** By node: in `names`. */
   readonly name: Uint32Array;
   readonly names: readonly string[];
+  /** What the names are of; functions, unless it says. */
+  readonly by?: MergeBy;
 }
 
 /** Each node's value with those of all its descendants. */

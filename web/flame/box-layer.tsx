@@ -12,7 +12,7 @@ import { type Point, placeAt, pointOf } from "../ui/point";
 import { type Viewport, visibleRows } from "../ui/scroller";
 import { Figures, Tooltip } from "../ui/tooltip";
 import { cellOf } from "./cursor";
-import type { Box } from "./graph";
+import type { Box, Graph } from "./graph";
 import { type Cell, type Layout, findAt, sumBoxes } from "./layout";
 import {
   type Look,
@@ -26,13 +26,13 @@ import {
 } from "./paint";
 
 interface Props {
+  readonly graph: Graph;
   readonly layout: Layout;
   readonly look: Look;
   readonly viewport: Viewport;
   readonly isUpward: boolean;
   /** Where the keyboard is. It goes before the pointer. */
   readonly cursor: Box | null;
-  readonly whole: number;
   readonly describe: (box: Box) => ComponentChildren;
   readonly actionsOf: (box: Box) => readonly Action[];
   readonly onPoint: () => void;
@@ -63,7 +63,7 @@ function NarrowFigures({ cell, whole }: { cell: Cell; whole: number }) {
 }
 
 export function BoxLayer(props: Props) {
-  const { layout, look, viewport, isUpward, describe } = props;
+  const { graph, layout, look, viewport, isUpward, describe } = props;
   const { width, height, offset } = viewport;
   const topOf = (depth: number) =>
     isUpward ? height + offset - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT - offset;
@@ -82,6 +82,7 @@ export function BoxLayer(props: Props) {
             topOf(depth),
             paintOf(look, cell),
             hasLabel(cell) ? titleOf(cell) : "",
+            graph.tree.by,
           );
         }
       }
@@ -120,7 +121,11 @@ export function BoxLayer(props: Props) {
             style={placeAt(cell.x, top, drawnWidth(cell.width), ROW_HEIGHT - 1)}
           />
           <Tooltip at={tooltipAt}>
-            {cell.narrow ? <NarrowFigures cell={cell} whole={props.whole} /> : describe(cell.box)}
+            {cell.narrow ? (
+              <NarrowFigures cell={cell} whole={graph.root.total} />
+            ) : (
+              describe(cell.box)
+            )}
           </Tooltip>
         </>
       )}

@@ -67,14 +67,24 @@ export interface Picture {
   readonly describe: (box: Box) => string;
 }
 
-function drawCell(ruler: Context, { look, describe }: Picture, cell: Cell, y: number): string {
+function drawCell(
+  ruler: Context,
+  { graph, look, describe }: Picture,
+  cell: Cell,
+  y: number,
+): string {
   const { fill, ink } = paintOf(look, cell);
   const x = MARGIN + cell.x;
   const title = cell.narrow ? titleOf(cell) : `${cell.box.name} (${describe(cell.box)})`;
   const parts = [
     element("title", {}, escapeXml(title)),
     element("rect", { x, y, width: drawnWidth(cell.width), height: ROW_HEIGHT - 1, fill }),
-    label(x + PADDING, y + FONT_SIZE + 1, ink, nameIn(ruler, titleOf(cell), cell.width)),
+    label(
+      x + PADDING,
+      y + FONT_SIZE + 1,
+      ink,
+      nameIn(ruler, titleOf(cell), cell.width, graph.tree.by),
+    ),
   ];
   return element("g", {}, parts.join(""));
 }

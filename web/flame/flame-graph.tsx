@@ -8,7 +8,7 @@ import type { ComponentChildren } from "preact";
 import { useCallback, useMemo, useRef, useState } from "preact/hooks";
 
 import { usePalette } from "../design/theme";
-import { handleKey } from "../state/keys";
+import { handleKey, useKeys } from "../state/keys";
 import { type Action, ActionButtons, Menu } from "../ui/actions";
 import { formatPercent } from "../ui/amount";
 import { Popover } from "../ui/floating";
@@ -22,7 +22,7 @@ import type { Box, Graph } from "./graph";
 import { type Order, byName, layOut } from "./layout";
 import { ROW_HEIGHT } from "./paint";
 import { searchGraph } from "./search";
-import { useZoom } from "./zoom";
+import { type Anchors, useZoom } from "./zoom";
 import "./flame.css";
 
 export const SHAPES = ["flame", "icicle"] as const;
@@ -34,6 +34,7 @@ export interface FlameGraphProps {
   readonly graph: Graph;
   /** Where the address keeps the zoom. */
   readonly zoomKey: string;
+  readonly anchors?: Anchors;
   /** As #rrggbb. */
   readonly fillOf: (box: Box) => string;
   /** The tooltip's content; usually `Figures`. */
@@ -53,7 +54,7 @@ export function FlameGraph(props: FlameGraphProps) {
   const { label, graph, fillOf, describe, actionsOf = () => [] } = props;
   const { shape = "flame", order = byName, search = "", fullValue = 0 } = props;
   const palette = usePalette();
-  const [zoomed, zoomTo] = useZoom(props.zoomKey, graph);
+  const [zoomed, zoomTo] = useZoom(props.zoomKey, graph, props.anchors);
   const matches = searchGraph(graph, search);
   const look = useMemo(
     () => ({ palette, fillOf, zoomed, matches }),
@@ -71,6 +72,10 @@ export function FlameGraph(props: FlameGraphProps) {
   const [menu, setMenu] = useState<{ box: Box; at: Point } | null>(null);
   const [pointed, setPointed] = useState<Box | null>(null);
   const cursor = cellOf(layout, pointed)?.box ?? null;
+  const below = zoomed.parent;
+  const zoomingOut = below && { Backspace: () => zoomTo(below), Escape: () => zoomTo(graph.root) };
+  // Of two graphs on a page, the one that has the focus goes first.
+  useKeys(zoomingOut ?? {});
   const onKeyDown = (event: KeyboardEvent) => {
     const box = cursor ?? zoomed;
     const [outwards, inwards] =
@@ -81,8 +86,7 @@ export function FlameGraph(props: FlameGraphProps) {
       [outwards]: () => setPointed(box.parent ?? box),
       [inwards]: () => setPointed(widestChild(layout, box)),
       Enter: () => zoomTo(box),
-      Backspace: () => zoomTo(zoomed.parent ?? zoomed),
-      Escape: () => zoomTo(graph.root),
+      ...zoomingOut,
     });
   };
   const dropCursor = useCallback(() => setPointed(null), []);
@@ -120,12 +124,12 @@ export function FlameGraph(props: FlameGraphProps) {
           >
             {(viewport) => (
               <BoxLayer
+                graph={graph}
                 layout={layout}
                 look={look}
                 viewport={viewport}
                 isUpward={shape === "flame"}
                 cursor={cursor}
-                whole={whole}
                 describe={describe}
                 actionsOf={actionsOf}
                 onPoint={dropCursor}

@@ -1,10 +1,11 @@
 // How boxes look, on the screen and in an exported picture.
 
+import type { MergeBy } from "../data/report";
 import { mix } from "../design/colour";
 import type { Palette } from "../design/theme";
 import { memoEach } from "../engine/memo";
 import { formatNumber } from "../ui/amount";
-import { shorterForms } from "../engine/name";
+import { labelsFor } from "../engine/name";
 import { type Context, fillSharp, fitText } from "../ui/canvas";
 import type { Box } from "./graph";
 import type { Cell } from "./layout";
@@ -74,22 +75,20 @@ export function labelIn(context: Context, text: string, width: number): string {
   return width < NARROWEST_WITH_LABEL ? "" : fitText(context, text, width - 2 * PADDING);
 }
 
-/** What a name has before its own word: "net/http.(*conn).", "java.util.List.". */
-const QUALIFIERS = /^(?:[\w$./:-]|\(\*?\w+\))+(?:\.|::)(?=[A-Za-z_~]\w{3})/;
-
 /** Folded text's marks for kernel, JIT, inlined and waker, which colour shows better. */
 const KIND_SUFFIX = /_\[[kjiw]\]$/;
 
 /** A name that doesn't fit loses its template arguments, then the start that others share. */
-export function nameIn(context: Context, fullName: string, width: number): string {
+export function nameIn(context: Context, fullName: string, width: number, by?: MergeBy): string {
   if (width < NARROWEST_WITH_LABEL) return "";
   const name = fullName.replace(KIND_SUFFIX, "");
-  const label = labelIn(context, name, width);
-  if (label === name || label === "") return label;
-  const [bare, own] = shorterForms(name);
-  if (bare !== name && labelIn(context, bare, width) === bare) return bare;
-  const hasScope = own !== bare;
-  return labelIn(context, hasScope ? own : own.replace(QUALIFIERS, ""), width);
+  const fits = (text: string) => labelIn(context, text, width) === text;
+  if (fits(name)) return name;
+  const { labels, ending } = labelsFor(name, by);
+  const label = labels.find((text) => fits(text + ending));
+  const room = width - 2 * PADDING - context.measureText(ending).width;
+  const shown = (label ?? fitText(context, labels[labels.length - 1], room)) + ending;
+  return fits(shown) ? shown : "";
 }
 
 /** `y` is the top of the box's row. */
@@ -99,10 +98,11 @@ export function drawBox(
   y: number,
   paint: Paint,
   text: string,
+  by?: MergeBy,
 ): void {
   context.fillStyle = paint.fill;
   fillSharp(context, x, y, drawnWidth(width), ROW_HEIGHT - 1);
-  const label = nameIn(context, text, width);
+  const label = nameIn(context, text, width, by);
   if (label === "") return;
   context.fillStyle = paint.ink;
   context.fillText(label, Math.round(x) + PADDING, y + ROW_HEIGHT / 2);

@@ -1,6 +1,6 @@
 // The page: a header with a tab for each view, the selection, and the view itself.
 
-import { useErrorBoundary, useState } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 
 import type { Report } from "../data/report";
 import { PaletteContext, type Theme, applyTheme } from "../design/theme";
@@ -15,13 +15,18 @@ import { Help } from "./help";
 import { SelectionBar } from "./selection-bar";
 import "./shell.css";
 
-/** The system's theme, unless the address has the other. */
+/** The system's theme, unless the reader or the address has the other. Back leaves it alone. */
 function useTheme(): [Theme, () => void] {
   const system = useMedia("(prefers-color-scheme: dark)") ? "dark" : "light";
-  const chosen = useAddress().get("theme");
+  const inAddress = useAddress().get("theme");
+  const [choice, setChoice] = useState<{ theme: Theme | null } | null>(null);
+  useLayoutEffect(() => {
+    if (choice) navigate(choice, "replace");
+  }, [choice, inAddress]);
+  const chosen = choice ? choice.theme : inAddress;
   const theme = chosen === "light" || chosen === "dark" ? chosen : system;
   const other = theme === "light" ? "dark" : "light";
-  return [theme, () => navigate({ theme: other === system ? null : other }, "replace")];
+  return [theme, () => setChoice({ theme: other === system ? null : other })];
 }
 
 /** A fault in one view leaves the others usable. */

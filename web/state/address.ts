@@ -7,15 +7,23 @@ export type Changes = Record<string, string | readonly string[] | null>;
 
 const listeners = new Set<() => void>();
 let current = new URLSearchParams(location.hash.slice(1));
+/** The key whose changes the latest step for Back is still gathering. */
+let gathering: string | null = null;
 
-function readLocation(): void {
+/** Returns whether it has changed. */
+function readLocation(): boolean {
   const next = new URLSearchParams(location.hash.slice(1));
-  if (next.toString() === current.toString()) return;
+  if (next.toString() === current.toString()) return false;
   current = next;
   for (const listener of listeners) listener();
+  return true;
 }
 
-addEventListener("hashchange", readLocation);
+export function endStep(): void {
+  gathering = null;
+}
+
+addEventListener("hashchange", () => readLocation() && endStep());
 
 /** The address with some changes, for a link's `href`. */
 export function linkTo(changes: Changes): string {
@@ -27,12 +35,17 @@ export function linkTo(changes: Changes): string {
   return `#${next.toString().replaceAll("%3A", ":")}`;
 }
 
-/** With "replace", Back skips the state that is left, as it should while typing or scrolling. */
-export function navigate(changes: Changes, mode: "push" | "replace" = "push"): void {
+/**
+ * With "push" the change is a step for Back, and with "replace" it is none. With "gather", changes of
+ * one key that follow each other are one step, as they should be while typing or scrolling.
+ */
+export function navigate(changes: Changes, mode: "push" | "gather" | "replace" = "push"): void {
   const link = linkTo(changes);
   if (link === linkTo({})) return;
-  if (mode === "push") location.assign(link);
-  else location.replace(link);
+  const key = mode === "gather" ? Object.keys(changes)[0] : null;
+  if (mode === "replace" || (key !== null && key === gathering)) location.replace(link);
+  else location.assign(link);
+  if (mode !== "replace") gathering = key;
   readLocation();
 }
 
@@ -58,8 +71,11 @@ export function useChoice<Word extends string>(
   return [chosen, (word) => navigate({ [key]: word === fallback ? null : word })];
 }
 
-/** Typed text. Starting and clearing it are steps for Back; the letters between are not. */
-export function useText(key: string): [string, (text: string) => void] {
+/** Typed text. Typing it is one step for Back, and clearing it another. */
+export function useText(key: string): [string, (text: string, others?: Changes) => void] {
   const text = useAddress().get(key) ?? "";
-  return [text, (next) => navigate({ [key]: next || null }, text && next ? "replace" : "push")];
+  return [
+    text,
+    (next, others) => navigate({ [key]: next || null, ...others }, next ? "gather" : "push"),
+  ];
 }

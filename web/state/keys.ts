@@ -14,11 +14,17 @@ export function handleKey(event: KeyboardEvent, actions: KeyActions): void {
   action();
 }
 
-function isTyping({ target }: KeyboardEvent): boolean {
-  return (
-    target instanceof Element && target.matches("input:not([type=checkbox]), select, dialog *")
-  );
+const KEYS_OF_SELECT = /^(Arrow|Page|Home|End|Enter| )/;
+
+function isTyping({ target, key }: KeyboardEvent): boolean {
+  if (target instanceof HTMLSelectElement) return KEYS_OF_SELECT.test(key);
+  return target instanceof Element && target.matches("input:not([type=checkbox]), dialog *");
 }
+
+// A closed select would take a letter for the start of a choice, but letters are shortcuts here.
+addEventListener("keypress", (event) => {
+  if (event.target instanceof HTMLSelectElement && !isTyping(event)) event.preventDefault();
+});
 
 /** Shortcuts that work anywhere on the page while the component is shown. */
 export function useKeys(actions: KeyActions): void {

@@ -32,12 +32,14 @@ function listReader<List>(key: string, parse: (texts: string[]) => List) {
   return (address: URLSearchParams) => parseOnce(JSON.stringify(address.getAll(key)));
 }
 
-const printTarget = (target: Target) => `${target.by}:${target.name}`;
+const printTarget = ({ by, names, name }: Target) =>
+  `${names === "full" ? "full-" : ""}${by}:${name}`;
 
 function parseTargets(texts: string[]): Target[] {
   return texts.flatMap((text) => {
-    const by = MERGE_BY.find((word) => text.startsWith(`${word}:`));
-    return by ? [{ by, name: text.slice(by.length + 1) }] : [];
+    const [, full, word, name] = /^(full-)?(\w+):(.*)$/s.exec(text) ?? [];
+    const by = MERGE_BY.find((candidate) => candidate === word);
+    return by ? [{ by, names: full ? "full" : "short", name }] : [];
   });
 }
 

@@ -30,8 +30,20 @@ export function Menu({ title, actions, onClose }: MenuProps) {
       action.run();
     },
   }));
+  function onKeyDown(event: KeyboardEvent): void {
+    const buttons = [...(event.currentTarget as Element).querySelectorAll("button")];
+    const place = buttons.indexOf(event.target as HTMLButtonElement);
+    const focus = (index: number) => () => buttons.at(index % buttons.length)?.focus();
+    const moves = {
+      ArrowDown: focus(place + 1),
+      ArrowUp: focus(place - 1),
+      Home: focus(0),
+      End: focus(-1),
+    };
+    handleKey(event, { ...moves, ...keysOf(closing) });
+  }
   return (
-    <div class="menu" onKeyDown={(event) => handleKey(event, keysOf(closing))}>
+    <div class="menu" onKeyDown={onKeyDown}>
       {title && <h3 class="clipped">{title}</h3>}
       {closing.map((action) => (
         <button class="quiet" title={action.hint} onClick={action.run}>

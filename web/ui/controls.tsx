@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 
+import { endStep } from "../state/address";
 import { handleKey, useKeys } from "../state/keys";
 import "./ui.css";
 
@@ -32,13 +33,21 @@ export function Switch<Word extends string>(props: ChoiceProps<Word>) {
 /** A list that drops down, after its label. */
 export function Select<Word extends string>(props: ChoiceProps<Word>) {
   const { label, words, value, onChange, titleOf = String } = props;
+  const isByKeyboard = useRef(false);
+  // After a choice with the pointer, the arrow keys go back to the view.
+  function choose(select: HTMLSelectElement): void {
+    if (!isByKeyboard.current) select.blur();
+    onChange(words[select.selectedIndex]);
+  }
   return (
     <label class="field">
       <span class="muted">{label}</span>
       <select
         aria-label={label}
         value={value}
-        onChange={(event) => onChange(words[event.currentTarget.selectedIndex])}
+        onKeyDown={() => (isByKeyboard.current = true)}
+        onPointerDown={() => (isByKeyboard.current = false)}
+        onChange={(event) => choose(event.currentTarget)}
       >
         {words.map((word) => (
           <option key={word} value={word}>
@@ -91,6 +100,7 @@ export function SearchBox({ label, value, onChange }: SearchProps) {
       spellcheck={false}
       value={value}
       onInput={(event) => onChange(event.currentTarget.value)}
+      onBlur={endStep}
       onKeyDown={(event) => handleKey(event, { Enter: leave, Escape: clear })}
     />
   );

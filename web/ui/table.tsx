@@ -20,7 +20,7 @@ export interface Column<Row> {
   /** Makes the heading a button. */
   readonly onSort?: () => void;
   readonly sorted?: "ascending" | "descending";
-  readonly cell: (row: Row) => ComponentChildren;
+  readonly cell: (row: Row, index: number) => ComponentChildren;
 }
 
 interface Props<Row> {
@@ -33,6 +33,8 @@ interface Props<Row> {
   readonly onPick?: (row: Row) => void;
   /** The arrow keys. */
   readonly onMove?: (row: Row, index: number) => void;
+  /** Stands in for a table without rows. */
+  readonly ifEmpty?: string;
 }
 
 function Heading<Row>({ column }: { column: Column<Row> }) {
@@ -44,7 +46,15 @@ function Heading<Row>({ column }: { column: Column<Row> }) {
   );
 }
 
-export function Table<Row>({ label, columns, rows, current = -1, onPick, onMove }: Props<Row>) {
+export function Table<Row>(props: Props<Row>) {
+  const { label, columns, rows, current = -1, onPick, onMove, ifEmpty } = props;
+  // The table's own element stays, so that the focus does.
+  if (rows.length === 0 && ifEmpty)
+    return (
+      <div class="lacking" tabIndex={0}>
+        {ifEmpty}
+      </div>
+    );
   const tracks = columns.map(({ width }) => `minmax(0, ${width})`).join(" ");
   const moveBy = (step: number) => () => {
     const index = clamp(current + step, 0, rows.length - 1);
@@ -76,7 +86,7 @@ export function Table<Row>({ label, columns, rows, current = -1, onPick, onMove 
     >
       {columns.map((column) => (
         <div role="cell" class={column.isNumber ? "number" : ""}>
-          {column.cell(rows[index])}
+          {column.cell(rows[index], index)}
         </div>
       ))}
     </div>

@@ -50,6 +50,7 @@ const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}\u1160-\u11ff]/u;
 const DOUBLE_WIDTH =
   /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3ffff}\p{Emoji_Presentation}]/u;
 const NAME_TOKENS = /operator(?:<=>|<<?|>>?)|->|::(?![{$<]|operator\(\)|_FUN)|[<>(){}]/g;
+const PLACE = / \([^()]*(:\d+)\)(?: \[[^\]]*\])?$/;
 const SHORT_ARGUMENTS = 6;
 const CUT = "..";
 const MIN_LABEL_COLUMNS = 3;
@@ -172,6 +173,17 @@ function cutArguments(name, columns) {
 function fitLabel(text, width) {
   const columns = Math.floor((width - page.labelInset) / page.columnWidth);
   if (columns < MIN_LABEL_COLUMNS) return "";
+  const place = columnsOf(text) > columns && PLACE.exec(text);
+  const line = place ? required(place[1]) : "";
+  if (!place || columns - line.length < MIN_LABEL_COLUMNS) return shortenName(text, columns);
+  return shortenName(text.slice(0, place.index), columns - line.length) + line;
+}
+
+/**
+ * @param {string} text
+ * @param {number} columns
+ */
+function shortenName(text, columns) {
   if (columnsOf(text) <= columns) return text;
   const name = cutArguments(text, columns);
   if (columnsOf(name) <= columns) return name;
@@ -200,21 +212,74 @@ function undrawnNote(box) {
 /**
  * The tooltip on one line. A long name gives way, so that the figures after it stay in view.
  * @param {Box} box
+ * @param {number} width
  */
-function detailsOf(box) {
+function detailsOf(box, width) {
   const tooltip = (box.element.firstElementChild?.textContent ?? "").replaceAll("\n", "; ");
   const name = nameOf(box);
   if (!tooltip.startsWith(name)) return tooltip;
   const figures = tooltip.slice(name.length) + undrawnNote(box);
-  const taken = page.nameType + figures + part("matched").textContent;
-  const room = Math.max(page.width - taken.length * page.columnWidth, page.width / 4);
-  return fitLabel(name, room) + figures;
+  const room = width - (page.nameType + figures).length * page.columnWidth;
+  return fitLabel(name, Math.max(room, page.width / 4)) + figures;
 }
 
-/** @param {Box | undefined} box */
+/** @param {string} id */
+function textWidth(id) {
+  return /** @type {SVGTextElement} */ (part(id)).getComputedTextLength();
+}
+
+/**
+ * Where the line is too short for both, the matched share gives way, and then the letters narrow.
+ * @param {Box | undefined} box
+ */
 function showDetails(box) {
-  part("details").textContent = box ? `${page.nameType} ${detailsOf(box)}` : " ";
+  const [details, matched] = [part("details"), part("matched")];
+  matched.classList.toggle("hide", query.term === "");
+  const room = page.width - (query.term ? textWidth("matched") + 2 * page.columnWidth : 0);
+  details.removeAttribute("textLength");
+  details.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  details.textContent = box ? `${page.nameType} ${detailsOf(box, room)}` : " ";
+  const needed = box ? textWidth("details") : -Infinity;
+  if (needed > room) matched.classList.add("hide");
+  if (needed > page.width) details.setAttribute("textLength", String(page.width));
   part("hint").classList.toggle("hide", box !== undefined || query.term !== "");
+}
+
+// Pictures that are taller than the window
+
+const picture = /** @type {SVGSVGElement} */ (required(part("frames").closest("svg")));
+
+/**
+ * Keeps a line of texts in the window, on a bar of its own while it is out of its place.
+ * @param {string[]} ids
+ */
+function pinLine(ids) {
+  const texts = ids.map(part);
+  const height = 2.25 * Number(picture.getAttribute("font-size"));
+  const top = Number(texts[0]?.getAttribute("y")) - 0.7 * height;
+  const bar = document.createElementNS(picture.namespaceURI, "path");
+  bar.setAttribute("d", `M0 ${top}h${page.width + 2 * page.left}v${height}H0z`);
+  picture.append(bar, ...texts);
+
+  function follow() {
+    const place = picture.getBoundingClientRect();
+    const scale = place.height / picture.viewBox.baseVal.height;
+    const [first, last] = [-place.top / scale, (innerHeight - place.top) / scale - height];
+    const shift = Math.max(first, Math.min(top, last)) - top;
+    bar.setAttribute("class", shift ? "bar" : "hide");
+    for (const element of [bar, ...texts])
+      element.setAttribute("transform", `translate(0 ${shift})`);
+  }
+  for (const type of ["load", "scroll", "resize"]) window.addEventListener(type, follow);
+  follow();
+}
+
+/** The top of a deep graph is a few thin towers, so the window starts where the graph does. */
+function revealRoot() {
+  const [graph] = graphs;
+  const box = graph?.focus ?? graph?.boxes[0];
+  const bottom = box?.rect.getBoundingClientRect().bottom ?? 0;
+  if (bottom > innerHeight) scrollBy(0, bottom - 0.8 * innerHeight);
 }
 
 // Zooming
@@ -278,10 +343,10 @@ function zoom(focus) {
   }
   focus.graph.focus = focus.depth ? focus : null;
 
-  const shown = focus.graph.focus ?? graphs.find((graph) => graph.focus)?.focus;
-  part("unzoom").classList.toggle("hide", !shown);
-  remember("x", shown ? String(xOf(shown.start)) : "");
-  remember("y", shown?.rect.getAttribute("y") ?? "");
+  const zoomed = graphs.flatMap((graph) => graph.focus ?? []);
+  part("unzoom").classList.toggle("hide", zoomed.length === 0);
+  remember("x", zoomed.map((box) => xOf(box.start)).join("_"));
+  remember("y", zoomed.map((box) => box.rect.getAttribute("y")).join("_"));
 }
 
 function resetZoom() {
@@ -400,7 +465,6 @@ function search(term) {
     return graph.data.heading ? `${share} of "${graph.data.heading}"` : share;
   });
   part("matched").textContent = term ? `Matched: ${shares.join(", ")}` : " ";
-  part("matched").classList.toggle("hide", !term);
   part("search").textContent = term ? "Reset Search" : "Search";
   part("search").classList.toggle("show", term !== "");
   showDetails(undefined);
@@ -437,12 +501,11 @@ function remember(key, value) {
 
 function restoreView() {
   const saved = new URLSearchParams(location.search);
-  const x = Number(saved.get("x"));
-  const y = saved.get("y");
-  const focus = Array.from(boxesByElement.values()).find(
-    (box) => box.rect.getAttribute("y") === y && xOf(box.start) === x,
-  );
-  if (focus) zoom(focus);
+  const [xs, ys] = ["x", "y"].map((key) => saved.get(key)?.split("_") ?? []);
+  for (const box of boxesByElement.values()) {
+    const place = required(ys).indexOf(box.rect.getAttribute("y") ?? "");
+    if (place >= 0 && !box.graph.focus && xOf(box.start) === Number(xs?.[place])) zoom(box);
+  }
   if (saved.has("ic")) toggleCase();
   if (saved.has("s")) search(saved.get("s") ?? "");
 }
@@ -478,3 +541,6 @@ part("search").addEventListener("click", toggleSearch);
 part("ignorecase").addEventListener("click", toggleCase);
 for (const id of ["search", "ignorecase", "hint"]) part(id).classList.remove("hide");
 restoreView();
+window.addEventListener("load", revealRoot);
+pinLine(["unzoom", "title", "search", "ignorecase"]);
+pinLine(["details", "hint", "matched"]);

@@ -56,6 +56,11 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
     table_add_headings(&table, headings + !has_counts);
 
     size_t shown = rows_shown(source, ranking);
+    AUTO_FREE struct str *names = NEW(struct str, shown);
+    AUTO_FREE struct buffer *labels = NEW(struct buffer, shown);
+    for (size_t i = 0; i < shown; i++)
+        names[i] = stack_dict_name(source->dict, ranking->rows.items[i].name);
+    shorten_apart(labels, names, shown, WIDEST_NAME, "…");
     for (size_t i = 0; i < shown; i++) {
         const struct ranking_row *row = &ranking->rows.items[i];
         if (has_counts)
@@ -63,7 +68,8 @@ void ranking_write_table(const struct ranking_source *source, const struct ranki
         add_value_cells(&table, vector, row->self, total);
         add_value_cells(&table, vector, row->total, total);
         struct buffer *cell = table_cell(&table, row->is_label ? STYLE_DIM : STYLE_PLAIN);
-        shorten_arguments(cell, stack_dict_name(source->dict, row->name), WIDEST_NAME, "…");
+        buffer_add(cell, buffer_str(&labels[i]));
+        buffer_deinit(&labels[i]);
         buffer_add_text(cell, row->is_label ? " (root)" : "");
     }
     table_write(&table, output);

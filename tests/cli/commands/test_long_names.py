@@ -18,6 +18,13 @@ def test_a_table_cuts_arguments_but_data_stays_whole(scorch):
     assert scorch.json("top", stdin=profile)["rows"][0]["name"] == NAME
 
 
+def test_rows_that_differ_only_in_their_arguments_show_how(scorch):
+    kinds = ["int, 1", "int, 2", "long, 2"]
+    profile = "".join(f"Table<{ARGUMENTS}, {kind}, {ARGUMENTS}>::add 5\n" for kind in kinds)
+    shown = re.findall(r"Table<std::basic.*…(.*)….*>::add", scorch("top", stdin=profile).text)
+    assert shown == kinds
+
+
 def test_a_verdict_cuts_arguments(scorch, write):
     base = write("base.folded", f"main;{NAME} 1000\nmain;other 1000\n")
     new = write("new.folded", f"main;{NAME} 3000\nmain;other 1000\n")
@@ -36,6 +43,8 @@ def test_a_verdict_cuts_arguments(scorch, write):
         (f"Key<{ARGUMENTS}>::operator<<", 19, "Key<..>::operator<<"),
         ("app::parse(int)::{lambda(long)#2}::operator()", 20, "parse(int)::{lambd.."),
         ("<alloc::Vec<some::Item> as core::Drop>::drop", 35, "..drop"),
+        ("parse_header (parser.c:120)", 20, "parse_header:120"),
+        ("parse_header (parser.c:120) [app]", 11, "parse..:120"),
         ("unclosed<bracket, and more", 12, "unclosed<b.."),
     ],
 )

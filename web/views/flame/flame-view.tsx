@@ -24,7 +24,7 @@ function FlameView({ report, query }: ViewProps) {
   const { props, legend } = useProfileGraph(query, direction);
   const { graph, fillOf } = props;
   const order = orderOf(query, graph, sort);
-  const [zoomed] = useZoom("zoom", graph);
+  const [zoomed] = useZoom("zoom", graph, props.anchors);
   const look = { palette: usePalette(), fillOf, zoomed, matches: searchGraph(graph, search) };
   const hasNegatives = graph.self !== weightsOf(query).self;
 

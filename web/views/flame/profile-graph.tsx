@@ -14,6 +14,7 @@ import { Figures } from "../../ui/tooltip";
 import { detailsOf, figureOf, filterActions } from "../code";
 import { useColouring } from "../colouring";
 import { NoSamples } from "../no-samples";
+import { anchorsOf } from "./anchors";
 
 export const DIRECTIONS = ["top-down", "bottom-up"] as const;
 export type Direction = (typeof DIRECTIONS)[number];
@@ -57,7 +58,14 @@ export function useProfileGraph(query: Query, direction: Direction) {
 
   const actionsOf = (box: Box) => boxActions(query, box);
   return {
-    props: { graph, fillOf, describe, actionsOf, ifEmpty: <NoSamples query={query} /> },
+    props: {
+      graph,
+      anchors: anchorsOf(query, graph),
+      fillOf,
+      describe,
+      actionsOf,
+      ifEmpty: <NoSamples query={query} />,
+    },
     legend: colouring.legendOf(paths, graph.self),
   };
 }

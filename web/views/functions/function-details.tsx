@@ -20,22 +20,26 @@ export function FunctionDetails({ query, cost }: { query: Query; cost: FunctionC
     figureOf("total", query, cost.total, whole),
   ];
   return (
-    <section class="function-details" aria-label="Details">
-      <header>
-        <h2>{cost.name}</h2>
-        <ActionButtons actions={actions} />
-        <p>
-          {figures.map(([term, value, share]) => (
-            <span>
-              <span class="muted">{term}</span> {value} <span class="muted">({share})</span>
-            </span>
-          ))}
-          <span class="muted">{detailsOf(query, cost.frame)}</span>
-        </p>
-      </header>
-      <NeighbourTable query={query} side="Callers" rows={callers} />
-      <NeighbourTable query={query} side="Callees" rows={callees} />
-      <SourceTable query={query} lines={lineCosts(query, cost)} />
-    </section>
+    <>
+      <section class="function-details" aria-label="Details">
+        <header>
+          <h2>{cost.name}</h2>
+          <ActionButtons actions={actions} />
+          <p>
+            {figures.map(([term, value, share]) => (
+              <span>
+                <span class="muted">{term}</span> {value} <span class="muted">({share})</span>
+              </span>
+            ))}
+            <span class="muted">{detailsOf(query, cost.frame)}</span>
+          </p>
+        </header>
+        <NeighbourTable query={query} side="Callers" rows={callers} />
+        <NeighbourTable query={query} side="Callees" rows={callees} />
+      </section>
+      <div class="function-source">
+        <SourceTable query={query} lines={lineCosts(query, cost)} />
+      </div>
+    </>
   );
 }

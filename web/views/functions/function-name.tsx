@@ -7,7 +7,18 @@ import { Swatch } from "../../ui/legend";
 import { placeOf } from "../code";
 import { useColouring } from "../colouring";
 
-export function FunctionName({ query, cost }: { query: Query; cost: FunctionCost }) {
+/** As many as a screen has, on each side. */
+const ROWS_COMPARED = 40;
+
+interface Props {
+  readonly query: Query;
+  readonly costs: readonly FunctionCost[];
+  readonly index: number;
+}
+
+export function FunctionName({ query, costs, index }: Props) {
+  const cost = costs[index];
+  const near = costs.slice(Math.max(0, index - ROWS_COMPARED), index + ROWS_COMPARED);
   const colouring = useColouring(query.profile);
   const place = cost.isRoot ? "label" : placeOf(query, cost.frame);
   return (
@@ -15,7 +26,7 @@ export function FunctionName({ query, cost }: { query: Query; cost: FunctionCost
       <span class="swatch-and-name">
         <Swatch colour={colouring.colourOf(cost.frame)} />
         <span class="clipped">
-          <CodeName name={cost.name} />
+          <CodeName name={cost.name} others={near.map(({ name }) => name)} />
         </span>
       </span>
     </span>

@@ -31,7 +31,7 @@ export function useFunctionRows(costs: readonly FunctionCost[], search: string) 
   return find(rank(costs, useChoice("rank", RANKINGS)[0]), search);
 }
 
-export function pickFunction({ name, isRoot }: FunctionCost, mode: "push" | "replace" = "push") {
+export function pickFunction({ name, isRoot }: FunctionCost, mode: "push" | "gather" = "push") {
   navigate({ function: name, "is-label": isRoot ? "1" : null }, mode);
 }
 
@@ -58,7 +58,7 @@ export function FunctionTable({ query, rows, picked }: Props) {
     {
       title: query.by,
       width: "1fr",
-      cell: (cost) => <FunctionName query={query} cost={cost} />,
+      cell: (_, index) => <FunctionName query={query} costs={rows} index={index} />,
       ...sortable("name"),
     },
   ];
@@ -69,7 +69,7 @@ export function FunctionTable({ query, rows, picked }: Props) {
       rows={rows}
       current={picked ? rows.indexOf(picked) : -1}
       onPick={(cost) => pickFunction(cost)}
-      onMove={(cost) => pickFunction(cost, "replace")}
+      onMove={(cost) => pickFunction(cost, "gather")}
     />
   );
 }

@@ -1,8 +1,9 @@
 // The Functions view.
 
-import { type FunctionCost, functionCosts } from "../../engine/functions";
+import { functionCosts, respelledCost } from "../../engine/functions";
 import { pathsOf, weightsOf } from "../../engine/paths";
-import { hasSamples } from "../../engine/query";
+import { type Query, hasSamples } from "../../engine/query";
+import { matcherOf } from "../../engine/text";
 import { useAddress, useText } from "../../state/address";
 import { formatNumber } from "../../ui/amount";
 import { SearchBox } from "../../ui/controls";
@@ -16,10 +17,12 @@ import { FunctionTable, useFunctionRows } from "./function-table";
 import "./functions.css";
 
 /** A thread may be named as a function is. Either will do, if the wanted one isn't there. */
-function findPicked(costs: readonly FunctionCost[], address: URLSearchParams) {
+function findPicked(query: Query, address: URLSearchParams) {
   const wanted = address.get("function");
-  const named = costs.filter(({ name }) => name === wanted);
-  return named.find(({ isRoot }) => isRoot === address.has("is-label")) ?? named.at(0);
+  if (!wanted) return undefined;
+  const named = functionCosts(query).filter(({ name }) => name === wanted);
+  const same = named.find(({ isRoot }) => isRoot === address.has("is-label")) ?? named.at(0);
+  return same ?? respelledCost(query, wanted);
 }
 
 function FunctionsView({ query }: ViewProps) {
@@ -27,8 +30,14 @@ function FunctionsView({ query }: ViewProps) {
   const costs = functionCosts(query);
   const rows = useFunctionRows(costs, search);
   const address = useAddress();
-  const found = findPicked(costs, address);
+  const found = findPicked(query, address);
   const picked = found ?? rows.at(0);
+  // The details follow a search that leaves out their row.
+  const onSearch = (text: string) =>
+    setSearch(
+      text,
+      found && matcherOf(text)(found.name) ? {} : { function: null, "is-label": null },
+    );
   const legend = useColouring(query.profile).legendOf(pathsOf(query), weightsOf(query).self);
   return (
     <>
@@ -43,9 +52,9 @@ function FunctionsView({ query }: ViewProps) {
             No row for “{address.get("function")}”
           </span>
         )}
-        <SearchBox label="Search" value={search} onChange={setSearch} />
+        <SearchBox label="Search" value={search} onChange={onSearch} />
       </div>
-      <div class="functions">
+      <div class={query.profile.sources.length > 0 ? "functions with-source" : "functions"}>
         <FunctionTable query={query} rows={rows} picked={picked} />
         {picked ? (
           <FunctionDetails query={query} cost={picked} />

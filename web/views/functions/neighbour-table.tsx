@@ -17,7 +17,6 @@ interface Props {
 
 export function NeighbourTable({ query, side, rows }: Props) {
   const [current, setCurrent] = useState<FunctionCost | null>(null);
-  if (rows.length === 0) return <p class="lacking">No {side.toLowerCase()}.</p>;
   const columns: Column<FunctionCost>[] = [
     amountColumn(query, "self", "The part of it that the called function spends itself"),
     amountColumn(query, "total", "All that passes through these calls"),
@@ -25,7 +24,7 @@ export function NeighbourTable({ query, side, rows }: Props) {
     {
       title: side.toLowerCase(),
       width: "1fr",
-      cell: (cost) => <FunctionName query={query} cost={cost} />,
+      cell: (_, index) => <FunctionName query={query} costs={rows} index={index} />,
     },
   ];
   return (
@@ -34,6 +33,7 @@ export function NeighbourTable({ query, side, rows }: Props) {
       columns={columns}
       rows={rows}
       current={current ? rows.indexOf(current) : -1}
+      ifEmpty={`No ${side.toLowerCase()}.`}
       onMove={setCurrent}
       onPick={(cost) => pickFunction(cost)}
     />

@@ -13,12 +13,18 @@ interface Props {
   readonly lines: readonly LineCost[];
 }
 
+/** How much white space all the lines with code start with. */
+function indentOf(lines: readonly LineCost[]): number {
+  return Math.min(...lines.map(({ text }) => text?.search(/\S/) ?? -1).filter((at) => at >= 0));
+}
+
 export function SourceTable({ query, lines }: Props) {
   const [moved, setMoved] = useState<LineCost | null>(null);
   if (lines.length === 0) return <p class="lacking">No line numbers.</p>;
   const hottest = lines.reduce((best, line) => (line.total > best.total ? line : best));
   const hasManyFiles = lines.some(({ file }) => file !== hottest.file);
   const hasText = lines.some(({ text }) => text !== null);
+  const indent = indentOf(lines);
   const placeOf = ({ file, number }: LineCost) =>
     hasManyFiles ? `${baseName(file)}:${number}` : number;
 
@@ -28,7 +34,9 @@ export function SourceTable({ query, lines }: Props) {
     shareColumn(query, "total"),
     {
       title: "line",
-      width: hasManyFiles ? "130px" : `${12 + 8 * String(lines[lines.length - 1].number).length}px`,
+      width: hasManyFiles
+        ? "130px"
+        : `${12 + 8 * Math.max(2, String(lines[lines.length - 1].number).length)}px`,
       isNumber: true,
       cell: (line) => (
         <code class="muted" title={`${line.file}:${line.number}`}>
@@ -44,7 +52,7 @@ export function SourceTable({ query, lines }: Props) {
       hint: hasManyFiles ? undefined : hottest.file,
       cell: ({ text }) => (
         <code class="source-text" title={text?.trim()}>
-          {text}
+          {text?.slice(indent)}
         </code>
       ),
     },

@@ -13,6 +13,7 @@ import { topDown } from "../../flame/top-down";
 import { formatChange, formatGrowth, formatValue } from "../../ui/amount";
 import { RampLegend } from "../../ui/legend";
 import { type Figure, Figures } from "../../ui/tooltip";
+import { anchorsOf } from "../flame/anchors";
 import { boxActions } from "../flame/profile-graph";
 
 interface Props {
@@ -73,6 +74,7 @@ export function RangeDiff({ query, time, baseline, shape, search }: Props) {
         label="Difference"
         zoomKey="range-zoom"
         graph={graph}
+        anchors={anchorsOf(query, graph)}
         fillOf={fillOf}
         describe={describe}
         actionsOf={(box) => boxActions(query, box)}

@@ -40,7 +40,10 @@ function describeRanking({ report, query }: ViewProps): string {
 function Hottest({ report, query }: ViewProps) {
   const { metric, by } = query;
   const total = selectedTotal(query);
-  const costs = functionCosts(query).filter(({ self }) => self !== 0);
+  const costs = functionCosts(query)
+    .filter(({ self }) => self !== 0)
+    .slice(0, FUNCTIONS_LISTED);
+  const names = costs.map(({ name }) => name);
   return (
     <Section
       title={`Hottest ${by}s`}
@@ -58,11 +61,11 @@ function Hottest({ report, query }: ViewProps) {
           </tr>
         </thead>
         <tbody>
-          {costs.slice(0, FUNCTIONS_LISTED).map((cost) => (
+          {costs.map((cost) => (
             <tr>
               <th scope="row" class="clipped" title={cost.name}>
                 <a href={linkTo({ view: "functions", function: cost.name })}>
-                  <CodeName name={cost.name} />
+                  <CodeName name={cost.name} others={names} />
                 </a>
                 <span class="muted small place">{placeOf(query, cost.frame)}</span>
               </th>

@@ -52,7 +52,7 @@ export function drawChart(
   look: ChartLook,
   viewport: Viewport,
 ): void {
-  const { parent, name, names } = look.paths;
+  const { parent, name, names, by } = look.paths;
   const counts = frameCounts(look.paths);
   const paintOf = painterOf(look);
   setBoxFont(context, look.palette);
@@ -71,6 +71,6 @@ export function drawChart(
     const y = depth * ROW_HEIGHT - viewport.offset;
     drawPixels(context, glimpses, y);
     for (const call of calls)
-      drawBox(context, call, y, paintOf(call.node, false), names[name[call.node]]);
+      drawBox(context, call, y, paintOf(call.node, false), names[name[call.node]], by);
   }
 }

@@ -117,7 +117,7 @@ function TimelineView({ query }: ViewProps) {
   );
   const picked = lanes.at(place);
   const step = (by: number) => () =>
-    picked && navigate({ lane: lanes[clamp(place + by, 0, lanes.length - 1)].value }, "replace");
+    picked && navigate({ lane: lanes[clamp(place + by, 0, lanes.length - 1)].value }, "gather");
   useKeys({ ArrowDown: step(1), ArrowUp: step(-1) });
 
   const window = useTimeWindow(query.profile);

@@ -37,13 +37,13 @@ export function useTimeWindow(profile: Profile): TimeWindow {
   const latest = useRef(whole);
   latest.current = moving ?? fit(stored ?? whole);
 
-  function store(range: TimeRange, mode: "push" | "replace"): void {
+  function store(range: TimeRange, mode: "push" | "gather"): void {
     navigate({ window: isWhole(range) ? null : printRange(range) }, mode);
     setMoving(null);
   }
   useLayoutEffect(() => {
     if (!moving) return undefined;
-    const timer = setTimeout(() => store(moving, "replace"), SETTLING_MS);
+    const timer = setTimeout(() => store(moving, "gather"), SETTLING_MS);
     return () => clearTimeout(timer);
   }, [moving]);
 
