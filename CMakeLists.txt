@@ -49,6 +49,8 @@ endif()
 include(cmake/embed.cmake)
 embed_text(scorch_core svg_script ${PROJECT_SOURCE_DIR}/src/render/svg/script.js)
 embed_text(scorch_core svg_stylesheet ${PROJECT_SOURCE_DIR}/src/render/svg/page.css)
+embed_text(scorch_core history_script ${PROJECT_SOURCE_DIR}/src/render/history/page.js)
+embed_text(scorch_core history_stylesheet ${PROJECT_SOURCE_DIR}/src/render/history/page.css)
 include(cmake/preload.cmake)
 embed_text(scorch_core preload_image $<TARGET_FILE:scorch_preload> scorch_preload)
 

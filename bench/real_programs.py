@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +63,7 @@ PROGRAMS: dict[str, Callable[[Path, float], list[Word]]] = {"perl": perl, "sort"
 class Subject:
     bench: Bench
     words: list[Word]
+    options: Sequence[Word]  # for the recorder
     # The culprit's time over all the rest, in each unchanged run.
     idle: list[float] = field(default_factory=list)
     # Sums over the planted runs. The machine's speed drifts, so each round corrects the next.
@@ -80,9 +81,18 @@ class Subject:
     def record(self, path: Path, spins: int) -> float:
         """Returns the culprit's time over all the rest."""
         settings = [f"LD_PRELOAD={self.bench.scratch / 'slowdown.so'}", f"SLOWDOWN_SPINS={spins}"]
-        self.bench.scorch("record", "-o", path, "--", "env", *settings, *self.words).run()
+        words: list[Word] = ["env", *settings, *self.words]
+        self.bench.scorch("record", *self.options, "-o", path, "--", *words).run()
         own, total = own_and_total(self.bench, path)
         return own / (total - own)
+
+    def record_version(self, path: Path, is_planted: bool) -> None:
+        if is_planted:
+            spins = self.spins
+            self.slowdown_seen += self.slowdown(self.record(path, spins))
+            self.spins_tried += spins
+        else:
+            self.idle.append(self.record(path, 0))
 
 
 def output(bench: Bench, *words: Word) -> str:
@@ -101,12 +111,14 @@ def own_and_total(bench: Bench, path: Path) -> tuple[float, float]:
     return own, sum(float(value) for _, value in stacks)
 
 
-def calibrate(bench: Bench, name: str) -> Subject:
+def calibrate(bench: Bench, name: str, seconds: float, *options: Word) -> Subject:
     """Sizes the workload, and then the slowdown from one that is large enough to measure."""
+    source, library = ROOT / "bench/slowdown.c", bench.scratch / "slowdown.so"
+    Command("cc", ["cc", "-O2", "-shared", "-fPIC", source, "-o", library, "-ldl"]).run()
     size = 1.0
     for _ in range(2):
-        size *= RUN_SECONDS / Command(name, ["env", *PROGRAMS[name](bench.scratch, size)]).run().cpu
-    subject = Subject(bench, PROGRAMS[name](bench.scratch, size))
+        size *= seconds / Command(name, ["env", *PROGRAMS[name](bench.scratch, size)]).run().cpu
+    subject = Subject(bench, PROGRAMS[name](bench.scratch, size), options)
 
     trial = bench.scratch / "trial.scorch"
     subject.idle.append(subject.record(trial, 0))
@@ -130,22 +142,14 @@ def busy_loops(count: int) -> Iterator[None]:
 
 def record_round(subject: Subject, place: Path, rng: random.Random) -> None:
     place.mkdir(parents=True)
-    spins = subject.spins
     for version in rng.sample([*UNCHANGED, PLANTED], 3):
-        path = place / f"{version}.scorch"
-        if version == PLANTED:
-            subject.slowdown_seen += subject.slowdown(subject.record(path, spins))
-            subject.spins_tried += spins
-        else:
-            subject.idle.append(subject.record(path, 0))
+        subject.record_version(place / f"{version}.scorch", version == PLANTED)
 
 
 def record(bench: Bench, folder: Path, loops: int) -> None:
     print(f"bench: recording for about {RECORDING_SECONDS} s into {folder}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
-    source, library = ROOT / "bench/slowdown.c", bench.scratch / "slowdown.so"
-    Command("cc", ["cc", "-O2", "-shared", "-fPIC", source, "-o", library, "-ldl"]).run()
-    subjects = {name: calibrate(bench, name) for name in PROGRAMS}
+    subjects = {name: calibrate(bench, name, RUN_SECONDS) for name in PROGRAMS}
     rng, rounds, end = random.Random(1), 0, time.monotonic() + RECORDING_SECONDS
     with busy_loops(loops):
         while rounds < LEAST_ROUNDS or time.monotonic() < end:

@@ -8,7 +8,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = """preload base text io json profile symbols perf formats query views stats compare system
-store record load experiment render cli""".split()
+store record load history experiment render cli""".split()
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 COMPRESSION_HEADERS = {"zlib.h", "zstd.h", "libdeflate.h"}
 

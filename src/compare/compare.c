@@ -26,33 +26,13 @@ static struct error *compare_by_hotelling(const struct counts *counts, struct ve
     return NULL;
 }
 
-// `places` gives each change's new place, by its former one.
-static void follow_places(struct verdict *verdict, const uint32_t *places)
-{
-    VEC_EACH (change, &verdict->change_of_column)
-        if (*change != NO_ID)
-            *change = places[*change];
-}
-
-static void rank_changes(struct verdict *verdict)
-{
-    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
-    changes_rank(&verdict->changes, places);
-    follow_places(verdict, places);
-}
-
 // The test of a cause and its interval rest on different assumptions, and both must hold.
 static void drop_doubtful_changes(struct verdict *verdict)
 {
-    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
-    uint32_t kept = 0;
-    for (size_t i = 0; i < verdict->changes.len; i++) {
-        places[i] = estimate_allows_zero(&verdict->changes.items[i].estimate) ? NO_ID : kept++;
-        if (places[i] != NO_ID)
-            verdict->changes.items[places[i]] = verdict->changes.items[i];
-    }
-    verdict->changes.len = kept;
-    follow_places(verdict, places);
+    AUTO_FREE bool *is_kept = NEW(bool, verdict->changes.len);
+    for (size_t i = 0; i < verdict->changes.len; i++)
+        is_kept[i] = !estimate_allows_zero(&verdict->changes.items[i].estimate);
+    verdict_keep_changes(verdict, is_kept);
 }
 
 static void sum_changes(struct verdict *verdict)
@@ -209,7 +189,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         locate_in_used_runs(set, is_used, verdict);
     }
     drop_unconfirmed_changes(verdict);
-    rank_changes(verdict);
+    verdict_rank_changes(verdict);
     verdict_decide(verdict);
     return NULL;
 }

@@ -34,13 +34,12 @@ static bool is_time(const struct verdict *verdict, unsigned subject)
     return subject == GATE_TOTAL || (subject == RESOURCE_WALL && !verdict->is_normalized);
 }
 
-static enum gate_result judge(const struct verdict *verdict, const struct estimate *estimate,
-                              double limit_percent)
+enum gate_result gate_judge(const struct estimate *cost, bool is_real, double limit_percent)
 {
-    double limit = limit_percent / 100 * estimate->before * (1 + ROUNDING_MARGIN);
-    if (verdict_counts(verdict, estimate) && estimate->delta > limit)
+    double limit = limit_percent / 100 * cost->before * (1 + ROUNDING_MARGIN);
+    if (is_real && cost->delta > limit)
         return GATE_FAIL;
-    return estimate->high <= limit ? GATE_PASS : GATE_UNDECIDED;
+    return cost->high <= limit ? GATE_PASS : GATE_UNDECIDED;
 }
 
 static struct error *check_name(const struct verdict *verdict, const struct named_limit *limit)
@@ -60,15 +59,14 @@ static struct error *check_name(const struct verdict *verdict, const struct name
                      buffer_c_str(&names));
 }
 
-// Its very name goes before its function's, and that before a limit without a name.
-static struct gate_limit limit_of(const struct tested_measure *measure,
-                                  const struct gate_limits *limits)
+struct gate_limit gate_limit_of_measure(const struct gate_limits *limits,
+                                        const struct measure_kind *kind)
 {
     struct gate_limit found = limits->time;
     bool is_exact = false;
     VEC_EACH (limit, &limits->named) {
-        bool has_name = str_equal(limit->name, measure->kind.name);
-        if (has_name || (!is_exact && measure_kind_answers_to(&measure->kind, limit->name)))
+        bool has_name = str_equal(limit->name, kind->name);
+        if (has_name || (!is_exact && measure_kind_answers_to(kind, limit->name)))
             found = (struct gate_limit){true, limit->percent};
         is_exact |= has_name;
     }
@@ -81,11 +79,11 @@ static struct error *check_measures(const struct verdict *verdict, const struct 
     VEC_EACH (limit, &limits->named)
         TRY(check_name(verdict, limit));
     VEC_EACH (measure, &verdict->measures) {
-        struct gate_limit limit = limit_of(measure, limits);
+        struct gate_limit limit = gate_limit_of_measure(limits, &measure->kind);
         if (!limit.is_set)
             continue;
         struct estimate cost = measure_cost(measure);
-        enum gate_result result = judge(verdict, &cost, limit.percent);
+        enum gate_result result = gate_judge(&cost, verdict_counts(verdict, &cost), limit.percent);
         gate->checks[gate->check_count++] = (struct gate_check){.limit_percent = limit.percent,
                                                                 .estimate = &measure->estimate,
                                                                 .result = result,
@@ -111,7 +109,8 @@ struct error *gate_decide(struct verdict *verdict, const struct gate_limits *lim
             limit = limits->time;
         if (!limit.is_set || !estimate)
             continue;
-        enum gate_result result = judge(verdict, estimate, limit.percent);
+        enum gate_result result =
+            gate_judge(estimate, verdict_counts(verdict, estimate), limit.percent);
         if (result == GATE_PASS && !limits->own[subject].is_set && verdict_may_be_blind(verdict))
             continue;
         gate->checks[gate->check_count++] =

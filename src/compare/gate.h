@@ -34,6 +34,13 @@ struct gate_limits {
     VEC(struct named_limit) named;
 };
 
+// Its very name goes before its function's, and that before a limit without a name.
+struct gate_limit gate_limit_of_measure(const struct gate_limits *limits,
+                                        const struct measure_kind *kind);
+
+// The result of one check. A rise of `cost` is for the worse, and `is_real` if it can't be noise.
+enum gate_result gate_judge(const struct estimate *cost, bool is_real, double limit_percent);
+
 struct gate_check {
     unsigned subject;
     double limit_percent;

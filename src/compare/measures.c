@@ -230,20 +230,14 @@ void measures_test(struct verdict *verdict, double level)
             test_measure(verdict->set->design, measure, level / (double)verdict->measures.len);
 }
 
-void measures_mask_commands(struct verdict *verdict)
+void command_names_mask(struct str *const *names, size_t count, struct arena *arena)
 {
-    VEC(struct str *) names = {0};
     CLEANUP(buffer_deinit) struct buffer all = {0};
-    measure_list *lists[] = {&verdict->measures, &verdict->unmatched_measures};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VEC_EACH (measure, lists[i])
-            if (measure->kind.is_command) {
-                VEC_PUSH(&names, &measure->kind.name);
-                buffer_printf(&all, "%s\n", measure->kind.name.ptr);
-            }
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&all, "%s\n", names[i]->ptr);
     CLEANUP(intern_deinit) struct intern_table taken = {0};
-    for (size_t i = 0, start = 0; i < names.len; i++) {
-        struct str name = *names.items[i];
+    for (size_t i = 0, start = 0; i < count; i++) {
+        struct str name = *names[i];
         CLEANUP(buffer_deinit) struct buffer others = {0}, masked = {0};
         buffer_add(&others, str_first(buffer_str(&all), start));
         start += strlen(name.ptr) + 1;
@@ -252,8 +246,19 @@ void measures_mask_commands(struct verdict *verdict)
         if (intern_find(&taken, buffer_str(&masked)) != NO_ID)
             buffer_printf(&masked, " #%zu", i + 1);
         intern_add(&taken, buffer_str(&masked));
-        *names.items[i] = arena_copy(&verdict->arena, buffer_str(&masked));
+        *names[i] = arena_copy(arena, buffer_str(&masked));
     }
+}
+
+void measures_mask_commands(struct verdict *verdict)
+{
+    VEC(struct str *) names = {0};
+    measure_list *lists[] = {&verdict->measures, &verdict->unmatched_measures};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_EACH (measure, lists[i])
+            if (measure->kind.is_command)
+                VEC_PUSH(&names, &measure->kind.name);
+    command_names_mask(names.items, names.len, &verdict->arena);
     VEC_FREE(&names);
 }
 

@@ -18,6 +18,9 @@ void measures_test(struct verdict *verdict, double level);
 // Masks the names that are command lines, for publication. Limits can then no longer find them.
 void measures_mask_commands(struct verdict *verdict);
 
+// The same for any such names, which are replaced by texts in the arena that still all differ.
+void command_names_mask(struct str *const *names, size_t count, struct arena *arena);
+
 // Whether it tells how long one unit of a benchmark's work takes, or how many fit in a second.
 bool measure_is_benchmark_speed(const struct tested_measure *measure);
 

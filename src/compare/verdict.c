@@ -164,3 +164,31 @@ void changes_rank(change_list *changes, uint32_t *places)
             places[ranking[i].place] = i;
     }
 }
+
+// `places` gives each change's new place, by its former one.
+static void follow_places(struct verdict *verdict, const uint32_t *places)
+{
+    VEC_EACH (change, &verdict->change_of_column)
+        if (*change != NO_ID)
+            *change = places[*change];
+}
+
+void verdict_rank_changes(struct verdict *verdict)
+{
+    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
+    changes_rank(&verdict->changes, places);
+    follow_places(verdict, places);
+}
+
+void verdict_keep_changes(struct verdict *verdict, const bool *is_kept)
+{
+    AUTO_FREE uint32_t *places = NEW(uint32_t, verdict->changes.len);
+    uint32_t kept = 0;
+    for (size_t i = 0; i < verdict->changes.len; i++) {
+        places[i] = is_kept[i] ? kept++ : NO_ID;
+        if (is_kept[i])
+            verdict->changes.items[places[i]] = verdict->changes.items[i];
+    }
+    verdict->changes.len = kept;
+    follow_places(verdict, places);
+}

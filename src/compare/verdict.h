@@ -147,3 +147,7 @@ void verdict_decide(struct verdict *verdict);
 
 // Puts the largest change first. Fills `places`, by former place, if it isn't NULL.
 void changes_rank(change_list *changes, uint32_t *places);
+
+// These two keep `change_of_column` true. `is_kept` is by change.
+void verdict_rank_changes(struct verdict *verdict);
+void verdict_keep_changes(struct verdict *verdict, const bool *is_kept);

@@ -143,13 +143,13 @@ static void output_flush(struct output *output)
 
 void output_drain(struct output *output)
 {
-    if (output->buffer.len >= DRAIN_SIZE)
+    if (output->is_open && output->buffer.len >= DRAIN_SIZE)
         output_flush(output);
 }
 
 void output_write(struct output *output, struct str bytes)
 {
-    if (bytes.len < DRAIN_SIZE) {
+    if (!output->is_open || bytes.len < DRAIN_SIZE) {
         buffer_add(&output->buffer, bytes);
         output_drain(output);
     } else {

@@ -10,7 +10,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-// A zeroed output is safe to discard.
+// A zeroed output is safe to discard. Until it is opened, it keeps all in its buffer.
 struct output {
     struct buffer buffer;
     const char *path; // borrowed; NULL for standard output

@@ -95,6 +95,11 @@ void store_close(struct store **store)
     *store = NULL;
 }
 
+unsigned store_denied_access(const struct store *store)
+{
+    return store->denied_access;
+}
+
 const char *store_name(const struct store *store)
 {
     return store->name;

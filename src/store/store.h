@@ -45,6 +45,9 @@ void store_close(struct store **store);
 // Its file or address, which never holds a password.
 const char *store_name(const struct store *store);
 
+// What its file denies, and so outputs must; see io/access.h.
+unsigned store_denied_access(const struct store *store);
+
 // Makes the tables through which one ClickHouse server reaches all the shards of its cluster.
 MUST_CHECK struct error *store_join_cluster(struct store *store, const char *cluster);
 

@@ -1,5 +1,6 @@
 #include "cli/commands/command.h"
 
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,15 +12,28 @@
 extern const struct command command_flame, command_fold, command_top, command_annotate,
     command_info, command_convert, command_sizes, command_diff, command_compare, command_calc,
     command_record, command_ab, command_bisect, command_doctor, command_report, command_system,
-    command_store;
+    command_store, command_history;
 
 const struct command *const commands[] = {
-    &command_flame,    &command_fold,    &command_top,
-    &command_annotate, &command_report,  &command_info,
-    &command_diff,     &command_compare, &command_calc,
-    &command_convert,  &command_sizes,   &command_record,
-    &command_ab,       &command_bisect,  &command_system,
-    &command_store,    &command_doctor,  NULL,
+    &command_flame,
+    &command_fold,
+    &command_top,
+    &command_annotate,
+    &command_report,
+    &command_info,
+    &command_diff,
+    &command_compare,
+    &command_calc,
+    &command_convert,
+    &command_sizes,
+    &command_record,
+    &command_ab,
+    &command_bisect,
+    &command_system,
+    &command_store,
+    &command_history,
+    &command_doctor,
+    NULL,
 };
 
 static void common_options_init(void *settings)
@@ -96,6 +110,18 @@ struct error *invocation_check_output(const struct invocation *invocation, char 
     TRY(overwrite_check_command(path, words));
     CLEANUP(output_discard) struct output output = {0};
     return output_open(&output, path);
+}
+
+bool output_is_named(const struct invocation *invocation, const char *extension)
+{
+    const char *path = invocation->common.output;
+    return path && strlen(path) >= strlen(extension) &&
+           !strcasecmp(path + strlen(path) - strlen(extension), extension);
+}
+
+bool output_is_page(const struct invocation *invocation)
+{
+    return output_is_named(invocation, ".html") || output_is_named(invocation, ".htm");
 }
 
 bool output_use_colour(struct output *output)

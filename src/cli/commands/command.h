@@ -79,6 +79,10 @@ MUST_CHECK struct error *invocation_open_profile(struct invocation *invocation,
 MUST_CHECK struct error *invocation_check_output(const struct invocation *invocation,
                                                  char *const *words);
 
+// Whether -o's name has the extension, or that of an HTML page.
+bool output_is_named(const struct invocation *invocation, const char *extension);
+bool output_is_page(const struct invocation *invocation);
+
 // Lets colours through if this output should have them, and says whether it should. From then on,
 // users' text must be made printable before it is added.
 bool output_use_colour(struct output *output);

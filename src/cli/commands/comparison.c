@@ -1,7 +1,5 @@
 #include "cli/commands/comparison.h"
 
-#include <strings.h>
-
 #include "compare/gate.h"
 #include "compare/measures.h"
 #include "experiment/lineup.h"
@@ -42,6 +40,14 @@ struct error *means_init(struct means *means, const struct run_set *set)
 {
     TRY(run_set_mean(set, SIDE_BASE, &means->before));
     return run_set_mean(set, SIDE_NEW, &means->after);
+}
+
+struct error *means_of_verdict(struct means *means, const struct verdict *verdict)
+{
+    TRY(means_init(means, verdict->set));
+    if (!verdict->is_normalized || vector_norm(&means->after) <= 0)
+        return NULL;
+    return vector_scale(&means->after, vector_norm(&means->before), vector_norm(&means->after));
 }
 
 void means_deinit(struct means *means)
@@ -86,20 +92,11 @@ struct error *report_deliver(struct report_inputs *inputs, const struct verdict 
     return output_commit(&output);
 }
 
-static bool output_is_named(const struct invocation *invocation, const char *extension)
-{
-    const char *path = invocation->common.output;
-    return path && strlen(path) >= strlen(extension) &&
-           !strcasecmp(path + strlen(path) - strlen(extension), extension);
-}
-
 static struct error *draw(const struct verdict_settings *settings, const struct verdict *verdict,
                           struct invocation *invocation)
 {
     CLEANUP(means_deinit) struct means means = {0};
-    TRY(means_init(&means, verdict->set));
-    if (verdict->is_normalized && vector_norm(&means.after) > 0)
-        TRY(vector_scale(&means.after, vector_norm(&means.before), vector_norm(&means.after)));
+    TRY(means_of_verdict(&means, verdict));
     struct diff_graph graph = {
         .dict = &verdict->set->dict, .view = &settings->load.view, .verdict = verdict};
     return diff_picture_draw(graph, &means, &settings->svg, invocation);
@@ -113,14 +110,9 @@ static void print_json(const struct verdict *verdict, struct buffer *out)
     json_end_object(&json);
 }
 
-static bool wants_report(const struct invocation *invocation)
-{
-    return output_is_named(invocation, ".html") || output_is_named(invocation, ".htm");
-}
-
 static bool wants_picture(const struct invocation *invocation)
 {
-    return wants_report(invocation) || output_is_named(invocation, ".svg");
+    return output_is_page(invocation) || output_is_named(invocation, ".svg");
 }
 
 // A picture shows two sides. So "a.svg" gets the first comparison, and "a-new2.svg" the second.
@@ -194,6 +186,23 @@ static struct error *write_words(const struct verdict_options *options,
     return output_commit(&output);
 }
 
+struct error *gate_deliver(enum gate_result result, const char *reasons,
+                           const struct verdict_options *options, struct invocation *invocation)
+{
+    struct warnings *warnings = &invocation->context.warnings;
+    if (result == GATE_FAIL) {
+        warnings_add(warnings, WARNING_NOTE, "failing: %s", reasons);
+        invocation->exit_status = EXIT_GATE_TRIPPED;
+    } else if (result == GATE_UNDECIDED) {
+        if (invocation->common.is_strict)
+            return error_new("the gate is undecided: %s (an error under --strict)", reasons);
+        // The verdict says so too, but then it may go unread.
+        if (options->wants_json || options->wants_markdown || invocation->common.output)
+            warnings_add(warnings, WARNING_NOTE, "the gate is undecided: %s", reasons);
+    }
+    return NULL;
+}
+
 static struct error *report_gate(const struct ranking *ranking,
                                  const struct verdict_options *options,
                                  struct invocation *invocation)
@@ -211,19 +220,7 @@ static struct error *report_gate(const struct ranking *ranking,
             buffer_printf(&text, "%sin %s, ", text.len ? "; " : "", ranking->names[i + 1]);
         prose_gate_reasons(&(struct prose){ranking->verdicts[i], &text});
     }
-    const char *reasons = buffer_c_str(&text);
-    struct warnings *warnings = &invocation->context.warnings;
-    if (result == GATE_FAIL) {
-        warnings_add(warnings, WARNING_NOTE, "failing: %s", reasons);
-        invocation->exit_status = EXIT_GATE_TRIPPED;
-    } else if (result == GATE_UNDECIDED) {
-        if (invocation->common.is_strict)
-            return error_new("the gate is undecided: %s (an error under --strict)", reasons);
-        // The verdict says so too, but then it may go unread.
-        if (options->wants_json || options->wants_markdown || invocation->common.output)
-            warnings_add(warnings, WARNING_NOTE, "the gate is undecided: %s", reasons);
-    }
-    return NULL;
+    return gate_deliver(result, buffer_c_str(&text), options, invocation);
 }
 
 // Markdown, pictures and reports are made to be attached to pull requests.
@@ -313,7 +310,7 @@ struct error *verdicts_deliver_framed(const struct verdict_settings *settings,
         .inspect_runs = warn_of_conditions,
     };
     struct variant_runs runs = {count, (const char *const *)delivery.names, variants};
-    struct comparison_consumer consumer = {present_verdict, &delivery, wants_report(invocation)};
+    struct comparison_consumer consumer = {present_verdict, &delivery, output_is_page(invocation)};
     CLEANUP(comparisons_deinit) struct comparisons all = {0};
     TRY(comparisons_make(&plan, &runs, &consumer, &all, &invocation->context));
 

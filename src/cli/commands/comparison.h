@@ -1,5 +1,5 @@
-// What the commands that compare two sides share: diff, compare, ab and report. These functions
-// call load/ and compare/, and send the result to the invocation's output.
+// What the commands that compare two sides share: diff, compare, ab, report and history. These
+// functions call load/ and compare/, and send the result to the invocation's output.
 #pragma once
 
 #include "cli/options/verdict.h"
@@ -17,6 +17,8 @@ struct means {
 };
 
 MUST_CHECK struct error *means_init(struct means *means, const struct run_set *set);
+// The same for a verdict's runs. If it compared shares, the sides are scaled to the same total.
+MUST_CHECK struct error *means_of_verdict(struct means *means, const struct verdict *verdict);
 void means_deinit(struct means *means);
 
 // Completes `graph` from the means and the options, and writes it to the invocation's output.
@@ -29,6 +31,11 @@ MUST_CHECK struct error *report_deliver(struct report_inputs *inputs, const stru
                                         const struct report_options *options,
                                         const struct load_options *load,
                                         struct invocation *invocation);
+
+// Sets the exit status from a gate's result, and says why where that is not a pass.
+MUST_CHECK struct error *gate_deliver(enum gate_result result, const char *reasons,
+                                      const struct verdict_options *options,
+                                      struct invocation *invocation);
 
 // Does invocation_check_output for each file that a variant's comparison will be written to.
 MUST_CHECK struct error *verdicts_check_output(const struct invocation *invocation, size_t variant,

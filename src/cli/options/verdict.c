@@ -55,12 +55,17 @@ static void test_options_init(void *settings)
 
 #define TEST_FIELD(name) offsetof(struct compare_options, name)
 
+#define ALPHA_OPTION                                                                               \
+    {                                                                                              \
+        "alpha", "P", set_alpha, TEST_FIELD(alpha), "the chance of any false alarm (default 0.05)" \
+    }
+
 static const struct option_spec test_options[] = {
     {"interleaved", NULL, option_set_flag, TEST_FIELD(is_interleaved),
      "the sides were recorded in turns, so rule out drift, and compare equal sides in pairs"},
     {"normalize", NULL, option_set_flag, TEST_FIELD(is_normalized),
      "compare shares of the total, for recordings of a fixed length", .letter = 'n'},
-    {"alpha", "P", set_alpha, TEST_FIELD(alpha), "the chance of any false alarm (default 0.05)"},
+    ALPHA_OPTION,
     {"method", "NAME", option_set_word, TEST_FIELD(method),
      "auto, or hotelling for the test of arXiv 2301.08941", .words = method_words},
     {0},
@@ -68,6 +73,10 @@ static const struct option_spec test_options[] = {
 
 const struct option_group test_option_group = {"Telling changes from noise", test_options,
                                                test_options_init};
+
+static const struct option_spec alpha_options[] = {ALPHA_OPTION, {0}};
+
+const struct option_group alpha_option_group = {NULL, alpha_options, test_options_init};
 
 #define FIELD(name) offsetof(struct verdict_options, name)
 
@@ -105,10 +114,16 @@ static const struct option_spec report_options[] = {
 const struct option_group report_option_group = {"The HTML report", report_options,
                                                  report_options_init};
 
+struct error *verdict_options_check(const struct verdict_options *options)
+{
+    if (options->wants_json && options->wants_markdown)
+        return error_new("choose one of --json and --markdown");
+    return NULL;
+}
+
 struct error *verdict_settings_check(const struct verdict_settings *settings)
 {
-    if (settings->verdict.wants_json && settings->verdict.wants_markdown)
-        return error_new("choose one of --json and --markdown");
+    TRY(verdict_options_check(&settings->verdict));
     if (settings->load.view.reverse)
         return error_new("--reverse would take callers for callees; 'scorch diff' "
                          "draws a reversed graph");

@@ -16,6 +16,7 @@ struct verdict_options {
 };
 
 extern const struct option_group test_option_group;    // fills a struct compare_options
+extern const struct option_group alpha_option_group;   // only the alpha of one
 extern const struct option_group verdict_option_group; // the rest of a struct verdict_options
 extern const struct option_group report_option_group;  // fills a struct report_options
 
@@ -38,5 +39,6 @@ struct verdict_settings {
         &svg_option_group, (offset) + offsetof(struct verdict_settings, svg)             \
     }
 
-// Finds options that don't go together. Call it before any long work.
+// These find options that don't go together. Call them before any long work.
+MUST_CHECK struct error *verdict_options_check(const struct verdict_options *options);
 MUST_CHECK struct error *verdict_settings_check(const struct verdict_settings *settings);

@@ -69,13 +69,14 @@ void prose_gate_reasons(const struct prose *prose)
         buffer_add_text(prose->out, "the runs have nothing that the limit applies to");
 }
 
+const char *const gate_openings[] = {[GATE_PASS] = "The gate passes",
+                                     [GATE_UNDECIDED] = "The gate is undecided",
+                                     [GATE_FAIL] = "The gate fails"};
+
 void prose_gate(const struct prose *prose)
 {
-    static const char *const openings[] = {[GATE_PASS] = "The gate passes",
-                                           [GATE_UNDECIDED] = "The gate is undecided",
-                                           [GATE_FAIL] = "The gate fails"};
     const char *bold = prose->is_markdown ? "**" : "";
-    buffer_printf(prose->out, "%s%s:%s ", bold, openings[prose->verdict->gate->result], bold);
+    buffer_printf(prose->out, "%s%s:%s ", bold, gate_openings[prose->verdict->gate->result], bold);
     prose_gate_reasons(prose);
     buffer_add_char(prose->out, '.');
 }

@@ -194,10 +194,9 @@ void prose_measure_remarks(const struct prose *prose)
 
 enum { COLUMN_NAME, COLUMN_BASE, COLUMN_NEW, COLUMN_CHANGE, COLUMN_RANGE, COLUMN_RESULT, COLUMNS };
 
-static void add_value(const struct prose *prose, const struct tested_measure *measure, double value)
+void prose_measure_value(const struct prose *prose, struct str unit, double value)
 {
     // A file could put anything in a unit, so only those that scorch writes are shown.
-    struct str unit = measure->kind.unit;
     bool is_known = unit_in_nanoseconds(unit) > 0 || str_is(unit, UNIT_BYTES) ||
                     str_is(unit, UNIT_OPERATIONS_A_SECOND);
     amount_print_float(prose->out, fabs(value) >= 1000 ? round(value) : value,
@@ -222,7 +221,8 @@ static void add_cell(const struct prose *prose, const struct tested_measure *mea
     if (column == COLUMN_NAME)
         prose_quote(prose, measure->kind.name);
     else if (column == COLUMN_BASE || column == COLUMN_NEW)
-        add_value(prose, measure, column == COLUMN_BASE ? estimate->before : estimate->after);
+        prose_measure_value(prose, measure->kind.unit,
+                            column == COLUMN_BASE ? estimate->before : estimate->after);
     else if (column == COLUMN_CHANGE && estimate->before != 0)
         amount_print_change(prose->out, estimate->delta / fabs(estimate->before));
     else if (column == COLUMN_RANGE && !isnan(estimate->low))

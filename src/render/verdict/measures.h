@@ -17,5 +17,8 @@ void prose_measure_check(const struct prose *prose, const struct gate_check *che
 // As prose_remarks.
 void prose_measure_remarks(const struct prose *prose);
 
+// The unit ends with a NUL.
+void prose_measure_value(const struct prose *prose, struct str unit, double value);
+
 // A table of the measures, worst first, and an empty line; or nothing if there are none.
 void prose_measure_table(const struct prose *prose, bool has_colour);

@@ -59,6 +59,9 @@ void prose_headline(const struct prose *prose);
 void prose_gate(const struct prose *prose);
 void prose_gate_reasons(const struct prose *prose);
 
+// "The gate passes" and so on, by result.
+extern const char *const gate_openings[];
+
 // "wall time" and so on, by resource.
 extern const char *const resource_names[];
 

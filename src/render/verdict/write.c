@@ -54,6 +54,17 @@ static void add_gate(const struct verdict *verdict, struct buffer *out)
     buffer_add_char(out, '\n');
 }
 
+void changes_print_text(const struct verdict *verdict, const change_list *list, bool has_colour,
+                        struct buffer *out)
+{
+    for (size_t i = 0; i < prose_main_changes(list); i++)
+        add_change(&(struct prose){verdict, out}, &list->items[i], i + 1, has_colour);
+    buffer_add_char(out, '\n');
+    CLEANUP(buffer_deinit) struct buffer minor = {0};
+    prose_minor_changes(&(struct prose){verdict, &minor}, list);
+    add_paragraphs(&minor, out);
+}
+
 void verdict_print_text(const struct verdict *verdict, bool has_colour, struct buffer *out)
 {
     CLEANUP(buffer_deinit) struct buffer headline = {0};
@@ -69,12 +80,7 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
     const char *heading = prose_list_heading(&prose, &list);
     if (heading) {
         buffer_printf(out, "%s\n", heading);
-        for (size_t i = 0; i < prose_main_changes(list); i++)
-            add_change(&prose, &list->items[i], i + 1, has_colour);
-        buffer_add_char(out, '\n');
-        CLEANUP(buffer_deinit) struct buffer minor = {0};
-        prose_minor_changes(&(struct prose){verdict, &minor}, list);
-        add_paragraphs(&minor, out);
+        changes_print_text(verdict, list, has_colour, out);
     }
     if (verdict->moves.len) {
         buffer_add_text(out, MOVES_HEADING "\n");
@@ -115,6 +121,21 @@ static void add_row(const struct prose *prose, const struct change *change)
     buffer_add_text(out, " |\n");
 }
 
+void changes_print_markdown(const struct verdict *verdict, const change_list *list,
+                            struct buffer *out)
+{
+    struct prose prose = {verdict, out, .is_markdown = true};
+    buffer_printf(out,
+                  "| function | of the total | %g%% interval | before → after | via |\n"
+                  "|---|--:|---|---|---|\n",
+                  prose_confidence(&prose));
+    struct prose cells = {verdict, out, .is_markdown = true, .is_in_table = true};
+    for (size_t i = 0; i < prose_main_changes(list); i++)
+        add_row(&cells, &list->items[i]);
+    buffer_add_char(out, '\n');
+    prose_minor_changes(&prose, list);
+}
+
 void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
 {
     struct prose prose = {verdict, out, .is_markdown = true};
@@ -130,16 +151,8 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
     const change_list *list;
     const char *heading = prose_list_heading(&prose, &list);
     if (heading) {
-        buffer_printf(out,
-                      "**%s**\n\n"
-                      "| function | of the total | %g%% interval | before → after | via |\n"
-                      "|---|--:|---|---|---|\n",
-                      heading, prose_confidence(&prose));
-        struct prose cells = {verdict, out, .is_markdown = true, .is_in_table = true};
-        for (size_t i = 0; i < prose_main_changes(list); i++)
-            add_row(&cells, &list->items[i]);
-        buffer_add_char(out, '\n');
-        prose_minor_changes(&prose, list);
+        buffer_printf(out, "**%s**\n\n", heading);
+        changes_print_markdown(verdict, list, out);
     }
     if (verdict->moves.len) {
         buffer_add_text(out, "**" MOVES_HEADING "**\n\n");
@@ -213,8 +226,8 @@ static void put_extents(struct json_writer *json, struct design design, const do
     put_sides(json, "max", base.most, new.most);
 }
 
-static void put_changes(struct json_writer *json, const char *key, const struct stack_dict *dict,
-                        const change_list *changes)
+void changes_put_json(struct json_writer *json, const char *key, const struct stack_dict *dict,
+                      const change_list *changes)
 {
     static const char *const kinds[] = {
         [FEATURE_SELF] = "self", [FEATURE_INCLUSIVE] = "inclusive", [FEATURE_STACK] = "stack"};
@@ -409,8 +422,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     if (verdict->gate)
         put_gate(json, verdict->gate);
     put_estimate(json, "total", &verdict->total);
-    put_changes(json, "changes", &set->dict, &verdict->changes);
-    put_changes(json, "untested", &set->dict, &verdict->untested);
+    changes_put_json(json, "changes", &set->dict, &verdict->changes);
+    changes_put_json(json, "untested", &set->dict, &verdict->untested);
     put_moves(json, verdict);
     if (verdict->features_tested && verdict->unplaced.before + verdict->unplaced.after > 0)
         put_estimate(json, "unplaced", &verdict->unplaced);

@@ -30,6 +30,7 @@ FORMS = {
     "diff": [SIDES, ["--folded", *SIDES]],
     "doctor": [[]],
     "system": [[f"../{MACHINE}"]],
+    "history": [["--store", f"../{STORE}"]],
     "store": [["list", "--store", f"../{STORE}"]],
     "ab": [
         ["--runs", "1", "--warmup", "0", "--profiler", f"cp {INPUT} {{out}} #{{cmd}}", "a", "b"]
@@ -98,7 +99,7 @@ def tools(workshop):
     scorch = Scorch(workshop / "scorch", workshop)
     scorch("convert", "-o", INPUT, stdin=data)
     scorch("record", "--collect", "cpu,memory", "-o", MACHINE, "true")
-    scorch("store", "add", "--store", STORE, "--tag", "note=\x1b[8m", INPUT)
+    scorch("store", "add", "--store", STORE, "--tag=commit=\x1b[8m", "--tag=benchmark=\x1b[8m", INPUT)
     return workshop
 
 
