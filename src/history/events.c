@@ -9,8 +9,8 @@
 static const double FUNCTIONS_SHARE = 0.5;
 
 // With a hundred functions, each one's part is tiny. But few of them are noisy enough to move by
-// MIN_SHARE and beyond drift, so each gets this share of alpha for changes that prove to be so
-// large. Tuned on the `steps` suite of bench/.
+// MIN_SHARE, so each gets this share of alpha for a change that is also large against single runs.
+// Tuned on the `steps` suite of bench/.
 static const double TENTATIVE_SHARE = 0.2;
 
 struct searcher {

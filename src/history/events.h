@@ -9,7 +9,7 @@
 struct quantity_change {
     const struct quantity *quantity;
     struct level_change change;
-    bool is_tentative; // it counts only if a comparison finds this function beyond drift
+    bool is_tentative; // it counts only if this function stands out in a comparison too
 };
 
 struct history_event {

@@ -119,16 +119,34 @@ static void choose_sides(const struct history_series *series, const history_even
     }
 }
 
-// Returns the function's quantity if that moved the same way in the event, or else NULL.
-static const struct quantity *find_witness(const struct history_event *event, struct str name,
+// Whether it is large against the spread of single runs. That is being beyond drift, but without
+// the margin of MIN_SHARE, which a step in a share has met already.
+static bool stands_out(const struct verdict *verdict, const struct change *cause)
+{
+    struct design all = verdict->set->design, used = {0};
+    AUTO_FREE double *observations = NEW(double, all.runs);
+    for (size_t run = 0; run < all.runs; run++)
+        if (!isnan(cause->observations[run])) {
+            observations[used.runs++] = cause->observations[run];
+            used.base_runs += design_side(all, run) == SIDE_BASE;
+        }
+    return fabs(cause->estimate.delta) >=
+           DRIFT_DEVIATIONS * sqrt(observations_pooled_variance(used, observations));
+}
+
+// Returns the quantity of the cause's function if that moved the same way in the event, or else
+// NULL.
+static const struct quantity *find_witness(const struct history_event *event,
+                                           const struct verdict *verdict,
                                            const struct change *cause)
 {
+    struct str name = stack_dict_name(&verdict->set->dict, cause->function);
     const struct quantity *witness = NULL;
     VEC_EACH (found, &event->changes) {
         const struct quantity *quantity = found->quantity;
         if (quantity->kind == QUANTITY_FUNCTION && str_equal(quantity->about.name, name) &&
             found->change.estimate.delta * cause->estimate.delta > 0 &&
-            (!found->is_tentative || cause->estimate.is_beyond_drift) &&
+            (!found->is_tentative || stands_out(verdict, cause)) &&
             (!witness || quantity->is_inclusive == (cause->kind == FEATURE_INCLUSIVE)))
             witness = quantity;
     }
@@ -142,11 +160,11 @@ static bool is_vague(const struct history_event *step)
 
 // Creep is compared across any steps within it, whose causes are not its own.
 static bool stepped_within(const history_event_list *events, const struct history_event *creep,
-                           struct str name, const struct change *cause)
+                           const struct verdict *verdict, const struct change *cause)
 {
     VEC_EACH (step, events)
         if (!step->is_creep && !is_vague(step) && step->point > creep->earliest &&
-            step->point <= creep->latest && find_witness(step, name, cause))
+            step->point <= creep->latest && find_witness(step, verdict, cause))
             return true;
     return false;
 }
@@ -169,10 +187,10 @@ static void keep_causes(struct history_series *series, const history_event_list 
     double sum = 0;
     for (size_t i = 0; i < verdict->changes.len; i++) {
         struct change *cause = &verdict->changes.items[i];
-        struct str name = stack_dict_name(&verdict->set->dict, cause->function);
-        const struct quantity *witness = find_witness(event, name, cause);
-        is_kept[i] = witness || (cause->estimate.is_beyond_drift && !needs_witness &&
-                                 !(event->is_creep && stepped_within(events, event, name, cause)));
+        const struct quantity *witness = find_witness(event, verdict, cause);
+        is_kept[i] =
+            witness || (cause->estimate.is_beyond_drift && !needs_witness &&
+                        !(event->is_creep && stepped_within(events, event, verdict, cause)));
         cause->estimate.is_beyond_drift = true;
         sum += is_kept[i] ? cause->estimate.delta : 0;
         if (witness)
