@@ -69,6 +69,29 @@ static void start_counts(struct counts *counts, struct run_set *set, const struc
     counts_init(counts, set, verdict->is_normalized, verdict->method == METHOD_AUTO);
 }
 
+// Among shares, amounts are for the base side's work, as those of the changes are.
+static void keep_column_means(const struct counts *counts, struct verdict *verdict)
+{
+    const struct run_set *set = counts->set;
+    struct design design = counts->design;
+    if (!set->lines)
+        return;
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        verdict->column_means[side] = ARENA_NEW(&verdict->arena, double, set->columns.len);
+    double work =
+        verdict->is_normalized ? observations_side_mean(design, counts->speeds, SIDE_BASE) : 1;
+    CLEANUP(cell_list_deinit) cell_list cells = {0};
+    for (size_t run = 0; run < design.runs; run++) {
+        enum side side = design_side(design, run);
+        double factor = work * counts->sample_weight * counts->scales[run] / counts->speeds[run] /
+                        (double)design_side_runs(design, side);
+        run_set_unpack(set, run, &cells);
+        VEC_EACH (cell, &cells)
+            if (counts->slot_of_column.items[cell->column] != NO_ID)
+                verdict->column_means[side][cell->column] += factor * cell->value;
+    }
+}
+
 // Spreads the observations of the runs in use over all runs.
 static double *widen(struct verdict *verdict, const double *observations, const bool *is_used)
 {
@@ -90,6 +113,7 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
     verdict->alpha *= fmax(design_alpha_share(set->design), MIN_SHARE_FOR_CAUSES);
     locate_changes(&counts, verdict);
     verdict->alpha = alpha;
+    keep_column_means(&counts, verdict);
     drop_doubtful_changes(verdict);
     sum_changes(verdict);
     totals_confirm_by_causes(verdict);
@@ -175,6 +199,7 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
     VEC_RESIZE(&verdict->change_of_column, set->columns.len, 0xff);
     AUTO_FREE bool *is_used = NEW(bool, set->runs.len);
     totals_test_profile(verdict, &counts, is_used);
+    keep_column_means(&counts, verdict);
 
     if (verdict->lacks_samples) {
         if (!verdict->has_resource[RESOURCE_WALL] && !verdict->measures.len)

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "compare/line_split.h"
 #include "profile/profile.h"
 
 void run_set_init(struct run_set *set)
@@ -12,8 +13,17 @@ void run_set_init(struct run_set *set)
     stack_dict_init(&set->dict);
 }
 
+void run_set_drop_lines(struct run_set *set)
+{
+    for (enum side side = SIDE_BASE; set->lines && side < SIDE_COUNT; side++)
+        line_split_deinit(&set->lines[side]);
+    free(set->lines);
+    set->lines = NULL;
+}
+
 void run_set_deinit(struct run_set *set)
 {
+    run_set_drop_lines(set);
     stack_dict_deinit(&set->dict);
     free(set->metric);
     free(set->unit);

@@ -57,8 +57,9 @@ struct run_set {
     bool is_per_work;    // its runs were scaled to the same work; see work.h
     bool omits_queueing; // stacks that wait for a CPU are not to be counted
     double sample_count;
-    double sampled_sum; // of the values that have samples, unlike [unsampled] and [kernel]
-    uint64_t divisor;   // the greatest common one of all integer values
+    double sampled_sum;       // of the values that have samples, unlike [unsampled] and [kernel]
+    uint64_t divisor;         // the greatest common one of all integer values
+    struct line_split *lines; // by side; NULL unless they were asked for. See line_split.h
 };
 
 struct cell {
@@ -69,6 +70,9 @@ typedef VEC(struct cell) cell_list;
 
 void run_set_init(struct run_set *set);
 void run_set_deinit(struct run_set *set);
+
+// Frees the lines, which are large, before the rest.
+void run_set_drop_lines(struct run_set *set);
 
 struct run_summary run_summarize(const struct profile *profile);
 

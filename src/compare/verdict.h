@@ -99,6 +99,9 @@ struct verdict {
     move_list moves;
     struct estimate unplaced; // of the samples that are in no known function
     id_list change_of_column; // a place in `changes`, or NO_ID
+    // By side and column: the means that the changes were estimated from. Only for a set with
+    // lines.
+    double *column_means[SIDE_COUNT];
 
     // Of the default method.
     bool is_approximate; // too few runs for a permutation test

@@ -101,6 +101,15 @@ static const char *value_in(const parameter_list *parameters, size_t combination
     return wanted->values.items[combination % wanted->values.len];
 }
 
+const char *lineup_value(const struct lineup *lineup, size_t variant,
+                         const struct parameter *parameter)
+{
+    bool has_effect = lineup->is_in_helpers.items[parameter - lineup->parameters->items] ||
+                      any_holds(&lineup->templates[variant], 1, parameter->name);
+    return has_effect ? value_in(lineup->parameters, lineup->combinations[variant], parameter)
+                      : NULL;
+}
+
 char *lineup_fill(const struct lineup *lineup, size_t variant, const char *text)
 {
     if (!text || !lineup || !lineup->parameters)
@@ -127,15 +136,14 @@ char *variant_name(size_t variant)
 }
 
 // A command that a parameter doesn't reach is added only with that one's first value.
-static struct error *add_variant(struct lineup *lineup, const char *command, size_t combination,
-                                 const char *const *helpers, size_t helper_count)
+static struct error *add_variant(struct lineup *lineup, const char *command, size_t combination)
 {
     CLEANUP(buffer_deinit) struct buffer comment = {0};
     VEC_EACH (parameter, lineup->parameters) {
         const char *value = value_in(lineup->parameters, combination, parameter);
         if (any_holds(&command, 1, parameter->name))
             continue;
-        if (any_holds(helpers, helper_count, parameter->name))
+        if (lineup->is_in_helpers.items[parameter - lineup->parameters->items])
             buffer_printf(&comment, "%s %s=%s", comment.len ? "" : " #", parameter->name, value);
         else if (value != parameter->values.items[0])
             return NULL;
@@ -143,6 +151,7 @@ static struct error *add_variant(struct lineup *lineup, const char *command, siz
     if (lineup->count == MAX_VARIANTS)
         return too_many();
     size_t variant = lineup->count++;
+    lineup->templates[variant] = command;
     lineup->combinations[variant] = combination;
     lineup->names[variant] = variant_name(variant);
     lineup->texts[variant] = lineup_fill(lineup, variant, command);
@@ -157,8 +166,9 @@ struct error *lineup_init(struct lineup *lineup, const parameter_list *parameter
     *lineup = (struct lineup){parameters};
     size_t combinations = 1;
     VEC_EACH (parameter, parameters) {
+        VEC_PUSH(&lineup->is_in_helpers, any_holds(helpers, helper_count, parameter->name));
         if (command_count && !any_holds(commands, command_count, parameter->name) &&
-            !any_holds(helpers, helper_count, parameter->name))
+            !VEC_LAST(&lineup->is_in_helpers))
             return error_new("no command holds {%s}, so its values would change nothing",
                              parameter->name);
         if ((combinations *= parameter->values.len) > MAX_VARIANTS * MAX_VARIANTS)
@@ -166,7 +176,7 @@ struct error *lineup_init(struct lineup *lineup, const parameter_list *parameter
     }
     for (size_t combination = 0; combination < combinations; combination++)
         for (size_t i = 0; i < command_count; i++)
-            TRY(add_variant(lineup, commands[i], combination, helpers, helper_count));
+            TRY(add_variant(lineup, commands[i], combination));
     return NULL;
 }
 
@@ -180,6 +190,7 @@ void lineup_add(struct lineup *lineup, const char *command, const char *label)
 
 void lineup_deinit(struct lineup *lineup)
 {
+    VEC_FREE(&lineup->is_in_helpers);
     for (size_t variant = 0; variant < lineup->count; variant++) {
         free((char *)lineup->names[variant]);
         free((char *)lineup->texts[variant]);

@@ -30,10 +30,12 @@ MUST_CHECK struct error *parameter_add_range(struct parameter *parameter, const 
 // A zeroed struct is safe to deinit. The arrays are by variant.
 struct lineup {
     const parameter_list *parameters; // borrowed
+    VEC(bool) is_in_helpers;          // by parameter
     size_t count;
     const char *names[MAX_VARIANTS], *texts[MAX_VARIANTS];
-    const char *labels[MAX_VARIANTS];  // the text, and a comment with the values that it lacks
-    size_t combinations[MAX_VARIANTS]; // its digits are the places of the parameters' values
+    const char *labels[MAX_VARIANTS];    // the text, and a comment with the values that it lacks
+    const char *templates[MAX_VARIANTS]; // of a sweep: the command as it was given, and borrowed
+    size_t combinations[MAX_VARIANTS];   // its digits are the places of the parameters' values
     const struct workplace *workplaces[MAX_VARIANTS]; // borrowed; NULL for the working folder
 };
 
@@ -45,6 +47,10 @@ MUST_CHECK struct error *lineup_init(struct lineup *lineup, const parameter_list
 // Or else, adds a variant to a zeroed lineup. The label tells it from others with that command.
 void lineup_add(struct lineup *lineup, const char *command, const char *label);
 void lineup_deinit(struct lineup *lineup);
+
+// One of the parameter's own `values`, or NULL if the parameter has no effect on the variant.
+const char *lineup_value(const struct lineup *lineup, size_t variant,
+                         const struct parameter *parameter);
 
 // Returns `text` with the values of a variant, counted from 0, as a new string. `lineup` may be
 // NULL, and a NULL text gives NULL.

@@ -7,9 +7,9 @@ struct error *comparison_make(const struct comparison_plan *plan,
                               struct report_inputs *report, struct comparison *comparison,
                               struct context *context)
 {
-    struct load_options load = *plan->load;
-    load.accepts_wall_time_alone = true;
-    TRY(load_runs(sides, &load, &comparison->runs, report, context));
+    comparison->load = *plan->load;
+    comparison->load.accepts_wall_time_alone = true;
+    TRY(load_runs(sides, &comparison->load, &comparison->runs, report, context));
     if (plan->inspect_runs)
         plan->inspect_runs(&comparison->runs, &context->warnings);
 
@@ -50,7 +50,9 @@ static struct error *add_next(const struct comparison_plan *plan,
     TRY(err);
 
     comparison->verdict.new_name = variants->names[variant];
-    return consumer->consume(consumer->arg, variant, &comparison->verdict, report);
+    err = consumer->consume(consumer->arg, variant, &comparison->verdict, report);
+    run_set_drop_lines(&comparison->runs.set);
+    return err;
 }
 
 struct error *comparisons_make(const struct comparison_plan *plan,

@@ -21,6 +21,7 @@ struct comparison_plan {
 
 // Its parts point to each other, so it must not move. A zeroed struct is safe to deinit.
 struct comparison {
+    struct load_options load; // which the runs and a report's inputs borrow
     struct loaded_runs runs;
     struct verdict verdict;
     struct gate gate;
@@ -40,8 +41,8 @@ struct variant_runs {
     const struct source_list *sources;
 };
 
-// Gets each comparison as soon as it is made. A report's inputs are large, so they last only as
-// long as the call. They are NULL unless the consumer wants them.
+// Gets each comparison as soon as it is made. A report's inputs and the runs' lines are large, so
+// they last only as long as the call. They are NULL unless the consumer wants them.
 struct comparison_consumer {
     struct error *(*consume)(void *arg, size_t variant, struct verdict *verdict,
                              struct report_inputs *report);

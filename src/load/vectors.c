@@ -1,6 +1,7 @@
 #include "load/vectors.h"
 
 #include "base/setting.h"
+#include "compare/line_split.h"
 #include "load/screening.h"
 #include "query/checkout_paths.h"
 #include "query/checkouts.h"
@@ -15,6 +16,7 @@ struct destination {
     struct aggregate *differential; // gets the earlier values of a differential profile
     struct inventory *inventory;
     struct contention *contention;
+    struct line_split *lines;
 };
 
 // Returns whether it added a note.
@@ -57,8 +59,13 @@ static struct error *add_to_vector(struct loader *loader, void *arg, struct prof
     if (options->inspect_first && is_first)
         options->inspect_first(profile, options, metric, warnings);
 
+    CLEANUP(projection_deinit) struct projection by_line = {0};
+    if (to->lines)
+        TRY(line_split_project(to->lines, profile, &options->view, &by_line));
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_profile_taking_stacks(profile, &options->view, to->dict, warnings, &projection));
+    if (to->lines)
+        line_split_add(to->lines, &profile->samples.metrics.items[metric], &by_line, &projection);
     uint32_t before = NO_ID;
     if (to->differential && !options->metric) {
         struct aggregate *sum = to->differential;
@@ -281,13 +288,17 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     profile_drop_checkout_roots(profile);
     if (report)
         TRY(report_input_add(report, profile, warnings));
+    struct line_split *lines = set->lines ? &set->lines[loading->side] : NULL;
+    if (lines)
+        line_split_note_sources(lines, profile);
     if (!options->naming.is_exact)
         line_up_names(loading, &options->view, summary.experiment, profile);
 
     CLEANUP(vector_deinit) struct vector vector = {0};
     bool had_samples = profile_had_samples(profile);
+    struct destination to = {&set->dict, &vector, .lines = lines};
     if (had_samples)
-        TRY(add_to_vector(loader, &(struct destination){&set->dict, &vector}, profile, warnings));
+        TRY(add_to_vector(loader, &to, profile, warnings));
     bool is_system_alone = options->accepts_system_alone && profile->system.was_recorded &&
                            !profile->samples.stacks.len;
     bool is_results =
@@ -328,6 +339,13 @@ static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
     loading.splits_repeats =
         MIN(sides[SIDE_BASE].list.len, sides[SIDE_NEW].list.len) < ENOUGH_FILES;
     run_set_init(&runs->set);
+    if (loading.report || options->splits_lines) {
+        loader.needs.lines = true;
+        runs->set.lines = NEW(struct line_split, SIDE_COUNT);
+        for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+            line_split_init(&runs->set.lines[side], &options->read.symbols,
+                            loading.report ? FOR_OTHERS : FOR_THE_USER);
+    }
     for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
         TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));
     if (!is_for_test && !runs->set.columns.len) {

@@ -58,7 +58,7 @@ struct loaded_runs {
 
 // Fills a zeroed struct with a run for each source, and normalizes names so that the sides match.
 // Each profile is also added to `report`, unless that is NULL. Runs that don't count are left out;
-// see load/screening.h.
+// see load/screening.h. The runs and the report borrow the options.
 //
 // If the options accept wall time alone, the runs are meant for a statistical test. Then the view
 // may drop the samples of every run that states its wall time, but of no other.

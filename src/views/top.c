@@ -242,9 +242,10 @@ struct error *annotate_functions(const struct stack_dict *dict, const struct vec
     CLEANUP(annotator_deinit) struct annotator annotator = {dict, annotation};
     VEC_RESIZE(&annotator.function_of_name, stack_dict_name_count(dict), 0xff);
     VEC_EACH (row, &lines.rows) {
-        bool matches;
-        TRY(pattern_match(pattern, stack_dict_name(dict, dict->origins.items[row->name].function),
-                          &matches));
+        bool matches = true;
+        uint32_t function = dict->origins.items[row->name].function;
+        if (pattern)
+            TRY(pattern_match(pattern, stack_dict_name(dict, function), &matches));
         if (matches && !row->is_label)
             add_line(&annotator, row);
     }

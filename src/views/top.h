@@ -67,7 +67,7 @@ struct annotation {
     VEC(struct annotated_function) functions;
 };
 
-// Annotates the functions whose names match. `vector` must have been merged by line.
+// Annotates the functions whose names match, or all for NULL. `vector` must be merged by line.
 MUST_CHECK struct error *annotate_functions(const struct stack_dict *dict,
                                             const struct vector *vector, struct pattern *pattern,
                                             struct annotation *annotation);

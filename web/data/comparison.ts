@@ -11,6 +11,8 @@ export interface Comparison {
   readonly headline: string;
   /** Why the gate gave its result; "" if there is none. */
   readonly gate: string;
+  /** Likewise for each of the gate's `checks`. */
+  readonly checks: readonly string[];
   /** What else the reader must know, a sentence or two each. */
   readonly remarks: readonly string[];
   /** The level of the changes' intervals, in percent. */
@@ -20,6 +22,11 @@ export interface Comparison {
   readonly measures: readonly Omit<Total, "key">[];
   /** One for each of the verdict's `changes` or, if there are none, of its `untested`. */
   readonly causes: readonly Cause[];
+  /** By cause: its name in each side's profile, as with a clone's suffix; "" if it isn't there. */
+  readonly recordedNames: BySide<readonly string[]>;
+  /** For each of the verdict's `moved`: the functions at its two ends, in `sources`. */
+  readonly moves: readonly (readonly number[])[];
+  readonly sources: readonly SourceDiff[];
 
   /** Spelled so that the two builds line up, and so not always as in the profiles. */
   readonly names: readonly string[];
@@ -53,6 +60,70 @@ export interface Cause {
   readonly path: string;
   /** The values that were tested: the machine's speed in each run may have been divided out. */
   readonly runs: BySide<readonly number[]>;
+  /** In `Comparison.sources`: the functions of its name, and those that call it on that way. */
+  readonly sources: readonly number[];
+  readonly callers: readonly number[];
+}
+
+export interface Costs {
+  readonly self: number;
+  readonly total: number;
+}
+
+/** A function's source on both sides, as in `scorch annotate --vs --json`. */
+export interface SourceDiff extends BySide<
+  (Costs & { readonly name: string; readonly file: string }) | null
+> {
+  readonly name: string;
+  readonly source: "changed" | "same" | "unknown";
+  readonly lines: readonly DiffRow[];
+}
+
+export interface DiffRow extends BySide<DiffLine | null> {
+  readonly changed: boolean;
+  readonly after_gap: boolean;
+}
+
+export interface DiffLine extends Costs {
+  /** 0 for the cost that has no line. */
+  readonly line: number;
+  readonly text?: string;
+}
+
+/** Of more than two variants. They are numbered from 0, which is the base. */
+export interface Ranking {
+  /** What they are ranked by, such as "wall time". */
+  readonly yardstick: string;
+  readonly unit: string;
+  readonly method: string;
+  /** The best first. */
+  readonly rows: readonly RankingRow[];
+  readonly sweep: Sweep | null;
+}
+
+/** The yardstick's means, and the bounds of their difference. */
+export interface Amounts extends BySide<number> {
+  readonly ci: readonly [number | null, number | null];
+}
+
+/** The texts are those of the terminal's table, and "" where that has none. */
+export interface RankingRow extends Amounts {
+  readonly variant: number;
+  readonly name: string;
+  readonly command: string;
+  readonly outcome: string;
+  readonly gate: GateResult | "";
+  readonly cause: string;
+}
+
+export interface Sweep {
+  readonly parameter: string;
+  readonly values: readonly string[];
+  readonly curves: readonly {
+    readonly name: string;
+    /** `value` is in `values`. A command that doesn't use the parameter has one point, without. */
+    readonly points: readonly { readonly variant: number; readonly value?: number }[];
+  }[];
 }
 
 export type Outcome = "slower" | "faster" | "mixed" | "unchanged" | "inconclusive";
@@ -80,6 +151,13 @@ export interface Measure extends TotalEstimate {
 
 export type GateResult = "pass" | "undecided" | "fail";
 
+export interface GateCheck {
+  readonly name: string;
+  /** In percent. */
+  readonly limit: number;
+  readonly result: GateResult;
+}
+
 export interface Change extends Estimate {
   readonly kind: "self" | "inclusive" | "stack";
   readonly name: string;
@@ -105,7 +183,7 @@ export interface Verdict {
   readonly interleaved: boolean;
   readonly paired: boolean;
   readonly normalized: boolean;
-  readonly gate?: { readonly result: GateResult };
+  readonly gate?: { readonly result: GateResult; readonly checks: readonly GateCheck[] };
   readonly total: TotalEstimate;
   readonly resources: Readonly<Partial<Record<Resource, TotalEstimate>>>;
   readonly measures: readonly Measure[];

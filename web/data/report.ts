@@ -3,7 +3,7 @@
 // Whatever takes judgement was decided in C. Large tables are columns: typed arrays of one length,
 // in which a row's id is its index. Nothing here is ever changed.
 
-import type { Comparison } from "./comparison";
+import type { Comparison, Ranking } from "./comparison";
 import type { System } from "./system";
 
 export interface Report {
@@ -19,6 +19,15 @@ export interface Report {
   readonly filters: readonly string[];
   readonly comparison: Comparison | null;
   readonly system: System | null;
+  /** Null unless more than two variants were compared. The members above are then of the second. */
+  readonly ranking: Ranking | null;
+  /** The third and later ones. `state/variant.ts` makes a report of each. */
+  readonly variants: readonly Variant[];
+}
+
+export interface Variant extends Pick<Report, "title" | "comparison" | "system"> {
+  /** Only its own: the base is the same for all. */
+  readonly profiles: readonly [Profile];
 }
 
 export type MergeBy = "function" | "line" | "file" | "module";

@@ -7,6 +7,7 @@ import { PaletteContext, type Theme, applyTheme } from "../design/theme";
 import { navigate, useAddress } from "../state/address";
 import { useKeys } from "../state/keys";
 import { clearSelection, readQuery } from "../state/selection";
+import { readVariant, reportOfVariant } from "../state/variant";
 import { useMedia } from "../ui/size";
 import type { View, ViewProps } from "../views/view";
 import { VIEWS } from "../views/views";
@@ -49,8 +50,9 @@ function EstimateNotice({ report }: { report: Report }) {
   );
 }
 
-export function App({ report }: { report: Report }) {
+export function App({ report: whole }: { report: Report }) {
   const address = useAddress();
+  const report = reportOfVariant(whole, readVariant(whole, address));
   const query = readQuery(report, address);
   const views = VIEWS.filter((candidate) => candidate.isShown({ report, query }));
   const view = views.find(({ id }) => id === address.get("view")) ?? views.at(0);

@@ -24,6 +24,7 @@ import { Chip } from "../ui/chip";
 import { Select, Switch } from "../ui/controls";
 import { Dropdown } from "../ui/floating";
 import { formatRange } from "../ui/time";
+import { VariantSelect } from "../views/comparison/ranking";
 import type { ViewProps } from "../views/view";
 import { LabelPicker } from "./label-picker";
 import { TimeField } from "./time-field";
@@ -95,6 +96,7 @@ function Pickers({ report, query }: ViewProps) {
   const labels = labelsOf(profile);
   return (
     <>
+      <VariantSelect report={report} />
       {report.profiles.length > 1 && (
         <Switch
           label="Side"

@@ -130,7 +130,10 @@ export function isNarrowed(query: Query): boolean {
   return query.time !== null || lists.some((list) => list.length > 0);
 }
 
+export const NO_SELECTION: Changes = Object.fromEntries(
+  ["time", "baseline", "label", ...TARGET_FILTERS].map((key) => [key, null]),
+);
+
 export function clearSelection(): void {
-  const keys = ["time", "baseline", "label", ...TARGET_FILTERS];
-  navigate(Object.fromEntries(keys.map((key) => [key, null])));
+  navigate(NO_SELECTION);
 }

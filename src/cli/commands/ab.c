@@ -201,7 +201,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct source_list runs[MAX_VARIANTS];
     for (size_t i = 0; i < lineup.count; i++)
         runs[i] = experiment.variants.items[i].runs;
-    struct verdict_frame frame = {revisions.count ? lineup.labels : NULL};
+    struct verdict_frame frame = {revisions.count ? lineup.labels : NULL,
+                                  .sweep = revisions.count ? NULL : &lineup};
     TRY(verdicts_deliver_framed(comparison, runs, revisions.count ? lineup.texts : lineup.labels,
                                 lineup.count, frame, invocation));
     return store_experiment(invocation, &experiment, &settings->tags);

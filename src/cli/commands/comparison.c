@@ -73,23 +73,26 @@ struct error *diff_picture_draw(struct diff_graph graph, const struct means *mea
     return output_commit(&output);
 }
 
+static struct error *write_report(struct report_writer *writer,
+                                  const struct variant_ranking *ranking,
+                                  struct invocation *invocation)
+{
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, "report.html", &output));
+    report_writer_finish(writer, ranking, &output, &invocation->context.warnings);
+    return output_commit(&output);
+}
+
 struct error *report_deliver(struct report_inputs *inputs, const struct verdict *verdict,
                              const struct report_options *options, const struct load_options *load,
                              struct invocation *invocation)
 {
-    struct report contents = {
-        .page = report_page,
-        .version = SCORCH_VERSION,
-        .options = options,
-        .symbols = &load->read.symbols,
-        .sides = inputs->sides,
-        .side_count = inputs->side_count,
-        .verdict = verdict,
-    };
-    CLEANUP(output_discard) struct output output = {0};
-    TRY(invocation_open_output(invocation, "report.html", &output));
-    report_write(&contents, &output, &invocation->context.warnings);
-    return output_commit(&output);
+    CLEANUP(report_writer_deinit)
+    struct report_writer writer = {report_page, SCORCH_VERSION, options, &load->read.symbols,
+                                   inputs->side_count};
+    TRY(report_writer_add(&writer, &(struct report){inputs->sides, inputs->side_count, verdict},
+                          &invocation->context.warnings));
+    return write_report(&writer, NULL, invocation);
 }
 
 static struct error *draw(const struct verdict_settings *settings, const struct verdict *verdict,
@@ -112,7 +115,7 @@ static void print_json(const struct verdict *verdict, struct buffer *out)
 
 static bool wants_picture(const struct invocation *invocation)
 {
-    return output_is_page(invocation) || output_is_named(invocation, ".svg");
+    return output_is_named(invocation, ".svg");
 }
 
 // A picture shows two sides. So "a.svg" gets the first comparison, and "a-new2.svg" the second.
@@ -138,15 +141,13 @@ struct error *verdicts_check_output(const struct invocation *invocation, size_t 
 }
 
 static struct error *write_picture(const struct verdict_settings *settings,
-                                   const struct verdict *verdict, struct report_inputs *report,
-                                   size_t variant, struct invocation *invocation)
+                                   const struct verdict *verdict, size_t variant,
+                                   struct invocation *invocation)
 {
     const char *named = invocation->common.output;
     AUTO_FREE char *path = picture_path(named, variant);
     invocation->common.output = path;
-    struct error *err =
-        report ? report_deliver(report, verdict, &settings->report, &settings->load, invocation)
-               : draw(settings, verdict, invocation);
+    struct error *err = draw(settings, verdict, invocation);
     invocation->common.output = named;
     if (!err && variant > 1)
         warnings_add(&invocation->context.warnings, WARNING_NOTE, "wrote %s too", path);
@@ -164,12 +165,13 @@ static enum verdict_form choose_form(const struct verdict_options *options,
 
 // If -o names a picture or a report, the words go to standard output as usual.
 static struct error *write_words(const struct verdict_options *options,
-                                 const struct ranking *ranking, struct verdict_frame frame,
+                                 const struct variant_ranking *ranking, struct verdict_frame frame,
                                  struct invocation *invocation)
 {
     CLEANUP(output_discard) struct output output = {0};
-    TRY(wants_picture(invocation) ? output_open(&output, NULL)
-                                  : invocation_open_output(invocation, NULL, &output));
+    TRY(wants_picture(invocation) || output_is_page(invocation)
+            ? output_open(&output, NULL)
+            : invocation_open_output(invocation, NULL, &output));
     const struct verdict *only = ranking->count == SIDE_COUNT ? ranking->verdicts[0] : NULL;
     struct buffer *out = &output.buffer;
     enum verdict_form form = choose_form(options, invocation);
@@ -203,7 +205,7 @@ struct error *gate_deliver(enum gate_result result, const char *reasons,
     return NULL;
 }
 
-static struct error *report_gate(const struct ranking *ranking,
+static struct error *report_gate(const struct variant_ranking *ranking,
                                  const struct verdict_options *options,
                                  struct invocation *invocation)
 {
@@ -239,6 +241,7 @@ struct delivery {
     const struct verdict_settings *settings;
     struct invocation *invocation;
     const char *const *texts, *const *revisions;
+    struct report_writer report;
     char *names[MAX_VARIANTS];
     struct buffer masked[MAX_VARIANTS][SIDE_COUNT];
     const char *commands[MAX_VARIANTS][SIDE_COUNT];
@@ -246,6 +249,7 @@ struct delivery {
 
 static void delivery_deinit(struct delivery *delivery)
 {
+    report_writer_deinit(&delivery->report);
     for (size_t variant = 0; variant < MAX_VARIANTS; variant++) {
         buffer_deinit(&delivery->masked[variant][SIDE_BASE]);
         buffer_deinit(&delivery->masked[variant][SIDE_NEW]);
@@ -279,8 +283,12 @@ static struct error *present_verdict(void *arg, size_t variant, struct verdict *
         measures_mask_commands(verdict);
     if (delivery->texts)
         verdict->commands = mask_commands(delivery, variant, is_public);
+    if (report)
+        return report_writer_add(&delivery->report,
+                                 &(struct report){report->sides, SIDE_COUNT, verdict},
+                                 &invocation->context.warnings);
     return wants_picture(invocation)
-               ? write_picture(delivery->settings, verdict, report, variant, invocation)
+               ? write_picture(delivery->settings, verdict, variant, invocation)
                : NULL;
 }
 
@@ -298,7 +306,12 @@ struct error *verdicts_deliver_framed(const struct verdict_settings *settings,
                                       struct invocation *invocation)
 {
     CLEANUP(delivery_deinit)
-    struct delivery delivery = {settings, invocation, texts, frame.revisions};
+    struct delivery delivery = {
+        settings,
+        invocation,
+        texts,
+        frame.revisions,
+        {report_page, SCORCH_VERSION, &settings->report, &settings->load.read.symbols, count}};
     for (size_t variant = 0; variant < count; variant++)
         delivery.names[variant] = variant_name(variant);
     const struct verdict_options *options = &settings->verdict;
@@ -314,7 +327,9 @@ struct error *verdicts_deliver_framed(const struct verdict_settings *settings,
     CLEANUP(comparisons_deinit) struct comparisons all = {0};
     TRY(comparisons_make(&plan, &runs, &consumer, &all, &invocation->context));
 
-    struct ranking ranking = {all.count + 1, runs.names, all.verdicts};
+    struct variant_ranking ranking = {all.count + 1, runs.names, all.verdicts, frame.sweep};
+    if (output_is_page(invocation))
+        TRY(write_report(&delivery.report, &ranking, invocation));
     TRY(write_words(options, &ranking, frame, invocation));
     return options->has_gate ? report_gate(&ranking, options, invocation) : NULL;
 }

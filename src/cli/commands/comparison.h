@@ -42,8 +42,9 @@ MUST_CHECK struct error *verdicts_check_output(const struct invocation *invocati
                                                char *const *words);
 
 // Compares the runs of each variant with those of the first, writes the verdict or else a ranking,
-// and sets the exit status from the gate. `texts` are the commands that made the runs, or NULL if
-// they aren't known. Variants beyond those of the first one's experiment are left out, with a note.
+// and sets the exit status from the gate. `texts` are the commands that made the runs, or NULL
+// if they aren't known. Variants beyond those of the first one's experiment are left out, with a
+// note.
 MUST_CHECK struct error *verdicts_deliver(const struct verdict_settings *settings,
                                           const struct source_list *variants,
                                           const char *const *texts, size_t count,
@@ -51,13 +52,14 @@ MUST_CHECK struct error *verdicts_deliver(const struct verdict_settings *setting
 
 enum verdict_form { VERDICT_AS_TEXT, VERDICT_AS_MARKDOWN, VERDICT_AS_JSON };
 
-// What surrounds the verdicts on git revisions.
+// What surrounds the verdicts on git revisions, or on a sweep.
 struct verdict_frame {
     const char *const *revisions; // by variant; they are shown after the commands
     // Writes the words for a single verdict, in place of the usual ones. May be NULL.
     void (*write)(const void *arg, const struct verdict *verdict, enum verdict_form form,
                   struct output *output);
     const void *arg;
+    const struct lineup *sweep; // for a report's curves; may be NULL
 };
 
 MUST_CHECK struct error *verdicts_deliver_framed(const struct verdict_settings *settings,

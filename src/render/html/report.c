@@ -9,178 +9,15 @@
 #include "compare/verdict.h"
 #include "profile/profile.h"
 #include "render/html/code.h"
+#include "render/html/comparison.h"
 #include "render/html/data.h"
 #include "render/html/events.h"
+#include "render/html/ranking.h"
 #include "render/html/sources.h"
 #include "render/html/system.h"
 #include "render/text/amount.h"
 #include "render/text/health_report.h"
-#include "render/verdict/prose.h"
-#include "render/verdict/write.h"
 #include "text/secrets.h"
-
-// The comparison. The page does no statistics: it gets the verdict with its wording, each run's
-// values for the plots, and both sides' mean stacks for the differential flame graph.
-
-static void put_series(const struct verdict *verdict, const double *observations,
-                       struct json_writer *json)
-{
-    struct design design = verdict->set->design;
-    json_begin_object(json, "runs");
-    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
-        json_begin_array(json, side_words[side]);
-        for (size_t run = 0; run < design.runs; run++)
-            if (design_side(design, run) == side && !isnan(observations[run]))
-                json_put_float(json, NULL, observations[run]);
-        json_end_array(json);
-    }
-    json_end_object(json);
-}
-
-static void put_total(const struct verdict *verdict, const char *key,
-                      const struct estimate *estimate, const double *observations,
-                      struct json_writer *json)
-{
-    json_begin_object(json, NULL);
-    json_put_text(json, "key", key);
-    bool is_doubtful = !estimate->is_significant && !isnan(estimate->low);
-    json_put_text(json, "doubt", is_doubtful ? prose_doubt(estimate) : "");
-    put_series(verdict, observations, json);
-    json_end_object(json);
-}
-
-static void put_totals(const struct verdict *verdict, struct json_writer *json)
-{
-    json_begin_array(json, "totals");
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (verdict->has_resource[resource])
-            put_total(verdict, resource_keys[resource], &verdict->resources[resource],
-                      verdict->resource_observations[resource], json);
-    if (!verdict->lacks_samples)
-        put_total(verdict, "total", &verdict->total, verdict->total_observations, json);
-    json_end_array(json);
-    json_begin_array(json, "measures");
-    VEC_EACH (measure, &verdict->measures)
-        put_total(verdict, measure->kind.name.ptr, &measure->estimate, measure->observations, json);
-    json_end_array(json);
-}
-
-// Puts what has been written of the prose, and empties that.
-static void put_words(const struct prose *prose, const char *key, struct json_writer *json)
-{
-    json_put_str(json, key, buffer_str(prose->out));
-    prose->out->len = 0;
-}
-
-static void put_causes(const struct prose *prose, struct json_writer *json)
-{
-    const struct verdict *verdict = prose->verdict;
-    json_begin_array(json, "causes");
-    VEC_EACH (change, verdict->changes.len ? &verdict->changes : &verdict->untested) {
-        json_begin_object(json, NULL);
-        json_put_str(json, "function", stack_dict_name(&verdict->set->dict, change->function));
-        prose_scope(prose, change);
-        put_words(prose, "scope", json);
-        prose_call_path(prose, change);
-        put_words(prose, "path", json);
-        put_series(verdict, change->observations, json);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void put_prose(const struct verdict *verdict, struct json_writer *json)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    struct prose prose = {verdict, &text};
-    prose_headline(&prose);
-    put_words(&prose, "headline", json);
-    if (verdict->gate)
-        prose_gate_reasons(&prose);
-    put_words(&prose, "gate", json);
-    json_put_float(json, "confidence", prose_confidence(&prose));
-    put_causes(&prose, json);
-    prose_remarks(&prose);
-    json_begin_array(json, "remarks");
-    for (struct str rest = buffer_str(&text); rest.len;) {
-        struct str line = str_take_until(&rest, '\n');
-        if (line.len)
-            json_put_str(json, NULL, line);
-    }
-    json_end_array(json);
-}
-
-// By stack: the mean of a side's runs. Shares are compared at the base's size.
-static void find_means(const struct verdict *verdict, enum side side, value_list *means)
-{
-    const struct run_set *set = verdict->set;
-    long double sums[SIDE_COUNT] = {0};
-    VEC_EACH (column, &set->columns) {
-        sums[SIDE_BASE] += column->sums[SIDE_BASE];
-        sums[SIDE_NEW] += column->sums[SIDE_NEW];
-    }
-    long double runs = design_side_runs(set->design, side);
-    if (verdict->is_normalized && sums[SIDE_BASE] > 0 && sums[side] > 0)
-        runs = design_side_runs(set->design, SIDE_BASE) * sums[side] / sums[SIDE_BASE];
-    VEC_RESIZE(means, set->dict.stacks.nodes.len, 0);
-    VEC_EACH (column, &set->columns)
-        means->items[column->stack].floating = (double)(column->sums[side] / runs);
-}
-
-// A frame shows a change only if it went that change's way itself.
-static void find_marks(const struct verdict *verdict, const value_list *before,
-                       const value_list *after, id_list *shown)
-{
-    const struct stack_node *nodes = verdict->set->dict.stacks.nodes.items;
-    AUTO_FREE uint32_t *marks = verdict_mark_stacks(verdict);
-    AUTO_FREE double *below = NEW(double, before->len);
-    VEC_RESIZE(shown, before->len, 0);
-    for (size_t stack = before->len; --stack > EMPTY_STACK;) {
-        double own = after->items[stack].floating - before->items[stack].floating;
-        below[nodes[stack].parent] += own + below[stack];
-        if (!marks[stack])
-            continue;
-        const struct change *change = &verdict->changes.items[marks[stack] - 1];
-        double delta = change->kind == FEATURE_INCLUSIVE ? own + below[stack] : own;
-        if (delta * change->estimate.delta > 0)
-            shown->items[stack] = marks[stack];
-    }
-}
-
-static void put_graph(const struct verdict *verdict, struct report_data *data)
-{
-    const struct stack_dict *dict = &verdict->set->dict;
-    struct json_writer *json = &data->json;
-    json_begin_array(json, "names");
-    for (uint32_t name = 0; name < stack_dict_name_count(dict); name++)
-        json_put_str(json, NULL, stack_dict_name(dict, name));
-    json_end_array(json);
-    report_put_stacks(&dict->stacks, "name", data);
-
-    CLEANUP(value_list_deinit) value_list before = {0};
-    CLEANUP(value_list_deinit) value_list after = {0};
-    CLEANUP(id_list_deinit) id_list shown = {0};
-    find_means(verdict, SIDE_BASE, &before);
-    find_means(verdict, SIDE_NEW, &after);
-    find_marks(verdict, &before, &after, &shown);
-    report_data_put_values(data, "base", &before, true);
-    report_data_put_values(data, "new", &after, true);
-    report_data_put_ids(data, "change", &shown);
-}
-
-// Puts "comparison".
-static void report_comparison_put(const struct verdict *verdict, struct report_data *data)
-{
-    struct json_writer *json = &data->json;
-    json_begin_object(json, "comparison");
-    json_begin_object(json, "verdict");
-    verdict_put_json(verdict, json);
-    json_end_object(json);
-    put_prose(verdict, json);
-    put_totals(verdict, json);
-    put_graph(verdict, data);
-    json_end_object(json);
-}
 
 // Label sets.
 
@@ -417,15 +254,23 @@ static void note_buckets(const struct report_events *events, struct warnings *wa
                  buffer_c_str(&length), setting_name(SETTING_MAX_EVENTS));
 }
 
-static void put_profile(const struct report *report, struct report_input *side,
-                        struct report_data *data, struct report_files *source_files,
-                        struct warnings *warnings)
+// Many variants together get as many events as two would.
+static unsigned max_events_of(const struct report_writer *writer)
 {
+    size_t share =
+        (size_t)writer->options->max_events * SIDE_COUNT / MAX(writer->variant_count, SIDE_COUNT);
+    return (unsigned)MAX(share, 1);
+}
+
+static void put_profile(struct report_writer *writer, const struct report *report,
+                        struct report_input *side, struct warnings *warnings)
+{
+    struct report_data *data = &writer->data;
     struct json_writer *json = &data->json;
     CLEANUP(report_code_deinit) struct report_code code = {0};
     CLEANUP(report_events_deinit) struct report_events events = {0};
     report_code_init(&code, &side->merger.profile, side->view);
-    report_events_make(&events, &code, report->options->max_events);
+    report_events_make(&events, &code, max_events_of(writer));
     note_buckets(&events, warnings);
 
     json_begin_object(json, NULL);
@@ -433,45 +278,68 @@ static void put_profile(const struct report *report, struct report_input *side,
     report_events_put(&events, side->end_ns, data);
     report_label_sets_put(code.profile, data, warnings);
     json_begin_array(json, "sources");
-    if (!report->options->omits_source)
-        report_sources_put(&code, &events.traces, report->symbols, json, source_files);
+    if (!writer->options->omits_source)
+        report_sources_put(&code, &events.traces, writer->symbols, json, &writer->files);
     json_end_array(json);
     report_code_put(&code, data);
     json_end_object(json);
 }
 
-static void put_profiles(const struct report *report, struct report_data *data,
-                         struct warnings *warnings)
+// The first part is the top level itself, and the later ones go into its "variants". Those have the
+// first one's base, and so bring only their own profile.
+struct error *report_writer_add(struct report_writer *writer, const struct report *report,
+                                struct warnings *warnings)
 {
-    CLEANUP(report_files_deinit) struct report_files source_files = {0};
-    json_begin_array(&data->json, "profiles");
-    for (size_t side = 0; side < report->side_count; side++)
-        put_profile(report, &report->sides[side], data, &source_files, warnings);
-    json_end_array(&data->json);
-    report_files_note(&source_files, warnings);
-}
-
-void report_write(const struct report *report, struct output *output, struct warnings *warnings)
-{
-    CLEANUP(report_data_deinit) struct report_data data = {0};
-    report_data_init(&data);
-    struct json_writer *json = &data.json;
+    struct report_data *data = &writer->data;
+    struct json_writer *json = &data->json;
+    bool is_first = !writer->part_count++;
+    if (is_first)
+        report_data_init(data);
     json_begin_object(json, NULL);
-    json_put_text(json, "version", report->version);
+    if (is_first) {
+        json_put_text(json, "version", writer->version);
+        put_choices(report->sides->view, json);
+        put_filters(report->sides->view, json);
+    }
     put_title(report, json);
-    put_choices(report->sides->view, json);
-    put_filters(report->sides->view, json);
-    put_profiles(report, &data, warnings);
+    json_begin_array(json, "profiles");
+    for (size_t side = is_first ? 0 : SIDE_NEW; side < report->side_count; side++)
+        put_profile(writer, report, &report->sides[side], warnings);
+    json_end_array(json);
+    struct report_files *files = writer->options->omits_source ? NULL : &writer->files;
     if (report->verdict)
-        report_comparison_put(report->verdict, &data);
+        TRY(report_comparison_put(report->verdict, report->sides, files, data));
     else
         json_put_null(json, "comparison");
-    report_system_put(report->sides, report->side_count, &data);
-    json_end_object(json);
+    report_system_put(report->sides, report->side_count, data);
+    if (is_first)
+        json_begin_array(json, "variants");
+    else
+        json_end_object(json);
+    return NULL;
+}
 
-    const char *mark = strstr(report->page, DATA_MARK);
+void report_writer_finish(struct report_writer *writer, const struct variant_ranking *ranking,
+                          struct output *output, struct warnings *warnings)
+{
+    struct json_writer *json = &writer->data.json;
+    json_end_array(json);
+    if (ranking && ranking->count > SIDE_COUNT)
+        report_ranking_put(ranking, json);
+    else
+        json_put_null(json, "ranking");
+    json_end_object(json);
+    report_files_note(&writer->files, warnings);
+
+    const char *mark = strstr(writer->page, DATA_MARK);
     assert(mark);
-    output_write(output, str_between(report->page, mark));
-    report_data_write(&data, output);
+    output_write(output, str_between(writer->page, mark));
+    report_data_write(&writer->data, output);
     output_write(output, str_of(mark + strlen(DATA_MARK)));
+}
+
+void report_writer_deinit(struct report_writer *writer)
+{
+    report_data_deinit(&writer->data);
+    report_files_deinit(&writer->files);
 }

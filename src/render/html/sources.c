@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/setting.h"
 #include "render/text/listing.h"
-#include "symbols/source/shelf.h"
 
 enum { MAX_FUNCTIONS = 200, MAX_LINES = 1000 }; // the second is for each function
 
@@ -105,7 +104,7 @@ static void put_function(const struct source_listing *listing, struct json_write
         if (*line == LISTING_GAP)
             continue;
         text.len = 0;
-        listing_print_line(listing, *line, &text);
+        listing_print_text(source_file_line(listing->source, *line), &text);
         json_begin_object(json, NULL);
         json_put_integer(json, "number", *line);
         json_put_str(json, "text", buffer_str(&text));
@@ -113,6 +112,14 @@ static void put_function(const struct source_listing *listing, struct json_write
     }
     json_end_array(json);
     json_end_object(json);
+}
+
+void report_files_leave_out(struct report_files *files, struct str path, enum source_state state)
+{
+    if (state == SOURCE_WITHHELD && path_is_named_like_code(path))
+        intern_add(&files->withheld, path);
+    else if (state != SOURCE_WITHHELD && state != SOURCE_MISSING && state != SOURCE_UNREAD)
+        intern_add(&files->edited, path);
 }
 
 void report_sources_put(const struct report_code *code, const struct report_traces *traces,
@@ -138,10 +145,7 @@ void report_sources_put(const struct report_code *code, const struct report_trac
         const struct shelved_source *source = shelf_get(&shelf, path);
         sort_lines(function);
         if (VEC_LAST(&function->lines).line > source->file.lines.len) {
-            if (source->state == SOURCE_WITHHELD && path_is_named_like_code(path))
-                intern_add(&files->withheld, path);
-            else if (source->state != SOURCE_WITHHELD && source->state != SOURCE_MISSING)
-                intern_add(&files->edited, path);
+            report_files_leave_out(files, path, source->state);
             continue;
         }
         put_function(&(struct source_listing){.function = function, .source = &source->file}, json);

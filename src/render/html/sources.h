@@ -6,7 +6,7 @@
 #pragma once
 
 #include "render/html/events.h"
-#include "symbols/options.h"
+#include "symbols/source/shelf.h"
 
 // The paths of the hot functions' files, by what became of them. All zeros is empty.
 struct report_files {
@@ -17,6 +17,9 @@ struct report_files {
 void report_sources_put(const struct report_code *code, const struct report_traces *traces,
                         const struct symbol_options *options, struct json_writer *json,
                         struct report_files *files);
+
+// Notes why a file's text can't be had.
+void report_files_leave_out(struct report_files *files, struct str path, enum source_state state);
 
 void report_files_note(const struct report_files *files, struct warnings *warnings);
 void report_files_deinit(struct report_files *files);

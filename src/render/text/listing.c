@@ -6,10 +6,7 @@
 #include "render/text/table.h"
 #include "text/utf8.h"
 
-enum {
-    TAB_WIDTH = 8,
-    LONGEST_LINE = 400, // minified scripts have one line
-};
+enum { TAB_WIDTH = 8 };
 
 // A line that has this share of its function stands out.
 static const double HOT_SHARE = 0.1;
@@ -22,10 +19,9 @@ static void add_amount(struct table *table, const struct vector *vector, union v
         amount_print(cell, value, vector->is_float, vector->unit);
 }
 
-void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell)
+void listing_print_text(struct str whole, struct buffer *cell)
 {
-    struct str whole = source_file_line(listing->source, line),
-               text = utf8_first(whole, LONGEST_LINE);
+    struct str text = utf8_first(whole, LONGEST_LINE);
     for (size_t i = 0, start = cell->len; i < text.len; i++) {
         if (text.ptr[i] == '\t')
             buffer_add_repeated(cell, ' ', TAB_WIDTH - (cell->len - start) % TAB_WIDTH);
@@ -50,7 +46,7 @@ static struct buffer *add_row(const struct source_listing *listing, struct table
     if (cost.line)
         buffer_printf(cell, "%" PRIu32, cost.line);
     cell = table_cell(table, style);
-    listing_print_line(listing, cost.line, cell);
+    listing_print_text(source_file_line(listing->source, cost.line), cell);
     return cell;
 }
 

@@ -20,11 +20,13 @@ struct source_listing {
 // Stands for a long stretch of lines without a cost.
 enum { LISTING_GAP = 0 };
 
-// Adds the numbers of the lines worth showing, in order. These two need no dictionary or vector.
+// Adds the numbers of the lines worth showing, in order. It needs no dictionary or vector.
 void listing_choose_lines(const struct source_listing *listing, id_list *lines);
 
+enum { LONGEST_LINE = 400 }; // minified scripts have one line
+
 // Adds a line's text, with tabs as spaces, and cut short if it is very long.
-void listing_print_line(const struct source_listing *listing, uint32_t line, struct buffer *cell);
+void listing_print_text(struct str whole, struct buffer *cell);
 
 void listing_write(const struct source_listing *listing, bool has_colour, struct output *output);
 

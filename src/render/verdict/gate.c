@@ -15,7 +15,7 @@ static void add_subject(const struct prose *prose, unsigned subject)
     }
 }
 
-static void add_check(const struct prose *prose, const struct gate_check *check)
+void prose_gate_check(const struct prose *prose, const struct gate_check *check)
 {
     const struct estimate *estimate = check->estimate;
     struct buffer *out = prose->out;
@@ -55,7 +55,7 @@ void prose_gate_reasons(const struct prose *prose)
         if (gate->checks[i].result != gate->result || count++ >= MAX_REASONS)
             continue;
         buffer_add_text(prose->out, count > 1 ? "; " : "");
-        add_check(prose, &gate->checks[i]);
+        prose_gate_check(prose, &gate->checks[i]);
     }
     if (count > MAX_REASONS)
         buffer_printf(prose->out, "; and likewise %zu more", count - MAX_REASONS);

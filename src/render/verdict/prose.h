@@ -62,6 +62,10 @@ void prose_gate_reasons(const struct prose *prose);
 // "The gate passes" and so on, by result.
 extern const char *const gate_openings[];
 
+// One of those reasons.
+struct gate_check;
+void prose_gate_check(const struct prose *prose, const struct gate_check *check);
+
 // "wall time" and so on, by resource.
 extern const char *const resource_names[];
 

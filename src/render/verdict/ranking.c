@@ -71,7 +71,7 @@ static int by_worsening(const void *a, const void *b)
 }
 
 // Returns a new array.
-static struct row *rank(const struct ranking *ranking)
+static struct row *rank(const struct variant_ranking *ranking)
 {
     struct row *rows = NEW(struct row, ranking->count);
     for (size_t variant = 0; variant < ranking->count; variant++) {
@@ -91,7 +91,7 @@ enum column { NAME, AMOUNT, CHANGE, RANGE, OUTCOME, GATE, CAUSE, COMMAND, COLUMN
 
 static const char alignments[] = "lrrlllll";
 
-static bool has_column(const struct ranking *ranking, enum column column)
+static bool has_column(const struct variant_ranking *ranking, enum column column)
 {
     bool has_cause = false;
     for (size_t i = 0; i + 1 < ranking->count; i++)
@@ -143,7 +143,7 @@ static void add_outcome(const struct prose *prose, const struct row *row)
         buffer_add_text(prose->out, "part");
 }
 
-static void add_cell(const struct prose *prose, const struct ranking *ranking,
+static void add_cell(const struct prose *prose, const struct variant_ranking *ranking,
                      const struct row *row, enum column column)
 {
     const struct verdict *verdict = row->verdict;
@@ -186,7 +186,7 @@ static bool needs_details(const struct verdict *verdict)
            (verdict->gate && verdict->gate->result != GATE_PASS);
 }
 
-static void add_method(const struct ranking *ranking, struct buffer *out)
+static void add_method(const struct variant_ranking *ranking, struct buffer *out)
 {
     const struct verdict *first = ranking->verdicts[0];
     buffer_printf(out,
@@ -204,7 +204,8 @@ static enum text_style style_of(const struct row *row, enum column column)
     return column == OUTCOME && row->verdict->outcome == OUTCOME_FASTER ? STYLE_GOOD : STYLE_PLAIN;
 }
 
-void ranking_print_text(const struct ranking *ranking, bool has_colour, struct output *output)
+void ranking_print_text(const struct variant_ranking *ranking, bool has_colour,
+                        struct output *output)
 {
     AUTO_FREE struct row *rows = rank(ranking);
     char alignment[COLUMN_COUNT + 1] = "";
@@ -237,7 +238,7 @@ void ranking_print_text(const struct ranking *ranking, bool has_colour, struct o
     }
 }
 
-static void add_markdown_headings(const struct ranking *ranking, const struct row *first,
+static void add_markdown_headings(const struct variant_ranking *ranking, const struct row *first,
                                   struct buffer *out)
 {
     CLEANUP(buffer_deinit) struct buffer rule = {0};
@@ -255,7 +256,7 @@ static void add_markdown_headings(const struct ranking *ranking, const struct ro
     buffer_printf(out, "|\n%s|\n", buffer_c_str(&rule));
 }
 
-void ranking_print_markdown(const struct ranking *ranking, struct buffer *out)
+void ranking_print_markdown(const struct variant_ranking *ranking, struct buffer *out)
 {
     AUTO_FREE struct row *rows = rank(ranking);
     buffer_printf(out, "### %zu variants, the best first\n\n", ranking->count);
@@ -284,7 +285,7 @@ void ranking_print_markdown(const struct ranking *ranking, struct buffer *out)
     }
 }
 
-void ranking_print_json(const struct ranking *ranking, struct buffer *out)
+void ranking_print_json(const struct variant_ranking *ranking, struct buffer *out)
 {
     struct json_writer json = {out};
     json_begin_object(&json, NULL);
@@ -308,4 +309,47 @@ void ranking_print_json(const struct ranking *ranking, struct buffer *out)
         json_end_object(&json);
     }
     json_end_object(&json);
+}
+
+static void put_row(const struct variant_ranking *ranking, const struct row *row,
+                    struct json_writer *json)
+{
+    static const char *const keys[COLUMN_COUNT] = {[NAME] = "name",
+                                                   [OUTCOME] = "outcome",
+                                                   [GATE] = "gate",
+                                                   [CAUSE] = "cause",
+                                                   [COMMAND] = "command"};
+    json_begin_object(json, NULL);
+    json_put_integer(json, "variant", (int64_t)row->variant);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        if (!keys[column])
+            continue;
+        text.len = 0;
+        if (has_column(ranking, column))
+            add_cell(&(struct prose){row->verdict, &text}, ranking, row, column);
+        json_put_str(json, keys[column], buffer_str(&text));
+    }
+    const struct estimate *estimate = &row->yardstick.estimate;
+    json_put_float(json, "base", estimate->before);
+    json_put_float(json, "new", row->variant ? estimate->after : estimate->before);
+    json_begin_array(json, "ci");
+    json_put_float(json, NULL, row->variant ? estimate->low : NAN);
+    json_put_float(json, NULL, row->variant ? estimate->high : NAN);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void ranking_put_table(const struct variant_ranking *ranking, struct json_writer *json)
+{
+    AUTO_FREE struct row *rows = rank(ranking);
+    json_put_text(json, "yardstick", rows->yardstick.name);
+    json_put_text(json, "unit", rows->yardstick.unit);
+    CLEANUP(buffer_deinit) struct buffer method = {0};
+    add_method(ranking, &method);
+    json_put_str(json, "method", buffer_str(&method));
+    json_begin_array(json, "rows");
+    for (size_t i = 0; i < ranking->count; i++)
+        put_row(ranking, &rows[i], json);
+    json_end_array(json);
 }

@@ -55,6 +55,15 @@ void shelf_add_profile(struct source_shelf *shelf, const struct profile *profile
     add_uses(shelf, profile, 0);
 }
 
+// Its address tells a line that no excerpt has from one that is empty.
+static const char not_kept[] = "";
+
+bool shelved_source_has_line(const struct shelved_source *source, uint64_t line)
+{
+    return line && line <= source->file.lines.len &&
+           source->file.lines.items[line - 1].ptr != not_kept;
+}
+
 static void lay_out_excerpts(struct source_shelf *shelf, struct shelved_source *source)
 {
     __auto_type lines = &source->file.lines;
@@ -63,7 +72,7 @@ static void lay_out_excerpts(struct source_shelf *shelf, struct shelved_source *
         for (size_t line = excerpt.first_line; excerpt.text.len && line - 1 < MAX_LINE; line++) {
             for (; lines->len < line && shelf->laid_out_lines < MAX_SHELVED_LINES;
                  shelf->laid_out_lines++)
-                VEC_PUSH(lines, STR(""));
+                VEC_PUSH(lines, {not_kept});
             if (lines->len < line)
                 return;
             lines->items[line - 1] = str_take_until(&excerpt.text, '\n');

@@ -35,6 +35,9 @@ struct shelved_source {
     id_list excerpts; // those with text
 };
 
+// Whether the line's text is known.
+bool shelved_source_has_line(const struct shelved_source *source, uint64_t line);
+
 // Set the first members of a zeroed shelf. It borrows the options.
 struct source_shelf {
     const struct symbol_options *options;

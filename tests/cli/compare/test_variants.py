@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import native
+import report_data
 
 pytestmark = pytest.mark.recording
 
@@ -137,3 +138,22 @@ def test_a_row_says_what_changed_if_its_own_figures_dont(ordinary):
     args = ("--warmup", 0, "--runs", 6, *measures, "-L", "n", "20,10,40", "echo rate 5 p99 {n}")
     lines = ordinary.scorch("ab", *args).lines
     assert " faster in p99 " in lines[2] and " slower in p99 " in lines[3]
+
+
+def test_one_report_holds_every_variant_and_the_curves(ordinary):
+    secret = "ghp_" + "a1B2c3D4e5" * 4
+    sweep = ("-L", "n", "1,20,3", "-L", "key", f"{secret},{secret}x", "echo {n} --token={key}")
+    ordinary.scorch("ab", *ONCE, "-o", "all.html", *sweep, "true")
+    assert [path.name for path in ordinary.folder.glob("*.html")] == ["all.html"]
+    report = report_data.read((ordinary.folder / "all.html").read_bytes())
+    titles = [
+        part["title"].split(" vs ")[1].split(" # ")[0] for part in (report, *report["variants"])
+    ]
+    assert titles == ["true", *(f"echo {n} --token=***" for n in (20, 3, 1, 20, 3))]
+    assert len(report["ranking"]["rows"]) == 7 and secret not in str(report)
+
+    found = report["ranking"]["sweep"]
+    assert (found["parameter"], found["values"]) == ("n", ["1", "20", "3"])
+    points = [[(p["variant"], p.get("value")) for p in own["points"]] for own in found["curves"]]
+    assert points == [[(0, 0), (2, 1), (3, 2)], [(1, None)], [(4, 0), (5, 1), (6, 2)]]
+    assert found["curves"][0]["name"] == "echo {n} --token=***, key=***"

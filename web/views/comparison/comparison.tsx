@@ -2,17 +2,25 @@
 
 import type { Comparison } from "../../data/comparison";
 import { formatPercent } from "../../ui/amount";
-import { Section, Sheet } from "../document";
+import { Note, Section, Sheet } from "../document";
 import type { View, ViewProps } from "../view";
 import { Causes } from "./causes";
 import { EstimateTable } from "./estimate-table";
 import { type EstimateRow, formatMean, measureRows, totalRows } from "./estimates";
 import { ChangeGraphs } from "./graphs";
-import { Headline } from "./headline";
+import { GATE, Headline } from "./headline";
+import { Variants } from "./ranking";
+import { Sources, linkToSource, useOpened } from "./source";
 
 const MOVE_KINDS = { renamed: "the name", code: "own code", calls: "calls" };
 
-function Moves({ comparison: { verdict } }: { comparison: Comparison }) {
+function Moves({
+  comparison: { verdict, moves },
+  current,
+}: {
+  comparison: Comparison;
+  current?: number;
+}) {
   if (verdict.moved.length === 0) return null;
   return (
     <Section title="Moved or renamed" remark="not a change">
@@ -27,10 +35,12 @@ function Moves({ comparison: { verdict } }: { comparison: Comparison }) {
           </tr>
         </thead>
         <tbody>
-          {verdict.moved.map(({ kind, from, to, delta }) => (
-            <tr>
+          {verdict.moved.map(({ kind, from, to, delta }, i) => (
+            <tr aria-current={i === current || undefined}>
               <td class="wraps">{from}</td>
-              <td class="wraps">{to}</td>
+              <td class="wraps">
+                {moves[i].length > 0 ? <a href={linkToSource("move", i)}>{to}</a> : to}
+              </td>
               <td>{MOVE_KINDS[kind]}</td>
               <td class="number">{formatMean(delta, verdict.unit)}</td>
               <td class="number">{formatPercent(delta / verdict.total.base)}</td>
@@ -38,6 +48,22 @@ function Moves({ comparison: { verdict } }: { comparison: Comparison }) {
           ))}
         </tbody>
       </table>
+    </Section>
+  );
+}
+
+/** With one check, the verdict has said it all. */
+function Gate({ comparison: { verdict, checks } }: { comparison: Comparison }) {
+  if (!verdict.gate || checks.length < 2) return null;
+  return (
+    <Section title="Gate" remark="each limit; the worst result counts">
+      <ul class="notes">
+        {verdict.gate.checks.map(({ result }, i) => (
+          <Note tone={GATE[result].tone} tag={result}>
+            {checks[i]}
+          </Note>
+        ))}
+      </ul>
     </Section>
   );
 }
@@ -53,13 +79,32 @@ function Amounts({ title, rows }: { title: string; rows: readonly EstimateRow[] 
 
 function ComparisonView({ report }: ViewProps) {
   const comparison = report.comparison as Comparison;
+  const cause = useOpened("cause", comparison.causes.length);
+  const move = useOpened("move", comparison.moves.length);
   return (
     <Sheet>
+      <Variants report={report} />
       <Headline comparison={comparison} />
+      <Gate comparison={comparison} />
       <Amounts title="Measures" rows={measureRows(comparison)} />
       <Amounts title="Totals" rows={totalRows(comparison)} />
-      <Causes comparison={comparison} limit={Infinity} />
-      <Moves comparison={comparison} />
+      <Causes comparison={comparison} by={report.view.by} limit={Infinity} current={cause} />
+      {cause !== undefined && (
+        <Sources
+          comparison={comparison}
+          name={comparison.causes[cause].function}
+          own={comparison.causes[cause].sources}
+          callers={comparison.causes[cause].callers}
+        />
+      )}
+      <Moves comparison={comparison} current={move} />
+      {move !== undefined && (
+        <Sources
+          comparison={comparison}
+          name={comparison.verdict.moved[move].to}
+          own={comparison.moves[move]}
+        />
+      )}
       <ChangeGraphs comparison={comparison} />
     </Sheet>
   );

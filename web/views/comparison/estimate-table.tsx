@@ -18,16 +18,17 @@ interface RowProps {
   readonly row: EstimateRow;
   readonly title: ComponentChildren;
   readonly place: (share: number) => number;
+  readonly isCurrent: boolean;
 }
 
-function Row({ row, title, place }: RowProps) {
+function Row({ row, title, place, isCurrent }: RowProps) {
   const { estimate, unit, doubt } = row;
   const interval = intervalOf(row);
   const isWorse = row.isHigherBetter ? estimate.delta < 0 : estimate.delta > 0;
   const isFromZero = row.whole === 0 && estimate.delta !== 0;
   const direction = !estimate.significant ? "muted" : isWorse ? "worse" : "better";
   return (
-    <tr>
+    <tr aria-current={isCurrent || undefined}>
       <th scope="row">
         <div class="clipped name" title={row.title}>
           {title}
@@ -65,10 +66,13 @@ interface Props {
   /** In percent. */
   readonly confidence: number;
   /** Where a row's title leads. */
-  readonly linkOf?: (row: EstimateRow) => string;
+  readonly linkOf?: (place: number) => string;
+  /** The place of the row that is open. */
+  readonly current?: number;
 }
 
-export function EstimateTable({ rows, subject, changeHeading, confidence, linkOf }: Props) {
+export function EstimateTable(props: Props) {
+  const { rows, subject, changeHeading, confidence, linkOf, current } = props;
   const place = scaleOf(rows.map(intervalOf));
   const isTested = rows.some(({ estimate }) => estimate.p !== null);
   return (
@@ -91,12 +95,12 @@ export function EstimateTable({ rows, subject, changeHeading, confidence, linkOf
         </tr>
       </thead>
       <tbody>
-        {rows.map((row) => (
+        {rows.map((row, i) => (
           <Row
             row={row}
             title={
               linkOf ? (
-                <a href={linkOf(row)}>
+                <a href={linkOf(i)}>
                   <CodeName name={row.title} />
                 </a>
               ) : (
@@ -104,6 +108,7 @@ export function EstimateTable({ rows, subject, changeHeading, confidence, linkOf
               )
             }
             place={place}
+            isCurrent={i === current}
           />
         ))}
       </tbody>

@@ -17,7 +17,7 @@ export interface EstimateRow {
   readonly runs: BySide<readonly number[]>;
 }
 
-const RESOURCES = {
+export const RESOURCES = {
   wall: { title: "Wall time", unit: "nanoseconds" },
   cpu: { title: "CPU time", unit: "nanoseconds" },
   peak_memory: { title: "Peak memory", unit: "bytes" },

@@ -13,7 +13,7 @@ const TONES: Record<Outcome, Tone> = {
   unchanged: "plain",
 };
 
-const GATE: Record<GateResult, { tone: Tone; title: string }> = {
+export const GATE: Record<GateResult, { tone: Tone; title: string }> = {
   pass: { tone: "good", title: "The gate passes" },
   undecided: { tone: "doubtful", title: "The gate is undecided" },
   fail: { tone: "bad", title: "The gate fails" },

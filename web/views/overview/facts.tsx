@@ -1,5 +1,6 @@
 // What ran: the main figures, and all else that the inputs state.
 
+import { SIDES } from "../../data/comparison";
 import type { Fact, Metric, Profile, Report } from "../../data/report";
 import { threadCount } from "../../engine/labels";
 import { type Query, hasSamples, hasTimes } from "../../engine/query";
@@ -105,25 +106,28 @@ function entryOf(profile: Profile, fact: Fact): Entry {
 }
 
 /** Whoever passes the report on should know whose text it holds. */
-function sourceEntries({ sources, names }: Profile): Entry[] {
-  const files = new Set(sources.map(({ file }) => names[file]));
+function sourceEntries({ comparison, profiles }: Report, profile: Profile): Entry[] {
+  const files = new Set(profile.sources.map(({ file }) => profile.names[file]));
+  const side = SIDES[profiles.indexOf(profile)];
+  for (const diff of comparison?.sources ?? [])
+    if (diff[side] && diff.lines.some((row) => row[side]?.text)) files.add(diff[side].file);
   return files.size > 0 ? [["Source in this report", [...files].sort().join(", ")]] : [];
 }
 
-function details(profile: Profile): Map<string, string> {
+function details(report: Report, profile: Profile): Map<string, string> {
   const isListed = (fact: Fact) =>
     !MAIN_FACTS.has(fact.key) && !UNLISTED_FACTS.includes(fact.key) && valueOf(fact) !== "";
   return new Map([
     ...profile.facts.filter(isListed).map((fact) => entryOf(profile, fact)),
     [profile.inputs.length > 1 ? "Inputs" : "Input", describeInputs(profile)],
     ["Format", profile.format],
-    ...sourceEntries(profile),
+    ...sourceEntries(report, profile),
   ]);
 }
 
 /** A comparison's sides stand side by side where they differ. */
 export function Details({ report }: { report: Report }) {
-  const sides = report.profiles.map(details);
+  const sides = report.profiles.map((profile) => details(report, profile));
   const terms = [...new Set(sides.flatMap((side) => [...side.keys()]))];
   const row = (term: string, values: readonly string[]) => (
     <tr>

@@ -1,6 +1,7 @@
 // Overview: what ran, the verdict or the hottest functions, findings, and the profile's health.
 
 import { type Comparison, SIDES } from "../../data/comparison";
+import type { Report } from "../../data/report";
 import { functionCosts } from "../../engine/functions";
 import { hasSamples } from "../../engine/query";
 import { selectedTotal } from "../../engine/select";
@@ -12,6 +13,7 @@ import { Share } from "../../ui/share";
 import { placeOf } from "../code";
 import { Causes } from "../comparison/causes";
 import { Headline } from "../comparison/headline";
+import { Variants } from "../comparison/ranking";
 import { Section, Sheet, capitalized } from "../document";
 import { NoSamples } from "../no-samples";
 import { Findings } from "../system/findings";
@@ -86,11 +88,13 @@ function Hottest({ report, query }: ViewProps) {
   );
 }
 
-function Verdict({ comparison }: { comparison: Comparison }) {
+function Verdict({ report, comparison }: { report: Report; comparison: Comparison }) {
   return (
     <>
+      <Variants report={report} />
       <Headline comparison={comparison} />
       <Causes
+        by={report.view.by}
         comparison={comparison}
         limit={CAUSES_LISTED}
         aside={<a href={linkTo({ view: "comparison" })}>Open the comparison</a>}
@@ -103,7 +107,11 @@ function Overview({ report, query }: ViewProps) {
   const { comparison, system } = report;
   return (
     <Sheet>
-      {comparison ? <Verdict comparison={comparison} /> : <MainFigures query={query} />}
+      {comparison ? (
+        <Verdict report={report} comparison={comparison} />
+      ) : (
+        <MainFigures query={query} />
+      )}
       <Contention query={query} />
       <div class="overview-columns">
         {hasSamples(query.profile) && <Hottest report={report} query={query} />}
