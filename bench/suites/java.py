@@ -1,5 +1,6 @@
 """Recording Java, beside JFR: are the shares right, are the stacks whole, and what does it cost?"""
 
+import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -36,12 +37,17 @@ def run(bench: Bench) -> None:
         bench.figure(f"{name}: % in an inlined method that takes 75", percent(orders, "Shop.price"))
 
 
-def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[str, Stacks]:
-    """Prints what each recorder adds to the program's own CPU time, and returns their stacks."""
+def on_one_cpu(words: list[Word]) -> list[Word]:
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), *words]
+
+
+def measure_slowdown(bench: Bench, title: str, words: list[Word]) -> tuple[float, Stacks]:
+    """Prints what scorch adds to the program's own CPU time. Returns that time, and the stacks."""
+    words = on_one_cpu(words)
     plain, ratios = [], []
     stacks: Stacks = {}
     for _ in range(ROUNDS):
-        # Side by side, both meet the same noise.
+        # Side by side on one CPU, both meet the same noise.
         with ThreadPoolExecutor() as pool:
             jobs = [
                 pool.submit(record, bench, "plain", "--no-runtimes", "--", *words),
@@ -51,13 +57,19 @@ def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[st
         plain.append(sum(without.values()) / 1e9)
         ratios.append(sum(full.values()) / sum(without.values()))
         stacks = {stack: stacks.get(stack, 0) + full.get(stack, 0) for stack in stacks | full}
-    flight = bench.scratch / "java.jfr"
-    jfr = f"{prefix}-XX:StartFlightRecording=settings=profile,filename={flight}"
-    under_jfr = Command("JFR", [words[0], jfr, *words[1:]]).run().cpu
     print(f"\n{title}, {median(plain):.2f} s of CPU under plain recording")
     print("  each pair's ratio:", *(f"{ratio:.3f}" for ratio in ratios))
     bench.figure("scorch: % more CPU", 100 * (median(ratios) - 1))
-    bench.figure("JFR: % more CPU, with its start", 100 * (under_jfr / median(plain) - 1))
+    return median(plain), stacks
+
+
+def measure(bench: Bench, title: str, words: list[Word], prefix: str) -> dict[str, Stacks]:
+    """Prints what each recorder costs, and returns their stacks."""
+    plain, stacks = measure_slowdown(bench, title, words)
+    flight = bench.scratch / "java.jfr"
+    jfr = f"{prefix}-XX:StartFlightRecording=settings=profile,filename={flight}"
+    under_jfr = Command("JFR", on_one_cpu([words[0], jfr, *words[1:]])).run().cpu
+    bench.figure("JFR: % more CPU, with its start", 100 * (under_jfr / plain - 1))
     return {"scorch": stacks, "JFR": fold(bench, flight)}
 
 

@@ -7,11 +7,10 @@ import subprocess
 
 from bench.harness import Bench
 from bench.process import ROOT, Command, Word
-from bench.suites.java import Stacks, fold, percent
+from bench.suites.java import fold, measure_slowdown, on_one_cpu, percent
 
 SHOP = ROOT / "tests/cli/support/programs/shop.cjs"
 ESLINT = ROOT / "node_modules/eslint/bin/eslint.js"
-ROUNDS = 3
 
 
 def run(bench: Bench) -> None:
@@ -45,19 +44,9 @@ def known_cost(bench: Bench) -> None:
 
 
 def real_program(bench: Bench, words: list[Word]) -> None:
-    path = bench.scratch / "node.scorch"
-    plain, full, peer = [], [], []
-    stacks: Stacks = {}
-    for _ in range(ROUNDS):
-        bench.scorch("record", "--no-runtimes", "-o", path, "--", "node", *words).run()
-        plain.append(sum(fold(bench, path).values()) / 1e9)
-        bench.scorch("record", "-o", path, "--", "node", *words).run()
-        stacks = fold(bench, path)
-        full.append(sum(stacks.values()) / 1e9)
-        peer.append(Command("--cpu-prof", with_cpu_prof(bench, words)).run().cpu)
-    print(f"\neslint, {min(plain):.2f} s of CPU under plain recording")
-    bench.figure("scorch: % slower than that", 100 * (min(full) / min(plain) - 1))
-    bench.figure("--cpu-prof: % slower than that", 100 * (min(peer) / min(plain) - 1))
+    plain, stacks = measure_slowdown(bench, "eslint", ["node", *words])
+    peer = Command("--cpu-prof", on_one_cpu(with_cpu_prof(bench, words))).run().cpu
+    bench.figure("--cpu-prof: % more CPU", 100 * (peer / plain - 1))
     rootless = {stack for stack in stacks if re.match(r"[^;]*;\[(broken|truncated)\]", stack)}
     rooted = 100 - 100 * sum(stacks[stack] for stack in rootless) / sum(stacks.values())
     bench.figure("scorch: % of stacks that reach their root", rooted)
