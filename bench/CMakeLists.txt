@@ -6,3 +6,5 @@ target_link_libraries(workload PRIVATE Threads::Threads)
 
 add_executable(simulate simulate.c)
 target_link_libraries(simulate PRIVATE scorch_core)
+
+add_executable(malloc_loop malloc_loop.c)

@@ -87,6 +87,10 @@ bool verdict_is_clear(const struct verdict *verdict, double precision)
 {
     if (verdict->gate && verdict->gate->check_count)
         return is_gate_clear(verdict->gate);
+    for (enum heap_metric metric = 0; verdict_has_heap(verdict) && metric < HEAP_METRIC_COUNT;
+         metric++)
+        if (is_borderline(&verdict->heap[metric]->total))
+            return false;
     VEC_EACH (measure, &verdict->measures)
         if (!isnan(measure->estimate.low) && !is_known(&measure->estimate, precision))
             return false;

@@ -194,6 +194,8 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
     for (size_t run = 0; run < set->runs.len; run++)
         verdict->lacks_samples |=
             counts.totals[run] + counts.background == 0; // if all of it was set aside
+    // To leak nothing is a result, and no lack of samples.
+    verdict->lacks_samples &= run_set_heap_metric(set) == HEAP_METRIC_COUNT;
     verdict->sample_weight = counts.sample_weight;
     memcpy(verdict->interrupt_shares, counts.interrupt_shares, sizeof counts.interrupt_shares);
     VEC_RESIZE(&verdict->change_of_column, set->columns.len, 0xff);
@@ -205,6 +207,8 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         if (!verdict->has_resource[RESOURCE_WALL] && !verdict->measures.len)
             return error_new("some runs have no samples and others no wall time, so nothing can "
                              "be compared");
+    } else if (!set->columns.len) {
+        verdict->sum_of_changes = verdict->total;
     } else if (options->method == METHOD_HOTELLING) {
         TRY(compare_by_hotelling(&counts, verdict));
         sum_changes(verdict);

@@ -64,6 +64,16 @@ static bool runs_of_a_side_differ(const struct run_set *set)
     return false;
 }
 
+// Samples of allocations differ in weight, so each run says how uncertain they leave its total.
+// Blocks that were all sampled are taken to be as good as floats that show no pattern.
+static double weight_of_heap(const struct run_set *set, enum heap_metric metric, double sum)
+{
+    double weights = 0;
+    VEC_EACH (run, &set->runs)
+        weights += run->summary.heap_weights[metric];
+    return fmax(weights, sum / ASSUMED_SAMPLES) / (double)set->runs.len;
+}
+
 // Exact where the runs count their samples; otherwise a guess from the values.
 static double run_set_sample_weight(const struct run_set *set)
 {
@@ -72,6 +82,8 @@ static double run_set_sample_weight(const struct run_set *set)
         sum += (double)(column->sums[SIDE_BASE] + column->sums[SIDE_NEW]);
     if (sum == 0)
         return 1;
+    if (run_set_heap_metric(set) != HEAP_METRIC_COUNT)
+        return weight_of_heap(set, run_set_heap_metric(set), sum);
     if (!set->lacks_counts && set->sample_count > 0)
         return set->sampled_sum / set->sample_count;
 

@@ -12,6 +12,8 @@ const char *gate_subject_key(unsigned subject)
 
 const char *gate_check_key(const struct gate_check *check)
 {
+    if (check->part)
+        return check->part->set->metric;
     return check->measure ? check->measure->kind.name.ptr : gate_subject_key(check->subject);
 }
 
@@ -48,6 +50,12 @@ static struct error *check_name(const struct verdict *verdict, const struct name
     CLEANUP(buffer_deinit) struct buffer names = {0};
     for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++)
         buffer_printf(&names, "%s%s", subject ? ", " : "", gate_subject_key(subject));
+    for (enum heap_metric metric = 0; verdict_has_heap(verdict) && metric < HEAP_METRIC_COUNT;
+         metric++) {
+        if (str_is(limit->name, heap_metrics[metric].name))
+            return NULL;
+        buffer_printf(&names, ", %s", heap_metrics[metric].name);
+    }
     VEC_EACH (measure, &verdict->measures) {
         if (measure_kind_answers_to(&measure->kind, limit->name))
             return NULL;
@@ -93,12 +101,36 @@ static struct error *check_measures(const struct verdict *verdict, const struct 
     return NULL;
 }
 
+// The last limit for a metric stands.
+static void check_heap(const struct verdict *verdict, const struct gate_limits *limits,
+                       struct gate *gate)
+{
+    for (enum heap_metric metric = 0; verdict_has_heap(verdict) && metric < HEAP_METRIC_COUNT;
+         metric++) {
+        const struct verdict *part = verdict->heap[metric];
+        struct gate_check check = {.estimate = find_estimate(part, GATE_TOTAL) ?: &part->total};
+        VEC_EACH (limit, &limits->named)
+            if (str_is(limit->name, heap_metrics[metric].name)) {
+                check.limit_percent = limit->percent;
+                check.part = part;
+            }
+        if (!check.part)
+            continue;
+        check.result =
+            gate_judge(check.estimate, verdict_counts(part, check.estimate), check.limit_percent);
+        gate->checks[gate->check_count++] = check;
+        gate->result = MAX(gate->result, check.result);
+    }
+}
+
 struct error *gate_decide(struct verdict *verdict, const struct gate_limits *limits,
                           struct gate *gate)
 {
-    *gate = (struct gate){.checks = ARENA_NEW(&verdict->arena, struct gate_check,
-                                              GATE_SUBJECT_COUNT + verdict->measures.len)};
+    *gate = (struct gate){
+        .checks = ARENA_NEW(&verdict->arena, struct gate_check,
+                            GATE_SUBJECT_COUNT + HEAP_METRIC_COUNT + verdict->measures.len)};
     TRY(check_measures(verdict, limits, gate));
+    check_heap(verdict, limits, gate);
     for (unsigned subject = 0; subject < GATE_SUBJECT_COUNT; subject++) {
         const struct estimate *estimate = find_estimate(verdict, subject);
         struct gate_limit limit = limits->own[subject];

@@ -22,7 +22,8 @@ struct gate_limit {
     double percent;
 };
 
-// The name is a measure's, or else that of a benchmark's function, for all that share it.
+// The name is a measure's, or else that of a benchmark's function, for all that share it, or else
+// that of a metric of allocations.
 struct named_limit {
     struct str name; // borrowed
     double percent;
@@ -47,6 +48,7 @@ struct gate_check {
     const struct estimate *estimate; // in the verdict
     enum gate_result result;
     const struct tested_measure *measure; // or NULL; it stands in place of the subject
+    const struct verdict *part;           // likewise: the one for a metric of allocations
 };
 
 struct gate {

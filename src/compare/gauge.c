@@ -60,6 +60,9 @@ void gauge_read(const struct gauge *gauge, const struct verdict *verdict,
     double sign = 1;
     if (gauge->kind == GAUGE_OF_RESOURCE) {
         costs = verdict->resource_observations[gauge->resource];
+    } else if (gauge->kind == GAUGE_OF_HEAP) {
+        verdict = verdict->heap[gauge->heap_metric] ?: verdict;
+        costs = verdict->total_observations;
     } else if (gauge->kind == GAUGE_OF_CAUSE) {
         costs = own = observe_cause(gauge, verdict->set);
     } else if (gauge->kind == GAUGE_OF_MEASURE) {
@@ -114,8 +117,15 @@ static bool is_of_memory(const struct gauge *gauge)
     return gauge->kind == GAUGE_OF_RESOURCE && gauge->resource == RESOURCE_PEAK_MEMORY;
 }
 
+static bool has_heap_risen(const struct verdict *verdict, enum heap_metric metric)
+{
+    return verdict->heap[metric] && has_risen(verdict, &verdict->heap[metric]->total);
+}
+
 bool gauge_shows_in(const struct gauge *symptom, const struct verdict *verdict)
 {
+    if (symptom->kind == GAUGE_OF_HEAP)
+        return has_heap_risen(verdict, symptom->heap_metric);
     if (is_of_memory(symptom))
         return has_risen(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]);
     if (symptom->kind != GAUGE_OF_MEASURE)
@@ -138,6 +148,12 @@ static bool aim_at(struct gauge *gauge, const struct tested_measure *measure, un
     return true;
 }
 
+static bool aim_at_heap(struct gauge *gauge, enum heap_metric metric)
+{
+    *gauge = (struct gauge){GAUGE_OF_HEAP, .heap_metric = metric};
+    return true;
+}
+
 // The measure that got worse by the largest share of itself, or NULL.
 static const struct tested_measure *worst_measure(const struct verdict *verdict)
 {
@@ -156,13 +172,19 @@ static const struct tested_measure *worst_measure(const struct verdict *verdict)
 bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict)
 {
     const struct gate *gate = verdict->gate;
-    for (size_t i = 0; gate && i < gate->check_count; i++)
-        if (gate->checks[i].result == GATE_FAIL)
-            return aim_at(gauge, gate->checks[i].measure, gate->checks[i].subject);
+    for (size_t i = 0; gate && i < gate->check_count; i++) {
+        const struct gate_check *check = &gate->checks[i];
+        if (check->result == GATE_FAIL)
+            return check->part ? aim_at_heap(gauge, run_set_heap_metric(check->part->set))
+                               : aim_at(gauge, check->measure, check->subject);
+    }
     if (gate)
         return false;
     if (worst_measure(verdict))
         return aim_at(gauge, worst_measure(verdict), 0);
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
+        if (has_heap_risen(verdict, metric))
+            return aim_at_heap(gauge, metric);
     if (is_slower(verdict))
         return aim_at(gauge, NULL,
                       verdict->lacks_samples || has_risen(verdict, verdict_wall(verdict))

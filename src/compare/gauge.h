@@ -1,7 +1,7 @@
 // A gauge reads one cost from the runs of any comparison, so that other versions can be judged by
 // what one verdict found.
 //
-// The *symptom* is what got worse: a measure, time or peak memory. Its *cause* is the time of the
+// The *symptom* is what got worse: a measure, time or memory. Its *cause* is the time of the
 // functions that the verdict names. Set against the rest of the same run, that is free of the
 // machine's speed, and so far less noisy.
 #pragma once
@@ -11,11 +11,18 @@
 
 // A zeroed struct is safe to deinit.
 struct gauge {
-    enum { GAUGE_OF_RESOURCE, GAUGE_OF_TOTAL, GAUGE_OF_MEASURE, GAUGE_OF_CAUSE } kind;
+    enum {
+        GAUGE_OF_RESOURCE,
+        GAUGE_OF_TOTAL,
+        GAUGE_OF_MEASURE,
+        GAUGE_OF_CAUSE,
+        GAUGE_OF_HEAP
+    } kind;
     enum resource resource;
     struct intern_table names; // of the measure, or of the functions
     bool is_inclusive;         // counts what the functions call
     double rest; // if above 0, each run is scaled so that its other stacks sum to this
+    enum heap_metric heap_metric;
 };
 
 // Each fills a zeroed gauge, or returns false. With a gate, only what fails that is a symptom.

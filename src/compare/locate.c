@@ -56,6 +56,9 @@ static bool test_at_even_speed(struct counts *counts, struct features *features,
                                const bool *is_steady, struct verdict *verdict, double *p)
 {
     struct design design = counts->design;
+    // A slow machine allocates no more than a fast one.
+    if (run_set_heap_metric(counts->set) != HEAP_METRIC_COUNT && !verdict->is_normalized)
+        return false;
     AUTO_FREE double *speeds = NEW(double, design.runs);
     if (!estimate_speeds(counts, features, is_steady, verdict->is_normalized, speeds))
         return false;

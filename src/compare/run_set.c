@@ -68,6 +68,10 @@ struct run_summary run_summarize(const struct profile *profile)
         .alpha_share = fmin(positive_metadata(profile, META_ALPHA_SHARE) / 1e6, 1),
         .variant_count = (size_t)fmin(positive_metadata(profile, META_VARIANT_COUNT), UINT8_MAX),
     };
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
+        AUTO_FREE char *key = memory_printf(META_SAMPLE_WEIGHT "%s", heap_metrics[metric].name);
+        summary.heap_weights[metric] = positive_metadata(profile, key);
+    }
     if (summary.is_duet)
         summary.resources[RESOURCE_WALL] = summary.resources[RESOURCE_CPU];
     summary.has_queue_time =
@@ -79,6 +83,27 @@ struct run_summary run_summarize(const struct profile *profile)
         summary.experiment = hash_bytes(name.ptr, name.len) ?: 1;
     }
     return summary;
+}
+
+bool run_set_has_heap(const struct run_set *set)
+{
+    VEC_EACH (run, &set->runs)
+        if (run->summary.heap_weights[HEAP_ALLOCATED] == 0)
+            return false;
+    return set->runs.len;
+}
+
+enum heap_metric run_set_heap_metric(const struct run_set *set)
+{
+    return run_set_has_heap(set) ? heap_metric_named(str_of(set->metric)) : HEAP_METRIC_COUNT;
+}
+
+void run_set_name_heap_metric(struct run_set *set, enum heap_metric metric)
+{
+    free(set->metric);
+    free(set->unit);
+    set->metric = memory_printf("%s", heap_metrics[metric].name);
+    set->unit = memory_printf("%s", heap_metrics[metric].unit);
 }
 
 static struct compared_stack *find_or_add_column(struct run_set *set, uint32_t stack,

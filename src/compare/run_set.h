@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "profile/heap_metrics.h"
 #include "profile/scores.h"
 #include "query/normalize.h"
 #include "query/vector.h"
@@ -27,6 +28,8 @@ struct run_summary {
     bool is_duet;         // then its CPU time stands for its wall time, which counts others' turns
     double alpha_share;   // for a test that ends with its round; 0 for all of alpha
     size_t variant_count; // of that experiment, or 0 if it had no more than two
+    double
+        heap_weights[HEAP_METRIC_COUNT]; // see META_SAMPLE_WEIGHT; 0 if it sampled no allocations
 };
 
 struct packed_run {
@@ -75,6 +78,15 @@ void run_set_deinit(struct run_set *set);
 void run_set_drop_lines(struct run_set *set);
 
 struct run_summary run_summarize(const struct profile *profile);
+
+// Whether every run has sampled its allocations.
+bool run_set_has_heap(const struct run_set *set);
+
+// Which of their metrics the set holds, or HEAP_METRIC_COUNT. A run may well have none of it.
+enum heap_metric run_set_heap_metric(const struct run_set *set);
+
+// Says so of a set that may have no value to tell by.
+void run_set_name_heap_metric(struct run_set *set, enum heap_metric metric);
 
 // Adds a run, given as a vector of the set's dictionary and unit. All base runs must come first. A
 // negative value is an error.

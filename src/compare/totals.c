@@ -39,12 +39,30 @@ static struct estimate test_ratio(struct design design, const double *observatio
     return estimate;
 }
 
+// For counts of which some are zero, and so have no ratio.
+static struct estimate test_counts(struct design design, const double *counts, double level)
+{
+    double variance = observations_mean(design, counts); // as in a Poisson distribution
+    if (variance == 0)
+        return (struct estimate){.p = 1};
+    struct estimate estimate = observations_estimate(design, counts, variance);
+    estimate_allow_for_looks(&estimate, design, observations_uncertainty(design, counts, variance));
+    estimate.is_significant = is_significant_at(&estimate, level);
+    estimate.is_beyond_drift =
+        observations_is_beyond_drift(design, counts, MIN_SHARE * estimate.before);
+    return estimate;
+}
+
 static struct estimate test_total(const struct verdict *verdict, const double *observations,
                                   double resolution, double level, bool *is_used)
 {
     struct design design = verdict->set->design;
-    return verdict->has_too_few_runs ? estimate_of_means(design, observations)
-                                     : test_ratio(design, observations, resolution, level, is_used);
+    if (verdict->has_too_few_runs)
+        return estimate_of_means(design, observations);
+    for (size_t run = 0; !verdict->lacks_samples && run < design.runs; run++)
+        if (observations[run] == 0)
+            return test_counts(design, observations, level);
+    return test_ratio(design, observations, resolution, level, is_used);
 }
 
 struct estimate totals_test_amounts(struct design design, const double *observations, double level)

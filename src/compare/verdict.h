@@ -90,6 +90,10 @@ struct verdict {
     // Among shares the total is fixed, so this stands for the net change, against the base total.
     struct estimate sum_of_changes;
 
+    // If the runs sampled allocations: a verdict for each metric, which may be this one. Like peak
+    // memory, the others have no say in this outcome. They are borrowed.
+    const struct verdict *heap[HEAP_METRIC_COUNT];
+
     enum run_length length;
     measure_list measures;           // those that both sides have
     measure_list unmatched_measures; // the others, untested
@@ -128,6 +132,11 @@ uint32_t *verdict_mark_stacks(const struct verdict *verdict);
 
 // Whether a finding has a say in the outcome.
 bool verdict_counts(const struct verdict *verdict, const struct estimate *estimate);
+
+static inline bool verdict_has_heap(const struct verdict *verdict)
+{
+    return verdict->heap[HEAP_ALLOCATED];
+}
 
 // Whether the measures alone decide the outcome.
 static inline bool verdict_rests_on_measures(const struct verdict *verdict)

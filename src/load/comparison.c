@@ -2,6 +2,52 @@
 
 #include "base/memory.h"
 
+// The verdict's own metric keeps half of alpha, and the others share the rest.
+static struct error *compare_with_heap(const struct source_list sides[SIDE_COUNT],
+                                       struct load_options load, struct compare_options options,
+                                       struct comparison *comparison, struct context *context)
+{
+    struct verdict *verdict = &comparison->verdict;
+    if (load.metric && heap_metric_named(str_of(load.metric)) != HEAP_METRIC_COUNT)
+        run_set_name_heap_metric(&comparison->runs.set, heap_metric_named(str_of(load.metric)));
+    enum heap_metric own = run_set_heap_metric(&comparison->runs.set);
+    options.alpha /= 2;
+    TRY(compare_runs(&comparison->runs.set, &options, verdict));
+    options.alpha /= HEAP_METRIC_COUNT - (own != HEAP_METRIC_COUNT);
+    options.method = METHOD_AUTO;
+    load.accepts_wall_time_alone = true;
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
+        struct heap_comparison *part = &comparison->heap[metric];
+        verdict->heap[metric] = metric == own ? verdict : &part->verdict;
+        if (metric == own)
+            continue;
+        // All that is amiss with the runs has been said.
+        CLEANUP(context_deinit) struct context quiet = context_fork(context);
+        load.metric = heap_metrics[metric].name;
+        TRY(load_runs(sides, &load, &part->runs, NULL, &quiet));
+        run_set_name_heap_metric(&part->runs.set, metric);
+        // What is live at one moment doesn't grow with the work that a run gets done.
+        if (metric == HEAP_PEAK || metric == HEAP_LEAKED) {
+            options.is_normalized = false;
+            VEC_EACH (run, &part->runs.set.runs) {
+                scores_deinit(&run->scores);
+                run->scores = (struct scores){0};
+            }
+        }
+        TRY(compare_runs(&part->runs.set, &options, &part->verdict));
+    }
+    return NULL;
+}
+
+struct error *comparison_test(const struct comparison_plan *plan,
+                              const struct source_list sides[SIDE_COUNT],
+                              struct comparison *comparison, struct context *context)
+{
+    if (run_set_has_heap(&comparison->runs.set))
+        return compare_with_heap(sides, *plan->load, *plan->compare, comparison, context);
+    return compare_runs(&comparison->runs.set, plan->compare, &comparison->verdict);
+}
+
 struct error *comparison_make(const struct comparison_plan *plan,
                               const struct source_list sides[SIDE_COUNT],
                               struct report_inputs *report, struct comparison *comparison,
@@ -13,7 +59,7 @@ struct error *comparison_make(const struct comparison_plan *plan,
     if (plan->inspect_runs)
         plan->inspect_runs(&comparison->runs, &context->warnings);
 
-    TRY(compare_runs(&comparison->runs.set, plan->compare, &comparison->verdict));
+    TRY(comparison_test(plan, sides, comparison, context));
     if (!plan->limits)
         return NULL;
     struct error *err = gate_decide(&comparison->verdict, plan->limits, &comparison->gate);
@@ -26,6 +72,10 @@ void comparison_deinit(struct comparison *comparison)
 {
     verdict_deinit(&comparison->verdict);
     loaded_runs_deinit(&comparison->runs);
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
+        verdict_deinit(&comparison->heap[metric].verdict);
+        loaded_runs_deinit(&comparison->heap[metric].runs);
+    }
 }
 
 static struct error *add_next(const struct comparison_plan *plan,

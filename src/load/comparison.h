@@ -25,6 +25,11 @@ struct comparison {
     struct loaded_runs runs;
     struct verdict verdict;
     struct gate gate;
+    // If the runs sampled allocations, each other metric of those is compared likewise.
+    struct heap_comparison {
+        struct loaded_runs runs;
+        struct verdict verdict;
+    } heap[HEAP_METRIC_COUNT];
 };
 
 // Fills a zeroed struct, and also `report` unless that is NULL.
@@ -32,6 +37,12 @@ MUST_CHECK struct error *comparison_make(const struct comparison_plan *plan,
                                          const struct source_list sides[SIDE_COUNT],
                                          struct report_inputs *report,
                                          struct comparison *comparison, struct context *context);
+
+// Only makes the verdict, of runs that were loaded from `sides`.
+MUST_CHECK struct error *comparison_test(const struct comparison_plan *plan,
+                                         const struct source_list sides[SIDE_COUNT],
+                                         struct comparison *comparison, struct context *context);
+
 void comparison_deinit(struct comparison *comparison);
 
 // The runs of several variants, of which the first is the base. All is borrowed.

@@ -284,6 +284,9 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     if (loading->drops_kernel)
         profile_drop_kernel_time(profile);
     struct run_summary summary = run_summarize(profile);
+    // A test takes in every metric of allocations.
+    loader->has_noted_events |=
+        options->accepts_wall_time_alone && summary.heap_weights[HEAP_ALLOCATED] > 0;
     conditions_add(&loading->runs->conditions, loading->side, &profile->system);
     profile_drop_checkout_roots(profile);
     if (report)

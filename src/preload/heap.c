@@ -3,24 +3,28 @@
 #include <pthread.h>
 
 enum {
-    FINEST_STRIDE = 16 << 10,
-    // Until a class has had many strides' worth of bytes, a sample stands for this share of them.
-    EARLY_SHARE = 16,
-    // A stride can't be shortened once the flood is over, so it stays within the larger of these.
+    // A stride can't be shortened once a flood is over, so it stays within the larger of these.
     LONGEST_STRIDE = 512 << 10,
     BLOCKS_IN_LONGEST_STRIDE = 64,
     STRIDE_LIMIT = 1 << 30,
 
-    // Each sample is charged to its class's budget, which fills again as time passes. The interval
-    // between samples is the finest one, divided by the share of the budget that is left. A sample
-    // takes the program about 1% of its charge.
-    BUDGET_NS = 200 * 1000 * 1000,
-    CHARGE_NS = 200 * 1000,
-    CHARGE_WITH_PAUSE_NS = 1500 * 1000,
-    RECENT_NS = 20 * 1000 * 1000,
+    MEMORY_NS = 300 * 1000 * 1000, // in which a class forgets all but 1/e of its bytes
+    BUSY_NS = 20 * 1000 * 1000,    // since the last draw of a busy class
+    BUSY_BYTES = 2 << 20,
 
     PLACES_IN_BUCKET = 16,
 };
+
+// A sample stands for its class's recent bytes, divided by a number of samples. So a steady flood
+// gets that many in each MEMORY_NS, and a sudden one that many each time it grows by a factor of e.
+struct rate {
+    uint64_t samples;       // if one class is busy; all together get up to twice as many
+    uint64_t usual_bytes;   // the least that a sample stands for,
+    uint64_t early_samples; // unless the class would have had fewer than this
+};
+
+// A sample takes a microsecond or two, and with a pause some thirty.
+static const struct rate plain_rate = {1200, 16 << 10, 16}, rate_with_pauses = {150, 64 << 10, 1};
 
 #define PEEK(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define POKE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -102,38 +106,35 @@ __attribute__((constructor)) static void start(void)
 
 // ---- The second stage. Threads that race here may bend the rate, but no weight is wrong for it.
 
-// Returns the bytes that a sample should stand for now, and charges the budget for a draw that
-// stands for about `weight`.
+// Notes a draw that stands for about `weight`, and returns what a sample should stand for now.
 static uint64_t find_interval(struct heap_pace *pace, unsigned size_class, uint64_t weight)
 {
-    struct heap_budget *budget = &pace->budgets[size_class];
-    uint64_t now_ns = preload_now_ns(), last_ns = PEEK(&budget->time_ns);
-    uint64_t spent_ns = least(PEEK(&budget->spent_ns), BUDGET_NS - 1);
-    spent_ns -= least(spent_ns, now_ns - least(last_ns, now_ns));
-    uint64_t charge_ns = (uint64_t)(preload_pauses() ? CHARGE_WITH_PAUSE_NS : CHARGE_NS) *
-                         most(least(PEEK(&pace->busy_classes), HEAP_CLASS_COUNT), 1);
+    const struct rate *rate = preload_pauses() ? &rate_with_pauses : &plain_rate;
+    uint64_t busy_classes = most(least(PEEK(&pace->busy_classes), HEAP_CLASS_COUNT), 1);
+    uint64_t samples = 2 * rate->samples / (busy_classes + 1), period_ns = MEMORY_NS / samples;
+
+    struct heap_traffic *traffic = &pace->classes[size_class];
+    uint64_t now_ns = preload_now_ns(), gap_ns = now_ns - least(PEEK(&traffic->time_ns), now_ns);
+    uint64_t bytes = PEEK(&traffic->recent_bytes);
     weight = least(weight, UINT32_MAX);
-    // The second term keeps a large draw from taking more than is left.
-    uint64_t interval =
-        most((uint64_t)FINEST_STRIDE * BUDGET_NS, weight * charge_ns) / (BUDGET_NS - spent_ns);
-    uint64_t bytes = PEEK(&budget->early_bytes);
-    if (bytes < (uint64_t)FINEST_STRIDE * EARLY_SHARE && !preload_pauses()) {
-        interval = bytes / EARLY_SHARE + 1;
-        POKE(&budget->early_bytes, bytes + weight);
-    }
-    POKE(&budget->spent_ns, spent_ns + charge_ns * least(weight, interval) / interval);
-    POKE(&budget->time_ns, now_ns);
+    // A long gap may be a wait for a CPU, in which the program got nothing done.
+    bytes -= (uint64_t)((__uint128_t)bytes * least(gap_ns, 4 * period_ns) / MEMORY_NS);
+    POKE(&traffic->recent_bytes, bytes + weight);
+    POKE(&traffic->time_ns, now_ns);
     random_state += now_ns;
-    return interval;
+
+    // The second term ends a flood at once, when draws come slowly again.
+    uint64_t interval = least(bytes / samples, 2 * weight * period_ns / (gap_ns + 1));
+    return most(interval, least(rate->usual_bytes, bytes / rate->early_samples + 1));
 }
 
-// The more classes there are that use up their budgets, the more each is charged.
 static void count_busy_classes(struct heap_pace *pace, uint64_t now_ns)
 {
     uint64_t count = 0;
-    for (unsigned size_class = 0; size_class < HEAP_CLASS_COUNT; size_class++)
-        count += PEEK(&pace->budgets[size_class].time_ns) + RECENT_NS > now_ns &&
-                 PEEK(&pace->budgets[size_class].spent_ns) > BUDGET_NS / 4;
+    for (const struct heap_traffic *traffic = pace->classes;
+         traffic < pace->classes + HEAP_CLASS_COUNT; traffic++)
+        count +=
+            PEEK(&traffic->time_ns) + BUSY_NS > now_ns && PEEK(&traffic->recent_bytes) > BUSY_BYTES;
     POKE(&pace->busy_classes, count);
 }
 

@@ -7,7 +7,7 @@
 //    The block that holds it stands for the whole stride. That is unbiased for any size and rhythm,
 //    and between draws an allocation costs only a subtraction.
 // 2. If draws come too fast, strides grow, and beyond that a random share of the draws is kept,
-//    each with a larger weight. The rate follows a budget that all recorded processes share.
+//    each with a larger weight. All recorded processes share one limit on the rate.
 //
 // Large blocks that come seldom are all sampled, and so are exact.
 #pragma once

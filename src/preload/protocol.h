@@ -92,9 +92,9 @@ enum { HEAP_CLASS_COUNT = 64, HEAP_BLOCK_CHARGE = 16 };
 
 struct heap_pace {
     uint64_t busy_classes;
-    struct heap_budget {
-        uint64_t spent_ns, time_ns, early_bytes;
-    } budgets[HEAP_CLASS_COUNT];
+    struct heap_traffic {
+        uint64_t recent_bytes, time_ns;
+    } classes[HEAP_CLASS_COUNT];
 };
 
 struct preload_channel {

@@ -341,10 +341,11 @@ static bool is_of_jdk(struct str module)
 
 static bool is_of_runtime(const struct frame_details *frame)
 {
-    // The last two are for what was linked or inlined into the program.
+    // The last four are for what was linked or inlined into the program.
     return module_is_runtime(frame->module) || is_of_jdk(frame->module) ||
            str_find(frame->module, "/lib-dynload/") || (frame->flags & FRAME_KERNEL) ||
-           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__");
+           str_starts_with(frame->function, "std::") || str_starts_with(frame->function, "__") ||
+           str_starts_with(frame->function, "alloc::") || str_starts_with(frame->file, "/rustc/");
 }
 
 static void note_origin(struct stack_dict *dict, uint32_t name, const struct frame_details *frame)

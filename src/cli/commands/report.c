@@ -3,6 +3,7 @@
 #include "cli/commands/comparison.h"
 #include "cli/options/record.h"
 #include "compare/measures.h"
+#include "load/comparison.h"
 
 struct report_settings {
     struct report_options report;
@@ -51,15 +52,15 @@ static struct error *report_on_sides(const struct report_settings *settings,
     TRY(find_sides(invocation, &settings->load, &sides));
     CLEANUP(report_inputs_deinit) struct report_inputs inputs;
     report_inputs_init(&inputs, sides.sources, SIDE_COUNT, &settings->load);
-    CLEANUP(loaded_runs_deinit) struct loaded_runs runs = {0};
-    TRY(comparison_load(sides.sources, &settings->load, &runs, &inputs, invocation));
-    CLEANUP(verdict_deinit) struct verdict verdict = {0};
-    bool is_tested = has_anything_to_test(&runs.set);
+    CLEANUP(comparison_deinit) struct comparison comparison = {0};
+    TRY(comparison_load(sides.sources, &settings->load, &comparison.runs, &inputs, invocation));
+    bool is_tested = has_anything_to_test(&comparison.runs.set);
     if (is_tested)
-        TRY(compare_runs(&runs.set, &settings->compare, &verdict));
-    measures_mask_commands(&verdict);
-    return report_deliver(&inputs, is_tested ? &verdict : NULL, &settings->report, &settings->load,
-                          invocation);
+        TRY(comparison_test(&(struct comparison_plan){&settings->load, &settings->compare},
+                            sides.sources, &comparison, &invocation->context));
+    measures_mask_commands(&comparison.verdict);
+    return report_deliver(&inputs, is_tested ? &comparison.verdict : NULL, &settings->report,
+                          &settings->load, invocation);
 }
 
 static struct error *report_run(void *untyped, struct invocation *invocation)

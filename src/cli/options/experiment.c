@@ -80,7 +80,9 @@ struct error *experiment_settings_apply(struct experiment_settings *settings,
     TRY(rounds_options_apply(&settings->plan, &settings->record, comparison));
     choose_recorder(settings, warnings);
     VEC_EACH (limit, &comparison->verdict.limits.named)
-        VEC_PUSH(&settings->plan.runner.measures.limited, limit->name);
+        if (!settings->record.records_allocations ||
+            heap_metric_named(limit->name) == HEAP_METRIC_COUNT)
+            VEC_PUSH(&settings->plan.runner.measures.limited, limit->name);
     settings->record.omits_source = comparison->report.omits_source;
     settings->plan.on_step = invocation->common.is_quiet ? NULL : rounds_show_step;
     settings->plan.runner.format = comparison->load.format;

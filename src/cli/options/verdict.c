@@ -83,7 +83,8 @@ const struct option_group alpha_option_group = {NULL, alpha_options, test_option
 static const struct option_spec verdict_options[] = {
     {"fail-above", "[NAME=]PERCENT", set_gate, 0,
      "exit with 1 if time or a measure got significantly worse, and by more than this; or, with a "
-     "NAME, if that measure, wall, cpu, peak_memory or total did; may be repeated"},
+     "NAME, if that measure, wall, cpu, peak_memory, total or a metric of --alloc did; may be "
+     "repeated"},
     {"json", NULL, option_set_flag, FIELD(wants_json), "print one JSON object"},
     {"markdown", NULL, option_set_flag, FIELD(wants_markdown),
      "print Markdown, for a pull request"},

@@ -298,7 +298,8 @@ static struct error *compare_ends(struct hunt *hunt, struct lead leads[2])
         return NULL;
     answer->status = BISECT_UNCONFIRMED;
     answer->has_failed_gate = verdict->gate;
-    if (gauge_find_cause(&hunt->cause, verdict) &&
+    // The causes are those of the verdict's own metric.
+    if (hunt->symptom.kind != GAUGE_OF_HEAP && gauge_find_cause(&hunt->cause, verdict) &&
         gauge_clarity(&hunt->cause, verdict) > gauge_clarity(&hunt->symptom, verdict))
         leads[0] = lead_of(&hunt->cause, verdict);
     // A symptom that only its cause made clear is too noisy to search by.

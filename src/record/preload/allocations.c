@@ -18,6 +18,7 @@ struct allocations {
     struct profile *profile;
     struct decoder *decoder;
     uint32_t metrics[HEAP_METRIC_COUNT], counters[HEAP_METRIC_COUNT];
+    double totals[HEAP_METRIC_COUNT], variances[HEAP_METRIC_COUNT];
     struct live_heap heap;
     id_list is_operator; // by location: 0 if unasked, or else one more than the answer
     double odd_blocks;   // the fraction by which the rows so far have too few
@@ -43,8 +44,7 @@ static void *allocations_open(struct recording *recording, struct decoder *decod
     for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
         AUTO_FREE char *name = memory_printf("%s:" METRIC_SAMPLES, heap_metrics[metric].name);
         uint32_t counter = probe->counters[metric] =
-            metric == HEAP_ALLOCATIONS ? probe->counters[HEAP_ALLOCATED]
-                                       : profile_add_metric(profile, str_of(name), STR(UNIT_COUNT));
+            profile_add_metric(profile, str_of(name), STR(UNIT_COUNT));
         profile->samples.metrics.items[counter].counter = counter;
         profile->samples.metrics.items[probe->metrics[metric]].counter = counter;
     }
@@ -86,14 +86,19 @@ static uint32_t find_caller(struct allocations *probe, uint32_t stack)
     return stack;
 }
 
-static uint32_t add_row(struct allocations *probe, enum heap_metric metric, uint32_t site,
-                        int64_t time_ns, struct held amount)
+static uint32_t add_row(struct allocations *probe, uint32_t site, int64_t time_ns)
 {
     const struct heap_site *where = &probe->heap.sites.items[site];
-    uint32_t row = profile_add_sample(probe->profile, where->stack, where->labels, time_ns);
-    profile_add_integer(probe->profile, row, probe->metrics[metric], amount.bytes);
-    profile_add_integer(probe->profile, row, probe->counters[metric], amount.samples);
-    return row;
+    return profile_add_sample(probe->profile, where->stack, where->labels, time_ns);
+}
+
+static void add_value(struct allocations *probe, uint32_t row, enum heap_metric metric,
+                      struct heap_sum sum)
+{
+    profile_add_integer(probe->profile, row, probe->metrics[metric], sum.amount);
+    profile_add_integer(probe->profile, row, probe->counters[metric], sum.samples);
+    probe->totals[metric] += (double)sum.amount;
+    probe->variances[metric] += sum.variance;
 }
 
 static struct heap_block block_of(const struct probe_event *event)
@@ -112,12 +117,12 @@ static void take_allocation(struct allocations *probe, const struct probe_event 
     block.size = (int64_t)size;
     block.weight = (int64_t)(count * (double)size + 0.5);
     block.site = live_heap_site(&probe->heap, find_caller(probe, event->stack), event->labels);
-    uint32_t row =
-        add_row(probe, HEAP_ALLOCATED, block.site, block.time_ns, (struct held){block.weight, 1});
+    uint32_t row = add_row(probe, block.site, block.time_ns);
+    add_value(probe, row, HEAP_ALLOCATED, heap_sum_of(block.weight, block.size));
     // Rounding each count would lose up to a third of those of large blocks.
     int64_t whole = (int64_t)(probe->odd_blocks += count);
     probe->odd_blocks -= (double)whole;
-    profile_add_integer(probe->profile, row, probe->metrics[HEAP_ALLOCATIONS], whole);
+    add_value(probe, row, HEAP_ALLOCATIONS, heap_sum_of(whole, 1));
     probe->recording->outcome->samples++;
     if (block.address)
         live_heap_add(&probe->heap, block);
@@ -162,7 +167,8 @@ static void allocations_see_program(void *state, struct str name, struct binary 
 
 static void add_leak(void *state, const struct heap_block *block, int64_t time_ns)
 {
-    add_row(state, HEAP_LEAKED, block->site, time_ns, (struct held){block->weight, 1});
+    add_value(state, add_row(state, block->site, time_ns), HEAP_LEAKED,
+              heap_sum_of(block->weight, block->size));
 }
 
 // No program frees its memory before an exec.
@@ -202,7 +208,14 @@ static void allocations_finish(void *state, int64_t end_ns)
     allocations_advance(probe, INT64_MAX);
     for (uint32_t site = 0; site < heap->sites.len; site++)
         if (heap->sites.items[site].at_peak.samples)
-            add_row(probe, HEAP_PEAK, site, heap->peak_ns, heap->sites.items[site].at_peak);
+            add_value(probe, add_row(probe, site, heap->peak_ns), HEAP_PEAK,
+                      heap->sites.items[site].at_peak);
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
+        AUTO_FREE char *key = memory_printf(META_SAMPLE_WEIGHT "%s", heap_metrics[metric].name);
+        double weight = probe->variances[metric] / MAX(probe->totals[metric], 1);
+        profile_set_number_metadata(probe->profile, str_of(key), (int64_t)MAX(weight, 1),
+                                    str_of(heap_metrics[metric].unit));
+    }
     if (probe->unfollowed_count)
         warnings_add(&probe->recording->context->warnings, WARNING_LOSS,
                      "too many sampled blocks were live to follow them all, so peak and leaked "

@@ -1,5 +1,7 @@
 #include "record/preload/live_heap.h"
 
+#include <math.h>
+
 #include "record/clock.h"
 
 // How long a block must last to count in full. A thread that waits for a CPU allocates nothing
@@ -58,7 +60,7 @@ static void sweep_blocks(struct live_heap *heap)
 
 static void drop_block(struct live_heap *heap, struct heap_block *block, int64_t time_ns)
 {
-    VEC_PUSH(&heap->changes, {time_ns, -block->weight, block->site, -1});
+    VEC_PUSH(&heap->changes, {time_ns, block->weight, block->size, block->site, -1});
     block->is_live = false;
     heap->live_count--;
 }
@@ -70,7 +72,7 @@ static void limit_weight(struct live_heap *heap, struct heap_block *block, uint6
     int64_t weight = MIN(block->weight, block->size + (int64_t)bytes_meanwhile);
     if (block->change < heap->shown_count)
         heap->shown_bytes -= block->weight - weight;
-    heap->changes.items[block->change - heap->replayed_count].bytes = block->weight = weight;
+    heap->changes.items[block->change - heap->replayed_count].weight = block->weight = weight;
 }
 
 void live_heap_add(struct live_heap *heap, struct heap_block block)
@@ -86,7 +88,7 @@ void live_heap_add(struct live_heap *heap, struct heap_block block)
     }
     block.is_live = true;
     block.change = heap->replayed_count + heap->changes.len;
-    VEC_PUSH(&heap->changes, {block.time_ns, block.weight, block.site, 1});
+    VEC_PUSH(&heap->changes, {block.time_ns, block.weight, block.size, block.site, 1});
     heap->live_count++;
     if (earlier) {
         *earlier = block;
@@ -130,15 +132,23 @@ static void settle_peak(const struct live_heap *heap, struct heap_site *site)
     site->peak_seen = heap->peak_count;
 }
 
+static void apply(struct heap_sum *sum, const struct heap_change *change)
+{
+    sum->amount += change->sign * change->weight;
+    sum->samples += change->sign;
+    sum->variance += change->sign * heap_sum_of(change->weight, change->size).variance;
+    sum->variance = sum->samples ? fmax(sum->variance, 0) : 0; // rounding adds up
+}
+
 static void replay(struct live_heap *heap, const struct heap_change *change)
 {
     struct heap_site *site = &heap->sites.items[change->site];
     settle_peak(heap, site);
-    site->live.bytes += change->bytes;
-    site->live.samples += change->samples;
-    heap->bytes += change->bytes;
-    if (heap->bytes > heap->peak_bytes) {
-        heap->peak_bytes = heap->bytes;
+    apply(&site->live, change);
+    apply(&heap->live, change);
+    double bound = (double)heap->live.amount - 2 * sqrt(heap->live.variance);
+    if (heap->live.samples && (bound > heap->peak_bound || !heap->peak_count)) {
+        heap->peak_bound = bound;
         heap->peak_ns = change->time_ns;
         heap->peak_count++;
     }
@@ -151,7 +161,7 @@ int64_t live_heap_advance(struct live_heap *heap, int64_t time_ns)
     size_t shown = heap->shown_count - heap->replayed_count, done = 0;
     for (; shown < heap->changes.len && changes[shown].time_ns < time_ns - SHOWN_DELAY_NS;
          shown++) {
-        heap->shown_bytes += changes[shown].bytes;
+        heap->shown_bytes += changes[shown].sign * changes[shown].weight;
         most = MAX(most, heap->shown_bytes);
     }
     heap->shown_count = heap->replayed_count + shown;

@@ -4,17 +4,30 @@
 // all live at once: a loop that allocates and frees 64 bytes holds 64 bytes, whatever the weight of
 // its samples. So a block counts for no more than its thread allocated, of such sizes, while it was
 // live. That is known only at its free, and the replay therefore runs a little behind the events.
+//
+// The highest of many estimates is mostly the one with the largest error. So the peak is the moment
+// whose total is highest once two standard errors are taken off.
 #pragma once
 
 #include "base/hash.h"
 #include "base/intern.h"
 
+// An estimate from some samples.
+struct heap_sum {
+    int64_t amount, samples;
+    double variance;
+};
+
+// Of one sample. It had a chance of `size` in `weight`, and so is exact if those are the same.
+static inline struct heap_sum heap_sum_of(int64_t weight, int64_t size)
+{
+    return (struct heap_sum){weight, 1, (double)weight * (double)MAX(weight - size, 0)};
+}
+
 // A stack in one thread.
 struct heap_site {
     uint32_t stack, labels;
-    struct held {
-        int64_t bytes, samples;
-    } live, at_peak;
+    struct heap_sum live, at_peak;
     // `at_peak` is of peak number `peak_seen`. It is brought up to date only before `live` changes,
     // so that a new peak costs nothing.
     uint64_t peak_seen;
@@ -32,9 +45,9 @@ struct heap_block {
 };
 
 struct heap_change {
-    int64_t time_ns, bytes;
+    int64_t time_ns, weight, size;
     uint32_t site;
-    int32_t samples;
+    int32_t sign;
 };
 
 // All zeros is empty.
@@ -47,7 +60,9 @@ struct live_heap {
 
     VEC(struct heap_change) changes; // that have yet to be replayed
     uint64_t replayed_count;
-    int64_t bytes, peak_bytes, peak_ns;
+    struct heap_sum live;
+    double peak_bound; // the lower bound of the total at the peak
+    int64_t peak_ns;
     uint64_t peak_count;
 
     // A second replay, of the total alone, which is less far behind.

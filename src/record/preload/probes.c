@@ -28,7 +28,9 @@ struct open_probe {
 struct probed_process {
     uint32_t pid;
     uint32_t thread_count;
-    bool awaits_library;   // since its exec
+    bool awaits_library; // since its exec
+    bool has_mapped_library;
+    uint32_t file_count;   // that it has mapped meanwhile, of code
     uint32_t name;         // at that exec
     uint32_t path;         // of its program; 0 until that is mapped
     struct binary *binary; // likewise; or NULL
@@ -43,6 +45,7 @@ struct probes {
     VEC(struct probed_process) processes;
     struct index index;
     id_list loaded, missed; // programs, by path or else by name
+    id_list plain_stacks;   // by stack: the same without the library's frames
 };
 
 // ---- Programs that can't be probed.
@@ -155,6 +158,7 @@ void probes_free(struct probes *probes)
     index_deinit(&probes->index);
     VEC_FREE(&probes->loaded);
     VEC_FREE(&probes->missed);
+    VEC_FREE(&probes->plain_stacks);
     free(probes);
 }
 
@@ -200,10 +204,15 @@ static const char *obstacle_of(const struct probes *probes, const struct probed_
 
 static void note_if_missed(struct probes *probes, struct probed_process *process)
 {
+    enum { PROGRAM_AND_LOADER = 2 }; // the library is the next file to be mapped
     uint32_t program = process->path ?: process->name;
-    if (process->awaits_library && !id_list_has(&probes->missed, program))
-        VEC_PUSH(&probes->missed, program);
+    bool was_awaited = process->awaits_library && !process->has_mapped_library;
     process->awaits_library = false;
+    if (!was_awaited || id_list_has(&probes->missed, program))
+        return;
+    // Or else it was ended before it could load anything.
+    if (!process->path || process->file_count > PROGRAM_AND_LOADER || obstacle_of(probes, process))
+        VEC_PUSH(&probes->missed, program);
 }
 
 static void end_process(struct probes *probes, const struct record_origin *origin, bool is_exec)
@@ -248,7 +257,10 @@ void probes_take_mapping(struct probes *probes, const struct mmap_record *mappin
                          struct binary *binary)
 {
     struct probed_process *process = probes ? find_process(probes, mapping->pid) : NULL;
-    if (process && process->awaits_library && !process->path) {
+    if (!process || !process->awaits_library || !str_starts_with(mapping->path, "/"))
+        return;
+    process->has_mapped_library |= str_starts_with(mapping->path, PRELOAD_MODULE);
+    if (!process->file_count++) {
         process->path = profile_intern(&probes->recording->profile, mapping->path);
         process->binary = binary;
     }
@@ -273,25 +285,35 @@ static void note_loaded(struct probes *probes, uint32_t pid)
 
 // ---- Events.
 
-static uint32_t without_own_frames(const struct profile *profile, uint32_t stack)
+static bool is_own_location(const struct profile *profile, uint32_t location)
 {
-    while (stack != EMPTY_STACK) {
-        struct stack_node node = profile->stacks.nodes.items[stack];
-        uint32_t module = profile->code.locations.items[node.item].module;
-        if (!str_starts_with(profile_string(profile, profile->code.modules.items[module].path),
-                             PRELOAD_MODULE))
-            break;
-        stack = node.parent;
+    uint32_t module = profile->code.locations.items[location].module;
+    return str_starts_with(profile_string(profile, profile->code.modules.items[module].path),
+                           PRELOAD_MODULE);
+}
+
+// They are also in the middle of a stack, where one wrapped function leads to another.
+static uint32_t without_own_frames(struct probes *probes, uint32_t stack)
+{
+    struct profile *profile = &probes->recording->profile;
+    id_list *plain = &probes->plain_stacks;
+    while (plain->len <= stack) {
+        struct stack_node node = profile->stacks.nodes.items[plain->len];
+        uint32_t same = (uint32_t)plain->len, parent = same ? plain->items[node.parent] : same;
+        if (same && is_own_location(profile, node.item))
+            same = parent;
+        else if (same && parent != node.parent)
+            same = stacks_push(&profile->stacks, parent, node.item);
+        VEC_PUSH(plain, same);
     }
-    return stack;
+    return plain->items[stack];
 }
 
 void probes_take_event(struct probes *probes, const struct perf_sample *sample, uint32_t stack,
                        uint32_t labels)
 {
-    struct probe_event event = {.origin = sample->origin,
-                                .stack = without_own_frames(&probes->recording->profile, stack),
-                                .labels = labels};
+    struct probe_event event = {
+        .origin = sample->origin, .stack = without_own_frames(probes, stack), .labels = labels};
     memcpy(&event.what, sample->raw.ptr + sample->raw.len - sizeof event.what, sizeof event.what);
     if (event.what.kind == PRELOAD_LOADED)
         note_loaded(probes, sample->origin.pid);
@@ -314,10 +336,8 @@ void probes_finish(struct probes *probes, int64_t end_ns)
         return;
     VEC_EACH (probe, &probes->chosen)
         probe->hooks->finish(probe->state, end_ns);
-    // One that is still running may only just have started.
     VEC_EACH (process, &probes->processes)
-        if (process->awaits_library && process->path && obstacle_of(probes, process))
-            note_if_missed(probes, process);
+        note_if_missed(probes, process);
     warn_of_missed(probes);
     uint64_t lost = __atomic_load_n(&probes->library.channel->lost, __ATOMIC_RELAXED);
     if (lost)

@@ -4,6 +4,7 @@
 #include "compare/gate.h"
 #include "query/project.h"
 #include "render/source/write.h"
+#include "render/verdict/heap.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
 
@@ -269,6 +270,7 @@ static void put_prose(const struct verdict *verdict, struct source_choice *choic
     json_end_array(json);
     json_put_float(json, "confidence", prose_confidence(&prose));
     put_causes(&prose, choice, json);
+    prose_heap(&prose, "", "… in ");
     prose_remarks(&prose);
     json_begin_array(json, "remarks");
     for (struct str rest = buffer_str(&text); rest.len;) {

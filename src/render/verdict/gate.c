@@ -1,6 +1,5 @@
 // The gate's result, and the checks that decided it.
 #include "compare/gate.h"
-#include "render/text/amount.h"
 #include "render/verdict/measures.h"
 
 static void add_subject(const struct prose *prose, unsigned subject)
@@ -23,7 +22,14 @@ void prose_gate_check(const struct prose *prose, const struct gate_check *check)
         prose_measure_check(prose, check);
         return;
     }
-    add_subject(prose, check->subject);
+    struct prose of_part = *prose;
+    if (check->part) {
+        of_part.verdict = check->part;
+        prose = &of_part;
+        buffer_add_text(out, gate_check_key(check));
+    } else {
+        add_subject(prose, check->subject);
+    }
     if (isnan(estimate->high)) {
         buffer_add_text(out, " was not tested");
         return;
@@ -32,15 +38,13 @@ void prose_gate_check(const struct prose *prose, const struct gate_check *check)
                         100 * estimate->delta > check->limit_percent * estimate->before;
     if (check->result == GATE_FAIL || may_be_drift) {
         buffer_add_text(out, " rose by ");
-        amount_print_percent(out, estimate->delta / estimate->before);
+        prose_size_against(prose, estimate->delta, estimate->before);
         buffer_printf(out, ", above the limit of %g%%%s", check->limit_percent,
                       may_be_drift ? ", but that could be drift" : "");
         return;
     }
     buffer_add_text(out, " changed by ");
-    amount_print_change(out, estimate->low / estimate->before);
-    buffer_add_text(out, " to ");
-    amount_print_change(out, estimate->high / estimate->before);
+    prose_range(prose, estimate);
     buffer_printf(out, ", %s the limit of %g%%",
                   check->result == GATE_PASS ? "within" : "and so may be above",
                   check->limit_percent);

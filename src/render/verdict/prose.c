@@ -5,6 +5,7 @@
 #include "compare/blame.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
+#include "render/verdict/heap.h"
 #include "render/verdict/measures.h"
 #include "text/shorten.h"
 #include "text/utf8.h"
@@ -200,9 +201,32 @@ void prose_signed_amount(const struct prose *prose, double amount)
     prose_amount(prose, amount);
 }
 
+void prose_size_against(const struct prose *prose, double amount, double base)
+{
+    if (base == 0)
+        prose_amount(prose, amount);
+    else
+        amount_print_percent(prose->out, amount / base);
+}
+
+void prose_change_against(const struct prose *prose, double amount, double base)
+{
+    if (base == 0)
+        prose_signed_amount(prose, amount);
+    else
+        amount_print_change(prose->out, amount / base);
+}
+
+void prose_range(const struct prose *prose, const struct estimate *estimate)
+{
+    prose_change_against(prose, estimate->low, estimate->before);
+    buffer_add_text(prose->out, " to ");
+    prose_change_against(prose, estimate->high, estimate->before);
+}
+
 void prose_share(const struct prose *prose, double amount)
 {
-    amount_print_change(prose->out, amount / prose->verdict->total.before);
+    prose_change_against(prose, amount, prose->verdict->total.before);
 }
 
 void prose_interval(const struct prose *prose, const struct estimate *estimate)
@@ -215,7 +239,7 @@ void prose_interval(const struct prose *prose, const struct estimate *estimate)
 void prose_sized_change(const struct prose *prose, const struct estimate *estimate)
 {
     prose_share(prose, estimate->delta);
-    buffer_add_text(prose->out, " of the total");
+    buffer_add_text(prose->out, prose->verdict->total.before == 0 ? "" : " of the total");
     if (!estimate->is_significant)
         return;
     buffer_printf(prose->out, " (%g%%: ", prose_confidence(prose));
@@ -310,8 +334,9 @@ void prose_moves(const struct prose *prose, const char *prefix)
 // Only time is "slower" or "faster". Other metrics, such as bytes, have words of their own.
 static const char *direction_word(const struct verdict *verdict, const struct estimate *estimate)
 {
-    bool is_size =
-        estimate != &verdict->resources[RESOURCE_WALL] && !strcmp(verdict->set->unit, UNIT_BYTES);
+    bool is_size = estimate != &verdict->resources[RESOURCE_WALL] &&
+                   (!strcmp(verdict->set->unit, UNIT_BYTES) ||
+                    run_set_heap_metric(verdict->set) != HEAP_METRIC_COUNT);
     if (estimate->delta > 0)
         return is_size ? "larger" : "slower";
     return is_size ? "smaller" : "faster";
@@ -323,9 +348,9 @@ static void add_range(const struct prose *prose, const struct estimate *estimate
 {
     bool rose = estimate->delta > 0;
     buffer_printf(prose->out, " (%g%%: ", confidence);
-    amount_print_percent(prose->out, (rose ? estimate->low : -estimate->high) / base);
+    prose_size_against(prose, rose ? estimate->low : -estimate->high, base);
     buffer_add_text(prose->out, " to ");
-    amount_print_percent(prose->out, (rose ? estimate->high : -estimate->low) / base);
+    prose_size_against(prose, rose ? estimate->high : -estimate->low, base);
     buffer_add_char(prose->out, ')');
 }
 
@@ -333,7 +358,7 @@ static void add_range(const struct prose *prose, const struct estimate *estimate
 static void add_integer(const struct prose *prose, const struct estimate *estimate, bool names_it)
 {
     const struct verdict *verdict = prose->verdict;
-    amount_print_percent(prose->out, fabs(estimate->delta) / estimate->before);
+    prose_size_against(prose, fabs(estimate->delta), estimate->before);
     buffer_printf(prose->out, " %s", direction_word(verdict, estimate));
     if (names_it) {
         buffer_add_text(prose->out, estimate == &verdict->total ? " in " : " in wall time");
@@ -354,8 +379,8 @@ static void add_sized_place(const struct prose *prose, const struct change *chan
     double total = prose->verdict->total.before;
     add_place(prose, change);
     buffer_add_text(prose->out, ", by ");
-    amount_print_percent(prose->out, fabs(change->estimate.delta) / total);
-    buffer_add_text(prose->out, " of the total");
+    prose_size_against(prose, fabs(change->estimate.delta), total);
+    buffer_add_text(prose->out, total == 0 ? "" : " of the total");
     add_range(prose, &change->estimate, total, prose_confidence(prose));
 }
 
@@ -413,9 +438,14 @@ static void add_doubt(const struct prose *prose)
     buffer_add_text(prose->out, ", but the machine's drift could explain that");
 }
 
-// "759% more memory at its peak (95%: 740% to 778%)"
+// "needs 759% more memory at its peak (95%: 740% to 778%)", unless allocations say more.
 static void add_memory(const struct prose *prose)
 {
+    if (verdict_has_heap_finding(prose->verdict)) {
+        prose_heap_finding(prose);
+        return;
+    }
+    buffer_add_text(prose->out, "needs ");
     const struct estimate *memory = &prose->verdict->resources[RESOURCE_PEAK_MEMORY];
     amount_print_percent(prose->out, fabs(memory->delta) / memory->before);
     buffer_printf(prose->out, " %s memory at its peak", memory->delta > 0 ? "more" : "less");
@@ -466,7 +496,7 @@ static bool add_leaning(const struct prose *prose)
 static void add_no_change(const struct prose *prose, bool has_memory)
 {
     if (has_memory) {
-        buffer_printf(prose->out, "%s needs ", prose_side(prose, SIDE_NEW));
+        buffer_printf(prose->out, "%s ", prose_side(prose, SIDE_NEW));
         add_memory(prose);
         buffer_add_text(prose->out, "; its speed shows no change");
     } else if (!prose_fixed_length(prose)) {
@@ -493,7 +523,8 @@ void prose_headline(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     struct design design = verdict->set->design;
-    bool has_memory = verdict_counts(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]);
+    bool has_memory = verdict_counts(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]) ||
+                      verdict_has_heap_finding(verdict);
     if (verdict->has_too_few_runs) {
         buffer_printf(prose->out,
                       "too few runs to tell a change from noise: there are %zu against %zu, and a "
@@ -511,7 +542,7 @@ void prose_headline(const struct prose *prose)
         return;
     }
     if (has_memory) {
-        buffer_add_text(prose->out, "; it needs ");
+        buffer_add_text(prose->out, "; it ");
         add_memory(prose);
     }
 }

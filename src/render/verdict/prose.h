@@ -33,6 +33,13 @@ void prose_scope(const struct prose *prose, const struct change *change);
 void prose_amount(const struct prose *prose, double amount);
 void prose_signed_amount(const struct prose *prose, double amount);
 
+// "3.1%" and "+3.1%" of `base`. A total can be zero, as of leaks, and these then give the amount.
+void prose_size_against(const struct prose *prose, double amount, double base);
+void prose_change_against(const struct prose *prose, double amount, double base);
+
+// "+3.1% to +3.9%", of the estimate's own base.
+void prose_range(const struct prose *prose, const struct estimate *estimate);
+
 // A share of the base total: "+3.1%".
 void prose_share(const struct prose *prose, double amount);
 
@@ -47,6 +54,9 @@ void prose_before_and_after(const struct prose *prose, const struct estimate *es
 
 // Why a tested change of a total is not significant: "within noise" and so on.
 const char *prose_doubt(const struct estimate *estimate);
+
+// ", 95%: +3.1% to +3.9%" with any such doubt, and a line end.
+void prose_test_result(const struct prose *prose, const struct estimate *estimate);
 
 // The level of the changes' intervals, in percent.
 double prose_confidence(const struct prose *prose);

@@ -25,13 +25,11 @@ const char *prose_doubt(const struct estimate *estimate)
                                                                 : "borderline";
 }
 
-static void add_test_result(const struct prose *prose, const struct estimate *estimate)
+void prose_test_result(const struct prose *prose, const struct estimate *estimate)
 {
     if (!isnan(estimate->low)) {
         buffer_add_text(prose->out, ", 95%: ");
-        amount_print_change(prose->out, estimate->low / estimate->before);
-        buffer_add_text(prose->out, " to ");
-        amount_print_change(prose->out, estimate->high / estimate->before);
+        prose_range(prose, estimate);
         if (!estimate->is_significant)
             buffer_printf(prose->out, ", %s", prose_doubt(estimate));
     }
@@ -49,7 +47,7 @@ static void add_resource(const struct prose *prose, enum resource resource, cons
     buffer_add_text(prose->out, " (");
     amount_print_growth(prose->out, estimate->before, estimate->after);
     buffer_add_char(prose->out, ')');
-    add_test_result(prose, estimate);
+    prose_test_result(prose, estimate);
 }
 
 static void add_extremes(const struct prose *prose, enum resource resource, const char *prefix)
@@ -106,7 +104,7 @@ void prose_totals(const struct prose *prose, const char *prefix)
             buffer_add_text(prose->out, verdict->set->is_per_work ? ", for the same work: " : ": ");
             prose_before_and_after(prose, &verdict->total);
         }
-        add_test_result(prose, &verdict->total);
+        prose_test_result(prose, &verdict->total);
     }
     buffer_printf(prose->out, "%sruns: %zu base, %zu new", prefix, design.base_runs,
                   design_side_runs(design, SIDE_NEW));
@@ -358,9 +356,7 @@ static void add_rounds(const struct prose *prose, const struct estimate *estimat
     amount_print_growth(prose->out, estimate->before, estimate->after);
     if (!isnan(estimate->low)) {
         buffer_add_text(prose->out, " (95%: ");
-        amount_print_change(prose->out, estimate->low / estimate->before);
-        buffer_add_text(prose->out, " to ");
-        amount_print_change(prose->out, estimate->high / estimate->before);
+        prose_range(prose, estimate);
         buffer_add_char(prose->out, ')');
     }
     buffer_printf(prose->out, " in %zu %s%s", rounds, kind, number_plural(rounds));
@@ -400,7 +396,8 @@ void prose_remarks(const struct prose *prose)
         return;
     remark_on_outliers(prose, true);
     remark_on_outliers(prose, false);
-    if (verdict->outcome == OUTCOME_UNCHANGED && !verdict_rests_on_measures(verdict))
+    if (verdict->outcome == OUTCOME_UNCHANGED && !verdict_rests_on_measures(verdict) &&
+        (verdict->lacks_samples || verdict->total.before > 0))
         remark_on_min_detectable_effect(prose);
     remark_on_unplaced(prose);
     remark_on_spread(prose);

@@ -3,6 +3,7 @@
 #include "compare/blame.h"
 #include "compare/gate.h"
 #include "render/text/table.h"
+#include "render/verdict/heap.h"
 #include "render/verdict/measures.h"
 #include "text/shorten.h"
 
@@ -82,6 +83,11 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
         buffer_printf(out, "%s\n", heading);
         changes_print_text(verdict, list, has_colour, out);
     }
+    if (verdict_has_heap(verdict)) {
+        buffer_add_text(out, HEAP_HEADING "\n");
+        prose_heap(&prose, "  ", "     ");
+        buffer_add_char(out, '\n');
+    }
     if (verdict->moves.len) {
         buffer_add_text(out, MOVES_HEADING "\n");
         prose_moves(&prose, "  ");
@@ -153,6 +159,11 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
     if (heading) {
         buffer_printf(out, "**%s**\n\n", heading);
         changes_print_markdown(verdict, list, out);
+    }
+    if (verdict_has_heap(verdict)) {
+        buffer_add_text(out, "**" HEAP_HEADING "**\n\n");
+        prose_heap(&prose, "- ", "  - ");
+        buffer_add_text(out, verdict->moves.len ? "\n" : "\n**Totals**\n\n");
     }
     if (verdict->moves.len) {
         buffer_add_text(out, "**" MOVES_HEADING "**\n\n");
@@ -337,6 +348,21 @@ static void put_measures(struct json_writer *json, const struct verdict *verdict
     json_end_array(json);
 }
 
+static void put_heap(struct json_writer *json, const struct verdict *verdict)
+{
+    json_begin_object(json, "heap");
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
+        const struct verdict *part = verdict->heap[metric];
+        json_begin_object(json, heap_metrics[metric].name);
+        json_put_text(json, "unit", heap_metrics[metric].unit);
+        put_estimate_keys(json, &part->total);
+        put_outliers(json, &part->total);
+        changes_put_json(json, "changes", &part->set->dict, &part->changes);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 static void put_queueing(struct json_writer *json, const struct verdict *verdict)
 {
     json_begin_object(json, "queue_time");
@@ -429,6 +455,8 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
         put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);
     put_measures(json, verdict);
+    if (verdict_has_heap(verdict))
+        put_heap(json, verdict);
     if (verdict->duets.duet_rounds)
         put_duets(json, &verdict->duets);
     put_left_out(json, set);

@@ -1,4 +1,5 @@
 // Known allocations. The first argument names a scene.
+#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -13,7 +14,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define SITE __attribute__((noinline, noipa)) static
+#define SITE __attribute__((noinline)) static
 
 enum { MIB = 1 << 20 };
 
@@ -197,6 +198,14 @@ static void launches(char *self)
     execlp(self, self, "leak", NULL);
 }
 
+#ifdef OWN_ALLOCATOR
+void *malloc(size_t size)
+{
+    extern void *__libc_malloc(size_t);
+    return __libc_malloc(size);
+}
+#endif
+
 int main(int argc, char **argv)
 {
     const char *scene = argv[1];
@@ -214,5 +223,7 @@ int main(int argc, char **argv)
         by_malloc();
     if (!strcmp(scene, "crash"))
         raise(SIGKILL);
+    if (!strcmp(scene, "plugin"))
+        return ((int (*)(void))dlsym(dlopen(argv[2], RTLD_NOW), "use_operators"))();
     return 0;
 }

@@ -1,0 +1,25 @@
+"""Known allocations of small objects, in functions that are too brief for a sample of time."""
+
+rows = []
+
+
+def kept(number):
+    rows.append(b"k" * (367 + number % 2))
+
+
+def dropped(number):
+    return b"d" * (367 + number % 2)
+
+
+def buffer():
+    return bytearray(30 << 20)
+
+
+def main():
+    for number in range(100_000):
+        kept(number)
+        dropped(number)
+    buffer()
+
+
+main()
