@@ -46,7 +46,9 @@ test-unit:
 test-web:
 	@tools/test-js web
 
+# Not every system has a package of ClickHouse, and without it those tests are skipped.
 test-cli: setup-test all
+	-@tools/setup store
 	tools/python pytest $(PYTEST_FLAGS) $(ARGS)
 
 test-sanitized: sanitized

@@ -24,7 +24,7 @@
 #define CLUSTER_SUFFIX "_all"
 
 // A query's text may have 256 KiB.
-enum { NUMBERS_IN_QUERY = 8000, RUNS_IN_REPLY = 500 };
+enum { NUMBERS_IN_QUERY = 8000, RUNS_IN_REPLY = 500, PROFILES_IN_REPLY = 32 };
 
 // `runs` comes last, so its table for the cluster shows that all the others are there.
 enum table { PIECES, SAMPLES, CONTENTS, RUNS, TABLE_COUNT };
@@ -53,6 +53,14 @@ struct server {
     char *database;
     bool is_cluster;
     struct buffer sql, reply; // the first is being written, and may have rows after it
+
+    // A query costs more than a profile does, so those that follow are fetched with it.
+    struct {
+        struct buffer reply;
+        size_t count;
+        uint64_t attempts[PROFILES_IN_REPLY];
+        struct str profiles[PROFILES_IN_REPLY];
+    } ahead;
 };
 
 // ---- Writing and sending SQL.
@@ -198,6 +206,7 @@ static void clickhouse_close(void *state)
     free(server->database);
     buffer_deinit(&server->sql);
     buffer_deinit(&server->reply);
+    buffer_deinit(&server->ahead.reply);
     free(server);
 }
 
@@ -478,14 +487,34 @@ static struct error *read_sum(struct server *server, const struct stored_place *
     return rows_to_profile(&rows, out);
 }
 
-static struct error *clickhouse_read_profile(void *server, const struct stored_place *place,
+static struct error *read_ahead(struct server *server, const struct stored_place *place)
+{
+    size_t count = server->ahead.count = 0;
+    for (; place && count < PROFILES_IN_REPLY; place = place->next)
+        server->ahead.attempts[count++] = place->key;
+    TRY(read_contents(server, "profile", server->ahead.attempts, count, server->ahead.profiles));
+    buffer_deinit(&server->ahead.reply);
+    server->ahead.reply = server->reply;
+    server->ahead.count = count;
+    server->reply = (struct buffer){0};
+    return NULL;
+}
+
+static struct error *clickhouse_read_profile(void *state, const struct stored_place *place,
                                              struct buffer *out)
 {
+    struct server *server = state;
     if (place->query)
         return read_sum(server, place, out);
-    struct str profile;
-    TRY(read_contents(server, "profile", &place->key, 1, &profile));
-    buffer_add(out, profile);
+    size_t at = server->ahead.count;
+    for (size_t i = 0; i < server->ahead.count; i++)
+        if (server->ahead.attempts[i] == place->key)
+            at = i;
+    if (at == server->ahead.count) {
+        TRY(read_ahead(server, place));
+        at = 0;
+    }
+    buffer_add(out, server->ahead.profiles[at]);
     return NULL;
 }
 

@@ -10,7 +10,8 @@ enum { STORE_SCHEMA_VERSION = 1 };
 // Where a listed run, or a sum of runs, is to be found.
 struct stored_place {
     struct store *store;
-    uint64_t key; // the engine's own, for one run
+    uint64_t key;                    // the engine's own, for one run
+    const struct stored_place *next; // in the listing, and so likely to be read soon; or NULL
 
     // For a sum.
     const struct store_query *query;

@@ -161,6 +161,8 @@ static void place_last_run(struct stored_runs *runs, struct stored_place place, 
 {
     struct stored_run *run = &VEC_LAST(&runs->list);
     run->place = memcpy(ARENA_NEW(&runs->arena, struct stored_place, 1), &place, sizeof place);
+    if (runs->list.len > 1)
+        run[-1].place->next = run->place;
     run->source = (struct source){arena_copy(&runs->arena, str_of(name)).ptr, open_run, .fd = -1};
 }
 

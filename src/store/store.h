@@ -98,7 +98,7 @@ struct stored_run {
     const struct stored_measure *measures;
     size_t measure_count;
 
-    const struct stored_place *place; // the store's own
+    struct stored_place *place; // the store's own
 };
 
 // A zeroed struct is empty. It owns all that its runs point to.

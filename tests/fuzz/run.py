@@ -6,6 +6,7 @@ import json
 import os
 import re
 import runpy
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -64,6 +65,11 @@ def add_seeds(folders, sorts):
     jit_files = runpy.run_path(str(TOP / "tests/cli/support/jit_files.py"))
     add_seed("jit", jit_files["EXAMPLE_MAP"].encode())
     add_seed("jit", jit_files["example_dump"]())
+    store = sqlite3.connect(f"file:{TOP}/tests/fixtures/store/version-1.db?immutable=1", uri=True)
+    for facts, *blobs in store.execute("SELECT facts, functions, profile FROM runs, contents"):
+        for blob in facts, bytes(24) + bytes([len(facts)]) + facts, *blobs:
+            add_seed("store", blob)
+    add_seed("store", b"commit=3f2a9c1,a=b\\,c,since=2026-03-01T12:00:00.5+01:00,until=7d,id=1f")
     for compiler in COMPILATIONS:
         program = WORK / "program"
         flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
@@ -111,7 +117,9 @@ def fuzz(build, target, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", help="read, json, elf, calc, scores, jit or a format")
+    parser.add_argument(
+        "targets", nargs="*", help="read, json, elf, calc, scores, jit, store or a format"
+    )
     parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
     parser.add_argument("--programs", default="build/sanitized", help="the build to run")
