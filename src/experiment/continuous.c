@@ -42,18 +42,30 @@ struct session {
 
 struct stretch {
     const struct session *session;
-    int fd; // gets a byte when recording begins, and is readable when that is to end
+    int fd; // gets the time when recording begins, and gives the time when the next stretch did
     struct context context;
+    int64_t begun_ns;
+    struct load_options load; // with the time between those two
 };
 
 static void say_begun(void *untyped)
 {
-    const struct stretch *stretch = untyped;
-    send(stretch->fd, "", 1, MSG_NOSIGNAL);
+    struct stretch *stretch = untyped;
+    stretch->begun_ns = clock_now_ns();
+    send(stretch->fd, &stretch->begun_ns, sizeof stretch->begun_ns, MSG_NOSIGNAL);
 }
 
-static struct error *mark_fixed_length(void *arg, struct profile *profile)
+// On a busy machine, two stretches can overlap for long. Each keeps only its own part.
+static struct error *set_bounds(void *untyped, struct profile *profile)
 {
+    struct stretch *stretch = untyped;
+    int64_t end_ns, start_ns = profile->samples.start_ns;
+    if (recv(stretch->fd, &end_ns, sizeof end_ns, MSG_DONTWAIT) != sizeof end_ns)
+        end_ns = clock_now_ns();
+    stretch->load.view.time =
+        (struct time_range){true, stretch->begun_ns - start_ns, end_ns - start_ns};
+    profile_set_number_metadata(profile, STR(META_DURATION), end_ns - stretch->begun_ns,
+                                STR(UNIT_NANOSECONDS));
     profile_set_number_metadata(profile, STR(META_FIXED_LENGTH), 1, STR(UNIT_COUNT));
     return NULL;
 }
@@ -76,7 +88,7 @@ static struct error *record_stretch(struct stretch *stretch, struct record_reque
     VEC_PUSH(&sources.list, &source);
     AUTO_FREE char *path = memory_printf("/proc/self/fd/%d", fd);
     request.path = path;
-    request.load = &(struct record_load){say_begun, stretch->fd, mark_fixed_length, stretch};
+    request.load = &(struct record_load){say_begun, stretch->fd, set_bounds, stretch};
 
     struct record_outcome outcome;
     struct warnings *warnings = &stretch->context.warnings;
@@ -87,8 +99,19 @@ static struct error *record_stretch(struct stretch *stretch, struct record_reque
             free(warnings->list.items[i].message);
             warnings->list.items[i] = warnings->list.items[--warnings->list.len];
         }
-    return load_parcels(&sources, &(struct load_options){.shows_health = true},
-                        stretch->session->plan->tags, put_in_spool, stretch, &stretch->context);
+    return load_parcels(&sources, &stretch->load, stretch->session->plan->tags, put_in_spool,
+                        stretch, &stretch->context);
+}
+
+// Returns whether there were any.
+static bool drop_ended(id_list *pids)
+{
+    size_t count = pids->len;
+    pids->len = 0;
+    for (size_t i = 0; i < count; i++)
+        if (proc_is_alive(pids->items[i]))
+            pids->items[pids->len++] = pids->items[i];
+    return pids->len < count;
 }
 
 static _Noreturn void run_stretch(struct session *session, id_list pids, int fd)
@@ -97,10 +120,16 @@ static _Noreturn void run_stretch(struct session *session, id_list pids, int fd)
         close(session->current_fd);
     if (session->command.pid)
         close(session->command.fd);
-    struct stretch stretch = {session, fd, {session->context->limits, 1}};
+    struct stretch stretch = {
+        session, fd, {session->context->limits, 1}, .load.shows_health = true};
     struct record_request request = session->request;
     request.target.pids = pids;
     struct error *err = record_stretch(&stretch, request, &session->signals);
+    while (err && !stretch.begun_ns && drop_ended(&request.target.pids)) { // since they were listed
+        error_free(err);
+        err = request.target.pids.len ? record_stretch(&stretch, request, &session->signals)
+                                      : error_as(ERROR_NO_SAMPLES, error_new("all have ended"));
+    }
     close(fd);
     enum stretch_status status = !err                              ? STRETCH_STORED
                                  : error_is(err, ERROR_NO_SAMPLES) ? STRETCH_EMPTY
@@ -153,8 +182,10 @@ static struct error *begin_stretch(struct session *session)
     if (!err)
         VEC_PUSH(&session->stretches, (uint32_t)pid);
     close(ends[1]);
-    char byte;
-    bool has_begun = read(ends[0], &byte, 1) == 1;
+    int64_t begun_ns;
+    bool has_begun = recv(ends[0], &begun_ns, sizeof begun_ns, MSG_WAITALL) == sizeof begun_ns;
+    if (has_begun && session->current_fd)
+        send(session->current_fd, &begun_ns, sizeof begun_ns, MSG_NOSIGNAL);
     end_current_stretch(session);
     if (has_begun)
         session->current_fd = ends[0];

@@ -2,7 +2,7 @@
 //
 // Each stretch has a process of its own, which attaches to the target, records, puts its run in the
 // spool, sends what waits there, and ends. So nothing can pile up in memory, and a slow store holds
-// up no recording. A stretch ends only once the next has begun, so no time falls between them.
+// up no recording. A stretch ends only once the next has begun, and is cut at that moment.
 #pragma once
 
 #include "load/storing.h"

@@ -72,6 +72,9 @@ static struct error *pack_profile(struct loader *loader, void *arg, struct profi
 {
     struct packing *packing = arg;
     const struct run_tags *given = packing->given;
+    if (profile->samples.out_of_range && !profile->samples.stacks.len)
+        return error_as(ERROR_NO_SAMPLES, error_new("no samples are in the range of time"));
+    profile->needs.time.is_set = false; // or packing would drop its duration
     CLEANUP(tag_list_deinit) tag_list tags = {0};
     VEC_EACH (tag, &given->tags)
         VEC_PUSH(&tags, *tag);
@@ -99,6 +102,7 @@ struct error *load_parcels(const struct source_list *sources, const struct load_
     CLEANUP(loader_deinit) struct loader loader;
     loader_init(&loader, &own, context);
     loader.needs = PARCEL_NEEDS;
+    loader.needs.time = options->view.time;
     struct packing packing = {sources, given, consume, arg};
     struct error *err = loader_read(&loader, sources, pack_profile, &packing);
     buffer_deinit(&packing.revision);

@@ -14,7 +14,8 @@ struct run_tags {
 // Gets each run in turn, on any thread.
 typedef struct error *parcel_consumer(void *arg, const struct parcel *parcel);
 
-// `options` says how to read; its view is ignored.
+// `options` says how to read; of its view, only the range of time counts. Metadata stay as they
+// are.
 MUST_CHECK struct error *load_parcels(const struct source_list *sources,
                                       const struct load_options *options,
                                       const struct run_tags *given, parcel_consumer *consume,

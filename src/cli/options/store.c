@@ -1,5 +1,8 @@
 #include "cli/options/store.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 static struct error *add_tag(const struct option_spec *spec, void *field, const char *text)
 {
     return tag_list_parse(field, str_of(text));
@@ -76,7 +79,15 @@ struct error *store_try_first(const struct invocation *invocation, const struct 
 {
     if (!wants_to_store(invocation, tags))
         return NULL;
+    // The engine's library would count towards each command's peak memory, so another process
+    // loads it. This one does so only to learn what went wrong.
     CLEANUP(store_close) struct store *store = NULL;
+    pid_t pid = fork();
+    if (!pid)
+        _exit(store_open(invocation->store, STORE_CREATE, &store) != NULL);
+    int status;
+    if (pid > 0 && waitpid(pid, &status, 0) == pid && !status)
+        return NULL;
     return store_open(invocation->store, STORE_CREATE, &store);
 }
 

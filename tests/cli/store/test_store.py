@@ -226,3 +226,14 @@ def test_a_store_of_version_1_opens_whole(scorch, fixtures, write):
 )
 def test_mistakes_are_named(scorch, words, message):
     assert message in scorch.error("store", *words)
+
+
+def test_history_reads_the_sums_for_each_function(store, write):
+    for commit in range(12):
+        cost = 10_000 if commit < 6 else 100_000
+        write("a", f"main;steady {500_000 + commit % 3 * 50}\nmain;f {cost + commit % 4 * 50}\n")
+        store.add("a", benchmark="b", commit=commit, date=f"2026-01-{commit + 1:02}")
+    (series,) = store("history", "--json").json["series"]
+    assert [(step["commit"], step["changes"][0]["name"]) for step in series["steps"]] == [
+        ("6", "f")
+    ]

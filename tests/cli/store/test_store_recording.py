@@ -87,6 +87,7 @@ def test_every_stretch_of_a_command_is_a_run(user):
     runs = store.runs("host=a")
     assert recorder.returncode == 3 and f"recorded {len(runs)} runs" in said
     assert store("fold", "--label", "comm=^sh$", f"store:id={runs[2]['id']}").stacks
+    assert store("info", "--json", f"store:id={runs[2]['id']}").json["duration_ns"] > 0
     assert sorted(path.name for path in user.folder.iterdir()) == ["runs.db", "stop"]
 
 
