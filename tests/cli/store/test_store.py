@@ -8,8 +8,8 @@ import pytest
 import clickhouse
 
 HASH = "3f2a9c1d" * 5
-FIXTURES = """perf-script/two-events.txt.gz perf-script/dwarf-srcline.txt.gz perf-script/no-sym.txt.gz
-pprof/cpu.pb.gz jfr/async-profiler.jfr.gz v8/shop.cpuprofile.gz callgrind/written.txt
+FIXTURES = """perf-script/two-events.txt.gz perf-script/dwarf-srcline.txt.gz pprof/cpu.pb.gz
+perf-script/no-sym.txt.gz jfr/async-profiler.jfr.gz v8/shop.cpuprofile.gz callgrind/written.txt
 scorch/v1-source.scorch""".split()
 
 
