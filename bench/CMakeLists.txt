@@ -8,3 +8,6 @@ add_executable(simulate simulate.c)
 target_link_libraries(simulate PRIVATE scorch_core)
 
 add_executable(malloc_loop malloc_loop.c)
+
+add_executable(locking locking.c)
+target_link_libraries(locking PRIVATE Threads::Threads)
