@@ -71,7 +71,6 @@ def contended(bench: Bench) -> None:
     truth = figure_under(bench, "--locks", "crowd")
     measured = ask(bench, "one", "top", "--metric", "lock-wait")["total"]
     bench.figure("lock-wait, in % of what the program measured", 100 * measured / truth)
-    bench.figure("% more CPU time", slowdown(bench, [LOCKING, "crowd"])[0])
 
 
 def slowdown(bench: Bench, words: list[Word]) -> tuple[float, bool]:

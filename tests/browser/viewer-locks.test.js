@@ -14,6 +14,7 @@ function writeBank() {
   const events = [
     { ms: 0, length: 100, labels: { ...teller, state: "running" }, stack: stack("greet") },
     { ms: 100, length: 800, labels: { ...teller, state: "lock" }, stack: stack("withdraw") },
+    { ms: 150, length: 1, labels: { ...teller, state: "running" }, stack: [["[unsampled]"]] },
     { ms: 900, length: 100, labels: { ...teller, state: "running" }, stack: stack("greet") },
   ];
   for (const [comm, tid, holder, ms, length] of [

@@ -309,6 +309,16 @@ static uint32_t without_own_frames(struct probes *probes, uint32_t stack)
     return plain->items[stack];
 }
 
+uint32_t probes_hide_wrappers(struct probes *probes, uint32_t stack)
+{
+    if (!probes || stack == EMPTY_STACK)
+        return stack;
+    struct profile *profile = &probes->recording->profile;
+    uint32_t top = profile->stacks.nodes.items[stack].item;
+    uint32_t plain = without_own_frames(probes, stack);
+    return is_own_location(profile, top) ? stacks_push(&profile->stacks, plain, top) : plain;
+}
+
 void probes_take_event(struct probes *probes, const struct perf_sample *sample, uint32_t stack,
                        uint32_t labels)
 {

@@ -32,5 +32,9 @@ void probes_take_mapping(struct probes *probes, const struct mmap_record *mappin
 
 void probes_advance(struct probes *probes, int64_t time_ns);
 
+// Takes the library's frames out of a sample's stack, where they would double each wrapped
+// function. One on top stays, so that the library's own cost shows.
+uint32_t probes_hide_wrappers(struct probes *probes, uint32_t stack);
+
 // Warns of the programs that were left out, and of lost events.
 void probes_finish(struct probes *probes, int64_t end_ns);

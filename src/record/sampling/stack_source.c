@@ -130,6 +130,7 @@ static void take_sample(void *arg, const struct perf_sample *sample, uint32_t st
             probes_take_event(source->recording->probes, sample, stack, labels);
         return;
     }
+    stack = probes_hide_wrappers(source->recording->probes, stack);
     struct off_cpu *off_cpu = &source->off_cpu;
     if (sample->origin.event == source->waiting_event) {
         source->was_refused_a_wait |=

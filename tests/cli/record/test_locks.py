@@ -128,6 +128,7 @@ def test_with_allocations_and_all_waiting(user, program):
     assert longest(user) == MUTEX and "allocated" in totals
     blocked = user.stacks("--metric", "off-cpu", "--label", "state=lock", "--focus", "read_balance")
     assert sum(blocked.values()) == pytest.approx(totals["lock-wait"], rel=0.25)
+    assert share(blocked, "pthread_mutex_lock;pthread_mutex_lock") == 0
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import type { Profile } from "../../data/report";
 import { lengthsOf } from "../../engine/activity";
-import { firstWhere } from "../../engine/arrays";
+import { filterIds, firstWhere } from "../../engine/arrays";
 import { splitByThread } from "../../engine/labels";
 import { memoEach } from "../../engine/memo";
 import type { TimeRange } from "../../engine/query";
@@ -44,9 +44,22 @@ function closeGaps(
   }
 }
 
+/** CPU time that had no sample is placed by a guess. Within a wait, it must not cut that short. */
+function withoutRunningInWaits(profile: Profile, rows: Rows): Rows {
+  if (splitByThread(profile, rows).length > 1) return rows;
+  const { timeNs, isWaiting } = profile.samples;
+  const lengths = lengthsOf(profile);
+  let waitEnd = 0;
+  return filterIds(rows, (row) => {
+    if (isWaiting[row]) waitEnd = timeNs[row] + lengths[row];
+    return isWaiting[row] === 1 || timeNs[row] + lengths[row] >= waitEnd;
+  });
+}
+
 function computeSpans(profile: Profile, allRows: Rows): Spans {
   const { timeNs, firstTimed, bucketNs } = profile.samples;
-  const rows = allRows.subarray(firstWhere(0, allRows.length, (i) => allRows[i] >= firstTimed));
+  const timed = allRows.subarray(firstWhere(0, allRows.length, (i) => allRows[i] >= firstTimed));
+  const rows = withoutRunningInWaits(profile, timed);
   const lengths = lengthsOf(profile);
   const guess = bucketNs || guessPeriod(profile);
   const lengthOfRow = (row: number) => (lengths[row] > 0 ? lengths[row] : guess);
