@@ -62,7 +62,7 @@ def uncontended(bench: Bench) -> None:
             (float(subprocess.check_output([LOCKING, way])), figure_under(bench, "--locks", way))
             for _ in range(3)
         ]
-        plain, recorded = map(min, zip(*pairs))
+        plain, recorded = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
         bench.figure(f"{title}, which takes {plain:.1f}", recorded - plain)
 
 
@@ -77,7 +77,7 @@ def slowdown(bench: Bench, words: list[Word]) -> tuple[float, bool]:
     """The median of pairs that run side by side, and whether the two always printed the same."""
     ratios, agree = [], True
     for _ in range(PAIRS):
-        sides = {"plain": [], "locks": ["--locks"]}
+        sides: dict[str, list[str]] = {"plain": [], "locks": ["--locks"]}
         recorders = {name: start(bench, name, options, words) for name, options in sides.items()}
         agree &= len({finish(bench, name, each) for name, each in recorders.items()}) == 1
         plain, locks = (ask(bench, name, "info")["facts"]["cpu-time"] for name in sides)

@@ -17,7 +17,7 @@ struct contention {
 };
 
 // The labels that a profile must keep for this.
-void contention_add_needs(str_list *keys);
+void contention_add_needs(str_list *needed);
 
 // Adds the projected rows. Each wait has two, so `metric` says whose side the view has selected by:
 // the holder's if it is the blame, and otherwise the waiter's.
