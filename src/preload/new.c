@@ -55,7 +55,7 @@ static operator_function *find_fallback(const struct wrapped_operator *wrapped, 
         return wrapped->next;
     void *library = dlopen(code.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     operator_function *function = library ? dlsym(library, wrapped->name) : NULL;
-    return function ?: preload_find_next(wrapped->name);
+    return function ?: (operator_function *)preload_find_next(wrapped->name);
 }
 
 static inline void *allocate(size_t size, size_t alignment)

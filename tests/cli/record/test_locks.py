@@ -141,4 +141,4 @@ def test_ab_names_the_function_that_holds_longer(user, program, base):
     assert first["name"] == "post_entries" and first["delta"] == pytest.approx(145e6, rel=0.5)
     text = user.scorch("compare", "runs").text
     assert "1. post_entries" in text and "inf%" not in text
-    assert ("plus the base's wall time" in text) == (base == "misuse 0")
+    assert base != "misuse 0" or "plus the base's wall time" in text

@@ -110,7 +110,7 @@ def test_a_join_is_no_lock_even_where_the_c_library_has_no_names(become, method)
     user.need("kernel_names")
     program = build(user.folder / "waits", "waits.c", "-static")
     run("strip", program)
-    user.record_without_loss("--wall", "--call-graph", method, program, 100)
+    user.record_without_loss("--wall", "--call-graph", method, program, 250)
     assert user.totals("--label", "state=join")["off-cpu"] > 20e6
     assert user.totals("--label", "state=lock")["off-cpu"] > 20e6
 
