@@ -139,7 +139,7 @@ static _Noreturn void run_stretch(struct session *session, id_list pids, int fd)
     signals_close(&session->signals);
     spool_send(plan->spool, &stretch.context.warnings);
     plan->report(plan->arg, &stretch.context.warnings, NULL);
-    _exit(status);
+    _exit((int)status);
 }
 
 // ---- In the first process.
