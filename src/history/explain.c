@@ -252,7 +252,16 @@ static struct error *explain(struct history_series *series, const history_event_
     // Where the machine's noise hides a cause that the shares show, shares are compared.
     for (int is_normalized = 0;; is_normalized++) {
         CLEANUP(comparison_deinit) struct comparison comparison = {0};
-        TRY(compare_sides(explainer, &sides, is_normalized, &comparison));
+        struct error *err = compare_sides(explainer, &sides, is_normalized, &comparison);
+        // A store that fails is an error. Runs that can't be compared only lack their causes.
+        if (err && (comparison.verdict.set || series->runs.items[0]->has_failed)) {
+            warnings_add(&explainer->context->warnings, WARNING_DOUBT,
+                         "can't name the causes at %.*s: %s",
+                         STR_ARGS(series->points.items[event->point].commit), err->message);
+            error_free(err);
+            return NULL;
+        }
+        TRY(err);
         keep_causes(series, events, event, &comparison.verdict);
         if (stands(event))
             return explainer->consumer.consume(explainer->consumer.arg, series, event,

@@ -56,9 +56,9 @@ static void thin_out(double_list *list)
 static double noise_of_differences(double_list *sizes)
 {
     thin_out(sizes);
-    size_t kept = (size_t)(KEPT_SHARE * (double)sizes->len);
-    if (!kept)
+    if (sizes->len < 2)
         return 0;
+    size_t kept = (size_t)(KEPT_SHARE * (double)sizes->len);
     numbers_sort(sizes->items, sizes->len);
     double sum = 0;
     for (size_t i = 0; i < kept; i++)

@@ -63,7 +63,7 @@ static void add_sparkline(const struct history_series *series, const struct quan
     }
     double range = fmax(high - low, LEAST_SPARK_RANGE * fabs(high));
     for (size_t i = 0; i < count; i++) {
-        double height = fmax(0, fmin((columns[i] - low) / range, 1));
+        double height = range > 0 ? fmax(0, fmin((columns[i] - low) / range, 1)) : 0;
         buffer_add_text(out, isnan(columns[i]) ? "·" : bars[lround(height * (SPARK_HEIGHTS - 1))]);
     }
 }

@@ -229,6 +229,17 @@ def test_real_runs_show_a_step_in_memory_and_failed_ones_are_left_out(scorch):
     assert result.json["gate"]["result"] == "undecided"
 
 
+@pytest.mark.slow
+@pytest.mark.recording
+def test_a_program_that_always_crashes_still_has_a_history(scorch):
+    for number in range(8):
+        size = 10 if number < 5 else 100
+        script = f"dd if=/dev/zero of=/dev/null bs={size}M count=4; kill -KILL $$"
+        scorch("record", "-o", "run.scorch", "--", "sh", "-c", script, status=None)
+        add_files(scorch, ["run.scorch"], number)
+    assert "c05" in [step["commit"] for step in only_series(scorch)["steps"]]
+
+
 def test_names_stay_text_in_markdown_and_in_the_page(scorch, fill, tmp_path):
     name = "<img src=x>|`*"
     fill(
