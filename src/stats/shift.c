@@ -30,6 +30,10 @@ static const double FEW_DF = 8, ASSUMED_MOOD = 0.5;
 // so many degrees of freedom.
 static const double DF_FOR_EACH_POINT = 8;
 
+// A single run at the very end has even fewer, as it may have stalled. Counts are taken to be
+// shares of their run, which a stall leaves as they are.
+static const double DF_FOR_LAST_RUN = 5;
+
 static const double NO_WEIGHT = 1e-9;
 
 // The points and a shape, both centred within the segments.
@@ -283,6 +287,9 @@ struct shift shift_test_step(struct stretch stretch, size_t split)
         double error = error_of_sides(stretch, split);
         shift.error = fmax(shift.error, error);
         shift.df = fmin(shift.df, DF_FOR_EACH_POINT * ceil(weight));
+        if (split + 1 == stretch.end && stretch.curve->points.items[split].runs == 1 &&
+            stretch.curve->scale != SCALE_ROOT)
+            shift.df = fmin(shift.df, DF_FOR_LAST_RUN);
         shift.t = fmin(shift.t, fabs(shift.size) / error);
         shift.p = student_tails(shift.t, shift.df);
     }
