@@ -36,7 +36,7 @@ def many_events(bench: Bench) -> None:
     rounds = [in_browser("flame", ours) for _ in range(bench.rounds)]
     in_browser("speedscope", theirs)
     for action in ACTIONS:
-        bench.figure(f"ms for {action}", min(own[action]["wall"] for own in rounds))
+        bench.figure(f"ms of CPU for {action}", min(own[action]["cpu"] for own in rounds))
 
 
 def long_day(bench: Bench) -> None:

@@ -25,10 +25,18 @@ test("children and subtrees", () => {
   assert.deepEqual([...parent.keys()].filter(tree.subtreeTest(parent, 2)), [2, 4]);
 });
 
-test("marks spread down or up", () => {
+test("marks spread down", () => {
   const third = () => Uint8Array.of(0, 0, 0, 1, 0, 0, 0);
   assert.deepEqual([...tree.markDescendants(parent, third())], [0, 0, 0, 1, 0, 1, 0]);
-  assert.deepEqual([...tree.markAncestors(parent, third())], [1, 1, 0, 1, 0, 0, 0]);
+});
+
+test("a name is found once in a stack, and only where it has a value", () => {
+  const named = { parent, name: Uint32Array.of(1, 0, 0, 1, 1, 1, 0), names: ["a", "b"] };
+  const total = tree.sumSubtrees(parent, Float64Array.of(0, 1, 2, 4, 0, 8, 16));
+  const finds = tree.findNames(named, total, Uint8Array.of(0, 1));
+  assert.equal(finds.total, 12);
+  assert.deepEqual([...parent.keys()].filter(finds.has), [3, 4, 5]);
+  assert.deepEqual([...parent.keys()].filter(finds.holds), [0, 1, 3, 5]);
 });
 
 test("a key's total counts a node below another of that key once", () => {

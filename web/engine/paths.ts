@@ -2,7 +2,6 @@
 // does not depend on which samples are selected, so that a new selection only needs new sums.
 
 import { EMPTY_STACK, type MergeBy, type Metric, NO_NAME, type Profile } from "../data/report";
-import { mapIds } from "./arrays";
 import { memo, memoEach } from "./memo";
 import type { Query, Target } from "./query";
 import { type Rows, selectedMetric, selectedRows } from "./select";
@@ -48,13 +47,13 @@ const samplesThrough = memoEach(({ stacks, traces, samples }: Profile) => {
 /** Paths before they are named. */
 type Shape = Pick<Paths, "parent" | "key" | "frame" | "leaf">;
 
+/** Whether every frame is shown, and under a name of its own. */
+const areDistinct = (spelling: Uint32Array) =>
+  new Set(spelling).add(NO_NAME).size > spelling.length;
+
 /** Whether the paths are just the stacks, as they mostly are where a profile has no lines. */
 function mergesNothing({ roots, traces }: Profile, spelling: Uint32Array): boolean {
-  return (
-    roots.length === 1 &&
-    !traces.stack.includes(EMPTY_STACK) &&
-    new Set(spelling).add(NO_NAME).size > spelling.length
-  );
+  return roots.length === 1 && !traces.stack.includes(EMPTY_STACK) && areDistinct(spelling);
 }
 
 function keepStacks({ stacks, traces }: Profile, spelling: Uint32Array): Shape {
@@ -65,9 +64,15 @@ function keepStacks({ stacks, traces }: Profile, spelling: Uint32Array): Shape {
   return { parent: stacks.parent, key, frame, leaf: traces.stack };
 }
 
+const ROOMY_COPIES = 4;
+
 function mergeStacks(profile: Profile, spelling: Uint32Array, hide: readonly Target[]): Shape {
   const { stacks, traces, roots } = profile;
-  const builder = new TreeBuilder(2 * stacks.count, () => samplesThrough(profile));
+  // If each stack under each root is a node of its own, none needs to be looked for.
+  const mayMerge = hide.length > 0 || !areDistinct(spelling);
+  // Each root can have a copy of the tree. Room that is never written to costs nothing.
+  const room = Math.min(roots.length, ROOMY_COPIES) * stacks.count + roots.length;
+  const builder = new TreeBuilder(room, () => samplesThrough(profile), mayMerge ? traces.count : 0);
   const nodeOfStack = new Uint32Array(stacks.count);
   // By stack: the root, plus one, that its entry of `nodeOfStack` stands on.
   const rootOfStack = new Uint32Array(stacks.count);
@@ -88,7 +93,8 @@ function mergeStacks(profile: Profile, spelling: Uint32Array, hide: readonly Tar
     while (count > 0) {
       stack = unknown[--count];
       const name = spelling[stacks.frame[stack]];
-      if (name !== NO_NAME) node = builder.child(node, keyOfName(name, false), stack);
+      if (!mayMerge) node = builder.add(node, keyOfName(name, false), stack);
+      else if (name !== NO_NAME) node = builder.child(node, keyOfName(name, false), stack);
       nodeOfStack[stack] = node;
       rootOfStack[stack] = root + 1;
     }
@@ -100,8 +106,10 @@ function mergeStacks(profile: Profile, spelling: Uint32Array, hide: readonly Tar
   const leaf = new Uint32Array(traces.count);
   for (let id = 0; id < traces.count; id++) leaf[id] = nodeOf(traces.root[id], traces.stack[id]);
   const { parent, key, detail } = builder.finish();
-  const frame = mapIds(detail, (stack) => (stack === EMPTY_STACK ? NO_FRAME : stacks.frame[stack]));
-  return { parent, key, frame, leaf };
+  for (let node = 0; node < detail.length; node++) {
+    detail[node] = detail[node] === EMPTY_STACK ? NO_FRAME : stacks.frame[detail[node]];
+  }
+  return { parent, key, frame: detail, leaf };
 }
 
 const buildPaths = memo(

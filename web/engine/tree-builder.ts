@@ -11,7 +11,7 @@ export class TreeBuilder {
   private key: Uint32Array;
   private detail: Uint32Array;
   /** Open addressing, at most half full. ROOT marks a free slot. */
-  private slots = new Uint32Array(1024);
+  private slots: Uint32Array;
   private branchCount = 0;
   private weights: Float64Array | null = null;
 
@@ -19,7 +19,9 @@ export class TreeBuilder {
   constructor(
     expectedCount: number,
     private findWeights: () => Float64Array,
+    expectedBranches = 0,
   ) {
+    this.slots = new Uint32Array(2 ** Math.ceil(Math.log2(2 * expectedBranches + 1024)));
     this.parent = new Uint32Array(expectedCount);
     this.key = new Uint32Array(expectedCount);
     this.detail = new Uint32Array(expectedCount);
@@ -39,16 +41,8 @@ export class TreeBuilder {
     return node;
   }
 
-  finish(): { parent: Uint32Array; key: Uint32Array; detail: Uint32Array } {
-    const cut = (column: Uint32Array) => column.subarray(0, this.count);
-    return { parent: cut(this.parent), key: cut(this.key), detail: cut(this.detail) };
-  }
-
-  private is(node: number, parent: number, key: number): boolean {
-    return this.parent[node] === parent && this.key[node] === key;
-  }
-
-  private add(parent: number, key: number, detail: number): number {
+  /** For a child that is known to be new. `child` may not find it later. */
+  add(parent: number, key: number, detail: number): number {
     if (this.count === this.parent.length) {
       this.parent = doubled(this.parent);
       this.key = doubled(this.key);
@@ -58,6 +52,15 @@ export class TreeBuilder {
     this.key[this.count] = key;
     this.detail[this.count] = detail;
     return this.count++;
+  }
+
+  finish(): { parent: Uint32Array; key: Uint32Array; detail: Uint32Array } {
+    const cut = (column: Uint32Array) => column.subarray(0, this.count);
+    return { parent: cut(this.parent), key: cut(this.key), detail: cut(this.detail) };
+  }
+
+  private is(node: number, parent: number, key: number): boolean {
+    return this.parent[node] === parent && this.key[node] === key;
   }
 
   private slotOf(parent: number, key: number): number {
@@ -76,10 +79,10 @@ export class TreeBuilder {
   }
 
   private growSlots(): void {
-    const { parent, key } = this;
-    this.slots = new Uint32Array(4 * this.slots.length);
-    for (let node = 1; node < this.count; node++) {
-      if (parent[node] !== node - 1) this.slots[this.slotOf(parent[node], key[node])] = node;
+    const { parent, key, slots } = this;
+    this.slots = new Uint32Array(4 * slots.length);
+    for (const node of slots) {
+      if (node !== ROOT) this.slots[this.slotOf(parent[node], key[node])] = node;
     }
   }
 }

@@ -115,8 +115,30 @@ export function markDescendants(parent: Uint32Array, marks: Uint8Array): Uint8Ar
   return marks;
 }
 
-/** Sets the mark of each ancestor of a marked node. */
-export function markAncestors(parent: Uint32Array, marks: Uint8Array): Uint8Array {
-  for (let node = parent.length - 1; node > ROOT; node--) marks[parent[node]] |= marks[node];
-  return marks;
+/** The nodes that have one of some names. */
+export interface Finds {
+  /** The value of the stacks through any of them, each counted once. */
+  readonly total: number;
+  has(node: number): boolean;
+  /** Whether the node or a descendant is one, and has a value. */
+  holds(node: number): boolean;
+}
+
+/** It reads the tree once and writes only what it finds, since it runs for each letter typed. */
+export function findNames(tree: NamedTree, total: Float64Array, isWanted: Uint8Array): Finds {
+  const { node, place, size } = walkOf(tree.parent);
+  const { name } = tree;
+  const isFoundAt = new Uint8Array(name.length);
+  for (let id = 1; id < name.length; id++) {
+    if (isWanted[name[id]] && total[id] > 0) isFoundAt[place[id]] = 1;
+  }
+  let sum = 0;
+  for (let at = isFoundAt.indexOf(1); at >= 0; at = isFoundAt.indexOf(1, at + size[node[at]])) {
+    sum += total[node[at]];
+  }
+  return {
+    total: sum,
+    has: (id) => id !== ROOT && isWanted[name[id]] === 1,
+    holds: (id) => isFoundAt.subarray(place[id], place[id] + size[id]).includes(1),
+  };
 }

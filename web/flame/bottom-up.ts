@@ -64,8 +64,10 @@ export function bottomUp(tree: NamedTree, values: Float64Array): Graph {
     root: boxOf({ leaves: all, nodes: all }, null),
     childrenOf: memoEach(callersOf),
     leavesOf: (box) => Uint32Array.from(stacksOf(box).leaves),
-    holding(marks) {
-      const isUnderMark = markDescendants(parent, marks.slice());
+    holding(finds) {
+      const isUnderMark = new Uint8Array(parent.length);
+      for (let node = 1; node < parent.length; node++) isUnderMark[node] = Number(finds.has(node));
+      markDescendants(parent, isUnderMark);
       return (box) => stacksOf(box).nodes.some((node) => isUnderMark[node]);
     },
     least: (numbers) =>

@@ -1,7 +1,7 @@
 // A prefix tree with values, seen as the boxes of a flame graph. A box is made only when it is asked
 // for, so work follows what is visible.
 
-import type { NamedTree } from "../engine/tree";
+import type { Finds, NamedTree } from "../engine/tree";
 
 export interface Box {
   /** In the tree. Bottom-up, a box merges many nodes, and this is one of them. */
@@ -28,8 +28,8 @@ export interface Graph {
   childrenOf(box: Box): readonly Box[];
   /** The nodes at which the stacks through a box end. */
   leavesOf(box: Box): Uint32Array;
-  /** Given a mark for each node: whether a box, or any that stands on it, has one. */
-  holding(marks: Uint8Array): (box: Box) => boolean;
+  /** Whether a box, or any that stands on it, was found. */
+  holding(finds: Finds): (box: Box) => boolean;
   /** Given a number for each leaf: the least of those of a box's stacks. */
   least(numbers: Uint32Array): (box: Box) => number;
 }

@@ -2,7 +2,7 @@
 
 import { memo } from "../engine/memo";
 import { matcherOf } from "../engine/text";
-import { markDescendants } from "../engine/tree";
+import { findNames, sumSubtrees } from "../engine/tree";
 import type { Box, Graph } from "./graph";
 
 export interface Matches {
@@ -16,15 +16,14 @@ export interface Matches {
 /** null if there is nothing to search for. */
 export const searchGraph = memo((graph: Graph, search: string): Matches | null => {
   if (search === "") return null;
-  const { parent, name, names } = graph.tree;
+  const { parent, names } = graph.tree;
   const matches = matcherOf(search);
   const isMatchingName = new Uint8Array(names.length);
   names.forEach((text, id) => (isMatchingName[id] = Number(matches(text))));
-  const marks = new Uint8Array(parent.length);
-  for (let node = 1; node < marks.length; node++) marks[node] = isMatchingName[name[node]];
-
-  const isUnderMatch = markDescendants(parent, marks.slice());
-  let total = 0;
-  for (let node = 1; node < marks.length; node++) total += isUnderMatch[node] * graph.self[node];
-  return { total, isMatch: (box) => marks[box.node] === 1, holdsMatch: graph.holding(marks) };
+  const finds = findNames(graph.tree, sumSubtrees(parent, graph.self), isMatchingName);
+  return {
+    total: finds.total,
+    isMatch: (box) => finds.has(box.node),
+    holdsMatch: graph.holding(finds),
+  };
 });

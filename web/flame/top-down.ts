@@ -1,13 +1,6 @@
 // The usual flame graph: each function stands on its caller.
 
-import {
-  type NamedTree,
-  ROOT,
-  childrenOf,
-  markAncestors,
-  subtreeOf,
-  sumSubtrees,
-} from "../engine/tree";
+import { type NamedTree, ROOT, childrenOf, subtreeOf, sumSubtrees } from "../engine/tree";
 import { type Box, type Graph, ROOT_NAME, withoutNegatives } from "./graph";
 
 /** `values` has, by node, that of the stack which ends there. */
@@ -41,12 +34,7 @@ export function topDown(tree: NamedTree, values: Float64Array): Graph {
       return boxes;
     },
     leavesOf: (box) => subtreeOf(parent, box.node).filter((node) => self[node] > 0),
-    holding(marks) {
-      const holds = marks.slice();
-      for (let node = 0; node < holds.length; node++) if (total[node] === 0) holds[node] = 0;
-      markAncestors(parent, holds);
-      return (box) => holds[box.node] === 1;
-    },
+    holding: (finds) => (box) => finds.holds(box.node),
     least(numbers) {
       const least = numbers.slice();
       for (let node = least.length - 1; node > ROOT; node--) {

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import native
+import pprof_peers
 import report_data
 from source_lines import perf_text
 
@@ -166,6 +167,28 @@ def test_a_renamed_function_stands_beside_its_former_self(scorch, sides):
     (function,) = scorch.json("annotate", "^mix$", *sides(base, new))["functions"]
     assert (function["base"]["name"], function["name"]) == ("mix", "stir")
     assert changed_texts(function, "new") == ["int stir(int seed)"]
+
+
+def test_a_function_too_quick_to_be_sampled_is_still_found(scorch, write):
+    def profile(side, text, name, start, line):
+        source = write(f"{side}/mix.c", text + "\nint main(void) { return mix(1); }\n")
+        encoded = pprof_peers.encode(
+            "sample_type { type: 'samples' unit: 'count' } sample { location_id: 1 value: 7 } "
+            f"location {{ id: 1 line {{ function_id: 1 line: {line} }} }} "
+            f"function {{ id: 1 name: '{name}' filename: '{source}' start_line: {start} }}"
+        )
+        return write(f"{side}.pprof", encoded)
+
+    base, new = profile("a", OLD, "main", 8, 8), profile("b", NEW, "mix", 3, 6)
+    (mix,) = scorch.json("annotate", "mix", base, "--vs", new)["functions"]
+    assert (mix["base"]["total"], mix["new"]["total"]) == (0, 7)
+    assert rows_of(mix)[2:] == [
+        (False, 3, 5),
+        (True, None, 6),
+        (True, 4, 7),
+        (False, 5, 8),
+        (False, 6, 9),
+    ]
 
 
 def test_mistakes_are_named(scorch, checkouts, write):
