@@ -71,16 +71,17 @@ struct error *line_split_project(struct line_split *split, const struct profile 
     return project_profile(profile, &lines, &split->dict, &repeated, by_line);
 }
 
-void line_split_add(struct line_split *split, const struct metric *metric,
+void line_split_add(struct line_split *split, const struct profile *profile, uint32_t metric,
                     const struct projection *by_line, const struct projection *compared)
 {
     if (!by_line->rows.len)
         return;
-    AUTO_FREE uint32_t *compared_stacks = NEW(uint32_t, metric->values.len);
+    const struct metric *column = &profile->samples.metrics.items[metric];
+    AUTO_FREE uint32_t *compared_stacks = NEW(uint32_t, profile->samples.label_sets.len);
     VEC_EACH (row, &compared->rows)
         compared_stacks[row->row] = row->stack;
     VEC_EACH (row, &by_line->rows) {
-        double value = value_as_float(metric->values.items[row->row], metric->is_float);
+        double value = value_as_float(metric_value(column, row->row), column->is_float);
         struct part part = {compared_stacks[row->row], row->stack, row->root_depth};
         if (value <= 0 || part.compared_stack == EMPTY_STACK)
             continue;

@@ -38,7 +38,7 @@ MUST_CHECK struct error *line_split_project(struct line_split *split, const stru
                                             const struct view *view, struct projection *by_line);
 
 // `compared` is the projection that the run's vector is made from.
-void line_split_add(struct line_split *split, const struct metric *metric,
+void line_split_add(struct line_split *split, const struct profile *profile, uint32_t metric,
                     const struct projection *by_line, const struct projection *compared);
 
 // Annotates every function with floats. `means` is by column, and `column_of_stack` the run set's.

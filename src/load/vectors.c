@@ -65,7 +65,7 @@ static struct error *add_to_vector(struct loader *loader, void *arg, struct prof
     CLEANUP(projection_deinit) struct projection projection = {0};
     TRY(project_profile_taking_stacks(profile, &options->view, to->dict, warnings, &projection));
     if (to->lines)
-        line_split_add(to->lines, &profile->samples.metrics.items[metric], &by_line, &projection);
+        line_split_add(to->lines, profile, metric, &by_line, &projection);
     uint32_t before = NO_ID;
     if (to->differential && !options->metric) {
         struct aggregate *sum = to->differential;

@@ -191,6 +191,15 @@ def test_a_function_too_quick_to_be_sampled_is_still_found(scorch, write):
     ]
 
 
+def test_a_metric_that_the_later_samples_lack(scorch, write):
+    source = write("mix.c", OLD)
+    others = perf_text(*((1, (f"other{n}", 3)) for n in range(50)), path="/nowhere/other.c")
+    text = perf_text((7, ("mix", 4)), path=source) + others.replace("cycles", "faults")
+    run = write("run.txt", text)
+    (mix,) = scorch.json("annotate", ".", "--metric", "cycles", run, "--vs", run)["functions"]
+    assert sum_of(mix, "base") == sum_of(mix, "new") == 7
+
+
 def test_mistakes_are_named(scorch, checkouts, write):
     def error(*args):
         return scorch("annotate", *args, status=2).stderr
