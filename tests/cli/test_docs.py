@@ -34,6 +34,7 @@ sudo() { "$@"; }
 scorch() {
     [[ $1 == ab && $* == *--fail-above* ]] && set -- ab --runs 3 "${@:2}"
     [[ $1 == ab ]] && set -- ab --runs 1 --warmup 0 "${@:2}"
+    [[ $1 == bisect ]] && set -- bisect --runs 3 --warmup 0 "${@:2}"
     "$SCORCH" "$@"
 }
 perf() {
@@ -65,7 +66,9 @@ def project(tmp_path_factory):
         (folder / name).write_text("sum(n * n for n in range(300000))\n")
     (folder / "Makefile").write_text(MAKEFILE)
     git = ["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.org"]
-    for words in ("init -b main", "add .", "-c commit.gpgsign=false commit -m Start"):
+    commit = "-c commit.gpgsign=false commit --allow-empty -m"
+    release = "update-ref refs/tags/v1.2 HEAD"
+    for words in ("init -b main", "add .", f"{commit} Start", release, f"{commit} Next"):
         native.run(*git, *words.split())
     return folder
 

@@ -10,13 +10,14 @@
 #include "experiment/revisions/tree.h"
 #include "io/file.h"
 #include "io/temp_dir.h"
+#include "record/process/shell.h"
 #include "text/secrets.h"
 
 struct error *workshop_open(struct workshop *workshop, const struct build_options *options,
                             const struct runner_options *runner, const char *command,
                             struct warnings *warnings)
 {
-    *workshop = (struct workshop){options, warnings};
+    *workshop = (struct workshop){options, warnings, .command = command};
     const struct repository *repository = &workshop->repository;
     TRY(repository_open(&workshop->repository));
     VEC_EACH (path, &options->copies)
@@ -73,8 +74,35 @@ struct error *workshop_build_working_tree(struct workshop *workshop)
     return run_build(workshop, NULL);
 }
 
+static bool leads_through(const char *word, const char *neighbour)
+{
+    AUTO_FREE char *ended = memory_printf("%s/", word);
+    AUTO_FREE char *step = memory_printf("../%s/", neighbour);
+    return strstr(ended, step);
+}
+
+// A build may write beside the repository, as with `cmake -B ../build`. Each checkout then needs
+// its own folder of that name. Another repository, or a plain file, is taken for an input.
+static bool may_be_built(const struct workshop *workshop, const char *path, const char *name)
+{
+    AUTO_FREE char *git = memory_printf("%s/.git", path);
+    struct stat status;
+    if (!workshop->options->command || stat(path, &status) < 0 ||
+        (S_ISDIR(status.st_mode) ? access(git, F_OK) == 0 : !path_is_elf(path)))
+        return false;
+    CLEANUP(shell_command_deinit) struct shell_command build = {0}, run = {0};
+    shell_command_parse(&build, workshop->options->command);
+    shell_command_parse(&run, workshop->command);
+    bool is_named = false;
+    VEC_EACH (word, &build.words)
+        is_named |= leads_through(*word, name);
+    VEC_EACH (word, &run.words)
+        is_named |= leads_through(*word, name) && path_is_elf(*word);
+    return is_named;
+}
+
 // Paths such as ../data and ../../lib leave the repository, and must lead where they always do.
-static void link_neighbours(const struct workplace *place)
+static void link_neighbours(const struct workshop *workshop, const struct workplace *place)
 {
     enum { LEVELS = 2 };
     struct str above = str_of(place->top);
@@ -84,7 +112,8 @@ static void link_neighbours(const struct workplace *place)
         DIR *folder = opendir(path);
         for (const struct dirent *entry; folder && (entry = readdir(folder));) {
             AUTO_FREE char *link = memory_printf("%s%s%s", place->root, path, entry->d_name);
-            if (symlink(link + strlen(place->root), link) < 0)
+            const char *target = link + strlen(place->root);
+            if (!may_be_built(workshop, target, entry->d_name) && symlink(target, link) < 0)
                 continue; // as on the way to the checkout itself
         }
         if (folder)
@@ -100,7 +129,7 @@ static struct error *make_checkout(const struct workshop *workshop, const struct
     AUTO_FREE char *top = memory_printf("%s%s", place->root, place->top);
     folder_remove(place->root); // what an interrupted build has left
     TRY(tree_write(repository, commit, top, warnings));
-    link_neighbours(place);
+    link_neighbours(workshop, place);
     TRY(folders_make(place->folder));
     TRY(inputs_copy(inputs, repository, INPUT_CHOSEN, top, warnings));
     TRY(inputs_copy(inputs, repository, INPUT_OF_BUILD, top, warnings));

@@ -22,6 +22,7 @@ struct build_options {
 struct workshop {
     const struct build_options *options;
     struct warnings *warnings, said;
+    const char *command; // that is measured
     struct repository repository;
     struct input_files inputs;
     char *folder;         // temporary; closing removes it

@@ -76,10 +76,10 @@ static void add_headline(const struct prose *prose, const struct bisect_answer *
         buffer_printf(prose->out,
                       "No commit is clearly worse than its parent; the change is among %zu", count);
     } else {
-        buffer_printf(prose->out, "%.*s is not %s than %.*s, so there is nothing to search for",
-                      SHORT_HASH, answer->ends[SIDE_NEW].hex,
-                      prose->verdict->gate ? "worse by more than the limit" : "clearly worse",
-                      SHORT_HASH, answer->ends[SIDE_BASE].hex);
+        buffer_printf(
+            prose->out, "%.*s is not clearly worse than %.*s%s, so there is nothing to search for",
+            SHORT_HASH, answer->ends[SIDE_NEW].hex, SHORT_HASH, answer->ends[SIDE_BASE].hex,
+            prose->verdict->gate ? " by more than the limit" : "");
     }
 }
 

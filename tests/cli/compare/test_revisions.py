@@ -81,11 +81,21 @@ def test_a_subfolder_and_the_inputs_that_the_command_names(scorch, repo, write):
 
 
 @pytest.mark.slow
+def test_each_revision_gets_its_own_build_folder_beside_the_repository(scorch, repo, tmp_path):
+    repo.commit("Start", {"n": "1"})
+    repo.write({"n": "2"})
+    build = "mkdir -p ../out && cp n ../out"
+    assert counts(scorch, "--rev", "HEAD", "--build", build, "cat ../out/n") == (1, 2)
+    assert (tmp_path / "out/n").read_text() == "2"
+
+
+@pytest.mark.slow
 def test_a_command_writes_to_its_own_copy(scorch, repo):
     repo.commit("Start", {"a": ""})
+    repo.commit("Go on")
     repo.write({"log": "1\n"})
     before = repo.state()
-    assert counts(scorch, "--rev", "HEAD", "--rev", "HEAD", "wc -l < log; : > log")[0] in (0, 1)
+    assert counts(scorch, "--rev", "HEAD~", "--rev", "HEAD", "echo >> log; wc -l < log") == (2, 2)
     assert repo.state() == before
 
 
