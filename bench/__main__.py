@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 import tempfile
@@ -19,11 +20,18 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--inputs", type=Path, default=inputs.DEFAULT_FOLDER, metavar="DIR")
     parser.add_argument("--scorch", type=Path, default=ROOT / "build/scorch", metavar="FILE")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default 5)")
+    parser.add_argument("--searches", type=int, default=20, help="for bisect (default 20)")
+    parser.add_argument(
+        "--busy-loops",
+        type=int,
+        default=len(os.sched_getaffinity(0)),
+        help="for bisect (default: one for each CPU)",
+    )
     options = parser.parse_args()
     if unknown := set(options.suites) - set(known):
         parser.error(f"no suite {', '.join(sorted(unknown))}; there are {', '.join(known)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if min(options.rounds, options.searches) < 1:
+        parser.error("--rounds and --searches must be at least 1")
     if not options.scorch.is_file():
         parser.error(f"{options.scorch} does not exist; run make")
     return options
@@ -33,7 +41,12 @@ def main() -> int:
     options = parse_options()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "build") as scratch:
         bench = Bench(
-            options.scorch.resolve(), options.inputs.resolve(), Path(scratch), options.rounds
+            options.scorch.resolve(),
+            options.inputs.resolve(),
+            Path(scratch),
+            options.rounds,
+            options.searches,
+            options.busy_loops,
         )
         for name in options.suites:
             print(f"\n== {name}")

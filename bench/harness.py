@@ -54,6 +54,8 @@ class Bench:
     input_folder: Path
     scratch: Path  # for a suite's own files; removed at the end
     rounds: int
+    searches: int = 20  # these two are for the suite `bisect`
+    busy_loops: int = 0
     failed_checks: list[str] = field(default_factory=list)
 
     def input(self, name: str) -> Path:

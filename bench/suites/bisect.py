@@ -1,0 +1,192 @@
+"""How often `bisect` finds a planted slowdown on a busy machine, beside `git bisect run`.
+
+The project is stb_image_write, from Debian's libstb-dev, with a driver that encodes a picture. Each
+search gets a history of its own: 64 commits, of which one adds 5% to the time. The others rename
+functions, change what is inlined, edit comments, or break the build.
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.harness import Bench
+from bench.process import Failure, Word
+from bench.real_programs import busy_loops, output
+
+LIBRARY = Path("/usr/include/stb/stb_image_write.h")
+COMMITS, BROKEN_COMMITS, SLOWDOWN = 64, 6, 0.05
+BUILD = "cc -O1 -g1 encode.c -o encode -lm"
+PEER_RUNS = 10  # of each side; hyperfine's own least
+
+DRIVER = """
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#include "library.h"
+
+enum { SIDE = 384, PICTURES = 2 };
+static unsigned char pixels[SIDE * SIDE * 3];
+
+static void count(void *total, void *data, int size)
+{
+    *(long *)total += size;
+}
+
+int main(void)
+{
+    long total = 0;
+    for (unsigned i = 0, state = 1; i < sizeof pixels; i++, state = state * 1664525 + 1013904223)
+        pixels[i] = i / 3 % SIDE / 2 + i / 3 / SIDE / 3 + (state >> 29);
+    for (int i = 0; i < PICTURES; i++) {
+        stbi_write_png_to_func(count, &total, SIDE, SIDE, 3, pixels, 0);
+        stbi_write_jpg_to_func(count, &total, SIDE, SIDE, 3, pixels, 95);
+    }
+    printf("%ld bytes\\n", total);
+}
+"""
+
+# The slowdown is a needless checksum in the function that filters a line of a PNG.
+CULPRIT, ANCHOR = "stbiw__encode_png_line", "   if (type==0) {\n      memcpy(line_buffer"
+PLANT = """   unsigned sum = 0;
+   for (i = 0; i < {steps}; ++i)
+      sum = sum * 31 + z[i & 1023];
+   __asm__ volatile("" : : "r"(sum));
+"""
+
+RENAMED = [CULPRIT, "stbiw__jpg_processDU", "stbiw__jpg_DCT", "stbiw__crc32", "stbiw__sbgrowf"]
+INLINED = ["static int stbiw__zlib_bitrev", "static void stbiw__jpg_calcBits"]
+NO_INLINE = "__attribute__((noinline)) "
+
+# For `git bisect run`: a commit is bad if it is nearer to the known slowdown than to none.
+PEER = f"""
+import json, subprocess, sys
+if subprocess.run({BUILD!r}, shell=True, capture_output=True).returncode:
+    sys.exit(125)
+words = "hyperfine -N -w1 -r{PEER_RUNS} --export-json ../times.json ../good ./encode"
+subprocess.run(words.split(), capture_output=True, check=True)
+good, this = json.load(open("../times.json"))["results"]
+print("measured")
+sys.exit(this["mean"] / good["mean"] > {1 + SLOWDOWN / 2})
+"""
+
+
+def call(folder: Path, *words: Word, text: str = "") -> str:
+    env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
+    done = subprocess.run(words, cwd=folder, input=text, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(f"{words[0]} {words[1]} ended with status {done.returncode}\n{done.stderr}")
+    return done.stdout
+
+
+def planted(library: str, steps: int) -> str:
+    return library.replace(ANCHOR, PLANT.format(steps=steps) + ANCHOR)
+
+
+def build(folder: Path, library: str, name: str) -> Path:
+    (folder / "encode.c").write_text(DRIVER)
+    (folder / "library.h").write_text(library)
+    call(folder, "sh", "-c", BUILD)
+    return (folder / "encode").rename(folder / name)
+
+
+def measure_plant(bench: Bench, steps: int, duets: int) -> float:
+    slow = build(bench.scratch, planted(LIBRARY.read_text(), steps), "slow")
+    words: list[Word] = ["ab", "--duet", "--json", "--runs", str(duets)]
+    cpu = json.loads(output(bench, *words, bench.scratch / "good", slow))["resources"]["cpu"]
+    return float(cpu["delta"] / cpu["base"])
+
+
+def calibrate(bench: Bench) -> int:
+    """A large slowdown is easy to measure. It is scaled down, and corrected once more."""
+    steps = 10_000
+    build(bench.scratch, LIBRARY.read_text(), "good")
+    for duets in (5, 20):
+        steps = round(steps * SLOWDOWN / measure_plant(bench, steps, duets))
+    bench.figure("the planted slowdown, in percent", 100 * measure_plant(bench, steps, 20))
+    return steps
+
+
+def refactor(library: str, number: int, rng: random.Random) -> str:
+    draw = rng.random()
+    if draw < 0.15:
+        name = rng.choice(RENAMED)
+        return library.replace(name, f"{name}_{number}")
+    if draw < 0.25:
+        start = rng.choice(INLINED)
+        is_marked = NO_INLINE + start in library
+        return library.replace(NO_INLINE * is_marked + start, NO_INLINE * (not is_marked) + start)
+    return f"// Note {number}\n{library}"
+
+
+def make_history(folder: Path, steps: int, rng: random.Random) -> str:
+    """Returns the hash of the commit at fault. It and its parent build, so it can be found."""
+    culprit = rng.randint(1, COMMITS)
+    others = [number for number in range(1, COMMITS) if number not in (culprit - 1, culprit)]
+    broken, library, stream = rng.sample(others, BROKEN_COMMITS), LIBRARY.read_text(), ""
+    for number in range(COMMITS + 1):
+        if number:
+            library = (
+                planted(library, steps) if number == culprit else refactor(library, number, rng)
+            )
+        stream += "commit refs/heads/main\ncommitter A <a@example.org> 1700000000 +0000\n"
+        stream += f"data <<END\nStep {number}\nEND\n"
+        driver = '#include "missing.h"\n' * (number in broken) + DRIVER
+        for name, text in (("library.h", library), ("encode.c", driver)):
+            stream += f"M 644 inline {name}\ndata {len(text.encode())}\n{text}\n"
+    folder.mkdir()
+    call(folder, "git", "init", "-b", "main")
+    call(folder, "git", "fast-import", text=stream)
+    call(folder, "git", "reset", "--hard")
+    return call(folder, "git", "rev-parse", f"main~{COMMITS - culprit}").strip()
+
+
+@dataclass
+class Score:
+    right: int = 0
+    wrong: int = 0
+    runs: int = 0
+
+    def add(self, found: str | None, culprit: str, runs: int) -> str:
+        self.right += found == culprit
+        self.wrong += found not in (culprit, None)
+        self.runs += runs
+        return f"{'right' if found == culprit else 'WRONG' if found else 'no commit'}, {runs} runs"
+
+
+def ask_scorch(bench: Bench, folder: Path) -> tuple[str | None, int]:
+    words = ["bisect", "--json", "--good", f"main~{COMMITS}", "--build", BUILD, "./encode"]
+    answer = json.loads(call(folder, bench.binary, *words))
+    return answer["commit"], answer["runs"]
+
+
+def ask_peer(folder: Path) -> tuple[str | None, int]:
+    call(folder, "git", "bisect", "start", "main", f"main~{COMMITS}")
+    words = ["git", "bisect", "run", sys.executable, "-c", PEER]
+    log = subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout.splitlines()
+    found = [line.split()[0] for line in log if line.endswith(" is the first bad commit")]
+    return next(iter(found), None), log.count("measured") * 2 * (PEER_RUNS + 1)
+
+
+def run(bench: Bench) -> None:
+    if not LIBRARY.exists() or not shutil.which("hyperfine"):
+        print("  skipped: this needs libstb-dev and hyperfine")
+        return
+    if not bench.may_record():
+        return
+    steps = calibrate(bench)
+    own, peer = Score(), Score()
+    with busy_loops(bench.busy_loops):
+        for number in range(bench.searches):
+            folder = bench.scratch / f"history-{number}"
+            culprit = make_history(folder, steps, random.Random(number))
+            found, runs = ask_scorch(bench, folder)
+            print(f"  search {number + 1}: scorch {own.add(found, culprit, runs)}", end="; ")
+            found, runs = ask_peer(folder)
+            print(f"git bisect {peer.add(found, culprit, runs)}")
+        bench.figure("load average", os.getloadavg()[0])
+    for name, score in (("scorch bisect", own), ("git bisect run with hyperfine", peer)):
+        print(f"  {name}: {score.right} right and {score.wrong} wrong of {bench.searches}")
+        bench.figure("runs in a search", score.runs / bench.searches)
