@@ -64,7 +64,8 @@ void gauge_read(const struct gauge *gauge, const struct verdict *verdict,
         verdict = verdict->heap[gauge->heap_metric] ?: verdict;
         costs = verdict->total_observations;
     } else if (gauge->kind == GAUGE_OF_CAUSE) {
-        costs = own = observe_cause(gauge, verdict->set);
+        own = observe_cause(gauge, verdict->set);
+        costs = own;
     } else if (gauge->kind == GAUGE_OF_MEASURE) {
         const struct tested_measure *measure = find_measure(gauge, verdict);
         costs = measure ? measure->observations : NULL;
