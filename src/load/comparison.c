@@ -1,6 +1,7 @@
 #include "load/comparison.h"
 
 #include "base/memory.h"
+#include "load/screening.h"
 
 // The verdict's own metric keeps half of alpha, and the others share the rest.
 static struct error *compare_with_heap(const struct source_list sides[SIDE_COUNT],
@@ -11,6 +12,8 @@ static struct error *compare_with_heap(const struct source_list sides[SIDE_COUNT
     if (load.metric && heap_metric_named(str_of(load.metric)) != HEAP_METRIC_COUNT)
         run_set_name_heap_metric(&comparison->runs.set, heap_metric_named(str_of(load.metric)));
     enum heap_metric own = run_set_heap_metric(&comparison->runs.set);
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
+        TRY(sources_check_can_read_again(&sides[side], "each metric of allocations is compared"));
     options.alpha /= 2;
     TRY(compare_runs(&comparison->runs.set, &options, verdict));
     options.alpha /= HEAP_METRIC_COUNT - (own != HEAP_METRIC_COUNT);

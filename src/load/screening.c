@@ -245,7 +245,7 @@ static const struct source *source_of_run(const struct source_list sides[SIDE_CO
                            : sides[SIDE_NEW].list.items[run - base_runs];
 }
 
-static struct error *check_can_read_again(const struct source_list *sources, const char *cause)
+struct error *sources_check_can_read_again(const struct source_list *sources, const char *cause)
 {
     VEC_EACH (source, &sources->list) {
         struct stat status;
@@ -278,8 +278,8 @@ struct error *screening_decide(struct screening *screening,
     const char *cause = screening->drops_runs     ? "some runs failed"
                         : screening->drops_kernel ? "only some runs saw the kernel"
                                                   : "the sides' names must be lined up";
-    TRY(check_can_read_again(&screening->kept[SIDE_BASE], cause));
-    return check_can_read_again(&screening->kept[SIDE_NEW], cause);
+    TRY(sources_check_can_read_again(&screening->kept[SIDE_BASE], cause));
+    return sources_check_can_read_again(&screening->kept[SIDE_NEW], cause);
 }
 
 void screening_report(const struct screening *screening, const struct source_list sides[SIDE_COUNT],

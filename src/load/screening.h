@@ -39,3 +39,7 @@ void screening_report(const struct screening *screening, const struct source_lis
 // Sets the values of the samples that were taken in the kernel to zero, and takes from waits
 // their stacks and causes, which only the kernel can tell.
 void profile_drop_kernel_time(struct profile *profile);
+
+// Fails if one of them is a pipe. `cause` says why they must be read again.
+MUST_CHECK struct error *sources_check_can_read_again(const struct source_list *sources,
+                                                      const char *cause);

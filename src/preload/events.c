@@ -180,6 +180,17 @@ static unsigned claim_slot(struct preload_channel *channel)
 
 // ---- Stacks.
 
+// A sanitizer's memcpy would object to the red zones between variables.
+static void copy_words(uint64_t *to, const volatile uint64_t *from, size_t count)
+{
+#ifdef __aarch64__
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+#else
+    __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
+#endif
+}
+
 // NOLINTBEGIN(performance-no-int-to-ptr)
 
 // The thread may be on a coroutine's stack or a signal's, whose end is unknown. So the kernel makes
@@ -201,9 +212,7 @@ static uint32_t copy_stack(struct preload_slot *slot)
             return (uint32_t)copied;
         size = SMALLEST_PAGE - bottom % SMALLEST_PAGE;
     }
-    // A sanitizer's memcpy would object to the red zones between variables.
-    for (size_t i = 0; i < size / WORD; i++)
-        slot->stack[i] = ((const volatile uint64_t *)bottom)[i];
+    copy_words(slot->stack, (const uint64_t *)bottom, size / WORD);
     return (uint32_t)size;
 }
 
@@ -231,6 +240,17 @@ __attribute__((always_inline)) static inline void take_registers(struct preload_
 
 // ---- Events.
 
+// The thread's id is asked for each time, since vfork and clone change it without notice.
+static void take_ids(struct preload_slot *slot)
+{
+    static THREAD_LOCAL uint64_t known; // both ids, so that a signal's handler sees no mixture
+    uint32_t tid = (uint32_t)KERNEL_CALL(gettid, 0);
+    if ((uint32_t)known != tid)
+        known = (uint64_t)KERNEL_CALL(getpid, 0) << 32 | tid;
+    slot->pid = (uint32_t)(known >> 32);
+    slot->tid = tid;
+}
+
 bool preload_pauses(void)
 {
     return _PyEval_EvalFrameDefault && preload_wants(PRELOAD_PAUSES);
@@ -250,10 +270,7 @@ void preload_raise_at(uint64_t stamp, struct preload_event event, enum preload_s
     struct preload_slot *slot = &channel->slots[number];
     slot->event = event;
     slot->time_ns = stamp;
-    // Ids that were kept would be wrong after vfork, or a clone that the C library knows nothing
-    // of.
-    slot->pid = (uint32_t)KERNEL_CALL(getpid, 0);
-    slot->tid = (uint32_t)KERNEL_CALL(gettid, 0);
+    take_ids(slot);
     slot->is_paused = pauses;
     take_registers(slot);
     slot->stack_size = stack == WITHOUT_STACK ? 0 : copy_stack(slot);

@@ -24,7 +24,7 @@ struct rate {
 };
 
 // A sample takes a microsecond or two, and with a pause some thirty.
-static const struct rate plain_rate = {1200, 16 << 10, 16}, rate_with_pauses = {150, 64 << 10, 1};
+static const struct rate plain_rate = {800, 32 << 10, 8}, rate_with_pauses = {120, 128 << 10, 1};
 
 #define PEEK(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define POKE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -47,7 +47,7 @@ struct stride {
     uint64_t drawn;  // that byte's number, among all the thread's bytes of the class
 };
 
-THREAD_LOCAL uint32_t heap_bytes_left[HEAP_CLASS_COUNT];
+THREAD_LOCAL uint64_t heap_bytes_left[HEAP_CLASS_COUNT];
 static THREAD_LOCAL struct stride strides[HEAP_CLASS_COUNT];
 static THREAD_LOCAL uint64_t random_state;
 
@@ -84,7 +84,7 @@ static uint64_t pass_block(unsigned size_class, uint64_t charge, uint32_t next)
         left = (uint64_t)stride->rest + place + 1;
         stride->rest = next ? next - place - 1 : 0;
     }
-    heap_bytes_left[size_class] = (uint32_t)(left - charge);
+    heap_bytes_left[size_class] = left - charge;
     stride->drawn = end + heap_bytes_left[size_class];
     return weight;
 }
@@ -190,11 +190,11 @@ void *heap_sample(void *block, size_t size)
 {
     if (!block || preload_is_at_work)
         return block;
-    uint64_t charge = size + HEAP_BLOCK_CHARGE;
-    unsigned size_class = heap_class_of(charge);
+    uint64_t charge = heap_charge_of(size);
+    unsigned size_class = (unsigned)heap_class_of(charge);
     struct preload_channel *channel = preload_wants(PRELOAD_ALLOCATIONS) ? preload_channel() : NULL;
     if (!channel) {
-        heap_bytes_left[size_class] = UINT32_MAX;
+        heap_bytes_left[size_class] = UINT64_MAX;
         return block;
     }
     uint64_t interval =

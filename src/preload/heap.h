@@ -21,25 +21,25 @@
 enum { HEAP_BUCKET_BITS = 16 };
 
 // By class: how many bytes it is to the next drawn one.
-extern THREAD_LOCAL uint32_t heap_bytes_left[HEAP_CLASS_COUNT];
+extern THREAD_LOCAL uint64_t heap_bytes_left[HEAP_CLASS_COUNT];
 
 // By bucket of the table of sampled blocks: a bit for each place that is taken.
 extern uint16_t heap_places_taken[1 << HEAP_BUCKET_BITS];
 
-static inline unsigned heap_class_of(uint64_t charge)
+static inline size_t heap_class_of(uint64_t charge)
 {
-    return 63U ^ (unsigned)__builtin_clzll(charge | 1);
+    return 63 ^ (size_t)__builtin_clzll(charge);
 }
 
 // Counts an allocation, unless it is drawn. Then it returns false, and the block, once it has been
 // allocated, must be passed to heap_sample.
 static inline bool heap_skips(size_t size)
 {
-    uint64_t charge = size + HEAP_BLOCK_CHARGE;
-    uint32_t *left = &heap_bytes_left[heap_class_of(charge)];
+    uint64_t charge = heap_charge_of(size);
+    uint64_t *left = &heap_bytes_left[heap_class_of(charge)];
     if (__builtin_expect(charge >= *left, false))
         return false;
-    *left -= (uint32_t)charge;
+    *left -= charge;
     return true;
 }
 
@@ -53,7 +53,7 @@ static inline void *heap_count(void *block, size_t size)
 
 static inline size_t heap_bucket_of(const void *block)
 {
-    return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HEAP_BUCKET_BITS);
+    return (uint32_t)(uintptr_t)block * UINT32_C(0x61c88647) >> (32 - HEAP_BUCKET_BITS);
 }
 
 static inline bool heap_may_follow(const void *block)

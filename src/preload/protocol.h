@@ -35,7 +35,7 @@ struct preload_settings {
 enum preload_kind {
     PRELOAD_LOADED, // once after each exec
     // A block's address, or 0 if its free won't be reported; the thread's bytes of such blocks so
-    // far; its size; and the bytes that it stands for, with HEAP_BLOCK_CHARGE for each block.
+    // far; its size; and the bytes that it stands for, as heap_charge_of counts them.
     PRELOAD_ALLOCATED,
     PRELOAD_FREED, // the first two of those
     // These two have the lock's address, when the time began that they end, and how much time they
@@ -87,8 +87,13 @@ struct preload_slot {
     uint64_t stack[PRELOAD_STACK_SIZE / sizeof(uint64_t)];
 };
 
-// See heap.h. Each block is taken to be a little larger, so that empty ones are sampled too.
-enum { HEAP_CLASS_COUNT = 64, HEAP_BLOCK_CHARGE = 16 };
+enum { HEAP_CLASS_COUNT = 64 }; // see heap.h
+
+// The bytes that a block counts as in sampling. Those are never 0, so empty blocks are sampled too.
+static inline uint64_t heap_charge_of(uint64_t size)
+{
+    return size | 16;
+}
 
 struct heap_pace {
     uint64_t busy_classes;

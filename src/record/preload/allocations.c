@@ -8,7 +8,6 @@
 #include "record/preload/live_heap.h"
 #include "record/preload/probe.h"
 #include "record/source.h"
-#include "symbols/binary.h"
 #include "symbols/elf/symbol_table.h"
 
 #define MAX_WEIGHT (UINT64_C(1) << 47) // no address space has more
@@ -112,7 +111,7 @@ static void take_allocation(struct allocations *probe, const struct probe_event 
     uint64_t size = event->what.values[2], weight = event->what.values[3];
     if (size > MAX_WEIGHT || weight > MAX_WEIGHT)
         return;
-    double count = (double)weight / (double)(size + HEAP_BLOCK_CHARGE);
+    double count = (double)weight / (double)heap_charge_of(size);
     struct heap_block block = block_of(event);
     block.size = (int64_t)size;
     block.weight = (int64_t)(count * (double)size + 0.5);
@@ -142,27 +141,22 @@ static void allocations_take(void *state, const struct probe_event *event)
 // ---- Processes.
 
 // A program's own functions go before any library's.
-static void allocations_see_program(void *state, struct str name, struct binary *binary)
+static const char *allocations_find_obstacle(const struct elf_file *program)
 {
-    // Rust's crates for jemalloc and mimalloc, and tcmalloc, keep a prefix on theirs.
-    static const char *const allocators[] = {"malloc",    "_rjem_malloc", "je_malloc",
-                                             "mi_malloc", "tc_malloc",    "mi_malloc_aligned"};
-    struct allocations *probe = state;
-    const struct elf_file *file = binary_file(binary);
+    // Rust's crates for jemalloc and mimalloc, and Redis, keep a prefix on theirs.
+    static const char *const allocators[] = {"malloc", "_rjem_malloc", "je_malloc",
+                                             "mi_malloc_aligned"};
     uint64_t address;
-    // CPython has mimalloc in it, but uses that only without the GIL.
-    if (elf_find_symbol(file, STR("PyMem_SetAllocator"), &address) &&
-        !elf_find_symbol(file, STR("_Py_MergeZeroLocalRefcount"), &address))
-        return;
-    for (size_t i = 0; i < COUNT_OF(allocators); i++) {
-        if (!elf_find_symbol(file, str_of(allocators[i]), &address))
-            continue;
-        warnings_add(&probe->recording->context->warnings, WARNING_LOSS,
-                     "some allocations are left out: '%.*s' has an allocator linked into it, with "
-                     "its own %s; link that as a shared library, or build without it",
-                     STR_ARGS(name), allocators[i]);
-        return;
-    }
+    if (elf_find_symbol(program, STR("_Py_MergeZeroLocalRefcount"), &address))
+        return "is a CPython without the GIL, which keeps its objects in an allocator of its own";
+    // Any other CPython has mimalloc in it too, but doesn't use that.
+    if (elf_find_symbol(program, STR("PyMem_SetAllocator"), &address))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(allocators); i++)
+        if (elf_find_symbol(program, str_of(allocators[i]), &address))
+            return "has an allocator linked into it, such as jemalloc or a sanitizer's; link that "
+                   "as a shared library, or build without it";
+    return NULL;
 }
 
 static void add_leak(void *state, const struct heap_block *block, int64_t time_ns)
@@ -230,7 +224,7 @@ const struct probe probe_allocations = {
     .is_wanted = allocations_are_wanted,
     .open = allocations_open,
     .take = allocations_take,
-    .see_program = allocations_see_program,
+    .find_obstacle = allocations_find_obstacle,
     .end_process = allocations_end_process,
     .advance = allocations_advance,
     .finish = allocations_finish,

@@ -10,6 +10,7 @@
 #include "preload/protocol.h"
 #include "record/options.h"
 
+struct elf_file;
 struct recording;
 
 struct probe_event {
@@ -19,7 +20,7 @@ struct probe_event {
     uint32_t labels;
 };
 
-// Only `see_program`, `end_process` and `advance` may be NULL.
+// Only `find_obstacle`, `end_process` and `advance` may be NULL.
 struct probe {
     enum preload_feature feature;
     enum setting setting; // that asks for it
@@ -29,8 +30,9 @@ struct probe {
     void *(*open)(struct recording *recording, struct decoder *decoder);
     // Gets every event, whatever its kind.
     void (*take)(void *state, const struct probe_event *event);
-    // Is shown each different program that has loaded the library.
-    void (*see_program)(void *state, struct str name, struct binary *binary);
+    // What keeps it from seeing into a program that loads the library, or NULL. The text follows
+    // the program's name in a message.
+    const char *(*find_obstacle)(const struct elf_file *program);
     // The last thread of a process has ended, or the process has called exec.
     void (*end_process)(void *state, uint32_t pid, int64_t time_ns, bool is_exec);
     // Comes many times a second. All that happened before `time_ns` has been passed on.

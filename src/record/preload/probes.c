@@ -50,22 +50,27 @@ struct probes {
 
 // ---- Programs that can't be probed.
 
-static bool is_go(const struct elf_file *file)
+// These return what follows the program's name in a message, or NULL if nothing is wrong with it.
+static const char *find_obstacle_in(const struct probes *probes, const struct elf_file *program)
 {
     GElf_Shdr header;
-    return file && (elf_file_section(file, ".go.buildinfo", &header) ||
-                    elf_file_section(file, ".note.go.buildid", &header));
-}
-
-// What follows the program's name in a message, or NULL if nothing is wrong with it.
-static const char *find_obstacle(const struct probes *probes, const char *path)
-{
-    struct elf_file *file = elf_file_open(path);
-    bool is_in_go = is_go(file);
-    elf_file_free(file);
-    if (is_in_go)
+    if (elf_file_section(program, ".go.buildinfo", &header) ||
+        elf_file_section(program, ".note.go.buildid", &header))
         return "is a Go program, which has its own allocator and locks; scorch reads the profiles "
                "of its runtime/pprof";
+    const char *obstacle = NULL;
+    VEC_EACH (probe, &probes->chosen)
+        if (!obstacle && probe->hooks->find_obstacle &&
+            elf_file_section(program, ".interp", &header))
+            obstacle = probe->hooks->find_obstacle(program);
+    return obstacle;
+}
+
+static const char *find_obstacle(const struct probes *probes, const char *path)
+{
+    struct elf_file *program = elf_file_open(path);
+    const char *obstacle = program ? find_obstacle_in(probes, program) : NULL;
+    elf_file_free(program);
     static const char *const obstacles[] = {
         [PROGRAM_STATIC] = "is linked statically, and so loads no library; link it dynamically",
         [PROGRAM_PRIVILEGED] = "is set-uid, set-gid or has capabilities, and so loads no library "
@@ -73,7 +78,7 @@ static const char *find_obstacle(const struct probes *probes, const char *path)
         [PROGRAM_FOREIGN] = "is built for another processor or C library than scorch",
         [PROGRAM_UNREADABLE] = "can't be read by this user",
     };
-    return obstacles[program_kind_of(path, &probes->library.settings)];
+    return obstacle ?: obstacles[program_kind_of(path, &probes->library.settings)];
 }
 
 static void warn_of_program(struct probes *probes, struct str path, const char *obstacle)
@@ -274,13 +279,11 @@ static void note_loaded(struct probes *probes, uint32_t pid)
         return;
     VEC_PUSH(&probes->loaded, process->path);
     struct str path = profile_string(&probes->recording->profile, process->path);
-    if (elf_file_was_overwritten(binary_file(process->binary)))
-        return;
-    if (is_go(binary_file(process->binary)))
-        warn_of_program(probes, path, find_obstacle(probes, path.ptr) ?: "is a Go program");
-    VEC_EACH (probe, &probes->chosen)
-        if (probe->hooks->see_program)
-            probe->hooks->see_program(probe->state, str_base_name(path), process->binary);
+    const struct elf_file *program = binary_file(process->binary);
+    const char *obstacle =
+        elf_file_was_overwritten(program) ? NULL : find_obstacle_in(probes, program);
+    if (obstacle)
+        warn_of_program(probes, path, obstacle);
 }
 
 // ---- Events.

@@ -166,30 +166,27 @@ def test_the_program_runs_on_in_silence_without_scorch(me, how):
 
 
 @slow
-def test_a_program_that_loads_no_library_is_refused_or_named(me):
+def test_a_program_that_cannot_be_seen_into_is_refused_or_named(me):
     native.build(me.folder / "static", "heap.c", "-static")
     shutil.copy(me.folder / "allocates", me.folder / "privileged")
     (me.folder / "privileged").chmod(0o4755)
     native.build(me.folder / "golang", "heap.c")
     (me.folder / "note").write_text("Go")
     native.run("objcopy", "--add-section", ".go.buildinfo=note", "golang", cwd=me.folder)
+    native.build(me.folder / "own", "allocates.c", "-DOWN_ALLOCATOR", "-s")
     causes = {"static": "is linked statically", "golang": "is a Go program"}
+    causes["own"] = "has an allocator linked into it"
     if not os.geteuid():
         causes["privileged"] = "is set-uid"
     for name, cause in causes.items():
         refusal = record(me, f"./{name}", "leak", status=125).stderr
         assert f"--alloc can't record './{name}': it {cause}" in refusal
         assert not (me.folder / "profile.scorch").exists()
-    result = record(me, "sh", "-c", "./static; ./golang; ./privileged leak; ./allocates leak")
+    script = "./static; ./golang; ./own leak; ./privileged leak; ./allocates leak"
+    result = record(me, "sh", "-c", script)
     for name, cause in causes.items():
         assert f"some allocations are left out: '{name}' {cause}" in result.stderr
     assert by_function(me, "leaked")["by_malloc"] == MIB
-
-
-@slow
-def test_an_allocator_that_is_linked_in_is_named(me):
-    native.build(me.folder / "own", "allocates.c", "-DOWN_ALLOCATOR")
-    assert "'own' has an allocator linked into it" in record(me, "./own", "leak").stderr
 
 
 def test_a_running_process_is_refused(me):

@@ -30,7 +30,7 @@ static __thread void *volatile block;
 
 CHURN(empty, 0)
 CHURN(tiny, 24)
-CHURN(even, 496) // with its charge a power of two, and so in step with any round interval
+CHURN(even, 496) // three of these take turns with one of nearly the same size
 CHURN(odd, 497)
 CHURN(page, 5000)
 CHURN(large, 300000)
