@@ -20,6 +20,11 @@
 #define VARIABLE "LD_PRELOAD="
 #define SHELL "/bin/sh"
 
+// scorch may be killed between a check of its path and the exec, so where it can, an exec carries
+// the library in a descriptor. The path is spelled as no program would, since dlopen goes by names.
+#define HELD_FD 251
+#define HELD_PATH "/proc/self/./fd/251"
+
 enum { MAX_ARGUMENT_SIZE = 128 << 10 }; // the kernel's
 
 // clang-format off
@@ -69,13 +74,26 @@ static void remove_entry(char **entry)
     environ++;
 }
 
+// Returns the length of this library's path at the start of a value of LD_PRELOAD, or 0.
+static size_t take_own_path(const char *value)
+{
+    if (starts_with(value, HELD_PATH) && file_is(HELD_FD, "", preload_settings.library)) {
+        KERNEL_CALL(close, HELD_FD);
+        return strlen(HELD_PATH);
+    }
+    const char *path = preload_settings.library_path;
+    return starts_with(value, path) ? strlen(path) : 0;
+}
+
 __attribute__((constructor)) static void leave_environment(void)
 {
     find_real_functions();
     char **entry = (char **)find_entry(environ, VARIABLE);
-    if (!entry || !starts_with(*entry + strlen(VARIABLE), preload_settings.library_path))
+    if (!entry)
         return;
-    char *value = *entry + strlen(VARIABLE), *rest = value + strlen(preload_settings.library_path);
+    char *value = *entry + strlen(VARIABLE), *rest = value + take_own_path(value);
+    if (rest == value)
+        return;
     if (!*rest) {
         remove_entry(entry);
     } else if (*rest == ':') {
@@ -106,6 +124,7 @@ struct launch {
     char *const *arguments, *const *environment;
     int (*call)(const struct launch *launch);
     int fd;
+    bool is_spawn;
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
@@ -121,15 +140,22 @@ __attribute__((noinline)) static bool is_handed_on(const struct launch *launch)
            would_load(path, launch->environment);
 }
 
-static int run(struct launch launch)
+static bool hold_library(void)
 {
-    find_real_functions();
-    if (!launch.name || !is_handed_on(&launch))
-        return launch.call(&launch);
+    long fd = KERNEL_CALL(openat, AT_FDCWD, preload_settings.library_path, O_RDONLY | O_CLOEXEC);
+    long copy = fd < 0 ? fd : KERNEL_CALL(fcntl, fd, F_DUPFD, HELD_FD);
+    KERNEL_CALL(close, fd);
+    if (copy != HELD_FD)
+        KERNEL_CALL(close, copy);
+    return copy == HELD_FD;
+}
+
+static int run_with_library(struct launch launch, const char *path)
+{
     char *const *old = launch.environment, *const *theirs = find_entry(old, VARIABLE);
     const char *others = theirs ? *theirs + strlen(VARIABLE) : "";
     char *entry = alloca(sizeof VARIABLE + sizeof preload_settings.library_path + strlen(others));
-    char *end = stpcpy(stpcpy(entry, VARIABLE), preload_settings.library_path);
+    char *end = stpcpy(stpcpy(entry, VARIABLE), path);
     if (theirs)
         stpcpy(stpcpy(end, ":"), others);
 
@@ -143,6 +169,19 @@ static int run(struct launch launch)
     entries[theirs ? (size_t)(theirs - old) : count] = entry;
     launch.environment = entries;
     return launch.call(&launch);
+}
+
+static int run(struct launch launch)
+{
+    find_real_functions();
+    if (!launch.name || !is_handed_on(&launch))
+        return launch.call(&launch);
+    // A spawn's actions may close any descriptor, and its caller goes on using them.
+    if (launch.is_spawn || !hold_library())
+        return run_with_library(launch, preload_settings.library_path);
+    int result = run_with_library(launch, HELD_PATH);
+    KERNEL_CALL(close, HELD_FD);
+    return result;
 }
 
 static int call_exec(const struct launch *launch)
@@ -199,16 +238,16 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
                          const posix_spawnattr_t *attributes, char *const arguments[],
                          char *const environment[])
 {
-    return run((struct launch){path, false, arguments, environment, call_spawn, .pid = pid, actions,
-                               attributes});
+    return run((struct launch){path, false, arguments, environment, call_spawn, .is_spawn = true,
+                               pid, actions, attributes});
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
                           const posix_spawnattr_t *attributes, char *const arguments[],
                           char *const environment[])
 {
-    return run((struct launch){name, true, arguments, environment, call_spawn, .pid = pid, actions,
-                               attributes});
+    return run((struct launch){name, true, arguments, environment, call_spawn, .is_spawn = true,
+                               pid, actions, attributes});
 }
 
 // With `has_environment`, that follows the list.

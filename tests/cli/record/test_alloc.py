@@ -155,13 +155,15 @@ def test_the_program_runs_on_in_silence_without_scorch(me, how):
     with me.start_recorder("--alloc", "--collect", "stacks", "--", "sh", "-c", script) as recorder:
         assert recorder.stdout.readline() == "ready\n"
         recorder.send_signal(how)
+        os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
         recorder.stdin.write("go\n")
         recorder.stdin.flush()
         assert recorder.stdout.readline() == "done\n"
         recorder.send_signal(signal.SIGCONT)
         errors = recorder.stderr.read()
         recorder.wait()
-    assert errors == "" if how == signal.SIGKILL else "events of allocations, as" in errors
+    assert "ld.so" not in errors
+    assert ("events of allocations, as scorch was stopped" in errors) == (how == signal.SIGSTOP)
     assert os.listdir(me.folder).count("profile.scorch") == 1
 
 
