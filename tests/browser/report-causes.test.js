@@ -137,3 +137,15 @@ test("among shares, a large change of the clocks is not called borderline", asyn
   const rows = await cellsOf(page, '[aria-label="Totals"] tbody tr');
   assert.match(rows.find(([name]) => name.startsWith("CPU time"))[5], /^\+[\d,]+% to \+[\d,]+%$/);
 });
+
+test("allocations have a table of their own, which names the causes", async () => {
+  const path = write("html", "");
+  const script = write("py", "import sys\ndef keep(n): return [0] * n\nkeep(int(sys.argv[1]))\n");
+  const commands = [10, 1_000_000].map((count) => `/usr/bin/python3 -S ${script} ${count}`);
+  scorch(["ab", "--warmup", "0", "--runs", "6", "--alloc", "-o", path, ...commands]);
+  const page = await open(path);
+  await goTo(page, "Comparison");
+  const rows = await cellsOf(page, '[aria-label="Allocations"] tbody tr');
+  assert.equal(rows.length, 4);
+  assert.match(rows[0][0], /^Allocated\+7\.\d\d MiB in keep/);
+});

@@ -18,6 +18,8 @@ export interface Comparison {
   /** The level of the changes' intervals, in percent. */
   readonly confidence: number;
   readonly totals: readonly Total[];
+  /** One for each of the verdict's `heap`. */
+  readonly heap: readonly (Omit<Total, "key"> & { readonly key: string })[];
   /** One for each of the verdict's `measures`. */
   readonly measures: readonly Omit<Total, "key">[];
   /** One for each of the verdict's `changes` or, if there are none, of its `untested`. */
@@ -149,6 +151,11 @@ export interface Measure extends TotalEstimate {
   readonly better: "lower" | "higher";
 }
 
+export interface HeapEstimate extends TotalEstimate {
+  readonly unit: string;
+  readonly changes: readonly Change[];
+}
+
 export type GateResult = "pass" | "undecided" | "fail";
 
 export interface GateCheck {
@@ -162,6 +169,8 @@ export interface Change extends Estimate {
   readonly kind: "self" | "inclusive" | "stack";
   readonly name: string;
   readonly via: string;
+  /** The program's own function, if the change is in a library. */
+  readonly caller?: string;
 }
 
 export interface Move {
@@ -187,6 +196,8 @@ export interface Verdict {
   readonly total: TotalEstimate;
   readonly resources: Readonly<Partial<Record<Resource, TotalEstimate>>>;
   readonly measures: readonly Measure[];
+  /** By metric, if the runs sampled allocations. */
+  readonly heap?: Readonly<Record<string, HeapEstimate>>;
   /** Whether the total and the changes are scaled to the work of an average base run. */
   readonly same_work: boolean;
   readonly changes: readonly Change[];

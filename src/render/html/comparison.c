@@ -4,7 +4,6 @@
 #include "compare/gate.h"
 #include "query/project.h"
 #include "render/source/write.h"
-#include "render/verdict/heap.h"
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
 
@@ -48,6 +47,13 @@ static void put_totals(const struct verdict *verdict, struct json_writer *json)
                       verdict->resource_observations[resource], json);
     if (!verdict->lacks_samples)
         put_total(verdict, "total", &verdict->total, verdict->total_observations, json);
+    json_end_array(json);
+    json_begin_array(json, "heap");
+    for (enum heap_metric metric = 0; verdict_has_heap(verdict) && metric < HEAP_METRIC_COUNT;
+         metric++) {
+        const struct verdict *part = verdict->heap[metric];
+        put_total(part, heap_metrics[metric].name, &part->total, part->total_observations, json);
+    }
     json_end_array(json);
     json_begin_array(json, "measures");
     VEC_EACH (measure, &verdict->measures)
@@ -270,7 +276,6 @@ static void put_prose(const struct verdict *verdict, struct source_choice *choic
     json_end_array(json);
     json_put_float(json, "confidence", prose_confidence(&prose));
     put_causes(&prose, choice, json);
-    prose_heap(&prose, "", "… in ");
     prose_remarks(&prose);
     json_begin_array(json, "remarks");
     for (struct str rest = buffer_str(&text); rest.len;) {

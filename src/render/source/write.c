@@ -79,32 +79,28 @@ static void add_change(const struct layout *layout, double change)
     print_mean(cell, change, layout->unit);
 }
 
-// Either side may be NULL, but not both.
+static const struct diff_line no_line;
+
 static void add_line(const struct layout *layout, const struct diff_line *base,
                      const struct diff_line *new, double change, char mark)
 {
     const struct diff_line *sides[] = {base, new};
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         struct buffer *cell = table_cell(layout->table, STYLE_PLAIN);
-        if (sides[side] && sides[side]->total > 0)
+        if (sides[side]->total > 0)
             print_mean(cell, sides[side]->total, layout->unit);
     }
     add_change(layout, change);
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         struct buffer *cell = table_cell(layout->table, STYLE_DIM);
-        if (sides[side] && sides[side]->number)
+        if (sides[side]->number)
             buffer_printf(cell, "%" PRIu32, sides[side]->number);
     }
-    const struct diff_line *shown = base && (!new || base->has_text) ? base : new;
+    const struct diff_line *shown = base->has_text || !new->is_there ? base : new;
     struct buffer *cell = table_cell(layout->table, mark == ' ' ? STYLE_PLAIN : STYLE_BOLD);
     if (mark != ' ' || shown->text.len || !shown->number)
         buffer_printf(cell, "%c ", mark);
     listing_print_text(shown->number ? shown->text : STR("(no line)"), cell);
-}
-
-static const struct diff_line *line_of(const struct diff_row *row, enum side side)
-{
-    return row->sides[side].is_there ? &row->sides[side] : NULL;
 }
 
 static double change_of(const struct diff_row *row)
@@ -120,12 +116,12 @@ static const struct diff_row *add_hunk(const struct layout *layout, const struct
     while (after < end && after->is_changed && !after->follows_gap)
         after++;
     for (const struct diff_row *row = first; row < after; row++)
-        if (line_of(row, SIDE_BASE))
-            add_line(layout, &row->sides[SIDE_BASE], NULL,
-                     line_of(row, SIDE_NEW) ? 0 : change_of(row), '-');
+        if (row->sides[SIDE_BASE].is_there)
+            add_line(layout, &row->sides[SIDE_BASE], &no_line,
+                     row->sides[SIDE_NEW].is_there ? 0 : change_of(row), '-');
     for (const struct diff_row *row = first; row < after; row++)
-        if (line_of(row, SIDE_NEW))
-            add_line(layout, NULL, &row->sides[SIDE_NEW], change_of(row), '+');
+        if (row->sides[SIDE_NEW].is_there)
+            add_line(layout, &no_line, &row->sides[SIDE_NEW], change_of(row), '+');
     return after;
 }
 
@@ -148,7 +144,7 @@ void source_diff_write(const struct source_diff *diff, const char *unit, bool ha
         if (row->is_changed) {
             row = add_hunk(&layout, row, end);
         } else {
-            add_line(&layout, line_of(row, SIDE_BASE), line_of(row, SIDE_NEW), change_of(row), ' ');
+            add_line(&layout, &row->sides[SIDE_BASE], &row->sides[SIDE_NEW], change_of(row), ' ');
             row++;
         }
     }

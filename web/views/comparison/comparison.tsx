@@ -6,7 +6,7 @@ import { Note, Section, Sheet } from "../document";
 import type { View, ViewProps } from "../view";
 import { Causes } from "./causes";
 import { EstimateTable } from "./estimate-table";
-import { type EstimateRow, formatMean, measureRows, totalRows } from "./estimates";
+import { type EstimateRow, formatMean, heapRows, measureRows, totalRows } from "./estimates";
 import { ChangeGraphs } from "./graphs";
 import { GATE, Headline } from "./headline";
 import { Variants } from "./ranking";
@@ -88,6 +88,7 @@ function ComparisonView({ report }: ViewProps) {
       <Gate comparison={comparison} />
       <Amounts title="Measures" rows={measureRows(comparison)} />
       <Amounts title="Totals" rows={totalRows(comparison)} />
+      <Amounts title="Allocations" rows={heapRows(comparison)} />
       <Causes comparison={comparison} by={report.view.by} limit={Infinity} current={cause} />
       {cause !== undefined && (
         <Sources

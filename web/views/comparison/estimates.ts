@@ -1,6 +1,13 @@
 // A comparison's totals and causes, as rows of one shape.
 
-import type { BySide, Comparison, Estimate, Total, TotalEstimate } from "../../data/comparison";
+import type {
+  BySide,
+  Comparison,
+  Estimate,
+  HeapEstimate,
+  Total,
+  TotalEstimate,
+} from "../../data/comparison";
 import { formatAmount, formatCount } from "../../ui/amount";
 
 export interface EstimateRow {
@@ -17,7 +24,7 @@ export interface EstimateRow {
   readonly runs: BySide<readonly number[]>;
 }
 
-export const RESOURCES = {
+const RESOURCES = {
   wall: { title: "Wall time", unit: "nanoseconds" },
   cpu: { title: "CPU time", unit: "nanoseconds" },
   peak_memory: { title: "Peak memory", unit: "bytes" },
@@ -65,6 +72,36 @@ function totalRow(comparison: Comparison, { key, doubt, runs }: Total): Estimate
 
 export function totalRows(comparison: Comparison): EstimateRow[] {
   return comparison.totals.map((total) => totalRow(comparison, total));
+}
+
+const HEAP_TITLES = new Map([
+  ["allocated", "Allocated"],
+  ["allocations", "Allocations"],
+  ["peak", "Live at the peak"],
+  ["leaked", "Leaked"],
+]);
+const HEAP_CAUSES_NAMED = 3;
+
+export function heapRows(comparison: Comparison): EstimateRow[] {
+  return comparison.heap.map(({ key, doubt, runs }) => {
+    const estimate = comparison.verdict.heap?.[key] as HeapEstimate;
+    const { unit, changes } = estimate;
+    const causes = changes
+      .slice(0, HEAP_CAUSES_NAMED)
+      .map(
+        ({ caller, name, delta }) =>
+          `${delta > 0 ? "+" : ""}${formatMean(delta, unit)} in ${caller ?? name}`,
+      );
+    return {
+      title: HEAP_TITLES.get(key) ?? key,
+      detail: causes.join(", "),
+      estimate,
+      unit,
+      whole: estimate.base,
+      doubt: doubtOf(comparison, estimate, doubt),
+      runs,
+    };
+  });
 }
 
 /** Those that changed come first. */

@@ -20,13 +20,23 @@ export const GATE: Record<GateResult, { tone: Tone; title: string }> = {
 };
 
 /** The outcome is about speed alone, but the headline tells of memory too. */
-function markOf({ verdict, resources, interleaved }: Verdict): { tone: Tone; tag: string } {
-  const memory = resources.peak_memory;
-  const growth = memory?.significant && (interleaved || memory.beyond_drift) ? memory.delta : 0;
+function markOf({ verdict, resources, heap, interleaved, unit, total }: Verdict): {
+  tone: Tone;
+  tag: string;
+} {
+  const changes = [resources.peak_memory, ...Object.values(heap ?? {})].flatMap((own) =>
+    own?.significant && (interleaved || own.beyond_drift) ? [own.delta] : [],
+  );
+  const growth = changes.find((delta) => delta > 0) ?? changes.at(0) ?? 0;
   if (verdict === "unchanged" && growth !== 0)
     return growth > 0 ? { tone: "bad", tag: "larger" } : { tone: "good", tag: "smaller" };
   if (verdict === "faster" && growth > 0) return { tone: "doubtful", tag: "faster, but larger" };
-  return { tone: TONES[verdict], tag: verdict };
+  const isOfSize =
+    unit === "bytes" && total.significant && (verdict === "slower" || verdict === "faster");
+  return {
+    tone: TONES[verdict],
+    tag: !isOfSize ? verdict : total.delta > 0 ? "larger" : "smaller",
+  };
 }
 
 function describeDesign({ verdict }: Comparison): string {

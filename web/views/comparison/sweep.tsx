@@ -10,7 +10,7 @@ import { Select } from "../../ui/controls";
 import { Swatch } from "../../ui/legend";
 import { useSize } from "../../ui/size";
 import { Section, capitalized } from "../document";
-import { formatMean, measureRows, totalRows } from "./estimates";
+import { formatMean, heapRows, measureRows, totalRows } from "./estimates";
 
 const HEIGHT = 240;
 const MARGIN = { top: 10, right: 28, bottom: 42, left: 72 };
@@ -35,7 +35,7 @@ function quantitiesOf(report: Report, ranking: Ranking): Map<string, Quantity> {
   const ranked = ranking.rows.toSorted((a, b) => a.variant - b.variant);
   const tables = ranked.slice(1).map(({ variant }) => {
     const comparison = reportOfVariant(report, variant).comparison as Comparison;
-    return [...measureRows(comparison), ...totalRows(comparison)];
+    return [...measureRows(comparison), ...totalRows(comparison), ...heapRows(comparison)];
   });
   const quantities = new Map<string, Quantity>();
   quantities.set(capitalized(ranking.yardstick), { unit: ranking.unit, amounts: ranked });
