@@ -37,7 +37,7 @@ static size_t count_matches(const id_list *first, const id_list *second)
 static void as_many_are_matched_as_can_be(void **state)
 {
     uint64_t random = 1;
-    for (int trial = 0; trial < 5000; trial++) {
+    for (unsigned trial = 0; trial < 5000; trial++) {
         uint32_t items[2][LONGEST];
         id_list lists[2];
         for (size_t side = 0; side < 2; side++) {
