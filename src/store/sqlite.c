@@ -405,7 +405,7 @@ static struct error *sqlite_read_functions(void *db, const struct stored_run *ru
         TRY(function_sums_decode(buffer_str(&bytes), NULL, &sums));
         VEC_EACH (sum, &sums) {
             uint32_t place = intern_add_array(&met, &sum->name, 1, sizeof sum->name) - 1;
-            if (place == own_ids.len) {
+            if (place >= own_ids.len) {
                 TRY(look_up(&find_name, sum->name, "a function's name is missing", &bytes));
                 VEC_PUSH(&own_ids, intern_add(names, buffer_str(&bytes)));
             }

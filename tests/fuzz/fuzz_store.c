@@ -8,8 +8,8 @@
 
 static void try_listings(struct str bytes)
 {
-    CLEANUP(stored_runs_deinit) struct stored_runs runs = {0}, sums = {0};
-    error_free(facts_decode(bytes, &runs));
+    CLEANUP(stored_runs_deinit) struct stored_runs alone = {0}, runs = {0}, sums = {0};
+    error_free(facts_decode(bytes, &alone));
     error_free(reply_read_runs(bytes, &runs));
     VEC_EACH (run, &runs.list)
         REQUIRE(isfinite(run->total) && !run->unit.ptr[run->unit.len]);

@@ -24,6 +24,7 @@ static void count_call(void)
         raise(SIGKILL);
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
 {
     count_call();
@@ -39,3 +40,4 @@ int fdatasync(int fd)
     count_call();
     return 0;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
