@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 from bench.harness import Bench
@@ -41,7 +42,8 @@ def fill(bench: Bench) -> None:
         files = [write_run(bench.scratch / f"{n}.folded", stacks, rng) for n in range(FILES)]
         for commit in range(first, end):
             runs = rng.sample(files, RUNS_A_COMMIT)
-            output(bench, "store", "add", "--store", store, f"--tag=commit={commit}", *runs)
+            options = [f"--tag=commit={commit}", f"--date={date(2010, 1, 1) + timedelta(commit)}"]
+            output(bench, "store", "add", "--store", store, *options, *runs)
     store.rename(STORE)
 
 
@@ -57,4 +59,7 @@ def run(bench: Bench) -> None:
     )
     [series] = json.loads(output(bench, "history", "--json", "--store", STORE))["series"]
     found = [int(step["commit"]) for step in series["steps"]]
-    bench.check("the planted steps, and no others, are found", found == FIRST_COMMITS[1:-1])
+    bench.check(
+        "the planted steps, and nothing else, are found",
+        found == FIRST_COMMITS[1:-1] and not series["creep"],
+    )

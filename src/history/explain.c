@@ -225,6 +225,28 @@ static bool is_part_of_creep(const struct history_series *series, const history_
     return false;
 }
 
+// Steps that only functions showed add up in the total, and can pass for creep there.
+static bool is_sum_of_steps(const history_event_list *events, const struct history_event *creep)
+{
+    if (!creep->is_creep || creep->cause_count)
+        return false;
+    double growth = 0; // as a logarithm
+    VEC_EACH (step, events)
+        if (!step->is_creep && !is_vague(step) && event_is_of_functions(step) &&
+            step->cause_count && step->point > creep->earliest && step->point <= creep->latest)
+            growth += log(step->sum_of_causes.after / step->sum_of_causes.before);
+    VEC_EACH (found, &creep->changes) {
+        const struct quantity *quantity = found->quantity;
+        double own = log(found->change.estimate.after / found->change.estimate.before);
+        bool is_time =
+            quantity->kind == QUANTITY_TOTAL ||
+            (quantity->kind == QUANTITY_RESOURCE && quantity->resource != RESOURCE_PEAK_MEMORY);
+        if (quantity->kind != QUANTITY_FUNCTION && !(is_time && growth / own >= 0.5))
+            return false;
+    }
+    return true;
+}
+
 // The same remarks on the recordings would come for every event, so only losses are passed on.
 static struct error *compare_sides(const struct explainer *explainer,
                                    const struct event_sides *sides, bool is_normalized,
@@ -278,7 +300,9 @@ struct error *series_explain(struct history_series *series, history_event_list *
         TRY(explain(series, events, event, explainer));
     AUTO_FREE bool *is_kept = NEW(bool, events->len);
     VEC_EACH (event, events)
-        is_kept[event - events->items] = stands(event) && !is_part_of_creep(series, events, event);
+        is_kept[event - events->items] = stands(event) &&
+                                         !is_part_of_creep(series, events, event) &&
+                                         !is_sum_of_steps(events, event);
     size_t kept = 0;
     VEC_EACH (event, events) {
         if (event->is_refactoring && !event->is_creep)

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import subprocess
+from datetime import date, timedelta
 
 import pytest
 
@@ -36,7 +37,7 @@ def fill(scorch, write):
 
 def add_files(scorch, paths, number, *tags):
     options = [f"--tag={tag}" for tag in (f"commit={commit(number)}", *tags)]
-    scorch("store", "add", *options, "--date", f"2026-03-{number + 1:02}", *paths)
+    scorch("store", "add", *options, "--date", date(2026, 3, 1) + timedelta(number), *paths)
 
 
 def stepping(at, **costs):
@@ -126,6 +127,20 @@ def test_creep_is_explained_among_steps_and_across_hosts(scorch, fill):
 
 
 @pytest.mark.slow
+def test_small_steps_in_a_noisy_total_are_not_told_again_as_creep(scorch, fill):
+    names = [f"f{n}" for n in range(1, 10)]
+
+    def costs(number):
+        small = {name: 1000 if number >= 6 * n else 100 for n, name in enumerate(names, 1)}
+        return {"rest": 30000, **small}
+
+    fill(costs, range(60), mood=0.04)
+    series = only_series(scorch)
+    assert [causes(step) for step in series["steps"]] == [[name] for name in names]
+    assert series["creep"] == []
+
+
+@pytest.mark.slow
 def test_hosts_that_last_one_commit_are_one_machine(scorch, fill):
     for number in range(10):
         fill(stepping(6, draw=3000), [number], tags=[f"host=runner-{number}"])
@@ -190,8 +205,8 @@ def test_commits_are_ordered_by_their_own_dates(scorch, write, tmp_path):
     git("init", "-q")
     hashes = []
     for day in range(1, 9):
-        date = f"2026-01-0{day}T12:00Z"
-        git("commit", "-q", "--allow-empty", "-m", f"Day {day}", GIT_COMMITTER_DATE=date)
+        when = f"2026-01-0{day}T12:00Z"
+        git("commit", "-q", "--allow-empty", "-m", f"Day {day}", GIT_COMMITTER_DATE=when)
         hashes.append(git("rev-parse", "HEAD").strip())
     for day in (5, 1, 7, 0, 3, 6, 2, 4):
         run = write("run.folded", f"main;a 1000\nmain;b {2000 if day >= 4 else 1000 + day}\n")
