@@ -173,7 +173,7 @@ def test_a_stopped_search_resumes(scorch, repo, tmp_path, how):
     options = {"cwd": repo.folder, "env": dict(os.environ), "start_new_session": True}
     with subprocess.Popen([*map(str, words)], **options) as process:
         try:
-            wait_until(held.exists)
+            wait_until(lambda: held.exists() or process.poll() is not None)
             twin = search(scorch, commits[0], "--build", build, command=command)
             process.send_signal(how)
             assert process.wait() == (2 if how == signal.SIGINT else -how)

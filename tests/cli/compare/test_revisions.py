@@ -217,7 +217,7 @@ def test_a_stopped_build_leaves_nothing(scorch, repo, tmp_path, how):
     words = [scorch.binary, "ab", "--rev", "main", "--rev", "main", "--build", build, "true"]
     with subprocess.Popen(words, cwd=repo.folder, start_new_session=True) as process:
         try:
-            wait_until(pid.exists)
+            wait_until(lambda: pid.exists() or process.poll() is not None)
             process.send_signal(how)
             assert process.wait() == (2 if how == signal.SIGINT else -how)
             wait_until(lambda: not os.path.exists(f"/proc/{pid.read_text().strip()}"))
