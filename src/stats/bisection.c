@@ -13,8 +13,9 @@ enum { FEWEST_ROUNDS = 3, FEWEST_TO_CONFIRM = 10, MOST_ROUNDS = 30 };
 // The logarithm of the odds that a judgement needs, at first and once the search has gone back.
 static const double FIRST_EVIDENCE = 4, LATER_EVIDENCE = 7;
 
-// In standard errors. One test passes this by chance once in 2,000, and a step gets several.
-static const double CLEAR_Z = 3.3;
+// In standard errors. One test passes the first by chance once in 2,000. A search that went wrong
+// tries several times, so a version that is to be blamed must pass the second.
+static const double CLEAR_Z = 3.3, BLAME_Z = 4;
 
 // A smaller standard error than this can't change a decision that matters.
 static const double SMALL_ERROR = 0.08;
@@ -188,9 +189,9 @@ static struct error *narrow(struct search *search, size_t *low, size_t *high)
     return NULL;
 }
 
-static bool is_clear_rise(const struct series *series, double least)
+static bool is_clear_rise(const struct series *series, double least, double z)
 {
-    return series->level >= fmax(least, CLEAR_Z * series->error);
+    return series->level >= fmax(least, z * series->error);
 }
 
 static bool is_clearly_below(const struct series *series, double least)
@@ -208,7 +209,7 @@ static struct error *check(struct search *search, struct series *series, bool *i
         TRY(series_extend(search, series, rounds, 1));
         if (search->is_broken[series->first.after] || is_clearly_below(series, least))
             break;
-        if (!is_clear_rise(series, least))
+        if (!is_clear_rise(series, least, BLAME_Z))
             continue;
         TRY(search->lab.confirm(search->lab.arg, series->first, series->count, is_confirmed));
         opinions++;
@@ -226,7 +227,7 @@ static struct error *measure_rest(struct search *search, size_t before, size_t a
         TRY(series_extend(search, series, rounds_for(search, 0.25, FEWEST_ROUNDS), 1));
         if (search->is_broken[after])
             break;
-        if (is_clear_rise(series, LEAST_REST))
+        if (is_clear_rise(series, LEAST_REST, CLEAR_Z))
             *share = series->level;
         if (*share > 0 || is_clearly_below(series, 2 * MINOR_STEP))
             break;

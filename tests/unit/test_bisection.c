@@ -9,7 +9,7 @@
 #include "text/patch.h"
 #include "unit.h"
 
-enum { VERSIONS = 65, END_ROUNDS = 15, TRIALS = 400 };
+enum { VERSIONS = 65, END_ROUNDS = 15, TRIALS = 1000 };
 
 static unsigned effort = 1;
 static uint64_t draws;

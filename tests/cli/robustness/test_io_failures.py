@@ -35,6 +35,7 @@ FORMS = {
     "ab": [
         ["--runs", "1", "--warmup", "0", "--profiler", f"cp {INPUT} {{out}} #{{cmd}}", "a", "b"]
     ],
+    "bisect": [],  # it needs a repository, and writes through the code of ab
     "record": [],  # it writes in place, and has tests of its own
 }
 
@@ -99,7 +100,9 @@ def tools(workshop):
     scorch = Scorch(workshop / "scorch", workshop)
     scorch("convert", "-o", INPUT, stdin=data)
     scorch("record", "--collect", "cpu,memory", "-o", MACHINE, "true")
-    scorch("store", "add", "--store", STORE, "--tag=commit=\x1b[8m", "--tag=benchmark=\x1b[8m", INPUT)
+    scorch(
+        "store", "add", "--store", STORE, "--tag=commit=\x1b[8m", "--tag=benchmark=\x1b[8m", INPUT
+    )
     return workshop
 
 
@@ -274,6 +277,8 @@ def test_control_characters_never_reach_a_terminal(bench, tools):
     bench.scorch("record", "--skip", "stacks", "-o", f"machine{odd}", f"./z{odd}", "0.1")
 
     lines = [["fold", f"--{odd}"], [odd], ["record", "--", odd], ["calc", odd, f"A={INPUT}"]]
+    native.run("git", "init", bench.folder)
+    lines += [["bisect", "--good", odd, "true"]]
     lines += [["system", f"machine{odd}", *style] for style in ([], ["--csv"], ["--json"])]
     for words in bench.forms():
         options = long_options(bench.scorch, words[0])
