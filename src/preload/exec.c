@@ -97,9 +97,9 @@ __attribute__((constructor)) static void leave_environment(void)
     if (!*rest) {
         remove_entry(entry);
     } else if (*rest == ':') {
-        size_t size = strlen(rest);
-        memmove(value, rest + 1, size);
-        memset(value + size, 0, (size_t)(rest - value));
+        size_t length = strlen(++rest);
+        memmove(value, rest, length + 1);
+        memset(value + length, 0, (size_t)(rest - value));
     }
 }
 

@@ -51,9 +51,10 @@ static inline void *heap_count(void *block, size_t size)
     return heap_skips(size) ? block : heap_sample(block, size);
 }
 
+// Every free looks at its bucket, so blocks that are near each other share a line of the cache.
 static inline size_t heap_bucket_of(const void *block)
 {
-    return (uint32_t)(uintptr_t)block * UINT32_C(0x61c88647) >> (32 - HEAP_BUCKET_BITS);
+    return (uint16_t)((uintptr_t)block >> 5 ^ (uintptr_t)block >> (5 + HEAP_BUCKET_BITS));
 }
 
 static inline bool heap_may_follow(const void *block)
