@@ -18,7 +18,8 @@ QUERY = """
 create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 150000)
 select i, hex(i * 7919 % 100003) || printf('%.*c', i % 200, 'x') as text from n;
 create index by_text on t(text);
-select count(*), max(length(texts)) from (select group_concat(text) as texts from t group by i % 99);
+select count(*), max(length(texts))
+from (select group_concat(text) as texts from t group by i % 99);
 """
 SCRIPT = """
 import ast, inspect, json, argparse

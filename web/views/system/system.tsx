@@ -19,7 +19,7 @@ type Part = (typeof PARTS)[number];
 
 const ALL_COLLECTORS = "";
 /** What is looked at first comes first. The other collectors follow as they were recorded. */
-const LEADING = ["cpu", "memory", "disk", "network", "processes", "pressure", "cgroup"];
+const LEADING = ["heap", "cpu", "memory", "disk", "network", "processes", "pressure", "cgroup"];
 
 const measuresOf = memo((round: Round, part: Part): readonly Measure[] => {
   const rankOf = ({ collector }: Measure) => [...LEADING, collector].indexOf(collector);

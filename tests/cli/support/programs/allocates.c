@@ -28,7 +28,7 @@ static __thread void *volatile block;
         free(block);          \
     }
 
-CHURN(empty, 0)
+CHURN(empty, 0) // NOLINT(clang-analyzer-optin.portability.UnixAPI)
 CHURN(tiny, 24)
 CHURN(even, 496) // three of these take turns with one of nearly the same size
 CHURN(odd, 497)
@@ -181,13 +181,16 @@ static void launches(char *self)
     char *words[] = {self, "leak", NULL}, *none[] = {NULL}, *command;
     closefrom(3);
     clearenv();
+    // NOLINTNEXTLINE(cert-env33-c)
     if (asprintf(&command, "'%s' leak", self) < 0 || system(command) || pclose(popen(command, "r")))
         abort();
     pid_t pid;
     posix_spawn(&pid, self, NULL, NULL, words, none);
     posix_spawnp(&pid, self, NULL, NULL, words, NULL);
-    if (!vfork())
+    if (!vfork()) {
         execve(self, words, none);
+        _exit(1);
+    }
     if (!fork())
         execle(self, self, "leak", NULL, none);
     if (!fork())
