@@ -1,5 +1,7 @@
 """Known allocations of small objects, in functions that are too brief for a sample of time."""
 
+import time
+
 rows = []
 
 
@@ -16,6 +18,9 @@ def buffer():
 
 
 def main():
+    # A busy recorder takes a while to notice the interpreter.
+    while time.process_time() < 0.3:
+        pass
     for number in range(100_000):
         kept(number)
         dropped(number)
