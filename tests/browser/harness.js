@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { after, afterEach, before } from "node:test";
+import { after, afterEach, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
@@ -13,6 +13,9 @@ import { isDeepStrictEqual } from "node:util";
 import { launchChromium, launchFirefox } from "./browsers.js";
 
 export const isFirefox = process.env.SCORCH_BROWSER === "firefox";
+
+/** For a slow test of sums or of size, which a second browser would add little to. */
+export const testInChromium = isFirefox ? () => {} : test;
 
 const binary = resolve(process.env.SCORCH ?? "build/scorch");
 const folder = mkdtempSync(join(tmpdir(), "scorch-browser-"));

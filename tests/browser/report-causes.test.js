@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { open, scorch, write } from "./harness.js";
+import { open, scorch, testInChromium, write } from "./harness.js";
 import { writePprof } from "./viewer-profile.js";
 import { choose, eventually, goTo, inAddress, press, reportOf, shows, texts } from "./viewer.js";
 
@@ -127,7 +127,7 @@ test("one page has every variant of a sweep, with its curve and the gate", async
   await eventually(measured, "100");
 });
 
-test("among shares, a large change of the clocks is not called borderline", async () => {
+testInChromium("among shares, a large change of the clocks is not called borderline", async () => {
   const path = write("html", "");
   const runs = ["--warmup", "0", "--runs", "8", "--collect", "stacks", "--normalize", "-o", path];
   const words = scorch(["ab", ...runs, "true", "awk 'BEGIN { for (; i < 600000; i++); }'"]);
@@ -138,7 +138,7 @@ test("among shares, a large change of the clocks is not called borderline", asyn
   assert.match(rows.find(([name]) => name.startsWith("CPU time"))[5], /^\+[\d,]+% to \+[\d,]+%$/);
 });
 
-test("allocations have a table of their own, which names the causes", async () => {
+testInChromium("allocations have a table of their own, which names the causes", async () => {
   const path = write("html", "");
   const script = write("py", "import sys\ndef keep(n): return [0] * n\nkeep(int(sys.argv[1]))\n");
   const commands = [10, 1_000_000].map((count) => `/usr/bin/python3 -S ${script} ${count}`);

@@ -263,6 +263,7 @@ function pinLine(ids) {
 
   function follow() {
     const place = picture.getBoundingClientRect();
+    if (!place.height) return; // in a frame that has no size yet
     const scale = place.height / picture.viewBox.baseVal.height;
     const [first, last] = [-place.top / scale, (innerHeight - place.top) / scale - height];
     const shift = Math.max(first, Math.min(top, last)) - top;
