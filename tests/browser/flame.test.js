@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { test } from "node:test";
 
-import { open, scorch, write } from "./harness.js";
+import { open, scorch, testInChromium, write } from "./harness.js";
 import { MAGENTA, box, namesOf, readBoxes, search } from "./page.js";
 import { eventually } from "./viewer.js";
 
@@ -134,7 +134,7 @@ test("the address keeps the zoom and the search", async () => {
   assert.equal(await page.textContent("#matched"), "Matched: 40.0%");
 });
 
-test("the matched share of a real recording is the command line's", async () => {
+testInChromium("the matched share of a real recording is the command line's", async () => {
   const path = resolve("tests/fixtures/perf-script/default.txt.gz");
   const { rows } = JSON.parse(scorch(["top", "--json", path]));
   const names = rows.map(({ name }) => name).filter((name) => /^\w+$/.test(name));
@@ -162,7 +162,7 @@ async function assertRangeHolds(page, path, pattern) {
   assert.ok(high <= 100);
 }
 
-test("with very many, one name is exact and several give a range", async () => {
+testInChromium("with very many, one name is exact and several give a range", async () => {
   const path = wideProfile(20000);
   const page = await flame("", path, "--minwidth", "2");
   for (const pattern of ["^f7$", "wide", "main|f1"])
@@ -176,7 +176,7 @@ test("names that there is no room for widen the range", async () => {
   await assertRangeHolds(page, path, "^f12");
 });
 
-test("a stack 100,000 deep opens, and its leaf can be searched for", async () => {
+testInChromium("a stack 100,000 deep opens, and its leaf can be searched for", async () => {
   const page = await flame(`${"r;".repeat(99_999)}leaf 300\nother 100\n`);
   assert.ok((await page.locator("svg").boundingBox()).height < 32_767);
   assert.equal(await search(page, "leaf"), "75.0%");

@@ -142,10 +142,16 @@ testInChromium("allocations have a table of their own, which names the causes", 
   const path = write("html", "");
   const script = write("py", "import sys\ndef keep(n): return [0] * n\nkeep(int(sys.argv[1]))\n");
   const commands = [10, 1_000_000].map((count) => `/usr/bin/python3 -S ${script} ${count}`);
-  scorch(["ab", "--warmup", "0", "--runs", "6", "--alloc", "-o", path, ...commands]);
+  const runs = ["--warmup", "0", "--runs", "6", "--alloc", "--json", "-o", path];
+  const { heap } = JSON.parse(scorch(["ab", ...runs, ...commands]));
   const page = await open(path);
   await goTo(page, "Comparison");
   const rows = await cellsOf(page, '[aria-label="Allocations"] tbody tr');
-  assert.equal(rows.length, 4);
-  assert.match(rows[0][0], /^Allocated\+7\.\d\d MiB in keep/);
+  assert.match(rows[0][3], /^\+[\d,]{3,}%$/);
+  assert.deepEqual(
+    rows.map(([title]) => title.includes("MiB in keep")),
+    Object.values(heap).map(
+      ({ unit, changes }) => unit === "bytes" && changes.some(({ name }) => name === "keep"),
+    ),
+  );
 });

@@ -5,7 +5,7 @@ import { copyFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { test } from "node:test";
 
-import { scorch, write } from "./harness.js";
+import { scorch, testInChromium, write } from "./harness.js";
 import { TOTAL, choose, count, drag, eventually, inAddress, percent, placeIn } from "./viewer.js";
 import { press, reportOf, shows, texts } from "./viewer.js";
 
@@ -80,7 +80,7 @@ test("a drag over a run's graph selects that run, and keeps the chosen threads",
   await shows(page, ".chip .clipped", "sh");
 });
 
-test("runs stand side by side, with their settings, costs and logs", async () => {
+testInChromium("runs stand side by side, with their settings, costs and logs", async () => {
   const words = [simulate(2, 2, 20, 1), "--vs", simulate(6, 2, 30, 2)];
   const runs = systemOf(...words);
   const page = await reportOf(...words).open("System");
@@ -123,7 +123,7 @@ test("runs stand side by side, with their settings, costs and logs", async () =>
   await shows(page, '[aria-label="Log: base"] td:last-child', "rdma: there is no device");
 });
 
-test("a long run is thinned, and keeps its peaks", async () => {
+testInChromium("a long run is thinned, and keeps its peaks", async () => {
   const page = await reportOf(simulate(1, 0, 20000)).open("System", {
     viewport: { width: 1024, height: 700 },
   });
@@ -154,7 +154,7 @@ test("a process's name stays text", async () => {
   assert.deepEqual(await texts(page, "img"), []);
 });
 
-test("each run can be seen, and a latency is weighted by its requests", async () => {
+testInChromium("each run can be seen, and a latency is weighted by its requests", async () => {
   const [first, second] = [simulate(1, 100, 20, 1), simulate(1, 100, 20, 2)];
   const page = await reportOf(first, second, "--vs", second).open("System");
   const latencyOf = (path) => seriesOf(systemOf("--time", "2s:18s", path), "latency", "vd0").mean;

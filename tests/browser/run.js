@@ -1,4 +1,4 @@
-// Runs every test in Chromium and in Firefox. Starting a browser is slow, so there are only two
+// Runs the tests in Chromium and in Firefox. Starting a browser is slow, so there are only two
 // processes for each, which share out the files.
 // Usage: node tests/browser/run.js [chromium|firefox]...
 import { spawn } from "node:child_process";

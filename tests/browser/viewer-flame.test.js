@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { open, write } from "./harness.js";
+import { open, testInChromium, write } from "./harness.js";
 import { writePprof, writeServerProfile } from "./viewer-profile.js";
 import {
   TOTAL,
@@ -146,7 +146,7 @@ async function showsKinds(page, shares) {
   }
 }
 
-test("each kind of frame has a colour of its own, which the legend names", async () => {
+testInChromium("each kind of frame has a colour of its own, which the legend names", async () => {
   const folded = "main;a 1\nmain;b_[k] 2\nmain;c_[i] 3\nmain;d_[j] 4\n";
   await showsKinds(await reportOf(write("folded", folded)).open("Flame graph"), {
     "ordinary code": 0.1,
@@ -207,7 +207,7 @@ test("focusing and hiding keep what the options keep", async () => {
   await shows(page, ".function-details h2", "render");
 });
 
-test("thousands of stacks that hiding makes alike are merged", async () => {
+testInChromium("thousands of stacks that hiding makes alike are merged", async () => {
   const pair = (_, i) => `main;f${i};leaf 1\nmain;detour;f${i};leaf ${i + 1}\n`;
   const report = reportOf(write("folded", Array.from({ length: 3000 }, pair).join("")));
   const page = await report.open("Flame graph");
@@ -216,7 +216,7 @@ test("thousands of stacks that hiding makes alike are merged", async () => {
   assert.equal(await exported(page, "Folded text"), report.print("fold", "--hide", "^detour$"));
 });
 
-test("a search counts nested matches once, and those too narrow to draw", async () => {
+testInChromium("a search counts nested matches once, and those too narrow to draw", async () => {
   const specks = Array.from({ length: 3000 }, (_, i) => `main;zone;speck_${i};operator[] 1\n`);
   const report = reportOf(
     write(

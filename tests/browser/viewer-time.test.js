@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { testInChromium } from "./harness.js";
 import { writePprof, writeServerProfile } from "./viewer-profile.js";
 import {
   TOTAL,
@@ -183,22 +184,25 @@ test("the timeline zooms down to single calls", async () => {
   await eventually(() => inAddress(page, "window"), null);
 });
 
-test("3,000 goroutines get a lane each, of which only those in view are in the page", async () => {
-  const events = Array.from({ length: 3000 }, (_, i) => ({
-    ms: i,
-    length: 1,
-    labels: { state: "running", goroutine: i + 1 },
-    stack: [[`task${i + 1}`]],
-  }));
-  const page = await reportOf(writePprof(events)).open("Timeline");
-  await shows(page, '[aria-label="Lane count"]', "3,000 lanes");
-  await choose(page, "Order", "name");
-  await page.mouse.move(...(await inLane(page, 0.5, 1)));
-  await page.mouse.wheel(0, 1e6);
-  await press(page, "goroutine 3000");
-  await shows(page, ".lane-chart h2", "goroutine 3000");
-  assert.ok((await texts(page, ".lane")).length < 40);
-});
+testInChromium(
+  "3,000 goroutines get a lane each, of which only those in view are in the page",
+  async () => {
+    const events = Array.from({ length: 3000 }, (_, i) => ({
+      ms: i,
+      length: 1,
+      labels: { state: "running", goroutine: i + 1 },
+      stack: [[`task${i + 1}`]],
+    }));
+    const page = await reportOf(writePprof(events)).open("Timeline");
+    await shows(page, '[aria-label="Lane count"]', "3,000 lanes");
+    await choose(page, "Order", "name");
+    await page.mouse.move(...(await inLane(page, 0.5, 1)));
+    await page.mouse.wheel(0, 1e6);
+    await press(page, "goroutine 3000");
+    await shows(page, ".lane-chart h2", "goroutine 3000");
+    assert.ok((await texts(page, ".lane")).length < 40);
+  },
+);
 
 test("every view survives an address that makes no sense, or selects nothing", async () => {
   const page = await server.open("Overview");
