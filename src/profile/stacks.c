@@ -109,7 +109,7 @@ static bool extension_advance(const struct stack_table *table, struct stack_exte
     return true;
 }
 
-void stacks_extend_in_step(struct stack_table *table, struct stack_extension *extensions,
+void stacks_follow_in_step(const struct stack_table *table, struct stack_extension *extensions,
                            size_t count)
 {
     uint32_t children[STACKS_IN_STEP];
@@ -121,6 +121,12 @@ void stacks_extend_in_step(struct stack_table *table, struct stack_extension *ex
         for (size_t i = 0; i < count; i++)
             if (walking >> i & 1 && !extension_advance(table, &extensions[i], &children[i]))
                 walking &= ~(1U << i);
+}
+
+void stacks_extend_in_step(struct stack_table *table, struct stack_extension *extensions,
+                           size_t count)
+{
+    stacks_follow_in_step(table, extensions, count);
     for (struct stack_extension *rest = extensions; rest < extensions + count; rest++)
         rest->stack = stacks_extend(table, rest->stack, rest->items, rest->count);
 }

@@ -56,6 +56,11 @@ struct stack_extension {
     size_t count;
 };
 
+// Moves each extension along the nodes that the table has already, and adds none. stacks_extend
+// then has little left to wait for. `count` is at most STACKS_IN_STEP.
+void stacks_follow_in_step(const struct stack_table *table, struct stack_extension *extensions,
+                           size_t count);
+
 // As stacks_extend on each in turn. `count` is at most STACKS_IN_STEP.
 void stacks_extend_in_step(struct stack_table *table, struct stack_extension *extensions,
                            size_t count);

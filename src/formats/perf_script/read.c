@@ -468,14 +468,19 @@ struct paragraph {
     struct str callers;             // the rest; empty if the paragraph may go on in the next chunk
     size_t top_lines, caller_lines; // in the worker's `lines`; none for callers that were known
     struct text_cache_entry known;  // `id` is the callers' stack, or NO_ID
+    struct stack_extension *frames; // for new callers whose every line is known; else NULL
     bool ends_in_blank_line;
 };
 
 struct worker {
     struct text_cache locations; // by line
     struct text_cache stacks;    // by block of callers
+    unsigned idle_chunks;        // `stacks` is not used until this many have passed
+    size_t hits;                 // in `stacks`, for the chunk at hand
     VEC(struct paragraph) paragraphs;
     piece_list lines;
+    VEC(struct stack_extension) extensions;
+    id_list extension_items;
 };
 
 static void worker_deinit(void *state)
@@ -485,6 +490,21 @@ static void worker_deinit(void *state)
     text_cache_deinit(&worker->stacks);
     VEC_FREE(&worker->paragraphs);
     VEC_FREE(&worker->lines);
+    VEC_FREE(&worker->extensions);
+    VEC_FREE(&worker->extension_items);
+}
+
+// Where stacks seldom repeat, hashing them costs more than it saves. Every few chunks still try.
+static void worker_start_chunk(struct worker *worker)
+{
+    enum { WARM_CACHE = 4096, PARAGRAPHS_FOR_EACH_HIT = 4, IDLE_CHUNKS = 15 };
+    if (worker->idle_chunks)
+        worker->idle_chunks--;
+    else if (worker->stacks.count > WARM_CACHE &&
+             worker->hits * PARAGRAPHS_FOR_EACH_HIT < worker->paragraphs.len)
+        worker->idle_chunks = IDLE_CHUNKS;
+    worker->hits = worker->paragraphs.len = worker->lines.len = 0;
+    worker->extensions.len = worker->extension_items.len = 0;
 }
 
 static void paragraph_divide(struct paragraph *paragraph)
@@ -513,7 +533,7 @@ static void find_paragraphs(struct worker *worker, const struct scanner *scanner
         chunk = str_skip(chunk, paragraph.top.len + (blank ? 2 : 1));
         if (blank)
             paragraph_divide(&paragraph);
-        if (paragraph.callers.len) {
+        if (paragraph.callers.len && !worker->idle_chunks) {
             paragraph.known.hash = scanner->hash(paragraph.callers);
             text_cache_prefetch(&worker->stacks, paragraph.known.hash);
         }
@@ -521,11 +541,37 @@ static void find_paragraphs(struct worker *worker, const struct scanner *scanner
     }
 }
 
+// Returns NULL unless every line is a known frame. The worker's lists must have room.
+static struct stack_extension *worker_add_extension(struct worker *worker,
+                                                    const struct piece *lines, size_t count)
+{
+    uint32_t *items = worker->extension_items.items + worker->extension_items.len;
+    for (size_t i = 0; i < count; i++)
+        if ((items[count - 1 - i] = lines[i].id) == NO_ID)
+            return NULL;
+    worker->extension_items.len += count;
+    VEC_PUSH(&worker->extensions, {EMPTY_STACK, items, count});
+    return &VEC_LAST(&worker->extensions);
+}
+
+static void find_extensions(struct worker *worker)
+{
+    VEC_RESERVE(&worker->extensions, worker->paragraphs.len);
+    VEC_RESERVE(&worker->extension_items, worker->lines.len);
+    const struct piece *lines = worker->lines.items;
+    VEC_EACH (paragraph, &worker->paragraphs) {
+        lines += paragraph->top_lines;
+        if (paragraph->caller_lines)
+            paragraph->frames = worker_add_extension(worker, lines, paragraph->caller_lines);
+        lines += paragraph->caller_lines;
+    }
+}
+
 static void perf_script_scan(void *state, struct str chunk)
 {
     struct worker *worker = state;
     const struct scanner *scanner = scanner_fastest();
-    worker->paragraphs.len = worker->lines.len = 0;
+    worker_start_chunk(worker);
     find_paragraphs(worker, scanner, chunk);
     VEC_EACH (paragraph, &worker->paragraphs) {
         // The header is new each time, so it isn't looked up.
@@ -538,12 +584,14 @@ static void perf_script_scan(void *state, struct str chunk)
         if (!paragraph->callers.len)
             continue;
         const struct text_cache_entry *known =
-            text_cache_find(&worker->stacks, paragraph->known.hash);
+            worker->idle_chunks ? NULL : text_cache_find(&worker->stacks, paragraph->known.hash);
+        worker->hits += known != NULL;
         if (known)
             paragraph->known = *known;
         else
             paragraph->caller_lines = worker_split(worker, scanner, paragraph->callers);
     }
+    find_extensions(worker);
 }
 
 static void parse_lines(struct parser *parser, struct worker *worker, const char *text,
@@ -559,6 +607,15 @@ static void parse_lines(struct parser *parser, struct worker *worker, const char
     }
 }
 
+static void remember_callers(struct worker *worker, const struct paragraph *paragraph,
+                             uint32_t stack)
+{
+    struct text_cache_entry entry = {paragraph->known.hash, stack,
+                                     (uint32_t)paragraph->caller_lines};
+    if (!worker->idle_chunks)
+        text_cache_put(&worker->stacks, entry);
+}
+
 static void parse_callers(struct parser *parser, struct worker *worker, struct paragraph *paragraph,
                           const struct piece *lines)
 {
@@ -570,15 +627,18 @@ static void parse_callers(struct parser *parser, struct worker *worker, struct p
     } else if (paragraph->known.id != NO_ID) {
         for (struct str rest = paragraph->callers; rest.len;)
             parser_add_line(parser, str_take_until(&rest, '\n'), &worker->locations);
+    } else if (paragraph->frames && continues_stack && parser->layout.has_call_graphs) {
+        const struct stack_extension *rest = paragraph->frames;
+        parser->lines.number += paragraph->caller_lines;
+        sample->callers =
+            stacks_extend(&parser->profile->stacks, rest->stack, rest->items, rest->count);
+        remember_callers(worker, paragraph, sample->callers);
     } else {
         size_t first = sample->locations.len;
         uint64_t other_lines = parser->other_lines;
         parse_lines(parser, worker, paragraph->callers.ptr, lines, paragraph->caller_lines);
-        if (continues_stack && parser->other_lines == other_lines) {
-            paragraph->known.id = parser_gather_callers(parser, first);
-            paragraph->known.line_count = (uint32_t)paragraph->caller_lines;
-            text_cache_put(&worker->stacks, paragraph->known);
-        }
+        if (continues_stack && parser->other_lines == other_lines)
+            remember_callers(worker, paragraph, parser_gather_callers(parser, first));
     }
 }
 
@@ -588,6 +648,9 @@ static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
     struct worker *worker = state;
     if (parser->layout.match == MATCH_NONE)
         parser->layout = layout_detect(chunk);
+    for (size_t first = 0; first < worker->extensions.len; first += STACKS_IN_STEP)
+        stacks_follow_in_step(&parser->profile->stacks, worker->extensions.items + first,
+                              MIN(worker->extensions.len - first, (size_t)STACKS_IN_STEP));
 
     const struct piece *lines = worker->lines.items;
     VEC_EACH (paragraph, &worker->paragraphs) {
