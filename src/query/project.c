@@ -11,17 +11,30 @@
 // stack map remembers the result for each *junction*, a prefix at which stacks part or end, so a
 // stack costs only the frames that no earlier one had.
 
+struct junction_result {
+    uint32_t stack;
+    uint32_t root_plus_one; // it holds only under that root; 0 if there is no result yet
+};
+
+struct passed_junction {
+    uint32_t rank;
+    uint32_t names_above; // between it and the leaf
+};
+
+// The way from a sample's leaf down to a junction with a result.
+struct descent {
+    id_list names;
+    VEC(struct passed_junction) passed;
+};
+
 struct stack_map {
     struct stack_table *spare; // the profile's, if the dictionary may take it over; else NULL
     bool has_one_root;         // stack_map_set_root will be called once
     bool is_identity;          // the dictionary has taken over the profile's stacks
     struct id_set junctions;   // the profile's stacks at which others part, or that have a sample
-    uint32_t *stacks;          // by rank among those
-    uint16_t *tags;            // likewise; a result holds if it has the current `tag`
-    uint32_t junction_count;
-    uint16_t tag;
+    struct junction_result *results; // by rank among those
     uint32_t root;
-    id_list unknown, names;
+    struct descent descents[STACKS_IN_STEP];
 };
 
 // Where no root is added and no two locations merge, as in folded text, the tree keeps its shape.
@@ -56,85 +69,92 @@ static void find_junctions(struct stack_map *map, const struct profile *profile)
             id_set_add(&map->junctions, nodes[stack].parent);
     VEC_EACH (stack, &profile->samples.stacks)
         id_set_add(&map->junctions, *stack);
-    map->junction_count = id_set_number(&map->junctions);
-    map->stacks = NEW(uint32_t, map->junction_count);
-    map->tags = NEW(uint16_t, map->junction_count);
+    map->results = NEW(struct junction_result, id_set_number(&map->junctions));
 }
 
 // Goes on to samples whose root frames make up the dictionary's stack `root`. What is remembered
-// under another root is forgotten, so take all the samples of one together.
+// under another root is replaced, so take all the samples of one together.
 static void stack_map_set_root(struct stack_map *map, struct frame_namer *namer, uint32_t root)
 {
-    if (map->tags && map->root == root)
-        return;
-    map->root = root;
-    if (!map->tags) {
+    if (!map->results) {
         if ((map->is_identity = move_if_same_shape(map, namer)))
             return;
         find_junctions(map, namer->profile);
         // Growing by steps would leave holes in the heap.
         VEC_RESERVE(&namer->dict->stacks.nodes, namer->profile->stacks.nodes.len);
     }
-    if (!++map->tag) {
-        memset(map->tags, 0, map->junction_count * sizeof *map->tags);
-        map->tag++;
-    }
-    map->stacks[EMPTY_STACK] = root;
-    map->tags[EMPTY_STACK] = map->tag;
+    map->root = root;
+    map->results[EMPTY_STACK] = (struct junction_result){root, root + 1};
 }
 
-// The rank of `stack` if it is a junction, or else NO_ID.
-static uint32_t junction_at(const struct stack_map *map, uint32_t stack)
+// Returns what must be added to the dictionary for `stack`. Its items lie in `descent`.
+static struct stack_extension stack_map_descend(const struct stack_map *map,
+                                                struct frame_namer *namer, uint32_t stack,
+                                                struct descent *descent)
 {
-    return id_set_has(&map->junctions, stack) ? id_set_rank(&map->junctions, stack) : NO_ID;
-}
-
-// Returns the root with the names of a sample's `stack` on top of it.
-static uint32_t stack_map_get(struct stack_map *map, struct frame_namer *namer, uint32_t stack)
-{
-    const struct stack_table *from = &namer->profile->stacks;
-    struct stack_table *to = &namer->dict->stacks;
-    if (map->is_identity)
-        return stack;
-    uint16_t tag = map->tag;
-
-    // Both lists run from the leaf inwards. `unknown` has an entry for each name: the junction
-    // that ends with it, or NO_ID.
-    id_list unknown = map->unknown;
-    id_list names = map->names;
-    unknown.len = names.len = 0;
-    uint32_t junction;
-    while ((junction = junction_at(map, stack)) == NO_ID || map->tags[junction] != tag) {
-        struct frame_name_range range = frame_namer_location(namer, from->nodes.items[stack].item);
-        for (uint32_t i = range.count; i--;) {
-            VEC_PUSH(&unknown, i + 1 == range.count ? junction : NO_ID);
-            VEC_PUSH(&names, i ? namer->frames.items[range.first + i].name : range.first_name);
+    const struct stack_node *nodes = namer->profile->stacks.nodes.items;
+    id_list names = descent->names; // a copy can stay in registers
+    names.len = descent->passed.len = 0;
+    uint32_t rank;
+    for (;; stack = nodes[stack].parent) {
+        if (id_set_has(&map->junctions, stack)) {
+            rank = id_set_rank(&map->junctions, stack);
+            if (map->results[rank].root_plus_one == map->root + 1)
+                break;
+            VEC_PUSH(&descent->passed, {rank, (uint32_t)names.len});
         }
-        stack = from->nodes.items[stack].parent;
+        struct frame_name_range range = frame_namer_location(namer, nodes[stack].item);
+        for (uint32_t i = range.count; UNLIKELY(i > 1); i--)
+            VEC_PUSH(&names, namer->frames.items[range.first + i - 1].name);
+        if (range.count)
+            VEC_PUSH(&names, range.first_name);
     }
-    map->unknown = unknown;
-    map->names = names;
-
+    descent->names = names;
     ids_reverse(names.items, names.len);
-    uint32_t result = stacks_extend(to, map->stacks[junction], names.items, names.len);
-    uint32_t prefix = result;
-    VEC_EACH (source, &unknown) {
-        if (*source != NO_ID) {
-            map->stacks[*source] = prefix;
-            map->tags[*source] = tag;
-        }
-        prefix = to->nodes.items[prefix].parent;
+    return (struct stack_extension){map->results[rank].stack, names.items, names.len};
+}
+
+// `result` is the dictionary's stack for the leaf at which the descent began.
+static void stack_map_remember(struct stack_map *map, const struct stack_table *to,
+                               const struct descent *descent, uint32_t result)
+{
+    uint32_t dropped = 0;
+    VEC_EACH (junction, &descent->passed) {
+        for (; dropped < junction->names_above; dropped++)
+            result = to->nodes.items[result].parent;
+        map->results[junction->rank] = (struct junction_result){result, map->root + 1};
     }
-    return result;
+}
+
+// Replaces each of the samples' `stacks` by the root with that stack's names on top of it. `count`
+// is at most STACKS_IN_STEP.
+static void stack_map_apply(struct stack_map *map, struct frame_namer *namer, uint32_t *stacks,
+                            size_t count)
+{
+    if (map->is_identity)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&namer->profile->stacks.nodes.items[stacks[i]]);
+        __builtin_prefetch(&map->results[id_set_rank(&map->junctions, stacks[i])]);
+    }
+    struct stack_extension extensions[STACKS_IN_STEP];
+    for (size_t i = 0; i < count; i++)
+        extensions[i] = stack_map_descend(map, namer, stacks[i], &map->descents[i]);
+    stacks_extend_in_step(&namer->dict->stacks, extensions, count);
+    for (size_t i = 0; i < count; i++) {
+        stacks[i] = extensions[i].stack;
+        stack_map_remember(map, &namer->dict->stacks, &map->descents[i], stacks[i]);
+    }
 }
 
 static void stack_map_deinit(struct stack_map *map)
 {
     id_set_deinit(&map->junctions);
-    free(map->stacks);
-    free(map->tags);
-    VEC_FREE(&map->unknown);
-    VEC_FREE(&map->names);
+    free(map->results);
+    for (size_t i = 0; i < STACKS_IN_STEP; i++) {
+        VEC_FREE(&map->descents[i].names);
+        VEC_FREE(&map->descents[i].passed);
+    }
 }
 
 // Projecting the rows of a profile.
@@ -213,29 +233,45 @@ static void projector_set_root(struct projector *projector, const struct label_m
     stack_map_set_root(&projector->map, namer, root);
 }
 
+// Maps a few rows together, up to the first that has no frames. Returns how many.
+static size_t project_mapped(struct projector *projector, const uint32_t *rows, size_t count,
+                             uint32_t root_depth, struct projected_row *results)
+{
+    struct frame_namer *namer = &projector->selector.namer;
+    const uint32_t *stack_of_row = namer->profile->samples.stacks.items;
+    uint32_t stacks[STACKS_IN_STEP];
+    size_t taken = 0;
+    for (; taken < MIN(count, (size_t)STACKS_IN_STEP); taken++) {
+        __builtin_prefetch(&stack_of_row[rows[MIN(taken + STACKS_IN_STEP, count - 1)]]);
+        if ((stacks[taken] = stack_of_row[rows[taken]]) == EMPTY_STACK)
+            break;
+    }
+    stack_map_apply(&projector->map, namer, stacks, taken);
+    for (size_t i = 0; i < taken; i++)
+        results[rows[i]] = (struct projected_row){rows[i], stacks[i], root_depth};
+    return taken;
+}
+
 // `rows` have the same labels. `results` is by row.
 static struct error *project_group(struct projector *projector, const uint32_t *rows, size_t count,
                                    struct projected_row *results)
 {
-    enum { LOOK_AHEAD = 4 };
     struct frame_namer *namer = &projector->selector.namer;
     const struct profile *profile = namer->profile;
-    const uint32_t *stacks = profile->samples.stacks.items;
     const struct label_match *labels;
     TRY(selector_labels(&projector->selector, profile->samples.label_sets.items[*rows], &labels));
     bool is_mapped = labels->is_kept && view_keeps_stacks_whole(namer->view);
     if (is_mapped)
         projector_set_root(projector, labels);
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&stacks[rows[MIN(i + LOOK_AHEAD, count - 1)]]);
-        struct projected_row *result = &results[rows[i]];
-        *result = (struct projected_row){.row = rows[i], .stack = NO_ID};
-        if (is_mapped && stacks[rows[i]] != EMPTY_STACK) {
-            result->stack = stack_map_get(&projector->map, namer, stacks[rows[i]]);
-            result->root_depth = labels->roots.count;
-        } else if (labels->is_kept) {
-            TRY((profile->needs.events ? project_event : project_frames)(projector, result));
+    for (size_t i = 0; i < count;) {
+        if (is_mapped && profile->samples.stacks.items[rows[i]] != EMPTY_STACK) {
+            i += project_mapped(projector, rows + i, count - i, labels->roots.count, results);
+            continue;
         }
+        uint32_t row = rows[i++];
+        results[row] = (struct projected_row){.row = row, .stack = NO_ID};
+        if (labels->is_kept)
+            TRY((profile->needs.events ? project_event : project_frames)(projector, &results[row]));
     }
     return NULL;
 }

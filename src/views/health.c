@@ -173,6 +173,9 @@ void health_add(struct health *health, const struct profile *profile)
     CLEANUP(id_list_deinit) id_list counters = {0};
     list_counters(table, &counters);
     CLEANUP(adviser_deinit) struct adviser adviser = adviser_of(profile);
+    AUTO_FREE bool *lacks_name = NEW(bool, profile->code.locations.len);
+    for (size_t location = 0; location < profile->code.locations.len; location++)
+        lacks_name[location] = is_unnamed(profile, &profile->code.locations.items[location]);
     double kept = 0;
     for (size_t row = 0; row < table->stacks.len; row++) {
         double samples = samples_in_row(table, &counters, row);
@@ -180,9 +183,9 @@ void health_add(struct health *health, const struct profile *profile)
         kept += samples;
         if (stack == EMPTY_STACK || samples == 0)
             continue;
-        uint32_t nameless = is_unnamed(profile, top_of(profile, stack)) ? stack
-                            : unusable                                  ? unusable[stack]
-                                                                        : EMPTY_STACK;
+        uint32_t nameless = lacks_name[profile->stacks.nodes.items[stack].item] ? stack
+                            : unusable                                          ? unusable[stack]
+                                                                                : EMPTY_STACK;
         if (nameless != EMPTY_STACK)
             count_unnamed(health, &adviser, nameless, samples);
         if (broken && broken[stack].stack != EMPTY_STACK)
