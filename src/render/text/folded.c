@@ -6,6 +6,9 @@
 
 enum { FRAMES_PER_JOB = 4096, STACKS_PER_JOB = 2048, MAX_THREADS = 4 };
 
+// Most names are copied as this many bytes, which is faster than a copy of their own length.
+enum { COPY_SIZE = 64 };
+
 // A line is a list of tokens. Each name has two: followed by ';', and ending the stack. They are
 // numbered in the order that they sort, so comparing two lists of tokens compares two lines.
 struct token {
@@ -35,6 +38,7 @@ struct folding {
     struct output *output;
     const struct context *context;
     struct token *tokens;
+    struct buffer names;     // which the tokens point into; each is followed by ';'
     uint32_t *token_numbers; // two for each name
     VEC(struct line) lines;
     line_ranges unsorted;
@@ -49,6 +53,7 @@ struct folding {
 static void folding_deinit(struct folding *folding)
 {
     free(folding->tokens);
+    buffer_deinit(&folding->names);
     free(folding->token_numbers);
     VEC_FREE(&folding->lines);
     VEC_FREE(&folding->unsorted);
@@ -83,14 +88,27 @@ static int compare_tokens(const void *left, const void *right, void *arg)
     return order ? order : token_byte(a, shared) - token_byte(b, shared);
 }
 
+static void folding_make_tokens(struct folding *folding)
+{
+    size_t count = stack_dict_name_count(folding->dict);
+    for (uint32_t id = 0; id < count; id++) {
+        buffer_add(&folding->names, stack_dict_name(folding->dict, id));
+        buffer_add_char(&folding->names, ';');
+    }
+    buffer_add_repeated(&folding->names, '\0', COPY_SIZE);
+    struct token *next = folding->tokens = NEW(struct token, 2 * count);
+    const char *text = folding->names.items;
+    for (uint32_t id = 0; id < count; id++) {
+        struct str name = {text, stack_dict_name(folding->dict, id).len};
+        *next++ = (struct token){name, id, false};
+        *next++ = (struct token){name, id, true};
+        text += name.len + 1;
+    }
+}
+
 static void folding_number_tokens(struct folding *folding)
 {
     size_t count = 2 * stack_dict_name_count(folding->dict);
-    folding->tokens = NEW(struct token, count);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t name = (uint32_t)(i / 2);
-        folding->tokens[i] = (struct token){stack_dict_name(folding->dict, name), name, i % 2};
-    }
     qsort_r(folding->tokens, count, sizeof *folding->tokens, compare_tokens, folding);
     uint32_t *numbers = folding->token_numbers = NEW(uint32_t, count);
     for (size_t i = 0; i < count; i++)
@@ -136,6 +154,7 @@ static struct error *list_tokens(void *arg, struct pipeline_job job)
 
 static void folding_list_lines(struct folding *folding)
 {
+    folding_make_tokens(folding);
     folding_number_tokens(folding);
     const struct vector *vector = folding->vector;
     VEC_RESERVE(&folding->lines, vector->entries.len);
@@ -234,19 +253,37 @@ static void add_value(struct buffer *text, const struct vector *vector, uint32_t
     value_print(text, vector->entries.items[entry].value, vector->is_float);
 }
 
+static void add_names(struct buffer *buffer, const struct token *tokens, struct line line)
+{
+    struct buffer text = *buffer; // a copy can stay in registers
+    for (size_t depth = 0; depth < line.len; depth++) {
+        struct str name = tokens[line.tokens[depth]].name;
+        VEC_RESERVE(&text, name.len + COPY_SIZE);
+        memcpy(text.items + text.len, name.ptr, COPY_SIZE);
+        if (name.len >= COPY_SIZE)
+            memcpy(text.items + text.len, name.ptr, name.len + 1);
+        text.len += name.len + 1;
+    }
+    text.len--;
+    *buffer = text;
+}
+
 static struct error *print_lines(void *arg, struct pipeline_job job)
 {
+    enum { LOOK_AHEAD = 4 };
     struct folding *folding = arg;
     __auto_type own = &folding->jobs[job.worker];
     struct buffer *text = &own->text;
     text->len = 0;
     for (size_t i = own->first; i < own->end; i++) {
         const struct line *line = &folding->lines.items[i];
-        for (size_t depth = 0; depth < line->len; depth++) {
-            buffer_add(text, folding->tokens[line->tokens[depth]].name);
-            buffer_add_char(text, ';');
-        }
-        text->len--;
+        // Sorting has left neighbouring lines far apart in memory.
+        const struct line *soon = &folding->lines.items[MIN(i + LOOK_AHEAD, own->end - 1)];
+        __builtin_prefetch(&folding->vector->entries.items[soon->entry]);
+        __builtin_prefetch(soon->tokens);
+        __builtin_prefetch(soon->tokens + soon->len / 2);
+        __builtin_prefetch(soon->tokens + soon->len);
+        add_names(text, folding->tokens, *line);
         if (folding->options->before)
             add_value(text, folding->options->before, line->entry);
         add_value(text, folding->vector, line->entry);
