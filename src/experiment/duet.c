@@ -171,6 +171,7 @@ struct error *duet_record(struct runner *runner, const struct duet_part *parts, 
     if (cpu < 0)
         return error_from_errno("can't choose a CPU");
     (void)signal(SIGCHLD, SIG_DFL); // or a worker's id could pass to another process
+    sampler_close(&runner->reserve.sampler);
     for (size_t i = 0; i < count; i++) {
         TRY(start_worker(&duet, &parts[i], cpu));
         TRY(await_worker(&duet, &VEC_LAST(&duet.workers)));

@@ -39,6 +39,7 @@ void runner_close(struct runner *runner)
     if (runner->streams.errors)
         close(runner->streams.errors);
     expected_scores_deinit(&runner->expected);
+    recorder_reserve_deinit(&runner->reserve);
     temp_dir_free(&runner->temp_dir);
     signals_close(&runner->signals);
 }
@@ -236,6 +237,7 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     const struct workplace *place = lineup ? lineup->workplaces[request.place.variant - 1] : NULL;
     AUTO_FREE char *absolute = place && request.path ? path_made_absolute(request.path) : NULL;
     request.path = absolute ?: request.path;
+    request.reserve = &runner->reserve;
     CLEANUP(visit_end) struct visit visit = {0};
     TRY(visit_begin(&visit, place ? place->folder : NULL));
     if (!runner->options->server.load)

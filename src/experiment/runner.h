@@ -11,6 +11,7 @@
 #include "experiment/workplace.h"
 #include "formats/format.h"
 #include "record/recorder.h"
+#include "record/reserve.h"
 
 // A zeroed struct uses scorch's recorder, and lets commands share this process's streams.
 struct runner_options {
@@ -32,6 +33,7 @@ struct runner {
     struct child_streams streams;
     struct record_outcome outcome; // of the latest command, which may be the preparing one
     expected_scores expected;
+    struct recorder_reserve reserve;
 };
 
 // The runner borrows the options and the context. Until it is closed, Ctrl-C and similar signals

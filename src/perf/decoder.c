@@ -163,6 +163,7 @@ struct decoder *decoder_new(struct profile *profile, const struct decoder_option
     decoder->profile = profile;
     decoder->options = *options;
     module_cache_init(&decoder->module_cache, profile, options->symbols);
+    decoder->module_cache.pool = options->pool;
     files_init(&decoder->files, &decoder->module_cache, options->is_live);
     resolver_init(&decoder->resolver, &decoder->module_cache);
     decoder->resolver.is_awaited = options->is_live;

@@ -72,6 +72,7 @@ struct decoder_options {
     // The processes are running here, so each binary is opened as soon as its mapping is added.
     bool is_live;
     struct decoder_observer observer;
+    struct binary_pool *pool; // for those binaries, or NULL
 };
 
 struct decoder;

@@ -86,6 +86,32 @@ void binary_free(struct binary *binary)
     free(binary);
 }
 
+static struct binary_origin origin_of(const struct binary *binary)
+{
+    return (struct binary_origin){binary->options, binary->root, binary->path};
+}
+
+void binary_move(struct binary *binary, const struct elf_file *file, const char *root,
+                 const struct symbol_options *options)
+{
+    binary->options = options;
+    free(binary->root);
+    binary->root = memory_printf("%s", root);
+    if (binary->file->path) { // which led through a process that has ended
+        free(binary->file->path);
+        binary->file->path = memory_printf("%s", file->path);
+    }
+    if (binary->debug_info)
+        debug_info_move(binary->debug_info, origin_of(binary));
+}
+
+bool binary_is_reusable(const struct binary *binary)
+{
+    return (!binary->debug_file || elf_file_is_in_place(binary->debug_file)) &&
+           (!binary->supplement || elf_file_is_in_place(binary->supplement)) &&
+           !(binary->debug_info && debug_info_is_split(binary->debug_info));
+}
+
 const struct elf_file *binary_file(const struct binary *binary)
 {
     return binary->file;
@@ -159,8 +185,7 @@ static struct debug_info *binary_debug_info(struct binary *binary)
     struct elf_file *file = binary_debug_file(binary);
     if (elf_file_has_dwarf(file)) {
         binary->supplement = search_supplement(binary->options, file);
-        struct binary_origin origin = {binary->options, binary->root, binary->path};
-        binary->debug_info = debug_info_new(file, binary->supplement, origin, binary->with_lines);
+        binary->debug_info = debug_info_new(file, binary->supplement, origin_of(binary), binary->with_lines);
     }
     return binary->debug_info;
 }

@@ -18,6 +18,13 @@ struct binary *binary_new(struct elf_file *file, struct str path, const char *ro
                           const struct symbol_options *options, bool with_lines);
 void binary_free(struct binary *binary);
 
+// Makes it serve another recording, which has found the same file again as `file` and under `root`.
+void binary_move(struct binary *binary, const struct elf_file *file, const char *root,
+                 const struct symbol_options *options);
+
+// Whether the other files that it has read are known to be as they were.
+bool binary_is_reusable(const struct binary *binary);
+
 const struct elf_file *binary_file(const struct binary *binary);
 
 // Converts the address that the linker gave a byte. Returns false if no segment holds it.

@@ -164,6 +164,22 @@ static uint32_t add_unknown_build(struct module_cache *module_cache, const struc
     return module;
 }
 
+// Takes over `file`.
+static void adopt_live_file(struct module_cache *module_cache, uint32_t module,
+                            struct elf_file *file, const char *root)
+{
+    struct module_cache_entry *entry = module_cache_entry(module_cache, module);
+    entry->binary = module_cache->pool ? binary_pool_take(module_cache->pool, entry->stamp) : NULL;
+    if (entry->binary) {
+        entry->was_searched = true;
+        binary_move(entry->binary, file, root, module_cache->options);
+        elf_file_free(file);
+    } else {
+        struct str path = module_cache_module_path(module_cache, module);
+        module_cache_adopt(module_cache, module, keep_safe(file, path), root);
+    }
+}
+
 uint32_t module_cache_add_live_file(struct module_cache *module_cache,
                                     const struct live_file *wanted)
 {
@@ -183,10 +199,12 @@ uint32_t module_cache_add_live_file(struct module_cache *module_cache,
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
     AUTO_FREE char *held_root = hold_folder(module_cache, wanted->pid, "");
     note_validity(entry, wanted, &file->status, held_root);
-    if (entry->binary)
+    if (entry->binary) {
         elf_file_free(file);
-    else
-        module_cache_adopt(module_cache, module, keep_safe(file, wanted->path), held_root);
+        return module;
+    }
+    entry->stamp = file_stamp_of(wanted->path, buffer_str(&id), &file->status);
+    adopt_live_file(module_cache, module, file, held_root);
     return module;
 }
 

@@ -12,10 +12,19 @@ void module_cache_init(struct module_cache *module_cache, struct profile *profil
     *module_cache = (struct module_cache){.profile = profile, .options = options};
 }
 
+static void give_up_binary(struct module_cache *module_cache, struct module_cache_entry *entry)
+{
+    if (entry->binary && entry->stamp.place && module_cache->pool)
+        binary_pool_give(module_cache->pool, entry->binary, entry->stamp);
+    else
+        binary_free(entry->binary);
+    entry->binary = NULL;
+}
+
 void module_cache_deinit(struct module_cache *module_cache)
 {
     VEC_EACH (entry, &module_cache->entries) {
-        binary_free(entry->binary);
+        give_up_binary(module_cache, entry);
         jit_process_free(entry->jit);
         free(entry->live_path);
         free(entry->missing_file);
@@ -151,8 +160,7 @@ void module_cache_close(struct module_cache *module_cache, uint32_t module)
     struct module_cache_entry *entry = module_cache_entry(module_cache, module);
     if (entry->binary && binary_missing_file(entry->binary))
         entry->missing_file = memory_printf("%s", binary_missing_file(entry->binary));
-    binary_free(entry->binary);
-    entry->binary = NULL;
+    give_up_binary(module_cache, entry);
 }
 
 enum module_fault module_cache_fault(struct module_cache *module_cache, uint32_t module)

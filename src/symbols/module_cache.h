@@ -11,7 +11,7 @@
 
 #include "base/context.h"
 #include "profile/profile.h"
-#include "symbols/binary.h"
+#include "symbols/binary_pool.h"
 #include "symbols/jit/process.h"
 #include "symbols/kernel.h"
 
@@ -30,6 +30,7 @@ struct module_cache_entry {
     struct jit_process *jit;
     char *live_path; // of a running process's file
     struct validity validity;
+    struct file_stamp stamp; // of a running process's file
     char *missing_file; // of split DWARF, as the binary told when it was closed; or NULL
     bool was_searched;
     bool is_replaced; // it has no build id, and the recording shows that its path has another file
@@ -45,6 +46,7 @@ struct held_folder {
 struct module_cache {
     struct profile *profile;
     const struct symbol_options *options;
+    struct binary_pool *pool; // lends running processes' binaries, and gets them back; or NULL
     struct kernel_identity kernel_identity; // set it before the first kernel address is resolved
     VEC(struct module_cache_entry) entries; // by module
     // The profile wasn't just decoded from perf's records, so nothing says that this machine's
@@ -77,7 +79,7 @@ struct kernel_symbols *module_cache_kernel(struct module_cache *module_cache);
 // Starts reading those on another thread. module_cache_kernel must follow, and waits for it.
 void module_cache_start_kernel(struct module_cache *module_cache);
 
-// Frees a module's binary for good.
+// Gives up a module's binary for good.
 void module_cache_close(struct module_cache *module_cache, uint32_t module);
 
 // Why the last search for a module's file found nothing.

@@ -94,8 +94,9 @@ static void search_by_id(struct search *search, const char *root, const char *su
 {
     VEC_EACH (folder, &search->options->debug_dirs)
         search_id_tree(search, "", *folder, suffix);
-    search_id_tree(search, root, SYSTEM_DEBUG_DIR, suffix);
+    // Our own path comes first, as one through a process's root lasts only for one recording.
     search_id_tree(search, "", SYSTEM_DEBUG_DIR, suffix);
+    search_id_tree(search, root, SYSTEM_DEBUG_DIR, suffix);
 }
 
 static void search_servers(struct search *search, enum debuginfod_kind kind, struct str path)

@@ -35,7 +35,7 @@ static bool ring_open(struct ring *ring, uint32_t cpu, size_t size, size_t wake_
         errno = cause;
         return false;
     }
-    *ring = (struct ring){fd, memory, (const char *)memory + page, size};
+    *ring = (struct ring){fd, memory, (const char *)memory + page, size, cpu};
     return true;
 }
 
@@ -112,6 +112,7 @@ void ring_peek_records(const struct ring *ring, uint64_t *position, uint32_t typ
     uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     struct perf_event_header header;
+    *position = MAX(*position, ring->start);
     for (uint64_t at = head - *position > ring->size / 2 ? tail : *position; at < head;
          at += header.size) {
         size_t offset = at & (ring->size - 1);
@@ -148,11 +149,35 @@ static void close_rings(struct sampler *sampler)
     }
 }
 
+static size_t ring_size_for(uint32_t cpu, const id_list *likely, size_t usual_size)
+{
+    return id_list_has(likely, cpu) ? usual_size : MIN_RING_SIZE;
+}
+
+static bool has_rings_of_size(const struct sampler *sampler, const id_list *likely,
+                              size_t usual_size)
+{
+    if (sampler->sample_rings.len != sampler->cpus.len)
+        return false;
+    for (size_t i = 0; i < sampler->cpus.len; i++) {
+        const struct ring *ring = &sampler->sample_rings.items[i];
+        if (ring->cpu != sampler->cpus.items[i] ||
+            ring->size != ring_size_for(ring->cpu, likely, usual_size))
+            return false;
+    }
+    return true;
+}
+
 static bool open_rings_of_size(struct sampler *sampler, const id_list *likely, size_t usual_size)
 {
+    if (has_rings_of_size(sampler, likely, usual_size))
+        return true;
+    close_rings(sampler);
+    VEC_RESIZE(&sampler->task_rings, sampler->cpus.len, 0);
+    VEC_RESIZE(&sampler->sample_rings, sampler->cpus.len, 0);
     for (size_t i = 0; i < sampler->cpus.len; i++) {
         uint32_t cpu = sampler->cpus.items[i];
-        size_t size = id_list_has(likely, cpu) ? usual_size : MIN_RING_SIZE;
+        size_t size = ring_size_for(cpu, likely, usual_size);
         size_t task_size =
             MAX(size / TASK_RING_SHARE, MAX((size_t)getpagesize(), MIN_RING_SIZE / 4));
         if (!ring_open(&sampler->sample_rings.items[i], cpu, size, size / WAKE_SHARE) ||
@@ -170,8 +195,6 @@ static struct error *open_rings(struct sampler *sampler, struct sampling_plan *p
     if (plan->is_for_command)
         proc_list_usable_cpus(&usable);
     const id_list *likely = usable.len ? &usable : &sampler->cpus;
-    VEC_RESIZE(&sampler->task_rings, sampler->cpus.len, 0);
-    VEC_RESIZE(&sampler->sample_rings, sampler->cpus.len, 0);
     size_t size = plan_ring_size(plan, likely->len);
     for (; !open_rings_of_size(sampler, likely, size); size /= 2) {
         if (errno != EPERM && errno != ENOMEM)
@@ -179,7 +202,6 @@ static struct error *open_rings(struct sampler *sampler, struct sampling_plan *p
         if (size <= MIN_RING_SIZE)
             return error_new("can't lock memory for the kernel's buffers; end this "
                              "user's other recordings, or raise 'ulimit -l'");
-        close_rings(sampler);
         sampler->is_short_of_memory = true;
     }
     plan_fit_copies(plan, size);
@@ -342,6 +364,34 @@ void sampler_close(struct sampler *sampler)
     VEC_FREE(&sampler->sample_rings);
     VEC_FREE(&sampler->cpus);
     *sampler = (struct sampler){0};
+}
+
+// A ring that has been full may still owe a report of its losses, which the next recording would
+// take for its own.
+static bool ring_restart(struct ring *ring)
+{
+    if (!ring->control)
+        return false;
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    bool had_room = head - ring->start < ring->size / 2;
+    __atomic_store_n(&ring->control->data_tail, ring->start = head, __ATOMIC_RELEASE);
+    return had_room;
+}
+
+void sampler_pass_rings(struct sampler *from, struct sampler *to)
+{
+    detach(from);
+    bool are_fit = !from->is_short_of_memory && from->sample_rings.len;
+    for (size_t i = 0; are_fit && i < from->sample_rings.len; i++)
+        are_fit =
+            ring_restart(&from->sample_rings.items[i]) && ring_restart(&from->task_rings.items[i]);
+    if (are_fit) {
+        sampler_close(to);
+        *to = (struct sampler){.task_rings = from->task_rings, .sample_rings = from->sample_rings};
+        from->task_rings = (ring_list){0};
+        from->sample_rings = (ring_list){0};
+    }
+    sampler_close(from);
 }
 
 void sampler_set_enabled(const struct sampler *sampler, bool is_enabled)

@@ -15,7 +15,11 @@ struct ring {
     struct perf_event_mmap_page *control;
     const char *data;
     size_t size;
+    uint32_t cpu;
+    uint64_t start; // the position of this recording's first record
 };
+
+typedef VEC(struct ring) ring_list;
 
 // The share of it that holds records, from 0 to 1. Any thread may ask.
 double ring_fullness(const struct ring *ring);
@@ -39,7 +43,7 @@ struct sampler {
     id_list cpus;
     // By CPU. What happens to tasks has rings of its own, so that a flood of samples can't push
     // out the mappings that name them, and so that a new mapping wakes the reader at once.
-    VEC(struct ring) task_rings, sample_rings;
+    ring_list task_rings, sample_rings;
     bool is_short_of_memory; // the limit on locked memory has made the rings smaller
     bool is_short_of_files;  // that on open files has left only the CPUs that the threads may use
     VEC(struct open_event) opened;
@@ -51,6 +55,10 @@ struct sampler {
 MUST_CHECK struct error *sampler_open(struct sampler *sampler, struct sampling_plan *plan,
                                       const id_list *pids, struct event_table *events);
 void sampler_close(struct sampler *sampler);
+
+// Closes `from`, and gives its rings to `to` if they can serve another recording. Opening `to` then
+// uses them, if they suit its plan.
+void sampler_pass_rings(struct sampler *from, struct sampler *to);
 
 void sampler_set_enabled(const struct sampler *sampler, bool is_enabled);
 

@@ -13,6 +13,7 @@
 #include "record/clock.h"
 #include "record/preload/probes.h"
 #include "record/process/proc.h"
+#include "record/reserve.h"
 #include "record/sampling/capabilities.h"
 #include "record/sampling/drainer.h"
 #include "record/sampling/off_cpu.h"
@@ -246,12 +247,15 @@ static struct error *stacks_open(struct recording *recording, void **state)
         .is_live = true,
         .observer = {source, take_sample, request->options->records_waiting ? take_change : NULL,
                      take_life, take_exec, take_mapping},
+        .pool = request->reserve ? &request->reserve->binaries : NULL,
     };
     source->decoder = decoder_new(source->profile, &options);
     decoder_set_architecture(source->decoder, OWN_ARCHITECTURE);
     runtimes_attach(recording->runtimes, source->decoder, &source->sampler, source->plan.frequency);
     add_metrics(source);
     struct event_table *events = decoder_events(source->decoder);
+    if (request->reserve)
+        sampler_pass_rings(&request->reserve->sampler, &source->sampler);
     TRY(sampler_open(&source->sampler, &source->plan, &recording->pids, events));
     // A CPU's own clock samples short threads too, and the machine's command lines are not ours.
     if (!request->target.is_machine) {
@@ -279,6 +283,8 @@ static void stacks_free(void *state)
     command_lines_deinit(&source->command_lines);
     ledger_deinit(&source->ledger);
     runtimes_detach(source->recording->runtimes);
+    if (source->request->reserve)
+        sampler_pass_rings(&source->sampler, &source->request->reserve->sampler);
     sampler_close(&source->sampler);
     decoder_free(source->decoder);
     off_cpu_deinit(&source->off_cpu);

@@ -113,6 +113,21 @@ void debug_info_free(struct debug_info *info)
     free(info);
 }
 
+void debug_info_move(struct debug_info *info, struct binary_origin origin)
+{
+    info->split_files.options = origin.options;
+    info->split_files.root = origin.root;
+    info->split_files.path = origin.path;
+}
+
+bool debug_info_is_split(const struct debug_info *info)
+{
+    for (size_t i = 0; i < info->unit_index.dies.len; i++)
+        if (info->units[i].split)
+            return true;
+    return info->split_files.missing;
+}
+
 Dwarf_CFI *debug_info_unwind_rules(struct debug_info *info)
 {
     return dwarf_getcfi(info->dwarf);

@@ -36,6 +36,11 @@ struct debug_info *debug_info_new(struct elf_file *file, struct elf_file *supple
                                   struct binary_origin origin, bool with_lines);
 void debug_info_free(struct debug_info *info);
 
+void debug_info_move(struct debug_info *info, struct binary_origin origin);
+
+// Whether any unit that it has read is in another file, or should have been.
+bool debug_info_is_split(const struct debug_info *info);
+
 // `frames` holds the function that owns `address`. Adds those inlined into it, and fills in what
 // is missing. Addresses are fastest in ascending order.
 void debug_info_expand(struct debug_info *info, uint64_t address, code_frame_list *frames);

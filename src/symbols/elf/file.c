@@ -119,14 +119,29 @@ void elf_file_free(struct elf_file *file)
     free(file);
 }
 
+// Whether its path still leads to the same inode.
+static bool stat_again(const struct elf_file *file, struct stat *now)
+{
+    return file->path && stat(file->path, now) == 0 && now->st_dev == file->status.st_dev &&
+           now->st_ino == file->status.st_ino;
+}
+
+static bool has_same_contents(const struct stat *now, const struct stat *then)
+{
+    return now->st_size == then->st_size &&
+           file_time_ns(now->st_mtim) == file_time_ns(then->st_mtim);
+}
+
 bool elf_file_was_overwritten(const struct elf_file *file)
 {
     struct stat now;
-    const struct stat *then = &file->status;
-    return file->path && stat(file->path, &now) == 0 && now.st_dev == then->st_dev &&
-           now.st_ino == then->st_ino &&
-           (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+    return stat_again(file, &now) && !has_same_contents(&now, &file->status);
+}
+
+bool elf_file_is_in_place(const struct elf_file *file)
+{
+    struct stat now;
+    return stat_again(file, &now) && has_same_contents(&now, &file->status);
 }
 
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)

@@ -45,6 +45,9 @@ void elf_file_free(struct elf_file *file);
 // Whether the file has been written to in place, after which its memory must not be touched.
 bool elf_file_was_overwritten(const struct elf_file *file);
 
+// Whether its path still leads to it, unchanged.
+bool elf_file_is_in_place(const struct elf_file *file);
+
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 
 // Returns the first section of that name which has contents, or NULL.
