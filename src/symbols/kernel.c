@@ -13,6 +13,8 @@
 
 enum { MAX_FUNCTION_SIZE = 1 << 20, NOTES_SIZE = 4096 };
 
+#define RUNNING_LIST "/proc/kallsyms"
+
 static uint64_t padded(uint32_t size)
 {
     return ((uint64_t)size + 3) & ~(uint64_t)3;
@@ -60,10 +62,10 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
     if (str_starts_with(line, "__pfx_") || !number_parse_hex(digits, &address) || !address)
         return;
     struct str name = str_take_until(&line, '\t');
-    if (identity->anchor_address && str_equal(name, identity->anchor)) {
+    if (identity->anchor_address && str_equal(name, identity->anchor))
         kernel->shift = address - identity->anchor_address;
-        kernel->has_anchor = true;
-    }
+    if (str_is(name, "_etext"))
+        kernel->text_end = address;
     bool is_code = type.len == 1 && ((type.ptr[0] | 0x20) == 't' || (type.ptr[0] | 0x20) == 'w');
     if (!is_code || !name.len || name.ptr[0] == '$')
         return;
@@ -77,14 +79,6 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
                          symbol);
 }
 
-static bool is_past_limit(const struct kernel_symbols *kernel,
-                          const struct kernel_identity *identity)
-{
-    const range_list *ranges = &kernel->table.ranges;
-    return kernel->limit && (kernel->has_anchor || !identity->anchor_address) && ranges->len &&
-           VEC_LAST(ranges).start > kernel->limit + kernel->shift;
-}
-
 static bool read_list(struct kernel_symbols *kernel, const struct kernel_identity *identity,
                       const char *path)
 {
@@ -93,13 +87,8 @@ static bool read_list(struct kernel_symbols *kernel, const struct kernel_identit
     struct line_reader reader = line_reader_of(path ? open_regular_file(path, &status) : -1);
     if (reader.fd < 0)
         return false;
-    // The kernel takes half a microsecond to print each line. Its own come first and in order,
-    // and those of modules in any order.
-    for (struct str line; line_reader_next(&reader, &line);) {
+    for (struct str line; line_reader_next(&reader, &line);)
         add_listed_symbol(kernel, identity, line);
-        if (is_past_limit(kernel, identity) && !str_ends_with(line, "]"))
-            break;
-    }
     close(reader.fd);
     return kernel->table.symbols.len > 0;
 }
@@ -123,25 +112,82 @@ static bool read_image(struct kernel_symbols *kernel, const struct kernel_identi
     return table->symbols.len > 0;
 }
 
+// The address of one of the running kernel's first symbols, or 0.
+static uint64_t find_early_symbol(struct str name)
+{
+    enum { MAX_LINES = 2000 }; // only the variables of each CPU are listed before the code
+    struct stat status;
+    CLEANUP(line_reader_deinit)
+    struct line_reader reader = line_reader_of(open_regular_file(RUNNING_LIST, &status));
+    if (reader.fd < 0)
+        return 0;
+    uint64_t address = 0;
+    struct str line = {0};
+    for (int count = 0; count < MAX_LINES && line_reader_next(&reader, &line); count++)
+        if (str_equal(str_take_last_word(&line), name) &&
+            number_parse_hex(str_take_word(&line), &address))
+            break;
+    close(reader.fd);
+    return address;
+}
+
+static void recall_text(struct kernel_symbols *kernel)
+{
+    const struct kernel_identity *identity = kernel->identity;
+    uint64_t start = find_early_symbol(STR("_stext"));
+    uint64_t anchor = start && identity->anchor_address ? find_early_symbol(identity->anchor) : 0;
+    if (!start || (identity->anchor_address && !anchor))
+        return;
+    CLEANUP(buffer_deinit) struct buffer build_id = {0};
+    read_running_build_id(&build_id);
+    kernel->text = kernel_text_recall(buffer_str(&build_id), start);
+    kernel->shift = anchor - identity->anchor_address;
+}
+
+static void keep_text(const struct kernel_symbols *kernel)
+{
+    CLEANUP(buffer_deinit) struct buffer build_id = {0};
+    read_running_build_id(&build_id);
+    if (kernel->text.start && kernel->text.start < kernel->text_end)
+        kernel_text_keep(buffer_str(&build_id), &kernel->table, kernel->text.start,
+                         kernel->text_end);
+}
+
+static void read_table(struct kernel_symbols *kernel)
+{
+    const struct kernel_identity *identity = kernel->identity;
+    const char *symfs = kernel->options->symfs;
+    AUTO_FREE char *cached = search_perf_cache_path(identity->build_id, "kallsyms");
+    AUTO_FREE char *copied = symfs ? memory_printf("%s" RUNNING_LIST, symfs) : NULL;
+    kernel->has_table = true;
+    bool is_running = !kernel->saw_other_build && read_list(kernel, identity, RUNNING_LIST);
+    if (is_running || read_list(kernel, identity, cached) ||
+        read_image(kernel, identity, kernel->options) || read_list(kernel, identity, copied))
+        symbol_table_sort(&kernel->table);
+    if (is_running)
+        keep_text(kernel);
+}
+
 void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_identity *identity,
                          const struct symbol_options *options)
 {
-    AUTO_FREE char *cached = search_perf_cache_path(identity->build_id, "kallsyms");
-    AUTO_FREE char *copied =
-        options->symfs ? memory_printf("%s/proc/kallsyms", options->symfs) : NULL;
+    kernel->identity = identity;
+    kernel->options = options;
     kernel->saw_other_build = !kernel_is_running(identity, options);
-    bool is_found = (!kernel->saw_other_build && read_list(kernel, identity, "/proc/kallsyms")) ||
-                    read_list(kernel, identity, cached) || read_image(kernel, identity, options) ||
-                    read_list(kernel, identity, copied);
-    if (is_found)
-        symbol_table_sort(&kernel->table);
+    if (!kernel->saw_other_build)
+        recall_text(kernel);
+    if (!kernel_text_find(kernel->text, kernel->highest + kernel->shift))
+        read_table(kernel);
 }
 
 const char *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, bool is_core)
 {
     if (!is_core && (kernel->shift || kernel->image))
         return NULL;
-    return symbol_table_find(&kernel->table, address + kernel->shift);
+    const char *name = kernel_text_find(kernel->text, address + kernel->shift);
+    if (!name && kernel->text.packed.len && !kernel->has_table)
+        read_table(kernel);
+    return name ?: symbol_table_find(&kernel->table, address + kernel->shift);
 }
 
 void kernel_symbols_deinit(struct kernel_symbols *kernel)
@@ -153,21 +199,10 @@ void kernel_symbols_deinit(struct kernel_symbols *kernel)
 
 struct kernel_origin kernel_origin_find(void)
 {
-    enum { MAX_LINES = 2000 }; // only the variables of each CPU are listed before the code
-    struct kernel_origin origin = {0};
+    struct kernel_origin origin = {find_early_symbol(STR("_stext"))};
     if (getrandom(&origin.random, sizeof origin.random, GRND_NONBLOCK) < 0)
         origin.random = hash_integer((uintptr_t)&origin); // the stack is at a random place too
     origin.random |= 1;
-    struct stat status;
-    CLEANUP(line_reader_deinit)
-    struct line_reader reader = line_reader_of(open_regular_file("/proc/kallsyms", &status));
-    if (reader.fd < 0)
-        return origin;
-    struct str line = {0};
-    for (int count = 0; count < MAX_LINES && line_reader_next(&reader, &line); count++)
-        if (str_ends_with(line, " _stext") && number_parse_hex(str_take_word(&line), &origin.text))
-            break;
-    close(reader.fd);
     return origin;
 }
 

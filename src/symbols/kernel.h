@@ -6,7 +6,7 @@
 // follows.
 #pragma once
 
-#include "symbols/elf/symbol_table.h"
+#include "symbols/kernel_text.h"
 #include "symbols/options.h"
 
 // What a recording says of its kernel. The text is borrowed, and any part may be empty or 0.
@@ -23,14 +23,19 @@ bool kernel_is_running(const struct kernel_identity *identity,
 
 // All zeros is empty.
 struct kernel_symbols {
-    struct symbol_table table;
-    struct elf_file *image; // vmlinux, if the names come from that
-    uint64_t shift;         // the table's addresses minus the recording's: each boot moves them
-    uint64_t limit;         // may be set before loading, if no higher address will be looked up
-    bool has_anchor, saw_other_build;
+    const struct kernel_identity *identity;
+    const struct symbol_options *options;
+    struct kernel_text text;
+    struct symbol_table table; // of all; read only for an address that is not in `text`
+    struct elf_file *image;    // vmlinux, if the names come from that
+    uint64_t shift;            // the table's addresses minus the recording's: each boot moves them
+    uint64_t text_end;         // by the table
+    uint64_t highest;          // of the addresses that are wanted; set it before loading
+    bool has_table, saw_other_build;
 };
 
 // Reads the running kernel's list if it is the recorded one, and else a saved list or vmlinux.
+// Borrows the identity and the options.
 void kernel_symbols_load(struct kernel_symbols *kernel, const struct kernel_identity *identity,
                          const struct symbol_options *options);
 

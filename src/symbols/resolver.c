@@ -173,7 +173,7 @@ static enum module_fault resolve_kernel(struct resolver *resolver, struct batch 
         const char *name = kernel_symbols_find(kernel, location->address, is_core);
         location->frames = frames_of_symbol(profile, name, FRAME_KERNEL);
     }
-    if (kernel->table.symbols.len)
+    if (kernel->text.packed.len || kernel->table.symbols.len)
         return MODULE_LACKS_NAMES;
     return kernel->saw_other_build ? MODULE_REBUILT : MODULE_MISSING;
 }
@@ -265,8 +265,7 @@ void resolver_run(struct resolver *resolver)
 {
     request_list requests = take_requests(resolver);
     uint64_t highest = highest_kernel_address(resolver, &requests);
-    if (resolver->is_last_run)
-        resolver->module_cache->kernel.limit = highest;
+    resolver->module_cache->kernel.highest = highest;
     if (resolver->is_awaited && highest)
         module_cache_start_kernel(resolver->module_cache);
     for (size_t first = 0, end = 0; first < requests.len; first = end) {

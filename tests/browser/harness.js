@@ -18,6 +18,7 @@ export const isFirefox = process.env.SCORCH_BROWSER === "firefox";
 export const testInChromium = isFirefox ? () => {} : test;
 
 const binary = resolve(process.env.SCORCH ?? "build/scorch");
+process.env.SCORCH_CACHE_DIR = resolve("build/test-cache"); // and not the user's own
 const folder = mkdtempSync(join(tmpdir(), "scorch-browser-"));
 const downloads = join(folder, "downloads");
 const faults = [];

@@ -23,6 +23,7 @@ for variable in [name for name in os.environ if name.startswith("SCORCH_STORE")]
     del os.environ[variable]
 
 os.environ.update(
+    SCORCH_CACHE_DIR=str(ROOT / "build/test-cache"),  # and not the user's own
     ASAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}",
     TSAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}:halt_on_error=1",
     UBSAN_OPTIONS=f"exitcode={users.SANITIZER_STATUS}:print_stacktrace=1",

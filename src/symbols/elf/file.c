@@ -8,12 +8,14 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "io/cache.h"
 #include "io/compress.h"
 
 enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack
     BEST_RATIO = 1032,        // deflate's limit, and far beyond what DWARF reaches with any method
     MAX_EMBEDDED_SIZE = 256 << 20,
+    MIN_CACHED_SIZE = 64 << 10,
     PERF_BUILD_ID_DIGITS = 40,
 };
 
@@ -114,6 +116,9 @@ void elf_file_free(struct elf_file *file)
     VEC_EACH (block, &file->decompressed)
         free(*block);
     VEC_FREE(&file->decompressed);
+    VEC_EACH (contents, &file->cached)
+        cache_unmap(*contents);
+    VEC_FREE(&file->cached);
     buffer_deinit(&file->build_id);
     free(file->path);
     free(file);
@@ -187,6 +192,38 @@ static bool unpack(unsigned method, struct str packed, char *into, size_t size)
     return method == ELFCOMPRESS_ZLIB && zlib_decode(packed, into, size);
 }
 
+// Anyone can write any build id into a file, and tools such as dwz change sections and keep it.
+static struct cache_key cache_key_of(const struct elf_file *file, const GElf_Shdr *section)
+{
+    const struct stat *status = &file->status;
+    uint64_t facts[] = {status->st_dev, status->st_ino, (uint64_t)file_time_ns(status->st_ctim),
+                        section->sh_offset, section->sh_size};
+    bool is_worth_it = file->path && section->sh_size >= MIN_CACHED_SIZE;
+    return (struct cache_key){is_worth_it ? buffer_str(&file->build_id) : STR(""),
+                              hash_bytes(facts, sizeof facts)};
+}
+
+// Returns the contents, which are followed by a NUL and last as long as the file; or NULL.
+static const char *contents_of(struct elf_file *file, struct cache_key key,
+                               const GElf_Chdr *packing, struct str packed)
+{
+    size_t size = packing->ch_size;
+    struct str cached = cache_map(key);
+    if (cached.len == size + 1) {
+        VEC_PUSH(&file->cached, cached);
+        return cached.ptr;
+    }
+    cache_unmap(cached);
+    char *contents = memory_resize(NULL, size + 1, 1);
+    VEC_PUSH(&file->decompressed, contents);
+    if (!unpack(packing->ch_type, packed, contents, size))
+        return NULL;
+    contents[size] = '\0';
+    elf_file_release(file, packed);
+    cache_add(key, (struct str){contents, size + 1});
+    return contents;
+}
+
 // libelf would do this itself, but at a third of the speed, and before 0.189 not for zstd.
 bool elf_file_decompress(struct elf_file *file, Elf_Scn *section)
 {
@@ -202,11 +239,10 @@ bool elf_file_decompress(struct elf_file *file, Elf_Scn *section)
         packing.ch_size / BEST_RATIO > stored.len)
         return false;
 
-    char *contents = memory_resize(NULL, packing.ch_size + 1, 1);
-    VEC_PUSH(&file->decompressed, contents);
-    if (!unpack(packing.ch_type, str_skip(stored, prefix), contents, packing.ch_size))
+    const char *contents =
+        contents_of(file, cache_key_of(file, &header), &packing, str_skip(stored, prefix));
+    if (!contents)
         return false;
-    contents[packing.ch_size] = '\0';
     elf_section_set_bytes(section, (struct str){contents, packing.ch_size});
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     return gelf_update_shdr(section, &header);
@@ -219,6 +255,9 @@ void elf_file_release(const struct elf_file *file, struct str bytes)
     size_t first = (offset + page - 1) / page * page, end = (offset + bytes.len) / page * page;
     if (file->path && offset < file->size && first < end)
         madvise(file->image + first, end - first, MADV_DONTNEED);
+    VEC_EACH (contents, &file->cached)
+        if (contents->ptr == bytes.ptr)
+            madvise((void *)bytes.ptr, bytes.len, MADV_DONTNEED);
 }
 
 void elf_file_add_stand_in_id(const struct elf_file *file, struct buffer *id)

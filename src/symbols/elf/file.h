@@ -23,6 +23,7 @@ struct elf_file {
     size_t size;
     size_t section_names;
     VEC(void *) decompressed;
+    VEC(struct str) cached; // sections that an earlier process decompressed
 };
 
 // Opens a regular file for reading, and never waits on anything else. Returns -1 on failure.
@@ -62,7 +63,7 @@ void elf_section_set_bytes(Elf_Scn *section, struct str bytes);
 // Replaces a compressed section by its contents. Returns false if it is damaged.
 bool elf_file_decompress(struct elf_file *file, Elf_Scn *section);
 
-// Gives back the memory of `bytes`, if they are the file's own. They stay readable.
+// Gives back the memory of `bytes`, if they are the file's own or a cached section. They stay readable.
 void elf_file_release(const struct elf_file *file, struct str bytes);
 
 // Adds what stands in for the build id of a file that has none: a hash of all its bytes, in
