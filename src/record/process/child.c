@@ -93,6 +93,34 @@ void child_launch_if_asked(int argc, char **argv)
         launch((int)gate, argv + 2);
 }
 
+static void take_descriptors(int gate, struct child_streams streams)
+{
+    int wanted[] = {streams.input, streams.output, streams.errors};
+    for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
+        if (wanted[fd])
+            dup2(wanted[fd], fd);
+    fcntl(gate, F_SETFD, 0);
+}
+
+// Returns -1 if this program can't be run again. After fork, the recorder would take a fault on
+// each page that it writes, and posix_spawn leaves two signals ignored for the command to inherit.
+static pid_t run_copy(int gate, char **words, char **environment, struct child_streams streams)
+{
+    volatile bool has_failed = false;
+    // NOLINTBEGIN(*-vfork,*.Vfork): the child only makes system calls, and sets the flag
+    pid_t pid = vfork();
+    if (!pid) {
+        take_descriptors(gate, streams);
+        execve("/proc/self/exe", words, environment);
+        has_failed = true;
+        _exit(0);
+    }
+    // NOLINTEND(*-vfork,*.Vfork)
+    if (has_failed)
+        waitpid(pid, NULL, 0);
+    return has_failed ? -1 : pid;
+}
+
 // Linux counts the memory that a process is forked with towards its peak, even after an exec. So
 // the child is forked by a fresh copy of this program, which holds next to nothing.
 static pid_t start_launcher(const int gate[2], char *const *program, char **environment,
@@ -106,19 +134,13 @@ static pid_t start_launcher(const int gate[2], char *const *program, char **envi
     words[0] = LAUNCHER_NAME;
     words[1] = gate_text;
     memcpy(words + 2, program, (count + 1) * sizeof *program);
-    pid_t pid = fork();
-    if (pid)
+    // Without AT_BASE the program is the dynamic loader, run by hand.
+    pid_t pid = getauxval(AT_BASE) ? run_copy(gate[1], words, environment, streams) : -1;
+    if (pid > 0 || (pid = fork()))
         return pid;
-
     environ = environment;
     close(gate[0]);
-    int wanted[] = {streams.input, streams.output, streams.errors};
-    for (int fd = 0; fd < (int)COUNT_OF(wanted); fd++)
-        if (wanted[fd])
-            dup2(wanted[fd], fd);
-    fcntl(gate[1], F_SETFD, 0);
-    if (getauxval(AT_BASE)) // or else the program is the dynamic loader, run by hand
-        execv("/proc/self/exe", words);
+    take_descriptors(gate[1], streams);
     launch(gate[1], program);
 }
 
