@@ -66,9 +66,9 @@ struct record_request {
     int64_t follow_ns;
     struct symbol_options symbols;
     struct recorder_reserve *reserve; // shared with other recordings, one at a time; or NULL
-    bool is_later_run;   // of several, of which only the first gets the bulky settings
-    bool is_interleaved; // with runs of another command, which the file will say
-    const char *aliases; // for META_ALIASES, or NULL
+    bool is_later_run;                // of several, of which only the first gets the bulky settings
+    bool is_interleaved;              // with runs of another command, which the file will say
+    const char *aliases;              // for META_ALIASES, or NULL
     struct run_place place;
     struct profile_finisher finisher;
     struct start_hook before_start;

@@ -185,7 +185,8 @@ static struct debug_info *binary_debug_info(struct binary *binary)
     struct elf_file *file = binary_debug_file(binary);
     if (elf_file_has_dwarf(file)) {
         binary->supplement = search_supplement(binary->options, file);
-        binary->debug_info = debug_info_new(file, binary->supplement, origin_of(binary), binary->with_lines);
+        binary->debug_info =
+            debug_info_new(file, binary->supplement, origin_of(binary), binary->with_lines);
     }
     return binary->debug_info;
 }

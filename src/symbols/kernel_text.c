@@ -42,8 +42,9 @@ static struct str pack(const struct symbol_table *table, uint64_t start, uint64_
     struct buffer packed = {0};
     VEC_RESIZE(&packed, count * sizeof(struct packed_function), 0);
     for (size_t i = 0; i < count; i++) {
-        struct packed_function function = {
-            first[i].start - start, (uint32_t)(first[i].end - first[i].start), (uint32_t)packed.len};
+        struct packed_function function = {first[i].start - start,
+                                           (uint32_t)(first[i].end - first[i].start),
+                                           (uint32_t)packed.len};
         memcpy(packed.items + i * sizeof function, &function, sizeof function);
         buffer_add_text(&packed, table->symbols.items[first[i].value].name);
         buffer_add_char(&packed, '\0');

@@ -31,7 +31,7 @@ struct module_cache_entry {
     char *live_path; // of a running process's file
     struct validity validity;
     struct file_stamp stamp; // of a running process's file
-    char *missing_file; // of split DWARF, as the binary told when it was closed; or NULL
+    char *missing_file;      // of split DWARF, as the binary told when it was closed; or NULL
     bool was_searched;
     bool is_replaced; // it has no build id, and the recording shows that its path has another file
     enum module_fault fault; // why there is no file

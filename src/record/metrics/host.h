@@ -11,6 +11,12 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+// The text of a file that is slow to read, and when it was read. All zeros is empty.
+struct recent_text {
+    struct buffer text;
+    int64_t read_ns;
+};
+
 struct host {
     const char *root;      // of every path; "" for this machine
     id_list recorded;      // borrowed: the processes that were asked for; none for the machine
@@ -19,7 +25,8 @@ struct host {
     // The run is timed for a comparison. Hardware counters are saved and restored at each context
     // switch, which in a virtual machine means traps to the hypervisor.
     bool spares_hardware;
-    size_t sampled_events; // at most; each takes a file for each thread on each CPU
+    size_t sampled_events;           // at most; each takes a file for each thread on each CPU
+    struct recent_text *slab_caches; // shared with the recordings before and after; or NULL
     // Stands in for the SIOCETHTOOL call, where it isn't NULL. Returns whether it succeeded.
     bool (*ask_ethtool)(const struct host *host, const char *interface, void *request);
 

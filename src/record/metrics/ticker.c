@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
+#include "record/reserve.h"
 #include "record/source.h"
 
 #define HEAP_TICK_NS (100 * MILLISECOND_NS) // live memory is drawn at the ticks
@@ -118,6 +119,7 @@ static void choose_collectors(struct recording *recording)
     const struct record_request *request = recording->request;
     const struct record_options *options = request->options;
     struct host host = host_of("", recording->pids, target_is_command(&request->target));
+    host.slab_caches = request->reserve ? &request->reserve->slab_caches : NULL;
     VEC_EACH (event, &options->events)
         host.samples_hardware |=
             event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;

@@ -63,7 +63,8 @@ void elf_section_set_bytes(Elf_Scn *section, struct str bytes);
 // Replaces a compressed section by its contents. Returns false if it is damaged.
 bool elf_file_decompress(struct elf_file *file, Elf_Scn *section);
 
-// Gives back the memory of `bytes`, if they are the file's own or a cached section. They stay readable.
+// Gives back the memory of `bytes`, if they are the file's own or a cached section. They stay
+// readable.
 void elf_file_release(const struct elf_file *file, struct str bytes);
 
 // Adds what stands in for the build id of a file that has none: a hash of all its bytes, in

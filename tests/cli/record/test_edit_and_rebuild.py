@@ -150,3 +150,21 @@ def test_a_binary_that_was_overwritten_since_it_was_mapped(
 def test_a_stored_recording_with_source_opens(scorch, fixtures):
     text = scorch("annotate", "^spin$", fixtures / "scorch/v1-source.scorch").text
     assert "i++) continue; /* FIRST */" in text
+
+
+@pytest.mark.recording
+@pytest.mark.parametrize("place", ["app", "app.debug"])
+def test_each_run_has_the_names_of_the_file_that_it_met(scorch, build, tmp_path, place):
+    """The runs of an experiment share what they have read of a file, until it is written again."""
+    for name in ("spin", "turn"):
+        build(SOURCE.replace("spin", name), "-Wl,--build-id=0x0123456789abcdef")
+        if place == "app.debug":
+            native.run("objcopy", "--only-keep-debug", "app", "app.debug", cwd=tmp_path)
+            native.run("strip", "app", cwd=tmp_path)
+        os.rename(tmp_path / place, tmp_path / name)
+    prepare = f"echo >> log; case $(wc -l < log) in 1) cp spin {place};; 3) cp turn {place};; esac"
+    options = ["--collect=stacks", "--runs=4", "--warmup=0", "--prepare", prepare]
+    scorch("record", *options, "-o", "runs", "--", "./app")
+    runs = sorted((tmp_path / "runs").glob("*.scorch"))
+    found = [native.frames_of(scorch("fold", run).stacks) & {"spin", "turn"} for run in runs]
+    assert found == [{"spin"}, {"spin"}, {"turn"}, {"turn"}]

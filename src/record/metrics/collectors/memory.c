@@ -219,9 +219,24 @@ static void put_cache(struct readings *readings, struct str line)
     readings_put(readings, &objects, columns[IN_USE]);
 }
 
+// Short runs that follow each other share a reading.
+static struct str read_caches(struct host *host)
+{
+    struct recent_text *recent = host->slab_caches;
+    if (recent && recent->text.len && clock_now_ns() - recent->read_ns < SECOND_NS)
+        return buffer_str(&recent->text);
+    struct str text = host_read_optional(host, "/proc/slabinfo");
+    if (recent) {
+        recent->text.len = 0;
+        buffer_add(&recent->text, text);
+        recent->read_ns = clock_now_ns();
+    }
+    return text;
+}
+
 static struct error *put_caches(void *age_ns, struct host *host, struct readings *readings)
 {
-    struct str rest = host_read_optional(host, "/proc/slabinfo");
+    struct str rest = read_caches(host);
     if (!rest.len && host_has(host, "/proc/slabinfo"))
         readings_note(readings, "caches are not available: only root can read /proc/slabinfo");
     readings_forget(readings); // so that a cache which has gone doesn't hold on
