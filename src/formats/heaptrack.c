@@ -35,6 +35,8 @@ struct heap_reader {
     struct profile *profile;
     struct text_lines lines;
     uint64_t version;
+    struct buffer command;
+    bool is_in_command;
     id_list strings;
     id_list instructions; // their locations; NO_ID for those that stacks leave out
     VEC(struct trace) traces;
@@ -53,6 +55,7 @@ struct heap_reader {
 static void heap_reader_deinit(struct heap_reader *reader)
 {
     text_lines_deinit(&reader->lines);
+    buffer_deinit(&reader->command);
     VEC_FREE(&reader->strings);
     VEC_FREE(&reader->instructions);
     VEC_FREE(&reader->traces);
@@ -294,7 +297,8 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
     case 'I':
         return take_below(&rest, INT32_MAX, &reader->page_size);
     case 'X':
-        profile_set_text_metadata(reader->profile, STR(META_COMMAND), rest);
+        buffer_add(&reader->command, rest);
+        reader->is_in_command = !reader->page_size;
         return true;
     case '#':
         reader->has_ended |= str_starts_with(rest, "strings:");
@@ -304,12 +308,29 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
     }
 }
 
+// heaptrack writes a command's newlines as they are, and then the page size and the number of
+// pages. A file without those goes on with a string, which starts with its length.
+static bool ends_command(const struct heap_reader *reader, struct str line)
+{
+    struct str letter = str_take_until(&line, ' ');
+    uint64_t number;
+    if (str_is(letter, "I"))
+        return take_hex(&line, &number) && take_hex(&line, &number) && !line.len;
+    return str_is(letter, "s") && (reader->version < FIRST_WITH_STRING_SIZES ||
+                                   (take_hex(&line, &number) && number == line.len));
+}
+
 static struct error *parse_line(void *arg, struct str line)
 {
     struct heap_reader *reader = arg;
     line = str_trim_start(line);
     if (!line.len)
         return NULL;
+    reader->is_in_command = reader->is_in_command && !ends_command(reader, line);
+    if (reader->is_in_command) {
+        buffer_printf(&reader->command, " %.*s", STR_ARGS(line));
+        return NULL;
+    }
     char letter = line.ptr[0];
     bool is_record = line.len == 1 || line.ptr[1] == ' ';
     struct str rest = str_skip(line, MIN(line.len, (size_t)2));
@@ -352,6 +373,8 @@ static void finish(struct heap_reader *reader)
         if (reader->has_ended)
             add_held(profile, trace->stack, reader->now_ns, LEAKED, trace->live);
     }
+    if (reader->command.len)
+        profile_set_text_metadata(profile, STR(META_COMMAND), buffer_str(&reader->command));
     if (reader->now_ns)
         profile_set_number_metadata(profile, STR(META_DURATION), reader->now_ns,
                                     STR(UNIT_NANOSECONDS));

@@ -45,6 +45,12 @@ def test_what_is_refused(scorch, written):
     assert "a second recording" in scorch.error("fold", stdin=written * 2)
 
 
+def test_a_command_may_hold_newlines(scorch, written):
+    script = written.replace("X ./shop", "X ./shop -c import x\n\nv = 1\n+ 0\nI am\ns = 2")
+    assert scorch("fold", "--strict", stdin=script).stacks == scorch("fold", stdin=written).stacks
+    assert "./shop -c import x v = 1 + 0 I am s = 2" in scorch("info", stdin=script).text
+
+
 def test_damage_and_cuts_are_reported(scorch, written):
     for damage in ("+ ff", "- 2", "t 1 99"):
         damaged = written.replace("c a\n", f"c a\n{damage}\n")
