@@ -52,7 +52,6 @@ embed_text(scorch_core svg_stylesheet ${PROJECT_SOURCE_DIR}/src/render/svg/page.
 embed_text(scorch_core history_script ${PROJECT_SOURCE_DIR}/src/render/history/page.js)
 embed_text(scorch_core history_stylesheet ${PROJECT_SOURCE_DIR}/src/render/history/page.css)
 include(cmake/preload.cmake)
-embed_text(scorch_core preload_image $<TARGET_FILE:scorch_preload> scorch_preload)
 
 # The commands without main, which the fuzzers link too.
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/main.c$")

@@ -69,7 +69,8 @@ static bool is_total_known(const struct verdict *verdict, const struct estimate 
            (chief->is_significant || !is_borderline(&verdict->total));
 }
 
-// A blind gate stays undecided however many runs there are, so only its checks are waited for.
+// A blind gate stays undecided however many runs there are, so only its checks are waited for. So
+// does a check of what was not all seen.
 static bool is_gate_clear(const struct gate *gate)
 {
     bool all_pass = true;
@@ -78,7 +79,7 @@ static bool is_gate_clear(const struct gate *gate)
         struct estimate cost = check->measure ? measure_cost(check->measure) : *check->estimate;
         if (check->result == GATE_FAIL && 100 * cost.low > check->limit_percent * cost.before)
             return true;
-        all_pass &= check->result == GATE_PASS;
+        all_pass &= check->result == GATE_PASS || check->has_unseen;
     }
     return all_pass;
 }

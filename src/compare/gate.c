@@ -1,5 +1,7 @@
 #include "compare/gate.h"
 
+#include "profile/locks.h"
+
 // Allows for rounding: 100 * 0.07 is slightly above 7.
 static const double ROUNDING_MARGIN = 1e-12;
 
@@ -101,6 +103,25 @@ static struct error *check_measures(const struct verdict *verdict, const struct 
     return NULL;
 }
 
+static bool is_from_probe(const struct run_set *set)
+{
+    return run_set_heap_metric(set) != HEAP_METRIC_COUNT ||
+           (set->metric &&
+            (!strcmp(set->metric, METRIC_LOCK_WAIT) || !strcmp(set->metric, METRIC_LOCK_BLAME)));
+}
+
+// What was not seen may have grown. And a rise is none if only the base was not all seen.
+static void allow_for_unseen(const struct run_set *set, struct gate_check *check)
+{
+    bool lacks[SIDE_COUNT] = {0};
+    for (size_t run = 0; is_from_probe(set) && run < set->runs.len; run++)
+        lacks[design_side(set->design, run)] |= set->runs.items[run].summary.has_unseen;
+    check->has_unseen = check->result == GATE_FAIL ? lacks[SIDE_BASE] && !lacks[SIDE_NEW]
+                                                   : lacks[SIDE_BASE] || lacks[SIDE_NEW];
+    if (check->has_unseen)
+        check->result = GATE_UNDECIDED;
+}
+
 // The last limit for a metric stands.
 static void check_heap(const struct verdict *verdict, const struct gate_limits *limits,
                        struct gate *gate)
@@ -118,6 +139,7 @@ static void check_heap(const struct verdict *verdict, const struct gate_limits *
             continue;
         check.result =
             gate_judge(check.estimate, verdict_counts(part, check.estimate), check.limit_percent);
+        allow_for_unseen(part->set, &check);
         gate->checks[gate->check_count++] = check;
         gate->result = MAX(gate->result, check.result);
     }
@@ -145,9 +167,11 @@ struct error *gate_decide(struct verdict *verdict, const struct gate_limits *lim
             gate_judge(estimate, verdict_counts(verdict, estimate), limit.percent);
         if (result == GATE_PASS && !limits->own[subject].is_set && verdict_may_be_blind(verdict))
             continue;
-        gate->checks[gate->check_count++] =
-            (struct gate_check){subject, limit.percent, estimate, result};
-        gate->result = MAX(gate->result, result);
+        struct gate_check check = {subject, limit.percent, estimate, result};
+        if (subject == GATE_TOTAL)
+            allow_for_unseen(verdict->set, &check);
+        gate->checks[gate->check_count++] = check;
+        gate->result = MAX(gate->result, check.result);
     }
     gate->is_blind = limits->time.is_set && verdict_may_be_blind(verdict);
     if (!gate->check_count || gate->is_blind)

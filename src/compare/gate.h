@@ -49,6 +49,7 @@ struct gate_check {
     enum gate_result result;
     const struct tested_measure *measure; // or NULL; it stands in place of the subject
     const struct verdict *part;           // likewise: the one for a metric of allocations
+    bool has_unseen; // it is undecided, as the runs lack some allocations or locks
 };
 
 struct gate {

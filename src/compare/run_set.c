@@ -65,6 +65,7 @@ struct run_summary run_summarize(const struct profile *profile)
         .queue_ns = positive_metadata(profile, META_QUEUE_TIME),
         .round = (int64_t)fmin(positive_metadata(profile, META_ROUND), UINT32_MAX),
         .is_duet = positive_metadata(profile, META_DUET) > 0,
+        .has_unseen = positive_metadata(profile, META_UNSEEN) > 0,
         .alpha_share = fmin(positive_metadata(profile, META_ALPHA_SHARE) / 1e6, 1),
         .variant_count = (size_t)fmin(positive_metadata(profile, META_VARIANT_COUNT), UINT8_MAX),
     };

@@ -27,6 +27,7 @@ struct run_summary {
     int64_t output_digest;
     bool is_duet;         // then its CPU time stands for its wall time, which counts others' turns
     double alpha_share;   // for a test that ends with its round; 0 for all of alpha
+    bool has_unseen;      // see META_UNSEEN
     size_t variant_count; // of that experiment, or 0 if it had no more than two
     double
         heap_weights[HEAP_METRIC_COUNT]; // see META_SAMPLE_WEIGHT; 0 if it sampled no allocations

@@ -11,6 +11,7 @@
 #include "experiment/runner.h"
 #include "io/file.h"
 #include "io/output.h"
+#include "record/preload/probes.h"
 #include "record/process/proc.h"
 #include "record/process/shell.h"
 #include "record/process/supervisor.h"
@@ -35,6 +36,7 @@ struct server_run {
     const char *name;
     struct supervisor preparation, server, load;
     struct runtimes *runtimes; // that asked the server for perf maps, and will remove them; or NULL
+    struct probes *probes;     // whose library the server has; or NULL
     int output_fd;             // the server's; 0 if there is none yet
     id_list pids;
     int64_t start_cpu_ns, cpu_ns;
@@ -56,6 +58,7 @@ static void server_run_deinit(struct server_run *run)
     supervisor_close(&run->server);
     supervisor_close(&run->preparation);
     runtimes_free(run->runtimes);
+    probes_free(run->probes);
     if (run->output_fd)
         close(run->output_fd);
     VEC_FREE(&run->pids);
@@ -279,6 +282,8 @@ static struct error *start_server(struct server_run *run, const struct record_re
     CLEANUP(environment_deinit) struct environment environment = {0};
     run->runtimes = record_request_has_runtimes(request) ? runtimes_new(NULL, NULL) : NULL;
     runtimes_prepare(run->runtimes, request->program, &environment);
+    TRY(probes_new(request, &run->probes));
+    probes_prepare(run->probes, "LD_PRELOAD", &environment);
     struct supervised server = {request->program,
                                 {runner->streams.input, fd, fd},
                                 &runner->signals.old_mask,
@@ -314,7 +319,7 @@ struct error *server_record(struct runner *runner, struct record_request request
     request.described = request.described ?: request.program;
     request.program = NULL;
     request.target.pids = run.pids;
-    request.load = &(struct record_load){start_load, run.load.fd, finish_load, &run};
+    request.load = &(struct record_load){start_load, run.load.fd, finish_load, &run, run.probes};
     struct error *err = recorder_run(&request, &runner->signals, &runner->outcome, context);
     if (err && !run.load.was_started) {
         struct error *cause = check_server(&run, DEATH_NOTICE_MS, "before its load began");

@@ -253,13 +253,13 @@ static void take_ids(struct preload_slot *slot)
 
 bool preload_pauses(void)
 {
-    return _PyEval_EvalFrameDefault && preload_wants(PRELOAD_PAUSES);
+    return _PyEval_EvalFrameDefault && preload_settings.reads_python;
 }
 
 void preload_raise_at(uint64_t stamp, struct preload_event event, enum preload_stack stack)
 {
     struct preload_channel *channel = preload_channel();
-    if (!channel)
+    if (!channel || !LOAD(&channel->has_begun))
         return;
     unsigned number = claim_slot(channel);
     if (number == PRELOAD_SLOT_COUNT) {

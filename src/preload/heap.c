@@ -8,23 +8,24 @@ enum {
     BLOCKS_IN_LONGEST_STRIDE = 64,
     STRIDE_LIMIT = 1 << 30,
 
-    MEMORY_NS = 300 * 1000 * 1000, // in which a class forgets all but 1/e of its bytes
-    BUSY_NS = 20 * 1000 * 1000,    // since the last draw of a busy class
+    MEMORY_NS = 300 * 1000 * 1000, // in which a stream forgets all but 1/e of its bytes
+    BUSY_NS = 20 * 1000 * 1000,    // since the last draw of a busy stream
     BUSY_BYTES = 2 << 20,
 
+    RECENT_ADDRESS_BITS = 12,
     PLACES_IN_BUCKET = 16,
 };
 
-// A sample stands for its class's recent bytes, divided by a number of samples. So a steady flood
+// A sample stands for its stream's recent bytes, divided by a number of samples. So a steady flood
 // gets that many in each MEMORY_NS, and a sudden one that many each time it grows by a factor of e.
 struct rate {
-    uint64_t samples;       // if one class is busy; all together get up to twice as many
+    uint64_t samples;       // if one stream is busy; all together get up to twice as many
     uint64_t usual_bytes;   // the least that a sample stands for,
-    uint64_t early_samples; // unless the class would have had fewer than this
+    uint64_t early_samples; // unless the stream would have had fewer than this
 };
 
 // A sample takes a microsecond or two, and with a pause some thirty.
-static const struct rate plain_rate = {800, 32 << 10, 8}, rate_with_pauses = {120, 128 << 10, 1};
+static const struct rate plain_rate = {800, 32 << 10, 32}, rate_with_pauses = {120, 128 << 10, 1};
 
 #define PEEK(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define POKE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -100,20 +101,30 @@ static void forget_draws(void)
 
 __attribute__((constructor)) static void start(void)
 {
-    if (preload_wants(PRELOAD_ALLOCATIONS))
-        pthread_atfork(NULL, NULL, forget_draws);
+    pthread_atfork(NULL, NULL, forget_draws);
 }
 
 // ---- The second stage. Threads that race here may bend the rate, but no weight is wrong for it.
 
+static unsigned find_stream(const void *block, unsigned size_class)
+{
+    static uint32_t recent_addresses[1 << RECENT_ADDRESS_BITS];
+    uint64_t hash = (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t *recent = &recent_addresses[hash >> (64 - RECENT_ADDRESS_BITS)];
+    if (PEEK(recent) == (uint32_t)hash)
+        return size_class;
+    POKE(recent, (uint32_t)hash);
+    return HEAP_CLASS_COUNT + size_class;
+}
+
 // Notes a draw that stands for about `weight`, and returns what a sample should stand for now.
-static uint64_t find_interval(struct heap_pace *pace, unsigned size_class, uint64_t weight)
+static uint64_t find_interval(struct heap_pace *pace, unsigned stream, uint64_t weight)
 {
     const struct rate *rate = preload_pauses() ? &rate_with_pauses : &plain_rate;
-    uint64_t busy_classes = most(least(PEEK(&pace->busy_classes), HEAP_CLASS_COUNT), 1);
-    uint64_t samples = 2 * rate->samples / (busy_classes + 1), period_ns = MEMORY_NS / samples;
+    uint64_t busy_streams = most(least(PEEK(&pace->busy_streams), HEAP_STREAM_COUNT), 1);
+    uint64_t samples = 2 * rate->samples / (busy_streams + 1), period_ns = MEMORY_NS / samples;
 
-    struct heap_traffic *traffic = &pace->classes[size_class];
+    struct heap_traffic *traffic = &pace->streams[stream];
     uint64_t now_ns = preload_now_ns(), gap_ns = now_ns - least(PEEK(&traffic->time_ns), now_ns);
     uint64_t bytes = PEEK(&traffic->recent_bytes);
     weight = least(weight, UINT32_MAX);
@@ -128,14 +139,14 @@ static uint64_t find_interval(struct heap_pace *pace, unsigned size_class, uint6
     return most(interval, least(rate->usual_bytes, bytes / rate->early_samples + 1));
 }
 
-static void count_busy_classes(struct heap_pace *pace, uint64_t now_ns)
+static void count_busy_streams(struct heap_pace *pace, uint64_t now_ns)
 {
     uint64_t count = 0;
-    for (const struct heap_traffic *traffic = pace->classes;
-         traffic < pace->classes + HEAP_CLASS_COUNT; traffic++)
+    for (const struct heap_traffic *traffic = pace->streams;
+         traffic < pace->streams + HEAP_STREAM_COUNT; traffic++)
         count +=
             PEEK(&traffic->time_ns) + BUSY_NS > now_ns && PEEK(&traffic->recent_bytes) > BUSY_BYTES;
-    POKE(&pace->busy_classes, count);
+    POKE(&pace->busy_streams, count);
 }
 
 static uint32_t choose_stride(unsigned size_class, uint64_t interval)
@@ -192,18 +203,20 @@ void *heap_sample(void *block, size_t size)
         return block;
     uint64_t charge = heap_charge_of(size);
     unsigned size_class = (unsigned)heap_class_of(charge);
-    struct preload_channel *channel = preload_wants(PRELOAD_ALLOCATIONS) ? preload_channel() : NULL;
+    struct preload_channel *channel = preload_channel();
     if (!channel) {
         heap_bytes_left[size_class] = UINT64_MAX;
         return block;
     }
-    uint64_t interval =
-        find_interval(&channel->pace, size_class, strides[size_class].length ?: charge);
+    if (!PEEK(&channel->has_begun))
+        return block;
+    uint64_t interval = find_interval(&channel->pace, find_stream(block, size_class),
+                                      strides[size_class].length ?: charge);
     uint64_t weight = pass_block(size_class, charge, choose_stride(size_class, interval));
     if (weight < interval && random_below(interval) >= weight)
         return block;
     uint64_t stamp = preload_stamp();
-    count_busy_classes(&channel->pace, stamp);
+    count_busy_streams(&channel->pace, stamp);
     uintptr_t address = follow(block, size_class) ? (uintptr_t)block : 0;
     preload_raise_at(
         stamp,

@@ -9,6 +9,10 @@
 // 2. If draws come too fast, strides grow, and beyond that a random share of the draws is kept,
 //    each with a larger weight. All recorded processes share one limit on the rate.
 //
+// A class's draws form two *streams*, each with its own rate: those at addresses that were drawn
+// lately, and the rest. Short-lived blocks keep coming back at the same addresses, and a growing
+// heap doesn't, so growth is sampled finely even after a flood of the same size.
+//
 // Large blocks that come seldom are all sampled, and so are exact.
 #pragma once
 

@@ -54,7 +54,7 @@ EACH_FUNCTION(DECLARE)
 static long (*real_syscall)(long, ...);
 EXPORTED long wrap_syscall(long, long, long, long, long, long, long) __asm__("syscall");
 
-static enum { UNPREPARED, PASSING, WATCHING } mode;
+static bool has_real_functions;
 
 // Before glibc 2.36, dlsym gives the oldest version of a function, and that of a condition wait
 // takes another kind of object.
@@ -82,19 +82,21 @@ SELDOM bool prepare(void)
 #define FIND(name, parameters) STORE(&real_##name, find_real("pthread_" #name));
     EACH_FUNCTION(FIND)
     STORE(&real_syscall, preload_find_next("syscall"));
-    __atomic_store_n(&mode, preload_wants(PRELOAD_LOCKS) ? WATCHING : PASSING, __ATOMIC_RELEASE);
+    __atomic_store_n(&has_real_functions, true, __ATOMIC_RELEASE);
     errno = saved_errno;
     is_preparing = false;
     return true;
 }
 
-// Returns from a wrapper with the result of `call`, unless locks are being recorded.
-#define PASS_UNLESS_WATCHING(call)                                        \
-    if (UNLIKELY(__atomic_load_n(&mode, __ATOMIC_ACQUIRE) != WATCHING)) { \
-        if (!__atomic_load_n(&mode, __ATOMIC_ACQUIRE) && !prepare())      \
-            return 0;                                                     \
-        return call;                                                      \
-    }
+INLINE bool is_prepared(void)
+{
+    return __builtin_expect(__atomic_load_n(&has_real_functions, __ATOMIC_ACQUIRE), true);
+}
+
+// Comes first in a wrapper.
+#define PREPARE()                     \
+    if (!is_prepared() && !prepare()) \
+    return 0
 
 // ---- Sampling.
 
@@ -185,10 +187,9 @@ static void enter_child(void)
 
 __attribute__((constructor)) static void start(void)
 {
-    if (!mode)
+    if (!is_prepared())
         prepare();
-    if (mode == WATCHING)
-        pthread_atfork(NULL, NULL, enter_child);
+    pthread_atfork(NULL, NULL, enter_child);
 }
 
 struct wait {
@@ -259,7 +260,7 @@ INLINE int note_taken(const void *lock, int result)
 
 // The event comes before the release, so that it is never later than that of the waiter, which may
 // go on to end the process.
-SELDOM void report_release(const void *lock, const void *frame)
+SELDOM void report_release(enum preload_kind kind, const void *lock, const void *frame)
 {
     struct queue *queue = queue_of(lock);
     uintptr_t awaited = LOAD(&queue->lock);
@@ -279,15 +280,14 @@ SELDOM void report_release(const void *lock, const void *frame)
     const struct taking *taking = &takings[hash_of(lock, TAKING_BITS)];
     bool has_taker_left = taking->lock == lock && (uintptr_t)taking->frame < (uintptr_t)frame;
     uintptr_t taker = has_taker_left ? (uintptr_t)taking->return_address : 0;
-    preload_raise(
-        (struct preload_event){PRELOAD_LOCK_RELEASE, {(uintptr_t)lock, since_ns, weight_ns, taker}},
-        stack_for(length_ns));
+    preload_raise((struct preload_event){kind, {(uintptr_t)lock, since_ns, weight_ns, taker}},
+                  stack_for(length_ns));
 }
 
-INLINE void note_release(const void *lock)
+INLINE void note_release(enum preload_kind kind, const void *lock)
 {
     if (UNLIKELY(LOAD(&queue_of(lock)->waiters)))
-        report_release(lock, __builtin_dwarf_cfa());
+        report_release(kind, lock, __builtin_dwarf_cfa());
 }
 
 // Calls `wait_for` as a wait for `lock`.
@@ -352,20 +352,20 @@ INLINE bool is_own(const pthread_mutex_t *mutex)
 
 int wrap_mutex_lock(pthread_mutex_t *mutex)
 {
-    PASS_UNLESS_WATCHING(real_mutex_lock(mutex))
+    PREPARE();
     return TAKE_MUTEX(mutex, real_mutex_lock(mutex));
 }
 
 int wrap_mutex_trylock(pthread_mutex_t *mutex)
 {
-    PASS_UNLESS_WATCHING(real_mutex_trylock(mutex))
+    PREPARE();
     int result = real_mutex_trylock(mutex);
     return result || is_nested(mutex) ? result : note_taken(mutex, result);
 }
 
 int wrap_mutex_timedlock(pthread_mutex_t *mutex, deadline limit)
 {
-    PASS_UNLESS_WATCHING(real_mutex_timedlock(mutex, limit))
+    PREPARE();
     if (!is_valid(CLOCK_REALTIME, limit))
         return real_mutex_timedlock(mutex, limit);
     return TAKE_MUTEX(mutex, real_mutex_timedlock(mutex, limit));
@@ -373,7 +373,7 @@ int wrap_mutex_timedlock(pthread_mutex_t *mutex, deadline limit)
 
 int wrap_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, deadline limit)
 {
-    PASS_UNLESS_WATCHING(real_mutex_clocklock(mutex, clock, limit))
+    PREPARE();
     if (!is_valid(clock, limit))
         return real_mutex_clocklock(mutex, clock, limit);
     return TAKE_MUTEX(mutex, real_mutex_clocklock(mutex, clock, limit));
@@ -382,12 +382,12 @@ int wrap_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, deadline limit
 INLINE void note_mutex_release(const pthread_mutex_t *mutex)
 {
     if (!is_nested(mutex))
-        note_release(mutex);
+        note_release(PRELOAD_LOCK_RELEASE, mutex);
 }
 
 int wrap_mutex_unlock(pthread_mutex_t *mutex)
 {
-    PASS_UNLESS_WATCHING(real_mutex_unlock(mutex))
+    PREPARE();
     note_mutex_release(mutex);
     return real_mutex_unlock(mutex);
 }
@@ -395,14 +395,14 @@ int wrap_mutex_unlock(pthread_mutex_t *mutex)
 // A condition wait releases its mutex inside the C library.
 int wrap_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    PASS_UNLESS_WATCHING(real_cond_wait(condition, mutex))
+    PREPARE();
     note_mutex_release(mutex);
     return real_cond_wait(condition, mutex);
 }
 
 int wrap_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, deadline limit)
 {
-    PASS_UNLESS_WATCHING(real_cond_timedwait(condition, mutex, limit))
+    PREPARE();
     note_mutex_release(mutex);
     return real_cond_timedwait(condition, mutex, limit);
 }
@@ -410,7 +410,7 @@ int wrap_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, deadl
 int wrap_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                         deadline limit)
 {
-    PASS_UNLESS_WATCHING(real_cond_clockwait(condition, mutex, clock, limit))
+    PREPARE();
     note_mutex_release(mutex);
     return real_cond_clockwait(condition, mutex, clock, limit);
 }
@@ -423,17 +423,17 @@ int wrap_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clock
 #define WRAP_RWLOCK(way)                                                                      \
     int wrap_rwlock_##way##lock(pthread_rwlock_t *lock)                                       \
     {                                                                                         \
-        PASS_UNLESS_WATCHING(real_rwlock_##way##lock(lock))                                   \
+        PREPARE();                                                                            \
         return TAKE_RWLOCK(lock, real_rwlock_try##way##lock, real_rwlock_##way##lock(lock));  \
     }                                                                                         \
     int wrap_rwlock_try##way##lock(pthread_rwlock_t *lock)                                    \
     {                                                                                         \
-        PASS_UNLESS_WATCHING(real_rwlock_try##way##lock(lock))                                \
+        PREPARE();                                                                            \
         return note_taken(lock, real_rwlock_try##way##lock(lock));                            \
     }                                                                                         \
     int wrap_rwlock_timed##way##lock(pthread_rwlock_t *lock, deadline limit)                  \
     {                                                                                         \
-        PASS_UNLESS_WATCHING(real_rwlock_timed##way##lock(lock, limit))                       \
+        PREPARE();                                                                            \
         if (!is_valid(CLOCK_REALTIME, limit))                                                 \
             return real_rwlock_timed##way##lock(lock, limit);                                 \
         return TAKE_RWLOCK(lock, real_rwlock_try##way##lock,                                  \
@@ -441,7 +441,7 @@ int wrap_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clock
     }                                                                                         \
     int wrap_rwlock_clock##way##lock(pthread_rwlock_t *lock, clockid_t clock, deadline limit) \
     {                                                                                         \
-        PASS_UNLESS_WATCHING(real_rwlock_clock##way##lock(lock, clock, limit))                \
+        PREPARE();                                                                            \
         if (!is_valid(clock, limit))                                                          \
             return real_rwlock_clock##way##lock(lock, clock, limit);                          \
         return TAKE_RWLOCK(lock, real_rwlock_try##way##lock,                                  \
@@ -453,8 +453,8 @@ WRAP_RWLOCK(wr)
 
 int wrap_rwlock_unlock(pthread_rwlock_t *lock)
 {
-    PASS_UNLESS_WATCHING(real_rwlock_unlock(lock))
-    note_release(lock);
+    PREPARE();
+    note_release(PRELOAD_LOCK_RELEASE, lock);
     return real_rwlock_unlock(lock);
 }
 
@@ -475,7 +475,7 @@ SELDOM long wait_on_futex(long address, long operation, long value, long unused,
 // jump, since some system calls return twice or on another stack.
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (UNLIKELY(!__atomic_load_n(&mode, __ATOMIC_ACQUIRE))) {
+    if (!is_prepared()) {
         enum { MAX_ERRNO = 4095 };
         long result = kernel_call(number, a, b, c, d, e, f);
         if (result >= 0 || result < -MAX_ERRNO)
@@ -483,11 +483,11 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
         errno = (int)-result;
         return -1;
     }
-    if (number == SYS_futex && mode == WATCHING) {
+    if (number == SYS_futex) {
         if ((int)b == FUTEX_WAIT_BITSET_PRIVATE && !d)
             return wait_on_futex(a, b, c, e, f);
         if ((int)b == FUTEX_WAKE_PRIVATE)
-            note_release((const void *)a);
+            note_release(PRELOAD_FUTEX_WAKE, (const void *)a);
     }
     return real_syscall(number, a, b, c, d, e, f);
 }

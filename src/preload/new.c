@@ -34,8 +34,7 @@ __attribute__((noinline)) static void look_up(struct wrapped_operator *wrapped)
         supply = !plain ? ABSENT : is_beside_malloc(plain) ? OF_ALLOCATOR : STANDARD;
     }
     wrapped->next = supply == ABSENT ? NULL : preload_find_next(wrapped->name);
-    wrapped->is_passed_on =
-        wrapped->next && (supply == STANDARD || !preload_wants(PRELOAD_ALLOCATIONS));
+    wrapped->is_passed_on = wrapped->next && supply == STANDARD;
     __atomic_store_n(&wrapped->is_known, true, __ATOMIC_RELEASE);
 }
 

@@ -3,7 +3,8 @@
 // It runs inside other people's programs, perhaps before any constructor, in a signal handler or
 // after vfork. So it allocates nothing, takes no lock, leaves errno alone and never waits without a
 // limit. It uses nothing from the rest of scorch. A file that wraps some of the C library's
-// functions calls the real ones as it must, and raises events through the functions here.
+// functions calls the real ones as it must, and raises events through the functions here. Even
+// a wrapper that does nothing costs time, so there is a build for each choice of what to record.
 #pragma once
 
 #include <stdbool.h>
@@ -19,11 +20,6 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 extern struct preload_settings preload_settings;
-
-static inline bool preload_wants(enum preload_feature feature)
-{
-    return preload_settings.features & feature;
-}
 
 // Returns NULL unless this process is being recorded.
 struct preload_channel *preload_channel(void);

@@ -8,13 +8,6 @@
 
 #include <stdint.h>
 
-// What the library is asked to do, as flags.
-enum preload_feature {
-    PRELOAD_PAUSES = 1 << 0, // scorch reads Python's frames, so a thread should wait for that
-    PRELOAD_ALLOCATIONS = 1 << 1,
-    PRELOAD_LOCKS = 1 << 2,
-};
-
 #define PRELOAD_SETTINGS_MARK "scorch's settings go here"
 
 struct file_identity {
@@ -29,7 +22,7 @@ struct preload_settings {
     struct file_identity loader; // scorch's own, and so of a C library that suits this one
     int64_t clock_offset_ns;     // from CLOCK_MONOTONIC to the clock of the recording
     uint32_t user, group;
-    uint32_t features;
+    uint32_t reads_python; // scorch reads Python's frames, so a thread should wait for that
 };
 
 enum preload_kind {
@@ -43,6 +36,7 @@ enum preload_kind {
     // was taken, if that frame is gone.
     PRELOAD_LOCK_WAIT,
     PRELOAD_LOCK_RELEASE,
+    PRELOAD_FUTEX_WAKE, // a release of a lock that was taken unseen
 };
 
 enum lock_wait_flag {
@@ -87,7 +81,7 @@ struct preload_slot {
     uint64_t stack[PRELOAD_STACK_SIZE / sizeof(uint64_t)];
 };
 
-enum { HEAP_CLASS_COUNT = 64 }; // see heap.h
+enum { HEAP_CLASS_COUNT = 64, HEAP_STREAM_COUNT = 2 * HEAP_CLASS_COUNT }; // see heap.h
 
 // The bytes that a block counts as in sampling. Those are never 0, so empty blocks are sampled too.
 static inline uint64_t heap_charge_of(uint64_t size)
@@ -96,13 +90,14 @@ static inline uint64_t heap_charge_of(uint64_t size)
 }
 
 struct heap_pace {
-    uint64_t busy_classes;
+    uint64_t busy_streams;
     struct heap_traffic {
         uint64_t recent_bytes, time_ns;
-    } classes[HEAP_CLASS_COUNT];
+    } streams[HEAP_STREAM_COUNT];
 };
 
 struct preload_channel {
+    uint32_t has_begun;  // a server runs for a while before it is recorded
     uint32_t is_closed;  // the recording is over
     uint32_t is_stalled; // a thread has waited in vain, so none waits until scorch is back
     uint32_t doorbell;   // a futex: 0 while scorch may be asleep

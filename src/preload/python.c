@@ -71,8 +71,8 @@ static void object_free(void *context, void *block)
 
 __attribute__((constructor)) static void start(void)
 {
-    if (!preload_wants(PRELOAD_ALLOCATIONS) || !preload_pauses() || !PyMem_GetAllocator ||
-        !PyMem_SetAllocator || _Py_MergeZeroLocalRefcount)
+    if (!preload_pauses() || !PyMem_GetAllocator || !PyMem_SetAllocator ||
+        _Py_MergeZeroLocalRefcount)
         return;
     for (enum domain domain = DOMAIN_RAW; domain < DOMAIN_COUNT; domain++) {
         PyMem_GetAllocator(domain, &originals[domain]);

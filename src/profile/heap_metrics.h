@@ -11,6 +11,9 @@
 // metric's total, divided by that total: the weight of equal samples that would be as uncertain.
 #define META_SAMPLE_WEIGHT "sample-weight:"
 
+// 1 if the recording lacks some allocations or locks, as of a program that couldn't be seen into.
+#define META_UNSEEN "some-unseen"
+
 enum heap_metric { HEAP_ALLOCATED, HEAP_ALLOCATIONS, HEAP_PEAK, HEAP_LEAKED, HEAP_METRIC_COUNT };
 
 static const struct {

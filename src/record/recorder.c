@@ -38,6 +38,7 @@ struct recorder {
     struct recording recording;
     struct signals *signals;
     struct child child;
+    struct probes *own_probes;
     struct recording_file file;
     VEC(struct open_source) sources;
     bool is_recording;
@@ -407,9 +408,12 @@ static struct error *hold_any_command(struct recorder *recorder)
 {
     const struct record_request *request = recorder->recording.request;
     CLEANUP(environment_deinit) struct environment environment = {0};
-    TRY(probes_new(&recorder->recording, &environment, &recorder->recording.probes));
+    if (!request->load)
+        TRY(probes_new(request, &recorder->own_probes));
+    recorder->recording.probes = request->load ? request->load->probes : recorder->own_probes;
     if (!request->program)
         return NULL;
+    probes_prepare(recorder->own_probes, CHILD_PRELOAD, &environment);
     if (!request->target.pids.len)
         runtimes_prepare(recorder->recording.runtimes, request->program, &environment);
     return child_hold(&recorder->child, request->program, environment_entries(&environment),
@@ -480,7 +484,7 @@ struct error *recorder_run(const struct record_request *request, struct signals 
     err = recording_file_abandon(&recorder.file, err);
     recording_file_deinit(&recorder.file);
     child_deinit(&recorder.child);
-    probes_free(recorder.recording.probes);
+    probes_free(recorder.own_probes);
     runtimes_free(recorder.recording.runtimes);
     profile_deinit(&recorder.recording.profile);
     return err;

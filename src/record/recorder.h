@@ -40,6 +40,7 @@ struct record_load {
     int ended_fd;
     struct error *(*finish)(void *arg, struct profile *profile); // may add metadata
     void *arg;
+    struct probes *probes; // that the processes were started with; or NULL
 };
 
 // Adds to a recording's metadata, just before its file is closed. A zeroed struct does nothing.

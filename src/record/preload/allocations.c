@@ -210,11 +210,13 @@ static void allocations_finish(void *state, int64_t end_ns)
         profile_set_number_metadata(probe->profile, str_of(key), (int64_t)MAX(weight, 1),
                                     str_of(heap_metrics[metric].unit));
     }
-    if (probe->unfollowed_count)
-        warnings_add(&probe->recording->context->warnings, WARNING_LOSS,
-                     "too many sampled blocks were live to follow them all, so peak and leaked "
-                     "lack %" PRIu64 " of them",
-                     probe->unfollowed_count);
+    if (!probe->unfollowed_count)
+        return;
+    recording_note_unseen(probe->recording);
+    warnings_add(&probe->recording->context->warnings, WARNING_LOSS,
+                 "too many sampled blocks were live to follow them all, so peak and leaked "
+                 "lack %" PRIu64 " of them",
+                 probe->unfollowed_count);
 }
 
 const struct probe probe_allocations = {

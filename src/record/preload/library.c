@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #include "base/kernel_clock.h"
+#include "base/str.h"
 
-extern const char preload_image[];
-extern const size_t preload_image_size;
+extern const char preload_for_allocations[], preload_for_locks[], preload_for_both[];
+extern const size_t preload_for_allocations_size, preload_for_locks_size, preload_for_both_size;
 
 enum { FIXED_SIZE = F_SEAL_GROW | F_SEAL_SHRINK };
 
@@ -53,28 +54,38 @@ static bool open_channel(struct preload_library *library)
            name_file(fd, settings->channel_path, sizeof settings->channel_path, &settings->channel);
 }
 
-static bool open_image(struct preload_library *library)
+static struct str choose_image(uint32_t features)
+{
+    if (features == PRELOAD_ALLOCATIONS)
+        return (struct str){preload_for_allocations, preload_for_allocations_size};
+    if (features == PRELOAD_LOCKS)
+        return (struct str){preload_for_locks, preload_for_locks_size};
+    return (struct str){preload_for_both, preload_for_both_size};
+}
+
+static bool open_image(struct preload_library *library, struct str image)
 {
     struct preload_settings *settings = &library->settings;
     int fd = library->library_fd = memfd_create("scorch-preload", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    const char *place =
-        memmem(preload_image, preload_image_size, settings->mark, sizeof settings->mark);
+    const char *place = memmem(image.ptr, image.len, settings->mark, sizeof settings->mark);
     return fd >= 0 &&
            name_file(fd, settings->library_path, sizeof settings->library_path,
                      &settings->library) &&
-           write(fd, preload_image, preload_image_size) == (ssize_t)preload_image_size &&
-           pwrite(fd, settings, sizeof *settings, place - preload_image) == sizeof *settings &&
+           write(fd, image.ptr, image.len) == (ssize_t)image.len &&
+           pwrite(fd, settings, sizeof *settings, place - image.ptr) == sizeof *settings &&
            fcntl(fd, F_ADD_SEALS, FIXED_SIZE | F_SEAL_WRITE | F_SEAL_SEAL) == 0;
 }
 
-struct error *preload_library_open(struct preload_library *library, uint32_t features)
+struct error *preload_library_open(struct preload_library *library, uint32_t features,
+                                   bool reads_python)
 {
     library->settings = (struct preload_settings){.mark = PRELOAD_SETTINGS_MARK,
                                                   .clock_offset_ns = kernel_clock_shift_ns(),
                                                   .user = getuid(),
                                                   .group = getgid(),
-                                                  .features = features};
-    if (!find_loader(&library->settings.loader) || !open_channel(library) || !open_image(library))
+                                                  .reads_python = reads_python};
+    if (!find_loader(&library->settings.loader) || !open_channel(library) ||
+        !open_image(library, choose_image(features)))
         return error_from_errno("can't set up the library to preload");
     return NULL;
 }

@@ -11,6 +11,9 @@
 // The name of its module in a profile.
 #define PRELOAD_MODULE "/memfd:scorch-preload"
 
+// What the library is to record, as flags.
+enum preload_feature { PRELOAD_ALLOCATIONS = 1 << 0, PRELOAD_LOCKS = 1 << 1 };
+
 // A zeroed library is safe to close.
 struct preload_library {
     int library_fd, channel_fd;
@@ -18,6 +21,7 @@ struct preload_library {
     struct preload_settings settings;
 };
 
-// `features` are of enum preload_feature.
-MUST_CHECK struct error *preload_library_open(struct preload_library *library, uint32_t features);
+// `features` are one or more of enum preload_feature.
+MUST_CHECK struct error *preload_library_open(struct preload_library *library, uint32_t features,
+                                              bool reads_python);
 void preload_library_close(struct preload_library *library);

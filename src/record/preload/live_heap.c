@@ -140,15 +140,36 @@ static void apply(struct heap_sum *sum, const struct heap_change *change)
     sum->variance = sum->samples ? fmax(sum->variance, 0) : 0; // rounding adds up
 }
 
+static bool exceeds_peak(const struct live_heap *heap, double variance, double errors)
+{
+    return (double)(heap->live.amount - heap->peak.amount) >
+           errors * fmax(sqrt(variance) - sqrt(heap->peak.variance), 0);
+}
+
+// A try is one exchange of the samples that make the total uncertain, and the highest of n tries is
+// up to sqrt(2 ln n) standard errors too high. Even the first must stand out from what its samples
+// would give of a total that only equals the peak.
+static bool is_new_peak(const struct live_heap *heap)
+{
+    const struct heap_sum *live = &heap->live;
+    if (live->amount <= heap->peak.amount)
+        return false;
+    double tries = 1 + heap->freed_variance / fmax(live->variance, 1);
+    double share = (double)heap->peak.amount / (double)live->amount;
+    return exceeds_peak(heap, live->variance, sqrt(2 * log(tries))) &&
+           exceeds_peak(heap, live->variance * share, 2.5);
+}
+
 static void replay(struct live_heap *heap, const struct heap_change *change)
 {
     struct heap_site *site = &heap->sites.items[change->site];
     settle_peak(heap, site);
     apply(&site->live, change);
     apply(&heap->live, change);
-    double bound = (double)heap->live.amount - 2 * sqrt(heap->live.variance);
-    if (heap->live.samples && (bound > heap->peak_bound || !heap->peak_count)) {
-        heap->peak_bound = bound;
+    if (change->sign < 0) {
+        heap->freed_variance += heap_sum_of(change->weight, change->size).variance;
+    } else if (is_new_peak(heap)) {
+        heap->peak = heap->live;
         heap->peak_ns = change->time_ns;
         heap->peak_count++;
     }

@@ -5,8 +5,9 @@
 // its samples. So a block counts for no more than its thread allocated, of such sizes, while it was
 // live. That is known only at its free, and the replay therefore runs a little behind the events.
 //
-// The highest of many estimates is mostly the one with the largest error. So the peak is the moment
-// whose total is highest once two standard errors are taken off.
+// The highest of many estimates is mostly the one with the largest error. So a total that is less
+// certain than the peak so far must exceed it by more than chance would, in as many tries as there
+// have been.
 #pragma once
 
 #include "base/hash.h"
@@ -60,8 +61,8 @@ struct live_heap {
 
     VEC(struct heap_change) changes; // that have yet to be replayed
     uint64_t replayed_count;
-    struct heap_sum live;
-    double peak_bound; // the lower bound of the total at the peak
+    struct heap_sum live, peak;
+    double freed_variance;
     int64_t peak_ns;
     uint64_t peak_count;
 

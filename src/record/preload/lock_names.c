@@ -84,12 +84,42 @@ static uint32_t name_of(struct profile *profile, struct location location, struc
     return profile_intern(profile, str_of(name));
 }
 
-static struct lock_user find_user(struct lock_namer *namer, uint32_t whole)
+// A function that ends by jumping to a locking function is not on the stack, but the call that led
+// to it still names it. Returns a location in the function that `caller` calls, or NO_ID if that
+// is no such function.
+static uint32_t find_jumper(struct lock_namer *namer, uint32_t caller)
+{
+    struct profile *profile = namer->profile;
+    struct location call = profile->code.locations.items[caller];
+    struct binary *binary = module_cache_binary(
+        decoder_walker(namer->decoder)->location_cache.files->module_cache, call.module);
+    struct machine_code code;
+    uint64_t callee = 0;
+    if (!binary || elf_file_was_overwritten(binary_file(binary)) ||
+        !binary_code(binary, call.address, &code) ||
+        !code_follows_call(&code, call.address + 1, &callee) || !callee ||
+        !binary_function_code(binary, callee, &code) || code.function_start != callee ||
+        !code_has_tail_call(&code))
+        return NO_ID;
+    uint32_t location = profile_add_address(profile, call.module, callee);
+    struct frame_list frames =
+        profile_frames(profile, decoder_frames_now(namer->decoder, location));
+    struct str name = profile_string(profile, frames.len ? frames.items[0].function : 0);
+    return name.len && !is_locking_function(name) && !str_starts_with(name, "syscall") ? location
+                                                                                       : NO_ID;
+}
+
+static struct lock_user find_user(struct lock_namer *namer, uint32_t whole, bool is_wake)
 {
     struct profile *profile = namer->profile;
     struct lock_user user = {whole, profile_intern(profile, STR("[unknown]"))};
     for (uint32_t stack = whole; stack != EMPTY_STACK;) {
         struct stack_node node = profile->stacks.nodes.items[stack];
+        uint32_t jumper = is_wake ? find_jumper(namer, node.item) : NO_ID;
+        if (jumper != NO_ID) {
+            node = (struct stack_node){.parent = stack, .item = jumper};
+            stack = stacks_push(&profile->stacks, stack, jumper);
+        }
         struct frame_list frames =
             profile_frames(profile, decoder_frames_now(namer->decoder, node.item));
         size_t all = frames.len;
@@ -98,6 +128,8 @@ static struct lock_user find_user(struct lock_namer *namer, uint32_t whole)
             if (!is_locking_function(name))
                 break;
             user.is_in_rust_lock |= str_find(name, "_contended") != NULL;
+            if (str_find(name, "write_contended"))
+                user.futex_offset = sizeof(uint32_t);
         }
         if (all && !frames.len) {
             stack = node.parent;
@@ -117,11 +149,12 @@ static struct lock_user find_user(struct lock_namer *namer, uint32_t whole)
     return user;
 }
 
-struct lock_user lock_namer_user(struct lock_namer *namer, uint32_t stack)
+struct lock_user lock_namer_user(struct lock_namer *namer, uint32_t stack, bool is_wake)
 {
-    uint32_t id = intern_add_array(&namer->stacks, &stack, 1, sizeof stack) - 1;
+    uint32_t key[] = {stack, is_wake};
+    uint32_t id = intern_add_array(&namer->stacks, key, COUNT_OF(key), sizeof *key) - 1;
     if (id == namer->users.len)
-        VEC_PUSH(&namer->users, find_user(namer, stack));
+        VEC_PUSH(&namer->users, find_user(namer, stack, is_wake));
     return namer->users.items[id];
 }
 

@@ -5,8 +5,8 @@
 // that fall within it, and each part is added twice: on the waiter's stack and on the holder's.
 // Both rows carry labels that name the lock and the two functions, and the other's thread.
 
-#include "base/memory.h"
 #include "profile/locks.h"
+#include "base/memory.h"
 #include "record/preload/lock_names.h"
 #include "record/preload/probe.h"
 #include "record/source.h"
@@ -43,7 +43,7 @@ struct share {
 
 struct locks {
     struct profile *profile;
-    struct warnings *warnings;
+    struct recording *recording;
     struct lock_namer namer;
     uint32_t wait_metric, blame_metric;
     struct party nobody; // stands for a holder that was not seen
@@ -62,7 +62,7 @@ static void *locks_open(struct recording *recording, struct decoder *decoder)
 {
     struct profile *profile = &recording->profile;
     struct locks *locks = NEW(struct locks, 1);
-    *locks = (struct locks){profile, &recording->context->warnings, {decoder, profile}};
+    *locks = (struct locks){profile, recording, {decoder, profile}};
     locks->wait_metric = profile_add_metric(profile, STR(METRIC_LOCK_WAIT), STR(UNIT_NANOSECONDS));
     locks->blame_metric =
         profile_add_metric(profile, STR(METRIC_LOCK_BLAME), STR(UNIT_NANOSECONDS));
@@ -200,8 +200,10 @@ static void take_wait(struct locks *locks, struct lock *lock, struct stretch wai
 {
     if ((flags & LOCK_IS_FUTEX) && !wait.party.user.is_in_rust_lock)
         return;
+    locks->recording->outcome->samples++;
     if (!lock->name)
-        lock->name = lock_namer_lock(&locks->namer, lock->pid, lock->address);
+        lock->name =
+            lock_namer_lock(&locks->namer, lock->pid, lock->address - wait.party.user.futex_offset);
     // A release that comes just as a wait begins doesn't see the waiter.
     bool is_brief = wait.end_ns - wait.start_ns < LOCK_EXACT_NS;
     if (flags & LOCK_GAVE_UP)
@@ -226,9 +228,10 @@ static void locks_take(void *state, const struct probe_event *event)
     struct locks *locks = state;
     const uint64_t *values = event->what.values;
     bool is_wait = event->what.kind == PRELOAD_LOCK_WAIT;
+    bool is_wake = event->what.kind == PRELOAD_FUTEX_WAKE;
     int64_t end_ns = (int64_t)event->origin.time_ns;
     int64_t elapsed_ns = end_ns - locks->profile->samples.start_ns;
-    if ((!is_wait && event->what.kind != PRELOAD_LOCK_RELEASE) || elapsed_ns < 0 ||
+    if ((!is_wait && !is_wake && event->what.kind != PRELOAD_LOCK_RELEASE) || elapsed_ns < 0 ||
         values[1] >= (uint64_t)end_ns || !values[2] ||
         values[2] > (uint64_t)elapsed_ns + LOCK_EXACT_NS)
         return;
@@ -236,7 +239,7 @@ static void locks_take(void *state, const struct probe_event *event)
     uint32_t stack =
         is_wait ? event->stack : lock_namer_add_taker(&locks->namer, pid, event->stack, values[3]);
     struct stretch stretch = {
-        {lock_namer_user(&locks->namer, stack), event->origin.tid, event->labels},
+        {lock_namer_user(&locks->namer, stack, is_wake), event->origin.tid, event->labels},
         (int64_t)values[1],
         end_ns,
         (int64_t)values[2]};
@@ -268,7 +271,7 @@ static void locks_finish(void *state, int64_t end_ns)
     VEC_EACH (lock, &locks->list)
         forget_lock(locks, lock);
     if (!locks->has_waits)
-        warnings_add(locks->warnings, WARNING_NOTE,
+        warnings_add(&locks->recording->context->warnings, WARNING_NOTE,
                      "no thread had to wait for a mutex or a read-write lock; %s shows all waiting",
                      setting_name(SETTING_WALL));
 }

@@ -1,14 +1,15 @@
 // A probe turns some of the preloaded library's events into a profile's samples.
 //
-// To add one, give it a feature and its kinds of event in preload/protocol.h, wrap its functions in
-// a file of src/preload/, write the hooks below, and add a row to the table in probes.c. The hooks
-// are called on the recorder's thread, in the order in which things happened but some time later.
+// To add one, give it kinds of event in preload/protocol.h, wrap its functions in a file of
+// src/preload/, give it a feature and builds in library.h, write the hooks below, and add a row to
+// the table in probes.c. The hooks are called on the recorder's thread, in the order in which
+// things happened but some time later.
 #pragma once
 
 #include "base/setting.h"
 #include "perf/decoder.h"
-#include "preload/protocol.h"
 #include "record/options.h"
+#include "record/preload/library.h"
 
 struct elf_file;
 struct recording;
@@ -40,3 +41,6 @@ struct probe {
     void (*finish)(void *state, int64_t end_ns);
     void (*free)(void *state);
 };
+
+// Says in the profile that the probes missed something, so that no gate passes on it.
+void recording_note_unseen(struct recording *recording);

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "record/preload/library.h"
+#include "profile/heap_metrics.h"
 #include "record/process/proc.h"
 #include "record/source.h"
 #include "symbols/elf/file.h"
@@ -50,6 +50,11 @@ struct probes {
 
 // ---- Programs that can't be probed.
 
+void recording_note_unseen(struct recording *recording)
+{
+    profile_set_number_metadata(&recording->profile, STR(META_UNSEEN), 1, STR(UNIT_COUNT));
+}
+
 // These return what follows the program's name in a message, or NULL if nothing is wrong with it.
 static const char *find_obstacle_in(const struct probes *probes, const struct elf_file *program)
 {
@@ -83,6 +88,7 @@ static const char *find_obstacle(const struct probes *probes, const char *path)
 
 static void warn_of_program(struct probes *probes, struct str path, const char *obstacle)
 {
+    recording_note_unseen(probes->recording);
     warnings_add(&probes->recording->context->warnings, WARNING_LOSS,
                  "some %s are left out: '%.*s' %s", buffer_c_str(&probes->subject),
                  STR_ARGS(str_base_name(path)), obstacle);
@@ -108,9 +114,9 @@ static void warn_of_missed(struct probes *probes)
 
 // ---- Starting and ending.
 
-static struct error *check_request(struct probes *probes)
+static struct error *check_request(const struct probes *probes,
+                                   const struct record_request *request)
 {
-    const struct record_request *request = probes->recording->request;
     const char *setting = setting_name(probes->chosen.items[0].hooks->setting);
     if (!request->program || !target_is_command(&request->target))
         return error_new("%s works only on a command that scorch starts and records by itself",
@@ -124,11 +130,9 @@ static struct error *check_request(struct probes *probes)
                : NULL;
 }
 
-struct error *probes_new(struct recording *recording, struct environment *environment,
-                         struct probes **result)
+struct error *probes_new(const struct record_request *request, struct probes **result)
 {
-    const struct record_request *request = recording->request;
-    uint32_t features = recording->runtimes ? PRELOAD_PAUSES : 0;
+    uint32_t features = 0;
     struct probes *probes = NULL;
     for (const struct probe *const *row = table; request->path && *row; row++) {
         if (!(*row)->is_wanted(request->options))
@@ -141,15 +145,20 @@ struct error *probes_new(struct recording *recording, struct environment *enviro
     }
     if (!probes)
         return NULL;
-    probes->recording = recording;
-    TRY(preload_library_open(&probes->library, features));
-    TRY(check_request(probes));
+    TRY(preload_library_open(&probes->library, features, record_request_has_runtimes(request)));
+    return check_request(probes, request);
+}
+
+void probes_prepare(const struct probes *probes, const char *variable,
+                    struct environment *environment)
+{
+    if (!probes)
+        return;
     // It comes first, so that it wraps an allocator that the user preloads.
     const char *others = environment_get(environment, "LD_PRELOAD");
     AUTO_FREE char *value = memory_printf("%s%s%s", probes->library.settings.library_path,
                                           others ? ":" : "", others ?: "");
-    environment_set(environment, CHILD_PRELOAD, value);
-    return NULL;
+    environment_set(environment, variable, value);
 }
 
 void probes_free(struct probes *probes)
@@ -167,11 +176,12 @@ void probes_free(struct probes *probes)
     free(probes);
 }
 
-struct error *probes_attach(struct probes *probes, struct decoder *decoder,
-                            struct listener *listener)
+struct error *probes_attach(struct probes *probes, struct recording *recording,
+                            struct decoder *decoder, struct listener *listener)
 {
     if (!probes)
         return NULL;
+    probes->recording = recording;
     probes->decoder = decoder;
     VEC_EACH (probe, &probes->chosen)
         probe->state = probe->hooks->open(probes->recording, decoder);
@@ -286,6 +296,25 @@ static void note_loaded(struct probes *probes, uint32_t pid)
         warn_of_program(probes, path, obstacle);
 }
 
+void probes_add_process(struct probes *probes, uint32_t pid, size_t thread_count)
+{
+    if (probes)
+        *find_process(probes, pid) =
+            (struct probed_process){pid, (uint32_t)thread_count, .awaits_library = true};
+}
+
+void probes_start(struct probes *probes)
+{
+    if (!probes)
+        return;
+    VEC_EACH (process, &probes->processes)
+        if (process->has_mapped_library)
+            note_loaded(probes, process->pid);
+        else if (!process->path) // it has ended
+            process->awaits_library = false;
+    __atomic_store_n(&probes->library.channel->has_begun, true, __ATOMIC_SEQ_CST);
+}
+
 // ---- Events.
 
 static bool is_own_location(const struct profile *profile, uint32_t location)
@@ -353,8 +382,10 @@ void probes_finish(struct probes *probes, int64_t end_ns)
         note_if_missed(probes, process);
     warn_of_missed(probes);
     uint64_t lost = __atomic_load_n(&probes->library.channel->lost, __ATOMIC_RELAXED);
-    if (lost)
-        warnings_add(&probes->recording->context->warnings, WARNING_LOSS,
-                     "lost %" PRIu64 " event%s of %s, as scorch was stopped or far behind", lost,
-                     number_plural(lost), buffer_c_str(&probes->subject));
+    if (!lost)
+        return;
+    recording_note_unseen(probes->recording);
+    warnings_add(&probes->recording->context->warnings, WARNING_LOSS,
+                 "lost %" PRIu64 " event%s of %s, as scorch was stopped or far behind", lost,
+                 number_plural(lost), buffer_c_str(&probes->subject));
 }

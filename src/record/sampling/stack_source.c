@@ -61,13 +61,15 @@ static bool add_mappings(struct decoder *decoder, const struct record_origin *th
 
 // The kernel reports only changes, so a process that was running before the recording is described
 // from /proc: its threads' names, its mappings and, unless `off_cpu` is NULL, which threads have
-// been waiting since `time_ns`. Call this once the events are enabled, so that no change is missed.
+// been waiting since the start. Call this once the events are enabled, so that no change is missed.
 static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
-                               struct runtimes *runtimes, uint32_t pid, int64_t time_ns)
+                               const struct recording *recording, uint32_t pid)
 {
     CLEANUP(id_list_deinit) id_list tids = {0};
     CLEANUP(buffer_deinit) struct buffer text = {0};
     proc_list_threads(pid, &tids);
+    probes_add_process(recording->probes, pid, tids.len);
+    int64_t time_ns = recording->profile.samples.start_ns;
     bool has_mappings = false;
     VEC_EACH (tid, &tids) {
         struct thread_status status;
@@ -77,7 +79,7 @@ static void attach_add_process(struct decoder *decoder, struct off_cpu *off_cpu,
         struct record_origin origin = {.pid = pid, .tid = *tid, .time_ns = (uint64_t)time_ns};
         has_mappings = has_mappings || add_mappings(decoder, &origin);
         if (off_cpu && !strchr("RZX", status.state))
-            add_waiting(decoder, off_cpu, runtimes, &origin);
+            add_waiting(decoder, off_cpu, recording->runtimes, &origin);
     }
 }
 
@@ -264,7 +266,7 @@ static struct error *stacks_open(struct recording *recording, void **state)
     }
     if (request->options->records_waiting)
         source->waiting_event = waiting_thread_add_event(events);
-    TRY(probes_attach(recording->probes, source->decoder, &source->listener));
+    TRY(probes_attach(recording->probes, recording, source->decoder, &source->listener));
     if (request->options->records_waiting && !source->plan.has_switch_stacks)
         TRY(wait_watcher_start(&source->sampler, events, recording->runtimes,
                                &source->wait_watcher));
@@ -306,6 +308,16 @@ static void add_first_threads(struct stack_source *source, uint32_t pid)
         ledger_add_thread(&source->ledger, pid, *tid);
 }
 
+static void add_running_processes(struct stack_source *source)
+{
+    CLEANUP(id_list_deinit) id_list all = {0};
+    if (source->request->target.is_machine)
+        proc_list_processes(&all);
+    struct off_cpu *off_cpu = source->request->options->records_waiting ? &source->off_cpu : NULL;
+    VEC_EACH (pid, all.len ? &all : &source->recording->pids)
+        attach_add_process(source->decoder, off_cpu, source->recording, *pid);
+}
+
 // A command's events enable themselves at its exec.
 static void stacks_start(void *state)
 {
@@ -315,15 +327,9 @@ static void stacks_start(void *state)
         sampler_set_enabled(&source->sampler, true);
     VEC_EACH (pid, &source->recording->pids)
         add_first_threads(source, *pid);
-    if (is_command)
-        return;
-    CLEANUP(id_list_deinit) id_list all = {0};
-    if (source->request->target.is_machine)
-        proc_list_processes(&all);
-    struct off_cpu *off_cpu = source->request->options->records_waiting ? &source->off_cpu : NULL;
-    VEC_EACH (pid, all.len ? &all : &source->recording->pids)
-        attach_add_process(source->decoder, off_cpu, source->recording->runtimes, *pid,
-                           source->profile->samples.start_ns);
+    if (!is_command)
+        add_running_processes(source);
+    probes_start(source->recording->probes);
 }
 
 static int stacks_descriptor(void *state)

@@ -30,6 +30,10 @@ void prose_gate_check(const struct prose *prose, const struct gate_check *check)
     } else {
         add_subject(prose, check->subject);
     }
+    if (check->has_unseen) {
+        buffer_add_text(out, " is not fully known, as the recordings left some out");
+        return;
+    }
     if (isnan(estimate->high)) {
         buffer_add_text(out, " was not tested");
         return;

@@ -77,6 +77,20 @@ def test_blocks_are_followed_to_their_free_in_any_thread(me):
 
 
 @slow
+@pytest.mark.parametrize("size, count", [(64, 1), (64 << 10, 1), (64 << 10, 8), (MIB, 2)])
+def test_the_peak_of_a_loop_is_that_of_one_round(me, size, count):
+    record(me, "./allocates", "batches", size, count)
+    assert by_function(me, "peak")["batches"] == pytest.approx(size * count, rel=0.5)
+
+
+@slow
+def test_growth_is_seen_after_a_flood_of_the_same_size(me):
+    record(me, "./allocates", "late")
+    for metric in ("peak", "leaked"):
+        assert by_function(me, metric)["kept"] == pytest.approx(10e6, rel=0.2)
+
+
+@slow
 def test_a_child_has_its_own_blocks_and_a_process_outlives_its_first_thread(me):
     record(me, "./allocates", "relatives")
     expected = {"in_parent": 2, "in_child": 3, "in_thread": 4, "in_coroutine": 5}
@@ -226,3 +240,26 @@ def test_ab_finds_a_leak_where_there_was_none_and_passes_none(me):
     assert "inf" not in text and "nan" not in text
     text = ab(me, *words, "./allocates none").text
     assert "The gate passes" in text and "leaked: none" in text and "nan" not in text
+
+
+@slow
+def test_no_gate_passes_on_what_was_not_seen(me):
+    native.build(me.folder / "static", "heap.c", "-static")
+    seen, unseen = "./allocates leak; true", "./allocates leak; ./static"
+    words = ["--runs", 3, "--fail-above", "leaked=500"]
+    text = " ".join(ab(me, *words, seen, unseen).text.split())
+    assert "The gate is undecided: leaked is not fully known" in text
+    worse = "./allocates family; ./static"
+    assert "The gate fails" in ab(me, *words, unseen, worse, status=1).text
+
+
+@slow
+def test_a_server_is_sampled_under_its_load(me):
+    for name, size in (("lean", 1), ("leaky", 3)):
+        native.build(me.folder / name, "server.c", f"-DKEPT_MIB={size}", "-DHANDLE_MS=0")
+    words = ["--runs", 3, "--json", "--ready", "./lean ask 1", "--load", "./lean ask 4", "--locks"]
+    words += ["--metric", "leaked", "--fail-above", "leaked=50"]
+    result = ab(me, *words, "./lean serve", "./leaky serve daemon", status=1)
+    leaked = result.json["heap"]["leaked"]
+    assert (leaked["base"], leaked["new"]) == (4 * MIB, 12 * MIB)
+    assert leaked["changes"][0]["name"] == "handle" and "left out" not in result.stderr

@@ -114,11 +114,15 @@ def test_cpp_is_blamed_on_its_own_functions(user, level):
 
 
 @pytest.mark.slow
-def test_rusts_mutex_counts_and_its_channel_does_not(user):
+def test_rusts_locks_count_and_its_channel_does_not(user):
     native.need("rustc")
     native.run("rustc", "-O", "-g", "-o", user.folder / "bank", native.PROGRAMS / "locks.rs")
     user.record("--locks", user.folder / "bank")
-    assert list(contention(user)) == [("locks::count_money", "locks::withdraw", "locks::VAULT")]
+    assert set(contention(user)) == {
+        ("locks::count_money", "locks::withdraw", "locks::VAULT"),
+        ("locks::study", "locks::amend", "locks::RATES"),
+        ("locks::rewrite", "locks::quote", "locks::RATES"),
+    }
 
 
 @pytest.mark.slow

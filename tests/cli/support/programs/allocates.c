@@ -86,6 +86,18 @@ static void lives(int scale)
     free_list(later(20000));
 }
 
+// Makes `count` blocks of one size live at a time, over and over.
+SITE void batches(size_t size, int count, int rounds)
+{
+    static void *volatile batch[64];
+    while (rounds--) {
+        for (int i = 0; i < count; i++)
+            batch[i] = malloc(size);
+        for (int i = 0; i < count; i++)
+            free(batch[i]);
+    }
+}
+
 #define LEAK(name, call) \
     SITE void name(void) \
     {                    \
@@ -216,6 +228,12 @@ int main(int argc, char **argv)
         rhythm();
     if (!strcmp(scene, "lives"))
         lives(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1);
+    if (!strcmp(scene, "batches"))
+        batches(strtoul(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10), 5000);
+    if (!strcmp(scene, "late")) {
+        batches(1000, 1, 2000000);
+        block = kept(10000);
+    }
     if (!strcmp(scene, "family"))
         family();
     if (!strcmp(scene, "relatives"))

@@ -1,17 +1,35 @@
-// One thread keeps another waiting for a Mutex. The wait for a message is no wait for a lock.
-use std::sync::{mpsc, Mutex};
+// One thread keeps another waiting for a Mutex, and for a RwLock both ways. The wait for a message
+// is no wait for a lock.
+use std::sync::{mpsc, Mutex, RwLock};
 use std::{thread, time::Duration};
 
 static VAULT: Mutex<u32> = Mutex::new(0);
+static RATES: RwLock<()> = RwLock::new(());
 
-#[inline(never)]
-fn count_money(is_held: mpsc::Sender<()>) -> u32 {
-    let mut money = VAULT.lock().unwrap();
+fn hold(is_held: &mpsc::Sender<()>) {
     thread::sleep(Duration::from_millis(50));
     is_held.send(()).unwrap();
     thread::sleep(Duration::from_millis(300));
+}
+
+// With nothing to return, it ends by jumping to the function that wakes a waiter.
+#[inline(never)]
+fn count_money(is_held: &mpsc::Sender<()>) {
+    let mut money = VAULT.lock().unwrap();
+    hold(is_held);
     *money += 1;
-    *money
+}
+
+#[inline(never)]
+fn study(is_held: &mpsc::Sender<()>) {
+    let _rates = RATES.read().unwrap();
+    hold(is_held);
+}
+
+#[inline(never)]
+fn rewrite(is_held: &mpsc::Sender<()>) {
+    let _rates = RATES.write().unwrap();
+    hold(is_held);
 }
 
 #[inline(never)]
@@ -19,9 +37,27 @@ fn withdraw() -> u32 {
     *VAULT.lock().unwrap()
 }
 
-fn main() {
+#[inline(never)]
+fn amend() -> bool {
+    RATES.write().is_ok()
+}
+
+#[inline(never)]
+fn quote() -> bool {
+    RATES.read().is_ok()
+}
+
+fn contend<T>(holder: impl FnOnce(&mpsc::Sender<()>) + Send + 'static, waiter: fn() -> T) -> T {
     let (sender, receiver) = mpsc::channel();
-    let counter = thread::spawn(|| count_money(sender));
+    let other = thread::spawn(move || holder(&sender));
     receiver.recv().unwrap();
-    assert_eq!(withdraw(), counter.join().unwrap());
+    let result = waiter();
+    other.join().unwrap();
+    result
+}
+
+fn main() {
+    assert_eq!(contend(count_money, withdraw), 1);
+    assert!(contend(study, amend));
+    assert!(contend(rewrite, quote));
 }

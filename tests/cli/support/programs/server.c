@@ -1,4 +1,5 @@
-// A server on the Unix socket "socket", and its client. HANDLE_MS plants a regression.
+// A server on the Unix socket "socket", and its client. HANDLE_MS plants a regression, and KEPT_MIB
+// a leak.
 //
 //     server serve [daemon|stubborn|crash]
 //     server ask COUNT
@@ -25,6 +26,10 @@ KEEP void start_up(void)
 
 KEEP void handle(void)
 {
+#ifdef KEPT_MIB
+    static void *volatile kept;
+    kept = malloc(KEPT_MIB << 20);
+#endif
     spin(HANDLE_MS);
 }
 
