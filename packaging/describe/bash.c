@@ -2,6 +2,8 @@
 
 #include "describe.h"
 
+#include "base/memory.h"
+
 static const char start[] =
     "# Completion for scorch, made from its option tables.\n"
     "_scorch() {\n"
@@ -58,6 +60,12 @@ static void add_command(struct buffer *script, const struct command *command)
         buffer_add_char(script, ' ');
     }
     buffer_add_text(script, "'\n        case $before in\n");
+    AUTO_FREE char *subcommands = subcommands_of(command);
+    if (*subcommands)
+        buffer_printf(script,
+                      "        %s) ((COMP_CWORD > 2)) || [[ $word == -* ]] || "
+                      "kind=word choices='%s' ;;\n",
+                      command->name, subcommands);
     VEC_EACH (offer, &offers) {
         if (offer->kind == VALUE_NONE)
             continue;

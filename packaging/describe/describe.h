@@ -25,3 +25,6 @@ typedef VEC(struct offer) offer_list;
 
 offer_list offers_of(const struct command *command);
 void offers_deinit(offer_list *offers);
+
+// The words that may come first after the command's name, joined by spaces. Most have none.
+char *subcommands_of(const struct command *command);

@@ -2,6 +2,8 @@
 
 #include "describe.h"
 
+#include "base/memory.h"
+
 static const char start[] =
     "# Completion for scorch, made from its option tables.\n"
     "function __scorch_is\n"
@@ -54,6 +56,12 @@ static void add_command(struct buffer *script, const struct command *command)
     CLEANUP(offers_deinit) offer_list offers = offers_of(command);
     VEC_EACH (offer, &offers)
         add_offer(script, name, offer);
+    AUTO_FREE char *subcommands = subcommands_of(command);
+    if (*subcommands)
+        buffer_printf(script,
+                      "complete -c scorch -f -a '%s' "
+                      "-n '__scorch_is %s; and test (count (commandline -opc)) = 2'\n",
+                      subcommands, name);
     if (command->forms & TAKES_PROGRAM)
         buffer_printf(script,
                       "complete -c scorch -n '__fish_seen_subcommand_from %s' "

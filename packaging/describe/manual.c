@@ -152,6 +152,7 @@ void manual_print_overview(struct buffer *page)
     add_statuses(page);
     buffer_add_text(page, ".SH ENVIRONMENT\n");
     add_item(page, "NO_COLOR", "if not empty, text on a terminal has no colour");
+    add_item(page, "SCORCH_STORE", "the store of runs, unless --store names one");
     add_item(page, "TMPDIR", "where runs that are not kept are stored meanwhile");
     buffer_add_text(page, ".SH SEE ALSO\n.BR perf (1).\nThe guides are installed beside these "
                           "pages, in\n.IR share/doc/scorch ;\nbegin with\n"

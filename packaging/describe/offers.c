@@ -1,6 +1,8 @@
-// What a shell should offer for each of a command's options.
+// What a shell should offer for a command's subcommands, and for each of its options.
 
 #include "describe.h"
+
+#include <ctype.h>
 
 #include "base/memory.h"
 
@@ -12,7 +14,9 @@ static enum value_kind kind_of(const char *argument)
         return VALUE_NONE;
     if (!strcmp(argument, "DIR"))
         return VALUE_FOLDER;
-    return strcmp(argument, "FILE") ? VALUE_TEXT : VALUE_FILE;
+    bool is_file = !strcmp(argument, "FILE") || !strcmp(argument, "PATH") ||
+                   !strcmp(argument, "WHERE"); // a store, most often a file
+    return is_file ? VALUE_FILE : VALUE_TEXT;
 }
 
 static void offers_add_group(offer_list *offers, const struct option_group *group)
@@ -41,4 +45,14 @@ void offers_deinit(offer_list *offers)
     VEC_EACH (offer, offers)
         free(offer->choices);
     VEC_FREE(offers);
+}
+
+// In a usage, all that the user must fill in is in capitals.
+char *subcommands_of(const struct command *command)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    for (struct str rest = str_of(command->usage), word; (word = str_take_word(&rest)).len;)
+        if (islower(*word.ptr))
+            buffer_printf(&names, "%s%.*s", names.len ? " " : "", STR_ARGS(word));
+    return memory_printf("%s", buffer_c_str(&names));
 }

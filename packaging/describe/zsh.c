@@ -2,6 +2,8 @@
 
 #include "describe.h"
 
+#include "base/memory.h"
+
 static const char middle[] = ")\n"
                              "if ((CURRENT == 2)) || [[ $words[2] == help ]]; then\n"
                              "    _describe command names\n"
@@ -65,6 +67,9 @@ static void add_command(struct buffer *script, const struct command *command)
         if (offer->spec->letter)
             add_spelling(script, offer, (char[]){offer->spec->letter, '\0'});
     }
+    AUTO_FREE char *subcommands = subcommands_of(command);
+    if (*subcommands)
+        buffer_printf(script, "    '1:subcommand:(%s)'\n", subcommands);
     buffer_add_text(script, ") ;;\n");
 }
 

@@ -60,6 +60,7 @@ def test_each_command_has_a_page_with_all_its_options(prefix, options):
         assert f"scorch-{name}(1)" in overview
         assert set(spellings) <= set(re.findall(r"--[\w-]+", manual(prefix, f"scorch-{name}")))
     assert "scorch top --callers '^malloc$' perf.txt" in manual(prefix, "scorch-top")
+    assert "add FILE... | list [QUERY] | remove QUERY | init" in manual(prefix, "scorch-store")
 
 
 # Each starts a shell in which Tab lists every completion, or takes the only one.
@@ -131,6 +132,10 @@ def test_completion(shell, prefix, options, tmp_path):
         ("scorch fold -o sample.f", ["sample.folded"], []),
         ("scorch fold --symfs sam", ["sample-folder"], ["sample.folded"]),
         ("scorch fold --focus sam", [], ["sample.folded", "sample-folder"]),
+        ("scorch store ", ["add", "list", "remove", "init"], ["sample.folded"]),
+        ("scorch store add sample.f", ["sample.folded"], []),
+        ("scorch history --store sample.f", ["sample.folded"], []),
+        ("scorch bisect --copy sample.f", ["sample.folded"], []),
         ("scorch compare a --v", ["--vs"], []),
         ("scorch record -- true --fre", [], ["--freq"]),
         *([("scorch record -g -- sha256s", ["sha256sum"], [])] if shell != "bash" else []),
