@@ -81,7 +81,7 @@ test-browser: all
 	@tools/test-js browser
 
 test-package: setup-package all
-	@deb=$$(tools/package deb) && tools/test-package "$$deb"
+	@files=$$(tools/package deb tarball) && for file in $$files; do tools/test-package $$file || exit; done
 
 test-aarch64: setup-test setup-native
 	@JOBS=$(JOBS) tools/test-aarch64 $(ARGS)
