@@ -1,8 +1,12 @@
-// Symbols, lines, inlining and unwinding, at places all through a binary's code.
+// Symbols, lines, inlining and unwinding, at places all through a binary's code. The binary may be
+// followed by SPLIT_MARK and a file with its split DWARF.
+#include "base/memory.h"
 #include "fuzz.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/unwind/unwind.h"
+
+#define SPLIT_MARK "split DWARF:"
 
 enum { PLACES_IN_A_SECTION = 24, MAX_STEPS = 8, STACK_ADDRESS = 0x7000 };
 
@@ -51,18 +55,43 @@ static void visit(struct binary *binary, uint64_t offset)
     unwind_from(binary, offset);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void visit_all(struct str bytes, const char *path)
 {
-    struct elf_file *file = elf_file_copy((struct str){(const char *)data, size});
+    struct elf_file *file = elf_file_copy(bytes);
     if (!file)
-        return 0;
+        return;
     struct symbol_options options = {0};
-    struct binary *binary = binary_new(file, STR("/nowhere/program"), NULL, &options, true);
+    struct binary *binary = binary_new(file, str_of(path), NULL, &options, true);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
             for (uint64_t i = 0; i < PLACES_IN_A_SECTION; i++)
                 visit(binary, header.sh_offset + header.sh_size / PLACES_IN_A_SECTION * i + i % 4);
     binary_free(binary);
+}
+
+// The second file goes by the names of both a package and a single unit.
+static void visit_with_split(struct str bytes, struct str split)
+{
+    char folder[] = "/tmp/scorch-fuzz-XXXXXX";
+    REQUIRE(mkdtemp(folder));
+    AUTO_FREE char *program = memory_printf("%s/program", folder);
+    AUTO_FREE char *package = memory_printf("%s.dwp", program);
+    AUTO_FREE char *unit = memory_printf("%s.dwo", program);
+    const char *file = fuzz_file_of(split);
+    REQUIRE(!symlink(file, package) && !symlink(file, unit));
+    visit_all(bytes, program);
+    REQUIRE(!unlink(package) && !unlink(unit) && !rmdir(folder));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct str bytes = {(const char *)data, size};
+    const char *mark = str_find(bytes, SPLIT_MARK);
+    if (mark)
+        visit_with_split(str_between(bytes.ptr, mark),
+                         str_between(mark + strlen(SPLIT_MARK), str_end(bytes)));
+    else
+        visit_all(bytes, "/nowhere/program");
     return 0;
 }

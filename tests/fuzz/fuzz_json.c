@@ -1,8 +1,9 @@
 // The JSON tokenizer: reading every value must accept just what skipping accepts, wherever the
-// edge of its window falls.
+// edge of its window falls. JsonSlabs must unpack to the same text in steps of any size.
 #include "base/hash.h"
 #include "fuzz.h"
 #include "json/reader.h"
+#include "json/slabs.h"
 
 enum { WINDOW_SIZE = 64 << 10 }; // as in json/window.c
 
@@ -44,9 +45,23 @@ static bool finishes(struct json_reader *json)
     return is_valid;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+// Returns whether all of it could be unpacked.
+static bool unpack_slabs(struct str file, size_t step, struct buffer *text)
 {
-    struct str text = {(const char *)data, size};
+    struct stream *stream = NULL;
+    struct error *err = slabs_open(file, default_context.limits, &stream);
+    for (size_t got = step; !err && got == step && text->len < WINDOW_SIZE; text->len += got) {
+        VEC_RESERVE(text, step);
+        err = stream_read(stream, text->items + text->len, step, &got);
+    }
+    bool is_whole = !err && text->len < WINDOW_SIZE;
+    error_free(err);
+    stream_free(stream);
+    return is_whole;
+}
+
+static void check_json(struct str text)
+{
     struct json_reader json;
     json_reader_init_text(&json, text);
     json_skip(&json);
@@ -63,12 +78,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     VEC_FREE(&numbers);
 
     CLEANUP(buffer_deinit) struct buffer shifted = {0};
-    size_t spaces = WINDOW_SIZE - values % MIN(size + 1, (size_t)WINDOW_SIZE);
+    size_t spaces = WINDOW_SIZE - values % MIN(text.len + 1, (size_t)WINDOW_SIZE);
     VEC_RESERVE(&shifted, spaces);
     memset(shifted.items, ' ', shifted.len = spaces);
     buffer_add(&shifted, text);
     json_reader_init_text(&json, buffer_str(&shifted));
     REQUIRE(read_values(&json, &gave_up) == values || !is_json);
     REQUIRE(finishes(&json) == is_json || gave_up);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct str bytes = {(const char *)data, size};
+    CLEANUP(buffer_deinit) struct buffer text = {0}, again = {0};
+    if (!slabs_sniff(bytes)) {
+        check_json(bytes);
+    } else if (unpack_slabs(bytes, WINDOW_SIZE, &text)) {
+        REQUIRE(unpack_slabs(bytes, 1 + size % 7, &again));
+        REQUIRE(str_equal(buffer_str(&text), buffer_str(&again)));
+        check_json(buffer_str(&text));
+    }
     return 0;
 }

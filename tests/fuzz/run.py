@@ -6,6 +6,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -15,6 +16,7 @@ TOP = Path(__file__).resolve().parents[2]
 SCORCH = TOP / "build/scorch"
 WORK = TOP / "build/fuzz"
 FOUND = TOP / "tests/fuzz/found"
+SEEDS = TOP / "tests/fuzz/seeds"  # written by hand, for what no fixture has
 LONGEST_INPUT = 32768
 EXPRESSIONS = [
     "mean(A) - 2.5e3 * B / 7",
@@ -58,8 +60,9 @@ def add_profiles(folder, sorts):
 
 
 def add_seeds(folders, sorts):
-    for folder in [TOP / "tests/fixtures", *folders]:
+    for folder in [TOP / "tests/fixtures", SEEDS, *folders]:
         add_profiles(folder, sorts)
+    add_seed("patch", b"a::B<int>::run(int)\n" + (SEEDS / "change.diff").read_bytes())
     for expression in EXPRESSIONS:
         add_seed("calc", expression.encode())
     jit_files = runpy.run_path(str(TOP / "tests/cli/support/jit_files.py"))
@@ -70,19 +73,36 @@ def add_seeds(folders, sorts):
         for blob in facts, bytes(24) + bytes([len(facts)]) + facts, *blobs:
             add_seed("store", blob)
     add_seed("store", b"commit=3f2a9c1,a=b\\,c,since=2026-03-01T12:00:00.5+01:00,until=7d,id=1f")
+    slabs_file = runpy.run_path(str(TOP / "tests/cli/support/slabs_file.py"))
+    slab = slabs_file["Slab"]
+    for letter in slabs_file["TYPES"]:
+        add_seed("json", slabs_file["pack"]({"a": slab([{"b": slab([0, 1, 127], letter)}])}))
+    for version in range(9):
+        for target in "python", "hotspot":
+            add_seed(target, bytes([version]) + bytes(8 * (1 + version)))  # edits that do nothing
+    add_programs()
+
+
+def add_programs():
+    def build(*command):
+        flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", "program"]
+        subprocess.run([*command, *flags], cwd=WORK, check=True)
+        return (WORK / "program").read_bytes()
+
+    planted = TOP / "tests/cli/support/programs/planted.c"
     for compiler in COMPILATIONS:
-        program = WORK / "program"
-        flags = [f"-ffile-prefix-map={TOP}=.", "-Wl,-z,noseparate-code", "-o", program]
-        subprocess.run(
-            [*compiler, *flags, "tests/cli/support/programs/planted.c"], cwd=TOP, check=True
-        )
-        add_seed("elf", program.read_bytes())
+        add_seed("elf", build(*compiler, planted))
     for version in (18, 20, 26):
-        source = "tests/cli/support/programs/go_table.S"
-        subprocess.run(
-            ["cc", f"-DGO={version}", "-nostdlib", "-s", *flags, source], cwd=TOP, check=True
+        add_seed(
+            "elf", build("cc", f"-DGO={version}", "-nostdlib", "-s", planted.parent / "go_table.S")
         )
-        add_seed("elf", program.read_bytes())
+    for version in (4, 5):
+        flags = ["-O2", f"-gdwarf-{version}", "-gsplit-dwarf"]
+        subprocess.run(["clang", *flags, "-c", planted, "-o", "program.o"], cwd=WORK, check=True)
+        program = build("clang", "program.o") + b"split DWARF:"
+        add_seed("elf", program + (WORK / "program.dwo").read_bytes())
+        if shutil.which("llvm-dwp"):
+            add_seed("elf", program + output_of("llvm-dwp", WORK / "program.dwo", "-o", "-"))
 
 
 def run_target(build, target, arguments, **settings):
@@ -117,9 +137,7 @@ def fuzz(build, target, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "targets", nargs="*", help="read, json, elf, calc, scores, jit, store or a format"
-    )
+    parser.add_argument("targets", nargs="*", help="the NAME of a fuzz_NAME.c, or a format")
     parser.add_argument("--seconds", type=int, help="for each target; else a short seeded pass")
     parser.add_argument("--seeds", action="append", default=[], help="a folder of more inputs")
     parser.add_argument("--programs", default="build/sanitized", help="the build to run")
