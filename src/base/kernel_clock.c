@@ -6,8 +6,6 @@
 
 #include "base/number.h"
 
-static const int64_t second_ns = 1000000000;
-
 static int64_t offset_ns;
 
 // The file's first line is "monotonic SECONDS NANOSECONDS". A kernel without it has no offsets.
@@ -25,7 +23,7 @@ static void read_offset(void)
     int64_t seconds, nanoseconds;
     if (number_parse_int(str_take_word(&line), &seconds) &&
         number_parse_int(str_take_word(&line), &nanoseconds))
-        offset_ns = seconds * second_ns + nanoseconds;
+        offset_ns = seconds * SECOND_NS + nanoseconds;
 }
 
 int64_t kernel_clock_shift_ns(void)
@@ -45,5 +43,5 @@ int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * second_ns + now.tv_nsec;
+    return now.tv_sec * SECOND_NS + now.tv_nsec;
 }

@@ -7,7 +7,7 @@
 
 #include "base/compiler.h"
 
-enum { NS_PER_SECOND = 1000000000, MAX_FLOAT_LENGTH = 400 };
+enum { MAX_FLOAT_LENGTH = 400 };
 
 static size_t skip_digits(struct str *rest)
 {
@@ -93,14 +93,14 @@ bool number_parse_seconds(struct str text, int64_t *time_ns)
     const char *at = text.ptr;
     const char *end = str_end(text);
     int64_t seconds = 0;
-    for (; at < end && char_is_digit(*at) && seconds < INT64_MAX / NS_PER_SECOND; at++)
+    for (; at < end && char_is_digit(*at) && seconds < INT64_MAX / SECOND_NS; at++)
         seconds = seconds * 10 + (*at - '0');
     if (at == text.ptr || end - at < 2 || (*at != '.' && *at != ',') ||
-        seconds >= INT64_MAX / NS_PER_SECOND)
+        seconds >= INT64_MAX / SECOND_NS)
         return false;
 
     static const int32_t places[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
-    int64_t sum_ns = seconds * NS_PER_SECOND;
+    int64_t sum_ns = seconds * SECOND_NS;
     for (size_t place = 0; ++at < end; place++) {
         if (!char_is_digit(*at))
             return false;

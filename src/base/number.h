@@ -10,8 +10,17 @@
 #include "base/buffer.h"
 #include "base/str.h"
 
+#define MILLISECOND_NS INT64_C(1000000)
+#define SECOND_NS INT64_C(1000000000)
+
 // Decimal, with an optional sign.
 bool number_parse_int(struct str text, int64_t *number);
+
+// Decimal, without a sign.
+static inline bool number_parse_count(struct str text, int64_t *count)
+{
+    return text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, count);
+}
 
 // Up to 16 hexadecimal digits, with no "0x".
 bool number_parse_hex(struct str text, uint64_t *number);

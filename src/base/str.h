@@ -40,6 +40,11 @@ static inline bool char_is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool char_is_among(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
 static inline struct str str_of(const char *text)
 {
     return (struct str){text, strlen(text)};
@@ -91,6 +96,15 @@ static inline bool str_ends_with(struct str text, const char *suffix)
 {
     size_t len = strlen(suffix);
     return text.len >= len && str_equal(str_skip(text, text.len - len), (struct str){suffix, len});
+}
+
+// Removes the prefix if it is there, and returns whether it was.
+static inline bool str_take_prefix(struct str *rest, const char *prefix)
+{
+    if (!str_starts_with(*rest, prefix))
+        return false;
+    *rest = str_skip(*rest, strlen(prefix));
+    return true;
 }
 
 static inline struct str str_trim_start(struct str text)

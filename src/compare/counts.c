@@ -6,6 +6,7 @@
 #include "compare/run_set.h"
 #include "profile/locks.h"
 #include "profile/profile.h"
+#include "stats/numbers.h"
 
 // Where a file doesn't say how many samples it has, their weight is guessed from the values. These
 // are rules of thumb. If 20 values were random, all would be even only once in a million times, so

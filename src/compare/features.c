@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "compare/blame.h"
+#include "stats/numbers.h"
 
 // Both are shares of the mean total, and bound the number of features. The first is derived: a
 // feature that goes from nothing to MIN_SHARE averages half of that over equal sides. The second

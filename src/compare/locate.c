@@ -6,6 +6,7 @@
 #include "compare/features.h"
 #include "compare/refactoring.h"
 #include "stats/distribution.h"
+#include "stats/numbers.h"
 #include "stats/permutation.h"
 
 // If the sides' log speeds differ by more than this, about 10%, the gap may be the change itself,

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "compare/totals.h"
+#include "stats/numbers.h"
 #include "text/secrets.h"
 
 // Runs take the same time if the sides' medians, and half of all runs, are within this share of the
@@ -40,12 +41,6 @@ static struct error *observe(struct verdict *verdict, struct tested_measure *mea
     return NULL;
 }
 
-static double median_of(double *numbers, size_t count)
-{
-    numbers_sort(numbers, count);
-    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
-}
-
 // What a timer may go by. The second stands for the CPU time of a thread, and the third is that of
 // all threads, which a busy machine disturbs least.
 enum timer_clock { BY_WALL, BY_WALL_WITHOUT_QUEUEING, BY_CPU };
@@ -60,13 +55,13 @@ static double steady_length_ns(const struct run_set *set, enum timer_clock clock
         times[run] = summary->resources[clock == BY_CPU ? RESOURCE_CPU : RESOURCE_WALL] -
                      (clock == BY_WALL_WITHOUT_QUEUEING ? summary->queue_ns : 0);
     }
-    double base = median_of(times, design.base_runs);
-    double new = median_of(times + design.base_runs, design_side_runs(design, SIDE_NEW));
-    double length = median_of(times, design.runs);
+    double base = numbers_median(times, design.base_runs);
+    double new = numbers_median(times + design.base_runs, design_side_runs(design, SIDE_NEW));
+    double length = numbers_median(times, design.runs);
     for (size_t run = 0; run < design.runs; run++)
         times[run] = fabs(times[run] - length);
-    bool is_steady =
-        fabs(new - base) <= share * length && median_of(times, design.runs) <= share * length / 2;
+    bool is_steady = fabs(new - base) <= share * length &&
+                     numbers_median(times, design.runs) <= share * length / 2;
     return is_steady && length >= MIN_LENGTH_NS ? length : 0;
 }
 

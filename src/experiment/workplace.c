@@ -49,8 +49,7 @@ static bool files_differ(const char *path, const char *other_path)
 static void examine(struct workplace_watch *watch, struct str path)
 {
     const struct workplace *place = watch->place;
-    if (str_starts_with(path, "file://"))
-        path = str_skip(path, strlen("file://"));
+    str_take_prefix(&path, "file://");
     AUTO_FREE char *inside = memory_printf("%s/", place->top);
     if (watch->stray || !str_starts_with(path, inside) || str_starts_with(path, place->root))
         return;

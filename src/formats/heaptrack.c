@@ -10,7 +10,7 @@
 #include "formats/common/lines.h"
 #include "formats/format.h"
 
-enum { NEWEST_VERSION = 3, FIRST_WITH_STRING_SIZES = 3, NS_PER_MS = 1000000 };
+enum { NEWEST_VERSION = 3, FIRST_WITH_STRING_SIZES = 3 };
 
 enum heap_metric { ALLOCATIONS, ALLOCATED, TEMPORARY, LEAKED, PEAK, HEAP_METRIC_COUNT };
 
@@ -244,10 +244,10 @@ static void end_tick(struct heap_reader *reader)
 static bool read_time(struct heap_reader *reader, struct str rest)
 {
     uint64_t time_ms;
-    if (!take_below(&rest, INT64_MAX / NS_PER_MS, &time_ms))
+    if (!take_below(&rest, INT64_MAX / MILLISECOND_NS, &time_ms))
         return false;
     end_tick(reader);
-    reader->now_ns = MAX(reader->now_ns, (int64_t)time_ms * NS_PER_MS);
+    reader->now_ns = MAX(reader->now_ns, (int64_t)time_ms * MILLISECOND_NS);
     return true;
 }
 

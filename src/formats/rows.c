@@ -191,8 +191,7 @@ static void put_leaf(struct row_writer *writer, uint32_t stack)
     put_text(writer, COLUMN_FUNCTION, profile_string(profile, leaf.function));
     put_text(writer, COLUMN_FILE, profile_string(profile, leaf.file));
     put_number(writer, COLUMN_LINE, leaf.line, leaf.line != 0);
-    put_text(writer, COLUMN_MODULE,
-             profile_string(profile, profile->code.modules.items[module].path));
+    put_text(writer, COLUMN_MODULE, profile_module_path(profile, module));
 }
 
 static void put_stack(struct row_writer *writer, uint32_t stack)

@@ -52,21 +52,37 @@ bool path_is_program(const char *path)
     return path_is_elf(path) || (starts_with(path, "#!", &status) && (status.st_mode & S_IXUSR));
 }
 
+void fd_close(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
 char *path_made_absolute(const char *path)
 {
     AUTO_FREE char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
     return memory_printf("%s%s%s", folder ?: "", folder ? "/" : "", path);
 }
 
-struct error *folders_make(const char *folder)
+static struct error *make_folders(const char *folder, mode_t mode)
 {
     AUTO_FREE char *path = memory_printf("%s/", folder);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        if (mkdir(path, ACCESSPERMS) < 0 && errno != EEXIST)
+        if (mkdir(path, mode) < 0 && errno != EEXIST)
             return error_from_errno("%s: can't make the folder", path);
     }
     return NULL;
+}
+
+struct error *folders_make(const char *folder)
+{
+    return make_folders(folder, ACCESSPERMS);
+}
+
+struct error *folders_make_private(const char *folder)
+{
+    return make_folders(folder, S_IRWXU);
 }
 
 // Some builds, such as Go's, leave folders that their owner may not write to.

@@ -140,10 +140,7 @@ static void step_through_numbers(struct slab_stream *slabs, struct open_slab *sl
 static bool take_token(struct str *text, const char *token)
 {
     *text = str_trim_start(*text);
-    if (!str_starts_with(*text, token))
-        return false;
-    *text = str_skip(*text, strlen(token));
-    return true;
+    return str_take_prefix(text, token);
 }
 
 // This can't match within a string, where the quotes would have backslashes.

@@ -42,7 +42,7 @@ static struct frame leaf_of(const struct profile *profile, uint32_t stack)
     const struct location *leaf =
         &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
     struct frame_list frames = profile_frames(profile, leaf->frames);
-    struct str module = profile_string(profile, profile->code.modules.items[leaf->module].path);
+    struct str module = profile_module_path(profile, leaf->module);
     return frames.len ? frames.items[0] : (struct frame){.flags = module_path_flags(module)};
 }
 
@@ -98,12 +98,11 @@ static bool measures_user_space(const struct profile *profile)
 
 static enum kernel_sight find_sight(const struct profile *profile, bool is_own, bool has_kernel)
 {
-    const struct metadata_entry *stated = profile_find_metadata(profile, STR(META_KERNEL_TIME));
-    if (stated && str_is(profile_string(profile, stated->text), KERNEL_TIME_SAMPLED))
+    if (str_is(profile_text_metadata(profile, META_KERNEL_TIME), KERNEL_TIME_SAMPLED))
         return KERNEL_SAMPLED;
     if (measures_user_space(profile))
         return KERNEL_UNSEEN;
-    if (stated)
+    if (profile_find_metadata(profile, STR(META_KERNEL_TIME)))
         return is_own ? KERNEL_SUMMED : KERNEL_UNSEEN;
     return has_kernel ? KERNEL_SAMPLED : KERNEL_UNKNOWN;
 }

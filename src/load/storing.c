@@ -34,17 +34,11 @@ static struct error *hash_file(const struct source *source, uint64_t *hash)
     return NULL;
 }
 
-static struct str text_metadata(const struct profile *profile, const char *key)
-{
-    const struct metadata_entry *entry = profile_find_metadata(profile, str_of(key));
-    return profile_string(profile, entry ? entry->text : 0);
-}
-
 // Gives 0 if there is none.
 static int64_t date_metadata(const struct profile *profile, const char *key)
 {
     int64_t first_ns, last_ns;
-    struct error *err = date_parse(text_metadata(profile, key), &first_ns, &last_ns);
+    struct error *err = date_parse(profile_text_metadata(profile, key), &first_ns, &last_ns);
     error_free(err);
     return err ? 0 : first_ns;
 }
@@ -63,7 +57,7 @@ static void describe_commit(struct packing *packing, const struct profile *profi
     }
     heading->commit_subject = str_of(packing->commit.subject);
     heading->commit_date_ns = packing->commit.date_ns;
-    if (str_common_prefix(text_metadata(profile, META_COMMIT), tag.value) == tag.value.len)
+    if (str_common_prefix(profile_text_metadata(profile, META_COMMIT), tag.value) == tag.value.len)
         heading->commit_date_ns = date_metadata(profile, META_COMMIT_DATE);
 }
 
@@ -78,7 +72,8 @@ static struct error *pack_profile(struct loader *loader, void *arg, struct profi
     CLEANUP(tag_list_deinit) tag_list tags = {0};
     VEC_EACH (tag, &given->tags)
         VEC_PUSH(&tags, *tag);
-    tag_list_add_default(&tags, (struct tag){STR(TAG_COMMIT), text_metadata(profile, META_COMMIT)});
+    tag_list_add_default(
+        &tags, (struct tag){STR(TAG_COMMIT), profile_text_metadata(profile, META_COMMIT)});
 
     int64_t own_date_ns = date_metadata(profile, META_DATE) ?: profile->written_ns ?: date_now_ns();
     struct run_heading heading = {.date_ns = given->has_date ? given->date_ns : own_date_ns,

@@ -40,8 +40,7 @@ static void add_code(const struct profile *profile, struct expansion *size)
         const struct location *location = &profile->code.locations.items[id];
         struct frame_list frames = profile_frames(profile, location->frames);
         any_is_large |= frames.len > FEW_INLINED;
-        size->written_out +=
-            profile_string(profile, profile->code.modules.items[location->module].path).len;
+        size->written_out += profile_module_path(profile, location->module).len;
         for (size_t i = 0; i < frames.len; i++) {
             size_t name_len = profile_string(profile, frames.items[i].function).len;
             size->written_out +=

@@ -100,20 +100,14 @@ static void merge_metadata_entry(struct merger *merger, const struct metadata_en
         profile_set_text_metadata(profile, key, text);
 }
 
-static struct str text_metadata(const struct profile *profile, const char *key)
-{
-    const struct metadata_entry *entry = profile_find_metadata(profile, str_of(key));
-    return profile_string(profile, entry ? entry->text : 0);
-}
-
 static void merge_metadata(struct merger *merger)
 {
     // One profile's pattern must not prune the stacks of another when the result is read.
     struct profile *profile = &merger->profile;
-    bool prune_alike = str_equal(text_metadata(profile, META_DROP_FRAMES),
-                                 text_metadata(merger->from, META_DROP_FRAMES)) &&
-                       str_equal(text_metadata(profile, META_KEEP_FRAMES),
-                                 text_metadata(merger->from, META_KEEP_FRAMES));
+    bool prune_alike = str_equal(profile_text_metadata(profile, META_DROP_FRAMES),
+                                 profile_text_metadata(merger->from, META_DROP_FRAMES)) &&
+                       str_equal(profile_text_metadata(profile, META_KEEP_FRAMES),
+                                 profile_text_metadata(merger->from, META_KEEP_FRAMES));
     VEC_EACH (entry, &merger->from->metadata)
         merge_metadata_entry(merger, entry);
     if (profile_has_estimated_stacks(merger->from))

@@ -313,10 +313,15 @@ const struct metadata_entry *profile_find_metadata(const struct profile *profile
     return metadata_find(profile, intern_find(&profile->strings, key), &probe);
 }
 
+struct str profile_text_metadata(const struct profile *profile, const char *key)
+{
+    const struct metadata_entry *entry = profile_find_metadata(profile, str_of(key));
+    return profile_string(profile, entry ? entry->text : 0);
+}
+
 bool profile_has_estimated_stacks(const struct profile *profile)
 {
-    const struct metadata_entry *method = profile_find_metadata(profile, STR(META_CALL_GRAPH));
-    return method && str_is(profile_string(profile, method->text), CALL_GRAPH_ESTIMATED);
+    return str_is(profile_text_metadata(profile, META_CALL_GRAPH), CALL_GRAPH_ESTIMATED);
 }
 
 static void sample_table_init(struct sample_table *table)

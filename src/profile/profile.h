@@ -92,6 +92,17 @@ static inline struct str profile_string(const struct profile *profile, uint32_t 
     return intern_get(&profile->strings, id);
 }
 
+static inline struct str profile_module_path(const struct profile *profile, uint32_t module)
+{
+    return profile_string(profile, profile->code.modules.items[module].path);
+}
+
+static inline bool metric_has_unit(const struct profile *profile, const struct metric *metric,
+                                   const char *unit)
+{
+    return str_is(profile_string(profile, metric->unit), unit);
+}
+
 // Whether every id in every table points at something. For tests and fuzzers.
 bool profile_is_valid(const struct profile *profile);
 
@@ -243,3 +254,6 @@ bool profile_has_estimated_stacks(const struct profile *profile);
 
 // Returns NULL if there is none. The pointer lasts until metadata is next set.
 const struct metadata_entry *profile_find_metadata(const struct profile *profile, struct str key);
+
+// Empty if there is none.
+struct str profile_text_metadata(const struct profile *profile, const char *key);

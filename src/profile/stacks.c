@@ -145,6 +145,20 @@ uint32_t *stacks_new_depths(const struct stack_table *table, uint32_t *max_depth
     return depths;
 }
 
+uint32_t *stacks_new_places(const struct stack_table *table)
+{
+    const struct stack_node *nodes = table->nodes.items;
+    AUTO_FREE uint32_t *descendants = NEW(uint32_t, table->nodes.len);
+    uint32_t *places = NEW(uint32_t, table->nodes.len);
+    for (size_t stack = table->nodes.len; --stack > EMPTY_STACK;) {
+        places[stack] = descendants[nodes[stack].parent] + 1; // for now, counted from its parent's
+        descendants[nodes[stack].parent] += descendants[stack] + 1;
+    }
+    for (size_t stack = EMPTY_STACK + 1; stack < table->nodes.len; stack++)
+        places[stack] += places[nodes[stack].parent];
+    return places;
+}
+
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items)
 {
     const struct stack_node *nodes = table->nodes.items;

@@ -72,5 +72,9 @@ void stacks_list_in_step(const struct stack_table *table, const uint32_t stacks[
 // Returns the depth of each stack, in an array that the caller frees, and gives the greatest.
 uint32_t *stacks_new_depths(const struct stack_table *table, uint32_t *max_depth);
 
+// Likewise returns each stack's place in a depth-first walk, in which it is followed at once by all
+// that extend it.
+uint32_t *stacks_new_places(const struct stack_table *table);
+
 // Appends the items of `stack` to `items`, outermost first.
 void stacks_append_items(const struct stack_table *table, uint32_t stack, id_list *items);

@@ -47,8 +47,7 @@ static void drop_from_excerpts(struct profile *profile, struct str root)
 
 void profile_drop_checkout_roots(struct profile *profile)
 {
-    const struct metadata_entry *entry = profile_find_metadata(profile, STR(META_ALIASES));
-    for (struct str rest = profile_string(profile, entry ? entry->text : 0); rest.len;) {
+    for (struct str rest = profile_text_metadata(profile, META_ALIASES); rest.len;) {
         struct str root = str_take_until(&rest, '\n');
         if (!str_starts_with(root, "/"))
             continue;

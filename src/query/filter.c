@@ -84,7 +84,7 @@ static uint32_t add_named_location(struct filtering *filtering, struct frame_nam
     const struct profile *profile = filtering->selector.namer.profile;
     struct profile *result = &filtering->merger->profile;
     struct location location = profile->code.locations.items[named.location];
-    struct str module = profile_string(profile, profile->code.modules.items[location.module].path);
+    struct str module = profile_module_path(profile, location.module);
     struct frame_list frames = profile_frames(profile, location.frames);
     struct frame own =
         frames.len ? frames.items[named.depth] : (struct frame){.flags = module_path_flags(module)};

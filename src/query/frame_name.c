@@ -59,8 +59,7 @@ static bool continues_as_scope(struct str after)
 {
     static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
     for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
-        if (str_starts_with(after, qualifiers[i]))
-            after = str_skip(after, strlen(qualifiers[i]));
+        str_take_prefix(&after, qualifiers[i]);
     return str_starts_with(after, "::");
 }
 
@@ -397,7 +396,7 @@ struct frame_name_range frame_namer_name_location(struct frame_namer *namer, uin
 {
     const struct profile *profile = namer->profile;
     const struct location *where = &profile->code.locations.items[location];
-    struct str module = profile_string(profile, profile->code.modules.items[where->module].path);
+    struct str module = profile_module_path(profile, where->module);
     struct frame_list frames = profile_frames(profile, where->frames);
     struct frame unresolved = {.flags = FRAME_SYMBOL | module_path_flags(module)};
     if (!frames.len)

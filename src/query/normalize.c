@@ -12,13 +12,6 @@ enum { SHORTEST_ADDRESS = 6, RUST_HASH_DIGITS = 16, SHORTEST_HASH = 12 };
 enum { MAX_CLONE_SUFFIXES = 16 };
 
 // Each rule sees the text from some place in a name. If it takes something, `*rest` is after that.
-static bool take(struct str *rest, const char *word)
-{
-    if (!str_starts_with(*rest, word))
-        return false;
-    *rest = str_skip(*rest, strlen(word));
-    return true;
-}
 
 static size_t take_all(struct str *rest, bool (*matches)(char))
 {
@@ -32,7 +25,7 @@ static size_t take_all(struct str *rest, bool (*matches)(char))
 static bool take_dotted_number(struct str *rest)
 {
     struct str after = *rest;
-    if (!take(&after, "."))
+    if (!str_take_prefix(&after, "."))
         return false;
     struct str decimal = after; // a hash is hexadecimal, but so is the word "add"
     if (take_all(&after, char_is_hex) < SHORTEST_HASH && !take_all(&decimal, char_is_digit))
@@ -50,12 +43,12 @@ static bool take_clone_suffix(struct str *rest)
                                            ".lto_priv", ".__uniq",    ".clone", ".specialized"};
     for (size_t i = 0; i < COUNT_OF(numbered); i++) {
         struct str after = *rest;
-        if (take(&after, numbered[i]) && take_dotted_number(&after)) {
+        if (str_take_prefix(&after, numbered[i]) && take_dotted_number(&after)) {
             *rest = after;
             return true;
         }
     }
-    if (!take(rest, ".cold") && !take(rest, ".localalias"))
+    if (!str_take_prefix(rest, ".cold") && !str_take_prefix(rest, ".localalias"))
         return false;
     take_dotted_number(rest);
     return true;
@@ -78,80 +71,82 @@ static bool ends_symbol(struct str rest)
 // As in a symbol, and as GCC's and LLVM's demanglers show them.
 static bool clone_suffixes(struct str *rest)
 {
-    if (take(rest, " [clone "))
-        return take_clone_suffixes(rest) && take(rest, "]");
-    if (take(rest, " ("))
-        return take_clone_suffixes(rest) && take(rest, ")");
+    if (str_take_prefix(rest, " [clone "))
+        return take_clone_suffixes(rest) && str_take_prefix(rest, "]");
+    if (str_take_prefix(rest, " ("))
+        return take_clone_suffixes(rest) && str_take_prefix(rest, ")");
     return take_clone_suffixes(rest) && ends_symbol(*rest);
 }
 
 static bool rust_hash(struct str *rest)
 {
-    if (take(rest, "["))
-        return take_all(rest, char_is_hex) >= SHORTEST_HASH && take(rest, "]") &&
+    if (str_take_prefix(rest, "["))
+        return take_all(rest, char_is_hex) >= SHORTEST_HASH && str_take_prefix(rest, "]") &&
                str_starts_with(*rest, "::");
-    if (take(rest, "17h")) // still mangled: the final E passes for a digit
+    if (str_take_prefix(rest, "17h")) // still mangled: the final E passes for a digit
         return take_all(rest, char_is_hex) == RUST_HASH_DIGITS + 1 && rest->ptr[-1] == 'E';
-    return take(rest, "::h") && take_all(rest, char_is_hex) == RUST_HASH_DIGITS &&
+    return str_take_prefix(rest, "::h") && take_all(rest, char_is_hex) == RUST_HASH_DIGITS &&
            (ends_symbol(*rest) || rest->ptr[0] == '.');
 }
 
 // "Foo$$Lambda$14/0x0000000800c03000" and its older and newer forms.
 static bool java_lambda(struct str *rest)
 {
-    if (!take(rest, "$$Lambda"))
+    if (!str_take_prefix(rest, "$$Lambda"))
         return false;
     struct str after = *rest;
-    if (take(&after, "$") && take_all(&after, char_is_digit))
+    if (str_take_prefix(&after, "$") && take_all(&after, char_is_digit))
         *rest = after;
     after = *rest;
-    if (take(&after, "+0x") && take_all(&after, char_is_hex)) // JFR's, before a hash
+    if (str_take_prefix(&after, "+0x") && take_all(&after, char_is_hex)) // JFR's, before a hash
         *rest = after;
     after = *rest;
-    if ((take(&after, "/") || take(&after, ".")) &&
-        (take(&after, "0x") ? take_all(&after, char_is_hex) : take_all(&after, char_is_digit)))
+    if ((str_take_prefix(&after, "/") || str_take_prefix(&after, ".")) &&
+        (str_take_prefix(&after, "0x") ? take_all(&after, char_is_hex)
+                                       : take_all(&after, char_is_digit)))
         *rest = after;
     return true;
 }
 
 static bool java_accessor(struct str *rest)
 {
-    return take(rest, "GeneratedMethodAccessor") && take_all(rest, char_is_digit);
+    return str_take_prefix(rest, "GeneratedMethodAccessor") && take_all(rest, char_is_digit);
 }
 
 static bool java_proxy(struct str *rest)
 {
-    return take(rest, "$Proxy") && take_all(rest, char_is_digit);
+    return str_take_prefix(rest, "$Proxy") && take_all(rest, char_is_digit);
 }
 
 static bool cglib_class(struct str *rest)
 {
-    return take(rest, "CGLIB$$") && take_all(rest, char_is_hex) &&
+    return str_take_prefix(rest, "CGLIB$$") && take_all(rest, char_is_hex) &&
            (!rest->len || !char_is_word(rest->ptr[0]));
 }
 
 // JIT code that has no name goes by its process's perf map.
 static bool perf_map(struct str *rest)
 {
-    return take(rest, "[perf-") && take_all(rest, char_is_digit) && take(rest, ".map]");
+    return str_take_prefix(rest, "[perf-") && take_all(rest, char_is_digit) &&
+           str_take_prefix(rest, ".map]");
 }
 
 static bool address(struct str *rest)
 {
-    return take(rest, "0x") && take_all(rest, char_is_hex) >= SHORTEST_ADDRESS;
+    return str_take_prefix(rest, "0x") && take_all(rest, char_is_hex) >= SHORTEST_ADDRESS;
 }
 
 static bool hex_number(struct str *rest)
 {
-    return take(rest, "0x") && take_all(rest, char_is_hex);
+    return str_take_prefix(rest, "0x") && take_all(rest, char_is_hex);
 }
 
 // A column may follow it, and a parenthesis may close around it.
 static bool line_number(struct str *rest)
 {
-    if (!take(rest, ":") || !take_all(rest, char_is_digit))
+    if (!str_take_prefix(rest, ":") || !take_all(rest, char_is_digit))
         return false;
-    if (take(rest, ":") && !take_all(rest, char_is_digit))
+    if (str_take_prefix(rest, ":") && !take_all(rest, char_is_digit))
         return false;
     return !rest->len || str_is(*rest, ")");
 }

@@ -37,7 +37,8 @@ void vector_expect(const struct vector *vector, uint32_t stack)
     index_prefetch(&vector->by_stack.index, hash_integer(stack));
 }
 
-struct vector_entry *vector_find(struct vector *vector, uint32_t stack)
+// Returns NULL for a stack that isn't there. The pointer lasts until the next addition.
+static struct vector_entry *vector_find(struct vector *vector, uint32_t stack)
 {
     if (!lazy_index_prepare(&vector->by_stack, stack))
         return NULL;

@@ -31,7 +31,7 @@ struct vector {
     char *metric, *unit; // NULL until vector_describe
     bool is_float;
     bool has_counts;
-    bool is_chart;         // a stack has an entry each time it returns; vector_find doesn't work
+    bool is_chart;         // a stack has an entry each time it returns, so none can be looked up
     union value magnitude; // the sum of absolute values added, so no sum of entries overflows
     VEC(struct vector_entry) entries;
     struct lazy_index by_stack;
@@ -49,9 +49,6 @@ MUST_CHECK struct error *vector_add(struct vector *vector, struct vector_entry e
 
 // Says that `stack` will be added soon, so that the wait for memory can overlap other work.
 void vector_expect(const struct vector *vector, uint32_t stack);
-
-// Returns NULL for a stack that isn't there. The pointer lasts until the next addition.
-struct vector_entry *vector_find(struct vector *vector, uint32_t stack);
 
 // An entry that holds the sums of all values and of all counts.
 struct vector_entry vector_total(const struct vector *vector);

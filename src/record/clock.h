@@ -6,10 +6,9 @@
 #include <time.h>
 
 #include "base/kernel_clock.h"
+#include "base/number.h"
 
 #define RECORDING_CLOCK CLOCK_MONOTONIC
-#define MILLISECOND_NS INT64_C(1000000)
-#define SECOND_NS INT64_C(1000000000)
 
 static inline int64_t clock_now_ns(void)
 {

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "store/query.h"
+#include "text/date.h"
 
 // Adds what it prints, which is nothing if it can't be run.
 static void run_quietly(const char *const *words, struct buffer *output)

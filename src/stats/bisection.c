@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "stats/numbers.h"
 #include "stats/two_sample.h"
 
 // Amounts here are shares of the rise between the ends. All constants were tuned on the simulation
@@ -29,12 +30,6 @@ void difference_list_deinit(difference_list *differences)
     VEC_FREE(differences);
 }
 
-static double median_of(double *numbers, size_t count)
-{
-    numbers_sort(numbers, count);
-    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
-}
-
 // Winsorizes at three standard deviations from the median, going by the median deviation.
 static struct rise summarize(const difference_list *differences, double least_noise)
 {
@@ -44,10 +39,10 @@ static struct rise summarize(const difference_list *differences, double least_no
         return (struct rise){0};
     AUTO_FREE double *work = NEW(double, count);
     memcpy(work, differences->items, count * sizeof *work);
-    double middle = median_of(work, count), sum = 0;
+    double middle = numbers_median(work, count), sum = 0;
     for (size_t i = 0; i < count; i++)
         work[i] = fabs(work[i] - middle);
-    double reach = 3 * fmax(MAD_TO_DEVIATION * median_of(work, count), least_noise);
+    double reach = 3 * fmax(MAD_TO_DEVIATION * numbers_median(work, count), least_noise);
     for (size_t i = 0; i < count; i++)
         sum += work[i] = fmin(fmax(differences->items[i], middle - reach), middle + reach);
     return (struct rise){sum / (double)count, sqrt(numbers_squared_deviations(work, count) /

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "stats/numbers.h"
 #include "stats/two_sample.h"
 
 // In standard deviations. A run is drawn in to the first distance from its reading's median, which
@@ -27,20 +28,6 @@ typedef VEC(double) double_list;
 static void double_list_deinit(double_list *list)
 {
     VEC_FREE(list);
-}
-
-// Sorts them.
-static double median(double *numbers, size_t count)
-{
-    for (size_t i = 1; count <= 2 * LONGEST_SPIKE + 1 && i < count; i++)
-        for (size_t j = i; j && numbers[j] < numbers[j - 1]; j--) {
-            double larger = numbers[j - 1];
-            numbers[j - 1] = numbers[j];
-            numbers[j] = larger;
-        }
-    if (count > 2 * LONGEST_SPIKE + 1)
-        numbers_sort(numbers, count);
-    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
 static void thin_out(double_list *list)
@@ -111,7 +98,7 @@ static double noise_of_runs(const struct scaled_runs *runs)
 
 static void draw_in_outliers(double *amounts, size_t count, double noise)
 {
-    double middle = median(amounts, count);
+    double middle = numbers_median(amounts, count);
     // These runs may be noisier than most, and then half of them are still this near.
     double own =
         fmin(middle - amounts[(count - 1) / 4], amounts[count - 1 - (count - 1) / 4] - middle);
@@ -185,7 +172,7 @@ static void align_machine(struct curve *curve, const struct visit *visits, size_
                 VEC_PUSH(&gaps, curve->readings.items[visit->reading].value - points[near].level);
     }
     thin_out(&gaps);
-    double offset = gaps.len ? median(gaps.items, gaps.len) : 0;
+    double offset = gaps.len ? numbers_median(gaps.items, gaps.len) : 0;
     curve->offsets[curve->readings.items[visits->reading].machine] = offset;
     for (const struct visit *visit = visits; visit < visits + count; visit++) {
         double *level = &points[visit->point].level;
@@ -247,7 +234,7 @@ static void take_out_spikes(struct curve *curve)
         double around[2 * LONGEST_SPIKE + 1];
         for (size_t j = 0; j < COUNT_OF(around); j++)
             around[j] = points[MIN(MAX(i + j, LONGEST_SPIKE) - LONGEST_SPIKE, count - 1)].level;
-        double distance = points[i].level - median(around, COUNT_OF(around));
+        double distance = points[i].level - numbers_median(around, COUNT_OF(around));
         points[i].spike = fabs(distance) > FARTHEST_POINT * points[i].noise ? distance : 0;
     }
     for (size_t i = 0; i < count; i++) {

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "stats/distribution.h"
+#include "stats/numbers.h"
 #include "stats/random.h"
 
 // A few runs say little about their variance, so Holm's test leans on a prior: a variable varies by

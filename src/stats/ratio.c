@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "stats/distribution.h"
+#include "stats/numbers.h"
 
 // The median absolute deviation of a normal distribution is this share of its standard deviation.
 static const double MAD_PER_DEVIATION = 0.6745;
@@ -43,8 +44,7 @@ static double median_of(const double *numbers, size_t count)
 {
     AUTO_FREE double *sorted = NEW(double, count);
     memcpy(sorted, numbers, count * sizeof *sorted);
-    numbers_sort(sorted, count);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    return numbers_median(sorted, count);
 }
 
 // Subtracts the median from the numbers, and returns how far from it the fence is.

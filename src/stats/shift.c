@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "stats/distribution.h"
+#include "stats/numbers.h"
 
 // These were tuned on the simulations of tests/unit/test_steps.c, and are checked on real
 // recordings by the `steps` suite of bench/.
@@ -50,14 +51,6 @@ static void regression_deinit(struct regression *fit)
     free(fit->x);
 }
 
-static double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 // As curve_centre, for each segment.
 static double centre(struct stretch stretch, const double *shape, double *centred)
 {
@@ -91,7 +84,7 @@ static void regression_init(struct regression *fit, struct stretch stretch, size
 // Takes from `numbers` what `shape` explains.
 static void take_out(double *numbers, const double *shape, size_t count)
 {
-    double size = dot(numbers, shape, count) / dot(shape, shape, count);
+    double size = numbers_dot(numbers, shape, count) / numbers_dot(shape, shape, count);
     for (size_t i = 0; i < count; i++)
         numbers[i] -= size * shape[i];
 }
@@ -168,14 +161,14 @@ static struct model_fit fit_model(const struct regression *fit, struct noise_mod
 static struct shift test_shape(const struct regression *fit)
 {
     size_t count = fit->count;
-    struct shift shift = {.error = INFINITY, .p = 1, .weight = dot(fit->x, fit->x, count)};
+    struct shift shift = {.error = INFINITY, .p = 1, .weight = numbers_dot(fit->x, fit->x, count)};
     if (shift.weight < NO_WEIGHT)
         return shift;
-    shift.size = dot(fit->x, fit->y, count) / shift.weight;
+    shift.size = numbers_dot(fit->x, fit->y, count) / shift.weight;
     shift.df = fit->df;
     struct scatter scatter = scatter_of(fit->stretch.curve, fit->stretch.start, fit->stretch.end);
     double least = scatter.variance * scatter.share;
-    double left = dot(fit->y, fit->y, count) - shift.size * shift.size * shift.weight;
+    double left = numbers_dot(fit->y, fit->y, count) - shift.size * shift.size * shift.weight;
     shift.noise = sqrt(fmax(left / fmax(fit->df, 1), least));
     if (fit->df < 0.5)
         return shift;
@@ -212,7 +205,7 @@ struct shift shift_test_ramp(struct stretch stretch, size_t from, size_t to)
 static bool allow_for_slope(struct regression *fit, size_t split)
 {
     size_t count = fit->count;
-    double xx = dot(fit->x, fit->x, count), xy = dot(fit->x, fit->y, count);
+    double xx = numbers_dot(fit->x, fit->x, count), xy = numbers_dot(fit->x, fit->y, count);
     if (fit->df < 2 || xx < NO_WEIGHT)
         return false;
     AUTO_FREE double *ramp = NEW(double, count);
@@ -220,15 +213,15 @@ static bool allow_for_slope(struct regression *fit, size_t split)
     for (size_t width = NARROWEST_RAMP; width < 4 * count; width *= 2) {
         double reach = (double)width / 2;
         centre_ramp(fit->stretch, middle - reach, middle + reach, ramp);
-        double rx = dot(ramp, fit->x, count);
-        double rr = dot(ramp, ramp, count) - rx * rx / xx;
-        double ry = dot(ramp, fit->y, count) - rx * xy / xx;
+        double rx = numbers_dot(ramp, fit->x, count);
+        double rr = numbers_dot(ramp, ramp, count) - rx * rx / xx;
+        double ry = numbers_dot(ramp, fit->y, count) - rx * xy / xx;
         if (rr > NO_WEIGHT && ry * ry / rr > best_gain) {
             best_gain = ry * ry / rr;
             best_reach = reach;
         }
     }
-    double left = dot(fit->y, fit->y, count) - xy * xy / xx - best_gain;
+    double left = numbers_dot(fit->y, fit->y, count) - xy * xy / xx - best_gain;
     struct scatter scatter = scatter_of(fit->stretch.curve, fit->stretch.start, fit->stretch.end);
     if (best_gain <= RAMP_GAIN * fmax(left / (fit->df - 1), scatter.variance * scatter.share))
         return false;
@@ -278,7 +271,7 @@ struct shift shift_test_step(struct stretch stretch, size_t split)
 {
     CLEANUP(regression_deinit) struct regression fit;
     regression_init(&fit, stretch, split - 1, split);
-    double weight = dot(fit.x, fit.x, fit.count);
+    double weight = numbers_dot(fit.x, fit.x, fit.count);
     bool is_on_slope = allow_for_slope(&fit, split);
     struct shift shift = test_shape(&fit);
     if (shift.weight < NO_WEIGHT)

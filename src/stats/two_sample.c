@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "stats/distribution.h"
+#include "stats/numbers.h"
 
 // A Cholesky pivot is the share of a variable's variance that earlier variables leave unexplained.
 // Dividing by a smaller one than this would cost more than ten of a double's sixteen digits.
@@ -253,14 +254,6 @@ struct estimate welch_test(const double *const values[SIDE_COUNT], const size_t 
     return estimate;
 }
 
-static double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 // Each row of the correlation matrix's Cholesky factor, and with it one more unknown of the
 // triangular system, follows from the rows above it.
 bool mahalanobis_squared(struct design design, const double *observations, size_t count,
@@ -280,27 +273,17 @@ bool mahalanobis_squared(struct design design, const double *observations, size_
                 (values[run] - (run < design.base_runs ? means.before : means.after)) / deviation;
         for (size_t j = 0; j < i; j++) {
             const double *above = factor + j * count;
-            double correlation = dot(own, residuals + j * runs, runs) / design_df(design);
-            row[j] = (correlation - dot(row, above, j)) / above[j];
+            double correlation = numbers_dot(own, residuals + j * runs, runs) / design_df(design);
+            row[j] = (correlation - numbers_dot(row, above, j)) / above[j];
         }
-        double pivot = 1 - dot(row, row, i);
+        double pivot = 1 - numbers_dot(row, row, i);
         if (deviation == 0 || pivot < MIN_PIVOT) {
             *singular = i;
             return false;
         }
         row[i] = sqrt(pivot);
-        solution[i] = (means.delta / deviation - dot(row, solution, i)) / row[i];
+        solution[i] = (means.delta / deviation - numbers_dot(row, solution, i)) / row[i];
     }
-    *distance = dot(solution, solution, count);
+    *distance = numbers_dot(solution, solution, count);
     return true;
-}
-
-static int by_rising_value(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
-void numbers_sort(double *numbers, size_t count)
-{
-    qsort(numbers, count, sizeof *numbers, by_rising_value);
 }

@@ -156,6 +156,3 @@ bool mahalanobis_squared(struct design design, const double *observations, size_
 
 // The sum of the squares of their distances from their mean.
 double numbers_squared_deviations(const double *numbers, size_t count);
-
-// Sorts in ascending order.
-void numbers_sort(double *numbers, size_t count);

@@ -340,7 +340,7 @@ static struct error *insert_new_pieces(struct server *server, const struct piece
 static void put_owner(struct buffer *out, const struct parcel *parcel, uint64_t attempt)
 {
     enum { LAST_DAY = 49000 }; // in 2104; the old type Date ends soon after
-    int64_t day = parcel->date_ns / (86400 * INT64_C(1000000000));
+    int64_t day = parcel->date_ns / (86400 * SECOND_NS);
     put_fixed(out, (uint64_t)MIN(MAX(day, 0), LAST_DAY), 2);
     put_u64(out, parcel->id);
     put_u64(out, attempt);

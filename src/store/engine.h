@@ -49,12 +49,3 @@ void stored_runs_add_sum(struct stored_runs *runs, struct stored_place place);
 MUST_CHECK struct error *store_check_version(int64_t version);
 
 #define RUN_IS_GONE "the run was removed while it was being read"
-
-// Finds functions in a shared library. Each row names one, and gives the address of its pointer.
-struct library_function {
-    const char *name;
-    void *pointer;
-};
-
-MUST_CHECK struct error *library_load(const char *file, const char *advice,
-                                      const struct library_function *functions, size_t count);

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include "base/library.h"
 #include "io/input.h"
 #include "store/engine.h"
 

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "text/date.h"
 
 #define STORE_PREFIX "store:" // of a query that stands for a folder of runs
 
@@ -57,12 +58,3 @@ bool store_query_is_empty(const struct store_query *query);
 // values this long count as whole, so that build 1234567 doesn't match build 12345678.
 enum { COMMIT_HASH_SIZE = 40 };
 bool tag_abbreviates_commit(struct tag term);
-
-int64_t date_now_ns(void); // since 1970, like all dates
-
-// Reads a day, a time as in ISO 8601, or an age such as "7d". Without a zone it is in UTC. A day or
-// a minute is a stretch of time, so this gives its first and its last nanosecond.
-MUST_CHECK struct error *date_parse(struct str text, int64_t *first_ns, int64_t *last_ns);
-
-// Adds it as in "2026-03-01T12:00:00Z".
-void date_print(int64_t date_ns, struct buffer *buffer);

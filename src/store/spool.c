@@ -8,6 +8,7 @@
 
 #include "base/setting.h"
 #include "io/access.h"
+#include "io/file.h"
 #include "io/input.h"
 #include "io/output.h"
 #include "store/coding.h"
@@ -19,12 +20,7 @@
 
 static struct error *make_folders(const char *path)
 {
-    AUTO_FREE char *part = memory_printf("%s/", path);
-    for (char *slash = part; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(part, S_IRWXU) < 0 && errno != EEXIST)
-            return error_from_errno("%s: can't make the folder", part);
-    }
+    TRY(folders_make_private(path));
     return access(path, W_OK | X_OK) < 0 ? error_from_errno("%s: can't write", path) : NULL;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/library.h"
 #include "store/engine.h"
 
 #define APPLICATION_ID "Scor" // in the file's header, where PRAGMA application_id puts it

@@ -1,6 +1,5 @@
 #include "store/store.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -18,19 +17,6 @@ struct store {
     pthread_mutex_t lock;
     mode_t denied_access; // by its file, and so by what is made of its runs
 };
-
-struct error *library_load(const char *file, const char *advice,
-                           const struct library_function *functions, size_t count)
-{
-    void *library = dlopen(file, RTLD_NOW);
-    for (size_t i = 0; library && i < count; i++) {
-        void *address = dlsym(library, functions[i].name);
-        if (!address)
-            return error_new("%s lacks %s", file, functions[i].name);
-        memcpy(functions[i].pointer, &address, sizeof address);
-    }
-    return library ? NULL : error_new("%s; %s", dlerror(), advice);
-}
 
 struct error *store_check_version(int64_t version)
 {
@@ -147,7 +133,7 @@ static struct error *open_run(const struct source *source, int *fd)
     }
     access_deny(*fd, store->denied_access);
     // A binary that is newer than its profile isn't trusted to name that one's addresses.
-    struct timespec date = {.tv_sec = run->date_ns / 1000000000};
+    struct timespec date = {.tv_sec = run->date_ns / SECOND_NS};
     futimens(*fd, (struct timespec[]){date, date});
     return NULL;
 }

@@ -1,10 +1,10 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/library.h"
 #include "base/memory.h"
 
 #define LIBRARY "libdebuginfod.so.1"
@@ -39,16 +39,17 @@ struct error *debuginfod_open(const struct debuginfod_watcher *watcher, struct d
         return NULL;
     if (!str_trim(str_of(getenv("DEBUGINFOD_URLS") ?: "")).len)
         return error_new("no server is named; set DEBUGINFOD_URLS to its address");
-    void *library = dlopen(LIBRARY, RTLD_NOW);
-    if (!library)
-        return error_new("%s; install libdebuginfod1, or on Fedora elfutils-debuginfod-client",
-                         dlerror());
-    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    void (*set_progress)(void *, progress_function *) = dlsym(library, "debuginfod_set_progressfn");
-    only_client.find[DEBUGINFOD_BINARY] = dlsym(library, "debuginfod_find_executable");
-    only_client.find[DEBUGINFOD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
-    if (!begin || !set_progress || !only_client.find[DEBUGINFOD_BINARY] ||
-        !only_client.find[DEBUGINFOD_DEBUG_FILE] || !(only_client.session = begin()))
+    void *(*begin)(void);
+    void (*set_progress)(void *, progress_function *);
+    const struct library_function functions[] = {
+        {"debuginfod_begin", &begin},
+        {"debuginfod_set_progressfn", &set_progress},
+        {"debuginfod_find_executable", &only_client.find[DEBUGINFOD_BINARY]},
+        {"debuginfod_find_debuginfo", &only_client.find[DEBUGINFOD_DEBUG_FILE]},
+    };
+    TRY(library_load(LIBRARY, "install libdebuginfod1, or on Fedora elfutils-debuginfod-client",
+                     functions, COUNT_OF(functions)));
+    if (!(only_client.session = begin()))
         return error_new("can't start " LIBRARY);
     only_client.watcher = watcher;
     set_progress(only_client.session, report_progress);

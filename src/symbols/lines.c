@@ -4,7 +4,8 @@
 
 enum { READ_SIZE = 64 << 10, MAX_LINE_LENGTH = 1 << 20 };
 
-struct str line_reader_rest(const struct line_reader *reader)
+// What has been read of a line that has no end yet.
+static struct str line_reader_rest(const struct line_reader *reader)
 {
     return str_skip(buffer_str(&reader->text), reader->at);
 }

@@ -20,7 +20,4 @@ static inline struct line_reader line_reader_of(int fd)
 // Gives the next line that has been ended, without its newline. It is valid until the next call.
 bool line_reader_next(struct line_reader *reader, struct str *line);
 
-// What has been read of a line that has no end yet.
-struct str line_reader_rest(const struct line_reader *reader);
-
 void line_reader_deinit(struct line_reader *reader);

@@ -49,8 +49,7 @@ struct module_cache_entry *module_cache_entry(struct module_cache *module_cache,
 
 struct str module_cache_module_path(const struct module_cache *module_cache, uint32_t module)
 {
-    return profile_string(module_cache->profile,
-                          module_cache->profile->code.modules.items[module].path);
+    return profile_module_path(module_cache->profile, module);
 }
 
 void module_cache_adopt(struct module_cache *module_cache, uint32_t module, struct elf_file *file,

@@ -193,7 +193,7 @@ static enum module_fault resolve_jit(struct resolver *resolver, struct batch bat
 static void resolve_batch(struct resolver *resolver, struct batch batch)
 {
     struct profile *profile = resolver->module_cache->profile;
-    struct str path = profile_string(profile, profile->code.modules.items[batch.module].path);
+    struct str path = profile_module_path(profile, batch.module);
     uint32_t flags = module_path_flags(path);
     if (flags && resolver->module_cache->is_foreign)
         return;
@@ -211,8 +211,7 @@ static void resolve_batch(struct resolver *resolver, struct batch batch)
 
 static bool is_in_kernel(const struct profile *profile, uint32_t module)
 {
-    return module_path_flags(profile_string(profile, profile->code.modules.items[module].path)) &
-           FRAME_KERNEL;
+    return module_path_flags(profile_module_path(profile, module)) & FRAME_KERNEL;
 }
 
 // The kernel's modules share one symbol table, so they are resolved together. They come first when

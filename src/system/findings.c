@@ -272,7 +272,8 @@ static void apply_to_pairs(const struct rule *rule, const struct blocks sides[SI
     strongest_add_to(&strongest, findings);
 }
 
-void findings_of_settings(const struct settings_survey *ended, finding_list *findings)
+// The part of findings_between that needs no series.
+static void findings_of_settings(const struct settings_survey *ended, finding_list *findings)
 {
     for (const struct rule *rule = rules; rule->id; rule++) {
         if (rule->test != TEST_SETTINGS_DIFFER)

@@ -64,9 +64,6 @@ void findings_of_run(const struct system *system, finding_list *findings);
 void findings_between(const struct system *const sides[SIDE_COUNT],
                       const struct settings_survey *ended, finding_list *findings);
 
-// The part of findings_between that needs no series.
-void findings_of_settings(const struct settings_survey *ended, finding_list *findings);
-
 void findings_deinit(finding_list *findings);
 
 enum { CONDITION_COUNT = 2 };

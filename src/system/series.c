@@ -31,7 +31,8 @@ double series_mean_value(const struct system *system, uint32_t series)
     return fmin(fmax(totals.sum / totals.weight, totals.low), totals.high);
 }
 
-bool series_is_all_zero(const struct system *system, uint32_t series)
+// Gaps don't count.
+static bool series_is_all_zero(const struct system *system, uint32_t series)
 {
     struct totals totals = track_of(system, series)->totals;
     return totals.low == 0 && totals.high == 0 && !system->series.items[series].unavailable;

@@ -21,9 +21,8 @@ struct series_summary {
 
 struct series_summary series_summarize(const struct system *system, uint32_t series);
 
-// These two take constant time. The mean is NaN if there was no value.
+// This takes constant time, and gives NaN if there was no value.
 double series_mean_value(const struct system *system, uint32_t series);
-bool series_is_all_zero(const struct system *system, uint32_t series); // gaps aside
 
 // Gives a value for each slot, with NaN for a gap.
 void series_values(const struct system *system, uint32_t series, double *values);

@@ -18,11 +18,6 @@ enum {
     MAX_DIFFERENCE = 24,
 };
 
-static bool is_among(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static bool is_lower(char c)
 {
     return c >= 'a' && c <= 'z';
@@ -40,12 +35,12 @@ static bool is_name_char(char c)
 
 static bool is_base64_char(char c)
 {
-    return char_is_word(c) || is_among(c, "-+/");
+    return char_is_word(c) || char_is_among(c, "-+/");
 }
 
 static bool is_path_char(char c)
 {
-    return is_name_char(c) || is_among(c, "/+~*") || (c & 0x80);
+    return is_name_char(c) || char_is_among(c, "/+~*") || (c & 0x80);
 }
 
 // The start of `text`, for as long as its characters pass the test.
@@ -65,7 +60,7 @@ static bool is_all(struct str text, bool (*test)(char))
 static struct str up_to_any(struct str text, const char *ends)
 {
     size_t len = 0;
-    while (len < text.len && !is_among(text.ptr[len], ends))
+    while (len < text.len && !char_is_among(text.ptr[len], ends))
         len++;
     return str_first(text, len);
 }
@@ -160,7 +155,7 @@ static bool looks_like_password(struct str value)
     bool has_letter = false, has_other = false;
     for (size_t i = 0; i < value.len; i++) {
         has_letter |= is_lower(value.ptr[i]) || is_upper(value.ptr[i]);
-        has_other |= !is_lower(value.ptr[i]) && !is_among(value.ptr[i], "-_.");
+        has_other |= !is_lower(value.ptr[i]) && !char_is_among(value.ptr[i], "-_.");
     }
     return value.len >= MIN_PASSWORD && has_letter && has_other && !has_any(value, "/=");
 }
@@ -254,14 +249,14 @@ static void add_unnamed(struct buffer *out, struct str text, bool is_path)
 // "NAME":"VALUE", or a NULL pointer if it has none. A value that is `whole` ends with the word.
 static struct str value_after_name(struct str rest, bool is_whole)
 {
-    while (rest.len && is_among(rest.ptr[0], "\\\"'"))
+    while (rest.len && char_is_among(rest.ptr[0], "\\\"'"))
         rest = str_skip(rest, 1);
-    if (!rest.len || !is_among(rest.ptr[0], "=:") || str_starts_with(rest, "::"))
+    if (!rest.len || !char_is_among(rest.ptr[0], "=:") || str_starts_with(rest, "::"))
         return (struct str){0};
     rest = str_trim_start(str_skip(rest, 1));
     if (is_whole || !rest.len)
         return rest;
-    if (!is_among(rest.ptr[0], "\"'"))
+    if (!char_is_among(rest.ptr[0], "\"'"))
         return up_to_any(rest, "&;");
     size_t len = 1;
     while (len < rest.len && (rest.ptr[len] != rest.ptr[0] || rest.ptr[len - 1] == '\\'))
@@ -385,7 +380,7 @@ static size_t secret_start(struct masker *masker, struct str word)
 
 static bool is_number_char(char c)
 {
-    return char_is_digit(c) || is_among(c, ".,-");
+    return char_is_digit(c) || char_is_among(c, ".,-");
 }
 
 // With perhaps a unit, as in "64k" and "10ms".
@@ -411,7 +406,7 @@ static bool is_file_name(struct str value)
 
 static bool is_operator_char(char c)
 {
-    return is_among(c, ";&|<>()");
+    return char_is_among(c, ";&|<>()");
 }
 
 static bool is_difference(const struct masker *masker, struct str value)
@@ -505,7 +500,7 @@ static struct str take_quoted_word(struct str *rest, struct buffer *word)
         char c = rest->ptr[len];
         if (c == '\\' && quote != '\'' && len + 1 < rest->len)
             buffer_add_char(word, rest->ptr[++len]);
-        else if (quote ? c == quote : is_among(c, "'\""))
+        else if (quote ? c == quote : char_is_among(c, "'\""))
             quote = quote ? '\0' : c;
         else
             buffer_add_char(word, c);

@@ -12,11 +12,6 @@ enum { MODULES_IN_WARNING = 3 };
 const char *const problem_keys[] = {"lost", "unnamed", "broken"};
 const char *const problem_phrases[] = {"were lost", "have no names", "have broken stacks"};
 
-static struct str module_path(const struct profile *profile, uint32_t module)
-{
-    return profile_string(profile, profile->code.modules.items[module].path);
-}
-
 static void health_count(struct health *health, enum problem problem, struct str module,
                          const struct advice *remedy, double samples)
 {
@@ -140,7 +135,7 @@ static void count_unnamed(struct health *health, struct adviser *adviser, uint32
         "give the program debug symbols, and make the profile again"};
     const struct location *top = top_of(adviser->profile, stack);
     bool is_text = !top->module && function_on_top(adviser->profile, stack);
-    health_count(health, PROBLEM_UNNAMED, module_path(adviser->profile, top->module),
+    health_count(health, PROBLEM_UNNAMED, profile_module_path(adviser->profile, top->module),
                  is_text ? &for_text : remedy_for_names(adviser, top->module), samples);
 }
 
@@ -152,7 +147,7 @@ static void count_broken(struct health *health, struct adviser *adviser, struct 
         health_count(health, PROBLEM_BROKEN, STR(""), remedy_for_truncated(adviser, module),
                      samples);
     else
-        health_count(health, PROBLEM_BROKEN, module_path(adviser->profile, module),
+        health_count(health, PROBLEM_BROKEN, profile_module_path(adviser->profile, module),
                      remedy_for_broken(adviser, module), samples);
 }
 

@@ -7,11 +7,6 @@
 
 enum toolchain { TOOLS_C, TOOLS_RUST, TOOLS_GO, TOOLS_JVM, TOOLS_NODE, TOOLS_PYTHON, TOOLS_JIT };
 
-static struct str module_path(const struct profile *profile, uint32_t module)
-{
-    return profile_string(profile, profile->code.modules.items[module].path);
-}
-
 // A JIT's code is in no file, but its runtime's is. TOOLS_JIT stands for none or several.
 static enum toolchain find_runtime(const struct profile *profile)
 {
@@ -25,7 +20,7 @@ static enum toolchain find_runtime(const struct profile *profile)
                     {"libpython", TOOLS_PYTHON}};
     enum toolchain found = TOOLS_JIT;
     for (uint32_t module = 0; module < profile->code.modules.len; module++) {
-        struct str name = str_base_name(module_path(profile, module));
+        struct str name = str_base_name(profile_module_path(profile, module));
         for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
             if (!str_starts_with(name, runtimes[i].prefix))
                 continue;
@@ -60,7 +55,7 @@ static uint8_t *find_toolchains(const struct profile *profile)
     uint8_t *toolchains = NEW(uint8_t, profile->code.modules.len);
     enum toolchain runtime = find_runtime(profile);
     for (uint32_t module = 0; module < profile->code.modules.len; module++)
-        if (module_path_flags(module_path(profile, module)) & FRAME_JIT)
+        if (module_path_flags(profile_module_path(profile, module)) & FRAME_JIT)
             toolchains[module] = (uint8_t)runtime;
     VEC_EACH (location, &profile->code.locations) {
         struct frame_list frames = profile_frames(profile, location->frames);
@@ -181,7 +176,7 @@ const struct advice *remedy_for_names(struct adviser *adviser, uint32_t module)
         "install its debug symbols, or say where they are with %s", {SETTING_DEBUG_DIR}};
     static const struct advice for_no_file = {"that code is in no file that could name it"};
     static const char *const system_folders[] = {"/usr/", "/lib", "/bin/", "/sbin/", NULL};
-    struct str path = module_path(adviser->profile, module);
+    struct str path = profile_module_path(adviser->profile, module);
     enum module_fault fault = profile_module_fault(adviser->profile, module);
     if (!path.len)
         return &for_unmapped;
@@ -222,7 +217,7 @@ const struct advice *remedy_for_broken(struct adviser *adviser, uint32_t module)
                         "force-frame-pointers=yes'"},
     };
     const struct profile *profile = adviser->profile;
-    struct str path = module_path(profile, module);
+    struct str path = profile_module_path(profile, module);
     bool was_unwound = has_method(profile, CALL_GRAPH_DWARF);
     if (!was_unwound && !has_method(profile, CALL_GRAPH_FRAME_POINTERS))
         return &for_unknown_method;

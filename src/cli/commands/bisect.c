@@ -122,12 +122,12 @@ static struct error *kept_runs_fill(struct kept_runs *kept, const struct bisect_
     return NULL;
 }
 
-static void write_answer(const void *answer, const struct verdict *verdict, enum verdict_form form,
+static void write_answer(const void *answer, const struct verdict *verdict, enum form form,
                          struct output *output)
 {
-    if (form == VERDICT_AS_JSON)
+    if (form == FORM_JSON)
         culprit_print_json(answer, verdict, &output->buffer);
-    else if (form == VERDICT_AS_MARKDOWN)
+    else if (form == FORM_MARKDOWN)
         culprit_print_markdown(answer, verdict, &output->buffer);
     else
         culprit_print_text(answer, verdict, output_use_colour(output), &output->buffer);

@@ -154,13 +154,12 @@ static struct error *write_picture(const struct verdict_settings *settings,
     return err;
 }
 
-static enum verdict_form choose_form(const struct verdict_options *options,
-                                     const struct invocation *invocation)
+enum form form_choose(const struct verdict_options *options, const struct invocation *invocation)
 {
     if (options->wants_json || (!options->wants_markdown && output_is_named(invocation, ".json")))
-        return VERDICT_AS_JSON;
-    return options->wants_markdown || output_is_named(invocation, ".md") ? VERDICT_AS_MARKDOWN
-                                                                         : VERDICT_AS_TEXT;
+        return FORM_JSON;
+    return options->wants_markdown || output_is_named(invocation, ".md") ? FORM_MARKDOWN
+                                                                         : FORM_TEXT;
 }
 
 // If -o names a picture or a report, the words go to standard output as usual.
@@ -174,12 +173,12 @@ static struct error *write_words(const struct verdict_options *options,
             : invocation_open_output(invocation, NULL, &output));
     const struct verdict *only = ranking->count == SIDE_COUNT ? ranking->verdicts[0] : NULL;
     struct buffer *out = &output.buffer;
-    enum verdict_form form = choose_form(options, invocation);
+    enum form form = form_choose(options, invocation);
     if (only && frame.write)
         frame.write(frame.arg, only, form, &output);
-    else if (form == VERDICT_AS_JSON)
+    else if (form == FORM_JSON)
         only ? print_json(only, out) : ranking_print_json(ranking, out);
-    else if (form == VERDICT_AS_MARKDOWN)
+    else if (form == FORM_MARKDOWN)
         only ? verdict_print_markdown(only, out) : ranking_print_markdown(ranking, out);
     else if (only)
         verdict_print_text(only, output_use_colour(&output), out);

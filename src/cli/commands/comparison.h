@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/options/verdict.h"
+#include "render/form.h"
 #include "render/svg/graph.h"
 
 // Calls load_runs, and warns if the machine differed between the sides.
@@ -50,13 +51,14 @@ MUST_CHECK struct error *verdicts_deliver(const struct verdict_settings *setting
                                           const char *const *texts, size_t count,
                                           struct invocation *invocation);
 
-enum verdict_form { VERDICT_AS_TEXT, VERDICT_AS_MARKDOWN, VERDICT_AS_JSON };
+// As the options or the output's extension say.
+enum form form_choose(const struct verdict_options *options, const struct invocation *invocation);
 
 // What surrounds the verdicts on git revisions, or on a sweep.
 struct verdict_frame {
     const char *const *revisions; // by variant; they are shown after the commands
     // Writes the words for a single verdict, in place of the usual ones. May be NULL.
-    void (*write)(const void *arg, const struct verdict *verdict, enum verdict_form form,
+    void (*write)(const void *arg, const struct verdict *verdict, enum form form,
                   struct output *output);
     const void *arg;
     const struct lineup *sweep; // for a report's curves; may be NULL

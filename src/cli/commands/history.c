@@ -14,7 +14,7 @@ struct history_settings {
 
 // What an event's causes and picture are made with.
 struct presenter {
-    enum history_form form;
+    enum form form;
     bool has_colour, wants_page;
     struct load_options load;
     struct svg_style style;
@@ -70,23 +70,13 @@ static struct error *present_event(void *arg, const struct history_series *serie
     return NULL;
 }
 
-static enum history_form choose_form(const struct verdict_options *options,
-                                     const struct invocation *invocation)
-{
-    if (options->wants_json || (!options->wants_markdown && output_is_named(invocation, ".json")))
-        return HISTORY_JSON;
-    return options->wants_markdown || output_is_named(invocation, ".md") ? HISTORY_MARKDOWN
-                                                                         : HISTORY_TEXT;
-}
-
 // Several words are one query, and "store:" may stand before each, as in other commands.
 static struct error *parse_query(const struct arguments *arguments, struct store_query *query)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     VEC_EACH (word, &arguments->inputs) {
         struct str terms = str_of(*word);
-        if (str_starts_with(terms, STORE_PREFIX))
-            terms = str_skip(terms, strlen(STORE_PREFIX));
+        str_take_prefix(&terms, STORE_PREFIX);
         buffer_add_text(&text, text.len && terms.len ? "," : "");
         buffer_add(&text, terms);
     }
@@ -111,9 +101,9 @@ static struct error *write_words(const struct commit_history *history,
     TRY(presenter->wants_page ? output_open(&output, NULL)
                               : invocation_open_output(invocation, NULL, &output));
     output.has_colour = presenter->has_colour;
-    if (presenter->form == HISTORY_JSON)
+    if (presenter->form == FORM_JSON)
         history_write_json(history, gate, &output);
-    else if (presenter->form == HISTORY_MARKDOWN)
+    else if (presenter->form == FORM_MARKDOWN)
         history_write_markdown(history, gate, &output);
     else
         history_write_text(history, gate, presenter->has_colour, &output);
@@ -133,9 +123,9 @@ static struct error *history_run(void *untyped, struct invocation *invocation)
     CLEANUP(store_close) struct store *store = NULL;
     TRY(store_open(invocation->store, STORE_READ, &store));
 
-    CLEANUP(presenter_deinit) struct presenter presenter = {choose_form(options, invocation)};
+    CLEANUP(presenter_deinit) struct presenter presenter = {form_choose(options, invocation)};
     presenter.wants_page = output_is_page(invocation);
-    presenter.has_colour = presenter.form == HISTORY_TEXT &&
+    presenter.has_colour = presenter.form == FORM_TEXT &&
                            (presenter.wants_page || !invocation->common.output) &&
                            isatty(STDOUT_FILENO) && terminal_wants_colour();
     svg_style_init(&presenter.style);
@@ -149,7 +139,7 @@ static struct error *history_run(void *untyped, struct invocation *invocation)
     CLEANUP(history_gate_deinit) struct history_gate gate = {0};
     if (options->has_gate)
         TRY(error_at("--fail-above", history_gate_decide(&gate, &history, &options->limits)));
-    if (presenter.wants_page || presenter.form == HISTORY_MARKDOWN)
+    if (presenter.wants_page || presenter.form == FORM_MARKDOWN)
         commit_history_mask_commands(&history);
     if (presenter.wants_page)
         TRY(write_page(&history, options->has_gate ? &gate : NULL, invocation));

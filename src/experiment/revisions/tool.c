@@ -7,14 +7,9 @@
 
 #include "experiment/runner.h"
 #include "experiment/workplace.h"
+#include "io/file.h"
 #include "record/process/shell.h"
 #include "record/process/supervisor.h"
-
-static void fd_close(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-}
 
 static struct error *run(struct tool_call call, int output_fd, int errors_fd, const char *name)
 {

@@ -245,7 +245,7 @@ static bool parse_number(struct str text, uint64_t *number)
     if (text_parse_address(text, number))
         return true;
     int64_t integer = 0;
-    bool is_number = text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, &integer);
+    bool is_number = number_parse_count(text, &integer);
     *number = (uint64_t)integer;
     return is_number;
 }

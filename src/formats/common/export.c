@@ -159,18 +159,13 @@ struct error *export_check_has_values(const struct profile *profile, const char 
                      profile_string(profile, metric->name).ptr, format);
 }
 
-static bool has_unit(const struct profile *profile, const struct metric *metric, const char *unit)
-{
-    return str_is(profile_string(profile, metric->unit), unit);
-}
-
 bool export_survives_rounding(const struct profile *profile, const struct metric *metric,
                               double factor)
 {
     // Other tools know nanoseconds and bytes, which is worth more than a fraction of one is. Shares
     // are shown to a thousandth at best.
-    bool is_fine_unit =
-        has_unit(profile, metric, UNIT_NANOSECONDS) || has_unit(profile, metric, UNIT_BYTES);
+    bool is_fine_unit = metric_has_unit(profile, metric, UNIT_NANOSECONDS) ||
+                        metric_has_unit(profile, metric, UNIT_BYTES);
     double tolerance = is_fine_unit ? 1e-4 : 1e-6;
     double noise =
         1e-12 * metric->magnitude.floating; // what sums of floats leave, as of 0.1 + 0.2 - 0.3
@@ -187,7 +182,7 @@ bool export_survives_rounding(const struct profile *profile, const struct metric
 
 bool export_is_time(const struct profile *profile, const struct metric *metric)
 {
-    return has_unit(profile, metric, UNIT_NANOSECONDS) &&
+    return metric_has_unit(profile, metric, UNIT_NANOSECONDS) &&
            value_as_float(metric->magnitude, metric->is_float) < LONGEST_EXPORT_NS &&
            export_survives_rounding(profile, metric, 1);
 }
@@ -243,7 +238,7 @@ void omissions_add_metadata(struct omissions *omissions, struct str held_keys)
 
 void omissions_add_unit(struct omissions *omissions, const struct metric *metric)
 {
-    if (has_unit(omissions->profile, metric, UNIT_NANOSECONDS) &&
+    if (metric_has_unit(omissions->profile, metric, UNIT_NANOSECONDS) &&
         !export_is_time(omissions->profile, metric))
         omissions_add(omissions, "the unit (the values are nanoseconds)");
 }

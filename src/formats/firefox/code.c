@@ -129,8 +129,7 @@ static uint32_t lib_finder_flags(struct lib_finder *finder, uint32_t module)
     VEC_RESIZE(&finder->flags, profile->code.modules.len, 0xff);
     uint32_t *flags = &finder->flags.items[module];
     if (*flags == NO_ID)
-        *flags =
-            module_path_flags(profile_string(profile, profile->code.modules.items[module].path));
+        *flags = module_path_flags(profile_module_path(profile, module));
     return *flags;
 }
 

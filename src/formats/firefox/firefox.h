@@ -18,8 +18,6 @@
 #include "symbols/module_cache.h"
 #include "json/reader.h"
 
-enum { NS_PER_MS = 1000000 };
-
 #define OWN_PRODUCT "scorch"
 
 // A category of frames, and the kind of frame that it stands for.

@@ -60,7 +60,7 @@ static uint32_t metric_of(struct firefox_reader *reader, enum kind kind)
 
 static bool nanoseconds_of(long double time_ms, int64_t *time_ns)
 {
-    return number_round(time_ms * NS_PER_MS, time_ns);
+    return number_round(time_ms * MILLISECOND_NS, time_ns);
 }
 
 // Each process counts its times from its own start.
@@ -138,8 +138,9 @@ static void add_cpu(struct firefox_reader *reader, uint32_t row, double delta, b
     int64_t amount;
     if (!reader->cpu_scale || !number_round((long double)delta * reader->cpu_scale, &amount))
         return;
-    bool is_one_interval = reader->cpu_kind == KIND_CPU &&
-                           (double)amount <= 2 * reader->file.root.meta.interval_ms * NS_PER_MS;
+    bool is_one_interval =
+        reader->cpu_kind == KIND_CPU &&
+        (double)amount <= 2 * reader->file.root.meta.interval_ms * MILLISECOND_NS;
     if (!is_first || is_one_interval || reader->file.root.meta.is_from_scorch)
         profile_add_integer(reader->profile, row, metric_of(reader, reader->cpu_kind), amount);
 }

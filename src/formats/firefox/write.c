@@ -53,8 +53,7 @@ static uint32_t add_string(struct table_writer *writer, uint32_t string)
 
 static uint32_t add_resource(struct table_writer *writer, uint32_t module)
 {
-    struct str path =
-        profile_string(writer->profile, writer->profile->code.modules.items[module].path);
+    struct str path = profile_module_path(writer->profile, module);
     uint32_t *resource = &writer->resources_by_module.items[module];
     if (!path.len || *resource != NO_ID)
         return *resource;
@@ -284,11 +283,6 @@ static void firefox_writer_deinit(struct firefox_writer *writer)
     VEC_FREE(&writer->id_uses);
 }
 
-static bool has_unit(const struct profile *profile, const struct metric *metric, const char *unit)
-{
-    return str_is(profile_string(profile, metric->unit), unit);
-}
-
 static uint32_t find_cpu_metric(const struct profile *profile)
 {
     uint32_t id = profile_find_metric(profile, STR("cpu"));
@@ -301,10 +295,10 @@ static double interval_ms_of(const struct profile *profile, const struct metric 
     if (period && period->number > 0 &&
         (double)period->number * (double)profile->samples.stacks.len < LONGEST_EXPORT_NS &&
         str_is(profile_string(profile, period->unit), UNIT_NANOSECONDS))
-        return (double)period->number / NS_PER_MS;
+        return (double)period->number / MILLISECOND_NS;
     double total = value_as_float(weight->magnitude, weight->is_float);
     if (total > 0 && export_is_time(profile, weight))
-        return total / (double)profile->samples.stacks.len / NS_PER_MS;
+        return total / (double)profile->samples.stacks.len / MILLISECOND_NS;
     return 1;
 }
 
@@ -337,7 +331,7 @@ static void put_meta(struct firefox_writer *writer)
     if (profile->samples.event_count &&
         profile->samples.event_count == profile->samples.stacks.len) {
         double last_ms =
-            ((double)profile->samples.last_ns - (double)profile->samples.start_ns) / NS_PER_MS;
+            ((double)profile->samples.last_ns - (double)profile->samples.start_ns) / MILLISECOND_NS;
         json_put_integer(json, "profilingStartTime", 0);
         json_put_float(json, "profilingEndTime", last_ms + writer->interval_ms);
     }
@@ -378,7 +372,7 @@ static void put_times(struct firefox_writer *writer, const id_list *rows)
     for (size_t i = 0; i < rows->len; i++) {
         int64_t time_ns = export_time(writer->profile, rows->items[i]);
         json_put_float(&writer->json, NULL,
-                       has_times ? (double)MAX(time_ns, 0) / NS_PER_MS
+                       has_times ? (double)MAX(time_ns, 0) / MILLISECOND_NS
                                  : (double)i * writer->interval_ms);
         output_drain(writer->output);
     }
@@ -393,7 +387,7 @@ static void put_values(struct firefox_writer *writer, const char *key, const str
         union value value = metric_value(metric, *row);
         if (in_ms)
             json_put_float(&writer->json, NULL,
-                           value_as_float(value, metric->is_float) / NS_PER_MS);
+                           value_as_float(value, metric->is_float) / MILLISECOND_NS);
         else
             json_put_value(&writer->json, NULL, value, metric->is_float);
         output_drain(writer->output);
@@ -405,7 +399,7 @@ static void put_samples(struct firefox_writer *writer, const id_list *rows)
 {
     const struct profile *profile = writer->profile;
     bool is_time = writer->is_time;
-    bool is_size = has_unit(profile, writer->weight, UNIT_BYTES);
+    bool is_size = metric_has_unit(profile, writer->weight, UNIT_BYTES);
     json_begin_object(&writer->json, "samples");
     json_put_integer(&writer->json, "length", (int64_t)rows->len);
     json_put_text(&writer->json, "weightType",

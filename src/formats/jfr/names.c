@@ -178,8 +178,7 @@ static void make_state(struct jfr_names *names, const struct jfr_record *state,
                        struct jfr_meaning *meaning)
 {
     struct str name = text_of(names, state, JFR_NAME);
-    if (str_starts_with(name, "STATE_"))
-        name = str_skip(name, strlen("STATE_"));
+    str_take_prefix(&name, "STATE_");
     meaning->id = profile_intern(names->profile, name);
 }
 

@@ -180,11 +180,6 @@ static bool is_made_of(struct str text, const char *characters)
     return text.len > 0;
 }
 
-static bool parse_period(struct str text, int64_t *period)
-{
-    return text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, period);
-}
-
 static bool parse_cpu(struct str text, int64_t *cpu)
 {
     return text.len > 2 && text.ptr[0] == '[' && text.ptr[text.len - 1] == ']' &&
@@ -258,7 +253,7 @@ static void parse_thread_and_period(struct str before, unsigned expected, struct
 {
     struct str rest = before;
     struct word word = word_take_last(&rest);
-    if (parse_period(word.text, &header->period)) {
+    if (number_parse_count(word.text, &header->period)) {
         struct str earlier = rest;
         struct str previous = str_take_last_word(&earlier);
         int64_t unused;
@@ -288,7 +283,7 @@ static void parse_after_time(struct str rest, struct header *header)
 {
     header->rest = rest;
     struct word word = word_take_first(&rest);
-    if (parse_period(word.text, &header->period)) {
+    if (number_parse_count(word.text, &header->period)) {
         struct str after_period = rest;
         struct word next = word_take_first(&rest);
         if (word.width < ADDRESS_WIDTH || ends_in_colon(next.text)) {

@@ -230,7 +230,7 @@ static struct error *read_metrics(struct pprof_reader *reader)
         if (preferred && metric->name == preferred)
             samples->default_metric = id;
         if (str_is(profile_string(profile, metric->name), METRIC_SAMPLES) &&
-            str_is(profile_string(profile, metric->unit), UNIT_COUNT))
+            metric_has_unit(profile, metric, UNIT_COUNT))
             counter = id;
     }
     VEC_EACH (metric, &samples->metrics)

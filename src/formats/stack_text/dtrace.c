@@ -50,7 +50,8 @@ static bool is_chatter(struct str text)
         str_ends_with(text, "FUNCTION:NAME"))
         return true;
     int64_t cpu, probe;
-    return parse_count(str_take_word(&text), &cpu) && parse_count(str_take_word(&text), &probe) &&
+    return number_parse_count(str_take_word(&text), &cpu) &&
+           number_parse_count(str_take_word(&text), &probe) &&
            str_find_char(str_take_word(&text), ':');
 }
 

@@ -32,7 +32,8 @@ static bool parse_number(struct str text, int64_t *number, struct str *frame)
 {
     struct str first = str_take_word(&text);
     *frame = str_trim_start(text);
-    return str_starts_with(first, "#") && parse_count(str_skip(first, 1), number) && frame->len;
+    return str_starts_with(first, "#") && number_parse_count(str_skip(first, 1), number) &&
+           frame->len;
 }
 
 // Names have " (" too, as in "function<void (int)>", but only arguments have "name=" after it.
@@ -115,7 +116,7 @@ static bool parse_heading(struct str text, struct text_thread *thread)
     struct str id;
     if (find_after(text, "LWP ", &id) || find_after(text, "process ", &id)) {
         id = str_take_word(&id);
-        parse_count(str_take_until(&id, ')'), &thread->tid);
+        number_parse_count(str_take_until(&id, ')'), &thread->tid);
     }
     return true;
 }
@@ -165,15 +166,16 @@ static bool is_rest_of_frame(const struct gdb_reader *reader, struct str text)
     struct str last_word = str_take_last_word(&text);
     int64_t digits;
     return str_trim(text).len <= strlen("from") &&
-           (frame_set_source(&frame, last_word) || parse_count(last_word, &digits) ||
+           (frame_set_source(&frame, last_word) || number_parse_count(last_word, &digits) ||
             (frame.module.len && str_find(last_word, "so")));
 }
 
 static bool starts_heading(struct str text)
 {
     int64_t number;
-    return str_is(str_take_word(&text), "Thread") && parse_count(str_take_word(&text), &number) &&
-           str_starts_with(text, " (") && !str_ends_with(text, ".") && !str_find(text, " hit ");
+    return str_is(str_take_word(&text), "Thread") &&
+           number_parse_count(str_take_word(&text), &number) && str_starts_with(text, " (") &&
+           !str_ends_with(text, ".") && !str_find(text, " hit ");
 }
 
 static struct error *parse_line(void *arg, struct str line)

@@ -33,14 +33,14 @@ static void jstack_reader_deinit(struct jstack_reader *reader)
 // "2024-05-01 12:30:00", in a zone that isn't given, or "2024-05-01T12:30:00.25Z".
 static int64_t parse_time(struct str text)
 {
-    enum { LENGTH = 19, NS_PER_SECOND = 1000000000, LAST_YEAR = 2200 };
+    enum { LENGTH = 19, LAST_YEAR = 2200 };
     static const char separators[] = "-- ::";
     if (text.len < LENGTH || (text.len > LENGTH && !str_ends_with(text, "Z")))
         return NO_TIME;
     int64_t parts[6], fraction_ns = 0;
     for (size_t i = 0, at = 0; i < COUNT_OF(parts); i++) {
         size_t digits = i ? 2 : 4;
-        if (!parse_count((struct str){text.ptr + at, digits}, &parts[i]))
+        if (!number_parse_count((struct str){text.ptr + at, digits}, &parts[i]))
             return NO_TIME;
         at += digits + 1;
         if (separators[i] && separators[i] != ' ' && text.ptr[at - 1] != separators[i])
@@ -48,11 +48,11 @@ static int64_t parse_time(struct str text)
     }
     if (text.len > LENGTH &&
         number_parse_seconds(str_drop_last(str_skip(text, LENGTH - 2), 1), &fraction_ns))
-        fraction_ns %= NS_PER_SECOND;
+        fraction_ns %= SECOND_NS;
     struct tm time = {(int)parts[5], (int)parts[4],     (int)parts[3],
                       (int)parts[2], (int)parts[1] - 1, (int)parts[0] - 1900};
     return parts[0] < 1970 || parts[0] > LAST_YEAR ? NO_TIME
-                                                   : timegm(&time) * NS_PER_SECOND + fraction_ns;
+                                                   : timegm(&time) * SECOND_NS + fraction_ns;
 }
 
 // `"main" #1 prio=5 ... nid=0x5399 runnable`, or from Thread.dump_to_file `#1 "main" RUNNABLE`.
@@ -60,7 +60,7 @@ static bool parse_heading(struct str text, struct str *name, struct str *details
 {
     struct str rest = text;
     int64_t id;
-    if (str_starts_with(text, "#") && parse_count(str_skip(str_take_word(&rest), 1), &id))
+    if (str_starts_with(text, "#") && number_parse_count(str_skip(str_take_word(&rest), 1), &id))
         text = str_trim_start(rest);
     if (!str_starts_with(text, "\""))
         return false;
@@ -135,7 +135,7 @@ static void start_thread(struct jstack_reader *reader, struct str name, struct s
     buffer_add(&reader->name, name);
     for (struct str word, id; (word = str_take_word(&details)).len;) {
         uint64_t hex; // until JDK 19
-        if (find_after(word, "nid=", &id) && !parse_count(id, &reader->tid) &&
+        if (find_after(word, "nid=", &id) && !number_parse_count(id, &reader->tid) &&
             text_parse_address(id, &hex))
             reader->tid = (int64_t)hex;
         set_state(reader, word);

@@ -100,11 +100,6 @@ struct error *stack_reader_finish(struct stack_reader *reader, const struct inpu
     return text_lines_finish(&reader->lines, reader->profile, reader->stack_count > 0, warnings);
 }
 
-bool parse_count(struct str text, int64_t *count)
-{
-    return text.len && char_is_digit(text.ptr[0]) && number_parse_int(text, count);
-}
-
 void frame_set_symbol(struct text_frame *frame, struct str text)
 {
     frame->flags |= FRAME_SYMBOL;
@@ -114,7 +109,7 @@ void frame_set_symbol(struct text_frame *frame, struct str text)
     struct str offset = plus ? str_between(plus + 1, str_end(text)) : STR("");
     uint64_t hex;
     int64_t decimal;
-    bool has_offset = text_parse_address(offset, &hex) || parse_count(offset, &decimal);
+    bool has_offset = text_parse_address(offset, &hex) || number_parse_count(offset, &decimal);
     frame->function = has_offset ? str_between(text.ptr, plus) : text;
 }
 
@@ -122,7 +117,8 @@ bool frame_set_source(struct text_frame *frame, struct str text)
 {
     const char *colon = str_find_last_char(text, ':');
     int64_t line;
-    if (!colon || !parse_count(str_between(colon + 1, str_end(text)), &line) || line > UINT32_MAX)
+    if (!colon || !number_parse_count(str_between(colon + 1, str_end(text)), &line) ||
+        line > UINT32_MAX)
         return false;
     frame->file = str_between(text.ptr, colon);
     frame->line = (uint32_t)line;

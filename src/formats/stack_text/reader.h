@@ -60,9 +60,6 @@ static inline bool is_fence(struct str text)
     return str_starts_with(text, "```");
 }
 
-// Decimal digits alone.
-bool parse_count(struct str text, int64_t *count);
-
 // Takes "function+12", "function+0x1c" or a bare address.
 void frame_set_symbol(struct text_frame *frame, struct str text);
 

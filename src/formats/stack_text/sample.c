@@ -36,7 +36,7 @@ static bool parse_node(struct str line, size_t *column, int64_t *count, struct s
     while (*column < line.len && str_find_char(STR(" \t+!:|"), line.ptr[*column]))
         ++*column;
     *text = str_skip(line, *column);
-    bool has_count = parse_count(str_take_word(text), count);
+    bool has_count = number_parse_count(str_take_word(text), count);
     *text = str_trim_start(*text);
     return has_count && text->len;
 }
@@ -48,7 +48,7 @@ static uint32_t labels_of(struct sample_reader *reader, struct str text)
     struct str rest = text;
     struct str first = str_take_word(&rest), id;
     if (find_after(first, "Thread_", &id))
-        parse_count(str_take_until(&id, ':'), &thread.tid);
+        number_parse_count(str_take_until(&id, ':'), &thread.tid);
     if (find_after(text, ": ", &thread.name)) {
         const char *end = str_find(thread.name, "  ");
         thread.name = end ? str_between(thread.name.ptr, end) : thread.name;
@@ -132,9 +132,9 @@ static void read_title(struct sample_reader *reader, struct str title)
         return;
     profile_set_text_metadata(profile, STR(META_COMMAND), str_between(title.ptr, end));
     struct str rest = str_between(end + strlen(" (pid "), str_end(title));
-    parse_count(str_take_until(&rest, ')'), &reader->pid);
+    number_parse_count(str_take_until(&rest, ')'), &reader->pid);
     int64_t period_ms;
-    if (find_after(rest, "every ", &rest) && parse_count(str_take_word(&rest), &period_ms) &&
+    if (find_after(rest, "every ", &rest) && number_parse_count(str_take_word(&rest), &period_ms) &&
         period_ms < INT32_MAX && str_find(rest, "millisecond"))
         profile_set_number_metadata(profile, STR(META_PERIOD), period_ms * 1000000,
                                     STR(UNIT_NANOSECONDS));
@@ -147,8 +147,8 @@ static struct error *read_heading(struct sample_reader *reader, struct str text)
     reader->is_in_graph = str_is(text, "Call graph:");
     if (find_after(text, "Analysis of sampling ", &rest))
         read_title(reader, rest);
-    else if (find_after(text, "Report Version:", &rest) && parse_count(str_trim(rest), &version) &&
-             version > NEWEST_VERSION)
+    else if (find_after(text, "Report Version:", &rest) &&
+             number_parse_count(str_trim(rest), &version) && version > NEWEST_VERSION)
         return error_new(
             "sample's report version %jd is not one that scorch reads, which are up to %d",
             (intmax_t)version, NEWEST_VERSION);

@@ -78,8 +78,7 @@ static uint32_t name_of(struct profile *profile, struct location location, struc
         return top.flags & FRAME_SYMBOL ? profile_intern(profile, symbol_without_arguments(name))
                                         : top.function;
     }
-    struct str module =
-        str_base_name(profile_string(profile, profile->code.modules.items[location.module].path));
+    struct str module = str_base_name(profile_module_path(profile, location.module));
     AUTO_FREE char *name = memory_printf("[%.*s]", STR_ARGS(module.len ? module : STR("unknown")));
     return profile_intern(profile, str_of(name));
 }

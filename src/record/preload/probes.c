@@ -320,8 +320,7 @@ void probes_start(struct probes *probes)
 static bool is_own_location(const struct profile *profile, uint32_t location)
 {
     uint32_t module = profile->code.locations.items[location].module;
-    return str_starts_with(profile_string(profile, profile->code.modules.items[module].path),
-                           PRELOAD_MODULE);
+    return str_starts_with(profile_module_path(profile, module), PRELOAD_MODULE);
 }
 
 // They are also in the middle of a stack, where one wrapped function leads to another.

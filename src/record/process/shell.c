@@ -8,11 +8,6 @@
 #define OUT_FIELD "{out}"
 #define COMMAND_FIELD "{cmd}"
 
-static bool is_among(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 // Built into the shell, with no program that does the same.
 static bool is_shell_word(const char *word)
 {
@@ -38,7 +33,7 @@ static char quote_after(char quote, char c)
 {
     if (quote)
         return c == quote ? '\0' : quote;
-    return is_among(c, "'\"") ? c : '\0';
+    return char_is_among(c, "'\"") ? c : '\0';
 }
 
 // Returns where the word ends.
@@ -46,9 +41,9 @@ static const char *take_word(struct shell_command *command, const char *at)
 {
     CLEANUP(buffer_deinit) struct buffer word = {0};
     char quote = 0;
-    for (; *at && (quote || !is_among(*at, " \t\n;&|<>()")); at++) {
+    for (; *at && (quote || !char_is_among(*at, " \t\n;&|<>()")); at++) {
         char next_quote = quote_after(quote, *at);
-        if (quote != '\'' && is_among(*at, quote ? "$`\\" : "$`\\*?[]{}~#!"))
+        if (quote != '\'' && char_is_among(*at, quote ? "$`\\" : "$`\\*?[]{}~#!"))
             command->is_plain = false;
         if (quote != '\'' && *at == '\\' && at[1])
             buffer_add_char(&word, *++at);
@@ -64,9 +59,10 @@ static const char *take_word(struct shell_command *command, const char *at)
 // Returns where the operator or space ends.
 static const char *take_operator(struct shell_command *command, const char *at)
 {
-    bool is_double = is_among(*at, "&|") && at[1] == *at;
-    command->is_plain &= is_among(*at, " \t");
-    command->goes_on_after_pipeline |= command->has_pipeline && (is_double || is_among(*at, ";\n"));
+    bool is_double = char_is_among(*at, "&|") && at[1] == *at;
+    command->is_plain &= char_is_among(*at, " \t");
+    command->goes_on_after_pipeline |=
+        command->has_pipeline && (is_double || char_is_among(*at, ";\n"));
     command->has_pipeline |= *at == '|' && !is_double;
     return at + 1 + is_double;
 }
@@ -75,7 +71,7 @@ void shell_command_parse(struct shell_command *command, const char *text)
 {
     *command = (struct shell_command){.is_plain = true};
     while (*text) {
-        if (is_among(*text, " \t\n;&|<>()")) {
+        if (char_is_among(*text, " \t\n;&|<>()")) {
             text = take_operator(command, text);
             continue;
         }
@@ -167,7 +163,7 @@ void shell_quote_words(struct buffer *line, char *const *words)
 {
     for (char *const *word = words; *word; word++) {
         const char *end = *word;
-        while (char_is_word(*end) || is_among(*end, "./-+,:"))
+        while (char_is_word(*end) || char_is_among(*end, "./-+,:"))
             end++;
         buffer_add_text(line, word == words ? "" : " ");
         if (*end || end == *word)
@@ -243,7 +239,7 @@ static bool sets_things_up(struct str profiler)
 {
     char quote = 0;
     for (const char *at = profiler.ptr; at < str_end(profiler); at++) {
-        if (!quote && is_among(*at, ";&|\n"))
+        if (!quote && char_is_among(*at, ";&|\n"))
             return true;
         quote = quote_after(quote, *at);
     }
@@ -256,7 +252,7 @@ bool template_runs_program(const char *template, const char *command)
     struct str before = str_trim(str_between(template, field));
     struct str after = str_trim(str_of(field + strlen(COMMAND_FIELD)));
     bool adds_words =
-        after.len && !is_among(after.ptr[0], "<>|;&") && !str_starts_with(after, "2>");
+        after.len && !char_is_among(after.ptr[0], "<>|;&") && !str_starts_with(after, "2>");
     if (!before.len || sets_things_up(before) || adds_words)
         return false;
     CLEANUP(shell_command_deinit) struct shell_command parsed = {0};

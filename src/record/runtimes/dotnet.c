@@ -124,8 +124,7 @@ static void dotnet_edit(void *state, void *process, const struct runtime_sample 
     bool leads_to_managed = false;
     VEC_EACH (frame, &stack->frames) {
         uint32_t module = profile->code.locations.items[frame->location].module;
-        struct str name =
-            str_base_name(profile_string(profile, profile->code.modules.items[module].path));
+        struct str name = str_base_name(profile_module_path(profile, module));
         bool is_native = str_starts_with_any(name, native) || str_is(name, "dotnet");
         if (location_cache_is_jit(&sample->walker->location_cache, frame->location))
             leads_to_managed = true;

@@ -31,16 +31,6 @@ bool remote_read_word(struct remote *remote, uint64_t address, uint64_t *word)
     return remote_read(remote, address, word, sizeof *word);
 }
 
-bool remote_read_text(struct remote *remote, uint64_t address, size_t limit, struct buffer *text)
-{
-    text->len = 0;
-    VEC_RESERVE(text, limit + 1);
-    const char *end =
-        memchr(text->items, 0, remote_read_some(remote, address, text->items, limit + 1));
-    text->len = end ? (size_t)(end - text->items) : 0;
-    return end;
-}
-
 bool remote_write_byte(const struct remote *remote, uint64_t address, uint8_t byte)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process

@@ -29,9 +29,6 @@ size_t remote_read_some(struct remote *remote, uint64_t address, void *to, size_
 bool remote_read(struct remote *remote, uint64_t address, void *to, size_t size);
 bool remote_read_word(struct remote *remote, uint64_t address, uint64_t *word);
 
-// Sets `text` to a C string. Fails if it is longer than `limit`.
-bool remote_read_text(struct remote *remote, uint64_t address, size_t limit, struct buffer *text);
-
 // For a switch in a process that scorch itself started.
 bool remote_write_byte(const struct remote *remote, uint64_t address, uint8_t byte);
 

@@ -160,9 +160,7 @@ static bool kernel_function_on_top(const struct profile *profile, uint32_t stack
         &profile->code.locations.items[profile->stacks.nodes.items[stack].item];
     struct frame_list frames = profile_frames(profile, top->frames);
     *function = profile_string(profile, frames.len ? frames.items[0].function : 0);
-    return module_path_flags(
-               profile_string(profile, profile->code.modules.items[top->module].path)) &
-           FRAME_KERNEL;
+    return module_path_flags(profile_module_path(profile, top->module)) & FRAME_KERNEL;
 }
 
 // Removes the frames that tell the user nothing: the scheduler's, and all the kernel's if the

@@ -5,15 +5,16 @@
 #include "render/history/words.h"
 #include "render/text/table.h"
 #include "render/verdict/write.h"
+#include "stats/numbers.h"
 
-void event_render_causes(struct history_event *event, const struct verdict *verdict,
-                         enum history_form form, bool has_colour)
+void event_render_causes(struct history_event *event, const struct verdict *verdict, enum form form,
+                         bool has_colour)
 {
     if (!verdict->changes.len)
         return;
-    if (form == HISTORY_TEXT) {
+    if (form == FORM_TEXT) {
         changes_print_text(verdict, &verdict->changes, has_colour, &event->causes);
-    } else if (form == HISTORY_MARKDOWN) {
+    } else if (form == FORM_MARKDOWN) {
         changes_print_markdown(verdict, &verdict->changes, &event->causes);
     } else {
         changes_put_json(&(struct json_writer){&event->causes, .depth = 1}, NULL,

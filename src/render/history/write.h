@@ -6,11 +6,10 @@
 
 #include "history/gate.h"
 #include "io/output.h"
+#include "render/form.h"
 
-enum history_form { HISTORY_TEXT, HISTORY_MARKDOWN, HISTORY_JSON };
-
-void event_render_causes(struct history_event *event, const struct verdict *verdict,
-                         enum history_form form, bool has_colour);
+void event_render_causes(struct history_event *event, const struct verdict *verdict, enum form form,
+                         bool has_colour);
 
 void history_write_text(const struct commit_history *history, const struct history_gate *gate,
                         bool has_colour, struct output *output);

@@ -56,7 +56,7 @@ static void describe_frame(struct report_code *code, const struct frame_name *na
 {
     const struct profile *profile = code->profile;
     const struct location *location = &profile->code.locations.items[named->location];
-    struct str module = profile_string(profile, profile->code.modules.items[location->module].path);
+    struct str module = profile_module_path(profile, location->module);
     struct frame_list frames = profile_frames(profile, location->frames);
     struct frame frame = frames.len ? frames.items[named->depth]
                                     : (struct frame){.flags = module_path_flags(module)};

@@ -5,21 +5,6 @@
 
 // Traces.
 
-// By stack: its place in an order in which each is followed at once by all that extend it.
-static uint32_t *depth_first_places(const struct stack_table *stacks)
-{
-    const struct stack_node *nodes = stacks->nodes.items;
-    AUTO_FREE uint32_t *descendants = NEW(uint32_t, stacks->nodes.len);
-    uint32_t *places = NEW(uint32_t, stacks->nodes.len);
-    for (size_t stack = stacks->nodes.len; --stack > EMPTY_STACK;) {
-        places[stack] = descendants[nodes[stack].parent] + 1; // for now, counted from its parent's
-        descendants[nodes[stack].parent] += descendants[stack] + 1;
-    }
-    for (size_t stack = EMPTY_STACK + 1; stack < stacks->nodes.len; stack++)
-        places[stack] += places[nodes[stack].parent];
-    return places;
-}
-
 struct keyed_row {
     uint64_t key; // its root, and then its stack's place
     uint32_t row;
@@ -35,7 +20,7 @@ static struct keyed_row *sort_rows(struct report_code *code)
     for (uint32_t set = 0; set < set_count; set++)
         by_set[set] = (struct keyed_row){(uint64_t)report_code_root(code, set) << 32};
 
-    AUTO_FREE uint32_t *places = depth_first_places(&profile->stacks);
+    AUTO_FREE uint32_t *places = stacks_new_places(&profile->stacks);
     struct keyed_row *rows = NEW(struct keyed_row, samples->stacks.len);
     for (uint32_t row = 0; row < samples->stacks.len; row++) {
         rows[row] = by_set[samples->label_sets.items[row]];
@@ -46,7 +31,8 @@ static struct keyed_row *sort_rows(struct report_code *code)
     return rows;
 }
 
-void report_traces_make(struct report_traces *traces, struct report_code *code)
+// Fills zeroed traces from the code's profile, and adds their roots and stacks to the code.
+static void report_traces_make(struct report_traces *traces, struct report_code *code)
 {
     const id_list *profile_stacks = &code->profile->samples.stacks;
     AUTO_FREE struct keyed_row *rows = sort_rows(code);
@@ -66,14 +52,15 @@ void report_traces_make(struct report_traces *traces, struct report_code *code)
     }
 }
 
-void report_traces_deinit(struct report_traces *traces)
+static void report_traces_deinit(struct report_traces *traces)
 {
     VEC_FREE(&traces->roots);
     VEC_FREE(&traces->stacks);
     VEC_FREE(&traces->of_row);
 }
 
-void report_traces_put(const struct report_traces *traces, struct report_data *data)
+// Puts "traces".
+static void report_traces_put(const struct report_traces *traces, struct report_data *data)
 {
     json_begin_object(&data->json, "traces");
     json_put_integer(&data->json, "count", (int64_t)traces->stacks.len);

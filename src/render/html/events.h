@@ -15,13 +15,6 @@ struct report_traces {
     id_list of_row;        // by the profile's row
 };
 
-// Fills zeroed traces from the code's profile, and adds their roots and stacks to the code.
-void report_traces_make(struct report_traces *traces, struct report_code *code);
-void report_traces_deinit(struct report_traces *traces);
-
-// Puts "traces".
-void report_traces_put(const struct report_traces *traces, struct report_data *data);
-
 struct report_events {
     const struct profile *profile;
     struct report_traces traces;

@@ -102,8 +102,7 @@ static struct str shared_folder(const str_list *paths)
 static struct str command_of(const struct report_input *side)
 {
     const struct profile *profile = &side->merger.profile;
-    const struct metadata_entry *command = profile_find_metadata(profile, STR(META_COMMAND));
-    return profile_string(profile, command ? command->text : 0);
+    return profile_text_metadata(profile, META_COMMAND);
 }
 
 static void print_command(const struct report *report, const struct report_input *side,

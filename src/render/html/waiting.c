@@ -5,9 +5,8 @@
 uint32_t report_time_metric(const struct profile *profile, const char *name)
 {
     uint32_t id = profile_find_metric(profile, str_of(name));
-    bool is_time =
-        id != NO_ID &&
-        str_is(profile_string(profile, profile->samples.metrics.items[id].unit), UNIT_NANOSECONDS);
+    bool is_time = id != NO_ID &&
+                   metric_has_unit(profile, &profile->samples.metrics.items[id], UNIT_NANOSECONDS);
     return is_time ? id : NO_ID;
 }
 

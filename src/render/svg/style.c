@@ -154,7 +154,7 @@ struct box_attributes name_attributes_find(const struct name_attributes *table, 
     return id < table->list.len ? table->list.items[id] : (struct box_attributes){0};
 }
 
-void name_attributes_deinit(struct name_attributes *table)
+static void name_attributes_deinit(struct name_attributes *table)
 {
     intern_deinit(&table->names);
     VEC_FREE(&table->list);

@@ -33,8 +33,6 @@ MUST_CHECK struct error *name_attributes_read(struct name_attributes *table, str
 // All zeros for a name that has none.
 struct box_attributes name_attributes_find(const struct name_attributes *table, struct str name);
 
-void name_attributes_deinit(struct name_attributes *table);
-
 // In pixels: at each side of the picture, and between the edge of a box and its label.
 enum { SVG_MARGIN = 10, SVG_LABEL_INSET = 3 };
 

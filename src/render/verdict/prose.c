@@ -209,7 +209,8 @@ void prose_size_against(const struct prose *prose, double amount, double base)
         amount_print_percent(prose->out, amount / base);
 }
 
-void prose_change_against(const struct prose *prose, double amount, double base)
+// As prose_size_against, with a sign.
+static void prose_change_against(const struct prose *prose, double amount, double base)
 {
     if (base == 0)
         prose_signed_amount(prose, amount);

@@ -33,9 +33,8 @@ void prose_scope(const struct prose *prose, const struct change *change);
 void prose_amount(const struct prose *prose, double amount);
 void prose_signed_amount(const struct prose *prose, double amount);
 
-// "3.1%" and "+3.1%" of `base`. A total can be zero, as of leaks, and these then give the amount.
+// "3.1%" of `base`. A total can be zero, as of leaks, and this then gives the amount.
 void prose_size_against(const struct prose *prose, double amount, double base);
-void prose_change_against(const struct prose *prose, double amount, double base);
 
 // "+3.1% to +3.9%", of the estimate's own base.
 void prose_range(const struct prose *prose, const struct estimate *estimate);

@@ -11,7 +11,8 @@ void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t end,
     VEC_PUSH(&table->symbols, symbol);
 }
 
-struct str elf_symbol_names(const struct elf_file *file, const GElf_Shdr *header)
+// The string table that a symbol table's header links to, cut after its last NUL.
+static struct str elf_symbol_names(const struct elf_file *file, const GElf_Shdr *header)
 {
     struct str names = elf_section_bytes(elf_getscn(file->elf, header->sh_link));
     while (names.len && names.ptr[names.len - 1])

@@ -41,9 +41,6 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address);
 
 void symbol_table_deinit(struct symbol_table *table);
 
-// The string table that a symbol table's header links to, cut after its last NUL.
-struct str elf_symbol_names(const struct elf_file *file, const GElf_Shdr *header);
-
 // The address that the linker gave a function or variable which the file defines.
 bool elf_find_symbol(const struct elf_file *file, struct str name, uint64_t *address);
 

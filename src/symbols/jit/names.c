@@ -15,14 +15,6 @@ bool jit_name_is_pythons(struct str name)
     return str_starts_with(name, "py::");
 }
 
-static bool take_prefix(struct str *text, const char *prefix)
-{
-    if (!str_starts_with(*text, prefix))
-        return false;
-    *text = str_skip(*text, strlen(prefix));
-    return true;
-}
-
 // Removes `separator` and a number from the end.
 static bool take_last_number(struct str *text, char separator, uint32_t *number)
 {
@@ -42,8 +34,8 @@ static struct str without_tier(struct str name)
 {
     static const char *const tiers[] = {"~", "^", "+", "*", "o+", "o*"};
     for (size_t i = 0; i < COUNT_OF(tiers); i++) {
-        if (take_prefix(&name, tiers[i])) {
-            take_prefix(&name, "'");
+        if (str_take_prefix(&name, tiers[i])) {
+            str_take_prefix(&name, "'");
             break;
         }
     }

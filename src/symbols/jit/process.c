@@ -97,7 +97,7 @@ static int64_t find_start(uint32_t pid)
     if (!number_parse_int(field, &ticks))
         return 0;
     return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
-           ticks * (1000000000 / sysconf(_SC_CLK_TCK));
+           ticks * (SECOND_NS / sysconf(_SC_CLK_TCK));
 }
 
 struct jit_process *jit_process_new(struct profile *profile, uint32_t pid, bool is_live,

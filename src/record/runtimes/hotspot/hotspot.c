@@ -133,8 +133,8 @@ static bool lock_soon(struct hotspot *hotspot)
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_nsec += LONGEST_WAIT_NS;
-    limit.tv_sec += limit.tv_nsec / 1000000000;
-    limit.tv_nsec %= 1000000000;
+    limit.tv_sec += limit.tv_nsec / SECOND_NS;
+    limit.tv_nsec %= SECOND_NS;
     return !pthread_mutex_timedlock(&hotspot->lock, &limit);
 }
 
@@ -229,8 +229,7 @@ static bool hotspot_unwind(void *state, void *process, const struct perf_sample 
 static bool is_in_vm_or_launcher(const struct profile *profile, uint32_t location)
 {
     uint32_t module = profile->code.locations.items[location].module;
-    struct str name =
-        str_base_name(profile_string(profile, profile->code.modules.items[module].path));
+    struct str name = str_base_name(profile_module_path(profile, module));
     return str_is(name, "libjvm.so") || str_is(name, "libjli.so");
 }
 

@@ -120,7 +120,7 @@ static enum code_kind judge_code(struct runtime_host *host, uint32_t location)
 {
     const struct profile *profile = host->profile;
     uint32_t module = profile->code.locations.items[location].module;
-    struct str path = profile_string(profile, profile->code.modules.items[module].path);
+    struct str path = profile_module_path(profile, module);
     if (!path_is_of_node(path) && !str_starts_with(str_base_name(path), "libuv.so"))
         return CODE_FOREIGN;
     struct str name = name_of(host, location);

@@ -69,8 +69,9 @@ static void decode_locations(struct cursor in, uint32_t line, line_start_list *l
     }
 }
 
-void python_decode_lines(unsigned minor, struct str table, uint32_t first_line,
-                         line_start_list *lines)
+// Decodes a code object's co_linetable, as far as it is well formed.
+static void python_decode_lines(unsigned minor, struct str table, uint32_t first_line,
+                                line_start_list *lines)
 {
     (minor == 10 ? decode_pairs : decode_locations)(cursor_of(table), first_line, lines);
 }

@@ -35,10 +35,6 @@ uint32_t python_function_line(const struct python_function *function, uint64_t o
 
 typedef VEC(struct line_start) line_start_list;
 
-// Decodes a code object's co_linetable, as far as it is well formed.
-void python_decode_lines(unsigned minor, struct str table, uint32_t first_line,
-                         line_start_list *lines);
-
 struct python_code {
     struct python_function *function;
     uint64_t start, end; // of its bytecode, in the process

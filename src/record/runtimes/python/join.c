@@ -22,7 +22,7 @@ static uint32_t module_of(const struct edit *edit, size_t frame)
 static struct str path_of(const struct edit *edit, size_t frame)
 {
     const struct profile *profile = edit->joiner->host->profile;
-    return profile_string(profile, profile->code.modules.items[module_of(edit, frame)].path);
+    return profile_module_path(profile, module_of(edit, frame));
 }
 
 // That includes the trampolines of `python -X perf`, and the dynamic loader when it is only asked
