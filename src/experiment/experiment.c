@@ -59,7 +59,7 @@ struct error *experiment_add_variant(struct experiment *experiment, const char *
 static void add_checkout_roots(const struct lineup *lineup, struct buffer *aliases)
 {
     for (size_t i = 0; lineup && i < lineup->count; i++)
-        if (lineup->workplaces[i])
+        if (lineup->workplaces[i] && !lineup->combinations[i])
             buffer_printf(aliases, "%s\n", lineup->workplaces[i]->root);
 }
 
@@ -204,6 +204,7 @@ static struct error *run_variant(struct experiment *experiment, struct variant *
     experiment->has_failed_variant = err && err->kind != ERROR_INTERRUPTED;
     experiment->failed_variant = (size_t)(variant - experiment->variants.items);
     TRY(err);
+    experiment->slowest_ns = MAX(experiment->slowest_ns, taken_ns);
     experiment->was_cut_short |= !round->is_warmup && outcome->ran_out_of_time;
     // The first run is often much the slowest, so the moving average starts at the second.
     variant->usual_ns =

@@ -72,6 +72,7 @@ struct experiment {
     VEC(struct variant) variants;
     struct record_options faster; // in place of the variants' options, if they are short
     int64_t start_ns;
+    int64_t slowest_ns;      // of the runs made in turn, with warm-ups and preparation
     unsigned rounds_done;    // of any kind
     unsigned counted_rounds; // without the plain ones among duets
     bool has_looked;

@@ -180,14 +180,6 @@ struct error *lineup_init(struct lineup *lineup, const parameter_list *parameter
     return NULL;
 }
 
-void lineup_add(struct lineup *lineup, const char *command, const char *label)
-{
-    size_t variant = lineup->count++;
-    lineup->names[variant] = variant_name(variant);
-    lineup->texts[variant] = memory_printf("%s", command);
-    lineup->labels[variant] = memory_printf("%s", label);
-}
-
 void lineup_deinit(struct lineup *lineup)
 {
     VEC_FREE(&lineup->is_in_helpers);

@@ -36,16 +36,15 @@ struct lineup {
     const char *labels[MAX_VARIANTS];    // the text, and a comment with the values that it lacks
     const char *templates[MAX_VARIANTS]; // of a sweep: the command as it was given, and borrowed
     size_t combinations[MAX_VARIANTS];   // its digits are the places of the parameters' values
-    const struct workplace *workplaces[MAX_VARIANTS]; // borrowed; NULL for the working folder
+    // The caller may set these, to compare git revisions. Both are borrowed.
+    const char *revisions[MAX_VARIANTS];
+    const struct workplace *workplaces[MAX_VARIANTS]; // NULL for the working folder
 };
 
 // Any of the helpers may be NULL. It is an error if nothing uses some parameter.
 MUST_CHECK struct error *lineup_init(struct lineup *lineup, const parameter_list *parameters,
                                      const char *const *commands, size_t command_count,
                                      const char *const *helpers, size_t helper_count);
-
-// Or else, adds a variant to a zeroed lineup. The label tells it from others with that command.
-void lineup_add(struct lineup *lineup, const char *command, const char *label);
 void lineup_deinit(struct lineup *lineup);
 
 // One of the parameter's own `values`, or NULL if the parameter has no effect on the variant.

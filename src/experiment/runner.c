@@ -89,6 +89,20 @@ struct error *command_failure(const char *name, const struct child_exit *end)
                                 : error_new("%s failed with status %d", name, end->status));
 }
 
+struct error *runner_record_patiently(struct runner *runner, struct record_request request,
+                                      const char *name, struct context *context)
+{
+    struct record_options options = *request.options;
+    int64_t patience_ns = options.duration_ns ? 0 : runner->options->patience_ns;
+    options.duration_ns = options.duration_ns ?: patience_ns;
+    request.options = &options;
+    TRY(recorder_run(&request, &runner->signals, &runner->outcome, context));
+    if (!patience_ns || !runner->outcome.ran_out_of_time)
+        return NULL;
+    return error_as(ERROR_COMMAND_FAILED, error_new("%s seems to hang, and was ended after %.0f s",
+                                                    name, (double)patience_ns / SECOND_NS));
+}
+
 // `name` is what an error calls the command.
 static struct error *run(struct runner *runner, struct record_request request, const char *name,
                          struct context *context)
@@ -97,7 +111,7 @@ static struct error *run(struct runner *runner, struct record_request request, c
     request.streams = runner->streams;
     if (request.streams.errors && ftruncate(request.streams.errors, 0) < 0)
         return error_from_errno("%s: can't write", runner->temp_dir);
-    TRY(recorder_run(&request, &runner->signals, &runner->outcome, context));
+    TRY(runner_record_patiently(runner, request, name, context));
     TRY(runner_check_signals(runner));
     return command_failure(name, &runner->outcome.command);
 }

@@ -21,6 +21,7 @@ struct runner_options {
     bool captures_output;             // commands get no input, and their output goes to a file
     struct measure_patterns measures; // to find in that output
     struct server_options server;
+    int64_t patience_ns; // a command that takes longer is ended, and has failed; 0 for no limit
     const struct lineup *lineup; // gives those shell commands values and a folder; or NULL
 };
 
@@ -59,6 +60,12 @@ bool runner_read_output(const struct runner *runner, struct buffer *output);
 
 // Does the same for any file of output, or nothing if `fd` is 0.
 bool output_read_end(int fd, struct buffer *output);
+
+// Calls the recorder, and gives ERROR_COMMAND_FAILED if the command called `name` outlasts the
+// options' patience.
+MUST_CHECK struct error *runner_record_patiently(struct runner *runner,
+                                                 struct record_request request, const char *name,
+                                                 struct context *context);
 
 // Gives ERROR_INTERRUPTED once a signal has come.
 MUST_CHECK struct error *runner_check_signals(struct runner *runner);

@@ -320,7 +320,7 @@ struct error *server_record(struct runner *runner, struct record_request request
     request.program = NULL;
     request.target.pids = run.pids;
     request.load = &(struct record_load){start_load, run.load.fd, finish_load, &run, run.probes};
-    struct error *err = recorder_run(&request, &runner->signals, &runner->outcome, context);
+    struct error *err = runner_record_patiently(runner, request, name, context);
     if (err && !run.load.was_started) {
         struct error *cause = check_server(&run, DEATH_NOTICE_MS, "before its load began");
         if (cause)

@@ -46,16 +46,35 @@ static bool files_differ(const char *path, const char *other_path)
     return differ;
 }
 
+static bool is_before(struct timespec one, struct timespec other)
+{
+    return (COMPARE(one.tv_sec, other.tv_sec) ?: COMPARE(one.tv_nsec, other.tv_nsec)) < 0;
+}
+
+// An installer may set a file's date, but not the time of its last change of status. A new hard
+// link changes that too, as when a package manager links files from its cache.
+static bool was_written_in(struct period period, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return false;
+    struct timespec written = status.st_nlink > 1 ? status.st_mtim : status.st_ctim;
+    return is_before(period.start, written) && is_before(written, period.end);
+}
+
 static void examine(struct workplace_watch *watch, struct str path)
 {
     const struct workplace *place = watch->place;
     str_take_prefix(&path, "file://");
-    AUTO_FREE char *inside = memory_printf("%s/", place->top);
-    if (watch->stray || !str_starts_with(path, inside) || str_starts_with(path, place->root))
+    if (watch->stray || !str_starts_with(path, "/") || str_starts_with(path, place->root))
         return;
+    AUTO_FREE char *inside = memory_printf("%s/", place->top);
     AUTO_FREE char *own = memory_printf("%s%.*s", place->root, STR_ARGS(path));
-    if (files_differ(own + strlen(place->root), own))
-        watch->stray = memory_printf("%.*s", STR_ARGS(path));
+    const char *used = own + strlen(place->root);
+    bool is_of_tree = str_starts_with(path, inside) && files_differ(used, own);
+    watch->is_stray_shared = !is_of_tree;
+    if (is_of_tree || was_written_in(place->later_build, used))
+        watch->stray = memory_printf("%s", used);
 }
 
 // A compiler's cache can put any path into debug information, so only scripts go by their source.
@@ -90,6 +109,10 @@ struct error *workplace_watch_check(const struct workplace_watch *watch, const c
 {
     if (!watch->stray)
         return NULL;
+    if (watch->is_stray_shared)
+        return error_new("%s ran %s, which another revision's build has overwritten; build into "
+                         "the working folder, so that each revision has its own",
+                         name, watch->stray);
     return error_new("%s ran the working tree's %s, and not that of the revision; look for an "
                      "absolute path in the command, in a variable or in an editable install",
                      name, watch->stray);

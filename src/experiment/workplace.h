@@ -7,11 +7,17 @@
 #include "record/commit.h"
 #include "record/recorder.h"
 
+// On the clock that dates files.
+struct period {
+    struct timespec start, end;
+};
+
 struct workplace {
     char *root;
     const char *top; // of the working tree; borrowed
     char *folder;    // the checkout's counterpart of the working folder
     struct commit commit;
+    struct period later_build; // the latest of another revision, or of the working tree
 };
 
 // A time that this process spends in another folder. A zeroed one is safe to end.
@@ -25,12 +31,13 @@ MUST_CHECK struct error *visit_begin(struct visit *visit, const char *folder);
 void visit_end(struct visit *visit);
 
 // Makes a recording state its checkout's commit. Also looks out for a command that runs the working
-// tree's code instead of its checkout's, as with an absolute path or Python's editable installs.
-// All revisions would then seem alike.
+// tree's code instead of its checkout's, as with an absolute path or Python's editable installs, or
+// code that all builds write to one place. All revisions would then seem alike.
 struct workplace_watch {
     const struct workplace *place; // may be NULL
     struct profile_finisher next;
     char *stray;
+    bool is_stray_shared; // by the builds; or else it is the working tree's
 };
 
 // The watch must last until the request's recording has ended.

@@ -3,7 +3,6 @@
 #include "base/setting.h"
 #include "compare/line_split.h"
 #include "load/screening.h"
-#include "query/checkout_paths.h"
 #include "query/checkouts.h"
 #include "query/normalize.h"
 #include "query/project.h"
@@ -288,7 +287,7 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     loader->has_noted_events |=
         options->accepts_wall_time_alone && summary.heap_weights[HEAP_ALLOCATED] > 0;
     conditions_add(&loading->runs->conditions, loading->side, &profile->system);
-    profile_drop_checkout_roots(profile);
+    checkouts_drop_roots(profile);
     if (report)
         TRY(report_input_add(report, profile, warnings));
     struct line_split *lines = set->lines ? &set->lines[loading->side] : NULL;

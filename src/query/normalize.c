@@ -320,7 +320,7 @@ static struct pair find_pair(struct str aliases, struct pair names, size_t limit
     while (aliases.len) {
         struct pair pair = {.second = str_take_until(&aliases, '\n')};
         pair.first = str_take_until(&pair.second, '/');
-        if (!pair.first.len) // see checkout_paths.h
+        if (!pair.first.len) // see checkouts.h
             continue;
         struct str sides[] = {pair.first, pair.second};
         for (size_t i = 0; i < COUNT_OF(sides); i++) {

@@ -60,45 +60,61 @@ static struct error *line_up_commands(struct ab_settings *settings, const word_l
                                                : check_quotes(lineup); // they may supply them
 }
 
-// The variants of --rev. A zeroed struct has none.
+// The sides of --rev. A sweep has a variant for each side in turn. A zeroed struct has none.
 struct revisions {
     struct workshop workshop;
-    size_t count; // the working tree may follow as one more variant
+    size_t count, sides; // the working tree may follow as one more side
     struct commit_id commits[MAX_VARIANTS];
     const char *const *names;
+    char *labels[MAX_VARIANTS];
 };
 
 static void revisions_close(struct revisions *revisions)
 {
     workshop_close(&revisions->workshop);
+    for (size_t i = 0; i < COUNT_OF(revisions->labels); i++)
+        free(revisions->labels[i]);
+}
+
+static struct error *spell_out_revisions(struct ab_settings *settings, const word_list *texts,
+                                         size_t sides, struct lineup *lineup)
+{
+    if (texts->len != 1 || !str_trim(str_of(texts->items[0])).len)
+        return error_new("--rev needs one command, in quotes, as in: scorch ab --rev main --build "
+                         "make './bench input'");
+    if (sides > MAX_VARIANTS)
+        return error_new("at most %d revisions can be compared", MAX_VARIANTS);
+    const char *copies[MAX_VARIANTS];
+    for (size_t i = 0; i < sides; i++)
+        copies[i] = texts->items[0];
+    TRY(sweep_spell_out(&settings->sweep, &(word_list){copies, sides},
+                        &settings->experiment.plan.runner, lineup));
+    const char *build = settings->experiment.build.command;
+    AUTO_FREE char *filled = lineup_fill(lineup, 0, build);
+    if (build && strcmp(build, filled) != 0)
+        return error_new("each revision is built once, so --build can't hold a sweep's parameter");
+    return NULL;
 }
 
 static struct error *line_up_revisions(struct ab_settings *settings, struct invocation *invocation,
                                        struct revisions *revisions, struct lineup *lineup)
 {
-    const word_list *texts = &invocation->arguments.inputs;
-    if (texts->len != 1 || !str_trim(str_of(texts->items[0])).len)
-        return error_new("--rev needs one command, in quotes, as in: scorch ab --rev main --build "
-                         "make './bench input'");
-    if (settings->sweep.parameters.len)
-        return error_new("--rev compares one command, so it doesn't go with -L or -P");
-    if (settings->revisions.len > MAX_VARIANTS)
-        return error_new("at most %d revisions can be compared", MAX_VARIANTS);
+    revisions->names = settings->revisions.items;
+    revisions->count = settings->revisions.len;
+    revisions->sides = MAX(revisions->count, (size_t)SIDE_COUNT);
+    TRY(spell_out_revisions(settings, &invocation->arguments.inputs, revisions->sides, lineup));
     struct workshop *workshop = &revisions->workshop;
     TRY(workshop_open(workshop, &settings->experiment.build, &settings->experiment.plan.runner,
-                      texts->items[0], &invocation->context.warnings));
-    revisions->names = settings->revisions.items;
-    VEC_EACH (name, &settings->revisions) {
-        struct commit_id *commit = &revisions->commits[revisions->count++];
-        TRY(git_resolve(&workshop->repository, *name, commit));
-        AUTO_FREE char *label = memory_printf("%s (%.*s)", *name, SHORT_HASH, commit->hex);
-        lineup_add(lineup, texts->items[0], label);
+                      &invocation->context.warnings));
+    for (size_t i = 0; i < revisions->count; i++) {
+        TRY(git_resolve(&workshop->repository, revisions->names[i], &revisions->commits[i]));
+        revisions->labels[i] =
+            memory_printf("%s (%.*s)", revisions->names[i], SHORT_HASH, revisions->commits[i].hex);
     }
-    if (revisions->count > 1)
-        return NULL;
-    if (workshop->repository.is_bare)
+    for (size_t i = 0; i < lineup->count; i++)
+        lineup->revisions[i] = revisions->labels[i % revisions->sides] ?: WORKING_TREE;
+    if (revisions->count == 1 && workshop->repository.is_bare)
         return error_new("there is no working tree here to compare with; give a second --rev");
-    lineup_add(lineup, texts->items[0], "the working tree");
     return NULL;
 }
 
@@ -108,24 +124,27 @@ static struct error *blame_revision(const struct revisions *revisions, size_t va
 {
     if (!revisions->count || error_is(err, ERROR_INTERRUPTED))
         return err;
-    if (variant >= revisions->count)
-        return error_at("the working tree", err);
-    return error_at(revisions->names[variant], workshop_explain(&revisions->workshop, err));
+    size_t side = variant % revisions->sides;
+    if (side == revisions->count)
+        return error_at(WORKING_TREE, err);
+    return error_at(revisions->names[side], workshop_explain(&revisions->workshop, err));
 }
 
-// The working tree goes first, as it is the likeliest not to build.
+// The working tree goes last. If the build installs anything, the user is left with their own.
 static struct error *build_revisions(struct revisions *revisions, struct lineup *lineup)
 {
     struct workshop *workshop = &revisions->workshop;
     TRY(temp_dir_new(&workshop->folder));
     struct error *err = NULL;
-    for (size_t i = lineup->count; !err && i--;) {
-        workshop->time_left_ns = (int64_t)(i + 1) * workshop->build_ns;
+    for (size_t i = 0; !err && i < revisions->sides; i++) {
+        workshop->time_left_ns = (int64_t)(revisions->sides - i) * workshop->build_ns;
         err = i < revisions->count
                   ? workshop_build(workshop, &revisions->commits[i], &lineup->workplaces[i])
                   : workshop_build_working_tree(workshop);
         err = blame_revision(revisions, i, err);
     }
+    for (size_t i = revisions->sides; i < lineup->count; i++)
+        lineup->workplaces[i] = lineup->workplaces[i % revisions->sides];
     if (workshop->options->on_build)
         diagnostics_erase_progress();
     if (error_is(err, ERROR_COMMAND_FAILED)) {
@@ -174,9 +193,9 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct warnings *warnings = &invocation->context.warnings;
     CLEANUP(lineup_deinit) struct lineup lineup = {0};
     CLEANUP(revisions_close) struct revisions revisions = {0};
+    settings->plan.runner.lineup = &lineup;
     TRY(own->revisions.len ? line_up_revisions(own, invocation, &revisions, &lineup)
                            : line_up_commands(own, &invocation->arguments.inputs, &lineup));
-    settings->plan.runner.lineup = &lineup;
     TRY(experiment_settings_apply(settings, invocation));
     if (revisions.count)
         TRY(build_revisions(&revisions, &lineup));
@@ -201,10 +220,8 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct source_list runs[MAX_VARIANTS];
     for (size_t i = 0; i < lineup.count; i++)
         runs[i] = experiment.variants.items[i].runs;
-    struct verdict_frame frame = {revisions.count ? lineup.labels : NULL,
-                                  .sweep = revisions.count ? NULL : &lineup};
-    TRY(verdicts_deliver_framed(comparison, runs, revisions.count ? lineup.texts : lineup.labels,
-                                lineup.count, frame, invocation));
+    struct verdict_frame frame = {revisions.count ? lineup.revisions : NULL, .sweep = &lineup};
+    TRY(verdicts_deliver_framed(comparison, runs, lineup.labels, lineup.count, frame, invocation));
     return store_experiment(invocation, &experiment, &settings->tags);
 }
 

@@ -70,6 +70,16 @@ static struct error *report_news(void *untyped)
     return invocation_report(invocation);
 }
 
+static struct error *keep_search(struct workshop *workshop, struct error *cause)
+{
+    struct error *err = error_new(
+        "%s; the same command resumes the search, from %s",
+        error_is(cause, ERROR_INTERRUPTED) ? "interrupted" : cause->message, workshop->folder);
+    error_free(cause);
+    temp_dir_keep(&workshop->folder);
+    return err;
+}
+
 static struct error *search(struct trials *trials, struct bisect_answer *answer,
                             struct invocation *invocation)
 {
@@ -79,13 +89,7 @@ static struct error *search(struct trials *trials, struct bisect_answer *answer,
         diagnostics_erase_progress();
     if (error_is(err, ERROR_COMMAND_FAILED))
         diagnostics_quote_output(buffer_str(&trials->output), trials->is_output_cut);
-    if (!error_is(err, ERROR_INTERRUPTED))
-        return err;
-    error_free(err);
-    err = error_new("interrupted; the same command resumes the search, from %s",
-                    trials->workshop->folder);
-    temp_dir_keep(&trials->workshop->folder);
-    return err;
+    return error_is(err, ERROR_INTERRUPTED) ? keep_search(trials->workshop, err) : err;
 }
 
 struct kept_runs {
@@ -172,8 +176,12 @@ static struct error *bisect_command_run(void *untyped, struct invocation *invoca
     TRY(check_settings(own, &invocation->arguments.inputs));
     TRY(experiment_settings_apply(settings, invocation));
     const char *text = invocation->arguments.inputs.items[0];
+    const parameter_list no_sweep = {0};
+    CLEANUP(lineup_deinit) struct lineup lineup = {0};
+    TRY(lineup_init(&lineup, &no_sweep, (const char *[]){text, text}, SIDE_COUNT, NULL, 0));
+    settings->plan.runner.lineup = &lineup;
     CLEANUP(workshop_close) struct workshop workshop = {0};
-    TRY(workshop_open(&workshop, &settings->build, &settings->plan.runner, text, warnings));
+    TRY(workshop_open(&workshop, &settings->build, &settings->plan.runner, warnings));
     CLEANUP(bisect_answer_deinit) struct bisect_answer answer = {0};
     TRY(bisect_find_ends(&workshop.repository, own->good, own->bad ?: "HEAD", &answer));
     CLEANUP(kept_runs_close) struct kept_runs kept = {0};
@@ -189,11 +197,14 @@ static struct error *bisect_command_run(void *untyped, struct invocation *invoca
         warnings_add(warnings, WARNING_NOTE, "resuming the search in %s", workshop.folder);
     TRY(invocation_report(invocation));
     CLEANUP(trials_deinit)
-    struct trials trials = {&workshop, &settings->plan, text, experiment_settings_request(settings),
-                            &invocation->context};
+    struct trials trials = {&workshop, &settings->plan, &lineup,
+                            experiment_settings_request(settings), &invocation->context};
     TRY(search(&trials, &answer, invocation));
-    TRY(kept_runs_fill(&kept, &answer, warnings));
-    TRY(deliver(&settings->comparison, text, &answer, invocation));
+    // A full disk or a wrong -o must not cost the whole search.
+    struct error *err = kept_runs_fill(&kept, &answer, warnings)
+                            ?: deliver(&settings->comparison, text, &answer, invocation);
+    if (err)
+        return answer.status == BISECT_NOT_WORSE ? err : keep_search(&workshop, err);
     return store_answer(invocation, &answer, &settings->tags);
 }
 

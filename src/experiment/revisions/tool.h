@@ -1,7 +1,6 @@
 // Runs an unmeasured program, such as git or a build, and waits for it.
 //
 // It runs under a supervisor (record/process/supervisor.h), so nothing of it outlives this process.
-// Signals must not be held back already, as they are while an experiment is open.
 #pragma once
 
 #include "base/buffer.h"

@@ -2,6 +2,8 @@
 //
 // A *trial* is one experiment with two commits, and has a name. If a trial of that name has been
 // finished in this folder, by this process or an earlier one, its runs are used again.
+//
+// The first trial shows how long a run may take. In a later one, a far longer run counts as failed.
 #pragma once
 
 #include "experiment/experiment.h"
@@ -10,8 +12,8 @@
 // Set all but the last members of a zeroed struct. What they point to is borrowed.
 struct trials {
     struct workshop *workshop;
-    const struct experiment_plan *plan; // its lineup and folder are not used
-    const char *command;
+    const struct experiment_plan *plan; // its folder is not used
+    struct lineup *lineup; // the plan's, with the command twice; each trial sets its workplaces
     struct record_request request;
     struct context *context;
 
@@ -19,8 +21,9 @@ struct trials {
     struct buffer output; // of the build or the command that failed last
     bool is_output_cut;
     enum side side_at_fault;
-    size_t runs;      // made by this process, with warm-ups
-    int64_t round_ns; // the latest that is known, or 0
+    size_t runs;         // made by this process, with warm-ups
+    int64_t round_ns;    // the latest that is known, or 0
+    int64_t patience_ns; // 0 until the first trial is done
 };
 
 struct trial {

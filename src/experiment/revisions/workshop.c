@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/intern.h"
 #include "base/setting.h"
 #include "experiment/revisions/tool.h"
 #include "experiment/revisions/tree.h"
@@ -13,21 +14,37 @@
 #include "record/process/shell.h"
 #include "text/secrets.h"
 
-struct error *workshop_open(struct workshop *workshop, const struct build_options *options,
-                            const struct runner_options *runner, const char *command,
-                            struct warnings *warnings)
+static struct error *add_inputs_of_runs(struct workshop *workshop,
+                                        const struct runner_options *runner)
 {
-    *workshop = (struct workshop){options, warnings, .command = command};
+    const struct lineup *lineup = runner->lineup;
+    CLEANUP(intern_deinit) struct intern_table seen = {0};
+    for (size_t variant = 0; variant < lineup->count; variant++) {
+        const char *templates[] = {lineup->templates[variant], runner->prepare, runner->profiler,
+                                   runner->server.load, runner->server.ready};
+        for (size_t i = 0; i < COUNT_OF(templates); i++) {
+            AUTO_FREE char *text = lineup_fill(lineup, variant, templates[i]);
+            if (!text || intern_find(&seen, str_of(text)) != NO_ID)
+                continue;
+            intern_add(&seen, str_of(text));
+            TRY(inputs_add(&workshop->inputs, &workshop->repository, INPUT_OF_RUN, text));
+        }
+    }
+    return NULL;
+}
+
+struct error *workshop_open(struct workshop *workshop, const struct build_options *options,
+                            const struct runner_options *runner, struct warnings *warnings)
+{
+    *workshop = (struct workshop){options, warnings, .lineup = runner->lineup};
     const struct repository *repository = &workshop->repository;
     TRY(repository_open(&workshop->repository));
+    TRY(signals_open(&workshop->signals));
     VEC_EACH (path, &options->copies)
         TRY(error_at(setting_name(SETTING_COPY),
                      inputs_add(&workshop->inputs, repository, INPUT_CHOSEN, *path)));
     TRY(inputs_add(&workshop->inputs, repository, INPUT_OF_BUILD, options->command));
-    const char *texts[] = {command, runner->prepare, runner->profiler, runner->server.load,
-                           runner->server.ready};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        TRY(inputs_add(&workshop->inputs, repository, INPUT_OF_RUN, texts[i]));
+    TRY(add_inputs_of_runs(workshop, runner));
     int fd = memfd_create("build", MFD_CLOEXEC);
     workshop->log_fd = MAX(fd, 0);
     return fd < 0 || fcntl(fd, F_SETFL, O_APPEND) < 0 ? error_from_errno("can't start a build")
@@ -48,6 +65,7 @@ void workshop_close(struct workshop *workshop)
     inputs_deinit(&workshop->inputs);
     repository_close(&workshop->repository);
     warnings_deinit(&workshop->said);
+    signals_close(&workshop->signals);
 }
 
 static struct error *begin_work(const struct workshop *workshop, const char *what)
@@ -57,20 +75,27 @@ static struct error *begin_work(const struct workshop *workshop, const char *wha
     return ftruncate(workshop->log_fd, 0) < 0 ? error_from_errno("can't start a build") : NULL;
 }
 
-static struct error *run_build(const struct workshop *workshop, const char *folder)
+// `place` is NULL for the working tree.
+static struct error *run_build(const struct workshop *workshop, const struct workplace *place)
 {
     const char *command = workshop->options->command;
     if (!command)
         return NULL;
     AUTO_FREE char *shown = secrets_masked(command);
     AUTO_FREE char *name = memory_printf("the build '%s'", shown);
-    TRY(tool_run_shell(command, name, folder, workshop->log_fd));
+    struct period period;
+    clock_gettime(CLOCK_REALTIME, &period.start);
+    TRY(tool_run_shell(command, name, place ? place->folder : NULL, workshop->log_fd));
+    clock_gettime(CLOCK_REALTIME, &period.end);
+    VEC_EACH (other, &workshop->places)
+        if (*other != place)
+            (*other)->later_build = period;
     return ftruncate(workshop->log_fd, 0) < 0 ? error_from_errno("can't end a build") : NULL;
 }
 
 struct error *workshop_build_working_tree(struct workshop *workshop)
 {
-    TRY(begin_work(workshop, "the working tree"));
+    TRY(begin_work(workshop, WORKING_TREE));
     return run_build(workshop, NULL);
 }
 
@@ -92,7 +117,7 @@ static bool may_be_built(const struct workshop *workshop, const char *path, cons
         return false;
     CLEANUP(shell_command_deinit) struct shell_command build = {0}, run = {0};
     shell_command_parse(&build, workshop->options->command);
-    shell_command_parse(&run, workshop->command);
+    shell_command_parse(&run, workshop->lineup->texts[0]);
     bool is_named = false;
     VEC_EACH (word, &build.words)
         is_named |= leads_through(*word, name);
@@ -133,7 +158,7 @@ static struct error *make_checkout(const struct workshop *workshop, const struct
     TRY(folders_make(place->folder));
     TRY(inputs_copy(inputs, repository, INPUT_CHOSEN, top, warnings));
     TRY(inputs_copy(inputs, repository, INPUT_OF_BUILD, top, warnings));
-    TRY(run_build(workshop, place->folder));
+    TRY(run_build(workshop, place));
     return inputs_copy(inputs, repository, INPUT_OF_RUN, top, warnings);
 }
 

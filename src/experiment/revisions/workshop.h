@@ -1,7 +1,7 @@
 // Checks out and builds revisions of the user's repository, each once, in a folder outside it.
 //
 //     CLEANUP(workshop_close) struct workshop workshop = {0};
-//     TRY(workshop_open(&workshop, &options, &runner_options, command, warnings));
+//     TRY(workshop_open(&workshop, &options, &runner_options, warnings));
 //     TRY(temp_dir_new(&workshop.folder));
 //     TRY(workshop_build(&workshop, &commit, &place));
 //
@@ -10,6 +10,8 @@
 
 #include "experiment/revisions/inputs.h"
 #include "experiment/runner.h"
+
+#define WORKING_TREE "the working tree"
 
 // What it points to is borrowed.
 struct build_options {
@@ -22,7 +24,8 @@ struct build_options {
 struct workshop {
     const struct build_options *options;
     struct warnings *warnings, said;
-    const char *command; // that is measured
+    const struct lineup *lineup; // of the commands that are measured
+    struct signals signals;
     struct repository repository;
     struct input_files inputs;
     char *folder;         // temporary; closing removes it
@@ -32,15 +35,16 @@ struct workshop {
     VEC(struct workplace *) places;
 };
 
-// `command` is the one to be measured. The caller then supplies the folder.
+// The runner's options must have their lineup. The caller then supplies the folder. Until the
+// workshop is closed, Ctrl-C and similar signals only make the next build or run an error.
 MUST_CHECK struct error *workshop_open(struct workshop *workshop,
                                        const struct build_options *options,
-                                       const struct runner_options *runner, const char *command,
+                                       const struct runner_options *runner,
                                        struct warnings *warnings);
 void workshop_close(struct workshop *workshop);
 
 // Gives a place that lasts as long as the workshop. The error is an ERROR_COMMAND_FAILED if the
-// revision is at fault. No experiment may be open.
+// revision is at fault.
 MUST_CHECK struct error *workshop_build(struct workshop *workshop, const struct commit_id *commit,
                                         const struct workplace **place);
 MUST_CHECK struct error *workshop_build_working_tree(struct workshop *workshop);

@@ -3,6 +3,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+static struct signals *outermost; // of those that are open
+
 bool signal_is_ignored(int signal)
 {
     struct sigaction action;
@@ -24,6 +26,9 @@ struct error *signals_open(struct signals *signals)
         return error_from_errno("can't watch for signals");
     pthread_sigmask(SIG_BLOCK, &set, &signals->old_mask);
     signals->is_open = true;
+    outermost = outermost ?: signals;
+    signals->old_mask = outermost->old_mask;
+    signals->last_signal = outermost->last_signal;
     return NULL;
 }
 
@@ -33,8 +38,12 @@ void signals_close(struct signals *signals)
         return;
     signals_have_come(signals); // or one that came late would end the process now
     close(signals->fd);
-    pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
     signals->is_open = false;
+    outermost->last_signal = signals->last_signal;
+    if (signals != outermost)
+        return;
+    outermost = NULL;
+    pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
 }
 
 bool signals_take(struct signals *signals, struct caught_signal *caught)

@@ -24,7 +24,7 @@ struct caught_signal {
 };
 
 // Holds the signals back until it is closed, between recordings too. No other thread may be
-// running.
+// running. One may be opened and closed within another, and then hears what that has heard.
 MUST_CHECK struct error *signals_open(struct signals *signals);
 void signals_close(struct signals *signals);
 

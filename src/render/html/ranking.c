@@ -24,7 +24,8 @@ static bool are_on_one_curve(const struct lineup *lineup, size_t first, size_t s
         if (parameter != along &&
             lineup_value(lineup, first, parameter) != lineup_value(lineup, second, parameter))
             return false;
-    return lineup->templates[first] == lineup->templates[second];
+    return lineup->templates[first] == lineup->templates[second] &&
+           lineup->revisions[first] == lineup->revisions[second];
 }
 
 // The variant's masked command, with the placeholders put back into those words that it shows.
@@ -52,6 +53,8 @@ static void put_curve(const struct variant_ranking *ranking, size_t first,
         if (parameter != along && lineup_value(lineup, first, parameter))
             buffer_printf(&name, ", %s=%s", parameter->name,
                           shown_value(ranking, first, parameter));
+    if (lineup->revisions[first])
+        buffer_printf(&name, " # %s", lineup->revisions[first]);
     json_begin_object(json, NULL);
     json_put_str(json, "name", buffer_str(&name));
     json_begin_array(json, "points");

@@ -226,7 +226,8 @@ static void put_suspects(struct json_writer *json, const struct bisect_answer *a
 
 static void put_shares(struct json_writer *json, const struct bisect_answer *answer)
 {
-    json_put_float(json, "explained", answer->status == BISECT_NOT_WORSE ? NAN : answer->explained);
+    bool has_step = answer->status == BISECT_FOUND || answer->status == BISECT_HIDDEN;
+    json_put_float(json, "explained", has_step ? answer->explained : NAN);
     json_begin_array(json, "rest");
     VEC_EACH (rest, &answer->rests) {
         json_begin_object(json, NULL);
