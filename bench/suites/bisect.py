@@ -2,32 +2,40 @@
 
 The project is stb_image_write, from Debian's libstb-dev, with a driver that encodes a picture. Each
 search gets a history of its own: 64 commits, of which one adds 5% to the time. The others rename
-functions, change what is inlined, edit comments, or break the build.
+functions, change what is inlined, edit comments, or break the build. Several searches run at once,
+which adds to the noise that each meets.
 """
 
 import json
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness import Bench
 from bench.process import Failure, Word
-from bench.real_programs import busy_loops, output
+from bench.real_programs import busy_loops
 
 LIBRARY = Path("/usr/include/stb/stb_image_write.h")
 COMMITS, BROKEN_COMMITS, SLOWDOWN = 64, 6, 0.05
-BUILD = "cc -O1 -g1 encode.c -o encode -lm"
+# Unless functions are aligned, any edit that moves them changes the time by a few percent.
+BUILD = "cc -O1 -g1 -falign-functions=64 encode.c -o encode -lm"
 PEER_RUNS = 10  # of each side; hyperfine's own least
+SEARCHES_PER_CPU = 2
 
 DRIVER = """
 #define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_STATIC
+#define STBI_WRITE_NO_STDIO
 #include "library.h"
 
-enum { SIDE = 384, PICTURES = 2 };
+enum { SIDE = 384 };
 static unsigned char pixels[SIDE * SIDE * 3];
 
 static void count(void *total, void *data, int size)
@@ -40,20 +48,17 @@ int main(void)
     long total = 0;
     for (unsigned i = 0, state = 1; i < sizeof pixels; i++, state = state * 1664525 + 1013904223)
         pixels[i] = i / 3 % SIDE / 2 + i / 3 / SIDE / 3 + (state >> 29);
-    for (int i = 0; i < PICTURES; i++) {
-        stbi_write_png_to_func(count, &total, SIDE, SIDE, 3, pixels, 0);
-        stbi_write_jpg_to_func(count, &total, SIDE, SIDE, 3, pixels, 95);
-    }
-    printf("%ld bytes\\n", total);
+    stbi_write_png_to_func(count, &total, SIDE, SIDE, 3, pixels, 0);
+    stbi_write_jpg_to_func(count, &total, SIDE, SIDE, 3, pixels, 95);
+    return !total;
 }
 """
 
-# The slowdown is a needless checksum in the function that filters a line of a PNG.
+# The slowdown is a needless pass in the function that filters a line of a PNG. It is work of the
+# same kind as the rest, so its share stays the same when a neighbour slows the core down.
 CULPRIT, ANCHOR = "stbiw__encode_png_line", "   if (type==0) {\n      memcpy(line_buffer"
-PLANT = """   unsigned sum = 0;
-   for (i = 0; i < {steps}; ++i)
-      sum = sum * 31 + z[i & 1023];
-   __asm__ volatile("" : : "r"(sum));
+PLANT = """   for (i = 0; i < {steps}; ++i)
+      line_buffer[i & 1023] = z[(i & 1023) + 3] - z[i & 1023];
 """
 
 RENAMED = [CULPRIT, "stbiw__jpg_processDU", "stbiw__jpg_DCT", "stbiw__crc32", "stbiw__sbgrowf"]
@@ -92,20 +97,29 @@ def build(folder: Path, library: str, name: str) -> Path:
     return (folder / "encode").rename(folder / name)
 
 
-def measure_plant(bench: Bench, steps: int, duets: int) -> float:
+def cpu_ratio(good: Path, slow: Path) -> float:
+    """The two run together on one CPU, and so meet the same noise."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [random.choice(sorted(allowed))])
+    pids = {path: os.posix_spawn(path, [path], {}) for path in random.sample([good, slow], 2)}
+    os.sched_setaffinity(0, allowed)
+    seconds = {path: sum(os.wait4(pid, 0)[2][:2]) for path, pid in pids.items()}
+    return float(seconds[slow] / seconds[good])
+
+
+def measure_plant(bench: Bench, steps: int, pairs: int) -> float:
     slow = build(bench.scratch, planted(LIBRARY.read_text(), steps), "slow")
-    words: list[Word] = ["ab", "--duet", "--json", "--runs", str(duets)]
-    cpu = json.loads(output(bench, *words, bench.scratch / "good", slow))["resources"]["cpu"]
-    return float(cpu["delta"] / cpu["base"])
+    return statistics.median(cpu_ratio(bench.scratch / "good", slow) for _ in range(pairs)) - 1
 
 
 def calibrate(bench: Bench) -> int:
-    """A large slowdown is easy to measure. It is scaled down, and corrected once more."""
-    steps = 10_000
+    """Moving code about has a cost of its own, so the loop's length is corrected in small steps."""
     build(bench.scratch, LIBRARY.read_text(), "good")
-    for duets in (5, 20):
-        steps = round(steps * SLOWDOWN / measure_plant(bench, steps, duets))
-    bench.figure("the planted slowdown, in percent", 100 * measure_plant(bench, steps, 20))
+    steps = 10_000
+    per_step = measure_plant(bench, steps, 5) / steps
+    steps = round(SLOWDOWN / per_step)
+    for pairs in (20, 80):
+        steps += round((SLOWDOWN - measure_plant(bench, steps, pairs)) / per_step)
     return steps
 
 
@@ -143,31 +157,41 @@ def make_history(folder: Path, steps: int, rng: random.Random) -> str:
     return call(folder, "git", "rev-parse", f"main~{COMMITS - culprit}").strip()
 
 
+Answer = tuple[str | None, int]  # the commit that a search named, and how many runs it made
+
+
 @dataclass
 class Score:
     right: int = 0
     wrong: int = 0
     runs: int = 0
 
-    def add(self, found: str | None, culprit: str, runs: int) -> str:
+    def add(self, answer: Answer, culprit: str) -> str:
+        found, runs = answer
         self.right += found == culprit
         self.wrong += found not in (culprit, None)
         self.runs += runs
         return f"{'right' if found == culprit else 'WRONG' if found else 'no commit'}, {runs} runs"
 
 
-def ask_scorch(bench: Bench, folder: Path) -> tuple[str | None, int]:
+def ask_scorch(bench: Bench, folder: Path) -> Answer:
     words = ["bisect", "--json", "--good", f"main~{COMMITS}", "--build", BUILD, "./encode"]
     answer = json.loads(call(folder, bench.binary, *words))
     return answer["commit"], answer["runs"]
 
 
-def ask_peer(folder: Path) -> tuple[str | None, int]:
+def ask_peer(folder: Path) -> Answer:
     call(folder, "git", "bisect", "start", "main", f"main~{COMMITS}")
     words = ["git", "bisect", "run", sys.executable, "-c", PEER]
     log = subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout.splitlines()
     found = [line.split()[0] for line in log if line.endswith(" is the first bad commit")]
     return next(iter(found), None), log.count("measured") * 2 * (PEER_RUNS + 1)
+
+
+def search(bench: Bench, steps: int, number: int) -> tuple[str, Answer, Answer]:
+    folder = bench.scratch / f"history-{number}"
+    culprit = make_history(folder, steps, random.Random(number))
+    return culprit, ask_scorch(bench, folder), ask_peer(folder)
 
 
 def run(bench: Bench) -> None:
@@ -176,17 +200,17 @@ def run(bench: Bench) -> None:
         return
     if not bench.may_record():
         return
+    own, peer, start = Score(), Score(), time.monotonic()
+    workers = SEARCHES_PER_CPU * len(os.sched_getaffinity(0))
     steps = calibrate(bench)
-    own, peer = Score(), Score()
-    with busy_loops(bench.busy_loops):
-        for number in range(bench.searches):
-            folder = bench.scratch / f"history-{number}"
-            culprit = make_history(folder, steps, random.Random(number))
-            found, runs = ask_scorch(bench, folder)
-            print(f"  search {number + 1}: scorch {own.add(found, culprit, runs)}", end="; ")
-            found, runs = ask_peer(folder)
-            print(f"git bisect {peer.add(found, culprit, runs)}")
+    with busy_loops(bench.busy_loops), ThreadPoolExecutor(workers) as pool:
+        results = pool.map(lambda number: search(bench, steps, number), range(bench.searches))
+        for number, (culprit, ours, theirs) in enumerate(results, 1):
+            print(f"  search {number}: scorch {own.add(ours, culprit)}", end="; ")
+            print(f"git bisect {peer.add(theirs, culprit)}", flush=True)
         bench.figure("load average", os.getloadavg()[0])
+        bench.figure("the planted slowdown, in percent", 100 * measure_plant(bench, steps, 80))
+    bench.figure("minutes in all", (time.monotonic() - start) / 60)
     for name, score in (("scorch bisect", own), ("git bisect run with hyperfine", peer)):
         print(f"  {name}: {score.right} right and {score.wrong} wrong of {bench.searches}")
         bench.figure("runs in a search", score.runs / bench.searches)

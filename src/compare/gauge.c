@@ -52,13 +52,30 @@ static double *observe_cause(const struct gauge *gauge, const struct run_set *se
     return costs;
 }
 
+// A verdict may or may not count the wait for a CPU. A gauge never does, as that comes and goes
+// with the machine's load.
+static double *observe_wall(const struct verdict *verdict)
+{
+    const struct run_set *set = verdict->set;
+    double *costs = NEW(double, set->runs.len);
+    for (size_t run = 0; run < set->runs.len; run++) {
+        const struct run_summary *summary = &set->runs.items[run].summary;
+        costs[run] = summary->resources[RESOURCE_WALL] -
+                     (verdict->queueing == QUEUEING_UNKNOWN ? 0 : summary->queue_ns);
+    }
+    return costs;
+}
+
 void gauge_read(const struct gauge *gauge, const struct verdict *verdict,
                 difference_list *differences)
 {
     AUTO_FREE double *own = NULL;
     const double *costs = verdict->total_observations;
     double sign = 1;
-    if (gauge->kind == GAUGE_OF_RESOURCE) {
+    if (gauge->kind == GAUGE_OF_RESOURCE && gauge->resource == RESOURCE_WALL) {
+        own = observe_wall(verdict);
+        costs = own;
+    } else if (gauge->kind == GAUGE_OF_RESOURCE) {
         costs = verdict->resource_observations[gauge->resource];
     } else if (gauge->kind == GAUGE_OF_HEAP) {
         verdict = verdict->heap[gauge->heap_metric] ?: verdict;
@@ -170,7 +187,7 @@ static const struct tested_measure *worst_measure(const struct verdict *verdict)
     return worst;
 }
 
-bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict)
+static bool find_symptom(struct gauge *gauge, const struct verdict *verdict)
 {
     const struct gate *gate = verdict->gate;
     for (size_t i = 0; gate && i < gate->check_count; i++) {
@@ -193,6 +210,23 @@ bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict)
                           : GATE_TOTAL);
     return has_risen(verdict, &verdict->resources[RESOURCE_PEAK_MEMORY]) &&
            aim_at(gauge, NULL, RESOURCE_PEAK_MEMORY);
+}
+
+// CPU time is steadier than wall time, so it takes that one's place if it holds most of the rise.
+bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict)
+{
+    static const double MOST = 0.7; // a rule of thumb
+    if (!find_symptom(gauge, verdict))
+        return false;
+    const struct estimate *cpu = &verdict->resources[RESOURCE_CPU];
+    if (gauge->kind != GAUGE_OF_RESOURCE || gauge->resource != RESOURCE_WALL ||
+        !has_risen(verdict, cpu))
+        return true;
+    double wall_rise;
+    clarity_and_size(gauge, verdict, &wall_rise);
+    if (cpu->delta > MOST * wall_rise && MOST * cpu->delta < wall_rise)
+        gauge->resource = RESOURCE_CPU;
+    return true;
 }
 
 // Versions between the two may know a cause by the name that it had before a refactoring.

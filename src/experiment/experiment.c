@@ -287,10 +287,12 @@ static struct error *check_fit_for_duets(struct experiment *experiment, struct v
 }
 
 // A cause can't be named from a handful of samples. Each sample costs the command some
-// microseconds, though, so there is a ceiling, and all variants get the same rate.
+// microseconds, though, so there is a ceiling, and all variants get the same rate. A search
+// judges by the cause's samples alone, and so wants more of them.
 static void sample_short_commands_faster(struct experiment *experiment)
 {
-    enum { WANTED_SAMPLES = 100, MAX_FREQUENCY = 4999 };
+    enum { WANTED_SAMPLES = 100, WANTED_IN_SEARCH = 300, MAX_FREQUENCY = 4999 };
+    int64_t wanted = experiment->plan->question.accepts_cause ? WANTED_IN_SEARCH : WANTED_SAMPLES;
     const struct record_options *options = experiment->variants.items[0].request.options;
     int64_t longest_ns = 0, most;
     VEC_EACH (variant, &experiment->variants)
@@ -298,7 +300,7 @@ static void sample_short_commands_faster(struct experiment *experiment)
     if (!longest_ns || options->frequency || options->events.len ||
         !proc_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &most))
         return;
-    int64_t frequency = MIN(WANTED_SAMPLES * SECOND_NS / longest_ns, MIN(most, MAX_FREQUENCY));
+    int64_t frequency = MIN(wanted * SECOND_NS / longest_ns, MIN(most, MAX_FREQUENCY));
     experiment->faster = *options;
     experiment->faster.frequency = frequency > DEFAULT_FREQUENCY ? (unsigned)frequency : 0;
 }

@@ -85,6 +85,24 @@ def test_broken_commits_that_hide_the_answer_are_listed(scorch, repo):
 
 
 @pytest.mark.slow
+def test_a_commit_that_hangs_is_skipped(scorch, repo):
+    commits = history(repo, 10, 10, None, 10, 20)
+    options = ("--good", commits[0], *COST, "--json")
+    result = scorch("bisect", *options, "cat cost || exec sleep 9999")
+    assert (result.json["commit"], result.json["skipped"]) == (commits[4], [commits[2]])
+    assert "seems to hang" in result.stderr
+
+
+@pytest.mark.slow
+def test_an_answer_that_cannot_be_written_is_not_lost(scorch, repo):
+    commits = history(repo, 10, 20)
+    error = scorch.error("bisect", "--good", commits[0], *COST, "-o", "/dev/full", COMMAND)
+    assert "the same command resumes the search" in error
+    answer = search(scorch, commits[0])
+    assert (answer["commit"], answer["runs"]) == (commits[1], 0)
+
+
+@pytest.mark.slow
 def test_several_steps_are_shared_out(scorch, repo):
     commits = history(repo, 100, 110, 110, 180, 180, 200)
     answer = search(scorch, commits[0])

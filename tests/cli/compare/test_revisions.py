@@ -71,6 +71,25 @@ def test_the_working_trees_program_cannot_pass_for_a_revision(scorch, repo):
     assert "main: can't run './app'" in error and "--build builds it" in error
 
 
+@pytest.mark.slow
+def test_builds_that_share_their_product_are_refused(scorch, repo, tmp_path):
+    repo.commit("Start", {"app.c": app(20)})
+    shared = tmp_path / "shared"
+    error = scorch.error("ab", "--rev", "main", "--build", f"{BUILD} && mv app {shared}", shared)
+    assert f"ran {shared}, which another revision's build has overwritten" in error
+
+
+@pytest.mark.slow
+def test_a_sweep_runs_in_each_revision(scorch, repo):
+    repo.commit("Start", {"n": "1"})
+    repo.write({"n": "2", "a": "3", "b": "4"})
+    sweep = ("--rev", "main", "-L", "file", "a,b")
+    verdicts = scorch.json("ab", *COUNT, *sweep, "cat n {file}")["comparisons"]
+    assert [verdict["measures"][0]["new"] for verdict in verdicts] == [23, 14, 24]
+    assert verdicts[1]["commands"]["new"].startswith("cat n b # main (")
+    assert "built once" in scorch.error("ab", *sweep, "--build", "make {file}", "cat {file}")
+
+
 def test_a_subfolder_and_the_inputs_that_the_command_names(scorch, repo, write):
     repo.commit("Start", {"sub/a": "1\n", "data/x": "1\n", ".gitignore": "*.big\n"})
     repo.write({"sub/a": "1\n2\n", "sub/in.big": "1\n" * 10, "data/y": "1\n" * 100})
@@ -226,4 +245,15 @@ def test_a_stopped_build_leaves_nothing(scorch, repo, tmp_path, how):
     assert repo.state() == before
     assert any((tmp_path / "tmp").iterdir()) == (how == signal.SIGKILL)
     assert counts(scorch, "--rev", "main", "cat n") == (1, 1)
+    assert not any((tmp_path / "tmp").iterdir())
+
+
+@pytest.mark.slow
+def test_a_signal_between_two_children_is_held_back(scorch, repo, write, tmp_path):
+    """A commit's date is read with no build or run under way, and this git signals just then."""
+    repo.commit("Start", {"n": "1"})
+    stop = 'case "$*" in *%ct*) kill -INT $PPID;; esac'
+    write("bin/git", f'#!/bin/sh\n{stop}\nexec {shutil.which("git")} "$@"\n').chmod(0o755)
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    assert "interrupted" in scorch.error("ab", "--rev", "main", "cat n", env=env)
     assert not any((tmp_path / "tmp").iterdir())
