@@ -101,7 +101,7 @@ def cpu_ratio(good: Path, slow: Path) -> float:
     """The two run together on one CPU, and so meet the same noise."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [random.choice(sorted(allowed))])
-    pids = {path: os.posix_spawn(path, [path], {}) for path in random.sample([good, slow], 2)}
+    pids = {path: os.spawnl(os.P_NOWAIT, path, path) for path in random.sample([good, slow], 2)}
     os.sched_setaffinity(0, allowed)
     seconds = {path: sum(os.wait4(pid, 0)[2][:2]) for path, pid in pids.items()}
     return float(seconds[slow] / seconds[good])

@@ -144,7 +144,7 @@ static struct error *build_revisions(struct revisions *revisions, struct lineup 
         err = blame_revision(revisions, i, err);
     }
     for (size_t i = revisions->sides; i < lineup->count; i++)
-        lineup->workplaces[i] = lineup->workplaces[i % revisions->sides];
+        lineup->workplaces[i] = lineup->workplaces[i - revisions->sides];
     if (workshop->options->on_build)
         diagnostics_erase_progress();
     if (error_is(err, ERROR_COMMAND_FAILED)) {
