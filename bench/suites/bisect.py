@@ -27,7 +27,7 @@ COMMITS, BROKEN_COMMITS, SLOWDOWN = 64, 6, 0.05
 # Unless functions are aligned, any edit that moves them changes the time by a few percent.
 BUILD = "cc -O1 -g1 -falign-functions=64 encode.c -o encode -lm"
 PEER_RUNS = 10  # of each side; hyperfine's own least
-SEARCHES_PER_CPU = 2
+SEARCHES_PER_CPU = 5  # at once; with fewer, the busy loops would get most of the time
 
 DRIVER = """
 #define STB_IMAGE_WRITE_IMPLEMENTATION
