@@ -47,6 +47,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 include(cmake/embed.cmake)
+embed_text(scorch_core svg_shorten_script ${PROJECT_SOURCE_DIR}/src/render/svg/shorten.js)
 embed_text(scorch_core svg_script ${PROJECT_SOURCE_DIR}/src/render/svg/script.js)
 embed_text(scorch_core svg_stylesheet ${PROJECT_SOURCE_DIR}/src/render/svg/page.css)
 embed_text(scorch_core history_script ${PROJECT_SOURCE_DIR}/src/render/history/page.js)

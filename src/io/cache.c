@@ -16,6 +16,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "io/file.h"
 #include "io/output.h"
 
 #define SUFFIX ".scorch-cache" // no other file is ever removed
@@ -38,12 +39,6 @@ uint64_t boot_number(void)
     ssize_t size = read(fd, text, sizeof text);
     close(fd);
     return size > 0 ? hash_bytes(text, (size_t)size) : 0;
-}
-
-static void descriptor_close(const int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
 }
 
 // The folder.
@@ -125,11 +120,11 @@ static void seal(int fd, const char *name, off_t size)
 
 struct str cache_map(struct cache_key key)
 {
-    CLEANUP(descriptor_close) int folder = key.build_id.len ? open_folder(false) : -1;
+    CLEANUP(fd_close) int folder = key.build_id.len ? open_folder(false) : -1;
     if (folder < 0)
         return STR("");
     AUTO_FREE char *name = name_of(key);
-    CLEANUP(descriptor_close)
+    CLEANUP(fd_close)
     int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
     if (fd < 0 || !only_we_may_write(fd, &status) || status.st_size <= CHECKSUM_SIZE)
@@ -214,12 +209,12 @@ static bool make_room(int folder, uint64_t size)
 // The file gets its name only when it is whole, so a process that is killed leaves nothing.
 void cache_add(struct cache_key key, struct str contents)
 {
-    CLEANUP(descriptor_close) int folder = key.build_id.len ? open_folder(true) : -1;
+    CLEANUP(fd_close) int folder = key.build_id.len ? open_folder(true) : -1;
     if (folder < 0)
         return;
     AUTO_FREE char *name = name_of(key);
     unlinkat(folder, name, 0);
-    CLEANUP(descriptor_close)
+    CLEANUP(fd_close)
     int fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR);
     size_t size = contents.len + CHECKSUM_SIZE;
     if (fd < 0 || !make_room(folder, size))

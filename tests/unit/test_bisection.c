@@ -4,26 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "noise.h"
 #include "stats/bisection.h"
-#include "stats/random.h"
 #include "text/patch.h"
 #include "unit.h"
 
 enum { VERSIONS = 65, END_ROUNDS = 15, TRIALS = 1000 };
 
 static unsigned effort = 1;
-static uint64_t draws;
-
-static double uniform(void)
-{
-    return ((double)(splitmix64(&draws) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    double radius = sqrt(-2 * log(uniform()));
-    return radius * cos(2 * M_PI * uniform());
-}
 
 static size_t any_later_version(void)
 {

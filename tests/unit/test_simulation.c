@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "compare/compare.h"
 #include "compare/gate.h"
+#include "noise.h"
 #include "profile/profile.h"
-#include "stats/random.h"
 #include "stats/ratio.h"
 #include "unit.h"
 
@@ -16,18 +16,6 @@ enum { MAX_RUNS = 60, FUNCTIONS = 10, SAMPLES = 400 }; // samples of each functi
 enum { COVERAGE_TRIALS = 1500, ALARM_TRIALS = 600, POWER_TRIALS = 100 };
 
 static unsigned effort = 1;
-static uint64_t draws;
-
-static double uniform(void)
-{
-    return ((double)(splitmix64(&draws) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    double radius = sqrt(-2 * log(uniform()));
-    return radius * cos(2 * M_PI * uniform());
-}
 
 // Student's t with two degrees of freedom, whose variance is infinite. A machine's has some end.
 static double heavy_tailed(void)

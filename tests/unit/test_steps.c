@@ -5,25 +5,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "stats/random.h"
+#include "noise.h"
 #include "stats/steps.h"
 #include "unit.h"
 
 enum { MAX_POINTS = 300, MAX_RUNS = 3 * MAX_POINTS, ALARM_TRIALS = 150, POWER_TRIALS = 40 };
 
 static unsigned effort = 1;
-static uint64_t draws;
-
-static double uniform(void)
-{
-    return ((double)(splitmix64(&draws) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    double radius = sqrt(-2 * log(uniform()));
-    return radius * cos(2 * M_PI * uniform());
-}
 
 // Student's t with three degrees of freedom.
 static double heavy_tailed(void)

@@ -6,26 +6,14 @@
 
 #include "compare/clarity.h"
 #include "compare/compare.h"
+#include "noise.h"
 #include "profile/profile.h"
 #include "stats/looks.h"
-#include "stats/random.h"
 #include "unit.h"
 
 enum { MAX_ROUNDS = 70, SAMPLES = 4000, TRIALS = 300, POWER_TRIALS = 40 };
 
 static unsigned effort = 1;
-static uint64_t draws;
-
-static double uniform(void)
-{
-    return ((double)(splitmix64(&draws) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    double radius = sqrt(-2 * log(uniform()));
-    return radius * cos(2 * M_PI * uniform());
-}
 
 // The program has a single function, so its test fares just as that of the total, on which the
 // experiment stops. Noise is a standard deviation, as a share.

@@ -132,8 +132,8 @@ static void box_print(struct buffer *markup, struct box_printer *printer, uint32
 // The page around the boxes. Its ids and classes are those of flamegraph.pl's SVG, which other
 // tools look for.
 
-// Made from script.js and page.css by the build.
-extern const char svg_script[], svg_stylesheet[];
+// Made from shorten.js, script.js and page.css by the build.
+extern const char svg_shorten_script[], svg_script[], svg_stylesheet[];
 
 // Sizes and distances, as multiples of the font size.
 #define TITLE_SIZE 1.42
@@ -409,7 +409,8 @@ static void write_script(struct writer *writer)
         rest = str_between(end, str_end(rest));
         writer_flush(writer);
     }
-    buffer_printf(&writer->markup, "</metadata>\n<script><![CDATA[\n%s]]></script>\n", svg_script);
+    buffer_printf(&writer->markup, "</metadata>\n<script><![CDATA[\n%s\n%s]]></script>\n",
+                  svg_shorten_script, svg_script);
 }
 
 void svg_write(const struct svg_page *page, struct output *output)
