@@ -10,7 +10,7 @@ SOURCE = Path(__file__).resolve().parents[1] / "src"
 LAYERS = """preload base text io json profile symbols perf formats query views stats compare system
 store record load history experiment render cli""".split()
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-COMPRESSION_HEADERS = {"zlib.h", "zstd.h", "libdeflate.h"}
+COMPRESSION_HEADERS = {"zlib.h", "zstd.h", "libdeflate.h", "lzma.h"}
 
 OPTION_ROW = re.compile(r'\{\s*"([a-z][a-z-]*)",\s*(?:NULL|"[^"]*"),')
 COMMENT_OR_LITERAL = re.compile(r"""//.*|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""")

@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <libdeflate.h>
+#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -137,7 +138,7 @@ void zstd_decoder_deinit(struct zstd_decoder *decoder)
     *decoder = (struct zstd_decoder){0};
 }
 
-// libdeflate is about three times as fast as zlib, but can't stream.
+// libdeflate is faster than zlib, but can't stream.
 bool zlib_decode(struct str data, char *into, size_t size)
 {
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
@@ -147,6 +148,23 @@ bool zlib_decode(struct str data, char *into, size_t size)
         libdeflate_zlib_decompress(state, data.ptr, data.len, into, size, NULL);
     libdeflate_free_decompressor(state);
     return result == LIBDEFLATE_SUCCESS;
+}
+
+bool xz_decode(struct str packed, size_t max_size, struct buffer *contents)
+{
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&stream, max_size, 0);
+    stream.next_in = (const uint8_t *)packed.ptr;
+    stream.avail_in = packed.len;
+    while (status == LZMA_OK && contents->len < max_size) {
+        VEC_RESERVE(contents, packed.len);
+        stream.next_out = (uint8_t *)contents->items + contents->len;
+        stream.avail_out = contents->cap - contents->len;
+        status = lzma_code(&stream, LZMA_FINISH);
+        contents->len = stream.total_out;
+    }
+    lzma_end(&stream);
+    return status == LZMA_STREAM_END;
 }
 
 uint32_t checksum_crc32(struct str bytes)

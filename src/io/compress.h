@@ -1,4 +1,4 @@
-// Compression and decompression. This is the only code that calls zlib, zstd and libdeflate.
+// Compression and decompression. This is the only code that calls a library for them.
 //
 // Whole files go through compress_add and decompress_stream_new. The rest serves formats that hold
 // compressed parts: the chunks of .scorch, the records of perf.data, and sections of ELF files.
@@ -50,6 +50,9 @@ void zstd_decoder_deinit(struct zstd_decoder *decoder);
 
 // Decodes zlib data (RFC 1950) that holds exactly `size` bytes, and returns whether it did.
 bool zlib_decode(struct str data, char *into, size_t size);
+
+// Decodes a whole xz file into an empty buffer. It gives up once that has passed `max_size`.
+bool xz_decode(struct str packed, size_t max_size, struct buffer *contents);
 
 // The CRC-32 of gzip, which .gnu_debuglink and .scorch use too.
 uint32_t checksum_crc32(struct str bytes);

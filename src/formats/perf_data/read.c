@@ -30,7 +30,7 @@ enum {
 };
 
 // Bytes that hold one record after another.
-struct record_source {
+struct record_stream {
     uint64_t offset; // of the next record, for messages
     uint64_t bytes_to_skip;
     struct buffer pending; // read, but not yet a whole record
@@ -41,7 +41,7 @@ struct reader {
     struct perf_header header;
     struct input *input;
     struct warnings *warnings;
-    struct record_source plain, unpacked;
+    struct record_stream plain, unpacked;
     struct zstd_decoder zstd;
     uint64_t compressed_bytes, unpacked_bytes;
     bool has_stopped; // at damage, beyond which no record can be found
@@ -67,7 +67,7 @@ static void reader_stop(struct reader *reader, const char *cause)
 }
 
 // Removes the next record from `bytes`, if all of it is there.
-static bool take_record(struct reader *reader, struct record_source *source, struct str *bytes,
+static bool take_record(struct reader *reader, struct record_stream *source, struct str *bytes,
                         struct str *record)
 {
     size_t skipped = MIN(source->bytes_to_skip, bytes->len);
@@ -84,7 +84,7 @@ static bool take_record(struct reader *reader, struct record_source *source, str
     return true;
 }
 
-static void keep_pending(struct record_source *source, struct str rest)
+static void keep_pending(struct record_stream *source, struct str rest)
 {
     if (rest.len)
         memmove(source->pending.items, rest.ptr, rest.len);
@@ -92,7 +92,7 @@ static void keep_pending(struct record_source *source, struct str rest)
 }
 
 // Memory that only earlier rounds needed is given back, so a large file takes little of it.
-static void end_round(struct reader *reader, const struct record_source *source, const char *at)
+static void end_round(struct reader *reader, const struct record_stream *source, const char *at)
 {
     decoder_end_round(reader->header.decoder);
     if (!source->is_lasting)
@@ -104,7 +104,7 @@ static void end_round(struct reader *reader, const struct record_source *source,
     reader->last_round_end = at;
 }
 
-static struct error *read_record(struct reader *reader, struct record_source *source,
+static struct error *read_record(struct reader *reader, struct record_stream *source,
                                  struct str bytes)
 {
     struct record record = record_at(bytes.ptr);
@@ -130,7 +130,7 @@ static struct error *read_compressed(struct reader *reader, struct record record
     // Copies of a stack that hardly changes compress far better than anything else does.
     enum { STACK_COPY_LEEWAY = 8 };
     reader->compressed_bytes += compressed.len;
-    struct record_source *source = &reader->unpacked;
+    struct record_stream *source = &reader->unpacked;
     for (bool has_more = true; has_more && !reader->has_stopped;) {
         VEC_RESERVE(&source->pending, CHUNK_SIZE);
         size_t got = 0;
@@ -156,7 +156,7 @@ static struct error *read_compressed(struct reader *reader, struct record record
 // Leaves in `rest` what is not a whole record.
 static struct error *read_records(struct reader *reader, struct str *rest)
 {
-    struct record_source *source = &reader->plain;
+    struct record_stream *source = &reader->plain;
     for (struct str bytes; take_record(reader, source, rest, &bytes); source->offset += bytes.len) {
         struct record record = record_at(bytes.ptr);
         if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_SIZED)
@@ -169,7 +169,7 @@ static struct error *read_records(struct reader *reader, struct str *rest)
 
 static struct error *read_stream(struct reader *reader, struct input *input)
 {
-    struct record_source *source = &reader->plain;
+    struct record_stream *source = &reader->plain;
     for (size_t got = 1; got && !reader->has_stopped;) {
         VEC_RESERVE(&source->pending, CHUNK_SIZE);
         TRY(input_read(input, source->pending.items + source->pending.len, CHUNK_SIZE, &got));

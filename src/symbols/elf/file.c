@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <lzma.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -79,29 +78,14 @@ struct elf_file *elf_file_copy(struct str image)
     return elf_file_parse(file);
 }
 
-static bool xz_decompress(struct str packed, struct buffer *contents)
-{
-    lzma_stream stream = LZMA_STREAM_INIT;
-    lzma_ret status = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
-    stream.next_in = (const uint8_t *)packed.ptr;
-    stream.avail_in = packed.len;
-    while (status == LZMA_OK && contents->len < MAX_EMBEDDED_SIZE) {
-        VEC_RESERVE(contents, packed.len);
-        stream.next_out = (uint8_t *)contents->items + contents->len;
-        stream.avail_out = contents->cap - contents->len;
-        status = lzma_code(&stream, LZMA_FINISH);
-        contents->len = stream.total_out;
-    }
-    lzma_end(&stream);
-    return status == LZMA_STREAM_END;
-}
-
 struct elf_file *elf_file_open_embedded(struct elf_file *file)
 {
     GElf_Shdr header;
     struct str packed = elf_section_bytes(elf_file_section(file, ".gnu_debugdata", &header));
     CLEANUP(buffer_deinit) struct buffer image = {0};
-    return packed.len && xz_decompress(packed, &image) ? elf_file_copy(buffer_str(&image)) : NULL;
+    return packed.len && xz_decode(packed, MAX_EMBEDDED_SIZE, &image)
+               ? elf_file_copy(buffer_str(&image))
+               : NULL;
 }
 
 void elf_file_free(struct elf_file *file)
