@@ -11,6 +11,7 @@ import pytest
 
 import native
 import users
+from repositories import Repository
 from stores import cluster, file_store, new_database, sharded, store  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -172,6 +173,19 @@ def become(workshop):
         return user
 
     return user_called
+
+
+@pytest.fixture
+def repo(scorch, tmp_path, monkeypatch):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    scorch.cwd = tmp_path / "project"
+    return Repository(scorch.cwd)
+
+
+@pytest.fixture
+def ordinary(become):
+    return become("ordinary")
 
 
 @pytest.fixture(params=["root", "ordinary"])

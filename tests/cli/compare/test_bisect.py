@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import native
-from repositories import BUILD, Repository, app
+from repositories import BUILD, app
 from users import end_session, wait_until
 
 pytestmark = pytest.mark.recording
@@ -15,14 +15,6 @@ pytestmark = pytest.mark.recording
 # The command prints a cost that has no noise, so a search takes few runs.
 COST = ("--runs", 3, "--warmup", 0, "--skip", "stacks", "--measure", r"cost=(\d+)")
 COMMAND = "cat cost"
-
-
-@pytest.fixture
-def repo(scorch, tmp_path, monkeypatch):
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    scorch.cwd = tmp_path / "project"
-    return Repository(scorch.cwd)
 
 
 def history(repo, *costs):

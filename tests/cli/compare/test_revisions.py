@@ -18,14 +18,6 @@ pytestmark = pytest.mark.recording
 COUNT = ("--runs", 1, "--warmup", 0, "--measure", r"n=(\d+)")
 
 
-@pytest.fixture
-def repo(scorch, tmp_path, monkeypatch):
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    scorch.cwd = tmp_path / "project"
-    return Repository(scorch.cwd)
-
-
 def counts(scorch, *args, **options):
     measure = scorch.json("ab", *COUNT, *args, **options)["measures"][0]
     return measure["base"], measure["new"]

@@ -23,11 +23,6 @@ def printing(*totals):
     return f"printf . >> count; {pick}; echo main $1"
 
 
-@pytest.fixture
-def ordinary(become):
-    return become("ordinary")
-
-
 def facts(user, folder):
     runs = sorted((user.folder / folder).iterdir())
     return [user.scorch.json("info", run)["facts"] for run in runs]

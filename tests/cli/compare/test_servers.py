@@ -21,11 +21,6 @@ def servers(workshop):
     native.build(workshop / "slow-server", "server.c", "-g0", "-DHANDLE_MS=8")
 
 
-@pytest.fixture
-def ordinary(become):
-    return become("ordinary")
-
-
 def started(user):
     path = user.folder / "pids"
     return path.read_text().split() if path.exists() else []

@@ -20,11 +20,6 @@ def builds(workshop):
     native.build(workshop / "light", "planted.c", "-g0", "-DPARSE_MS=1")
 
 
-@pytest.fixture
-def ordinary(become):
-    return become("ordinary")
-
-
 def test_variants_are_ranked_and_the_kept_runs_give_the_same(ordinary, builds):
     scorch = ordinary.scorch
     shutil.copy(ordinary.folder / "../usual", ordinary.folder / "copy")

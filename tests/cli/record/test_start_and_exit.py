@@ -13,11 +13,6 @@ from users import SMALL_SAMPLES, take_terminal, wait_for_work, wait_until
 pytestmark = pytest.mark.recording
 
 
-@pytest.fixture
-def ordinary(become):
-    return become("ordinary")
-
-
 def test_the_command_keeps_its_streams_and_status(user):
     result = user.record("sh", "-c", "cat; echo to-errors >&2; exit 42", stdin="in", status=42)
     assert result.stdout == b"in" and result.stderr.startswith("to-errors\n")
