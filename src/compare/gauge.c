@@ -269,7 +269,7 @@ static double mean_rest(const struct gauge *gauge, const struct run_set *set)
 // size. Inclusive time has a head start, as splitting a function doesn't change it.
 bool gauge_find_cause(struct gauge *gauge, const struct verdict *verdict)
 {
-    static const double INCLUSIVE_BONUS = 1.3, MOST_DISAGREEMENT = 2; // rules of thumb
+    static const double INCLUSIVE_BONUS = 1.3, MAX_DISAGREEMENT = 2; // rules of thumb
     gauge->kind = GAUGE_OF_CAUSE;
     double expected = name_causes(gauge, verdict), best = 0, size;
     struct gauge chosen = *gauge;
@@ -279,7 +279,7 @@ bool gauge_find_cause(struct gauge *gauge, const struct verdict *verdict)
         trial.rest = way & 2 ? mean_rest(&trial, verdict->set) : 0;
         double clarity =
             clarity_and_size(&trial, verdict, &size) * (trial.is_inclusive ? INCLUSIVE_BONUS : 1);
-        if (clarity > best && fmax(size / expected, expected / size) < MOST_DISAGREEMENT) {
+        if (clarity > best && fmax(size / expected, expected / size) < MAX_DISAGREEMENT) {
             best = clarity;
             chosen = trial;
         }

@@ -234,8 +234,9 @@ static int64_t read_peak_memory(const struct supervisor *server)
     supervisor_list(server, &pids);
     int64_t peak_kib = 0, kib;
     VEC_EACH (pid, &pids) {
-        AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", *pid);
-        const char *line = proc_read(path, &text) ? strstr(buffer_c_str(&text), "\nVmHWM:") : NULL;
+        const char *line = proc_read_process(*pid, "status", &text)
+                               ? strstr(buffer_c_str(&text), "\nVmHWM:")
+                               : NULL;
         struct str rest = str_of(line ? line + strlen("\nVmHWM:") : "");
         if (number_parse_int(str_take_word(&rest), &kib))
             peak_kib = MAX(peak_kib, kib);

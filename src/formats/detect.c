@@ -126,13 +126,13 @@ struct error *format_detect(struct input *input, const struct format **format)
 // In UTF-16, each ASCII character is its own byte and a zero. Names may be in other scripts.
 static bool starts_like_utf16(struct str head, size_t zero_at)
 {
-    enum { FEWEST_UNITS = 4, ENOUGH_UNITS = 256 };
+    enum { MIN_UNITS = 4, ENOUGH_UNITS = 256 };
     size_t units = MIN(head.len / 2, (size_t)ENOUGH_UNITS), ascii = 0;
     for (const char *unit = head.ptr; unit < head.ptr + 2 * units; unit += 2) {
         char c = unit[1 - zero_at];
         ascii += !unit[zero_at] && (char_is_space(c) || (c >= ' ' && c <= '~'));
     }
-    return units >= FEWEST_UNITS && ascii * 2 > units;
+    return units >= MIN_UNITS && ascii * 2 > units;
 }
 
 struct error *format_check_encoding(struct str head)

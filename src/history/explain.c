@@ -3,7 +3,7 @@
 #include <math.h>
 
 // Runs on each side of an event. Reading them takes most of the time, so there is a budget for all.
-enum { MOST_RUNS = 20, FEWEST_RUNS = 5, RUN_BUDGET = 500 };
+enum { MAX_SIDE_RUNS = 20, MIN_SIDE_RUNS = 5, RUN_BUDGET = 500 };
 
 // A step that could be at any of so many commits may be a stretch of creep.
 enum { VAGUE_PLACES = 4 };
@@ -265,7 +265,7 @@ static struct error *compare_sides(const struct explainer *explainer,
 static struct error *explain(struct history_series *series, const history_event_list *events,
                              struct history_event *event, const struct explainer *explainer)
 {
-    size_t most = MAX(FEWEST_RUNS, MIN(MOST_RUNS, RUN_BUDGET / explainer->event_count));
+    size_t most = MAX(MIN_SIDE_RUNS, MIN(MAX_SIDE_RUNS, RUN_BUDGET / explainer->event_count));
     CLEANUP(event_sides_deinit) struct event_sides sides = {0};
     choose_sides(series, events, event, most, &sides);
     if (!count_pairs(&sides))

@@ -8,7 +8,7 @@
 enum { MAX_FUNCTIONS = 300 };
 
 // To be followed, a function must have this many samples, and MIN_SHARE, in some run.
-enum { FEWEST_SAMPLES = 5 };
+enum { MIN_SAMPLES = 5 };
 
 // A run that doesn't say how many samples it has is taken to have this many.
 static const double ASSUMED_SAMPLES = 1e4;
@@ -73,7 +73,7 @@ static struct error *find_candidates(void *arg, size_t listed, const struct func
     if (home.series == NO_ID)
         return NULL;
     const struct stored_run *run = gatherer->all->items[home.series].runs.items[home.run];
-    double least = run->total * fmax(MIN_SHARE, FEWEST_SAMPLES / samples_of(run));
+    double least = run->total * fmax(MIN_SHARE, MIN_SAMPLES / samples_of(run));
     for (const struct function_sum *sum = sums; sum < sums + count; sum++) {
         if (sum->self >= least)
             propose(gatherer, (struct function_key){home.series, sum->name},

@@ -9,7 +9,7 @@
 // Amounts here are shares of the rise between the ends. All constants were tuned on the simulation
 // of tests/unit/test_bisection.c.
 enum { MAX_PASSES = 8, MAX_BATCHES = 8, MAX_SECOND_OPINIONS = 4, MAX_REST_BATCHES = 3 };
-enum { FEWEST_ROUNDS = 3, FEWEST_TO_CONFIRM = 10, MOST_ROUNDS = 30 };
+enum { MIN_STEP_ROUNDS = 3, MIN_TO_CONFIRM = 10, MAX_STEP_ROUNDS = 30 };
 
 // The logarithm of the odds that a judgement needs, at first and once the search has gone back.
 static const double FIRST_EVIDENCE = 4, LATER_EVIDENCE = 7;
@@ -105,7 +105,8 @@ static void series_forget(struct series *series)
 static unsigned rounds_for(const struct search *search, double error, unsigned fewest)
 {
     struct rise ends = search->bisection.rise;
-    return (unsigned)fmin(fmax(ceil(pow(ends.noise / ends.size / error, 2)), fewest), MOST_ROUNDS);
+    return (unsigned)fmin(fmax(ceil(pow(ends.noise / ends.size / error, 2)), fewest),
+                          MAX_STEP_ROUNDS);
 }
 
 // A few rounds can agree by chance, so the ends' noise has a say in the error, as of some rounds.
@@ -168,7 +169,7 @@ static struct error *narrow(struct search *search, size_t *low, size_t *high)
 {
     *low = 0;
     *high = search->bisection.count - 1;
-    unsigned rounds = rounds_for(search, sqrt(0.5 / search->evidence), FEWEST_ROUNDS);
+    unsigned rounds = rounds_for(search, sqrt(0.5 / search->evidence), MIN_STEP_ROUNDS);
     for (size_t place; (place = choose_place(search, *low, *high));) {
         struct series *series = series_for(search, BATCH_JUDGES, 0, place);
         unsigned known = series->count, steps = (unsigned)ceil(log2((double)(*high - *low)));
@@ -197,7 +198,7 @@ static bool is_clearly_below(const struct series *series, double least)
 static struct error *check(struct search *search, struct series *series, bool *is_confirmed)
 {
     double least = series->checks++ ? MINOR_STEP : MAJOR_STEP;
-    unsigned rounds = rounds_for(search, 0.8 / CLEAR_Z, FEWEST_TO_CONFIRM), opinions = 0;
+    unsigned rounds = rounds_for(search, 0.8 / CLEAR_Z, MIN_TO_CONFIRM), opinions = 0;
     series_forget(series);
     *is_confirmed = false;
     while (!*is_confirmed && series->count < MAX_BATCHES && opinions < MAX_SECOND_OPINIONS) {
@@ -215,14 +216,14 @@ static struct error *check(struct search *search, struct series *series, bool *i
 // Gives 0 unless the rise is clear.
 static struct error *measure_rest(struct search *search, size_t before, size_t after, double *share)
 {
-    static const double LEAST_REST = 0.05;
+    static const double MIN_REST = 0.05;
     struct series *series = series_for(search, BATCH_MEASURES_REST, before, after);
     *share = 0;
     while (before < after && series->count < MAX_REST_BATCHES) {
-        TRY(series_extend(search, series, rounds_for(search, 0.25, FEWEST_ROUNDS), 1));
+        TRY(series_extend(search, series, rounds_for(search, 0.25, MIN_STEP_ROUNDS), 1));
         if (search->is_broken[after])
             break;
-        if (is_clear_rise(series, LEAST_REST, CLEAR_Z))
+        if (is_clear_rise(series, MIN_REST, CLEAR_Z))
             *share = series->level;
         if (*share > 0 || is_clearly_below(series, 2 * MINOR_STEP))
             break;

@@ -16,8 +16,8 @@ static const double FARTHEST_RUN = 3, FARTHEST_POINT = 4;
 static const double KEPT_SHARE = 0.75, KEPT_VARIANCE = 0.369;
 
 // A history can turn noisier, so each block of so many points has its own noise. More differences
-// than MOST_DIFFERENCES would add time and no precision.
-enum { NOISE_BLOCK = 64, MOST_DIFFERENCES = 512 };
+// than MAX_DIFFERENCES would add time and no precision.
+enum { NOISE_BLOCK = 64, MAX_DIFFERENCES = 512 };
 
 struct machine_sum {
     double weight, sum;
@@ -32,11 +32,11 @@ static void double_list_deinit(double_list *list)
 
 static void thin_out(double_list *list)
 {
-    if (list->len <= MOST_DIFFERENCES)
+    if (list->len <= MAX_DIFFERENCES)
         return;
-    for (size_t i = 0; i < MOST_DIFFERENCES; i++)
-        list->items[i] = list->items[i * list->len / MOST_DIFFERENCES];
-    list->len = MOST_DIFFERENCES;
+    for (size_t i = 0; i < MAX_DIFFERENCES; i++)
+        list->items[i] = list->items[i * list->len / MAX_DIFFERENCES];
+    list->len = MAX_DIFFERENCES;
 }
 
 // The standard deviation of one value, from the sizes of differences between two. 0 if too few.

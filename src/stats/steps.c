@@ -20,7 +20,7 @@ static const double PROPOSED = 3.5;
 static const double NEWEST_SHARE = 0.1, CREEP_SHARE = 0.1, STEPS_SHARE = 0.2;
 
 // In standard deviations of one point. The place of a smaller step would be a guess.
-static const double LEAST_STEP = 1, LEAST_CREEP = 2;
+static const double MIN_STEP = 1, MIN_CREEP = 2;
 
 // Enough small steps would explain any drift, and make each other look significant. So a step must
 // also hold when only the steps of this many standard deviations are granted.
@@ -254,7 +254,7 @@ static bool holds(const struct finder *finder, size_t i)
     struct shift shift = finder->shifts.items[i];
     size_t cut = finder->cuts.items[i];
     double alpha = finder->search->alpha;
-    if (shift.p > alpha * share_of_alpha(curve, cut) || fabs(shift.size) < LEAST_STEP * shift.noise)
+    if (shift.p > alpha * share_of_alpha(curve, cut) || fabs(shift.size) < MIN_STEP * shift.noise)
         return false;
     struct estimate estimate =
         estimate_from(curve, level_before(finder, start_before(finder, i), cut, shift), shift);
@@ -407,7 +407,7 @@ static bool find_creep(const struct finder *finder, struct level_change *creep)
     struct shift shift = shift_test_ramp(all, from, to);
     double tries = to - from + 1 < count ? (double)count : 1;
     if (shift.p * tries > finder->search->alpha * CREEP_SHARE ||
-        fabs(shift.size) < LEAST_CREEP * shift.noise)
+        fabs(shift.size) < MIN_CREEP * shift.noise)
         return false;
     double before =
         level_of(curve, from, from + LONGEST_SPIKE, to) - shift.size / (double)(to - from);

@@ -179,12 +179,12 @@ static bool is_wanted(const struct input_file *file, const char *top, const char
 static struct error *copy_files(const char *const *paths, size_t count, const char *top,
                                 const char *folder)
 {
-    enum { OPTION_WORDS = 6, MOST_AT_ONCE = 200 };
-    const char *words[OPTION_WORDS + MOST_AT_ONCE + 2] = {
+    enum { OPTION_WORDS = 6, MAX_AT_ONCE = 200 };
+    const char *words[OPTION_WORDS + MAX_AT_ONCE + 2] = {
         "cp", "-RP", "--preserve=timestamps", "--parents", "--remove-destination", "--"};
     CLEANUP(buffer_deinit) struct buffer ignored = {0};
     for (size_t done = 0, taken; done < count; done += taken) {
-        taken = MIN(count - done, (size_t)MOST_AT_ONCE);
+        taken = MIN(count - done, (size_t)MAX_AT_ONCE);
         memcpy(words + OPTION_WORDS, paths + done, taken * sizeof *paths);
         words[OPTION_WORDS + taken] = folder;
         words[OPTION_WORDS + taken + 1] = NULL;
@@ -196,19 +196,19 @@ static struct error *copy_files(const char *const *paths, size_t count, const ch
 struct error *inputs_copy(const struct input_files *inputs, const struct repository *repository,
                           enum input_kind kind, const char *folder, struct warnings *warnings)
 {
-    enum { MOST_NAMED = 3 };
+    enum { MAX_NAMED = 3 };
     AUTO_FREE const char **paths = NEW(const char *, inputs->list.len);
     CLEANUP(buffer_deinit) struct buffer names = {0};
     size_t count = 0;
     VEC_EACH (file, &inputs->list) {
         if (file->kind != kind || !is_wanted(file, repository->top, folder))
             continue;
-        if (count < MOST_NAMED)
+        if (count < MAX_NAMED)
             buffer_printf(&names, "%s%s", count ? ", " : "", file->path);
         paths[count++] = file->path;
     }
     if (count && kind != INPUT_CHOSEN)
         warnings_add(warnings, WARNING_NOTE, "the checkouts get a copy of the untracked %s%s",
-                     buffer_c_str(&names), count > MOST_NAMED ? " and more" : "");
+                     buffer_c_str(&names), count > MAX_NAMED ? " and more" : "");
     return copy_files(paths, count, repository->top, folder);
 }

@@ -29,6 +29,12 @@ bool proc_read(const char *path, struct buffer *text)
     return count == 0;
 }
 
+bool proc_read_process(uint32_t pid, const char *name, struct buffer *text)
+{
+    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/%s", pid, name);
+    return proc_read(path, text);
+}
+
 bool proc_read_number(const char *path, int64_t *number)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -147,9 +153,8 @@ void proc_list_family(uint32_t pid, id_list *pids)
 
 uint32_t proc_process_of(uint32_t tid)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/status", tid);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(path, &text))
+    if (!proc_read_process(tid, "status", &text))
         return NO_ID;
     uint32_t pid;
     for (struct str rest = buffer_str(&text); rest.len;) {

@@ -15,6 +15,7 @@
 
 // Replaces `text` with the whole file. A failure sets errno.
 bool proc_read(const char *path, struct buffer *text);
+bool proc_read_process(uint32_t pid, const char *name, struct buffer *text); // /proc/PID/NAME
 bool proc_read_number(const char *path, int64_t *number);
 
 // These add to the list. Processes and threads ascend.

@@ -50,9 +50,8 @@ void environment_deinit(struct environment *environment)
 
 bool environment_read(uint32_t pid, const char *name, struct buffer *value)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/environ", pid);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    if (!proc_read(path, &text))
+    if (!proc_read_process(pid, "environ", &text))
         return false;
     for (struct str rest = buffer_str(&text); rest.len;) {
         struct str entry = str_take_until(&rest, '\0');

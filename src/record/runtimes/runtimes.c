@@ -69,9 +69,8 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
 
 void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/maps", pid);
     CLEANUP(buffer_deinit) struct buffer maps = {0};
-    if (!runtimes || !proc_read(path, &maps))
+    if (!runtimes || !proc_read_process(pid, "maps", &maps))
         return;
     for (struct str rest = buffer_str(&maps); rest.len;) {
         struct mmap_record mapping = {0};

@@ -15,8 +15,7 @@ enum { MAX_LABEL_SIZE = 16 << 10 };
 
 static void read_words(uint32_t pid, struct buffer *words)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
-    if (!proc_read(path, words) || !words->len)
+    if (!proc_read_process(pid, "cmdline", words) || !words->len)
         buffer_deinit(words);
 }
 

@@ -28,7 +28,7 @@ void event_render_causes(struct history_event *event, const struct verdict *verd
 enum { SPARK_COLUMNS = 40, SPARK_HEIGHTS = 8 };
 
 // The full height stands for at least this share of the level, so that calm doesn't look wild.
-static const double LEAST_SPARK_RANGE = 0.1;
+static const double MIN_SPARK_RANGE = 0.1;
 
 static size_t column_of(const struct history_series *series, size_t point)
 {
@@ -62,7 +62,7 @@ static void add_sparkline(const struct history_series *series, const struct quan
         low = fmin(low, columns[i]);
         high = fmax(high, columns[i]);
     }
-    double range = fmax(high - low, LEAST_SPARK_RANGE * fabs(high));
+    double range = fmax(high - low, MIN_SPARK_RANGE * fabs(high));
     for (size_t i = 0; i < count; i++) {
         double height = range > 0 ? fmax(0, fmin((columns[i] - low) / range, 1)) : 0;
         buffer_add_text(out, isnan(columns[i]) ? "·" : bars[lround(height * (SPARK_HEIGHTS - 1))]);

@@ -14,9 +14,8 @@ enum {
 
 void source_roots_init(struct source_roots *roots, uint32_t pid)
 {
-    AUTO_FREE char *words = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
     AUTO_FREE char *link = memory_printf("/proc/%" PRIu32 "/cwd", pid);
-    proc_read(words, &roots->command_line);
+    proc_read_process(pid, "cmdline", &roots->command_line);
     char folder[PATH_MAX];
     ssize_t length = readlink(link, folder, sizeof folder);
     buffer_add_bytes(&roots->working_folder, folder, (size_t)MAX(length, 0));

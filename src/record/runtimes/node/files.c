@@ -65,10 +65,9 @@ void node_files_add_process(struct node_files *files, uint32_t pid)
 // The arguments come last, as their absence shows that it went in the meantime.
 static void read_flags(uint32_t pid, struct buffer *flags)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/cmdline", pid);
     CLEANUP(buffer_deinit) struct buffer words = {0};
     environment_read(pid, "NODE_OPTIONS", flags);
-    proc_read(path, &words);
+    proc_read_process(pid, "cmdline", &words);
     buffer_add_char(flags, ' ');
     buffer_add(flags, buffer_str(&words));
     buffer_replace(flags, 0, '\0', ' ');

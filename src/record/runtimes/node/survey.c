@@ -22,7 +22,7 @@ enum {
 };
 
 // These keep the survey of any command to a few milliseconds.
-enum { MOST_SCRIPTS = 24, MOST_LOOKUPS = 1000, SCRIPT_HEAD_SIZE = 32 << 10 };
+enum { MAX_SCRIPTS = 24, MAX_LOOKUPS = 1000, SCRIPT_HEAD_SIZE = 32 << 10 };
 
 struct surveyor {
     struct node_survey found;
@@ -245,7 +245,7 @@ static void survey_word(struct surveyor *surveyor, const struct script *script, 
         survey_recipes(surveyor, STR("make"), name);
     }
     size_t count = intern_count(&surveyor->words);
-    if (count > MOST_LOOKUPS || intern_add(&surveyor->words, str_of(name)) < count)
+    if (count > MAX_LOOKUPS || intern_add(&surveyor->words, str_of(name)) < count)
         return;
     survey_recipes(surveyor, str_base_name(word), ".");
     survey_file(surveyor, name, !script->is_for_shell);
@@ -321,7 +321,7 @@ struct node_survey node_survey(char *const *command, const struct environment *e
         script.text = str_of(*word);
         survey_text(&surveyor, &script, script.text);
     }
-    for (uint32_t id = 1, count = 0; id < intern_count(&surveyor.scripts) && count < MOST_SCRIPTS;
+    for (uint32_t id = 1, count = 0; id < intern_count(&surveyor.scripts) && count < MAX_SCRIPTS;
          id++)
         count += survey_script(&surveyor, intern_get(&surveyor.scripts, id));
     intern_deinit(&surveyor.words);

@@ -90,9 +90,8 @@ static void set_build(struct python_watcher *watcher, struct watched_process *pr
 // The recorder may be too busy to tell of a fork or an exec in time.
 static void look_for_build(struct python_watcher *watcher, struct watched_process *process)
 {
-    AUTO_FREE char *path = memory_printf("/proc/%" PRIu32 "/maps", process->pid);
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    proc_read(path, &text);
+    proc_read_process(process->pid, "maps", &text);
     for (struct str rest = buffer_str(&text); rest.len;) {
         struct mmap_record mapping;
         if (!proc_parse_mapping(str_take_until(&rest, '\n'), &mapping) || !mapping.is_code)
