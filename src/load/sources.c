@@ -242,6 +242,9 @@ struct error *source_list_find(struct source_list *sources, const char *const *n
         struct stat status;
         if (name_is_query(path))
             TRY(add_stored_runs(sources, path));
+        else if (!is_standard_input && path_is_store(path))
+            return error_new("%s: it is a store, whose runs are read as " STORE_PREFIX "QUERY",
+                             path);
         else if (count && path_is_backup_among(names, count, i))
             VEC_PUSH(&sources->backups, copy_path(sources, path));
         else if (!is_standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode))

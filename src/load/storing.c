@@ -121,6 +121,8 @@ struct error *store_filler_add(void *arg, const struct parcel *parcel)
             make_private_file(where, filler->context->denied_access);
         TRY(store_open(where, STORE_CREATE, &filler->store));
     }
+    TRY(store_deny_access(filler->store, filler->context->denied_access,
+                          &filler->context->warnings));
     bool is_new;
     TRY(store_add(filler->store, parcel, &is_new));
     VEC_PUSH(is_new ? &filler->added : &filler->known, parcel->id);

@@ -25,8 +25,8 @@ MUST_CHECK struct error *load_parcels(const struct source_list *sources,
 struct store_filler {
     const char *where;
     struct store *store;
-    const struct context *context; // a new store denies the access that its first input does
-    number_list added, known;      // the ids of the runs; the second were there already
+    struct context *context;  // the store comes to deny the access that its inputs do
+    number_list added, known; // the ids of the runs; the second were there already
 };
 
 parcel_consumer store_filler_add; // `arg` is a struct store_filler

@@ -213,12 +213,17 @@ static void clickhouse_close(void *state)
 static struct error *clickhouse_join_cluster(void *state, const char *cluster)
 {
     struct server *server = state;
-    buffer_add_text(&server->sql, "SELECT 1 FROM system.clusters WHERE cluster = ");
+    buffer_add_text(&server->sql, "SELECT replica_num > 1 FROM system.clusters WHERE cluster = ");
     add_literal(&server->sql, str_of(cluster));
     struct str reply;
     TRY(send_query(server, &reply));
     if (!reply.len)
         return error_new("the server knows no cluster '%s'; see its remote_servers", cluster);
+    // A run could be written to one replica and looked for in another.
+    if (str_find_char(reply, 1))
+        return error_new("the cluster '%s' has replicas, but a store's tables are not replicated; "
+                         "name a cluster with one server for each shard",
+                         cluster);
     server->is_cluster = true;
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         add_table(server, "CREATE TABLE IF NOT EXISTS ", table, "");
@@ -411,21 +416,48 @@ static struct error *clickhouse_add(void *state, const struct parcel *parcel, st
     return insert_run(server, parcel, tags, &rows, attempt);
 }
 
-// It goes on in the background, and on this server alone: 18.16 can't pass it on to other shards.
-static struct error *free_removed_rows(struct server *server)
+// Asks for the removed attempts that still take space, here or on any shard. Once a
+// cluster has grown, the row that removes a run may be on another shard than the run.
+static struct error *query_unfreed(struct server *server, bool is_local, struct str *reply)
 {
-    for (enum table table = SAMPLES; table <= CONTENTS; table++) {
-        buffer_add_text(&server->sql, "ALTER TABLE ");
-        add_local_table(server, table);
-        buffer_add_text(&server->sql, " DELETE WHERE attempt IN (SELECT attempt FROM ");
-        add_local_table(server, RUNS);
-        buffer_add_text(&server->sql, " WHERE is_removed)");
-        TRY(send_sql(server));
-    }
+    buffer_add_text(&server->sql, "SELECT DISTINCT attempt FROM ");
+    add_local_table(server, CONTENTS);
+    buffer_add_text(&server->sql, server->is_cluster && !is_local ? CLUSTER_SUFFIX : "");
+    add_table(server, " WHERE attempt GLOBAL IN (SELECT attempt FROM ", RUNS, " WHERE is_removed)");
+    return send_query(server, reply);
+}
+
+// It goes on in the background, and on this server alone: only ZooKeeper could pass it on.
+static struct error *free_removed_rows(struct server *server, struct warnings *warnings)
+{
+    struct str reply;
+    TRY(query_unfreed(server, false, &reply));
+    size_t anywhere = reply.len / sizeof(uint64_t);
+    TRY(query_unfreed(server, true, &reply));
+    size_t here = reply.len / sizeof(uint64_t);
+    AUTO_FREE uint64_t *attempts = NEW(uint64_t, here);
+    struct cursor in = cursor_of(reply);
+    for (size_t i = 0; i < here; i++)
+        attempts[i] = cursor_u64le(&in);
+    for (size_t first = 0; first < here; first += NUMBERS_IN_QUERY)
+        for (enum table table = SAMPLES; table <= CONTENTS; table++) {
+            buffer_add_text(&server->sql, "ALTER TABLE ");
+            add_local_table(server, table);
+            buffer_add_text(&server->sql, " DELETE WHERE attempt IN ");
+            add_numbers(&server->sql, attempts + first,
+                        MIN(here - first, (size_t)NUMBERS_IN_QUERY));
+            TRY(send_sql(server));
+        }
+    if (server->is_cluster && anywhere > here)
+        warnings_add(warnings, WARNING_NOTE,
+                     "other servers still hold the space of %zu removed run%s; to free it, repeat "
+                     "this against each",
+                     anywhere - here, number_plural(anywhere - here));
     return NULL;
 }
 
-static struct error *clickhouse_remove(void *state, const struct stored_runs *runs)
+static struct error *clickhouse_remove(void *state, const struct stored_runs *runs,
+                                       struct warnings *warnings)
 {
     struct server *server = state;
     AUTO_FREE uint64_t *ids = NEW(uint64_t, runs->list.len);
@@ -439,7 +471,7 @@ static struct error *clickhouse_remove(void *state, const struct stored_runs *ru
         TRY(send_sql(server));
     }
     return error_at("the runs are removed, but their space is not freed",
-                    free_removed_rows(server));
+                    free_removed_rows(server, warnings));
 }
 
 // ---- Reading.

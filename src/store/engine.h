@@ -29,7 +29,7 @@ struct engine {
                          bool *is_new);
     // Calls stored_runs_add for each run, in the order of their addition.
     struct error *(*list)(void *state, const struct store_query *query, struct stored_runs *runs);
-    struct error *(*remove)(void *state, const struct stored_runs *runs);
+    struct error *(*remove)(void *state, const struct stored_runs *runs, struct warnings *warnings);
     struct error *(*read_profile)(void *state, const struct stored_place *place,
                                   struct buffer *out);
     struct error *(*read_functions)(void *state, const struct stored_run *runs, size_t count,

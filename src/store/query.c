@@ -127,9 +127,16 @@ struct error *store_query_parse(struct str text, struct store_query *query)
     *query = (struct store_query){.since_ns = INT64_MIN, .until_ns = INT64_MAX};
     if (str_starts_with(text, STORE_PREFIX))
         text = str_skip(text, strlen(STORE_PREFIX));
-    for (text = str_trim(text); text.len;) {
+    const char *start = (text = str_trim(text)).ptr;
+    while (text.len) {
+        bool follows_comma = text.ptr != start;
+        struct str words = take_term(&text, &query->arena);
+        if (follows_comma && !str_find_char(words, '='))
+            return error_new("'%.*s' is not KEY=VALUE; repeat the key for another value, or write "
+                             "a value's comma as \\,",
+                             STR_ARGS(words));
         struct tag term;
-        TRY(split_term(take_term(&text, &query->arena), &term));
+        TRY(split_term(words, &term));
         TRY(add_term(query, term));
     }
     return NULL;

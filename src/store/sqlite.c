@@ -180,12 +180,21 @@ bool path_is_store(const char *path)
            !strcmp(head + APPLICATION_ID_OFFSET, APPLICATION_ID);
 }
 
+// As in "host:8123/database". It is not repeated, since a password may stand before it.
+static struct error *check_is_no_address(const char *path)
+{
+    AUTO_FREE char *start = memory_printf("%.*s", (int)strcspn(path, "/"), path);
+    return strchr(path, '/') && strchr(start, ':') && access(start, F_OK) < 0
+               ? error_new("a store's address must start with http:// or https://")
+               : NULL;
+}
+
 // SQLite may write to another program's database just to open it, so it never sees one.
 static struct error *sqlite_check(const char *path)
 {
     struct stat status;
     if (stat(path, &status) < 0 && errno == ENOENT)
-        return NULL;
+        return check_is_no_address(path);
     if (access(path, R_OK) < 0)
         return error_from_errno("%s: can't open", path);
     if (!S_ISREG(status.st_mode) || (status.st_size && !path_is_store(path)))
@@ -324,7 +333,8 @@ static struct error *delete_runs(struct database *db, const struct stored_runs *
     return execute(db, "DELETE FROM tags WHERE run NOT IN (SELECT number FROM runs)");
 }
 
-static struct error *sqlite_remove(void *db, const struct stored_runs *runs)
+static struct error *sqlite_remove(void *db, const struct stored_runs *runs,
+                                   struct warnings *warnings)
 {
     if (!runs->list.len)
         return NULL;

@@ -86,6 +86,25 @@ unsigned store_denied_access(const struct store *store)
     return store->denied_access;
 }
 
+struct error *store_deny_access(struct store *store, unsigned denied, struct warnings *warnings)
+{
+    struct stat status;
+    if (!denied || store_is_server(store->name) || stat(store->name, &status) < 0)
+        return NULL;
+    if (status.st_gid != getegid())
+        denied |= S_IRWXG;
+    if (!(status.st_mode & denied))
+        return NULL;
+    // By its name, since closing a descriptor of the file would drop SQLite's locks.
+    if (chmod(store->name, status.st_mode & ACCESSPERMS & ~denied) < 0)
+        return error_new("it is private, and others can read %s; to share it, use chmod first",
+                         store->name);
+    store->denied_access |= denied;
+    warnings_add(warnings, WARNING_NOTE,
+                 "made %s private, as a run in it is; to share it again, use chmod", store->name);
+    return NULL;
+}
+
 const char *store_name(const struct store *store)
 {
     return store->name;
@@ -195,12 +214,12 @@ struct error *store_list_sums(struct store *store, const struct store_query *que
 }
 
 struct error *store_remove(struct store *store, const struct store_query *query,
-                           struct stored_runs *removed)
+                           struct stored_runs *removed, struct warnings *warnings)
 {
     if (store_query_is_empty(query))
         return error_new("an empty query would remove every run; say which, as in until=90d");
     TRY(store_list(store, query, removed));
-    return ASK(store, remove, removed);
+    return ASK(store, remove, removed, warnings);
 }
 
 struct error *store_functions(struct store *store, const struct stored_run *runs, size_t count,

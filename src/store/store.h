@@ -48,6 +48,11 @@ const char *store_name(const struct store *store);
 // What its file denies, and so outputs must; see io/access.h.
 unsigned store_denied_access(const struct store *store);
 
+// Takes these permissions from its file, with a note if it had any. It fails if it may not. Who
+// reads from a server is for that to say.
+MUST_CHECK struct error *store_deny_access(struct store *store, unsigned denied,
+                                           struct warnings *warnings);
+
 // Makes the tables through which one ClickHouse server reaches all the shards of its cluster.
 MUST_CHECK struct error *store_join_cluster(struct store *store, const char *cluster);
 
@@ -116,7 +121,7 @@ void stored_runs_deinit(struct stored_runs *runs);
 
 // Fills an empty listing with the runs that it removes. An empty query is refused.
 MUST_CHECK struct error *store_remove(struct store *store, const struct store_query *query,
-                                      struct stored_runs *removed);
+                                      struct stored_runs *removed, struct warnings *warnings);
 
 // ---- Sums of many runs.
 

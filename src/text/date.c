@@ -7,6 +7,8 @@
 
 #define DAY_NS (86400 * SECOND_NS)
 
+enum { FIRST_YEAR = 1970, LAST_YEAR = 2200 };
+
 int64_t date_now_ns(void)
 {
     return clock_read_ns(CLOCK_REALTIME);
@@ -35,7 +37,7 @@ static bool take_digits(struct str *rest, size_t count, int *number)
 static bool parse_zone(struct str text, int *seconds_ahead)
 {
     text = str_trim_start(text);
-    if (!text.len || str_is(text, "Z") || str_is(text, "z") || str_is(text, "UTC"))
+    if (!text.len || str_is(text, "Z") || str_is(text, "z") || str_list_has(STR("UTC,GMT"), text))
         return true;
     int sign = text.ptr[0] == '-' ? -1 : 1, hours, minutes = 0;
     if (!take_one_of(&text, "+-") || !take_digits(&text, 2, &hours))
@@ -46,48 +48,64 @@ static bool parse_zone(struct str text, int *seconds_ahead)
     return !text.len && hours < 24 && minutes < 60;
 }
 
-// Takes "12:00", "12:00:30" or "12:00:30.25". The last digit given sets `*span_ns`.
-static bool take_time(struct str *rest, struct tm *time, int64_t *fraction_ns, int64_t *span_ns)
+// A fraction of a second and a zone may follow.
+static const struct {
+    const char *format;
+    int64_t span_ns;
+} spellings[] = {
+    {"%Y-%m-%d", DAY_NS},
+    {"%Y/%m/%d", DAY_NS},
+    {"%Y-%m-%dT%H:%M", 60 * SECOND_NS},
+    {"%Y-%m-%d %H:%M", 60 * SECOND_NS},
+    {"%Y-%m-%dT%T", SECOND_NS},
+    {"%Y-%m-%d %T", SECOND_NS},
+    {"%Y/%m/%d %T", SECOND_NS},
+    {"%a %b %d %T %Y", SECOND_NS},     // git log
+    {"%a %b %d %T UTC %Y", SECOND_NS}, // date -u
+    {"%a, %d %b %Y %T", SECOND_NS},    // RFC 2822
+};
+
+static bool parse_spelling(const char *text, size_t spelling, int64_t *first_ns, int64_t *last_ns)
 {
-    if (!take_digits(rest, 2, &time->tm_hour) || !take_one_of(rest, ":") ||
-        !take_digits(rest, 2, &time->tm_min))
+    struct tm time = {0};
+    const char *end = strptime(text, spellings[spelling].format, &time);
+    if (!end || time.tm_year + 1900 < FIRST_YEAR || time.tm_year + 1900 > LAST_YEAR)
         return false;
-    *span_ns = 60 * SECOND_NS;
-    if (!take_one_of(rest, ":"))
-        return true;
-    *span_ns = SECOND_NS;
-    if (!take_digits(rest, 2, &time->tm_sec))
+    struct str rest = str_of(end);
+    int64_t fraction_ns = 0, span_ns = spellings[spelling].span_ns;
+    if (span_ns == SECOND_NS && take_one_of(&rest, ".,"))
+        for (int digit; span_ns > 1 && take_digits(&rest, 1, &digit);)
+            fraction_ns += digit * (span_ns /= 10);
+    int seconds_ahead = 0, day = time.tm_mday;
+    if (!parse_zone(rest, &seconds_ahead))
         return false;
-    if (take_one_of(rest, "."))
-        for (int digit; *span_ns > 1 && take_digits(rest, 1, &digit);)
-            *fraction_ns += digit * (*span_ns /= 10);
+    *first_ns = (timegm(&time) - seconds_ahead) * SECOND_NS + fraction_ns;
+    *last_ns = *first_ns + span_ns - 1;
+    return time.tm_mday == day; // timegm makes 30 February a day in March
+}
+
+static bool parse_calendar_date(struct str text, int64_t *first_ns, int64_t *last_ns)
+{
+    AUTO_FREE char *terminated = memory_printf("%.*s", STR_ARGS(text));
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (parse_spelling(terminated, i, first_ns, last_ns))
+            return true;
+    return false;
+}
+
+// Unless it is a time between 2001 and now, a number needs an "@": 2026030112 may mean an hour.
+static bool parse_seconds_since_1970(struct str text, int64_t *first_ns, int64_t *last_ns)
+{
+    bool is_marked = take_one_of(&text, "@");
+    int64_t seconds, least = is_marked ? 0 : 1000000000;
+    int64_t most_ns = is_marked ? DAY_NS * 365 * (LAST_YEAR - FIRST_YEAR) : date_now_ns() + DAY_NS;
+    if (!number_parse_int(text, &seconds) || seconds < least || seconds > most_ns / SECOND_NS)
+        return false;
+    *first_ns = seconds * SECOND_NS;
+    *last_ns = *first_ns + SECOND_NS - 1;
     return true;
 }
 
-static bool parse_calendar_date(struct str rest, int64_t *first_ns, int64_t *last_ns)
-{
-    enum { FIRST_YEAR = 1970, LAST_YEAR = 2200 };
-    struct tm time = {0};
-    int year, month, seconds_ahead = 0;
-    int64_t fraction_ns = 0, span_ns = DAY_NS;
-    if (!take_digits(&rest, 4, &year) || !take_one_of(&rest, "-") ||
-        !take_digits(&rest, 2, &month) || !take_one_of(&rest, "-") ||
-        !take_digits(&rest, 2, &time.tm_mday) || year < FIRST_YEAR || year > LAST_YEAR)
-        return false;
-    if (rest.len &&
-        !(take_one_of(&rest, "Tt ") && take_time(&rest, &time, &fraction_ns, &span_ns) &&
-          parse_zone(rest, &seconds_ahead)))
-        return false;
-    time.tm_year = year - 1900;
-    time.tm_mon = month - 1;
-    struct tm carried = time; // timegm makes 30 February a day in March
-    *first_ns = (timegm(&carried) - seconds_ahead) * SECOND_NS + fraction_ns;
-    *last_ns = *first_ns + span_ns - 1;
-    return carried.tm_mon == time.tm_mon && carried.tm_mday == time.tm_mday &&
-           carried.tm_hour == time.tm_hour && carried.tm_min == time.tm_min;
-}
-
-// A bare number is refused, since it may be meant as a year or as seconds since 1970.
 static bool parse_age(struct str text, int64_t *age_ns)
 {
     if (!text.len || !char_is_digit(text.ptr[0]) || !isalpha((unsigned char)text.ptr[text.len - 1]))
@@ -102,9 +120,11 @@ static bool parse_age(struct str text, int64_t *age_ns)
 struct error *date_parse(struct str text, int64_t *first_ns, int64_t *last_ns)
 {
     int64_t age_ns;
-    if (parse_age(str_trim(text), &age_ns))
+    text = str_trim(text);
+    if (parse_age(text, &age_ns))
         *first_ns = *last_ns = date_now_ns() - age_ns;
-    else if (!parse_calendar_date(str_trim(text), first_ns, last_ns))
+    else if (!parse_calendar_date(text, first_ns, last_ns) &&
+             !parse_seconds_since_1970(text, first_ns, last_ns))
         return error_new("'%.*s' is not a date, such as 2026-03-01 or 2026-03-01T12:00:00Z, or an "
                          "age, such as 7d",
                          STR_ARGS(text));

@@ -3,6 +3,7 @@
 #include "cli/options/store.h"
 #include "cli/options/load.h"
 #include "render/text/stored_runs.h"
+#include "json/writer.h"
 
 struct store_settings {
     struct run_tags tags;
@@ -45,9 +46,9 @@ static struct error *list_or_remove(const struct store_settings *settings, word_
     TRY(invocation_open_output(invocation, NULL, &output));
 
     CLEANUP(stored_runs_deinit) struct stored_runs runs = {0};
-    TRY((removes ? store_remove : store_list)(store, &query, &runs));
-    size_t count = runs.list.len;
     struct warnings *warnings = &invocation->context.warnings;
+    TRY(removes ? store_remove(store, &query, &runs, warnings) : store_list(store, &query, &runs));
+    size_t count = runs.list.len;
     if (removes)
         warnings_add(warnings, WARNING_NOTE, "removed %zu run%s from %s", count,
                      number_plural(count), store_name(store));
@@ -85,7 +86,15 @@ static struct error *make_tables(const struct store_settings *settings, word_lis
     if (settings->cluster)
         TRY(store_join_cluster(store, settings->cluster));
     warnings_add(&invocation->context.warnings, WARNING_NOTE, "%s is ready", store_name(store));
-    return NULL;
+    if (!settings->wants_json)
+        return NULL;
+    CLEANUP(output_discard) struct output output = {0};
+    TRY(invocation_open_output(invocation, NULL, &output));
+    struct json_writer json = {&output.buffer};
+    json_begin_object(&json, NULL);
+    json_put_text(&json, "store", store_name(store));
+    json_end_object(&json);
+    return output_commit(&output);
 }
 
 static struct error *store_run(void *untyped, struct invocation *invocation)

@@ -185,6 +185,8 @@ def test_a_store_is_not_written_over(scorch, write):
     scorch("store", "add", "a")
     for words in ["fold", "store:"], ["store", "list"], ["flame", "a"]:
         assert "won't write over a store" in scorch.error(*words, "-o", "scorch.db")
+    assert "it is a store" in scorch.error("fold", "scorch.db")
+    assert scorch("store", "init", "--json").json == {"store": "scorch.db"}
     assert scorch("fold", "store:").stacks == {"main;f": 1}
 
 
@@ -193,6 +195,29 @@ def test_a_private_run_stays_private(scorch, write, tmp_path):
     scorch("store", "add", "a")
     scorch("fold", "store:", "-o", "out")
     assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("scorch.db", "out")] == [0, 0]
+
+
+def test_a_private_run_makes_a_store_private(scorch, write, tmp_path):
+    write("open", "main;f 1\n")
+    write("secret", "main;g 1\n").chmod(0o600)
+    scorch("store", "add", "open")
+    (tmp_path / "scorch.db").chmod(0o644)
+    assert "made scorch.db private" in scorch("store", "add", "open", "secret").stderr
+    assert (tmp_path / "scorch.db").stat().st_mode & 0o777 == 0o600
+    assert scorch("fold", "store:").stacks == {"main;f": 1, "main;g": 1}
+
+
+def test_dates_in_their_usual_spellings(file_store, write):
+    write("a", "main;f 1\n")
+    spellings = """2026-03-01T13:00+01 | 2026-03-01 06:30:00 -0530 | 2026/03/01 12:00:00
+    | 2026-3-1 12:00 UTC | 2026-03-01T12:00:00,123456789+00:00 | Sun Mar 1 13:00:00 2026 +0100
+    | Sun, 01 Mar 2026 12:00:00 GMT | Sun Mar  1 12:00:00 UTC 2026 | @1772366400""".split(
+        "|"
+    )
+    for number, date in enumerate([*spellings, "1700000000"]):
+        file_store.add("a", n=number, date=date)
+    expected = ["2026-03-01T12:00:00Z"] * len(spellings) + ["2023-11-14T22:13:20Z"]
+    assert [run["date"] for run in file_store.runs()] == expected
 
 
 def test_a_store_of_version_1_opens_whole(scorch, fixtures, write):
@@ -216,6 +241,9 @@ def test_a_store_of_version_1_opens_whole(scorch, fixtures, write):
         (["add", "--tag", "since=1", "x"], "meaning of its own"),
         (["add", "--date", "2026-02-30", "x"], "not a date"),
         (["remove", "until=2026"], "not a date"),
+        (["remove", "until=2126030112"], "not a date"),
+        (["list", "host=a,b"], "repeat the key"),
+        (["list", "--store", "me:secret@host:8123/db"], "error: a store's address must start"),
         (["remove", "a=1", "b=2"], "as in a=1,b=2"),
         (["remove", "a=1", "--tag", "b=2"], "are for 'add'"),
         (["init", "--cluster", "fleet"], "for ClickHouse"),

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import signal
+import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -126,6 +127,7 @@ def test_a_dead_shard_is_an_error(new_database, cluster):
     store = new_database
     with tcp_relay(cluster["relay"], cluster["tcp"][1]):
         assert "no cluster 'flet'" in store.error("store", "init", "--cluster", "flet")
+        assert "has replicas" in store.error("store", "init", "--cluster", "mirrored")
         for port in cluster["http"]:
             store.at(port)("store", "init", "--cluster", "relayed")
         for n in range(8):
@@ -133,7 +135,7 @@ def test_a_dead_shard_is_an_error(new_database, cluster):
     for port in cluster["http"]:
         assert int(clickhouse.sql(port, f"SELECT count() FROM {store.database}.scorch_samples"))
     for words in ["fold", "store:"], ["store", "list"], ["store", "remove", "n=1"]:
-        assert "connection" in store.error(*words).lower()
+        assert f":{cluster['relay']}" in store.error(*words)
     store.error("store", "add", "run")
     with tcp_relay(cluster["relay"], cluster["tcp"][1]):
         assert store.tags("n") == [*"01234567"]
@@ -148,6 +150,32 @@ def test_one_server_needs_no_init_and_frees_what_is_removed(new_database):
     rows = f"SELECT count() FROM {store.database}.scorch_samples"
     wait_until(lambda: int(clickhouse.sql(store.port, rows)) == len(STACKS))
     assert store("fold", "store:").stacks == STACKS
+
+
+def test_a_removal_holds_on_every_server(new_database, cluster):
+    """The first runs are older than the cluster, and so not on the shards that their ids name."""
+    first, second = (new_database.at(port) for port in cluster["http"])
+    for n in range(4):
+        second.add("run", n=n)
+    for store in first, second:
+        store("store", "init", "--cluster", "fleet")
+    assert "the space of 4 removed runs" in first("store", "remove", "since=1970-01-01").stderr
+    assert second.runs() == []
+    second.add("run", n=0)
+    assert "space" not in second("store", "remove", "n=1").stderr
+    rows = f"SELECT count() FROM {first.database}.scorch_samples_all"
+    wait_until(lambda: int(clickhouse.sql(first.port, rows)) == len(STACKS))
+    for store in first, second:
+        assert store("fold", "store:").stacks == store("fold", "--tid", "store:").stacks == STACKS
+
+
+def test_a_proxy_sees_no_plain_request_and_silence_ends(new_database):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        env = {"http_proxy": f"http://127.0.0.1:{port}", "no_proxy": ""}
+        new_database("store", "add", "run", env=env)
+        said = new_database.at(port).error("store", "list", env={"SCORCH_STORE_TIMEOUT": "1s"})
+    assert "silent for 1 s" in said
 
 
 def test_the_server_does_the_summing(sharded):

@@ -51,6 +51,18 @@ def test_the_commit_is_the_head_at_the_time_of_recording(user):
         assert user.stacks("store:n=1", *options) == user.stacks("profile.scorch", *options)
 
 
+def test_a_private_run_is_kept_out_of_a_store_of_anothers(user):
+    (user.folder / "run").write_text("main;f 1\n")
+    (user.folder / "scorch.db").touch()
+    (user.folder / "scorch.db").chmod(0o666)
+    user.scorch("convert", "run", "-o", "secret.folded")
+    (user.folder / "secret.folded").chmod(0o600)
+    if user.scorch.identity:  # or else the store is this user's own
+        assert "others can read" in user.scorch.error("store", "add", "secret.folded")
+    user.scorch("store", "add", "run")
+    assert len(Store(user.scorch, "scorch.db").runs()) == 1
+
+
 @pytest.mark.slow
 def test_experiments_are_stored_only_when_asked(user):
     store = Store(user.scorch, "runs.db")
@@ -103,15 +115,14 @@ def test_runs_wait_while_the_server_is_away(user, new_database):
     with user.start(*BUSY) as program, http_relay(new_database.port, handle) as port:
         words = ["--every", "200ms", "--store", new_database.at(port).where, "--spool", "spool"]
         words += [*LIGHT, "-p", program.pid]
-        env = {**os.environ, "no_proxy": "*"}
-        with user.start_recorder(*words, env=env) as recorder:
+        with user.start_recorder(*words) as recorder:
             wait_until(lambda: len(waiting()) >= 3)
             recorder.kill()
             assert "to be sent later" in recorder.communicate()[1]
         damaged, *whole = waiting()
         damaged.write_bytes(damaged.read_bytes()[:-1])
         is_back = True
-        with user.start_recorder(*words, env=env) as recorder:
+        with user.start_recorder(*words) as recorder:
             wait_until(lambda: count_runs(new_database) > len(whole))
             recorder.send_signal(signal.SIGTERM)
             assert "dropped, because it is damaged" in recorder.communicate()[1]
@@ -125,7 +136,7 @@ def test_a_full_spool_drops_its_oldest_runs(user):
     with http_relay(0, lambda *_: None) as port:
         words = ["--every", "100ms", "--store", f"http://127.0.0.1:{port}/away", *LIGHT]
         words += ["--spool-size", "4K", *BUSY]
-        env = {**os.environ, "no_proxy": "*", "XDG_STATE_HOME": str(user.folder)}
+        env = {**os.environ, "XDG_STATE_HOME": str(user.folder)}
         with user.start_recorder(*words, env=env) as recorder:
             assert any("dropped the oldest" in line for line in recorder.stderr)
             recorder.terminate()

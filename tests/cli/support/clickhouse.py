@@ -39,7 +39,8 @@ CONFIG = """<yandex>
   <path>{home}/data/</path><tmp_path>{home}/data/tmp/</tmp_path><timezone>UTC</timezone>
   <users_config>users.xml</users_config><default_profile>default</default_profile>
   <mark_cache_size>67108864</mark_cache_size>
-  <remote_servers><fleet>{fleet}</fleet><relayed>{relayed}</relayed></remote_servers>
+  <remote_servers><fleet>{fleet}</fleet><relayed>{relayed}</relayed>
+    <mirrored>{mirrored}</mirrored></remote_servers>
 </yandex>"""
 
 
@@ -100,6 +101,7 @@ def two_shards():
         *ports, relay = (stack.enter_context(reserve_port()).getsockname()[1] for _ in range(5))
         http, tcp = ports[:2], ports[2:]
         clusters = {"fleet": shards(*tcp), "relayed": shards(tcp[0], relay)}
+        clusters["mirrored"] = clusters["fleet"].replace("</shard><shard>", "")
         servers = [start(stack, *pair, clusters) for pair in zip(http, tcp)]
         for server, port in zip(servers * 2, ports):
             await_port(*server, port)

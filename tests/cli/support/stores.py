@@ -50,7 +50,7 @@ class Store:
 
     @property
     def env(self):
-        return {"SCORCH_STORE": self.where, "no_proxy": "*"}
+        return {"SCORCH_STORE": self.where}
 
     def error(self, *args, **options):
         result = self(*args, status=2, **options)
