@@ -18,8 +18,10 @@ struct commit {
 
 struct commits {
     struct intern_table names;
-    VEC(struct commit) list; // oldest first
-    id_list places;          // in the list, by name
+    VEC(struct commit) list;    // oldest first
+    id_list places;             // in the list, by name
+    struct intern_table starts; // of the whole hashes
+    str_list hashes;            // by start, less one
 };
 
 static void commits_deinit(struct commits *commits)
@@ -27,6 +29,27 @@ static void commits_deinit(struct commits *commits)
     intern_deinit(&commits->names);
     VEC_FREE(&commits->list);
     VEC_FREE(&commits->places);
+    intern_deinit(&commits->starts);
+    VEC_FREE(&commits->hashes);
+}
+
+static void note_whole_hash(struct commits *commits, struct str commit)
+{
+    if (commit.len >= COMMIT_HASH_SIZE &&
+        intern_add(&commits->starts, str_first(commit, SHORTEST_ABBREVIATION)) >
+            commits->hashes.len)
+        VEC_PUSH(&commits->hashes, commit);
+}
+
+// One job may tag its runs with a short hash, and another with the whole.
+static struct str commit_of(const struct commits *commits, const struct stored_run *run)
+{
+    struct tag tag = {STR(TAG_COMMIT), tag_set_find(run->tags, TAG_COMMIT)};
+    if (!tag_abbreviates_commit(tag))
+        return tag.value;
+    size_t place = intern_find(&commits->starts, str_first(tag.value, SHORTEST_ABBREVIATION)) - 1;
+    struct str whole = place < commits->hashes.len ? commits->hashes.items[place] : tag.value;
+    return str_common_prefix(whole, tag.value) == tag.value.len ? whole : tag.value;
 }
 
 static int64_t commit_date_ns(const struct commit *commit)
@@ -34,7 +57,7 @@ static int64_t commit_date_ns(const struct commit *commit)
     return commit->own_date_ns ?: commit->first_run_ns;
 }
 
-// A rebase gives many commits the same second. Names count up in the order of addition.
+// Names count up in the order of addition.
 static int by_age(const void *a, const void *b)
 {
     const struct commit *first = a, *second = b;
@@ -45,8 +68,10 @@ static int by_age(const void *a, const void *b)
 
 static void commits_gather(struct commits *commits, const struct stored_runs *runs)
 {
+    VEC_EACH (run, &runs->list)
+        note_whole_hash(commits, tag_set_find(run->tags, TAG_COMMIT));
     VEC_EACH (run, &runs->list) {
-        uint32_t name = intern_add(&commits->names, tag_set_find(run->tags, TAG_COMMIT));
+        uint32_t name = intern_add(&commits->names, commit_of(commits, run));
         if (!name)
             continue;
         if (name > commits->list.len)
@@ -275,7 +300,7 @@ struct error *series_list_arrange(series_list *all, const struct stored_runs *ru
     struct str newest = {0};
     bool uses_hosts = hosts_last(runs, &commits);
     VEC_EACH (run, &runs->list) {
-        struct str commit = tag_set_find(run->tags, TAG_COMMIT);
+        struct str commit = commit_of(&commits, run);
         if (!commit.len)
             continue;
         uint32_t place = commits.places.items[intern_find(&commits.names, commit)];

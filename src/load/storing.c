@@ -54,10 +54,12 @@ static void describe_commit(struct packing *packing, const struct profile *profi
         packing->revision.len = 0;
         buffer_add(&packing->revision, tag.value);
         commit_find(buffer_c_str(&packing->revision), &packing->commit);
+        packing->commit.date_ns += commit_rank_in_second(&packing->commit);
     }
     heading->commit_subject = str_of(packing->commit.subject);
     heading->commit_date_ns = packing->commit.date_ns;
-    if (str_common_prefix(profile_text_metadata(profile, META_COMMIT), tag.value) == tag.value.len)
+    if (!heading->commit_date_ns &&
+        str_common_prefix(profile_text_metadata(profile, META_COMMIT), tag.value) == tag.value.len)
         heading->commit_date_ns = date_metadata(profile, META_COMMIT_DATE);
 }
 

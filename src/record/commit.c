@@ -1,6 +1,7 @@
 #include "record/commit.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -47,6 +48,17 @@ void commit_find(const char *revision, struct commit *commit)
         return;
     snprintf(commit->hash, sizeof commit->hash, "%.*s", STR_ARGS(hash));
     snprintf(commit->subject, sizeof commit->subject, "%.*s", STR_ARGS(str_trim(rest)));
+}
+
+int64_t commit_rank_in_second(const struct commit *commit)
+{
+    CLEANUP(buffer_deinit) struct buffer output = {0};
+    AUTO_FREE char *since = memory_printf("--max-age=%" PRId64, commit->date_ns / SECOND_NS);
+    if (*commit->hash)
+        run_quietly((const char *[]){"git", "rev-list", "--count", since, commit->hash, "--", 0},
+                    &output);
+    int64_t count;
+    return number_parse_int(str_trim(buffer_str(&output)), &count) ? count : 0;
 }
 
 const struct commit *commit_at_head(void)

@@ -17,6 +17,10 @@ struct commit {
 // This starts a process, so nothing may be waiting for just any child.
 void commit_find(const char *revision, struct commit *commit);
 
+// A rebase gives many commits the same date. Among those, this is larger for the later ones. It is
+// 0 for a commit that wasn't found.
+int64_t commit_rank_in_second(const struct commit *commit);
+
 // HEAD as it was at the first call, which alone has the cost of commit_find.
 const struct commit *commit_at_head(void);
 

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 
-enum { SHORTEST_ABBREVIATION = 7, MAX_TAG_SIZE = 1024 };
+enum { MAX_TAG_SIZE = 1024 };
 
 // ---- Tags.
 

@@ -55,6 +55,6 @@ void store_query_deinit(struct store_query *query);
 bool store_query_is_empty(const struct store_query *query);
 
 // Whether the term may be the start of a commit's hash, and so matches the whole one too. Only
-// values this long count as whole, so that build 1234567 doesn't match build 12345678.
-enum { COMMIT_HASH_SIZE = 40 };
+// values of a hash's size count as whole, so that build 1234567 doesn't match build 12345678.
+enum { COMMIT_HASH_SIZE = 40, SHORTEST_ABBREVIATION = 7 };
 bool tag_abbreviates_commit(struct tag term);

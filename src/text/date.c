@@ -3,9 +3,7 @@
 #include <ctype.h>
 
 #include "base/kernel_clock.h"
-#include "base/number.h"
-
-#define DAY_NS (86400 * SECOND_NS)
+#include "base/memory.h"
 
 enum { FIRST_YEAR = 1970, LAST_YEAR = 2200 };
 

@@ -3,6 +3,9 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/number.h"
+
+#define DAY_NS (86400 * SECOND_NS)
 
 int64_t date_now_ns(void);
 

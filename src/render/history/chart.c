@@ -5,6 +5,7 @@
 #include "render/history/words.h"
 #include "render/svg/xml.h"
 #include "render/text/amount.h"
+#include "text/date.h"
 
 // In pixels, before the page scales the chart to its width.
 enum { WIDTH = 1100, HEIGHT = 200, LEFT = 70, RIGHT = WIDTH - 40, TOP = 22, BOTTOM = HEIGHT - 24 };
@@ -106,9 +107,18 @@ static void draw_axes(struct chart *chart)
     }
     // Counted from the newest, which so gets a label.
     size_t stride = (size_t)ceil(DATE_WIDTH / chart->spacing), count = chart->series->points.len;
-    for (size_t i = (count - 1) % stride; i < count; i += stride) {
+    const struct history_point *points = chart->series->points.items;
+    size_t first = (count - 1) % stride;
+    bool days_repeat = false;
+    for (size_t i = first + stride; i < count; i += stride)
+        days_repeat |= points[i].date_ns / DAY_NS == points[i - stride].date_ns / DAY_NS;
+    for (size_t i = first; i < count; i += stride) {
         buffer_printf(chart->out, "<text x=\"%.1f\" y=\"%d\">", x_of(chart, (double)i), HEIGHT - 6);
-        day_print(chart->series->points.items[i].date_ns, chart->out);
+        if (days_repeat)
+            prose_commit(&chart->prose, points[i].commit);
+        else
+            day_print(points[i].date_ns, &chart->text);
+        flush_text(chart);
         buffer_add_text(chart->out, "</text>\n");
     }
 }

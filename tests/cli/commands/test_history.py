@@ -167,6 +167,23 @@ def test_the_gate_judges_only_the_newest_commit(scorch, fill):
     assert "undecided" in scorch("history", "--fail-above", 5, "--strict", status=2).stderr
 
 
+def test_a_short_hash_is_the_same_commit_as_the_whole(scorch, write, tmp_path):
+    hashes = [f"{number}a" * 20 for number in range(6)]
+    for whole in hashes:
+        for name, tag, cost in ("a", whole[:7], 9000 if whole == hashes[-1] else 900), (
+            "b",
+            whole,
+            900,
+        ):
+            run = write("run.folded", f"main;f {cost}\n")
+            tags = [f"--tag=benchmark={name}", f"--tag=commit={tag}", "--date=2026-03-01"]
+            scorch("store", "add", *tags, run)
+    gate = scorch("history", "--json", "--fail-above", 5, "-o", "h.html", status=1).json["gate"]
+    assert (gate["result"], gate["commit"]) == ("fail", hashes[-1])
+    # One day for all would say nothing along the axis.
+    assert f">{hashes[-1][:10]}</text>" in (tmp_path / "h.html").read_text()
+
+
 @pytest.mark.slow
 def test_a_suites_measures_are_followed_and_limited(scorch, write):
     rng = random.Random(2)

@@ -1,6 +1,8 @@
 """Recording into a store: single runs, experiments, and stretches without end."""
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 
@@ -49,6 +51,30 @@ def test_the_commit_is_the_head_at_the_time_of_recording(user):
     assert store.runs("n=2")[0]["date"] == facts["date"]
     for options in [], ["--by", "line"]:
         assert user.stacks("store:n=1", *options) == user.stacks("profile.scorch", *options)
+
+
+def test_commits_of_one_second_keep_their_order(user):
+    subprocess.run(["mkdir", user.folder / "project"], **user.scorch.identity)
+    git(user, "init", "-q")
+    for subject in "abc":
+        git(user, "commit", "--allow-empty", "-m", subject)
+    newest_first = git(user, "rev-list", "HEAD").split()
+    (user.folder / "run").write_text("main;f 1\n")
+    user.scorch.cwd = user.folder / "project"
+    for commit in newest_first:
+        user.scorch("store", "add", "--tag", f"commit={commit}", "../run")
+    (series,) = user.scorch.json("history")["series"]
+    assert [point["commit"] for point in series["points"]] == newest_first[::-1]
+
+
+def test_the_example_units_command_records(user, fixtures):
+    """With a program of its own in place of the whole machine."""
+    unit = (fixtures.parents[1] / "docs/guide/scorch-record.service").read_text()
+    line = re.search(r"^ExecStart=scorch (.*)", unit, re.M)[1]
+    words = shlex.split(line.replace("--all-cpus ", "").replace("%H", "web1").replace("%S", "."))
+    user.scorch(*words, *LIGHT, "--", *BRIEF)
+    assert (user.folder / "scorch.db").exists()
+    assert "--all-cpus" in user.scorch("record", "--help").text
 
 
 def test_a_private_run_is_kept_out_of_a_store_of_anothers(user):
