@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/cursor.h"
 #include "base/memory.h"
 #include "base/vec.h"
 #include "symbols/dwarf/function_name.h"
@@ -12,7 +13,6 @@
 #include "symbols/ranges.h"
 
 enum {
-    DEEPEST_NESTING = 1024,
     FAULT_AROUND = 64 << 10, // what the kernel maps in when one byte of a file is touched
     MAX_RESIDENT = 2 << 20,  // of .debug_info
 };
@@ -48,7 +48,8 @@ struct debug_info {
     struct unit *units;     // in the order of `unit_index.dies`
     const void *function;   // the entry that was last looked into
     struct die_index calls; // those inlined into it, each before the ones that it holds; unsorted
-    die_list path;          // scratch for walks
+    struct scanner scanner;
+    die_list found; // by the last scan
 };
 
 bool elf_file_has_dwarf(const struct elf_file *file)
@@ -107,7 +108,8 @@ void debug_info_free(struct debug_info *info)
     free(info->units);
     die_index_deinit(&info->unit_index);
     die_index_deinit(&info->calls);
-    VEC_FREE(&info->path);
+    scanner_deinit(&info->scanner);
+    VEC_FREE(&info->found);
     dwarf_end(info->dwarf);
     dwarf_end(info->supplement);
     free(info);
@@ -151,8 +153,6 @@ static void note_touched(struct debug_info *info, size_t size)
 static void die_index_add(const struct debug_info *info, struct die_index *index,
                           const struct split_unit *split, Dwarf_Die *die)
 {
-    if (!dwarf_hasattr(die, DW_AT_high_pc) && !dwarf_hasattr(die, DW_AT_ranges))
-        return; // most are only declarations, and this asks just their abbreviation
     range_list *ranges = &index->ranges;
     size_t before = ranges->len, kept = before;
     Dwarf_Addr base, start, end;
@@ -169,13 +169,6 @@ static void die_index_add(const struct debug_info *info, struct die_index *index
     if (kept > before)
         VEC_PUSH(&index->dies, *die);
 }
-
-// What to collect below an entry, and which entries to look inside.
-struct walk {
-    int wanted_tag;
-    bool (*enters)(int tag);
-    const struct split_unit *split; // that the entries are in, or NULL
-};
 
 static bool is_namespace(int tag)
 {
@@ -195,64 +188,48 @@ static bool may_hold_functions(int tag)
            tag == DW_TAG_enumeration_type;
 }
 
-// Moves to the next entry that isn't below the current one, climbing `path` as needed.
-static bool walk_advance(die_list *path, Dwarf_Die *die)
+static void die_index_fill(struct debug_info *info, struct die_index *index,
+                           const struct split_unit *split, Dwarf_Die *root, struct scan scan)
 {
-    const char *visited = die->addr;
-    while (dwarf_siblingof(die, die) != 0) {
-        if (!path->len)
-            return false;
-        *die = path->items[--path->len];
-    }
-    // Damaged sibling links could otherwise have the same entries walked again and again.
-    return (const char *)die->addr > visited;
-}
-
-static void die_index_fill(struct debug_info *info, struct die_index *index, Dwarf_Die *root,
-                           struct walk walk)
-{
-    die_list *path = &info->path;
-    const char *reached = root->addr;
-    index->ranges.len = index->dies.len = path->len = 0;
-    note_touched(info, FAULT_AROUND / 4); // neighbours share the pages
-    Dwarf_Die die, child;
-    for (bool has_more = dwarf_child(root, &die) == 0; has_more;) {
-        if ((const char *)die.addr - reached >= FAULT_AROUND) {
-            note_touched(info, FAULT_AROUND);
-            reached = die.addr;
-        }
-        int tag = dwarf_tag(&die);
-        if (tag == walk.wanted_tag)
-            die_index_add(info, index, walk.split, &die);
-        if (walk.enters(tag) && path->len < DEEPEST_NESTING && dwarf_child(&die, &child) == 0) {
-            VEC_PUSH(path, die);
-            die = child;
-        } else {
-            has_more = walk_advance(path, &die);
-        }
-    }
+    index->ranges.len = index->dies.len = 0;
+    size_t passed = scanner_find(&info->scanner, root, scan, &info->found);
+    VEC_EACH (die, &info->found)
+        die_index_add(info, index, split, die);
+    note_touched(info, passed + FAULT_AROUND / 4); // neighbours share the pages
 }
 
 // An entry of .debug_aranges.
 struct listed_range {
-    uint64_t unit; // the offset of its entry
+    uint64_t unit; // the offset of its header
     uint64_t start, size;
 };
 
 typedef VEC(struct listed_range) listed_ranges;
 
-static listed_ranges read_listed_ranges(Dwarf *dwarf)
+// Adds one unit's set of ranges (DWARF 5, section 6.1.2). libdw would sort them, and take far longer.
+static void read_listed_set(struct cursor *sets, listed_ranges *listed)
+{
+    size_t start = cursor_offset(sets);
+    uint64_t length = cursor_u32le(sets);
+    size_t offset_size = length == UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);
+    struct cursor in = cursor_part(sets, length == UINT32_MAX ? cursor_u64le(sets) : length);
+    unsigned version = cursor_u16le(&in);
+    uint64_t unit = cursor_little_endian(&in, offset_size);
+    size_t address_size = cursor_u8(&in), segment_size = cursor_u8(&in);
+    if (version != 2 || (address_size != 4 && address_size != 8) || segment_size)
+        return;
+    cursor_take(&in, (start - cursor_offset(&in)) % (2 * address_size)); // pairs are aligned
+    while (cursor_left(&in) >= 2 * address_size) {
+        uint64_t address = cursor_little_endian(&in, address_size);
+        VEC_PUSH(listed, {unit, address, cursor_little_endian(&in, address_size)});
+    }
+}
+
+static listed_ranges read_listed_ranges(const struct elf_file *file)
 {
     listed_ranges listed = {0};
-    Dwarf_Aranges *table;
-    size_t count;
-    if (dwarf_getaranges(dwarf, &table, &count))
-        return listed;
-    for (size_t i = 0; i < count; i++) {
-        struct listed_range range;
-        if (!dwarf_getarangeinfo(dwarf_onearange(table, i), &range.start, &range.size, &range.unit))
-            VEC_PUSH(&listed, range);
-    }
+    for (struct cursor sets = cursor_of(sections_find(file, "aranges")); cursor_left(&sets);)
+        read_listed_set(&sets, &listed);
     VEC_SORT_BY_KEY(&listed);
     return listed;
 }
@@ -261,7 +238,7 @@ static listed_ranges read_listed_ranges(Dwarf *dwarf)
 static void index_units(struct debug_info *info)
 {
     struct die_index *index = &info->unit_index;
-    listed_ranges listed = read_listed_ranges(info->dwarf);
+    listed_ranges listed = read_listed_ranges(info->file);
     size_t next = 0;
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL;
@@ -270,7 +247,7 @@ static void index_units(struct debug_info *info)
             continue;
         note_touched(info, FAULT_AROUND);
         size_t before = index->ranges.len;
-        uint64_t offset = dwarf_dieoffset(&die);
+        uint64_t offset = dwarf_dieoffset(&die) - dwarf_cuoffset(&die);
         for (; next < listed.len && listed.items[next].unit <= offset; next++) {
             const struct listed_range *range = &listed.items[next];
             if (range->unit == offset && range->start >= info->code_start)
@@ -298,11 +275,10 @@ static Dwarf_Die *find_function(struct debug_info *info, size_t unit_number, uin
         Dwarf_Die *skeleton = &info->unit_index.dies.items[unit_number];
         if (unit->depth++ == NOT_SEARCHED)
             unit->split = split_unit_open(&info->split_files, skeleton);
-        struct walk walk = {DW_TAG_subprogram,
-                            unit->depth == SEARCHED_ALL ? may_hold_functions : is_namespace,
-                            unit->split};
+        struct scan scan = {DW_TAG_subprogram,
+                            unit->depth == SEARCHED_ALL ? may_hold_functions : is_namespace};
         Dwarf_Die root = unit->split ? split_unit_root(unit->split) : *skeleton;
-        die_index_fill(info, &unit->functions, &root, walk);
+        die_index_fill(info, &unit->functions, unit->split, &root, scan);
         VEC_SORT_BY_KEY(&unit->functions.ranges);
     }
     return &unit->functions.dies.items[range->value];
@@ -346,8 +322,8 @@ static void add_inlined_calls(struct debug_info *info, size_t unit_number, Dwarf
     if (info->function != function->addr) {
         info->function = function->addr;
         die_index_fill(
-            info, &info->calls, function,
-            (struct walk){DW_TAG_inlined_subroutine, is_block, info->units[unit_number].split});
+            info, &info->calls, info->units[unit_number].split, function,
+            (struct scan){DW_TAG_inlined_subroutine, is_block});
     }
     VEC_EACH (range, &info->calls.ranges) {
         if (!range_holds(range, address))

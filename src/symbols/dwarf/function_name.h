@@ -12,8 +12,7 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 #include "base/memory.h"
-
-typedef VEC(Dwarf_Die) die_list;
+#include "symbols/dwarf/scanner.h"
 
 // All zeros is empty.
 struct function_names {
