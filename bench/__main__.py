@@ -40,6 +40,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "build") as scratch:
+        os.environ["SCORCH_CACHE_DIR"] = f"{scratch}/cache"
         bench = Bench(
             options.scorch.resolve(),
             options.inputs.resolve(),

@@ -6,7 +6,10 @@ import subprocess
 from pathlib import Path
 
 from bench.harness import Bench, Race
-from bench.process import Command, Word
+from bench.process import ROOT, Command, Word
+
+JAVA_SOURCES = [ROOT / "tests/cli/support/programs/shop/Shop.java", ROOT / "bench/Allocator.java"]
+UNCACHED = "scorch without its cache"
 
 # Prints the file that holds the interpreter's code.
 WHERE_PYTHON_IS = """
@@ -33,12 +36,21 @@ def run(bench: Bench) -> None:
         print_ratios(bench, flame(bench, path, with_scripts(path)))
     print_ratios(bench, flame(bench, bench.input("diverse.perf.data")))
 
-    large = record_python(bench.scratch / "python.perf.data")
-    if large:
-        without_inlining = bench.scorch("flame", "--no-inline", large, name="scorch --no-inline")
-        print_ratios(bench, flame(bench, large, without_inlining))
+    python = find_python_with_dwarf()
+    recording = python and record(bench.scratch / "python.perf.data", python, "-c", PYTHON_WORK)
+    if recording:
+        without_inlining = bench.scorch(
+            "flame", "--no-inline", recording, name="scorch --no-inline"
+        )
+        print_ratios(bench, flame(bench, recording, without_inlining))
     else:
         print("\nskipped large debug information, which needs perf and python3-dbg")
+
+    recording = record(bench.scratch / "jvm.perf.data", "javac", "-d", bench.scratch, *JAVA_SOURCES)
+    if recording and has_jvm_lines(bench, recording):
+        print_ratios(bench, flame(bench, recording))
+    else:
+        print("\nskipped compressed debug information, which needs perf and openjdk-17-dbg")
 
 
 def flame(bench: Bench, path: Path, *others: Command) -> Race:
@@ -46,6 +58,7 @@ def flame(bench: Bench, path: Path, *others: Command) -> Race:
     return bench.race(
         f"flame {path.name}",
         bench.scorch("flame", path),
+        Command(UNCACHED, ["env", "SCORCH_CACHE_DIR=off", bench.binary, "flame", path]),
         Command("samply", [*samply, path]),
         Command("hotspot", ["hotspot-perfparser", "--input", path, "--output", os.devnull]),
         *others,
@@ -63,6 +76,7 @@ def print_ratios(bench: Bench, race: Race) -> None:
     for peer in ("samply", "hotspot"):
         bench.figure(f"times as fast as {peer}", race.ratio("cpu", peer, "scorch"))
         bench.figure(f"share of {peer}'s memory", race.ratio("memory", "scorch", peer))
+    bench.figure("times as fast as samply without the cache", race.ratio("cpu", "samply", UNCACHED))
 
 
 def find_python_with_dwarf() -> str | None:
@@ -74,11 +88,16 @@ def find_python_with_dwarf() -> str | None:
     return None
 
 
-def record_python(path: Path) -> Path | None:
-    python = find_python_with_dwarf()
-    if not python or not shutil.which("perf"):
+def has_jvm_lines(bench: Bench, recording: Path) -> bool:
+    folded = bench.scratch / "jvm.folded"
+    bench.scorch("fold", "--by", "line", recording).run(folded)
+    return "compileBroker.cpp" in folded.read_text()
+
+
+def record(path: Path, program: str, *arguments: Word) -> Path | None:
+    if not shutil.which(program) or not shutil.which("perf"):
         return None
-    record = "perf record -q --no-buildid-cache -e cpu-clock -F 2500 -m 1024 --call-graph dwarf"
+    perf = "perf record -q --no-buildid-cache -e cpu-clock -F 2500 -m 1024 --call-graph dwarf"
     scope = ["--user-callchains"] if os.geteuid() else []
-    words = [*record.split(), *scope, "-o", str(path), "--", python, "-c", PYTHON_WORK]
+    words: list[Word] = [*perf.split(), *scope, "-o", path, "--", program, *arguments]
     return None if subprocess.run(words).returncode else path

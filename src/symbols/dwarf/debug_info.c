@@ -206,7 +206,8 @@ struct listed_range {
 
 typedef VEC(struct listed_range) listed_ranges;
 
-// Adds one unit's set of ranges (DWARF 5, section 6.1.2). libdw would sort them, and take far longer.
+// Adds one unit's set of ranges (DWARF 5, section 6.1.2). libdw would sort them, and take far
+// longer.
 static void read_listed_set(struct cursor *sets, listed_ranges *listed)
 {
     size_t start = cursor_offset(sets);
@@ -321,9 +322,8 @@ static void add_inlined_calls(struct debug_info *info, size_t unit_number, Dwarf
     Dwarf_Die *unit = &info->unit_index.dies.items[unit_number];
     if (info->function != function->addr) {
         info->function = function->addr;
-        die_index_fill(
-            info, &info->calls, info->units[unit_number].split, function,
-            (struct scan){DW_TAG_inlined_subroutine, is_block});
+        die_index_fill(info, &info->calls, info->units[unit_number].split, function,
+                       (struct scan){DW_TAG_inlined_subroutine, is_block});
     }
     VEC_EACH (range, &info->calls.ranges) {
         if (!range_holds(range, address))

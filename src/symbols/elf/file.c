@@ -14,7 +14,7 @@ enum {
     COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older C libraries lack
     BEST_RATIO = 1032,        // deflate's limit, and far beyond what DWARF reaches with any method
     MAX_EMBEDDED_SIZE = 256 << 20,
-    MIN_CACHED_SIZE = 64 << 10,
+    MIN_CACHED_SIZE = 16 << 10,
     PERF_BUILD_ID_DIGITS = 40,
 };
 
