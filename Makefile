@@ -70,6 +70,9 @@ test-threads: setup-test
 	@cmake --build build/threads --parallel $(JOBS) --target scorch
 	SCORCH=build/threads/scorch tools/python pytest $(PYTEST_FLAGS) $(or $(ARGS),tests/cli -m threaded)
 
+# No test may write to the user's own cache.
+test-%: export SCORCH_CACHE_DIR = $(CURDIR)/build/test-cache
+
 test-stub: setup-test
 	python3 tools/check_stub.py -n $(JOBS) $(or $(ARGS),tests/cli)
 
