@@ -131,7 +131,7 @@ static void drop_unconfirmed_changes(struct verdict *verdict)
     VEC_EACH (measure, &verdict->measures)
         if (measure->estimate.is_significant)
             return;
-    verdict->changes.len = 0;
+    verdict->changes.len = verdict->untested.len = 0;
     verdict->total.is_significant = verdict->unplaced.is_significant = false;
     VEC_EACH (change, &verdict->change_of_column)
         *change = NO_ID;
@@ -216,6 +216,8 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
         locate_differences(&counts, verdict);
     } else if (!options->skips_causes || options->is_normalized) {
         locate_in_used_runs(set, is_used, verdict);
+        if (!verdict->changes.len && verdict->total.is_significant && !verdict->is_normalized)
+            locate_likeliest(&counts, verdict);
     }
     drop_unconfirmed_changes(verdict);
     verdict_rank_changes(verdict);

@@ -324,3 +324,22 @@ void locate_differences(struct counts *counts, struct verdict *verdict)
         change->via = recorded_stack(counts, change->via, change->estimate.delta);
     }
 }
+
+void locate_likeliest(struct counts *counts, struct verdict *verdict)
+{
+    struct estimate unplaced = verdict->unplaced;
+    locate_differences(counts, verdict);
+    verdict->unplaced = unplaced;
+    if (!verdict->untested.len)
+        return;
+    const struct change *largest = verdict->untested.items;
+    const struct estimate *total = &verdict->total, *own = &largest->estimate;
+    // If everything grew alike, the heaviest function has the largest difference and is no cause.
+    double expected = total->before > 0 ? own->before / total->before * total->delta : 0;
+    AUTO_FREE double *samples = NEW(double, counts->design.runs);
+    for (size_t run = 0; run < counts->design.runs; run++)
+        samples[run] = largest->observations[run] / counts->sample_weight;
+    bool is_likely = (own->delta - expected) / total->delta > 0.5 &&
+                     fabs(observations_count_t(counts->design, samples)) >= CLEAR_T;
+    verdict->untested.len = is_likely ? 1 : 0;
+}

@@ -14,3 +14,7 @@ void locate_changes(struct counts *counts, struct verdict *verdict);
 
 // Fills the verdict's list of untested differences: the functions whose own value differs most.
 void locate_differences(struct counts *counts, struct verdict *verdict);
+
+// For a total that changed while no function passed its test, as when one of a few runs is unlike
+// the others. Lists only a difference that would account for most of the change.
+void locate_likeliest(struct counts *counts, struct verdict *verdict);

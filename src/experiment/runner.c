@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/setting.h"
+#include "experiment/sweep_point.h"
 #include "io/file.h"
 #include "io/temp_dir.h"
 #include "load/sources.h"
@@ -245,6 +246,24 @@ static struct error *check_leftovers(const struct record_outcome *outcome, bool 
                      name, left->busy_names);
 }
 
+// Has a run state its variant's place in a sweep.
+struct sweep_note {
+    const struct lineup *lineup;
+    size_t variant;
+    struct profile_finisher next;
+};
+
+static void note_sweep(void *arg, struct profile *profile)
+{
+    const struct sweep_note *note = arg;
+    CLEANUP(sweep_points_deinit) struct sweep_points points = {0};
+    sweep_points_find(&points, note->lineup);
+    if (points.count)
+        sweep_point_store(&points.items[note->variant], profile);
+    if (note->next.call)
+        note->next.call(note->next.arg, profile);
+}
+
 static struct error *attempt(struct runner *runner, struct record_request request, const char *text)
 {
     const struct lineup *lineup = runner->options->lineup;
@@ -275,6 +294,8 @@ static struct error *attempt(struct runner *runner, struct record_request reques
     run_output_attach(&output, &request);
     CLEANUP(workplace_watch_deinit) struct workplace_watch watch = {place};
     workplace_watch_attach(&watch, &request);
+    struct sweep_note note = {lineup, request.place.variant - 1, request.finisher};
+    request.finisher = (struct profile_finisher){note_sweep, &note};
     const char *profiler = runner->options->profiler;
     struct error *err;
     if (runner->options->server.load)

@@ -19,6 +19,7 @@ static struct error *compare_with_heap(const struct source_list sides[SIDE_COUNT
     options.alpha /= HEAP_METRIC_COUNT - (own != HEAP_METRIC_COUNT);
     options.method = METHOD_AUTO;
     load.accepts_wall_time_alone = true;
+    load.shares_lines = comparison->runs.set.lines;
     for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
         struct heap_comparison *part = &comparison->heap[metric];
         verdict->heap[metric] = metric == own ? verdict : &part->verdict;
@@ -26,8 +27,9 @@ static struct error *compare_with_heap(const struct source_list sides[SIDE_COUNT
             continue;
         // All that is amiss with the runs has been said.
         CLEANUP(context_deinit) struct context quiet = context_fork(context);
-        load.metric = heap_metrics[metric].name;
-        TRY(load_runs(sides, &load, &part->runs, NULL, &quiet));
+        part->load = load;
+        part->load.metric = heap_metrics[metric].name;
+        TRY(load_runs(sides, &part->load, &part->runs, NULL, &quiet));
         run_set_name_heap_metric(&part->runs.set, metric);
         // What is live at one moment doesn't grow with the work that a run gets done.
         if (metric == HEAP_PEAK || metric == HEAP_LEAKED) {
@@ -105,6 +107,8 @@ static struct error *add_next(const struct comparison_plan *plan,
     comparison->verdict.new_name = variants->names[variant];
     err = consumer->consume(consumer->arg, variant, &comparison->verdict, report);
     run_set_drop_lines(&comparison->runs.set);
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
+        run_set_drop_lines(&comparison->heap[metric].runs.set);
     return err;
 }
 

@@ -27,6 +27,7 @@ struct comparison {
     struct gate gate;
     // If the runs sampled allocations, each other metric of those is compared likewise.
     struct heap_comparison {
+        struct load_options load;
         struct loaded_runs runs;
         struct verdict verdict;
     } heap[HEAP_METRIC_COUNT];

@@ -30,6 +30,7 @@ struct load_options {
     bool lists_stacks;            // the caller visits every stack in full, and not just the tree
     bool lists_contention;        // the caller shows who made whom wait for locks
     bool splits_lines;            // a run set gets its lines, as it always does for a report
+    bool shares_lines;            // likewise, with only the source that a report may hold
     struct source_shelf *shelf;   // gets what each profile says of its source files; may be NULL
     // Lets the caller add notes on the first profile that becomes a vector. May be NULL.
     void (*inspect_first)(const struct profile *profile, const struct load_options *options,

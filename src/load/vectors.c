@@ -341,12 +341,13 @@ static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
     loading.splits_repeats =
         MIN(sides[SIDE_BASE].list.len, sides[SIDE_NEW].list.len) < ENOUGH_FILES;
     run_set_init(&runs->set);
-    if (loading.report || options->splits_lines) {
+    bool is_shared = loading.report || options->shares_lines;
+    if (is_shared || options->splits_lines) {
         loader.needs.lines = true;
         runs->set.lines = NEW(struct line_split, SIDE_COUNT);
         for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++)
             line_split_init(&runs->set.lines[side], &options->read.symbols,
-                            loading.report ? FOR_OTHERS : FOR_THE_USER);
+                            is_shared ? FOR_OTHERS : FOR_THE_USER);
     }
     for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
         TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));

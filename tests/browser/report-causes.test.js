@@ -1,5 +1,6 @@
 // From a cause to its source, many variants, and the Comparison view on a small screen.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
 import { open, scorch, testInChromium, write } from "./harness.js";
@@ -138,20 +139,29 @@ testInChromium("among shares, a large change of the clocks is not called borderl
   assert.match(rows.find(([name]) => name.startsWith("CPU time"))[5], /^\+[\d,]+% to \+[\d,]+%$/);
 });
 
-testInChromium("allocations have a table of their own, which names the causes", async () => {
+testInChromium("each metric of allocations leads to its cause's source", async () => {
+  const [before, after] = ["free(block);", "sink = block;"].map((end) => {
+    const source = write(
+      "c",
+      `#include <stdlib.h>
+void *volatile sink;
+void keep(void)
+{
+    void *block = malloc(8 << 20);
+    ${end}
+}
+int main(void) { keep(); }
+`,
+    );
+    execFileSync("cc", ["-g", "-O0", source, "-o", `${source}.out`]);
+    return `${source}.out`;
+  });
   const path = write("html", "");
-  const script = write("py", "import sys\ndef keep(n): return [0] * n\nkeep(int(sys.argv[1]))\n");
-  const commands = [10, 1_000_000].map((count) => `/usr/bin/python3 -S ${script} ${count}`);
-  const runs = ["--warmup", "0", "--runs", "6", "--alloc", "--json", "-o", path];
-  const { heap } = JSON.parse(scorch(["ab", ...runs, ...commands]));
+  scorch(["ab", "--warmup", "0", "--runs", "5", "--alloc", "-o", path, before, after]);
   const page = await open(path);
   await goTo(page, "Comparison");
-  const rows = await cellsOf(page, '[aria-label="Allocations"] tbody tr');
-  assert.match(rows[0][3], /^\+[\d,]{3,}%$/);
-  assert.deepEqual(
-    rows.map(([title]) => title.includes("MiB in keep")),
-    Object.values(heap).map(
-      ({ unit, changes }) => unit === "bytes" && changes.some(({ name }) => name === "keep"),
-    ),
-  );
+  assert.match(await page.textContent("main"), /false alarm is at most 5%/);
+  await page.click('[aria-label="Allocations"] tr:has-text("Leaked") a:text("+8.00 MiB in keep")');
+  await shows(page, '[aria-label="Source of keep"] td.worse', "+8.00 MiB");
+  await shows(page, '[aria-label="Source of keep"] ins', "    sink = block;");
 });

@@ -29,6 +29,8 @@ export interface Comparison {
   /** For each of the verdict's `moved`: the functions at its two ends, in `sources`. */
   readonly moves: readonly (readonly number[])[];
   readonly sources: readonly SourceDiff[];
+  /** The same for each metric of allocations that has causes, but for the verdict's own. */
+  readonly heapCauses: Readonly<Partial<Record<string, Pick<Comparison, "causes" | "sources">>>>;
 
   /** Spelled so that the two builds line up, and so not always as in the profiles. */
   readonly names: readonly string[];
@@ -154,6 +156,7 @@ export interface Measure extends TotalEstimate {
 export interface HeapEstimate extends TotalEstimate {
   readonly unit: string;
   readonly changes: readonly Change[];
+  readonly untested: readonly Change[];
 }
 
 export type GateResult = "pass" | "undecided" | "fail";

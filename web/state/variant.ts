@@ -11,7 +11,7 @@ export function readVariant({ ranking }: Report, address: URLSearchParams): numb
 
 /** What was picked or zoomed into in one variant means nothing in another. */
 export function changeOfVariant(name: string): Changes {
-  const picks = ["label", "cause", "move", "changes", "grew", "shrank"];
+  const picks = ["label", "cause", "move", "allocation", "changes", "grew", "shrank"];
   return { variant: name, ...Object.fromEntries(picks.map((key) => [key, null])) };
 }
 

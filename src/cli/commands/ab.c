@@ -6,6 +6,7 @@
 #include "cli/diagnostics.h"
 #include "cli/options/experiment.h"
 #include "cli/options/sweep.h"
+#include "experiment/sweep_point.h"
 #include "io/temp_dir.h"
 #include "text/secrets.h"
 
@@ -220,7 +221,9 @@ static struct error *ab_run(void *untyped, struct invocation *invocation)
     struct source_list runs[MAX_VARIANTS];
     for (size_t i = 0; i < lineup.count; i++)
         runs[i] = experiment.variants.items[i].runs;
-    struct verdict_frame frame = {revisions.count ? lineup.revisions : NULL, .sweep = &lineup};
+    CLEANUP(sweep_points_deinit) struct sweep_points sweep = {0};
+    sweep_points_find(&sweep, &lineup);
+    struct verdict_frame frame = {revisions.count ? lineup.revisions : NULL, .sweep = &sweep};
     TRY(verdicts_deliver_framed(comparison, runs, lineup.labels, lineup.count, frame, invocation));
     return store_experiment(invocation, &experiment, &settings->tags);
 }

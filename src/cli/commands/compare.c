@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/commands/comparison.h"
-#include "experiment/lineup.h"
+#include "experiment/sweep_point.h"
 
 // The folders that `ab --keep` has made in one. A zeroed struct is empty.
 struct kept_variants {
@@ -32,6 +32,22 @@ static struct error *find_kept(struct invocation *invocation, const struct load_
     return NULL;
 }
 
+static struct error *compare_kept(const struct verdict_settings *settings,
+                                  const struct kept_variants *kept, struct invocation *invocation)
+{
+    CLEANUP(sweep_points_deinit) struct sweep_points sweep = {0};
+    sweep_points_load(&sweep, kept->sources, kept->count, &invocation->context);
+    const char *labels[MAX_VARIANTS], *revisions[MAX_VARIANTS];
+    for (size_t variant = 0; variant < sweep.count; variant++) {
+        labels[variant] = sweep.items[variant].label;
+        revisions[variant] = sweep.items[variant].revision;
+    }
+    bool has_revisions = sweep.count && *sweep.items[0].revision;
+    struct verdict_frame frame = {has_revisions ? revisions : NULL, .sweep = &sweep};
+    return verdicts_deliver_framed(settings, kept->sources, sweep.count ? labels : NULL,
+                                   kept->count, frame, invocation);
+}
+
 static struct error *compare_run(void *untyped, struct invocation *invocation)
 {
     const struct verdict_settings *settings = untyped;
@@ -39,7 +55,7 @@ static struct error *compare_run(void *untyped, struct invocation *invocation)
     CLEANUP(kept_variants_deinit) struct kept_variants kept = {0};
     TRY(find_kept(invocation, &settings->load, &kept));
     if (kept.count >= SIDE_COUNT)
-        return verdicts_deliver(settings, kept.sources, NULL, kept.count, invocation);
+        return compare_kept(settings, &kept, invocation);
     CLEANUP(sides_deinit) struct sides sides = {0};
     TRY(find_sides(invocation, &settings->load, &sides));
     return verdicts_deliver(settings, sides.sources, NULL, SIDE_COUNT, invocation);

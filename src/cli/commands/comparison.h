@@ -61,7 +61,7 @@ struct verdict_frame {
     void (*write)(const void *arg, const struct verdict *verdict, enum form form,
                   struct output *output);
     const void *arg;
-    const struct lineup *sweep; // for a report's curves; may be NULL
+    const struct sweep_points *sweep; // for a report's curves; may be NULL
 };
 
 MUST_CHECK struct error *verdicts_deliver_framed(const struct verdict_settings *settings,

@@ -129,7 +129,9 @@ static void choose_caller(struct source_choice *choice, const struct change *cha
     stack_functions(dict, change->via, &path);
     for (size_t depth = 1; depth < path.len; depth++) {
         if (path.items[depth] == change->function) {
-            choose_sources(choice, path.items[depth - 1], places);
+            if (!dict->origins.items[path.items[depth - 1]]
+                     .is_runtime) // as what starts a thread is
+                choose_sources(choice, path.items[depth - 1], places);
             return;
         }
     }
@@ -258,6 +260,28 @@ static void put_causes(const struct prose *prose, struct source_choice *choice,
     json_end_array(json);
 }
 
+// By metric of allocations, but for the verdict's own.
+static struct error *put_heap_causes(const struct verdict *verdict, struct report_files *files,
+                                     struct json_writer *json)
+{
+    json_begin_object(json, "heapCauses");
+    for (enum heap_metric metric = 0; verdict_has_heap(verdict) && metric < HEAP_METRIC_COUNT;
+         metric++) {
+        const struct verdict *part = verdict->heap[metric];
+        if (part == verdict || !causes_of(part)->len)
+            continue;
+        CLEANUP(source_choice_deinit) struct source_choice choice = {0};
+        TRY(function_pairs_init(&choice.pairs, part));
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        json_begin_object(json, heap_metrics[metric].name);
+        put_causes(&(struct prose){part, &text}, &choice, json);
+        put_sources(&choice, files, json);
+        json_end_object(json);
+    }
+    json_end_object(json);
+    return NULL;
+}
+
 static void put_prose(const struct verdict *verdict, struct source_choice *choice,
                       struct json_writer *json)
 {
@@ -357,6 +381,7 @@ struct error *report_comparison_put(const struct verdict *verdict, const struct 
     put_prose(verdict, &choice, json);
     put_moves(&choice, json);
     put_sources(&choice, files, json);
+    TRY(put_heap_causes(verdict, files, json));
     TRY(put_recorded_names(verdict, sides, json));
     put_totals(verdict, json);
     put_graph(verdict, data);

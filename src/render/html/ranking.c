@@ -1,111 +1,101 @@
 #include "render/html/ranking.h"
 
+#include "base/number.h"
+#include "experiment/sweep_point.h"
 #include "text/secrets.h"
 
-// A value may be a secret. It is shown only as far as the variant's command shows it.
-static const char *shown_value(const struct variant_ranking *ranking, size_t variant,
-                               const struct parameter *parameter)
+static bool is_harmless_number(const char *text)
 {
-    const char *value = lineup_value(ranking->sweep, variant, parameter);
-    if (!value)
-        return NULL;
+    AUTO_FREE char *command = memory_printf("program %s", text);
+    CLEANUP(buffer_deinit) struct buffer masked = {0};
+    secrets_mask_text(&masked, str_of(command), MASK_FOR_PUBLICATION);
+    double number;
+    return number_parse_float(str_of(text), &number) && str_is(buffer_str(&masked), command);
+}
+
+// A report hides more than a run does, so it shows a value only as far as its command shows it. A
+// short number is shown even from within a hidden word, such as a script.
+static const char *shown_value(const struct variant_ranking *ranking, size_t variant,
+                               const struct sweep_value *value)
+{
+    if (is_harmless_number(value->text))
+        return value->text;
     // A command shows more beside some variants than beside others.
     for (size_t other = 1; other < ranking->count; other++)
         if ((!variant || other == variant) &&
-            strstr(ranking->verdicts[other - 1]->commands[variant ? SIDE_NEW : SIDE_BASE], value))
-            return value;
+            strstr(ranking->verdicts[other - 1]->commands[variant ? SIDE_NEW : SIDE_BASE],
+                   value->text))
+            return value->text;
     return SECRET_MASK;
 }
 
-static bool are_on_one_curve(const struct lineup *lineup, size_t first, size_t second,
-                             const struct parameter *along)
+// NULL if the variant is the same all along its curve.
+static const struct sweep_value *value_along(const struct sweep_point *point)
 {
-    VEC_EACH (parameter, lineup->parameters)
-        if (parameter != along &&
-            lineup_value(lineup, first, parameter) != lineup_value(lineup, second, parameter))
-            return false;
-    return lineup->templates[first] == lineup->templates[second] &&
-           lineup->revisions[first] == lineup->revisions[second];
+    VEC_EACH (value, &point->values)
+        if (!strcmp(value->parameter, point->along))
+            return value;
+    return NULL;
 }
 
-// The variant's masked command, with the placeholders put back into those words that it shows.
-static void print_template(const struct variant_ranking *ranking, size_t variant,
-                           struct buffer *out)
+static void put_curve(const struct variant_ranking *ranking, size_t first, struct json_writer *json)
 {
-    const struct verdict *verdict = ranking->verdicts[variant ? variant - 1 : 0];
-    struct str masked = str_of(verdict->commands[variant ? SIDE_NEW : SIDE_BASE]);
-    for (struct str rest = str_of(ranking->sweep->templates[variant]); rest.len && masked.len;) {
-        struct str word = str_take_word(&rest), shown = str_take_word(&masked);
-        AUTO_FREE char *template = memory_printf("%.*s", STR_ARGS(word));
-        AUTO_FREE char *filled = lineup_fill(ranking->sweep, variant, template);
-        buffer_add_text(out, out->len ? " " : "");
-        buffer_add(out, str_is(shown, filled) ? word : shown);
-    }
-}
-
-static void put_curve(const struct variant_ranking *ranking, size_t first,
-                      const struct parameter *along, bool *is_placed, struct json_writer *json)
-{
-    const struct lineup *lineup = ranking->sweep;
+    const struct sweep_point *points = ranking->sweep->items, *start = &points[first];
+    const struct verdict *verdict = ranking->verdicts[first ? first - 1 : 0];
     CLEANUP(buffer_deinit) struct buffer name = {0};
-    print_template(ranking, first, &name);
-    VEC_EACH (parameter, lineup->parameters)
-        if (parameter != along && lineup_value(lineup, first, parameter))
-            buffer_printf(&name, ", %s=%s", parameter->name,
-                          shown_value(ranking, first, parameter));
-    if (lineup->revisions[first])
-        buffer_printf(&name, " # %s", lineup->revisions[first]);
+    sweep_print_template(start, start->template, verdict->commands[first ? SIDE_NEW : SIDE_BASE],
+                         &name);
+    VEC_EACH (value, &start->values)
+        if (value != value_along(start))
+            buffer_printf(&name, ", %s=%s", value->parameter, shown_value(ranking, first, value));
+    if (*start->revision)
+        buffer_printf(&name, " # %s", start->revision);
     json_begin_object(json, NULL);
     json_put_str(json, "name", buffer_str(&name));
     json_begin_array(json, "points");
     for (size_t variant = first; variant < ranking->count; variant++) {
-        if (!are_on_one_curve(lineup, first, variant, along))
+        if (points[variant].curve != first)
             continue;
-        is_placed[variant] = true;
         json_begin_object(json, NULL);
         json_put_integer(json, "variant", (int64_t)variant);
-        for (size_t i = 0; i < along->values.len; i++)
-            if (along->values.items[i] == lineup_value(lineup, variant, along))
-                json_put_integer(json, "value", (int64_t)i);
+        if (value_along(&points[variant]))
+            json_put_integer(json, "value", (int64_t)points[variant].place);
         json_end_object(json);
     }
     json_end_array(json);
     json_end_object(json);
 }
 
-static void put_values(const struct variant_ranking *ranking, const struct parameter *along,
-                       struct json_writer *json)
+static void put_values(const struct variant_ranking *ranking, struct json_writer *json)
 {
-    json_begin_array(json, "values");
-    VEC_EACH (value, &along->values) {
-        const char *shown = SECRET_MASK;
-        for (size_t variant = 0; variant < ranking->count; variant++)
-            if (shown_value(ranking, variant, along) == *value)
-                shown = *value;
-        json_put_text(json, NULL, shown);
+    const char *texts[MAX_VARIANTS] = {0};
+    size_t count = 0;
+    for (size_t variant = 0; variant < ranking->count; variant++) {
+        const struct sweep_point *point = &ranking->sweep->items[variant];
+        const struct sweep_value *value = value_along(point);
+        count = MAX(count, point->place + 1);
+        if (value && shown_value(ranking, variant, value) == value->text)
+            texts[point->place] = value->text;
     }
+    json_begin_array(json, "values");
+    for (size_t place = 0; place < count; place++)
+        json_put_text(json, NULL, texts[place] ?: SECRET_MASK);
     json_end_array(json);
 }
 
 static void put_sweep(const struct variant_ranking *ranking, struct json_writer *json)
 {
-    const struct parameter *along = NULL;
-    if (ranking->sweep)
-        VEC_EACH (parameter, ranking->sweep->parameters)
-            if (parameter->values.len > (along ? along->values.len : 1))
-                along = parameter;
-    if (!along) {
+    if (!ranking->sweep || !ranking->sweep->count) {
         json_put_null(json, "sweep");
         return;
     }
     json_begin_object(json, "sweep");
-    json_put_text(json, "parameter", along->name);
-    put_values(ranking, along, json);
+    json_put_text(json, "parameter", ranking->sweep->items[0].along);
+    put_values(ranking, json);
     json_begin_array(json, "curves");
-    bool is_placed[MAX_VARIANTS] = {0};
     for (size_t variant = 0; variant < ranking->count; variant++)
-        if (!is_placed[variant])
-            put_curve(ranking, variant, along, is_placed, json);
+        if (ranking->sweep->items[variant].curve == variant)
+            put_curve(ranking, variant, json);
     json_end_array(json);
     json_end_object(json);
 }

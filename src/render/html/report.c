@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/setting.h"
 #include "compare/verdict.h"
+#include "experiment/sweep_point.h"
 #include "profile/profile.h"
 #include "render/html/code.h"
 #include "render/html/comparison.h"
@@ -207,9 +208,10 @@ static void put_metadata(const struct report *report, const struct report_input 
     json_begin_array(json, "facts");
     VEC_EACH (entry, &profile->metadata) {
         struct str key = profile_string(profile, entry->key);
-        // Aliases are words of the commands, and a single run's measures don't stand for its side.
-        if (str_is(key, META_ALIASES) || str_starts_with(key, META_MEASURE) ||
-            str_is(key, META_OUTPUT_DIGEST))
+        // Aliases and a sweep's values are words of the commands, and a single run's measures don't
+        // stand for its side.
+        if (str_is(key, META_ALIASES) || str_starts_with(key, META_SWEEP) ||
+            str_starts_with(key, META_MEASURE) || str_is(key, META_OUTPUT_DIGEST))
             continue;
         json_begin_object(json, NULL);
         json_put_str(json, "key", key);

@@ -15,6 +15,14 @@ struct window {
     size_t next_cost, next_chosen;
 };
 
+struct builder {
+    struct source_diff *diff;
+    struct window *windows[SIDE_COUNT];
+    bool is_same_file;
+    size_t chosen_rows; // up to the last that a listing would show
+    bool has_skipped, has_doubt;
+};
+
 static const struct shelved_source no_source = {SOURCE_MISSING};
 
 static void window_deinit(struct window *window)
@@ -97,29 +105,59 @@ static uint32_t find_line(const struct source_file *file, struct str text)
     return count == 1 ? found : 0;
 }
 
-// A function that has become slow may have been too quick for any sample before. It is then found
-// by its first line, in the file whose path is most like the other side's.
-static void find_unsampled(struct window *window, struct diff_side *side,
-                           struct source_shelf *shelf, const struct window *other,
-                           const struct diff_side *other_side)
+static struct str extension_of(struct str path)
 {
+    const char *dot = str_find_last_char(str_base_name(path), '.');
+    return dot ? str_between(dot, str_end(path)) : STR("");
+}
+
+// The file whose path is most like `other`. Where none has its name, as with old.py and new.py, it
+// is one of its kind that only this side has, and that holds `text`.
+static struct str find_counterpart(struct source_shelf *shelf,
+                                   const struct source_shelf *other_shelf, struct str other,
+                                   struct str text)
+{
+    enum { MAX_FILES_TRIED = 20 };
     struct str path = {0};
     for (size_t id = 1, most = 0; id < intern_count(&shelf->paths); id++) {
         struct str candidate = intern_get(&shelf->paths, (uint32_t)id);
-        size_t common = paths_common_end(candidate, other_side->path);
+        size_t common = paths_common_end(candidate, other);
         path = common > most ? candidate : path;
         most = MAX(most, common);
     }
+    for (size_t id = 1, tried = 0;
+         !path.len && text.len && id < intern_count(&shelf->paths) && tried < MAX_FILES_TRIED;
+         id++) {
+        struct str candidate = intern_get(&shelf->paths, (uint32_t)id);
+        if (!str_equal(extension_of(candidate), extension_of(other)) ||
+            intern_find(&other_shelf->paths, candidate) != NO_ID)
+            continue;
+        tried++;
+        if (find_line(&shelf_get(shelf, candidate)->file, text))
+            path = candidate;
+    }
+    return path;
+}
+
+// A function that has become slow may have been too quick for any sample before. It is then found
+// by its first line.
+static void find_unsampled(struct builder *builder, struct line_split *splits, enum side side)
+{
+    struct window *window = builder->windows[side];
+    const struct window *other = builder->windows[!side];
+    struct diff_side *sides = builder->diff->sides;
+    struct source_shelf *shelf = &splits[side].shelf;
+    struct str text = source_file_line(&other->source->file, other->function->start_line);
+    struct str path = find_counterpart(shelf, &splits[!side].shelf, sides[!side].path, text);
     const struct shelved_source *source = path.len ? shelf_get(shelf, path) : &no_source;
-    uint32_t start = find_line(&source->file,
-                               source_file_line(&other->source->file, other->function->start_line));
+    uint32_t start = find_line(&source->file, text);
     if (!start)
         return;
     window->unsampled.start_line = start;
     VEC_PUSH(&window->unsampled.lines, {start});
     window->function = &window->unsampled;
     window->source = source;
-    *side = (struct diff_side){true, other_side->name, path};
+    sides[side] = (struct diff_side){true, sides[!side].name, path};
 }
 
 static void key_by_text(struct window *window, struct intern_table *texts)
@@ -135,14 +173,6 @@ static void key_by_number(struct window *window, uint32_t first)
     VEC_EACH (line, &window->lines)
         VEC_PUSH(&window->keys, *line == LISTING_GAP ? NO_ID : *line + INT32_MAX - first);
 }
-
-struct builder {
-    struct source_diff *diff;
-    struct window *windows[SIDE_COUNT];
-    bool is_same_file;
-    size_t chosen_rows; // up to the last that a listing would show
-    bool has_skipped, has_doubt;
-};
 
 // Lines are taken in order.
 static struct diff_line take_line(struct window *window, uint32_t number, bool *is_chosen)
@@ -303,8 +333,7 @@ void source_diff_make(struct source_diff *diff, const struct function_pairs *pai
     for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
         struct window *window = builder.windows[side];
         if (!window->function && !omits_text)
-            find_unsampled(window, &diff->sides[side], &splits[side].shelf, builder.windows[!side],
-                           &diff->sides[!side]);
+            find_unsampled(&builder, splits, side);
         fill_window(window);
         diff->sides[side].state = window->source->state;
         VEC_EACH (line, &window->chosen)

@@ -31,13 +31,15 @@ static void add_culprit(const struct prose *prose, const struct change *change)
 
 static void add_causes(const struct prose *prose, const char *prefix)
 {
-    const change_list *changes = &prose->verdict->changes;
+    const change_list *changes;
+    prose_list_heading(prose, &changes);
     for (size_t i = 0; i < MIN(prose_main_changes(changes), (size_t)MAX_CAUSES); i++) {
         const struct change *change = &changes->items[i];
         buffer_add_text(prose->out, prefix);
         add_culprit(prose, change);
         buffer_add_text(prose->out, ": ");
         prose_signed_amount(prose, change->estimate.delta);
+        buffer_add_text(prose->out, change->estimate.is_significant ? "" : ", untested");
         buffer_add_text(prose->out, ", via ");
         prose_call_path(prose, change);
         buffer_add_char(prose->out, '\n');

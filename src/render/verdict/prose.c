@@ -50,10 +50,39 @@ void prose_quote(const struct prose *prose, struct str text)
         add_code_span(prose, buffer_str(&printable));
 }
 
+static void add_named_in(const struct stack_dict *dict, const change_list *list, str_list *names)
+{
+    for (size_t i = 0; i < MIN(list->len, (size_t)(MAX_MAIN + MAX_MINOR)); i++) {
+        const struct change *change = &list->items[i];
+        VEC_PUSH(names, stack_dict_name(dict, change->function));
+        uint32_t caller = blame_own_caller(dict, change->via, change->function);
+        if (caller != NO_ID)
+            VEC_PUSH(names, stack_dict_name(dict, caller));
+    }
+}
+
+void verdict_print_name(const struct verdict *verdict, uint32_t name, struct buffer *out)
+{
+    const struct stack_dict *dict = &verdict->set->dict;
+    CLEANUP(str_list_deinit) str_list names = {0};
+    VEC_PUSH(&names, stack_dict_name(dict, name));
+    add_named_in(dict, &verdict->changes, &names);
+    add_named_in(dict, &verdict->untested, &names);
+    for (size_t i = 0; i < MIN(verdict->moves.len, (size_t)MAX_MOVES); i++) {
+        VEC_PUSH(&names, stack_dict_name(dict, verdict->moves.items[i].from));
+        VEC_PUSH(&names, stack_dict_name(dict, verdict->moves.items[i].to));
+    }
+    AUTO_FREE struct buffer *shown = NEW(struct buffer, names.len);
+    shorten_apart(shown, names.items, names.len, WIDEST_NAME, "…");
+    buffer_add(out, buffer_str(shown));
+    for (size_t i = 0; i < names.len; i++)
+        buffer_deinit(&shown[i]);
+}
+
 void prose_function(const struct prose *prose, uint32_t name)
 {
     CLEANUP(buffer_deinit) struct buffer shown = {0};
-    shorten_arguments(&shown, stack_dict_name(&prose->verdict->set->dict, name), WIDEST_NAME, "…");
+    verdict_print_name(prose->verdict, name, &shown);
     prose_quote(prose, buffer_str(&shown));
 }
 
@@ -270,8 +299,9 @@ const char *prose_list_heading(const struct prose *prose, const change_list **li
     *list = verdict->changes.len ? &verdict->changes : &verdict->untested;
     if (!(*list)->len)
         return NULL;
-    return verdict->changes.len ? "Where it changed"
-                                : "The largest differences, untested: any of them may be noise";
+    if (verdict->has_too_few_runs)
+        return "The largest differences, untested: any of them may be noise";
+    return verdict->changes.len ? "Where it changed" : "Where it probably changed";
 }
 
 size_t prose_main_changes(const change_list *list)

@@ -19,6 +19,9 @@ struct prose {
 void prose_quote(const struct prose *prose, struct str text);
 void prose_function(const struct prose *prose, uint32_t name);
 
+// Shortens a long name, but keeps what tells it from the others that the verdict mentions.
+void verdict_print_name(const struct verdict *verdict, uint32_t name, struct buffer *out);
+
 // The innermost frames of the way to the change's function. They always include one of the
 // program's own, if there is any.
 void prose_call_path(const struct prose *prose, const struct change *change);

@@ -119,8 +119,9 @@ static void add_outcome(const struct prose *prose, const struct row *row)
 {
     const struct verdict *verdict = row->verdict;
     enum outcome outcome = verdict->outcome;
-    buffer_add_text(prose->out, outcome ? outcome_words[outcome] : "no change found");
     const struct estimate *shown = &row->yardstick.estimate;
+    const char *doubt = shown->low > 0 || shown->high < 0 ? prose_doubt(shown) : "no change found";
+    buffer_add_text(prose->out, outcome ? outcome_words[outcome] : doubt);
     bool agrees =
         (shown->low > 0 || shown->high < 0) && (row->worsening > 0) == (outcome == OUTCOME_SLOWER);
     if (agrees || (outcome != OUTCOME_SLOWER && outcome != OUTCOME_FASTER))

@@ -14,7 +14,7 @@ struct variant_ranking {
     size_t count;
     const char *const *names;
     const struct verdict *const *verdicts;
-    const struct lineup *sweep; // that made the variants; may be NULL
+    const struct sweep_points *sweep; // may be NULL
 };
 
 void ranking_print_text(const struct variant_ranking *ranking, bool has_colour,

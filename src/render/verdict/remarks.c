@@ -210,6 +210,12 @@ static void remark_on_spread(const struct prose *prose)
     if (verdict->method != METHOD_AUTO || !verdict_counts(verdict, total))
         return;
     bool is_size = !strcmp(verdict->set->unit, UNIT_BYTES), rose = total->delta > 0;
+    if (verdict->untested.len) {
+        buffer_add_text(prose->out, "Most of the change seems to be in ");
+        prose_function(prose, verdict->untested.items->function);
+        remark(prose, ", but more runs are needed to be sure.");
+        return;
+    }
     if (!verdict->changes.len &&
         (is_change_in_waiting(verdict) || verdict->unplaced.is_significant)) {
         remark(prose, "No function stands out.");

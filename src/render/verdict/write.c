@@ -5,7 +5,6 @@
 #include "render/text/table.h"
 #include "render/verdict/heap.h"
 #include "render/verdict/measures.h"
-#include "text/shorten.h"
 
 // Text for a terminal.
 
@@ -25,8 +24,7 @@ static void add_change(const struct prose *prose, const struct change *change, s
     enum text_style style = estimate->delta > 0 ? STYLE_BAD : STYLE_GOOD;
     buffer_printf(out, "%3zu. ", rank);
     CLEANUP(buffer_deinit) struct buffer name = {0};
-    shorten_arguments(&name, stack_dict_name(&verdict->set->dict, change->function), WIDEST_NAME,
-                      "…");
+    verdict_print_name(verdict, change->function, &name);
     styled_print(out, buffer_str(&name), estimate->is_significant ? style : STYLE_BOLD, has_colour);
     buffer_add_text(out, ": ");
     prose_sized_change(prose, estimate);
@@ -358,6 +356,7 @@ static void put_heap(struct json_writer *json, const struct verdict *verdict)
         put_estimate_keys(json, &part->total);
         put_outliers(json, &part->total);
         changes_put_json(json, "changes", &part->set->dict, &part->changes);
+        changes_put_json(json, "untested", &part->set->dict, &part->untested);
         json_end_object(json);
     }
     json_end_object(json);

@@ -69,6 +69,27 @@ def test_says_when_everything_is_slower(scorch, sides):
     assert "everything is slower" in scorch("compare", *sides(scaled(PROGRAM, main=1.3))).text
 
 
+def test_a_cause_that_one_of_few_runs_lacks_is_named_as_likely(scorch, tmp_path):
+    rng = random.Random(1)
+    places = ["main;keep"] * 5 + ["[unknown]"]
+    write_runs(tmp_path / "base", [sampled(PROGRAM, rng) for _ in places])
+    write_runs(tmp_path / "new", [sampled({**PROGRAM, place: 8000}, rng) for place in places])
+    args = ("compare", "--interleaved", "--alpha", "0.005", "base", "--vs", "new")
+    text = " ".join(scorch(*args).text.split())
+    assert "Where it probably changed 1. keep: +3" in text and "everything is" not in text
+    assert "seems to be in keep, but more runs are needed" in text
+
+
+@pytest.mark.parametrize("style", [[], ["--markdown"]])
+def test_long_names_that_look_alike_are_told_apart(scorch, sides, style):
+    names = [f"sort<{'std::pair<int, long>, ' * 9}{last}>::run" for last in ("Less", "Greater")]
+    base = {**PROGRAM, **{f"main;{name}": 100 for name in names}}
+    new = {**base, f"main;{names[0]}": 900, f"main;{names[1]}": 500}
+    lines = scorch("compare", *style, *sides(new, base=base)).lines
+    first, second = (line for line in lines if re.match(r"  \d\. sort|\| `sort", line))
+    assert "Less>::run" in first and "Greater>::run" in second and names[0] not in first
+
+
 def test_one_run_a_side_lists_untested_differences(scorch, sides):
     sides(scaled(PROGRAM, save7=3), runs=1)
     lines = scorch("compare", "base/0.folded", "new/0.folded").lines

@@ -169,9 +169,10 @@ def test_a_renamed_function_stands_beside_its_former_self(scorch, sides):
     assert changed_texts(function, "new") == ["int stir(int seed)"]
 
 
-def test_a_function_too_quick_to_be_sampled_is_still_found(scorch, write):
+@pytest.mark.parametrize("path", ["{}/mix.c", "{}.c"])
+def test_a_function_too_quick_to_be_sampled_is_still_found(scorch, write, path):
     def profile(side, text, name, start, line):
-        source = write(f"{side}/mix.c", text + "\nint main(void) { return mix(1); }\n")
+        source = write(path.format(side), text + "\nint main(void) { return mix(1); }\n")
         encoded = pprof_peers.encode(
             "sample_type { type: 'samples' unit: 'count' } sample { location_id: 1 value: 7 } "
             f"location {{ id: 1 line {{ function_id: 1 line: {line} }} }} "

@@ -64,6 +64,16 @@ def test_a_measure_ranks_the_variants(ordinary):
     assert rows == [["new2", "400", "+100%"], ["base", "200", "echo"], ["new", "100", "-50.0%"]]
 
 
+def test_a_ranking_does_not_deny_what_a_range_shows(ordinary):
+    # Each run prints the next of its variant's numbers.
+    script = 'echo >> "count$1"; shift $(wc -l < "count$1"); echo cost "$1"'
+    (ordinary.folder / "next.sh").write_text(script)
+    costs = "a 100 100 100 100 100,b 99 101 100 101 99,c 101 104 107 110 113"
+    args = ("--warmup", 0, "--runs", 5, "--collect", "stacks", "--measure", r"cost=cost (\d+)")
+    lines = ordinary.scorch("ab", *args, "-L", "n", costs, "sh next.sh {n}").lines[1:4]
+    assert re.search(r"\+\S+% to \+\S+%", lines[2]) and "no change found" not in lines[2]
+
+
 def test_suites_are_ranked_by_their_geometric_mean(ordinary):
     suite = r"printf 'BenchmarkA 9 %s ns/op\nBenchmarkB 9 %s ns/op\n' {times}"
     sweep = ("-L", "times", "10 1000,80 500,10 250", suite)
@@ -138,7 +148,9 @@ def test_a_row_says_what_changed_if_its_own_figures_dont(ordinary):
 def test_one_report_holds_every_variant_and_the_curves(ordinary):
     secret = "ghp_" + "a1B2c3D4e5" * 4
     sweep = ("-L", "n", "1,20,3", "-L", "key", f"{secret},{secret}x", "echo {n} --token={key}")
-    ordinary.scorch("ab", *ONCE, "-o", "all.html", *sweep, "true")
+    # With a collector, `info` can describe a run that was too short for a sample.
+    runs = ("--warmup", 0, "--runs", 1, "--collect", "stacks,cpu", "--keep", "runs")
+    ordinary.scorch("ab", *runs, "-o", "all.html", *sweep, "true")
     assert [path.name for path in ordinary.folder.glob("*.html")] == ["all.html"]
     report = report_data.read((ordinary.folder / "all.html").read_bytes())
     titles = [
@@ -151,4 +163,16 @@ def test_one_report_holds_every_variant_and_the_curves(ordinary):
     assert (found["parameter"], found["values"]) == ("n", ["1", "20", "3"])
     points = [[(p["variant"], p.get("value")) for p in own["points"]] for own in found["curves"]]
     assert points == [[(0, 0), (2, 1), (3, 2)], [(1, None)], [(4, 0), (5, 1), (6, 2)]]
-    assert found["curves"][0]["name"] == "echo {n} --token=***, key=***"
+    assert found["curves"][0]["name"] == "echo {n} --token={key}, key=***"
+
+    ordinary.scorch("compare", "runs", "-o", "again.html")
+    again = report_data.read((ordinary.folder / "again.html").read_bytes())
+    assert again["ranking"]["sweep"] == found and secret not in str(again)
+    stated = ordinary.scorch("info", "runs/new2/run-01.scorch").text
+    assert "echo 20 --token=***" in stated and secret not in stated
+
+
+def test_a_curve_keeps_its_numbers_when_the_script_that_holds_them_is_hidden(ordinary):
+    ordinary.scorch("ab", *ONCE, "-o", "all.html", "-L", "n", "5,10,20", "awk 'BEGIN{a={n};}'")
+    found = report_data.read((ordinary.folder / "all.html").read_bytes())["ranking"]["sweep"]
+    assert found["values"] == ["5", "10", "20"] and "a=" not in found["curves"][0]["name"]

@@ -4,9 +4,10 @@ import type { Comparison } from "../../data/comparison";
 import { formatPercent } from "../../ui/amount";
 import { Note, Section, Sheet } from "../document";
 import type { View, ViewProps } from "../view";
+import { Allocations } from "./allocations";
 import { Causes } from "./causes";
 import { EstimateTable } from "./estimate-table";
-import { type EstimateRow, formatMean, heapRows, measureRows, totalRows } from "./estimates";
+import { type EstimateRow, formatMean, measureRows, totalRows } from "./estimates";
 import { ChangeGraphs } from "./graphs";
 import { GATE, Headline } from "./headline";
 import { Variants } from "./ranking";
@@ -88,11 +89,12 @@ function ComparisonView({ report }: ViewProps) {
       <Gate comparison={comparison} />
       <Amounts title="Measures" rows={measureRows(comparison)} />
       <Amounts title="Totals" rows={totalRows(comparison)} />
-      <Amounts title="Allocations" rows={heapRows(comparison)} />
+      <Allocations comparison={comparison} />
       <Causes comparison={comparison} by={report.view.by} limit={Infinity} current={cause} />
       {cause !== undefined && (
         <Sources
-          comparison={comparison}
+          sources={comparison.sources}
+          unit={comparison.verdict.unit}
           name={comparison.causes[cause].function}
           own={comparison.causes[cause].sources}
           callers={comparison.causes[cause].callers}
@@ -101,7 +103,8 @@ function ComparisonView({ report }: ViewProps) {
       <Moves comparison={comparison} current={move} />
       {move !== undefined && (
         <Sources
-          comparison={comparison}
+          sources={comparison.sources}
+          unit={comparison.verdict.unit}
           name={comparison.verdict.moved[move].to}
           own={comparison.moves[move]}
         />

@@ -34,7 +34,13 @@ function Row({ row, title, place, isCurrent }: RowProps) {
           {title}
         </div>
         <div class="detail muted small" title={`${row.detail} ${row.path ?? ""}`}>
-          {row.detail}{" "}
+          {row.detail}
+          {row.links?.map(({ text, href }, i) => (
+            <>
+              {i > 0 && ", "}
+              {href ? <a href={href}>{text}</a> : text}
+            </>
+          ))}{" "}
           <span class="clipped">
             <bdi dir="ltr">{row.path}</bdi>
           </span>
@@ -74,6 +80,7 @@ interface Props {
 export function EstimateTable(props: Props) {
   const { rows, subject, changeHeading, confidence, linkOf, current } = props;
   const place = scaleOf(rows.map(intervalOf));
+  const titles = rows.map(({ title }) => title);
   const isTested = rows.some(({ estimate }) => estimate.p !== null);
   return (
     <table class="plain-table ruled estimates">
@@ -101,7 +108,7 @@ export function EstimateTable(props: Props) {
             title={
               linkOf ? (
                 <a href={linkOf(i)}>
-                  <CodeName name={row.title} />
+                  <CodeName name={row.title} others={titles} />
                 </a>
               ) : (
                 row.title

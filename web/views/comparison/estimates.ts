@@ -14,6 +14,8 @@ export interface EstimateRow {
   readonly title: string;
   readonly detail: string;
   readonly path?: string;
+  /** They follow the detail. One without an address is plain text. */
+  readonly links?: readonly { readonly text: string; readonly href?: string }[];
   readonly estimate: Estimate;
   readonly unit: string;
   readonly isHigherBetter?: boolean;
@@ -80,23 +82,15 @@ const HEAP_TITLES = new Map([
   ["peak", "Live at the peak"],
   ["leaked", "Leaked"],
 ]);
-const HEAP_CAUSES_NAMED = 3;
 
 export function heapRows(comparison: Comparison): EstimateRow[] {
   return comparison.heap.map(({ key, doubt, runs }) => {
     const estimate = comparison.verdict.heap?.[key] as HeapEstimate;
-    const { unit, changes } = estimate;
-    const causes = changes
-      .slice(0, HEAP_CAUSES_NAMED)
-      .map(
-        ({ caller, name, delta }) =>
-          `${delta > 0 ? "+" : ""}${formatMean(delta, unit)} in ${caller ?? name}`,
-      );
     return {
       title: HEAP_TITLES.get(key) ?? key,
-      detail: causes.join(", "),
+      detail: "",
       estimate,
-      unit,
+      unit: estimate.unit,
       whole: estimate.base,
       doubt: doubtOf(comparison, estimate, doubt),
       runs,

@@ -40,7 +40,8 @@ function markOf({ verdict, resources, heap, interleaved, unit, total }: Verdict)
 }
 
 function describeDesign({ verdict }: Comparison): string {
-  const { runs, interleaved, paired, alpha } = verdict;
+  const { runs, interleaved, paired, heap } = verdict;
+  const alpha = verdict.alpha * (heap ? 2 : 1); // the other metrics of allocations have half
   const sides = `${formatCount(runs.base, "base run")} against ${runs.new} new`;
   const pairs = paired ? " and compared in pairs" : "";
   const design = interleaved ? `${sides}, recorded in turns${pairs}.` : `${sides}.`;

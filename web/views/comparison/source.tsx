@@ -3,7 +3,6 @@
 import { useEffect, useRef } from "preact/hooks";
 
 import {
-  type Comparison,
   type Costs,
   type DiffLine,
   type DiffRow,
@@ -20,7 +19,9 @@ import { Section } from "../document";
 import { formatMean } from "./estimates";
 import "./source.css";
 
-type Subject = "cause" | "move";
+type Subject = "cause" | "move" | "allocation";
+
+const CLOSED = { cause: null, move: null, allocation: null };
 
 const COSTS: readonly (keyof Costs)[] = ["total", "self"];
 const MARKS = { base: "−", new: "+" };
@@ -29,11 +30,10 @@ const NOTABLE_SHARE = 0.1;
 
 /** The costs are those of whole runs, so no selection is left to suggest otherwise. */
 export function linkToSource(subject: Subject, place: number): string {
-  const closed = { cause: null, move: null };
-  return linkTo({ ...NO_SELECTION, ...closed, view: "comparison", [subject]: String(place + 1) });
+  return linkTo({ ...NO_SELECTION, ...CLOSED, view: "comparison", [subject]: String(place + 1) });
 }
 
-/** The place of the cause or move whose source is open. */
+/** The place of the subject whose source is open. */
 export function useOpened(subject: Subject, count: number): number | undefined {
   const place = Number(useAddress().get(subject)) - 1;
   return Number.isInteger(place) && place >= 0 && place < count ? place : undefined;
@@ -209,14 +209,15 @@ function Listing({ diff, lead, unit, cost }: ListingProps) {
 }
 
 interface Props {
-  readonly comparison: Comparison;
+  readonly sources: readonly SourceDiff[];
+  readonly unit: string;
   readonly name: string;
-  /** In the comparison's `sources`. */
+  /** In `sources`. */
   readonly own: readonly number[];
   readonly callers?: readonly number[];
 }
 
-export function Sources({ comparison: { sources, verdict }, name, own, callers = [] }: Props) {
+export function Sources({ sources, unit, name, own, callers = [] }: Props) {
   const [cost, setCost] = useChoice("cost", COSTS);
   const ref = useRef<HTMLDivElement>(null);
   useEffect(() => {
@@ -224,7 +225,7 @@ export function Sources({ comparison: { sources, verdict }, name, own, callers =
     ref.current?.scrollIntoView({ block: "nearest" });
   }, [own]);
   const listing = (lead: string) => (place: number) => (
-    <Listing diff={sources[place]} lead={lead} unit={verdict.unit} cost={cost} />
+    <Listing diff={sources[place]} lead={lead} unit={unit} cost={cost} />
   );
   return (
     <div class="sources" ref={ref} tabIndex={-1}>
@@ -238,7 +239,7 @@ export function Sources({ comparison: { sources, verdict }, name, own, callers =
         aside={
           <>
             <Switch label="Cost" words={COSTS} value={cost} onChange={setCost} />
-            <a href={linkTo({ cause: null, move: null })}>Close</a>
+            <a href={linkTo(CLOSED)}>Close</a>
           </>
         }
       >
