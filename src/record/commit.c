@@ -7,7 +7,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/runtimes/environment.h"
 #include "text/date.h"
+
+// Older versions of git know only the first variable.
+void git_forbid_fetching(struct environment *environment)
+{
+    environment_set(environment, "GIT_ALLOW_PROTOCOL", "");
+    environment_set(environment, "GIT_NO_LAZY_FETCH", "1");
+}
 
 // Adds what it prints, which is nothing if it can't be run.
 static void run_quietly(const char *const *words, struct buffer *output)
@@ -19,8 +27,11 @@ static void run_quietly(const char *const *words, struct buffer *output)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    CLEANUP(environment_deinit) struct environment environment = {0};
+    git_forbid_fetching(&environment);
     pid_t pid;
-    int failure = posix_spawnp(&pid, words[0], &actions, NULL, (char *const *)words, environ);
+    int failure = posix_spawnp(&pid, words[0], &actions, NULL, (char *const *)words,
+                               environment_entries(&environment));
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     char bytes[1024];

@@ -26,3 +26,8 @@ const struct commit *commit_at_head(void);
 
 // Sets the three entries above, as of now.
 void profile_note_commit(struct profile *profile, const struct commit *commit);
+
+struct environment;
+
+// In a partial clone, git would fetch any object that it is asked about and lacks.
+void git_forbid_fetching(struct environment *environment);

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/memory.h"
 #include "experiment/revisions/tool.h"
+#include "record/commit.h"
 #include "record/process/child.h"
 #include "record/runtimes/environment.h"
 
@@ -16,8 +17,7 @@ static void git_words_deinit(git_words *words)
 static struct error *run_git(const char *folder, const char *git_dir, const char *const *words,
                              struct environment *environment, struct buffer *output)
 {
-    environment_set(environment, "GIT_ALLOW_PROTOCOL", ""); // a partial clone fetches on demand
-    environment_set(environment, "GIT_NO_LAZY_FETCH", "1");
+    git_forbid_fetching(environment);
     environment_set(environment, "GIT_NO_REPLACE_OBJECTS", "1");
     environment_set(environment, "GIT_OPTIONAL_LOCKS", "0");
     environment_set(environment, "LC_ALL", "C");

@@ -186,6 +186,19 @@ def test_a_partial_clone_fetches_nothing(scorch, repo, tmp_path):
     assert repo.state() == before
 
 
+def test_looking_up_a_tagged_commit_fetches_nothing(scorch, repo, write, tmp_path):
+    repo.commit("Start")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--filter=blob:none", f"file://{repo.folder}", tmp_path / "partial")
+    later = repo.commit("Not in the clone")
+    scorch.cwd = repo.folder = tmp_path / "partial"
+    before = repo.state()
+    store = ("--store", tmp_path / "runs.db")
+    result = scorch("store", "add", *store, "--tag", f"commit={later}", write("run", "a 1\n"))
+    assert "added 1 run" in result.stderr
+    assert repo.state() == before
+
+
 @pytest.mark.slow
 def test_stored_runs_have_their_own_commits(scorch, repo):
     commits = [repo.commit("Step", {"app.c": app(20 + step)}) for step in range(3)]
