@@ -234,16 +234,6 @@ static struct error *hold_command(struct session *session, char *const *program)
     return supervisor_open(&session->command, &command);
 }
 
-// So that they remove the perf maps that they asked for, in the end.
-static void show_to_runtimes(const struct session *session)
-{
-    CLEANUP(id_list_deinit) id_list pids = {0};
-    if (session->runtimes && session->command.pid)
-        supervisor_list(&session->command, &pids);
-    VEC_EACH (pid, &pids)
-        runtimes_preview_process(session->runtimes, *pid);
-}
-
 // Sleeps until `until_ns` at most. Returns whether there is still something to record.
 static bool await_news(struct session *session, int64_t until_ns)
 {
@@ -276,7 +266,7 @@ static struct error *record_stretches(struct session *session, int64_t duration_
     while (await_news(session, MIN(next_ns, end_ns)) && clock_now_ns() < end_ns) {
         if (clock_now_ns() < next_ns)
             continue;
-        show_to_runtimes(session);
+        runtimes_preview_command(session->runtimes, &session->command);
         struct error *err = session->stretches.len < MAX_STRETCHES ? begin_stretch(session) : NULL;
         if (err) // a shortage that may well pass
             session->plan->report(session->plan->arg, &session->context->warnings, err);
@@ -291,7 +281,7 @@ static struct error *record_stretches(struct session *session, int64_t duration_
 static void session_close(struct session *session)
 {
     end_current_stretch(session);
-    show_to_runtimes(session);
+    runtimes_preview_command(session->runtimes, &session->command);
     supervisor_close(&session->command);
     signals_close(&session->signals); // so that a user need not wait for a store that hangs
     reap_stretches(session, 0);

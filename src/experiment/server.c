@@ -42,19 +42,10 @@ struct server_run {
     int64_t start_cpu_ns, cpu_ns;
 };
 
-static void show_to_runtimes(const struct server_run *run)
-{
-    CLEANUP(id_list_deinit) id_list pids = {0};
-    if (run->runtimes && run->server.pid)
-        supervisor_list(&run->server, &pids);
-    VEC_EACH (pid, &pids)
-        runtimes_preview_process(run->runtimes, *pid);
-}
-
 static void server_run_deinit(struct server_run *run)
 {
     supervisor_close(&run->load);
-    show_to_runtimes(run);
+    runtimes_preview_command(run->runtimes, &run->server);
     supervisor_close(&run->server);
     supervisor_close(&run->preparation);
     runtimes_free(run->runtimes);
@@ -103,7 +94,7 @@ static struct error *wait_while_starting(struct server_run *run, int fd, int64_t
         {fd, POLLIN}, {run->server.fd, POLLIN}, {run->runner->signals.fd, POLLIN}};
     int64_t left_ms = (until_ns - clock_now_ns()) / MILLISECOND_NS + 1;
     poll(fds, COUNT_OF(fds), (int)MIN(MAX(left_ms, 0), INT32_MAX));
-    show_to_runtimes(run);
+    runtimes_preview_command(run->runtimes, &run->server);
     return check_server(run, 0, "before its load began");
 }
 

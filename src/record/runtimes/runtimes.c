@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "record/clock.h"
 #include "record/process/proc.h"
+#include "record/process/supervisor.h"
 #include "record/runtimes/dotnet.h"
 #include "record/runtimes/hotspot/hotspot.h"
 #include "record/runtimes/node/node.h"
@@ -67,10 +68,10 @@ void runtimes_prepare(struct runtimes *runtimes, char *const *command,
             table[i]->prepare(runtimes->states[i], environment);
 }
 
-void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid)
+static void preview_process(struct runtimes *runtimes, uint32_t pid)
 {
     CLEANUP(buffer_deinit) struct buffer maps = {0};
-    if (!runtimes || !proc_read_process(pid, "maps", &maps))
+    if (!proc_read_process(pid, "maps", &maps))
         return;
     for (struct str rest = buffer_str(&maps); rest.len;) {
         struct mmap_record mapping = {0};
@@ -82,6 +83,15 @@ void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid)
             if (table[i]->preview_server)
                 table[i]->preview_server(runtimes->states[i], &mapping);
     }
+}
+
+void runtimes_preview_command(struct runtimes *runtimes, const struct supervisor *command)
+{
+    CLEANUP(id_list_deinit) id_list pids = {0};
+    if (runtimes && command->pid)
+        supervisor_list(command, &pids);
+    VEC_EACH (pid, &pids)
+        preview_process(runtimes, *pid);
 }
 
 static bool preview_record(struct runtimes *runtimes, const struct event_table *events,

@@ -15,10 +15,12 @@ void runtimes_free(struct runtimes *runtimes);
 void runtimes_prepare(struct runtimes *runtimes, char *const *command,
                       struct environment *environment);
 
+struct supervisor;
+
 // For a command that is started by other means, and recorded only later, by attaching to it. The
 // runtimes that prepared its environment are shown its processes, so as to set them up and to
 // remove what they leave behind. They need no profile and no warnings for that.
-void runtimes_preview_process(struct runtimes *runtimes, uint32_t pid);
+void runtimes_preview_command(struct runtimes *runtimes, const struct supervisor *command);
 
 // Shows them records that have just left the rings. Returns whether they want the next ones soon.
 // This is called on the drainer's thread.
