@@ -108,11 +108,11 @@ static int by_place(const void *a, const void *b)
 
 static bool hosts_last(const struct stored_runs *runs, const struct commits *commits)
 {
-    enum { FEWEST_COMMITS = 4 }; // for each host
+    enum { MIN_COMMITS = 4 }; // for each host
     CLEANUP(intern_deinit) struct intern_table hosts = {0};
     VEC_EACH (run, &runs->list)
         intern_add(&hosts, tag_set_find(run->tags, TAG_HOST));
-    return (intern_count(&hosts) - 1) * FEWEST_COMMITS <= commits->list.len;
+    return (intern_count(&hosts) - 1) * MIN_COMMITS <= commits->list.len;
 }
 
 static uint32_t find_machine(struct history_series *series, struct intern_table *keys,

@@ -12,7 +12,7 @@ enum { WIDTH = 1100, HEIGHT = 200, LEFT = 70, RIGHT = WIDTH - 40, TOP = 22, BOTT
 enum { LABEL_WIDTH = 56, DATE_WIDTH = 170, COLOURS = 6, TICKS = 4 };
 
 // The axis spans at least this share of the level, so that calm doesn't look wild.
-static const double LEAST_RANGE = 0.1;
+static const double MIN_RANGE = 0.1;
 
 // A run that stalled would flatten all others. So the axis ends this far beyond the levels that are
 // no spikes, as a multiple of their range, and a run beyond it is drawn at the edge.
@@ -66,7 +66,7 @@ static void find_axis(struct chart *chart)
             usual_high = fmax(usual_high, fmax(least, quantity->levels[i]));
         }
     }
-    double least_range = fmax(LEAST_RANGE * fabs(usual_high), TICKS * quantity->resolution);
+    double least_range = fmax(MIN_RANGE * fabs(usual_high), TICKS * quantity->resolution);
     double reach = FARTHEST_DOT * fmax(usual_high - usual_low, 2 * least_range);
     low = fmax(low, usual_low - reach);
     high = fmin(high, usual_high + reach);
