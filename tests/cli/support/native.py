@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
+PACKAGES = Path(__file__).parents[3] / "tools/packages.txt"
 
 # gdb, valgrind and heaptrack would otherwise ask a server for debug symbols.
 OFFLINE = {**os.environ, "DEBUGINFOD_URLS": ""}
@@ -29,6 +30,8 @@ def need_architecture(name):
 def need(*programs, group="native"):
     missing = [name for name in programs if not shutil.which(name)]
     if missing:
+        row = re.search(rf"(?m)^(\w+) +run:{re.escape(missing[0])} ", PACKAGES.read_text())
+        group = row[1] if row else group
         pytest.skip(f"NOT TESTED: {', '.join(missing)} is not installed (tools/setup {group})")
 
 
