@@ -123,14 +123,23 @@ static void locate_in_used_runs(struct run_set *set, const bool *is_used, struct
         change->observations = widen(verdict, change->observations, is_used);
 }
 
-// Where the measures have all of alpha, causes only explain what one of them found.
-static void drop_unconfirmed_changes(struct verdict *verdict)
+// Where the measures have all of alpha, causes only explain what one of them found. And a peak of
+// the same height that has other functions in it is only another moment.
+static bool are_changes_confirmed(const struct verdict *verdict)
 {
-    if (!verdict_rests_on_measures(verdict))
-        return;
+    if (run_set_heap_metric(verdict->set) == HEAP_PEAK && !verdict->has_too_few_runs &&
+        !verdict->is_normalized && estimate_allows_zero(&verdict->total))
+        return false;
     VEC_EACH (measure, &verdict->measures)
         if (measure->estimate.is_significant)
-            return;
+            return true;
+    return !verdict_rests_on_measures(verdict);
+}
+
+static void drop_unconfirmed_changes(struct verdict *verdict)
+{
+    if (are_changes_confirmed(verdict))
+        return;
     verdict->changes.len = verdict->untested.len = 0;
     verdict->total.is_significant = verdict->unplaced.is_significant = false;
     VEC_EACH (change, &verdict->change_of_column)
