@@ -25,7 +25,7 @@ const METRIC_TITLES = new Map([
 ]);
 /** These are told in other ways, or are of use to scorch alone. */
 const UNLISTED_FACTS = ["duration", "aliases", "interleaved", "samples-lost", "period-type"];
-const METRICS_SHOWN = 4;
+const METRICS_SHOWN = 5;
 const INPUTS_NAMED = 3;
 
 function valueOf(fact: Fact): string {
