@@ -313,9 +313,9 @@ static bool read_record(struct heap_reader *reader, char letter, struct str rest
 static bool ends_command(const struct heap_reader *reader, struct str line)
 {
     struct str letter = str_take_until(&line, ' ');
-    uint64_t number;
+    uint64_t number, pages;
     if (str_is(letter, "I"))
-        return take_hex(&line, &number) && take_hex(&line, &number) && !line.len;
+        return take_hex(&line, &number) && take_hex(&line, &pages) && !line.len;
     return str_is(letter, "s") && (reader->version < FIRST_WITH_STRING_SIZES ||
                                    (take_hex(&line, &number) && number == line.len));
 }
