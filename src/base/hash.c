@@ -3,6 +3,7 @@
 
 #define XXH_INLINE_ALL
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 uint64_t hash_bytes(const void *bytes, size_t size)
@@ -25,7 +26,9 @@ static void index_grow(struct index *index)
     if (size - 1 > UINT32_MAX)
         memory_exhausted();
     AUTO_FREE struct index_slot *old = index->slots;
-    index->slots = NEW(struct index_slot, size);
+    // Unlike NEW, this writes first. A new page that is read before it is written faults twice.
+    index->slots = memory_resize(NULL, size, sizeof *old);
+    memset(index->slots, 0, size * sizeof *old);
     index->mask = (uint32_t)(size - 1);
     for (size_t i = 0; i < old_size; i++)
         if (old[i].id_plus_one)

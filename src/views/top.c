@@ -44,24 +44,31 @@ static struct slot *ranker_slot(const struct ranker *ranker, uint32_t name, bool
     return &ranker->slots[name + is_label * ranker->name_count];
 }
 
-static inline void ranker_add(struct ranker *ranker, const struct vector_entry *entry,
-                              const id_list *path, size_t depth, bool to_self)
+// Adds the entry to the frames of `path` from `first` to before `end`, and to the last one's own
+// cost if `to_self`.
+static void ranker_add(struct ranker *ranker, const struct vector_entry *entry, const id_list *path,
+                       size_t first, size_t end, bool to_self)
 {
-    uint32_t name = path->items[depth];
-    bool is_label = depth < entry->root_depth;
-    struct slot *slot = ranker_slot(ranker, name, is_label);
-    if (!slot->row_plus_one) {
-        VEC_PUSH(&ranker->ranking->rows, {.name = name, .is_label = is_label});
-        slot->row_plus_one = (uint32_t)ranker->ranking->rows.len;
-    }
+    // Recursion can't be predicted, so a frame that has counted already gets zero.
+    const struct vector_entry amounts[] = {*entry, {0}};
     uint32_t number = (uint32_t)(entry - ranker->vector->entries.items) + 1;
     bool is_float = ranker->vector->is_float;
-    if (slot->last_entry != number)
-        add_entry(&slot->total, &slot->total_count, entry, is_float);
-    slot->last_entry = number;
-    struct ranking_row *row = &ranker->ranking->rows.items[slot->row_plus_one - 1];
-    if (to_self)
+    struct slot *slot = NULL;
+    for (size_t depth = first; depth < end; depth++) {
+        uint32_t name = path->items[depth];
+        bool is_label = depth < amounts->root_depth;
+        slot = ranker_slot(ranker, name, is_label);
+        if (UNLIKELY(!slot->row_plus_one)) {
+            VEC_PUSH(&ranker->ranking->rows, {.name = name, .is_label = is_label});
+            slot->row_plus_one = (uint32_t)ranker->ranking->rows.len;
+        }
+        add_entry(&slot->total, &slot->total_count, &amounts[slot->last_entry == number], is_float);
+        slot->last_entry = number;
+    }
+    if (slot && to_self) {
+        struct ranking_row *row = &ranker->ranking->rows.items[slot->row_plus_one - 1];
         add_entry(&row->self, &row->self_count, entry, is_float);
+    }
 }
 
 static void ranker_finish(struct ranker *ranker)
@@ -86,8 +93,7 @@ void rank_functions(const struct stack_dict *dict, const struct vector *vector,
             stacks[i] = entries[i].stack;
         stacks_list_in_step(&dict->stacks, stacks, paths);
         for (size_t i = 0; i < count; i++)
-            for (size_t depth = 0; depth < paths[i].len; depth++)
-                ranker_add(&ranker, &entries[i], &paths[i], depth, depth + 1 == paths[i].len);
+            ranker_add(&ranker, &entries[i], &paths[i], 0, paths[i].len, true);
     }
     for (size_t i = 0; i < STACKS_IN_STEP; i++)
         id_list_deinit(&paths[i]);
@@ -126,9 +132,9 @@ struct error *rank_neighbours(const struct stack_dict *dict, const struct vector
                 add_entry(&matched->self, &matched->self_count, entry, vector->is_float);
             is_first_match = false;
             if (side == CALLERS && depth > 0)
-                ranker_add(&ranker, entry, &ranker.path, depth - 1, depth + 1 == len);
+                ranker_add(&ranker, entry, &ranker.path, depth - 1, depth, depth + 1 == len);
             else if (side == CALLEES && depth + 1 < len)
-                ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2 == len);
+                ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2, depth + 2 == len);
         }
     }
     ranker_finish(&ranker);
