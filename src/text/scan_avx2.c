@@ -44,11 +44,19 @@ static inline uint64_t separator_bits(struct str text, size_t at, char separator
            (at - start);
 }
 
+// Splitting leaves memory idle, so it fetches what will be scanned some samples later.
+static inline void prefetch_later_text(const char *at)
+{
+    enum { AHEAD = 16 << 10, INTO_SECOND_LEVEL = 2 };
+    __builtin_prefetch((const char *)((uintptr_t)at + AHEAD), 0, INTO_SECOND_LEVEL);
+}
+
 // Notes the separators from `*at` on, until it has a batch or the text ends. Returns how many.
 static size_t find_separators(struct str text, char separator, size_t *at, uint32_t *offsets)
 {
     size_t count = 0;
     for (; *at < text.len && count < BATCH; *at += BLOCK) {
+        prefetch_later_text(text.ptr + *at);
         uint64_t bits = separator_bits(text, *at, separator);
         uint32_t *next = offsets + count;
         count += (size_t)_mm_popcnt_u64(bits);

@@ -1,10 +1,7 @@
 // Reads `perf script` text, whose lines are described in lines.h.
 //
-// The parser, in the first half of this file, takes one line at a time and decides all that the
-// text means. The second half only makes it fast, because most of the text repeats. Threads hash
-// each sample's callers as one block, or failing that each line, and look them up in caches of
-// their own. The parser, which runs in order, then sees little but headers. The leaf stays out of
-// the block because its address varies most.
+// The parser takes one line at a time and decides all that the text means. The shortcuts for text
+// that splitter.h has seen before only make it fast.
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -14,6 +11,7 @@
 #include "formats/common/lines.h"
 #include "formats/format.h"
 #include "formats/perf_script/lines.h"
+#include "formats/perf_script/splitter.h"
 #include "perf/event_metrics.h"
 #include "symbols/resolver.h"
 #include "text/scan.h"
@@ -462,139 +460,7 @@ static struct error *parser_finish(struct parser *parser, bool is_cut_short,
     return text_lines_finish(&parser->lines, profile, parser->sample_count > 0, warnings);
 }
 
-// The lines up to a blank one, or to the end of the chunk.
-struct paragraph {
-    struct str top;                 // the header and the leaf, with any source line
-    struct str callers;             // the rest; empty if the paragraph may go on in the next chunk
-    size_t top_lines, caller_lines; // in the worker's `lines`; none for callers that were known
-    struct text_cache_entry known;  // `id` is the callers' stack, or NO_ID
-    struct stack_extension *frames; // for new callers whose every line is known; else NULL
-    bool ends_in_blank_line;
-};
-
-struct worker {
-    struct text_cache locations; // by line
-    struct text_cache stacks;    // by block of callers
-    unsigned idle_chunks;        // `stacks` is not used until this many have passed
-    size_t hits;                 // in `stacks`, for the chunk at hand
-    VEC(struct paragraph) paragraphs;
-    piece_list lines;
-    VEC(struct stack_extension) extensions;
-    id_list extension_items;
-};
-
-static void worker_deinit(void *state)
-{
-    struct worker *worker = state;
-    text_cache_deinit(&worker->locations);
-    text_cache_deinit(&worker->stacks);
-    VEC_FREE(&worker->paragraphs);
-    VEC_FREE(&worker->lines);
-    VEC_FREE(&worker->extensions);
-    VEC_FREE(&worker->extension_items);
-}
-
-// Where stacks seldom repeat, hashing them costs more than it saves. Every few chunks still try.
-static void worker_start_chunk(struct worker *worker)
-{
-    enum { WARM_CACHE = 4096, PARAGRAPHS_FOR_EACH_HIT = 4, IDLE_CHUNKS = 15 };
-    if (worker->idle_chunks)
-        worker->idle_chunks--;
-    else if (worker->stacks.count > WARM_CACHE &&
-             worker->hits * PARAGRAPHS_FOR_EACH_HIT < worker->paragraphs.len)
-        worker->idle_chunks = IDLE_CHUNKS;
-    worker->hits = worker->paragraphs.len = worker->lines.len = 0;
-    worker->extensions.len = worker->extension_items.len = 0;
-}
-
-static void paragraph_divide(struct paragraph *paragraph)
-{
-    struct str rest = paragraph->top;
-    for (int lines = 0; rest.len && (lines < 2 || rest.ptr[0] != '\t'); lines++)
-        str_take_until(&rest, '\n');
-    paragraph->callers = rest;
-    if (rest.len)
-        paragraph->top.len -= rest.len + 1;
-}
-
-static size_t worker_split(struct worker *worker, const struct scanner *scanner, struct str text)
-{
-    size_t before = worker->lines.len;
-    scanner->split(text, '\n', &worker->locations, &worker->lines);
-    return worker->lines.len - before;
-}
-
-static void find_paragraphs(struct worker *worker, const struct scanner *scanner, struct str chunk)
-{
-    while (chunk.len) {
-        const char *blank = scanner->find_blank_line(chunk);
-        struct paragraph paragraph = {.known.id = NO_ID, .ends_in_blank_line = blank != NULL};
-        paragraph.top = str_between(chunk.ptr, blank ? blank : str_end(chunk) - 1);
-        chunk = str_skip(chunk, paragraph.top.len + (blank ? 2 : 1));
-        if (blank)
-            paragraph_divide(&paragraph);
-        if (paragraph.callers.len && !worker->idle_chunks) {
-            paragraph.known.hash = scanner->hash(paragraph.callers);
-            text_cache_prefetch(&worker->stacks, paragraph.known.hash);
-        }
-        VEC_PUSH(&worker->paragraphs, paragraph);
-    }
-}
-
-// Returns NULL unless every line is a known frame. The worker's lists must have room.
-static struct stack_extension *worker_add_extension(struct worker *worker,
-                                                    const struct piece *lines, size_t count)
-{
-    uint32_t *items = worker->extension_items.items + worker->extension_items.len;
-    for (size_t i = 0; i < count; i++)
-        if ((items[count - 1 - i] = lines[i].id) == NO_ID)
-            return NULL;
-    worker->extension_items.len += count;
-    VEC_PUSH(&worker->extensions, {EMPTY_STACK, items, count});
-    return &VEC_LAST(&worker->extensions);
-}
-
-static void find_extensions(struct worker *worker)
-{
-    VEC_RESERVE(&worker->extensions, worker->paragraphs.len);
-    VEC_RESERVE(&worker->extension_items, worker->lines.len);
-    const struct piece *lines = worker->lines.items;
-    VEC_EACH (paragraph, &worker->paragraphs) {
-        lines += paragraph->top_lines;
-        if (paragraph->caller_lines)
-            paragraph->frames = worker_add_extension(worker, lines, paragraph->caller_lines);
-        lines += paragraph->caller_lines;
-    }
-}
-
-static void perf_script_scan(void *state, struct str chunk)
-{
-    struct worker *worker = state;
-    const struct scanner *scanner = scanner_fastest();
-    worker_start_chunk(worker);
-    find_paragraphs(worker, scanner, chunk);
-    VEC_EACH (paragraph, &worker->paragraphs) {
-        // The header is new each time, so it isn't looked up.
-        struct str frames = paragraph->top;
-        struct str header = str_take_until(&frames, '\n');
-        VEC_PUSH(&worker->lines, {(uint32_t)header.len, NO_ID});
-        paragraph->top_lines = 1;
-        if (header.len < paragraph->top.len)
-            paragraph->top_lines += worker_split(worker, scanner, frames);
-        if (!paragraph->callers.len)
-            continue;
-        const struct text_cache_entry *known =
-            worker->idle_chunks ? NULL : text_cache_find(&worker->stacks, paragraph->known.hash);
-        worker->hits += known != NULL;
-        if (known)
-            paragraph->known = *known;
-        else
-            paragraph->caller_lines = worker_split(worker, scanner, paragraph->callers);
-    }
-    find_extensions(worker);
-}
-
-static void parse_lines(struct parser *parser, struct worker *worker, const char *text,
+static void parse_lines(struct parser *parser, struct splitter *splitter, const char *text,
                         const struct piece *lines, size_t count)
 {
     for (size_t i = 0; i < count; text += lines[i++].len + 1) {
@@ -602,22 +468,13 @@ static void parse_lines(struct parser *parser, struct worker *worker, const char
             parser->lines.number++;
             parser_add_frame(parser, lines[i].id);
         } else {
-            parser_add_line(parser, (struct str){text, lines[i].len}, &worker->locations);
+            parser_add_line(parser, (struct str){text, lines[i].len}, &splitter->locations);
         }
     }
 }
 
-static void remember_callers(struct worker *worker, const struct paragraph *paragraph,
-                             uint32_t stack)
-{
-    struct text_cache_entry entry = {paragraph->known.hash, stack,
-                                     (uint32_t)paragraph->caller_lines};
-    if (!worker->idle_chunks)
-        text_cache_put(&worker->stacks, entry);
-}
-
-static void parse_callers(struct parser *parser, struct worker *worker, struct paragraph *paragraph,
-                          const struct piece *lines)
+static void parse_callers(struct parser *parser, struct splitter *splitter,
+                          struct paragraph *paragraph, const struct piece *lines)
 {
     struct open_sample *sample = &parser->sample;
     bool continues_stack = sample->is_open && !sample->frame_is_from_header;
@@ -626,38 +483,38 @@ static void parse_callers(struct parser *parser, struct worker *worker, struct p
         sample->callers = paragraph->known.id;
     } else if (paragraph->known.id != NO_ID) {
         for (struct str rest = paragraph->callers; rest.len;)
-            parser_add_line(parser, str_take_until(&rest, '\n'), &worker->locations);
+            parser_add_line(parser, str_take_until(&rest, '\n'), &splitter->locations);
     } else if (paragraph->frames && continues_stack && parser->layout.has_call_graphs) {
         const struct stack_extension *rest = paragraph->frames;
         parser->lines.number += paragraph->caller_lines;
         sample->callers =
             stacks_extend(&parser->profile->stacks, rest->stack, rest->items, rest->count);
-        remember_callers(worker, paragraph, sample->callers);
+        splitter_remember_callers(splitter, paragraph, sample->callers);
     } else {
         size_t first = sample->locations.len;
         uint64_t other_lines = parser->other_lines;
-        parse_lines(parser, worker, paragraph->callers.ptr, lines, paragraph->caller_lines);
+        parse_lines(parser, splitter, paragraph->callers.ptr, lines, paragraph->caller_lines);
         if (continues_stack && parser->other_lines == other_lines)
-            remember_callers(worker, paragraph, parser_gather_callers(parser, first));
+            splitter_remember_callers(splitter, paragraph, parser_gather_callers(parser, first));
     }
 }
 
 static struct error *perf_script_parse(void *arg, void *state, struct str chunk)
 {
     struct parser *parser = arg;
-    struct worker *worker = state;
+    struct splitter *splitter = state;
     if (parser->layout.match == MATCH_NONE)
         parser->layout = layout_detect(chunk);
-    for (size_t first = 0; first < worker->extensions.len; first += STACKS_IN_STEP)
-        stacks_follow_in_step(&parser->profile->stacks, worker->extensions.items + first,
-                              MIN(worker->extensions.len - first, (size_t)STACKS_IN_STEP));
+    for (size_t first = 0; first < splitter->extensions.len; first += STACKS_IN_STEP)
+        stacks_follow_in_step(&parser->profile->stacks, splitter->extensions.items + first,
+                              MIN(splitter->extensions.len - first, (size_t)STACKS_IN_STEP));
 
-    const struct piece *lines = worker->lines.items;
-    VEC_EACH (paragraph, &worker->paragraphs) {
-        parse_lines(parser, worker, paragraph->top.ptr, lines, paragraph->top_lines);
+    const struct piece *lines = splitter->lines.items;
+    VEC_EACH (paragraph, &splitter->paragraphs) {
+        parse_lines(parser, splitter, paragraph->top.ptr, lines, paragraph->top_lines);
         lines += paragraph->top_lines;
         if (paragraph->callers.len)
-            parse_callers(parser, worker, paragraph, lines);
+            parse_callers(parser, splitter, paragraph, lines);
         lines += paragraph->caller_lines;
         if (paragraph->ends_in_blank_line) {
             parser->line_of_last_blank = ++parser->lines.number;
@@ -675,8 +532,8 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
     CLEANUP(inliner_deinit) struct inliner inliner = {0};
     inliner_init(&inliner, profile, &options->symbols);
     parser.inliner = options->expands_inlined ? &inliner : NULL;
-    struct text_parser text = {&parser, sizeof(struct worker), perf_script_scan, perf_script_parse,
-                               worker_deinit};
+    struct text_parser text = {&parser, sizeof(struct splitter), splitter_scan, perf_script_parse,
+                               splitter_deinit};
     TRY(text_parse(input, context->threads, &text, &parser.lines));
     return parser_finish(&parser, input_is_cut_short(input), &context->warnings);
 }

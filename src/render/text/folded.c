@@ -4,7 +4,7 @@
 #include "base/pipeline.h"
 #include "base/vec.h"
 
-enum { FRAMES_PER_JOB = 4096, STACKS_PER_JOB = 2048, MAX_THREADS = 4 };
+enum { FRAMES_PER_JOB = 4096, STACKS_PER_JOB = 2048, MAX_THREADS = 4, LOOK_AHEAD = 6 };
 
 // Most names are copied as this many bytes, which is faster than a copy of their own length.
 enum { COPY_SIZE = 64 };
@@ -175,6 +175,8 @@ static void range_sort_step(const struct folding *folding, struct line_range ran
     struct line *lines = folding->lines.items;
     bool any_goes_on = false;
     for (struct line *line = lines + range.start; line < lines + range.end; line++) {
+        const struct line *soon = &lines[MIN((size_t)(line - lines) + LOOK_AHEAD, range.end - 1)];
+        __builtin_prefetch(soon->tokens + MIN(range.depth, soon->len));
         line->key = 0;
         for (size_t at = range.depth; at < range.depth + per_key; at++)
             line->key = line->key << token_bits | (at < line->len ? line->tokens[at] : 0);
@@ -270,7 +272,6 @@ static void add_names(struct buffer *buffer, const struct token *tokens, struct 
 
 static struct error *print_lines(void *arg, struct pipeline_job job)
 {
-    enum { LOOK_AHEAD = 4 };
     struct folding *folding = arg;
     __auto_type own = &folding->jobs[job.worker];
     struct buffer *text = &own->text;

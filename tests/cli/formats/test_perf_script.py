@@ -351,3 +351,19 @@ def test_off_cpu_samples_after_others_without_call_graphs(scorch):
     assert scorch("fold", *options, stdin=text).stacks == {"app;main;wait": 1_200_000_000}
     assert scorch.json("top", *options, stdin=text)["unit"] == "nanoseconds"
     assert scorch.json("info", stdin=text)["duration_ns"] == 1_000_000_000
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_stacks_that_seldom_repeat_and_then_often_do(scorch, threads):
+    """The reader gives up its cache of whole stacks, and later takes it up again."""
+    rng = random.Random(1)
+    names = [letter * length for letter, length in zip("abcdefg", (1, 2, 9, 62, 63, 64, 65))]
+    stacks = [rng.choices(names, k=rng.randint(6, 10)) for _ in range(20_000)]
+    stacks += rng.choices(stacks[:50], k=15_000)
+    text = "".join(sample(*(f"{name} (/bin/app)" for name in reversed(s))) for s in stacks)
+    expected = Counter(";".join(["app", *stack]) for stack in stacks)
+    assert scorch("fold", "--strict", "-j", threads, stdin=text).stacks == expected
+
+    refusal = scorch("fold", "-j", threads, stdin=text + "\tno address\n", status=2).stderr
+    last_line = text.count("\n") + 1
+    assert f"line {last_line}: " in refusal
