@@ -1,5 +1,6 @@
 #include "profile/expansion.h"
 
+#include "base/id_set.h"
 #include "base/memory.h"
 
 // Real locations stay within these. While all do, the stacks can't expand much, and aren't
@@ -53,13 +54,35 @@ static void add_code(const struct profile *profile, struct expansion *size)
         size->written_out += node_sizes[profile->stacks.nodes.items[id].item];
 }
 
+// The input may still be in memory, so this keeps a number for each chain and not for each node.
+static uint32_t greatest_depth(const struct stack_table *table)
+{
+    const struct stack_node *nodes = table->nodes.items;
+    CLEANUP(id_set_deinit) struct id_set chain_starts = {0};
+    id_set_init(&chain_starts, table->nodes.len);
+    for (uint32_t id = 1; id < table->nodes.len; id++)
+        if (nodes[id].parent != id - 1)
+            id_set_add(&chain_starts, id);
+
+    // A node's depth is its id less its chain's offset. The empty stack starts chain 0.
+    AUTO_FREE uint32_t *offsets = NEW(uint32_t, (size_t)id_set_number(&chain_starts) + 1);
+    uint32_t chain = 0, offset = 0, deepest = 0;
+    for (uint32_t id = 1; id < table->nodes.len; id++) {
+        uint32_t after_parent = nodes[id].parent + 1;
+        if (after_parent != id) {
+            offset = offsets[id_set_rank(&chain_starts, after_parent)] + id - after_parent;
+            offsets[++chain] = offset;
+        }
+        deepest = MAX(deepest, id - offset);
+    }
+    return deepest;
+}
+
 struct error *profile_check_size(const struct profile *profile)
 {
     const struct limits *limits = profile->limits;
-    uint32_t max_depth = 0;
-    if (profile->stacks.nodes.len > limits->max[LIMIT_DEPTH])
-        free(stacks_new_depths(&profile->stacks, &max_depth));
-    if (max_depth > limits->max[LIMIT_DEPTH])
+    if (profile->stacks.nodes.len > limits->max[LIMIT_DEPTH] &&
+        greatest_depth(&profile->stacks) > limits->max[LIMIT_DEPTH])
         return limits_error(limits, LIMIT_DEPTH);
 
     struct expansion size = {profile->code.locations.len + profile->stacks.nodes.len};

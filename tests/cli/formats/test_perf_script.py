@@ -353,6 +353,7 @@ def test_off_cpu_samples_after_others_without_call_graphs(scorch):
     assert scorch.json("info", stdin=text)["duration_ns"] == 1_000_000_000
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("threads", [1, 3])
 def test_stacks_that_seldom_repeat_and_then_often_do(scorch, threads):
     """The reader gives up its cache of whole stacks, and later takes it up again."""

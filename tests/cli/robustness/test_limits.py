@@ -99,3 +99,9 @@ def test_how_far_the_format_of_json_is_looked_for(scorch):
         b'{"' + b"x" * 2**22 + b'": {' + b'"k": 1, ' * 100_000 + b'"k": 1}, ' + events
     )
     assert scorch.json("top", stdin=below_long_key)["total"] == 1000
+
+
+def test_depth_is_counted_across_branches(scorch):
+    text = "a;b;c 1\nx;y 1\na;b;d;e 1\nx;z 1\na;b;d;f;g;h 1\na;i 1\n"
+    assert scorch.json("top", "--max-depth", "6", stdin=text)["total"] == 6
+    assert "--max-depth" in scorch.error("top", "--max-depth", "5", stdin=text)
