@@ -3,6 +3,32 @@
 #include "base/memory.h"
 #include "query/stack_dict.h"
 
+// Lists the names of a vector's stacks. It walks several at a time, as they lie far apart.
+struct path_lister {
+    const struct stack_dict *dict;
+    const struct vector *vector;
+    id_list paths[STACKS_IN_STEP];
+};
+
+static void path_lister_deinit(struct path_lister *lister)
+{
+    for (size_t i = 0; i < STACKS_IN_STEP; i++)
+        id_list_deinit(&lister->paths[i]);
+}
+
+// Must get every entry of the vector, in order.
+static const id_list *path_lister_next(struct path_lister *lister, const struct vector_entry *entry)
+{
+    size_t at = (size_t)(entry - lister->vector->entries.items);
+    if (at % STACKS_IN_STEP == 0) {
+        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
+        for (size_t i = 0; i < STACKS_IN_STEP && at + i < lister->vector->entries.len; i++)
+            stacks[i] = entry[i].stack;
+        stacks_list_in_step(&lister->dict->stacks, stacks, lister->paths);
+    }
+    return &lister->paths[at % STACKS_IN_STEP];
+}
+
 // What each frame of each stack touches is kept together, and apart from the rows.
 struct slot {
     union value total;
@@ -16,13 +42,11 @@ struct ranker {
     const struct vector *vector;
     size_t name_count;
     struct slot *slots; // by name, for functions and then again for labels
-    id_list path;
 };
 
 static void ranker_deinit(struct ranker *ranker)
 {
     free(ranker->slots);
-    VEC_FREE(&ranker->path);
 }
 
 static struct ranker ranker_of(const struct stack_dict *dict, const struct vector *vector,
@@ -84,19 +108,11 @@ void rank_functions(const struct stack_dict *dict, const struct vector *vector,
                     struct ranking *ranking)
 {
     CLEANUP(ranker_deinit) struct ranker ranker = ranker_of(dict, vector, ranking);
-    id_list paths[STACKS_IN_STEP] = {0};
-    for (size_t first = 0; first < vector->entries.len; first += STACKS_IN_STEP) {
-        const struct vector_entry *entries = vector->entries.items + first;
-        size_t count = MIN(vector->entries.len - first, (size_t)STACKS_IN_STEP);
-        uint32_t stacks[STACKS_IN_STEP] = {EMPTY_STACK};
-        for (size_t i = 0; i < count; i++)
-            stacks[i] = entries[i].stack;
-        stacks_list_in_step(&dict->stacks, stacks, paths);
-        for (size_t i = 0; i < count; i++)
-            ranker_add(&ranker, &entries[i], &paths[i], 0, paths[i].len, true);
+    CLEANUP(path_lister_deinit) struct path_lister lister = {dict, vector};
+    VEC_EACH (entry, &vector->entries) {
+        const id_list *path = path_lister_next(&lister, entry);
+        ranker_add(&ranker, entry, path, 0, path->len, true);
     }
-    for (size_t i = 0; i < STACKS_IN_STEP; i++)
-        id_list_deinit(&paths[i]);
     ranker_finish(&ranker);
 }
 
@@ -115,26 +131,26 @@ struct error *rank_neighbours(const struct stack_dict *dict, const struct vector
     CLEANUP(ranker_deinit) struct ranker ranker = ranker_of(dict, vector, ranking);
     CLEANUP(name_matcher_deinit) struct name_matcher matcher = name_matcher_of(pattern, dict);
     *matched = (struct ranking_row){.name = NO_ID};
+    CLEANUP(path_lister_deinit) struct path_lister lister = {dict, vector};
     VEC_EACH (entry, &vector->entries) {
-        ranker.path.len = 0;
-        stacks_append_items(&dict->stacks, entry->stack, &ranker.path);
-        size_t len = ranker.path.len;
+        const id_list *path = path_lister_next(&lister, entry);
+        size_t len = path->len;
         bool is_first_match = true;
         for (size_t depth = entry->root_depth; depth < len; depth++) {
             bool matches;
-            TRY(function_matches(&matcher, ranker.path.items[depth], &matches));
+            TRY(function_matches(&matcher, path->items[depth], &matches));
             if (!matches)
                 continue;
-            matched->name = ranker.path.items[depth];
+            matched->name = path->items[depth];
             if (is_first_match)
                 add_entry(&matched->total, &matched->total_count, entry, vector->is_float);
             if (depth + 1 == len)
                 add_entry(&matched->self, &matched->self_count, entry, vector->is_float);
             is_first_match = false;
             if (side == CALLERS && depth > 0)
-                ranker_add(&ranker, entry, &ranker.path, depth - 1, depth, depth + 1 == len);
+                ranker_add(&ranker, entry, path, depth - 1, depth, depth + 1 == len);
             else if (side == CALLEES && depth + 1 < len)
-                ranker_add(&ranker, entry, &ranker.path, depth + 1, depth + 2, depth + 2 == len);
+                ranker_add(&ranker, entry, path, depth + 1, depth + 2, depth + 2 == len);
         }
     }
     ranker_finish(&ranker);
@@ -209,18 +225,19 @@ static void add_line(struct annotator *annotator, const struct ranking_row *row)
 static void sum_functions(struct annotator *annotator, const struct vector *vector)
 {
     struct annotated_function *functions = annotator->annotation->functions.items;
-    const struct stack_node *nodes = annotator->dict->stacks.nodes.items;
+    CLEANUP(path_lister_deinit) struct path_lister lister = {annotator->dict, vector};
     AUTO_FREE size_t *last_entry = NEW(size_t, annotator->annotation->functions.len + 1);
     size_t number = 0;
     VEC_EACH (entry, &vector->entries) {
         number++;
-        for (uint32_t stack = entry->stack; stack != EMPTY_STACK; stack = nodes[stack].parent) {
-            uint32_t at = annotator->function_of_name.items[nodes[stack].item];
+        const id_list *path = path_lister_next(&lister, entry);
+        for (size_t depth = path->len; depth--;) {
+            uint32_t at = annotator->function_of_name.items[path->items[depth]];
             if (at == NO_ID || last_entry[at] == number)
                 continue;
             last_entry[at] = number;
             value_add(&functions[at].total, entry->value, vector->is_float);
-            if (stack == entry->stack)
+            if (depth + 1 == path->len)
                 value_add(&functions[at].self, entry->value, vector->is_float);
         }
     }
