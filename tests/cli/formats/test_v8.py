@@ -73,7 +73,7 @@ def test_a_sample_lasts_until_the_next(fold, scorch):
     assert fold(cpuprofile()).stacks == WALL
     assert fold({"profile": cpuprofile()}).stacks == WALL
     assert fold(cpuprofile(), "--metric=samples").stacks["main;f"] == 2
-    assert fold(cpuprofile(), "--time=30us:61us").stacks == {"main": 30_000, "main;f": 40_000}
+    assert fold(cpuprofile(), "--time=30us:61us").stacks == {"main": 30_000, "main;f": 1_000}
     assert fold(cpuprofile(samples=[3, 3, 2, 4], timeDeltas=[10, 50, -30, 70.0])).stacks == WALL
     info = scorch.json("info", stdin=json.dumps(cpuprofile()))
     assert (info["events"], info["duration_ns"]) == (4, 200_000)
