@@ -13,16 +13,17 @@ void splitter_deinit(void *state)
     VEC_FREE(&splitter->extension_items);
 }
 
-// Where stacks seldom repeat, hashing them costs more than it saves. Every few chunks still try.
+// Where most stacks are new but their lines are known, hashing them costs more than it saves. Every
+// few chunks still try.
 static void splitter_start_chunk(struct splitter *splitter)
 {
-    enum { WARM_CACHE = 4096, PARAGRAPHS_FOR_EACH_HIT = 4, IDLE_CHUNKS = 15 };
+    enum { WARM_CACHE = 4096, IDLE_CHUNKS = 7 };
     if (splitter->idle_chunks)
         splitter->idle_chunks--;
     else if (splitter->stacks.count > WARM_CACHE &&
-             splitter->hits * PARAGRAPHS_FOR_EACH_HIT < splitter->paragraphs.len)
+             splitter->extensions.len * 4 > splitter->paragraphs.len * 3)
         splitter->idle_chunks = IDLE_CHUNKS;
-    splitter->hits = splitter->paragraphs.len = splitter->lines.len = 0;
+    splitter->paragraphs.len = splitter->lines.len = 0;
     splitter->extensions.len = splitter->extension_items.len = 0;
 }
 
@@ -73,7 +74,6 @@ static void look_up_paragraph(struct splitter *splitter, const struct scanner *s
         return;
     const struct text_cache_entry *known =
         splitter->idle_chunks ? NULL : text_cache_find(&splitter->stacks, paragraph->known.hash);
-    splitter->hits += known != NULL;
     if (known)
         paragraph->known = *known;
     else

@@ -27,7 +27,6 @@ struct splitter {
     struct text_cache locations; // by line
     struct text_cache stacks;    // by block of callers
     unsigned idle_chunks;        // `stacks` is not used until this many have passed
-    size_t hits;                 // in `stacks`, for the chunk at hand
     VEC(struct paragraph) paragraphs;
     piece_list lines;
     VEC(struct stack_extension) extensions;
