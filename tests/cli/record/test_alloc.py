@@ -229,7 +229,9 @@ def test_ab_names_the_function_that_keeps_more_and_gates_on_it(me):
         assert part["significant"] and part["delta"] == pytest.approx(rise, rel=0.1)
         assert part["changes"][0]["name"] == "kept"
     headline = me.scorch("compare", "runs").lines[0]
-    assert "larger in allocated" in headline and headline.endswith("MiB more, in kept")
+    # More memory also takes more time, which leads if the machine is quiet enough to show it.
+    assert "larger in allocated" in headline or "slower" in headline
+    assert headline.endswith("MiB more, in kept")
 
 
 @slow
