@@ -103,8 +103,7 @@ bool prose_fixed_length(const struct prose *prose)
     if (verdict->measures.len || (verdict->length == LENGTH_FREE && !verdict->is_normalized))
         return false;
     if (verdict->is_normalized)
-        buffer_add_text(prose->out, "no function's share changed, which is all that runs of a "
-                                    "fixed length can show");
+        buffer_add_text(prose->out, "no function's share changed; shares say nothing of the total");
     else if (verdict->length == LENGTH_FIXED)
         buffer_add_text(prose->out, "inconclusive: the runs have a fixed length, so their time "
                                     "can't say which is faster");

@@ -9,6 +9,9 @@
 #include "render/verdict/prose.h"
 #include "render/verdict/write.h"
 
+// Beyond this share, a row's amount and its change would seem to contradict the base's row.
+#define MAX_UNTOLD_BASE_GAP 0.1
+
 // What the variants are ranked by, as one verdict has it.
 struct yardstick {
     const char *name, *unit;
@@ -144,6 +147,12 @@ static void add_outcome(const struct prose *prose, const struct row *row)
         buffer_add_text(prose->out, "part");
 }
 
+static void add_amount(struct buffer *out, double amount, const char *unit)
+{
+    bool is_scaled = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, UNIT_BYTES);
+    amount_print_float(out, amount, is_scaled ? unit : UNIT_COUNT);
+}
+
 static void add_cell(const struct prose *prose, const struct variant_ranking *ranking,
                      const struct row *row, enum column column)
 {
@@ -155,10 +164,7 @@ static void add_cell(const struct prose *prose, const struct variant_ranking *ra
     if (column == NAME) {
         buffer_add_text(out, ranking->names[row->variant]);
     } else if (column == AMOUNT) {
-        const char *unit = row->yardstick.unit;
-        bool is_scaled = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, UNIT_BYTES);
-        amount_print_float(out, row->variant ? estimate->after : estimate->before,
-                           is_scaled ? unit : UNIT_COUNT);
+        add_amount(out, row->variant ? estimate->after : estimate->before, row->yardstick.unit);
     } else if (column == CHANGE) {
         amount_print_growth(out, estimate->before, estimate->after);
     } else if (column == RANGE && !isfinite(estimate->high / estimate->before)) {
@@ -194,6 +200,16 @@ static void add_method(const struct variant_ranking *ranking, struct buffer *out
                   "Each is compared with base only, so close rows may be in either order. The %zu "
                   "comparisons share a %g%% chance of any false alarm.",
                   first->comparisons, 100 * first->alpha * (double)first->comparisons);
+    // Each comparison decides for itself what is noise, such as waiting for a CPU.
+    double shown = yardstick_of(first).estimate.before;
+    for (size_t variant = 2; variant < ranking->count; variant++) {
+        struct yardstick own = yardstick_of(ranking->verdicts[variant - 1]);
+        if (fabs(own.estimate.before - shown) > MAX_UNTOLD_BASE_GAP * fabs(shown)) {
+            buffer_printf(out, " The change of %s is from a base of ", ranking->names[variant]);
+            add_amount(out, own.estimate.before, own.unit);
+            buffer_add_text(out, ", as its comparison left out other noise.");
+        }
+    }
 }
 
 static enum text_style style_of(const struct row *row, enum column column)

@@ -7,6 +7,7 @@ import pytest
 
 import native
 import report_data
+from scorch_format import with_facts
 
 pytestmark = pytest.mark.recording
 
@@ -55,6 +56,25 @@ def test_variants_are_ranked_and_the_kept_runs_give_the_same(ordinary, builds):
     scorch("ab", *ONCE, "--keep", "runs", "true", "true")
     later = scorch("compare", "--json", "runs")
     assert later.json["runs"] == {"base": 1, "new": 1} and "left out new2 and" in later.stderr
+
+
+def test_a_row_with_another_base_says_so(scorch, write, tmp_path):
+    scorch("convert", "-o", "plain.scorch", stdin="main 100\n")
+    plain = (tmp_path / "plain.scorch").read_bytes()
+    # new2 has many threads, so its waiting for a CPU is unknown, and the base's must count too.
+    for name, wall, queue in ("base", 300, 200), ("new", 600, 400), ("new2", 150, None):
+        for run in range(5):
+            times = {"wall-time": wall, "cpu-time": 100} | ({"queue-time": queue} if queue else {})
+            facts = {key: ms * 10**6 + run for key, ms in times.items()} | {"variants": 3}
+            write(f"runs/{name}/{run}.scorch", with_facts(plain, facts))
+    result = scorch("compare", "runs")
+    rows = [line.split()[:4] for line in result.lines[1:4]]
+    assert rows == [
+        ["new2", "150", "ms", "-50.0%"],
+        ["base", "100", "ms"],
+        ["new", "200", "ms", "+100%"],
+    ]
+    assert "The change of new2 is from a base of 300 ms" in " ".join(result.text.split())
 
 
 def test_a_measure_ranks_the_variants(ordinary):

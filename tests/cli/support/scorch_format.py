@@ -53,6 +53,32 @@ def make_column(tag, number, count=1):
     return make_varint(tag) + make_varint(len(body)) + body
 
 
+def with_facts(data, facts):
+    """A whole file again, with these numbers in its metadata."""
+
+    def column(tag, body):
+        return make_varint(tag) + make_varint(len(body)) + body
+
+    def numbers_column(tag, values):
+        planes = bytes(value >> shift & 255 for shift in range(0, 64, 8) for value in values)
+        return column(tag, b"\0\x08\0\1" + planes)
+
+    read = Profile(data)
+    tables = read.strings, read.modules, read.functions, read.locations, read.nodes, read.stacks
+    firsts = [*map(len, tables), len(read.label_sets)]
+    payload = (
+        numbers_column(1, firsts)
+        + numbers_column(2, [2 * len(key) for key in facts])
+        + column(3, "".join(facts).encode())
+        + numbers_column(36, range(firsts[0], firsts[0] + len(facts)))
+        + make_column(37, 1, len(facts))
+        + numbers_column(39, facts.values())
+    )
+    data = data[: [chunk.offset for chunk in chunks(data)][-2]]
+    data += make_chunk(TABLES, REQUIRED, payload)
+    return data + make_chunk(END, REQUIRED, struct.pack("<QQ", 0, len(data)))
+
+
 def varint(data, at):
     number = shift = 0
     while data[at] >= 128:
