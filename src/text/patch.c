@@ -59,7 +59,7 @@ static void list_lines(struct str diff, patch_line_list *all)
             if (is_name && !str_ends_with(line.text, " /dev/null"))
                 line.file = str_trim_end(str_skip(line.text, strlen("+++ ")));
         } else if (line.text.len && line.text.ptr[0] != '\\') {
-            line.text.len -= str_ends_with(line.text, "\r");
+            line.text.len -= str_ends_with(str_skip(line.text, 1), "\r");
             VEC_PUSH(all, line);
             line.number += line.text.ptr[0] != '-';
             line.follows_gap = false;
