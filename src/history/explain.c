@@ -262,6 +262,12 @@ static struct error *compare_sides(const struct explainer *explainer,
     return err;
 }
 
+// A store that fails is an error. Runs that can't be compared only lack what a verdict would add.
+static bool is_incomparable(const struct history_series *series, const struct comparison *failed)
+{
+    return failed->verdict.set || series->runs.items[0]->has_failed;
+}
+
 static struct error *explain(struct history_series *series, const history_event_list *events,
                              struct history_event *event, const struct explainer *explainer)
 {
@@ -275,8 +281,7 @@ static struct error *explain(struct history_series *series, const history_event_
     for (int is_normalized = 0;; is_normalized++) {
         CLEANUP(comparison_deinit) struct comparison comparison = {0};
         struct error *err = compare_sides(explainer, &sides, is_normalized, &comparison);
-        // A store that fails is an error. Runs that can't be compared only lack their causes.
-        if (err && (comparison.verdict.set || series->runs.items[0]->has_failed)) {
+        if (err && is_incomparable(series, &comparison)) {
             warnings_add(&explainer->context->warnings, WARNING_DOUBT,
                          "can't name the causes at %.*s: %s",
                          STR_ARGS(series->points.items[event->point].commit), err->message);
@@ -313,5 +318,24 @@ struct error *series_explain(struct history_series *series, history_event_list *
             history_event_deinit(event);
     }
     events->len = kept;
+    return NULL;
+}
+
+struct error *series_find_length(struct history_series *series, const struct explainer *explainer)
+{
+    if (series->has_fixed_length || !series->is_current || !series->points.len)
+        return NULL;
+    uint32_t last = (uint32_t)series->points.len - 1;
+    struct history_event newest = {.point = last, .earliest = last, .latest = last};
+    CLEANUP(event_sides_deinit) struct event_sides sides = {0};
+    choose_sides(series, &(history_event_list){0}, &newest, MIN_SIDE_RUNS, &sides);
+    if (!count_pairs(&sides) || VEC_LAST(&series->runs)->summary.resources[RESOURCE_WALL] == 0)
+        return NULL;
+    CLEANUP(comparison_deinit) struct comparison comparison = {0};
+    struct error *err = compare_sides(explainer, &sides, false, &comparison);
+    if (err && !is_incomparable(series, &comparison))
+        return err;
+    series->has_fixed_length = !err && comparison.verdict.length != LENGTH_FREE;
+    error_free(err);
     return NULL;
 }

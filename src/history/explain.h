@@ -28,3 +28,8 @@ struct explainer {
 // and if it was a refactoring its point is added to `refactorings`.
 MUST_CHECK struct error *series_explain(struct history_series *series, history_event_list *events,
                                         id_list *refactorings, const struct explainer *explainer);
+
+// A program that stops itself after a set time never steps, however slow it gets. This compares the
+// newest commit with those before it, and marks the series if the verdict sees such a length.
+MUST_CHECK struct error *series_find_length(struct history_series *series,
+                                            const struct explainer *explainer);

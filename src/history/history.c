@@ -43,6 +43,8 @@ struct error *commit_history_make(struct commit_history *history, struct store *
         TRY(series_explain(benchmark->series, &benchmark->events, &benchmark->refactorings,
                            &explainer));
         gather_spikes(benchmark);
+        if (options->has_gate)
+            TRY(series_find_length(benchmark->series, &explainer));
     }
     return NULL;
 }

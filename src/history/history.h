@@ -15,6 +15,7 @@ struct history_options {
     double alpha; // the chance of any event in a flat series
     bool follows_cpu;
     struct event_consumer consumer;
+    bool has_gate; // which must know whether time says anything
 };
 
 // A series, and what was found in it.

@@ -132,7 +132,8 @@ static struct error *history_run(void *untyped, struct invocation *invocation)
     struct history_options plan = {&presenter.load,
                                    options->compare.alpha,
                                    options->limits.own[RESOURCE_CPU].is_set,
-                                   {present_event, &presenter}};
+                                   {present_event, &presenter},
+                                   options->has_gate};
     CLEANUP(commit_history_deinit) struct commit_history history = {0};
     TRY(commit_history_make(&history, store, &query, &plan, &invocation->context));
 

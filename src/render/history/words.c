@@ -258,7 +258,7 @@ static void add_check(const struct prose *prose, const struct history_check *che
     if (!check->quantity) {
         buffer_add_text(out, check->series->failed_at_newest
                                  ? "every run failed"
-                                 : "the runs have a fixed length, and no measure");
+                                 : "the runs seem to have a fixed length, and no measure");
         return;
     }
     prose_quantity(prose, check->quantity);

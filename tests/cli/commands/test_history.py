@@ -8,6 +8,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from scorch_format import with_facts
+
 COSTS = {"main;parse;lex": 4000, "main;parse;build": 3000, "main;draw": 2000, "main;save": 1000}
 
 
@@ -165,6 +167,18 @@ def test_the_gate_judges_only_the_newest_commit(scorch, fill):
     fill(stepping(0), [14], tags=["benchmark=b", "machine=new"])
     assert scorch.json("history", "--fail-above", 5)["gate"]["result"] == "undecided"
     assert "undecided" in scorch("history", "--fail-above", 5, "--strict", status=2).stderr
+
+
+@pytest.mark.parametrize("leaf, result", [("clock_gettime", "undecided"), ("save", "pass")])
+def test_a_program_that_watches_the_clock_does_not_pass(scorch, write, tmp_path, leaf, result):
+    scorch("convert", "-o", "plain.scorch", stdin=f"main;work 1990\nmain;{leaf} 10\n")
+    plain = (tmp_path / "plain.scorch").read_bytes()
+    for number in range(10):
+        length = 15 * 10**8 + number % 3 * 10**5
+        run = with_facts(plain, {"wall-time": length, "cpu-time": length})
+        add_files(scorch, [write("run.scorch", run)], number)
+    assert scorch.json("history", "--fail-above", 20)["gate"]["result"] == result
+    assert scorch.json("history", "--fail-above", "wall=20")["gate"]["result"] == "pass"
 
 
 def test_a_short_hash_is_the_same_commit_as_the_whole(scorch, write, tmp_path):
