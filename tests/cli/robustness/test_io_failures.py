@@ -57,7 +57,8 @@ class Bench:
             yield from ([name, *rest] for rest in forms.get(name, [[INPUT]]))
 
     def start(self, words, fault=None, **options):
-        env = {**os.environ, "TMPDIR": "tmp", "TERM": "xterm"}
+        # A fault must not be spent on a file of the cache.
+        env = {**os.environ, "TMPDIR": "tmp", "TERM": "xterm", "SCORCH_CACHE_DIR": "off"}
         if fault:
             env |= {**fault, "LD_PRELOAD": str(self.workshop / "faults.so")}
             env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
