@@ -174,7 +174,7 @@ bool path_is_store(const char *path)
         stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
-    bool is_read = read(fd, head, sizeof head - 1) > 0;
+    bool is_read = pread(fd, head, sizeof head - 1, 0) > 0;
     close(fd);
     return is_read && !strcmp(head, "SQLite format 3") &&
            !strcmp(head + APPLICATION_ID_OFFSET, APPLICATION_ID);
