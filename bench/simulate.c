@@ -13,7 +13,7 @@
 #include "base/number.h"
 #include "formats/scorch/writer.h"
 
-enum { SECOND_NS = 1000000000, JIFFIES = 100, DISKS = 4, BUSY_ONE_IN = 50, BRIEF_SECONDS = 10 };
+enum { JIFFIES = 100, DISKS = 4, BUSY_ONE_IN = 50, BRIEF_SECONDS = 10 };
 
 // A reading is drawn from `level` to `level + spread`. A counter or a ratio rises by that much.
 struct source {
