@@ -53,13 +53,16 @@ bool kernel_is_running(const struct kernel_identity *identity, const struct symb
 }
 
 // A line is "ADDRESS TYPE NAME", and perhaps "\t[MODULE]". Those who may not know see address 0.
-static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel_identity *identity,
-                              struct str line)
+static void add_listed_symbol(struct kernel_symbols *kernel, struct range known, struct str line)
 {
-    struct str digits = str_take_until(&line, ' '), type = str_take_until(&line, ' ');
+    const struct kernel_identity *identity = kernel->identity;
     uint64_t address;
+    if (!number_parse_hex(str_take_until(&line, ' '), &address) || !address ||
+        range_holds(&known, address))
+        return;
+    struct str type = str_take_until(&line, ' ');
     // Half of a list can be the padding before each function, which never runs.
-    if (str_starts_with(line, "__pfx_") || !number_parse_hex(digits, &address) || !address)
+    if (str_starts_with(line, "__pfx_"))
         return;
     struct str name = str_take_until(&line, '\t');
     if (identity->anchor_address && str_equal(name, identity->anchor))
@@ -79,8 +82,8 @@ static void add_listed_symbol(struct kernel_symbols *kernel, const struct kernel
                          symbol);
 }
 
-static bool read_list(struct kernel_symbols *kernel, const struct kernel_identity *identity,
-                      const char *path)
+// Leaves out the symbols at `known` addresses.
+static bool read_list(struct kernel_symbols *kernel, const char *path, struct range known)
 {
     struct stat status;
     CLEANUP(line_reader_deinit)
@@ -88,7 +91,7 @@ static bool read_list(struct kernel_symbols *kernel, const struct kernel_identit
     if (reader.fd < 0)
         return false;
     for (struct str line; line_reader_next(&reader, &line);)
-        add_listed_symbol(kernel, identity, line);
+        add_listed_symbol(kernel, known, line);
     close(reader.fd);
     return kernel->table.symbols.len > 0;
 }
@@ -160,9 +163,11 @@ static void read_table(struct kernel_symbols *kernel)
     AUTO_FREE char *cached = search_perf_cache_path(identity->build_id, "kallsyms");
     AUTO_FREE char *copied = symfs ? memory_printf("%s" RUNNING_LIST, symfs) : NULL;
     kernel->has_table = true;
-    bool is_running = !kernel->saw_other_build && read_list(kernel, identity, RUNNING_LIST);
-    if (is_running || read_list(kernel, identity, cached) ||
-        read_image(kernel, identity, kernel->options) || read_list(kernel, identity, copied))
+    // Modules and BPF programs come and go, and only the end of the whole list tells of them.
+    struct range known = kernel_text_span(kernel->text), none = {0};
+    bool is_running = !kernel->saw_other_build && read_list(kernel, RUNNING_LIST, known);
+    if (is_running || read_list(kernel, cached, none) ||
+        read_image(kernel, identity, kernel->options) || read_list(kernel, copied, none))
         symbol_table_sort(&kernel->table);
     if (is_running)
         keep_text(kernel);

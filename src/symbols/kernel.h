@@ -26,7 +26,7 @@ struct kernel_symbols {
     const struct kernel_identity *identity;
     const struct symbol_options *options;
     struct kernel_text text;
-    struct symbol_table table; // of all; read only for an address that is not in `text`
+    struct symbol_table table; // of the rest; read only for an address that is not in `text`
     struct elf_file *image;    // vmlinux, if the names come from that
     uint64_t shift;            // the table's addresses minus the recording's: each boot moves them
     uint64_t text_end;         // by the table

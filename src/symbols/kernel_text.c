@@ -61,14 +61,27 @@ void kernel_text_keep(struct str build_id, const struct symbol_table *table, uin
     pthread_mutex_unlock(&lock);
 }
 
+static size_t count_functions(struct str packed)
+{
+    const struct packed_function *functions = (const void *)packed.ptr;
+    if (packed.len <= sizeof *functions || str_end(packed)[-1])
+        return 0;
+    return MIN(functions[0].name, packed.len) / sizeof *functions;
+}
+
+struct range kernel_text_span(struct kernel_text text)
+{
+    const struct packed_function *functions = (const void *)text.packed.ptr;
+    size_t count = count_functions(text.packed);
+    return (struct range){text.start, text.start + (count ? functions[count - 1].offset : 0)};
+}
+
 const char *kernel_text_find(struct kernel_text text, uint64_t address)
 {
     const struct packed_function *functions = (const void *)text.packed.ptr;
-    if (text.packed.len <= sizeof *functions || str_end(text.packed)[-1])
-        return NULL;
     uint64_t offset = address - text.start;
-    size_t count = MIN(functions[0].name, text.packed.len) / sizeof *functions;
-    if (!(count = count_keys_up_to(functions, count, sizeof *functions, offset)))
+    size_t count = count_functions(text.packed);
+    if (!count || !(count = count_keys_up_to(functions, count, sizeof *functions, offset)))
         return NULL;
     const struct packed_function *found = &functions[count - 1];
     bool holds = offset - found->offset < found->size && found->name < text.packed.len;

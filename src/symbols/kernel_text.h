@@ -20,5 +20,8 @@ struct kernel_text kernel_text_recall(struct str build_id, uint64_t start);
 void kernel_text_keep(struct str build_id, const struct symbol_table *table, uint64_t start,
                       uint64_t end);
 
+// From its start to that of its last function. It is empty if nothing was kept.
+struct range kernel_text_span(struct kernel_text text);
+
 // Returns NULL for an address outside it.
 const char *kernel_text_find(struct kernel_text text, uint64_t address);
