@@ -150,19 +150,32 @@ bool number_round(long double number, int64_t *rounded)
     return true;
 }
 
+static size_t count_digits(uint64_t number)
+{
+    size_t count = 1;
+    for (; number >= 10000; number /= 10000)
+        count += 4;
+    return count + (number >= 10) + (number >= 100) + (number >= 1000);
+}
+
+// Two digits at a time, as each division has to wait for the one before.
 static void print_integer(struct buffer *buffer, int64_t number)
 {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    size_t len = (size_t)1 + (number < 0) + (rest >= 10) + (rest >= 100);
-    for (uint64_t high = rest / 1000; high; high /= 10)
-        len++;
+    size_t len = count_digits(rest) + (number < 0);
     VEC_RESERVE(buffer, len);
     char *start = buffer->items + buffer->len, *at = start + len;
     buffer->len += len;
     *start = '-'; // unless a digit takes its place
-    do {
-        *--at = (char)('0' + rest % 10);
-    } while (rest /= 10);
+    for (; rest >= 100; rest /= 100)
+        memcpy(at -= 2, &pairs[rest % 100 * 2], 2);
+    at[-1] = pairs[rest * 2 + 1];
+    if (rest >= 10)
+        at[-2] = pairs[rest * 2];
 }
 
 // Without an exponent, which flamegraph.pl can't read.

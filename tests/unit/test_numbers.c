@@ -1,5 +1,8 @@
 #include "unit.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/number.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
@@ -34,6 +37,26 @@ static void times_keep_every_nanosecond(void **state)
     assert_false(number_parse_duration(STR("-1s"), &ns) || number_parse_duration(STR("1x"), &ns));
 }
 
+static void assert_prints_as_printf(int64_t number)
+{
+    char expected[sizeof "-9223372036854775808"];
+    snprintf(expected, sizeof expected, "%" PRId64, number);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    value_print(&text, (union value){.integer = number}, false);
+    assert_string_equal(buffer_c_str(&text), expected);
+}
+
+static void whole_numbers_of_each_length_are_printed(void **state)
+{
+    for (int64_t power = 1000000000000000000; power; power /= 10)
+        for (int64_t step = -101; step <= 101; step++) {
+            assert_prints_as_printf(step + power);
+            assert_prints_as_printf(step - power);
+        }
+    assert_prints_as_printf(INT64_MIN);
+    assert_prints_as_printf(INT64_MAX);
+}
+
 static void amounts_read_well(void **state)
 {
     static const struct {
@@ -58,6 +81,7 @@ int main(void)
         cmocka_unit_test(whole_numbers_are_exact_or_refused),
         cmocka_unit_test(reals_are_plain_decimals),
         cmocka_unit_test(times_keep_every_nanosecond),
+        cmocka_unit_test(whole_numbers_of_each_length_are_printed),
         cmocka_unit_test(amounts_read_well),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

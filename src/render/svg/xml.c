@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "text/utf8.h"
 
-enum { PLAIN_IN_TEXT = 1, PLAIN_ANYWHERE };
+enum { PLAIN_IN_TEXT = 1, PLAIN_IN_ATTRIBUTE = 2, PLAIN_ANYWHERE = 3 }; // bits
 
 static const uint8_t plainness[UINT8_MAX + 1] = {
     [' ' ... '!'] = PLAIN_ANYWHERE,  ['"'] = PLAIN_IN_TEXT,  ['#' ... '%'] = PLAIN_ANYWHERE,
@@ -26,12 +26,22 @@ static void add_special(struct buffer *buffer, uint32_t character)
         utf8_add(buffer, character == 0xfffe || character == 0xffff ? UTF8_REPLACEMENT : character);
 }
 
-static void add_escaped(struct buffer *buffer, struct str text, bool in_attribute)
+// Nearly all text is plain, so one branch serves several characters.
+static size_t count_plain(struct str text, unsigned place)
+{
+    const uint8_t *start = (const uint8_t *)text.ptr, *at = start, *end = start + text.len;
+    while (end - at >= 4 &&
+           place & plainness[at[0]] & plainness[at[1]] & plainness[at[2]] & plainness[at[3]])
+        at += 4;
+    while (at < end && place & plainness[*at])
+        at++;
+    return (size_t)(at - start);
+}
+
+static void add_escaped(struct buffer *buffer, struct str text, unsigned place)
 {
     while (text.len) {
-        size_t plain = 0;
-        while (plain < text.len && plainness[(uint8_t)text.ptr[plain]] > in_attribute)
-            plain++;
+        size_t plain = count_plain(text, place);
         buffer_add(buffer, str_first(text, plain));
         text = str_skip(text, plain);
         if (text.len)
@@ -41,7 +51,7 @@ static void add_escaped(struct buffer *buffer, struct str text, bool in_attribut
 
 void xml_add_text(struct buffer *buffer, struct str text)
 {
-    add_escaped(buffer, text, false);
+    add_escaped(buffer, text, PLAIN_IN_TEXT);
 }
 
 void xml_add_lines(struct buffer *buffer, struct str text)
@@ -63,7 +73,7 @@ static void attribute_open(struct buffer *buffer, struct str key)
 void xml_add_attribute(struct buffer *buffer, struct str key, struct str value)
 {
     attribute_open(buffer, key);
-    add_escaped(buffer, value, true);
+    add_escaped(buffer, value, PLAIN_IN_ATTRIBUTE);
     buffer_add_char(buffer, '"');
 }
 
