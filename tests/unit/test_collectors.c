@@ -1,5 +1,6 @@
 // Every collector, on stored machines whose ticks are two seconds apart.
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -265,6 +266,19 @@ static void test_multiplexed_counts_are_scaled_interval_by_interval(void **state
     assert_int_equal(event.total - event.base, 200);
 }
 
+static void test_patterns_match_as_in_fnmatch(void **state)
+{
+    static const char *const patterns[] = {"*",      "**",    "a*",   "*ab",  "*ab*",
+                                           "a*ab",   "a*b*",  "*a*b", "*a?*", "[ab]",
+                                           "*[ab]c", "*a\\*", "ab"};
+    static const char *const names[] = {"",    "a",   "b",    "ab",  "aab",
+                                        "abc", "cab", "cabc", "acb", "a*"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            assert_int_equal(text_matches(names[j], patterns[i]),
+                             !fnmatch(patterns[i], names[j], 0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -281,6 +295,7 @@ int main(void)
         cmocka_unit_test(test_a_tick_that_is_held_up_gives_right_rates_or_gaps),
         cmocka_unit_test(test_a_tick_that_is_held_up_once_is_not_lost),
         cmocka_unit_test(test_files_with_lines_cut_short_do_no_harm),
+        cmocka_unit_test(test_patterns_match_as_in_fnmatch),
         cmocka_unit_test(test_multiplexed_counts_are_scaled_interval_by_interval),
     };
     return cmocka_run_group_tests(tests, NULL, forget_machine);

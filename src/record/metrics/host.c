@@ -139,7 +139,17 @@ bool text_find_count(struct str text, const char *key, uint64_t *count)
     return false;
 }
 
-// Most patterns are plain names, or fail at their start, and need no call of fnmatch.
+static bool is_literal(struct str pattern)
+{
+    for (size_t i = 0; i < pattern.len; i++)
+        if (pattern.ptr[i] == '*' || pattern.ptr[i] == '?' || pattern.ptr[i] == '[' ||
+            pattern.ptr[i] == '\\')
+            return false;
+    return true;
+}
+
+// Most patterns are plain names, fail at their start, or go on as "*WORD" or "*WORD*". These need
+// no call of fnmatch.
 static bool matches_one(const char *name, struct str pattern)
 {
     size_t plain = 0;
@@ -148,6 +158,15 @@ static bool matches_one(const char *name, struct str pattern)
             return false;
     if (plain == pattern.len)
         return !name[plain];
+    struct str word = str_skip(pattern, plain + 1);
+    bool is_anywhere = str_ends_with(word, "*");
+    word = str_drop_last(word, is_anywhere);
+    if (pattern.ptr[plain] == '*' && is_literal(word)) {
+        struct str text = str_of(name + plain);
+        if (!is_anywhere && text.len > word.len)
+            text = str_skip(text, text.len - word.len);
+        return memmem(text.ptr, text.len, word.ptr, word.len);
+    }
     char rest[NAME_MAX + 1] = "";
     memcpy(rest, pattern.ptr + plain, MIN(pattern.len - plain, NAME_MAX));
     return fnmatch(rest, name + plain, 0) == 0;
