@@ -8,6 +8,7 @@ import re
 import runpy
 import shutil
 import sqlite3
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -77,6 +78,7 @@ def add_seeds(folders, sorts):
     slab = slabs_file["Slab"]
     for letter in slabs_file["TYPES"]:
         add_seed("json", slabs_file["pack"]({"a": slab([{"b": slab([0, 1, 127], letter)}])}))
+    add_seed("cache", struct.pack("<QIIQII", 0, 16, 32, 16, 64, 37) + b"read\0write\0")
     for version in range(9):
         for target in "python", "hotspot":
             add_seed(target, bytes([version]) + bytes(8 * (1 + version)))  # edits that do nothing
