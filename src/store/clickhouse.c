@@ -23,6 +23,9 @@
     "scorch_version_" // of an empty view, so that one look at the names tells all
 #define CLUSTER_SUFFIX "_all"
 
+// Among the tags of each run that was added through a cluster. No query matches it: it has no "=".
+#define SHARDED_TAG "sharded"
+
 // A query's text may have 256 KiB.
 enum { NUMBERS_IN_QUERY = 8000, RUNS_IN_REPLY = 500, PROFILES_IN_REPLY = 32 };
 
@@ -159,6 +162,17 @@ static struct error *make_tables(struct server *server)
     return send_sql(server);
 }
 
+// A shard that never joined its cluster still gets a part of the runs that the others add.
+static struct error *check_is_whole(struct server *server)
+{
+    add_table(server, "SELECT 1 FROM ", RUNS, " WHERE has(tags, '" SHARDED_TAG "') LIMIT 1");
+    struct str reply;
+    TRY(send_query(server, &reply));
+    return reply.len ? error_new("this server holds only one shard of a cluster's runs; run "
+                                 "'scorch store init' against it, and name the cluster")
+                     : NULL;
+}
+
 static struct str database_in(const char *where)
 {
     struct str address = str_of(where);
@@ -192,8 +206,10 @@ static struct error *clickhouse_open(const char *where, enum store_access access
     TRY(http_open(url, &server->http));
     int64_t version;
     TRY(look_at_tables(server, &version));
-    if (version)
-        return store_check_version(version);
+    if (version) {
+        TRY(store_check_version(version));
+        return access == STORE_READ && !server->is_cluster ? check_is_whole(server) : NULL;
+    }
     return access == STORE_CREATE
                ? make_tables(server)
                : error_new("there is no store in this database; 'scorch store init' makes one");
@@ -381,7 +397,9 @@ static struct error *insert_run(struct server *server, const struct parcel *parc
     put_u64(out, attempt);
     put_fixed(out, false, 1);
     put_u64(out, (uint64_t)parcel->date_ns);
-    buffer_add_varint(out, tags.len);
+    buffer_add_varint(out, tags.len + server->is_cluster);
+    if (server->is_cluster)
+        put_text(out, STR(SHARDED_TAG));
     for (const struct tag *tag = tags.items; tag < tags.items + tags.len; tag++) {
         AUTO_FREE char *text = memory_printf("%s=%s", tag->key.ptr, tag->value.ptr);
         put_text(out, str_of(text));

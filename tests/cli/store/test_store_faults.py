@@ -152,6 +152,19 @@ def test_one_server_needs_no_init_and_frees_what_is_removed(new_database):
     assert store("fold", "store:").stacks == STACKS
 
 
+def test_a_shard_that_never_joined_gives_no_half_answer(new_database, cluster):
+    first, second = (new_database.at(port) for port in cluster["http"])
+    first("store", "init", "--cluster", "fleet")
+    second("store", "init")
+    for n in range(8):
+        first.add("run", n=n)
+    for words in ["store", "list"], ["fold", "store:"], ["store", "remove", "n=1"]:
+        assert "only one shard" in second.error(*words)
+    second.add("run", n=8)
+    second("store", "init", "--cluster", "fleet")
+    assert second.tags("n") == [*"012345678"]
+
+
 def test_a_removal_holds_on_every_server(new_database, cluster):
     """The first runs are older than the cluster, and so not on the shards that their ids name."""
     first, second = (new_database.at(port) for port in cluster["http"])
