@@ -120,6 +120,29 @@ struct error *temp_dir_resume(const char *name, char **path, bool *was_there)
     return NULL;
 }
 
+char *temp_dir_find_other(const char *start, const char *own)
+{
+    AUTO_FREE char *parent = path_in_parent("", "");
+    AUTO_FREE char *wanted = memory_printf(RESUMABLE_PREFIX "%s", start);
+    DIR *folder = opendir(parent);
+    if (!folder)
+        return NULL;
+    char *newest = NULL;
+    time_t newest_time = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        AUTO_FREE char *path = memory_printf("%s%s", parent, entry->d_name);
+        struct stat status;
+        if (!str_starts_with(str_of(entry->d_name), wanted) || !strcmp(path, own) ||
+            !is_private_folder(path, &status) || status.st_mtime < newest_time)
+            continue;
+        free(newest);
+        newest = memory_printf("%s", path);
+        newest_time = status.st_mtime;
+    }
+    closedir(folder);
+    return newest;
+}
+
 void temp_dir_keep(char **path)
 {
     for (size_t at = existing.len; at--;)

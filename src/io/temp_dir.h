@@ -19,6 +19,10 @@ void temp_dir_free(char **path);
 // there is one. Others remove such a directory only after a week without use.
 MUST_CHECK struct error *temp_dir_resume(const char *name, char **path, bool *was_there);
 
+// Returns the path, as a new string, of the user's newest directory for temp_dir_resume whose name
+// begins with `start`, other than `own`. Returns NULL if there is none.
+char *temp_dir_find_other(const char *start, const char *own);
+
 // Frees the path, and leaves the directory for a later temp_dir_resume.
 void temp_dir_keep(char **path);
 

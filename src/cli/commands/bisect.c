@@ -32,34 +32,74 @@ static uint64_t mix(uint64_t digest, const char *text)
     return hash_integer(digest ^ hash_bytes(text, strlen(text)));
 }
 
-// Any variable may change a build or a run, except those that tell one terminal from another.
+// Any variable may change a build or a run, except those that tell one terminal or login from
+// another. Those without "=" stand for all the names that begin so.
 static uint64_t digest_environment(void)
 {
     static const char *const harmless[] = {
-        "_=",     "OLDPWD=", "SHLVL=",   "COLUMNS=", "LINES=",       "TERM",  "COLORTERM=",
-        "SSH_",   "TMUX",    "STY=",     "WINDOW",   "DISPLAY=",     "DBUS_", "GPG_TTY=",
-        "GNOME_", "KITTY_",  "KONSOLE_", "VSCODE_",  "XDG_SESSION_", NULL};
+        // Shells.
+        "_=", "PWD=", "OLDPWD=", "SHLVL=", "PS1=", "PS2=", "PROMPT_COMMAND=", "HISTFILE",
+        "HISTSIZE=", "HISTCONTROL=", "LS_COLORS=", "STARSHIP_", "ATUIN_", "P9K_", "_P9K_",
+        // Terminals.
+        "COLUMNS=", "LINES=", "TERM=", "TERM_", "TERMCAP=", "TERMINFO",
+        "TERMINAL_EMULATOR=", "TERMINATOR_", "COLORTERM=", "COLORFGBG=", "LC_TERMINAL",
+        "TTY=", "GPG_TTY=", "TMUX", "STY=", "ZELLIJ",
+        "WINDOW=", "WINDOWID=", "WINDOWPATH=", "ALACRITTY_", "GHOSTTY_", "GNOME_", "ITERM_",
+        "KITTY_", "KONSOLE_", "SHELL_SESSION_ID=", "TILIX_", "VSCODE_", "VTE_", "WEZTERM_",
+        "WT_SESSION=", "WT_PROFILE_ID=", "XTERM_", "INSIDE_EMACS=", "NVIM=",
+        // Logins.
+        "SSH_", "MOSH_", "SUDO_", "KRB5CCNAME=", "MAIL=", "MOTD_SHOWN=", "DISPLAY=",
+        "WAYLAND_DISPLAY=", "XAUTHORITY=", "DBUS_", "DESKTOP_", "GDMSESSION=", "KDE_",
+        "SESSION_MANAGER=", "XDG_SESSION_", "XDG_SEAT", "XDG_VTNR=", "XDG_RUNTIME_DIR=",
+        "XDG_CURRENT_DESKTOP=", "XDG_MENU_PREFIX=", "XDG_ACTIVATION_TOKEN=", "INVOCATION_ID=",
+        "JOURNAL_STREAM=", "MANAGERPID=", "SYSTEMD_EXEC_PID=", "MEMORY_PRESSURE_",
+        "WSL_INTEROP=", NULL};
     uint64_t sum = 0;
     for (char **entry = environ; *entry; entry++)
         sum += str_starts_with_any(str_of(*entry), harmless) ? 0 : mix(0, *entry);
     return sum;
 }
 
+// A search's name has a digest for each of these, so that it shows how two searches differ.
+enum name_part { PART_ENDS, PART_WORDS, PART_COPIES, PART_VARIABLES, PART_COUNT };
+enum { PART_DIGITS = 8 };
+
 // A search resumes only another that is the same in all but the form of its answer.
 static char *name_search(const struct workshop *workshop, const struct bisect_answer *answer,
                          char *const *words)
 {
-    uint64_t digest = digest_environment() ^ workshop->inputs.digest;
-    const char *facts[] = {SCORCH_VERSION, workshop->repository.top, workshop->repository.prefix,
-                           answer->ends[SIDE_BASE].hex, answer->ends[SIDE_NEW].hex};
+    uint64_t ends = geteuid(), command = mix(mix(0, SCORCH_VERSION), workshop->repository.prefix);
+    const char *facts[] = {workshop->repository.top, answer->ends[SIDE_BASE].hex,
+                           answer->ends[SIDE_NEW].hex};
     for (size_t i = 0; i < COUNT_OF(facts); i++)
-        digest = mix(digest, facts[i]);
+        ends = mix(ends, facts[i]);
     for (; *words; words++)
         if (str_list_has(STR("-o,--output,--keep"), str_of(*words)) && words[1])
             words++;
         else if (!str_list_has(STR("--json,--markdown,-q,--quiet"), str_of(*words)))
-            digest = mix(digest, *words);
-    return memory_printf("%016" PRIx64, hash_integer(digest ^ geteuid()));
+            command = mix(command, *words);
+    return memory_printf("%08" PRIx32 "%08" PRIx32 "%08" PRIx32 "%08" PRIx32, (uint32_t)ends,
+                         (uint32_t)command, (uint32_t)hash_integer(workshop->inputs.digest),
+                         (uint32_t)digest_environment());
+}
+
+static void note_other_search(const char *name, const char *folder, struct warnings *warnings)
+{
+    static const char *const reasons[PART_COUNT] = {
+        [PART_WORDS] = "had other options, or another command, working folder or scorch",
+        [PART_COPIES] = "had other copied files",
+        [PART_VARIABLES] = "had other environment variables"};
+    AUTO_FREE char *ends = memory_printf("%.*s", PART_DIGITS, name);
+    AUTO_FREE char *other = temp_dir_find_other(ends, folder);
+    if (!other)
+        return;
+    const char *other_name = strrchr(other, '-') + 1;
+    size_t part = PART_WORDS;
+    while (part < PART_COUNT && !strncmp(name, other_name, (part + 1) * PART_DIGITS))
+        part++;
+    warnings_add(warnings, WARNING_NOTE,
+                 "starting afresh, as the unfinished search of these commits in %s %s", other,
+                 part < PART_COUNT ? reasons[part] : "is still running");
 }
 
 static struct error *report_news(void *untyped)
@@ -195,6 +235,8 @@ static struct error *bisect_command_run(void *untyped, struct invocation *invoca
     TRY(temp_dir_resume(name, &workshop.folder, &is_resumed));
     if (is_resumed)
         warnings_add(warnings, WARNING_NOTE, "resuming the search in %s", workshop.folder);
+    else
+        note_other_search(name, workshop.folder, warnings);
     TRY(invocation_report(invocation));
     CLEANUP(trials_deinit)
     struct trials trials = {&workshop, &settings->plan, &lineup,

@@ -90,8 +90,15 @@ def test_an_answer_that_cannot_be_written_is_not_lost(scorch, repo):
     commits = history(repo, 10, 20)
     error = scorch.error("bisect", "--good", commits[0], *COST, "-o", "/dev/full", COMMAND)
     assert "the same command resumes the search" in error
-    answer = search(scorch, commits[0])
-    assert (answer["commit"], answer["runs"]) == (commits[1], 0)
+    words = ("bisect", "--good", commits[0], *COST, "--json", COMMAND)
+    other = scorch(*words, env={"WINDOW_SIZE": "3"})
+    assert "starting afresh" in other.stderr and "other environment variables" in other.stderr
+    assert other.json["runs"] > 0
+    assert "had other options" in scorch(*words, "--max-time", "1h").stderr
+    login = ["XDG_VTNR", "XAUTHORITY", "MOTD_SHOWN", "WT_SESSION", "VTE_VERSION", "SSH_TTY"]
+    resumed = scorch(*words, env=dict.fromkeys(login, "7"))
+    assert (resumed.json["commit"], resumed.json["runs"]) == (commits[1], 0)
+    assert "afresh" not in resumed.stderr
 
 
 @pytest.mark.slow
