@@ -37,6 +37,10 @@ static struct error *check_has_samples(const struct profile *profile,
          (profile_find_metadata(profile, STR(META_WALL_TIME)) || profile_has_scores(profile))) ||
         (options->accepts_system_alone && profile->system.was_recorded))
         return NULL;
+    // A caller that only describes a recording can do that for one that caught nothing.
+    if (options->accepts_system_alone && options->shows_health && profile->is_complete &&
+        !strcmp(profile->format, "scorch"))
+        return NULL;
     if (profile->system.was_recorded && !profile->samples.metrics.len)
         return error_new(
             "no samples: only system metrics were recorded; 'scorch system' shows them");

@@ -235,3 +235,26 @@ def test_flame_and_top_tell_of_a_failed_command(become, workshop):
     assert "status 1 before" in scorch.error("flame", "-F", "1", "--", "false")
     assert "either files or" in scorch.error("top", "a.folded", "--", "true")
     assert "need a command" in scorch.error("top", "--wall", "a.folded")
+
+
+def test_info_describes_a_recording_that_caught_nothing(scorch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle:
+        try:
+            idle.send_signal(signal.SIGSTOP)
+            os.waitpid(idle.pid, os.WUNTRACED)
+            scorch(
+                "record",
+                "--collect",
+                "stacks",
+                "-p",
+                idle.pid,
+                "--duration",
+                "50ms",
+                "-o",
+                "a.scorch",
+            )
+        finally:
+            idle.kill()
+    info = scorch.json("info", "a.scorch")
+    assert (info["format"], info["complete"], info["stacks"]) == ("scorch", True, 0)
+    assert "no samples" in scorch.error("top", "a.scorch")
