@@ -1,5 +1,6 @@
 #include "compare/clarity.h"
 
+#include "compare/unseen.h"
 #include "profile/profile.h"
 
 // A large change is clear once it is known to this share of its size. A rule of thumb.
@@ -61,7 +62,7 @@ static bool is_total_known(const struct verdict *verdict, const struct estimate 
                            double precision)
 {
     if (verdict->lacks_samples || verdict->is_normalized || duets_stand(&verdict->duets) ||
-        is_known(&verdict->total, precision))
+        total_may_be_unseen(verdict) || is_known(&verdict->total, precision))
         return true;
     return chief == &verdict->resources[RESOURCE_WALL] &&
            !strcmp(verdict->set->unit, UNIT_NANOSECONDS) &&

@@ -6,6 +6,7 @@
 #include "compare/measures.h"
 #include "compare/pairing.h"
 #include "compare/totals.h"
+#include "compare/unseen.h"
 #include "compare/work.h"
 #include "profile/profile.h"
 #include "stats/permutation.h"
@@ -229,7 +230,9 @@ struct error *compare_runs(struct run_set *set, const struct compare_options *op
             locate_likeliest(&counts, verdict);
     }
     drop_unconfirmed_changes(verdict);
+    unseen_discount(verdict);
     verdict_rank_changes(verdict);
+    locate_set_moves_apart(verdict);
     verdict_decide(verdict);
     return NULL;
 }

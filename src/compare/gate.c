@@ -1,5 +1,7 @@
 #include "compare/gate.h"
 
+#include "compare/unseen.h"
+
 // Allows for rounding: 100 * 0.07 is slightly above 7.
 static const double ROUNDING_MARGIN = 1e-12;
 
@@ -104,13 +106,9 @@ static struct error *check_measures(const struct verdict *verdict, const struct 
 // What was not seen may have grown. And a rise is none if only the base was not all seen.
 static void allow_for_unseen(const struct run_set *set, struct gate_check *check)
 {
-    if (run_set_heap_metric(set) == HEAP_METRIC_COUNT && !run_set_is_of_locks(set))
-        return;
-    bool lacks[SIDE_COUNT] = {0};
-    for (size_t run = 0; run < set->runs.len; run++)
-        lacks[design_side(set->design, run)] |= set->runs.items[run].summary.has_unseen;
-    check->has_unseen = check->result == GATE_FAIL ? lacks[SIDE_BASE] && !lacks[SIDE_NEW]
-                                                   : lacks[SIDE_BASE] || lacks[SIDE_NEW];
+    check->has_unseen = check->result == GATE_FAIL
+                            ? find_blind_side(set) == SIDE_BASE
+                            : side_has_unseen(set, SIDE_BASE) || side_has_unseen(set, SIDE_NEW);
     if (check->has_unseen)
         check->result = GATE_UNDECIDED;
 }

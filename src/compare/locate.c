@@ -343,3 +343,75 @@ void locate_likeliest(struct counts *counts, struct verdict *verdict)
                      fabs(observations_count_t(counts->design, samples)) >= CLEAR_T;
     verdict->untested.len = is_likely ? 1 : 0;
 }
+
+// Whether the cause is under the renamed function, and itself took other functions' place. Then the
+// rename is only the top of code that was exchanged.
+static bool is_exchanged_under(const struct verdict *verdict, const struct change *change,
+                               const struct move *rename)
+{
+    const struct stack_dict *dict = &verdict->set->dict;
+    uint32_t at = change->via;
+    while (at && stack_leaf_function(dict, at) != rename->to)
+        at = dict->stacks.nodes.items[at].parent;
+    if (!at || rename->kind != MOVE_RENAMED)
+        return false;
+    VEC_EACH (move, &verdict->moves)
+        if (move->to == change->function)
+            return change->estimate.delta > change->estimate.before;
+    return false;
+}
+
+static bool is_part_of_cause(const struct verdict *verdict, const struct move *move)
+{
+    static const double SLIGHT_SHARE = 0.1; // of the cause's rise; a rule of thumb
+    VEC_EACH (change, &verdict->changes)
+        if (change->function == move->to
+                ? move->kind == MOVE_RENAMED || move->amount < SLIGHT_SHARE * change->estimate.delta
+                : is_exchanged_under(verdict, change, move))
+            return true;
+    return false;
+}
+
+static bool is_on_side(const struct run_set *set, uint32_t function, enum side side)
+{
+    const struct stack_node *nodes = set->dict.stacks.nodes.items;
+    VEC_EACH (column, &set->columns)
+        for (uint32_t at = column->stack; at && column->sums[side] > 0; at = nodes[at].parent)
+            if (stack_leaf_function(&set->dict, at) == function)
+                return true;
+    return false;
+}
+
+// Whether a cause is a new function, and got most of its former amount from one that is gone.
+static bool is_replacement(const struct verdict *verdict, const struct move *move)
+{
+    static const double MOSTLY = 0.75; // a rule of thumb
+    VEC_EACH (change, &verdict->changes)
+        if (change->function == move->to && change->estimate.before > 0 &&
+            move->amount >= MOSTLY * change->estimate.before)
+            return !is_on_side(verdict->set, move->to, SIDE_BASE) &&
+                   !is_on_side(verdict->set, move->from, SIDE_NEW);
+    return false;
+}
+
+void locate_set_moves_apart(struct verdict *verdict)
+{
+    VEC_EACH (move, &verdict->moves)
+        if (move->kind != MOVE_RENAMED && is_replacement(verdict, move))
+            move->kind = MOVE_RENAMED;
+    move_list ordered = {0};
+    for (int is_last = 0; is_last <= 1; is_last++)
+        VEC_EACH (move, &verdict->moves)
+            if (is_part_of_cause(verdict, move) == is_last)
+                VEC_PUSH(&ordered, *move);
+    VEC_FREE(&verdict->moves);
+    verdict->moves = ordered;
+}
+
+size_t count_mere_moves(const struct verdict *verdict)
+{
+    size_t count = verdict->moves.len;
+    while (count && is_part_of_cause(verdict, &verdict->moves.items[count - 1]))
+        count--;
+    return count;
+}

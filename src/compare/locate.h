@@ -18,3 +18,8 @@ void locate_differences(struct counts *counts, struct verdict *verdict);
 // For a total that changed while no function passed its test, as when one of a few runs is unlike
 // the others. Lists only a difference that would account for most of the change.
 void locate_likeliest(struct counts *counts, struct verdict *verdict);
+
+// A move can be part of a cause, as when a slower function took another's place, and must then not
+// be called "no change". This puts such moves last, and the next counts those before them.
+void locate_set_moves_apart(struct verdict *verdict);
+size_t count_mere_moves(const struct verdict *verdict);

@@ -1,6 +1,7 @@
 #include "compare/verdict.h"
 
 #include "base/memory.h"
+#include "compare/unseen.h"
 
 const char *const side_words[] = {"base", "new", NULL};
 const char *const resource_keys[] = {"wall", "cpu", "peak_memory", NULL};
@@ -129,8 +130,12 @@ void verdict_decide(struct verdict *verdict)
 {
     enum outcome outcome =
         verdict_rests_on_measures(verdict) ? OUTCOME_UNCHANGED : outcome_of_time(verdict);
+    enum side blind = find_blind_side(verdict->set);
+    // A program that isn't seen into is also spared the time that looking takes.
+    if (blind == SIDE_NEW && outcome == OUTCOME_FASTER)
+        outcome = OUTCOME_INCONCLUSIVE;
     bool is_open = outcome == OUTCOME_INCONCLUSIVE || verdict->has_too_few_runs ||
-                   verdict_may_be_blind(verdict);
+                   verdict_may_be_blind(verdict) || blind != SIDE_COUNT;
     outcome = outcome == OUTCOME_INCONCLUSIVE ? OUTCOME_UNCHANGED : outcome;
     VEC_EACH (measure, &verdict->measures) {
         struct estimate cost = measure_cost(measure);

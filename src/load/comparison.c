@@ -101,7 +101,7 @@ static struct error *add_next(const struct comparison_plan *plan,
     struct context part = context_fork(context);
     struct error *err = comparison_make(plan, sides, report, comparison, &part);
     warnings_drop_repeats(&part.warnings, said);
-    context_join(context, NULL, &part);
+    context_join(context, variant > 1 ? variants->names[variant] : NULL, &part);
     TRY(err);
 
     comparison->verdict.new_name = variants->names[variant];

@@ -229,6 +229,7 @@ struct run_loading {
     enum side side;
     bool has_noted_metric;
     bool splits_repeats;
+    struct health *health; // of this side; NULL if the loader is to warn of it, or nobody
 };
 
 // Wall time and CPU time have one unit, but a difference between them says nothing.
@@ -278,6 +279,8 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     const struct load_options *options = loader->options;
     struct run_set *set = &loading->runs->set;
     struct report_input *report = loading->report ? &loading->report->sides[loading->side] : NULL;
+    if (loading->health && !format_named(profile->format)->reports_health)
+        health_add(loading->health, profile);
     if (loading->screening)
         screening_add(loading->screening, loading->side, profile);
     if (loading->drops_kernel)
@@ -320,6 +323,43 @@ static struct error *add_run(struct loader *loader, void *arg, struct profile *p
     return NULL;
 }
 
+struct side_healths {
+    struct health of[SIDE_COUNT];
+};
+
+static void side_healths_deinit(struct side_healths *healths)
+{
+    health_deinit(&healths->of[SIDE_BASE]);
+    health_deinit(&healths->of[SIDE_NEW]);
+}
+
+// Says which side each warning is of, or gives one for both if they are much alike.
+static void warn_of_sides(struct side_healths *healths, struct warnings *warnings)
+{
+    static const double ALIKE = 0.1; // a difference of shares; a rule of thumb
+    struct warnings own[SIDE_COUNT] = {0};
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        health_sort(&healths->of[side]);
+        health_warn(&healths->of[side], &own[side]);
+    }
+    bool is_shared = own[SIDE_BASE].list.len && own[SIDE_NEW].list.len;
+    for (enum problem problem = 0; problem < PROBLEM_COUNT; problem++)
+        is_shared &= fabs(health_share(&healths->of[SIDE_BASE], problem) -
+                          health_share(&healths->of[SIDE_NEW], problem)) < ALIKE;
+    if (is_shared) {
+        CLEANUP(warnings_deinit) struct warnings said = {0};
+        warnings_drop_repeats(&own[SIDE_BASE], &said);
+        warnings_drop_repeats(&own[SIDE_NEW], &said);
+        is_shared = !own[SIDE_NEW].list.len;
+    }
+    const char *places[] = {is_shared ? "both sides" : "the base side", "the new side"};
+    for (enum side side = SIDE_BASE; side < SIDE_COUNT; side++) {
+        VEC_EACH (warning, &own[side].list)
+            warnings_add(warnings, warning->kind, "%s, on %s", warning->message, places[side]);
+        warnings_deinit(&own[side]);
+    }
+}
+
 static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
                                 const struct load_options *options, struct run_loading loading,
                                 struct context *context)
@@ -349,8 +389,15 @@ static struct error *load_sides(const struct source_list sides[SIDE_COUNT],
             line_split_init(&runs->set.lines[side], &options->read.symbols,
                             is_shared ? FOR_OTHERS : FOR_THE_USER);
     }
-    for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++)
+    CLEANUP(side_healths_deinit) struct side_healths healths = {0};
+    for (loading.side = SIDE_BASE; loading.side < SIDE_COUNT; loading.side++) {
+        // The loader's own warning names a single file, but it knows nothing of sides.
+        bool names_side = !options->shows_health && sides[loading.side].list.len > 1;
+        loading.health = names_side ? &healths.of[loading.side] : NULL;
+        normalized.shows_health = options->shows_health || names_side;
         TRY(loader_read(&loader, &sides[loading.side], add_run, &loading));
+    }
+    warn_of_sides(&healths, &context->warnings);
     if (!is_for_test && !runs->set.columns.len) {
         TRY(loader_check_samples_left(&loader));
         return error_new("%s and the rest: no samples are left: all values cancel",

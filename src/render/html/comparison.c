@@ -2,6 +2,7 @@
 
 #include "compare/blame.h"
 #include "compare/gate.h"
+#include "compare/locate.h"
 #include "query/project.h"
 #include "render/source/write.h"
 #include "render/verdict/prose.h"
@@ -152,10 +153,11 @@ static void put_moves(struct source_choice *choice, struct json_writer *json)
     const move_list *moves = &choice->pairs.verdict->moves;
     CLEANUP(id_list_deinit) id_list places = {0};
     json_begin_array(json, "moves");
-    VEC_EACH (move, moves) {
-        if (move - moves->items < MAX_WITH_SOURCE) {
-            choose_sources(choice, move->from, &places);
-            choose_sources(choice, move->to, &places);
+    size_t count = count_mere_moves(choice->pairs.verdict);
+    for (size_t i = 0; i < count; i++) {
+        if (i < MAX_WITH_SOURCE) {
+            choose_sources(choice, moves->items[i].from, &places);
+            choose_sources(choice, moves->items[i].to, &places);
         }
         put_places(&places, NULL, json);
     }

@@ -3,6 +3,9 @@
 
 #include "base/setting.h"
 #include "compare/blame.h"
+#include "compare/counts.h"
+#include "compare/locate.h"
+#include "compare/unseen.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "render/verdict/heap.h"
@@ -351,13 +354,14 @@ static void add_move(const struct prose *prose, const struct move *move)
 void prose_moves(const struct prose *prose, const char *prefix)
 {
     const move_list *moves = &prose->verdict->moves;
-    for (size_t i = 0; i < MIN(moves->len, MAX_MOVES); i++) {
+    size_t count = count_mere_moves(prose->verdict);
+    for (size_t i = 0; i < MIN(count, MAX_MOVES); i++) {
         buffer_add_text(prose->out, prefix);
         add_move(prose, &moves->items[i]);
         buffer_add_char(prose->out, '\n');
     }
-    if (moves->len > MAX_MOVES)
-        buffer_printf(prose->out, "%sand %zu more\n", prefix, moves->len - MAX_MOVES);
+    if (count > MAX_MOVES)
+        buffer_printf(prose->out, "%sand %zu more\n", prefix, count - MAX_MOVES);
 }
 
 // The sentence that a verdict opens with.
@@ -455,6 +459,13 @@ static void add_doubt(const struct prose *prose)
 {
     const struct verdict *verdict = prose->verdict;
     const struct estimate *wall = verdict_wall(verdict);
+    enum side blind = find_blind_side(verdict->set);
+    if (blind != SIDE_COUNT) {
+        buffer_printf(prose->out, "inconclusive: some %s of %s could not be seen",
+                      run_set_is_of_locks(verdict->set) ? "locks" : "allocations",
+                      prose_side(prose, blind));
+        return;
+    }
     if (!wall->is_significant && !verdict->total.is_significant && !verdict->changes.len) {
         if (!verdict_may_be_blind(verdict) || !prose_fixed_length(prose))
             buffer_add_text(prose->out,

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/setting.h"
+#include "compare/unseen.h"
 #include "profile/profile.h"
 #include "render/text/amount.h"
 #include "render/verdict/measures.h"
@@ -32,6 +33,9 @@ void prose_test_result(const struct prose *prose, const struct estimate *estimat
         prose_range(prose, estimate);
         if (!estimate->is_significant)
             buffer_printf(prose->out, ", %s", prose_doubt(estimate));
+    } else if (estimate == &prose->verdict->total && total_may_be_unseen(prose->verdict)) {
+        buffer_printf(prose->out, ", but %s was not all seen",
+                      prose_side(prose, find_blind_side(prose->verdict->set)));
     }
     buffer_add_char(prose->out, '\n');
 }

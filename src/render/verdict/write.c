@@ -2,6 +2,7 @@
 
 #include "compare/blame.h"
 #include "compare/gate.h"
+#include "compare/locate.h"
 #include "render/text/table.h"
 #include "render/verdict/heap.h"
 #include "render/verdict/measures.h"
@@ -86,7 +87,7 @@ void verdict_print_text(const struct verdict *verdict, bool has_colour, struct b
         prose_heap(&prose, "  ", "     ");
         buffer_add_char(out, '\n');
     }
-    if (verdict->moves.len) {
+    if (count_mere_moves(verdict)) {
         buffer_add_text(out, MOVES_HEADING "\n");
         prose_moves(&prose, "  ");
         buffer_add_char(out, '\n');
@@ -161,9 +162,9 @@ void verdict_print_markdown(const struct verdict *verdict, struct buffer *out)
     if (verdict_has_heap(verdict)) {
         buffer_add_text(out, "**" HEAP_HEADING "**\n\n");
         prose_heap(&prose, "- ", "  - ");
-        buffer_add_text(out, verdict->moves.len ? "\n" : "\n**Totals**\n\n");
+        buffer_add_text(out, count_mere_moves(verdict) ? "\n" : "\n**Totals**\n\n");
     }
-    if (verdict->moves.len) {
+    if (count_mere_moves(verdict)) {
         buffer_add_text(out, "**" MOVES_HEADING "**\n\n");
         prose_moves(&prose, "- ");
         buffer_add_text(out, "\n**Totals**\n\n");
@@ -260,10 +261,12 @@ void changes_put_json(struct json_writer *json, const char *key, const struct st
     json_end_array(json);
 }
 
-static void put_moves(struct json_writer *json, const struct verdict *verdict)
+static void put_moves(struct json_writer *json, const char *key, const struct verdict *verdict,
+                      size_t first, size_t end)
 {
-    json_begin_array(json, "moved");
-    VEC_EACH (move, &verdict->moves) {
+    json_begin_array(json, key);
+    for (size_t i = first; i < end; i++) {
+        const struct move *move = &verdict->moves.items[i];
         json_begin_object(json, NULL);
         json_put_text(json, "kind", move_words[move->kind]);
         json_put_str(json, "from", stack_dict_name(&verdict->set->dict, move->from));
@@ -449,7 +452,9 @@ void verdict_put_json(const struct verdict *verdict, struct json_writer *json)
     put_estimate(json, "total", &verdict->total);
     changes_put_json(json, "changes", &set->dict, &verdict->changes);
     changes_put_json(json, "untested", &set->dict, &verdict->untested);
-    put_moves(json, verdict);
+    size_t mere_moves = count_mere_moves(verdict);
+    put_moves(json, "moved", verdict, 0, mere_moves);
+    put_moves(json, "replaced", verdict, mere_moves, verdict->moves.len);
     if (verdict->features_tested && verdict->unplaced.before + verdict->unplaced.after > 0)
         put_estimate(json, "unplaced", &verdict->unplaced);
     put_resources(json, verdict);

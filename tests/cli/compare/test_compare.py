@@ -321,6 +321,54 @@ def test_a_renamed_function_is_listed_and_keeps_its_cost(compare):
     assert [change["base"], change["new"]] == pytest.approx([149, 298], rel=0.15)
 
 
+@pytest.mark.parametrize("cost", [200, 500, 2000])
+def test_a_replacement_that_is_a_cause_is_not_called_no_change(scorch, tmp_path, cost):
+    base = {"main;find;HashSet.contains": 100, "main;keep;old": 300}
+    new = {"main;find;ArrayList.contains": cost, "main;keep;fresh": 300}
+    folders = [
+        write_runs(tmp_path / str(i), [{**PROGRAM, **s}] * 5) for i, s in enumerate([base, new])
+    ]
+    words = ("compare", "--interleaved", folders[0], "--vs", folders[1])
+    verdict = scorch.json(*words)
+    assert (causes(verdict), moves(verdict)) == ({"+ArrayList.contains"}, {("old", "fresh")})
+    assert [move["from"] for move in verdict["replaced"]] == ["HashSet.contains"]
+    for form in [], ["--markdown"]:
+        changed, unchanged = scorch(*words, *form).text.split("not a change")
+        assert "HashSet.contains" in changed and "contains" not in unchanged
+
+
+def test_the_top_of_exchanged_code_is_not_called_no_change(compare):
+    old, new = "main;find;java.util.HashSet.contains", "main;find;java.util.ArrayList.contains"
+    key, index = f"{old};java.util.HashMap.containsKey", f"{new};java.util.ArrayList.indexOf"
+    node, scan = f"{key};java.util.HashMap.getNode", f"{index};java.util.ArrayList.scan"
+    base = {old: 20, key: 20, node: 100, f"{node};equals": 60}
+    changed = {new: 20, index: 300, scan: 1500, f"{scan};equals": 1500}
+    verdict = compare({**PROGRAM, **base}, {**PROGRAM, **changed}, runs=6)
+    assert (verdict["changes"][0]["name"], verdict["moved"]) == ("java.util.ArrayList.scan", [])
+    assert "java.util.HashSet.contains" in [move["from"] for move in verdict["replaced"]]
+
+
+def test_a_slight_move_into_a_cause_is_part_of_it(compare):
+    verdict = compare({**PROGRAM, "main;a": 100, "main;a;b": 200}, {**PROGRAM, "main;a": 5000})
+    assert (causes(verdict), verdict["moved"]) == ({"+a"}, [])
+
+
+@pytest.mark.parametrize(
+    "unnamed, places",
+    [
+        ((900, 950), ["both sides"]),
+        ((0, 900), ["the new side"]),
+        ((300, 3000), ["the base side", "the new side"]),
+    ],
+)
+def test_a_warning_of_missing_names_says_which_side(scorch, tmp_path, unnamed, places):
+    runs = [[{**THREE, "main;[unknown]": count}] * 3 for count in unnamed]
+    base, new = (write_runs(tmp_path / name, side) for name, side in zip("ab", runs))
+    said = scorch("compare", base, "--vs", new).stderr
+    assert re.findall(r"have no names.*, on (.*)", said) == places
+    assert said.count("have no names") == len(places)
+
+
 def test_a_function_that_is_renamed_and_given_another_caller(compare):
     base, new = {**PROGRAM, "main;parse;check": 400}, {**PROGRAM, "main;save;verify": 400}
     verdict = compare(base, new)

@@ -1,6 +1,7 @@
 """--alloc, on programs whose allocations are known."""
 
 import os
+import re
 import shutil
 import signal
 from collections import Counter
@@ -253,6 +254,21 @@ def test_no_gate_passes_on_what_was_not_seen(me):
     assert "The gate is undecided: leaked is not fully known" in text
     worse = "./allocates family; ./static"
     assert "The gate fails" in ab(me, *words, unseen, worse, status=1).text
+
+
+@slow
+def test_what_was_not_seen_is_no_change(me):
+    native.build(me.folder / "static", "heap.c", "-static")
+    ab(me, "--runs", 3, "--keep", "runs", "./allocates family; true", "./static; true")
+    for first, second, blind in ("base", "new", "new"), ("new", "base", "base"):
+        words = ("compare", "--interleaved", f"runs/{first}", "--vs", f"runs/{second}")
+        verdict = me.scorch(*words, "--json").json
+        for part in verdict["total"], *verdict["heap"].values():
+            assert not part["significant"]
+        text = me.scorch(*words).text
+        assert f"but {blind} was not all seen" in text and "by_malloc" not in text
+        assert not re.search("smaller|larger|leaks|holds", text.splitlines()[0])
+        assert verdict["verdict"] != "unchanged" and verdict["moved"] == []
 
 
 @slow
