@@ -14,7 +14,8 @@ static struct estimate change_of(double delta, double margin)
 
 static struct verdict verdict_of(struct estimate total)
 {
-    return (struct verdict){.is_interleaved = true, .total = total};
+    static struct run_set no_runs;
+    return (struct verdict){.set = &no_runs, .is_interleaved = true, .total = total};
 }
 
 static void add_resource(struct verdict *verdict, enum resource resource, struct estimate estimate)
@@ -49,7 +50,8 @@ static void the_estimate_fails_and_the_whole_range_passes(void **state)
 static void noise_and_drift_leave_it_undecided(void **state)
 {
     assert_int_equal(result_at(verdict_of(change_of(50, 60)), 10), GATE_UNDECIDED);
-    struct verdict in_batches = {.total = change_of(6, 1)};
+    struct verdict in_batches = verdict_of(change_of(6, 1));
+    in_batches.is_interleaved = false;
     assert_int_equal(result_at(in_batches, 2), GATE_UNDECIDED);
     in_batches.total.is_beyond_drift = true;
     assert_int_equal(result_at(in_batches, 2), GATE_FAIL);
