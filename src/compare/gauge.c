@@ -229,6 +229,22 @@ bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict)
     return true;
 }
 
+static void follow_move(struct gauge *gauge, const struct stack_dict *dict, const struct move *move)
+{
+    struct str from = stack_dict_name(dict, move->from), to = stack_dict_name(dict, move->to);
+    if (holds_name(gauge, from) || holds_name(gauge, to)) {
+        intern_add(&gauge->names, from);
+        intern_add(&gauge->names, to);
+    }
+}
+
+void gauge_learn_names(struct gauge *gauge, const struct verdict *verdict)
+{
+    VEC_EACH (move, &verdict->moves)
+        if (gauge->kind == GAUGE_OF_CAUSE && move->kind == MOVE_RENAMED)
+            follow_move(gauge, &verdict->set->dict, move);
+}
+
 // Versions between the two may know a cause by the name that it had before a refactoring.
 static double name_causes(struct gauge *gauge, const struct verdict *verdict)
 {
@@ -242,13 +258,8 @@ static double name_causes(struct gauge *gauge, const struct verdict *verdict)
         intern_add(&gauge->names, stack_dict_name(dict, change->function));
         sum += change->estimate.delta;
     }
-    VEC_EACH (move, &verdict->moves) {
-        struct str from = stack_dict_name(dict, move->from), to = stack_dict_name(dict, move->to);
-        if (holds_name(gauge, from) || holds_name(gauge, to)) {
-            intern_add(&gauge->names, from);
-            intern_add(&gauge->names, to);
-        }
-    }
+    VEC_EACH (move, &verdict->moves)
+        follow_move(gauge, dict, move);
     return sum;
 }
 

@@ -30,6 +30,10 @@ bool gauge_find_symptom(struct gauge *gauge, const struct verdict *verdict);
 bool gauge_find_cause(struct gauge *gauge, const struct verdict *verdict);
 void gauge_deinit(struct gauge *gauge);
 
+// A cause that was renamed twice has a name in between that neither end knows. Unless the gauge
+// learns it from the verdicts on the way, the last renaming looks like the rise.
+void gauge_learn_names(struct gauge *gauge, const struct verdict *verdict);
+
 // Adds a difference for each pair of runs, or none if they lack the gauge's measure.
 void gauge_read(const struct gauge *gauge, const struct verdict *verdict,
                 difference_list *differences);

@@ -49,8 +49,8 @@ struct hunt {
     struct bisect_listener listener;
     struct bisect_answer *answer;
     struct gauge symptom, cause;
-    const struct gauge *gauge; // the one in use
-    const commit_list *line;   // that is being searched
+    struct gauge *gauge;     // the one in use
+    const commit_list *line; // that is being searched
 };
 
 static void hunt_deinit(struct hunt *hunt)
@@ -131,7 +131,8 @@ static struct error *measure(void *untyped, struct batch batch, difference_list 
         CLEANUP(side_runs_deinit) struct side_runs runs = {0};
         CLEANUP(comparison_deinit) struct comparison comparison = {0};
         TRY(list_batches(hunt, batch, 1, runs.sides));
-        TRY(compare(hunt, runs.sides, true, NULL, &comparison));
+        TRY(compare(hunt, runs.sides, hunt->gauge->kind != GAUGE_OF_CAUSE, NULL, &comparison));
+        gauge_learn_names(hunt->gauge, &comparison.verdict);
         gauge_read(hunt->gauge, &comparison.verdict, differences);
         if (differences->len > known)
             return NULL;
@@ -252,7 +253,7 @@ static struct error *search_branches(struct hunt *hunt, struct rise *rise, bool 
     return NULL;
 }
 
-static struct error *search_history(struct hunt *hunt, const struct gauge *gauge, struct rise rise,
+static struct error *search_history(struct hunt *hunt, struct gauge *gauge, struct rise rise,
                                     bool *is_found)
 {
     struct bisect_answer *answer = hunt->answer;
@@ -270,11 +271,11 @@ static struct error *search_history(struct hunt *hunt, const struct gauge *gauge
 // The ends.
 
 struct lead {
-    const struct gauge *gauge;
+    struct gauge *gauge;
     struct rise rise;
 };
 
-static struct lead lead_of(const struct gauge *gauge, const struct verdict *verdict)
+static struct lead lead_of(struct gauge *gauge, const struct verdict *verdict)
 {
     CLEANUP(difference_list_deinit) difference_list differences = {0};
     gauge_read(gauge, verdict, &differences);

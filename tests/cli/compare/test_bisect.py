@@ -56,6 +56,22 @@ def test_the_commit_its_cause_and_its_lines_are_named(scorch, repo, tmp_path):
     assert scorch.json("compare", "../runs")["changes"][0]["name"] == "read_input"
 
 
+@pytest.mark.slow
+def test_a_cause_is_followed_through_names_that_neither_end_has(scorch, repo):
+    def commit(parse_ms, name):
+        # The rest varies, so that the search goes by the cause.
+        source = "#include <unistd.h>\n" + app(parse_ms, name).replace("(6)", "(getpid() % 11 + 1)")
+        return repo.commit(name, {"app.c": source})
+
+    commits = [commit(10, "parse"), commit(10, "parse_text")]
+    commits += [
+        commit(40, name) for name in ("parse_text", "parse_text", "parse_text", "parse_all")
+    ]
+    result = scorch("bisect", "--good", commits[0], "--runs", 6, "--build", BUILD, "./app")
+    assert result.lines[0].startswith(f"The first bad commit is {commits[2][:10]} ")
+    assert not [bad for bad in commits[2:] if f"{bad[:10]} is good" in result.stderr]
+
+
 def test_a_measure_is_followed_past_commands_that_fail(scorch, repo):
     commits = history(repo, 10, 10, None, 10, 20, 20)
     answer = search(scorch, commits[0])
