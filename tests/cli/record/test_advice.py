@@ -168,7 +168,7 @@ def test_losses_get_options_that_scorch_has(user, workshop):
 def test_a_program_that_only_waits(user):
     said = user.scorch.error("top", "-F", 1, "--", "sleep", 0.05)
     option = re.search(r"add (--\w+)", said)[1]
-    assert "waiting" in user.scorch("top", "-F", 1, option, "--", "sleep", 0.05).text
+    assert user.scorch.json("top", "-F", 1, option, "--", "sleep", 0.05)["total"] > 40e6
 
 
 def test_an_event_that_never_happens_gets_no_advice_on_frequency(user):
