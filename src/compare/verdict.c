@@ -94,7 +94,10 @@ static enum outcome outcome_of_causes(const struct verdict *verdict)
     enum outcome outcome = OUTCOME_UNCHANGED;
     VEC_EACH (change, &verdict->changes)
         outcome = outcome_with(outcome, verdict, &change->estimate);
-    return outcome != OUTCOME_UNCHANGED && are_causes_offset(verdict) ? OUTCOME_MIXED : outcome;
+    if (outcome != OUTCOME_UNCHANGED && are_causes_offset(verdict))
+        return OUTCOME_MIXED;
+    // In a set time, a function also gets less when another one slows down.
+    return outcome == OUTCOME_FASTER && verdict_may_be_blind(verdict) ? OUTCOME_UNCHANGED : outcome;
 }
 
 struct estimate measure_cost(const struct tested_measure *measure)

@@ -466,7 +466,8 @@ static void add_doubt(const struct prose *prose)
                       prose_side(prose, blind));
         return;
     }
-    if (!wall->is_significant && !verdict->total.is_significant && !verdict->changes.len) {
+    if (!wall->is_significant && !verdict->total.is_significant &&
+        (!verdict->changes.len || verdict_may_be_blind(verdict))) {
         if (!verdict_may_be_blind(verdict) || !prose_fixed_length(prose))
             buffer_add_text(prose->out,
                             "inconclusive: the profiles differ, but in no single stack");

@@ -12,6 +12,7 @@ import pytest
 
 import native
 import report_data
+from scorch_format import with_facts
 
 QUICK = ("--warmup", "0", "--collect", "stacks", "--runs")
 
@@ -272,6 +273,18 @@ def test_a_fixed_length_without_a_measure_is_never_no_change(become, timed):
         text = scorch(*args, *rest).text
         assert text.startswith("inconclusive: the runs have a fixed length"), text
         assert "The gate is undecided" in text and "--measure" in text
+
+
+def test_a_function_that_gets_less_of_a_fixed_length_is_not_called_faster(scorch, write, tmp_path):
+    for side, render in ("base", 4000), ("new", 2000):
+        for run in range(8):
+            parse = 9000 + 2000 * (run if side == "base" else 7 - run)
+            stacks = f"main;render {render + run}\nmain;parse {parse}\n"
+            scorch("convert", "-o", f"{side}{run}.scorch", stdin=stacks)
+            data = (tmp_path / f"{side}{run}.scorch").read_bytes()
+            write(f"{side}/{run}.scorch", with_facts(data, {"fixed-length": 1, "interleaved": 1}))
+    text = scorch("compare", "base", "--vs", "new").text
+    assert text.startswith("inconclusive: the runs have a fixed length") and "1. render" in text
 
 
 def test_a_time_limit_that_cuts_most_runs_gives_a_fixed_length(become):
